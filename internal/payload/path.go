@@ -1,0 +1,139 @@
+// Package payload holds what redacting and scoring must agree on about a body:
+// how a place in it is written and matched, what a key says of its value, and
+// when two spellings are one number.
+package payload
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// MaxDepth is the deepest nesting that is walked. A deeper body has no
+// structure as far as darkfork is concerned.
+const MaxDepth = 1000
+
+// A Path is a JSONPath pattern made of .name, ['odd.name'], [3], [*], .* and
+// ..name. It is matched a step at a time while a body is walked, so it does not
+// care what format the body has.
+type Path struct {
+	steps []step
+}
+
+type step struct {
+	deep     bool // may skip any number of levels first
+	wildcard bool
+	index    int // -1 in a step that names a key
+	name     string
+}
+
+// A Cursor is how far a walk has come along one Path: bit n is set when n steps
+// have matched. The zero Cursor can match nothing further down.
+type Cursor uint64
+
+const (
+	// Root is the Cursor of every Path at the top of a body.
+	Root Cursor = 1
+
+	below    Cursor = 1 << 63 // a level above this one matched whole
+	maxSteps        = 62
+)
+
+var (
+	stepSyntax = regexp.MustCompile(`^(?:(\.\.?)(\*|[^.\[\]*\s'"]+)|(\.\.?)?\[\s*(\*|\d{1,9}|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\s*\])`)
+	escaped    = regexp.MustCompile(`\\(?:u[0-9a-fA-F]{4}|.)`)
+	plainKey   = regexp.MustCompile(`^[\pL_][\pL\pN_-]*$`)
+)
+
+// ParsePath reads a pattern such as $.holdings[*].price.
+func ParsePath(text string) (Path, error) {
+	rest, ok := strings.CutPrefix(text, "$")
+	if !ok {
+		return Path{}, fmt.Errorf("path %q must start with $, as in $.meta.requestId", text)
+	}
+	var p Path
+	for rest != "" {
+		m := stepSyntax.FindStringSubmatch(rest)
+		if m == nil {
+			return Path{}, fmt.Errorf("path %q cannot be read from %q on: use .name, ['odd.name'], [3], [*], .* or ..name", text, rest)
+		}
+		s := step{deep: m[1] == ".." || m[3] == "..", index: -1}
+		switch dotted, bracketed := m[2], m[4]; {
+		case dotted == "*" || bracketed == "*":
+			s.wildcard = true
+		case dotted != "":
+			s.name = dotted
+		case bracketed[0] == '\'' || bracketed[0] == '"':
+			s.name = escaped.ReplaceAllStringFunc(bracketed[1:len(bracketed)-1], unescape)
+		default:
+			s.index, _ = strconv.Atoi(bracketed) // the syntax allows at most nine digits
+		}
+		p.steps, rest = append(p.steps, s), rest[len(m[0]):]
+	}
+	if len(p.steps) > maxSteps {
+		return Path{}, fmt.Errorf("path %q has more than %d steps: shorten it with ..name", text, maxSteps)
+	}
+	return p, nil
+}
+
+func unescape(sequence string) string {
+	if r, _, _, err := strconv.UnquoteChar(sequence, 0); err == nil {
+		return string(r)
+	}
+	return sequence[1:]
+}
+
+// Key moves c down to the member called name.
+func (p Path) Key(c Cursor, name string) Cursor { return p.down(c, name, -1) }
+
+// Index moves c down to the i-th element.
+func (p Path) Index(c Cursor, i int) Cursor { return p.down(c, "", i) }
+
+func (p Path) down(c Cursor, name string, index int) Cursor {
+	if c == 0 {
+		return 0
+	}
+	var next Cursor
+	if p.Covers(c) {
+		next = below
+	}
+	for n, s := range p.steps {
+		if c&(1<<n) == 0 {
+			continue
+		}
+		if s.deep {
+			next |= 1 << n
+		}
+		if s.wildcard || s.index == index && s.name == name {
+			next |= 1 << (n + 1)
+		}
+	}
+	return next
+}
+
+// At reports whether c stands on a place that the pattern names.
+func (p Path) At(c Cursor) bool { return c&(1<<len(p.steps)) != 0 }
+
+// Covers reports whether c stands on or below a place that the pattern names.
+func (p Path) Covers(c Cursor) bool { return c&below != 0 || p.At(c) }
+
+// AppendKey appends the step to the member called name, written so that
+// ParsePath reads it back.
+func AppendKey(path []byte, name string) []byte {
+	if plainKey.MatchString(name) {
+		return append(append(path, '.'), name...)
+	}
+	path = append(path, "['"...)
+	for _, r := range name {
+		switch {
+		case r == '\'' || r == '\\':
+			path = append(path, '\\', byte(r))
+		case r < ' ':
+			path = fmt.Appendf(path, `\u%04x`, r)
+		default:
+			path = append(path, string(r)...)
+		}
+	}
+	return append(path, "']"...)
+}

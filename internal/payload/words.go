@@ -1,0 +1,53 @@
+package payload
+
+import (
+	"strings"
+	"unicode"
+)
+
+// Words splits a key into its lower-case words, whatever its style: accountId,
+// account_id, ACCOUNT-ID and AccountID2 all give account and id. Digits only
+// separate words. It allocates, so a hot caller caches what it decides per key.
+func Words(key string) []string {
+	var words []string
+	for part := range strings.FieldsFuncSeq(key, func(r rune) bool { return !unicode.IsLetter(r) }) {
+		letters, start := []rune(part), 0
+		for i := 1; i <= len(letters); i++ {
+			if i == len(letters) || startsWord(letters, i) {
+				words, start = append(words, strings.ToLower(string(letters[start:i]))), i
+			}
+		}
+	}
+	return words
+}
+
+func startsWord(letters []rune, i int) bool {
+	if !unicode.IsUpper(letters[i]) {
+		return false
+	}
+	if !unicode.IsUpper(letters[i-1]) {
+		return true
+	}
+	// A run of capitals ends before its last one (HTTPStatus), unless all that
+	// follows is a plural s (orderIDs).
+	rest := letters[i+1:]
+	if len(rest) == 0 || !unicode.IsLower(rest[0]) {
+		return false
+	}
+	return rest[0] != 's' || len(rest) > 1 && unicode.IsLower(rest[1])
+}
+
+// NamesSomething reports whether a number under key is a name, such as an id or
+// a date, and not a quantity.
+func NamesSomething(key string) bool {
+	words := Words(key)
+	if len(words) == 0 {
+		return false
+	}
+	switch words[len(words)-1] {
+	case "id", "ids", "code", "number", "no", "zip", "version", "year", "status", "type",
+		"date", "time", "timestamp", "at", "created", "updated", "modified", "expires":
+		return true
+	}
+	return false
+}
