@@ -1,0 +1,125 @@
+package lake
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// settle is how long after its last write a file that ends in mid-line is given
+// to finish that line.
+const settle = 250 * time.Millisecond
+
+// feedTree feeds the file at root, or every file below it in the order of names.
+func feedTree(s *splitter, root string) error {
+	info, err := os.Stat(root)
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() {
+		return feedFile(s, root) // even a pipe, as the user named it
+	}
+	return feedFolder(s, root, map[string]bool{})
+}
+
+// feedFolder skips the folders in entered, so that links cannot lead in circles.
+func feedFolder(s *splitter, folder string, entered map[string]bool) error {
+	resolved, err := filepath.Abs(folder)
+	if err == nil {
+		resolved, err = filepath.EvalSymlinks(resolved)
+	}
+	if err != nil {
+		return unopened(s, folder, err)
+	}
+	if entered[resolved] {
+		return nil
+	}
+	entered[resolved] = true
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return unopened(s, folder, err)
+	}
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), ".") || strings.HasPrefix(entry.Name(), "_") {
+			continue
+		}
+		name := filepath.Join(folder, entry.Name())
+		switch info, statErr := os.Stat(name); {
+		case statErr != nil:
+			err = unopened(s, name, statErr)
+		case info.IsDir():
+			err = feedFolder(s, name, entered)
+		case info.Mode().IsRegular():
+			err = feedFile(s, name)
+		default:
+			err = s.lost(name, "not a regular file") // opening a pipe could wait for good
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unopened passes err on, unless name was deleted since it was listed. A link
+// to nowhere is still there, and so is an error.
+func unopened(s *splitter, name string, err error) error {
+	if _, gone := os.Lstat(name); errors.Is(gone, fs.ErrNotExist) {
+		return s.lost(name, "deleted while the lake was being read")
+	}
+	return err
+}
+
+func feedFile(s *splitter, name string) error {
+	file, err := os.Open(name)
+	if err != nil {
+		return unopened(s, name, err)
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() {
+		return s.split(name, file)
+	}
+	return s.split(name, &snapshot{file: file, left: info.Size(), written: info.ModTime()})
+}
+
+// A snapshot reads what a file held when it was opened, so that a busy writer
+// cannot keep the reader for good, and then the rest of a half-written line.
+type snapshot struct {
+	file    *os.File
+	left    int64
+	written time.Time
+	started bool
+	zipped  bool // it has no lines to finish
+	midLine bool
+}
+
+func (s *snapshot) Read(p []byte) (int, error) {
+	if s.left > 0 {
+		n, err := s.file.Read(p[:min(int64(len(p)), s.left)])
+		if n > 0 {
+			s.zipped = s.zipped || !s.started && bytes.HasPrefix(p[:n], gzipMagic)
+			s.left, s.started, s.midLine = s.left-int64(n), true, p[n-1] != '\n'
+		}
+		return n, err
+	}
+	for s.midLine && !s.zipped {
+		n, err := s.file.Read(p)
+		if end := bytes.IndexByte(p[:n], '\n'); end >= 0 {
+			n, s.midLine = end+1, false
+		}
+		if n > 0 || !errors.Is(err, io.EOF) || time.Since(s.written).Abs() > settle {
+			return n, err
+		}
+		time.Sleep(settle / 25)
+	}
+	return 0, io.EOF
+}

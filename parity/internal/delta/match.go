@@ -1,0 +1,137 @@
+package delta
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/darkfork/darkfork/internal/payload"
+)
+
+// Matching only chooses which children meet. Those that meet are then compared
+// in full, so a poor match can raise a false alarm but never hide a difference.
+
+const unmatched = -1
+
+func noPartners(n int) []int { return slices.Repeat([]int{unmatched}, n) }
+
+// matchMembers pairs members by key, and repeated keys in order. It returns nil
+// if that is how they stand already.
+func matchMembers(prod, test []Node) []int {
+	aligned := true
+	for i := 0; aligned && i < min(len(prod), len(test)); i++ {
+		aligned = prod[i].Name == test[i].Name
+	}
+	if aligned {
+		return nil
+	}
+	return matchInOrder(len(prod), len(test),
+		func(i int) string { return prod[i].Name },
+		func(j int) string { return test[j].Name })
+}
+
+// matchInOrder pairs the n-th of production's children that has a label with the
+// n-th of the test path's that has it.
+func matchInOrder(prods, tests int, prodLabel, testLabel func(int) string) []int {
+	first, next := make(map[string]int, tests), noPartners(tests)
+	for j := tests - 1; j >= 0; j-- {
+		label := testLabel(j)
+		if later, ok := first[label]; ok {
+			next[j] = later
+		}
+		first[label] = j
+	}
+	partners := noPartners(prods)
+	for i := range partners {
+		label := prodLabel(i)
+		if j, ok := first[label]; ok && j != unmatched {
+			partners[i], first[label] = j, next[j]
+		}
+	}
+	return partners
+}
+
+// matchElements pairs the elements of a keyed or unordered array. Elements that
+// share a key, or lack it alike, match in order unless the array is also unordered.
+func (w *Walker) matchElements(l *level) []int {
+	if len(l.prod) == 0 || len(l.test) == 0 {
+		return nil
+	}
+	if l.scope.keyed == nil {
+		m := newMatcher(w, l)
+		m.match(indexes(len(l.prod)), indexes(len(l.test)))
+		return m.partners
+	}
+	prodKeys, testKeys := w.keysOf(l.prod, l.scope.keyed.Key), w.keysOf(l.test, l.scope.keyed.Key)
+	if l.scope.unordered == nil {
+		return matchInOrder(len(prodKeys), len(testKeys),
+			func(i int) string { return prodKeys[i] },
+			func(j int) string { return testKeys[j] })
+	}
+	prods, tests := groupByKey(prodKeys), groupByKey(testKeys)
+	m := newMatcher(w, l)
+	for i, key := range prodKeys {
+		if group := prods[key]; group[0] == i {
+			m.match(slices.Clone(group), tests[key])
+		}
+	}
+	return m.partners
+}
+
+func indexes(n int) []int {
+	all := make([]int, n)
+	for i := range all {
+		all[i] = i
+	}
+	return all
+}
+
+func groupByKey(keys []string) map[string][]int {
+	groups := make(map[string][]int, len(keys))
+	for i, key := range keys {
+		groups[key] = append(groups[key], i)
+	}
+	return groups
+}
+
+// keysOf returns a label for each element that is equal where the fields are.
+func (w *Walker) keysOf(elements []Node, fields []string) []string {
+	keys := make([]string, len(elements))
+	var members []Node
+	var key []byte
+	for i := range elements {
+		if members, key = members[:0], key[:0]; elements[i].Type == Object {
+			members = w.format.Children(members, &elements[i])
+		}
+		for _, field := range fields {
+			value := absent
+			if at := slices.IndexFunc(members, func(m Node) bool { return m.Name == field }); at >= 0 {
+				value = &members[at]
+			}
+			key = w.appendCanonical(key, value, keyDepth)
+		}
+		keys[i] = string(key)
+	}
+	return keys
+}
+
+// keyDepth is how far down a key that is itself a container is freed of its spelling.
+const keyDepth = 3
+
+func (w *Walker) appendCanonical(key []byte, n *Node, depth int) []byte {
+	text := n.Text
+	switch {
+	case n.Type == Number:
+		text = payload.Plain(text)
+	case n.container() && depth > 0:
+		children := w.format.Children(nil, n)
+		slices.SortStableFunc(children, func(a, b Node) int { return strings.Compare(a.Name, b.Name) })
+		var inner []byte
+		for i := range children {
+			inner = w.appendCanonical(strconv.AppendQuote(inner, children[i].Name), &children[i], depth-1)
+		}
+		text = string(inner)
+	}
+	key = strconv.AppendInt(append(key, byte(n.Type)), int64(len(text)), 10)
+	return append(append(key, ':'), text...)
+}

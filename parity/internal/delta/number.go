@@ -1,0 +1,200 @@
+package delta
+
+import (
+	"maps"
+	"math"
+	"math/big"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/darkfork/darkfork/internal/payload"
+)
+
+const (
+	// maxDigits bounds the numbers that are measured, as exact arithmetic is
+	// quadratic in their length. Longer ones are equal or not.
+	maxDigits = 2000
+
+	// maxSumBits bounds the exact sum behind a mean that floats cannot place on
+	// either side of the threshold. Past it, the mean counts as over.
+	maxSumBits = 1 << 22
+
+	exactInFloat = 1 << 52 // up to here, an integer and a difference of two are exact as floats
+)
+
+// A fraction is a delta between 0 and 1, held exactly.
+type fraction struct {
+	// value is the nearest float. Rounding keeps order, so where it differs
+	// from another share's nearest float, floats decide rightly.
+	value    float64
+	num, den int64
+	wide     *big.Rat // in place of num and den, where they would not fit
+}
+
+var (
+	agree  = fraction{den: 1}
+	differ = fraction{value: 1, num: 1, den: 1}
+)
+
+func (f fraction) exact() *big.Rat {
+	if f.wide != nil {
+		return f.wide
+	}
+	return big.NewRat(f.num, f.den)
+}
+
+// A limit is a threshold with its nearest float.
+type limit struct {
+	exact *big.Rat
+	value float64
+}
+
+func (l limit) exceededBy(f fraction) bool {
+	if f.value != l.value {
+		return f.value > l.value
+	}
+	return f.value != 0 && f.exact().Cmp(l.exact) > 0
+}
+
+// relative is min(1, |test − prod| / |prod|), for measurable numbers.
+func relative(prod, test string) fraction {
+	if p, t, ok := commonScale(prod, test); ok {
+		switch gap, base := max(t-p, p-t), max(p, -p); {
+		case gap == 0:
+			return agree
+		case gap >= base:
+			return differ
+		default:
+			return fraction{value: float64(gap) / float64(base), num: gap, den: base}
+		}
+	}
+	gap, base := distance(prod, test), rational(prod)
+	switch base.Abs(base); {
+	case gap.Sign() == 0:
+		return agree
+	case gap.Cmp(base) >= 0:
+		return differ
+	}
+	value, _ := gap.Quo(gap, base).Float64()
+	return fraction{value: max(value, math.SmallestNonzeroFloat64), wide: gap}
+}
+
+func distance(a, b string) *big.Rat {
+	gap := rational(a)
+	return gap.Abs(gap.Sub(gap, rational(b)))
+}
+
+func rational(measurable string) *big.Rat {
+	r, _ := new(big.Rat).SetString(measurable) // it reads every decimal of bounded size
+	return r
+}
+
+// commonScale returns two short decimals as whole numbers of one unit.
+func commonScale(a, b string) (x, y int64, ok bool) {
+	x, xPlaces, xOK := shortDecimal(a)
+	y, yPlaces, yOK := shortDecimal(b)
+	for ; xPlaces < yPlaces && max(x, -x) <= exactInFloat; xPlaces++ {
+		x *= 10
+	}
+	for ; yPlaces < xPlaces && max(y, -y) <= exactInFloat; yPlaces++ {
+		y *= 10
+	}
+	return x, y, xOK && yOK && max(x, -x, y, -y) <= exactInFloat
+}
+
+func shortDecimal(number string) (digits int64, places int, ok bool) {
+	unsigned, negative := strings.CutPrefix(number, "-")
+	if len(unsigned) > 18 {
+		return 0, 0, false
+	}
+	for i := range len(unsigned) {
+		switch c := unsigned[i]; {
+		case c == '.':
+			places = len(unsigned) - i - 1
+		case c < '0' || c > '9':
+			return 0, 0, false
+		default:
+			digits = digits*10 + int64(c-'0')
+		}
+	}
+	if negative {
+		digits = -digits
+	}
+	return digits, places, true
+}
+
+// measurable reports whether distances from a number can be worked out at a
+// bounded cost.
+func measurable(number string) bool {
+	if len(number) > maxDigits {
+		return false
+	}
+	e := strings.IndexAny(number, "eE")
+	if e < 0 {
+		return true
+	}
+	exponent, err := strconv.Atoi(number[e+1:])
+	return err == nil && -payload.MaxExponent <= exponent && exponent <= payload.MaxExponent
+}
+
+// longInteger reports whether a number is written as an integer of ten or more
+// digits, as epoch times and big ids are.
+func longInteger(number string) bool {
+	return len(strings.TrimPrefix(number, "-")) >= 10 && !strings.ContainsAny(number, ".eE")
+}
+
+var decimalSyntax = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$`)
+
+// Decimal returns the number that text spells, if it spells one that can be measured.
+func Decimal(text string) (string, bool) {
+	text = strings.TrimSpace(text)
+	return strings.TrimPrefix(text, "+"), measurable(text) && decimalSyntax.MatchString(text)
+}
+
+// mean returns the mean delta of the leaves in t, and whether it is over l.
+func (l limit) mean(t *totals, parts []fraction) (float64, bool) {
+	if t.sum == 0 {
+		return 0, false
+	}
+	// Summing millions of floats errs by less than this.
+	const doubt = 1e-8
+	estimate := max(t.sum/float64(t.leaves), math.SmallestNonzeroFloat64)
+	if math.Abs(estimate-l.value) > doubt*l.value {
+		// The last digits are noise, and would show as 0.030000000000000002.
+		estimate, _ = strconv.ParseFloat(strconv.FormatFloat(estimate, 'g', 14, 64), 64)
+		return estimate, estimate > l.value
+	}
+
+	// Equal denominators are the usual way to land on the threshold, and are
+	// added without growing.
+	byDenominator, bits := map[string]*big.Rat{"1": big.NewRat(int64(t.ones), 1)}, 0
+	for _, part := range parts {
+		r := part.exact()
+		key := r.Denom().Text(62)
+		if byDenominator[key] == nil {
+			byDenominator[key] = new(big.Rat)
+			if bits += r.Denom().BitLen(); bits > maxSumBits {
+				return estimate, true
+			}
+		}
+		byDenominator[key].Add(byDenominator[key], r)
+	}
+	num, den := sum(slices.Collect(maps.Values(byDenominator)))
+	den.Mul(den, big.NewInt(int64(t.leaves)))
+	quotient := new(big.Float).SetPrec(53).Quo(new(big.Float).SetInt(num), new(big.Float).SetInt(den))
+	estimate, _ = quotient.Float64()
+	return estimate, num.Mul(num, l.exact.Denom()).Cmp(den.Mul(den, l.exact.Num())) > 0
+}
+
+// sum adds by halves and never reduces, which keeps it well below quadratic.
+func sum(terms []*big.Rat) (num, den *big.Int) {
+	if len(terms) == 1 {
+		return new(big.Int).Set(terms[0].Num()), new(big.Int).Set(terms[0].Denom())
+	}
+	a, b := sum(terms[:len(terms)/2])
+	c, d := sum(terms[len(terms)/2:])
+	a.Add(a.Mul(a, d), c.Mul(c, b))
+	return a, b.Mul(b, d)
+}

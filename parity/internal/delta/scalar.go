@@ -1,0 +1,123 @@
+package delta
+
+import (
+	"math/big"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/darkfork/darkfork/internal/payload"
+)
+
+// scalars returns the delta of two scalars.
+func (w *Walker) scalars(s *scope, prod, test *Node) (fraction, Kind) {
+	if prod.Type == test.Type && prod.Text == test.Text {
+		return agree, ""
+	}
+	p, pIsNumber := s.number(prod)
+	t, tIsNumber := s.number(test)
+	if pIsNumber && tIsNumber {
+		return w.numbers(s, p, t), Value
+	}
+	for _, r := range [...]*Rule{s.numeric, s.tolerance, s.within} {
+		if r != nil && (HasToken(prod.Text) || HasToken(test.Text)) {
+			w.note(r, MetToken)
+		}
+	}
+	switch {
+	case prod.Type != test.Type:
+		return differ, Retyped
+	case s.within != nil && sameInstant(prod.Text, test.Text, *s.within.Within):
+		return agree, ""
+	}
+	return differ, Value
+}
+
+// number returns the number that n stands for in this scope, if any.
+func (s *scope) number(n *Node) (string, bool) {
+	if n.Type == String && s.numeric != nil {
+		return Decimal(n.Text)
+	}
+	return n.Text, n.Type == Number
+}
+
+func (w *Walker) numbers(s *scope, prod, test string) fraction {
+	if !measurable(prod) || !measurable(test) {
+		if payload.Plain(prod) == payload.Plain(test) {
+			return agree
+		}
+		return differ
+	}
+	d := relative(prod, test)
+	switch {
+	case d.value == 0,
+		s.tolerance != nil && distance(prod, test).Cmp(s.tolerance.Tolerance) <= 0,
+		s.within != nil && sameEpoch(prod, test, *s.within.Within):
+		return agree
+	case s.within != nil, !w.quantity(s, prod):
+		return differ
+	}
+	return d
+}
+
+// quantity reports whether a number of production's can be nearly right.
+func (w *Walker) quantity(s *scope, number string) bool {
+	if s.exact || s.numeric != nil {
+		return !s.exact
+	}
+	// Only the last word of a key counts, so a huge key need not be read whole.
+	return !longInteger(number) && !w.facts(s.key[max(0, len(s.key)-maxPath):]).namesSomething
+}
+
+// sameEpoch compares two times since 1970. The size of production's says
+// whether both count seconds, milliseconds, microseconds or nanoseconds.
+func sameEpoch(prod, test string, within time.Duration) bool {
+	size, unit := rational(prod), time.Second
+	size.Abs(size)
+	for bound := int64(1e11); unit > time.Nanosecond && size.Cmp(big.NewRat(bound, 1)) >= 0; bound *= 1000 {
+		unit /= 1000
+	}
+	return distance(prod, test).Cmp(big.NewRat(int64(within), int64(unit))) <= 0
+}
+
+func sameInstant(prod, test string, within time.Duration) bool {
+	p, pZoned, pOK := instant(prod)
+	t, tZoned, tOK := instant(test)
+	return pOK && tOK && pZoned == tZoned && p.Sub(t).Abs() <= within
+}
+
+// Zone names other than GMT are left out: they are ambiguous, and Go would read
+// one that it does not know as UTC.
+var timeLayouts = []struct {
+	layout string
+	zoned  bool
+}{
+	{time.RFC3339, true},
+	{"2006-01-02T15:04:05Z0700", true},
+	{"2006-01-02 15:04:05Z07:00", true},
+	{"2006-01-02 15:04:05Z07", true},
+	{"2006-01-02 15:04:05 Z0700", true},
+	{"Mon, 02 Jan 2006 15:04:05 GMT", true},
+	{time.RFC1123Z, true},
+	{"2006-01-02T15:04:05", false},
+	{time.DateTime, false},
+	{time.DateOnly, false},
+}
+
+func instant(text string) (at time.Time, zoned, ok bool) {
+	const longest = 64
+	if len(text) > longest {
+		return time.Time{}, false, false
+	}
+	for _, l := range timeLayouts {
+		if at, err := time.Parse(l.layout, text); err == nil {
+			return at, l.zoned, true
+		}
+	}
+	return time.Time{}, false, false
+}
+
+var token = regexp.MustCompile(`\[[\w-]+:[0-9a-f]{16}\]`)
+
+// HasToken reports whether redaction has replaced text, or a part of it.
+func HasToken(text string) bool { return strings.Contains(text, "[") && token.MatchString(text) }

@@ -1,0 +1,126 @@
+package delta
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/darkfork/darkfork/internal/payload"
+)
+
+// A sketch sums up an element of an unordered array, so that sorting brings the
+// elements that belong together side by side.
+type sketch struct {
+	index int
+	shape uint64    // a hash of all that must be equal for two elements to agree
+	loose []measure // the leaves that may differ a little, sorted
+}
+
+type measure struct {
+	place uint64
+	value float64
+}
+
+func compareMeasures(a, b measure) int {
+	return cmp.Or(cmp.Compare(a.place, b.place), cmp.Compare(a.value, b.value))
+}
+
+func compareSketches(a, b sketch) int {
+	if a.shape != b.shape {
+		return cmp.Compare(a.shape, b.shape)
+	}
+	return slices.CompareFunc(a.loose, b.loose, compareMeasures)
+}
+
+// sketches returns those of the chosen elements, sorted.
+func (w *Walker) sketches(elements []Node, chosen []int) []sketch {
+	all := make([]sketch, len(chosen))
+	loose := make([]measure, 0, len(chosen))
+	for n, i := range chosen {
+		start := len(loose)
+		w.enter(step{index: i})
+		shape := w.outline(&elements[i], 0, &loose)
+		w.leave()
+		all[n] = sketch{i, shape, loose[start:]}
+		slices.SortFunc(all[n].loose, compareMeasures)
+	}
+	slices.SortFunc(all, func(a, b sketch) int {
+		if c := compareSketches(a, b); c != 0 {
+			return c
+		}
+		return a.index - b.index
+	})
+	return all
+}
+
+// outline returns the shape of n, or 0 if the rules leave nothing of it, and
+// appends its loose leaves. The hash has no seed, so matches never vary.
+func (w *Walker) outline(n *Node, place uint64, loose *[]measure) uint64 {
+	l := w.level()
+	s := &l.scope
+	if s.ignore || s.optional && n.Type == Null {
+		return 0
+	}
+	if !n.container() {
+		if value, ok := w.looseValue(s, n); ok {
+			*loose = append(*loose, measure{place, value})
+			return 1
+		}
+		text := n.Text
+		if number, ok := s.number(n); ok {
+			text = payload.Plain(number)
+		}
+		return xxhash.Sum64String(text)
+	}
+
+	shape := uint64(n.Type)
+	l.prod = metered{w}.Children(l.prod[:0], n)
+	for i := range l.prod {
+		// Children are summed, so that their order counts only through their labels.
+		label := xxhash.Sum64String(l.prod[i].Name)
+		if n.Type == Array && s.unordered == nil && s.keyed == nil {
+			label = uint64(i)
+		}
+		w.enter(stepTo(n, l.prod, i))
+		if below := w.outline(&l.prod[i], mix(place, label), loose); below != 0 {
+			shape += mix(label, below)
+		}
+		w.leave()
+	}
+	if s.equal != nil {
+		return 1 // the expression may accept any shape
+	}
+	return shape
+}
+
+// looseValue places on a line a scalar that need not be equal to agree.
+func (w *Walker) looseValue(s *scope, n *Node) (float64, bool) {
+	if number, ok := s.number(n); ok {
+		if s.equal == nil && s.tolerance == nil && s.within == nil && !w.quantity(s, number) {
+			return 0, false
+		}
+		value, _ := strconv.ParseFloat(number, 64) // out of range is an infinity, which sorts
+		return value, true
+	}
+	if s.within != nil {
+		if at, _, ok := instant(n.Text); ok {
+			return float64(at.Unix()) + float64(at.Nanosecond())/1e9, true
+		}
+	}
+	if s.equal != nil {
+		// Nothing is known of the expression, but most forgive case or padding.
+		return float64(xxhash.Sum64String(strings.ToLower(strings.TrimSpace(n.Text)))), true
+	}
+	return 0, false
+}
+
+func mix(a, b uint64) uint64 {
+	var both [16]byte
+	binary.LittleEndian.PutUint64(both[:], a)
+	binary.LittleEndian.PutUint64(both[8:], b)
+	return xxhash.Sum64(both[:])
+}

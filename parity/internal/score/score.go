@@ -1,0 +1,163 @@
+// Package score accumulates what pairs came to, run by run and client by client.
+//
+// A Score is plain data that encoding/gob can carry, and holds no bodies. However
+// a lake's records are split among Scores, and in whatever order those are added
+// to and merged, they come to the same counts, worst pairs and causes: every
+// field is a sum, a maximum under a total order, or the least few of a set.
+package score
+
+import (
+	"strings"
+	"time"
+
+	"github.com/darkfork/darkfork/parity/internal/delta"
+)
+
+// A Score is what is known of a lake so far. The zero Score is empty. It keeps
+// clones of the strings that it is given, except where a field says otherwise.
+type Score struct {
+	Runs      map[RunID]*Run
+	Files     map[string]*File
+	Processes map[string]*Process
+	Unsigned  []Tally // the tallies that name no process
+}
+
+// A RunID tells runs apart. A live and a replayed run may share a name.
+type RunID struct {
+	Name, Source string
+}
+
+// A Run is the score of one run's pairs.
+type Run struct {
+	First, Last time.Time // of its pairs
+	Clients     map[string]*Client
+	Uncompared  map[string]int     // pairs, by reason
+	Keys        map[string]int     // pairs, by the fingerprint of their redaction key
+	Notes       map[delta.Note]int // pairs
+	Compared    int
+	Ignored     int
+	Duplicate   int
+}
+
+// A Pair is what one pair came to.
+type Pair struct {
+	Run    RunID
+	Time   time.Time
+	Client string
+	Key    string
+	Route  string // kept as it is, so that clients can share one copy
+	Notes  []delta.Note
+
+	Ignored    bool   // a rule sets its route aside
+	Uncompared string // why, if it is
+
+	// Of a compared pair.
+	Succeeded  bool // production answered with a 2xx
+	Distance   Distance
+	Example    func() *Example // called only if the pair is its client's worst so far
+	Causes     []*Cause        // kept as they are
+	MoreCauses bool
+}
+
+// entry returns the value at key, which it makes if there is none. A new key is
+// passed through keep first.
+func entry[K comparable, V any](m *map[K]*V, key K, keep func(K) K) *V {
+	v := (*m)[key]
+	if v == nil {
+		if *m == nil {
+			*m = map[K]*V{}
+		}
+		v = new(V)
+		(*m)[keep(key)] = v
+	}
+	return v
+}
+
+// absorb moves the entries of from into m, and merges those that both have.
+func absorb[K comparable, V any](m *map[K]*V, from map[K]*V, merge func(into, from *V)) {
+	if *m == nil {
+		*m = from
+		return
+	}
+	for key, v := range from {
+		if into := (*m)[key]; into != nil {
+			merge(into, v)
+		} else {
+			(*m)[key] = v
+		}
+	}
+}
+
+func increase[K comparable](m *map[K]int, key K, n int) {
+	if *m == nil {
+		*m = map[K]int{}
+	}
+	(*m)[key] += n
+}
+
+func increaseAll[K comparable](m *map[K]int, by map[K]int) {
+	for key, n := range by {
+		increase(m, key, n)
+	}
+}
+
+func (s *Score) run(id RunID) *Run {
+	return entry(&s.Runs, id, func(id RunID) RunID { return RunID{strings.Clone(id.Name), strings.Clone(id.Source)} })
+}
+
+// Add counts a pair.
+func (s *Score) Add(p *Pair) {
+	r := s.run(p.Run)
+	r.span(p.Time, p.Time)
+	if p.Key != "" {
+		increase(&r.Keys, strings.Clone(p.Key), 1)
+	}
+	for _, n := range p.Notes {
+		increase(&r.Notes, n, 1)
+	}
+	c := entry(&r.Clients, p.Client, strings.Clone)
+	switch {
+	case p.Ignored:
+		r.Ignored++
+	case p.Uncompared != "":
+		increase(&r.Uncompared, p.Uncompared, 1)
+		c.Uncompared++
+		c.tilt(p.Route, 1)
+	default:
+		r.Compared++
+		c.addCompared(p)
+	}
+}
+
+// AddDuplicate counts a pair that was delivered again.
+func (s *Score) AddDuplicate(run RunID) { s.run(run).Duplicate++ }
+
+func (r *Run) span(first, last time.Time) {
+	if !first.IsZero() && (r.First.IsZero() || first.Before(r.First)) {
+		r.First = first.UTC()
+	}
+	if last.After(r.Last) {
+		r.Last = last.UTC()
+	}
+}
+
+// Merge adds other to s. It takes over the memory of other, which must not be
+// used again.
+func (s *Score) Merge(other *Score) {
+	absorb(&s.Runs, other.Runs, (*Run).merge)
+	absorb(&s.Files, other.Files, (*File).merge)
+	absorb(&s.Processes, other.Processes, (*Process).merge)
+	s.Unsigned = append(s.Unsigned, other.Unsigned...)
+	*other = Score{}
+}
+
+func (r *Run) merge(other *Run) {
+	r.span(other.First, other.Last)
+	absorb(&r.Clients, other.Clients, (*Client).merge)
+	increaseAll(&r.Uncompared, other.Uncompared)
+	increaseAll(&r.Keys, other.Keys)
+	increaseAll(&r.Notes, other.Notes)
+	r.Compared += other.Compared
+	r.Ignored += other.Ignored
+	r.Duplicate += other.Duplicate
+}

@@ -1,0 +1,102 @@
+package parity_test
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/darkfork/darkfork/capture/lake"
+	"github.com/darkfork/darkfork/parity"
+)
+
+// A failer is a testing.TB or a rapid.T.
+type failer interface {
+	Helper()
+	Fatal(args ...any)
+}
+
+const (
+	ok        = `"status":200,"json":1`
+	otherwise = `"status":200,"json":2`
+	friday    = "2026-12-25T10:00:00Z" // in 2026-W52
+	lastWeek  = "2026-12-18T10:00:00Z"
+)
+
+// A pair is a record in which whatever is left out is unremarkable.
+type pair struct {
+	id, client, route, time, prod, test string
+	more                                string // further members, each after a comma
+}
+
+var lastID atomic.Int64
+
+func newID() string { return fmt.Sprintf("%09d", lastID.Add(1)) }
+
+func (p pair) line() string {
+	return fmt.Sprintf(`{"v":1,"kind":"pair","id":%q,"time":%q,"client":%q,"route":%q,"prod":{%s},"test":{%s}%s}`,
+		cmp.Or(p.id, newID()), cmp.Or(p.time, friday), cmp.Or(p.client, "a"), cmp.Or(p.route, "GET /x"),
+		cmp.Or(p.prod, ok), cmp.Or(p.test, ok), p.more)
+}
+
+func (p pair) times(n int) []string {
+	lines := make([]string, n)
+	for i := range lines {
+		lines[i] = p.line()
+	}
+	return lines
+}
+
+// clients returns a line like p for each of n clients of their own.
+func (p pair) clients(n int) []string {
+	lines := make([]string, n)
+	for i := range lines {
+		p.client = "c" + newID()
+		lines[i] = p.line()
+	}
+	return lines
+}
+
+func lines(pairs ...pair) []string {
+	var all []string
+	for _, p := range pairs {
+		all = append(all, p.line())
+	}
+	return all
+}
+
+func bodies(prod, test string) pair {
+	return pair{prod: `"status":200,"json":` + prod, test: `"status":200,"json":` + test}
+}
+
+func tally(time, members string) string {
+	return fmt.Sprintf(`{"v":1,"kind":"tally","id":%q,"time":%q,%s}`, newID(), time, members)
+}
+
+// options reads Options as a config file would hold them.
+func options(t failer, text string) parity.Options {
+	t.Helper()
+	var o parity.Options
+	if err := yaml.Unmarshal([]byte(text), &o); err != nil {
+		t.Fatal(err)
+	}
+	return o
+}
+
+func tryRun(o parity.Options, lines ...[]string) (*parity.Result, error) {
+	text := strings.Join(slices.Concat(lines...), "\n")
+	return parity.Run(context.Background(), lake.FromReader("input", strings.NewReader(text)), o)
+}
+
+func run(t failer, o parity.Options, lines ...[]string) *parity.Result {
+	t.Helper()
+	r, err := tryRun(o, lines...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}

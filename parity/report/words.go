@@ -1,0 +1,129 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/darkfork/darkfork/capture/lake"
+	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/parity/internal/phrase"
+)
+
+// inert writes out as \uXXXX each character that does not show as itself:
+// control codes, direction marks, zero widths and odd spaces. Inside a JSON
+// string that means the same as the character did.
+func inert(text string) string {
+	hidden := func(r rune) bool { return !unicode.IsPrint(r) }
+	if text = strings.ToValidUTF8(text, "\ufffd"); !strings.ContainsFunc(text, hidden) {
+		return text
+	}
+	var b strings.Builder
+	for _, r := range text {
+		if !hidden(r) {
+			b.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&b, `\u%04x`, unit)
+		}
+	}
+	return b.String()
+}
+
+// value shows one side of a difference.
+func value(side []byte) string {
+	if len(side) == 0 {
+		return "(missing)"
+	}
+	return inert(string(side))
+}
+
+// field names the place of a difference.
+func field(path, kind string) string {
+	switch {
+	case kind == "status" || kind == "no answer":
+		return "(status)"
+	case path == "$":
+		return "(whole body)"
+	}
+	return inert(path)
+}
+
+func place(d lake.Damage) string {
+	if d.Line == 0 {
+		return inert(d.File)
+	}
+	return fmt.Sprintf("%s:%d", inert(d.File), d.Line)
+}
+
+// span says when a run's pairs were recorded.
+func span(r *parity.Result) string {
+	if r.First.IsZero() {
+		return ""
+	}
+	const layout = "2006-01-02 15:04"
+	first, last := r.First.Format(layout), r.Last.Format(layout)
+	if first == last {
+		return first + " UTC"
+	}
+	return first + " to " + last + " UTC"
+}
+
+// criterion says what it takes for a client to fail.
+func criterion(r *parity.Result) string {
+	if r.Score == "mean" {
+		return "a pair's mean delta is over " + phrase.Limit(r.Threshold)
+	}
+	return "a field differs by over " + phrase.Limit(r.Threshold)
+}
+
+// A gap is a number of pairs or records that say nothing of the test path.
+type gap struct {
+	Count  int
+	Reason string
+}
+
+// gaps lists all that was not compared.
+func gaps(r *parity.Result) []gap {
+	all := []gap{{r.Pairs.Dropped, "dropped before they were stored"}, {r.Pairs.Unreadable, "unreadable"}}
+	for _, u := range r.Uncompared {
+		all = append(all, gap{u.Pairs, inert(u.Reason)})
+	}
+	all = append(all, gap{r.Pairs.Ignored, "on ignored routes"})
+	return slices.DeleteFunc(all, func(g gap) bool { return g.Count == 0 })
+}
+
+// withVerdict returns the stretch of the results that has the given verdict.
+func withVerdict(r *parity.Result, verdict parity.Verdict) []parity.ClientResult {
+	from := slices.IndexFunc(r.Results, func(c parity.ClientResult) bool { return c.Verdict == verdict })
+	if from < 0 {
+		return nil
+	}
+	to := from
+	for to < len(r.Results) && r.Results[to].Verdict == verdict {
+		to++
+	}
+	return r.Results[from:to]
+}
+
+// doubts counts the inconclusive clients by reason, commonest first.
+func doubts(r *parity.Result) []gap {
+	counts := map[string]int{}
+	for _, c := range withVerdict(r, parity.Inconclusive) {
+		counts[c.Reason]++
+	}
+	var all []gap
+	for reason, n := range counts {
+		all = append(all, gap{n, inert(reason)})
+	}
+	slices.SortFunc(all, func(a, b gap) int { return cmp.Or(b.Count-a.Count, strings.Compare(a.Reason, b.Reason)) })
+	return all
+}
+
+func first[T any](list []T, n int) []T { return list[:min(len(list), n)] }
+
+func last[T any](list []T, n int) []T { return list[max(len(list)-n, 0):] }

@@ -1,0 +1,170 @@
+package parity
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math/big"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/parity/internal/delta"
+)
+
+// A Rule takes out a false alarm. It says where with Route, Path or both, and
+// what with one or more of the other fields.
+type Rule struct {
+	// Route narrows the rule to one route, such as "GET /clients/{id}". What
+	// placeholders are called does not matter, and "POST /graphql" covers
+	// "POST /graphql GetUser".
+	Route string `yaml:"route"`
+
+	// Path is a JSONPath pattern, and covers all below what it names. Empty
+	// means the whole body, or with Ignore the whole pair.
+	Path string `yaml:"path"`
+
+	// Ignore leaves the place out of the comparison.
+	Ignore bool `yaml:"ignore"`
+
+	// Key matches the elements of an array by these fields.
+	Key []string `yaml:"key"`
+
+	// Unordered matches the elements of an array in any order. Repeats count.
+	Unordered bool `yaml:"unordered"`
+
+	// Numeric makes a number a quantity, even in a string or where it seems to
+	// name something.
+	Numeric bool `yaml:"numeric"`
+
+	// Exact gives any difference a delta of 1.
+	Exact bool `yaml:"exact"`
+
+	// Tolerance is a decimal. Numbers that are at most this far apart are equal.
+	Tolerance string `yaml:"tolerance"`
+
+	// Within, unless nil, makes times that are at most this far apart equal.
+	// Zero asks for the same instant, however it is written.
+	Within *time.Duration `yaml:"within"`
+
+	// Optional makes null and missing equal.
+	Optional bool `yaml:"optional"`
+
+	// Equal is an expression over the values prod and test that says whether
+	// they agree, in the language of github.com/expr-lang/expr.
+	Equal string `yaml:"equal"`
+
+	// UncomparedIf is an expression over a pair's request and its legs prod and
+	// test that says whether the pair proves nothing. It takes no Path.
+	UncomparedIf string `yaml:"uncompared_if"`
+}
+
+// Validate returns what is wrong with r, in one line that says how to fix it.
+func (r Rule) Validate() error {
+	_, err := r.compile()
+	return err
+}
+
+// actions returns the names of what r does.
+func (r Rule) actions() []string {
+	var names []string
+	for name, set := range map[string]bool{
+		"ignore": r.Ignore, "key": r.Key != nil, "unordered": r.Unordered, "numeric": r.Numeric,
+		"exact": r.Exact, "tolerance": r.Tolerance != "", "within": r.Within != nil,
+		"optional": r.Optional, "equal": r.Equal != "", "uncompared_if": r.UncomparedIf != "",
+	} {
+		if set {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// A rule is a Rule that is ready to apply.
+type rule struct {
+	delta.Rule
+	summary      string // as in "tolerance on $.cash"
+	route        string // without the names of placeholders
+	ignoresPair  bool
+	uncomparedIf *condition
+}
+
+func (r Rule) compile() (*rule, error) {
+	actions := r.actions()
+	switch {
+	case len(actions) == 0:
+		return nil, errors.New("the rule does nothing: add one of ignore, key, unordered, numeric, exact, tolerance, within, optional, equal or uncompared_if")
+	case r.UncomparedIf != "" && (r.Path != "" || len(actions) > 1):
+		return nil, errors.New("uncompared_if judges a whole pair: give it a rule of its own, with a route at most")
+	case r.UncomparedIf == "" && r.Path == "" && r.Route == "":
+		return nil, errors.New("the rule does not say where it applies: add a path, such as $.meta.requestId, or a route")
+	case r.Ignore && len(actions) > 1:
+		return nil, fmt.Errorf("what is ignored is not compared: keep only one of %s", strings.Join(actions, ", "))
+	case strings.HasPrefix(r.Route, "/"):
+		return nil, fmt.Errorf("route %q has no method: write it as in \"GET %s\"", r.Route, r.Route)
+	case r.Key != nil && (len(r.Key) == 0 || slices.Contains(r.Key, "")):
+		return nil, errors.New("key is empty: name the field that tells the elements apart, as in key: symbol")
+	case slices.ContainsFunc(r.Key, func(field string) bool { return strings.HasPrefix(field, "$.") }):
+		return nil, errors.New("key takes the name of a field of the elements, not a path: write it as in key: symbol")
+	case r.Within != nil && *r.Within < 0:
+		return nil, fmt.Errorf("within %s is negative: write it as in 5s, which holds both ways", r.Within)
+	}
+
+	c := &rule{
+		Rule: delta.Rule{
+			Ignore: r.Ignore, Key: r.Key, Unordered: r.Unordered, Numeric: r.Numeric,
+			Exact: r.Exact, Within: r.Within, Optional: r.Optional,
+		},
+		summary:     strings.Join(actions, ", ") + " on " + cmp.Or(strings.TrimSpace(r.Route+" "+r.Path), "every route"),
+		route:       bareRoute(r.Route),
+		ignoresPair: r.Ignore && r.Path == "",
+	}
+	var err error
+	if c.Path, err = payload.ParsePath(cmp.Or(r.Path, "$")); err != nil {
+		return nil, err
+	}
+	if r.Tolerance != "" {
+		number, ok := delta.Decimal(r.Tolerance)
+		if !ok || number[0] == '-' {
+			return nil, fmt.Errorf("tolerance %q is not an amount: write an absolute difference, as in 0.01", r.Tolerance)
+		}
+		c.Tolerance, _ = new(big.Rat).SetString(number) // Decimal has checked it
+	}
+	if r.Equal != "" {
+		if c.Equal, err = delta.CompileEqual(r.Equal); err != nil {
+			return nil, badExpression("equal", err, "upper(prod) == upper(test)")
+		}
+	}
+	if r.UncomparedIf != "" {
+		if c.uncomparedIf, err = compileCondition(r.UncomparedIf); err != nil {
+			return nil, badExpression("uncompared_if", err, "prod.json?.errors != nil")
+		}
+	}
+	return c, nil
+}
+
+func badExpression(field string, err error, example string) error {
+	problem, _, _ := strings.Cut(err.Error(), "\n") // the rest draws the expression
+	return fmt.Errorf("%s: %s: write a condition, as in '%s'", field, problem, example)
+}
+
+var placeholder = regexp.MustCompile(`\{[^{}]*\}`)
+
+// bareRoute returns what all spellings of a route share.
+func bareRoute(route string) string {
+	words := strings.Fields(placeholder.ReplaceAllString(route, "{}"))
+	if len(words) > 0 {
+		words[0] = strings.ToUpper(words[0])
+	}
+	return strings.Join(words, " ")
+}
+
+func (r *rule) covers(bare string) bool {
+	return r.route == "" || bare == r.route || strings.HasPrefix(bare, r.route+" ")
+}
+
+// name is how reports refer to r.
+func (r *rule) name() string { return fmt.Sprintf("rule %d (%s)", r.ID+1, r.summary) }

@@ -1,0 +1,118 @@
+package parity
+
+import (
+	"fmt"
+	"math/big"
+
+	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/parity/internal/phrase"
+	"github.com/darkfork/darkfork/parity/internal/score"
+)
+
+const nameTheClient = "set the proxy's --client-from (client_from) to where requests carry the client's id"
+
+// counted reports whether a client is one of its run's. Requests with no id on
+// ignored routes, such as health checks, are nobody's.
+func counted(name string, c *score.Client) bool {
+	return name != capture.Unidentified || c.Compared+c.Uncompared > 0
+}
+
+// judgeClient returns a client's verdict, with a reason if it is inconclusive.
+func judgeClient(c *score.Client) (Verdict, string) {
+	if c.Fails() {
+		return Fail, ""
+	}
+	switch route, unproven := c.UnprovenRoute(); {
+	case unproven:
+		return Inconclusive, "most pairs are uncompared on " + route
+	case c.Compared == 0:
+		return Inconclusive, "all of its pairs are on ignored routes"
+	case !c.Succeeded:
+		return Inconclusive, "production answered no compared pair with a 2xx"
+	}
+	return Pass, ""
+}
+
+func countClients(r run) ClientCounts {
+	var n ClientCounts
+	for name, c := range r.Clients {
+		if !counted(name, c) {
+			continue
+		}
+		n.Total++
+		switch verdict, _ := judgeClient(c); verdict {
+		case Pass:
+			n.Pass++
+		case Fail:
+			n.Fail++
+		case Inconclusive:
+			n.Inconclusive++
+		}
+	}
+	return n
+}
+
+func (n ClientCounts) passRate() float64 { return float64(n.Pass) / float64(max(n.Total, 1)) }
+
+// judgeRun returns the verdict on a run whose counts are in result.
+func (s *settings) judgeRun(r run, result *Result) (Verdict, string) {
+	clients, pairs := result.Clients, result.Pairs
+	if clients.Total == 0 {
+		return Inconclusive, s.whyNoClients(pairs)
+	}
+	rate := fmt.Sprintf("%s of clients pass; %s must", phrase.Percent(result.PassRate, result.MinPassRate), phrase.Limit(result.MinPassRate))
+	missing, found := pairs.Dropped+pairs.Unreadable, pairs.Total+pairs.Ignored
+	anonymous := unidentifiedProblem(r, pairs.Total)
+	switch {
+	case compareShare(clients.Pass+clients.Inconclusive, clients.Total, s.minPassRate) < 0:
+		return Fail, rate
+	case compareShare(clients.Pass, clients.Total, s.minPassRate) < 0:
+		return Inconclusive, fmt.Sprintf("%s, and %s could go either way", rate, phrase.Count(clients.Inconclusive, "inconclusive client"))
+	case clients.Total < s.MinClients:
+		return Inconclusive, fmt.Sprintf("the run has %s; --min-clients asks for %s", phrase.Count(clients.Total, "client"), phrase.Number(s.MinClients))
+	case compareShare(missing, found, s.maxMissing) > 0:
+		allowed := float(s.maxMissing)
+		return Inconclusive, fmt.Sprintf("%s dropped or unreadable, or %s of the run's pairs; --max-missing allows %s",
+			phrase.Count(missing, "record"), phrase.Percent(float64(missing)/float64(found), allowed), phrase.Limit(allowed))
+	case anonymous != "":
+		return Inconclusive, anonymous
+	}
+	return Pass, rate
+}
+
+func (s *settings) whyNoClients(pairs PairCounts) string {
+	switch {
+	case pairs.Ignored > 0:
+		return "every pair of the run is on an ignored route"
+	case pairs.Dropped > 0:
+		return "the run has no pairs, and " + phrase.Count(pairs.Dropped, "dropped record")
+	case !s.Since.IsZero() || !s.Until.IsZero():
+		return "the lake holds no pairs within --since and --until"
+	case pairs.Unreadable > 0:
+		return "the lake holds no pair that can be read"
+	}
+	return "the lake holds no pairs"
+}
+
+// unidentifiedProblem returns why the requests with no id keep a run from
+// passing, if they do: they may be any number of clients.
+func unidentifiedProblem(r run, pairs int) string {
+	switch c := r.Clients[capture.Unidentified]; {
+	case c == nil:
+	case 2*(c.Compared+c.Uncompared) > pairs:
+		return capture.Unidentified + " holds most of the pairs: " + nameTheClient
+	case c.Fails():
+		return capture.Unidentified + " fails, and may be many clients: " + nameTheClient
+	}
+	return ""
+}
+
+// compareShare compares part ÷ whole with limit, exactly.
+func compareShare(part, whole int, limit *big.Rat) int {
+	return big.NewRat(int64(part), int64(whole)).Cmp(limit)
+}
+
+func float(share *big.Rat) float64 {
+	f, _ := share.Float64()
+	return f
+}
