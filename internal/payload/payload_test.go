@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
 	"github.com/darkfork/darkfork/internal/seeded"
@@ -111,4 +112,16 @@ func TestPlainIsEqualExactlyWhenTheValuesAre(t *testing.T) {
 			t.Fatalf("%s gives %s, and %s gives %s", a, Plain(a), b, Plain(b))
 		}
 	})
+}
+
+func TestFirst(t *testing.T) {
+	document := gjson.Parse(`{"a":{"b.c":[10,{"id":90071992547409931}]},"id":"top"}`)
+	for path, want := range map[string]string{
+		"$.id": `"top"`, "$..id": "90071992547409931", "$.a['b.c'][0]": "10", "$.a.*[*].id": "90071992547409931", "$.a.b": "", "$.id.x": "",
+	} {
+		p, _ := ParsePath(path)
+		if got := p.First(document).Raw; got != want {
+			t.Errorf("%s gives %s, want %s", path, got, want)
+		}
+	}
 }

@@ -1,0 +1,94 @@
+// Package inflate undoes a body's Content-Encoding within a size limit.
+package inflate
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zlib"
+	"github.com/klauspost/compress/zstd"
+)
+
+// ErrTooLarge means that the decoded body is over the limit.
+var ErrTooLarge = errors.New("the body is over the size limit")
+
+var errUnknown = errors.New("unknown content encoding")
+
+const (
+	maxCodings = 3       // each layer costs up to the limit
+	zstdWindow = 8 << 20 // what RFC 9659 asks a reader of HTTP to allow
+)
+
+var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
+
+// Body returns body decoded as its header says. It stops after limit bytes, so
+// a small body that inflates without end costs no more than a large one.
+func Body(header http.Header, body []byte, limit int) ([]byte, error) {
+	if values := header["Content-Encoding"]; len(values) > 0 && len(body) > 0 {
+		codings := strings.Split(strings.ToLower(strings.Join(values, ",")), ",")
+		if len(codings) > maxCodings {
+			return nil, errUnknown
+		}
+		for _, coding := range slices.Backward(codings) {
+			var err error
+			if body, err = undo(strings.TrimSpace(coding), body, limit); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if len(body) > limit {
+		return nil, ErrTooLarge
+	}
+	return body, nil
+}
+
+func undo(coding string, body []byte, limit int) ([]byte, error) {
+	in := bytes.NewReader(body)
+	switch coding {
+	case "", "identity":
+		return body, nil
+	case "gzip", "x-gzip":
+		r := gzipReaders.Get().(*gzip.Reader)
+		defer gzipReaders.Put(r)
+		if err := r.Reset(in); err != nil {
+			return nil, err
+		}
+		return readUpTo(r, limit)
+	case "deflate":
+		// The name means zlib, but some servers send the bare stream under it.
+		if r, err := zlib.NewReader(in); err == nil {
+			return readUpTo(r, limit)
+		}
+		return readUpTo(flate.NewReader(bytes.NewReader(body)), limit)
+	case "br":
+		return readUpTo(brotli.NewReader(in), limit)
+	case "zstd":
+		r, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(uint64(max(limit, zstdWindow))))
+		if err != nil {
+			return nil, err
+		}
+		defer r.Close()
+		plain, err := readUpTo(r, limit)
+		if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+			return nil, ErrTooLarge
+		}
+		return plain, err
+	}
+	return nil, errUnknown
+}
+
+func readUpTo(r io.Reader, limit int) ([]byte, error) {
+	plain, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
+	if len(plain) > limit {
+		return nil, ErrTooLarge
+	}
+	return plain, err
+}

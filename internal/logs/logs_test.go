@@ -1,0 +1,59 @@
+package logs
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestAlarmLogsOnceInTenSeconds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log strings.Builder
+		alarm := NewAlarm(slog.New(slog.NewTextHandler(&log, nil)))
+		for range 25 {
+			alarm.Raise("full")
+			time.Sleep(time.Second)
+		}
+		synctest.Wait()
+		if n := strings.Count(log.String(), "full"); n != 3 {
+			t.Errorf("logged %d times in 25 s", n)
+		}
+	})
+}
+
+func TestAlarmDoesNotWaitForAStuckLog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		unread, stuck := io.Pipe()
+		defer unread.Close()
+		alarm := NewAlarm(slog.New(slog.NewTextHandler(stuck, nil)))
+		for range 3 {
+			alarm.Raise("full") // were it to block, the bubble would deadlock
+			time.Sleep(time.Minute)
+		}
+		if len(alarm.busy) != 1 {
+			t.Error("the first warning should still be waiting")
+		}
+	})
+}
+
+func TestLibraryLogKeepsTheComplaintAndNotTheData(t *testing.T) {
+	for line, want := range map[string]string{
+		`Unsolicited response received on idle HTTP channel starting with "secret"; err=<nil>`:  `"Unsolicited response received on idle HTTP channel starting with …"`,
+		"http: TLS handshake error from 192.0.2.7:4711: remote error: tls: bad certificate":     `"http: TLS handshake error from … remote error: tls: bad certificate"`,
+		"http: panic serving [2001:db8::7]:4711: secret":                                        `"http: panic serving …"`,
+		`http2: server: error reading preface from client 192.0.2.7:1: bogus greeting "secret"`: `"http2: server: error reading preface from client …"`,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var log strings.Builder
+			fmt.Fprintln(Library(slog.New(slog.NewTextHandler(&log, nil))), line)
+			synctest.Wait()
+			if !strings.HasSuffix(log.String(), "about="+want+"\n") {
+				t.Errorf("logged %s", log.String())
+			}
+		})
+	}
+}

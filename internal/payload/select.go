@@ -1,0 +1,27 @@
+package payload
+
+import "github.com/tidwall/gjson"
+
+// First returns the first value in a JSON document that p names. Each level
+// scans what lies below it again, so it looks no deeper than a Path is long.
+func (p Path) First(document gjson.Result) gjson.Result {
+	return p.first(document, Root, maxSteps)
+}
+
+func (p Path) first(value gjson.Result, c Cursor, depth int) (found gjson.Result) {
+	if p.At(c) {
+		return value
+	}
+	if c == 0 || depth == 0 || value.Type != gjson.JSON {
+		return found
+	}
+	value.ForEach(func(key, child gjson.Result) bool {
+		if key.Type == gjson.String {
+			found = p.first(child, p.Key(c, key.Str), depth-1)
+		} else {
+			found = p.first(child, p.Index(c, int(key.Num)), depth-1)
+		}
+		return !found.Exists()
+	})
+	return found
+}
