@@ -22,8 +22,8 @@ const (
 	Canceled    Failure = "canceled"     // the client hung up, or the proxy stopped
 )
 
-// A Tally is one process's running totals since it started. Requests still
-// under way are in Seen alone, so in a final Tally Seen is the sum of the rest.
+// A Tally is one process's running totals since it started. A pair that waits
+// to be written is in Seen alone, so in a final Tally Seen is the sum of the rest.
 type Tally struct {
 	Seen      int64 `json:"seen"`
 	NotForked int64 `json:"not_forked"`

@@ -1,0 +1,137 @@
+package capture
+
+import (
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/darkfork/darkfork/redact"
+)
+
+// Records are written by appending, not by encoding/json: a body is JSON
+// already, and would be scanned again and have its text re-escaped.
+
+func appendHead(b []byte, kind, id string, at time.Time, run string) []byte {
+	b = strconv.AppendInt(append(b, `{"v":`...), Version, 10)
+	b = appendText(b, "kind", kind)
+	b = appendText(b, "id", id)
+	b = at.UTC().AppendFormat(append(b, `,"time":"`...), `2006-01-02T15:04:05.000Z"`)
+	if run != "" {
+		b = appendText(b, "run", run)
+	}
+	return b
+}
+
+func (r *Recorder) appendPair(b []byte, p *Pair) []byte {
+	ready := r.prepare(p)
+	run := p.Run
+	if run == "" {
+		run = r.run
+	}
+	b = appendHead(b, "pair", p.ID, p.Time, run)
+	b = appendText(b, "key", r.redactor.Fingerprint())
+	b = appendText(b, "client", ready.client)
+	b = appendText(b, "route", ready.route)
+
+	request := &ready.messages[ofRequest]
+	b = gjson.AppendJSONString(append(b, `,"request":{"method":`...), p.Request.Method)
+	b = appendText(b, "url", request.URL)
+	b = append(appendMessage(b, request), '}')
+
+	for i, leg := range p.legs() {
+		b = appendName(b, [...]string{"prod", "test", "control"}[i])
+		b = appendLeg(b, leg, &ready.messages[ofProd+i])
+	}
+	return append(b, "}\n"...)
+}
+
+func appendLeg(b []byte, leg *Leg, m *message) []byte {
+	if m.failure != "" {
+		b = gjson.AppendJSONString(append(b, `{"error":`...), string(m.failure))
+	} else {
+		b = strconv.AppendInt(append(b, `{"status":`...), int64(leg.Status), 10)
+	}
+	if leg.Duration > 0 {
+		b = strconv.AppendFloat(appendName(b, "ms"), float64(leg.Duration.Microseconds())/1000, 'f', -1, 64)
+	}
+	if m.failure == "" {
+		b = appendMessage(b, m)
+	}
+	return append(b, '}')
+}
+
+func appendMessage(b []byte, m *message) []byte {
+	if len(m.Header) > 0 {
+		b = appendHeader(appendName(b, "headers"), m.Header)
+	}
+	switch {
+	case m.same:
+		b = append(b, `,"same":true`...)
+	case m.Form == redact.JSON:
+		b = append(appendName(b, "json"), m.Body...)
+	case m.Form == redact.Text:
+		b = appendText(b, "text", string(m.Body))
+	case m.Form == redact.Digest:
+		b = appendText(b, "digest", string(m.Body))
+		b = appendInt(b, "size", int64(m.size))
+	}
+	return b
+}
+
+func appendHeader(b []byte, header http.Header) []byte {
+	names := make([]string, 0, 32)
+	for name := range header {
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	b = append(b, '{')
+	for i, name := range names {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		start := len(b)
+		b = gjson.AppendJSONString(b, name)
+		for j := start; j < len(b); j++ {
+			if 'A' <= b[j] && b[j] <= 'Z' {
+				b[j] += 'a' - 'A'
+			}
+		}
+		b = append(b, ":["...)
+		for j, value := range header[name] {
+			if j > 0 {
+				b = append(b, ',')
+			}
+			b = gjson.AppendJSONString(b, value)
+		}
+		b = append(b, ']')
+	}
+	return append(b, '}')
+}
+
+func (r *Recorder) appendTally(b []byte, id string, at time.Time, t Tally, final bool) []byte {
+	b = appendHead(b, "tally", id, at, r.run)
+	b = appendText(b, "process", r.process)
+	b = appendInt(b, "seen", t.Seen)
+	b = appendInt(b, "not_forked", t.NotForked)
+	b = appendInt(b, "recorded", t.Recorded)
+	b = appendInt(b, "dropped", t.Dropped)
+	if final {
+		b = append(b, `,"final":true`...)
+	}
+	return append(b, "}\n"...)
+}
+
+func appendName(b []byte, name string) []byte {
+	return append(append(append(b, `,"`...), name...), `":`...)
+}
+
+func appendText(b []byte, name, text string) []byte {
+	return gjson.AppendJSONString(appendName(b, name), text)
+}
+
+func appendInt(b []byte, name string, n int64) []byte {
+	return strconv.AppendInt(appendName(b, name), n, 10)
+}

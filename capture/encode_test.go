@@ -1,0 +1,153 @@
+package capture
+
+import (
+	"bytes"
+	"compress/gzip"
+	"flag"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/tidwall/gjson"
+	"pgregory.net/rapid"
+
+	"github.com/darkfork/darkfork/internal/seeded"
+)
+
+var updateGolden = flag.Bool("update", false, "rewrite the golden files")
+
+func gzipped(body string) Leg {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, _ = w.Write([]byte(body))
+	_ = w.Close()
+	return answer(packed.String(), "Content-Encoding", "gzip")
+}
+
+// The golden file is the format's promise: lakes that users keep look like this.
+func TestRecordsAreWrittenAsVersion1(t *testing.T) {
+	r := newRecorder(t, Options{Sink: &shelf{}})
+	defer closeRecorder(t, r)
+	r.process = "process-1"
+	at := time.Date(2026, 12, 25, 11, 0, 0, 123456789, time.FixedZone("CET", 3600))
+	timed := func(leg Leg) Leg { leg.Duration = 12300 * time.Microsecond; return leg }
+	control := answer(`{"total":100.00}`)
+
+	var got []byte
+	for _, p := range []Pair{
+		{ID: "json", Client: "C10042", Request: Request{"GET", "/clients/C10042/portfolio", http.Header{"Accept": {"*/*"}}, nil},
+			Prod: timed(answer(`{"total":100.00}`, "Content-Type", "application/json")),
+			Test: timed(answer("{\n  \"total\": 106.00\n}\n", "Content-Type", "text/plain")), Control: &control},
+		{ID: "text", Run: "release-7", Client: "C10042", Route: "POST /graphql", Name: "Quote",
+			Request: Request{"POST", "/graphql", nil, []byte(`{"email":"a@example.com"}`)}, Prod: answer("a \"b\"\n"), Test: answer("")},
+		{ID: "digest", Request: Request{Method: "GET", URL: "/logo"}, Prod: answer("\x89PNG\x00\x01"), Test: timed(Leg{Failure: Timeout})},
+	} {
+		p.Time = at
+		got = r.appendPair(got, &p)
+	}
+	got = r.appendTally(got, "tally", at, Tally{Seen: 5, NotForked: 1, Recorded: 3, Dropped: 1}, true)
+
+	const golden = "testdata/written-v1.ndjson"
+	if *updateGolden {
+		if err := os.WriteFile(golden, got, 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, err := os.ReadFile(golden)
+	if diff := cmp.Diff(string(want), string(got)); diff != "" || err != nil {
+		t.Errorf("%v (-want +got):\n%s", err, diff)
+	}
+}
+
+func TestBodiesAndLimits(t *testing.T) {
+	r := newRecorder(t, Options{Sink: &shelf{}, MaxBody: 100})
+	defer closeRecorder(t, r)
+	large := strings.Repeat("x", 101)
+	cutOff := Leg{Status: 200, Failure: TooLarge} // as the proxy leaves an answer that it stopped reading
+	for _, c := range []struct {
+		why        string
+		request    Leg
+		prod, test Leg
+		want       string
+	}{
+		{"bodies are compared decoded", Leg{}, gzipped("[1]"), answer("[1]"), `{"json":[1]} {"same":true}`},
+		{"two empty bodies have no field", Leg{}, answer(""), answer(""), `{} {}`},
+		{"exactly the limit fits", Leg{}, gzipped(large[1:]), answer("y"), `{"text":"` + large[1:] + `"} {"text":"y"}`},
+		{"a body that lies about its encoding is not production's", Leg{}, answer("[1]"), answer("[1]", "Content-Encoding", "gzip"), `{"json":[1]} {"size":3}`},
+		{"production's answer inflates past the limit", Leg{}, gzipped(large), answer("1"), `{"error":"too_large"} {"error":"too_large"}`},
+		{"the request inflates past the limit", gzipped(large), answer("1"), answer("2"), `{"json":1} {"error":"too_large"}`},
+		{"the request was too large to send", Leg{}, answer("1"), Leg{Failure: TooLarge}, `{"json":1} {"error":"too_large"}`},
+		{"the test answer alone inflates past it", Leg{}, answer("1"), gzipped(large), `{"json":1} {"error":"broken"}`},
+		{"the test answer alone is over it", Leg{}, answer("1"), cutOff, `{"json":1} {"error":"broken"}`},
+		{"both are over it, though only one showed on the wire", Leg{}, gzipped(large), cutOff, `{"error":"too_large"} {"error":"too_large"}`},
+		{"production's answer found no room", Leg{}, Leg{Status: 200, Failure: Shed}, answer("1"), `{"error":"shed"} {"error":"shed"}`},
+	} {
+		p := pairOf(c.prod, c.test)
+		p.Request.Header, p.Request.Body = c.request.Header, c.request.Body
+		record := gjson.ParseBytes(r.appendPair(nil, p))
+		const fields = ".{error,json,text,size,same}"
+		if got := record.Get("prod"+fields).Raw + " " + record.Get("test"+fields).Raw; got != c.want {
+			t.Errorf("%s: got %s, want %s", c.why, got, c.want)
+		}
+	}
+}
+
+func TestAnyPairIsOneLineOfJSON(t *testing.T) {
+	var s shelf
+	r := newRecorder(t, Options{Sink: &s})
+	defer closeRecorder(t, r)
+	text := rapid.OneOf(rapid.String(), rapid.Map(rapid.SliceOf(rapid.Byte()), func(b []byte) string { return string(b) }),
+		rapid.SampledFrom([]string{"{\r\n\"a\":\t1}", "\"\xff\"", "[1,", "\u2028"}))
+	seeded.Check(t, func(rt *rapid.T) {
+		draw := func() string { return text.Draw(rt, "text") }
+		line := r.appendPair(nil, &Pair{ID: draw(), Run: draw(), Client: draw(), Name: draw(),
+			Request: Request{draw(), draw(), http.Header{draw(): {draw(), draw()}}, []byte(draw())}, Prod: answer(draw()), Test: answer(draw())})
+		if !gjson.ValidBytes(line) || bytes.IndexAny(line, "\r\n") != len(line)-1 || !bytes.Equal(line, bytes.ToValidUTF8(line, nil)) {
+			rt.Fatalf("got %q", line)
+		}
+	})
+}
+
+func TestRoutesFoldIdsAndKeepWords(t *testing.T) {
+	for url, want := range map[string]string{
+		"/":                      "/",
+		"/orders/7?page=2":       "/orders/{id}",
+		"/orders/12.json":        "/orders/{id}",
+		"/orders/ORD-2024-0001/": "/orders/{id}/",
+		"/a/3f2504e0-4f89-11d3-9a0c-0305e82c3301/b":         "/a/{id}/b",
+		"/clients/[client:abcdefabcdefabcd]/portfolio":      "/clients/{id}/portfolio",
+		"/customers/cus_NffrFeUfNV2Hib":                     "/customers/{id}",
+		"/commits/9fceb02":                                  "/commits/{id}",
+		"/prices/2026-12-25":                                "/prices/{id}",
+		"/get.do;jsessionid=A1":                             "/get.do",
+		"/v2/oauth2/sha256/s3/v1beta1/2fa/order-history-v2": "/v2/oauth2/sha256/s3/v1beta1/2fa/order-history-v2",
+		"/PortfolioSvc/GetAccountHoldingsByID/caf%C3%A9":    "/PortfolioSvc/GetAccountHoldingsByID/caf%C3%A9",
+	} {
+		if got := routeName("", "", "GET", url); got != "GET "+want {
+			t.Errorf("%s gives %s, want GET %s", url, got, want)
+		}
+	}
+	if got := routeName("", strings.Repeat("é", 500), "GET", strings.Repeat("/a", 500)); len(got) > 2*maxRoutePart+10 {
+		t.Errorf("a route of %d bytes", len(got))
+	}
+}
+
+func BenchmarkEncode(b *testing.B) {
+	body, err := os.ReadFile("../redact/testdata/portfolio.json")
+	if err != nil {
+		b.Fatal(err)
+	}
+	r := newRecorder(b, Options{Sink: &shelf{}})
+	defer closeRecorder(b, r)
+	header := []string{"Content-Type", "application/json", "Date", "Fri, 25 Dec 2026 10:00:00 GMT"}
+	p := pairOf(answer(string(body), header...), answer(strings.Replace(string(body), "412870", "412871", 1), header...))
+	p.Client, p.Request.URL, p.Request.Header = "C10042", "/clients/C10042/portfolio", http.Header{"X-Client-Id": {"C10042"}}
+	var line []byte
+	b.ReportAllocs()
+	for b.Loop() {
+		line = r.appendPair(line[:0], p)
+	}
+}

@@ -1,0 +1,89 @@
+package capture
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+)
+
+// maxFileSize is where a file is closed and the next begun, which keeps files
+// small enough to copy, and lets a reader share them out among its cores.
+const maxFileSize = 256 << 20
+
+// Folder returns the Sink of a local lake. It writes DIR/YYYY/MM/DD/HH/ID.ndjson
+// (in UTC), so any number of processes can share one lake. It touches the disk
+// only to write, and tries afresh after each error.
+func Folder(dir string) Sink { return &folder{dir: dir} }
+
+type folder struct {
+	dir  string
+	file *os.File // nil between files
+	info os.FileInfo
+	hour string
+	size int64
+}
+
+func (f *folder) Write(_ context.Context, lines []byte) error {
+	hour := filepath.FromSlash(time.Now().UTC().Format("2006/01/02/15"))
+	if f.file != nil && (hour != f.hour || f.size >= maxFileSize || !f.inPlace()) {
+		if err := f.closeFile(); err != nil {
+			return err
+		}
+	}
+	if f.file == nil {
+		if err := f.open(hour); err != nil {
+			return err
+		}
+	}
+	if _, err := f.file.Write(lines); err != nil {
+		// A full disk takes part of a write. Take that back or, failing that,
+		// leave the file, so that no record follows a torn line.
+		if f.file.Truncate(f.size) != nil {
+			err = errors.Join(err, f.closeFile())
+		}
+		return err
+	}
+	f.size += int64(len(lines))
+	return nil
+}
+
+// inPlace reports whether the open file is still in the lake. Writes to one that
+// was deleted, or compressed and replaced, would succeed and be lost.
+func (f *folder) inPlace() bool {
+	info, err := os.Stat(f.file.Name())
+	return err == nil && os.SameFile(info, f.info)
+}
+
+func (f *folder) open(hour string) error {
+	dir := filepath.Join(f.dir, hour)
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(filepath.Join(dir, ulid.Make().String()+".ndjson"), os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o640)
+	if err != nil {
+		return err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return errors.Join(err, file.Close())
+	}
+	f.file, f.info, f.hour, f.size = file, info, hour, 0
+	return nil
+}
+
+func (f *folder) closeFile() error {
+	file := f.file
+	f.file = nil
+	return file.Close()
+}
+
+func (f *folder) Close(context.Context) error {
+	if f.file == nil {
+		return nil
+	}
+	return errors.Join(f.file.Sync(), f.closeFile())
+}

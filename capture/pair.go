@@ -1,0 +1,69 @@
+// Package capture turns what a fork saw into redacted records, and hands them
+// to a Sink without ever making a request wait.
+//
+// The record is all that joins the proxy to the scorer. docs/records.md
+// describes its format.
+package capture
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/darkfork/darkfork/internal/payload"
+)
+
+// A Pair is one request and what each leg made of it, as they were on the wire:
+// not yet decoded, and not yet redacted.
+type Pair struct {
+	ID   string
+	Time time.Time // when the request arrived
+	Run  string    // empty means the Recorder's run
+
+	// Client is the client's real id. Empty means Unidentified.
+	Client string
+	// Route is the template that the request matched, such as
+	// "GET /clients/{client}". Empty means one is made from the redacted URL.
+	Route string
+	// Name tells apart operations that share a Route. It comes from the request,
+	// so it is redacted.
+	Name string
+
+	Request    Request
+	Prod, Test Leg
+	Control    *Leg // nil if there was no control leg
+}
+
+// A Request is what the client sent.
+type Request struct {
+	Method string
+	URL    string // the path and query
+	Header http.Header
+	Body   []byte
+}
+
+// A Leg is one service's answer, or the Failure that stands in its place.
+type Leg struct {
+	Failure  Failure
+	Status   int
+	Header   http.Header
+	Body     []byte
+	Duration time.Duration // zero if nothing was sent
+}
+
+// size is about how many bytes p keeps alive.
+func (p *Pair) size() int64 {
+	n := len(p.Request.URL) + cap(p.Request.Body) + payload.HeaderSize(p.Request.Header)
+	for _, leg := range p.legs() {
+		n += cap(leg.Body) + payload.HeaderSize(leg.Header)
+	}
+	return int64(n)
+}
+
+// legs returns production's leg, the test leg and any control leg.
+func (p *Pair) legs() []*Leg {
+	legs := []*Leg{&p.Prod, &p.Test, p.Control}
+	if p.Control == nil {
+		return legs[:2]
+	}
+	return legs
+}

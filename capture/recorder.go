@@ -1,0 +1,160 @@
+package capture
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"regexp"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/darkfork/darkfork/internal/logs"
+	"github.com/darkfork/darkfork/redact"
+)
+
+const (
+	defaultMaxBody = 4 << 20
+
+	// The queue rides out a slow disk for about a second of heavy traffic.
+	maxQueuedPairs = 8192
+	maxQueuedBytes = 64 << 20
+)
+
+// Options configure a Recorder. Sink and Redactor are required.
+type Options struct {
+	// Sink receives the records. The Recorder closes it.
+	Sink Sink
+	// Redactor sees every pair before the Sink does.
+	Redactor *redact.Redactor
+	// Run names the run that records belong to. Empty means the ISO week of each.
+	Run string
+	// MaxBody is the most decoded bytes of a body that are stored and compared.
+	// Zero means 4 MiB.
+	MaxBody int
+	// Logger hears of drops. Nil means slog.Default.
+	Logger *slog.Logger
+}
+
+// A Recorder decodes, redacts and stores pairs in the background. Its queue
+// holds 8,192 pairs or 64 MiB; what does not fit, or what the Sink refuses, is
+// dropped and counted in the tallies that it stores beside the pairs.
+type Recorder struct {
+	redactor *redact.Redactor
+	run      string
+	process  string
+	maxBody  int
+
+	sink     Sink
+	sinkTurn sync.Mutex
+	sinkCtx  context.Context // ends when Close gives up
+	abandon  context.CancelFunc
+	done     chan struct{} // closed after the final tally
+	closeErr error
+
+	gate        sync.RWMutex // keeps senders off a closed queue
+	closed      bool
+	queue       chan queued
+	queuedBytes atomic.Int64
+
+	seen, notForked, recorded, dropped atomic.Int64
+	queueFull, sinkFailed, panicked    *logs.Alarm
+}
+
+type queued struct {
+	pair *Pair
+	size int64
+}
+
+var runName = regexp.MustCompile(`^[^\pC]{0,128}$`)
+
+// NewRecorder starts a Recorder. Close it to store what is still queued.
+func NewRecorder(o Options) (*Recorder, error) {
+	switch {
+	case o.Sink == nil || o.Redactor == nil:
+		return nil, errors.New("a recorder needs a Sink and a Redactor")
+	case o.MaxBody < 0:
+		return nil, errors.New("max_body is negative: give a size such as 4MiB")
+	case o.Run == "live" || o.Run == "replay":
+		return nil, fmt.Errorf("run %q would mean the newest %[1]s run when scoring: choose another name", o.Run)
+	case !runName.MatchString(o.Run):
+		return nil, fmt.Errorf("run %q is not a name: use at most 128 printable characters", o.Run)
+	}
+	logger := cmp.Or(o.Logger, slog.Default())
+	r := &Recorder{
+		redactor: o.Redactor, run: o.Run, process: ulid.Make().String(), maxBody: cmp.Or(o.MaxBody, defaultMaxBody),
+		sink: o.Sink, done: make(chan struct{}), queue: make(chan queued, maxQueuedPairs),
+		queueFull: logs.NewAlarm(logger), sinkFailed: logs.NewAlarm(logger), panicked: logs.NewAlarm(logger),
+	}
+	r.sinkCtx, r.abandon = context.WithCancel(context.Background())
+	// Half the cores at most, so that a burst of large bodies cannot starve requests.
+	go r.store(max(1, runtime.GOMAXPROCS(0)/2))
+	return r, nil
+}
+
+// MaxBody is the size past which a body is of no use to the Recorder.
+func (r *Recorder) MaxBody() int { return r.maxBody }
+
+// Record counts a request and queues its pair, which the caller must not change
+// afterwards. It never waits.
+func (r *Recorder) Record(p *Pair) {
+	r.seen.Add(1)
+	size := p.size()
+	// One pair may be larger than the whole bound, if it is alone.
+	before := r.queuedBytes.Add(size) - size
+	if (before == 0 || before+size <= maxQueuedBytes) && r.enqueue(queued{p, size}) {
+		return
+	}
+	r.queuedBytes.Add(-size)
+	r.queueFull.Raise("dropping pairs: they come faster than they can be stored", "dropped", r.dropped.Add(1))
+}
+
+func (r *Recorder) enqueue(q queued) bool {
+	r.gate.RLock()
+	defer r.gate.RUnlock()
+	if r.closed {
+		return false
+	}
+	select {
+	case r.queue <- q:
+		return true
+	default:
+		return false
+	}
+}
+
+// Skip counts a request that was not forked.
+func (r *Recorder) Skip() {
+	r.seen.Add(1)
+	r.notForked.Add(1)
+}
+
+// Tally returns the totals so far.
+func (r *Recorder) Tally() Tally {
+	// Seen is read last, so that it is never less than the sum of the rest.
+	return Tally{NotForked: r.notForked.Load(), Recorded: r.recorded.Load(), Dropped: r.dropped.Load(), Seen: r.seen.Load()}
+}
+
+// Close stores what is queued and a final tally, and closes the Sink. If ctx
+// ends first, the lake lacks that tally, and shows that the process broke off.
+func (r *Recorder) Close(ctx context.Context) error {
+	r.gate.Lock()
+	if !r.closed {
+		r.closed = true
+		close(r.queue)
+	}
+	r.gate.Unlock()
+	defer r.abandon()
+
+	select {
+	case <-r.done:
+		return r.closeErr
+	case <-ctx.Done():
+		t := r.Tally()
+		return fmt.Errorf("%d pairs were not stored: %w", t.Seen-t.NotForked-t.Recorded, ctx.Err())
+	}
+}

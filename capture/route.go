@@ -1,0 +1,72 @@
+package capture
+
+import (
+	"net/url"
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+// maxRoutePart bounds the text that a request can put into a route's name.
+const maxRoutePart = 200
+
+var token = regexp.MustCompile(`\[[a-z_]+:[0-9a-f]{16}\]`)
+
+// routeName is the template, or else the method and the redacted path with its
+// variable segments folded; then the name, if there is one.
+func routeName(template, name, method, target string) string {
+	route := template
+	if route == "" {
+		path, _, _ := strings.Cut(target, "?")
+		segments := strings.Split(path, "/")
+		for i, segment := range segments {
+			segment, _, _ = strings.Cut(segment, ";") // parameters, such as a session id
+			if segments[i] = segment; variable(segment) {
+				segments[i] = "{id}"
+			}
+		}
+		route = clip(method + " " + strings.Join(segments, "/"))
+	}
+	if name != "" {
+		route += " " + clip(name)
+	}
+	return route
+}
+
+func clip(text string) string {
+	if len(text) <= maxRoutePart {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxRoutePart], "") + "…"
+}
+
+// variable tells an id (42, 42.json, 9fceb02, a UUID, cus_9s6XKzkNRiz8i3, a token)
+// from a word that happens to hold a digit (v2, oauth2, sha256).
+func variable(segment string) bool {
+	if strings.Contains(segment, "[") && token.MatchString(segment) {
+		return true
+	}
+	if plain, err := url.PathUnescape(segment); err == nil {
+		segment = plain
+	}
+	segment, _, _ = strings.Cut(segment, ".")
+	var digits, letters, capitals, hex int
+	for _, r := range segment {
+		switch {
+		case unicode.IsDigit(r):
+			digits++
+		case unicode.IsLetter(r):
+			letters++
+			if unicode.IsUpper(r) {
+				capitals++
+			}
+			if unicode.Is(unicode.ASCII_Hex_Digit, r) {
+				hex++
+			}
+		}
+	}
+	numeric := digits >= 4 || digits > letters
+	hash := len(segment) >= 7 && digits > 0 && hex == letters
+	random := len(segment) >= 16 && (digits >= 3 || capitals*3 >= letters && (digits > 0 || letters > capitals))
+	return numeric || hash || random
+}
