@@ -1,0 +1,104 @@
+package proxy
+
+import (
+	"context"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/payload"
+)
+
+// An exchange is one request on its way through the Proxy.
+//
+// A forked one has two halves: production's, in the server's goroutine, and the
+// shadows', in a goroutine of their own. Each writes only its own fields of pair.
+type exchange struct {
+	proxy *Proxy
+
+	// in is for production's half alone: the server may reuse what it points to.
+	in      *http.Request
+	upload  *upload // nil if the request has no body
+	peer    string  // the client's address, for X-Forwarded-For
+	length  int64   // the request's Content-Length, or -1
+	trailer http.Header
+	upgrade string // the protocol that the client asks to switch to, if any
+
+	route    *route // nil if none matches
+	captures []capturedValue
+	read     bool
+
+	pair        capture.Pair
+	forked      bool
+	patient     bool          // the caller waits for room, and takes the pair itself
+	ended       chan struct{} // closed when a patient caller may have the pair
+	halves      atomic.Int32
+	skipped     atomic.Bool // it turned out that there is no pair to record
+	hungUp      atomic.Bool
+	shadowCtx   context.Context
+	stopShadows context.CancelFunc
+	slots       int // of the Proxy's legs in flight
+
+	account               account
+	requestBody, prodBody buffer
+	prodAnswer            prodAnswer
+}
+
+func (p *Proxy) newExchange(r *http.Request, trusted bool) *exchange {
+	x := &exchange{proxy: p, in: r, peer: peer(r), length: r.ContentLength, trailer: r.Trailer, upgrade: upgrade(r.Header)}
+	x.pair.Time = time.Now()
+	x.pair.Request = capture.Request{Method: r.Method, URL: rawTarget(r.URL), Header: endToEnd(r)}
+	if trusted {
+		x.pair.ID, x.pair.Client, x.pair.Run = r.Header.Get(pairHeader), r.Header.Get(clientHeader), r.Header.Get(runHeader)
+	}
+	if x.pair.ID == "" {
+		x.pair.ID = ulid.Make().String()
+	}
+	x.read = r.Method == http.MethodGet || r.Method == http.MethodHead || r.Method == http.MethodOptions
+	if x.route, x.captures = match(p.routes, r.Method, x.pair.Request.URL); x.route != nil {
+		x.pair.Route = x.route.name(r.Method)
+		if x.route.read != nil {
+			x.read = *x.route.read
+		}
+	}
+	if r.Body != nil && r.Body != http.NoBody && r.ContentLength != 0 {
+		x.upload = newUpload(r)
+	}
+	return x
+}
+
+// mayFork applies the settings that keep a request from the test path.
+func (p *Proxy) mayFork(x *exchange) bool {
+	stream := x.upgrade != "" || x.pair.Request.Method == http.MethodConnect || asksForEvents(x.pair.Request.Header)
+	return !stream && (x.read || !p.readsOnly) && (x.route == nil || x.route.fork)
+}
+
+func (x *exchange) begin() {
+	x.forked = true
+	x.halves.Store(1)
+	x.shadowCtx, x.stopShadows = context.WithCancel(x.proxy.legsCtx)
+	x.account.limits, x.account.overdraw = x.proxy.limits, x.patient
+	x.account.charge(len(x.pair.Request.URL) + payload.HeaderSize(x.pair.Request.Header))
+	x.requestBody = x.newBuffer(x.pair.Request.Header, x.length)
+}
+
+// end runs once both halves have ended, so it may touch everything.
+func (x *exchange) end() {
+	defer x.proxy.forks.Done()
+	x.stopShadows()
+	x.account.close()
+	x.pair.Request.Body = x.requestBody.data
+	if x.patient {
+		close(x.ended)
+		return
+	}
+	if x.skipped.Load() {
+		x.proxy.recorder.Skip()
+		return
+	}
+	pair := x.pair // a copy, so that the queue does not keep the exchange alive
+	x.proxy.recorder.Record(&pair)
+}

@@ -1,0 +1,200 @@
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sony/gobreaker/v2"
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/darkfork/darkfork/internal/logs"
+)
+
+// An Upstream is the service at the end of a leg.
+type Upstream struct {
+	// URL is http://, https:// (HTTP/2 if the service offers it) or h2c:// (HTTP/2
+	// without TLS). Its path, if any, goes before each request's.
+	URL string
+	// Headers replace the client's on this leg, and an empty value removes one.
+	// Without its Host, a request carries the URL's.
+	Headers map[string]string
+	// TLS holds an own CA or a client certificate. Nil means the system's roots.
+	TLS *tls.Config
+	// IdleTimeout is how long a connection is kept for reuse. It should be under
+	// the service's own keep-alive, since a write that meets a closing connection
+	// fails and cannot be sent again. Zero means 4 s.
+	IdleTimeout time.Duration
+}
+
+const (
+	connectTimeout = 10 * time.Second
+	maxIdleConns   = 1024
+	// maxShadowHeader bounds the head of a test or control answer, which is in
+	// memory before it can be counted.
+	maxShadowHeader = 256 << 10
+)
+
+type leg struct {
+	name     string
+	scheme   string
+	host     string
+	basePath string
+	headers  map[string]string
+
+	transport *http.Transport
+	upgrades  *http.Transport // production's only: HTTP/2 cannot switch protocols
+
+	breaker     *gobreaker.TwoStepCircuitBreaker[struct{}] // the shadows' only
+	unreachable *logs.Alarm
+}
+
+func newLegs(o Options) (prod *leg, shadows []*leg, err error) {
+	if prod, err = newLeg("prod", o.Prod); err != nil {
+		return nil, nil, err
+	}
+	prod.upgrades = newTransport(o.Prod, func(p *http.Protocols) { p.SetHTTP1(true) })
+
+	upstreams := []Upstream{o.Test}
+	if o.Control.URL != "" {
+		upstreams = append(upstreams, o.Control)
+	}
+	if o.MaxLegs < len(upstreams) {
+		return nil, nil, errors.New("max_legs leaves no room for the control leg: make it at least 2")
+	}
+	for i, upstream := range upstreams {
+		l, err := newLeg([]string{"test", "control"}[i], upstream)
+		if err != nil {
+			return nil, nil, err
+		}
+		l.breaker, l.unreachable = newBreaker(l.name, o), logs.NewAlarm(o.Logger)
+		// A dial outlives the leg that began it, so it needs a bound of its own.
+		l.transport.MaxConnsPerHost, l.transport.MaxResponseHeaderBytes = o.MaxLegs, maxShadowHeader
+		shadows = append(shadows, l)
+	}
+	return prod, shadows, nil
+}
+
+func newLeg(name string, upstream Upstream) (*leg, error) {
+	u, err := parseUpstream(upstream.URL)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	l := &leg{name: name, scheme: u.Scheme, host: u.Host, basePath: strings.TrimRight(u.EscapedPath(), "/"), headers: map[string]string{}}
+	for header, value := range upstream.Headers {
+		header = http.CanonicalHeaderKey(header)
+		switch {
+		case !httpguts.ValidHeaderFieldName(header):
+			return nil, fmt.Errorf("%s: %q is not a header's name: use letters, digits and dashes", name, header)
+		case !httpguts.ValidHeaderFieldValue(value) || header == "Host" && !httpguts.ValidHostHeader(value):
+			return nil, fmt.Errorf("%s: the value for %s cannot stand in that header: remove line breaks and the like", name, header)
+		case header == "Content-Length" || header != "Proxy-Authorization" && slices.Contains(hopByHop, header):
+			return nil, fmt.Errorf("%s: %s belongs to the connection, and cannot be set: remove it", name, header)
+		}
+		l.headers[header] = value
+	}
+	l.transport = newTransport(upstream, func(p *http.Protocols) {
+		p.SetHTTP1(u.Scheme != "h2c")
+		p.SetHTTP2(u.Scheme == "https")
+		p.SetUnencryptedHTTP2(u.Scheme == "h2c")
+	})
+	if u.Scheme == "h2c" {
+		l.scheme = "http"
+	}
+	return l, nil
+}
+
+func parseUpstream(text string) (*url.URL, error) {
+	const example = "http://127.0.0.1:8000"
+	u, err := url.Parse(text)
+	switch {
+	case text == "":
+		return nil, errors.New("no URL is set: give one such as " + example)
+	case strings.Contains(text, "@") && (err != nil || u.User != nil || u.Host == ""):
+		return nil, errors.New("the URL holds credentials: remove them, and set an Authorization header for the leg from a variable")
+	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" && u.Scheme != "h2c":
+		return nil, fmt.Errorf("%q is not a service's URL: write one such as %s (or https://, h2c://)", text, example)
+	case u.RawQuery != "" || u.Fragment != "":
+		return nil, errors.New("the URL has a query or a fragment: keep only the host and any base path")
+	}
+	if _, err := net.LookupPort("tcp", u.Port()); err != nil {
+		return nil, fmt.Errorf("%q has no valid port: write one such as %s", text, example)
+	}
+	return u, nil
+}
+
+func newTransport(upstream Upstream, choose func(*http.Protocols)) *http.Transport {
+	t := &http.Transport{
+		Proxy:               refuseResend,
+		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSClientConfig:     upstream.TLS.Clone(),
+		TLSHandshakeTimeout: connectTimeout,
+		DisableCompression:  true,
+		MaxIdleConnsPerHost: maxIdleConns,
+		IdleConnTimeout:     cmp.Or(upstream.IdleTimeout, 4*time.Second),
+		Protocols:           new(http.Protocols),
+		// One dead HTTP/2 connection would otherwise swallow every request.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+	}
+	choose(t.Protocols)
+	return t
+}
+
+func (l *leg) closeIdle() {
+	l.transport.CloseIdleConnections()
+	if l.upgrades != nil {
+		l.upgrades.CloseIdleConnections()
+	}
+}
+
+// address is where the leg connects to.
+func (l *leg) address() string {
+	u := url.URL{Host: l.host}
+	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), l.scheme))
+}
+
+// leadsTo reports whether the leg plainly connects to a listener of this process.
+func (l *leg) leadsTo(listener net.Addr) bool {
+	own, isTCP := listener.(*net.TCPAddr)
+	host, service, _ := net.SplitHostPort(l.address())
+	if port, _ := net.LookupPort("tcp", service); !isTCP || port != own.Port {
+		return false
+	}
+	ip := net.ParseIP(strings.Replace(host, "localhost", "127.0.0.1", 1))
+	return ip.Equal(own.IP) || own.IP.IsUnspecified() && ip.IsLoopback()
+}
+
+// request is what the client sent, as it goes down l, less its body.
+func (x *exchange) request(ctx context.Context, l *leg, target string) *http.Request {
+	h := make(http.Header, len(x.pair.Request.Header)+4)
+	maps.Copy(h, x.pair.Request.Header)
+	if x.peer != "" {
+		h["X-Forwarded-For"] = []string{strings.Join(append(slices.Clip(h["X-Forwarded-For"]), x.peer), ", ")}
+	}
+	if x.forked {
+		h[pairHeader], h[legHeader] = []string{x.pair.ID}, []string{l.name}
+	}
+	if x.upgrade != "" {
+		h["Connection"], h["Upgrade"] = []string{"Upgrade"}, []string{x.upgrade}
+	}
+	for name, value := range l.headers {
+		if h[name] = []string{value}; value == "" {
+			delete(h, name)
+		}
+	}
+	if _, sent := h["User-Agent"]; !sent {
+		h["User-Agent"] = []string{""} // or the transport would add its own
+	}
+	r := http.Request{Method: x.pair.Request.Method, URL: l.url(target), Host: h.Get("Host"), Header: h}
+	delete(h, "Host")
+	return r.WithContext(ctx)
+}

@@ -1,0 +1,199 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptrace"
+	"net/http/httputil"
+	"net/textproto"
+	"sync"
+	"time"
+
+	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/payload"
+)
+
+// flushAfter is how long part of an answer of known length may sit in a buffer.
+// One that arrives at once goes out in one write; streams are never held.
+const flushAfter = 5 * time.Millisecond
+
+// ReverseProxy's own log would quote what it failed to parse.
+var silent = log.New(io.Discard, "", 0)
+
+// forward streams the request to production, and its answer to the client.
+func (x *exchange) forward(w http.ResponseWriter) {
+	if x.upload != nil {
+		defer x.upload.stop()
+	}
+	a := &x.prodAnswer
+	a.x, a.w = x, w
+	ctx, cancel := a.attempt.watch(x.in.Context(), !x.read)
+	defer cancel()
+	reverse := httputil.ReverseProxy{
+		// ReverseProxy would re-encode the URL and drop the X-Forwarded headers.
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out = x.request(ctx, x.proxy.prod, x.pair.Request.URL)
+			if x.upload != nil {
+				r.Out.Body, r.Out.ContentLength, r.Out.Trailer = x.upload, x.length, x.trailer
+			}
+		},
+		Transport:      a,
+		ModifyResponse: a.arrived,
+		ErrorHandler:   a.failed,
+		FlushInterval:  flushAfter,
+		BufferPool:     copyBuffers{},
+		ErrorLog:       silent,
+	}
+	reverse.ServeHTTP(w, x.in)
+}
+
+// A prodAnswer follows production's answer on its way to the client.
+type prodAnswer struct {
+	x       *exchange
+	w       http.ResponseWriter
+	attempt attempt
+	body    io.ReadCloser
+	left    int64 // negative if the length is not declared
+	whole   bool
+	err     error
+}
+
+func (a *prodAnswer) RoundTrip(r *http.Request) (*http.Response, error) {
+	if a.x.upload != nil {
+		// The server says 100 Continue by itself when the body is first read, so
+		// passing production's on as well would say it twice.
+		trace := httptrace.ContextClientTrace(r.Context())
+		pass := trace.Got1xxResponse
+		trace.Got1xxResponse = func(code int, header textproto.MIMEHeader) error {
+			if code == http.StatusContinue {
+				a.x.upload.wake()
+				return nil
+			}
+			return pass(code, header)
+		}
+	}
+	if a.x.upgrade != "" {
+		return a.x.proxy.prod.upgrades.RoundTrip(r)
+	}
+	return a.x.proxy.prod.transport.RoundTrip(r)
+}
+
+func (a *prodAnswer) arrived(res *http.Response) error {
+	x := a.x
+	if res.StatusCode == http.StatusSwitchingProtocols {
+		if x.upgrade == "" {
+			return errors.New("production switched protocols unasked")
+		}
+		return nil
+	}
+	if _, set := a.w.Header()["Content-Type"]; !set {
+		a.w.Header()["Content-Type"] = nil // or the server would guess one
+	}
+	a.decideOnConnection()
+	if !x.forked {
+		return nil
+	}
+	if isEventStream(res.Header) {
+		x.skipped.Store(true)
+		x.stopShadows()
+		if x.patient {
+			return errors.New("an event stream has no end to wait for")
+		}
+		a.whole = true
+		return nil
+	}
+	x.pair.Prod.Status, x.pair.Prod.Header = res.StatusCode, res.Header
+	x.account.charge(payload.HeaderSize(res.Header))
+	if a.left = res.ContentLength; x.pair.Request.Method == http.MethodHead || res.Body == http.NoBody {
+		a.left = 0
+	}
+	x.prodBody = x.newBuffer(res.Header, a.left)
+	a.body, res.Body, a.whole = res.Body, a, a.left == 0
+	return nil
+}
+
+// decideOnConnection ends the client's connection after this answer if the
+// Proxy is stopping, or if the request is still arriving. Otherwise the HTTP/1
+// server would hold the answer back while it takes the rest from under the
+// transport, and might read what is left as the next request.
+func (a *prodAnswer) decideOnConnection() {
+	x := a.x
+	early := x.upload != nil && !x.upload.await() && x.in.ProtoMajor == 1
+	if early || x.proxy.draining.Load() {
+		a.w.Header().Set("Connection", "close")
+	}
+}
+
+func (a *prodAnswer) Read(p []byte) (int, error) {
+	n, err := a.body.Read(p)
+	if !a.x.skipped.Load() {
+		a.x.prodBody.add(p[:n])
+	}
+	if a.left > 0 {
+		a.left -= int64(n)
+	}
+	// A client may hang up as soon as it has the declared length, before the EOF.
+	if err == io.EOF || a.left == 0 {
+		a.whole = true
+	} else {
+		a.err = err
+	}
+	return n, err
+}
+
+func (a *prodAnswer) Close() error { return a.body.Close() }
+
+// failed answers for a production that gave no answer.
+func (a *prodAnswer) failed(w http.ResponseWriter, _ *http.Request, err error) {
+	x := a.x
+	a.err = err
+	switch {
+	case x.patient:
+	case x.in.Context().Err() != nil:
+		// Returning would tell a client that has only half closed "200 OK".
+		if x.in.Context().Value(http.ServerContextKey) != nil {
+			panic(http.ErrAbortHandler)
+		}
+		w.WriteHeader(http.StatusBadGateway)
+	case x.upload != nil && x.upload.hasFailed():
+		a.decideOnConnection()
+		w.WriteHeader(http.StatusBadRequest)
+	default:
+		x.proxy.prodFailed.Raise("production gave no answer, so clients get 502", "why", a.attempt.explain(err))
+		a.decideOnConnection()
+		w.WriteHeader(http.StatusBadGateway)
+	}
+}
+
+// settleProd records how production's leg ended, and whose fault that was.
+func (x *exchange) settleProd() {
+	a, leg := &x.prodAnswer, &x.pair.Prod
+	leg.Duration = time.Since(x.pair.Time)
+	switch over := x.in.Context().Err(); {
+	case a.whole:
+		leg.Body, leg.Failure = x.prodBody.data, x.prodBody.failure
+	case errors.Is(over, context.DeadlineExceeded):
+		leg.Failure = capture.Timeout
+	case over != nil || a.err == nil || x.upload != nil && x.upload.hasFailed():
+		leg.Failure = capture.Canceled
+		x.hungUp.Store(true)
+		// A write runs on, so that the test path's data keeps step with production's.
+		if x.read {
+			x.stopShadows()
+		}
+	default:
+		leg.Failure = a.attempt.failure(a.err)
+	}
+}
+
+type copyBuffers struct{}
+
+type copyBuffer [32 << 10]byte
+
+var copyBufferPool = sync.Pool{New: func() any { return new(copyBuffer) }}
+
+func (copyBuffers) Get() []byte  { return copyBufferPool.Get().(*copyBuffer)[:] }
+func (copyBuffers) Put(b []byte) { copyBufferPool.Put((*copyBuffer)(b)) }

@@ -1,0 +1,322 @@
+package proxy
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/redact"
+)
+
+// patience is how long a test waits for what should happen at once.
+const patience = 20 * time.Second
+
+func take[T any](t *testing.T, from <-chan T, what string) T {
+	t.Helper()
+	select {
+	case v := <-from:
+		return v
+	case <-time.After(patience):
+		t.Fatalf("gave up waiting for %s", what)
+		panic("unreachable")
+	}
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	tick, giveUp := time.Tick(time.Millisecond), time.After(patience)
+	for !holds() {
+		select {
+		case <-tick:
+		case <-giveUp:
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %.300v, want %.300v", what, fmt.Sprint(got), fmt.Sprint(want))
+	}
+}
+
+// An arrival is a request as an origin got it.
+type arrival struct {
+	*http.Request
+	body string
+}
+
+// An origin answers with its name, until a test gives it a script.
+type origin struct {
+	*httptest.Server
+	name     string
+	arrivals chan arrival
+	release  chan struct{} // closed to end hang
+
+	mu     sync.Mutex
+	script http.HandlerFunc
+	raw    bool
+}
+
+func newOrigin(name string) *origin {
+	o := &origin{name: name, arrivals: make(chan arrival, 1000), release: make(chan struct{})}
+	o.Server = httptest.NewUnstartedServer(o)
+	o.Config.DisableGeneralOptionsHandler = true
+	o.Config.ErrorLog = silent
+	o.says(name)
+	return o
+}
+
+func (o *origin) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	o.mu.Lock()
+	script, raw := o.script, o.raw
+	o.mu.Unlock()
+	var body []byte
+	if !raw {
+		body, _ = io.ReadAll(r.Body)
+	}
+	o.arrivals <- arrival{r, string(body)}
+	script(w, r)
+}
+
+func (o *origin) does(script http.HandlerFunc) { o.set(script, false) }
+
+// doesAtOnce runs the script with the body still unread.
+func (o *origin) doesAtOnce(script http.HandlerFunc) { o.set(script, true) }
+
+func (o *origin) set(script http.HandlerFunc, raw bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.script, o.raw = script, raw
+}
+
+func (o *origin) says(body string, header ...string) { o.answers(http.StatusOK, body, header...) }
+
+func (o *origin) answers(status int, body string, header ...string) {
+	o.does(func(w http.ResponseWriter, _ *http.Request) {
+		for _, line := range header {
+			name, value, _ := strings.Cut(line, ": ")
+			w.Header().Add(name, value)
+		}
+		w.WriteHeader(status)
+		fmt.Fprint(w, body)
+	})
+}
+
+// writes sends bytes that need not be HTTP, and hangs up.
+func (o *origin) writes(wire string) {
+	o.does(func(w http.ResponseWriter, _ *http.Request) {
+		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+			defer conn.Close()
+			fmt.Fprint(conn, wire)
+		}
+	})
+}
+
+// hangs answers only once the origin is released.
+func (o *origin) hangs() {
+	o.does(func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case <-o.release:
+			fmt.Fprint(w, "late")
+		case <-r.Context().Done():
+		}
+	})
+}
+
+func (o *origin) got(t *testing.T) arrival {
+	t.Helper()
+	return take(t, o.arrivals, "a request at "+o.name)
+}
+
+// A rig is a served Proxy between origins, all on real sockets.
+type rig struct {
+	t                   *testing.T
+	prod, test, control *origin
+	options             Options
+	serve               ServeOptions
+	maxBody             int
+
+	proxy    *Proxy
+	redactor *redact.Redactor
+	pairs    chan gjson.Result
+	log      safeLog
+	signal   context.CancelFunc
+	stop     func()
+}
+
+type safeLog struct {
+	sync.Mutex
+	text strings.Builder
+}
+
+func (l *safeLog) Write(b []byte) (int, error) {
+	l.Lock()
+	defer l.Unlock()
+	return l.text.Write(b)
+}
+
+func (l *safeLog) has(text string) bool {
+	l.Lock()
+	defer l.Unlock()
+	return strings.Contains(l.text.String(), text)
+}
+
+func (r *rig) Write(_ context.Context, lines []byte) error {
+	for line := range bytes.Lines(lines) {
+		if record := gjson.ParseBytes(line); record.Get("kind").Str == "pair" {
+			r.pairs <- record
+		}
+	}
+	return nil
+}
+
+func (*rig) Close(context.Context) error { return nil }
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func listen() net.Listener { return must(net.Listen("tcp", "127.0.0.1:0")) }
+
+// newRig starts the origins, lets prepare change the settings, and serves.
+func newRig(t *testing.T, prepare ...func(*rig)) *rig {
+	t.Helper()
+	r := &rig{t: t, prod: newOrigin("prod"), test: newOrigin("test"), control: newOrigin("control"), pairs: make(chan gjson.Result, 1000)}
+	r.options.Prod.URL = "http://" + r.prod.Listener.Addr().String()
+	r.options.Test.URL = "http://" + r.test.Listener.Addr().String()
+	r.options.Logger = slog.New(slog.NewTextHandler(&r.log, nil))
+	r.serve = ServeOptions{Traffic: listen(), Admin: listen(), Drain: time.Millisecond}
+	for _, change := range prepare {
+		change(r)
+	}
+	for _, o := range []*origin{r.prod, r.test, r.control} {
+		if o.URL == "" {
+			o.Start()
+		}
+		t.Cleanup(o.Close)
+	}
+
+	r.redactor = must(redact.New(redact.Options{Key: []byte("0123456789abcdef")}))
+	r.options.Recorder = must(capture.NewRecorder(capture.Options{Sink: r, Redactor: r.redactor, MaxBody: r.maxBody, Logger: r.options.Logger}))
+	r.proxy = must(New(r.options))
+	ctx, signal := context.WithCancel(context.Background())
+	served := make(chan error, 1)
+	go func() { served <- r.proxy.Serve(ctx, r.serve) }()
+
+	r.signal = signal
+	r.stop = sync.OnceFunc(func() {
+		signal()
+		equal(t, "Serve's error", take(t, served, "Serve to return"), nil)
+		equal(t, "the recorder's error", r.options.Recorder.Close(context.Background()), nil)
+		// Whatever a test did, nothing may stay held, and every request is counted.
+		equal(t, "legs in flight", r.proxy.limits.legs.Load(), 0)
+		equal(t, "bytes held", r.proxy.limits.held.Load(), 0)
+		tally := r.options.Recorder.Tally()
+		equal(t, "requests accounted for", tally.NotForked+tally.Recorded, tally.Seen)
+	})
+	t.Cleanup(r.stop)
+	return r
+}
+
+func withControl(r *rig) { r.options.Control.URL = "http://" + r.control.Listener.Addr().String() }
+
+// deadTest points the test leg at a port that nothing can listen on.
+func deadTest(r *rig) { r.options.Test.URL = "http://127.0.0.1:0" }
+
+func (r *rig) pair() gjson.Result {
+	r.t.Helper()
+	return take(r.t, r.pairs, "a pair in the sink")
+}
+
+// outcome is the next pair's legs, each as its status or its error.
+func (r *rig) outcome() string {
+	r.t.Helper()
+	pair := r.pair()
+	return pair.Get("prod.status").Raw + pair.Get("prod.error").Str + " " + pair.Get("test.status").Raw + pair.Get("test.error").Str
+}
+
+// A wire is a client's connection, written by hand.
+type wire struct {
+	*net.TCPConn
+	t  *testing.T
+	in *bufio.Reader
+}
+
+func (r *rig) dial() *wire {
+	conn := must(net.Dial("tcp", r.serve.Traffic.Addr().String()))
+	r.t.Cleanup(func() { _ = conn.Close() })
+	_ = conn.SetDeadline(time.Now().Add(patience))
+	return &wire{conn.(*net.TCPConn), r.t, bufio.NewReader(conn)}
+}
+
+func (w *wire) send(text string) { fmt.Fprint(w, text) }
+
+// start sends the head of a request, given as "GET /a".
+func (w *wire) start(line string, header ...string) {
+	w.send(strings.Join(append([]string{line + " HTTP/1.1", "Host: shop.test"}, header...), "\r\n") + "\r\n\r\n")
+}
+
+// A reply is an answer as the client got it.
+type reply struct {
+	*http.Response
+	body string
+	cut  error
+}
+
+func (w *wire) head(method string) *reply {
+	w.t.Helper()
+	res, err := http.ReadResponse(w.in, &http.Request{Method: method}) //nolint:bodyclose // the connection is closed instead
+	if err != nil {
+		w.t.Fatalf("no answer: %v", err)
+	}
+	return &reply{Response: res}
+}
+
+func (w *wire) reply(method string) *reply {
+	w.t.Helper()
+	r := w.head(method)
+	body, err := io.ReadAll(r.Body)
+	r.body, r.cut = string(body), err
+	return r
+}
+
+func (w *wire) ask(line, body string, header ...string) *reply {
+	w.t.Helper()
+	if body != "" {
+		header = append(header, fmt.Sprint("Content-Length: ", len(body)))
+	}
+	w.start(line, header...)
+	w.send(body)
+	return w.reply(strings.Fields(line)[0])
+}
+
+func (r *rig) ask(line, body string, header ...string) *reply {
+	r.t.Helper()
+	w := r.dial()
+	defer w.Close()
+	return w.ask(line, body, header...)
+}
+
+// settle waits until n requests have reached the recorder.
+func (r *rig) settle(n int64) {
+	r.t.Helper()
+	eventually(r.t, fmt.Sprint(n, " requests are counted"), func() bool { return r.options.Recorder.Tally().Seen >= n })
+}

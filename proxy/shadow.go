@@ -1,0 +1,107 @@
+package proxy
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"runtime/debug"
+	"time"
+
+	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/payload"
+)
+
+// shadowCount is how many legs go beside production's.
+func (x *exchange) shadowCount() int {
+	if x.read {
+		return len(x.proxy.shadows)
+	}
+	return 1
+}
+
+// survive, deferred, keeps a panic in a shadow leg from ending the process that
+// carries production's traffic.
+func (x *exchange) survive(leg *capture.Leg) {
+	// The panic's value may quote the payload; the stack does not.
+	if recover() != nil {
+		*leg = capture.Leg{Failure: capture.Canceled}
+		x.proxy.panicked.Raise("gave up a leg; this is a bug", "pair", x.pair.ID, "stack", string(debug.Stack()))
+	}
+}
+
+// admit returns the test leg's target, or why no shadow leg can be sent.
+func (x *exchange) admit() (string, capture.Failure) {
+	if x.requestBody.failure != "" {
+		return "", x.requestBody.failure
+	}
+	target, ok := x.testTarget()
+	if !ok {
+		return "", capture.Unreachable
+	}
+	if !x.patient {
+		if !x.proxy.limits.takeLegs(x.shadowCount()) {
+			return "", capture.Shed
+		}
+		x.slots = x.shadowCount()
+	}
+	return target, ""
+}
+
+// ask sends one shadow leg through its breaker, and waits for the whole answer.
+func (x *exchange) ask(ctx context.Context, l *leg, target string) capture.Leg {
+	done, err := l.breaker.Allow()
+	if err != nil {
+		return capture.Leg{Failure: capture.BreakerOpen}
+	}
+	var try attempt
+	start := time.Now()
+	answer, err := x.send(ctx, &try, l, target)
+	answer.Duration = time.Since(start)
+	switch {
+	case err == nil:
+	case errors.Is(ctx.Err(), context.Canceled):
+		answer.Failure = capture.Canceled
+	case ctx.Err() != nil && try.sent.Load():
+		answer.Failure = capture.Timeout
+	default:
+		answer.Failure = try.failure(err)
+	}
+	if answer.Failure == capture.Unreachable {
+		l.unreachable.Raise("cannot reach the "+l.name+" path", "why", try.explain(err))
+	}
+	done(health(answer, x.hungUp.Load()))
+	return answer
+}
+
+func (x *exchange) send(ctx context.Context, try *attempt, l *leg, target string) (capture.Leg, error) {
+	ctx, cancel := try.watch(ctx, !x.read)
+	defer cancel()
+	r := x.request(ctx, l, target)
+	if x.upload != nil {
+		body := x.requestBody.data
+		r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+		r.Body, _ = r.GetBody()
+		r.ContentLength, r.Trailer = x.length, x.trailer
+	}
+	res, err := l.transport.RoundTrip(r)
+	if err != nil {
+		return capture.Leg{}, err
+	}
+	defer res.Body.Close()
+	if res.StatusCode == http.StatusSwitchingProtocols { // its body would not heed the timeout
+		return capture.Leg{}, errors.New("switched protocols unasked")
+	}
+
+	removeHopByHop(res.Header)
+	x.account.charge(payload.HeaderSize(res.Header))
+	if r.Method == http.MethodHead || res.Body == http.NoBody {
+		return capture.Leg{Status: res.StatusCode, Header: res.Header}, nil
+	}
+	body := x.newBuffer(res.Header, res.ContentLength)
+	if err := body.fill(res.Body); err != nil {
+		return capture.Leg{}, err
+	}
+	return capture.Leg{Status: res.StatusCode, Header: res.Header, Body: body.data, Failure: body.failure}, nil
+}

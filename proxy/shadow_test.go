@@ -1,0 +1,172 @@
+package proxy
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"golang.org/x/net/http2"
+)
+
+func TestLegsRunAtOnce(t *testing.T) {
+	r := newRig(t)
+	r.prod.hangs()
+	w := r.dial()
+	w.start("POST /a", "Content-Length: 1")
+	w.send("x")
+	equal(t, "while production works, the test path has", r.test.got(t).body, "x")
+	close(r.prod.release)
+	equal(t, "the answer", w.reply("POST").body, "late")
+}
+
+func TestTheTestLegOutlivesTheAnswerAndTheConnection(t *testing.T) {
+	r := newRig(t)
+	r.test.hangs()
+	w := r.dial()
+	for range 3 {
+		equal(t, "the answer", w.ask("GET /a", "").body, "prod")
+		r.test.got(t)
+	}
+	w.Close()
+	close(r.test.release)
+	for range 3 {
+		equal(t, "the test leg", r.pair().Get("test.text").Str, "late")
+	}
+}
+
+func TestHowATestLegFails(t *testing.T) {
+	for name, c := range map[string]struct {
+		prepare func(*rig)
+		want    string
+	}{
+		"nothing listens":       {deadTest, "unreachable"},
+		"it does not speak TLS": {func(r *rig) { r.options.Test.URL = "https://" + r.test.Listener.Addr().String() }, "unreachable"},
+		"it hangs":              {func(r *rig) { r.test.hangs(); r.options.TestTimeout = 500 * time.Millisecond }, "timeout"},
+		"it hangs up":           {func(r *rig) { r.test.writes("") }, "broken"},
+		"it is not HTTP":        {func(r *rig) { r.test.writes("hello\r\n\r\n") }, "broken"},
+		"its answer is cut":     {func(r *rig) { r.test.writes("HTTP/1.1 200 OK\r\nContent-Length: 8\r\n\r\nhalf") }, "broken"},
+		"it switches protocols": {func(r *rig) { r.test.answers(101, "", "Connection: Upgrade", "Upgrade: x") }, "broken"},
+		"it alone is too large": {func(r *rig) { r.test.says(strings.Repeat("x", 9000)); r.maxBody = 100 }, "broken"},
+		"it says 500":           {func(r *rig) { r.test.answers(500, "") }, "500"},
+		"its body never ends": {func(r *rig) {
+			r.options.TestTimeout = 500 * time.Millisecond
+			r.test.does(func(w http.ResponseWriter, req *http.Request) { w.(http.Flusher).Flush(); <-req.Context().Done() })
+		}, "timeout"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, c.prepare)
+			equal(t, "the answer", r.ask("POST /a", "x").body, "prod")
+			equal(t, "the pair", r.outcome(), "200 "+c.want)
+		})
+	}
+}
+
+func TestTheControlLegGetsReadsOnly(t *testing.T) {
+	r := newRig(t, withControl, func(r *rig) {
+		r.options.Routes = []Route{{Match: "POST /search", Read: new(true), TestURL: "/v2/search"}}
+	})
+	r.ask("POST /orders", "x")
+	equal(t, "a write has a control leg", r.pair().Get("control").Exists(), false)
+	r.ask("POST /search", "x")
+	equal(t, "a read's control leg", r.pair().Get("control.text").Str, "control")
+	got := r.control.got(t)
+	equal(t, "what control got", got.RequestURI+got.body+got.Header.Get("X-Darkfork-Leg"), "/searchxcontrol")
+}
+
+func TestReadsOnly(t *testing.T) {
+	r := newRig(t, func(r *rig) {
+		r.options.ReadsOnly = true
+		r.options.Routes = []Route{{Match: "POST /search", Read: new(true)}, {Match: "GET /logout", Read: new(false)}, {Match: "/health", Fork: new(false)}}
+	})
+	for _, line := range []string{"POST /a", "DELETE /a", "GET /logout", "GET /health", "HEAD /health"} {
+		equal(t, line, r.ask(line, "").StatusCode, 200)
+	}
+	for _, line := range []string{"GET /a", "HEAD /a", "OPTIONS /a", "POST /search"} {
+		r.ask(line, "")
+		got := r.test.got(t)
+		equal(t, "forked", got.Method+" "+got.RequestURI, line)
+	}
+	r.stop()
+	equal(t, "not forked", r.options.Recorder.Tally().NotForked, 5)
+	equal(t, "it warned of writes", r.log.has("writes reach"), false)
+}
+
+func TestAClientThatHangsUpIsNobodysFault(t *testing.T) {
+	r := newRig(t, func(r *rig) { r.options.BreakerFailures = 1 })
+	r.prod.hangs()
+	r.test.hangs()
+	leave := func(line string) {
+		w := r.dial()
+		w.start(line)
+		r.prod.got(t)
+		r.test.got(t)
+		_ = w.CloseWrite()
+		_, err := w.in.ReadByte()
+		equal(t, "it was sent an answer", err == nil, false)
+	}
+	leave("GET /a")
+	equal(t, "a read", r.outcome(), "canceled canceled")
+	leave("DELETE /a")
+	close(r.test.release)
+	equal(t, "a write runs on", r.outcome(), "canceled 200")
+
+	w := r.dial()
+	w.start("POST /a", "Content-Length: 10")
+	w.send("half")
+	w.Close()
+	equal(t, "half an upload", r.outcome(), "canceled canceled")
+	equal(t, "production was blamed", r.log.has("production gave no answer"), false)
+}
+
+func TestAWriteIsNeverSentTwice(t *testing.T) {
+	for _, c := range []struct {
+		line, body string
+		sent       int
+	}{
+		{"POST /a", "", 1}, {"POST /a", "x", 1}, {"DELETE /a", "", 1}, {"GET /logout", "", 1},
+		{"GET /a", "", 2}, // a read is tried again, which shows that the connection was reused
+	} {
+		r := newRig(t, func(r *rig) { r.options.Routes = []Route{{Match: "GET /logout", Read: new(false)}} })
+		r.ask("GET /warm", "")
+		r.pair()
+		r.prod.writes("")
+		r.test.writes("")
+		equal(t, "the status", r.ask(c.line, c.body, "Idempotency-Key: 1").StatusCode, 502)
+		equal(t, "the pair", r.outcome(), "broken broken")
+		equal(t, c.line+" at production", len(r.prod.arrivals)-1, c.sent)
+		equal(t, c.line+" at the test path", len(r.test.arrivals)-1, c.sent)
+	}
+}
+
+// Go's HTTP/2 client resends a request whose stream the server resets this way.
+func TestAWriteIsNeverSentTwiceOverHTTP2(t *testing.T) {
+	var requests atomic.Int32
+	resetAll := func(conn net.Conn) {
+		defer conn.Close()
+		_, _ = conn.Read(make([]byte, len(http2.ClientPreface)))
+		frames := http2.NewFramer(conn, conn)
+		for err := frames.WriteSettings(); err == nil; {
+			var frame http2.Frame
+			if frame, err = frames.ReadFrame(); err == nil && frame.Header().Type == http2.FrameHeaders {
+				requests.Add(1)
+				err = frames.WriteRSTStream(frame.Header().StreamID, http2.ErrCodeProtocol)
+			}
+		}
+	}
+	listener := listen()
+	defer listener.Close()
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go resetAll(conn)
+		}
+	}()
+	r := newRig(t, func(r *rig) { r.options.Test.URL = fmt.Sprint("h2c://", listener.Addr()) })
+	r.ask("DELETE /a", "")
+	equal(t, "the pair", r.outcome(), "200 broken")
+	equal(t, "requests", requests.Load(), 1)
+}
