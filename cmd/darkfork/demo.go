@@ -1,0 +1,44 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/darkfork/darkfork/cmd/darkfork/internal/demo"
+)
+
+func (a *app) demoCommand() *cobra.Command {
+	var out string
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "See it work on two sample services, with no set-up",
+		Long: `Starts an old and a new portfolio service on this machine, sends requests for
+1,000 clients through the proxy, and scores the lake. The new service has
+migration bugs that hit some clients, and one harmless difference.`,
+		Example: "  darkfork demo --out /tmp/darkfork-demo",
+		Args:    atMost(0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			lake, page := filepath.Join(out, "lake"), filepath.Join(out, "report.html")
+			fmt.Fprintf(cmd.ErrOrStderr(), "Forking %d clients' requests to an old and a new portfolio service…\n\n", demo.Clients)
+			result, err := demo.Run(cmd.Context(), lake)
+			if err != nil {
+				return fmt.Errorf("demo: %w", err)
+			}
+			if err := writeOutputs([]output{{format: "text"}, {"html", page}}, result); err != nil {
+				return err
+			}
+			_, err = fmt.Printf(`
+The report is in %s. To try your own service:
+
+  darkfork proxy --prod http://127.0.0.1:8000 --test http://127.0.0.1:8001 --reads-only
+  curl -H 'X-Client-Id: 42' http://127.0.0.1:8080/any/path
+  darkfork parity ./lake --output html=report.html
+`, page)
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&out, "out", "darkfork-demo", "leave the lake and the report in this `folder`")
+	return cmd
+}

@@ -1,0 +1,81 @@
+// Package config reads darkfork's settings from flags, variables and one YAML
+// file, and loads the secrets that they point to.
+package config
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/proxy"
+	"github.com/darkfork/darkfork/redact"
+)
+
+// Config is the file's layout. Flags write into the same fields.
+type Config struct {
+	Prod    Leg `yaml:"prod"`
+	Test    Leg `yaml:"test"`
+	Control Leg `yaml:"control"`
+
+	Listen        string        `yaml:"listen"`
+	Admin         string        `yaml:"admin"`
+	TLS           ServerTLS     `yaml:"tls"`
+	HeaderTimeout time.Duration `yaml:"header_timeout"`
+	IdleTimeout   time.Duration `yaml:"idle_timeout"`
+	Drain         time.Duration `yaml:"drain"`
+	StopTimeout   time.Duration `yaml:"stop_timeout"`
+
+	Routes      []proxy.Route `yaml:"routes"`
+	ClientFrom  string        `yaml:"client_from"`
+	ReadsOnly   bool          `yaml:"reads_only"`
+	Share       string        `yaml:"share"`
+	TestTimeout time.Duration `yaml:"test_timeout"`
+	MaxBody     Size          `yaml:"max_body"`
+	MaxLegs     int           `yaml:"max_legs"`
+	MaxHeld     Size          `yaml:"max_held"`
+	Breaker     Breaker       `yaml:"breaker"`
+
+	Lake           string `yaml:"lake"`
+	Run            string `yaml:"run"`
+	AdminTokenFile string `yaml:"admin_token_file"`
+
+	Redact Redact         `yaml:"redact"`
+	Parity parity.Options `yaml:"parity"`
+}
+
+// Breaker says when a leg's breaker opens, and for how long.
+type Breaker struct {
+	Failures int           `yaml:"failures"`
+	Cooldown time.Duration `yaml:"cooldown"`
+}
+
+// Redact is the redactor's settings, and where its key is.
+type Redact struct {
+	redact.Options `yaml:",inline"`
+	KeyFile        string `yaml:"key_file"`
+}
+
+// A Size is a number of bytes, written as 4MiB, 500KB or 1024.
+type Size int64
+
+// Set implements pflag.Value.
+func (s *Size) Set(text string) error {
+	n, err := humanize.ParseBytes(text)
+	if err != nil || n == 0 || n > math.MaxInt64/2 {
+		return fmt.Errorf("%q is not a size: write one such as 4MiB", text)
+	}
+	*s = Size(n)
+	return nil
+}
+
+// UnmarshalText reads a Size from the file.
+func (s *Size) UnmarshalText(text []byte) error { return s.Set(string(text)) }
+
+// String is exact, so that Set reads it back.
+func (s *Size) String() string { return fmt.Sprint(int64(*s)) }
+
+// Type implements pflag.Value.
+func (*Size) Type() string { return "size" }

@@ -1,0 +1,159 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"go.yaml.in/yaml/v3"
+)
+
+func (c *Config) readFile(name string) error {
+	text, err := os.ReadFile(name)
+	if err != nil {
+		return fmt.Errorf("--config: %w", err)
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	for read := false; ; {
+		var document yaml.Node
+		if err = decoder.Decode(&document); err != nil {
+			break
+		}
+		root := document.Content[0]
+		if root.Tag == "!!null" {
+			continue
+		}
+		if read {
+			err = at(root, "a second document begins here: merge it into the first")
+		} else if err = check(root, reflect.TypeFor[Config](), "the file"); err == nil {
+			err = root.Decode(c)
+		}
+		if read = true; err != nil {
+			break
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	if list := (*yaml.TypeError)(nil); errors.As(err, &list) {
+		err = errors.New(list.Errors[0])
+	}
+	return fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "yaml: "))
+}
+
+func at(n *yaml.Node, format string, args ...any) error {
+	return fmt.Errorf("line %d: %s", n.Line, fmt.Sprintf(format, args...))
+}
+
+// check holds a node to the type that it will be decoded into, so that every
+// mistake is named with its line, in the file's terms and not in Go's. It also
+// spells out two short forms: a lone value for a list, and a URL for a leg.
+func check(n *yaml.Node, t reflect.Type, key string) error {
+	if n.Kind == yaml.AliasNode {
+		*n = *n.Alias
+	}
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if n.Tag == "!!null" {
+		return nil
+	}
+	switch short := *n; {
+	case n.Kind == yaml.ScalarNode && t == reflect.TypeFor[[]string]():
+		*n = yaml.Node{Kind: yaml.SequenceNode, Line: n.Line, Content: []*yaml.Node{&short}}
+	case n.Kind == yaml.ScalarNode && t == reflect.TypeFor[Leg]():
+		*n = yaml.Node{Kind: yaml.MappingNode, Line: n.Line, Content: []*yaml.Node{{Kind: yaml.ScalarNode, Value: "url"}, &short}}
+	}
+
+	switch t.Kind() {
+	case reflect.Struct, reflect.Map:
+		if err := checkMapping(n, t, key); err != nil {
+			return err
+		}
+		return validate(n, t)
+	case reflect.Slice:
+		if n.Kind != yaml.SequenceNode {
+			return at(n, "%s takes a list: start each entry with a dash", key)
+		}
+		for _, entry := range n.Content {
+			if err := check(entry, t.Elem(), "an entry of "+key); err != nil {
+				return err
+			}
+		}
+	default:
+		if n.Kind != yaml.ScalarNode {
+			return at(n, "%s takes one value: put it in quotes if it starts with { or [", key)
+		}
+		if n.Decode(reflect.New(t).Interface()) != nil {
+			return at(n, "%s: %q is not %s", key, n.Value, kinds[strings.ToLower(t.Name())])
+		}
+	}
+	return nil
+}
+
+func checkMapping(n *yaml.Node, t reflect.Type, key string) error {
+	if n.Kind != yaml.MappingNode {
+		return at(n, "%s takes keys with values, written key: value", key)
+	}
+	for pair := range slices.Chunk(n.Content, 2) {
+		name, value := pair[0], pair[1]
+		valueType, known := t, true
+		switch {
+		case name.Tag == "!!merge":
+		case t.Kind() == reflect.Map:
+			valueType = t.Elem()
+		default:
+			valueType, known = keysOf(t)[name.Value]
+		}
+		if !known {
+			return at(name, "unknown key %q: %s", name.Value, Suggest(name.Value, slices.Sorted(maps.Keys(keysOf(t)))))
+		}
+		if err := check(value, valueType, name.Value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// validate lets a route or a rule speak for itself, while its line is known.
+func validate(n *yaml.Node, t reflect.Type) error {
+	v, ok := reflect.New(t).Interface().(interface{ Validate() error })
+	if !ok {
+		return nil
+	}
+	if err := n.Decode(v); err != nil {
+		return err
+	}
+	if err := v.Validate(); err != nil {
+		return at(n, "%s", err)
+	}
+	return nil
+}
+
+func keysOf(t reflect.Type) map[string]reflect.Type {
+	keys := map[string]reflect.Type{}
+	for _, field := range reflect.VisibleFields(t) {
+		if name, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" && name != "-" {
+			keys[name] = field.Type
+		}
+	}
+	return keys
+}
+
+// Suggest offers the choice that is nearest to a wrong word or, if none is near,
+// all of them.
+func Suggest(wrong string, choices []string) string {
+	distance := func(choice string) int { return levenshtein.ComputeDistance(strings.ToLower(wrong), choice) }
+	nearest := slices.MinFunc(choices, func(a, b string) int { return distance(a) - distance(b) })
+	if distance(nearest) <= min(2, len(strings.TrimLeft(nearest, "-"))/2) {
+		return "did you mean " + nearest + "?"
+	}
+	return "use one of " + strings.Join(choices, ", ")
+}

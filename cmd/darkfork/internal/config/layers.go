@@ -1,0 +1,75 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+// Load completes c once flags has been parsed into it: a flag beats its
+// DARKFORK_* variable, which beats the file that --config names.
+func (c *Config) Load(flags *pflag.FlagSet) error {
+	if err := fromVariables(flags); err != nil {
+		return err
+	}
+	file := flags.Lookup("config").Value.String()
+	if file == "" {
+		return nil
+	}
+	// The file writes into the same fields, so what was given is set again after
+	// it. No list flag has a key in the file.
+	given := map[*pflag.Flag]string{}
+	flags.Visit(func(f *pflag.Flag) {
+		if _, list := f.Value.(pflag.SliceValue); !list {
+			given[f] = f.Value.String()
+		}
+	})
+	if err := c.readFile(file); err != nil {
+		return err
+	}
+	var err error
+	for f, value := range given {
+		err = errors.Join(err, f.Value.Set(value))
+	}
+	if os.Getenv(keyVariable) != "" && !flags.Changed(KeyFileFlag) {
+		c.Redact.KeyFile = ""
+	}
+	return err
+}
+
+func fromVariables(flags *pflag.FlagSet) (err error) {
+	if os.Getenv(keyVariable) != "" && os.Getenv(variable(KeyFileFlag)) != "" && !flags.Changed(KeyFileFlag) {
+		return fmt.Errorf("%s and %s are both set: unset one", keyVariable, variable(KeyFileFlag))
+	}
+	flags.VisitAll(func(f *pflag.Flag) {
+		value := os.Getenv(variable(f.Name))
+		if f.Changed || value == "" || err != nil {
+			return
+		}
+		if err = flags.Set(f.Name, value); err != nil {
+			err = fmt.Errorf("%s: %s", variable(f.Name), Expected(f, value))
+		}
+	})
+	return err
+}
+
+func variable(flag string) string {
+	return "DARKFORK_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+// Expected says what f takes instead of value.
+func Expected(f *pflag.Flag, value string) string {
+	return fmt.Sprintf("%q is not %s", value, kinds[f.Value.Type()])
+}
+
+// kinds describes each type of flag and of key that can be written wrong.
+var kinds = map[string]string{
+	"bool":     "a switch: write true or false",
+	"duration": "a duration: write one such as 10s or 500ms",
+	"int":      "a whole number: write one such as 100",
+	"size":     "a size: write one such as 4MiB",
+	"time":     "a time: write 2026-12-25, 2026-12-25T10:00:00Z, or how long ago, as in 36h or 7d",
+}

@@ -1,0 +1,114 @@
+package config
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"time"
+
+	"github.com/darkfork/darkfork/proxy"
+)
+
+// A Leg is the service at the end of one leg. The file may give just its URL.
+type Leg struct {
+	URL         string            `yaml:"url"`
+	Headers     map[string]string `yaml:"headers"`
+	TLS         ClientTLS         `yaml:"tls"`
+	IdleTimeout time.Duration     `yaml:"idle_timeout"`
+}
+
+// ClientTLS names the PEM files for reaching a service.
+type ClientTLS struct {
+	CA         string `yaml:"ca"`
+	Cert       string `yaml:"cert"`
+	Key        string `yaml:"key"`
+	ServerName string `yaml:"server_name"`
+}
+
+// ServerTLS names the PEM files for the traffic port.
+type ServerTLS struct {
+	Cert     string `yaml:"cert"`
+	Key      string `yaml:"key"`
+	ClientCA string `yaml:"client_ca"`
+}
+
+var fromVariable = regexp.MustCompile(`\{\{\s*env\.(\w+)\s*\}\}`)
+
+// Upstream loads the leg's files and fills {{env.NAME}} into its headers.
+func (l Leg) Upstream(name string) (proxy.Upstream, error) {
+	u := proxy.Upstream{URL: l.URL, IdleTimeout: l.IdleTimeout, Headers: map[string]string{}}
+	var err error
+	for header, value := range l.Headers {
+		u.Headers[header] = fromVariable.ReplaceAllStringFunc(value, func(m string) string {
+			variable := fromVariable.FindStringSubmatch(m)[1]
+			if os.Getenv(variable) == "" {
+				err = fmt.Errorf("%s.headers: %s needs the variable %s: set it", name, header, variable)
+			}
+			return os.Getenv(variable)
+		})
+	}
+	if err != nil {
+		return u, err
+	}
+	u.TLS = &tls.Config{ServerName: l.TLS.ServerName}
+	if u.TLS.Certificates, err = loadPair(l.TLS.Cert, l.TLS.Key); err == nil {
+		u.TLS.RootCAs, err = loadAuthority(l.TLS.CA)
+	}
+	if err != nil {
+		return u, fmt.Errorf("%s.tls: %w", name, err)
+	}
+	return u, nil
+}
+
+// Load returns nil if the traffic port is to be plain.
+func (s ServerTLS) Load() (*tls.Config, error) {
+	if s == (ServerTLS{}) {
+		return nil, nil
+	}
+	var c tls.Config
+	var err error
+	if c.Certificates, err = loadPair(s.Cert, s.Key); err == nil {
+		c.ClientCAs, err = loadAuthority(s.ClientCA)
+	}
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("tls: %w", err)
+	case c.Certificates == nil:
+		return nil, errors.New("tls: client_ca needs a cert and a key too: set both")
+	case c.ClientCAs != nil:
+		c.ClientAuth = tls.RequireAndVerifyClientCert
+	}
+	return &c, nil
+}
+
+func loadPair(cert, key string) ([]tls.Certificate, error) {
+	if cert == "" && key == "" {
+		return nil, nil
+	}
+	if cert == "" || key == "" {
+		return nil, errors.New("cert and key go together: set both")
+	}
+	pair, err := tls.LoadX509KeyPair(cert, key)
+	if err != nil {
+		return nil, fmt.Errorf("cannot load cert %s with key %s: %w", cert, key, err)
+	}
+	return []tls.Certificate{pair}, nil
+}
+
+func loadAuthority(file string) (*x509.CertPool, error) {
+	if file == "" {
+		return nil, nil
+	}
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(text) {
+		return nil, fmt.Errorf("%s holds no certificate: give a PEM file", file)
+	}
+	return pool, nil
+}

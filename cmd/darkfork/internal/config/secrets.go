@@ -1,0 +1,89 @@
+package config
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/darkfork/darkfork/redact"
+)
+
+// KeyFileFlag names the flag that sets Redact.KeyFile.
+const KeyFileFlag = "redact-key-file"
+
+const (
+	keyVariable   = "DARKFORK_REDACT_KEY"
+	tokenVariable = "DARKFORK_ADMIN_TOKEN"
+)
+
+// Redactor builds the redactor with the user's key. With no key given it uses
+// the one in the user's config folder, which it makes the first time.
+func (c *Config) Redactor(logger *slog.Logger) (*redact.Redactor, error) {
+	key, file := os.Getenv(keyVariable), c.Redact.KeyFile
+	var err error
+	if key == "" && file == "" {
+		if file, err = ownKeyFile(logger); err != nil {
+			return nil, fmt.Errorf("cannot keep a redaction key (%w): set %s or --%s", err, keyVariable, KeyFileFlag)
+		}
+	}
+	if file != "" {
+		if key, err = readSecret(file); err != nil {
+			return nil, fmt.Errorf("cannot read the redaction key: %w", err)
+		}
+	}
+	options := c.Redact.Options
+	options.Key = []byte(key)
+	return redact.New(options)
+}
+
+// AdminToken is empty if none is set.
+func (c *Config) AdminToken() (string, error) {
+	if token := os.Getenv(tokenVariable); token != "" || c.AdminTokenFile == "" {
+		return token, nil
+	}
+	token, err := readSecret(c.AdminTokenFile)
+	if err != nil {
+		return "", fmt.Errorf("admin_token_file: %w", err)
+	}
+	return token, nil
+}
+
+// readSecret leaves out the mark and the line end that an editor adds.
+func readSecret(file string) (string, error) {
+	text, err := os.ReadFile(file)
+	return strings.TrimRight(strings.TrimPrefix(string(text), "\ufeff"), "\r\n"), err
+}
+
+func ownKeyFile(logger *slog.Logger) (string, error) {
+	dir, err := os.UserConfigDir()
+	if err != nil {
+		return "", err
+	}
+	dir = filepath.Join(dir, "darkfork")
+	file := filepath.Join(dir, "key")
+	if _, err := os.Stat(file); !errors.Is(err, fs.ErrNotExist) {
+		return file, err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	// A link appears whole or not at all, and fails if the name is taken, so
+	// processes that start together all end up with the first one's key.
+	draft := file + "." + rand.Text()
+	defer os.Remove(draft)
+	if err := os.WriteFile(draft, []byte(rand.Text()+rand.Text()+"\n"), 0o600); err != nil {
+		return "", err
+	}
+	switch err := os.Link(draft, file); {
+	case err == nil:
+		logger.Info("made a redaction key: keep it, since a client's token changes with the key", "file", file)
+	case !errors.Is(err, fs.ErrExist):
+		return "", err
+	}
+	return file, nil
+}

@@ -1,0 +1,74 @@
+package demo
+
+import (
+	"fmt"
+	"math/rand/v2"
+)
+
+// An account is what both services know of one made-up client.
+type account struct {
+	id, name, email, phone string
+	currency               string
+	cash                   float64
+	positions              []position
+}
+
+type position struct {
+	fund   fund
+	shares float64
+}
+
+type fund struct {
+	symbol, description string
+	price               float64
+	split               float64 // shares held for each one bought
+}
+
+var funds = []fund{
+	{"TOTL", "Total Stock Market Fund", 141.27, 1},
+	{"INTL", "International Stock Fund", 35.81, 1},
+	{"BOND", "Total Bond Market Fund", 9.74, 1},
+	{"IBND", "International Bond Fund", 19.92, 1},
+	{"REIT", "Real Estate Fund", 128.44, 1},
+	{"SMAL", "Small-Cap Fund", 118.06, 1},
+	{"MIDC", "Mid-Cap Fund", 339.5, 1},
+	{"EMRG", "Emerging Markets Fund", 39.12, 1},
+	{"TIPS", "Inflation-Protected Fund", 24.61, 1},
+	{"MUNI", "Tax-Exempt Fund", 13.7, 1},
+	{"DIVD", "Dividend Fund", 52.3, 1},
+}
+
+var splitFund = fund{"GROW", "Growth Fund", 88.15, 2}
+
+// newBook makes the same accounts every time. A few are unusual in the ways that
+// migrations forget.
+func newBook() []account {
+	random := rand.New(rand.NewPCG(1, 2))
+	book := make([]account, Clients)
+	for i := range book {
+		a := account{
+			id: fmt.Sprintf("C%05d", 10001+i), name: fmt.Sprintf("Sample Client %d", i+1),
+			email: fmt.Sprintf("client%d@example.com", i+1), phone: fmt.Sprintf("+1 202-555-01%02d", i%100),
+			currency: "USD", cash: round(500+4000*random.Float64(), 2),
+		}
+		hold := func(f fund) {
+			a.positions = append(a.positions, position{f, round((10000+20000*random.Float64())/f.price/f.split, 3)})
+		}
+		count := 3 + random.IntN(6)
+		switch luck := random.IntN(100); {
+		case luck < 6:
+			hold(splitFund)
+		case luck < 10:
+			a.currency = "EUR"
+		case luck < 12:
+			count = len(funds)
+		case luck < 13:
+			count = 0
+		}
+		for _, f := range random.Perm(len(funds))[:count] {
+			hold(funds[f])
+		}
+		book[i] = a
+	}
+	return book
+}

@@ -1,0 +1,32 @@
+// Darkfork shows which clients a new version of a service would hurt, before
+// any of them sees it. Run "darkfork help" for its commands.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+)
+
+// The exit codes are part of the contract with scripts.
+const (
+	exitFail         exitCode = 1
+	exitError        exitCode = 2
+	exitInconclusive exitCode = 3
+)
+
+// An exitCode ends a command that has already said what there is to say.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprint("exit status ", int(c)) }
+
+func main() {
+	err := newRoot().Execute()
+	var code exitCode
+	if err != nil && !errors.As(err, &code) {
+		fmt.Fprintln(os.Stderr, "darkfork:", strings.ReplaceAll(err.Error(), "\n", "; "))
+		code = exitError
+	}
+	os.Exit(int(code))
+}

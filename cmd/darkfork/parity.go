@@ -1,0 +1,140 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/darkfork/darkfork/capture/lake"
+	"github.com/darkfork/darkfork/cmd/darkfork/internal/config"
+	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/parity/report"
+)
+
+func (a *app) parityCommand() *cobra.Command {
+	var format string
+	var files []string
+	cmd := &cobra.Command{
+		Use:   "parity LAKE",
+		Short: "Score a lake, and say which clients the new version would hurt",
+		Long: `Compares production's answers with the test path's, and gives each client, and
+the run, a verdict. LAKE is a folder, a file, or - for standard input. Without
+it, the config's lake is scored.
+
+Exits with 0 for pass, 1 for fail, 3 for inconclusive, and 2 if it cannot score.`,
+		Example: `  darkfork parity ./lake
+  darkfork parity ./lake --config darkfork.yaml --since 24h --output html=report.html
+  darkfork parity ./lake --threshold 1% --format json | jq '.results[0]'`,
+		Args: atMost(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			outputs, err := parseOutputs(format, files)
+			if err != nil {
+				return err
+			}
+			l, err := a.openLake(args)
+			if err != nil {
+				return err
+			}
+			a.config.Parity.Run = a.config.Run
+			result, err := parity.Run(cmd.Context(), l, a.config.Parity)
+			if err != nil {
+				return err
+			}
+			if err := writeOutputs(outputs, result); err != nil {
+				return err
+			}
+			return exitFor(result.Verdict)
+		},
+	}
+	o, f := &a.config.Parity, cmd.Flags()
+	f.SortFlags = false
+	f.StringVar(&a.config.Run, "run", "", "judge the run of this `name`, or the newest live or replay one (default the newest)")
+	f.Var((*config.Time)(&o.Since), "since", "leave out pairs before this time: 2026-12-25, 2026-12-25T10:00:00Z, or 7d ago as 7d")
+	f.Var((*config.Time)(&o.Until), "until", "leave out pairs from this time on")
+	f.StringVar(&o.Threshold, "threshold", "5%", "a client fails if its delta is over this `share`")
+	f.StringVar(&o.MinPassRate, "min-pass-rate", "99%", "the `share` of clients that must pass")
+	f.IntVar(&o.MinClients, "min-clients", 1, "a run with fewer clients cannot pass")
+	f.StringVar(&o.MaxMissing, "max-missing", "1%", "a run cannot pass if dropped and unreadable records are over this `share` of its pairs")
+	f.StringVar(&o.Score, "score", "worst", "a pair's delta is its `worst` leaf's, or the mean of all")
+	f.StringVar(&format, "format", "text", "the `format` of standard output: "+strings.Join(report.Formats(), ", "))
+	f.StringArrayVar(&files, "output", nil, "also write a report, as `FORMAT=FILE`; may be repeated")
+	completeWith(cmd, "format", report.Formats()...)
+	completeWith(cmd, "score", "worst", "mean")
+	completeWith(cmd, "run", "live", "replay")
+	return cmd
+}
+
+func completeWith(cmd *cobra.Command, flag string, choices ...string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+func (a *app) openLake(args []string) (*lake.Lake, error) {
+	location := cmp.Or(os.Getenv("DARKFORK_LAKE"), a.config.Lake, defaultLake)
+	if len(args) > 0 {
+		location = args[0]
+	}
+	if location == "-" {
+		return lake.FromReader("standard input", os.Stdin), nil
+	}
+	return lake.Open(location)
+}
+
+func exitFor(v parity.Verdict) error {
+	switch v {
+	case parity.Pass:
+		return nil
+	case parity.Fail:
+		return exitFail
+	}
+	return exitInconclusive
+}
+
+// An output is one report to write. With no file it goes to standard output.
+type output struct{ format, file string }
+
+// parseOutputs runs before the scoring, so that a typo does not waste it.
+func parseOutputs(format string, files []string) ([]output, error) {
+	if !slices.Contains(report.Formats(), format) {
+		return nil, fmt.Errorf("unknown --format %q: %s", format, config.Suggest(format, report.Formats()))
+	}
+	outputs := []output{{format: format}}
+	for _, text := range files {
+		format, file, _ := strings.Cut(text, "=")
+		if file == "" || !slices.Contains(report.Formats(), format) {
+			return nil, fmt.Errorf("--output %q: write FORMAT=FILE, as in html=report.html, with a format of %s", text, strings.Join(report.Formats(), ", "))
+		}
+		outputs = append(outputs, output{format, file})
+	}
+	return outputs, nil
+}
+
+// writeOutputs writes all that it can, even after one fails.
+func writeOutputs(outputs []output, result *parity.Result) error {
+	var errs []error
+	for _, o := range slices.Backward(outputs) { // standard output last: its reader may hang up
+		if err := o.write(result); err != nil {
+			errs = append(errs, fmt.Errorf("cannot write the %s report: %w", o.format, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (o output) write(result *parity.Result) error {
+	if o.file == "" {
+		return report.Write(os.Stdout, o.format, result)
+	}
+	if err := os.MkdirAll(filepath.Dir(o.file), 0o750); err != nil {
+		return err
+	}
+	file, err := os.Create(o.file)
+	if err != nil {
+		return err
+	}
+	return errors.Join(report.Write(file, o.format, result), file.Close())
+}

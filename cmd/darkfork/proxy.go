@@ -1,0 +1,167 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/spf13/cobra"
+	exporter "go.opentelemetry.io/otel/exporters/prometheus"
+	"go.opentelemetry.io/otel/metric"
+	sdk "go.opentelemetry.io/otel/sdk/metric"
+
+	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/logs"
+	"github.com/darkfork/darkfork/proxy"
+)
+
+const (
+	defaultLake = "./lake"
+	// flushTimeout follows the proxy's own stop, and keeps the two within 25 s.
+	flushTimeout = 3 * time.Second
+)
+
+func (a *app) proxyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "proxy --prod URL --test URL",
+		Short: "Fork live traffic to production and the test path, and store the pairs",
+		Long: `Sends each request to production and to the test path at once, answers from
+production alone, and stores the redacted pair in the lake.
+
+Writes reach the test path too, unless --reads-only is given. On SIGTERM it
+turns unready, finishes what is under way, and exits with 0.`,
+		Example: `  darkfork proxy --prod http://127.0.0.1:8000 --test http://127.0.0.1:8001
+  darkfork proxy --config darkfork.yaml --reads-only --client-from jwt:sub --share 10%`,
+		Args: atMost(0),
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.runProxy(cmd.Context()) },
+	}
+	c, f := &a.config, cmd.Flags()
+	f.SortFlags = false
+	f.StringVar(&c.Prod.URL, "prod", "", "production's `URL`, whose answer the client gets")
+	f.StringVar(&c.Test.URL, "test", "", "the new version's `URL`")
+	f.StringVar(&c.Control.URL, "control", "", "the `URL` of a second instance of production's code, which gets reads only")
+	f.StringVar(&c.Listen, "listen", ":8080", "the `address` for traffic")
+	f.StringVar(&c.Admin, "admin", "127.0.0.1:9901", "the `address` for /healthz, /readyz and /metrics")
+	f.StringVar(&c.Lake, "lake", defaultLake, "store pairs in this `folder`")
+	f.StringVar(&c.ClientFrom, "client-from", "header:X-Client-Id",
+		"the `source` of a client's id: header:NAME, query:NAME, cookie:NAME, body:PATH, jwt:CLAIM, route or request")
+	f.BoolVar(&c.ReadsOnly, "reads-only", false, "fork only GET, HEAD, OPTIONS and routes marked read")
+	f.StringVar(&c.Share, "share", "100%", "fork this `share` of the clients, the same ones every time")
+	f.StringVar(&c.Run, "run", "", "the run's `name` (default the ISO week)")
+	f.DurationVar(&c.TestTimeout, "test-timeout", 10*time.Second, "give up on the test leg after this long")
+	f.Var(&c.MaxBody, "max-body", "compare bodies up to this size, decoded (default 4MiB)")
+	a.keyFlag(f)
+	return cmd
+}
+
+func (a *app) runProxy(ctx context.Context) error {
+	// A log that nobody reads any more must not end the process.
+	signal.Ignore(syscall.SIGPIPE)
+	log.SetFlags(0)
+	log.SetOutput(logs.Library(a.logger))
+	ctx, restore := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer restore()
+	context.AfterFunc(ctx, restore) // a second signal ends the process at once
+
+	options, err := a.proxyOptions()
+	if err != nil {
+		return err
+	}
+	serve, err := a.serveOptions()
+	if err != nil {
+		return err
+	}
+	if options.Meter, serve.Metrics, err = newMeter(); err != nil {
+		return err
+	}
+	if options.Recorder, err = a.newRecorder(); err != nil {
+		return err
+	}
+	defer a.closeRecorder(options.Recorder)
+	p, err := proxy.New(options)
+	if err != nil {
+		return err
+	}
+	if serve.Traffic, serve.Admin, err = a.listen(); err != nil {
+		return err
+	}
+
+	return p.Serve(ctx, serve)
+}
+
+// closeRecorder logs what could not be stored. That is no reason for a sidecar to
+// exit with an error: it did serve production.
+func (a *app) closeRecorder(r *capture.Recorder) {
+	ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
+	defer cancel()
+	if err := r.Close(ctx); err != nil {
+		a.logger.Error("the lake is incomplete", "error", err)
+	}
+	if t := r.Tally(); t.Seen > 0 {
+		a.logger.Info("stopped", "lake", a.config.Lake, "seen", t.Seen, "not_forked", t.NotForked, "recorded", t.Recorded, "dropped", t.Dropped)
+	}
+}
+
+func (a *app) proxyOptions() (proxy.Options, error) {
+	c := &a.config
+	o := proxy.Options{
+		Routes: c.Routes, ClientFrom: c.ClientFrom, ReadsOnly: c.ReadsOnly, Share: c.Share,
+		TestTimeout: c.TestTimeout, MaxLegs: c.MaxLegs, MaxHeld: int64(c.MaxHeld),
+		BreakerFailures: c.Breaker.Failures, BreakerCooldown: c.Breaker.Cooldown, Logger: a.logger,
+	}
+	if c.Prod.URL == "" || c.Test.URL == "" {
+		return o, errors.New("proxy needs both --prod and --test, as in --prod http://127.0.0.1:8000 --test http://127.0.0.1:8001")
+	}
+	var errs [4]error
+	o.Prod, errs[0] = c.Prod.Upstream("prod")
+	o.Test, errs[1] = c.Test.Upstream("test")
+	o.Control, errs[2] = c.Control.Upstream("control")
+	o.AdminToken, errs[3] = c.AdminToken()
+	return o, errors.Join(errs[:]...)
+}
+
+func (a *app) serveOptions() (o proxy.ServeOptions, err error) {
+	c := &a.config
+	o = proxy.ServeOptions{HeaderTimeout: c.HeaderTimeout, IdleTimeout: c.IdleTimeout, Drain: c.Drain, StopTimeout: c.StopTimeout}
+	o.TLS, err = c.TLS.Load()
+	return o, err
+}
+
+func (a *app) newRecorder() (*capture.Recorder, error) {
+	c := &a.config
+	redactor, err := c.Redactor(a.logger)
+	if err != nil {
+		return nil, err
+	}
+	return capture.NewRecorder(capture.Options{Sink: capture.Folder(c.Lake), Redactor: redactor, Run: c.Run, MaxBody: int(c.MaxBody), Logger: a.logger})
+}
+
+func (a *app) listen() (traffic, admin net.Listener, err error) {
+	c := &a.config
+	if traffic, err = net.Listen("tcp", c.Listen); err != nil {
+		return nil, nil, fmt.Errorf("--listen %q: %w: give a free address, such as :8080", c.Listen, err)
+	}
+	if admin, err = net.Listen("tcp", c.Admin); err != nil {
+		return nil, nil, fmt.Errorf("--admin %q: %w: give a free address, such as 127.0.0.1:9901", c.Admin, err)
+	}
+	return traffic, admin, nil
+}
+
+func newMeter() (metric.Meter, http.Handler, error) {
+	registry := prometheus.NewRegistry()
+	reader, err := exporter.New(exporter.WithRegisterer(registry), exporter.WithoutScopeInfo(), exporter.WithoutTargetInfo())
+	if err != nil {
+		return nil, nil, err
+	}
+	meter := sdk.NewMeterProvider(sdk.WithReader(reader)).Meter("darkfork")
+	return meter, promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), nil
+}

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/darkfork/darkfork/cmd/darkfork/internal/config"
+)
+
+// An app is what all commands share. Its config is complete when a command runs.
+type app struct {
+	config config.Config
+	logger *slog.Logger
+}
+
+func newRoot() *cobra.Command {
+	a := &app{logger: slog.New(slog.NewTextHandler(os.Stderr, nil))}
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "darkfork",
+		Short: "Find out whom a new version of a service would hurt, before they see it",
+		Long: `darkfork sends each request to production and to a test path, answers from
+production alone, stores the pair with personal data redacted, and scores
+each client.
+
+A flag beats its DARKFORK_* variable (--test-timeout is DARKFORK_TEST_TIMEOUT),
+which beats the --config file.`,
+		Example: `  darkfork demo
+  darkfork proxy --prod http://127.0.0.1:8000 --test http://127.0.0.1:8001
+  darkfork parity ./lake`,
+		Version:           version(),
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		Args:              knownCommand,
+		RunE:              func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.config.Load(cmd.Flags()) },
+	}
+	root.PersistentFlags().String("config", "", "read settings from this YAML `file`")
+	root.SetFlagErrorFunc(explainFlag)
+	root.AddCommand(
+		a.demoCommand(),
+		a.proxyCommand(),
+		a.parityCommand(),
+	)
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		if cmd.Name() == "completion" {
+			cmd.Example = "  source <(darkfork completion bash)"
+			cmd.Args, cmd.RunE = knownCommand, root.RunE
+		}
+	}
+	return root
+}
+
+// keyFlag is for the commands that redact.
+func (a *app) keyFlag(flags *pflag.FlagSet) {
+	flags.StringVar(&a.config.Redact.KeyFile, config.KeyFileFlag, "",
+		"read the redaction key from this `file` (default DARKFORK_REDACT_KEY, or a key made once in your config folder)")
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "0.1.0-dev"
+}
+
+func knownCommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var names []string
+	for _, sub := range cmd.Commands() {
+		if !sub.Hidden {
+			names = append(names, sub.Name())
+		}
+	}
+	return fmt.Errorf("unknown command %q: %s", args[0], config.Suggest(args[0], names))
+}
+
+// atMost refuses more than n arguments.
+func atMost(n int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) > n {
+			return fmt.Errorf("unexpected argument %q: the usage is %s", args[n], cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// explainFlag puts the fix beside a wrong flag.
+func explainFlag(cmd *cobra.Command, err error) error {
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		return fmt.Errorf("--%s: %s", invalid.GetFlag().Name, config.Expected(invalid.GetFlag(), invalid.GetValue()))
+	}
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		if wrong := knownCommand(cmd, cmd.Flags().Args()); wrong != nil && cmd.HasSubCommands() {
+			return wrong
+		}
+		var names []string
+		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
+		typed := "--" + unknown.GetSpecifiedName()
+		if short := unknown.GetSpecifiedShortnames(); short != "" {
+			typed = "-" + short
+		}
+		return fmt.Errorf("unknown flag %s: %s", typed, config.Suggest(typed, names))
+	}
+	return fmt.Errorf("%w: see %s --help", err, cmd.CommandPath())
+}
