@@ -140,6 +140,7 @@ func TestDeltaOfBodies(t *testing.T) {
 		{"and past a tolerance", "{threshold: 0%, rules: [{path: $, unordered: true, tolerance: 0.01}]}", `[0,5]`, `[5.01,0.01]`, 0, pass},
 		{"and past an expression", "rules: [{path: $, unordered: true}, {path: '$[*]', equal: 'prod == trim(test, \"-\")'}]", `["a","b","c"]`, `["c-","-a","b"]`, 0, pass},
 		{"and measures the element that changed", "rules: [{path: $, unordered: true}]", `[{"s":"a","v":100},{"s":"b","v":50}]`, `[{"s":"b","v":50},{"s":"a","v":110}]`, 0.1, fail},
+		{"and tells a number from its string", "rules: [{path: $, unordered: true}]", `[{"id":1},{"id":"1"}]`, `[{"id":"1"},{"id":1}]`, 0, pass},
 		{"but does not swap fields between elements", "rules: [{path: $, unordered: true}]", `[{"s":"a","v":100},{"s":"b","v":50}]`, `[{"s":"b","v":100},{"s":"a","v":50}]`, 1, fail},
 	} {
 		t.Run(c.why, func(t *testing.T) {

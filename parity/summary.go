@@ -127,6 +127,11 @@ func (s *settings) warnings(r run, result *Result, damageElsewhere int) []string
 		warn("the run mixes %d redaction keys (%s), so one client can count as several: give every proxy the same key",
 			len(r.Keys), phrase.Clip(strings.Join(slices.Sorted(maps.Keys(r.Keys)), ", "), 80))
 	}
+	for _, rule := range s.rules {
+		if rule.route == "" && ignoresBody(&rule.Rule) {
+			warn("%s leaves only the statuses to compare", rule.name())
+		}
+	}
 	byRule := func(a, b delta.Note) int { return cmp.Or(a.Rule-b.Rule, cmp.Compare(a.Trouble, b.Trouble)) }
 	for _, n := range slices.SortedFunc(maps.Keys(r.Notes), byRule) {
 		warn(troubles[n.Trouble], s.rules[n.Rule].name(), phrase.Count(r.Notes[n], "pair"))

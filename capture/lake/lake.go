@@ -83,11 +83,14 @@ func (l *Lake) Read(ctx context.Context, visit func(Batch)) error {
 	held := semaphore.NewWeighted(maxHeld)
 	seen := newIDSet()
 
-	group.Go(func() error {
+	// The feeder is not waited for after a failure: it may be stuck on a stream
+	// that stays silent, and ends by itself once that read returns.
+	var feedErr error
+	go func() {
 		defer close(chunks)
 		turn := make(chan struct{})
 		close(turn)
-		return l.feed(newSplitter(func(c *chunk) error {
+		feedErr = l.feed(newSplitter(func(c *chunk) error {
 			if err := held.Acquire(ctx, c.weight()); err != nil {
 				return err
 			}
@@ -100,25 +103,39 @@ func (l *Lake) Read(ctx context.Context, visit func(Batch)) error {
 				return ctx.Err()
 			}
 		}))
-	})
+	}()
+
+	work := func(c *chunk) error {
+		defer held.Release(c.weight())
+		batch, err := c.parse()
+		select {
+		case <-c.turn:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if err != nil {
+			return err
+		}
+		seen.sift(&batch)
+		close(c.done)
+		visit(batch)
+		return nil
+	}
 	for range workers {
 		group.Go(func() error {
-			for c := range chunks {
-				batch, err := c.parse()
+			for {
 				select {
-				case <-c.turn:
+				case c, more := <-chunks:
+					if !more {
+						return feedErr
+					}
+					if err := work(c); err != nil {
+						return err
+					}
 				case <-ctx.Done():
 					return ctx.Err()
 				}
-				if err != nil {
-					return err
-				}
-				seen.sift(&batch)
-				close(c.done)
-				visit(batch)
-				held.Release(c.weight())
 			}
-			return nil
 		})
 	}
 	return group.Wait()

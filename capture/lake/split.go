@@ -77,12 +77,9 @@ func (s *splitter) split(name string, r io.Reader) error {
 			c.damage = append(c.damage, Damage{name, number, fmt.Sprintf("a line over %d MiB", maxLine>>20)})
 			line = []byte("\n")
 		}
-		if s.text.Len() == 0 && lines.Buffered() > 0 {
-			s.text.Grow(min(4*lines.Buffered(), chunkSize) + len(line))
-		}
 		s.text.Write(line)
 		c.lines++
-		if err == nil && s.text.Len() < chunkSize-bufferSize && c.lines < chunkLines {
+		if err == nil && s.text.Len() < chunkSize && c.lines < chunkLines {
 			continue
 		}
 		c.text = s.text.String()
@@ -91,6 +88,7 @@ func (s *splitter) split(name string, r io.Reader) error {
 		if stopped := s.emit(c); stopped != nil || err != nil {
 			return stopped
 		}
+		s.text.Grow(min(len(c.text), chunkSize) * 9 / 8) // the next is likely as long
 		c = next
 	}
 }

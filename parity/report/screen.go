@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -77,8 +76,8 @@ func (s *screen) list(label string, items []string, total int, noun string) {
 }
 
 // table aligns the first column, a number, to the right and the others to the
-// left. The widest columns are cut until the table fits.
-func (s *screen) table(rows [][]string) {
+// left. To fit, it cuts the columns that are furthest over their due.
+func (s *screen) table(rows [][]string, due ...int) {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {
@@ -90,7 +89,13 @@ func (s *screen) table(rows [][]string) {
 		excess += w
 	}
 	for ; excess > 0; excess-- {
-		widths[slices.Index(widths, slices.Max(widths))]--
+		widest := 0
+		for i := range widths {
+			if widths[i]-due[i] > widths[widest]-due[widest] {
+				widest = i
+			}
+		}
+		widths[widest]--
 	}
 	for _, row := range rows {
 		line := fmt.Sprintf("%s%*s", gutter, widths[0], cut(row[0], widths[0]))

@@ -27,7 +27,8 @@ func writeText(w io.Writer, r *parity.Result) error {
 	// When much else must be said, the two tables give way.
 	var notes screen
 	notes.notes(r)
-	rows := min(max((screenHeight-len(s.lines)-len(notes.lines)-7)/2, 2), textRows)
+	const frames = 7 // the tables' headings, and the empty lines around them
+	rows := min(max((screenHeight-frames-len(s.lines)-len(notes.lines))/2, 2), textRows)
 	s.causes(r, rows)
 	s.worstClients(r, rows)
 	if len(notes.lines) > 0 {
@@ -48,8 +49,12 @@ func (s *screen) overview(r *parity.Result) {
 	}
 	s.item("Run", fmt.Sprintf("%s (%s)", inert(r.Run), about))
 	c, p := r.Clients, r.Pairs
-	s.item("Clients", fmt.Sprintf("%s: %s pass, %s fail, %s inconclusive (failing: %s)",
-		phrase.Number(c.Total), phrase.Number(c.Pass), phrase.Number(c.Fail), phrase.Number(c.Inconclusive), criterion(r)))
+	threshold := phrase.Limit(r.Threshold)
+	if r.Score == "mean" {
+		threshold += ", on the mean"
+	}
+	s.item("Clients", fmt.Sprintf("%s: %s pass, %s fail, %s inconclusive (threshold %s)",
+		phrase.Number(c.Total), phrase.Number(c.Pass), phrase.Number(c.Fail), phrase.Number(c.Inconclusive), threshold))
 	pairs := fmt.Sprintf("%s: %s compared, %s uncompared", phrase.Number(p.Total), phrase.Number(p.Compared), phrase.Number(p.Uncompared))
 	if p.Duplicate > 0 {
 		pairs += "; " + phrase.Count(p.Duplicate, "duplicate") + " passed over"
@@ -74,7 +79,7 @@ func (s *screen) causes(r *parity.Result, most int) {
 		rows = append(rows, []string{phrase.Number(c.Clients), c.Kind, field(c.Path, c.Kind), inert(c.Route)})
 	}
 	s.heading("Top causes", len(shown), len(r.Causes)+r.CausesCut)
-	s.table(rows)
+	s.table(rows, 9, 9, 37, 37)
 }
 
 func (s *screen) worstClients(r *parity.Result, most int) {
@@ -90,13 +95,13 @@ func (s *screen) worstClients(r *parity.Result, most int) {
 		rows = append(rows, []string{phrase.Percent(c.Delta, r.Threshold), inert(c.Client), field(d.Path, d.Kind), prod, test})
 	}
 	s.heading("Worst clients", len(shown), len(failing))
-	s.table(rows)
+	s.table(rows, 17, len("[client:0123456789abcdef]"), 30, 9, 9) // a cut token cannot be looked up
 }
 
 // fromParting drops most of a long start that two values share, so that what
 // tells them apart is what fits in a column.
 func fromParting(a, b string) (string, string) {
-	const fits, lead = 20, 6
+	const fits, lead = 14, 4
 	x, y := []rune(a), []rune(b)
 	shared := 0
 	for shared < min(len(x), len(y)) && x[shared] == y[shared] {

@@ -89,7 +89,7 @@ type gap struct {
 
 // gaps lists all that was not compared.
 func gaps(r *parity.Result) []gap {
-	all := []gap{{r.Pairs.Dropped, "dropped before they were stored"}, {r.Pairs.Unreadable, "unreadable"}}
+	all := []gap{{r.Pairs.Dropped, "dropped"}, {r.Pairs.Unreadable, "unreadable"}}
 	for _, u := range r.Uncompared {
 		all = append(all, gap{u.Pairs, inert(u.Reason)})
 	}

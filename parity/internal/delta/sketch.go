@@ -16,9 +16,16 @@ import (
 // elements that belong together side by side.
 type sketch struct {
 	index int
-	shape uint64    // a hash of all that must be equal for two elements to agree
+	hashes
 	loose []measure // the leaves that may differ a little, sorted
 }
+
+type hashes struct {
+	shape uint64 // of all that must be equal for two elements to agree
+	whole uint64 // of the loose leaves too
+}
+
+const anyShape = 1
 
 type measure struct {
 	place uint64
@@ -33,7 +40,7 @@ func compareSketches(a, b sketch) int {
 	if a.shape != b.shape {
 		return cmp.Compare(a.shape, b.shape)
 	}
-	return slices.CompareFunc(a.loose, b.loose, compareMeasures)
+	return cmp.Or(slices.CompareFunc(a.loose, b.loose, compareMeasures), cmp.Compare(a.whole, b.whole))
 }
 
 // sketches returns those of the chosen elements, sorted.
@@ -43,9 +50,9 @@ func (w *Walker) sketches(elements []Node, chosen []int) []sketch {
 	for n, i := range chosen {
 		start := len(loose)
 		w.enter(step{index: i})
-		shape := w.outline(&elements[i], 0, &loose)
+		h := w.outline(&elements[i], 0, &loose)
 		w.leave()
-		all[n] = sketch{i, shape, loose[start:]}
+		all[n] = sketch{i, h, loose[start:]}
 		slices.SortFunc(all[n].loose, compareMeasures)
 	}
 	slices.SortFunc(all, func(a, b sketch) int {
@@ -57,27 +64,28 @@ func (w *Walker) sketches(elements []Node, chosen []int) []sketch {
 	return all
 }
 
-// outline returns the shape of n, or 0 if the rules leave nothing of it, and
-// appends its loose leaves. The hash has no seed, so matches never vary.
-func (w *Walker) outline(n *Node, place uint64, loose *[]measure) uint64 {
+// outline returns the hashes of n, which are 0 if the rules leave nothing of it,
+// and appends its loose leaves. They have no seed, so matches never vary.
+func (w *Walker) outline(n *Node, place uint64, loose *[]measure) hashes {
 	l := w.level()
 	s := &l.scope
 	if s.ignore || s.optional && n.Type == Null {
-		return 0
+		return hashes{}
 	}
 	if !n.container() {
+		kind, text := n.Type, n.Text
+		if number, ok := s.number(n); ok {
+			kind, text = Number, payload.Plain(number)
+		}
+		hash := xxhash.Sum64String(text) + uint64(kind)
 		if value, ok := w.looseValue(s, n); ok {
 			*loose = append(*loose, measure{place, value})
-			return 1
+			return hashes{anyShape, hash}
 		}
-		text := n.Text
-		if number, ok := s.number(n); ok {
-			text = payload.Plain(number)
-		}
-		return xxhash.Sum64String(text)
+		return hashes{hash, hash}
 	}
 
-	shape := uint64(n.Type)
+	h := hashes{uint64(n.Type), uint64(n.Type)}
 	l.prod = metered{w}.Children(l.prod[:0], n)
 	for i := range l.prod {
 		// Children are summed, so that their order counts only through their labels.
@@ -86,15 +94,16 @@ func (w *Walker) outline(n *Node, place uint64, loose *[]measure) uint64 {
 			label = uint64(i)
 		}
 		w.enter(stepTo(n, l.prod, i))
-		if below := w.outline(&l.prod[i], mix(place, label), loose); below != 0 {
-			shape += mix(label, below)
+		if below := w.outline(&l.prod[i], mix(place, label), loose); below != (hashes{}) {
+			h.shape += mix(label, below.shape)
+			h.whole += mix(label, below.whole)
 		}
 		w.leave()
 	}
 	if s.equal != nil {
-		return 1 // the expression may accept any shape
+		h.shape = anyShape
 	}
-	return shape
+	return h
 }
 
 // looseValue places on a line a scalar that need not be equal to agree.

@@ -96,7 +96,7 @@ func free(sketches []sketch, matches []int) []sketch {
 // matchShape pairs the elements that agree, among those that can differ only in
 // their loose leaves. Each way to do so is slower than the one before.
 func (m *matcher) matchShape(p, t []sketch) {
-	identical := func(a, b sketch) bool { return compareSketches(a, b) == 0 }
+	identical := func(a, b sketch) bool { return a.whole == b.whole }
 	fits := func(a, b sketch) bool { return identical(a, b) || m.agrees(a, b) }
 
 	// With one loose leaf, sorted order is the best that there is.

@@ -1,0 +1,189 @@
+package delta_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"math/big"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/darkfork/darkfork/internal/seeded"
+	"github.com/darkfork/darkfork/parity/internal/delta"
+)
+
+var (
+	fivePercent = big.NewRat(5, 100)
+	unordered   = []*delta.Rule{{Unordered: true}} // the zero Path is $
+)
+
+func compare(mean bool, prod, test any, rules []*delta.Rule) *delta.Outcome {
+	root := func(body any) delta.Node {
+		text, _ := json.Marshal(body)
+		return delta.JSON{}.Root(string(text))
+	}
+	return delta.NewWalker(fivePercent, mean).Compare(delta.JSON{}, root(prod), root(test), rules)
+}
+
+// The numbers stand at, just under and just over 5% from one another.
+var scalars = rapid.SampledFrom([]any{
+	json.Number("100"), json.Number("105"), json.Number("1.1025e2"), json.Number("95.00"), json.Number("110"),
+	json.Number("105.000000000000000000001"), json.Number("1e2"), json.Number("-100"), json.Number("0"), "a", "100", true, nil,
+})
+
+func anyBody(t *rapid.T, depth int) any {
+	n := rapid.IntRange(0, 3).Draw(t, "children")
+	switch kind := rapid.IntRange(0, 3).Draw(t, "kind"); {
+	case depth == 0 || kind == 3:
+		return scalars.Draw(t, "scalar")
+	case kind == 2:
+		members := map[string]any{}
+		for range n {
+			members[rapid.SampledFrom([]string{"a", "b", "id"}).Draw(t, "key")] = anyBody(t, depth-1)
+		}
+		return members
+	}
+	elements := make([]any, n)
+	for i := range elements {
+		elements[i] = anyBody(t, depth-1)
+	}
+	return elements
+}
+
+// rebuild copies a body, passing each value through change on the way up.
+func rebuild(body any, change func(any) any) any {
+	switch body := body.(type) {
+	case []any:
+		elements := make([]any, len(body))
+		for i := range body {
+			elements[i] = rebuild(body[i], change)
+		}
+		return change(elements)
+	case map[string]any:
+		members := map[string]any{}
+		for _, key := range slices.Sorted(maps.Keys(body)) {
+			members[key] = rebuild(body[key], change)
+		}
+		return change(members)
+	}
+	return change(body)
+}
+
+func leaves(path string, body any, into map[string]any) map[string]any {
+	before := len(into)
+	switch body := body.(type) {
+	case []any:
+		for i, element := range body {
+			leaves(fmt.Sprintf("%s[%d]", path, i), element, into)
+		}
+	case map[string]any:
+		for key, member := range body {
+			leaves(path+"."+key, member, into)
+		}
+	}
+	if len(into) == before {
+		into[path] = body
+	}
+	return into
+}
+
+// byDefinition lists the delta of every leaf path, as plainly as can be.
+func byDefinition(prod, test any) []*big.Rat {
+	p, t := leaves("$", prod, map[string]any{}), leaves("$", test, map[string]any{})
+	paths := maps.Clone(p)
+	maps.Copy(paths, t)
+	var deltas []*big.Rat
+	for path := range paths {
+		a, inProd := p[path]
+		b, inTest := t[path]
+		d := big.NewRat(1, 1)
+		x, xIsNumber := a.(json.Number)
+		y, yIsNumber := b.(json.Number)
+		if xIsNumber && yIsNumber {
+			base, _ := new(big.Rat).SetString(string(x))
+			gap, _ := new(big.Rat).SetString(string(y))
+			gap.Abs(gap.Sub(gap, base))
+			if names := strings.HasSuffix(strings.TrimRight(path, "[]0123"), ".id"); gap.Sign() == 0 {
+				d = gap
+			} else if !names && gap.Cmp(base.Abs(base)) < 0 {
+				d = gap.Quo(gap, base)
+			}
+		} else if inProd && inTest && reflect.DeepEqual(a, b) {
+			d = new(big.Rat)
+		}
+		deltas = append(deltas, d)
+	}
+	return deltas
+}
+
+func TestWalkAgreesWithTheDefinition(t *testing.T) {
+	seeded.Check(t, func(t *rapid.T) {
+		for range 20 {
+			prod := anyBody(t, 3)
+			test := rebuild(prod, func(v any) any {
+				if _, number := v.(json.Number); number || rapid.IntRange(0, 9).Draw(t, "change") == 5 {
+					return anyBody(t, rapid.IntRange(0, 1).Draw(t, "depth"))
+				}
+				return v
+			})
+			deltas, mean := byDefinition(prod, test), new(big.Rat)
+			for _, d := range deltas {
+				mean.Add(mean, d)
+			}
+			mean.Quo(mean, big.NewRat(int64(len(deltas)), 1))
+			for isMean, exact := range map[bool]*big.Rat{false: slices.MaxFunc(deltas, (*big.Rat).Cmp), true: mean} {
+				want, _ := exact.Float64()
+				if got := compare(isMean, prod, test, nil); math.Abs(got.Delta-want) > 1e-12 || got.Over != (exact.Cmp(fivePercent) > 0) {
+					t.Fatalf("%v and %v, mean %v: got %v (over: %v), want %v", prod, test, isMean, got.Delta, got.Over, exact)
+				}
+			}
+		}
+	})
+}
+
+func TestUnorderedForgivesAnyShuffle(t *testing.T) {
+	seeded.Check(t, func(t *rapid.T) {
+		// Elements that hold the same numbers, grouped differently, are the hard case.
+		prod := []any{anyBody(t, 4), rapid.SliceOfN(rapid.Custom(func(t *rapid.T) any {
+			n := rapid.Permutation([]any{10, 20, 30, 40}).Draw(t, "numbers")
+			return []any{n[:2], n[2:]}
+		}), 2, 6).Draw(t, "groups")}
+		test := rebuild(prod, func(v any) any {
+			if elements, ok := v.([]any); ok && len(elements) > 1 {
+				return rapid.Permutation(elements).Draw(t, "order")
+			}
+			return v
+		})
+		if got := compare(false, prod, test, unordered); got.Delta != 0 {
+			t.Fatalf("%v and %v: got %v at %s", prod, test, got.Delta, got.Path())
+		}
+	})
+}
+
+// someOrderAgrees tries every order of test.
+func someOrderAgrees(prod, test []any) bool {
+	for i := range test {
+		if !compare(false, prod[0], test[i], nil).Over && someOrderAgrees(prod[1:], slices.Concat(test[:i], test[i+1:])) {
+			return true
+		}
+	}
+	return len(test) == 0
+}
+
+func TestUnorderedPassesExactlyWhenSomeOrderDoes(t *testing.T) {
+	near := rapid.SampledFrom([]int{100, 104, 108})
+	element := rapid.Custom(func(t *rapid.T) any { return map[string]any{"x": near.Draw(t, "x"), "y": near.Draw(t, "y")} })
+	seeded.Check(t, func(t *rapid.T) {
+		for n := 2; n <= 6; n++ {
+			prod, test := rapid.SliceOfN(element, n, n).Draw(t, "prod"), rapid.SliceOfN(element, n, n).Draw(t, "test")
+			if got, want := !compare(false, prod, test, unordered).Over, someOrderAgrees(prod, test); got != want {
+				t.Fatalf("%v and %v: agree is %v, want %v", prod, test, got, want)
+			}
+		}
+	})
+}

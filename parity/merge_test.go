@@ -1,0 +1,88 @@
+package parity
+
+import (
+	"bytes"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/capture/lake"
+	"github.com/darkfork/darkfork/internal/seeded"
+	"github.com/darkfork/darkfork/parity/internal/score"
+)
+
+// anyBatch draws from few values, so that clients, runs and worst pairs collide.
+func anyBatch(t *rapid.T, id int) lake.Batch {
+	pick := func(from ...string) string { return rapid.SampledFrom(from).Draw(t, "") }
+	upTo := func(n int) int { return rapid.IntRange(0, n).Draw(t, "") }
+	body := func() string {
+		text := `{"n":` + pick("100", "101", "110", `"[name:0123456789abcdef]"`)
+		for i, group := 0, upTo(3); group > 0 && i < 30; i++ {
+			text += fmt.Sprintf(`,"k%d_%d":1`, group, i)
+		}
+		return text + "}"
+	}
+	r := capture.Record{
+		Kind: "pair", ID: fmt.Sprint(id), Time: time.Unix(int64(1e9+upTo(3)), 0), Source: live, Run: pick("r", "s"),
+		Client: pick("a", "b", capture.Unidentified), Route: fmt.Sprint("GET /", upTo(50)), Key: pick("", "k1", "k2"),
+		Prod: capture.RecordLeg{Status: 200, JSON: body()},
+		Test: capture.RecordLeg{Status: 200, JSON: body(), Error: capture.Failure(pick("", "", "shed", "timeout"))},
+	}
+	b := lake.Batch{File: pick("x", "y")}
+	switch upTo(9) {
+	case 7:
+		b.Repeats = append(b.Repeats, r)
+	case 8:
+		for line := range 8 {
+			b.Damage = append(b.Damage, lake.Damage{File: b.File, Line: 8*id + line})
+		}
+	case 9:
+		r.Kind, r.Process, r.Tally.Dropped, r.Final = "tally", pick("", "p", "q"), int64(upTo(5)), upTo(1) == 1
+		fallthrough
+	default:
+		b.Records = append(b.Records, r)
+	}
+	return b
+}
+
+func TestScoresMergeInAnyOrder(t *testing.T) {
+	s, err := Options{Rules: []Rule{{Path: "$.n", Tolerance: "0.5"}, {Route: "GET /0", Ignore: true}}}.settle()
+	if err != nil {
+		t.Fatal(err)
+	}
+	seeded.Check(t, func(t *rapid.T) {
+		batches := make([]lake.Batch, rapid.SampledFrom([]int{3, 20, 150}).Draw(t, "batches"))
+		whole := newBoard(s)
+		for i := range batches {
+			batches[i] = anyBatch(t, i)
+			whole.add(batches[i])
+		}
+
+		parts := []*board{newBoard(s), newBoard(s), newBoard(s)}
+		for _, b := range rapid.Permutation(batches).Draw(t, "order") {
+			parts[rapid.IntRange(0, len(parts)-1).Draw(t, "part")].add(b)
+		}
+		var merged score.Score
+		for _, part := range parts {
+			var wire bytes.Buffer
+			var received score.Score
+			if err := errors.Join(gob.NewEncoder(&wire).Encode(part.total()), gob.NewDecoder(&wire).Decode(&received)); err != nil {
+				t.Fatal(err)
+			}
+			merged.Merge(&received)
+		}
+
+		want, wantErr := s.result(whole.total())
+		got, gotErr := s.result(&merged)
+		if err := errors.Join(wantErr, gotErr); err != nil || !reflect.DeepEqual(want, got) {
+			t.Fatal(err, cmp.Diff(want, got))
+		}
+	})
+}

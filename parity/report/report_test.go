@@ -1,0 +1,157 @@
+package report_test
+
+import (
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/darkfork/darkfork/capture/lake"
+	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/parity/report"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden reports")
+
+func judge(t *testing.T, l *lake.Lake, rules ...parity.Rule) *parity.Result {
+	t.Helper()
+	r, err := parity.Run(t.Context(), l, parity.Options{Rules: rules})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func judgeLines(t *testing.T, name string, lines ...string) *parity.Result {
+	t.Helper()
+	return judge(t, lake.FromReader(name, strings.NewReader(strings.Join(lines, "\n"))))
+}
+
+func written(t *testing.T, format string, r *parity.Result) string {
+	t.Helper()
+	var b strings.Builder
+	if err := report.Write(&b, format, r); err != nil {
+		t.Fatal(err)
+	}
+	return b.String()
+}
+
+// testdata/lake is in version 1 of the record and is never rewritten: what it
+// scores as is a promise to everyone who has stored a lake.
+func TestGoldenReports(t *testing.T) {
+	l, err := lake.Open(filepath.Join("testdata", "lake"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	results := map[string]*parity.Result{
+		"lake":  judge(t, l, parity.Rule{Path: "$.born", Within: new(24 * time.Hour)}),
+		"empty": judgeLines(t, "stdin"),
+	}
+	for name, r := range results {
+		for _, format := range report.Formats() {
+			got, golden := written(t, format, r), filepath.Join("testdata", name+"."+format)
+			if format == "html" { // the style has a file of its own
+				before, _, _ := strings.Cut(got, "<style>")
+				_, after, _ := strings.Cut(got, "</style>\n")
+				got = before + after
+			}
+			if *update {
+				err = os.WriteFile(golden, []byte(got), 0o600)
+			}
+			want, readErr := os.ReadFile(golden)
+			if diff := cmp.Diff(string(want), got); err != nil || readErr != nil || diff != "" {
+				t.Errorf("%s (rewrite it with -update): %v\n%s", golden, errors.Join(err, readErr), diff)
+			}
+		}
+	}
+}
+
+func pair(id int, name, prod, test string) string {
+	return fmt.Sprintf(`{"v":1,"kind":"pair","id":"%[1]d%[2]s","time":"2026-12-25T10:00:00Z","run":"%[2]s","client":"%[1]d%[2]s","route":"GET /%[1]d%[2]s","key":"%[1]d%[2]s","prod":{%[3]s},"test":{%[4]s}}`,
+		id, name, prod, test)
+}
+
+func hostileResult(t *testing.T) *parity.Result {
+	t.Helper()
+	const text = `\u001b[2J\u009b\r\n\u202e\u2066\udb40\udc41<script>alert(1)</script>\"results\":[` + "\xff\u202e"
+	body := func(format string) string { return `"status":200,"json":` + fmt.Sprintf(format, text) }
+	return judgeLines(t, "\x1b[2J<script>",
+		pair(1, text, body(`{"%s":"%[1]s"}`), body(`{"%s":["%[1]s"]}`)),
+		pair(2, text, `"status":200`, `"error":"`+text+`"`),
+		"<script>")
+}
+
+func TestPayloadTextStaysText(t *testing.T) {
+	r := hostileResult(t)
+	if r.Clients.Fail != 1 || r.Clients.Inconclusive != 1 || len(r.Damage) != 1 || len(r.Warnings) != 1 {
+		t.Fatalf("the lake does not reach every part of a report: %+v", r)
+	}
+	for _, format := range report.Formats() {
+		out := written(t, format, r)
+		if i := strings.IndexFunc(out, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }); i >= 0 || !utf8.ValidString(out) {
+			t.Errorf("%s holds what does not print, at byte %d of %q", format, i, out)
+		}
+		if format == "html" && strings.Contains(out, "<script") {
+			t.Errorf("the page holds a payload's markup: %s", out)
+		}
+	}
+}
+
+func TestJSONIsTheResult(t *testing.T) {
+	r := hostileResult(t)
+	direct, err := json.Marshal(r)
+	var want, got any
+	if err := errors.Join(err, json.Unmarshal(direct, &want), json.Unmarshal([]byte(written(t, "json", r)), &got)); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestReportsOfALargeRunStaySmall(t *testing.T) {
+	name, long := strings.Repeat("n", 30), strings.Repeat("long ", 200)
+	var lines []string
+	for i := range 3000 {
+		prod := fmt.Sprintf(`"status":200,"json":{"%d%s":"a%[2]s"}`, i, long)
+		lines = append(lines, pair(i, name, prod, []string{strings.Replace(prod, `"a`, `"b`, 1), prod, `"error":"shed"`}[i%3]), "x")
+	}
+	r := judgeLines(t, "stdin", lines...)
+
+	text := written(t, "text", r)
+	if strings.Count(text, "\n") > 30 {
+		t.Errorf("more than 30 lines:\n%s", text)
+	}
+	for line := range strings.SplitSeq(text, "\n") {
+		if utf8.RuneCountInString(line) > 100 {
+			t.Errorf("more than 100 columns: %s", line)
+		}
+	}
+	if page := written(t, "html", r); len(page) > 500<<10 || !strings.Contains(page, "the worst 200 of 1,000") {
+		t.Errorf("the page has %d bytes, or does not say what it leaves out", len(page))
+	}
+}
+
+func TestWriteReportsFailure(t *testing.T) {
+	r := judgeLines(t, "stdin")
+	if err := report.Write(io.Discard, "pdf", r); err == nil || !strings.Contains(err.Error(), "text, json, html") {
+		t.Errorf("got %v", err)
+	}
+	reader, closed := io.Pipe()
+	reader.Close()
+	for _, format := range report.Formats() {
+		if err := report.Write(closed, format, r); !errors.Is(err, io.ErrClosedPipe) {
+			t.Errorf("%s: got %v", format, err)
+		}
+	}
+}
