@@ -43,7 +43,10 @@ func newComparer(s *settings) *comparer {
 		routes:   map[string]*routeRules{},
 		causes:   map[score.Cause]*score.Cause{},
 	}
-	c.example = func() *score.Example { return newExample(c.pair.Route, c.outcome) }
+	c.example = func() *score.Example {
+		place := score.Cause{Route: *c.pair.Route, Path: c.outcome.Path(), Kind: string(c.outcome.Kind)}
+		return newExample(c.shared(place), c.outcome)
+	}
 	return c
 }
 
@@ -53,7 +56,7 @@ func (c *comparer) compare(r *capture.Record) *score.Pair {
 	p := &c.pair
 	*p = score.Pair{
 		Run: score.RunID{Name: r.Run, Source: r.Source}, Time: r.Time, Client: r.Client, Key: r.Key,
-		Route: rules.route, Ignored: rules.ignored, Notes: p.Notes[:0], Causes: p.Causes[:0], Example: c.example,
+		Route: &rules.route, Ignored: rules.ignored, Notes: p.Notes[:0], Causes: p.Causes[:0], Example: c.example,
 	}
 	if p.Ignored {
 		return p
@@ -76,7 +79,7 @@ func (c *comparer) compare(r *capture.Record) *score.Pair {
 	p.Distance = score.Distance{Delta: o.Delta, Over: o.Over, ID: r.ID}
 	if o.Over {
 		for _, cause := range o.Causes {
-			p.Causes = append(p.Causes, c.shared(score.Cause{Route: p.Route, Path: cause.Path, Kind: string(cause.Kind)}))
+			p.Causes = append(p.Causes, c.shared(score.Cause{Route: rules.route, Path: cause.Path, Kind: string(cause.Kind)}))
 		}
 		p.MoreCauses = o.MoreCauses
 	}

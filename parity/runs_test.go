@@ -2,6 +2,7 @@ package parity_test
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -19,7 +20,7 @@ func on(n int) string { return day(n).Format(time.RFC3339) }
 func TestChoosesARun(t *testing.T) {
 	weeks := lines(pair{time: friday}, pair{time: lastWeek})
 	replays := lines(pair{time: on(20), more: `,"source":"replay","run":"z"`}, pair{time: on(21), more: `,"source":"replay","run":"b"`})
-	both := append(replays[:2:2], weeks...)
+	both := slices.Concat(replays, weeks)
 	for _, c := range []struct {
 		why     string
 		options parity.Options
@@ -43,9 +44,10 @@ func TestChoosesARun(t *testing.T) {
 		{"a repeated id makes none", parity.Options{}, lines(pair{id: "1", time: lastWeek}, pair{id: "1"}), "2026-W51"},
 	} {
 		t.Run(c.why, func(t *testing.T) {
-			if r, err := tryRun(c.options, c.lines); err != nil && !(strings.Contains(c.want, `"`) && strings.HasSuffix(err.Error(), c.want)) {
+			r, err := tryRun(c.options, c.lines)
+			if wantError := strings.Contains(c.want, `"`); wantError != (err != nil) || wantError && !strings.HasSuffix(err.Error(), c.want) {
 				t.Errorf("got %v, want %s", err, c.want)
-			} else if err == nil && r.Run != c.want {
+			} else if !wantError && r.Run != c.want {
 				t.Errorf("got run %q, want %s", r.Run, c.want)
 			}
 		})

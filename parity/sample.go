@@ -19,8 +19,8 @@ const (
 )
 
 // newExample copies the worst difference out of the bodies, which it must not keep alive.
-func newExample(route string, o *delta.Outcome) *score.Example {
-	e := &score.Example{Route: route, Path: o.Path(), Kind: string(o.Kind)}
+func newExample(place *score.Cause, o *delta.Outcome) *score.Example {
+	e := &score.Example{Place: place}
 	e.Clipped = max(len(o.Prod.Text), len(o.Test.Text)) > maxSample
 	from := 0
 	if e.Clipped {

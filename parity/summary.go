@@ -57,7 +57,7 @@ func clientResults(r run) []ClientResult {
 		result.Verdict, result.Reason = judgeClient(c)
 		if e := c.Worst; e != nil {
 			result.Delta = e.Delta
-			result.Worst = &Difference{e.ID, e.Route, e.Path, e.Kind, []byte(e.Prod), []byte(e.Test), e.Clipped}
+			result.Worst = &Difference{e.ID, e.Place.Route, e.Place.Path, e.Place.Kind, []byte(e.Prod), []byte(e.Test), e.Clipped}
 		}
 		results = append(results, result)
 	}

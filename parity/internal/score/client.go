@@ -3,7 +3,6 @@ package score
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"slices"
 	"strings"
 )
@@ -32,7 +31,7 @@ type Client struct {
 
 // A Balance is a route's uncompared pairs less its compared ones.
 type Balance struct {
-	Route string
+	Route *string // shared among clients
 	Lead  int
 }
 
@@ -58,9 +57,9 @@ func (d Distance) worseThan(e *Example) bool {
 // An Example is the worst difference of a pair.
 type Example struct {
 	Distance
-	Route, Path, Kind string
-	Prod, Test        string // JSON, or empty for a side that has no value
-	Clipped           bool
+	Place      *Cause // with its indexes
+	Prod, Test string // JSON, or empty for a side that has no value
+	Clipped    bool
 }
 
 // A Cause is a kind of difference at a place. It is never changed, so clients share it.
@@ -83,33 +82,37 @@ func (c *Client) Fails() bool { return c.Worst != nil && c.Worst.Over }
 // pairs are uncompared.
 func (c *Client) UnprovenRoute() (route string, found bool) {
 	for name, lead := range c.balances() {
-		if lead > 0 && (!found || name < route) {
-			route, found = name, true
+		if lead > 0 && (!found || *name < route) {
+			route, found = *name, true
 		}
 	}
 	return route, found
 }
 
-func (c *Client) balances() iter.Seq2[string, int] {
-	return func(yield func(string, int) bool) {
+func (c *Client) balances() iter.Seq2[*string, int] {
+	return func(yield func(*string, int) bool) {
 		for _, b := range c.Routes {
 			if !yield(b.Route, b.Lead) {
 				return
 			}
 		}
-		maps.All(c.MoreRoutes)(yield)
+		for route, lead := range c.MoreRoutes {
+			if !yield(&route, lead) {
+				return
+			}
+		}
 	}
 }
 
-func (c *Client) tilt(route string, by int) {
-	switch i := slices.IndexFunc(c.Routes, func(b Balance) bool { return b.Route == route }); {
+func (c *Client) tilt(route *string, by int) {
+	switch i := slices.IndexFunc(c.Routes, func(b Balance) bool { return *b.Route == *route }); {
 	case i >= 0:
 		c.Routes[i].Lead += by
 	case len(c.Routes) < listedRoutes:
 		// Spare capacity, times the number of clients, is too much memory.
 		c.Routes = slices.Concat(c.Routes, []Balance{{route, by}})
 	default:
-		increase(&c.MoreRoutes, route, by)
+		increase(&c.MoreRoutes, *route, by)
 	}
 }
 

@@ -45,7 +45,7 @@ type Pair struct {
 	Time   time.Time
 	Client string
 	Key    string
-	Route  string // kept as it is, so that clients can share one copy
+	Route  *string // kept as it is, so that clients can share one copy
 	Notes  []delta.Note
 
 	Ignored    bool   // a rule sets its route aside
