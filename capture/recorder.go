@@ -80,9 +80,9 @@ func NewRecorder(o Options) (*Recorder, error) {
 	case o.MaxBody < 0:
 		return nil, errors.New("max_body is negative: give a size such as 4MiB")
 	case o.Run == "live" || o.Run == "replay":
-		return nil, fmt.Errorf("run %q would mean the newest %[1]s run when scoring: choose another name", o.Run)
+		return nil, fmt.Errorf("run: %q would mean the newest %[1]s run when scoring: choose another name", o.Run)
 	case !runName.MatchString(o.Run):
-		return nil, fmt.Errorf("run %q is not a name: use at most 128 printable characters", o.Run)
+		return nil, fmt.Errorf("run: %q is not a name: use at most 128 printable characters", o.Run)
 	}
 	logger := cmp.Or(o.Logger, slog.Default())
 	r := &Recorder{

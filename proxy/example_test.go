@@ -33,7 +33,7 @@ func Example() {
 	}
 
 	client := httptest.NewRecorder()
-	http.StripPrefix("/api", fork).ServeHTTP(client, httptest.NewRequest("GET", "/api/total", nil))
+	http.StripPrefix("/api", fork).ServeHTTP(client, httptest.NewRequest(http.MethodGet, "/api/total", nil))
 	fmt.Println(client.Body)
 
 	// The Proxy closes first, so that its last pairs reach the Recorder.

@@ -3,6 +3,7 @@ package proxy
 import (
 	"encoding/base64"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -70,7 +71,7 @@ func TestEveryClientSource(t *testing.T) {
 	} {
 		options.ClientFrom = c.source
 		p := must(New(options))
-		req := httptest.NewRequest("POST", c.target, strings.NewReader(c.body))
+		req := httptest.NewRequest(http.MethodPost, c.target, strings.NewReader(c.body))
 		if name, value, ok := strings.Cut(c.header, ":"); ok {
 			req.Header.Set(name, value)
 		}

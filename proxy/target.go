@@ -36,7 +36,7 @@ func (l *leg) url(target string) *url.URL {
 	// as it is only if nothing in it needs escaping, so escape just that.
 	var raw strings.Builder
 	for i := range len(path) {
-		if c := path[i : i+1]; strings.Contains("%/!$&'()*+,;=:@[]", c) {
+		if c := path[i : i+1]; strings.ContainsAny(c, "%/!$&'()*+,;=:@[]") {
 			raw.WriteString(c)
 		} else {
 			raw.WriteString(url.PathEscape(c))

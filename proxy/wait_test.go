@@ -53,7 +53,7 @@ func TestForkSeesHowProductionFailed(t *testing.T) {
 
 func TestForkKeepsWritesFromAReadsOnlyTestPath(t *testing.T) {
 	r := newRig(t, func(r *rig) { r.options.ReadsOnly = true })
-	_, err := r.proxy.Fork(httptest.NewRequest("POST", "/a", nil))
+	_, err := r.proxy.Fork(httptest.NewRequest(http.MethodPost, "/a", nil))
 	equal(t, "ErrNotForked", errors.Is(err, ErrNotForked), true)
 	equal(t, "requests sent", len(r.prod.arrivals)+len(r.test.arrivals), 0)
 }

@@ -21,11 +21,11 @@ migration bugs that hit some clients, and one harmless difference.`,
 		Args:    atMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			lake, page := filepath.Join(out, "lake"), filepath.Join(out, "report.html")
-			fmt.Fprintf(cmd.ErrOrStderr(), "Forking %d clients' requests to an old and a new portfolio service…\n\n", demo.Clients)
 			result, err := demo.Run(cmd.Context(), lake)
 			if err != nil {
 				return fmt.Errorf("demo: %w", err)
 			}
+			fmt.Print("Forked each client's request to an old portfolio service and to a new one with planted bugs.\n\n")
 			if err := writeOutputs([]output{{format: "text"}, {"html", page}}, result); err != nil {
 				return err
 			}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 )
 
 // The exit codes are part of the contract with scripts.
@@ -22,10 +21,10 @@ type exitCode int
 func (c exitCode) Error() string { return fmt.Sprint("exit status ", int(c)) }
 
 func main() {
-	err := newRoot().Execute()
+	cmd, err := newRoot().ExecuteC()
 	var code exitCode
 	if err != nil && !errors.As(err, &code) {
-		fmt.Fprintln(os.Stderr, "darkfork:", strings.ReplaceAll(err.Error(), "\n", "; "))
+		fmt.Fprintln(os.Stderr, "darkfork:", explain(cmd, err))
 		code = exitError
 	}
 	os.Exit(int(code))

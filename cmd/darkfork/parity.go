@@ -55,7 +55,7 @@ Exits with 0 for pass, 1 for fail, 3 for inconclusive, and 2 if it cannot score.
 	o, f := &a.config.Parity, cmd.Flags()
 	f.SortFlags = false
 	f.StringVar(&a.config.Run, "run", "", "judge the run of this `name`, or the newest live or replay one (default the newest)")
-	f.Var((*config.Time)(&o.Since), "since", "leave out pairs before this time: 2026-12-25, 2026-12-25T10:00:00Z, or 7d ago as 7d")
+	f.Var((*config.Time)(&o.Since), "since", "leave out pairs before this time: 2026-12-25, 2026-12-25T10:00:00Z, or how long ago, as in 36h or 7d")
 	f.Var((*config.Time)(&o.Until), "until", "leave out pairs from this time on")
 	f.StringVar(&o.Threshold, "threshold", "5%", "a client fails if its delta is over this `share`")
 	f.StringVar(&o.MinPassRate, "min-pass-rate", "99%", "the `share` of clients that must pass")

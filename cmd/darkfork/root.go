@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -92,6 +93,16 @@ func atMost(n int) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// explain is err on one line. The packages name a setting by its key, which
+// becomes its flag if that is how it was given.
+func explain(cmd *cobra.Command, err error) string {
+	text := strings.ReplaceAll(err.Error(), "\n", "; ")
+	if key, rest, _ := strings.Cut(text, ": "); cmd.Flags().Changed(strings.ReplaceAll(key, "_", "-")) {
+		return "--" + strings.ReplaceAll(key, "_", "-") + ": " + rest
+	}
+	return text
 }
 
 // explainFlag puts the fix beside a wrong flag.

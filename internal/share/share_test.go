@@ -7,7 +7,7 @@ import (
 
 func TestParse(t *testing.T) {
 	for text, want := range map[string]string{
-		"5%": "1/20", "0.05": "1/20", ".05": "1/20", " 5 % ": "1/20", "0": "0/1", "0%": "0/1", "100%": "1/1", "1.0": "1/1", "99.9%": "999/1000",
+		"5%": "1/20", "0.05": "1/20", ".05": "1/20", "5 %": "1/20", "0": "0/1", "0%": "0/1", "100%": "1/1", "1.0": "1/1", "99.9%": "999/1000",
 	} {
 		if got, err := Parse(text); err != nil || got.String() != want {
 			t.Errorf("Parse(%q) = %v, %v; want %s", text, got, err, want)

@@ -32,8 +32,8 @@ func (c *Config) readFile(name string) error {
 		}
 		if read {
 			err = at(root, "a second document begins here: merge it into the first")
-		} else if err = check(root, reflect.TypeFor[Config](), "the file"); err == nil {
-			err = root.Decode(c)
+		} else {
+			err = c.decode(root)
 		}
 		if read = true; err != nil {
 			break
@@ -46,6 +46,13 @@ func (c *Config) readFile(name string) error {
 		err = errors.New(list.Errors[0])
 	}
 	return fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "yaml: "))
+}
+
+func (c *Config) decode(root *yaml.Node) error {
+	if err := check(root, reflect.TypeFor[Config](), "the file"); err != nil {
+		return err
+	}
+	return root.Decode(c)
 }
 
 func at(n *yaml.Node, format string, args ...any) error {
@@ -83,6 +90,9 @@ func check(n *yaml.Node, t reflect.Type, key string) error {
 			return at(n, "%s takes a list: start each entry with a dash", key)
 		}
 		for _, entry := range n.Content {
+			if entry.Tag == "!!null" {
+				return at(entry, "an entry of %s is empty: fill it in or remove its dash", key)
+			}
 			if err := check(entry, t.Elem(), "an entry of "+key); err != nil {
 				return err
 			}
@@ -91,7 +101,7 @@ func check(n *yaml.Node, t reflect.Type, key string) error {
 		if n.Kind != yaml.ScalarNode {
 			return at(n, "%s takes one value: put it in quotes if it starts with { or [", key)
 		}
-		if n.Decode(reflect.New(t).Interface()) != nil {
+		if n.Decode(reflect.New(t).Interface()) != nil || t.Kind() == reflect.Int && n.Tag == "!!float" {
 			return at(n, "%s: %q is not %s", key, n.Value, kinds[strings.ToLower(t.Name())])
 		}
 	}
@@ -106,6 +116,8 @@ func checkMapping(n *yaml.Node, t reflect.Type, key string) error {
 		name, value := pair[0], pair[1]
 		valueType, known := t, true
 		switch {
+		case name.Tag == "!!merge" && value.Alias != nil && value.Alias.Line >= n.Line:
+			return at(name, "this merges itself: remove the <<")
 		case name.Tag == "!!merge":
 		case t.Kind() == reflect.Map:
 			valueType = t.Elem()

@@ -44,7 +44,7 @@ var splitFund = fund{"GROW", "Growth Fund", 88.15, 2}
 // migrations forget.
 func newBook() []account {
 	random := rand.New(rand.NewPCG(1, 2))
-	book := make([]account, Clients)
+	book := make([]account, clients)
 	for i := range book {
 		a := account{
 			id: fmt.Sprintf("C%05d", 10001+i), name: fmt.Sprintf("Sample Client %d", i+1),

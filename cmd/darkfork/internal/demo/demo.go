@@ -21,10 +21,9 @@ import (
 	"github.com/darkfork/darkfork/redact"
 )
 
-// Clients is how many clients the sample services have.
-const Clients = 1000
-
 const (
+	clients = 1000
+
 	// key guards only made-up data, so it can be public, and the tokens repeat.
 	key = "the darkfork demo's public key"
 
