@@ -108,6 +108,7 @@ func TestDeltaOfBodies(t *testing.T) {
 		{"optional may empty an object", "rules: [{path: $.a, optional: true}]", `{}`, `{"a":null}`, 0, pass},
 		{"optional does not make null a value", "rules: [{path: $.a, optional: true}]", `{"a":0}`, `{"a":null}`, 1, fail},
 		{"numeric reads across types", "rules: [{path: $, numeric: true}]", `[100,"+.50","007"]`, `["101",0.5,7]`, 0.01, pass},
+		{"numeric reads no octal", "rules: [{path: $, numeric: true, tolerance: 0.}]", `["010e0","5.e1","-.5e1"]`, `[10,50,-5]`, 0, pass},
 		{"numeric unnames", "rules: [{path: $.id, numeric: true}]", `{"id":10000000000}`, `{"id":10100000000}`, 0.01, pass},
 		{"numeric reads decimals only", "rules: [{path: $, numeric: true}]", `"16"`, `"0x10"`, 1, fail},
 		{"numeric and exact compare by value", "rules: [{path: $, numeric: true, exact: true}]", `"1.50"`, `"1.5"`, 0, pass},

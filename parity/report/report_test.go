@@ -142,6 +142,21 @@ func TestReportsOfALargeRunStaySmall(t *testing.T) {
 	}
 }
 
+func TestWorstClientsShowEachField(t *testing.T) {
+	differing := func(id int, prod, test string) string {
+		line := pair(id, "x", `"status":200,"json":`+prod, `"status":200,"json":`+test)
+		return strings.Replace(line, fmt.Sprintf("GET /%dx", id), "GET /x", 1)
+	}
+	lines := []string{differing(0, `{"cash":100}`, `{"cash":110}`)}
+	for i := range 9 {
+		lines = append(lines, differing(i+1, "["+strings.Repeat("0,", i)+"1]", "["+strings.Repeat("0,", i)+"2]"))
+	}
+	_, worst, _ := strings.Cut(written(t, "text", judgeLines(t, "stdin", lines...)), "Worst clients (5 of 10)")
+	if strings.Count(worst, "100%") != 4 || !strings.Contains(worst, "10%  0x      $.cash  100   110") {
+		t.Error(worst)
+	}
+}
+
 func TestWriteReportsFailure(t *testing.T) {
 	r := judgeLines(t, "stdin")
 	if err := report.Write(io.Discard, "pdf", r); err == nil || !strings.Contains(err.Error(), "text, json, html") {

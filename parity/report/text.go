@@ -3,6 +3,8 @@ package report
 import (
 	"fmt"
 	"io"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/darkfork/darkfork/parity"
@@ -84,7 +86,7 @@ func (s *screen) causes(r *parity.Result, most int) {
 
 func (s *screen) worstClients(r *parity.Result, most int) {
 	failing := withVerdict(r, parity.Fail)
-	shown := first(failing, most)
+	shown := varied(failing, most)
 	if len(shown) == 0 {
 		return
 	}
@@ -96,6 +98,28 @@ func (s *screen) worstClients(r *parity.Result, most int) {
 	}
 	s.heading("Worst clients", len(shown), len(failing))
 	s.table(rows, 17, len("[client:0123456789abcdef]"), 30, 9, 9) // a cut token cannot be looked up
+}
+
+var index = regexp.MustCompile(`\[\d+\]`)
+
+// varied picks the worst client at each field before a second one at any, since
+// five rows of one bug say no more than one. The picks keep their order.
+func varied(failing []parity.ClientResult, most int) []parity.ClientResult {
+	var leading, repeats []int
+	seen := map[parity.Cause]bool{}
+	for i := 0; i < len(failing) && len(leading) < most; i++ {
+		d := failing[i].Worst
+		if cause := (parity.Cause{Route: d.Route, Path: index.ReplaceAllLiteralString(d.Path, "[*]"), Kind: d.Kind}); !seen[cause] {
+			leading, seen[cause] = append(leading, i), true
+		} else if len(repeats) < most {
+			repeats = append(repeats, i)
+		}
+	}
+	var picks []parity.ClientResult
+	for _, i := range slices.Sorted(slices.Values(first(append(leading, repeats...), most))) {
+		picks = append(picks, failing[i])
+	}
+	return picks
 }
 
 // fromParting drops most of a long start that two values share, so that what
