@@ -48,7 +48,7 @@ type scope struct {
 
 	keyed, unordered, numeric, tolerance, within, equal *Rule
 
-	equalHere bool // equal names this very place, and not one above it
+	equalHere, withinHere bool // the rule names this very place, and not one above it
 }
 
 type cursor struct {
@@ -81,7 +81,7 @@ func (s *scope) apply(r *Rule) {
 		s.tolerance = r
 	}
 	if r.Within != nil {
-		s.within = r
+		s.within, s.withinHere = r, true
 	}
 	if r.Equal != nil {
 		s.equal, s.equalHere = r, true
@@ -92,7 +92,7 @@ func (s *scope) apply(r *Rule) {
 func (s *scope) descend(parent *scope, to step) {
 	cursors := s.cursors[:0]
 	*s = *parent
-	s.equalHere = false
+	s.equalHere, s.withinHere = false, false
 	if to.index < 0 {
 		s.key = to.name
 	}

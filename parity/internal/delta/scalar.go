@@ -3,6 +3,7 @@ package delta
 import (
 	"math/big"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -48,16 +49,30 @@ func (w *Walker) numbers(s *scope, prod, test string) fraction {
 		}
 		return differ
 	}
-	d := relative(prod, test)
+	d, timed := relative(prod, test), s.timed(prod)
 	switch {
 	case d.value == 0,
 		s.tolerance != nil && distance(prod, test).Cmp(s.tolerance.Tolerance) <= 0,
-		s.within != nil && sameEpoch(prod, test, *s.within.Within):
+		timed && sameEpoch(prod, test, *s.within.Within):
 		return agree
-	case s.within != nil, !w.quantity(s, prod):
+	case timed, !w.quantity(s, prod):
 		return differ
 	}
 	return d
+}
+
+// earliestEpoch is in 1973 as seconds, and is more than any date written as 20261225.
+const earliestEpoch = 1e8
+
+// timed reports whether a within rule takes a number of production's for a time.
+// A rule on a container also covers the amounts and counts in it, which must not
+// be forgiven a difference of so many seconds.
+func (s *scope) timed(number string) bool {
+	if s.within == nil {
+		return false
+	}
+	value, _ := strconv.ParseFloat(number, 64) // out of range is an infinity, which compares
+	return s.withinHere || value >= earliestEpoch
 }
 
 // quantity reports whether a number of production's can be nearly right.

@@ -109,7 +109,7 @@ func (w *Walker) outline(n *Node, place uint64, loose *[]measure) hashes {
 // looseValue places on a line a scalar that need not be equal to agree.
 func (w *Walker) looseValue(s *scope, n *Node) (float64, bool) {
 	if number, ok := s.number(n); ok {
-		if s.equal == nil && s.tolerance == nil && s.within == nil && !w.quantity(s, number) {
+		if s.equal == nil && s.tolerance == nil && !s.timed(number) && !w.quantity(s, number) {
 			return 0, false
 		}
 		value, _ := strconv.ParseFloat(number, 64) // out of range is an infinity, which sorts
