@@ -135,6 +135,8 @@ func TestDeltaOfBodies(t *testing.T) {
 
 		{"a key can have several fields", "rules: [{path: $, key: [a, b]}]", `[{"a":1,"b":"x","v":100},{"a":1,"b":"y","v":1}]`, `[{"a":1.0,"b":"y","v":1},{"b":"x","a":1,"v":101}]`, 0.01, pass},
 		{"a key is never nearly right", "rules: [{path: $, key: [n]}]", `[{"n":100}]`, `[{"n":101}]`, 1, fail},
+		{"a key is read as numeric says", "rules: [{path: $, key: [id]}, {path: $..id, numeric: true}]", `[{"id":"1"},{"id":"2"}]`, `[{"id":2},{"id":1}]`, 0, pass},
+		{"and as optional does", "rules: [{path: $, key: [a, b], optional: true}]", `[{"a":1,"b":null},{"a":2}]`, `[{"a":2,"b":null},{"a":1}]`, 0, pass},
 		{"elements without the key match in order", "rules: [{path: $, key: [k]}]", `[100,{"k":1},7]`, `[{"k":1},101,7]`, 0.01, pass},
 		{"and in any order if unordered too", "rules: [{path: $, key: [k], unordered: true}]", `[{"k":1,"t":[1,2]},"a","b"]`, `["b","a",{"k":1,"t":[2,1]}]`, 0, pass},
 		{"unordered keeps the threshold", "rules: [{path: $, unordered: true}]", `[100,104]`, `[108,104]`, 0.04, pass},

@@ -103,16 +103,32 @@ func (w *Walker) keysOf(elements []Node, fields []string) []string {
 		if members, key = members[:0], key[:0]; elements[i].Type == Object {
 			members = w.format.Children(members, &elements[i])
 		}
+		w.enter(step{index: i})
 		for _, field := range fields {
 			value := absent
 			if at := slices.IndexFunc(members, func(m Node) bool { return m.Name == field }); at >= 0 {
 				value = &members[at]
 			}
-			key = w.appendCanonical(key, value, keyDepth)
+			w.enter(step{field, -1})
+			ruled := w.level().scope.asKey(value)
+			w.leave()
+			key = w.appendCanonical(key, &ruled, keyDepth)
 		}
+		w.leave()
 		keys[i] = string(key)
 	}
 	return keys
+}
+
+// asKey returns one value for all those that numeric and optional make equal to n.
+func (s *scope) asKey(n *Node) Node {
+	if number, ok := s.number(n); ok {
+		return Node{Type: Number, Text: number}
+	}
+	if s.optional && n.Type == Null {
+		return Node{}
+	}
+	return *n
 }
 
 // keyDepth is how far down a key that is itself a container is freed of its spelling.
