@@ -57,6 +57,9 @@ var ErrNewerRecord = errors.New("upgrade darkfork to read it")
 func ParseRecord(line string) (Record, error) {
 	outline, deep := withinDepth(line, payload.MaxDepth+2) // a body stands two levels down
 	if !gjson.Valid(outline) {
+		if strings.Count(line, `{"v":1,`) > 1 {
+			return Record{}, errors.New("records with no line feed between them")
+		}
 		return Record{}, errors.New("not whole JSON")
 	}
 	var f recordFields
@@ -201,6 +204,8 @@ func (l *RecordLeg) read(leg gjson.Result, prod *RecordLeg, deep bool) error {
 		return errors.New("has neither status nor error")
 	case bodies > 1:
 		return errors.New("has more than one body")
+	case bodies == 0 && l.Size != 0:
+		return errors.New("has a size but no digest") // two of these would agree as empty
 	case same && prod == nil:
 		return errors.New("is the same as itself")
 	case same:

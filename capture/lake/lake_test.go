@@ -105,6 +105,8 @@ func TestReadsWhatItCanAndNamesTheRest(t *testing.T) {
 		{"unknown kinds", files{"a": `{"v":1,"kind":"note","id":"1"}` + "\n" + pair("1")}, []string{"1"}},
 		{"repeats", files{"a": pair("1") + pair("1"), "b": pair("1")}, []string{"1", "1 again", "1 again"}},
 		{"a torn last line", files{"a": pair("1") + "\n" + pair("2")[:40]}, []string{"1", "a:3: not whole JSON"}},
+		{"records that share a line", files{"a": strings.TrimSpace(pair("1")) + pair("2")}, []string{"a:1: records with no line feed between them"}},
+		{"a body that is only a size", files{"a": strings.ReplaceAll(pair("1"), "204", `200,"size":9`)}, []string{"a:1: a pair whose prod leg has a size but no digest"}},
 		{"damage far into a file", files{"a": strings.Repeat("\n", 5000) + "x\n"}, []string{"a:5001: not whole JSON"}},
 		{"stray files", files{"a": pair("1"), "notes": "hello\n{}\n", "png": "\x89PNG\x00\x01"},
 			[]string{"1", "notes:1: not whole JSON", "notes:2: JSON, but not a record", "png:1: not whole JSON"}},
