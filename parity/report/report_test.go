@@ -157,6 +157,28 @@ func TestWorstClientsShowEachField(t *testing.T) {
 	}
 }
 
+func TestLongNamesKeepTheirEnds(t *testing.T) {
+	deep := strings.Repeat("segment/", 12)
+	body := func(n int) string {
+		return fmt.Sprintf(`"status":200,"json":{"%s":{"price":%d,"cost":%[2]d}}`, strings.Repeat("holdings", 12), n)
+	}
+	on := func(route, line string) string {
+		return strings.NewReplacer(`"route":"GET /`, `"route":"GET /`+deep+route, `"run":"`, `"run":"`+deep).Replace(line)
+	}
+	text := written(t, "text", judgeLines(t, "stdin",
+		on("summary", pair(1, "x", body(1), body(2))), on("details", pair(2, "x", body(1), `"error":"shed"`))))
+	for end, want := range map[string]int{".price": 2, ".cost": 1, "/summary1x": 2, "/details2x": 1, "segment/x": 1} {
+		if got := strings.Count(text, end); got != want {
+			t.Errorf("%s is shown %d times, want %d:\n%s", end, got, want, text)
+		}
+	}
+	for line := range strings.SplitSeq(text, "\n") {
+		if utf8.RuneCountInString(line) > 100 {
+			t.Errorf("more than 100 columns: %s", line)
+		}
+	}
+}
+
 func TestWriteReportsFailure(t *testing.T) {
 	r := judgeLines(t, "stdin")
 	if err := report.Write(io.Discard, "pdf", r); err == nil || !strings.Contains(err.Error(), "text, json, html") {

@@ -30,6 +30,17 @@ func cut(text string, size int) string {
 	return string([]rune(text)[:size-1]) + "…"
 }
 
+// abridge is cut for paths and routes, which share their starts and are told
+// apart by their ends.
+func abridge(text string, size int) string {
+	runes := []rune(text)
+	if len(runes) <= size {
+		return text
+	}
+	head := size / 3
+	return string(runes[:head]) + "…" + string(runes[len(runes)-(size-head-1):])
+}
+
 // paragraph leaves one empty line.
 func (s *screen) paragraph() {
 	if len(s.lines) > 0 && s.lines[len(s.lines)-1] != "" {
@@ -75,9 +86,15 @@ func (s *screen) list(label string, items []string, total int, noun string) {
 	}
 }
 
+// A column says how much of a crowded table it is due, and how its cells are shortened.
+type column struct {
+	due     int
+	shorten func(text string, size int) string
+}
+
 // table aligns the first column, a number, to the right and the others to the
 // left. To fit, it cuts the columns that are furthest over their due.
-func (s *screen) table(rows [][]string, due ...int) {
+func (s *screen) table(rows [][]string, columns ...column) {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {
@@ -91,16 +108,16 @@ func (s *screen) table(rows [][]string, due ...int) {
 	for ; excess > 0; excess-- {
 		widest := 0
 		for i := range widths {
-			if widths[i]-due[i] > widths[widest]-due[widest] {
+			if widths[i]-columns[i].due > widths[widest]-columns[widest].due {
 				widest = i
 			}
 		}
 		widths[widest]--
 	}
 	for _, row := range rows {
-		line := fmt.Sprintf("%s%*s", gutter, widths[0], cut(row[0], widths[0]))
+		line := fmt.Sprintf("%s%*s", gutter, widths[0], columns[0].shorten(row[0], widths[0]))
 		for i := 1; i < len(row); i++ {
-			line += fmt.Sprintf("%s%-*s", gutter, widths[i], cut(row[i], widths[i]))
+			line += fmt.Sprintf("%s%-*s", gutter, widths[i], columns[i].shorten(row[i], widths[i]))
 		}
 		s.lines = append(s.lines, strings.TrimRight(line, " "))
 	}

@@ -49,7 +49,7 @@ func (s *screen) overview(r *parity.Result) {
 	if when := span(r); when != "" {
 		about += ", " + when
 	}
-	s.item("Run", fmt.Sprintf("%s (%s)", inert(r.Run), about))
+	s.item("Run", fmt.Sprintf("%s (%s)", abridge(inert(r.Run), screenWidth-labelWidth), about))
 	c, p := r.Clients, r.Pairs
 	threshold := phrase.Limit(r.Threshold)
 	if r.Score == "mean" {
@@ -65,7 +65,7 @@ func (s *screen) overview(r *parity.Result) {
 	if len(r.Trend) > 1 {
 		var points []string
 		for _, t := range last(r.Trend, textRuns) {
-			points = append(points, cut(inert(t.Run), 24)+" "+phrase.Percent(t.PassRate, r.MinPassRate))
+			points = append(points, abridge(inert(t.Run), 24)+" "+phrase.Percent(t.PassRate, r.MinPassRate))
 		}
 		s.item("Pass rate", strings.Join(points, " → "))
 	}
@@ -81,7 +81,7 @@ func (s *screen) causes(r *parity.Result, most int) {
 		rows = append(rows, []string{phrase.Number(c.Clients), c.Kind, field(c.Path, c.Kind), inert(c.Route)})
 	}
 	s.heading("Top causes", len(shown), len(r.Causes)+r.CausesCut)
-	s.table(rows, 9, 9, 37, 37)
+	s.table(rows, column{9, cut}, column{9, cut}, column{37, abridge}, column{37, abridge})
 }
 
 func (s *screen) worstClients(r *parity.Result, most int) {
@@ -97,7 +97,8 @@ func (s *screen) worstClients(r *parity.Result, most int) {
 		rows = append(rows, []string{phrase.Percent(c.Delta, r.Threshold), inert(c.Client), field(d.Path, d.Kind), prod, test})
 	}
 	s.heading("Worst clients", len(shown), len(failing))
-	s.table(rows, 17, len("[client:0123456789abcdef]"), 30, 9, 9) // a cut token cannot be looked up
+	const token = len("[client:0123456789abcdef]") // a cut one cannot be looked up
+	s.table(rows, column{17, cut}, column{token, cut}, column{30, abridge}, column{9, cut}, column{9, cut})
 }
 
 var index = regexp.MustCompile(`\[\d+\]`)
@@ -149,7 +150,7 @@ func (s *screen) notes(r *parity.Result) {
 	all := doubts(r)
 	parts = nil
 	for _, d := range first(all, textDoubts) {
-		parts = append(parts, phrase.Count(d.Count, "client")+": "+cut(d.Reason, screenWidth))
+		parts = append(parts, phrase.Count(d.Count, "client")+": "+abridge(d.Reason, screenWidth))
 	}
 	s.list("Inconclusive", parts, len(all), "other reason")
 
