@@ -1,154 +1,142 @@
 // Package redact replaces the personal values of a request and its answers with
-// keyed tokens.
+// keyed tokens, such as [email:9f2c41d07be3a586].
+//
+// A token's digits depend only on the key and the decoded value, so what was
+// equal stays equal and what differed still differs, and two redacted answers
+// can be compared as well as the originals.
+//
+// A record is redacted in two passes. The first reads each URL, header and body
+// into a document: its bytes, and a slot for each value in it, with what the
+// value's field says of it. The values that prove personal are remembered. The
+// second pass rewrites the slots that are personal by their field, by their
+// shape, or because they echo what the first pass found anywhere in the record.
 package redact
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"net/http"
-	"regexp"
-	"strconv"
-	"strings"
-	"unicode/utf8"
+	"slices"
+	"sync"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/pretty"
 
 	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/redact/internal/kind"
 )
 
-// Options are the settings of a Redactor.
-type Options struct {
-	Key       []byte   `yaml:"-"`
-	Fields    []string `yaml:"fields"`
-	Paths     []string `yaml:"paths"`
-	Patterns  []string `yaml:"patterns"`
-	Keep      []string `yaml:"keep"`
-	Normalize []string `yaml:"normalize"`
-	Strict    bool     `yaml:"strict"`
-}
-
-// An Exchange is one record's worth of data.
+// An Exchange is all that goes into one record. Redacting it as a whole is what
+// lets a name found in one message be replaced in the others.
 type Exchange struct {
-	Client, Template, Name string
-	Messages               []Message
+	// Client is the client's id, and afterwards its token. It may be empty.
+	Client string
+	// Template is the path of the route that matched, such as
+	// /clients/{client}/portfolio, or empty. Its literal segments are never
+	// redacted, and its placeholders are read as field names.
+	Template string
+	// Name is a route's name that was taken from the request, such as a GraphQL
+	// operation's. It is redacted as text, and in strict mode stays readable
+	// only if it is an identifier.
+	Name string
+	// Messages are the request, and then the answers.
+	Messages []Message
+	// Counts, unless nil, has the tokens made for Name and Messages added to it,
+	// by kind.
+	Counts map[string]int
 }
 
-// A Message is a request or an answer.
+// A Message is a request or an answer. Redact replaces its fields and never
+// writes to the map or the bytes that they held; what needs no change may be
+// handed back as it came.
 type Message struct {
-	URL    string
+	// URL is the request's target as it was sent, and empty in an answer.
+	// Afterwards it is valid UTF-8, with its tokens unescaped.
+	URL string
+	// Header's values are valid UTF-8 afterwards.
 	Header http.Header
-	Body   []byte
+	// Body has had its content encoding undone.
+	Body []byte
+	// Opaque says that Body could not be decoded, and is to be digested.
 	Opaque bool
-	Form   Form
+	// Form is set to what Body holds afterwards.
+	Form Form
 }
 
 // A Form says what a redacted body holds.
 type Form int
 
-// The forms of a body.
+// The forms of a redacted body.
 const (
-	Empty Form = iota
-	JSON
-	Text
-	Digest
+	Empty  Form = iota
+	JSON        // one line of valid JSON, with its numbers and keys as they came
+	Text        // valid UTF-8
+	Digest      // the hex digits of a keyed hash of the whole body
 )
 
 // A Redactor is safe for concurrent use.
-type Redactor struct{ key []byte }
+type Redactor struct {
+	settings
+	passes sync.Pool
+}
 
-// New checks o.
+// New returns a Redactor, or an error of one line that names the wrong setting.
 func New(o Options) (*Redactor, error) {
-	if len(o.Key) < 16 {
-		return nil, fmt.Errorf("the redaction key has %d bytes and needs 16 or more: make one with `openssl rand -hex 32`", len(o.Key))
+	s, err := o.compile()
+	if err != nil {
+		return nil, err
 	}
-	return &Redactor{key: o.Key}, nil
+	r := &Redactor{settings: s}
+	r.passes.New = func() any { return newPass(&r.settings) }
+	return r, nil
 }
 
-func (r *Redactor) sum(text string) string {
-	mac := hmac.New(sha256.New, r.key)
-	mac.Write([]byte(text))
-	return hex.EncodeToString(mac.Sum(nil))
+// Redact redacts x in place. Its time and memory are linear in the size of x.
+func (r *Redactor) Redact(x *Exchange) {
+	p := r.passes.Get().(*pass)
+	p.begin(x)
+	for i := range x.Messages {
+		p.read(x, i)
+	}
+	for _, part := range p.parts {
+		p.write(x, part)
+	}
+	x.Name = p.routeName(x.Name)
+	if x.Client != "" {
+		p.counts = nil
+		x.Client = string(p.appendToken(p.out[:0], kind.Client, p.client))
+	}
+	if p.end() {
+		r.passes.Put(p)
+	}
 }
-
-func (r *Redactor) token(kind, text string) string { return "[" + kind + ":" + r.sum(text)[:16] + "]" }
-
-// Fingerprint tells keys apart.
-func (r *Redactor) Fingerprint() string { return r.sum("k")[:8] }
 
 // Client returns the token of a client's id.
-func (r *Redactor) Client(id string) string { return r.token("client", "s"+id) }
-
-var (
-	personal = regexp.MustCompile(`(?i)(name|email|phone|address|ssn|password|token|authorization|cookie|key|forwarded-for)$`)
-	member   = regexp.MustCompile(`("(?:[^"\\]|\\.)*")(:(?:"(?:[^"\\]|\\.)*"|[-0-9][-+.eE0-9]*))?`)
-	shapes   = regexp.MustCompile(`(?P<email>[\w.+-]+(?:@|%40)[\w.-]+\.\w+)|(?P<ssn>\b\d{3}-\d\d-\d{4}\b)|(?P<card>\b[3-6]\d{3}(?:[ -]?\d{4}){3}\b)|(?P<phone>\+\d[\d -]{7,}\d|\b\d{3}-\d{3}-\d{4}\b)`)
-	segment  = regexp.MustCompile(`[^/?&=]+`)
-)
-
-func (r *Redactor) text(client, key, text string) string {
-	if text == client && text != "" && key != "Content-Length" {
-		return r.Client(text)
-	}
-	if m := personal.FindString(key); m != "" || !utf8.ValidString(text) {
-		return r.token("secret", "s"+text)
-	}
-	return shapes.ReplaceAllStringFunc(text, func(found string) string {
-		groups := shapes.FindStringSubmatch(found)
-		for i := 1; i < len(groups); i++ {
-			if groups[i] != "" {
-				return r.token(shapes.SubexpNames()[i], "s"+found)
-			}
-		}
-		return r.token("text", "s"+found)
-	})
+func (r *Redactor) Client(id string) string {
+	x := Exchange{Client: id}
+	r.Redact(&x)
+	return x.Client
 }
 
-// Redact redacts x in place.
-func (r *Redactor) Redact(x *Exchange) {
-	quoted := func(key, raw string) string {
-		text := gjson.Parse(raw).Str
-		if out := r.text(x.Client, key, text); out != text {
-			return string(gjson.AppendJSONString(nil, out))
-		}
-		return raw
-	}
-	for i := range x.Messages {
-		m := &x.Messages[i]
-		m.URL = segment.ReplaceAllStringFunc(m.URL, func(s string) string { return r.text(x.Client, "", s) })
-		m.Header = m.Header.Clone()
-		for name, values := range m.Header {
-			for j, v := range values {
-				values[j] = r.text(x.Client, name, v)
-			}
-		}
-		switch {
-		case len(m.Body) == 0:
-			m.Form = Empty
-		case m.Opaque || !utf8.Valid(m.Body) || strings.Contains(string(m.Body), "\x00"):
-			m.Form, m.Body = Digest, []byte(r.sum("b" + string(m.Body))[:32])
-		case gjson.ValidBytes(m.Body):
-			m.Form, m.Body = JSON, []byte(member.ReplaceAllStringFunc(string(pretty.Ugly(m.Body)), func(s string) string {
-				g := member.FindStringSubmatch(s)
-				key, out := gjson.Parse(g[1]).Str, quoted("", g[1])
-				switch {
-				case g[2] == "":
-					return out
-				case g[2][1] == '"':
-					return out + ":" + quoted(key, g[2][1:])
-				case personal.MatchString(key):
-					return out + ":" + strconv.Quote(r.token("secret", "n"+payload.Plain(g[2][1:])))
-				}
-				return out + g[2]
-			}))
-		default:
-			m.Form, m.Body = Text, []byte(r.text(x.Client, "", string(m.Body)))
+// Fingerprint returns eight hex digits that tell keys apart, and give away
+// nothing of the key or of any token.
+func (r *Redactor) Fingerprint() string {
+	return hex.EncodeToString(newSigner(r.key).sum(ofKey, nil)[:4])
+}
+
+// Digits returns the digits that a token of value can have: those of the text
+// as it is, then any others that it gets as a JSON number or once normalized.
+func (r *Redactor) Digits(value string) []string {
+	var all []string
+	s := newSigner(r.key)
+	add := func(domain byte, text []byte) {
+		if digits := hex.EncodeToString(s.sum(domain, text)[:tokenBytes]); !slices.Contains(all, digits) {
+			all = append(all, digits)
 		}
 	}
-	x.Name = r.text(x.Client, "", x.Name)
-	if x.Client != "" {
-		x.Client = r.Client(x.Client)
+	for _, k := range [...]kind.Kind{kind.Client, kind.Name, kind.Phone} {
+		add(ofText, r.normalize.apply(k, []byte(value)))
 	}
+	if n := gjson.Parse(value); n.Type == gjson.Number && n.Raw == value && gjson.Valid(value) {
+		add(ofNumber, []byte(payload.Plain(value)))
+	}
+	return all
 }

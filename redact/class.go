@@ -1,0 +1,67 @@
+package redact
+
+// A class is a set of facts about a byte, or about any byte of a text.
+type class uint8
+
+const (
+	nonASCII  class = 1 << iota
+	structure       // may begin or be part of a document inside a text
+	notPlain        // ends or escapes a JSON string, or cannot stand in one
+	control         // stands in no text
+)
+
+var classOf = func() (table [256]class) {
+	for b := range table {
+		switch {
+		case b >= 0x80:
+			table[b] = nonASCII
+		case b == '"' || b == '\\' || b == '\t' || b == '\n' || b == '\r' || b == '\f' || b == 0x1b:
+			table[b] = notPlain
+		case b < ' ':
+			table[b] = notPlain | control
+		}
+	}
+	for _, b := range "{[<:=/" {
+		table[b] = structure
+	}
+	return table
+}()
+
+func classes(text []byte) (all class) {
+	for _, b := range text {
+		all |= classOf[b]
+	}
+	return all
+}
+
+// skipPlain returns the index of the first notPlain byte from i on.
+func skipPlain(text []byte, i int) int {
+	for i < len(text) && classOf[text[i]]&notPlain == 0 {
+		i++
+	}
+	return i
+}
+
+const space = " \t\r\n"
+
+func skipSpace(text []byte, i int) int {
+	for i < len(text) && isSpace(text[i]) {
+		i++
+	}
+	return i
+}
+
+func countDigits(text []byte) int {
+	n := 0
+	for _, b := range text {
+		if isDigit(b) {
+			n++
+		}
+	}
+	return n
+}
+
+func isSpace(b byte) bool  { return b <= ' ' && (b == ' ' || b == '\n' || b == '\t' || b == '\r') }
+func isDigit(b byte) bool  { return b-'0' < 10 }
+func isLetter(b byte) bool { return (b|0x20)-'a' < 26 }
+func isHex(b byte) bool    { return isDigit(b) || (b|0x20)-'a' < 6 }

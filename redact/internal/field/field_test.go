@@ -1,0 +1,49 @@
+package field
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/darkfork/darkfork/redact/internal/kind"
+)
+
+func TestPersonalNames(t *testing.T) {
+	for want, names := range map[kind.Kind]string{
+		kind.Name:    "firstName FIRSTNAME first-name given_names account_holder_name customerName CUSTOMERNAME user.name last_name_kana",
+		kind.Address: "address billingAddresses address_line1 ADDR2 shipping_city postalCode zip5 cities homeaddress",
+		kind.Birth:   "dob DateOfBirth birth_date _birthDate place_of_birth birthYear",
+		kind.SSN:     "SSN userssn ssn_last4 social_security_number",
+		kind.ID:      "tax_ids nationalId passportNo drivers_license_number",
+		kind.Account: "accountNumber acct_no bank_account_number routing-number",
+		kind.Card:    "cardNumber credit_card_number",
+		kind.Phone:   "phone phoneNumbers phone_home TEL mobile_number",
+		kind.Email:   "email E-Mail emailAddress customeremail receipt_email",
+		kind.IP:      "ip client_ip ipAddress ipv6_address X-Forwarded-For",
+		kind.Secret:  "password password_hash newPassword X-API-Key refresh_token cvv JSESSIONID",
+		kind.None: `capacity electricity microphone japan tip ship description shipping amount city_tax address_count
+			address_id email_status token_type total_emails number_of_addresses fund_name filename hostname name id
+			email_template_id accountType account_id orderNumber 42`,
+	} {
+		for name := range strings.FieldsSeq(names) {
+			got := kind.None
+			if f := Classify(name); f.Certain() {
+				got = f.Kind
+			}
+			if got != want {
+				t.Errorf("%s is %q, want %q", name, got, want)
+			}
+		}
+	}
+}
+
+// A Common name is stored unread, so it must have nothing in it but known words.
+func TestCommonNames(t *testing.T) {
+	for name, want := range map[string]bool{
+		"total": true, "first_name": true, "accountType": true,
+		"user42": false, "Lindqvist total": false, "email@account.name": false, "name\xff": false, "": false,
+	} {
+		if got := Classify(name).Role.Has(Common); got != want {
+			t.Errorf("%q: Common is %v", name, got)
+		}
+	}
+}

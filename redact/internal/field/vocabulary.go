@@ -1,0 +1,122 @@
+package field
+
+import (
+	"strings"
+
+	"github.com/darkfork/darkfork/redact/internal/kind"
+)
+
+// longestPhrase is the most words that an entry of phrases is written in.
+const longestPhrase = 4
+
+// phrases are the endings that make a name personal, with their words joined.
+var phrases = func() map[string]Field {
+	table := map[string]Field{}
+	for f, list := range map[Field]string{
+		{Kind: kind.Name}: `firstname lastname middlename fullname givenname familyname surname forename maidenname
+			nickname legalname preferredname birthname realname fname lname username screenname loginname
+			middleinitial initials patronymic nameoncard nameonaccount embossedname namefirst namelast namemiddle`,
+		{Kind: kind.Address}: `address addr addressline street streetname streetnumber housenumber housename apartment
+			city town suburb zip zipcode postcode postalcode pobox`,
+		{Kind: kind.Birth}: `birth birthdate birthday birthtime birthyear birthmonth birthplace dateofbirth dob born bornon
+			bornat bday`,
+		{Kind: kind.SSN}: `ssn ssnnumber socialsecurity socialsecuritynumber socialsecurityno`,
+		{Kind: kind.ID}: `nationalid nationalidnumber nationalidentifier nationalidentitynumber nationalnumber
+			nationalinsurance nationalinsurancenumber nino socialinsurancenumber governmentid citizenid personalid
+			personalnumber personnummer idnumber idcard idcardnumber identitynumber identificationnumber documentnumber
+			taxid taxidnumber taxidentifier taxnumber taxno taxpayerid taxfilenumber tin itin ein tfn vatid vatnumber
+			fiscalcode codicefiscale cpf curp dni nif bsn pesel nric aadhaar aadhaarnumber passport passportnumber
+			passportno passportid driverlicense driverslicense drivinglicense driverlicence driverslicence
+			drivinglicence licensenumber licencenumber licenseplate mrn medicalrecordnumber nhsnumber medicarenumber
+			insurancenumber`,
+		{Kind: kind.Account}: `accountnumber accountno accountnum accountnbr acctnumber acctno acctnum acctnbr
+			routingnumber sortcode bban clabe`,
+		{Kind: kind.IBAN}: `iban ibannumber ibancode`,
+		{Kind: kind.Card}: `cardnumber cardno cardnum ccnumber ccnum primaryaccountnumber`,
+		{Kind: kind.Phone}: `phone phonenumber phoneno phonenum telephone telephonenumber tel telno telecom mobilenumber
+			mobileno mobilephone cellphone cellnumber fax faxnumber contactnumber contactno msisdn`,
+		{Kind: kind.Email}: `email emailaddress emailaddr emailid mailaddress`,
+		{Kind: kind.IP}:    `ip ipv ipaddress ipvaddress ipaddr remoteaddr remoteaddress forwarded forwardedfor`,
+		{Kind: kind.Secret}: `password passwd pwd passphrase passcode pin pincode otp totp cvv cvc securitycode
+			securityanswer verificationcode recoverycode backupcode apikey accesskey accesskeyid secretkey privatekey
+			signingkey encryptionkey sessionkey subscriptionkey licensekey authkey appkey clientsecret credential
+			accesstoken refreshtoken idtoken authtoken sessionid jsessionid phpsessid sessid csrf xsrf jwt bearer
+			samlresponse assertion clientcert`,
+
+		{kind.Account, Holder}: `account acct`,
+		{kind.Card, Holder}:    `card creditcard debitcard cc pan`,
+		{kind.Phone, Holder}:   `mobile cell`,
+		{kind.ID, Holder}:      `identifier license licence sin`,
+		{kind.Secret, Holder}:  `secret token authorization authentication auth session sid cookie signature sig`,
+	} {
+		for phrase := range strings.FieldsSeq(list) {
+			table[phrase] = f
+		}
+	}
+	return table
+}()
+
+// mentions make the strings of a name personal from any position in it.
+var mentions = map[string]kind.Kind{
+	"address": kind.Address, "street": kind.Address, "birth": kind.Birth, "dob": kind.Birth, "ssn": kind.SSN,
+	"passport": kind.ID, "iban": kind.IBAN, "phone": kind.Phone, "email": kind.Email,
+	"password": kind.Secret, "secret": kind.Secret,
+}
+
+var roles = func() map[string]Role {
+	table := map[string]Role{}
+	for r, list := range map[Role]string{
+		Descriptor: `status type kind use system object currency verified enabled xmlns`,
+		Descriptor | Measure: `amount total subtotal balance price fee cost count quantity qty rank
+			created updated modified`,
+		Measure: `shares units weight rate ratio percent percentage size length limit remaining offset page index score
+			duration ms seconds age date time timestamp at year month day expires`,
+		Version: `version build release firmware ua`,
+		Naming:  `cid uid clientid userid customerid accountid memberid sub subject`,
+		Person: `person people individual client customer user member patient owner holder cardholder accountholder
+			policyholder shareholder contact employee staff manager author sender recipient receiver payer payee
+			beneficiary buyer seller borrower applicant guest passenger traveler traveller driver student teacher
+			subscriber spouse partner child children parent mother father guardian dependent kin nominee trustee
+			advisor adviser doctor physician practitioner signer signatory representative director assignee reviewer
+			attendee participant debtor creditor counterparty tenant insured billing shipping profile`,
+		Thing: `product fund security instrument holding position asset stock bond etf portfolio benchmark plan feature
+			file folder directory attachment image category tag brand model event operation service application app
+			method action package module class table column field property attribute header param parameter option
+			metric queue topic bucket domain host server cluster region country currency language role group
+			project template report job task rule coupon campaign company organization organisation bank institution
+			merchant supplier store exchange sector error exception type`,
+		PersonSign: `gender sex age nationality`,
+		ThingSign:  `price sku symbol ticker isin cusip sedol quantity qty shares mime mimetype extension version`,
+		Name:       `name`,
+		NamePart:   `first last middle given family full text formatted prefix suffix`,
+		Number:     `number num no nbr`,
+		Label:      `name key type system field label`,
+		Value:      `value`,
+		Key:        `key code`,
+	} {
+		for word := range strings.FieldsSeq(list) {
+			table[word] |= r
+		}
+	}
+	return table
+}()
+
+var (
+	// qualifiers may follow a personal phrase without changing what it is.
+	qualifiers = set(`value text string str raw plain hash hashed masked encrypted formatted normalized list line info
+		details data home work business primary secondary alt old new last four digits confirm confirmation kana kanji`)
+	// aboutData end a name that speaks of personal data and holds none, as in address_id.
+	aboutData = set(`id ids check collection validation source format policy provider template required preference`)
+	// everyday say nothing of a value, and are nobody's name.
+	everyday = set(`description title message notes items result url default`)
+	// counting begin the name of a count, as in total_emails.
+	counting = set(`total num count max min`)
+)
+
+func set(list string) map[string]bool {
+	table := map[string]bool{}
+	for word := range strings.FieldsSeq(list) {
+		table[word] = true
+	}
+	return table
+}

@@ -1,0 +1,129 @@
+package redact
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/redact/internal/field"
+)
+
+const shortestKey = 16 // bytes
+
+// Options are the settings of a Redactor. Only Key is required.
+type Options struct {
+	// Key makes the tokens. It must have at least 16 bytes.
+	Key []byte `yaml:"-"`
+	// Fields are more names whose values are personal, in any case and with
+	// any separators. Descriptors below them, such as a status, stay.
+	Fields []string `yaml:"fields"`
+	// Paths are JSONPath patterns. All that lies at or below one is personal.
+	Paths []string `yaml:"paths"`
+	// Patterns are regular expressions whose matches in any text are personal.
+	Patterns []string `yaml:"patterns"`
+	// Keep holds field names, and paths that start with $. What lies at or
+	// below one is stored as it came, except for the client's id and for Fields
+	// and Paths further down.
+	Keep []string `yaml:"keep"`
+	// Normalize says what two values may differ in and still share a token:
+	// "case", "spaces", or "digits" for the punctuation of a phone, card or
+	// id number. It never applies to secrets or to the client's id.
+	Normalize []string `yaml:"normalize"`
+	// Strict makes a token of every string that is not kept, and of every path
+	// segment that is not a literal of the route's template.
+	Strict bool `yaml:"strict"`
+}
+
+// settings are Options, checked and compiled. They are never written to again.
+type settings struct {
+	key       []byte
+	fields    map[string]choice // by folded name
+	paths     []userPath
+	patterns  []*regexp.Regexp
+	normalize normalization
+	strict    bool
+}
+
+// A choice is what the user said of a place. Where both apply, keep wins.
+type choice uint8
+
+const (
+	redactField choice = iota + 1
+	redactAll
+	keep
+)
+
+type userPath struct {
+	payload.Path
+	choice choice
+}
+
+func (o Options) compile() (settings, error) {
+	s := settings{key: bytes.Clone(o.Key), fields: map[string]choice{}, strict: o.Strict}
+	if len(o.Key) < shortestKey {
+		return s, fmt.Errorf("the redaction key has %d bytes and needs %d or more: make one with `openssl rand -hex 32`", len(o.Key), shortestKey)
+	}
+	for _, name := range o.Fields {
+		if strings.HasPrefix(name, "$.") || strings.HasPrefix(name, "$[") {
+			return s, fmt.Errorf("redact.fields: %q is a path: move it to redact.paths", name)
+		}
+		if err := s.addField(name, redactField); err != nil {
+			return s, fmt.Errorf("redact.fields: %w", err)
+		}
+	}
+	for _, path := range o.Paths {
+		if err := s.addPath(path, redactAll); err != nil {
+			return s, fmt.Errorf("redact.paths: %w", err)
+		}
+	}
+	for _, entry := range o.Keep {
+		add := s.addField
+		if strings.HasPrefix(entry, "$") {
+			add = s.addPath
+		}
+		if err := add(entry, keep); err != nil {
+			return s, fmt.Errorf("redact.keep: %w", err)
+		}
+	}
+	for _, pattern := range o.Patterns {
+		re, err := regexp.Compile(pattern)
+		if err != nil {
+			return s, fmt.Errorf("redact.patterns: %q must be a regular expression in RE2 syntax: %s", pattern, strings.ReplaceAll(err.Error(), "\n", `\n`))
+		}
+		if re.MatchString("") {
+			return s, fmt.Errorf("redact.patterns: %q matches empty text: make it require a character, with + in place of *", pattern)
+		}
+		s.patterns = append(s.patterns, re)
+	}
+	for _, name := range o.Normalize {
+		n, ok := normalizations[name]
+		if !ok {
+			return s, fmt.Errorf("redact.normalize: %q is unknown: use case, spaces or digits", name)
+		}
+		s.normalize |= n
+	}
+	return s, nil
+}
+
+func (s *settings) addField(name string, c choice) error {
+	folded := field.Fold(name)
+	if folded == "" {
+		return fmt.Errorf("%q is not a field's name: write one such as member_ref", name)
+	}
+	if s.fields[folded] == redactField && c == keep {
+		return fmt.Errorf("%q is in redact.fields too: remove it from one of them", name)
+	}
+	s.fields[folded] = c
+	return nil
+}
+
+func (s *settings) addPath(text string, c choice) error {
+	path, err := payload.ParsePath(text)
+	if err != nil {
+		return err
+	}
+	s.paths = append(s.paths, userPath{path, c})
+	return nil
+}

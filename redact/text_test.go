@@ -1,0 +1,94 @@
+package redact_test
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"github.com/darkfork/darkfork/redact"
+)
+
+func TestPlainText(t *testing.T) {
+	checkBodies(t, redact.Options{}, "", "text/plain",
+		change{"no user mara@example.com from 192.0.2.7:4431", "no user ‹email› from ‹ip›:4431"},
+		change{"login first_name=Mara Ann password=hunter2 took=3ms", "login first_name=‹name› password=‹secret› took=3ms"},
+		change{"got {'city': 'Umeå', 'n': 3}", "got {'city': '‹address›', 'n': 3}"},
+		change{"Authorization: Basic bWFyYQ==\nAccept: */*", "Authorization: ‹secret›\nAccept: */*"},
+		change{"event: x\ndata: {\"dob\":\"1974\"}\n\n", "event: x\ndata: {\"dob\":\"‹birth›\"}\n\n"},
+		change{"<mara@example.com> wrote", "<‹email›> wrote"},
+		change{in: "Note: if a == b, the address: unknown"},
+	)
+	checkBodies(t, redact.Options{}, "", "text/plain; charset=windows-1252", change{"Jos\xe9: jos\xe9@example.com", "José: ‹email›"})
+}
+
+func TestEncodedForms(t *testing.T) {
+	checkBodies(t, redact.Options{}, "", "application/x-www-form-urlencoded",
+		change{"user%5Bname%5D=Mara+L&product[name]=Kettle&note=Hi+Mara%26co&n=1", "user%5Bname%5D=‹name›&product[name]=Kettle&note=Hi%20‹name›%26co&n=1"},
+		change{"card[number]=1&address[0][x]=2&pin=a b\n", "card[number]=‹card›&address[0][x]=‹address›&pin=‹secret›"},
+		change{`<a x="1"><city>Umeå</city></a>`, `<a x="1"><city>‹address›</city></a>`},
+	)
+}
+
+func TestXML(t *testing.T) {
+	checkBodies(t, redact.Options{}, "c-17", "application/soap+xml",
+		change{`<?xml version="1.0"?><s:Body xmlns:s="http://example.com/s"><m:Customer id="c-17" Name='Mara'> <m:SSN>1</m:SSN><Total>5</Total></m:Customer></s:Body>`,
+			`<?xml version="1.0"?><s:Body xmlns:s="http://example.com/s"><m:Customer id="‹client›" Name='‹name›'> <m:SSN>‹ssn›</m:SSN><Total>5</Total></m:Customer></s:Body>`},
+		change{`<address type="home" zip="1"><x>a</x><y/></address><z>b</z>`, `<address type="home" zip="‹address›"><x>‹address›</x><y/></address><z>b</z>`},
+		change{`<title><city><![CDATA[a <b>]]></city>m&#64;example.com &amp; co</title><!-- m@example.com -->`,
+			`<title><city><![CDATA[‹address›]]></city>‹email› &amp; co</title><!-- ‹email› -->`},
+		change{`<Attribute Name="surname"><Text>L</Text></Attribute><e><key>dob</key><value>1</value></e>`,
+			`<Attribute Name="surname"><Text>‹name›</Text></Attribute><e><key>dob</key><value>‹birth›</value></e>`},
+		change{`<a>{&quot;pin&quot;:&quot;1&quot;}</a><b city="Um`, `<a>{&#34;pin&#34;:&#34;‹secret›&#34;}</a>‹opaque›`},
+		change{"<?xml version='1.0' encoding='ISO-8859-1'?><a>\xe5<city>\xe5</city></a>", "<?xml version='1.0' encoding='ISO-8859-1'?><a>å<city>‹address›</city></a>"},
+	)
+	if m := redactBody(newRedactor(t, redact.Options{}), "", "text/xml", strings.Repeat("<a>", 1001)); m.Form != redact.Digest {
+		t.Errorf("XML nested too deep has form %d", m.Form)
+	}
+}
+
+func TestHTML(t *testing.T) {
+	checkBodies(t, redact.Options{}, "", "text/html",
+		change{`<p>Hi Mara<input value=Mara name=first_name><input name="q" value="x"><meta name="csrf-token" content="t">`,
+			`<p>Hi ‹name›<input value=‹name› name=first_name><input name="q" value="x"><meta name="csrf-token" content="‹secret›">`},
+		change{`<td class="address">12 Quay<br><b>Umeå</b></td><td>5</td>`, `<td class="address">‹address›<br><b>‹address›</b></td><td>5</td>`},
+		change{`<a href="/x?a=1&amp;dob=2">m&commat;example.com</a>`, `<a href="/x?a=1&amp;dob=‹birth›">‹email›</a>`},
+		change{`<script>if (a<b) go({"city":"x"})</script>`, `<script>if (a<b) go({"city":"‹address›"})</script>`},
+		change{"<meta charset=iso-8859-2><p>\xb3 \xb3@example.com", "<meta charset=iso-8859-2><p>ł ‹email›"},
+	)
+}
+
+func TestMultipart(t *testing.T) {
+	body := func(boundary, file string) string {
+		return strings.NewReplacer("\n", "\r\n", "BOUNDARY", boundary, "FILE", file).Replace(`--BOUNDARY
+Content-Disposition: form-data; name="last_name"
+
+Lindqvist
+--BOUNDARY
+Content-Disposition: form-data; name="meta"
+Content-Type: application/json
+
+{"dob":"x","n":1}
+--BOUNDARY
+Content-Disposition: form-data; name="scan"; filename="lindqvist.txt"
+
+FILE
+--BOUNDARY--
+`)
+	}
+	want := strings.NewReplacer("Lindqvist", "‹name›", "lindqvist", "‹name›", `"x"`, `"‹birth›"`).Replace(body("part", "‹file›"))
+	checkBodies(t, redact.Options{}, "", "multipart/form-data; boundary=a", change{body("a", "one"), want})
+
+	r := newRedactor(t, redact.Options{})
+	stored := func(boundary, file string) []byte {
+		return redactBody(r, "", "multipart/form-data; boundary="+boundary, body(boundary, file)).Body
+	}
+	if !bytes.Equal(stored("a", "one"), stored("b", "one")) || bytes.Equal(stored("a", "one"), stored("a", "two")) {
+		t.Error("bodies must differ by their files, and not by their boundaries")
+	}
+	whole := body("a", "one")
+	for cut := 1; cut < len(whole)-len("--\r\n"); cut++ {
+		if m := redactBody(r, "", "multipart/form-data; boundary=a", whole[:cut]); bytes.Contains(m.Body, []byte("indq")) {
+			t.Fatalf("cut at %d: %s", cut, m.Body)
+		}
+	}
+}

@@ -1,0 +1,91 @@
+package redact
+
+import (
+	"bytes"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"hash"
+	"unicode"
+
+	"github.com/darkfork/darkfork/redact/internal/kind"
+)
+
+const tokenBytes, digestBytes = 8, 16
+
+// The first byte of what is signed. It keeps the text "1", the number 1, a body
+// and the key's fingerprint from ever sharing digits.
+const (
+	ofText   = 's'
+	ofNumber = 'n'
+	ofBody   = 'b'
+	ofKey    = 'k'
+)
+
+// A signer computes HMAC-SHA256 under one key, without allocating.
+type signer struct {
+	mac    hash.Hash
+	buffer [sha256.Size]byte
+}
+
+func newSigner(key []byte) *signer { return &signer{mac: hmac.New(sha256.New, key)} }
+
+// sum's result is good until the next call.
+func (s *signer) sum(domain byte, value []byte) []byte {
+	s.mac.Reset()
+	s.buffer[0] = domain
+	s.mac.Write(s.buffer[:1])
+	s.mac.Write(value)
+	return s.mac.Sum(s.buffer[:0])
+}
+
+// appendToken appends the token of a decoded text.
+func (p *pass) appendToken(dst []byte, k kind.Kind, text []byte) []byte {
+	return p.appendSigned(dst, k, ofText, p.normalize.apply(k, text))
+}
+
+func (p *pass) appendSigned(dst []byte, k kind.Kind, domain byte, value []byte) []byte {
+	if p.counts != nil {
+		p.counts[k.String()]++
+	}
+	sum := p.signer.sum(domain, value)
+	dst = append(append(append(dst, '['), k.String()...), ':')
+	return append(hex.AppendEncode(dst, sum[:tokenBytes]), ']')
+}
+
+func (p *pass) digest(body []byte) []byte {
+	return hex.AppendEncode(nil, p.signer.sum(ofBody, body)[:digestBytes])
+}
+
+// A normalization is a set of differences that tokens ignore.
+type normalization uint8
+
+const (
+	ignoreCase normalization = 1 << iota
+	ignoreSpaces
+	digitsOnly
+)
+
+var normalizations = map[string]normalization{"case": ignoreCase, "spaces": ignoreSpaces, "digits": digitsOnly}
+
+func (n normalization) apply(k kind.Kind, text []byte) []byte {
+	if n == 0 {
+		return text
+	}
+	switch k {
+	case kind.Client, kind.Secret, kind.File, kind.Opaque:
+		return text // two of these that differ at all are two things
+	case kind.Phone, kind.Card, kind.SSN, kind.ID, kind.Account:
+		// With letters, AB123 and CD123 would become one passport.
+		if n&digitsOnly != 0 && countDigits(text) > 0 && !bytes.ContainsFunc(text, unicode.IsLetter) {
+			return bytes.Join(bytes.FieldsFunc(text, func(r rune) bool { return !unicode.IsDigit(r) }), nil)
+		}
+	}
+	if n&ignoreSpaces != 0 {
+		text = bytes.Join(bytes.Fields(text), []byte(" "))
+	}
+	if n&ignoreCase != 0 {
+		text = bytes.ToLower(bytes.ToUpper(text)) // so that a final ς meets σ
+	}
+	return text
+}
