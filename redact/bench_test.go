@@ -61,7 +61,7 @@ func awkward(size int) map[string]string {
 		"half-emails":   `"` + fill("a.b@") + `"`,
 		"colons":        `"` + fill("a:") + `"`,
 		"half-ibans":    `"` + fill("GB00 ") + `"`,
-		"half-jwts":     `"` + fill("eyJa-") + `"`,
+		"half-jwts":     `"` + fill("eyJ1-") + `"`,
 		"names":         "[" + names.String() + "{}]",
 		"distinct-keys": "{" + keys.String() + `"":1}`,
 		"nested":        strings.Repeat(`{"a":`, 999) + "[" + fill(`"x",`) + "1]" + strings.Repeat("}", 999),

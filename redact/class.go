@@ -1,11 +1,14 @@
 package redact
 
+import "github.com/darkfork/darkfork/redact/internal/shape"
+
 // A class is a set of facts about a byte, or about any byte of a text.
 type class uint8
 
 const (
 	nonASCII  class = 1 << iota
 	structure       // may begin or be part of a document inside a text
+	marked          // one of shape.Marks
 	notPlain        // ends or escapes a JSON string, or cannot stand in one
 	control         // stands in no text
 )
@@ -24,6 +27,9 @@ var classOf = func() (table [256]class) {
 	for _, b := range "{[<:=/" {
 		table[b] = structure
 	}
+	for _, b := range shape.Marks {
+		table[b] |= marked
+	}
 	return table
 }()
 
@@ -34,12 +40,17 @@ func classes(text []byte) (all class) {
 	return all
 }
 
-// skipPlain returns the index of the first notPlain byte from i on.
-func skipPlain(text []byte, i int) int {
-	for i < len(text) && classOf[text[i]]&notPlain == 0 {
-		i++
+// skipPlain returns the index of the first notPlain byte from i on, and the
+// classes of the bytes before it.
+func skipPlain(text []byte, i int) (end int, all class) {
+	for ; i < len(text); i++ {
+		c := classOf[text[i]]
+		if c&notPlain != 0 {
+			break
+		}
+		all |= c
 	}
-	return i
+	return i, all
 }
 
 const space = " \t\r\n"

@@ -15,7 +15,8 @@ type codec uint8
 
 const (
 	verbatim   codec = iota
-	jsonString       // between its quotes
+	plainJSON        // a string between its quotes, with no escapes
+	jsonString       // one with escapes
 	jsonNumber       // becomes a string if it is replaced
 	pathPart
 	queryPart
@@ -28,7 +29,7 @@ func (c codec) percent() bool { return c == pathPart || c == queryPart }
 func (c codec) escapes(raw []byte) bool {
 	switch c {
 	case jsonString:
-		return bytes.IndexByte(raw, '\\') >= 0
+		return true
 	case pathPart:
 		return bytes.IndexByte(raw, '%') >= 0
 	case queryPart:
@@ -104,7 +105,7 @@ func (c codec) encode(dst, text []byte) []byte {
 	switch c {
 	case jsonNumber:
 		return append(append(append(dst, '"'), text...), '"')
-	case jsonString:
+	case plainJSON, jsonString:
 		return escapeJSON(dst, text)
 	case markupText:
 		return append(dst, html.EscapeString(string(text))...)
@@ -118,7 +119,7 @@ func (c codec) encode(dst, text []byte) []byte {
 
 func escapeJSON(dst, text []byte) []byte {
 	for {
-		i := skipPlain(text, 0)
+		i, _ := skipPlain(text, 0)
 		if dst = append(dst, text[:i]...); i == len(text) {
 			return dst
 		}

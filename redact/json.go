@@ -28,9 +28,9 @@ type jsonScanner struct {
 func (s *jsonScanner) value(at place) bool {
 	switch s.peek() {
 	case '"':
-		start, ok := s.text()
+		q, ok := s.text()
 		if ok {
-			s.d.add(start, s.i-1, jsonString, at)
+			s.add(q, at)
 		}
 		return ok
 	case '{':
@@ -65,12 +65,20 @@ func (s *jsonScanner) peek() byte {
 	return 0
 }
 
+// take reads b, if it is next after any white space.
 func (s *jsonScanner) take(b byte) bool {
-	if s.peek() != b {
-		return false
+	s.peek()
+	return s.skip(b)
+}
+
+// skip reads b, if it is the very next byte. Unlike take it is inlined, so the
+// loop over members tries it first.
+func (s *jsonScanner) skip(b byte) bool {
+	if uint(s.i) < uint(len(s.source)) && s.source[s.i] == b {
+		s.i++
+		return true
 	}
-	s.i++
-	return true
+	return false
 }
 
 func (s *jsonScanner) enter(at place) bool {
@@ -86,21 +94,29 @@ func (s *jsonScanner) object(at place) bool {
 	}
 	g, keyPlace := s.d.newGroup(at), at.name()
 	for s.peek() == '"' {
-		start, ok := s.text()
-		if !ok {
-			return false
+		var q quoted
+		var member place
+		if e := s.names.expected(s.source[s.i+1:]); e != nil {
+			q = quoted{s.i + 1, s.i + 1 + len(e.name), plainJSON, e.has}
+			s.i = q.end + 1
+			member = s.memberMeaning(s.d, at, g, s.source[q.start:q.end], e.meaning)
+		} else {
+			var ok bool
+			if q, ok = s.text(); !ok {
+				return false
+			}
+			member = s.member(s.d, at, g, s.d.decode(q.start, q.end, q.codec))
 		}
-		member := s.member(s.d, at, g, s.d.decode(start, s.i-1, jsonString))
 		if !member.role.Has(field.Common) {
-			s.d.add(start, s.i-1, jsonString, keyPlace)
+			s.add(q, keyPlace)
 		}
-		if !s.take(':') {
+		if !s.skip(':') && !s.take(':') {
 			return false
 		}
 		if s.keys++; !s.value(member) {
 			return false
 		}
-		if !s.take(',') {
+		if !s.skip(',') && !s.take(',') {
 			return s.take('}')
 		}
 	}
@@ -119,26 +135,39 @@ func (s *jsonScanner) array(at place) bool {
 	return false
 }
 
-// text reads a string, and returns where its inside starts. One that is cut is
-// a token, since half an email has no shape to be found by.
-func (s *jsonScanner) text() (start int, ok bool) {
+// A quoted is the inside of a string, source[start:end].
+type quoted struct {
+	start, end int
+	codec      codec
+	has        class // if it has no escapes
+}
+
+// text reads a string. One that is cut is a token, since half an email has no
+// shape to be found by.
+func (s *jsonScanner) text() (q quoted, ok bool) {
 	source := s.source
-	start = s.i + 1
-	for i := skipPlain(source, start); i < len(source); i = skipPlain(source, i) {
-		if source[i] == '"' {
-			s.i = i + 1
-			return start, true
+	q.start, q.codec = s.i+1, plainJSON
+	for q.end, q.has = skipPlain(source, q.start); q.end < len(source); q.end, _ = skipPlain(source, q.end) {
+		if source[q.end] == '"' {
+			s.i = q.end + 1
+			return q, true
 		}
-		size := escapeSize(source[i:])
+		size := escapeSize(source[q.end:])
 		if size == 0 {
-			s.i = i
-			return start, false
+			s.i = q.end
+			return q, false
 		}
-		i += size
+		q.end, q.codec = q.end+size, jsonString
 	}
 	s.i = len(source)
-	s.d.addOpaque(start, s.i)
-	return start, false
+	s.d.addOpaque(q.start, s.i)
+	return q, false
+}
+
+func (s *jsonScanner) add(q quoted, at place) {
+	if q.start < q.end {
+		s.d.push(q.start, q.end, q.codec, at).has = q.has
+	}
 }
 
 // escapeSize returns the length of the escape that text begins with, as far as
@@ -172,34 +201,39 @@ func (s *jsonScanner) literal(word string) bool {
 }
 
 func (s *jsonScanner) number() bool {
-	s.skip('-')
-	if !s.skip('0') && !s.digits() {
-		return false
+	source, i := s.source, s.i
+	next := func() byte {
+		if i < len(source) {
+			return source[i]
+		}
+		return 0
 	}
-	if s.skip('.') && !s.digits() {
-		return false
+	digits := func() bool {
+		start := i
+		for i < len(source) && isDigit(source[i]) {
+			i++
+		}
+		return i > start
 	}
-	if s.skip('e') || s.skip('E') {
-		_ = s.skip('+') || s.skip('-')
-		return s.digits()
-	}
-	return true
-}
-
-func (s *jsonScanner) skip(b byte) bool {
-	if s.i < len(s.source) && s.source[s.i] == b {
-		s.i++
-		return true
-	}
-	return false
-}
-
-func (s *jsonScanner) digits() bool {
-	source, start := s.source, s.i
-	i := start
-	for i < len(source) && isDigit(source[i]) {
+	if next() == '-' {
 		i++
 	}
+	ok := true
+	if next() == '0' {
+		i++
+	} else {
+		ok = digits()
+	}
+	if ok && next() == '.' {
+		i++
+		ok = digits()
+	}
+	if ok && next()|0x20 == 'e' {
+		if i++; next() == '+' || next() == '-' {
+			i++
+		}
+		ok = digits()
+	}
 	s.i = i
-	return i > start
+	return ok
 }

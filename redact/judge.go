@@ -13,6 +13,12 @@ import (
 	"github.com/darkfork/darkfork/redact/internal/shape"
 )
 
+// needsJudging is false for most texts: those that no case of judge applies to.
+func (p *pass) needsJudging(s *slot, text []byte) bool {
+	const telling = field.Key | field.Person | field.Name | field.Value
+	return s.kind|s.hint != kind.None || s.role&telling != 0 || p.strict || len(text) == len(p.client)
+}
+
 // judge returns the kind of a text that is personal as a whole, and remembers
 // it. The first case that applies decides.
 func (p *pass) judge(d *document, at place, text []byte) kind.Kind {
@@ -130,19 +136,6 @@ func (p *pass) readLabels(d *document) {
 			g.label = kind.First(g.label, p.meaning(d.decode(s.start, s.end, s.codec)).labels())
 		}
 	}
-}
-
-// labels returns the kind of the value that a name labels from beside it.
-func (m meaning) labels() kind.Kind {
-	switch {
-	case m.choice == keep:
-		return kind.None
-	case m.Certain(), m.Kind == kind.Secret && m.Role.Has(field.Holder):
-		return m.Kind
-	case m.choice == redactField:
-		return kind.Custom
-	}
-	return kind.None
 }
 
 func (p *pass) agree(k kind.Kind, text []byte) {

@@ -19,7 +19,7 @@ const largestPooled = 256 << 10
 type pass struct {
 	*settings
 	signer *signer
-	names  map[string]meaning
+	names  dictionary
 
 	client []byte
 	counts map[string]int
@@ -51,7 +51,7 @@ type part struct {
 const theURL, theBody = -1, -2
 
 func newPass(s *settings) *pass {
-	return &pass{settings: s, signer: newSigner(s.key), names: map[string]meaning{}, agreed: map[uint64]kind.Kind{}}
+	return &pass{settings: s, signer: newSigner(s.key), names: dictionary{all: map[string]entry{}}, agreed: map[uint64]kind.Kind{}}
 }
 
 func (p *pass) begin(x *Exchange) {

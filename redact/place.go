@@ -9,12 +9,19 @@ import (
 )
 
 // A place is what the way down to a value says of it, in any format.
+//
+// It is passed for every value of a body. The compiler keeps a struct in
+// registers only if it has at most four fields, which is why there are two.
 type place struct {
-	role  field.Role // of the nearest name
-	group int32      // the object that has that name, in document.groups
+	role field.Role // of the nearest name
+	mode mode
+	kind kind.Kind // all that lies here is of this kind
+	lineage
+}
+
+type lineage struct {
+	group int32 // the object that has the nearest name, in document.groups
 	depth uint16
-	mode  mode
-	kind  kind.Kind // all that lies here is of this kind
 	hint  kind.Kind // a value here is of this kind, if it looks the part
 }
 
@@ -39,36 +46,6 @@ type group struct {
 	owner    field.Role // of the name that the object stands under
 	siblings field.Role
 	label    kind.Kind // {"type": "phone", "value": …}
-}
-
-// A meaning is all that the vocabulary and the user say of a name.
-type meaning struct {
-	field.Field
-	choice choice
-}
-
-// The cache of meanings is emptied when full, so names that never repeat (ids
-// used as keys) cost time but no memory.
-const mostNames, longestName = 4096, 128
-
-func (p *pass) meaning(name []byte) meaning {
-	if m, ok := p.names[string(name)]; ok {
-		return m
-	}
-	text := string(name[max(0, len(name)-longestName):]) // the last words decide
-	m := meaning{Field: field.Classify(text)}
-	if len(p.fields) > 0 {
-		m.choice = p.fields[field.Fold(text)]
-	}
-	if len(name) > longestName {
-		m.Role &^= field.Common
-		return m
-	}
-	if len(p.names) == mostNames {
-		clear(p.names)
-	}
-	p.names[text] = m
-	return m
 }
 
 // root returns the place at the top of a body.
@@ -97,9 +74,12 @@ func (d *document) newGroup(parent place) int32 {
 
 // member returns the place of the value called name, in group g below parent.
 func (p *pass) member(d *document, parent place, g int32, name []byte) place {
-	m := p.meaning(name)
+	return p.memberMeaning(d, parent, g, name, p.meaning(name))
+}
+
+func (p *pass) memberMeaning(d *document, parent place, g int32, name []byte, m meaning) place {
 	d.groups[g].siblings |= m.Role
-	at := place{role: m.Role, group: g, depth: parent.depth + 1, mode: parent.mode & inherited, kind: parent.kind}
+	at := place{role: m.Role, mode: parent.mode & inherited, kind: parent.kind, lineage: lineage{group: g, depth: parent.depth + 1}}
 	switch {
 	case at.mode&(kept|forced) != 0:
 	case m.Role.Has(field.Descriptor):
@@ -124,6 +104,9 @@ func (p *pass) member(d *document, parent place, g int32, name []byte) place {
 	c := m.choice
 	if at.mode&rooted != 0 {
 		c = max(c, p.follow(parent, string(name), -1))
+	}
+	if c == 0 {
+		return at
 	}
 	return at.chosen(c)
 }
@@ -177,7 +160,7 @@ func (at place) chosen(c choice) place {
 
 // name returns the place of a key or a tag inside the object at parent.
 func (at place) name() place {
-	key := place{mode: at.mode&kept | isName | readable, hint: at.kind}
+	key := place{mode: at.mode&kept | isName | readable, lineage: lineage{hint: at.kind}}
 	if at.role.Has(field.Holder) {
 		key.hint = kind.First(key.hint, at.hint)
 	}

@@ -14,15 +14,20 @@ import (
 
 // rewriteProse appends text to dst with tokens for its personal spans, unless
 // it has none.
-func (p *pass) rewriteProse(dst, text []byte, at place) (out []byte, changed bool) {
-	spans := p.findClient(p.spans[:0], text)
+func (p *pass) rewriteProse(dst, text []byte, at *slot) (out []byte, changed bool) {
+	spans := p.spans[:0]
+	if p.seeksClient(text) {
+		spans = p.findClient(spans, text)
+	}
 	spans = p.echoes.Find(spans, text, echo.Search{
 		ExactCase:  at.mode&isName != 0 || at.role.Has(field.Descriptor),
 		Quantity:   at.role.Has(field.Measure | field.Version),
 		ClientOnly: at.mode&kept != 0,
 	})
 	if at.mode&kept == 0 {
-		spans = shape.Find(spans, text, shape.Context{Version: at.role.Has(field.Version), Naming: at.role.Has(field.Naming | field.Measure)})
+		if at.has&marked != 0 || shape.MentionsBearer(text) {
+			spans = shape.Find(spans, text, shape.Context{Version: at.role.Has(field.Version), Naming: at.role.Has(field.Naming | field.Measure)})
+		}
 		for _, re := range p.patterns {
 			for _, match := range re.FindAllIndex(text, -1) {
 				if match[0] < match[1] {
@@ -31,9 +36,14 @@ func (p *pass) rewriteProse(dst, text []byte, at place) (out []byte, changed boo
 			}
 		}
 	}
-	if p.spans = spans; len(spans) == 0 {
+	if len(spans) == 0 {
 		return dst, false
 	}
+	p.spans = spans
+	return p.replace(dst, text, spans), true
+}
+
+func (p *pass) replace(dst, text []byte, spans []kind.Span) []byte {
 	slices.SortFunc(spans, func(a, b kind.Span) int {
 		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(b.End, a.End), cmp.Compare(a.Kind, b.Kind))
 	})
@@ -47,18 +57,20 @@ func (p *pass) rewriteProse(dst, text []byte, at place) (out []byte, changed boo
 		dst = p.appendToken(append(dst, text[done:span.Start]...), span.Kind, text[span.Start:span.End])
 		done = span.End
 	}
-	return append(dst, text[done:]...), true
+	return append(dst, text[done:]...)
+}
+
+const longID = 8 // bytes
+
+func (p *pass) seeksClient(text []byte) bool {
+	return len(p.client) == 1 || len(p.client) >= longID && len(p.client) <= len(text)
 }
 
 // findClient finds the two sorts of id that whole words do not serve. A long id
 // is taken even inside a word, though not inside a longer number. An id of one
 // character is taken only after a word for a person: "client 7".
 func (p *pass) findClient(spans []kind.Span, text []byte) []kind.Span {
-	const long = 8
 	n := len(p.client)
-	if n != 1 && n < long {
-		return spans
-	}
 	for from := 0; ; {
 		i := bytes.Index(text[from:], p.client)
 		if i < 0 {
@@ -66,7 +78,7 @@ func (p *pass) findClient(spans []kind.Span, text []byte) []kind.Span {
 		}
 		start, end := from+i, from+i+n
 		inNumber := isDigit(text[start]) && endsInNumber(text[:start]) || isDigit(text[end-1]) && startsWithNumber(text[end:])
-		if !inNumber && (n >= long || p.isIntroduced(text, start)) {
+		if !inNumber && (n >= longID || p.isIntroduced(text, start)) {
 			spans = append(spans, kind.Span{Start: start, End: end, Kind: kind.Client})
 		}
 		from = end

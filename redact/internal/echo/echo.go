@@ -25,36 +25,28 @@ const (
 
 // A Set holds at most two entries for each word added. The zero Set is empty.
 type Set struct {
-	entries map[uint64]entry
-	// openers has, by first letter, a bit for the length of each ASCII word that
+	entries table
+	// openers has, by the low bits of a first letter, a bit for the length of each ASCII word that
 	// begins a value. It turns most words away before they are hashed.
-	openers [128]uint32
-}
-
-type entry struct {
-	kind kind.Kind // of the value that ends here, if one does
-	more bool      // a longer value begins this way
+	openers [32]uint32
 }
 
 // Reset empties s.
 func (s *Set) Reset() {
-	clear(s.entries)
+	s.entries.reset()
 	clear(s.openers[:])
 }
 
 // Add remembers value. With exactCase, a value of one word is found only as it
 // is spelled here.
 func (s *Set) Add(value []byte, k kind.Kind, exactCase bool) {
-	if s.entries == nil {
-		s.entries = map[uint64]entry{}
-	}
 	w := next(value, 0)
 	for piece := 0; w.found(); piece++ {
 		if piece > 0 && !next(value, w.end).found() && w.end-w.start < shortNumeral {
 			return // too little is left to know the value by
 		}
 		if w.ascii {
-			s.openers[value[w.start]|0x20] |= w.lengthBit()
+			s.openers[value[w.start]&0x1f] |= 1 << ((w.end - w.start) & 31)
 		}
 		hash := uint64(offset)
 		for n := 1; ; n++ {
@@ -62,23 +54,18 @@ func (s *Set) Add(value []byte, k kind.Kind, exactCase bool) {
 			hash = folded(hash, word)
 			last := n == longestPhrase || !after.found() || after.start-w.end > widestGap
 			if last && n == 1 {
-				s.put(exact(word), entry{kind: k})
+				s.entries.put(exact(word), entry{kind: k})
 			}
 			if !last {
-				s.put(hash, entry{more: true})
+				s.entries.put(hash, entry{more: true})
 			} else if n > 1 || !exactCase {
-				s.put(hash, entry{kind: k})
+				s.entries.put(hash, entry{kind: k})
 			}
 			if w = after; last {
 				break
 			}
 		}
 	}
-}
-
-func (s *Set) put(hash uint64, e entry) {
-	old := s.entries[hash]
-	s.entries[hash] = entry{kind.First(old.kind, e.kind), old.more || e.more}
 }
 
 // A Search narrows what Find takes for a recurrence.
@@ -88,13 +75,30 @@ type Search struct {
 	ClientOnly bool
 }
 
+// MayFind reports whether Find could find anything in a text that is all ASCII.
+// It is several times faster.
+func (s *Set) MayFind(text []byte) bool {
+	start := 0
+	for i, b := range text {
+		if !isAlnum[b] {
+			if s.opens(text[start], i-start) {
+				return true
+			}
+			start = i + 1
+		}
+	}
+	return start < len(text) && s.opens(text[start], len(text)-start)
+}
+
+func (s *Set) opens(first byte, length int) bool { return s.openers[first&0x1f]>>(length&31)&1 != 0 }
+
 // Find appends to found the longest value that begins at each word of text.
 func (s *Set) Find(found []kind.Span, text []byte, how Search) []kind.Span {
-	if len(s.entries) == 0 {
+	if s.entries.used == 0 {
 		return found
 	}
 	for w := next(text, 0); w.found(); w = next(text, w.end) {
-		if w.ascii && s.openers[text[w.start]|0x20]&w.lengthBit() == 0 {
+		if w.ascii && !s.opens(text[w.start], w.end-w.start) {
 			continue
 		}
 		if span := s.longest(text, w, how); span.Kind != kind.None {
@@ -108,12 +112,12 @@ func (s *Set) longest(text []byte, w word, how Search) (best kind.Span) {
 	start, hash := w.start, uint64(offset)
 	for n := 1; ; n++ {
 		hash = folded(hash, text[w.start:w.end])
-		e := s.entries[hash]
+		e := s.entries.get(hash)
 		if n == 1 {
 			if how.ExactCase {
 				e.kind = kind.None
 			}
-			e.kind = kind.First(e.kind, s.entries[exact(text[w.start:w.end])].kind)
+			e.kind = kind.First(e.kind, s.entries.get(exact(text[w.start:w.end])).kind)
 		}
 		if e.kind != kind.None && (!how.ClientOnly || e.kind == kind.Client) && !isFigure(text, start, w.end, how.Quantity) {
 			best = kind.Span{Start: start, End: w.end, Kind: e.kind}
@@ -164,15 +168,14 @@ type word struct {
 	ascii      bool
 }
 
-func (w word) found() bool       { return w.end > w.start }
-func (w word) lengthBit() uint32 { return 1 << ((w.end - w.start) & 31) }
+func (w word) found() bool { return w.end > w.start }
 
 // next returns the first word at or after text[i].
 func next(text []byte, i int) word {
 	w := word{start: i, ascii: true}
 	for i < len(text) {
 		b := text[i]
-		if (b|0x20)-'a' < 26 || isDigit(b) {
+		if isAlnum[b] {
 			i++
 			continue
 		}
@@ -197,6 +200,13 @@ func next(text []byte, i int) word {
 	w.end = i
 	return w
 }
+
+var isAlnum = func() (table [256]bool) {
+	for b := range byte(utf8.RuneSelf) {
+		table[b] = (b|0x20)-'a' < 26 || isDigit(b)
+	}
+	return table
+}()
 
 func isDigit(b byte) bool { return b-'0' < 10 }
 

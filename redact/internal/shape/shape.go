@@ -18,6 +18,17 @@ type Context struct {
 	Naming  bool // a numeral is an id, unless it begins as an issuer's cards do
 }
 
+// Marks are the bytes of which every shape has one, but for a bearer token made
+// of letters. Most texts have none, and need not be searched.
+const Marks = "0123456789@:"
+
+// MentionsBearer reports whether text may hold a bearer token.
+func MentionsBearer(text []byte) bool {
+	return len(text) > len("bearer")+shortestBearer && bytes.Contains(text, []byte("earer "))
+}
+
+const shortestBearer = 6
+
 // Find appends the personal spans of text to found. They may overlap.
 func Find(found []kind.Span, text []byte, c Context) []kind.Span {
 	for i := 0; i < len(text); {
@@ -117,7 +128,7 @@ func ipv6(text []byte, start int) kind.Span {
 	}
 	run := bytes.TrimRight(text[start:end], ".")
 	// Without a digit, a short one is more likely a scope in source code: a::b.
-	if colons < 2 || digits == 0 && colons < 4 || colons < 6 && !bytes.Contains(run, []byte("::")) {
+	if colons < 2 || colons > 9 || digits == 0 && colons < 4 || colons < 6 && !bytes.Contains(run, []byte("::")) {
 		return kind.Span{}
 	}
 	// The second try leaves out a port, or the colon of an error message.
@@ -206,7 +217,7 @@ func bearer(text []byte, after int) kind.Span {
 	for end > start && text[end-1] == '.' {
 		end--
 	}
-	if end-start < 6 || word && end-start < 16 {
+	if end-start < shortestBearer || word && end-start < 16 {
 		return kind.Span{}
 	}
 	return kind.Span{Start: start, End: end, Kind: kind.Secret}

@@ -1,0 +1,61 @@
+package redact
+
+import (
+	"bytes"
+
+	"github.com/darkfork/darkfork/redact/internal/field"
+	"github.com/darkfork/darkfork/redact/internal/kind"
+	"github.com/darkfork/darkfork/redact/internal/shape"
+)
+
+// rewrite is the second pass. It appends d to dst, redacted, unless nothing in
+// it is personal.
+func (p *pass) rewrite(dst []byte, d *document) (out []byte, changed bool) {
+	done := 0
+	for i := range d.slots {
+		s := &d.slots[i]
+		if p.isQuiet(d, s) {
+			continue
+		}
+		if value, ok := p.rewriteSlot(d.rewritten[:0], d, s); ok {
+			dst = s.codec.encode(append(dst, d.source[done:s.start]...), value)
+			d.rewritten, done = value, s.end
+		}
+	}
+	if done == 0 {
+		return dst, false
+	}
+	return append(dst, d.source[done:]...), true
+}
+
+// isQuiet is the short way past most slots: plain words, in which only an echo
+// could be found, and none is.
+func (p *pass) isQuiet(d *document, s *slot) bool {
+	if s.verdict != kind.None || s.codec > plainJSON || s.has&(marked|structure|nonASCII) != 0 ||
+		s.role.Has(field.Name|field.Value) || len(p.patterns) > 0 {
+		return false
+	}
+	text := d.source[s.start:s.end]
+	return !p.echoes.MayFind(text) && !shape.MentionsBearer(text) && (!p.seeksClient(text) || !bytes.Contains(text, p.client))
+}
+
+func (p *pass) rewriteSlot(dst []byte, d *document, s *slot) (out []byte, changed bool) {
+	if s.codec == jsonNumber {
+		if s.verdict == kind.None {
+			return dst, false
+		}
+		return p.appendSigned(dst, s.verdict, ofNumber, plain(d.source[s.start:s.end])), true
+	}
+	text := d.decode(s.start, s.end, s.codec)
+	if k := p.finalVerdict(s, text); k != kind.None {
+		return p.appendToken(dst, k, text), true
+	}
+	if s.nests {
+		inner := p.openNested(d, s, text)
+		p.settle(inner)
+		dst, changed = p.rewrite(dst, inner)
+		p.open--
+		return dst, changed
+	}
+	return p.rewriteProse(dst, text, s)
+}
