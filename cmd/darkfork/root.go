@@ -48,6 +48,7 @@ which beats the --config file.`,
 		a.demoCommand(),
 		a.proxyCommand(),
 		a.parityCommand(),
+		a.redactCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	for _, cmd := range root.Commands() {
