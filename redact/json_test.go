@@ -22,6 +22,8 @@ func TestJSONFields(t *testing.T) {
 		change{`{"token":"t","token_type":"Bearer","max_tokens":90,"authorization":{"merchant":"m"}}`,
 			`{"token":"‹secret›","token_type":"Bearer","max_tokens":90,"authorization":{"merchant":"m"}}`},
 		change{`[{"value":"x","name":"ssn"},{"type":"size","value":"y"}]`, `[{"value":"‹ssn›","name":"ssn"},{"type":"size","value":"y"}]`},
+		change{`{"token":123456,"input_tokens":150000,"acct":"A-1234567","line1":"x","line":"y"}`,
+			`{"token":"‹secret›","input_tokens":150000,"acct":"‹account›","line1":"‹address›","line":"y"}`},
 		change{`{"key":"AIzaSyD4x9Qm27LpW0cE","code":"E42"}`, `{"key":"‹secret›","code":"E42"}`},
 	)
 }
@@ -32,6 +34,8 @@ func TestWhoseNameItIs(t *testing.T) {
 		change{`{"name":"x_1","price":1,"email":null}`, `{"name":"‹name›","price":1,"email":null}`},
 		change{`{"name":"Mara Lindqvist"}`, `{"name":"‹name›"}`},
 		change{`{"name":{"first":"a","family":"b"}}`, `{"name":{"first":"‹name›","family":"‹name›"}}`},
+		change{`{"first":"Mara","last":"/page/9"}`, `{"first":"‹name›","last":"/page/9"}`},
+		change{`{"error":"no row: name=Mara Lindqvist, id=3"}`, `{"error":"no row: name=‹name›, id=3"}`},
 		change{`{"owner":"Mara Lindqvist","author":"u_17"}`, `{"owner":"‹name›","author":"u_17"}`},
 		change{in: `{"product":{"name":"Blue Kettle"},"fund_name":"Global Growth","fileName":"Notes"}`},
 		change{in: `{"product":{"name":{"en":"Blue Kettle"}}}`},
@@ -80,6 +84,7 @@ func TestClientIDs(t *testing.T) {
 	checkBodies(t, redact.Options{}, "1", "", change{in: `["1.5","2026-1-1","page 1 of 3"]`})
 	checkBodies(t, redact.Options{}, "20417735", "",
 		change{`["user20417735x","120417735","0.20417735"]`, `["user‹client›x","120417735","0.20417735"]`})
+	checkBodies(t, redact.Options{}, "acme/42", "", change{`["see /c/acme/42/x"]`, `["see /c/‹client›/x"]`})
 	checkBodies(t, redact.Options{}, "m@example.com", "", change{`{"email":"m@example.com"}`, `{"email":"‹client›"}`})
 }
 

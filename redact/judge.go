@@ -15,7 +15,7 @@ import (
 
 // needsJudging is false for most texts: those that no case of judge applies to.
 func (p *pass) needsJudging(s *slot, text []byte) bool {
-	const telling = field.Key | field.Person | field.Name | field.Value
+	const telling = field.Key | field.Person | field.Name | field.NameHalf | field.Value
 	return s.kind|s.hint != kind.None || s.role&telling != 0 || p.strict || len(text) == len(p.client)
 }
 
@@ -39,6 +39,8 @@ func (p *pass) judge(d *document, at place, text []byte) kind.Kind {
 	case at.role.Has(field.Key) && looksGenerated(text):
 		k = kind.Secret
 	case at.role.Has(field.Person) && isProperName(text) && bytes.ContainsRune(text, ' '):
+		k, c = kind.Name, guessed
+	case at.role.Has(field.NameHalf) && isProperName(text):
 		k, c = kind.Name, guessed
 	case at.role.Has(field.Name):
 		k, c = p.judgeName(d.groups[at.group], text)
@@ -68,7 +70,7 @@ func (p *pass) isClient(at place, text []byte) bool {
 // fitsHint reports whether text is what its field only suggests. "account" may
 // hold 12345678, or an ordinary id such as acct_1Abc.
 func fitsHint(at place, text []byte) bool {
-	digits := countDigits(text)
+	digits, fewest := countDigits(text), 4
 	switch {
 	case at.mode&(isName|segment) != 0: // phones: {"2025550143": …} and /token/f3a9…, but not /password/reset
 		if digits < 4 && !looksGenerated(text) {
@@ -77,10 +79,13 @@ func fitsHint(at place, text []byte) bool {
 		if at.hint != kind.Account && at.hint != kind.Card {
 			return true
 		}
+		fewest = 6
 	case !at.role.Has(field.Holder), at.hint == kind.Secret, at.hint == kind.ID && at.role.Has(field.Value):
 		return true
 	}
-	return digits >= 6 && len(bytes.Trim(text, "0123456789+-() ")) == 0
+	return digits >= fewest && !bytes.ContainsFunc(text, func(r rune) bool {
+		return r == '_' || r == '.' && at.hint != kind.Phone || r != 'x' && unicode.IsLower(r) // x masks digits
+	})
 }
 
 // looksGenerated reports whether text could be an API key or a one-time code.
@@ -168,7 +173,7 @@ func (p *pass) settleNumber(d *document, s *slot) {
 	case s.mode&kept != 0:
 	case s.kind != kind.None:
 		s.verdict = s.kind
-	case s.role.Has(field.Holder) && !s.role.Has(field.Value) && len(value) >= 8 && countDigits(value) == len(value):
+	case s.role.Has(field.Holder) && !s.role.Has(field.Value|field.Plural) && isSerial(s.hint, value):
 		s.verdict = s.hint
 	case s.depth == 0: // a body that is a bare numeral is as likely text as JSON
 		if p.spans = shape.Find(p.spans[:0], value, shape.Context{Naming: true}); len(p.spans) > 0 {
@@ -178,6 +183,12 @@ func (p *pass) settleNumber(d *document, s *slot) {
 	if s.verdict != kind.None {
 		p.remember(s.verdict, value, named)
 	}
+}
+
+// isSerial reports whether a number under a field such as account or token is
+// too long a whole number to be a quantity.
+func isSerial(k kind.Kind, number []byte) bool {
+	return countDigits(number) == len(number) && (len(number) >= 8 || k == kind.Secret && len(number) >= 4)
 }
 
 // plain returns the spelling that all spellings of a JSON number share.

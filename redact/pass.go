@@ -21,9 +21,10 @@ type pass struct {
 	signer *signer
 	names  dictionary
 
-	client []byte
-	counts map[string]int
-	echoes echo.Set
+	client     []byte
+	splittable bool // the client's id holds a character of some format's syntax
+	counts     map[string]int
+	echoes     echo.Set
 	// agreed holds, by hash, the values that were found personal for what stood
 	// beside them. Another leg may lack those neighbours, and must not differ
 	// for that.
@@ -57,6 +58,7 @@ func newPass(s *settings) *pass {
 func (p *pass) begin(x *Exchange) {
 	p.client, p.counts = append(p.client[:0], x.Client...), x.Counts
 	p.size, p.copied = len(x.Client)+len(x.Name), -1
+	p.splittable = len(p.client) > 2 && bytes.ContainsAny(p.client, "/:=&?#;<")
 	if len(p.client) > 1 { // one character is a word of too many texts: see isClient
 		p.echoes.Add(p.client, kind.Client, false)
 	}

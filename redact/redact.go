@@ -75,7 +75,8 @@ const (
 // A Redactor is safe for concurrent use.
 type Redactor struct {
 	settings
-	passes sync.Pool
+	fingerprint string
+	passes      sync.Pool
 }
 
 // New returns a Redactor, or an error of one line that names the wrong setting.
@@ -84,7 +85,7 @@ func New(o Options) (*Redactor, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Redactor{settings: s}
+	r := &Redactor{settings: s, fingerprint: hex.EncodeToString(newSigner(s.key).sum(ofKey, nil)[:4])}
 	r.passes.New = func() any { return newPass(&r.settings) }
 	return r, nil
 }
@@ -118,9 +119,7 @@ func (r *Redactor) Client(id string) string {
 
 // Fingerprint returns eight hex digits that tell keys apart, and give away
 // nothing of the key or of any token.
-func (r *Redactor) Fingerprint() string {
-	return hex.EncodeToString(newSigner(r.key).sum(ofKey, nil)[:4])
-}
+func (r *Redactor) Fingerprint() string { return r.fingerprint }
 
 // Digits returns the digits that a token of value can have: those of the text
 // as it is, then any others that it gets as a JSON number or once normalized.

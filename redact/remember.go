@@ -32,8 +32,10 @@ func (p *pass) remember(k kind.Kind, text []byte, c certainty) {
 	switch k {
 	case kind.IP, kind.File, kind.Opaque: // found by shape, or not text
 	case kind.Secret:
-		// With and without its scheme. A short one is a setting: theme=Dark.
-		for _, secret := range [...][]byte{text, text[bytes.LastIndexByte(text, ' ')+1:]} {
+		// Whole, less a scheme before it, and less a remark after it. A short one
+		// is a setting: theme=Dark.
+		first, rest, _ := bytes.Cut(text, []byte(" "))
+		for _, secret := range [...][]byte{text, rest, first} {
 			if len(secret) >= 8 {
 				p.echoes.Add(secret, k, false)
 			}

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"bytes"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/darkfork/darkfork/redact/internal/kind"
@@ -11,7 +12,7 @@ import (
 // remembers the personal values, down through the documents nested in it.
 func (p *pass) settle(d *document) {
 	if !d.isJSON {
-		p.coverPatterns(d)
+		p.coverSplit(d)
 	}
 	p.readLabels(d)
 	for i := range d.slots {
@@ -66,29 +67,50 @@ func (d *document) isFlat() bool {
 		d.slots[0].end-d.slots[0].start == len(bytes.Trim(d.source, space))
 }
 
-// coverPatterns makes one slot of those that a match of the user's patterns
-// lies across, as member=\d+ does in a query, where neither half would be found.
-func (p *pass) coverPatterns(d *document) {
+// coverSplit finds what the syntax of d has cut in two, so that neither half
+// would be found: the pattern member=\d+ in a query, the id acme/42 in a path.
+func (p *pass) coverSplit(d *document) {
 	for _, re := range p.patterns {
-		var covered []slot
-		rest := d.slots
-		for _, match := range re.FindAllIndex(d.source, -1) {
-			for len(rest) > 0 && rest[0].end <= match[0] {
-				covered, rest = append(covered, rest[0]), rest[1:]
-			}
-			if match[0] == match[1] || len(rest) > 0 && rest[0].start <= match[0] && match[1] <= rest[0].end {
-				continue
-			}
-			cover := slot{start: match[0], end: match[1], place: place{kind: kind.Custom}}
-			if last := len(covered) - 1; last >= 0 && covered[last].end > cover.start {
-				cover.start, cover.end = covered[last].start, max(cover.end, covered[last].end)
-				covered = covered[:last]
-			}
-			for ; len(rest) > 0 && rest[0].start < cover.end; rest = rest[1:] {
-				cover.start, cover.end = min(cover.start, rest[0].start), max(cover.end, rest[0].end)
-			}
-			covered = append(covered, cover)
-		}
-		d.slots = append(covered, rest...) //nolint:gocritic // the new list replaces the old
+		d.cover(re.FindAllIndex(d.source, -1), kind.Custom)
 	}
+	if !p.splittable {
+		return
+	}
+	var matches [][]int
+	for end := 0; ; {
+		i := bytes.Index(d.source[end:], p.client)
+		if i < 0 {
+			break
+		}
+		end += i + len(p.client)
+		matches = append(matches, []int{end - len(p.client), end})
+	}
+	d.cover(matches, kind.Client)
+}
+
+// cover makes one slot, of kind k, of all that each match lies across.
+func (d *document) cover(matches [][]int, k kind.Kind) {
+	if len(matches) == 0 {
+		return
+	}
+	var slots []slot
+	rest := d.slots
+	for _, match := range matches {
+		for len(rest) > 0 && rest[0].end <= match[0] {
+			slots, rest = append(slots, rest[0]), rest[1:]
+		}
+		if match[0] == match[1] || len(rest) > 0 && rest[0].start <= match[0] && match[1] <= rest[0].end {
+			continue
+		}
+		cover := slot{start: match[0], end: match[1], place: place{kind: k}}
+		if last := len(slots) - 1; last >= 0 && slots[last].end > cover.start {
+			cover.start, cover.end = slots[last].start, max(cover.end, slots[last].end)
+			slots = slots[:last]
+		}
+		for ; len(rest) > 0 && rest[0].start < cover.end; rest = rest[1:] {
+			cover.start, cover.end = min(cover.start, rest[0].start), max(cover.end, rest[0].end)
+		}
+		slots = append(slots, cover)
+	}
+	d.slots = slices.Concat(slots, rest)
 }

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/darkfork/darkfork/redact/internal/field"
@@ -99,7 +100,7 @@ func (p *pass) labelled(d *document, from, i, end int, parent place) (value slot
 	if m := p.meaning(name); m.Kind == kind.None && m.choice != redactField && !m.Role.Has(field.Name) {
 		return value, false
 	}
-	value.place = p.member(d, parent, d.newGroup(parent), name)
+	value.place = p.member(d, parent, d.newGroup(place{}), name)
 	value.mode |= leaf
 	value.start = i + 1
 	for value.start < end && (source[value.start] == ' ' || source[value.start] == '>') { // => in Ruby and PHP
@@ -107,6 +108,11 @@ func (p *pass) labelled(d *document, from, i, end int, parent place) (value slot
 	}
 	if value.start == end || value.mode&kept != 0 || source[value.start] == source[i] { // a::b, a == b
 		return value, false
+	}
+	if bytes.HasPrefix(source[value.start:], []byte(`\"`)) { // JSON that was escaped to be logged
+		value.start += 2
+		value.end = value.start + len(bytes.TrimSuffix(source[value.start:until(source, value.start, end, '"')], []byte(`\`)))
+		return value, true
 	}
 	if quote := source[value.start]; quote == '"' || quote == '\'' {
 		value.start++
@@ -125,7 +131,8 @@ func (p *pass) labelled(d *document, from, i, end int, parent place) (value slot
 	if value.kind == kind.None && value.hint != kind.None && value.hint != kind.Secret {
 		return value, false
 	}
-	value.end = bareEnd(source, value.start)
+	numeral := slices.Contains([]kind.Kind{kind.SSN, kind.ID, kind.Account, kind.Card, kind.Phone, kind.IP}, value.kind)
+	value.end = bareEnd(source, value.start, numeral)
 	return value, true
 }
 
@@ -161,10 +168,13 @@ func closingQuote(text []byte, i int, quote byte) int {
 
 // bareEnd returns where a value without quotes ends: at a delimiter, or before
 // the next label. It may have spaces, as "Bearer x" and "Mara Lindqvist" do.
-func bareEnd(text []byte, start int) int {
+// A numeral also ends where its sentence goes on or stops.
+func bareEnd(text []byte, start int, numeral bool) int {
 	lastSpace := -1
 	for i := start; i < len(text); i++ {
 		switch b := text[i]; {
+		case numeral && i > start && isDigit(text[i-1]) && endsNumeral(text[i:]):
+			return i
 		case b == '(' && lastSpace == i-1 && i+1 < len(text) && !isDigit(text[i+1]): // a remark, not an area code
 			return lastSpace
 		case b == ' ':
@@ -176,4 +186,11 @@ func bareEnd(text []byte, start int) int {
 		}
 	}
 	return len(bytes.TrimRight(text, ")}"))
+}
+
+func endsNumeral(text []byte) bool {
+	if text[0] == '.' {
+		return len(text) == 1 || isSpace(text[1])
+	}
+	return len(text) > 1 && text[0] == ' ' && 'a' <= text[1] && text[1] <= 'z'
 }

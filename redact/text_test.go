@@ -12,6 +12,8 @@ func TestPlainText(t *testing.T) {
 	checkBodies(t, redact.Options{}, "", "text/plain",
 		change{"no user mara@example.com from 192.0.2.7:4431", "no user ‹email› from ‹ip›:4431"},
 		change{"login first_name=Mara Ann password=hunter2 took=3ms", "login first_name=‹name› password=‹secret› took=3ms"},
+		change{"SSN: 078 05 1120 is taken. Passport: X1234567.", "SSN: ‹ssn› is taken. Passport: ‹id›."},
+		change{`sent {\"surname\":\"Lindqvist\",\"n\":1}`, `sent {\"surname\":\"‹name›\",\"n\":1}`},
 		change{"got {'city': 'Umeå', 'n': 3}", "got {'city': '‹address›', 'n': 3}"},
 		change{"Authorization: Basic bWFyYQ==\nAccept: */*", "Authorization: ‹secret›\nAccept: */*"},
 		change{"event: x\ndata: {\"dob\":\"1974\"}\n\n", "event: x\ndata: {\"dob\":\"‹birth›\"}\n\n"},

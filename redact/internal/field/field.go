@@ -37,10 +37,12 @@ const (
 	ThingSign                   // found beside a thing's name
 	Name                        // a name, of a person or of a thing
 	NamePart                    // first, family: personal below a Name
+	NameHalf                    // a NamePart that may stand alone
 	Number                      // of Kind below a Holder
 	Label                       // its value may say what the Value beside it is
 	Value                       // its meaning comes from a Label beside it or a Holder above it
 	Key                         // key, code: secret if the value looks generated
+	Plural                      // a Holder whose number is a count: input_tokens
 	Common                      // made of this package's words alone, so the name itself is nobody's data
 )
 
@@ -73,10 +75,17 @@ func Classify(name string) Field {
 	}
 	f := personal(words)
 	last := words[len(words)-1]
+	switch Fold(name) {
+	case "line1", "line2", "line3": // without its digit, a line could be anything's
+		f.Kind = kind.Address
+	}
+	if f == (Field{kind.Secret, Holder}) && strings.HasSuffix(last, "s") {
+		f.Role |= Plural
+	}
 	if f.Kind == kind.None {
 		f.Role |= role(last)
 		if len(words) > 1 {
-			f.Role &^= NamePart | Number | Label | Value | Key // these hold only for the bare word
+			f.Role &^= NamePart | NameHalf | Number | Label | Value | Key // these hold only for the bare word
 			f.Role |= compound(words)
 		}
 		if f.Role.Has(Name) && len(words) > 1 {

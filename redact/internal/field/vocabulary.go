@@ -39,7 +39,7 @@ var phrases = func() map[string]Field {
 		{Kind: kind.IP}:    `ip ipv ipaddress ipvaddress ipaddr remoteaddr remoteaddress forwarded forwardedfor`,
 		{Kind: kind.Secret}: `password passwd pwd passphrase passcode pin pincode otp totp cvv cvc securitycode
 			securityanswer verificationcode recoverycode backupcode apikey accesskey accesskeyid secretkey privatekey
-			signingkey encryptionkey sessionkey subscriptionkey licensekey authkey appkey clientsecret credential
+			signingkey encryptionkey sessionkey subscriptionkey licensekey authkey appkey secret credential
 			accesstoken refreshtoken idtoken authtoken sessionid jsessionid phpsessid sessid csrf xsrf jwt bearer
 			samlresponse assertion clientcert`,
 
@@ -47,7 +47,7 @@ var phrases = func() map[string]Field {
 		{kind.Card, Holder}:    `card creditcard debitcard cc pan`,
 		{kind.Phone, Holder}:   `mobile cell`,
 		{kind.ID, Holder}:      `identifier license licence sin`,
-		{kind.Secret, Holder}:  `secret token authorization authentication auth session sid cookie signature sig`,
+		{kind.Secret, Holder}:  `pass token authorization authentication auth session sid cookie signature sig`,
 	} {
 		for phrase := range strings.FieldsSeq(list) {
 			table[phrase] = f
@@ -72,7 +72,7 @@ var roles = func() map[string]Role {
 		Measure: `shares units weight rate ratio percent percentage size length limit remaining offset page index score
 			duration ms seconds age date time timestamp at year month day expires`,
 		Version: `version build release firmware ua`,
-		Naming:  `cid uid clientid userid customerid accountid memberid sub subject`,
+		Naming:  `cid uid clientid userid customerid accountid memberid sub subject sku ref reference`,
 		Person: `person people individual client customer user member patient owner holder cardholder accountholder
 			policyholder shareholder contact employee staff manager author sender recipient receiver payer payee
 			beneficiary buyer seller borrower applicant guest passenger traveler traveller driver student teacher
@@ -86,9 +86,10 @@ var roles = func() map[string]Role {
 			project template report job task rule coupon campaign company organization organisation bank institution
 			merchant supplier store exchange sector error exception type`,
 		PersonSign: `gender sex age nationality`,
-		ThingSign:  `price sku symbol ticker isin cusip sedol quantity qty shares mime mimetype extension version`,
+		ThingSign:  `price sku symbol ticker isin cusip sedol quantity qty shares mime mimetype extension`,
 		Name:       `name`,
 		NamePart:   `first last middle given family full text formatted prefix suffix`,
+		NameHalf:   `first last middle given family`,
 		Number:     `number num no nbr`,
 		Label:      `name key type system field label`,
 		Value:      `value`,
@@ -104,7 +105,7 @@ var roles = func() map[string]Role {
 var (
 	// qualifiers may follow a personal phrase without changing what it is.
 	qualifiers = set(`value text string str raw plain hash hashed masked encrypted formatted normalized list line info
-		details data home work business primary secondary alt old new last four digits confirm confirmation kana kanji`)
+		details data home work business primary secondary alt old new last four digits confirm confirmation kana kanji pem`)
 	// aboutData end a name that speaks of personal data and holds none, as in address_id.
 	aboutData = set(`id ids check collection validation source format policy provider template required preference`)
 	// everyday say nothing of a value, and are nobody's name.

@@ -88,7 +88,7 @@ func (r *run) read() {
 		}
 		r.groups[r.n], r.n = g, r.n+1
 		var size int
-		if separator, size = separatorAt(r.text[i:]); separator == '/' && r.n > 1 {
+		if separator, size = separatorAt(r.text[i:]); separator == '/' && r.n > 2 {
 			return // only an area code ends in a slash
 		}
 		i += size

@@ -26,12 +26,15 @@ func (r *run) phone(c Context) int {
 	if r.plus && total >= 8 || r.hasAreaCode(n) {
 		return n
 	}
+	if c.Version {
+		return 0
+	}
 	switch cue := r.cue(n); {
 	case cue == phoneCue:
 		return n
 	case cue == weakCue && !r.beginsStreet(n):
 		return n
-	case cue == noCue && n == r.n && !r.prefixed() && !c.Version && !c.Naming && (r.hasTrunk() || r.isGrouped()):
+	case cue == noCue && n == r.n && !r.prefixed() && !c.Naming && (r.hasTrunk() || r.isGrouped()):
 		return n
 	}
 	return 0
@@ -98,7 +101,7 @@ func (r *run) isGrouped() bool {
 	}
 	threes, pairs := true, true
 	for i, g := range r.groups[:r.n] {
-		if g.size() < 2 || g.size() > 4 {
+		if g.size() < 2 || g.size() > 4 || g.separator == '/' {
 			return false
 		}
 		threes, pairs = threes && (i == 0 || g.size() == 3), pairs && g.size() == 2
@@ -203,7 +206,8 @@ func (r *run) cue(n int) cue {
 		return phoneCue
 	}
 
-	before := r.text[max(0, r.start-reach):r.start]
+	from := max(0, r.start-reach)
+	before := r.text[from:r.start]
 	afterNumber := false
 	for range words {
 		end := len(before)
@@ -215,7 +219,11 @@ func (r *run) cue(n int) cue {
 			start--
 		}
 		word := lower(buffer[:0], before[start:min(end, start+len(buffer))])
-		if c := cues[string(word)]; c != noCue || len(word) == 0 {
+		c := cues[string(word)]
+		if c == weakCue && bytes.ContainsAny(r.text[from+end:r.start], "0123456789") {
+			return noCue // it spoke of that number: "the office at 12 Quay Street, 1234-567"
+		}
+		if c != noCue || len(word) == 0 {
 			return c
 		}
 		switch string(word) {

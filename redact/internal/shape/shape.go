@@ -79,6 +79,15 @@ func word(text []byte, start, end int, c Context) kind.Span {
 		return jwt(text, start)
 	case len(w) == 6 && w[0]|0x20 == 'b' && bytes.EqualFold(w, []byte("bearer")):
 		return bearer(text, end)
+	case isDigit(w[len(w)-1]): // card4111…, tel202…
+		var buffer [16]byte
+		letters := bytes.TrimRight(w, "0123456789")
+		if len(letters) <= len(buffer) {
+			switch cues[string(lower(buffer[:0], letters))] {
+			case phoneCue, cardCue, ssnCue:
+				return number(text, start+len(letters), c)
+			}
+		}
 	}
 	return kind.Span{}
 }
@@ -203,7 +212,8 @@ func jwt(text []byte, start int) kind.Span {
 	return kind.Span{Start: start, End: end, Kind: kind.Secret}
 }
 
-// bearer takes the credential after the word, but not "bearer bonds".
+// bearer takes the credential after the word, but not "bearer bonds" or
+// Bearer realm="api".
 func bearer(text []byte, after int) kind.Span {
 	if at(text, after) != ' ' {
 		return kind.Span{}
@@ -217,7 +227,7 @@ func bearer(text []byte, after int) kind.Span {
 	for end > start && text[end-1] == '.' {
 		end--
 	}
-	if end-start < shortestBearer || word && end-start < 16 {
+	if end-start < shortestBearer || word && end-start < 16 || text[end-1] == '=' && at(text, end) == '"' {
 		return kind.Span{}
 	}
 	return kind.Span{Start: start, End: end, Kind: kind.Secret}
