@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"net/http"
@@ -12,60 +13,77 @@ import (
 	"github.com/darkfork/darkfork/capture"
 )
 
-var errSentOnce = errors.New("the connection failed after a write was sent")
+// maxRefusals is how often HTTP/2 may turn one request away.
+const maxRefusals = 3
 
-// An attempt knows whether a leg's request went out. That tells a service that
-// failed from one that was never asked, and keeps a write from going out twice:
-// http.Transport by itself resends any GET, and any request with an
-// Idempotency-Key, after a connection breaks.
+var errSentEnough = errors.New("the request may not be sent again")
+
+// An attempt knows how often a leg's request went out. That tells a service that
+// failed from one that was never asked, and it reins in http.Transport, which
+// after a broken connection resends any GET, and any request with an
+// Idempotency-Key, on each idle connection in turn.
 type attempt struct {
-	sent atomic.Bool
+	write bool
+
+	tried       atomic.Bool // the transport found nothing wrong with the request itself
+	multiplexed atomic.Bool // the last connection speaks HTTP/2
+	sends       atomic.Int32
+	refusals    int32 // the sends that the service certainly did not act on
 }
 
-type writeKey struct{}
+type attemptKey struct{}
 
-// watch returns the context to send the request with.
-func (a *attempt) watch(ctx context.Context, write bool) (context.Context, context.CancelFunc) {
-	trace := &httptrace.ClientTrace{WroteHeaders: func() { a.sent.Store(true) }}
-	cancel := func() {}
-	if write {
-		ctx, cancel = context.WithCancel(context.WithValue(ctx, writeKey{}, a))
-		// HTTP/2 retries below refuseResend, but heeds the context before it writes.
-		trace.GotConn = func(httptrace.GotConnInfo) {
-			if a.sent.Load() {
-				cancel()
-			}
-		}
-	} else {
-		trace.GetConn = func(string) { a.sent.Store(false) }
+// watch returns the context to send a request down l with.
+func (a *attempt) watch(ctx context.Context, l *leg, write bool) context.Context {
+	a.write = write
+	return httptrace.WithClientTrace(context.WithValue(ctx, attemptKey{}, a), &httptrace.ClientTrace{
+		GetConn: func(string) { a.tried.Store(true) },
+		GotConn: func(got httptrace.GotConnInfo) {
+			secure, _ := got.Conn.(*tls.Conn)
+			a.multiplexed.Store(l.h2c || secure != nil && secure.ConnectionState().NegotiatedProtocol == "h2")
+		},
+		WroteHeaders: func() { a.sends.Add(1) },
+	})
+}
+
+// limitResends is a Transport.Proxy that names no proxy. It is the one hook that
+// runs before each try and can refuse it. A write gets one send, and a read two.
+func limitResends(r *http.Request) (*url.URL, error) {
+	a := r.Context().Value(attemptKey{}).(*attempt)
+	// HTTP/2 comes back for another try only if the service turned the stream
+	// away, as it does in passing whenever it retires a connection.
+	if a.multiplexed.Load() {
+		a.refusals = a.sends.Load()
 	}
-	return httptrace.WithClientTrace(ctx, trace), cancel
-}
-
-// refuseResend is a Transport.Proxy that names no proxy. It is the one hook that
-// HTTP/1 calls before each try and that can refuse it.
-func refuseResend(r *http.Request) (*url.URL, error) {
-	if a, ok := r.Context().Value(writeKey{}).(*attempt); ok && a.sent.Load() {
-		return nil, errSentOnce
+	if taken := a.sends.Load() - a.refusals; taken > 1 || taken == 1 && a.write || a.refusals >= maxRefusals {
+		return nil, errSentEnough
 	}
 	return nil, nil
 }
+
+// sent reports whether the service may have acted on the request. A read that
+// broke one connection stays sent even if no second one could be made: it may
+// be what crashed the service.
+func (a *attempt) sent() bool { return a.sends.Load() > a.refusals }
 
 // failure names the transport's error.
 func (a *attempt) failure(err error) capture.Failure {
 	// In TLS 1.3 a server refuses a client's certificate only after the client
 	// has begun to send.
 	var op *net.OpError
-	if !a.sent.Load() || errors.As(err, &op) && op.Op == "remote error" {
+	if !a.sent() || errors.As(err, &op) && op.Op == "remote error" {
 		return capture.Unreachable
 	}
 	return capture.Broken
 }
 
-// explain is what may be logged of err. Once a request is out, the text of an
-// error can quote the answer.
+// explain is what may be logged of err. Only the errors of connecting are sure
+// to quote neither the request nor the answer.
 func (a *attempt) explain(err error) string {
-	if a.failure(err) == capture.Unreachable {
+	switch {
+	case !a.tried.Load():
+		return "the request is not valid HTTP"
+	case a.failure(err) == capture.Unreachable:
 		return err.Error()
 	}
 	return "the connection broke, or the answer was not HTTP"

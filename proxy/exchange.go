@@ -35,6 +35,7 @@ type exchange struct {
 	forked      bool
 	patient     bool          // the caller waits for room, and takes the pair itself
 	ended       chan struct{} // closed when a patient caller may have the pair
+	passedAt    time.Time     // when the whole request was in hand, and every leg's clock starts
 	halves      atomic.Int32
 	skipped     atomic.Bool // it turned out that there is no pair to record
 	hungUp      atomic.Bool
@@ -98,6 +99,12 @@ func (x *exchange) end() {
 	if x.skipped.Load() {
 		x.proxy.recorder.Skip()
 		return
+	}
+	if x.pair.Test.Failure == capture.Shed || x.pair.Prod.Failure == capture.Shed {
+		x.proxy.shed.Raise("shedding test legs: max_legs or max_held is reached, most likely because the test path is slow")
+	}
+	if x.pair.Test.Failure == capture.Timeout && x.pair.Prod.Duration > x.proxy.testTimeout {
+		x.proxy.prodSlower.Raise("a test leg timed out on a request that took production longer still: raise --test-timeout", "pair", x.pair.ID)
 	}
 	pair := x.pair // a copy, so that the queue does not keep the exchange alive
 	x.proxy.recorder.Record(&pair)

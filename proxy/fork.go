@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"sync"
+	"time"
 
 	"github.com/darkfork/darkfork/capture"
 )
@@ -24,6 +25,7 @@ func (x *exchange) fork(w http.ResponseWriter) {
 
 // startShadows runs at most once, when the whole request is in hand.
 func (x *exchange) startShadows() {
+	x.passedAt = time.Now()
 	x.halves.Add(1)
 	go func() {
 		defer x.halfEnded()
@@ -59,7 +61,7 @@ func (x *exchange) runShadows() {
 
 func (x *exchange) prodEnded() {
 	x.settleProd()
-	if x.upload != nil && !x.patient && !x.upload.stop() {
+	if x.passedAt.IsZero() {
 		// The request never arrived whole, so no other leg was sent.
 		x.identify(false)
 		x.pair.Test.Failure = capture.Canceled

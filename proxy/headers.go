@@ -36,12 +36,16 @@ func removeHopByHop(h http.Header) {
 	}
 }
 
+// ownHeader also takes X_Darkfork_Leg, which some servers read as X-Darkfork-Leg.
+func ownHeader(name string) bool {
+	return len(name) >= len(ownPrefix) && strings.EqualFold(strings.ReplaceAll(name[:len(ownPrefix)], "_", "-"), ownPrefix)
+}
+
 // endToEnd copies the headers of r that every leg gets, with its Host.
 func endToEnd(r *http.Request) http.Header {
 	h := make(http.Header, len(r.Header)+1)
 	for name, values := range r.Header {
-		// Some servers read X_Darkfork_Leg as X-Darkfork-Leg.
-		if len(name) < len(ownPrefix) || !strings.EqualFold(strings.ReplaceAll(name[:len(ownPrefix)], "_", "-"), ownPrefix) {
+		if !ownHeader(name) {
 			h[name] = values
 		}
 	}

@@ -78,7 +78,7 @@ func (s source) read(x *exchange) string {
 			value = unescapePath(cookie.Value)
 		}
 	case "body":
-		value = s.inBody(header, x.requestBody.data, x.proxy.recorder.MaxBody())
+		value = s.inBody(x)
 	case "jwt":
 		value = s.inToken(header.Get("Authorization"))
 	case "route":
@@ -90,18 +90,27 @@ func (s source) read(x *exchange) string {
 	return strings.TrimSpace(value)
 }
 
-func (s source) inBody(header http.Header, body []byte, limit int) string {
-	body, err := inflate.Body(header, body, limit)
+func (s source) inBody(x *exchange) string {
+	if len(x.requestBody.data) == 0 {
+		return "" // so all that waits below counts against max_held
+	}
+	x.proxy.limits.readers <- struct{}{}
+	defer func() { <-x.proxy.limits.readers }()
+	body, err := inflate.Body(x.pair.Request.Header, x.requestBody.data, x.proxy.recorder.MaxBody())
 	if err != nil {
 		return ""
 	}
 	text := strings.TrimLeft(string(body), "\ufeff \t\r\n")
 	// curl -d sends JSON as a form, so the body says what it is, not its type.
 	if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
-		return scalar(s.path.First(gjson.Parse(text)))
+		text = scalar(s.path.First(gjson.Parse(text)))
+	} else {
+		text, _ = queryValue(text, strings.TrimPrefix(s.name, "$."))
 	}
-	value, _ := queryValue(text, strings.TrimPrefix(s.name, "$."))
-	return value
+	if len(text) > maxHeaderBytes {
+		return "" // no name is longer than any other source could carry
+	}
+	return strings.Clone(text) // or it would keep the whole body alive
 }
 
 // inToken reads a claim without checking the signature: it only groups pairs,

@@ -30,6 +30,8 @@ type Upstream struct {
 	Headers map[string]string
 	// TLS holds an own CA or a client certificate. Nil means the system's roots.
 	TLS *tls.Config
+	// HTTP1Only keeps an https:// leg from using HTTP/2.
+	HTTP1Only bool
 	// IdleTimeout is how long a connection is kept for reuse. It should be under
 	// the service's own keep-alive, since a write that meets a closing connection
 	// fails and cannot be sent again. Zero means 4 s.
@@ -47,6 +49,7 @@ const (
 type leg struct {
 	name     string
 	scheme   string
+	h2c      bool
 	host     string
 	basePath string
 	headers  map[string]string
@@ -90,6 +93,9 @@ func newLeg(name string, upstream Upstream) (*leg, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	l := &leg{name: name, scheme: u.Scheme, host: u.Host, basePath: strings.TrimRight(u.EscapedPath(), "/"), headers: map[string]string{}}
+	if l.h2c = u.Scheme == "h2c"; l.h2c {
+		l.scheme = "http"
+	}
 	for header, value := range upstream.Headers {
 		header = http.CanonicalHeaderKey(header)
 		switch {
@@ -103,13 +109,10 @@ func newLeg(name string, upstream Upstream) (*leg, error) {
 		l.headers[header] = value
 	}
 	l.transport = newTransport(upstream, func(p *http.Protocols) {
-		p.SetHTTP1(u.Scheme != "h2c")
-		p.SetHTTP2(u.Scheme == "https")
-		p.SetUnencryptedHTTP2(u.Scheme == "h2c")
+		p.SetHTTP1(!l.h2c)
+		p.SetHTTP2(l.scheme == "https" && !upstream.HTTP1Only)
+		p.SetUnencryptedHTTP2(l.h2c)
 	})
-	if u.Scheme == "h2c" {
-		l.scheme = "http"
-	}
 	return l, nil
 }
 
@@ -134,16 +137,21 @@ func parseUpstream(text string) (*url.URL, error) {
 
 func newTransport(upstream Upstream, choose func(*http.Protocols)) *http.Transport {
 	t := &http.Transport{
-		Proxy:               refuseResend,
-		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		Proxy:               limitResends,
+		DialContext:         dialService,
 		TLSClientConfig:     upstream.TLS.Clone(),
 		TLSHandshakeTimeout: connectTimeout,
 		DisableCompression:  true,
 		MaxIdleConnsPerHost: maxIdleConns,
 		IdleConnTimeout:     cmp.Or(upstream.IdleTimeout, 4*time.Second),
 		Protocols:           new(http.Protocols),
-		// One dead HTTP/2 connection would otherwise swallow every request.
-		HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+		HTTP2: &http.HTTP2Config{
+			// Pings find a dead connection, which would swallow every request. gRPC
+			// servers hang up on more than one in five minutes.
+			SendPingTimeout: 6 * time.Minute,
+			// This is what a client that reads slowly costs; the default is 4 MiB.
+			MaxReceiveBufferPerStream: 256 << 10,
+		},
 	}
 	choose(t.Protocols)
 	return t

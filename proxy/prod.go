@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -26,18 +27,18 @@ var silent = log.New(io.Discard, "", 0)
 // forward streams the request to production, and its answer to the client.
 func (x *exchange) forward(w http.ResponseWriter) {
 	if x.upload != nil {
-		defer x.upload.stop()
+		defer x.upload.stop() // after which no shadow leg can start
 	}
 	a := &x.prodAnswer
 	a.x, a.w = x, w
-	ctx, cancel := a.attempt.watch(x.in.Context(), !x.read)
-	defer cancel()
+	ctx := a.attempt.watch(x.in.Context(), x.proxy.prod, !x.read)
 	reverse := httputil.ReverseProxy{
 		// ReverseProxy would re-encode the URL and drop the X-Forwarded headers.
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out = x.request(ctx, x.proxy.prod, x.pair.Request.URL)
 			if x.upload != nil {
 				r.Out.Body, r.Out.ContentLength, r.Out.Trailer = x.upload, x.length, x.trailer
+				r.Out.GetBody = x.upload.rewindable(&a.attempt.multiplexed)
 			}
 		},
 		Transport:      a,
@@ -122,6 +123,9 @@ func (a *prodAnswer) arrived(res *http.Response) error {
 func (a *prodAnswer) decideOnConnection() {
 	x := a.x
 	early := x.upload != nil && !x.upload.await() && x.in.ProtoMajor == 1
+	if early {
+		linger(x.in.Context())
+	}
 	if early || x.proxy.draining.Load() {
 		a.w.Header().Set("Connection", "close")
 	}
@@ -158,7 +162,7 @@ func (a *prodAnswer) failed(w http.ResponseWriter, _ *http.Request, err error) {
 			panic(http.ErrAbortHandler)
 		}
 		w.WriteHeader(http.StatusBadGateway)
-	case x.upload != nil && x.upload.hasFailed():
+	case x.badRequest():
 		a.decideOnConnection()
 		w.WriteHeader(http.StatusBadRequest)
 	default:
@@ -168,16 +172,21 @@ func (a *prodAnswer) failed(w http.ResponseWriter, _ *http.Request, err error) {
 	}
 }
 
+// badRequest reports whether production's leg failed by the client's fault.
+func (x *exchange) badRequest() bool {
+	return !x.prodAnswer.attempt.tried.Load() || x.upload != nil && x.upload.hasFailed()
+}
+
 // settleProd records how production's leg ended, and whose fault that was.
 func (x *exchange) settleProd() {
 	a, leg := &x.prodAnswer, &x.pair.Prod
-	leg.Duration = time.Since(x.pair.Time)
+	leg.Duration = time.Since(cmp.Or(x.passedAt, x.pair.Time))
 	switch over := x.in.Context().Err(); {
 	case a.whole:
 		leg.Body, leg.Failure = x.prodBody.data, x.prodBody.failure
 	case errors.Is(over, context.DeadlineExceeded):
 		leg.Failure = capture.Timeout
-	case over != nil || a.err == nil || x.upload != nil && x.upload.hasFailed():
+	case over != nil || a.err == nil || x.badRequest():
 		leg.Failure = capture.Canceled
 		x.hungUp.Store(true)
 		// A write runs on, so that the test path's data keeps step with production's.

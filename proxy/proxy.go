@@ -78,8 +78,8 @@ type Proxy struct {
 	limits      *limits
 	adminToken  string
 	logger      *slog.Logger
-	prodFailed  *logs.Alarm
-	panicked    *logs.Alarm
+
+	prodFailed, prodSlower, shed, panicked *logs.Alarm
 
 	draining atomic.Bool // Serve is stopping, so connections should not be reused
 
@@ -100,10 +100,17 @@ func New(o Options) (*Proxy, error) {
 	}
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	o.MaxLegs = cmp.Or(o.MaxLegs, 1024)
+	// The test and control legs may each keep this many connections, and must
+	// leave production's legs and clients some to open.
+	if room := maxOpenFiles() / 4; o.MaxLegs > room {
+		o.Logger.Warn("max_legs is lowered to a quarter of the limit on open files: raise that with ulimit -n", "max_legs", room)
+		o.MaxLegs = room
+	}
 	p := &Proxy{
 		recorder: o.Recorder, readsOnly: o.ReadsOnly, testTimeout: cmp.Or(o.TestTimeout, 10*time.Second),
 		limits:     newLimits(o.MaxLegs, cmp.Or(o.MaxHeld, 128<<20)),
-		adminToken: o.AdminToken, logger: o.Logger, prodFailed: logs.NewAlarm(o.Logger), panicked: logs.NewAlarm(o.Logger),
+		adminToken: o.AdminToken, logger: o.Logger,
+		prodFailed: logs.NewAlarm(o.Logger), prodSlower: logs.NewAlarm(o.Logger), shed: logs.NewAlarm(o.Logger), panicked: logs.NewAlarm(o.Logger),
 	}
 	var err error
 	if p.prod, p.shadows, err = newLegs(o); err != nil {

@@ -112,10 +112,10 @@ func TestAChunkedUploadStreamsAndKeepsItsTrailer(t *testing.T) {
 	w.send("4\r\none,\r\n")
 	equal(t, "before the upload ends, production has", take(t, first, "the first chunk"), "one,")
 	equal(t, "requests at the test path", len(r.test.arrivals), 0)
-	w.send("3\r\ntwo\r\n0\r\nX-Sum: 7\r\n\r\n")
+	w.send("3\r\ntwo\r\n0\r\nX-Sum: 7\r\nX-Darkfork-Leg: mine\r\n\r\n")
 	equal(t, "the rest", take(t, rest, "the rest"), "two7")
 	got := r.test.got(t)
-	equal(t, "the test leg", got.body+got.Trailer.Get("X-Sum"), "one,two7")
+	equal(t, "the test leg", got.body+fmt.Sprint(got.Trailer), "one,twomap[X-Sum:[7]]")
 }
 
 func TestExpectContinueIsProductionsToAnswer(t *testing.T) {
@@ -162,4 +162,37 @@ func TestAGarbledUploadIsTheClientsFault(t *testing.T) {
 	equal(t, "the connection ends", got.Close, true)
 	equal(t, "the pair", r.outcome(), "canceled canceled")
 	equal(t, "requests at the test path", len(r.test.arrivals), 0)
+}
+
+// refuse answers before it has read the body, and resets the connection.
+func refuse(w http.ResponseWriter, _ *http.Request) {
+	conn, _, _ := http.NewResponseController(w).Hijack()
+	defer conn.Close()
+	fmt.Fprint(conn, "HTTP/1.1 413 Too Large\r\nContent-Length: 2\r\n\r\nno")
+}
+
+func TestARefusedUploadGetsItsRefusal(t *testing.T) {
+	r := newRig(t, func(r *rig) { r.maxBody = 32 << 20 })
+	body := strings.Repeat("x", 16<<20)
+	r.prod.doesAtOnce(refuse)
+	w := r.dial()
+	w.start("POST /a", fmt.Sprint("Content-Length: ", len(body)))
+	_, err := io.WriteString(w, body)
+	equal(t, "a client that sends all before it reads", err, nil)
+	equal(t, "its answer", w.reply("POST").body, "no")
+	r.pair()
+
+	r.prod.says("prod")
+	r.test.doesAtOnce(refuse)
+	for range 3 {
+		r.ask("POST /a", body[:1<<20])
+		equal(t, "the test path's refusal", r.pair().Get("test.status").Int(), 413)
+	}
+}
+
+func TestARequestThatCannotBePassedOnIsTheClientsFault(t *testing.T) {
+	r := newRig(t)
+	equal(t, "the status", r.ask("GET /a", "", "Connection: Upgrade", "Upgrade: priv\xe9").StatusCode, 400)
+	r.stop()
+	equal(t, "it is logged", r.log.has("priv"), false)
 }

@@ -39,7 +39,7 @@ type ServeOptions struct {
 	// load balancer learns of that late. It moves on sooner, after a fifth of this
 	// time with no new request. Zero means 5 s.
 	Drain time.Duration
-	// StopTimeout bounds the whole stop, Drain included. Zero means 21 s, which
+	// StopTimeout bounds the whole stop, Drain included. Zero means 20 s, which
 	// leaves time to close the Recorder within an orchestrator's usual 30.
 	StopTimeout time.Duration
 }
@@ -67,14 +67,14 @@ func (p *Proxy) Serve(ctx context.Context, o ServeOptions) error {
 		}
 	})
 	traffic := p.newServer(e, o)
-	traffic.TLSConfig = o.TLS.Clone()
+	traffic.TLSConfig, traffic.ConnContext = o.TLS.Clone(), withClientConn
 
 	failed := make(chan error, 2)
 	go func() {
 		if o.TLS != nil {
-			failed <- traffic.ServeTLS(o.Traffic, "", "")
+			failed <- traffic.ServeTLS(clientListener{o.Traffic}, "", "")
 		} else {
-			failed <- traffic.Serve(o.Traffic)
+			failed <- traffic.Serve(clientListener{o.Traffic})
 		}
 	}()
 	if o.Admin != nil {
@@ -93,7 +93,7 @@ func (p *Proxy) Serve(ctx context.Context, o ServeOptions) error {
 		err = fmt.Errorf("cannot serve: %w", err)
 	}
 
-	stop, cancel := context.WithTimeout(context.WithoutCancel(ctx), cmp.Or(o.StopTimeout, 21*time.Second))
+	stop, cancel := context.WithTimeout(context.WithoutCancel(ctx), cmp.Or(o.StopTimeout, 20*time.Second))
 	defer cancel()
 	p.draining.Store(true)
 	awaitQuiet(stop, &arrivals, cmp.Or(o.Drain, 5*time.Second))
@@ -140,6 +140,9 @@ func (p *Proxy) adminHandler(metrics http.Handler) http.Handler {
 func (p *Proxy) warnAtStart(ctx context.Context) {
 	if !p.readsOnly {
 		p.logger.Warn("writes reach the test path too: keep it off production's data, or set --reads-only")
+	}
+	if test := p.shadows[0]; test.address() == p.prod.address() && test.basePath == p.prod.basePath {
+		p.logger.Warn("--test is the same as --prod: unless something routes by header, production gets each forked request twice")
 	}
 	for _, l := range p.shadows {
 		conn, err := l.transport.DialContext(ctx, "tcp", l.address())

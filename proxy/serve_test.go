@@ -158,3 +158,14 @@ func TestATestPathThatTLSKeepsUsFromIsUnreachable(t *testing.T) {
 		eventually(t, "the cause is logged", func() bool { return r.log.has("certificate") })
 	}
 }
+
+func TestALegCanBeKeptToHTTP1(t *testing.T) {
+	_, pool := certificate()
+	r := newRig(t, func(r *rig) {
+		r.prod.EnableHTTP2 = true
+		r.prod.StartTLS()
+		r.options.Prod = Upstream{URL: r.prod.URL, TLS: &tls.Config{RootCAs: pool}, HTTP1Only: true}
+	})
+	r.ask("GET /a", "")
+	equal(t, "production's protocol", r.prod.got(t).Proto, "HTTP/1.1")
+}

@@ -63,7 +63,7 @@ func (x *exchange) ask(ctx context.Context, l *leg, target string) capture.Leg {
 	case err == nil:
 	case errors.Is(ctx.Err(), context.Canceled):
 		answer.Failure = capture.Canceled
-	case ctx.Err() != nil && try.sent.Load():
+	case ctx.Err() != nil && try.sent():
 		answer.Failure = capture.Timeout
 	default:
 		answer.Failure = try.failure(err)
@@ -76,9 +76,7 @@ func (x *exchange) ask(ctx context.Context, l *leg, target string) capture.Leg {
 }
 
 func (x *exchange) send(ctx context.Context, try *attempt, l *leg, target string) (capture.Leg, error) {
-	ctx, cancel := try.watch(ctx, !x.read)
-	defer cancel()
-	r := x.request(ctx, l, target)
+	r := x.request(try.watch(ctx, l, !x.read), l, target)
 	if x.upload != nil {
 		body := x.requestBody.data
 		r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }

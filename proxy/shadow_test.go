@@ -1,7 +1,9 @@
 package proxy
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"strings"
@@ -143,30 +145,83 @@ func TestAWriteIsNeverSentTwice(t *testing.T) {
 	}
 }
 
-// Go's HTTP/2 client resends a request whose stream the server resets this way.
-func TestAWriteIsNeverSentTwiceOverHTTP2(t *testing.T) {
+func TestAReadThatBreaksConnectionsIsTriedAgainOnce(t *testing.T) {
+	r := newRig(t)
+	r.prod.hangs()
+	var pooled [5]*wire
+	for i := range pooled {
+		pooled[i] = r.dial()
+		pooled[i].start("GET /warm")
+		r.prod.got(t)
+	}
+	close(r.prod.release)
+	for _, w := range pooled {
+		w.reply("GET")
+	}
+	r.prod.writes("")
+	equal(t, "the status", r.ask("GET /poison", "").StatusCode, 502)
+	equal(t, "requests at production", len(r.prod.arrivals), 2)
+}
+
+func TestAReadThatCrashesTheTestPathIsAFinding(t *testing.T) {
+	r := newRig(t)
+	r.ask("GET /warm", "")
+	r.pair()
+	r.test.does(func(http.ResponseWriter, *http.Request) {
+		r.test.Listener.Close()
+		panic(http.ErrAbortHandler)
+	})
+	r.ask("GET /poison", "")
+	equal(t, "the read that crashed it", r.outcome(), "200 broken")
+	r.ask("GET /a", "")
+	equal(t, "the next", r.outcome(), "200 unreachable")
+}
+
+// retiring is an HTTP/2 service that turns its first requests away, each by
+// retiring its connection once the whole body has come. It then echoes.
+func retiring(t *testing.T, refusals int32, taken *atomic.Int32) string {
 	var requests atomic.Int32
-	resetAll := func(conn net.Conn) {
+	serve := func(conn net.Conn) {
 		defer conn.Close()
-		_, _ = conn.Read(make([]byte, len(http2.ClientPreface)))
+		_, _ = io.CopyN(io.Discard, conn, int64(len(http2.ClientPreface)))
 		frames := http2.NewFramer(conn, conn)
+		var body []byte
 		for err := frames.WriteSettings(); err == nil; {
 			var frame http2.Frame
-			if frame, err = frames.ReadFrame(); err == nil && frame.Header().Type == http2.FrameHeaders {
-				requests.Add(1)
-				err = frames.WriteRSTStream(frame.Header().StreamID, http2.ErrCodeProtocol)
+			frame, err = frames.ReadFrame()
+			data, _ := frame.(*http2.DataFrame)
+			if data == nil {
+				continue
+			}
+			switch body = append(body, data.Data()...); {
+			case !data.StreamEnded():
+			case requests.Add(1) <= refusals:
+				err = frames.WriteGoAway(0, http2.ErrCodeNo, nil)
+			default:
+				taken.Add(1)
+				const status200 = 0x88
+				err = errors.Join(frames.WriteHeaders(http2.HeadersFrameParam{StreamID: data.StreamID, BlockFragment: []byte{status200}, EndHeaders: true}),
+					frames.WriteData(data.StreamID, true, body))
 			}
 		}
 	}
 	listener := listen()
-	defer listener.Close()
+	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go resetAll(conn)
+			go serve(conn)
 		}
 	}()
-	r := newRig(t, func(r *rig) { r.options.Test.URL = fmt.Sprint("h2c://", listener.Addr()) })
-	r.ask("DELETE /a", "")
-	equal(t, "the pair", r.outcome(), "200 broken")
-	equal(t, "requests", requests.Load(), 1)
+	return fmt.Sprint("h2c://", listener.Addr())
+}
+
+func TestAWriteThatHTTP2TurnsAwayIsOfferedAgain(t *testing.T) {
+	for refusals, want := range map[int32]string{1: "200 order, 200 200, taken 2", 100: "502 , unreachable unreachable, taken 0"} {
+		var taken atomic.Int32
+		r := newRig(t, func(r *rig) {
+			r.options.Prod.URL, r.options.Test.URL = retiring(t, refusals, &taken), retiring(t, refusals, &taken)
+		})
+		got := r.ask("POST /a", "order")
+		equal(t, "what happened", fmt.Sprint(got.StatusCode, " ", got.body, ", ", r.outcome(), ", taken ", taken.Load()), want)
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"runtime"
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
@@ -17,10 +18,14 @@ type limits struct {
 	legs    atomic.Int64 // in flight
 	held    atomic.Int64
 	maxHeld int64
+
+	// readers bounds the request bodies that are being inflated and searched at
+	// once, each of which can take twice max_body beyond what is held.
+	readers chan struct{}
 }
 
 func newLimits(maxLegs int, maxHeld int64) *limits {
-	return &limits{slots: semaphore.NewWeighted(int64(maxLegs)), maxHeld: maxHeld}
+	return &limits{slots: semaphore.NewWeighted(int64(maxLegs)), maxHeld: maxHeld, readers: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))}
 }
 
 func (l *limits) takeLegs(n int) bool {

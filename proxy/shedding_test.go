@@ -15,6 +15,7 @@ func TestLegsPastTheBoundAreShed(t *testing.T) {
 	}
 	equal(t, "the answer", r.ask("GET /a", "").body, "prod")
 	equal(t, "the third pair", r.outcome(), "200 shed")
+	eventually(t, "it is logged", func() bool { return r.log.has("shedding") })
 	close(r.test.release)
 	r.settle(3)
 	r.ask("GET /a", "")

@@ -1,10 +1,13 @@
 package proxy
 
 import (
+	"bytes"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
@@ -18,13 +21,21 @@ const uploadGrace = 20 * time.Millisecond
 // client is asked for the body anyway.
 const continueTimeout = time.Second
 
-var errUploadStopped = errors.New("production has answered")
+// maxRewind is how much of a body is kept while it goes out over HTTP/2, where a
+// service may turn a request away and expect it again on another connection.
+const maxRewind = 1 << 20
+
+var (
+	errUploadStopped = errors.New("production has answered")
+	errUploadSpent   = errors.New("the body has streamed past")
+)
 
 // An upload is a request's body as it streams to production. The transport reads
 // it in a goroutine of its own, which can outlast production's answer.
 type upload struct {
-	body   io.Reader
-	passed chan struct{} // closed after the last byte
+	body    io.Reader
+	trailer http.Header   // filled in by the last read
+	passed  chan struct{} // closed after the last byte
 
 	// A client that expects 100 Continue is told so by the first read, which must
 	// therefore wait for production's word. http.Transport would read on a refusal too.
@@ -37,10 +48,14 @@ type upload struct {
 	stopped  bool
 	copy     *buffer
 	onPassed func()
+
+	rewinds *atomic.Bool // whether to keep what is read
+	kept    []byte
+	spent   bool // something was read and not kept
 }
 
 func newUpload(r *http.Request) *upload {
-	u := &upload{body: r.Body, passed: make(chan struct{})}
+	u := &upload{body: r.Body, trailer: r.Trailer, passed: make(chan struct{})}
 	if httpguts.HeaderValuesContainsToken(r.Header["Expect"], "100-continue") {
 		u.expects, u.woken = true, make(chan struct{}, 1)
 	}
@@ -57,6 +72,19 @@ func (u *upload) wake() {
 
 // copyTo keeps what passes in b, and calls onPassed after the last byte.
 func (u *upload) copyTo(b *buffer, onPassed func()) { u.copy, u.onPassed = b, onPassed }
+
+// rewindable returns a Request.GetBody that works for what is read while keep is true.
+func (u *upload) rewindable(keep *atomic.Bool) func() (io.ReadCloser, error) {
+	u.rewinds = keep
+	return func() (io.ReadCloser, error) {
+		u.mu.Lock()
+		defer u.mu.Unlock()
+		if u.spent {
+			return nil, errUploadSpent
+		}
+		return io.NopCloser(io.MultiReader(bytes.NewReader(u.kept), u)), nil
+	}
+}
 
 func (u *upload) Read(p []byte) (int, error) {
 	if u.expects {
@@ -86,9 +114,15 @@ func (u *upload) Read(p []byte) (int, error) {
 	if u.copy != nil {
 		u.copy.add(p[:n])
 	}
+	if u.spent = u.spent || !u.rewinds.Load() || len(u.kept)+n > maxRewind; u.spent {
+		u.kept = nil
+	} else {
+		u.kept = append(u.kept, p[:n]...)
+	}
 	switch {
 	case err == io.EOF:
 		u.whole = true
+		maps.DeleteFunc(u.trailer, func(name string, _ []string) bool { return ownHeader(name) })
 		close(u.passed)
 		if u.onPassed != nil {
 			u.onPassed()
@@ -123,11 +157,9 @@ func (u *upload) hasFailed() bool {
 	return u.failed
 }
 
-// stop ends the reading, and reports whether the body passed before that.
-func (u *upload) stop() bool {
+func (u *upload) stop() {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.stopped = true
 	u.wake()
-	return u.whole
 }
