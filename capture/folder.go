@@ -1,8 +1,10 @@
 package capture
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -25,9 +27,48 @@ type folder struct {
 	info os.FileInfo
 	hour string
 	size int64
+
+	// Where the last tally stands, and how many bytes it has there.
+	tallyFile string
+	tallyAt   int64
+	tallyRoom int
 }
 
+// tallySpare is the blank space after a tally, enough for its totals to grow.
+const tallySpare = 64
+
+var tallyStart = fmt.Appendf(nil, `{"v":%d,"kind":"tally"`, Version)
+
 func (f *folder) Write(_ context.Context, lines []byte) error {
+	if !bytes.HasPrefix(lines, tallyStart) {
+		return f.append(lines)
+	}
+	// A full disk must not keep the count of what it cost out of the lake. Totals
+	// only grow, so a new tally can take the place of the last one.
+	room := len(lines) + tallySpare
+	err := f.append(padded(lines, room))
+	if err == nil {
+		f.tallyFile, f.tallyAt, f.tallyRoom = f.file.Name(), f.size-int64(room), room
+	} else if len(lines) <= f.tallyRoom && f.replaceTally(padded(lines, f.tallyRoom)) == nil {
+		return nil
+	}
+	return err
+}
+
+func padded(line []byte, size int) []byte {
+	return fmt.Appendf(nil, "%s%*s", line[:len(line)-1], size-len(line)+1, "\n")
+}
+
+func (f *folder) replaceTally(line []byte) error {
+	file, err := os.OpenFile(f.tallyFile, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteAt(line, f.tallyAt)
+	return errors.Join(err, file.Close())
+}
+
+func (f *folder) append(lines []byte) error {
 	hour := filepath.FromSlash(time.Now().UTC().Format("2006/01/02/15"))
 	if f.file != nil && (hour != f.hour || f.size >= maxFileSize || !f.inPlace()) {
 		if err := f.closeFile(); err != nil {

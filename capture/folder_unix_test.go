@@ -3,10 +3,31 @@
 package capture
 
 import (
+	"strings"
 	"syscall"
 	"testing"
 	"testing/synctest"
+	"time"
 )
+
+// whileFull runs f under a limit on file size, which cuts writes short as a disk
+// that fills up does.
+func whileFull(t *testing.T, size uint64, f func()) {
+	t.Helper()
+	var usual syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual); err != nil {
+		t.Fatal(err)
+	}
+	if err := syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: size, Max: usual.Max}); err != nil {
+		t.Fatal(err)
+	}
+	defer func() {
+		if err := syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual); err != nil {
+			t.Error(err)
+		}
+	}()
+	f()
+}
 
 func TestFolderTakesBackPartOfAWrite(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -14,23 +35,31 @@ func TestFolderTakesBackPartOfAWrite(t *testing.T) {
 		s := Folder(dir)
 		defer s.Close(t.Context())
 		write(t, s, "first\n")
-
-		// A limit on file size cuts a write short, as a disk that fills up does.
-		var usual syscall.Rlimit
-		if err := syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual); err != nil {
-			t.Fatal(err)
-		}
-		if err := syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 20, Max: usual.Max}); err != nil {
-			t.Fatal(err)
-		}
-		cut := s.Write(t.Context(), make([]byte, 2<<20))
-		if err := syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual); err != nil {
-			t.Fatal(err)
-		}
-
+		var cut error
+		whileFull(t, 1<<20, func() { cut = s.Write(t.Context(), make([]byte, 2<<20)) })
 		write(t, s, "second\n")
 		if got := hours(t, dir)["2000/01/01/00"]; cut == nil || got != "first\nsecond\n" {
 			t.Errorf("the cut write gave %v, and left %d bytes", cut, len(got))
+		}
+	})
+}
+
+func TestADiskThatStaysFullStillGetsTheTally(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		r := newRecorder(t, Options{Sink: Folder(dir), Run: "für später"})
+		time.Sleep(time.Second)
+		r.Record(pairOf(answer(strings.Repeat("word ", 200_000)), answer("")))
+		time.Sleep(time.Second)
+		whileFull(t, uint64(len(hours(t, dir)["2000/01/01/00"])), func() {
+			for range 1000 {
+				r.Record(pairOf(answer("1"), answer("2")))
+			}
+			closeRecorder(t, r)
+		})
+		lake := shelf{lines: []byte(hours(t, dir)["2000/01/01/00"])}
+		if got := lake.lastTally(t); got != "[1001,0,1,1000,true]" || len(lake.records(t, "pair")) != 1 {
+			t.Errorf("the tally is %s", got)
 		}
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/oklog/ulid/v2"
 
@@ -54,6 +55,7 @@ type Recorder struct {
 	sinkCtx  context.Context // ends when Close gives up
 	abandon  context.CancelFunc
 	done     chan struct{} // closed after the final tally
+	late     atomic.Bool   // Close has run out of time
 	closeErr error
 
 	gate        sync.RWMutex // keeps senders off a closed queue
@@ -139,8 +141,8 @@ func (r *Recorder) Tally() Tally {
 	return Tally{NotForked: r.notForked.Load(), Recorded: r.recorded.Load(), Dropped: r.dropped.Load(), Seen: r.seen.Load()}
 }
 
-// Close stores what is queued and a final tally, and closes the Sink. If ctx
-// ends first, the lake lacks that tally, and shows that the process broke off.
+// Close stores what is queued and a final tally, and closes the Sink. If ctx ends
+// first, it drops the rest of the queue and gives the tally one more second.
 func (r *Recorder) Close(ctx context.Context) error {
 	r.gate.Lock()
 	if !r.closed {
@@ -154,7 +156,12 @@ func (r *Recorder) Close(ctx context.Context) error {
 	case <-r.done:
 		return r.closeErr
 	case <-ctx.Done():
-		t := r.Tally()
-		return fmt.Errorf("%d pairs were not stored: %w", t.Seen-t.NotForked-t.Recorded, ctx.Err())
 	}
+	r.late.Store(true)
+	select {
+	case <-r.done:
+	case <-time.After(time.Second):
+	}
+	t := r.Tally()
+	return fmt.Errorf("%d pairs were not stored: %w", t.Seen-t.NotForked-t.Recorded, ctx.Err())
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"runtime"
@@ -189,6 +190,21 @@ func TestCloseGivesUpOnAStalledSink(t *testing.T) {
 	cancel()
 	if err := r.Close(ctx); err == nil || !strings.Contains(err.Error(), "1 pairs were not stored") {
 		t.Errorf("Close says %v", err)
+	}
+}
+
+func TestWhatCloseHasNoTimeForIsInTheFinalTally(t *testing.T) {
+	s := shelf{stall: make(chan struct{})}
+	r := newRecorder(t, Options{Sink: &s})
+	sent := int64(runtime.GOMAXPROCS(0) + 5) // each is a batch, so some stay queued
+	for range sent {
+		r.Record(pairOf(answer(strings.Repeat("x ", batchBytes/2)), answer("")))
+	}
+	r.late.Store(true)
+	close(s.stall)
+	closeRecorder(t, r)
+	if got := r.Tally(); got.Dropped < 5 || s.lastTally(t) != fmt.Sprintf("[%d,0,%d,%d,true]", sent, sent-got.Dropped, got.Dropped) {
+		t.Errorf("the tally is %s", s.lastTally(t))
 	}
 }
 

@@ -86,7 +86,9 @@ func (r *Recorder) work() {
 			if !open {
 				return
 			}
-			if longer, ok := r.tryAppend(batch, q.pair); ok {
+			if r.late.Load() {
+				r.dropped.Add(1)
+			} else if longer, ok := r.tryAppend(batch, q.pair); ok {
 				if batch, pairs = longer, pairs+1; pairs == 1 {
 					age.Reset(batchAge)
 				}
