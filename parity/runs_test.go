@@ -116,3 +116,22 @@ func TestDamageCountsAgainstTheRunsItMayBeOf(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestAProcessWithNoFinalTallyIsShown(t *testing.T) {
+	running := tally(friday, `"process":"p"`)
+	for _, c := range []struct {
+		why     string
+		tallies []string
+		shown   bool
+	}{
+		{"it is running, or has crashed", []string{running}, true},
+		{"it stopped cleanly", []string{running, tally(friday, `"process":"p","final":true`)}, false},
+		{"it crashed in another run", []string{tally(lastWeek, `"process":"p"`)}, false},
+		{"it lived on into the next run", []string{running, tally("2026-12-30T10:00:00Z", `"process":"p"`)}, false},
+	} {
+		result := run(t, parity.Options{}, lines(pair{}), c.tallies)
+		if shown := strings.Contains(strings.Join(result.Warnings, "\n"), "no final tally from 1 sidecar"); shown != c.shown {
+			t.Errorf("%s: the warnings are %q", c.why, result.Warnings)
+		}
+	}
+}

@@ -44,6 +44,11 @@ func (s *settings) result(total *score.Score) (*Result, error) {
 
 	result.Verdict, result.Reason = s.judgeRun(r, result)
 	result.Warnings = s.warnings(r, result, damageElsewhere)
+	// With --until, a final tally may lie past the window.
+	if n := total.Unclosed(r.Name); n > 0 && r.Name != "" && s.Until.IsZero() {
+		result.Warnings = append(result.Warnings,
+			fmt.Sprintf("no final tally from %s: still running, or crashed and the last requests are not counted", phrase.Count(n, "sidecar")))
+	}
 	return result, nil
 }
 

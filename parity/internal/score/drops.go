@@ -18,10 +18,12 @@ type Tally struct {
 	Final  bool
 }
 
-// A Process is how far one process's count of drops had come in each run. The
-// count never falls, so that is all there is to keep of its tallies.
+// A Process is how far one process's count of drops had come in each run, and
+// whether it stopped cleanly. The count never falls, so that is all there is to
+// keep of its tallies.
 type Process struct {
 	Reached map[string]*Drops
+	Closed  bool
 }
 
 // Drops is a number of dropped records, and the time of the last word on it.
@@ -37,9 +39,13 @@ func (d *Drops) raise(to *Drops) {
 	}
 }
 
-func (p *Process) merge(other *Process) { absorb(&p.Reached, other.Reached, (*Drops).raise) }
+func (p *Process) merge(other *Process) {
+	p.Closed = p.Closed || other.Closed
+	absorb(&p.Reached, other.Reached, (*Drops).raise)
+}
 
 func (p *Process) add(t Tally) {
+	p.Closed = p.Closed || t.Final
 	entry(&p.Reached, t.Run, strings.Clone).raise(&Drops{int(t.Totals.Dropped), t.Time})
 }
 
@@ -57,7 +63,7 @@ func (s *Score) AddTally(process string, t Tally) {
 // which they did.
 func (s *Score) Drops() map[string]*Drops {
 	var grown map[string]*Drops
-	for _, p := range slices.AppendSeq(s.unsignedProcesses(), maps.Values(s.Processes)) {
+	for _, p := range s.processes() {
 		runs := slices.SortedFunc(maps.Keys(p.Reached), func(a, b string) int {
 			return cmp.Or(p.Reached[a].Last.Compare(p.Reached[b].Last), p.Reached[a].Count-p.Reached[b].Count, strings.Compare(a, b))
 		})
@@ -72,6 +78,25 @@ func (s *Score) Drops() map[string]*Drops {
 		}
 	}
 	return grown
+}
+
+// Unclosed counts the processes whose last word is in run, and is no final tally.
+func (s *Score) Unclosed(run string) int {
+	n := 0
+	for _, p := range s.processes() {
+		last, here := p.Reached[run]
+		for _, other := range p.Reached {
+			here = here && !other.Last.After(last.Last)
+		}
+		if here && !p.Closed {
+			n++
+		}
+	}
+	return n
+}
+
+func (s *Score) processes() []*Process {
+	return slices.AppendSeq(s.unsignedProcesses(), maps.Values(s.Processes))
 }
 
 // unsignedProcesses reads the tallies that name no process as those of one
