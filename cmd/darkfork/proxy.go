@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -20,14 +21,17 @@ import (
 	sdk "go.opentelemetry.io/otel/sdk/metric"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/cmd/darkfork/internal/config"
 	"github.com/darkfork/darkfork/internal/logs"
 	"github.com/darkfork/darkfork/proxy"
 )
 
 const (
 	defaultLake = "./lake"
-	// flushTimeout follows the proxy's own stop, and keeps the two within 25 s.
-	flushTimeout = 3 * time.Second
+	// The last pairs are stored in what is left of exitWithin after the signal, and
+	// get leastFlush even if requests took longer.
+	exitWithin = 23 * time.Second
+	leastFlush = 2 * time.Second
 )
 
 func (a *app) proxyCommand() *cobra.Command {
@@ -42,7 +46,7 @@ turns unready, finishes what is under way, and exits with 0.`,
 		Example: `  darkfork proxy --prod http://127.0.0.1:8000 --test http://127.0.0.1:8001
   darkfork proxy --config darkfork.yaml --reads-only --client-from jwt:sub --share 10%`,
 		Args: atMost(0),
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.runProxy(cmd.Context()) },
+		RunE: a.runProxy,
 	}
 	c, f := &a.config, cmd.Flags()
 	f.SortFlags = false
@@ -63,14 +67,19 @@ turns unready, finishes what is under way, and exits with 0.`,
 	return cmd
 }
 
-func (a *app) runProxy(ctx context.Context) error {
+func (a *app) runProxy(cmd *cobra.Command, _ []string) error {
 	// A log that nobody reads any more must not end the process.
 	signal.Ignore(syscall.SIGPIPE)
 	log.SetFlags(0)
 	log.SetOutput(logs.Library(a.logger))
-	ctx, restore := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	ctx, restore := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer restore()
-	context.AfterFunc(ctx, restore) // a second signal ends the process at once
+	signaled := make(chan time.Time, 1)
+	context.AfterFunc(ctx, func() {
+		signaled <- time.Now()
+		// A later signal ends the process at once. Some supervisors send theirs twice.
+		time.AfterFunc(time.Second, restore)
+	})
 
 	options, err := a.proxyOptions()
 	if err != nil {
@@ -86,7 +95,7 @@ func (a *app) runProxy(ctx context.Context) error {
 	if options.Recorder, err = a.newRecorder(); err != nil {
 		return err
 	}
-	defer a.closeRecorder(options.Recorder)
+	defer a.closeRecorder(options.Recorder, signaled)
 	p, err := proxy.New(options)
 	if err != nil {
 		return err
@@ -95,13 +104,22 @@ func (a *app) runProxy(ctx context.Context) error {
 		return err
 	}
 
+	for _, name := range config.UnknownVariables(allFlags(cmd.Root())) {
+		a.logger.Warn("this variable sets nothing: only flags and secrets have one", "variable", name)
+	}
 	return p.Serve(ctx, serve)
 }
 
 // closeRecorder logs what could not be stored. That is no reason for a sidecar to
 // exit with an error: it did serve production.
-func (a *app) closeRecorder(r *capture.Recorder) {
-	ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
+func (a *app) closeRecorder(r *capture.Recorder, signaled <-chan time.Time) {
+	left := leastFlush
+	select {
+	case at := <-signaled:
+		left = max(left, exitWithin-time.Since(at))
+	default:
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), left)
 	defer cancel()
 	if err := r.Close(ctx); err != nil {
 		a.logger.Error("the lake is incomplete", "error", err)
@@ -121,6 +139,9 @@ func (a *app) proxyOptions() (proxy.Options, error) {
 	if c.Prod.URL == "" || c.Test.URL == "" {
 		return o, errors.New("proxy needs both --prod and --test, as in --prod http://127.0.0.1:8000 --test http://127.0.0.1:8001")
 	}
+	if c.TestTimeout <= 0 {
+		return o, errors.New("test_timeout: it must be above zero, as in 10s")
+	}
 	var errs [4]error
 	o.Prod, errs[0] = c.Prod.Upstream("prod")
 	o.Test, errs[1] = c.Test.Upstream("test")
@@ -138,6 +159,9 @@ func (a *app) serveOptions() (o proxy.ServeOptions, err error) {
 
 func (a *app) newRecorder() (*capture.Recorder, error) {
 	c := &a.config
+	if c.Lake == "" || strings.Contains(c.Lake, "://") {
+		return nil, fmt.Errorf("lake: %q is not a folder on this machine: give one such as %s", c.Lake, defaultLake)
+	}
 	redactor, err := c.Redactor(a.logger)
 	if err != nil {
 		return nil, err

@@ -66,6 +66,15 @@ func (a *app) keyFlag(flags *pflag.FlagSet) {
 		"read the redaction key from this `file` (default DARKFORK_REDACT_KEY, or a key made once in your config folder)")
 }
 
+// allFlags names the flags of every command.
+func allFlags(root *cobra.Command) []string {
+	names := []string{"config"}
+	for _, cmd := range root.Commands() {
+		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+	}
+	return names
+}
+
 func version() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version

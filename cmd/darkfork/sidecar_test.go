@@ -222,3 +222,14 @@ test: *leg
 		t.Errorf("the test leg did not get the same answer:\n%s", s.stored())
 	}
 }
+
+func TestSettingsThatAreLikelyMistakesAreWarnedOf(t *testing.T) {
+	service := serve(t, func(http.ResponseWriter, *http.Request) {})
+	s := startSidecar(t, t.TempDir(), legs(service, service)+"max_legs: 2000000000",
+		"DARKFORK_READ_ONLY=true", "DARKFORK_THRESHOLD=1%", "DARKFORK_SERVICE_HOST=set by Kubernetes")
+	s.await("--test is the same as --prod")
+	s.await("max_legs is lowered")
+	if got := regexp.MustCompile(`variable=\S+`).FindAllString(s.log.String(), -1); len(got) != 1 || got[0] != "variable=DARKFORK_READ_ONLY" {
+		t.Errorf("it warned of %q", got)
+	}
+}

@@ -57,6 +57,8 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		"parity:\n  rules:\n    - {path: a, ignore: true}":  `line 3: `,
 		"parity:\n  rules:\n    - {path: $.a, equal: '=='}": `line 3: `,
 		"test_timeout: 10":                                  `line 1: test_timeout: "10" is not a duration`,
+		"drain: 0s":                                         "line 1: drain must be above zero",
+		"max_legs: -1":                                      "line 1: max_legs must be above zero",
 		"max_body: lots":                                    `line 1: max_body: "lots" is not a size`,
 		"max_legs: 1.5":                                     `line 1: max_legs: "1.5" is not a whole number`,
 		"reads_only: maybe":                                 `line 1: reads_only: "maybe" is not a switch`,

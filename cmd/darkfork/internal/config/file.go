@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
@@ -66,6 +67,8 @@ func check(n *yaml.Node, t reflect.Type, key string) error {
 	if n.Kind == yaml.AliasNode {
 		*n = *n.Alias
 	}
+	// Where zero stands for the default, writing it would not mean what it says.
+	positive := t == reflect.TypeFor[time.Duration]() || t.Kind() == reflect.Int && key != "min_clients"
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
@@ -101,8 +104,12 @@ func check(n *yaml.Node, t reflect.Type, key string) error {
 		if n.Kind != yaml.ScalarNode {
 			return at(n, "%s takes one value: put it in quotes if it starts with { or [", key)
 		}
-		if n.Decode(reflect.New(t).Interface()) != nil || t.Kind() == reflect.Int && n.Tag == "!!float" {
+		value := reflect.New(t)
+		if n.Decode(value.Interface()) != nil || t.Kind() == reflect.Int && n.Tag == "!!float" {
 			return at(n, "%s: %q is not %s", key, n.Value, kinds[strings.ToLower(t.Name())])
+		}
+		if positive && value.Elem().Int() <= 0 {
+			return at(n, "%s must be above zero: raise it, or leave it out for the default", key)
 		}
 	}
 	return nil

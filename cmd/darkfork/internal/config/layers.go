@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -58,6 +59,20 @@ func fromVariables(flags *pflag.FlagSet) (err error) {
 
 func variable(flag string) string {
 	return "DARKFORK_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+// UnknownVariables returns the DARKFORK_* variables that are set and that no flag
+// or secret reads. They are no error: Kubernetes makes some for any service
+// called darkfork, and a leg's headers may name others.
+func UnknownVariables(flags []string) (unknown []string) {
+	for _, setting := range os.Environ() {
+		name, _, _ := strings.Cut(setting, "=")
+		known := name == keyVariable || name == tokenVariable || slices.ContainsFunc(flags, func(f string) bool { return variable(f) == name })
+		if strings.HasPrefix(name, "DARKFORK_") && !known && !strings.Contains(name, "_PORT") && !strings.Contains(name, "_SERVICE_") {
+			unknown = append(unknown, name)
+		}
+	}
+	return unknown
 }
 
 // Expected says what f takes instead of value.

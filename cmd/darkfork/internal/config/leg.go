@@ -17,6 +17,7 @@ type Leg struct {
 	URL         string            `yaml:"url"`
 	Headers     map[string]string `yaml:"headers"`
 	TLS         ClientTLS         `yaml:"tls"`
+	HTTP1Only   bool              `yaml:"http1_only"`
 	IdleTimeout time.Duration     `yaml:"idle_timeout"`
 }
 
@@ -39,7 +40,7 @@ var fromVariable = regexp.MustCompile(`\{\{\s*env\.(\w+)\s*\}\}`)
 
 // Upstream loads the leg's files and fills {{env.NAME}} into its headers.
 func (l Leg) Upstream(name string) (proxy.Upstream, error) {
-	u := proxy.Upstream{URL: l.URL, IdleTimeout: l.IdleTimeout, Headers: map[string]string{}}
+	u := proxy.Upstream{URL: l.URL, HTTP1Only: l.HTTP1Only, IdleTimeout: l.IdleTimeout, Headers: map[string]string{}}
 	var err error
 	for header, value := range l.Headers {
 		u.Headers[header] = fromVariable.ReplaceAllStringFunc(value, func(m string) string {
