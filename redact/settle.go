@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/darkfork/darkfork/redact/internal/kind"
+	"github.com/darkfork/darkfork/redact/internal/shape"
 )
 
 // settle is the first pass over a document. It gives each slot its verdict and
@@ -33,6 +34,9 @@ func (p *pass) settle(d *document) {
 			if s.verdict = p.judge(d, s.place, text); s.verdict != kind.None {
 				continue
 			}
+		}
+		if s.has&marked != 0 && shape.IsTimestamp(text) {
+			s.has = 0 // the commonest text with digits and colons, and it hides nothing
 		}
 		if s.has&structure == 0 || s.mode&(kept|leaf|isName) != 0 {
 			continue

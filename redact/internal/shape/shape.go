@@ -233,6 +233,36 @@ func bearer(text []byte, after int) kind.Span {
 	return kind.Span{Start: start, End: end, Kind: kind.Secret}
 }
 
+// IsTimestamp reports whether text is a date and a time as RFC 3339 writes them,
+// and nothing else. Find would find nothing in it.
+func IsTimestamp(text []byte) bool {
+	rest, ok := cutLayout(text, "0000-00-00T00:00:00")
+	if !ok {
+		return false
+	}
+	if at(rest, 0) == '.' {
+		rest = bytes.TrimLeft(rest[1:], "0123456789")
+	}
+	if sign := at(rest, 0); sign == '+' || sign == '-' {
+		rest, ok = cutLayout(rest[1:], "00:00")
+		return ok && len(rest) == 0
+	}
+	return len(rest) == 0 || string(rest) == "Z"
+}
+
+// cutLayout cuts a prefix in which each 0 of layout stands for any digit.
+func cutLayout(text []byte, layout string) (rest []byte, ok bool) {
+	if len(text) < len(layout) {
+		return nil, false
+	}
+	for i, b := range text[:len(layout)] {
+		if b != layout[i] && (layout[i] != '0' || !isDigit(b)) {
+			return nil, false
+		}
+	}
+	return text[len(layout):], true
+}
+
 const uuid = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"
 
 // isUUID reports whether text begins with one. Its groups are often all digits,
