@@ -48,7 +48,6 @@ func (r *Recorder) prepare(p *Pair) prepared {
 
 	x := redact.Exchange{Client: p.Client, Name: p.Name, Messages: make([]redact.Message, len(messages))}
 	_, x.Template, _ = strings.Cut(p.Route, " ")
-	x.Template, _, _ = strings.Cut(x.Template, "?")
 	for i := range messages {
 		m, prod := &messages[i], &messages[ofProd]
 		m.same = i > ofProd && len(m.Body) > 0 && m.Opaque == prod.Opaque && bytes.Equal(m.Body, prod.Body)

@@ -55,7 +55,7 @@ func (p *pass) readBody(m *Message) (*document, Form) {
 	case strings.HasSuffix(media, "xml"):
 		p.scanMarkup(d, 0, len(text), at, media == "application/xhtml+xml")
 	case media == "application/x-www-form-urlencoded" && isEncodedForm(text):
-		p.scanForm(d, 0, len(text), at)
+		p.scanForm(d, 0, len(text), at, "")
 	default:
 		p.scanAny(d, 0, len(text), at)
 	}

@@ -6,11 +6,14 @@ import (
 	"maps"
 	"mime"
 	"mime/multipart"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
+
+var fileName = regexp.MustCompile(`(?i);\s*filename[*\d]*\s*=`)
 
 // scanMultipart writes a multipart body out again as text, with a slot for each
 // value, and a token in place of each file. It reports whether the body could
@@ -47,7 +50,10 @@ func (p *pass) scanMultipart(d *document, body []byte, boundary string) bool {
 				d.add(start, end, verbatim, root.name())
 				write(": ")
 				start, end = write(value)
-				if name == "Content-Disposition" && part.FileName() == "" || name == "Content-Type" {
+				if file := fileName.FindStringIndex(value); file != nil { // often a person's, in any spelling
+					d.add(start, start+file[0], verbatim, root.name())
+					d.add(start+file[1], end, verbatim, place{kind: kind.File})
+				} else if name == "Content-Disposition" || name == "Content-Type" {
 					d.add(start, end, verbatim, root.name())
 				} else {
 					d.add(start, end, verbatim, place{mode: leaf})

@@ -29,7 +29,7 @@ import (
 type Exchange struct {
 	// Client is the client's id, and afterwards its token. It may be empty.
 	Client string
-	// Template is the path of the route that matched, such as
+	// Template is the path and query of the route that matched, such as
 	// /clients/{client}/portfolio, or empty. Its literal segments are never
 	// redacted, and its placeholders are read as field names.
 	Template string

@@ -42,6 +42,8 @@ func TestURLs(t *testing.T) {
 		change{in: "*"},
 	)
 	checkURLs(t, redact.Options{}, "v1", "/v1/{client}/{email}/{id}", change{"/v1/v1/x/y", "/v1/‹client›/‹email›/y"})
+	checkURLs(t, redact.Options{}, "", "/{client}/get?cid={client}&who={surname}&n={page}",
+		change{"/a7/get?n=2&who=M&cid=b8&x=y", "/‹client›/get?n=2&who=‹name›&cid=‹client›&x=y"})
 }
 
 func TestHeaders(t *testing.T) {

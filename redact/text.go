@@ -15,7 +15,7 @@ func (p *pass) scanAny(d *document, start, end int, at place) {
 	case isMarkup(text):
 		p.scanMarkup(d, start, end, at, sniffsAsHTML(text))
 	case isForm(text):
-		p.scanForm(d, start, end, at)
+		p.scanForm(d, start, end, at, "")
 	default:
 		p.scanText(d, start, end, at)
 	}

@@ -77,7 +77,7 @@ FILE
 --BOUNDARY--
 `)
 	}
-	want := strings.NewReplacer("Lindqvist", "‹name›", "lindqvist", "‹name›", `"x"`, `"‹birth›"`).Replace(body("part", "‹file›"))
+	want := strings.NewReplacer("Lindqvist", "‹name›", `"lindqvist.txt"`, "‹file›", `"x"`, `"‹birth›"`).Replace(body("part", "‹file›"))
 	checkBodies(t, redact.Options{}, "", "multipart/form-data; boundary=a", change{body("a", "one"), want})
 
 	r := newRedactor(t, redact.Options{})

@@ -24,13 +24,14 @@ func (p *pass) scanURL(d *document, start, end int, template string) {
 		}
 		d.add(host, path, pathPart, place{mode: leaf})
 	}
-	p.scanPath(d, path, query, template)
+	pathTemplate, queryTemplate, _ := strings.Cut(template, "?")
+	p.scanPath(d, path, query, pathTemplate)
 	if query < fragment {
-		p.scanForm(d, query+1, fragment, place{})
+		p.scanForm(d, query+1, fragment, place{}, queryTemplate)
 	}
 	if fragment < end {
 		if isForm(d.source[fragment+1 : end]) { // #access_token=…
-			p.scanForm(d, fragment+1, end, place{})
+			p.scanForm(d, fragment+1, end, place{}, "")
 		} else {
 			d.add(fragment+1, end, pathPart, place{})
 		}
@@ -46,10 +47,8 @@ func (p *pass) scanPath(d *document, start, end int, template string) {
 		text := d.source[start:stop]
 		var pattern string
 		pattern, template, _ = strings.Cut(template, "/")
-		if _, placeholder, ok := strings.Cut(pattern, "{"); ok {
-			name, _, _ := strings.Cut(placeholder, "}")
-			at := p.member(d, place{}, d.newGroup(place{role: p.meaning(previous).Role}), []byte(name))
-			d.add(start, stop, pathPart, at)
+		if strings.Contains(pattern, "{") {
+			d.add(start, stop, pathPart, p.placeholder(d, d.newGroup(place{role: p.meaning(previous).Role}), pattern))
 		} else if pattern != string(text) {
 			at := place{mode: segment}
 			if countDigits(text) > 0 {
@@ -64,8 +63,20 @@ func (p *pass) scanPath(d *document, start, end int, template string) {
 	}
 }
 
-// scanForm adds the slots of a query or a form.
-func (p *pass) scanForm(d *document, start, end int, parent place) {
+// placeholder returns the place of what stands for the {name} in pattern. A
+// {client} is one even where the record's own client was named elsewhere.
+func (p *pass) placeholder(d *document, g int32, pattern string) place {
+	_, name, _ := strings.Cut(pattern, "{")
+	name, _, _ = strings.Cut(name, "}")
+	at := p.member(d, place{}, g, []byte(name))
+	if name == "client" {
+		at.kind = kind.Client
+	}
+	return at
+}
+
+// scanForm adds the slots of a form, or of a query with its route's template.
+func (p *pass) scanForm(d *document, start, end int, parent place, template string) {
 	g := d.newGroup(parent)
 	for start < end {
 		stop := until(d.source, start, end, '&')
@@ -73,14 +84,33 @@ func (p *pass) scanForm(d *document, start, end int, parent place) {
 		if equals == stop {
 			d.add(start, stop, queryPart, parent.prose())
 		} else {
-			at := p.parameter(d, parent, g, d.decode(start, equals, queryPart))
+			name := d.decode(start, equals, queryPart)
+			pattern := patternOf(template, name)
+			at := p.parameter(d, parent, g, name)
 			if !at.role.Has(field.Common) || bytes.ContainsAny(d.source[start:equals], "[%") {
 				d.add(start, equals, queryPart, parent.name())
+			}
+			if strings.Contains(pattern, "{") && at.kind == kind.None && at.mode&kept == 0 {
+				if named := p.placeholder(d, g, pattern); named.kind != kind.None {
+					at = named
+				}
 			}
 			d.add(equals+1, stop, queryPart, at)
 		}
 		start = stop + 1
 	}
+}
+
+// patternOf returns what a query's template has for the field called name.
+func patternOf(template string, name []byte) string {
+	for template != "" {
+		var pair string
+		pair, template, _ = strings.Cut(template, "&")
+		if key, pattern, _ := strings.Cut(pair, "="); key == string(name) {
+			return pattern
+		}
+	}
+	return ""
 }
 
 // parameter returns the place of a form's field, which may be written as a path:
