@@ -2,15 +2,14 @@ package capture
 
 import (
 	"net/url"
-	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/darkfork/darkfork/internal/payload"
 )
 
 // maxRoutePart bounds the text that a request can put into a route's name.
 const maxRoutePart = 200
-
-var token = regexp.MustCompile(`\[[a-z_]+:[0-9a-f]{16}\]`)
 
 // routeName is the template, or else the method and the redacted path with its
 // variable segments folded; then the name, if there is one.
@@ -43,7 +42,7 @@ func clip(text string) string {
 // variable tells an id (42, 42.json, 9fceb02, a UUID, cus_9s6XKzkNRiz8i3, a token)
 // from a word that happens to hold a digit (v2, oauth2, sha256).
 func variable(segment string) bool {
-	if strings.Contains(segment, "[") && token.MatchString(segment) {
+	if payload.HasToken(segment) {
 		return true
 	}
 	if plain, err := url.PathUnescape(segment); err == nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/parity/internal/delta"
 )
 
@@ -90,6 +91,6 @@ func (c *condition) meetsToken(env *pairEnv) bool {
 	return slices.ContainsFunc(c.reads, func(read *vm.Program) bool {
 		value, _ := expr.Run(read, env) // a value that is not there is no token
 		text, _ := value.(string)
-		return delta.HasToken(text)
+		return payload.HasToken(text)
 	})
 }

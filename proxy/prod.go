@@ -10,7 +10,6 @@ import (
 	"net/http/httptrace"
 	"net/http/httputil"
 	"net/textproto"
-	"sync"
 	"time"
 
 	"github.com/darkfork/darkfork/capture"
@@ -197,12 +196,3 @@ func (x *exchange) settleProd() {
 		leg.Failure = a.attempt.failure(a.err)
 	}
 }
-
-type copyBuffers struct{}
-
-type copyBuffer [32 << 10]byte
-
-var copyBufferPool = sync.Pool{New: func() any { return new(copyBuffer) }}
-
-func (copyBuffers) Get() []byte  { return copyBufferPool.Get().(*copyBuffer)[:] }
-func (copyBuffers) Put(b []byte) { copyBufferPool.Put((*copyBuffer)(b)) }

@@ -53,10 +53,10 @@ func (w *Walker) byExpression(s *scope, prod, test *Node) bool {
 	if !answered {
 		w.note(s.equal, Errored)
 	}
-	if HasToken(prod.Text) || HasToken(test.Text) {
+	if payload.HasToken(prod.Text) || payload.HasToken(test.Text) {
 		// Whatever an expression finds alike in two different tokens says
 		// nothing of the values behind them.
-		hidden := !slices.Equal(token.FindAllString(prod.Text, -1), token.FindAllString(test.Text, -1))
+		hidden := !slices.Equal(payload.Tokens(prod.Text), payload.Tokens(test.Text))
 		if hidden || !whole {
 			w.note(s.equal, MetToken)
 		}

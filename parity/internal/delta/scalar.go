@@ -2,9 +2,7 @@ package delta
 
 import (
 	"math/big"
-	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/darkfork/darkfork/internal/payload"
@@ -21,7 +19,7 @@ func (w *Walker) scalars(s *scope, prod, test *Node) (fraction, Kind) {
 		return w.numbers(s, p, t), Value
 	}
 	for _, r := range [...]*Rule{s.numeric, s.tolerance, s.within} {
-		if r != nil && (HasToken(prod.Text) || HasToken(test.Text)) {
+		if r != nil && (payload.HasToken(prod.Text) || payload.HasToken(test.Text)) {
 			w.note(r, MetToken)
 		}
 	}
@@ -131,8 +129,3 @@ func instant(text string) (at time.Time, zoned, ok bool) {
 	}
 	return time.Time{}, false, false
 }
-
-var token = regexp.MustCompile(`\[[\w-]+:[0-9a-f]{16}\]`)
-
-// HasToken reports whether redaction has replaced text, or a part of it.
-func HasToken(text string) bool { return strings.Contains(text, "[") && token.MatchString(text) }

@@ -47,7 +47,8 @@ func fromVariables(flags *pflag.FlagSet) (err error) {
 	}
 	flags.VisitAll(func(f *pflag.Flag) {
 		value := os.Getenv(variable(f.Name))
-		if f.Changed || value == "" || err != nil {
+		// DARKFORK_VERSION is more likely an image's tag than a wish to print one.
+		if f.Changed || value == "" || err != nil || f.Name == "version" {
 			return
 		}
 		if err = flags.Set(f.Name, value); err != nil {

@@ -10,6 +10,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/darkfork/darkfork/redact"
 )
 
@@ -56,7 +59,10 @@ func (c *Config) AdminToken() (string, error) {
 // readSecret leaves out the mark and the line end that an editor adds.
 func readSecret(file string) (string, error) {
 	text, err := os.ReadFile(file)
-	return strings.TrimRight(strings.TrimPrefix(string(text), "\ufeff"), "\r\n"), err
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	}
+	return strings.TrimRight(string(text), "\r\n"), err
 }
 
 func ownKeyFile(logger *slog.Logger) (string, error) {
