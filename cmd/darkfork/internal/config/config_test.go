@@ -65,7 +65,7 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		"test:\n  headers:\n    A: {{env.A}}":               "line 3: A takes one value: put it in quotes",
 		"lake: a\nlake: b":                                  `line 2: mapping key "lake" already defined`,
 		"lake: a\n---\nlake: b":                             "line 3: a second document",
-		"parity:\n\tthreshold: 5%":                          "line 2: ",
+		"parity:\n\tthreshold: 5%":                          "line 2: found character that cannot start any token: this is not YAML; look for tabs",
 		"just words":                                        "line 1: the file takes keys with values",
 		"test: &a {<<: *a}":                                 "line 1: ",
 	} {

@@ -21,32 +21,35 @@ func (c *Config) readFile(name string) error {
 	if err != nil {
 		return fmt.Errorf("--config: %w", err)
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	for read := false; ; {
-		var document yaml.Node
-		if err = decoder.Decode(&document); err != nil {
-			break
-		}
-		root := document.Content[0]
-		if root.Tag == "!!null" {
-			continue
-		}
-		if read {
-			err = at(root, "a second document begins here: merge it into the first")
-		} else {
-			err = c.decode(root)
-		}
-		if read = true; err != nil {
-			break
-		}
+	root, err := parse(text)
+	if root != nil && err == nil {
+		err = c.decode(root)
 	}
-	if errors.Is(err, io.EOF) {
+	if err == nil {
 		return nil
 	}
-	if list := (*yaml.TypeError)(nil); errors.As(err, &list) {
+	if list, ok := errors.AsType[*yaml.TypeError](err); ok {
 		err = errors.New(list.Errors[0])
 	}
 	return fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "yaml: "))
+}
+
+// parse returns the one document of text that is not empty, if there is any.
+func parse(text []byte) (root *yaml.Node, err error) {
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, fmt.Errorf("%w: this is not YAML; look for tabs, odd spaces, stray marks and missing quotes", err)
+		case document.Content[0].Tag == "!!null":
+		case root != nil:
+			return nil, at(document.Content[0], "a second document begins here: merge it into the first")
+		default:
+			root = document.Content[0]
+		}
+	}
 }
 
 func (c *Config) decode(root *yaml.Node) error {
