@@ -185,7 +185,7 @@ func (r *run) isIPv4() bool {
 }
 
 func (r *run) isDate() bool {
-	if r.n < 3 || !r.even(3) || r.groups[1].separator == ' ' || r.groups[1].size() > 2 {
+	if r.n < 3 || !r.even(3) || r.groups[1].separator == ' ' && r.n > 3 || r.groups[1].size() > 2 {
 		return false
 	}
 	year := func(i int) bool { return r.groups[i].size() == 4 && r.value(i) >= 1900 && r.value(i) < 2200 }
@@ -213,7 +213,7 @@ func (r *run) card(c Context) int {
 		}
 		// One numeral in ten passes Luhn's check, so where there is reason to
 		// think it an id or a time, it must also look issued or be called a card.
-		doubted := c.Naming || r.prefixed() || looksLikeTime(digits)
+		doubted := c.Naming || r.prefixed() || n == 1 && looksLikeTime(digits)
 		if !doubted || issued(digits) || r.cue(n) == cardCue {
 			return n
 		}
@@ -236,12 +236,15 @@ func luhn(digits []byte) bool {
 // looksLikeTime reports whether digits begin as epoch times, compact dates and
 // padded serial numbers do.
 func looksLikeTime(digits []byte) bool {
-	return digits[0] == '1' || (digits[0] == '2' || digits[0] == '0') && digits[1] == '0'
+	epoch := digits[0] == '1' && len(digits)%3 == 1 // in milli-, micro- or nanoseconds
+	return epoch || digits[0] == '1' && digits[1] == '9' && len(digits) == 14 || (digits[0] == '2' || digits[0] == '0') && digits[1] == '0'
 }
 
 // issued reports whether a card network uses this first digit with this length.
 func issued(digits []byte) bool {
 	switch n := len(digits); digits[0] {
+	case '0':
+		return bytes.HasPrefix(digits, []byte("0604"))
 	case '1':
 		return n == 15 && bytes.HasPrefix(digits, []byte("1800"))
 	case '2':

@@ -2,6 +2,7 @@ package shape
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
 
@@ -34,7 +35,7 @@ func (r *run) phone(c Context) int {
 		return n
 	case cue == weakCue && !r.beginsStreet(n):
 		return n
-	case cue == noCue && n == r.n && !r.prefixed() && !c.Naming && (r.hasTrunk() || r.isGrouped()):
+	case cue == noCue && n == r.n && !r.prefixed() && !c.Naming && (r.hasTrunk() || r.isGrouped() || r.fillsLine()):
 		return n
 	}
 	return 0
@@ -83,13 +84,27 @@ func (r *run) hasAreaCode(n int) bool {
 // A zip code or a house number before another number has a shorter second half.
 func (r *run) hasTrunk() bool {
 	total := r.digits(r.n)
-	if r.bytes(0)[0] != '0' || r.n < 2 || r.groups[0].size() < 2 || total < 9 {
+	if r.bytes(0)[0] != '0' || r.groups[0].size() < 2 || total < 9 {
 		return false
+	}
+	if r.n == 1 { // only in a sentence: alone, it is as likely a padded id
+		return r.bytes(0)[1] != '0' && (total == 10 || total == 11) && r.start > 0 && isSpace(r.text[r.start-1])
 	}
 	if bytes.HasPrefix(r.bytes(0), []byte("00")) {
 		return r.groups[0].size() <= 5 && r.value(0) != 0 && total >= 11
 	}
-	return total <= 12 && r.groups[0].size() <= 5 && (r.n > 2 || r.groups[1].size() >= 6)
+	return total <= 12 && (r.groups[0].size() <= 5 || r.groups[0].size() == 6 && r.n == 4) && (r.n > 2 || r.groups[1].size() >= 6)
+}
+
+// fillsLine matches a number in groups on a line of its own under one that ends
+// an address or a name, as in a signature.
+func (r *run) fillsLine() bool {
+	next := at(r.text, r.groups[r.n-1].end)
+	if r.n < 2 || r.groups[1].separator != ' ' || r.digits(r.n) > 11 || at(r.text, r.start-1) != '\n' || next != 0 && next != '\r' && next != '\n' {
+		return false
+	}
+	above := bytes.TrimRight(r.text[max(0, r.start-64):r.start], "\r\n")
+	return slices.ContainsFunc(above[bytes.LastIndexByte(above, '\n')+1:], isCueByte)
 }
 
 // isGrouped matches a number laid out to be read aloud, as in 601 234 567 and
@@ -124,7 +139,7 @@ func (r *run) beforeWord(n int) bool {
 // beginsStreet matches the numbers of 3747 3911 Fourth Avenue.
 func (r *run) beginsStreet(n int) bool {
 	next := r.text[r.groups[n-1].end:]
-	return n == 2 && r.groups[1].separator == ' ' && r.beforeWord(n) && next[1] < 'a' && isLetter(at(next, 2))
+	return n == 2 && r.groups[1].separator == ' ' && r.beforeWord(n) && (next[1] < 'a' && isLetter(at(next, 2)) || next[1] >= 0x80)
 }
 
 // extension returns the length of an x123 or ext. 123 at the start of text.
@@ -178,7 +193,7 @@ var cues = func() map[string]cue {
 			office home work direct`,
 		cardCue: `card cards cc visa mastercard amex maestro credit debit`,
 		ssnCue:  `ssn ss social security tin itin taxpayer`,
-		otherCue: `order invoice ref reference id account license licence passport tracking serial zip postal amount total
+		otherCue: `order invoice ref reference id account license licence passport tracking serial zip postal postcode dl amount total
 			balance price version isbn ticket code policy sku took`,
 	} {
 		for word := range strings.FieldsSeq(list) {
@@ -208,7 +223,7 @@ func (r *run) cue(n int) cue {
 
 	from := max(0, r.start-reach)
 	before := r.text[from:r.start]
-	afterNumber := false
+	afterNumber, linked := false, true
 	for range words {
 		end := len(before)
 		for end > 0 && !isCueByte(before[end-1]) {
@@ -223,10 +238,15 @@ func (r *run) cue(n int) cue {
 		if c == weakCue && bytes.ContainsAny(r.text[from+end:r.start], "0123456789") {
 			return noCue // it spoke of that number: "the office at 12 Quay Street, 1234-567"
 		}
+		if c == otherCue && !linked {
+			return noCue // it does not name the number: "send the code to 020 7946 0958"
+		}
 		if c != noCue || len(word) == 0 {
 			return c
 		}
 		switch string(word) {
+		case "to", "on", "at", "via":
+			linked = false
 		case "my", "his", "her", "your", "our", "their", "this", "new":
 			if afterNumber { // with nothing between, "my number" is a phone's
 				return weakCue

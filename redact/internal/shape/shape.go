@@ -24,7 +24,7 @@ const Marks = "0123456789@:"
 
 // MentionsBearer reports whether text may hold a bearer token.
 func MentionsBearer(text []byte) bool {
-	return len(text) > len("bearer")+shortestBearer && bytes.Contains(text, []byte("earer "))
+	return len(text) > len("bearer")+shortestBearer && (bytes.Contains(text, []byte("earer ")) || bytes.Contains(text, []byte("EARER ")))
 }
 
 const shortestBearer = 6
@@ -288,6 +288,7 @@ func at(text []byte, i int) byte {
 }
 
 func isDigit(b byte) bool  { return b-'0' < 10 }
+func isSpace(b byte) bool  { return b == ' ' || b == '\n' }
 func isLetter(b byte) bool { return (b|0x20)-'a' < 26 }
 func isAlnum(b byte) bool  { return isLetter(b) || isDigit(b) }
 func isHex(b byte) bool    { return isDigit(b) || (b|0x20)-'a' < 6 }
