@@ -37,6 +37,8 @@ func (p *pass) readHeader(name, value string) *document {
 			return d
 		}
 	case at.hint != kind.None:
+	case (name == "X-Request-Id" || name == "X-Correlation-Id") && !p.holdsClient(d.source): // the caller's to fill, with anything
+		at.role, at.mode = at.role|field.Measure, at.mode|readable|leaf
 	case isTrace(name) && utf8.ValidString(value) && !p.holdsClient(d.source):
 		p.open--
 		return nil
@@ -49,7 +51,7 @@ func (p *pass) readHeader(name, value string) *document {
 // It is what leads from a record to the logs, and its digits can pass for a card.
 func isTrace(name string) bool {
 	switch name {
-	case "Traceparent", "B3", "X-Request-Id", "X-Correlation-Id", "X-Amzn-Trace-Id", "X-Cloud-Trace-Context":
+	case "Traceparent", "B3", "X-Amzn-Trace-Id", "X-Cloud-Trace-Context":
 		return true
 	}
 	return strings.HasPrefix(name, "X-Darkfork-") || strings.HasPrefix(name, "X-B3-")

@@ -46,7 +46,7 @@ func (s *jsonScanner) value(at place) bool {
 	}
 	start := s.i
 	ok := s.number()
-	if ok && s.wantsNumber(at) {
+	if ok && s.wantsNumber(at, s.source[start:s.i]) {
 		s.d.add(start, s.i, jsonNumber, at)
 	} else if !ok && s.i == len(s.source) && at.kind != kind.None {
 		s.d.addOpaque(start, s.i)

@@ -28,6 +28,27 @@ func TestJSONFields(t *testing.T) {
 	)
 }
 
+func TestAllBelowAToken(t *testing.T) {
+	checkBodies(t, redact.Options{}, "", "",
+		change{`{"token":{"a":"b","n":12,"type":"bearer"}}`, `{"token":{"a":"‹secret›","n":"‹secret›","type":"bearer"}}`},
+		change{`{"tokens":{"access":"a","refresh":"b","input":90}}`, `{"tokens":{"access":"‹secret›","refresh":"‹secret›","input":90}}`},
+		change{`{"code":"SplxlOBeZQQYbYSWxSbIA","vendorKey":"x9Qm27LpW0cEaaaa"}`, `{"code":"‹secret›","vendorKey":"‹secret›"}`},
+		change{in: `{"code":"invalidRequestParameter","key":"CARD_WAS_DECLINED","idempotencyKey":"x9Qm27LpW0cEaaaa"}`},
+	)
+}
+
+func TestFieldsSpelledAsMembers(t *testing.T) {
+	checkBodies(t, redact.Options{}, "", "",
+		change{`[{"fieldName":"ssn","fieldValue":"a"},{"id":"dob","val":"b"},{"type":"PASSPORT","number":"c"}]`,
+			`[{"fieldName":"ssn","fieldValue":"‹ssn›"},{"id":"dob","val":"‹birth›"},{"type":"PASSPORT","number":"‹id›"}]`},
+		change{`[{"type":"mobile","value":"5550143"},{"key":"name","value":"Mara Lindqvist"}]`, `[{"type":"mobile","value":"‹phone›"},{"key":"name","value":"‹name›"}]`},
+		// The second stands for a leg that lost the label, and must not differ in its value too.
+		change{`[{"key":"acct_no","value":12345678},{"value":12345678}]`, `[{"key":"acct_no","value":"‹account›"},{"value":"‹account›"}]`},
+		change{`[{"key":"pin","value":"100"},{"value":100}]`, `[{"key":"pin","value":"‹secret›"},{"value":100}]`},
+		change{in: `[{"key":"phone","value":400},{"key":"sessions","value":12345678},{"type":"card","value":"1500000.00"}]`},
+	)
+}
+
 func TestWhoseNameItIs(t *testing.T) {
 	checkBodies(t, redact.Options{}, "", "",
 		change{`{"patients":[{"name":"x_1"}]}`, `{"patients":[{"name":"‹name›"}]}`},
@@ -38,6 +59,11 @@ func TestWhoseNameItIs(t *testing.T) {
 		change{`{"error":"no row: name=Mara Lindqvist, id=3"}`, `{"error":"no row: name=‹name›, id=3"}`},
 		change{`{"owner":"Mara Lindqvist","author":"u_17"}`, `{"owner":"‹name›","author":"u_17"}`},
 		change{in: `{"product":{"name":"Blue Kettle"},"fund_name":"Global Growth","fileName":"Notes"}`},
+		change{`{"cardholder":"MARA","owner":"ole olsen","holder":{"first":"kari"},"shipping":"Express"}`,
+			`{"cardholder":"‹name›","owner":"‹name›","holder":{"first":"‹name›"},"shipping":"Express"}`},
+		change{`{"data":{"attributes":{"name":"Mara Lindqvist"}}}`, `{"data":{"attributes":{"name":"‹name›"}}}`},
+		change{`{"application":{"name":"Mara Lindqvist","dob":null}}`, `{"application":{"name":"‹name›","dob":null}}`},
+		change{in: `{"attributes":[{"name":"Colour","value":"red"}]}`},
 		change{in: `{"product":{"name":{"en":"Blue Kettle"}}}`},
 		change{in: `[{"name":"Blue Kettle","sku":"k1"},{"name":"report.pdf"},{"name":"Total Bond Index Fund"}]`},
 	)
@@ -48,6 +74,10 @@ func TestWhatIsComparedStays(t *testing.T) {
 		change{in: `{"amount":4111111111111111,"id":4111111111111111,"at":1766656800005,"n":1.50e+2,"users":42}`},
 		change{in: `{"address_count":2,"total_emails":3,"email_status":"sent","address_id":"a1","phone_bill":30,"capacity":9}`},
 		change{in: `{"orderId":"123456789015","price":"4111111111111111.50","version":"10.2.0.1","asOf":"2026-12-24T21:00:00+01:00"}`},
+		change{in: `{"status":42,"version":42,"year":42,"type":"42"}`},
+		change{in: `{"address":{"updatedAt":"2026-12-24T21:00:00Z"},"password_expiry":"2027-01-01","phone_bill":"30.50"}`},
+		change{`{"name":"USD Savings","currency":"USD","type":"Savings"}`, `{"name":"‹name›","currency":"USD","type":"Savings"}`},
+		change{in: `{"query":"query Q($pin: String!) { login(pin: $pin) { id } }"}`},
 		change{in: `{"a":"caf\u00e9 \/ \"x\"","b":[[],{}],"a":-0.0}`},
 	)
 }

@@ -91,9 +91,7 @@ func (s *markupScanner) tag(token html.TokenType, start, end int) []byte {
 	}
 	own := e.place
 	for _, a := range attributes {
-		if key := localName(source[a.nameStart:a.nameEnd]); isOneOf(key, "name", "key") || s.html && isOneOf(key, "id", "class", "itemprop", "type", "autocomplete") {
-			e.place = s.label(e.place, source[a.start:a.end])
-		}
+		e.place = s.label(e.place, localName(source[a.nameStart:a.nameEnd]), source[a.start:a.end])
 	}
 	e.children = s.d.newGroup(e.place)
 	for _, a := range attributes {
@@ -121,14 +119,22 @@ func (s *markupScanner) isField(name []byte) bool {
 	return m.Kind != kind.None || m.choice != 0 || m.Role.Has(field.Name|field.Person)
 }
 
-// label returns the place of an element that an attribute calls text.
-func (s *markupScanner) label(at place, text []byte) place {
-	if at.kind == kind.None && at.mode&kept == 0 {
-		if at.kind = s.meaning(text).labels(); at.kind != kind.None {
-			at.mode |= direct
-		} else if s.html && isOneOf(text, "name") {
-			at.role |= field.Name
-		}
+// label returns the place of an element that has the attribute key="text".
+func (s *markupScanner) label(at place, key, text []byte) place {
+	names := isOneOf(key, "name", "key")
+	if at.kind != kind.None || at.mode&kept != 0 ||
+		!names && !isOneOf(key, "type") && (!s.html || !isOneOf(key, "id", "class", "itemprop", "autocomplete")) {
+		return at
+	}
+	switch m := s.meaning(text); {
+	case m.labels() != kind.None && (names || s.html):
+		at.kind, at.mode = m.labels(), at.mode|direct
+	case m.labels() != kind.None: // <id type="ssn">, but not the elements below <notice type="email">
+		at.hint, at.role = m.labels(), at.role&^field.Holder
+	case isOneOf(text, "name"):
+		at.role = at.role&^field.Thing | field.Name
+	case m.Role.Has(field.Holder) && m.choice != keep && (names || !s.html): // class="card" is layout
+		at.hint, at.role = m.Kind, at.role|field.Holder
 	}
 	return at
 }

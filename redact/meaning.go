@@ -79,10 +79,22 @@ func (m meaning) labels() kind.Kind {
 	switch {
 	case m.choice == keep:
 		return kind.None
-	case m.Certain(), m.Kind == kind.Secret && m.Role.Has(field.Holder):
+	case m.Certain(), m.Kind == kind.Secret && m.Role.Has(field.Holder) && !m.Role.Has(field.Plural):
 		return m.Kind
 	case m.choice == redactField:
 		return kind.Custom
+	}
+	return kind.None
+}
+
+// suggests returns the kind that such a value has only if it looks the part.
+func (m meaning) suggests() kind.Kind {
+	switch {
+	case m.choice == keep:
+	case m.Role.Has(field.Holder):
+		return m.Kind
+	case m.Role.Has(field.Name):
+		return kind.Name
 	}
 	return kind.None
 }

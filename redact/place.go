@@ -46,6 +46,7 @@ type group struct {
 	owner    field.Role // of the name that the object stands under
 	siblings field.Role
 	label    kind.Kind // {"type": "phone", "value": …}
+	hint     kind.Kind // a label that holds only if the value looks the part: {"type": "mobile", "value": …}
 }
 
 // root returns the place at the top of a body.
@@ -88,7 +89,7 @@ func (p *pass) memberMeaning(d *document, parent place, g int32, name []byte, m 
 		at.kind, at.mode = m.Kind, at.mode|direct
 	case m.Kind != kind.None:
 		at.hint = m.Kind
-	case parent.role.Has(field.Holder) && m.Role.Has(field.Number):
+	case parent.role.Has(field.Holder) && (m.Role.Has(field.Number) || m.Role.Has(field.Key) && parent.hint == kind.Secret):
 		at.kind, at.mode = kind.First(at.kind, parent.hint), at.mode|direct
 	case parent.role.Has(field.Holder) && m.Role.Has(field.Value):
 		at.hint, at.role = parent.hint, at.role|field.Holder

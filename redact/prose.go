@@ -21,8 +21,8 @@ func (p *pass) rewriteProse(dst, text []byte, at *slot) (out []byte, changed boo
 	}
 	spans = p.echoes.Find(spans, text, echo.Search{
 		ExactCase:  at.mode&isName != 0 || at.role.Has(field.Descriptor),
-		Quantity:   at.role.Has(field.Measure | field.Version),
-		ClientOnly: at.mode&kept != 0,
+		Quantity:   at.role.Has(field.Measure|field.Version) || at.role.Has(field.Descriptor) && countDigits(text) == len(text),
+		ClientOnly: at.mode&kept != 0 || at.role.Has(field.Descriptor) && isOneWord(text),
 	})
 	if at.mode&kept == 0 {
 		if at.has&marked != 0 || shape.MentionsBearer(text) {
@@ -41,6 +41,12 @@ func (p *pass) rewriteProse(dst, text []byte, at *slot) (out []byte, changed boo
 	}
 	p.spans = spans
 	return p.replace(dst, text, spans), true
+}
+
+// isOneWord reports whether a descriptor's text is one of a fixed few, which
+// says nothing of anyone: an account called USD Savings leaves the currency be.
+func isOneWord(text []byte) bool {
+	return !slices.ContainsFunc(text, func(b byte) bool { return !isLetter(b) })
 }
 
 func (p *pass) replace(dst, text []byte, spans []kind.Span) []byte {

@@ -50,6 +50,7 @@ func TestHeaders(t *testing.T) {
 	checkHeaders(t, redact.Options{}, "42",
 		change{"Authorization: Basic bTpw", "Authorization: ‹secret›"},
 		change{"proxy-authorization: x", "proxy-authorization: ‹secret›"},
+		change{"X-Correlation-Id: m@example.com", "X-Correlation-Id: ‹email›"},
 		change{"X-Api-Key: x", "X-Api-Key: ‹secret›"},
 		change{"X-Acme-Key: x", "X-Acme-Key: ‹secret›"},
 		change{"X-Csrftoken: x", "X-Csrftoken: ‹secret›"},

@@ -32,7 +32,7 @@ func (p *pass) rewrite(dst []byte, d *document) (out []byte, changed bool) {
 // could be found, and none is.
 func (p *pass) isQuiet(d *document, s *slot) bool {
 	if s.verdict != kind.None || s.codec > plainJSON || s.has&(marked|structure|nonASCII) != 0 ||
-		s.role.Has(field.Name|field.Value) || len(p.patterns) > 0 {
+		s.role.Has(field.Name|labelled) || len(p.patterns) > 0 {
 		return false
 	}
 	text := d.source[s.start:s.end]
@@ -41,13 +41,18 @@ func (p *pass) isQuiet(d *document, s *slot) bool {
 
 func (p *pass) rewriteSlot(dst []byte, d *document, s *slot) (out []byte, changed bool) {
 	if s.codec == jsonNumber {
-		if s.verdict == kind.None {
+		if s.verdict == kind.None && len(p.agreed) == 0 {
 			return dst, false
 		}
-		return p.appendSigned(dst, s.verdict, ofNumber, plain(d.source[s.start:s.end])), true
+		value := plain(d.source[s.start:s.end])
+		k := p.finalVerdict(s, ofNumber, value)
+		if k == kind.None {
+			return dst, false
+		}
+		return p.appendSigned(dst, k, ofNumber, value), true
 	}
 	text := d.decode(s.start, s.end, s.codec)
-	if k := p.finalVerdict(s, text); k != kind.None {
+	if k := p.finalVerdict(s, ofText, text); k != kind.None {
 		return p.appendToken(dst, k, text), true
 	}
 	if s.nests {

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -45,7 +46,7 @@ func (p *pass) scanText(d *document, start, end int, at place) {
 				continue
 			}
 		case source[i] == '=' || source[i] == ':':
-			value, ok := p.labelled(d, done, i, end, at)
+			value, ok := p.valueAfter(d, done, i, end, at)
 			if !ok {
 				continue
 			}
@@ -88,14 +89,21 @@ func (p *pass) scanEmbedded(d *document, start, end int, at place) (to int, ok b
 	return end, true
 }
 
-// labelled returns the value after the = or : at source[i], if the word before
+// valueAfter returns the value after the = or : at source[i], if the word before
 // it makes it personal: password=hunter2, firstName: "Mara". Prose is full of
-// colons, so after one a bare value counts only if it is a secret or an id.
-func (p *pass) labelled(d *document, from, i, end int, parent place) (value slot, ok bool) {
+// colons, so after one a bare value counts only if it is a secret or an id, or
+// if a program wrote the label: last_name, homeAddress.
+func (p *pass) valueAfter(d *document, from, i, end int, parent place) (value slot, ok bool) {
 	source := d.source[:end]
 	name := labelBefore(source[from:i])
-	if name == nil {
+	if name == nil || isVariable(source, i) {
 		return value, false
+	}
+	if p.meaning(name).Role.Has(field.Number) { // account number: 12345678
+		end := from + bytes.LastIndex(source[from:i], name)
+		if owner := labelBefore(source[from:end]); owner != nil {
+			name = slices.Concat(owner, []byte(" "), name)
+		}
 	}
 	if m := p.meaning(name); m.Kind == kind.None && m.choice != redactField && !m.Role.Has(field.Name) {
 		return value, false
@@ -119,7 +127,11 @@ func (p *pass) labelled(d *document, from, i, end int, parent place) (value slot
 		value.end = closingQuote(source, value.start, quote)
 		return value, true
 	}
-	if source[i] == ':' {
+	if value.hint == kind.Account && countDigits(source[value.start:min(end, value.start+shortestSerial)]) == shortestSerial &&
+		!dateOrAmount.Match(source[value.start:skipUntil(source[:min(end, value.start+longestName)], value.start, space+",;)")]) {
+		value.kind = kind.Account
+	}
+	if source[i] == ':' && (value.kind == kind.None || !programmatic.Match(name)) {
 		switch kind.First(value.kind, value.hint) {
 		case kind.Secret, kind.SSN, kind.ID, kind.Account, kind.Birth, kind.Custom:
 		default:
@@ -134,6 +146,19 @@ func (p *pass) labelled(d *document, from, i, end int, parent place) (value slot
 	numeral := slices.Contains([]kind.Kind{kind.SSN, kind.ID, kind.Account, kind.Card, kind.Phone, kind.IP}, value.kind)
 	value.end = bareEnd(source, value.start, numeral)
 	return value, true
+}
+
+var (
+	programmatic = regexp.MustCompile(`_|[a-z][A-Z]`)
+	operation    = regexp.MustCompile(`^\s{0,64}(?:query|mutation|subscription)\b`)
+)
+
+// isVariable reports whether source[i] is a colon of GraphQL's that declares a
+// variable or passes one: $pin: String, pin: $pin.
+func isVariable(source []byte, i int) bool {
+	start := i - len(labelBefore(source[:i]))
+	passes := bytes.HasPrefix(source[i:], []byte(":$")) || bytes.HasPrefix(source[i:], []byte(": $"))
+	return (passes || source[i] == ':' && start > 0 && source[start-1] == '$') && operation.Match(source[:min(len(source), longestName)])
 }
 
 // labelBefore returns the name that text ends with, quoted or not, or nil.

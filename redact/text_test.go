@@ -18,6 +18,9 @@ func TestPlainText(t *testing.T) {
 		change{"Authorization: Basic bWFyYQ==\nAccept: */*", "Authorization: ‹secret›\nAccept: */*"},
 		change{"event: x\ndata: {\"dob\":\"1974\"}\n\n", "event: x\ndata: {\"dob\":\"‹birth›\"}\n\n"},
 		change{"<mara@example.com> wrote", "<‹email›> wrote"},
+		change{"lastName: Lindqvist\nhome_address: 12 Quay Street\n", "lastName: ‹name›\nhome_address: ‹address›\n"},
+		change{"Account number: 12-345 is shut; account=87654321, account=1234567.50", "Account number: ‹account› is shut; account=‹account›, account=1234567.50"},
+		change{"sent BEARER abcdefghijklmnopqrstuvwxyz", "sent BEARER ‹secret›"},
 		change{in: "Note: if a == b, the address: unknown"},
 	)
 	checkBodies(t, redact.Options{}, "", "text/plain; charset=windows-1252", change{"Jos\xe9: jos\xe9@example.com", "José: ‹email›"})
@@ -40,6 +43,9 @@ func TestXML(t *testing.T) {
 			`<title><city><![CDATA[‹address›]]></city>‹email› &amp; co</title><!-- ‹email› -->`},
 		change{`<Attribute Name="surname"><Text>L</Text></Attribute><e><key>dob</key><value>1</value></e>`,
 			`<Attribute Name="surname"><Text>‹name›</Text></Attribute><e><key>dob</key><value>‹birth›</value></e>`},
+		change{`<f name="name">Mara</f><f name="mobile">5550143</f><id type="ssn">1</id><n type="email"><day>2</day></n>`,
+			`<f name="name">‹name›</f><f name="mobile">‹phone›</f><id type="ssn">‹ssn›</id><n type="email"><day>2</day></n>`},
+		change{`<Dbtr><Nm>Mara</Nm><PstlAdr><Ctry>SE</Ctry></PstlAdr></Dbtr>`, `<Dbtr><Nm>‹name›</Nm><PstlAdr><Ctry>‹address›</Ctry></PstlAdr></Dbtr>`},
 		change{`<a>{&quot;pin&quot;:&quot;1&quot;}</a><b city="Um`, `<a>{&#34;pin&#34;:&#34;‹secret›&#34;}</a>‹opaque›`},
 		change{"<?xml version='1.0' encoding='ISO-8859-1'?><a>\xe5<city>\xe5</city></a>", "<?xml version='1.0' encoding='ISO-8859-1'?><a>å<city>‹address›</city></a>"},
 	)
@@ -52,6 +58,7 @@ func TestHTML(t *testing.T) {
 	checkBodies(t, redact.Options{}, "", "text/html",
 		change{`<p>Hi Mara<input value=Mara name=first_name><input name="q" value="x"><meta name="csrf-token" content="t">`,
 			`<p>Hi ‹name›<input value=‹name› name=first_name><input name="q" value="x"><meta name="csrf-token" content="‹secret›">`},
+		change{`<input name="account" value="12345678"><p class="card">2026</p>`, `<input name="account" value="‹account›"><p class="card">2026</p>`},
 		change{`<td class="address">12 Quay<br><b>Umeå</b></td><td>5</td>`, `<td class="address">‹address›<br><b>‹address›</b></td><td>5</td>`},
 		change{`<a href="/x?a=1&amp;dob=2">m&commat;example.com</a>`, `<a href="/x?a=1&amp;dob=‹birth›">‹email›</a>`},
 		change{`<script>if (a<b) go({"city":"x"})</script>`, `<script>if (a<b) go({"city":"‹address›"})</script>`},

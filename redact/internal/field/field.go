@@ -32,8 +32,11 @@ const (
 	Version                     // where 120.0.0.0 is not an IP address
 	Naming                      // a number here names something
 	Person                      // stands for a person, so a name below it is a person's
+	Setting                     // a Person whose value may be a choice or a program: "shipping": "Express"
+	Bag                         // a Thing that may also hold anyone's fields, as attributes does in JSON:API
 	Thing                       // stands for a thing, so a name below it is not
 	PersonSign                  // found beside a person's name
+	LifeSign                    // a PersonSign that no firm or shop has
 	ThingSign                   // found beside a thing's name
 	Name                        // a name, of a person or of a thing
 	NamePart                    // first, family: personal below a Name
@@ -69,7 +72,7 @@ func Fold(name string) string {
 // words decide: billing_address is an address, and address_count is a count.
 // It allocates, so callers cache the result.
 func Classify(name string) Field {
-	words := payload.Words(name)
+	words := spellOut(name)
 	if len(words) == 0 {
 		return Field{}
 	}
@@ -78,8 +81,10 @@ func Classify(name string) Field {
 	switch Fold(name) {
 	case "line1", "line2", "line3": // without its digit, a line could be anything's
 		f.Kind = kind.Address
+	case "shipto", "billto":
+		last = Fold(name)
 	}
-	if f == (Field{kind.Secret, Holder}) && strings.HasSuffix(last, "s") {
+	if f == (Field{kind.Secret, Holder}) && isPlural(last) {
 		f.Role |= Plural
 	}
 	if f.Kind == kind.None {
@@ -88,8 +93,12 @@ func Classify(name string) Field {
 			f.Role &^= NamePart | NameHalf | Number | Label | Value | Key // these hold only for the bare word
 			f.Role |= compound(words)
 		}
-		if f.Role.Has(Name) && len(words) > 1 {
-			f = owned(role(words[len(words)-2]))
+		if i := unqualified(words); i >= 0 && role(words[i]).Has(Name) {
+			if f.Role |= Name; i > 0 {
+				pairing := f.Role & Label
+				f = owned(role(words[i-1]))
+				f.Role |= pairing
+			}
 		}
 	}
 	if f.Kind == kind.None && !f.Role.Has(Descriptor|Measure|Name) && !aboutData[last] {
@@ -100,10 +109,13 @@ func Classify(name string) Field {
 	if f.Certain() && f.Kind != kind.Secret && f.Kind != kind.IP {
 		f.Role |= PersonSign
 	}
+	if f.Certain() && (f.Kind == kind.Birth || f.Kind == kind.SSN) {
+		f.Role |= LifeSign
+	}
 	if payload.NamesSomething(name) || roles[last].Has(Person) { // not the plural: "users": 42 is a count
 		f.Role |= Naming
 	}
-	if !strings.ContainsFunc(name, isOdd) && !slices.ContainsFunc(words, unknown) {
+	if !strings.ContainsFunc(name, isOdd) && !slices.ContainsFunc(payload.Words(name), unknown) {
 		f.Role |= Common
 	}
 	return f
@@ -112,18 +124,39 @@ func Classify(name string) Field {
 // personal looks for a personal phrase at the end of words, before any words
 // that only qualify it (phone_home, password_hash).
 func personal(words []string) Field {
-	if len(words) > 1 && (counting[words[0]] || words[0] == "number" && words[1] == "of") {
+	if len(words) > 1 && (counting[words[0]] || role(words[0]).Has(Number) && words[1] == "of" || slices.Contains(words[1:], "per")) {
 		return Field{Role: Measure}
 	}
-	for ; len(words) > 0; words = words[:len(words)-1] {
+	for numbered := false; len(words) > 0; words = words[:len(words)-1] {
+		last := words[len(words)-1]
 		if f, ok := ending(words); ok {
+			if numbered && f.Kind != kind.Secret {
+				f.Role = 0 // a card's number is what the card holds
+			}
 			return f
 		}
-		if !qualifiers[words[len(words)-1]] {
-			break
+		switch {
+		case last == "number" && len(words) > 1 && !isPlural(words[len(words)-2]): // cards_number is a count
+			numbered = true
+		case calendar[last] && mentioned(words) == kind.Birth, qualifiers[last]:
+		default:
+			return Field{}
 		}
 	}
 	return Field{}
+}
+
+// unqualified returns the index of the last word that is not a qualifier, or -1.
+func unqualified(words []string) int {
+	i := len(words) - 1
+	for i >= 0 && qualifiers[words[i]] {
+		i--
+	}
+	return i
+}
+
+func isPlural(word string) bool {
+	return strings.HasSuffix(word, "s") && !strings.HasSuffix(word, "ss")
 }
 
 func ending(words []string) (Field, bool) {
@@ -141,26 +174,29 @@ func ending(words []string) (Field, bool) {
 		if ok && (len(tail) > 5 || !unknown(head) || tail == "email") {
 			return f, true
 		}
-		if tail == "name" && role(head).Has(Person) {
-			return Field{Kind: kind.Name}, true
-		}
 	}
 	return Field{}, false
 }
 
 // compound returns what the words before the last add to a name.
 func compound(words []string) Role {
-	switch last := words[len(words)-1]; {
+	switch before, last := words[len(words)-2], words[len(words)-1]; {
 	case slices.ContainsFunc(words, func(w string) bool { return w == "amount" || w == "currency" }):
 		return Descriptor | Measure
-	case last == "agent" && words[len(words)-2] == "user":
+	case (last == "at" || last == "on" || calendar[last]) && (strings.HasSuffix(before, "ed") || before == "sent" || before == "expires"):
+		return Descriptor | Measure
+	case listing[before] && role(last).Has(Label|Value):
+		return role(last) & (Label | Value)
+	case last == "key" && !locating[before] && !role(before).Has(Thing):
+		return Key
+	case last == "agent" && before == "user":
 		return Version
 	case last == "by": // created_by, but not sort_by
-		if strings.HasSuffix(words[len(words)-2], "ed") {
+		if strings.HasSuffix(before, "ed") {
 			return Person
 		}
 	case last == "details" || last == "info" || last == "data":
-		return role(words[len(words)-2]) & (Person | Thing)
+		return role(before) & (Person | Thing | Bag)
 	}
 	return 0
 }

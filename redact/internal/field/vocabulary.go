@@ -15,12 +15,14 @@ var phrases = func() map[string]Field {
 	for f, list := range map[Field]string{
 		{Kind: kind.Name}: `firstname lastname middlename fullname givenname familyname surname forename maidenname
 			nickname legalname preferredname birthname realname fname lname username screenname loginname
-			middleinitial initials patronymic nameoncard nameonaccount embossedname namefirst namelast namemiddle`,
+			middleinitial initials patronymic nameoncard nameonaccount embossedname namefirst namelast namemiddle
+			accounttitle careof`,
 		{Kind: kind.Address}: `address addr addressline street streetname streetnumber housenumber housename apartment
-			city town suburb zip zipcode postcode postalcode pobox`,
+			city town suburb zip zipcode postcode postalcode postal pobox eircode zipplus adrs residence locality municipality thoroughfare`,
 		{Kind: kind.Birth}: `birth birthdate birthday birthtime birthyear birthmonth birthplace dateofbirth dob born bornon
-			bornat bday`,
-		{Kind: kind.SSN}: `ssn ssnnumber socialsecurity socialsecuritynumber socialsecurityno`,
+			bornat bday bdate yob`,
+		{Kind: kind.SSN}: `ssn ssnnumber socialsecurity socialsecuritynumber socialsecurityno socialsecurityid socsecnumber
+			ssnumber`,
 		{Kind: kind.ID}: `nationalid nationalidnumber nationalidentifier nationalidentitynumber nationalnumber
 			nationalinsurance nationalinsurancenumber nino socialinsurancenumber governmentid citizenid personalid
 			personalnumber personnummer idnumber idcard idcardnumber identitynumber identificationnumber documentnumber
@@ -28,26 +30,31 @@ var phrases = func() map[string]Field {
 			fiscalcode codicefiscale cpf curp dni nif bsn pesel nric aadhaar aadhaarnumber passport passportnumber
 			passportno passportid driverlicense driverslicense drivinglicense driverlicence driverslicence
 			drivinglicence licensenumber licencenumber licenseplate mrn medicalrecordnumber nhsnumber medicarenumber
-			insurancenumber`,
+			insurancenumber nationalidentity nationalregistrationnumber ninumber nin nid taxref taxreference
+			taxpayernumber fein utr cnpj cpr aadhar dlnumber iddocument identitydocument identitycard personalcode
+			residentid medicareid medicaidid`,
 		{Kind: kind.Account}: `accountnumber accountno accountnum accountnbr acctnumber acctno acctnum acctnbr
-			routingnumber sortcode bban clabe`,
+			routingnumber transitnumber aba bsb sortcode bban clabe`,
 		{Kind: kind.IBAN}: `iban ibannumber ibancode`,
 		{Kind: kind.Card}: `cardnumber cardno cardnum ccnumber ccnum primaryaccountnumber`,
 		{Kind: kind.Phone}: `phone phonenumber phoneno phonenum telephone telephonenumber tel telno telecom mobilenumber
-			mobileno mobilephone cellphone cellnumber fax faxnumber contactnumber contactno msisdn`,
-		{Kind: kind.Email}: `email emailaddress emailaddr emailid mailaddress`,
+			mobileno mobilephone cellphone cellnumber fax faxnumber contactnumber contactno msisdn
+			phn phnumber phno landline smsnumber callerid`,
+		{Kind: kind.Email}: `email emailaddress emailaddr emailid mailaddress eml`,
 		{Kind: kind.IP}:    `ip ipv ipaddress ipvaddress ipaddr remoteaddr remoteaddress forwarded forwardedfor`,
 		{Kind: kind.Secret}: `password passwd pwd passphrase passcode pin pincode otp totp cvv cvc securitycode
 			securityanswer verificationcode recoverycode backupcode apikey accesskey accesskeyid secretkey privatekey
 			signingkey encryptionkey sessionkey subscriptionkey licensekey authkey appkey secret credential
 			accesstoken refreshtoken idtoken authtoken sessionid jsessionid phpsessid sessid csrf xsrf jwt bearer
-			samlresponse assertion clientcert`,
+			samlresponse assertion clientcert token pw pswd passkey pinblock cvn csc masterkey hmackey sharedkey sshkey
+			clientkey consumerkey mfacode otpcode authcode authorizationcode accesscode resetcode cvvcode codeverifier
+			oauthverifier seedphrase recoveryphrase`,
 
-		{kind.Account, Holder}: `account acct`,
+		{kind.Account, Holder}: `account acct routing`,
 		{kind.Card, Holder}:    `card creditcard debitcard cc pan`,
-		{kind.Phone, Holder}:   `mobile cell`,
-		{kind.ID, Holder}:      `identifier license licence sin`,
-		{kind.Secret, Holder}:  `pass token authorization authentication auth session sid cookie signature sig`,
+		{kind.Phone, Holder}:   `mobile mob cell whatsapp`,
+		{kind.ID, Holder}:      `identifier license licence sin taxcode`,
+		{kind.Secret, Holder}:  `pass tokens authorization authentication auth session sid cookie signature sig`,
 	} {
 		for phrase := range strings.FieldsSeq(list) {
 			table[phrase] = f
@@ -58,7 +65,7 @@ var phrases = func() map[string]Field {
 
 // mentions make the strings of a name personal from any position in it.
 var mentions = map[string]kind.Kind{
-	"address": kind.Address, "street": kind.Address, "birth": kind.Birth, "dob": kind.Birth, "ssn": kind.SSN,
+	"address": kind.Address, "street": kind.Address, "birth": kind.Birth, "born": kind.Birth, "dob": kind.Birth, "ssn": kind.SSN,
 	"passport": kind.ID, "iban": kind.IBAN, "phone": kind.Phone, "email": kind.Email,
 	"password": kind.Secret, "secret": kind.Secret,
 }
@@ -66,10 +73,10 @@ var mentions = map[string]kind.Kind{
 var roles = func() map[string]Role {
 	table := map[string]Role{}
 	for r, list := range map[Role]string{
-		Descriptor: `status type kind use system object currency verified enabled xmlns`,
-		Descriptor | Measure: `amount total subtotal balance price fee cost count quantity qty rank
+		Descriptor: `status type kind use system object currency ccy verified enabled xmlns`,
+		Descriptor | Measure: `amount amt total subtotal balance bal price fee cost count quantity qty rank
 			created updated modified`,
-		Measure: `shares units weight rate ratio percent percentage size length limit remaining offset page index score
+		Measure: `cash shares units weight rate ratio percent percentage size length limit remaining offset page index score
 			duration ms seconds age date time timestamp at year month day expires`,
 		Version: `version build release firmware ua`,
 		Naming:  `cid uid clientid userid customerid accountid memberid sub subject sku ref reference`,
@@ -78,22 +85,26 @@ var roles = func() map[string]Role {
 			beneficiary buyer seller borrower applicant guest passenger traveler traveller driver student teacher
 			subscriber spouse partner child children parent mother father guardian dependent kin nominee trustee
 			advisor adviser doctor physician practitioner signer signatory representative director assignee reviewer
-			attendee participant debtor creditor counterparty tenant insured billing shipping profile`,
+			attendee participant debtor creditor counterparty tenant insured dbtr cdtr guarantor investor remitter originator
+			taxpayer consignee addressee requester witness attn shipto billto billing shipping profile`,
+		Setting: `billing shipping profile client driver parent child tenant contact`,
+		Bag:     `field property attribute param parameter model`,
 		Thing: `product fund security instrument holding position asset stock bond etf portfolio benchmark plan feature
 			file folder directory attachment image category tag brand model event operation service application app
 			method action package module class table column field property attribute header param parameter option
 			metric queue topic bucket domain host server cluster region country currency language role group
 			project template report job task rule coupon campaign company organization organisation bank institution
-			merchant supplier store exchange sector error exception type`,
+			merchant supplier store exchange sector error exception type status strategy scheme branch carrier`,
 		PersonSign: `gender sex age nationality`,
+		LifeSign:   `gender sex nationality`,
 		ThingSign:  `price sku symbol ticker isin cusip sedol quantity qty shares mime mimetype extension`,
-		Name:       `name`,
+		Name:       `name nm`,
 		NamePart:   `first last middle given family full text formatted prefix suffix`,
 		NameHalf:   `first last middle given family`,
-		Number:     `number num no nbr`,
-		Label:      `name key type system field label`,
-		Value:      `value`,
-		Key:        `key code`,
+		Number:     `number num no nbr nr`,
+		Label:      `name key type system field label id code`,
+		Value:      `value val`,
+		Key:        `key code access refresh`,
 	} {
 		for word := range strings.FieldsSeq(list) {
 			table[word] |= r
@@ -105,11 +116,18 @@ var roles = func() map[string]Role {
 var (
 	// qualifiers may follow a personal phrase without changing what it is.
 	qualifiers = set(`value text string str raw plain hash hashed masked encrypted formatted normalized list line info
-		details data home work business primary secondary alt old new last four digits confirm confirmation kana kanji pem`)
+		details data home work business primary secondary alt old new last four digits confirm confirmation kana kanji pem
+		en ar local latin display`)
+	// listing begin the two halves of a field that is spelled as members: fieldName and fieldValue.
+	listing = set(`field attribute property param parameter claim header id identifier document contact string`)
+	// locating come before a key that finds a thing, and opens nothing.
+	locating = set(`idempotency partition sort range row primary foreign cache object public routing lookup`)
 	// aboutData end a name that speaks of personal data and holds none, as in address_id.
 	aboutData = set(`id ids check collection validation source format policy provider template required preference`)
 	// everyday say nothing of a value, and are nobody's name.
-	everyday = set(`description title message notes items result url default`)
+	everyday = set(`description title message notes items result url default api`)
+	// calendar are the words of a date.
+	calendar = set(`date time timestamp year month day`)
 	// counting begin the name of a count, as in total_emails.
 	counting = set(`total num count max min`)
 )
