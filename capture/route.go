@@ -24,19 +24,12 @@ func routeName(template, name, method, target string) string {
 				segments[i] = "{id}"
 			}
 		}
-		route = clip(method + " " + strings.Join(segments, "/"))
+		route = payload.Clip(method+" "+strings.Join(segments, "/"), maxRoutePart)
 	}
 	if name != "" {
-		route += " " + clip(name)
+		route += " " + payload.Clip(name, maxRoutePart)
 	}
 	return route
-}
-
-func clip(text string) string {
-	if len(text) <= maxRoutePart {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxRoutePart], "") + "…"
 }
 
 // variable tells an id (42, 42.json, 9fceb02, a UUID, cus_9s6XKzkNRiz8i3, a token)

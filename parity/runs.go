@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/darkfork/darkfork/parity/internal/phrase"
+	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
@@ -78,7 +78,7 @@ func choose(runs []run, want string) (run, error) {
 func listRuns(runs []run) string {
 	names := map[string][]string{}
 	for _, r := range slices.Backward(runs) {
-		names[r.Source] = append(names[r.Source], strconv.Quote(phrase.Clip(r.Name, 100)))
+		names[r.Source] = append(names[r.Source], strconv.Quote(payload.Clip(r.Name, 100)))
 	}
 	var lists []string
 	for _, source := range []string{live, replay} {

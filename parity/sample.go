@@ -5,8 +5,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/parity/internal/delta"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
@@ -52,7 +52,7 @@ func sample(n *delta.Node, from int) string {
 	if n.Type != delta.String && len(n.Text) <= maxSample {
 		return strings.Clone(strings.ToValidUTF8(n.Text, "\ufffd"))
 	}
-	text := phrase.Clip(n.Text[from:], maxSample)
+	text := payload.Clip(n.Text[from:], maxSample)
 	if from > 0 {
 		text = "…" + text
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/parity/internal/delta"
 	"github.com/darkfork/darkfork/parity/internal/phrase"
 	"github.com/darkfork/darkfork/parity/internal/score"
@@ -130,7 +131,7 @@ func (s *settings) warnings(r run, result *Result, damageElsewhere int) []string
 	}
 	if len(r.Keys) > 1 {
 		warn("the run mixes %d redaction keys (%s), so one client can count as several: give every proxy the same key",
-			len(r.Keys), phrase.Clip(strings.Join(slices.Sorted(maps.Keys(r.Keys)), ", "), 80))
+			len(r.Keys), payload.Clip(strings.Join(slices.Sorted(maps.Keys(r.Keys)), ", "), 80))
 	}
 	for _, rule := range s.rules {
 		if rule.route == "" && ignoresBody(&rule.Rule) {

@@ -125,3 +125,9 @@ func TestFirst(t *testing.T) {
 		}
 	}
 }
+
+func TestClipCutsBetweenCharacters(t *testing.T) {
+	if got := Clip("aéé", 4); got != "aé…" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
@@ -30,7 +31,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
 		"number": phrase.Number, "count": phrase.Count, "percent": phrase.Percent, "limit": phrase.Limit,
 		"inert": inert, "value": value, "field": field, "place": place,
-		"name":  func(text string) string { return inert(phrase.Clip(text, pageText)) },
+		"name":  func(text string) string { return inert(payload.Clip(text, pageText)) },
 		"share": func(part, whole int) float64 { return float64(part) / float64(max(whole, 1)) },
 	}).Parse(pageSource))
 })

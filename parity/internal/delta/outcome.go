@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/darkfork/darkfork/internal/payload"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
 const (
@@ -109,7 +108,7 @@ func (w *Walker) appendPath(path []byte, steps []step, fold bool) []byte {
 		case len(path) > maxPath:
 			return append(path, "…"...)
 		case s.index < 0:
-			path = append(path, w.facts(phrase.Clip(s.name, maxPath)).step...)
+			path = append(path, w.facts(payload.Clip(s.name, maxPath)).step...)
 		case fold:
 			path = append(path, "[*]"...)
 		default:

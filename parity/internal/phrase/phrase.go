@@ -4,7 +4,6 @@ package phrase
 import (
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 )
@@ -38,15 +37,4 @@ func Count(n int, noun string) string {
 		noun += "s"
 	}
 	return Number(n) + " " + noun
-}
-
-// Clip cuts text to at most size bytes, between characters, and marks the cut.
-func Clip(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	for size > 0 && !utf8.RuneStart(text[size]) {
-		size--
-	}
-	return text[:size] + "…"
 }

@@ -25,9 +25,3 @@ func TestPercentNeverRoundsOntoALimit(t *testing.T) {
 		}
 	}
 }
-
-func TestClipCutsBetweenCharacters(t *testing.T) {
-	if got := phrase.Clip("aéé", 4); got != "aé…" {
-		t.Errorf("got %q", got)
-	}
-}
