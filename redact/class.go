@@ -1,6 +1,9 @@
 package redact
 
-import "github.com/darkfork/darkfork/redact/internal/shape"
+import (
+	"github.com/darkfork/darkfork/redact/internal/ascii"
+	"github.com/darkfork/darkfork/redact/internal/shape"
+)
 
 // A class is a set of facts about a byte, or about any byte of a text.
 type class uint8
@@ -65,14 +68,11 @@ func skipSpace(text []byte, i int) int {
 func countDigits(text []byte) int {
 	n := 0
 	for _, b := range text {
-		if isDigit(b) {
+		if ascii.IsDigit(b) {
 			n++
 		}
 	}
 	return n
 }
 
-func isSpace(b byte) bool  { return b <= ' ' && (b == ' ' || b == '\n' || b == '\t' || b == '\r') }
-func isDigit(b byte) bool  { return b-'0' < 10 }
-func isLetter(b byte) bool { return (b|0x20)-'a' < 26 }
-func isHex(b byte) bool    { return isDigit(b) || (b|0x20)-'a' < 6 }
+func isSpace(b byte) bool { return b <= ' ' && (b == ' ' || b == '\n' || b == '\t' || b == '\r') }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/darkfork/darkfork/redact/internal/ascii"
 )
 
 // A codec is how a format spells a value. Values are judged and signed decoded,
@@ -52,7 +54,7 @@ func (c codec) decode(dst, raw []byte) []byte {
 		b := raw[i]
 		if b == '+' && c == queryPart {
 			b = ' '
-		} else if b == '%' && i+2 < len(raw) && isHex(raw[i+1]) && isHex(raw[i+2]) {
+		} else if b == '%' && i+2 < len(raw) && ascii.IsHex(raw[i+1]) && ascii.IsHex(raw[i+2]) {
 			b, i = byte(hexValue(raw[i+1:i+3])), i+2
 		}
 		dst = append(dst, b)
@@ -135,7 +137,7 @@ func escapeJSON(dst, text []byte) []byte {
 func escapePercent(dst, text []byte, safe string) []byte {
 	const digits = "0123456789ABCDEF"
 	for _, b := range text {
-		if isLetter(b) || isDigit(b) || strings.IndexByte(safe, b) >= 0 {
+		if ascii.IsLetter(b) || ascii.IsDigit(b) || strings.IndexByte(safe, b) >= 0 {
 			dst = append(dst, b)
 		} else {
 			dst = append(dst, '%', digits[b>>4], digits[b&0xf])

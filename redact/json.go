@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/redact/internal/ascii"
 	"github.com/darkfork/darkfork/redact/internal/field"
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
@@ -183,7 +184,7 @@ func escapeSize(text []byte) int {
 	}
 	size := min(6, len(text))
 	for _, b := range text[2:size] {
-		if !isHex(b) {
+		if !ascii.IsHex(b) {
 			return 0
 		}
 	}
@@ -210,7 +211,7 @@ func (s *jsonScanner) number() bool {
 	}
 	digits := func() bool {
 		start := i
-		for i < len(source) && isDigit(source[i]) {
+		for i < len(source) && ascii.IsDigit(source[i]) {
 			i++
 		}
 		return i > start

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/redact/internal/ascii"
 	"github.com/darkfork/darkfork/redact/internal/field"
 	"github.com/darkfork/darkfork/redact/internal/kind"
 	"github.com/darkfork/darkfork/redact/internal/shape"
@@ -144,10 +145,10 @@ func (p *pass) wantsNumber(at place, number []byte) bool {
 // mayBeSerial turns most amounts away before they are respelled.
 func mayBeSerial(number []byte) bool {
 	whole := 0
-	for whole < len(number) && isDigit(number[whole]) {
+	for whole < len(number) && ascii.IsDigit(number[whole]) {
 		whole++
 	}
-	return whole >= shortestSerial || slices.ContainsFunc(number[whole:], isLetter)
+	return whole >= shortestSerial || slices.ContainsFunc(number[whole:], ascii.IsLetter)
 }
 
 func (p *pass) settleNumber(d *document, s *slot) {

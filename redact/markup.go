@@ -8,6 +8,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/redact/internal/ascii"
 	"github.com/darkfork/darkfork/redact/internal/field"
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
@@ -223,7 +224,7 @@ func isMarkup(text []byte) bool {
 	for i < len(text) && (isNameByte(text[i]) || text[i] == ':') {
 		i++
 	}
-	return isLetter(text[1]) && i < len(text) && text[i-1] != ':' && strings.IndexByte(space+"/>", text[i]) >= 0
+	return ascii.IsLetter(text[1]) && i < len(text) && text[i-1] != ':' && strings.IndexByte(space+"/>", text[i]) >= 0
 }
 
 func sniffsAsHTML(text []byte) bool {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/darkfork/darkfork/redact/internal/ascii"
 	"github.com/darkfork/darkfork/redact/internal/echo"
 	"github.com/darkfork/darkfork/redact/internal/field"
 	"github.com/darkfork/darkfork/redact/internal/kind"
@@ -46,7 +47,7 @@ func (p *pass) rewriteProse(dst, text []byte, at *slot) (out []byte, changed boo
 // isOneWord reports whether a descriptor's text is one of a fixed few, which
 // says nothing of anyone: an account called USD Savings leaves the currency be.
 func isOneWord(text []byte) bool {
-	return !slices.ContainsFunc(text, func(b byte) bool { return !isLetter(b) })
+	return !slices.ContainsFunc(text, func(b byte) bool { return !ascii.IsLetter(b) })
 }
 
 func (p *pass) replace(dst, text []byte, spans []kind.Span) []byte {
@@ -83,7 +84,7 @@ func (p *pass) findClient(spans []kind.Span, text []byte) []kind.Span {
 			return spans
 		}
 		start, end := from+i, from+i+n
-		inNumber := isDigit(text[start]) && endsInNumber(text[:start]) || isDigit(text[end-1]) && startsWithNumber(text[end:])
+		inNumber := ascii.IsDigit(text[start]) && endsInNumber(text[:start]) || ascii.IsDigit(text[end-1]) && startsWithNumber(text[end:])
 		if !inNumber && (n >= longID || p.isIntroduced(text, start)) {
 			spans = append(spans, kind.Span{Start: start, End: end, Kind: kind.Client})
 		}
@@ -93,12 +94,12 @@ func (p *pass) findClient(spans []kind.Span, text []byte) []kind.Span {
 
 func endsInNumber(text []byte) bool {
 	text = bytes.TrimSuffix(text, []byte("."))
-	return len(text) > 0 && isDigit(text[len(text)-1])
+	return len(text) > 0 && ascii.IsDigit(text[len(text)-1])
 }
 
 func startsWithNumber(text []byte) bool {
 	text = bytes.TrimPrefix(text, []byte("."))
-	return len(text) > 0 && isDigit(text[0])
+	return len(text) > 0 && ascii.IsDigit(text[0])
 }
 
 // isIntroduced reports whether text[i] is a word of its own, after one that
@@ -110,10 +111,10 @@ func (p *pass) isIntroduced(text []byte, i int) bool {
 		end--
 	}
 	start := end
-	for start > 0 && end-start < longestWord && isLetter(text[start-1]) {
+	for start > 0 && end-start < longestWord && ascii.IsLetter(text[start-1]) {
 		start--
 	}
-	if end == i || start == end || i+1 < len(text) && (isLetter(text[i+1]) || isDigit(text[i+1])) {
+	if end == i || start == end || i+1 < len(text) && (ascii.IsLetter(text[i+1]) || ascii.IsDigit(text[i+1])) {
 		return false
 	}
 	return p.meaning(text[start:end]).Role.Has(field.Person) || bytes.EqualFold(text[start:end], []byte("id"))

@@ -5,6 +5,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/darkfork/darkfork/redact/internal/ascii"
 	"github.com/darkfork/darkfork/redact/internal/echo"
 	"github.com/darkfork/darkfork/redact/internal/field"
 	"github.com/darkfork/darkfork/redact/internal/kind"
@@ -46,7 +47,7 @@ func (p *pass) remember(k kind.Kind, text []byte, c certainty) {
 		for line := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
 			line = bytes.TrimSpace(line)
 			p.rememberDistinct(k, line)
-			if bytes.Count(line, []byte(" ")) >= 2 && isDigit(line[0]) { // 12 Quay, for 12 Quay Street
+			if bytes.Count(line, []byte(" ")) >= 2 && ascii.IsDigit(line[0]) { // 12 Quay, for 12 Quay Street
 				p.rememberDistinct(k, line[:bytes.LastIndexByte(line, ' ')])
 			}
 		}

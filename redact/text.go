@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/darkfork/darkfork/redact/internal/ascii"
 	"github.com/darkfork/darkfork/redact/internal/field"
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
@@ -174,13 +175,15 @@ func labelBefore(text []byte) []byte {
 	for start > 0 && end-start < longest && isNameByte(text[start-1]) {
 		start--
 	}
-	if start == end || isDigit(text[start]) {
+	if start == end || ascii.IsDigit(text[start]) {
 		return nil
 	}
 	return text[start:end]
 }
 
-func isNameByte(b byte) bool { return isLetter(b) || isDigit(b) || b == '_' || b == '-' || b == '.' }
+func isNameByte(b byte) bool {
+	return ascii.IsLetter(b) || ascii.IsDigit(b) || b == '_' || b == '-' || b == '.'
+}
 
 func closingQuote(text []byte, i int, quote byte) int {
 	for ; i < len(text) && text[i] != quote && text[i] != '\n'; i++ {
@@ -198,9 +201,9 @@ func bareEnd(text []byte, start int, numeral bool) int {
 	lastSpace := -1
 	for i := start; i < len(text); i++ {
 		switch b := text[i]; {
-		case numeral && i > start && isDigit(text[i-1]) && endsNumeral(text[i:]):
+		case numeral && i > start && ascii.IsDigit(text[i-1]) && endsNumeral(text[i:]):
 			return i
-		case b == '(' && lastSpace == i-1 && i+1 < len(text) && !isDigit(text[i+1]): // a remark, not an area code
+		case b == '(' && lastSpace == i-1 && i+1 < len(text) && !ascii.IsDigit(text[i+1]): // a remark, not an area code
 			return lastSpace
 		case b == ' ':
 			lastSpace = i

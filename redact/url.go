@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strings"
 
+	"github.com/darkfork/darkfork/redact/internal/ascii"
 	"github.com/darkfork/darkfork/redact/internal/field"
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
@@ -157,7 +158,7 @@ func urlStart(text []byte, from, i int) int {
 		return -1
 	}
 	start := i
-	for start > from && i-start < longestScheme && isLetter(text[start-1]) {
+	for start > from && i-start < longestScheme && ascii.IsLetter(text[start-1]) {
 		start--
 	}
 	return start

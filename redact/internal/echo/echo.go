@@ -10,6 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/darkfork/darkfork/redact/internal/ascii"
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
 
@@ -137,7 +138,7 @@ func (s *Set) longest(text []byte, w word, how Search) (best kind.Span) {
 func isFigure(text []byte, start, end int, quantity bool) bool {
 	digits := 0
 	for _, b := range text[start:end] {
-		if isDigit(b) {
+		if ascii.IsDigit(b) {
 			digits++
 		} else if b > '9' {
 			return false
@@ -145,7 +146,7 @@ func isFigure(text []byte, start, end int, quantity bool) bool {
 	}
 	short := digits < shortNumeral
 	ties := func(mark, beyond int) bool {
-		if beyond < 0 || beyond >= len(text) || !isDigit(text[beyond]) {
+		if beyond < 0 || beyond >= len(text) || !ascii.IsDigit(text[beyond]) {
 			return false
 		}
 		b := text[mark]
@@ -203,12 +204,10 @@ func next(text []byte, i int) word {
 
 var isAlnum = func() (table [256]bool) {
 	for b := range byte(utf8.RuneSelf) {
-		table[b] = (b|0x20)-'a' < 26 || isDigit(b)
+		table[b] = ascii.IsLetter(b) || ascii.IsDigit(b)
 	}
 	return table
 }()
-
-func isDigit(b byte) bool { return b-'0' < 10 }
 
 func isUnspaced(r rune) bool {
 	return r >= 0x0e00 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai)

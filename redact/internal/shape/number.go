@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"unicode/utf8"
 
+	"github.com/darkfork/darkfork/redact/internal/ascii"
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
 
@@ -32,8 +33,8 @@ func number(text []byte, start int, c Context) kind.Span {
 		return kind.Span{}
 	}
 	before := at(text, start-1)
-	continues := isDigit(at(text, start-2)) && isDigit(text[start])
-	if continues && before == '.' || r.plus && isDigit(before) {
+	continues := ascii.IsDigit(at(text, start-2)) && ascii.IsDigit(text[start])
+	if continues && before == '.' || r.plus && ascii.IsDigit(before) {
 		return kind.Span{} // a fraction, a sum or a time zone
 	}
 	if !c.Version && r.isIPv4() {
@@ -77,7 +78,7 @@ func (r *run) read() {
 				r.plus, i = true, i+1
 			}
 		}
-		for g.start = i; isDigit(at(r.text, i)); {
+		for g.start = i; ascii.IsDigit(at(r.text, i)); {
 			i++
 		}
 		if g.end = i; g.size() == 0 || g.bracketed && (at(r.text, i) != ')' || g.size() > 5) {
@@ -112,8 +113,8 @@ func separatorAt(text []byte) (separator byte, size int) {
 func (r *run) trim() {
 	last := r.groups[r.n-1]
 	next := at(r.text, last.end)
-	if last.bracketed || isLetter(next) && extension(r.text[last.end:]) == 0 ||
-		next == ':' && last.size() <= 2 && isDigit(at(r.text, last.end+1)) {
+	if last.bracketed || ascii.IsLetter(next) && extension(r.text[last.end:]) == 0 ||
+		next == ':' && last.size() <= 2 && ascii.IsDigit(at(r.text, last.end+1)) {
 		r.n--
 	}
 }
@@ -169,7 +170,7 @@ func (r *run) endsAfter(n int) bool { return n == r.n || r.groups[n].separator =
 // prefixed reports whether the run is the tail of an id, as in ORD-123 or #123.
 func (r *run) prefixed() bool {
 	before := at(r.text, r.start-1)
-	return before == '#' || (before == '-' || before == '_') && isLetter(at(r.text, r.start-2))
+	return before == '#' || (before == '-' || before == '_') && ascii.IsLetter(at(r.text, r.start-2))
 }
 
 func (r *run) isIPv4() bool {
@@ -181,7 +182,7 @@ func (r *run) isIPv4() bool {
 			return false
 		}
 	}
-	return !isLetter(at(r.text, r.groups[3].end))
+	return !ascii.IsLetter(at(r.text, r.groups[3].end))
 }
 
 func (r *run) isDate() bool {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+
+	"github.com/darkfork/darkfork/redact/internal/ascii"
 )
 
 // A phone number has at most 15 digits (ITU E.164), here with room for the
@@ -59,7 +61,7 @@ func (r *run) isAmount(n int) bool {
 	if at(r.text, r.start-1) == '$' || at(r.text, last.end) == '%' {
 		return true
 	}
-	if at(r.text, last.end) == ',' && last.size() == 3 && isDigit(at(r.text, last.end+1)) {
+	if at(r.text, last.end) == ',' && last.size() == 3 && ascii.IsDigit(at(r.text, last.end+1)) {
 		return true
 	}
 	if last.separator != '.' || n > 2 && r.groups[n-2].separator == '.' {
@@ -133,13 +135,13 @@ func (r *run) isGrouped() bool {
 func (r *run) beforeWord(n int) bool {
 	end := r.groups[n-1].end
 	next := at(r.text, end+1)
-	return at(r.text, end) == ' ' && (isLetter(next) || next >= 0x80)
+	return at(r.text, end) == ' ' && (ascii.IsLetter(next) || next >= 0x80)
 }
 
 // beginsStreet matches the numbers of 3747 3911 Fourth Avenue.
 func (r *run) beginsStreet(n int) bool {
 	next := r.text[r.groups[n-1].end:]
-	return n == 2 && r.groups[1].separator == ' ' && r.beforeWord(n) && (next[1] < 'a' && isLetter(at(next, 2)) || next[1] >= 0x80)
+	return n == 2 && r.groups[1].separator == ' ' && r.beforeWord(n) && (next[1] < 'a' && ascii.IsLetter(at(next, 2)) || next[1] >= 0x80)
 }
 
 // extension returns the length of an x123 or ext. 123 at the start of text.
@@ -162,7 +164,7 @@ func extension(text []byte) int {
 		return 0
 	}
 	start := i
-	for i-start < 6 && isDigit(at(text, i)) {
+	for i-start < 6 && ascii.IsDigit(at(text, i)) {
 		i++
 	}
 	if i == start || isAlnum(at(text, i)) {
@@ -213,7 +215,7 @@ func (r *run) cue(n int) cue {
 		end++
 	}
 	stop := end
-	for stop-end < len(buffer) && isLetter(at(r.text, stop)) {
+	for stop-end < len(buffer) && ascii.IsLetter(at(r.text, stop)) {
 		stop++
 	}
 	switch string(lower(buffer[:0], r.text[end:stop])) {
@@ -257,11 +259,11 @@ func (r *run) cue(n int) cue {
 	return noCue
 }
 
-func isCueByte(b byte) bool { return isLetter(b) || b >= 0x80 }
+func isCueByte(b byte) bool { return ascii.IsLetter(b) || b >= 0x80 }
 
 func lower(dst, word []byte) []byte {
 	for _, b := range word {
-		if isLetter(b) {
+		if ascii.IsLetter(b) {
 			b |= 0x20
 		}
 		dst = append(dst, b)

@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/darkfork/darkfork/redact/internal/ascii"
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
 
@@ -70,16 +71,16 @@ func word(text []byte, start, end int, c Context) kind.Span {
 		}
 	}
 	switch w := text[start:end]; {
-	case isDigit(w[0]):
+	case ascii.IsDigit(w[0]):
 		return number(text, start, c)
 	case len(w) < 4:
-	case isDigit(w[2]) && isDigit(w[3]) && !isDigit(w[1]):
+	case ascii.IsDigit(w[2]) && ascii.IsDigit(w[3]) && !ascii.IsDigit(w[1]):
 		return iban(text, start)
 	case startsJWT(w):
 		return jwt(text, start)
 	case len(w) == 6 && w[0]|0x20 == 'b' && bytes.EqualFold(w, []byte("bearer")):
 		return bearer(text, end)
-	case isDigit(w[len(w)-1]): // card4111…, tel202…
+	case ascii.IsDigit(w[len(w)-1]): // card4111…, tel202…
 		var buffer [16]byte
 		letters := bytes.TrimRight(w, "0123456789")
 		if len(letters) <= len(buffer) {
@@ -103,7 +104,7 @@ func email(text []byte, sign, domain int) kind.Span {
 		} else if r != '-' && r != '_' && !isWordRune(r) {
 			break
 		}
-		if i += size; dot > 0 && i-dot > 2 && !isDigit(text[dot+1]) && isWordRune(r) {
+		if i += size; dot > 0 && i-dot > 2 && !ascii.IsDigit(text[dot+1]) && isWordRune(r) {
 			end = i
 		}
 	}
@@ -129,9 +130,9 @@ func ipv6(text []byte, start int) kind.Span {
 	for ; end < len(text) && end-start < longest; end++ {
 		if b := text[end]; b == ':' {
 			colons++
-		} else if isDigit(b) {
+		} else if ascii.IsDigit(b) {
 			digits++
-		} else if !isHex(b) && b != '.' {
+		} else if !ascii.IsHex(b) && b != '.' {
 			break
 		}
 	}
@@ -153,7 +154,7 @@ func ipv6(text []byte, start int) kind.Span {
 func iban(text []byte, start int) kind.Span {
 	const shortest, longest = 15, 34
 	var span kind.Span
-	remainder, length, digits, hex := 0, 4, 2, isHex(text[start]) && isHex(text[start+1])
+	remainder, length, digits, hex := 0, 4, 2, ascii.IsHex(text[start]) && ascii.IsHex(text[start+1])
 	for i := start + 4; length < longest; i++ {
 		if b := at(text, i); b == ' ' || b == '-' {
 			i++
@@ -162,8 +163,8 @@ func iban(text []byte, start int) kind.Span {
 		if !isAlnum(b) {
 			break
 		}
-		remainder, length, hex = mod97(remainder, b), length+1, hex && isHex(b)
-		if isDigit(b) {
+		remainder, length, hex = mod97(remainder, b), length+1, hex && ascii.IsHex(b)
+		if ascii.IsDigit(b) {
 			digits++
 		}
 		// No IBAN is 32 hex digits, and one such id in 97 would pass for one.
@@ -182,7 +183,7 @@ func iban(text []byte, start int) kind.Span {
 }
 
 func mod97(remainder int, b byte) int {
-	if isDigit(b) {
+	if ascii.IsDigit(b) {
 		return (remainder*10 + int(b-'0')) % 97
 	}
 	return (remainder*100 + int((b|0x20)-'a') + 10) % 97
@@ -222,7 +223,7 @@ func bearer(text []byte, after int) kind.Span {
 	end, word := start, true
 	for ; end < len(text) && (isBase64(text[end]) || bytes.IndexByte([]byte(".~+/="), text[end]) >= 0); end++ {
 		b := text[end]
-		word = word && ('a' <= b && b <= 'z' || end == start && isLetter(b) || b == '.' && !isAlnum(at(text, end+1)))
+		word = word && ('a' <= b && b <= 'z' || end == start && ascii.IsLetter(b) || b == '.' && !isAlnum(at(text, end+1)))
 	}
 	for end > start && text[end-1] == '.' {
 		end--
@@ -256,7 +257,7 @@ func cutLayout(text []byte, layout string) (rest []byte, ok bool) {
 		return nil, false
 	}
 	for i, b := range text[:len(layout)] {
-		if b != layout[i] && (layout[i] != '0' || !isDigit(b)) {
+		if b != layout[i] && (layout[i] != '0' || !ascii.IsDigit(b)) {
 			return nil, false
 		}
 	}
@@ -272,7 +273,7 @@ func isUUID(text []byte) bool {
 		return false
 	}
 	for i, b := range text[:len(uuid)] {
-		if uuid[i] == '-' && b != '-' || uuid[i] == 'x' && !isHex(b) {
+		if uuid[i] == '-' && b != '-' || uuid[i] == 'x' && !ascii.IsHex(b) {
 			return false
 		}
 	}
@@ -287,11 +288,8 @@ func at(text []byte, i int) byte {
 	return 0
 }
 
-func isDigit(b byte) bool  { return b-'0' < 10 }
 func isSpace(b byte) bool  { return b == ' ' || b == '\n' }
-func isLetter(b byte) bool { return (b|0x20)-'a' < 26 }
-func isAlnum(b byte) bool  { return isLetter(b) || isDigit(b) }
-func isHex(b byte) bool    { return isDigit(b) || (b|0x20)-'a' < 6 }
+func isAlnum(b byte) bool  { return ascii.IsLetter(b) || ascii.IsDigit(b) }
 func isBase64(b byte) bool { return isAlnum(b) || b == '-' || b == '_' }
 
 func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r) }
