@@ -23,9 +23,7 @@ type exchange struct {
 	in      *http.Request
 	upload  *upload // nil if the request has no body
 	peer    string  // the client's address, for X-Forwarded-For
-	length  int64   // the request's Content-Length, or -1
-	trailer http.Header
-	upgrade string // the protocol that the client asks to switch to, if any
+	upgrade string  // the protocol that the client asks to switch to, if any
 
 	route    *route // nil if none matches
 	captures []capturedValue
@@ -49,7 +47,7 @@ type exchange struct {
 }
 
 func (p *Proxy) newExchange(r *http.Request, trusted bool) *exchange {
-	x := &exchange{proxy: p, in: r, peer: peer(r), length: r.ContentLength, trailer: r.Trailer, upgrade: upgrade(r.Header)}
+	x := &exchange{proxy: p, in: r, peer: peer(r), upgrade: upgrade(r.Header)}
 	x.pair.Time = time.Now()
 	x.pair.Request = capture.Request{Method: r.Method, URL: rawTarget(r.URL), Header: endToEnd(r)}
 	if trusted {
@@ -77,13 +75,18 @@ func (p *Proxy) mayFork(x *exchange) bool {
 	return !stream && (x.read || !p.readsOnly) && (x.route == nil || x.route.fork)
 }
 
+// hasNoBody reports whether an answer is empty, whatever length it declares.
+func (x *exchange) hasNoBody(res *http.Response) bool {
+	return x.pair.Request.Method == http.MethodHead || res.Body == http.NoBody
+}
+
 func (x *exchange) begin() {
 	x.forked = true
 	x.halves.Store(1)
 	x.shadowCtx, x.stopShadows = context.WithCancel(x.proxy.legsCtx)
 	x.account.limits, x.account.overdraw = x.proxy.limits, x.patient
 	x.account.charge(len(x.pair.Request.URL) + payload.HeaderSize(x.pair.Request.Header))
-	x.requestBody = x.newBuffer(x.pair.Request.Header, x.length)
+	x.requestBody = x.newBuffer(x.pair.Request.Header, x.in.ContentLength)
 }
 
 // end runs once both halves have ended, so it may touch everything.

@@ -181,7 +181,7 @@ func (l *leg) leadsTo(listener net.Addr) bool {
 	return ip.Equal(own.IP) || own.IP.IsUnspecified() && ip.IsLoopback()
 }
 
-// request is what the client sent, as it goes down l, less its body.
+// request is what the client sent, as it goes down l, less its body's bytes.
 func (x *exchange) request(ctx context.Context, l *leg, target string) *http.Request {
 	h := make(http.Header, len(x.pair.Request.Header)+4)
 	maps.Copy(h, x.pair.Request.Header)
@@ -204,5 +204,8 @@ func (x *exchange) request(ctx context.Context, l *leg, target string) *http.Req
 	}
 	r := http.Request{Method: x.pair.Request.Method, URL: l.url(target), Host: h.Get("Host"), Header: h}
 	delete(h, "Host")
+	if x.upload != nil {
+		r.ContentLength, r.Trailer = x.upload.length, x.upload.trailer
+	}
 	return r.WithContext(ctx)
 }

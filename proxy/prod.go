@@ -36,8 +36,7 @@ func (x *exchange) forward(w http.ResponseWriter) {
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out = x.request(ctx, x.proxy.prod, x.pair.Request.URL)
 			if x.upload != nil {
-				r.Out.Body, r.Out.ContentLength, r.Out.Trailer = x.upload, x.length, x.trailer
-				r.Out.GetBody = x.upload.rewindable(&a.attempt.multiplexed)
+				r.Out.Body, r.Out.GetBody = x.upload, x.upload.rewindable(&a.attempt.multiplexed)
 			}
 		},
 		Transport:      a,
@@ -107,7 +106,7 @@ func (a *prodAnswer) arrived(res *http.Response) error {
 	}
 	x.pair.Prod.Status, x.pair.Prod.Header = res.StatusCode, res.Header
 	x.account.charge(payload.HeaderSize(res.Header))
-	if a.left = res.ContentLength; x.pair.Request.Method == http.MethodHead || res.Body == http.NoBody {
+	if a.left = res.ContentLength; x.hasNoBody(res) {
 		a.left = 0
 	}
 	x.prodBody = x.newBuffer(res.Header, a.left)

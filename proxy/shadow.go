@@ -81,7 +81,6 @@ func (x *exchange) send(ctx context.Context, try *attempt, l *leg, target string
 		body := x.requestBody.data
 		r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 		r.Body, _ = r.GetBody()
-		r.ContentLength, r.Trailer = x.length, x.trailer
 	}
 	res, err := l.transport.RoundTrip(r)
 	if err != nil {
@@ -94,7 +93,7 @@ func (x *exchange) send(ctx context.Context, try *attempt, l *leg, target string
 
 	removeHopByHop(res.Header)
 	x.account.charge(payload.HeaderSize(res.Header))
-	if r.Method == http.MethodHead || res.Body == http.NoBody {
+	if x.hasNoBody(res) {
 		return capture.Leg{Status: res.StatusCode, Header: res.Header}, nil
 	}
 	body := x.newBuffer(res.Header, res.ContentLength)

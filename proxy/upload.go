@@ -34,6 +34,7 @@ var (
 // it in a goroutine of its own, which can outlast production's answer.
 type upload struct {
 	body    io.Reader
+	length  int64         // -1 if it is not declared
 	trailer http.Header   // filled in by the last read
 	passed  chan struct{} // closed after the last byte
 
@@ -55,7 +56,7 @@ type upload struct {
 }
 
 func newUpload(r *http.Request) *upload {
-	u := &upload{body: r.Body, trailer: r.Trailer, passed: make(chan struct{})}
+	u := &upload{body: r.Body, length: r.ContentLength, trailer: r.Trailer, passed: make(chan struct{})}
 	if httpguts.HeaderValuesContainsToken(r.Header["Expect"], "100-continue") {
 		u.expects, u.woken = true, make(chan struct{}, 1)
 	}
