@@ -13,7 +13,7 @@ import (
 )
 
 // maxFileSize is where a file is closed and the next begun, which keeps files
-// small enough to copy, and lets a reader share them out among its cores.
+// small enough to copy.
 const maxFileSize = 256 << 20
 
 // Folder returns the Sink of a local lake. It writes DIR/YYYY/MM/DD/HH/ID.ndjson
