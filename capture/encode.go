@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strconv"
@@ -27,11 +28,13 @@ func appendHead(b []byte, kind, id string, at time.Time, run string) []byte {
 
 func (r *Recorder) appendPair(b []byte, p *Pair) []byte {
 	ready := r.prepare(p)
-	run := p.Run
-	if run == "" {
-		run = r.run
+	b = appendHead(b, "pair", p.ID, p.Time, cmp.Or(p.Run, r.run))
+	if p.Source == Replay {
+		b = appendText(b, "source", Replay)
 	}
-	b = appendHead(b, "pair", p.ID, p.Time, run)
+	if p.Attempts > 0 {
+		b = appendInt(b, "attempts", int64(p.Attempts))
+	}
 	b = appendText(b, "key", r.redactor.Fingerprint())
 	b = appendText(b, "client", ready.client)
 	b = appendText(b, "route", ready.route)

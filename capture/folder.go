@@ -1,12 +1,12 @@
 package capture
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/oklog/ulid/v2"
@@ -22,6 +22,7 @@ const maxFileSize = 256 << 20
 func Folder(dir string) Sink { return &folder{dir: dir} }
 
 type folder struct {
+	sync.Mutex
 	dir  string
 	file *os.File // nil between files
 	info os.FileInfo
@@ -37,12 +38,15 @@ type folder struct {
 // tallySpare is the blank space after a tally, enough for its totals to grow.
 const tallySpare = 64
 
-var tallyStart = fmt.Appendf(nil, `{"v":%d,"kind":"tally"`, Version)
-
 func (f *folder) Write(_ context.Context, lines []byte) error {
-	if !bytes.HasPrefix(lines, tallyStart) {
-		return f.append(lines)
-	}
+	f.Lock()
+	defer f.Unlock()
+	return f.append(lines)
+}
+
+func (f *folder) WriteTally(_ context.Context, lines []byte) error {
+	f.Lock()
+	defer f.Unlock()
 	// A full disk must not keep the count of what it cost out of the lake. Totals
 	// only grow, so a new tally can take the place of the last one.
 	room := len(lines) + tallySpare
@@ -119,12 +123,27 @@ func (f *folder) open(hour string) error {
 func (f *folder) closeFile() error {
 	file := f.file
 	f.file = nil
-	return file.Close()
+	return errors.Join(file.Sync(), file.Close())
+}
+
+func (f *folder) Flush(context.Context) error {
+	f.Lock()
+	file := f.file
+	f.Unlock()
+	if file == nil {
+		return nil
+	}
+	if err := file.Sync(); !errors.Is(err, os.ErrClosed) { // or else closing has synced it
+		return err
+	}
+	return nil
 }
 
 func (f *folder) Close(context.Context) error {
+	f.Lock()
+	defer f.Unlock()
 	if f.file == nil {
 		return nil
 	}
-	return errors.Join(f.file.Sync(), f.closeFile())
+	return f.closeFile()
 }

@@ -7,6 +7,12 @@ const Version = 1
 // Unidentified is the one client that stands for all requests with no id.
 const Unidentified = "(unidentified)"
 
+// The sources of a pair.
+const (
+	Live   = "live"
+	Replay = "replay"
+)
+
 // A Failure says why a leg has no answer.
 type Failure string
 

@@ -19,11 +19,23 @@ type Pair struct {
 	Time time.Time // when the request arrived
 	Run  string    // empty means the Recorder's run
 
+	// Source is Replay, or else the pair is live. Attempts, unless zero, is how
+	// often a replay sent the request to get this pair.
+	Source   string
+	Attempts int
+
 	// Client is the client's real id. Empty means Unidentified.
 	Client string
 	// Route is the template that the request matched, such as
 	// "GET /clients/{client}". Empty means one is made from the redacted URL.
 	Route string
+	// Template, for a request with no Route, is the path and query that a replay
+	// filled in, such as "/clients/{client}?at={date}". Its placeholders are
+	// redacted as fields of those names, and the route has them as {id}.
+	Template string
+	// Secrets are credentials that the request carries, to be redacted wherever
+	// they stand.
+	Secrets []string
 	// Name tells apart operations that share a Route. It comes from the request,
 	// so it is redacted.
 	Name string

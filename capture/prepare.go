@@ -2,6 +2,7 @@ package capture
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"net/http"
 	"strings"
@@ -48,6 +49,7 @@ func (r *Recorder) prepare(p *Pair) prepared {
 
 	x := redact.Exchange{Client: p.Client, Name: p.Name, Messages: make([]redact.Message, len(messages))}
 	_, x.Template, _ = strings.Cut(p.Route, " ")
+	x.Template = cmp.Or(x.Template, p.Template)
 	for i := range messages {
 		m, prod := &messages[i], &messages[ofProd]
 		m.same = i > ofProd && len(m.Body) > 0 && m.Opaque == prod.Opaque && bytes.Equal(m.Body, prod.Body)
@@ -63,7 +65,7 @@ func (r *Recorder) prepare(p *Pair) prepared {
 	if out.client = x.Client; out.client == "" {
 		out.client = Unidentified
 	}
-	out.route = routeName(p.Route, x.Name, p.Request.Method, messages[ofRequest].URL)
+	out.route = routeName(p.Route, x.Name, p.Request.Method, cmp.Or(p.Template, messages[ofRequest].URL))
 	return out
 }
 

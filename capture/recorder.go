@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/oklog/ulid/v2"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/darkfork/darkfork/internal/logs"
 	"github.com/darkfork/darkfork/redact"
@@ -24,6 +25,10 @@ const (
 	// The queue rides out a slow disk for about a second of heavy traffic.
 	maxQueuedPairs = 8192
 	maxQueuedBytes = 64 << 20
+
+	// A caller that waits needs only enough to keep the workers busy.
+	maxSubmittedPairs = 1024
+	maxSubmittedBytes = 16 << 20
 )
 
 // Options configure a Recorder. Sink and Redactor are required.
@@ -50,29 +55,52 @@ type Recorder struct {
 	process  string
 	maxBody  int
 
-	sink     Sink
-	sinkTurn sync.Mutex
-	sinkCtx  context.Context // ends when Close gives up
-	abandon  context.CancelFunc
-	done     chan struct{} // closed after the final tally
-	late     atomic.Bool   // Close has run out of time
-	closeErr error
+	sink       Sink
+	sinkTurn   *semaphore.Weighted
+	sinkClosed bool            // guarded by sinkTurn
+	sinkCtx    context.Context // ends when Close gives up
+	abandon    context.CancelFunc
+	done       chan struct{} // closed after the final tally
+	late       atomic.Bool   // Close has run out of time
+	closeErr   error
 
 	gate        sync.RWMutex // keeps senders off a closed queue
 	closed      bool
 	queue       chan queued
-	queuedBytes atomic.Int64
+	queuedBytes atomic.Int64        // of Record's pairs
+	room        *semaphore.Weighted // for Submit's
+	round       *round              // guarded by gate
 
 	seen, notForked, recorded, dropped atomic.Int64
 	queueFull, sinkFailed, panicked    *logs.Alarm
 }
 
 type queued struct {
-	pair *Pair
-	size int64
+	pair  *Pair
+	size  int64
+	round *round // nil unless it came through Submit
+}
+
+// release gives back the room that q took in the queue.
+func (r *Recorder) release(q queued) {
+	if q.round != nil {
+		r.room.Release(q.size)
+	} else {
+		r.queuedBytes.Add(-q.size)
+	}
 }
 
 var runName = regexp.MustCompile(`^[^\pC]{0,128}$`)
+
+func checkRun(name string) error {
+	switch {
+	case name == Live || name == Replay:
+		return fmt.Errorf("run: %q would mean the newest %[1]s run when scoring: choose another name", name)
+	case !runName.MatchString(name):
+		return fmt.Errorf("run: %q is not a name: use at most 128 printable characters", name)
+	}
+	return nil
+}
 
 // NewRecorder starts a Recorder. Close it to store what is still queued.
 func NewRecorder(o Options) (*Recorder, error) {
@@ -81,15 +109,15 @@ func NewRecorder(o Options) (*Recorder, error) {
 		return nil, errors.New("a recorder needs a Sink and a Redactor")
 	case o.MaxBody < 0:
 		return nil, errors.New("max_body is negative: give a size such as 4MiB")
-	case o.Run == "live" || o.Run == "replay":
-		return nil, fmt.Errorf("run: %q would mean the newest %[1]s run when scoring: choose another name", o.Run)
-	case !runName.MatchString(o.Run):
-		return nil, fmt.Errorf("run: %q is not a name: use at most 128 printable characters", o.Run)
+	}
+	if err := checkRun(o.Run); err != nil {
+		return nil, err
 	}
 	logger := cmp.Or(o.Logger, slog.Default())
 	r := &Recorder{
 		redactor: o.Redactor, run: o.Run, process: ulid.Make().String(), maxBody: cmp.Or(o.MaxBody, defaultMaxBody),
-		sink: o.Sink, done: make(chan struct{}), queue: make(chan queued, maxQueuedPairs),
+		sink: o.Sink, sinkTurn: semaphore.NewWeighted(1), room: semaphore.NewWeighted(maxSubmittedBytes), round: new(round),
+		done: make(chan struct{}), queue: make(chan queued, maxQueuedPairs),
 		queueFull: logs.NewAlarm(logger), sinkFailed: logs.NewAlarm(logger), panicked: logs.NewAlarm(logger),
 	}
 	r.sinkCtx, r.abandon = context.WithCancel(context.Background())
@@ -108,7 +136,7 @@ func (r *Recorder) Record(p *Pair) {
 	size := p.size()
 	// One pair may be larger than the whole bound, if it is alone.
 	before := r.queuedBytes.Add(size) - size
-	if (before == 0 || before+size <= maxQueuedBytes) && r.enqueue(queued{p, size}) {
+	if (before == 0 || before+size <= maxQueuedBytes) && r.enqueue(queued{pair: p, size: size}) {
 		return
 	}
 	r.queuedBytes.Add(-size)

@@ -44,6 +44,9 @@ func (s *shelf) Write(ctx context.Context, lines []byte) error {
 	return s.err
 }
 
+func (s *shelf) WriteTally(ctx context.Context, line []byte) error { return s.Write(ctx, line) }
+
+func (*shelf) Flush(context.Context) error { return nil }
 func (*shelf) Close(context.Context) error { return nil }
 
 func (s *shelf) fail(err error) {

@@ -32,10 +32,10 @@ func routeName(template, name, method, target string) string {
 	return route
 }
 
-// variable tells an id (42, 42.json, 9fceb02, a UUID, cus_9s6XKzkNRiz8i3, a token)
-// from a word that happens to hold a digit (v2, oauth2, sha256).
+// variable tells an id (42, 42.json, 9fceb02, a UUID, cus_9s6XKzkNRiz8i3, a token,
+// a placeholder) from a word that happens to hold a digit (v2, oauth2, sha256).
 func variable(segment string) bool {
-	if payload.HasToken(segment) {
+	if payload.HasToken(segment) || strings.Contains(segment, "{") {
 		return true
 	}
 	if plain, err := url.PathUnescape(segment); err == nil {

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"context"
 	"errors"
 	"runtime/debug"
 	"sync"
@@ -36,7 +37,7 @@ func (r *Recorder) store(workers int) {
 	if opened := r.keepTally(drained); opened || r.Tally().Seen > 0 {
 		r.closeErr = r.writeTally(r.Tally(), true)
 	}
-	r.closeErr = errors.Join(r.closeErr, r.sink.Close(r.sinkCtx))
+	r.closeErr = errors.Join(r.closeErr, r.closeSink())
 	close(r.done)
 }
 
@@ -62,68 +63,89 @@ func (r *Recorder) keepTally(until <-chan struct{}) (storedOne bool) {
 }
 
 func (r *Recorder) writeTally(t Tally, final bool) error {
-	return r.write(r.appendTally(nil, ulid.Make().String(), time.Now(), t, final), 0)
+	line := r.appendTally(nil, ulid.Make().String(), time.Now(), t, final)
+	return r.write(r.sink.WriteTally, line, 0)
+}
+
+// A batch is encoded pairs on their way to the Sink.
+type batch struct {
+	lines  []byte
+	rounds []*round // one for each pair
 }
 
 // work encodes pairs into batches until the queue is closed and empty.
 func (r *Recorder) work() {
-	var batch []byte
-	var pairs int64
+	var b batch
 	age := time.NewTimer(batchAge)
-	flush := func() {
-		age.Stop()
-		if pairs > 0 {
-			_ = r.write(batch, pairs) // write counts and logs its error
-		}
-		if batch, pairs = batch[:0], 0; cap(batch) > 4*batchBytes {
-			batch = nil // one huge pair must not keep its buffer for good
-		}
-	}
-	defer flush()
+	defer r.send(&b)
 	for {
 		select {
 		case q, open := <-r.queue:
 			if !open {
 				return
 			}
-			if r.late.Load() {
+			if err := r.add(&b, q); err != nil {
 				r.dropped.Add(1)
-			} else if longer, ok := r.tryAppend(batch, q.pair); ok {
-				if batch, pairs = longer, pairs+1; pairs == 1 {
-					age.Reset(batchAge)
-				}
+				q.round.settle(err)
+			} else if len(b.rounds) == 1 {
+				age.Reset(batchAge)
 			}
-			r.queuedBytes.Add(-q.size)
-			if len(batch) >= batchBytes {
-				flush()
+			r.release(q)
+			if len(b.lines) >= batchBytes {
+				r.send(&b)
 			}
 		case <-age.C:
-			flush()
+			r.send(&b)
 		}
 	}
 }
 
-// tryAppend turns a panic on some payload into one dropped pair, since the
-// process also carries production's traffic.
-func (r *Recorder) tryAppend(batch []byte, p *Pair) (longer []byte, ok bool) {
+// add turns a panic on some payload into one dropped pair, since the process
+// also carries production's traffic.
+func (r *Recorder) add(b *batch, q queued) (err error) {
+	if r.late.Load() {
+		return errClosed
+	}
 	defer func() {
 		// The panic's value may quote the payload; the stack does not.
 		if recover() != nil {
-			r.dropped.Add(1)
-			r.panicked.Raise("dropped a pair that could not be encoded; this is a bug", "pair", p.ID, "stack", string(debug.Stack()))
+			err = errors.New("a pair could not be encoded")
+			r.panicked.Raise("dropped a pair that could not be encoded; this is a bug", "pair", q.pair.ID, "stack", string(debug.Stack()))
 		}
 	}()
-	return r.appendPair(batch, p), true
+	b.lines = r.appendPair(b.lines, q.pair)
+	b.rounds = append(b.rounds, q.round)
+	return nil
 }
 
-func (r *Recorder) write(lines []byte, pairs int64) error {
-	r.sinkTurn.Lock()
-	defer r.sinkTurn.Unlock()
-	if err := r.sink.Write(r.sinkCtx, lines); err != nil {
+func (r *Recorder) send(b *batch) {
+	if len(b.rounds) == 0 {
+		return
+	}
+	err := r.write(r.sink.Write, b.lines, int64(len(b.rounds)))
+	for _, round := range b.rounds {
+		round.settle(err)
+	}
+	if *b = (batch{lines: b.lines[:0], rounds: b.rounds[:0]}); cap(b.lines) > 4*batchBytes {
+		b.lines = nil // one huge pair must not keep its buffer for good
+	}
+}
+
+func (r *Recorder) write(to func(context.Context, []byte) error, lines []byte, pairs int64) error {
+	_ = r.sinkTurn.Acquire(context.Background(), 1) // it fails only when its context ends
+	defer r.sinkTurn.Release(1)
+	if err := to(r.sinkCtx, lines); err != nil {
 		r.sinkFailed.Raise("cannot store records: pairs are dropped and counted, and requests are still served",
 			"error", err, "dropped", r.dropped.Add(pairs))
 		return err
 	}
 	r.recorded.Add(pairs)
 	return nil
+}
+
+func (r *Recorder) closeSink() error {
+	_ = r.sinkTurn.Acquire(context.Background(), 1)
+	r.sinkClosed = true
+	r.sinkTurn.Release(1)
+	return r.sink.Close(r.sinkCtx)
 }

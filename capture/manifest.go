@@ -1,0 +1,84 @@
+package capture
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+)
+
+// A Manifest is what one shard of a replay set out to do, or has done. A shard
+// writes many, which may repeat each other: each says in full what the run is,
+// and adds some clients to those that are due or done.
+type Manifest struct {
+	// Plan tells apart replays that share a run's name. All shards of one have the same.
+	Plan string `json:"plan"`
+	// Shard counts from 1 to Shards.
+	Shard  int `json:"shard"`
+	Shards int `json:"shards"`
+	// Clients is how many all shards together replay.
+	Clients int `json:"clients"`
+
+	// Due names clients that the shard will replay, and Done those of which it
+	// knows how many pairs they have. An empty id means Unidentified.
+	Due  []string   `json:"due,omitempty"`
+	Done []Replayed `json:"done,omitempty"`
+
+	// Final says that the shard came to its end.
+	Final bool `json:"final,omitempty"`
+}
+
+// Replayed is what a replay did for one client.
+type Replayed struct {
+	Client string `json:"client"`
+	Pairs  int    `json:"pairs"`
+	// Problem says why some steps were not taken. It is stored as it is, so it
+	// must hold nothing of the client's.
+	Problem string `json:"problem,omitempty"`
+}
+
+// maxShards bounds what a reader lists of the shards that it has not heard from.
+const maxShards = 10_000
+
+func (m *Manifest) validate() error {
+	negative := slices.ContainsFunc(m.Done, func(d Replayed) bool { return d.Pairs < 0 })
+	if negative || m.Clients < 0 || m.Clients > math.MaxInt32 || m.Shard < 1 || m.Shard > m.Shards || m.Shards > maxShards {
+		return errors.New("a manifest whose counts are out of range")
+	}
+	return nil
+}
+
+// WriteManifest stores m for the named run, with its clients' real ids as tokens.
+// It waits for the Sink.
+func (r *Recorder) WriteManifest(ctx context.Context, run string, m Manifest) error {
+	if err := errors.Join(checkRun(run), m.validate()); err != nil {
+		return err
+	}
+	line := r.appendManifest(nil, ulid.Make().String(), time.Now(), run, m)
+	if err := r.sinkTurn.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer r.sinkTurn.Release(1)
+	if r.sinkClosed {
+		return errClosed
+	}
+	return r.sink.Write(ctx, line)
+}
+
+func (r *Recorder) appendManifest(b []byte, id string, at time.Time, run string, m Manifest) []byte {
+	m.Due, m.Done = slices.Clone(m.Due), slices.Clone(m.Done)
+	for i := range m.Due {
+		m.Due[i] = cmp.Or(r.redactor.Client(m.Due[i]), Unidentified)
+	}
+	for i := range m.Done {
+		m.Done[i].Client = cmp.Or(r.redactor.Client(m.Done[i].Client), Unidentified)
+	}
+	b = appendText(appendHead(b, "manifest", id, at, run), "source", Replay)
+	members, _ := json.Marshal(m) // it holds only strings and numbers
+	return append(append(append(b, ','), members[1:]...), '\n')
+}

@@ -1,0 +1,25 @@
+// Package cloud loads the AWS settings that Firehose and S3 are reached with.
+package cloud
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/smithy-go/logging"
+)
+
+// Config reads the standard credentials, region and endpoint settings. It asks
+// for no credentials yet.
+func Config(ctx context.Context) (aws.Config, error) {
+	c, err := config.LoadDefaultConfig(ctx, config.WithLogger(logging.Nop{}))
+	switch {
+	case err != nil:
+		return c, fmt.Errorf("the AWS settings: %w", err)
+	case c.Region == "":
+		return c, errors.New("no AWS region is set: set AWS_REGION, as in us-east-1")
+	}
+	return c, nil
+}
