@@ -19,7 +19,7 @@ type buffer struct {
 }
 
 func (x *exchange) newBuffer(header http.Header, declared int64) buffer {
-	b := buffer{account: &x.account, limit: x.proxy.recorder.MaxBody(), declared: declared}
+	b := buffer{account: &x.account, limit: x.proxy.maxBody, declared: declared}
 	if _, encoded := header["Content-Encoding"]; encoded {
 		// The limit is on decoded bytes, and what does not compress grows a little.
 		b.limit += b.limit/128 + 1024

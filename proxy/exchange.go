@@ -28,6 +28,7 @@ type exchange struct {
 	route    *route // nil if none matches
 	captures []capturedValue
 	read     bool
+	prodOnly bool // a replay's step that is not compared
 
 	pair        capture.Pair
 	forked      bool
@@ -51,7 +52,7 @@ func (p *Proxy) newExchange(r *http.Request, trusted bool) *exchange {
 	x.pair.Time = time.Now()
 	x.pair.Request = capture.Request{Method: r.Method, URL: rawTarget(r.URL), Header: endToEnd(r)}
 	if trusted {
-		x.pair.ID, x.pair.Client, x.pair.Run = r.Header.Get(pairHeader), r.Header.Get(clientHeader), r.Header.Get(runHeader)
+		x.trust(r.Header)
 	}
 	if x.pair.ID == "" {
 		x.pair.ID = ulid.Make().String()
@@ -72,7 +73,7 @@ func (p *Proxy) newExchange(r *http.Request, trusted bool) *exchange {
 // mayFork applies the settings that keep a request from the test path.
 func (p *Proxy) mayFork(x *exchange) bool {
 	stream := x.upgrade != "" || x.pair.Request.Method == http.MethodConnect || asksForEvents(x.pair.Request.Header)
-	return !stream && (x.read || !p.readsOnly) && (x.route == nil || x.route.fork)
+	return !stream && !x.prodOnly && (x.read || !p.readsOnly) && (x.route == nil || x.route.fork)
 }
 
 // hasNoBody reports whether an answer is empty, whatever length it declares.

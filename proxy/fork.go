@@ -36,8 +36,11 @@ func (x *exchange) startShadows() {
 }
 
 func (x *exchange) runShadows() {
+	if x.prodOnly {
+		return
+	}
 	x.identify(true)
-	if !x.patient && !x.proxy.sample.has(x.pair.Client, x.pair.ID) {
+	if !x.patient && !x.replayed() && !x.proxy.sample.has(x.pair.Client, x.pair.ID) {
 		x.skipped.Store(true)
 		return
 	}

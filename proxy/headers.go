@@ -9,16 +9,11 @@ import (
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/darkfork/darkfork/proxy/internal/via"
 )
 
-const (
-	ownPrefix    = "X-Darkfork-"
-	pairHeader   = ownPrefix + "Pair"
-	legHeader    = ownPrefix + "Leg"
-	clientHeader = ownPrefix + "Client"
-	runHeader    = ownPrefix + "Run"
-	tokenHeader  = ownPrefix + "Token"
-)
+const legHeader = via.Prefix + "Leg"
 
 var hopByHop = []string{
 	"Connection", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization", "Proxy-Connection",
@@ -38,7 +33,7 @@ func removeHopByHop(h http.Header) {
 
 // ownHeader also takes X_Darkfork_Leg, which some servers read as X-Darkfork-Leg.
 func ownHeader(name string) bool {
-	return len(name) >= len(ownPrefix) && strings.EqualFold(strings.ReplaceAll(name[:len(ownPrefix)], "_", "-"), ownPrefix)
+	return len(name) >= len(via.Prefix) && strings.EqualFold(strings.ReplaceAll(name[:len(via.Prefix)], "_", "-"), via.Prefix)
 }
 
 // endToEnd copies the headers of r that every leg gets, with its Host.
@@ -60,7 +55,7 @@ func endToEnd(r *http.Request) http.Header {
 }
 
 func (p *Proxy) holdsToken(r *http.Request) bool {
-	return p.adminToken != "" && subtle.ConstantTimeCompare([]byte(r.Header.Get(tokenHeader)), []byte(p.adminToken)) == 1
+	return p.adminToken != "" && subtle.ConstantTimeCompare([]byte(r.Header.Get(via.Token)), []byte(p.adminToken)) == 1
 }
 
 func peer(r *http.Request) string {

@@ -56,7 +56,7 @@ func clientSource(text string, routes []route) (source, error) {
 
 // identify names the pair's client and operation.
 func (x *exchange) identify(haveBody bool) {
-	if x.pair.Client == "" && (haveBody || x.proxy.client.kind != "body") {
+	if x.pair.Client == "" && !x.replayed() && (haveBody || x.proxy.client.kind != "body") {
 		x.pair.Client = x.proxy.client.read(x)
 	}
 	if x.route != nil && x.route.nameBy != nil && (haveBody || x.route.nameBy.kind != "body") {
@@ -96,7 +96,7 @@ func (s source) inBody(x *exchange) string {
 	}
 	x.proxy.limits.readers <- struct{}{}
 	defer func() { <-x.proxy.limits.readers }()
-	body, err := inflate.Body(x.pair.Request.Header, x.requestBody.data, x.proxy.recorder.MaxBody())
+	body, err := inflate.Body(x.pair.Request.Header, x.requestBody.data, x.proxy.maxBody)
 	if err != nil {
 		return ""
 	}

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/darkfork/darkfork/internal/logs"
+	"github.com/darkfork/darkfork/proxy/internal/via"
 )
 
 // An Upstream is the service at the end of a leg.
@@ -189,7 +190,7 @@ func (x *exchange) request(ctx context.Context, l *leg, target string) *http.Req
 		h["X-Forwarded-For"] = []string{strings.Join(append(slices.Clip(h["X-Forwarded-For"]), x.peer), ", ")}
 	}
 	if x.forked {
-		h[pairHeader], h[legHeader] = []string{x.pair.ID}, []string{l.name}
+		h[via.Pair], h[legHeader] = []string{x.pair.ID}, []string{l.name}
 	}
 	if x.upgrade != "" {
 		h["Connection"], h["Upgrade"] = []string{"Upgrade"}, []string{x.upgrade}

@@ -20,6 +20,7 @@ import (
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/logs"
+	"github.com/darkfork/darkfork/proxy/internal/via"
 )
 
 // Options configure a Proxy. Prod, Test and Recorder are required.
@@ -73,6 +74,7 @@ type Proxy struct {
 	routes      []route
 	client      source
 	readsOnly   bool
+	maxBody     int
 	sample      sample
 	testTimeout time.Duration
 	limits      *limits
@@ -107,7 +109,7 @@ func New(o Options) (*Proxy, error) {
 		o.MaxLegs = room
 	}
 	p := &Proxy{
-		recorder: o.Recorder, readsOnly: o.ReadsOnly, testTimeout: cmp.Or(o.TestTimeout, 10*time.Second),
+		recorder: o.Recorder, testTimeout: cmp.Or(o.TestTimeout, 10*time.Second),
 		limits:     newLimits(o.MaxLegs, cmp.Or(o.MaxHeld, 128<<20)),
 		adminToken: o.AdminToken, logger: o.Logger,
 		prodFailed: logs.NewAlarm(o.Logger), prodSlower: logs.NewAlarm(o.Logger), shed: logs.NewAlarm(o.Logger), panicked: logs.NewAlarm(o.Logger),
@@ -116,11 +118,8 @@ func New(o Options) (*Proxy, error) {
 	if p.prod, p.shadows, err = newLegs(o); err != nil {
 		return nil, err
 	}
-	if p.routes, err = compileRoutes(o.Routes); err != nil {
+	if err = p.setRouting(o); err != nil {
 		return nil, err
-	}
-	if p.client, err = clientSource(cmp.Or(o.ClientFrom, "header:X-Client-Id"), p.routes); err != nil {
-		return nil, fmt.Errorf("client_from: %w", err)
 	}
 	if p.sample, err = newSample(cmp.Or(o.Share, "100%")); err != nil {
 		return nil, fmt.Errorf("share: %w", err)
@@ -137,11 +136,19 @@ func New(o Options) (*Proxy, error) {
 // ServeHTTP answers r from production. If r is forked, its pair is recorded when
 // the last leg ends, which may be after ServeHTTP returns.
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	x := p.newExchange(r, p.holdsToken(r))
+	trusted := p.holdsToken(r)
+	if trusted && r.Header.Get(via.Manifest) != "" {
+		p.storeManifest(w, r)
+		return
+	}
+	x := p.newExchange(r, trusted)
 	if !p.mayFork(x) || !p.maySample(x) || !p.enter() {
 		p.recorder.Skip()
 		x.forward(w)
 		return
+	}
+	if x.replayed() {
+		w.Header().Set(via.Pair, x.pair.ID)
 	}
 	x.fork(w)
 }

@@ -185,6 +185,9 @@ func (r *rig) Write(_ context.Context, lines []byte) error {
 	return nil
 }
 
+func (r *rig) WriteTally(ctx context.Context, line []byte) error { return r.Write(ctx, line) }
+
+func (*rig) Flush(context.Context) error { return nil }
 func (*rig) Close(context.Context) error { return nil }
 
 func must[T any](v T, err error) T {

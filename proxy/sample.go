@@ -34,7 +34,7 @@ func (s sample) has(client, pair string) bool {
 // maySample spares a request outside the sample all cost, where its client is
 // known before its body.
 func (p *Proxy) maySample(x *exchange) bool {
-	if p.sample == 1 || p.client.kind == "body" {
+	if p.sample == 1 || x.replayed() || p.client.kind == "body" {
 		return true
 	}
 	x.identify(false)

@@ -36,7 +36,7 @@ func (p *Proxy) Fork(r *http.Request) (*capture.Pair, error) {
 	}
 
 	x := p.newExchange(r, true)
-	if !p.mayFork(x) || !p.enter() {
+	if !p.mayFork(x) && !x.prodOnly || !p.enter() {
 		return nil, ErrNotForked
 	}
 	if err := p.limits.awaitLegs(r.Context(), x.shadowCount()); err != nil {

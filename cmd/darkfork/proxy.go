@@ -6,19 +6,12 @@ import (
 	"fmt"
 	"log"
 	"net"
-	"net/http"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/cobra"
-	exporter "go.opentelemetry.io/otel/exporters/prometheus"
-	"go.opentelemetry.io/otel/metric"
-	sdk "go.opentelemetry.io/otel/sdk/metric"
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/cmd/darkfork/internal/config"
@@ -27,7 +20,6 @@ import (
 )
 
 const (
-	defaultLake = "./lake"
 	// The last pairs are stored in what is left of exitWithin after the signal, and
 	// get leastFlush even if requests took longer.
 	exitWithin = 23 * time.Second
@@ -55,7 +47,7 @@ turns unready, finishes what is under way, and exits with 0.`,
 	f.StringVar(&c.Control.URL, "control", "", "the `URL` of a second instance of production's code, which gets reads only")
 	f.StringVar(&c.Listen, "listen", ":8080", "the `address` for traffic")
 	f.StringVar(&c.Admin, "admin", "127.0.0.1:9901", "the `address` for /healthz, /readyz and /metrics")
-	f.StringVar(&c.Lake, "lake", defaultLake, "store pairs in this `folder`")
+	a.sinkFlags(f)
 	f.StringVar(&c.ClientFrom, "client-from", "header:X-Client-Id",
 		"the `source` of a client's id: header:NAME, query:NAME, cookie:NAME, body:PATH, jwt:CLAIM, route or request")
 	f.BoolVar(&c.ReadsOnly, "reads-only", false, "fork only GET, HEAD, OPTIONS and routes marked read")
@@ -63,7 +55,6 @@ turns unready, finishes what is under way, and exits with 0.`,
 	f.StringVar(&c.Run, "run", "", "the run's `name` (default the ISO week)")
 	f.DurationVar(&c.TestTimeout, "test-timeout", 10*time.Second, "give up on the test leg after this long")
 	f.Var(&c.MaxBody, "max-body", "compare bodies up to this size, decoded (default 4MiB)")
-	a.keyFlag(f)
 	return cmd
 }
 
@@ -92,7 +83,11 @@ func (a *app) runProxy(cmd *cobra.Command, _ []string) error {
 	if options.Meter, serve.Metrics, err = newMeter(); err != nil {
 		return err
 	}
-	if options.Recorder, err = a.newRecorder(); err != nil {
+	recording, err := a.recorderOptions(ctx, sinkUse{meter: options.Meter})
+	if err != nil {
+		return err
+	}
+	if options.Recorder, err = capture.NewRecorder(recording); err != nil {
 		return err
 	}
 	defer a.closeRecorder(options.Recorder, signaled)
@@ -125,7 +120,7 @@ func (a *app) closeRecorder(r *capture.Recorder, signaled <-chan time.Time) {
 		a.logger.Error("the lake is incomplete", "error", err)
 	}
 	if t := r.Tally(); t.Seen > 0 {
-		a.logger.Info("stopped", "lake", a.config.Lake, "seen", t.Seen, "not_forked", t.NotForked, "recorded", t.Recorded, "dropped", t.Dropped)
+		a.logger.Info("stopped", "lake", a.destination(), "seen", t.Seen, "not_forked", t.NotForked, "recorded", t.Recorded, "dropped", t.Dropped)
 	}
 }
 
@@ -157,18 +152,6 @@ func (a *app) serveOptions() (o proxy.ServeOptions, err error) {
 	return o, err
 }
 
-func (a *app) newRecorder() (*capture.Recorder, error) {
-	c := &a.config
-	if c.Lake == "" || strings.Contains(c.Lake, "://") {
-		return nil, fmt.Errorf("lake: %q is not a folder on this machine: give one such as %s", c.Lake, defaultLake)
-	}
-	redactor, err := c.Redactor(a.logger)
-	if err != nil {
-		return nil, err
-	}
-	return capture.NewRecorder(capture.Options{Sink: capture.Folder(c.Lake), Redactor: redactor, Run: c.Run, MaxBody: int(c.MaxBody), Logger: a.logger})
-}
-
 func (a *app) listen() (traffic, admin net.Listener, err error) {
 	c := &a.config
 	if traffic, err = net.Listen("tcp", c.Listen); err != nil {
@@ -178,14 +161,4 @@ func (a *app) listen() (traffic, admin net.Listener, err error) {
 		return nil, nil, fmt.Errorf("--admin %q: %w: give a free address, such as 127.0.0.1:9901", c.Admin, err)
 	}
 	return traffic, admin, nil
-}
-
-func newMeter() (metric.Meter, http.Handler, error) {
-	registry := prometheus.NewRegistry()
-	reader, err := exporter.New(exporter.WithRegisterer(registry), exporter.WithoutScopeInfo(), exporter.WithoutTargetInfo())
-	if err != nil {
-		return nil, nil, err
-	}
-	meter := sdk.NewMeterProvider(sdk.WithReader(reader)).Meter("darkfork")
-	return meter, promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), nil
 }

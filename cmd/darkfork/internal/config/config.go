@@ -38,7 +38,12 @@ type Config struct {
 	MaxHeld     Size          `yaml:"max_held"`
 	Breaker     Breaker       `yaml:"breaker"`
 
-	Lake           string `yaml:"lake"`
+	Lake      string `yaml:"lake"`
+	Retention Age    `yaml:"retention"`
+	Firehose  string `yaml:"firehose"`
+	Spool     string `yaml:"spool"`
+	SpoolSize Size   `yaml:"spool_size"`
+
 	Run            string `yaml:"run"`
 	AdminTokenFile string `yaml:"admin_token_file"`
 

@@ -83,6 +83,7 @@ func Expected(f *pflag.Flag, value string) string {
 
 // kinds describes each type of flag and of key that can be written wrong.
 var kinds = map[string]string{
+	"age":      "an age: write one such as 30d or 12h",
 	"bool":     "a switch: write true or false",
 	"duration": "a duration: write one such as 10s or 500ms",
 	"int":      "a whole number: write one such as 100",

@@ -19,16 +19,11 @@ func (t *Time) Set(text string) error {
 			return nil
 		}
 	}
-	ago, err := time.ParseDuration(text)
-	if count, inDays := strings.CutSuffix(text, "d"); inDays {
-		var days uint64
-		days, err = strconv.ParseUint(count, 10, 16)
-		ago = time.Duration(days) * 24 * time.Hour
-	}
-	if err != nil || ago < 0 {
+	var ago Age
+	if ago.Set(text) != nil {
 		return errors.New("not a time")
 	}
-	*t = Time(time.Now().Add(-ago))
+	*t = Time(time.Now().Add(-time.Duration(ago)))
 	return nil
 }
 
@@ -42,3 +37,35 @@ func (t *Time) String() string {
 
 // Type implements pflag.Value.
 func (*Time) Type() string { return "time" }
+
+// An Age is a duration that may also be written in days, as 30d.
+type Age time.Duration
+
+// Set implements pflag.Value.
+func (a *Age) Set(text string) error {
+	age, err := time.ParseDuration(text)
+	if count, inDays := strings.CutSuffix(text, "d"); inDays {
+		var days uint64
+		days, err = strconv.ParseUint(count, 10, 16)
+		age = time.Duration(days) * 24 * time.Hour
+	}
+	if err != nil || age < 0 {
+		return errors.New("not an age")
+	}
+	*a = Age(age)
+	return nil
+}
+
+// UnmarshalText reads an Age from the file.
+func (a *Age) UnmarshalText(text []byte) error { return a.Set(string(text)) }
+
+// String is exact, so that Set reads it back.
+func (a *Age) String() string {
+	if *a == 0 {
+		return "0"
+	}
+	return time.Duration(*a).String()
+}
+
+// Type implements pflag.Value.
+func (*Age) Type() string { return "age" }
