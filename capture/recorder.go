@@ -39,6 +39,8 @@ type Options struct {
 	Redactor *redact.Redactor
 	// Run names the run that records belong to. Empty means the ISO week of each.
 	Run string
+	// Source is Replay for the Recorder of a replay. Empty means Live.
+	Source string
 	// MaxBody is the most decoded bytes of a body that are stored and compared.
 	// Zero means 4 MiB.
 	MaxBody int
@@ -52,7 +54,9 @@ type Options struct {
 type Recorder struct {
 	redactor *redact.Redactor
 	run      string
+	source   string
 	process  string
+	started  time.Time
 	maxBody  int
 
 	sink       Sink
@@ -115,8 +119,9 @@ func NewRecorder(o Options) (*Recorder, error) {
 	}
 	logger := cmp.Or(o.Logger, slog.Default())
 	r := &Recorder{
-		redactor: o.Redactor, run: o.Run, process: ulid.Make().String(), maxBody: cmp.Or(o.MaxBody, defaultMaxBody),
-		sink: o.Sink, sinkTurn: semaphore.NewWeighted(1), room: semaphore.NewWeighted(maxSubmittedBytes), round: new(round),
+		redactor: o.Redactor, run: o.Run, source: o.Source, process: ulid.Make().String(), started: time.Now(),
+		maxBody: cmp.Or(o.MaxBody, defaultMaxBody),
+		sink:    o.Sink, sinkTurn: semaphore.NewWeighted(1), room: semaphore.NewWeighted(maxSubmittedBytes), round: new(round),
 		done: make(chan struct{}), queue: make(chan queued, maxQueuedPairs),
 		queueFull: logs.NewAlarm(logger), sinkFailed: logs.NewAlarm(logger), panicked: logs.NewAlarm(logger),
 	}

@@ -24,7 +24,7 @@ func Run(ctx context.Context, l *lake.Lake, o Options) (*Result, error) {
 		return nil, err
 	}
 	b := newBoard(s)
-	if err := l.Read(ctx, b.add); err != nil {
+	if err := l.Since(s.Since).Read(ctx, b.add); err != nil {
 		return nil, err
 	}
 	return s.result(b.total())

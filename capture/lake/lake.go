@@ -11,12 +11,8 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
-	"io"
-	"io/fs"
-	"os"
 	"runtime"
 	"strings"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
@@ -27,35 +23,6 @@ import (
 // maxHeld bounds the bytes of lines that are being parsed or visited at once. A
 // batch larger than this is worked on alone.
 const maxHeld = 32 << 20
-
-// A Lake is a place that holds records.
-type Lake struct {
-	// feed hands each of the lake's files to s, in an order that never varies.
-	feed func(s *splitter) error
-}
-
-// Open returns the lake at location, a folder or a file. Below a folder, names
-// that start with . or _ are skipped, and symbolic links are followed.
-func Open(location string) (*Lake, error) {
-	if _, err := os.Stat(location); errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("there is no lake at %s: name the folder or file that the records were written to", location)
-	} else if err != nil {
-		return nil, fmt.Errorf("open the lake: %w", err)
-	}
-	return &Lake{feed: func(s *splitter) error { return feedTree(s, location) }}, nil
-}
-
-// FromReader returns the lake that r holds, which messages call name. It can be
-// read only once.
-func FromReader(name string, r io.Reader) *Lake {
-	var spent atomic.Bool
-	return &Lake{feed: func(s *splitter) error {
-		if spent.Swap(true) {
-			return fmt.Errorf("%s can be read only once", name)
-		}
-		return s.split(name, r)
-	}}
-}
 
 // A Batch is a stretch of one file.
 type Batch struct {
@@ -90,7 +57,7 @@ func (l *Lake) Read(ctx context.Context, visit func(Batch)) error {
 		defer close(chunks)
 		turn := make(chan struct{})
 		close(turn)
-		feedErr = l.feed(newSplitter(func(c *chunk) error {
+		feedErr = l.feed(ctx, newSplitter(func(c *chunk) error {
 			if err := held.Acquire(ctx, c.weight()); err != nil {
 				return err
 			}
@@ -102,7 +69,7 @@ func (l *Lake) Read(ctx context.Context, visit func(Batch)) error {
 			case <-ctx.Done():
 				return ctx.Err()
 			}
-		}))
+		}), l.since)
 	}()
 
 	work := func(c *chunk) error {
