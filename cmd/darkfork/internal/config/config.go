@@ -47,6 +47,10 @@ type Config struct {
 	Run            string `yaml:"run"`
 	AdminTokenFile string `yaml:"admin_token_file"`
 
+	Clients         string `yaml:"clients"`
+	ClientColumn    string `yaml:"client_column"`
+	ClientSeparator string `yaml:"client_separator"`
+
 	Redact Redact         `yaml:"redact"`
 	Parity parity.Options `yaml:"parity"`
 }
