@@ -19,7 +19,7 @@ func appendHead(b []byte, kind, id string, at time.Time, run string) []byte {
 	b = strconv.AppendInt(append(b, `{"v":`...), Version, 10)
 	b = appendText(b, "kind", kind)
 	b = appendText(b, "id", id)
-	b = at.UTC().AppendFormat(append(b, `,"time":"`...), `2006-01-02T15:04:05.000Z"`)
+	b = appendTime(b, "time", at)
 	if run != "" {
 		b = appendText(b, "run", run)
 	}
@@ -116,11 +116,19 @@ func appendHeader(b []byte, header http.Header) []byte {
 
 func (r *Recorder) appendTally(b []byte, id string, at time.Time, t Tally, final bool) []byte {
 	b = appendHead(b, "tally", id, at, r.run)
+	if r.source == Replay {
+		b = appendText(b, "source", Replay)
+	}
 	b = appendText(b, "process", r.process)
+	b = appendTime(b, "started", r.started)
 	b = appendInt(b, "seen", t.Seen)
 	b = appendInt(b, "not_forked", t.NotForked)
 	b = appendInt(b, "recorded", t.Recorded)
 	b = appendInt(b, "dropped", t.Dropped)
+	// It is raised before t.Recorded and read after, so the rest are never overstated.
+	if n := r.otherRuns.Load(); n > 0 {
+		b = appendInt(b, "other_runs", min(n, t.Recorded))
+	}
 	if final {
 		b = append(b, `,"final":true`...)
 	}
@@ -133,6 +141,10 @@ func appendName(b []byte, name string) []byte {
 
 func appendText(b []byte, name, text string) []byte {
 	return gjson.AppendJSONString(appendName(b, name), text)
+}
+
+func appendTime(b []byte, name string, at time.Time) []byte {
+	return at.UTC().AppendFormat(appendName(b, name), `"2006-01-02T15:04:05.000Z"`)
 }
 
 func appendInt(b []byte, name string, n int64) []byte {

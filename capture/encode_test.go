@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
+	"github.com/darkfork/darkfork/capture/internal/part"
 	"github.com/darkfork/darkfork/internal/seeded"
 )
 
@@ -33,6 +34,7 @@ func TestRecordsAreWrittenAsVersion1(t *testing.T) {
 	defer closeRecorder(t, r)
 	r.process = "process-1"
 	at := time.Date(2026, 12, 25, 11, 0, 0, 123456789, time.FixedZone("CET", 3600))
+	r.started = at.Add(-time.Hour)
 	timed := func(leg Leg) Leg { leg.Duration = 12300 * time.Microsecond; return leg }
 	control := answer(`{"total":100.00}`)
 
@@ -44,11 +46,20 @@ func TestRecordsAreWrittenAsVersion1(t *testing.T) {
 		{ID: "text", Run: "release-7", Client: "C10042", Route: "POST /graphql", Name: "Quote",
 			Request: Request{"POST", "/graphql", nil, []byte(`{"email":"a@example.com"}`)}, Prod: answer("a \"b\"\n"), Test: answer("")},
 		{ID: "digest", Request: Request{Method: "GET", URL: "/logo"}, Prod: answer("\x89PNG\x00\x01"), Test: timed(Leg{Failure: Timeout})},
+		{ID: "replayed", Run: "weekly", Source: Replay, Attempts: 2, Client: "C10042", Template: "/clients/{client}/at/{email}?k={key}", Secrets: []string{"tiny-key"},
+			Request: Request{Method: "GET", URL: "/clients/C10042/at/mara?k=tiny-key"}, Prod: answer("1"), Test: answer("1")},
 	} {
 		p.Time = at
 		got = r.appendPair(got, &p)
 	}
 	got = r.appendTally(got, "tally", at, Tally{Seen: 5, NotForked: 1, Recorded: 3, Dropped: 1}, true)
+	got = r.appendManifest(got, "manifest", at, "weekly", Manifest{
+		Plan: "4f1c", Shard: 2, Shards: 8, Clients: 3, Due: []string{"C10042", ""}, Final: true,
+		Done: []Replayed{{"C10042", 1, "step 1 found no account"}},
+	})
+	for line := range part.Split(got[:bytes.IndexByte(got, '\n')+1], 500) {
+		got = append(got, line...)
+	}
 
 	const golden = "testdata/written-v1.ndjson"
 	if *updateGolden {

@@ -70,6 +70,18 @@ func (r *Recorder) WriteManifest(ctx context.Context, run string, m Manifest) er
 	return r.sink.Write(ctx, line)
 }
 
+func (r *Record) readManifest(line string) error {
+	var m Manifest
+	if json.Unmarshal([]byte(line), &m) != nil {
+		return errors.New("a manifest with a field of the wrong type")
+	}
+	if m.Shards == 0 { // another writer's, which claims nothing that can be counted
+		return nil
+	}
+	r.Source, r.Manifest = Replay, &m
+	return m.validate()
+}
+
 func (r *Recorder) appendManifest(b []byte, id string, at time.Time, run string, m Manifest) []byte {
 	m.Due, m.Done = slices.Clone(m.Due), slices.Clone(m.Done)
 	for i := range m.Due {

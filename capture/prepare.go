@@ -47,7 +47,7 @@ func (r *Recorder) prepare(p *Pair) prepared {
 	}
 	settleLimits(messages, p.Test)
 
-	x := redact.Exchange{Client: p.Client, Name: p.Name, Messages: make([]redact.Message, len(messages))}
+	x := redact.Exchange{Client: p.Client, Name: p.Name, Secrets: p.Secrets, Messages: make([]redact.Message, len(messages))}
 	_, x.Template, _ = strings.Cut(p.Route, " ")
 	x.Template = cmp.Or(x.Template, p.Template)
 	for i := range messages {

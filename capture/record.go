@@ -13,13 +13,13 @@ import (
 )
 
 // A Record is one line of a lake, read in place: its strings share the line's
-// memory, so clone any that you keep. Of a kind other than pair and tally, only
-// Kind is set.
+// memory, so clone any that you keep. Of a kind other than pair, tally, manifest
+// and part, only Kind is set.
 type Record struct {
 	Kind   string
 	ID     string
 	Time   time.Time
-	Source string // "replay", or else "live"
+	Source string // Replay, or else Live
 	Run    string // the ISO week of Time unless the record names a run
 
 	// A pair's fields.
@@ -31,8 +31,13 @@ type Record struct {
 
 	// A tally's fields.
 	Process string
+	Started time.Time // when the process did, if known
 	Tally   Tally
-	Final   bool
+	// OtherRuns is how many of Tally.Recorded named a run or a source other than the tally's.
+	OtherRuns int64
+	Final     bool
+
+	Manifest *Manifest // nil unless it is one that says what was planned
 }
 
 // A RecordLeg is what one leg of a stored pair came to: a Status or an Error.
@@ -69,7 +74,7 @@ func ParseRecord(line string) (Record, error) {
 		return Record{}, fmt.Errorf("the record is version %g and this darkfork reads up to version %d: %w", f.v.Num, Version, ErrNewerRecord)
 	case f.v.Num != Version || f.kind == "":
 		return Record{}, errors.New("JSON, but not a record")
-	case f.kind != "pair" && f.kind != "tally":
+	case f.kind != "pair" && f.kind != "tally" && f.kind != "manifest" && f.kind != "part":
 		return Record{Kind: f.kind}, nil
 	case f.id == "":
 		return Record{}, errors.New("a record with no id")
@@ -79,17 +84,20 @@ func ParseRecord(line string) (Record, error) {
 		return Record{}, errors.New("a record with no RFC 3339 time")
 	}
 	r := Record{Kind: f.kind, ID: f.id, Time: at, Source: f.source, Run: f.run}
-	if r.Source != "replay" {
-		r.Source = "live"
+	if r.Source != Replay {
+		r.Source = Live
 	}
 	if r.Run == "" {
 		year, week := at.UTC().ISOWeek()
 		r.Run = fmt.Sprintf("%04d-W%02d", year, week)
 	}
-	if r.Kind == "pair" {
+	switch r.Kind {
+	case "pair":
 		err = r.readPair(&f, deep)
-	} else {
+	case "tally":
 		err = r.readTally(line)
+	case "manifest":
+		err = r.readManifest(line)
 	}
 	if err != nil {
 		return Record{}, err
@@ -223,7 +231,7 @@ var jsonAsText = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\t", `\t`, "\r", `\r
 func (r *Record) readTally(line string) error {
 	totals := map[string]*int64{
 		"seen": &r.Tally.Seen, "not_forked": &r.Tally.NotForked,
-		"recorded": &r.Tally.Recorded, "dropped": &r.Tally.Dropped,
+		"recorded": &r.Tally.Recorded, "dropped": &r.Tally.Dropped, "other_runs": &r.OtherRuns,
 	}
 	for name, value := range gjson.Parse(line).ForEach {
 		switch total := totals[name.Str]; {
@@ -236,6 +244,8 @@ func (r *Record) readTally(line string) error {
 			*total = int64(n)
 		case name.Str == "process":
 			r.Process = recordedName(value)
+		case name.Str == "started":
+			r.Started = value.Time()
 		case name.Str == "final":
 			r.Final = value.Type == gjson.True
 		}

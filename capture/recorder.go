@@ -76,6 +76,7 @@ type Recorder struct {
 	round       *round              // guarded by gate
 
 	seen, notForked, recorded, dropped atomic.Int64
+	otherRuns                          atomic.Int64 // of recorded
 	queueFull, sinkFailed, panicked    *logs.Alarm
 }
 

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime/debug"
@@ -64,13 +65,14 @@ func (r *Recorder) keepTally(until <-chan struct{}) (storedOne bool) {
 
 func (r *Recorder) writeTally(t Tally, final bool) error {
 	line := r.appendTally(nil, ulid.Make().String(), time.Now(), t, final)
-	return r.write(r.sink.WriteTally, line, 0)
+	return r.write(r.sink.WriteTally, &batch{lines: line})
 }
 
 // A batch is encoded pairs on their way to the Sink.
 type batch struct {
-	lines  []byte
-	rounds []*round // one for each pair
+	lines     []byte
+	rounds    []*round // one for each pair
+	otherRuns int64    // the pairs that the tallies' run will not have
 }
 
 // work encodes pairs into batches until the queue is closed and empty.
@@ -115,6 +117,9 @@ func (r *Recorder) add(b *batch, q queued) (err error) {
 	}()
 	b.lines = r.appendPair(b.lines, q.pair)
 	b.rounds = append(b.rounds, q.round)
+	if p := q.pair; cmp.Or(p.Run, r.run) != r.run || cmp.Or(p.Source, Live) != cmp.Or(r.source, Live) {
+		b.otherRuns++
+	}
 	return nil
 }
 
@@ -122,7 +127,7 @@ func (r *Recorder) send(b *batch) {
 	if len(b.rounds) == 0 {
 		return
 	}
-	err := r.write(r.sink.Write, b.lines, int64(len(b.rounds)))
+	err := r.write(r.sink.Write, b)
 	for _, round := range b.rounds {
 		round.settle(err)
 	}
@@ -131,14 +136,16 @@ func (r *Recorder) send(b *batch) {
 	}
 }
 
-func (r *Recorder) write(to func(context.Context, []byte) error, lines []byte, pairs int64) error {
+func (r *Recorder) write(to func(context.Context, []byte) error, b *batch) error {
+	pairs := int64(len(b.rounds))
 	_ = r.sinkTurn.Acquire(context.Background(), 1) // it fails only when its context ends
 	defer r.sinkTurn.Release(1)
-	if err := to(r.sinkCtx, lines); err != nil {
+	if err := to(r.sinkCtx, b.lines); err != nil {
 		r.sinkFailed.Raise("cannot store records: pairs are dropped and counted, and requests are still served",
 			"error", err, "dropped", r.dropped.Add(pairs))
 		return err
 	}
+	r.otherRuns.Add(b.otherRuns)
 	r.recorded.Add(pairs)
 	return nil
 }

@@ -62,6 +62,11 @@ func (p *pass) begin(x *Exchange) {
 	if len(p.client) > 1 { // one character is a word of too many texts: see isClient
 		p.echoes.Add(p.client, kind.Client, false)
 	}
+	for _, secret := range x.Secrets {
+		if p.size += len(secret); len(secret) > 3 {
+			p.echoes.Add([]byte(secret), kind.Secret, false)
+		}
+	}
 }
 
 // end lets go of the Exchange, and reports whether p is worth keeping.

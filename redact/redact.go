@@ -37,6 +37,9 @@ type Exchange struct {
 	// operation's. It is redacted as text, and in strict mode stays readable
 	// only if it is an identifier.
 	Name string
+	// Secrets are credentials that the caller knows the messages to hold. Those of
+	// four bytes or more are redacted wherever they stand.
+	Secrets []string
 	// Messages are the request, and then the answers.
 	Messages []Message
 	// Counts, unless nil, has the tokens made for Name and Messages added to it,

@@ -7,10 +7,8 @@ package lake
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"runtime"
 	"strings"
 
@@ -18,6 +16,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/capture/internal/part"
 )
 
 // maxHeld bounds the bytes of lines that are being parsed or visited at once. A
@@ -27,7 +26,7 @@ const maxHeld = 32 << 20
 // A Batch is a stretch of one file.
 type Batch struct {
 	File    string
-	Records []capture.Record // the pairs and tallies that were not met before
+	Records []capture.Record // those of known kinds that were not met before
 	Repeats []capture.Record // those that were
 	Damage  []Damage
 }
@@ -41,14 +40,15 @@ type Damage struct {
 
 // Read calls visit with every batch of the lake, from one goroutine a core at
 // once. Of records that share an id, the first in the order of file names and
-// lines is the one that counts, however the goroutines run. A record of a newer
-// version ends the read with [capture.ErrNewerRecord].
+// lines is the one that counts, however the goroutines run. A record that came in
+// parts is in the batch of the last of them. A record of a newer version
+// ends the read with [capture.ErrNewerRecord].
 func (l *Lake) Read(ctx context.Context, visit func(Batch)) error {
 	group, ctx := errgroup.WithContext(ctx)
 	workers := runtime.GOMAXPROCS(0)
 	chunks := make(chan *chunk, workers)
 	held := semaphore.NewWeighted(maxHeld)
-	seen := newIDSet()
+	seen, parts := newIDSet(), newJoiner(maxWaiting)
 
 	// The feeder is not waited for after a failure: it may be stuck on a stream
 	// that stays silent, and ends by itself once that read returns.
@@ -74,7 +74,7 @@ func (l *Lake) Read(ctx context.Context, visit func(Batch)) error {
 
 	work := func(c *chunk) error {
 		defer held.Release(c.weight())
-		batch, err := c.parse()
+		batch, pieces, err := c.parse()
 		select {
 		case <-c.turn:
 		case <-ctx.Done():
@@ -83,7 +83,12 @@ func (l *Lake) Read(ctx context.Context, visit func(Batch)) error {
 		if err != nil {
 			return err
 		}
-		seen.sift(&batch)
+		seen.sift(&batch, 0)
+		sifted := len(batch.Records)
+		if err := parts.join(&batch, pieces); err != nil {
+			return err
+		}
+		seen.sift(&batch, sifted)
 		close(c.done)
 		visit(batch)
 		return nil
@@ -105,7 +110,11 @@ func (l *Lake) Read(ctx context.Context, visit func(Batch)) error {
 			}
 		})
 	}
-	return group.Wait()
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	parts.leftOver(seen.hasPair, visit)
+	return nil
 }
 
 // A chunk is whole lines of one file, on their way to becoming a Batch.
@@ -123,8 +132,10 @@ type chunk struct {
 
 func (c *chunk) weight() int64 { return min(int64(len(c.text)), maxHeld) }
 
-func (c *chunk) parse() (Batch, error) {
+// parse also returns the parts among the batch's records, by id.
+func (c *chunk) parse() (Batch, map[string]piece, error) {
 	batch := Batch{File: c.file, Records: make([]capture.Record, 0, c.lines)}
+	var pieces map[string]piece
 	number := c.first - 1
 	for line := range strings.Lines(c.text) {
 		number++
@@ -132,45 +143,37 @@ func (c *chunk) parse() (Batch, error) {
 		if line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); line == "" {
 			continue
 		}
-		switch record, err := capture.ParseRecord(line); {
-		case errors.Is(err, capture.ErrNewerRecord):
-			return Batch{}, fmt.Errorf("%s:%d: %w", c.file, number, err)
-		case err != nil:
-			batch.Damage = append(batch.Damage, Damage{c.file, number, err.Error()})
-		case record.ID != "": // other kinds come without one
-			batch.Records = append(batch.Records, record)
+		record, err := batch.add(line, number)
+		if err != nil {
+			return Batch{}, nil, err
 		}
+		if record == nil || record.Kind != "part" {
+			continue
+		}
+		p, err := part.Parse(line)
+		if err != nil {
+			batch.Damage = append(batch.Damage, Damage{c.file, number, err.Error()})
+			continue
+		}
+		if pieces == nil {
+			pieces = map[string]piece{}
+		}
+		pieces[record.ID] = piece{p, c.file, number}
 	}
 	batch.Damage = append(batch.Damage, c.damage...)
-	return batch, nil
+	return batch, pieces, nil
 }
 
-// An idSet remembers ids as 96-bit hashes. Among a billion ids, the chance that
-// any two are mistaken for each other is below one in a hundred billion.
-type idSet struct {
-	seeds [2]maphash.Seed
-	known map[[12]byte]struct{}
-}
-
-func newIDSet() *idSet {
-	return &idSet{[2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, map[[12]byte]struct{}{}}
-}
-
-// sift moves the records of b that were met before to its Repeats.
-func (s *idSet) sift(b *Batch) {
-	fresh := b.Records[:0]
-	for i := range b.Records {
-		r := &b.Records[i]
-		id := [2]string{r.Kind, r.ID}
-		var hash [12]byte
-		binary.LittleEndian.PutUint64(hash[:], maphash.Comparable(s.seeds[0], id))
-		binary.LittleEndian.PutUint64(hash[4:], maphash.Comparable(s.seeds[1], id))
-		before := len(s.known)
-		if s.known[hash] = struct{}{}; len(s.known) > before {
-			fresh = append(fresh, *r)
-		} else {
-			b.Repeats = append(b.Repeats, *r)
-		}
+// add puts a line among b's records, and returns it there, or among its damage.
+func (b *Batch) add(line string, number int) (*capture.Record, error) {
+	switch record, err := capture.ParseRecord(line); {
+	case errors.Is(err, capture.ErrNewerRecord):
+		return nil, fmt.Errorf("%s:%d: %w", b.File, number, err)
+	case err != nil:
+		b.Damage = append(b.Damage, Damage{b.File, number, err.Error()})
+	case record.ID != "": // unknown kinds come without one
+		b.Records = append(b.Records, record)
+		return &b.Records[len(b.Records)-1], nil
 	}
-	b.Records = fresh
+	return nil, nil
 }

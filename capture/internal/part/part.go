@@ -33,13 +33,16 @@ func Sum(text string) string { return fmt.Sprintf("%016x", xxhash.Sum64String(te
 
 // Split yields the parts of the record in line, as lines of at most limit bytes,
 // each valid until the next. The same line always gives the same parts. limit must
-// leave room for twice the record's id.
+// leave room for twice the record's id, and for its run.
 func Split(line []byte, limit int) iter.Seq[[]byte] {
 	text := strings.TrimSuffix(unsafe.String(unsafe.SliceData(line), len(line)), "\n") // it can be many megabytes
-	of, sum := gjson.Get(text, "id").Str, Sum(text)
+	of, at, run, sum := gjson.Get(text, "id").Str, gjson.Get(text, "time").Str, gjson.Get(text, "run").Str, Sum(text)
 	head := func(b []byte, index, count int) []byte {
 		b = gjson.AppendJSONString(append(b, `{"v":1,"kind":"part","id":`...), fmt.Sprintf("%s.%s.%d", of, sum, index))
-		b = gjson.AppendJSONString(append(b, `,"time":`...), gjson.Get(text, "time").Str)
+		b = gjson.AppendJSONString(append(b, `,"time":`...), at)
+		if run != "" {
+			b = gjson.AppendJSONString(append(b, `,"run":`...), run)
+		}
 		b = gjson.AppendJSONString(append(b, `,"of":`...), of)
 		return fmt.Appendf(b, `,"sum":"%s","index":%d,"count":%d,"data":"`, sum, index, count)
 	}
@@ -104,7 +107,7 @@ func Parse(line string) (Part, error) {
 			p.Data = value.Str
 		}
 	}
-	if p.Of == "" || p.Data == "" || p.Index < 0 || p.Index >= p.Count || p.Count > MaxCount {
+	if p.Of == "" || p.Index < 0 || p.Index >= p.Count || p.Count > MaxCount {
 		return Part{}, errors.New("a part that does not say what it is a part of, or which")
 	}
 	return p, nil
