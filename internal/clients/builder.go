@@ -1,0 +1,128 @@
+package clients
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"hash"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// The bounds of a list.
+const (
+	maxClients  = 25_000_000
+	maxStored   = 1 << 30 // compressed
+	maxRow      = 1 << 20
+	maxID       = 1024
+	maxColumns  = 16384 // as in a spreadsheet
+	maxProblems = 10    // named, of each kind
+)
+
+// What a spreadsheet or a data frame makes of an id that it took for a number.
+// Without a point or a sign, as in 12e345, it may as well be hex digits.
+var (
+	rounded = regexp.MustCompile(`^\d(?:[.,]\d+[eE]\+?|[eE]\+)\d{1,3}$`)
+	floated = regexp.MustCompile(`^\d+[.,]0+$`)
+)
+
+// A builder takes the rows of any format, and makes the List.
+type builder struct {
+	List
+	keys           []string // of columns, folded
+	seen           idSet
+	hash           hash.Hash
+	record, hashed []byte
+}
+
+func newBuilder() *builder { return &builder{hash: sha256.New()} }
+
+func (b *builder) addColumn(name string) {
+	b.columns, b.keys = append(b.columns, name), append(b.keys, fold(name))
+}
+
+// add takes a row whose id is in cells[at]. It reorders cells.
+func (b *builder) add(line int, cells []cell, at int) error {
+	idCell := cells[at]
+	id := trim(idCell.value().Text)
+	switch {
+	case id == "":
+		b.skip(line, "the id is empty")
+	case len(id) > maxID:
+		b.skip(line, "the id is over 1,024 bytes")
+	case strings.ContainsFunc(id, unprintable):
+		b.skip(line, "the id holds a control character or a lost one")
+	case placeholder(id):
+		b.skip(line, "the id is a null or a spreadsheet's error value")
+	case strings.ContainsAny(id, ".,+") && rounded.MatchString(id):
+		return fmt.Errorf("line %d: the id is rounded, like 1.23457E+11, so digits are lost; export the column as text, or name another with --client-column", line)
+	case strings.ContainsAny(id, ".,") && floated.MatchString(id):
+		return fmt.Errorf("line %d: the id has decimals, like 1001.0, so zeros or digits may be lost; export the column as text, or name another with --client-column", line)
+	case !b.seen.add(id):
+		if b.repeated++; b.repeated <= maxProblems {
+			b.problems = append(b.problems, Problem{line, "the id repeats an earlier one"})
+		}
+	case b.size == maxClients || b.store.size > maxStored:
+		return fmt.Errorf("line %d: the list is over 25,000,000 clients or 1 GiB compressed; split it, or drop columns", line)
+	default:
+		b.keep(line, id, idCell.column, cells)
+	}
+	return nil
+}
+
+func (b *builder) keep(line int, id string, idColumn int, cells []cell) {
+	slices.SortStableFunc(cells, func(x, y cell) int { return strings.Compare(b.keys[x.column], b.keys[y.column]) })
+	b.record, b.hashed = appendSized(b.record[:0], id), appendSized(b.hashed[:0], id)
+	for _, c := range cells {
+		if c.text == "" || c.column != idColumn && b.keys[c.column] == "" {
+			continue
+		}
+		if c.column == idColumn {
+			if !c.json {
+				c.text = ""
+			}
+		} else if v := c.value(); !v.Missing {
+			b.hashed = appendSized(appendSized(b.hashed, b.keys[c.column]), v.Text)
+		}
+		b.record = appendCell(b.record, c)
+	}
+	b.hashed = append(b.hashed, 0) // no key is empty, so this ends the client
+	b.hash.Write(b.hashed)
+	b.store.add(line, b.record)
+	b.size++
+}
+
+// skip counts a malformed row.
+func (b *builder) skip(line int, what string) {
+	if b.malformed++; b.malformed <= maxProblems {
+		b.problems = append(b.problems, Problem{line, what})
+	}
+}
+
+func (b *builder) finish() (*List, error) {
+	if b.size == 0 && b.malformed > 0 {
+		first := b.problems[0]
+		return nil, fmt.Errorf("the list has no clients, as every row is malformed (line %d: %s); check --client-column and --client-separator",
+			first.Line, first.What)
+	}
+	if b.size == 0 {
+		return nil, errors.New("the list has no clients")
+	}
+	b.store.flush()
+	list := b.List // a copy, which leaves the set of ids behind
+	b.hash.Sum(list.sum[:0])
+	return &list, nil
+}
+
+func unprintable(r rune) bool { return unicode.IsControl(r) || r == unicode.ReplacementChar }
+
+// placeholder reports whether id is what a tool writes for no value.
+func placeholder(id string) bool {
+	switch id {
+	case "NULL", "null", `\N`, "NaN", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!":
+		return true
+	}
+	return false
+}

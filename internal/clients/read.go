@@ -1,0 +1,95 @@
+package clients
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/darkfork/darkfork/internal/files"
+)
+
+// headSize is how much of a list its format is judged by.
+const headSize = 64 << 10
+
+// Options say what a list cannot always say of itself.
+type Options struct {
+	Column    string   // of the ids (--client-column); empty means the first
+	Separator string   // of the cells (--client-separator): one character, or "tab"; empty means found from the header
+	Needed    []string // columns that the caller will ask for, which help to find the header
+}
+
+// Read reads and checks the whole list at location: a path, s3://bucket/key, or -
+// for standard input. A list with no clients is an error.
+func Read(ctx context.Context, location string, o Options) (*List, error) {
+	name, in := "standard input", io.Reader(os.Stdin)
+	if location != "-" {
+		file, err := files.Open(ctx, location)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the client list: %w", err)
+		}
+		defer file.Close()
+		name, in = location, file
+	}
+	list, err := read(ctx, name, in, o)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return list, nil
+}
+
+func read(ctx context.Context, name string, r io.Reader, o Options) (*List, error) {
+	text, head, err := decode(r)
+	if err != nil {
+		return nil, err
+	}
+	b := newBuilder()
+	switch start := trim(string(head)); {
+	case bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")):
+		err = errors.New("this is a workbook or a zip archive; save the sheet as CSV UTF-8")
+	case bytes.HasPrefix(head, []byte("PAR1\x15")):
+		err = errors.New("this is a Parquet file; export it as CSV")
+	case strings.HasPrefix(start, "<"):
+		err = errors.New("this is HTML or XML; save the list as CSV UTF-8")
+	case looksLikeJSON(start):
+		err = readJSON(newLines(ctx, text, head), b, o)
+	default:
+		err = readTable(newLines(ctx, text, head), b, o, strings.HasSuffix(strings.TrimSuffix(strings.ToLower(name), ".gz"), ".txt"))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return b.finish()
+}
+
+// decode returns the text in r, and a look at its start.
+func decode(r io.Reader) (text io.Reader, head []byte, err error) {
+	raw := bufio.NewReader(r)
+	r = raw
+	magic, err := raw.Peek(2)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, nil, err
+	}
+	if string(magic) == "\x1f\x8b" {
+		if r, err = gzip.NewReader(raw); err != nil {
+			return nil, nil, readError(err)
+		}
+	}
+	in := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), headSize)
+	if head, err = in.Peek(headSize); err != nil && !errors.Is(err, io.EOF) {
+		return nil, nil, readError(err)
+	}
+	return in, head, nil
+}
+
+func readError(err error) error {
+	return fmt.Errorf("the file is cut short or cannot be read: %w", err)
+}
