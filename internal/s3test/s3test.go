@@ -1,0 +1,165 @@
+// Package s3test is S3 on loopback for tests, with the faults that the real one has.
+package s3test
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/johannesboyne/gofakes3"
+	"github.com/johannesboyne/gofakes3/backend/s3mem"
+)
+
+// A Server holds its objects in memory.
+type Server struct {
+	URL string
+
+	t     testing.TB
+	store *s3mem.Backend
+	s3    http.Handler
+
+	mu     sync.Mutex
+	calls  []Call
+	choose func(Call) Fault
+}
+
+// A Call is one request to a Server.
+type Call struct {
+	Op     string // LIST, GET, PUT, HEAD or DELETE
+	Key    string // for LIST, the prefix
+	Nth    int    // among the calls with this Op and Key, from 1
+	Header http.Header
+}
+
+// New starts a server with the given buckets, and points the AWS settings of
+// this process at it until the test ends.
+func New(t testing.TB, buckets ...string) *Server {
+	s := &Server{t: t, store: s3mem.New()}
+	s.s3 = gofakes3.New(s.store).Server()
+	for _, name := range buckets {
+		s.must(s.store.CreateBucket(name))
+	}
+	server := httptest.NewServer(http.HandlerFunc(s.serve))
+	t.Cleanup(func() {
+		server.CloseClientConnections()
+		server.Close()
+	})
+	s.URL = server.URL
+	Use(t, s.URL)
+	return s
+}
+
+// Env returns the variables that point a process at endpoint, with dummy
+// credentials and none of the user's settings.
+func Env(endpoint string) []string {
+	return []string{
+		"AWS_ENDPOINT_URL=" + endpoint, "AWS_REGION=us-east-1",
+		"AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test", "AWS_EC2_METADATA_DISABLED=true",
+		"AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
+	}
+}
+
+// Use makes Env the only AWS settings of this process until the test ends.
+func Use(t testing.TB, endpoint string) {
+	for _, v := range os.Environ() {
+		if name, _, _ := strings.Cut(v, "="); strings.HasPrefix(name, "AWS_") {
+			t.Setenv(name, "")
+		}
+	}
+	for _, v := range Env(endpoint) {
+		name, value, _ := strings.Cut(v, "=")
+		t.Setenv(name, value)
+	}
+}
+
+func (s *Server) must(err error) {
+	if err != nil {
+		s.t.Errorf("s3test: %v", err)
+	}
+}
+
+func split(location string) (bucket, key string) {
+	bucket, key, _ = strings.Cut(strings.TrimPrefix(location, "s3://"), "/")
+	return bucket, key
+}
+
+// Put stores text at s3://bucket/key.
+func (s *Server) Put(location, text string) {
+	bucket, key := split(location)
+	_, err := s.store.PutObject(bucket, key, map[string]string{}, strings.NewReader(text), int64(len(text)), nil)
+	s.must(err)
+}
+
+// Get returns what is stored at s3://bucket/key, if anything is.
+func (s *Server) Get(location string) (text string, found bool) {
+	bucket, key := split(location)
+	object, err := s.store.GetObject(bucket, key, nil)
+	if err != nil {
+		return "", false
+	}
+	data, err := io.ReadAll(object.Contents)
+	s.must(err)
+	return string(data), true
+}
+
+// Delete removes s3://bucket/key.
+func (s *Server) Delete(location string) {
+	_, err := s.store.DeleteObject(split(location))
+	s.must(err)
+}
+
+// Inject has choose pick the fault of each call from now on, or nil for none.
+// It is called from many goroutines.
+func (s *Server) Inject(choose func(Call) Fault) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.choose = choose
+}
+
+// Calls returns the calls so far with the given Op.
+func (s *Server) Calls(op string) []Call {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(s.calls), func(c Call) bool { return c.Op != op })
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	_, key := split(r.URL.Path[1:])
+	call := Call{Op: r.Method, Key: key, Nth: 1, Header: r.Header.Clone()}
+	if r.URL.Query().Has("list-type") {
+		call.Op, call.Key = "LIST", r.URL.Query().Get("prefix")
+	}
+	s.mu.Lock()
+	for _, c := range s.calls {
+		if c.Op == call.Op && c.Key == call.Key {
+			call.Nth++
+		}
+	}
+	s.calls = append(s.calls, call)
+	choose := s.choose
+	s.mu.Unlock()
+
+	if choose != nil {
+		if fault := choose(call); fault != nil {
+			fault(w, r, s.answer)
+			return
+		}
+	}
+	s.answer(w, r)
+}
+
+// answer adds If-Match, which gofakes3 ignores on a read.
+func (s *Server) answer(w http.ResponseWriter, r *http.Request) {
+	if want := r.Header.Get("If-Match"); want != "" && r.Method == http.MethodGet {
+		if object, err := s.store.HeadObject(split(r.URL.Path[1:])); err == nil && gofakes3.FormatETag(object.Hash) != want {
+			Refuse(http.StatusPreconditionFailed, "PreconditionFailed")(w, r, nil)
+			return
+		}
+	}
+	s.s3.ServeHTTP(w, r)
+}
