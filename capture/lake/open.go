@@ -9,6 +9,8 @@ import (
 	"os"
 	"sync/atomic"
 	"time"
+
+	"github.com/darkfork/darkfork/internal/files"
 )
 
 // A Lake is a place that holds records.
@@ -19,15 +21,28 @@ type Lake struct {
 	since time.Time
 }
 
-// Open returns the lake at location, a folder or a file. Below a folder, names
-// that start with . or _ are skipped, and symbolic links are followed.
+// Open returns the lake at location: a folder, a file, or either of them as
+// s3://bucket/prefix. Below a folder, names that start with . or _ are skipped,
+// and symbolic links are followed. Each Read looks afresh.
+//
+// S3 is reached with the standard AWS settings, and not before the first Read.
 func Open(location string) (*Lake, error) {
+	if err := files.Check(location); err != nil {
+		return nil, err
+	}
+	if files.InS3(location) {
+		return &Lake{feed: func(ctx context.Context, s *splitter, since time.Time) error {
+			return feedS3(ctx, s, location, horizonOf(since))
+		}}, nil
+	}
 	if _, err := os.Stat(location); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("there is no lake at %s: name the folder or file that the records were written to", location)
 	} else if err != nil {
 		return nil, fmt.Errorf("open the lake: %w", err)
 	}
-	return &Lake{feed: func(_ context.Context, s *splitter, _ time.Time) error { return feedTree(s, location) }}, nil
+	return &Lake{feed: func(_ context.Context, s *splitter, since time.Time) error {
+		return feedTree(s, location, horizonOf(since))
+	}}, nil
 }
 
 // FromReader returns the lake that r holds, which messages call name. It can be
@@ -42,6 +57,7 @@ func FromReader(name string, r io.Reader) *Lake {
 	}}
 }
 
-// Since returns l less the hour folders that hold no record from t on. Earlier
-// records may still be read.
+// Since returns l less the hour folders (YYYY/MM/DD/HH, in UTC) that ended an
+// hour or more before t, which hold no record from t on. Earlier records may
+// still be read.
 func (l *Lake) Since(t time.Time) *Lake { return &Lake{feed: l.feed, since: t} }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -64,7 +65,9 @@ func (s *splitter) split(name string, r io.Reader) error {
 		if err == nil {
 			line, tooLong, err = readLine(lines)
 		}
-		if source.err != nil {
+		if named, ok := errors.AsType[*fs.PathError](source.err); ok {
+			return named
+		} else if source.err != nil {
 			return fmt.Errorf("read %s: %w", name, source.err)
 		}
 		switch number := c.first + c.lines; {
@@ -124,6 +127,9 @@ type watchedReader struct {
 }
 
 func (w *watchedReader) Read(p []byte) (int, error) {
+	if w.err != nil {
+		return 0, w.err
+	}
 	n, err := w.Reader.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
 		w.err = err

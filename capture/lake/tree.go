@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -16,7 +17,7 @@ import (
 const settle = 250 * time.Millisecond
 
 // feedTree feeds the file at root, or every file below it in the order of names.
-func feedTree(s *splitter, root string) error {
+func feedTree(s *splitter, root string, from horizon) error {
 	info, err := os.Stat(root)
 	if err != nil {
 		return err
@@ -24,15 +25,16 @@ func feedTree(s *splitter, root string) error {
 	if !info.IsDir() {
 		return feedFile(s, root) // even a pipe, as the user named it
 	}
-	return feedFolder(s, root, map[string]bool{})
+	return feedFolder(s, root, from, map[string]bool{})
 }
 
 // feedFolder skips the folders in entered, so that links cannot lead in circles.
-func feedFolder(s *splitter, folder string, entered map[string]bool) error {
-	resolved, err := filepath.Abs(folder)
-	if err == nil {
-		resolved, err = filepath.EvalSymlinks(resolved)
+func feedFolder(s *splitter, folder string, from horizon, entered map[string]bool) error {
+	absolute, err := filepath.Abs(folder) // the root may be a year, a month or a day
+	if err != nil {
+		return err
 	}
+	resolved, err := filepath.EvalSymlinks(absolute)
 	if err != nil {
 		return unopened(s, folder, err)
 	}
@@ -44,8 +46,9 @@ func feedFolder(s *splitter, folder string, entered map[string]bool) error {
 	if err != nil {
 		return unopened(s, folder, err)
 	}
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(keyOf(a), keyOf(b)) })
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), ".") || strings.HasPrefix(entry.Name(), "_") {
+		if from.skips(filepath.ToSlash(absolute) + "/" + keyOf(entry)) {
 			continue
 		}
 		name := filepath.Join(folder, entry.Name())
@@ -53,7 +56,7 @@ func feedFolder(s *splitter, folder string, entered map[string]bool) error {
 		case statErr != nil:
 			err = unopened(s, name, statErr)
 		case info.IsDir():
-			err = feedFolder(s, name, entered)
+			err = feedFolder(s, name, from, entered)
 		case info.Mode().IsRegular():
 			err = feedFile(s, name)
 		default:
@@ -64,6 +67,15 @@ func feedFolder(s *splitter, folder string, entered map[string]bool) error {
 		}
 	}
 	return nil
+}
+
+// keyOf names an entry as S3 would, so that a lake is read in the same order
+// after it is copied there.
+func keyOf(entry fs.DirEntry) string {
+	if entry.IsDir() {
+		return entry.Name() + "/"
+	}
+	return entry.Name()
 }
 
 // unopened passes err on, unless name was deleted since it was listed. A link

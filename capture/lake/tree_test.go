@@ -65,7 +65,7 @@ func TestFileDeletedMeanwhileIsDamage(t *testing.T) {
 	err := feedTree(newSplitter(func(c *chunk) error {
 		got = append(got, c.damage...)
 		return os.RemoveAll("b")
-	}), ".")
+	}), ".", "")
 	if diff := cmp.Diff([]Damage{{File: "b", Problem: "deleted while the lake was being read"}}, got); err != nil || diff != "" {
 		t.Error(err, diff)
 	}

@@ -1,14 +1,16 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/darkfork/darkfork/cmd/darkfork/internal/config"
+	"github.com/darkfork/darkfork/internal/files"
 	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/parity/report"
 )
@@ -17,15 +19,18 @@ import (
 type output struct{ format, file string }
 
 // parseOutputs runs before the scoring, so that a typo does not waste it.
-func parseOutputs(format string, files []string) ([]output, error) {
+func parseOutputs(format string, flags []string) ([]output, error) {
 	if !slices.Contains(report.Formats(), format) {
 		return nil, fmt.Errorf("unknown --format %q: %s", format, config.Suggest(format, report.Formats()))
 	}
 	outputs := []output{{format: format}}
-	for _, text := range files {
+	for _, text := range flags {
 		format, file, _ := strings.Cut(text, "=")
 		if file == "" || !slices.Contains(report.Formats(), format) {
 			return nil, fmt.Errorf("--output %q: write FORMAT=FILE, as in html=report.html, with a format of %s", text, strings.Join(report.Formats(), ", "))
+		}
+		if err := files.CheckFile(file); err != nil {
+			return nil, fmt.Errorf("--output %s: %w", format, err)
 		}
 		outputs = append(outputs, output{format, file})
 	}
@@ -47,12 +52,5 @@ func (o output) write(result *parity.Result) error {
 	if o.file == "" {
 		return report.Write(os.Stdout, o.format, result)
 	}
-	if err := os.MkdirAll(filepath.Dir(o.file), 0o750); err != nil {
-		return err
-	}
-	file, err := os.Create(o.file)
-	if err != nil {
-		return err
-	}
-	return errors.Join(report.Write(file, o.format, result), file.Close())
+	return files.Write(context.Background(), o.file, func(w io.Writer) error { return report.Write(w, o.format, result) })
 }

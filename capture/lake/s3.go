@@ -1,0 +1,92 @@
+package lake
+
+import (
+	"context"
+	"io"
+	"iter"
+
+	"github.com/darkfork/darkfork/internal/files/bucket"
+)
+
+// Objects are fetched in spans, so that one large object is as parallel as many
+// small ones, and no more than spansAhead × spanSize is fetched and not yet read.
+const (
+	spanSize   = 1 << 20
+	spansAhead = 64
+)
+
+type span struct {
+	object bucket.Entry
+	from   int64
+	data   []byte
+}
+
+func (p *span) isLast() bool { return p.from+spanSize >= p.object.Size }
+
+// feedS3 feeds the objects at location in the order of their keys.
+func feedS3(ctx context.Context, s *splitter, location string, from horizon) error {
+	b, root, err := bucket.Open(ctx, location)
+	if err != nil {
+		return err
+	}
+	next, stop := iter.Pull2(ahead(ctx, spansAhead, listing{b, root, from}.spans, func(ctx context.Context, p span) (_ span, err error) {
+		p.data, err = b.Range(ctx, p.object, p.from, spanSize)
+		return p, err
+	}))
+	defer stop()
+	for {
+		first, err, more := next()
+		if err != nil || !more {
+			return err
+		}
+		object := &objectReader{first, next}
+		if err := s.split(b.Location(first.object.Key), object); err != nil {
+			return err
+		}
+		// Corrupt gzip is left unfinished, and its spans stand before the next object's.
+		if _, err := io.Copy(io.Discard, object); err != nil {
+			return err
+		}
+	}
+}
+
+// spans yields the spans of each object, as yet without data.
+func (l listing) spans(ctx context.Context) iter.Seq2[span, error] {
+	return func(yield func(span, error) bool) {
+		for object, err := range l.objects(ctx) {
+			if err != nil {
+				yield(span{}, err)
+				return
+			}
+			for from := int64(0); from < object.Size; from += spanSize {
+				if !yield(span{object: object, from: from}, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// An objectReader reads spans up to the end of their object.
+type objectReader struct {
+	span
+	next func() (span, error, bool)
+}
+
+func (r *objectReader) Read(p []byte) (int, error) {
+	if len(r.data) == 0 {
+		if r.isLast() {
+			return 0, io.EOF
+		}
+		following, err, more := r.next()
+		if err != nil {
+			return 0, err
+		} else if !more { // read on after an error
+			return 0, io.ErrUnexpectedEOF
+		}
+		r.span = following
+	}
+	n := copy(p, r.data)
+	r.data = r.data[n:]
+	return n, nil
+}

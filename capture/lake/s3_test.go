@@ -1,0 +1,204 @@
+package lake_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/darkfork/darkfork/capture/lake"
+	"github.com/darkfork/darkfork/internal/s3test"
+)
+
+// bucket starts S3 with the given objects below s3://b/.
+func bucket(t *testing.T, objects map[string]string) *s3test.Server {
+	s3 := s3test.New(t, "b")
+	for key, text := range objects {
+		s3.Put("s3://b/"+key, text)
+	}
+	return s3
+}
+
+// named gives each file one pair, whose id is the file's name.
+func named(names ...string) map[string]string {
+	files := map[string]string{}
+	for _, name := range names {
+		files[name] = pair(name)
+	}
+	return files
+}
+
+// large is some spans long. Its pairs have the ids 0 to 39.
+func large() (text string, ids []string) {
+	for i := range 40 {
+		ids = append(ids, fmt.Sprint(i))
+		text += pairOf(ids[i], strings.Repeat("x", 90_000))
+	}
+	slices.Sort(ids)
+	return text, ids
+}
+
+func TestPrefixIsAFolderAnObjectOrThatOfFirehose(t *testing.T) {
+	objects := named("lake/a", "lake/d/ b+%2F", "lake-old/a", "lake.gz", "lake2/a", "lake2026/a", "lake2026/12/25/99/a", "lake12026/12/25/10/a",
+		"pairs2026/12/25/10/a", "pairs2026/12/25/10/_b", "pairs2027/01/01/00/a", "both", "both/a", "_hidden/a", "_hidden/.b")
+	objects["lake/"], objects["lake/d/"], objects["lake/d_$folder$"] = "", "", ""
+	bucket(t, objects)
+	expect(t, "s3://b/lake", "lake/a", "lake/d/ b+%2F")
+	expect(t, "s3://b/lake/", "lake/a", "lake/d/ b+%2F")
+	expect(t, "s3://b/lake.gz", "lake.gz")
+	expect(t, "s3://b/pairs", "pairs2026/12/25/10/a", "pairs2027/01/01/00/a")
+	expect(t, "s3://b/pairs2026", "pairs2026/12/25/10/a")
+	expect(t, "s3://b/pairs/")
+	expect(t, "s3://b/both", "both", "both/a")
+	expect(t, "s3://b/_hidden", "_hidden/a")
+	expect(t, "s3://b/_hidden/.b", "_hidden/.b")
+	expect(t, "s3://b/la")
+}
+
+func TestListsEveryPageAfreshOnEachRead(t *testing.T) {
+	var keys []string
+	for i := range 1100 {
+		keys = append(keys, fmt.Sprintf("%04d", i))
+	}
+	s3 := bucket(t, named(keys...))
+	l, err := lake.Open("s3://b")
+	must(t, err)
+	for range 2 {
+		before := len(s3.Calls("LIST"))
+		if got, err := read(l); err != nil || !slices.Equal(got, keys) || len(s3.Calls("LIST"))-before != 2 {
+			t.Fatalf("got %d of %d pairs in %d listings, %v", len(got), len(keys), len(s3.Calls("LIST"))-before, err)
+		}
+		keys = append(keys, "late")
+		s3.Put("s3://b/late", pair("late"))
+	}
+}
+
+func TestLargeObjectsArriveWholeThroughFaults(t *testing.T) {
+	text, ids := large()
+	corrupt := []byte(zipped(text))
+	corrupt[10] = 0xff // the type of its first block
+	s3 := bucket(t, map[string]string{"plain": text, "zipped": zipped(text), "corrupt/a": string(corrupt), "corrupt/b": pair("b")})
+	s3.Inject(func(c s3test.Call) s3test.Fault {
+		switch {
+		case c.Nth == 1:
+			return s3test.Refuse(http.StatusServiceUnavailable, "SlowDown")
+		case c.Op == "LIST" && c.Nth == 2:
+			return s3test.Cut(200)
+		}
+		return s3test.Cut(300_001)
+	})
+	expect(t, "s3://b/plain", ids...)
+	expect(t, "s3://b/zipped", ids...)
+	expect(t, "s3://b/corrupt/", "b", "s3://b/corrupt/a:1: gzip is cut or corrupt; the rest of the file is lost")
+}
+
+func TestUnreadableObjectIsAnErrorThatNamesIt(t *testing.T) {
+	text, _ := large()
+	hangUp := func(http.ResponseWriter, *http.Request, http.HandlerFunc) { panic(http.ErrAbortHandler) }
+	for want, spoil := range map[string]func(*s3test.Server) s3test.Fault{
+		"access denied":   func(*s3test.Server) s3test.Fault { return s3test.Refuse(http.StatusForbidden, "AccessDenied") },
+		"it is archived":  func(*s3test.Server) s3test.Fault { return s3test.Refuse(http.StatusForbidden, "InvalidObjectState") },
+		"it was deleted":  func(s *s3test.Server) s3test.Fault { s.Delete("s3://b/m"); return nil },
+		"it was replaced": func(s *s3test.Server) s3test.Fault { s.Put("s3://b/m", "\n"+text[1:]); return nil },
+		"the answer":      func(*s3test.Server) s3test.Fault { return s3test.Cut(0) },
+		"cannot reach":    func(*s3test.Server) s3test.Fault { return hangUp },
+	} {
+		for form, stored := range map[string]string{"plain": text, "gzip": zipped(text)} {
+			for _, from := range []string{"bytes=0-", "bytes=2097152-"} {
+				t.Run(want+" "+form+" "+from, func(t *testing.T) {
+					s3 := bucket(t, map[string]string{"a": pair("a"), "m": stored, "z": pair("z")})
+					t.Setenv("AWS_MAX_ATTEMPTS", "1")
+					s3.Inject(func(c s3test.Call) s3test.Fault {
+						if c.Key == "m" && strings.HasPrefix(c.Header.Get("Range"), from) {
+							return spoil(s3)
+						}
+						return nil
+					})
+					l, err := lake.Open("s3://b/")
+					must(t, err)
+					if _, err := read(l); err == nil || !strings.HasPrefix(err.Error(), "read s3://b/m: "+want) {
+						t.Errorf("got %v", err)
+					}
+				})
+			}
+		}
+	}
+}
+
+func TestFailedListingIsAnError(t *testing.T) {
+	s3 := bucket(t, named("lake/a/1", "lake/b/2"))
+	s3.Inject(func(c s3test.Call) s3test.Fault {
+		if c.Key == "lake/b/" {
+			return s3test.Refuse(http.StatusForbidden, "AccessDenied")
+		}
+		return nil
+	})
+	for location, want := range map[string]string{
+		"s3://absent/lake": "list s3://absent/lake: there is no bucket named absent",
+		"s3://b/lake":      "list s3://b/lake/b/: access denied",
+	} {
+		l, err := lake.Open(location)
+		must(t, err)
+		if _, err := read(l.Since(time.Now())); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+// The first object is held back until all that may be fetched meanwhile has been.
+func TestFetchesAheadWithinABoundAndFeedsInOrder(t *testing.T) {
+	const bound = 64
+	objects := map[string]string{}
+	for i := range 3 * bound {
+		objects[fmt.Sprintf("%03d", i)] = pairOf("same", fmt.Sprint(i))
+	}
+	var fetched, meanwhile atomic.Int32
+	full := make(chan struct{})
+	bucket(t, objects).Inject(func(c s3test.Call) s3test.Fault {
+		return func(w http.ResponseWriter, r *http.Request, s3 http.HandlerFunc) {
+			if c.Key == "000" {
+				<-full
+				meanwhile.Store(fetched.Load())
+			}
+			if s3(w, r); c.Op == "GET" && fetched.Add(1) == bound-1 {
+				close(full)
+			}
+		}
+	})
+	l, err := lake.Open("s3://b/")
+	must(t, err)
+	var mu sync.Mutex
+	var kept []string
+	must(t, l.Read(t.Context(), func(b lake.Batch) {
+		mu.Lock()
+		defer mu.Unlock()
+		for _, r := range b.Records {
+			kept = append(kept, r.Client)
+		}
+	}))
+	if !slices.Equal(kept, []string{"0"}) || meanwhile.Load() != bound-1 {
+		t.Errorf("kept %v, and fetched %d ahead", kept, meanwhile.Load())
+	}
+}
+
+func TestStopsThoughS3IsSilent(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	bucket(t, named("a", "b")).Inject(func(c s3test.Call) s3test.Fault {
+		if c.Op == "LIST" {
+			return nil
+		}
+		cancel()
+		return s3test.Hang
+	})
+	l, err := lake.Open("s3://b/")
+	must(t, err)
+	if err := l.Read(ctx, func(lake.Batch) {}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
