@@ -1,0 +1,44 @@
+package score
+
+import (
+	"strings"
+	"time"
+
+	"github.com/darkfork/darkfork/capture"
+)
+
+// A Plan is what the manifests of one replay say of it as a whole.
+type Plan struct {
+	Clients, Shards int
+	Ended           map[int]bool // by each shard that was heard from
+	Last            time.Time
+}
+
+func (p *Plan) merge(other *Plan) {
+	p.Clients, p.Shards = max(p.Clients, other.Clients), max(p.Shards, other.Shards)
+	for shard, ended := range other.Ended {
+		p.Ended[shard] = p.Ended[shard] || ended
+	}
+	if other.Last.After(p.Last) {
+		p.Last = other.Last
+	}
+}
+
+// AddManifest counts what m says of its run as a whole. Its clients are added
+// one by one, with AddDue and AddDone.
+func (s *Score) AddManifest(run RunID, at time.Time, m *capture.Manifest) {
+	plan := &Plan{Clients: m.Clients, Shards: m.Shards, Ended: map[int]bool{m.Shard: m.Final}, Last: at.UTC()}
+	absorb(&s.run(run).Plans, map[string]*Plan{m.Plan: plan}, (*Plan).merge)
+}
+
+// AddDue counts a client that a replay set out to reach.
+func (s *Score) AddDue(run RunID, client string) { entry(&s.run(run).Clients, client, strings.Clone) }
+
+// AddDone counts what a replay did for a client.
+func (s *Score) AddDone(run RunID, done capture.Replayed) {
+	c := Client{Done: true, Made: done.Pairs}
+	if done.Problem != "" {
+		c.Problem = new(done.Problem)
+	}
+	entry(&s.run(run).Clients, done.Client, strings.Clone).merge(&c)
+}
