@@ -46,8 +46,8 @@ type Replayed struct {
 const maxShards = 10_000
 
 func (m *Manifest) validate() error {
-	negative := slices.ContainsFunc(m.Done, func(d Replayed) bool { return d.Pairs < 0 })
-	if negative || m.Clients < 0 || m.Clients > math.MaxInt32 || m.Shard < 1 || m.Shard > m.Shards || m.Shards > maxShards {
+	absurd := slices.ContainsFunc(m.Done, func(d Replayed) bool { return d.Pairs < 0 || d.Pairs > math.MaxInt32 })
+	if absurd || m.Clients < 0 || m.Clients > math.MaxInt32 || m.Shard < 1 || m.Shard > m.Shards || m.Shards > maxShards {
 		return errors.New("a manifest whose counts are out of range")
 	}
 	return nil

@@ -126,10 +126,10 @@ func TestAPairIsStoredWithinASecond(t *testing.T) {
 			t.Errorf("the running tally is %s", got)
 		}
 		before := len(s.records(t, "tally"))
-		time.Sleep(time.Hour)
+		time.Sleep(idleTallyEvery - time.Minute)
 		closeRecorder(t, r)
 		if got := s.lastTally(t); got != "[2,1,1,0,true]" || len(s.records(t, "tally")) != before+1 {
-			t.Errorf("an idle hour should add only the final tally, which is %s", got)
+			t.Errorf("an idle spell should add only the final tally, which is %s", got)
 		}
 	})
 }

@@ -20,6 +20,8 @@ const (
 	// soon as its pair would have been, or a score could miss it.
 	tallyEvery     = 10 * time.Second
 	dropTallyEvery = batchAge
+	// A reader that starts an hour before its window must find where totals stood.
+	idleTallyEvery = 30 * time.Minute
 )
 
 // store runs from NewRecorder until the queue is closed and empty.
@@ -56,7 +58,7 @@ func (r *Recorder) keepTally(until <-chan struct{}) (storedOne bool) {
 			return !storedAt.IsZero()
 		}
 		t := r.Tally()
-		due := storedAt.IsZero() || t.Dropped != stored.Dropped || t != stored && time.Since(storedAt) >= tallyEvery
+		due := time.Since(storedAt) >= idleTallyEvery || t.Dropped != stored.Dropped || t != stored && time.Since(storedAt) >= tallyEvery
 		if due && r.writeTally(t, false) == nil {
 			stored, storedAt = t, time.Now()
 		}

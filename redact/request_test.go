@@ -2,6 +2,7 @@ package redact_test
 
 import (
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -44,6 +45,21 @@ func TestURLs(t *testing.T) {
 	checkURLs(t, redact.Options{}, "v1", "/v1/{client}/{email}/{id}", change{"/v1/v1/x/y", "/v1/‹client›/‹email›/y"})
 	checkURLs(t, redact.Options{}, "", "/{client}/get?cid={client}&who={surname}&n={page}",
 		change{"/a7/get?n=2&who=M&cid=b8&x=y", "/‹client›/get?n=2&who=‹name›&cid=‹client›&x=y"})
+}
+
+func TestKnownSecretsGoWhereverTheyStand(t *testing.T) {
+	r := newRedactor(t, redact.Options{})
+	for _, secret := range []string{"hunter2", "9f3+Ab/Qz==", "left right", "83751902"} {
+		x := redact.Exchange{Secrets: []string{secret, "eu"}, Messages: []redact.Message{
+			{URL: "/eu/" + url.PathEscape(secret) + "?x=" + url.QueryEscape(secret), Header: http.Header{"X-Desk": {"v1 " + secret}}},
+			{Body: []byte(`{"note":"you sent ` + secret + `"}`)},
+		}}
+		r.Redact(&x)
+		stored := x.Messages[0].URL + x.Messages[0].Header.Get("X-Desk") + string(x.Messages[1].Body)
+		if strings.Count(stored, "[secret:") != 4 || !strings.HasPrefix(stored, "/eu/") {
+			t.Errorf("%s: got %s", secret, stored)
+		}
+	}
 }
 
 func TestHeaders(t *testing.T) {
