@@ -35,8 +35,18 @@ func anyBatch(t *rapid.T, id int) lake.Batch {
 		Prod: capture.RecordLeg{Status: 200, JSON: body()},
 		Test: capture.RecordLeg{Status: 200, JSON: body(), Error: capture.Failure(pick("", "", "shed", "timeout"))},
 	}
+	if upTo(3) == 0 {
+		r.Source, r.Run = replay, "m"
+	}
 	b := lake.Batch{File: pick("x", "y")}
-	switch upTo(9) {
+	switch upTo(10) {
+	case 10:
+		r.Kind, r.Source, r.Run = "manifest", replay, "m"
+		r.Manifest = &capture.Manifest{
+			Plan: pick("p", "q"), Shard: 1 + upTo(1), Shards: 2, Clients: upTo(5), Final: upTo(1) == 1, Due: []string{pick("a", "c")},
+			Done: []capture.Replayed{{Client: pick("a", "b"), Pairs: upTo(3), Problem: pick("", "x", "y")}},
+		}
+		b.Records = append(b.Records, r)
 	case 7:
 		b.Repeats = append(b.Repeats, r)
 	case 8:
@@ -45,6 +55,7 @@ func anyBatch(t *rapid.T, id int) lake.Batch {
 		}
 	case 9:
 		r.Kind, r.Process, r.Tally.Dropped, r.Final = "tally", pick("", "p", "q"), int64(upTo(5)), upTo(1) == 1
+		r.Tally.Recorded, r.OtherRuns = int64(upTo(200)), int64(upTo(2))
 		fallthrough
 	default:
 		b.Records = append(b.Records, r)
@@ -58,6 +69,7 @@ func TestScoresMergeInAnyOrder(t *testing.T) {
 		t.Fatal(err)
 	}
 	seeded.Check(t, func(t *rapid.T) {
+		s.Run = rapid.SampledFrom([]string{live, replay}).Draw(t, "source")
 		batches := make([]lake.Batch, rapid.SampledFrom([]int{3, 20, 150}).Draw(t, "batches"))
 		whole := newBoard(s)
 		for i := range batches {
@@ -81,8 +93,8 @@ func TestScoresMergeInAnyOrder(t *testing.T) {
 
 		want, wantErr := s.result(whole.total())
 		got, gotErr := s.result(&merged)
-		if err := errors.Join(wantErr, gotErr); err != nil || !reflect.DeepEqual(want, got) {
-			t.Fatal(err, cmp.Diff(want, got))
+		if !errors.Is(gotErr, errors.Unwrap(wantErr)) || !reflect.DeepEqual(want, got) {
+			t.Fatal(wantErr, gotErr, cmp.Diff(want, got))
 		}
 	})
 }

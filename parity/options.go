@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
+	"log/slog"
 	"math/big"
 	"time"
 
 	"github.com/darkfork/darkfork/internal/share"
+	"github.com/darkfork/darkfork/redact"
 )
 
 // Options say which run to judge, and how. The zero value judges the newest run
@@ -28,8 +31,8 @@ type Options struct {
 	// MinPassRate is the share of clients that must pass. Default 99%.
 	MinPassRate string `yaml:"min_pass_rate"`
 
-	// MaxMissing is how many dropped and unreadable records a run can pass
-	// with, as a share of its pairs. Default 1%.
+	// MaxMissing is how many dropped, missing and unreadable records a run can
+	// pass with, as a share of its pairs. Default 1%.
 	MaxMissing string `yaml:"max_missing"`
 
 	// MinClients is the fewest clients that a run can pass with. Default 1.
@@ -40,6 +43,19 @@ type Options struct {
 	Score string `yaml:"score"`
 
 	Rules []Rule `yaml:"rules"`
+
+	// Wait is how long to read the lake again and again while the run, or records
+	// that its manifests or tallies tell of, have not arrived.
+	Wait time.Duration `yaml:"-"`
+	// Logger hears what is waited for. Nil means slog.Default.
+	Logger *slog.Logger `yaml:"-"`
+
+	// Clients, unless nil, yields distinct real ids, and the Result warns of those
+	// that the run lacks. With Reveal it also has them in place of their tokens.
+	// Both need the Redactor that the run was recorded with.
+	Clients  iter.Seq[string] `yaml:"-"`
+	Reveal   bool             `yaml:"-"`
+	Redactor *redact.Redactor `yaml:"-"`
 }
 
 // settings are Options that have been checked, with the defaults filled in.
@@ -58,7 +74,14 @@ func (o Options) settle() (*settings, error) {
 		return nil, fmt.Errorf("--min-clients: %d is not a number of clients: use 1 or more", o.MinClients)
 	case !o.Until.IsZero() && !o.Since.Before(o.Until):
 		return nil, errors.New("--since must be earlier than --until")
+	case o.Wait < 0:
+		return nil, errors.New("--wait cannot be negative: give a time such as 20m")
+	case o.Reveal && o.Clients == nil:
+		return nil, errors.New("--reveal needs the real ids: give their list with --clients FILE")
+	case o.Clients != nil && o.Redactor == nil:
+		return nil, errors.New("a list of clients needs a Redactor")
 	}
+	o.Logger = cmp.Or(o.Logger, slog.Default())
 	o.MinClients = max(o.MinClients, 1)
 
 	s := &settings{Options: o}

@@ -15,7 +15,8 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
-// Run reads l once, on every core, and judges one of its runs. An error means
+// Run reads l on every core, once unless it is to Wait, and judges one of its runs.
+// An error means
 // that there is no verdict: the options are wrong, the lake cannot be read, or
 // it is not clear which run is meant.
 func Run(ctx context.Context, l *lake.Lake, o Options) (*Result, error) {
@@ -23,11 +24,13 @@ func Run(ctx context.Context, l *lake.Lake, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := newBoard(s)
-	if err := l.Since(s.Since).Read(ctx, b.add); err != nil {
-		return nil, err
-	}
-	return s.result(b.total())
+	return s.await(ctx, func() (*Result, error) {
+		b := newBoard(s)
+		if err := l.Since(s.Since).Read(ctx, b.add); err != nil {
+			return nil, err
+		}
+		return s.result(b.total())
+	})
 }
 
 // A board is a score that goroutines add to at once. It is split by client and
@@ -69,8 +72,10 @@ func (b *board) add(batch lake.Batch) {
 			pair := c.compare(r)
 			b.update(r.Client, func(s *score.Score) { s.Add(pair) })
 		case r.Kind == "tally" && !b.settings.tooLate(r.Time): // an early one says where the count stood
-			tally := score.Tally{Run: run, Time: r.Time, Totals: r.Tally, Final: r.Final}
+			tally := b.settings.tallyOf(r, run)
 			b.update(r.Process, func(s *score.Score) { s.AddTally(r.Process, tally) })
+		case r.Manifest != nil && run != "":
+			b.addManifest(r)
 		}
 	}
 	b.update(batch.File, func(s *score.Score) {
@@ -83,6 +88,17 @@ func (b *board) add(batch lake.Batch) {
 		}
 		s.AddFile(batch.File, runs, batch.Damage)
 	})
+}
+
+func (b *board) addManifest(r *capture.Record) {
+	id := score.RunID{Name: r.Run, Source: r.Source}
+	b.update(r.Run, func(s *score.Score) { s.AddManifest(id, r.Time, r.Manifest) })
+	for _, client := range r.Manifest.Due {
+		b.update(client, func(s *score.Score) { s.AddDue(id, client) })
+	}
+	for _, done := range r.Manifest.Done {
+		b.update(done.Client, func(s *score.Score) { s.AddDone(id, done) })
+	}
 }
 
 func (b *board) total() *score.Score {

@@ -37,8 +37,13 @@ type Result struct {
 	Clients ClientCounts `json:"clients"`
 	Pairs   PairCounts   `json:"pairs"`
 
-	// Results holds every client: those that fail, then the inconclusive, then
-	// those that pass, each by falling delta and then by name.
+	// Coverage is what the tallies say. A run with manifests has Replay instead,
+	// and one with neither has neither.
+	Coverage *Coverage `json:"coverage,omitempty"`
+	Replay   *Progress `json:"replay,omitempty"`
+
+	// Results holds every client but Replay.Unnamed: those that fail, then the
+	// inconclusive, then those that pass, each by falling delta and then by token.
 	Results []ClientResult `json:"results"`
 
 	// Causes holds the 1,000 that touch the most clients, and CausesCut counts the rest.
@@ -57,6 +62,37 @@ type Result struct {
 	Warnings []string `json:"warnings"`
 }
 
+// Coverage says what became of the requests that the run's sidecars saw.
+type Coverage struct {
+	Seen      int `json:"seen"`
+	NotForked int `json:"not_forked"`
+	Dropped   int `json:"dropped"`
+	Recorded  int `json:"recorded"` // handed to the lake or the spool
+	Found     int `json:"found"`    // in the lake; more than Recorded if the tallies lag
+
+	Sidecars int `json:"sidecars"`
+	// Unclosed counts the sidecars with no final tally, which still run or have
+	// crashed. UnclosedSidecars names up to 100, the longest silent first.
+	Unclosed         int       `json:"unclosed"`
+	UnclosedSidecars []Sidecar `json:"unclosed_sidecars"`
+}
+
+// A Sidecar is one process that wrote tallies.
+type Sidecar struct {
+	Process string    `json:"process"`
+	Last    time.Time `json:"last"` // of its tallies
+}
+
+// Progress says how much of what a replay set out to do is in the lake.
+type Progress struct {
+	Clients int `json:"clients"`
+	Arrived int `json:"arrived"` // clients that it has done with, and whose pairs were all found
+	Unnamed int `json:"unnamed"` // clients known only by their number, as those of a shard that never started
+
+	Shards     int   `json:"shards"`
+	Unfinished []int `json:"unfinished"` // the shards that did not come to their end
+}
+
 // ClientCounts counts a run's clients by verdict.
 type ClientCounts struct {
 	Total        int `json:"total"`
@@ -73,12 +109,14 @@ type PairCounts struct {
 	Duplicate  int `json:"duplicate"`  // delivered again, and scored once
 	Unreadable int `json:"unreadable"` // damaged lines that may have been of this run
 	Dropped    int `json:"dropped"`    // never stored, by the tallies
+	Missing    int `json:"missing"`    // stored by the tallies or manifests, yet neither found nor among Unreadable
 	Ignored    int `json:"ignored"`    // on a route that a rule ignores
 }
 
 // A ClientResult is the verdict on one client.
 type ClientResult struct {
 	Client     string      `json:"client"`
+	Token      string      `json:"token,omitempty"` // if Client was revealed
 	Verdict    Verdict     `json:"verdict"`
 	Delta      float64     `json:"delta"` // rounded; the verdict was decided exactly
 	Pairs      int         `json:"pairs"`

@@ -2,49 +2,59 @@ package parity
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
 const (
-	live   = "live"
-	replay = "replay"
+	live   = capture.Live
+	replay = capture.Replay
 
 	// maxListedRuns bounds the runs of each source that an error lists.
 	maxListedRuns = 10
 )
 
-// A run is one that can be judged: it has pairs, or has dropped some.
+var errNoSuchRun = errors.New("matches no run")
+
+// A run is one that can be judged: it has pairs or manifests, or its tallies tell
+// of pairs.
 type run struct {
 	score.RunID
 	*score.Run
-	dropped int
+	tallied score.Coverage // empty if it has manifests, which know better: a resumed replay makes up for its drops
 	last    time.Time
 }
 
 // runsOf returns the runs of a lake, oldest first.
 func runsOf(total *score.Score) []run {
 	var runs []run
-	drops, named := total.Drops(), map[string]bool{}
-	for id, r := range total.Runs {
-		if len(r.Clients) > 0 { // or else it is only what a repeated id claimed
-			runs, named[id.Name] = append(runs, run{RunID: id, Run: r, last: r.Last}), true
+	coverage, named := total.Coverage(), map[string]bool{}
+	for id, scored := range total.Runs {
+		r := run{RunID: id, Run: scored, last: scored.Last}
+		if len(r.Clients) == 0 && !r.planned() { // it is only what a repeated id claimed
+			continue
 		}
-	}
-	for name, d := range drops {
-		if !named[name] {
-			runs = append(runs, run{RunID: score.RunID{Name: name, Source: live}, Run: new(score.Run), last: d.Last})
+		for _, p := range r.Plans {
+			if p.Last.After(r.last) {
+				r.last = p.Last
+			}
 		}
+		if c := coverage[id.Name]; c != nil && !r.planned() {
+			r.tallied = *c
+		}
+		runs, named[id.Name] = append(runs, r), true
 	}
-	for i := range runs {
-		if d := drops[runs[i].Name]; d != nil {
-			runs[i].dropped = d.Count
+	for name, c := range coverage {
+		if !named[name] && c.Dropped+c.Due > 0 {
+			runs = append(runs, run{RunID: score.RunID{Name: name, Source: c.Source}, Run: new(score.Run), tallied: *c, last: c.Last})
 		}
 	}
 	slices.SortFunc(runs, func(a, b run) int {
@@ -65,7 +75,7 @@ func choose(runs []run, want string) (run, error) {
 		return want != "" && r.Name != want
 	})
 	if len(fitting) == 0 {
-		return run{}, fmt.Errorf("--run %q matches no run; the lake holds %s", want, listRuns(runs))
+		return run{}, fmt.Errorf("--run %q %w; the lake holds %s", want, errNoSuchRun, listRuns(runs))
 	}
 	newest := fitting[len(fitting)-1]
 	if slices.ContainsFunc(fitting, func(r run) bool { return r.Source != newest.Source }) {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/parity/internal/delta"
 	"github.com/darkfork/darkfork/parity/internal/phrase"
 	"github.com/darkfork/darkfork/parity/internal/score"
@@ -29,7 +28,9 @@ func (s *settings) result(total *score.Score) (*Result, error) {
 		V: 1, Run: r.Name, Source: r.Source, First: r.First, Last: r.Last,
 		Score: s.Score, Threshold: float(s.threshold), MinPassRate: float(s.minPassRate),
 		Clients:    countClients(r),
-		Pairs:      PairCounts{Compared: r.Compared, Duplicate: r.Duplicate, Dropped: r.dropped, Ignored: r.Ignored},
+		Pairs:      PairCounts{Compared: r.Compared, Duplicate: r.Duplicate, Dropped: r.tallied.Dropped, Ignored: r.Ignored},
+		Coverage:   s.coverage(r),
+		Replay:     progress(r),
 		Results:    clientResults(r),
 		Trend:      trend(runs, r.Source),
 		Uncompared: uncomparedReasons(r),
@@ -42,13 +43,12 @@ func (s *settings) result(total *score.Score) (*Result, error) {
 	result.Pairs.Total = result.Pairs.Compared + result.Pairs.Uncompared
 	var damageElsewhere int
 	result.Pairs.Unreadable, damageElsewhere, result.Damage = total.Damage(r.Name, maxListedDamage)
+	result.Pairs.Missing = max(r.shortfall()-result.Pairs.Unreadable, 0)
 
 	result.Verdict, result.Reason = s.judgeRun(r, result)
 	result.Warnings = s.warnings(r, result, damageElsewhere)
-	// With --until, a final tally may lie past the window.
-	if n := total.Unclosed(r.Name); n > 0 && r.Name != "" && s.Until.IsZero() {
-		result.Warnings = append(result.Warnings,
-			fmt.Sprintf("no final tally from %s: still running, or crashed and the last requests are not counted", phrase.Count(n, "sidecar")))
+	if err := s.meetList(r, result); err != nil {
+		return nil, err
 	}
 	return result, nil
 }
@@ -60,7 +60,7 @@ func clientResults(r run) []ClientResult {
 			continue
 		}
 		result := ClientResult{Client: name, Pairs: c.Compared + c.Uncompared, Uncompared: c.Uncompared}
-		result.Verdict, result.Reason = judgeClient(c)
+		result.Verdict, result.Reason = r.judgeClient(c)
 		if e := c.Worst; e != nil {
 			result.Delta = e.Delta
 			result.Worst = &Difference{e.ID, e.Place.Route, e.Place.Path, e.Place.Kind, []byte(e.Prod), []byte(e.Test), e.Clipped}
@@ -129,9 +129,22 @@ func (s *settings) warnings(r run, result *Result, damageElsewhere int) []string
 	if problem := unidentifiedProblem(r, result.Pairs.Total); problem != "" && problem != result.Reason {
 		warn("%s", problem)
 	}
+	if problem := unfinishedReplay(result.Replay); problem != "" && problem != result.Reason {
+		warn("%s", problem)
+	}
+	if r.Source == replay && !r.planned() {
+		warn("the replay has no manifests, so what it never reached is not counted")
+	}
+	if result.Pairs.Missing > 0 && !r.planned() {
+		warn("%s that the tallies tell of did not reach the lake: a spool may still hold them (see --wait and darkfork flush); leave out hours that were deleted with --since",
+			phrase.Count(result.Pairs.Missing, "pair"))
+	}
+	if c := result.Coverage; c != nil && c.Unclosed > 0 {
+		warn("no final tally from %s: still running, or crashed and the last requests are not counted", phrase.Count(c.Unclosed, "sidecar"))
+	}
 	if len(r.Keys) > 1 {
 		warn("the run mixes %d redaction keys (%s), so one client can count as several: give every proxy the same key",
-			len(r.Keys), payload.Clip(strings.Join(slices.Sorted(maps.Keys(r.Keys)), ", "), 80))
+			len(r.Keys), listKeys(r))
 	}
 	for _, rule := range s.rules {
 		if rule.route == "" && ignoresBody(&rule.Rule) {

@@ -5,26 +5,41 @@ import (
 	"math/big"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/parity/internal/phrase"
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
 const nameTheClient = "set the proxy's --client-from (client_from) to where requests carry the client's id"
 
+// maxProblem bounds what a manifest can put into a client's reason.
+const maxProblem = 200
+
 // counted reports whether a client is one of its run's. Requests with no id on
 // ignored routes, such as health checks, are nobody's.
 func counted(name string, c *score.Client) bool {
-	return name != capture.Unidentified || c.Compared+c.Uncompared > 0
+	return name != capture.Unidentified || c.Compared+c.Uncompared+c.Missing() > 0
 }
 
 // judgeClient returns a client's verdict, with a reason if it is inconclusive.
-func judgeClient(c *score.Client) (Verdict, string) {
+func (r run) judgeClient(c *score.Client) (Verdict, string) {
 	if c.Fails() {
 		return Fail, ""
 	}
+	found := c.Compared + c.Uncompared + c.Ignored
 	switch route, unproven := c.UnprovenRoute(); {
+	case r.planned() && !c.Done && found == 0:
+		return Inconclusive, "the replay did not reach it"
+	case r.planned() && !c.Done:
+		return Inconclusive, "the replay did not finish with it"
+	case c.Missing() > 0:
+		return Inconclusive, "pairs that the replay made for it are missing"
 	case unproven:
 		return Inconclusive, "most pairs are uncompared on " + route
+	case c.Problem != nil:
+		return Inconclusive, payload.Clip(*c.Problem, maxProblem)
+	case found == 0:
+		return Inconclusive, "the replay made no pair for it"
 	case c.Compared == 0:
 		return Inconclusive, "all of its pairs are on ignored routes"
 	case !c.Succeeded:
@@ -34,13 +49,13 @@ func judgeClient(c *score.Client) (Verdict, string) {
 }
 
 func countClients(r run) ClientCounts {
-	var n ClientCounts
+	n := ClientCounts{Total: r.unnamed(), Inconclusive: r.unnamed()}
 	for name, c := range r.Clients {
 		if !counted(name, c) {
 			continue
 		}
 		n.Total++
-		switch verdict, _ := judgeClient(c); verdict {
+		switch verdict, _ := r.judgeClient(c); verdict {
 		case Pass:
 			n.Pass++
 		case Fail:
@@ -57,23 +72,26 @@ func (n ClientCounts) passRate() float64 { return float64(n.Pass) / float64(max(
 // judgeRun returns the verdict on a run whose counts are in result.
 func (s *settings) judgeRun(r run, result *Result) (Verdict, string) {
 	clients, pairs := result.Clients, result.Pairs
+	unfinished := unfinishedReplay(result.Replay)
 	if clients.Total == 0 {
 		return Inconclusive, s.whyNoClients(pairs)
 	}
 	rate := fmt.Sprintf("%s of clients pass; %s must", phrase.Percent(result.PassRate, result.MinPassRate), phrase.Limit(result.MinPassRate))
-	missing, found := pairs.Dropped+pairs.Unreadable, pairs.Total+pairs.Ignored
+	missing, found := pairs.Dropped+pairs.Missing+pairs.Unreadable, pairs.Total+pairs.Ignored
 	anonymous := unidentifiedProblem(r, pairs.Total)
 	switch {
 	case compareShare(clients.Pass+clients.Inconclusive, clients.Total, s.minPassRate) < 0:
 		return Fail, rate
+	case unfinished != "":
+		return Inconclusive, unfinished
 	case compareShare(clients.Pass, clients.Total, s.minPassRate) < 0:
 		return Inconclusive, fmt.Sprintf("%s, and %s could go either way", rate, phrase.Count(clients.Inconclusive, "inconclusive client"))
 	case clients.Total < s.MinClients:
 		return Inconclusive, fmt.Sprintf("the run has %s; --min-clients asks for %s", phrase.Count(clients.Total, "client"), phrase.Number(s.MinClients))
-	case compareShare(missing, found, s.maxMissing) > 0:
+	case compareShare(missing, max(found, 1), s.maxMissing) > 0:
 		allowed := float(s.maxMissing)
-		return Inconclusive, fmt.Sprintf("%s dropped or unreadable, or %s of the run's pairs; --max-missing allows %s",
-			phrase.Count(missing, "record"), phrase.Percent(float64(missing)/float64(found), allowed), phrase.Limit(allowed))
+		return Inconclusive, fmt.Sprintf("%s dropped, missing or unreadable, or %s of the run's pairs; --max-missing allows %s",
+			phrase.Count(missing, "record"), phrase.Percent(float64(missing)/float64(max(found, 1)), allowed), phrase.Limit(allowed))
 	case anonymous != "":
 		return Inconclusive, anonymous
 	}
@@ -86,6 +104,8 @@ func (s *settings) whyNoClients(pairs PairCounts) string {
 		return "every pair of the run is on an ignored route"
 	case pairs.Dropped > 0:
 		return "the run has no pairs, and " + phrase.Count(pairs.Dropped, "dropped record")
+	case pairs.Missing > 0:
+		return "the run has no pairs, and " + phrase.Count(pairs.Missing, "missing record")
 	case !s.Since.IsZero() || !s.Until.IsZero():
 		return "the lake holds no pairs within --since and --until"
 	case pairs.Unreadable > 0:

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/darkfork/darkfork/capture/lake"
 	"github.com/darkfork/darkfork/cmd/darkfork/internal/config"
+	"github.com/darkfork/darkfork/internal/clients"
 	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/parity/report"
 )
@@ -20,12 +22,13 @@ func (a *app) parityCommand() *cobra.Command {
 		Use:   "parity LAKE",
 		Short: "Score a lake, and say which clients the new version would hurt",
 		Long: `Compares production's answers with the test path's, and gives each client, and
-the run, a verdict. LAKE is a folder, a file, or - for standard input. Without
-it, the config's lake is scored.
+the run, a verdict. LAKE is a folder, a file, s3://bucket/prefix, or - for
+standard input. Without it, the config's lake is scored.
 
 Exits with 0 for pass, 1 for fail, 3 for inconclusive, and 2 if it cannot score.`,
 		Example: `  darkfork parity ./lake
   darkfork parity ./lake --config darkfork.yaml --since 24h --output html=report.html
+  darkfork parity s3://bucket/pairs --run week-52 --wait 20m --clients clients.csv --reveal
   darkfork parity ./lake --threshold 1% --format json | jq '.results[0]'`,
 		Args: atMost(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -37,7 +40,10 @@ Exits with 0 for pass, 1 for fail, 3 for inconclusive, and 2 if it cannot score.
 			if err != nil {
 				return err
 			}
-			a.config.Parity.Run = a.config.Run
+			a.config.Parity.Run, a.config.Parity.Logger = a.config.Run, a.logger
+			if err := a.listClients(cmd); err != nil {
+				return err
+			}
 			result, err := parity.Run(cmd.Context(), l, a.config.Parity)
 			if err != nil {
 				return err
@@ -56,8 +62,14 @@ Exits with 0 for pass, 1 for fail, 3 for inconclusive, and 2 if it cannot score.
 	f.StringVar(&o.Threshold, "threshold", "5%", "a client fails if its delta is over this `share`")
 	f.StringVar(&o.MinPassRate, "min-pass-rate", "99%", "the `share` of clients that must pass")
 	f.IntVar(&o.MinClients, "min-clients", 1, "a run with fewer clients cannot pass")
-	f.StringVar(&o.MaxMissing, "max-missing", "1%", "a run cannot pass if dropped and unreadable records are over this `share` of its pairs")
+	f.StringVar(&o.MaxMissing, "max-missing", "1%", "a run cannot pass if dropped, missing and unreadable records are over this `share` of its pairs")
 	f.StringVar(&o.Score, "score", "worst", "a pair's delta is its `worst` leaf's, or the mean of all")
+	f.DurationVar(&o.Wait, "wait", 0, "wait up to this long for records that are known to be on their way, as in 20m")
+	f.StringVar(&a.config.Clients, "clients", "", "the `file` that lists the clients' real ids, as for replay")
+	f.StringVar(&a.config.ClientColumn, "client-column", "", "the `name` of the list's column of ids (default the first)")
+	f.StringVar(&a.config.ClientSeparator, "client-separator", "", "the `character` between the list's cells (default what its header shows)")
+	f.BoolVar(&o.Reveal, "reveal", false, "show the listed clients' real ids in place of their tokens; needs the redaction key")
+	a.keyFlag(f)
 	f.StringVar(&format, "format", "text", "the `format` of standard output: "+strings.Join(report.Formats(), ", "))
 	f.StringArrayVar(&files, "output", nil, "also write a report, as `FORMAT=FILE`; may be repeated")
 	completeWith(cmd, "format", report.Formats()...)
@@ -76,9 +88,36 @@ func (a *app) openLake(args []string) (*lake.Lake, error) {
 		location = args[0]
 	}
 	if location == "-" {
+		if a.config.Parity.Wait > 0 || a.config.Clients == "-" {
+			return nil, errors.New("standard input can be read only once: with --wait or --clients -, name a folder or s3://bucket/prefix")
+		}
 		return lake.FromReader("standard input", os.Stdin), nil
 	}
 	return lake.Open(location)
+}
+
+// listClients leaves be a list that the config names for replay, unless it is asked for.
+func (a *app) listClients(cmd *cobra.Command) error {
+	c := &a.config
+	if c.Clients == "" || !c.Parity.Reveal && !cmd.Flags().Changed("clients") {
+		return nil
+	}
+	var err error
+	if c.Parity.Redactor, err = c.Redactor(a.logger); err != nil {
+		return err
+	}
+	list, err := clients.Read(cmd.Context(), c.Clients, clients.Options{Column: c.ClientColumn, Separator: c.ClientSeparator})
+	if err != nil {
+		return err
+	}
+	c.Parity.Clients = func(yield func(string) bool) {
+		for client := range list.All() {
+			if !yield(client.ID) {
+				return
+			}
+		}
+	}
+	return nil
 }
 
 func exitFor(v parity.Verdict) error {

@@ -38,13 +38,13 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 
 type page struct {
 	*parity.Result
-	Style           template.CSS
-	Span, Criterion string
-	TopCauses       []parity.Cause
-	AllCauses       int
-	Runs            []parity.TrendPoint
-	Gaps            []gap
-	Groups          []clientGroup
+	Style                    template.CSS
+	Span, Criterion, Covered string
+	TopCauses                []parity.Cause
+	AllCauses                int
+	Runs                     []parity.TrendPoint
+	Gaps                     []gap
+	Groups                   []clientGroup
 }
 
 type clientGroup struct {
@@ -65,7 +65,7 @@ func writeHTML(w io.Writer, r *parity.Result) error {
 		group("Passing clients", parity.Pass),
 	}
 	return pageTemplate().Execute(w, page{
-		Result: r, Style: pageStyle, Span: span(r), Criterion: criterion(r),
+		Result: r, Style: pageStyle, Span: span(r), Criterion: criterion(r), Covered: coverage(r),
 		TopCauses: first(r.Causes, pageCauses), AllCauses: len(r.Causes) + r.CausesCut,
 		Runs: last(r.Trend, pageRuns), Gaps: gaps(r),
 		Groups: slices.DeleteFunc(groups, func(g clientGroup) bool { return g.Total == 0 }),

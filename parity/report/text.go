@@ -62,6 +62,9 @@ func (s *screen) overview(r *parity.Result) {
 		pairs += "; " + phrase.Count(p.Duplicate, "duplicate") + " passed over"
 	}
 	s.item("Pairs", pairs)
+	if text := coverage(r); text != "" {
+		s.item("Coverage", text)
+	}
 	if len(r.Trend) > 1 {
 		var points []string
 		for _, t := range last(r.Trend, textRuns) {

@@ -81,6 +81,23 @@ func criterion(r *parity.Result) string {
 	return "a field differs by over " + phrase.Limit(r.Threshold)
 }
 
+// coverage says what the tallies or the manifests do, if the run has any.
+func coverage(r *parity.Result) string {
+	if p := r.Replay; p != nil {
+		text := fmt.Sprintf("%s of the replay's %s arrived", phrase.Number(p.Arrived), phrase.Count(p.Clients, "client"))
+		if p.Shards > 1 {
+			text += fmt.Sprintf("; %s of %s finished", phrase.Number(p.Shards-len(p.Unfinished)), phrase.Count(p.Shards, "shard"))
+		}
+		return text
+	}
+	c := r.Coverage
+	if c == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s seen by %s: %s not forked, %s dropped, %s found in the lake", phrase.Count(c.Seen, "request"),
+		phrase.Count(c.Sidecars, "sidecar"), phrase.Number(c.NotForked), phrase.Number(c.Dropped), phrase.Number(c.Found))
+}
+
 // A gap is a number of pairs or records that say nothing of the test path.
 type gap struct {
 	Count  int
@@ -89,7 +106,7 @@ type gap struct {
 
 // gaps lists all that was not compared.
 func gaps(r *parity.Result) []gap {
-	all := []gap{{r.Pairs.Dropped, "dropped"}, {r.Pairs.Unreadable, "unreadable"}}
+	all := []gap{{r.Pairs.Dropped, "dropped"}, {r.Pairs.Missing, "missing from the lake"}, {r.Pairs.Unreadable, "unreadable"}}
 	for _, u := range r.Uncompared {
 		all = append(all, gap{u.Pairs, inert(u.Reason)})
 	}
@@ -115,6 +132,9 @@ func doubts(r *parity.Result) []gap {
 	counts := map[string]int{}
 	for _, c := range withVerdict(r, parity.Inconclusive) {
 		counts[c.Reason]++
+	}
+	if r.Replay != nil && r.Replay.Unnamed > 0 {
+		counts["no record of the replay names it"] += r.Replay.Unnamed
 	}
 	var all []gap
 	for reason, n := range counts {

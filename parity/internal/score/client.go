@@ -18,9 +18,15 @@ const (
 
 // A Client is the score of one client in one run.
 type Client struct {
-	Compared, Uncompared int
-	Succeeded            bool // production answered a compared pair with a 2xx
-	MoreCauses           bool // there were more than are kept
+	Compared, Uncompared, Ignored int
+	Succeeded                     bool // production answered a compared pair with a 2xx
+	MoreCauses                    bool // there were more than are kept
+
+	// What a replay's manifests say: that it has done with the client, how many
+	// pairs it made, and why it left out any steps.
+	Done    bool
+	Made    int
+	Problem *string
 
 	Worst  *Example // nil while every delta is 0
 	Causes []*Cause // of its failing pairs: sorted, and the first MaxCauses of them
@@ -77,6 +83,9 @@ func compareCauses(a, b *Cause) int {
 
 // Fails reports whether some pair of the client's is over the threshold.
 func (c *Client) Fails() bool { return c.Worst != nil && c.Worst.Over }
+
+// Missing is how many of the pairs that a replay made for the client were not found.
+func (c *Client) Missing() int { return max(c.Made-c.Compared-c.Uncompared-c.Ignored, 0) }
 
 // UnprovenRoute returns the first route by name on which most of the client's
 // pairs are uncompared.
@@ -147,6 +156,11 @@ func (c *Client) addCauses(causes []*Cause, more bool) {
 func (c *Client) merge(other *Client) {
 	c.Compared += other.Compared
 	c.Uncompared += other.Uncompared
+	c.Ignored += other.Ignored
+	c.Done, c.Made = c.Done || other.Done, max(c.Made, other.Made)
+	if other.Problem != nil && (c.Problem == nil || *other.Problem < *c.Problem) {
+		c.Problem = other.Problem
+	}
 	c.Succeeded = c.Succeeded || other.Succeeded
 	if other.Worst != nil && other.Worst.worseThan(c.Worst) {
 		c.Worst = other.Worst

@@ -51,8 +51,10 @@ func (p *Process) cover(runs *map[string]*Coverage, name string) {
 	var before Totals
 	for i, run := range order {
 		s := p.Reached[run]
-		if i == 0 && s.Carried { // its earlier tallies were not read
+		if i == 0 && s.Carried {
+			// Its earlier tallies are gone, so any of its drops may be of this run.
 			before = s.Low
+			before.Seen, before.Dropped = max(before.Seen-before.Dropped, 0), 0
 		}
 		grown := combine(s.High, before, func(now, then int64) int64 { return max(now-then, 0) })
 		before = combine(s.High, before, most)

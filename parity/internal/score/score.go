@@ -34,6 +34,7 @@ type Run struct {
 	Uncompared  map[string]int     // pairs, by reason
 	Keys        map[string]int     // pairs, by the fingerprint of their redaction key
 	Notes       map[delta.Note]int // pairs
+	Plans       map[string]*Plan   // by name; none unless the run has manifests
 	Compared    int
 	Ignored     int
 	Duplicate   int
@@ -119,6 +120,7 @@ func (s *Score) Add(p *Pair) {
 	switch {
 	case p.Ignored:
 		r.Ignored++
+		c.Ignored++
 	case p.Uncompared != "":
 		increase(&r.Uncompared, p.Uncompared, 1)
 		c.Uncompared++
@@ -154,6 +156,7 @@ func (s *Score) Merge(other *Score) {
 func (r *Run) merge(other *Run) {
 	r.span(other.First, other.Last)
 	absorb(&r.Clients, other.Clients, (*Client).merge)
+	absorb(&r.Plans, other.Plans, (*Plan).merge)
 	increaseAll(&r.Uncompared, other.Uncompared)
 	increaseAll(&r.Keys, other.Keys)
 	increaseAll(&r.Notes, other.Notes)
