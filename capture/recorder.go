@@ -176,7 +176,8 @@ func (r *Recorder) Tally() Tally {
 }
 
 // Close stores what is queued and a final tally, and closes the Sink. If ctx ends
-// first, it drops the rest of the queue and gives the tally one more second.
+// first, it drops the rest of the queue and gives the tally one more second, and
+// the Sink half a second to give up.
 func (r *Recorder) Close(ctx context.Context) error {
 	r.gate.Lock()
 	if !r.closed {
@@ -196,6 +197,17 @@ func (r *Recorder) Close(ctx context.Context) error {
 	case <-r.done:
 	case <-time.After(time.Second):
 	}
+	// A Sink that is told to give up says what it leaves behind.
+	r.abandon()
+	var left error
+	select {
+	case <-r.done:
+		left = r.closeErr
+	case <-time.After(time.Second / 2):
+	}
 	t := r.Tally()
-	return fmt.Errorf("%d pairs were not stored: %w", t.Seen-t.NotForked-t.Recorded, ctx.Err())
+	if t.Seen == t.NotForked+t.Recorded && left != nil {
+		return left
+	}
+	return errors.Join(fmt.Errorf("%d pairs were not stored: %w", t.Seen-t.NotForked-t.Recorded, ctx.Err()), left)
 }
