@@ -1,0 +1,132 @@
+package spool
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+	"github.com/oklog/ulid/v2"
+)
+
+// The version is in a name, not in a file's text, so that it can be neither torn
+// nor refused by a full disk.
+const (
+	version     = "1"
+	versionName = "_spool.v"
+	lockName    = "_lock"
+	slotName    = "_tally"
+	extension   = ".spool"
+)
+
+// Find fails unless dir holds a spool that this package can read.
+func Find(dir string) error {
+	found, err := marked(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("there is no folder %s: give the one that the proxy had as --spool", dir)
+	case err == nil && !found:
+		return fmt.Errorf("%s is not a spool, as it has no file %s: give the folder that the proxy had as --spool", dir, versionName+version)
+	}
+	return err
+}
+
+func marked(dir string) (found bool, err error) {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if v, ok := strings.CutPrefix(entry.Name(), versionName); ok && v != version {
+			return false, fmt.Errorf("%s is a spool of version %s, and this darkfork reads version %s: upgrade it, or give another folder", dir, v, version)
+		} else if ok {
+			found = true
+		}
+	}
+	return found, err
+}
+
+// Open makes or takes over the spool in dir, which may hold up to limit bytes.
+// It writes no byte that it cannot do without, so it opens on a full disk.
+func Open(dir string, limit int64) (*Spool, error) {
+	unusable := func(err error) error { return fmt.Errorf("%w: give a folder that this process may write to", err) }
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, unusable(err)
+	}
+	s := &Spool{dir: dir, limit: limit, lock: flock.New(filepath.Join(dir, lockName)), changed: make(chan struct{})}
+	if locked, err := s.lock.TryLock(); err != nil {
+		return nil, unusable(err)
+	} else if !locked {
+		return nil, fmt.Errorf("%s is locked by another darkfork process: stop it, or give each a folder of its own", dir)
+	}
+	if _, err := marked(dir); err != nil {
+		return nil, errors.Join(err, s.lock.Close())
+	}
+	if err := s.inherit(); err != nil {
+		return nil, errors.Join(unusable(err), s.lock.Close())
+	}
+	return s, nil
+}
+
+// inherit queues what earlier processes left. None of their files is appended to,
+// since any may end in a torn line.
+func (s *Spool) inherit() error {
+	if err := os.WriteFile(filepath.Join(s.dir, versionName+version), nil, 0o600); err != nil {
+		return err
+	}
+	if err := s.inheritSlot(); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(s.dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		name, ours := strings.CutSuffix(entry.Name(), extension)
+		id, err := ulid.ParseStrict(name)
+		if !ours || err != nil {
+			continue
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		s.segments = append(s.segments, &Segment{
+			Inherited: true, path: filepath.Join(s.dir, entry.Name()), since: id.Timestamp(), size: info.Size(),
+		})
+		s.size.Add(info.Size())
+	}
+	s.announce()
+	return nil
+}
+
+func (s *Spool) newPath() string { return filepath.Join(s.dir, ulid.Make().String()+extension) }
+
+// Sync makes what is in the spool outlast a power cut.
+func (s *Spool) Sync() error {
+	paths := []string{filepath.Join(s.dir, slotName)}
+	s.mu.Lock()
+	for _, g := range s.segments {
+		paths = append(paths, g.path)
+	}
+	s.mu.Unlock()
+	for _, path := range paths {
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err == nil {
+			err = errors.Join(file.Sync(), file.Close())
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) { // or else it has been shipped meanwhile
+			return err
+		}
+	}
+	return nil
+}
+
+// Close leaves the spool to the next process.
+func (s *Spool) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.seal()
+	s.closed = true
+	return s.lock.Close()
+}

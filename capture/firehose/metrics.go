@@ -1,0 +1,68 @@
+package firehose
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sony/gobreaker/v2"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+)
+
+// counts are of lines, not of the packs that they travel in.
+type counts struct {
+	shipped, retried, dropped, damaged atomic.Int64
+
+	lost   atomic.Bool // lines that this process spooled are among the damaged
+	faults sync.Map    // of a name to its *atomic.Int64
+}
+
+func (c *counts) fault(name string) {
+	n, _ := c.faults.LoadOrStore(name, new(atomic.Int64))
+	n.(*atomic.Int64).Add(1)
+}
+
+func (s *shipper) observe(meter metric.Meter) (stop func() error, err error) {
+	if meter == nil {
+		return func() error { return nil }, nil
+	}
+	label := func(key, value string) metric.ObserveOption {
+		return metric.WithAttributes(attribute.String(key, value))
+	}
+	size, err1 := meter.Int64ObservableGauge("darkfork.spool.size", metric.WithUnit("By"),
+		metric.WithDescription("Bytes of records that wait for Firehose."))
+	age, err2 := meter.Float64ObservableGauge("darkfork.spool.age", metric.WithUnit("s"),
+		metric.WithDescription("How long the oldest record in the spool has waited."))
+	records, err3 := meter.Int64ObservableCounter("darkfork.firehose.records",
+		metric.WithDescription("Records by what became of them: shipped, retried, dropped or damaged."))
+	faults, err4 := meter.Int64ObservableCounter("darkfork.firehose.errors",
+		metric.WithDescription("Calls to Firehose that failed in whole or in part, by the error's name."))
+	open, err5 := meter.Int64ObservableGauge("darkfork.firehose.breaker.open",
+		metric.WithDescription("1 while the breaker holds calls to Firehose back."))
+	if err := errors.Join(err1, err2, err3, err4, err5); err != nil {
+		return nil, err
+	}
+	registration, err := meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
+		o.ObserveInt64(size, s.spool.Size())
+		o.ObserveFloat64(age, s.spool.Age().Seconds())
+		o.ObserveInt64(records, s.counts.shipped.Load(), label("outcome", "shipped"))
+		o.ObserveInt64(records, s.counts.retried.Load(), label("outcome", "retried"))
+		o.ObserveInt64(records, s.counts.dropped.Load(), label("outcome", "dropped"))
+		o.ObserveInt64(records, s.counts.damaged.Load(), label("outcome", "damaged"))
+		for name, n := range s.counts.faults.Range {
+			o.ObserveInt64(faults, n.(*atomic.Int64).Load(), label("error", name.(string)))
+		}
+		var isOpen int64
+		if s.breaker.State() != gobreaker.StateClosed {
+			isOpen = 1
+		}
+		o.ObserveInt64(open, isOpen)
+		return nil
+	}, size, age, records, faults, open)
+	if err != nil {
+		return nil, err
+	}
+	return registration.Unregister, nil
+}

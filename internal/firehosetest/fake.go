@@ -1,0 +1,222 @@
+// Package firehosetest is a fake of Firehose's PutRecordBatch that the real SDK can
+// talk to. Unlike moto it enforces the limits, and fails on demand. Only tests and
+// benchmarks import it.
+package firehosetest
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// Stream is the one stream that a Fake has.
+const Stream = "pairs"
+
+const (
+	maxRecords    = 500
+	maxCallSize   = 4 << 20
+	maxRecordSize = 1_024_000
+	billingStep   = 5 << 10
+)
+
+// Faults say how a Fake fails. A share is from 0 to 1, drawn with a fixed seed.
+type Faults struct {
+	Records   float64 // the share of records that fail in a call that succeeds
+	Throttled float64 // the share of calls that are throttled
+	Hung      float64 // the share of calls that get no answer; every other one takes its records
+	Down      bool    // connections are cut
+	Code      string  // every call gets this error, such as AccessDeniedException
+	Key       string  // the only access key that is known, if not empty
+
+	Latency time.Duration
+	Quota   int // bytes a second, past which records are throttled
+	// Poison makes every record that holds it fail.
+	Poison string
+	// WholeCalls makes Quota and Poison fail the call, not just the record.
+	WholeCalls bool
+}
+
+// Stats count what a Fake was sent.
+type Stats struct {
+	Calls     int
+	OverLimit int   // calls that broke one of Firehose's limits
+	Hung      int   // calls
+	Failed    int   // records, in calls that succeeded
+	Records   int   // taken
+	Split     int   // records taken that did not end a line
+	Bytes     int64 // taken
+	Billed    int64 // Bytes, with each record rounded up to 5 KB
+}
+
+// A Fake is an http.Handler.
+type Fake struct {
+	lake string
+
+	mu     sync.Mutex
+	faults Faults
+	quota  *rate.Limiter
+	dice   *rand.Rand
+	stats  Stats
+}
+
+// New returns a Fake that delivers to a file in the folder lake, with nothing
+// between two records. With no lake it only counts.
+func New(lake string) *Fake { return &Fake{lake: lake, dice: rand.New(rand.NewPCG(1, 1))} }
+
+// Set replaces the faults.
+func (f *Fake) Set(faults Faults) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.faults, f.quota = faults, rate.NewLimiter(rate.Limit(faults.Quota), faults.Quota)
+}
+
+// Stats returns the counts so far.
+func (f *Fake) Stats() Stats {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.stats
+}
+
+// Delivered returns all that has been taken, in order.
+func (f *Fake) Delivered() string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	text, _ := os.ReadFile(f.object()) // there is no file before the first record
+	return string(text)
+}
+
+func (f *Fake) object() string { return filepath.Join(f.lake, Stream+"-1") }
+
+type request struct {
+	DeliveryStreamName string
+	Records            []struct{ Data []byte }
+}
+
+type entry struct {
+	ID           string `json:"RecordId,omitempty"`
+	ErrorCode    string `json:",omitempty"`
+	ErrorMessage string `json:",omitempty"`
+}
+
+type answer struct {
+	Code             string `json:"__type,omitempty"`
+	Message          string `json:"message,omitempty"`
+	FailedPutCount   int
+	RequestResponses []entry `json:",omitempty"`
+
+	hung, cut bool
+}
+
+func (f *Fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var in request
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return
+	}
+	out, latency := answer{Code: "SerializationException"}, time.Duration(0)
+	if r.Header.Get("X-Amz-Target") == "Firehose_20150804.PutRecordBatch" && json.Unmarshal(body, &in) == nil {
+		f.mu.Lock()
+		out, latency = f.put(in, r.Header.Get("Authorization")), f.faults.Latency
+		f.mu.Unlock()
+	}
+	if out.hung {
+		<-r.Context().Done()
+	}
+	if out.hung || out.cut {
+		panic(http.ErrAbortHandler)
+	}
+	time.Sleep(latency)
+	w.Header().Set("Content-Type", "application/x-amz-json-1.1")
+	if out.Code == throttled {
+		w.WriteHeader(http.StatusServiceUnavailable)
+	} else if out.Code != "" {
+		w.WriteHeader(http.StatusBadRequest)
+	}
+	_ = json.NewEncoder(w).Encode(out)
+}
+
+const throttled = "ServiceUnavailableException"
+
+func (f *Fake) put(in request, authorization string) (out answer) {
+	f.stats.Calls++
+	size, largest, poisoned := 0, 0, false
+	for _, record := range in.Records {
+		size, largest, poisoned = size+len(record.Data), max(largest, len(record.Data)), poisoned || f.poisoned(record.Data)
+	}
+	switch {
+	case len(in.Records) == 0 || len(in.Records) > maxRecords || size > maxCallSize || largest > maxRecordSize:
+		f.stats.OverLimit++
+		return answer{Code: "ValidationException", Message: "The call is over a limit."}
+	case f.faults.Down:
+		return answer{cut: true}
+	case !strings.Contains(authorization, "Credential="+f.faults.Key):
+		return answer{Code: "UnrecognizedClientException", Message: "The access key is not known."}
+	case f.faults.Code != "":
+		return answer{Code: f.faults.Code, Message: "The fake was told to refuse."}
+	case in.DeliveryStreamName != Stream:
+		return answer{Code: "ResourceNotFoundException", Message: fmt.Sprintf("Firehose %s not found.", in.DeliveryStreamName)}
+	case f.faults.WholeCalls && poisoned:
+		return answer{Code: "InvalidArgumentException", Message: "A record is not welcome."}
+	case f.dice.Float64() < f.faults.Throttled, f.faults.WholeCalls && f.overQuota(size):
+		return answer{Code: throttled, Message: "Slow down."}
+	case f.dice.Float64() < f.faults.Hung:
+		f.stats.Hung++
+		if out.hung = true; f.stats.Hung%2 == 0 {
+			return out
+		}
+	}
+	for _, record := range in.Records {
+		e := entry{ErrorMessage: "The record was not taken."}
+		switch {
+		case !f.faults.WholeCalls && f.overQuota(len(record.Data)):
+			e.ErrorCode = throttled
+		case f.poisoned(record.Data) || f.dice.Float64() < f.faults.Records || f.take(record.Data) != nil:
+			e.ErrorCode = "InternalFailure"
+		default:
+			e = entry{ID: fmt.Sprint(f.stats.Records)}
+		}
+		if out.RequestResponses = append(out.RequestResponses, e); e.ErrorCode != "" {
+			out.FailedPutCount++
+			f.stats.Failed++
+		}
+	}
+	return out
+}
+
+func (f *Fake) poisoned(data []byte) bool {
+	return f.faults.Poison != "" && bytes.Contains(data, []byte(f.faults.Poison))
+}
+
+func (f *Fake) overQuota(size int) bool {
+	return f.faults.Quota > 0 && !f.quota.AllowN(time.Now(), size)
+}
+
+func (f *Fake) take(data []byte) error {
+	if f.lake != "" {
+		file, err := os.OpenFile(f.object(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if _, err := file.Write(data); err != nil {
+			return err
+		}
+	}
+	f.stats.Records++
+	f.stats.Bytes += int64(len(data))
+	f.stats.Billed += int64((len(data) + billingStep - 1) / billingStep * billingStep)
+	if !bytes.HasSuffix(data, []byte("\n")) {
+		f.stats.Split++
+	}
+	return nil
+}
