@@ -18,6 +18,7 @@ import (
 type app struct {
 	config config.Config
 	logger *slog.Logger
+	typed  map[string]bool // the flags on the command line; a variable sets its flag too
 }
 
 func newRoot() *cobra.Command {
@@ -40,7 +41,7 @@ which beats the --config file.`,
 		SilenceErrors:     true,
 		Args:              knownCommand,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.config.Load(cmd.Flags()) },
+		PersistentPreRunE: a.load,
 	}
 	root.PersistentFlags().String("config", "", "read settings from this YAML `file`")
 	root.SetFlagErrorFunc(explainFlag)
@@ -48,6 +49,7 @@ which beats the --config file.`,
 		a.demoCommand(),
 		a.proxyCommand(),
 		a.parityCommand(),
+		a.flushCommand(),
 		a.redactCommand(),
 	)
 	root.InitDefaultCompletionCmd()
@@ -58,6 +60,12 @@ which beats the --config file.`,
 		}
 	}
 	return root
+}
+
+func (a *app) load(cmd *cobra.Command, _ []string) error {
+	a.typed = map[string]bool{}
+	cmd.Flags().Visit(func(f *pflag.Flag) { a.typed[f.Name] = true })
+	return a.config.Load(cmd.Flags())
 }
 
 // keyFlag is for the commands that redact.

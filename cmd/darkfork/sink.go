@@ -2,22 +2,31 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/pflag"
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/capture/firehose"
 )
 
-const defaultLake = "./lake"
+const (
+	defaultLake  = "./lake"
+	defaultSpool = "./spool"
+)
 
 // sinkFlags are for the commands that store pairs.
 func (a *app) sinkFlags(f *pflag.FlagSet) {
 	c := &a.config
 	f.StringVar(&c.Lake, "lake", defaultLake, "store pairs in this `folder`")
 	f.Var(&c.Retention, "retention", "delete the local lake's hours once they are this old, as in 30d (default never)")
+	f.StringVar(&c.Firehose, "firehose", "", "ship pairs to this Firehose `stream`, in place of --lake")
+	f.StringVar(&c.Spool, "spool", defaultSpool, "the `folder` where records wait for Firehose")
+	f.Var(&c.SpoolSize, "spool-size", "the most that may wait in the spool (default 1GiB)")
 	a.keyFlag(f)
 }
 
@@ -29,17 +38,68 @@ type sinkUse struct {
 }
 
 // recorderOptions opens the sink, which the Recorder will close, and loads the key.
-func (a *app) recorderOptions(_ context.Context, _ sinkUse) (capture.Options, error) {
+func (a *app) recorderOptions(ctx context.Context, use sinkUse) (o capture.Options, err error) {
 	c := &a.config
-	o := capture.Options{Run: c.Run, MaxBody: int(c.MaxBody), Logger: a.logger}
-	if c.Lake == "" || strings.Contains(c.Lake, "://") {
-		return o, fmt.Errorf("lake: %q is not a folder on this machine: give one such as %s", c.Lake, defaultLake)
+	o = capture.Options{Run: c.Run, MaxBody: int(c.MaxBody), Logger: a.logger}
+	if err := a.checkSink(); err != nil {
+		return o, err
 	}
-	var err error
-	o.Redactor, err = c.Redactor(a.logger)
-	o.Sink = a.folder()
+	if o.Redactor, err = c.Redactor(a.logger); err != nil {
+		return o, err
+	}
+	if a.ships() {
+		o.Sink, err = firehose.Open(ctx, a.firehoseOptions(use))
+	} else {
+		o.Sink = a.folder()
+	}
 	return o, err
 }
 
+// ships reports whether pairs go to Firehose. A lake beats a stream only from a
+// higher layer of the settings, since a file may name both: its lake is for parity.
+func (a *app) ships() bool {
+	c := &a.config
+	lakeByVariable := os.Getenv("DARKFORK_LAKE") != "" && os.Getenv("DARKFORK_FIREHOSE") == "" && isFolder(c.Lake)
+	return c.Firehose != "" && (a.typed["firehose"] || !a.typed["lake"] && !lakeByVariable)
+}
+
+func isFolder(lake string) bool { return lake != "" && !strings.Contains(lake, "://") }
+
+func (a *app) checkSink() error {
+	c := &a.config
+	if a.ships() {
+		switch err := c.RequireKey(); {
+		case a.typed["lake"]:
+			return errors.New("--lake and --firehose are two places for the same pairs: give one")
+		case a.typed["retention"]:
+			return errors.New("--retention is for a local lake: with Firehose, give the bucket a lifecycle rule")
+		case err != nil:
+			return fmt.Errorf("firehose: %w", err)
+		}
+		return nil
+	}
+	switch {
+	case a.typed["firehose"] && !a.typed["lake"]: // as from a variable of the shell's that is not set
+		return errors.New("--firehose is empty: give a stream's name, or --lake for a local folder")
+	case a.typed["spool"] || a.typed["spool-size"]:
+		return errors.New("--spool and --spool-size are for Firehose: give --firehose STREAM, or leave them out")
+	case !isFolder(c.Lake):
+		return fmt.Errorf("lake: %q is not a folder on this machine: give one such as %s, or reach S3 with --firehose STREAM", c.Lake, defaultLake)
+	}
+	return nil
+}
+
+func (a *app) firehoseOptions(use sinkUse) firehose.Options {
+	c := &a.config
+	return firehose.Options{
+		Stream: c.Firehose, Spool: c.Spool, SpoolSize: int64(c.SpoolSize), Batch: use.batch, Logger: a.logger, Meter: use.meter,
+	}
+}
+
 // destination names where the pairs go, for a log.
-func (a *app) destination() string { return a.config.Lake }
+func (a *app) destination() string {
+	if a.ships() {
+		return "firehose:" + a.config.Firehose
+	}
+	return a.config.Lake
+}

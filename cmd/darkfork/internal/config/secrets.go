@@ -24,6 +24,15 @@ const (
 	tokenVariable = "DARKFORK_ADMIN_TOKEN"
 )
 
+// RequireKey fails unless the user gave a key. One that is made on this machine
+// would give a client another token in each sidecar.
+func (c *Config) RequireKey() error {
+	if os.Getenv(keyVariable) == "" && c.Redact.KeyFile == "" {
+		return fmt.Errorf("it needs a redaction key that all sidecars share: set %s or --%s", keyVariable, KeyFileFlag)
+	}
+	return nil
+}
+
 // Redactor builds the redactor with the user's key. With no key given it uses
 // the one in the user's config folder, which it makes the first time.
 func (c *Config) Redactor(logger *slog.Logger) (*redact.Redactor, error) {
