@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"time"
 
+	"github.com/darkfork/darkfork/internal/placeholder"
 	"github.com/darkfork/darkfork/proxy"
 )
 
@@ -36,23 +36,14 @@ type ServerTLS struct {
 	ClientCA string `yaml:"client_ca"`
 }
 
-var fromVariable = regexp.MustCompile(`\{\{\s*env\.(\w+)\s*\}\}`)
-
 // Upstream loads the leg's files and fills {{env.NAME}} into its headers.
 func (l Leg) Upstream(name string) (proxy.Upstream, error) {
 	u := proxy.Upstream{URL: l.URL, HTTP1Only: l.HTTP1Only, IdleTimeout: l.IdleTimeout, Headers: map[string]string{}}
 	var err error
 	for header, value := range l.Headers {
-		u.Headers[header] = fromVariable.ReplaceAllStringFunc(value, func(m string) string {
-			variable := fromVariable.FindStringSubmatch(m)[1]
-			if os.Getenv(variable) == "" {
-				err = fmt.Errorf("%s.headers: %s needs the variable %s: set it", name, header, variable)
-			}
-			return os.Getenv(variable)
-		})
-	}
-	if err != nil {
-		return u, err
+		if u.Headers[header], err = placeholder.FillEnv(value); err != nil {
+			return u, fmt.Errorf("%s.headers: %s %w", name, header, err)
+		}
 	}
 	u.TLS = &tls.Config{ServerName: l.TLS.ServerName}
 	if u.TLS.Certificates, err = loadPair(l.TLS.Cert, l.TLS.Key); err == nil {
