@@ -14,18 +14,18 @@ func (a *app) demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "See it work on two sample services, with no set-up",
-		Long: `Starts an old and a new portfolio service on this machine, sends requests for
-1,000 clients through the proxy, and scores the lake. The new service has
-migration bugs that hit some clients, and one harmless difference.`,
+		Long: `Starts an old and a new portfolio service on this machine, replays a list of
+1,000 clients against both, and scores the lake. The new service has migration
+bugs that hit some clients, and one harmless difference.`,
 		Example: "  darkfork demo --out /tmp/darkfork-demo",
 		Args:    atMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			lake, page := filepath.Join(out, "lake"), filepath.Join(out, "report.html")
-			result, err := demo.Run(cmd.Context(), lake)
+			page := filepath.Join(out, "report.html")
+			result, err := demo.Run(cmd.Context(), out)
 			if err != nil {
 				return fmt.Errorf("demo: %w", err)
 			}
-			fmt.Print("Forked each client's request to an old portfolio service and to a new one with planted bugs.\n\n")
+			fmt.Print("Replayed a list of clients against an old portfolio service and a new one with planted bugs.\n\n")
 			if err := writeOutputs([]output{{format: "text"}, {"html", page}}, result); err != nil {
 				return err
 			}
@@ -35,10 +35,15 @@ The report is in %s. To try your own service:
   darkfork proxy --prod http://127.0.0.1:8000 --test http://127.0.0.1:8001 --reads-only
   curl -H 'X-Client-Id: 42' http://127.0.0.1:8080/any/path
   darkfork parity ./lake --output html=report.html
+
+Or, for every client of a list:
+
+  darkfork replay --prod http://127.0.0.1:8000 --test http://127.0.0.1:8001 \
+    --clients clients.csv --request 'GET /clients/{{client}}/portfolio'
 `, page)
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&out, "out", "darkfork-demo", "leave the lake and the report in this `folder`")
+	cmd.Flags().StringVar(&out, "out", "darkfork-demo", "leave the client list, the lake and the report in this `folder`")
 	return cmd
 }

@@ -48,6 +48,7 @@ which beats the --config file.`,
 	root.AddCommand(
 		a.demoCommand(),
 		a.proxyCommand(),
+		a.replayCommand(),
 		a.parityCommand(),
 		a.flushCommand(),
 		a.redactCommand(),

@@ -11,6 +11,7 @@ import (
 
 	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/proxy"
+	"github.com/darkfork/darkfork/proxy/replay"
 	"github.com/darkfork/darkfork/redact"
 )
 
@@ -52,6 +53,7 @@ type Config struct {
 	ClientSeparator string `yaml:"client_separator"`
 
 	Redact Redact         `yaml:"redact"`
+	Replay replay.Options `yaml:"replay"`
 	Parity parity.Options `yaml:"parity"`
 }
 

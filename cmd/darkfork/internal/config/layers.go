@@ -21,7 +21,7 @@ func (c *Config) Load(flags *pflag.FlagSet) error {
 		return nil
 	}
 	// The file writes into the same fields, so what was given is set again after
-	// it. No list flag has a key in the file.
+	// it. A list flag would add to the file's list, so each has a field of its own.
 	given := map[*pflag.Flag]string{}
 	flags.Visit(func(f *pflag.Flag) {
 		if _, list := f.Value.(pflag.SliceValue); !list {
@@ -86,6 +86,8 @@ var kinds = map[string]string{
 	"age":      "an age: write one such as 30d or 12h",
 	"bool":     "a switch: write true or false",
 	"duration": "a duration: write one such as 10s or 500ms",
+	"float64":  "a number: write one such as 50 or 0.5, with no unit",
+	"shard":    "a shard: write which of how many, as in 2/8",
 	"int":      "a whole number: write one such as 100",
 	"size":     "a size: write one such as 4MiB",
 	"time":     "a time: write 2026-12-25, 2026-12-25T10:00:00Z, or how long ago, as in 36h or 7d",

@@ -1,0 +1,178 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/darkfork/darkfork/cmd/darkfork/internal/config"
+	"github.com/darkfork/darkfork/internal/logs"
+	"github.com/darkfork/darkfork/proxy/replay"
+)
+
+func (a *app) replayCommand() *cobra.Command {
+	var lists config.ReplayFlags
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use:   "replay --prod URL --test URL (--clients FILE --request 'GET /path/{{client}}' | --from FILE)",
+		Short: "Fork requests for every client of a list, or recorded traffic",
+		Long: `Sends requests for each client of a list, or those of a HAR, a GoReplay file or
+an access log, to production and to the test path, and stores the pairs with a
+manifest, so that parity gives every client a verdict.
+
+A request may hold {{client}}, {{column}} and {{env.NAME}}. Steps that use an
+earlier answer, and OAuth2, are set in the config.
+
+After a stop or a kill, the same command with the run's --run goes on. What a
+kill interrupts is sent again, writes too. Exits with 0 when it came to the end,
+whatever it found, and otherwise with 2.`,
+		Example: `  darkfork replay --prod http://127.0.0.1:8000 --test http://127.0.0.1:8001 \
+    --clients clients.csv --request 'GET /clients/{{client}}/portfolio'
+  darkfork replay --config darkfork.yaml --sample 1000 --stratify segment --dry-run
+  darkfork replay --config darkfork.yaml --run week-52 --shard 2/8 --rate 50 --state s3://bucket/state
+  darkfork replay --config darkfork.yaml --from access.log.gz --client-from query:cid`,
+		Args: atMost(0),
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.runReplay(cmd, lists, dryRun) },
+	}
+	c, o, f := &a.config, &a.config.Replay, cmd.Flags()
+	f.SortFlags = false
+	f.StringVar(&c.Prod.URL, "prod", "", "production's `URL`")
+	f.StringVar(&c.Test.URL, "test", "", "the new version's `URL`")
+	f.StringVar(&c.Control.URL, "control", "", "the `URL` of a second instance of production's code, which gets reads only")
+	f.StringVar(&o.Via, "via", "", "go through the sidecar at this `URL`, with DARKFORK_ADMIN_TOKEN, in place of --prod, --test and a sink")
+	f.StringVar(&c.Clients, "clients", "", "the `file` of clients: CSV or TSV with a header, JSON lines, or .txt; local or s3://")
+	f.StringVar(&c.ClientColumn, "client-column", "", "the `name` of the list's column of ids (default the first)")
+	f.StringVar(&c.ClientSeparator, "client-separator", "", "the `character` between the list's cells (default what its header shows)")
+	f.StringArrayVar(&lists.Requests, "request", nil, "a `request` for each client: a method, a path and any body; may be repeated")
+	f.StringArrayVar(&lists.Headers, "header", nil, "a `header` for every request, as in 'Authorization: Bearer {{env.TOKEN}}'; may be repeated")
+	f.StringVar(&o.From, "from", "", "replay the traffic in this `file`: HAR, GoReplay or an access log; local or s3://")
+	f.StringSliceVar(&lists.Hosts, "host", nil, "with --from, replay only what was sent to this `host`; may be repeated")
+	f.BoolVar(&o.Writes, "writes", false, "with --from, replay writes too; they reach production")
+	f.StringVar(&c.ClientFrom, "client-from", "header:X-Client-Id",
+		"with --from, the `source` of a client's id: header:NAME, query:NAME, cookie:NAME, body:PATH, jwt:CLAIM, route or request")
+	a.sinkFlags(f)
+	f.StringVar(&c.Run, "run", "", "the run's `name`; give it again to go on (default replay- and the time)")
+	f.StringVar(&o.State, "state", "", "keep the run's position in this `folder`, local or s3:// (default _state in the lake or the spool)")
+	f.Var(&lists.Shard, "shard", "replay one part of the clients, as in 2/8; needs --run")
+	f.IntVar(&o.Sample, "sample", 0, "replay only this many clients, the same ones every time")
+	f.StringVar(&o.Stratify, "stratify", "", "make the sample cover every value of this `column`")
+	f.StringVar(&o.Only, "only", "", "replay only the `client` with this id or token")
+	f.BoolVar(&dryRun, "dry-run", false, "print the first requests, and send nothing")
+	f.IntVar(&o.Concurrency, "concurrency", 8, "how many clients are under way at once")
+	f.Float64Var(&o.Rate, "rate", 0, "send production at most this `number` of requests a second (default no limit)")
+	f.StringVar(&o.Window, "window", "", "begin clients only within these `hours`, as in 22:00-06:00")
+	f.StringVar(&o.Timezone, "timezone", "", "the window's `zone`, as in America/New_York, UTC or Local")
+	f.DurationVar(&o.ProdTimeout, "prod-timeout", 30*time.Second, "give up on production's leg after this long")
+	f.DurationVar(&c.TestTimeout, "test-timeout", 10*time.Second, "give up on the test leg after this long")
+	f.DurationVar(&o.GiveUpAfter, "give-up-after", 10*time.Minute, "stop when production or the test path has been down for this long")
+	f.Var(&c.MaxBody, "max-body", "compare bodies up to this size, decoded (default 4MiB)")
+	return cmd
+}
+
+func (a *app) runReplay(cmd *cobra.Command, lists config.ReplayFlags, dryRun bool) error {
+	// A log that nobody reads any more must not end the run.
+	signal.Ignore(syscall.SIGPIPE)
+	progress := newProgress(os.Stderr)
+	a.logger = progress.logger
+	log.SetFlags(0)
+	log.SetOutput(logs.Library(a.logger))
+	ctx, restore := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer restore()
+	defer context.AfterFunc(ctx, func() {
+		// A later signal ends the process at once. Some supervisors send theirs twice.
+		time.AfterFunc(time.Second, restore)
+		a.logger.Info("stopping: the clients under way are finished and stored first")
+	})()
+
+	o, err := a.replayOptions(lists)
+	if err != nil {
+		return err
+	}
+	if o.Progress = progress.update; dryRun {
+		o.DryRun = os.Stdout
+	}
+	if err := a.connectReplay(ctx, &o); err != nil {
+		return err
+	}
+	summary, err := replay.Run(ctx, o)
+	progress.end()
+	if summary != nil {
+		fmt.Print(a.describeReplay(cmd, o, summary, progress.elapsed()))
+	}
+	return err
+}
+
+// replayOptions settles what is replayed, and under which name.
+func (a *app) replayOptions(lists config.ReplayFlags) (replay.Options, error) {
+	c, o := &a.config, a.config.Replay
+	o.Run, o.Logger = c.Run, a.logger
+	o.Clients, o.ClientColumn, o.ClientSeparator = c.Clients, c.ClientColumn, c.ClientSeparator
+	if o.From != "" { // what the config says of a list is for other runs
+		if o.Steps = nil; !a.typed["clients"] {
+			o.Clients = ""
+		}
+		if !a.typed["stratify"] {
+			o.Stratify = ""
+		}
+	}
+	if err := lists.Apply(&o); err != nil {
+		return o, err
+	}
+	// Each of these would otherwise be taken for "not set", as when a shell's variable is not.
+	for flag, unset := range map[string]bool{
+		"concurrency": o.Concurrency == 0, "sample": o.Sample == 0, "prod-timeout": o.ProdTimeout == 0, "give-up-after": o.GiveUpAfter == 0,
+		"only": o.Only == "", "run": o.Run == "", "window": o.Window == "" && o.Timezone != "",
+	} {
+		if unset && a.typed[flag] {
+			return o, fmt.Errorf("--%s is empty or zero: give it a value, or leave it out", flag)
+		}
+	}
+	switch {
+	case o.From == "" && (a.typed["host"] || a.typed["writes"]):
+		return o, errors.New("--host and --writes are for recorded traffic: give --from FILE, or leave them out")
+	case o.Shards > 1 && o.Run == "" && o.Only == "":
+		return o, errors.New("--shard needs the same --run in every shard, or each would be a run of its own: add one, as in --run week-52")
+	case o.Run == "":
+		// To the millisecond, or a script's second replay would be taken for its first.
+		o.Run = "replay-" + strings.Replace(time.Now().UTC().Format("20060102-150405.000"), ".", "-", 1)
+	}
+	return o, nil
+}
+
+var mayBeToken = regexp.MustCompile(`[0-9a-f]{16}\]?$`)
+
+// connectReplay adds the fork's settings, and opens the sink if the run has its own.
+func (a *app) connectReplay(ctx context.Context, o *replay.Options) (err error) {
+	c := &a.config
+	if o.Via != "" || o.DryRun != nil {
+		o.Proxy.Routes, o.Proxy.ClientFrom, o.Proxy.ReadsOnly, o.Recording.MaxBody = c.Routes, c.ClientFrom, c.ReadsOnly, int(c.MaxBody)
+		if o.Proxy.AdminToken, err = c.AdminToken(); err == nil && mayBeToken.MatchString(o.Only) {
+			o.Recording.Redactor, err = c.Redactor(a.logger)
+		}
+		return err
+	}
+	if c.Prod.URL == "" || c.Test.URL == "" {
+		return errors.New("replay needs both --prod and --test, as in --prod http://127.0.0.1:8000 --test http://127.0.0.1:8001, or --via")
+	}
+	if o.Proxy, err = a.proxyOptions(); err != nil {
+		return err
+	}
+	// Readers pass over _state, and it lives and dies with the records that it counts.
+	if o.State == "" {
+		if o.State = filepath.Join(c.Lake, "_state"); a.ships() {
+			o.State = filepath.Join(c.Spool, "_state")
+		}
+	}
+	o.Recording, err = a.recorderOptions(ctx, sinkUse{batch: true})
+	return err
+}

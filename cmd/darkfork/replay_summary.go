@@ -1,0 +1,119 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/darkfork/darkfork/proxy/replay"
+)
+
+// describeReplay is the closing summary, which ends with the command to run next.
+func (a *app) describeReplay(cmd *cobra.Command, o replay.Options, s *replay.Summary, took time.Duration) string {
+	var b strings.Builder
+	name, job := "Run "+o.Run, "client"
+	if o.Shards > 1 && o.Only == "" {
+		name += fmt.Sprintf(", shard %d/%d,", o.Shard, o.Shards)
+	}
+	total := count(s.Total, job)
+	if o.From != "" {
+		job = "request"
+		total = count(s.Total, job) + " of " + count(s.Clients, "client")
+	}
+	switch {
+	case s.AlreadyFinished:
+		fmt.Fprintf(&b, "%s had finished already, so nothing was sent. To replay again, give a new --run.\n", name)
+	case s.Finished:
+		fmt.Fprintf(&b, "%s replayed %s in %s.\n", name, total, took)
+	default:
+		fmt.Fprintf(&b, "%s stopped after %s of %s.\n", name, humanize.Comma(int64(s.Done)), total)
+	}
+
+	row := func(n int, what string) {
+		if n > 0 && !s.AlreadyFinished {
+			fmt.Fprintf(&b, "%11s  %s\n", humanize.Comma(int64(n)), what)
+		}
+	}
+	row(s.Earlier, english.PluralWord(s.Earlier, job, "")+" done before this start")
+	row(s.Pairs, english.PluralWord(s.Pairs, "pair", ""))
+	row(s.Failed, "of them not comparable: a service failed")
+	row(s.Refused, "of them with a 4xx from production")
+	row(s.Retries, english.PluralWord(s.Retries, "retry", "retries"))
+	for _, cause := range slices.Sorted(maps.Keys(s.Problems)) {
+		row(s.Problems[cause], "incomplete: "+cause)
+	}
+	for _, cause := range slices.Sorted(maps.Keys(s.Skipped)) {
+		row(s.Skipped[cause], "skipped: "+cause)
+	}
+
+	switch {
+	case s.Finished:
+		fmt.Fprintf(&b, "\n%s\n", a.scoreCommand(cmd, o))
+	case o.State == "" || o.Only != "":
+		b.WriteString("\nThe run has no --state, so it can only start over.\n")
+	default:
+		again := slices.Clone(os.Args)
+		if a.config.Run == "" {
+			again = append(again, "--run", o.Run)
+		}
+		fmt.Fprintf(&b, "\nTo go on:\n  %s\n", commandLine(again...))
+	}
+	return b.String()
+}
+
+func (a *app) scoreCommand(cmd *cobra.Command, o replay.Options) string {
+	c, lead := &a.config, "To score it"
+	if o.Shards > 1 && o.Only == "" {
+		lead += ", once every shard has finished"
+	}
+	lake, wait := c.Lake, ""
+	switch {
+	case o.Via != "":
+		// The sidecar may still be storing the last pairs.
+		if wait = "1m"; !isFolder(lake) || a.ships() {
+			wait = "20m"
+		}
+		if lake == defaultLake && !cmd.Flags().Changed("lake") {
+			lake, lead = "LAKE", lead+", with the sidecar's lake for LAKE"
+		}
+	case a.ships():
+		if wait = "20m"; isFolder(lake) {
+			lake, lead = "s3://BUCKET/PREFIX", lead+", with the place that the stream delivers to"
+		}
+	}
+	if strings.HasPrefix(lake, "-") {
+		lake = "./" + lake
+	}
+	words := []string{"darkfork", "parity", lake}
+	if file := cmd.Flags().Lookup("config").Value.String(); file != "" {
+		words = append(words, "--config", file) // for its rules
+	}
+	if words = append(words, "--run", o.Run); wait != "" {
+		words = append(words, "--wait", wait)
+	}
+	return lead + ":\n  " + commandLine(words...)
+}
+
+func count(n int, noun string) string {
+	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
+
+// commandLine quotes words for a POSIX shell.
+func commandLine(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = cmp.Or(plainWord.FindString(word), "'"+strings.ReplaceAll(word, "'", `'\''`)+"'")
+	}
+	return strings.Join(quoted, " ")
+}

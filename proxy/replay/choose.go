@@ -1,0 +1,100 @@
+package replay
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"regexp"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// A member is a client of the input.
+type member struct {
+	id      string
+	name    string // what picks its shard and its place in a sample: the same in every run
+	stratum string
+}
+
+// A choice says which members this shard replays, by their index.
+type choice struct {
+	mine       []bool
+	count, all int // of this shard, and of all together
+}
+
+// choose applies Only, Sample and Shard to n members. It depends on no key and on
+// no order, so that a client keeps its shard, and its luck, as the input changes.
+func (r *replay) choose(n int, members iter.Seq2[int, member]) (c choice, err error) {
+	switch {
+	case r.Only != "":
+		c.mine, err = r.only(n, members)
+	case r.Sample > 0 && r.Sample < n:
+		c.mine, err = r.sample(n, members)
+	default:
+		c.mine = slices.Repeat([]bool{true}, n)
+	}
+	if err != nil {
+		return c, err
+	}
+	for i, m := range members {
+		if !c.mine[i] {
+			continue
+		}
+		c.all++
+		if c.mine[i] = int(xxhash.Sum64String(m.name)%uint64(r.Shards)) == r.Shard-1; c.mine[i] {
+			c.count++
+		}
+	}
+	return c, nil
+}
+
+// A shell takes a token's brackets for a pattern, so they may be left out.
+var tokenSyntax = regexp.MustCompile(`^(?:\[?client:)?([0-9a-f]{16})\]?$`)
+
+func (r *replay) only(n int, members iter.Seq2[int, member]) ([]bool, error) {
+	mine, token := make([]bool, n), tokenSyntax.FindStringSubmatch(r.Only)
+	redactor := r.Recording.Redactor
+	for i, m := range members {
+		if m.id == r.Only || token != nil && redactor != nil && redactor.Client(m.id) == "[client:"+token[1]+"]" {
+			mine[i] = true
+			return mine, nil
+		}
+	}
+	if token != nil {
+		return nil, errors.New("only: no client has that token: use the input and the redaction key that the lake was made with")
+	}
+	return nil, errors.New("only: the input has no client with that id: check it, and that the right column or --client-from is read")
+}
+
+// sample takes the client with the lowest hash of each stratum, and then the lowest
+// of the rest, so that the strata keep about their shares.
+func (r *replay) sample(n int, members iter.Seq2[int, member]) ([]bool, error) {
+	type lot struct {
+		rank  uint64
+		index int
+	}
+	lots, firsts := make([]lot, n), map[uint64]lot{}
+	for i, m := range members {
+		lots[i] = lot{xxhash.Sum64String("sample " + m.name), i}
+		stratum := xxhash.Sum64String(m.stratum)
+		if first, known := firsts[stratum]; !known || lots[i].rank < first.rank {
+			firsts[stratum] = lots[i]
+		}
+	}
+	if len(firsts) > r.Sample {
+		return nil, fmt.Errorf("sample: %d clients cannot cover the %d values of %s: raise it, or stratify by another column", r.Sample, len(firsts), r.Stratify)
+	}
+	mine, left := make([]bool, n), r.Sample-len(firsts)
+	for _, first := range firsts {
+		mine[first.index] = true
+	}
+	slices.SortFunc(lots, func(a, b lot) int { return cmp.Compare(a.rank, b.rank) })
+	for _, next := range lots {
+		if left > 0 && !mine[next.index] {
+			mine[next.index], left = true, left-1
+		}
+	}
+	return mine, nil
+}
