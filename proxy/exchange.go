@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/oklog/ulid/v2"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/payload"
@@ -42,6 +43,9 @@ type exchange struct {
 	stopShadows context.CancelFunc
 	slots       int // of the Proxy's legs in flight
 
+	observed    observation   // of the request; it does not change once a leg has started
+	clientTrace trace.TraceID // of the client's traceparent, if that is valid
+
 	account               account
 	requestBody, prodBody buffer
 	prodAnswer            prodAnswer
@@ -72,9 +76,15 @@ func (p *Proxy) newExchange(r *http.Request, trusted bool) *exchange {
 
 // mayFork applies the settings that keep a request from the test path.
 func (p *Proxy) mayFork(x *exchange) bool {
-	stream := x.upgrade != "" || x.pair.Request.Method == http.MethodConnect || asksForEvents(x.pair.Request.Header)
-	return !stream && !x.prodOnly && (x.read || !p.readsOnly) && (x.route == nil || x.route.fork)
+	return !x.isStream() && !x.prodOnly && (x.read || !p.readsOnly) && (x.route == nil || x.route.fork)
 }
+
+func (x *exchange) isStream() bool {
+	return x.upgrade != "" || x.pair.Request.Method == http.MethodConnect || asksForEvents(x.pair.Request.Header)
+}
+
+// hasPair reports whether the request ends as a pair, as far as is known yet.
+func (x *exchange) hasPair() bool { return x.forked && !x.prodOnly && !x.skipped.Load() }
 
 // hasNoBody reports whether an answer is empty, whatever length it declares.
 func (x *exchange) hasNoBody(res *http.Response) bool {

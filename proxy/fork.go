@@ -45,7 +45,8 @@ func (x *exchange) runShadows() {
 		return
 	}
 	target, failure := x.admit()
-	if x.pair.Test.Failure = failure; failure != "" {
+	if failure != "" {
+		x.holdBackShadows(failure)
 		return
 	}
 	ctx, cancel := context.WithTimeout(x.shadowCtx, x.proxy.testTimeout)
@@ -67,7 +68,7 @@ func (x *exchange) prodEnded() {
 	if x.passedAt.IsZero() {
 		// The request never arrived whole, so no other leg was sent.
 		x.identify(false)
-		x.pair.Test.Failure = capture.Canceled
+		x.holdBackShadows(capture.Canceled)
 	}
 	x.halfEnded()
 }

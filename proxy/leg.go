@@ -15,8 +15,10 @@ import (
 	"time"
 
 	"github.com/sony/gobreaker/v2"
+	"go.opentelemetry.io/otel/attribute"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/logs"
 	"github.com/darkfork/darkfork/proxy/internal/via"
 )
@@ -60,12 +62,16 @@ type leg struct {
 
 	breaker     *gobreaker.TwoStepCircuitBreaker[struct{}] // the shadows' only
 	unreachable *logs.Alarm
+
+	attributes []attribute.KeyValue
+	failures   failures
 }
 
 func newLegs(o Options) (prod *leg, shadows []*leg, err error) {
 	if prod, err = newLeg("prod", o.Prod); err != nil {
 		return nil, nil, err
 	}
+	prod.failures = newFailures()
 	prod.upgrades = newTransport(o.Prod, func(p *http.Protocols) { p.SetHTTP1(true) })
 
 	upstreams := []Upstream{o.Test}
@@ -80,7 +86,7 @@ func newLegs(o Options) (prod *leg, shadows []*leg, err error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		l.breaker, l.unreachable = newBreaker(l.name, o), logs.NewAlarm(o.Logger)
+		l.breaker, l.unreachable, l.failures = newBreaker(l.name, o), logs.NewAlarm(o.Logger), newFailures(capture.BreakerOpen)
 		// A dial outlives the leg that began it, so it needs a bound of its own.
 		l.transport.MaxConnsPerHost, l.transport.MaxResponseHeaderBytes = o.MaxLegs, maxShadowHeader
 		shadows = append(shadows, l)
@@ -97,6 +103,7 @@ func newLeg(name string, upstream Upstream) (*leg, error) {
 	if l.h2c = u.Scheme == "h2c"; l.h2c {
 		l.scheme = "http"
 	}
+	l.attributes = l.describe()
 	for header, value := range upstream.Headers {
 		header = http.CanonicalHeaderKey(header)
 		switch {
@@ -182,14 +189,15 @@ func (l *leg) leadsTo(listener net.Addr) bool {
 	return ip.Equal(own.IP) || own.IP.IsUnspecified() && ip.IsLoopback()
 }
 
-// request is what the client sent, as it goes down l, less its body's bytes.
-func (x *exchange) request(ctx context.Context, l *leg, target string) *http.Request {
-	h := make(http.Header, len(x.pair.Request.Header)+4)
+// request is what the client sent, as it goes down o's leg, less its body's bytes.
+func (x *exchange) request(ctx context.Context, o observation, target string) *http.Request {
+	l, h := o.leg, make(http.Header, len(x.pair.Request.Header)+4)
 	maps.Copy(h, x.pair.Request.Header)
 	if x.peer != "" {
 		h["X-Forwarded-For"] = []string{strings.Join(append(slices.Clip(h["X-Forwarded-For"]), x.peer), ", ")}
 	}
-	if x.forked {
+	x.passOn(o.span, h)
+	if x.forked && !x.prodOnly {
 		h[via.Pair], h[legHeader] = []string{x.pair.ID}, []string{l.name}
 	}
 	if x.upgrade != "" {

@@ -1,8 +1,6 @@
 package proxy
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"io"
 	"log"
@@ -10,9 +8,9 @@ import (
 	"net/http/httptrace"
 	"net/http/httputil"
 	"net/textproto"
+	"strings"
 	"time"
 
-	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
@@ -29,12 +27,13 @@ func (x *exchange) forward(w http.ResponseWriter) {
 		defer x.upload.stop() // after which no shadow leg can start
 	}
 	a := &x.prodAnswer
-	a.x, a.w = x, w
+	a.x, a.w, a.observed = x, w, x.observeLeg(x.proxy.prod)
+	defer a.end()
 	ctx := a.attempt.watch(x.in.Context(), x.proxy.prod, !x.read)
 	reverse := httputil.ReverseProxy{
 		// ReverseProxy would re-encode the URL and drop the X-Forwarded headers.
 		Rewrite: func(r *httputil.ProxyRequest) {
-			r.Out = x.request(ctx, x.proxy.prod, x.pair.Request.URL)
+			r.Out = x.request(ctx, a.observed, x.pair.Request.URL)
 			if x.upload != nil {
 				r.Out.Body, r.Out.GetBody = x.upload, x.upload.rewindable(&a.attempt.multiplexed)
 			}
@@ -58,6 +57,10 @@ type prodAnswer struct {
 	left    int64 // negative if the length is not declared
 	whole   bool
 	err     error
+
+	observed     observation
+	status, told int // what production said, and what the client was told
+	ended        bool
 }
 
 func (a *prodAnswer) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -83,34 +86,39 @@ func (a *prodAnswer) RoundTrip(r *http.Request) (*http.Response, error) {
 func (a *prodAnswer) arrived(res *http.Response) error {
 	x := a.x
 	if res.StatusCode == http.StatusSwitchingProtocols {
-		if x.upgrade == "" {
+		if x.upgrade == "" || !strings.EqualFold(upgrade(res.Header), x.upgrade) {
 			return errors.New("production switched protocols unasked")
 		}
+		// What follows is not HTTP, and may last for days.
+		a.status, a.told, a.whole = res.StatusCode, res.StatusCode, true
+		a.end()
 		return nil
 	}
+	a.status, a.told = res.StatusCode, res.StatusCode
 	if _, set := a.w.Header()["Content-Type"]; !set {
 		a.w.Header()["Content-Type"] = nil // or the server would guess one
 	}
 	a.decideOnConnection()
-	if !x.forked {
-		return nil
-	}
-	if isEventStream(res.Header) {
+	if x.forked && isEventStream(res.Header) {
 		x.skipped.Store(true)
 		x.stopShadows()
 		if x.patient {
 			return errors.New("an event stream has no end to wait for")
 		}
-		a.whole = true
-		return nil
 	}
-	x.pair.Prod.Status, x.pair.Prod.Header = res.StatusCode, res.Header
-	x.account.charge(payload.HeaderSize(res.Header))
 	if a.left = res.ContentLength; x.hasNoBody(res) {
 		a.left = 0
 	}
-	x.prodBody = x.newBuffer(res.Header, a.left)
 	a.body, res.Body, a.whole = res.Body, a, a.left == 0
+	if x.forked && !x.skipped.Load() {
+		x.pair.Prod.Status, x.pair.Prod.Header = res.StatusCode, res.Header
+		x.account.charge(payload.HeaderSize(res.Header))
+		x.prodBody = x.newBuffer(res.Header, a.left)
+	}
+	if x.replayed() {
+		res.Header = res.Header.Clone() // the record has production's own
+		x.namePair(res.Header)
+	}
 	return nil
 }
 
@@ -131,7 +139,7 @@ func (a *prodAnswer) decideOnConnection() {
 
 func (a *prodAnswer) Read(p []byte) (int, error) {
 	n, err := a.body.Read(p)
-	if !a.x.skipped.Load() {
+	if a.x.forked && !a.x.skipped.Load() {
 		a.x.prodBody.add(p[:n])
 	}
 	if a.left > 0 {
@@ -147,51 +155,3 @@ func (a *prodAnswer) Read(p []byte) (int, error) {
 }
 
 func (a *prodAnswer) Close() error { return a.body.Close() }
-
-// failed answers for a production that gave no answer.
-func (a *prodAnswer) failed(w http.ResponseWriter, _ *http.Request, err error) {
-	x := a.x
-	a.err = err
-	switch {
-	case x.patient:
-	case x.in.Context().Err() != nil:
-		// Returning would tell a client that has only half closed "200 OK".
-		if x.in.Context().Value(http.ServerContextKey) != nil {
-			panic(http.ErrAbortHandler)
-		}
-		w.WriteHeader(http.StatusBadGateway)
-	case x.badRequest():
-		a.decideOnConnection()
-		w.WriteHeader(http.StatusBadRequest)
-	default:
-		x.proxy.prodFailed.Raise("production gave no answer, so clients get 502", "why", a.attempt.explain(err))
-		a.decideOnConnection()
-		w.WriteHeader(http.StatusBadGateway)
-	}
-}
-
-// badRequest reports whether production's leg failed by the client's fault.
-func (x *exchange) badRequest() bool {
-	return !x.prodAnswer.attempt.tried.Load() || x.upload != nil && x.upload.hasFailed()
-}
-
-// settleProd records how production's leg ended, and whose fault that was.
-func (x *exchange) settleProd() {
-	a, leg := &x.prodAnswer, &x.pair.Prod
-	leg.Duration = time.Since(cmp.Or(x.passedAt, x.pair.Time))
-	switch over := x.in.Context().Err(); {
-	case a.whole:
-		leg.Body, leg.Failure = x.prodBody.data, x.prodBody.failure
-	case errors.Is(over, context.DeadlineExceeded):
-		leg.Failure = capture.Timeout
-	case over != nil || a.err == nil || x.badRequest():
-		leg.Failure = capture.Canceled
-		x.hungUp.Store(true)
-		// A write runs on, so that the test path's data keeps step with production's.
-		if x.read {
-			x.stopShadows()
-		}
-	default:
-		leg.Failure = a.attempt.failure(a.err)
-	}
-}

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/logs"
@@ -63,6 +64,9 @@ type Options struct {
 	Logger *slog.Logger
 	// Meter, unless nil, observes the Proxy and its Recorder.
 	Meter metric.Meter
+	// Tracer, unless nil, gets a span for each request and each leg, and a leg's
+	// traceparent names its span. With nil, trace headers pass like any other.
+	Tracer trace.Tracer
 }
 
 // A Proxy is an http.Handler that forks requests. Serve runs it as a sidecar.
@@ -80,6 +84,9 @@ type Proxy struct {
 	limits      *limits
 	adminToken  string
 	logger      *slog.Logger
+
+	tracer                         trace.Tracer // nil if tracing is off
+	requestDurations, legDurations *durations
 
 	prodFailed, prodSlower, shed, panicked *logs.Alarm
 
@@ -111,7 +118,7 @@ func New(o Options) (*Proxy, error) {
 	p := &Proxy{
 		recorder: o.Recorder, testTimeout: cmp.Or(o.TestTimeout, 10*time.Second),
 		limits:     newLimits(o.MaxLegs, cmp.Or(o.MaxHeld, 128<<20)),
-		adminToken: o.AdminToken, logger: o.Logger,
+		adminToken: o.AdminToken, logger: o.Logger, tracer: o.Tracer,
 		prodFailed: logs.NewAlarm(o.Logger), prodSlower: logs.NewAlarm(o.Logger), shed: logs.NewAlarm(o.Logger), panicked: logs.NewAlarm(o.Logger),
 	}
 	var err error
@@ -125,7 +132,7 @@ func New(o Options) (*Proxy, error) {
 		return nil, fmt.Errorf("share: %w", err)
 	}
 	if o.Meter != nil {
-		if err := p.observe(o.Meter); err != nil {
+		if err := p.measure(o.Meter); err != nil {
 			return nil, err
 		}
 	}
@@ -142,13 +149,11 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	x := p.newExchange(r, trusted)
+	x.observeRequest(trace.SpanKindServer)
 	if !p.mayFork(x) || !p.maySample(x) || !p.enter() {
 		p.recorder.Skip()
 		x.forward(w)
 		return
-	}
-	if x.replayed() {
-		w.Header().Set(via.Pair, x.pair.ID)
 	}
 	x.fork(w)
 }

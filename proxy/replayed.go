@@ -29,6 +29,14 @@ func (x *exchange) trust(h http.Header) {
 
 func (x *exchange) replayed() bool { return x.pair.Source == capture.Replay }
 
+// namePair tells a replay whether its request was forked. It waits for the final
+// answer, since forwarding a 1xx clears the headers.
+func (x *exchange) namePair(answer http.Header) {
+	if delete(answer, via.Pair); x.hasPair() {
+		answer.Set(via.Pair, x.pair.ID)
+	}
+}
+
 // storeManifest takes a manifest from a replay that goes through this sidecar, so
 // that it ends up beside the pairs, and under the same key.
 func (p *Proxy) storeManifest(w http.ResponseWriter, r *http.Request) {

@@ -151,12 +151,13 @@ type rig struct {
 	serve               ServeOptions
 	maxBody             int
 
-	proxy    *Proxy
-	redactor *redact.Redactor
-	pairs    chan gjson.Result
-	log      safeLog
-	signal   context.CancelFunc
-	stop     func()
+	proxy     *Proxy
+	redactor  *redact.Redactor
+	pairs     chan gjson.Result
+	manifests chan gjson.Result
+	log       safeLog
+	signal    context.CancelFunc
+	stop      func()
 }
 
 type safeLog struct {
@@ -178,8 +179,11 @@ func (l *safeLog) has(text string) bool {
 
 func (r *rig) Write(_ context.Context, lines []byte) error {
 	for line := range bytes.Lines(lines) {
-		if record := gjson.ParseBytes(line); record.Get("kind").Str == "pair" {
+		switch record := gjson.ParseBytes(line); record.Get("kind").Str {
+		case "pair":
 			r.pairs <- record
+		case "manifest":
+			r.manifests <- record
 		}
 	}
 	return nil
@@ -203,6 +207,7 @@ func listen() net.Listener { return must(net.Listen("tcp", "127.0.0.1:0")) }
 func newRig(t *testing.T, prepare ...func(*rig)) *rig {
 	t.Helper()
 	r := &rig{t: t, prod: newOrigin("prod"), test: newOrigin("test"), control: newOrigin("control"), pairs: make(chan gjson.Result, 1000)}
+	r.manifests = make(chan gjson.Result, 1000)
 	r.options.Prod.URL = "http://" + r.prod.Listener.Addr().String()
 	r.options.Test.URL = "http://" + r.test.Listener.Addr().String()
 	r.options.Logger = slog.New(slog.NewTextHandler(&r.log, nil))

@@ -53,12 +53,13 @@ func (x *exchange) admit() (string, capture.Failure) {
 func (x *exchange) ask(ctx context.Context, l *leg, target string) capture.Leg {
 	done, err := l.breaker.Allow()
 	if err != nil {
+		x.holdBack(l, capture.BreakerOpen)
 		return capture.Leg{Failure: capture.BreakerOpen}
 	}
 	var try attempt
-	start := time.Now()
-	answer, err := x.send(ctx, &try, l, target)
-	answer.Duration = time.Since(start)
+	observed := x.observeLeg(l)
+	answer, err := x.send(try.watch(ctx, l, !x.read), observed, target)
+	answer.Duration = time.Since(observed.start)
 	switch {
 	case err == nil:
 	case errors.Is(ctx.Err(), context.Canceled):
@@ -72,17 +73,18 @@ func (x *exchange) ask(ctx context.Context, l *leg, target string) capture.Leg {
 		l.unreachable.Raise("cannot reach the "+l.name+" path", "why", try.explain(err))
 	}
 	done(health(answer, x.hungUp.Load()))
+	x.endLeg(observed, answer.Status, answer.Failure)
 	return answer
 }
 
-func (x *exchange) send(ctx context.Context, try *attempt, l *leg, target string) (capture.Leg, error) {
-	r := x.request(try.watch(ctx, l, !x.read), l, target)
+func (x *exchange) send(ctx context.Context, o observation, target string) (capture.Leg, error) {
+	r := x.request(ctx, o, target)
 	if x.upload != nil {
 		body := x.requestBody.data
 		r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 		r.Body, _ = r.GetBody()
 	}
-	res, err := l.transport.RoundTrip(r)
+	res, err := o.leg.transport.RoundTrip(r)
 	if err != nil {
 		return capture.Leg{}, err
 	}

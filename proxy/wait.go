@@ -7,6 +7,8 @@ import (
 	"io"
 	"net/http"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/darkfork/darkfork/capture"
 )
 
@@ -36,14 +38,18 @@ func (p *Proxy) Fork(r *http.Request) (*capture.Pair, error) {
 	}
 
 	x := p.newExchange(r, true)
-	if !p.mayFork(x) && !x.prodOnly || !p.enter() {
+	if x.isStream() || !x.prodOnly && !p.mayFork(x) || !p.enter() {
 		return nil, ErrNotForked
 	}
-	if err := p.limits.awaitLegs(r.Context(), x.shadowCount()); err != nil {
-		p.forks.Done()
-		return nil, err
+	if !x.prodOnly {
+		x.slots = x.shadowCount()
+		if err := p.limits.awaitLegs(r.Context(), x.slots); err != nil {
+			p.forks.Done()
+			return nil, err
+		}
 	}
-	x.patient, x.slots, x.ended = true, x.shadowCount(), make(chan struct{})
+	x.patient, x.ended = true, make(chan struct{})
+	x.observeRequest(trace.SpanKindInternal)
 	x.pair.Request.Body = body
 	x.fork(nobody{http.Header{}})
 	<-x.ended
