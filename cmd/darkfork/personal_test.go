@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/tidwall/gjson"
 )
 
 // A planting is one request, and the answer that production gives to it. Each
@@ -40,6 +42,8 @@ var plantings = []planting{
 	{place: "a secret header", line: "GET /a", header: "Authorization: Basic ‹dXNlcjpzM2NyM3Q›"},
 	{place: "an API key", line: "GET /a", header: "X-Api-Key: ‹k3y-0f-the-caller›"},
 	{place: "a forwarded address", line: "GET /a", header: "X-Forwarded-For: ‹203.0.113.77›"},
+	{place: "trace state", line: "GET /a", header: "Tracestate: who=‹203.0.113.78›"},
+	{place: "baggage", line: "GET /a", header: "Baggage: who=‹baggage.person›@example.com"},
 	{place: "cookies", line: "GET /a", header: "Cookie: sid=‹c00kie-sent›", answerHeader: "Set-Cookie: sid=‹c00kie-given›; Path=/"},
 	{place: "Referer and Location", line: "GET /a", header: "Referer: https://shop.test/?email=‹referer.person›%40example.com",
 		answerHeader: "Location: /welcome?firstName=‹Ottoline›"},
@@ -100,20 +104,21 @@ func (s *witness) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	fmt.Fprint(w, unmark(p.answer), s.suffix)
 }
 
-func TestNothingPersonalIsStoredLoggedOrReported(t *testing.T) {
+func TestNothingPersonalIsStoredLoggedExportedOrReported(t *testing.T) {
 	// The test path's bodies differ by a line end, so that both are stored.
 	prod, test := &witness{}, &witness{suffix: "\n"}
+	collector := startCollector(t, "http/protobuf", new(collector))
 	s := startSidecar(t, t.TempDir(), legs(serve(t, prod.ServeHTTP), serve(t, test.ServeHTTP))+`
 routes:
   - {match: 'GET /by-name/{surname}'}
   - {match: 'GET /get.do?cid={client}'}
   - {match: 'GET /find.do?who={surname}'}
   - {match: POST /graphql, name_by: 'body:operationName'}
-`)
+`, "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.url)
 	client := &http.Client{Transport: &http.Transport{DisableCompression: true, DisableKeepAlives: true}}
 	for i, p := range plantings {
 		method, target, _ := strings.Cut(unmark(p.line), " ")
-		header := []string{fmt.Sprint("X-Planting: ", i)}
+		header := []string{fmt.Sprint("X-Planting: ", i), "Traceparent: 00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"}
 		if p.header != "" {
 			header = append(header, unmark(p.header))
 		}
@@ -123,9 +128,14 @@ routes:
 		}
 	}
 	s.await("production gave no answer")
-	kept := map[string]string{"the metrics": send(t, client, http.MethodGet, "http://"+s.admin+"/metrics", "")}
+	kept := map[string]string{"the metrics": s.scrape()}
 	s.stop()
 	kept["the lake"], kept["the log"] = s.stored(), s.log.String()
+	exports, _ := collector.got()
+	kept["the exported telemetry"] = exports
+	if spans, metrics := gjson.Get(exports, allSpans+"|#").Int(), gjson.Get(exports, allMetrics+"|#").Int(); spans != int64(3*len(plantings)) || metrics == 0 {
+		t.Fatalf("%d spans of %d were exported, and %d metrics", spans, 3*len(plantings), metrics)
+	}
 	for _, format := range []string{"text", "json", "html"} {
 		out, err := command(t, "parity", s.lake, "--format", format).CombinedOutput()
 		if kept["the "+format+" report"] = string(out); exitStatus(err) != 1 {

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/cmd/darkfork/internal/config"
+	"github.com/darkfork/darkfork/cmd/darkfork/internal/telemetry"
 	"github.com/darkfork/darkfork/internal/logs"
 	"github.com/darkfork/darkfork/proxy"
 )
@@ -24,6 +26,9 @@ const (
 	// get leastFlush even if requests took longer.
 	exitWithin = 23 * time.Second
 	leastFlush = 2 * time.Second
+	// Then the collector gets the last telemetry, in one second more at the least.
+	leastExport = time.Second
+	mostExport  = 5 * time.Second
 )
 
 func (a *app) proxyCommand() *cobra.Command {
@@ -65,9 +70,9 @@ func (a *app) runProxy(cmd *cobra.Command, _ []string) error {
 	log.SetOutput(logs.Library(a.logger))
 	ctx, restore := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer restore()
-	signaled := make(chan time.Time, 1)
+	var signaled stopClock
 	context.AfterFunc(ctx, func() {
-		signaled <- time.Now()
+		signaled.Store(new(time.Now()))
 		// A later signal ends the process at once. Some supervisors send theirs twice.
 		time.AfterFunc(time.Second, restore)
 	})
@@ -80,9 +85,12 @@ func (a *app) runProxy(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	if options.Meter, serve.Metrics, err = newMeter(); err != nil {
+	observer, err := telemetry.Start(ctx, version(), a.logger)
+	if err != nil {
 		return err
 	}
+	options.Meter, options.Tracer, serve.Metrics = observer.Meter, observer.Tracer, observer.Metrics
+	defer a.stopTelemetry(observer, &signaled) // after the recorder, whose last counts it exports
 	recording, err := a.recorderOptions(ctx, sinkUse{meter: options.Meter})
 	if err != nil {
 		return err
@@ -90,7 +98,7 @@ func (a *app) runProxy(cmd *cobra.Command, _ []string) error {
 	if options.Recorder, err = capture.NewRecorder(recording); err != nil {
 		return err
 	}
-	defer a.closeRecorder(options.Recorder, signaled)
+	defer a.closeRecorder(options.Recorder, &signaled)
 	p, err := proxy.New(options)
 	if err != nil {
 		return err
@@ -105,16 +113,34 @@ func (a *app) runProxy(cmd *cobra.Command, _ []string) error {
 	return p.Serve(ctx, serve)
 }
 
+// A stopClock holds when the signal to stop came, once it has.
+type stopClock struct{ atomic.Pointer[time.Time] }
+
+// left is what remains of exitWithin, or nothing if there was no signal.
+func (c *stopClock) left() time.Duration {
+	if at := c.Load(); at != nil {
+		return exitWithin - time.Since(*at)
+	}
+	return 0
+}
+
+// stopTelemetry exports nothing for a proxy that failed, so that its one line of
+// error comes at once, and alone.
+func (a *app) stopTelemetry(t *telemetry.Telemetry, signaled *stopClock) {
+	if signaled.Load() == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), min(max(leastExport, signaled.left()), mostExport))
+	defer cancel()
+	if err := t.Stop(ctx); err != nil {
+		a.logger.Warn("the last telemetry is lost", "error", err)
+	}
+}
+
 // closeRecorder logs what could not be stored. That is no reason for a sidecar to
 // exit with an error: it did serve production.
-func (a *app) closeRecorder(r *capture.Recorder, signaled <-chan time.Time) {
-	left := leastFlush
-	select {
-	case at := <-signaled:
-		left = max(left, exitWithin-time.Since(at))
-	default:
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), left)
+func (a *app) closeRecorder(r *capture.Recorder, signaled *stopClock) {
+	ctx, cancel := context.WithTimeout(context.Background(), max(leastFlush, signaled.left()))
 	defer cancel()
 	if err := r.Close(ctx); err != nil {
 		a.logger.Error("the lake is incomplete", "error", err)
