@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ import (
 )
 
 // bucket starts S3 with the given objects below s3://b/.
-func bucket(t *testing.T, objects map[string]string) *s3test.Server {
+func bucket(t testing.TB, objects map[string]string) *s3test.Server {
 	s3 := s3test.New(t, "b")
 	for key, text := range objects {
 		s3.Put("s3://b/"+key, text)
@@ -77,6 +78,26 @@ func TestListsEveryPageAfreshOnEachRead(t *testing.T) {
 		keys = append(keys, "late")
 		s3.Put("s3://b/late", pair("late"))
 	}
+
+	secondPage := len(s3.Calls("LIST")) + 2
+	s3.Inject(func(c s3test.Call) s3test.Fault {
+		if c.Op == "LIST" && c.Nth == secondPage {
+			return s3test.Refuse(http.StatusForbidden, "AccessDenied")
+		}
+		return nil
+	})
+	if _, err := read(l); !errors.Is(err, fs.ErrPermission) {
+		t.Errorf("with the second page denied, got %v", err)
+	}
+}
+
+func TestFolderAtTheEndOfAPageIsReadOnce(t *testing.T) {
+	objects := named("b/1", "b/2", "c/1")
+	for i := range 999 {
+		objects[fmt.Sprint("a", i)] = ""
+	}
+	bucket(t, objects)
+	expectSince(t, "s3://b", since, "b/1", "b/2", "c/1")
 }
 
 func TestLargeObjectsArriveWholeThroughFaults(t *testing.T) {
@@ -101,22 +122,29 @@ func TestLargeObjectsArriveWholeThroughFaults(t *testing.T) {
 func TestUnreadableObjectIsAnErrorThatNamesIt(t *testing.T) {
 	text, _ := large()
 	hangUp := func(http.ResponseWriter, *http.Request, http.HandlerFunc) { panic(http.ErrAbortHandler) }
-	for want, spoil := range map[string]func(*s3test.Server) s3test.Fault{
-		"access denied":   func(*s3test.Server) s3test.Fault { return s3test.Refuse(http.StatusForbidden, "AccessDenied") },
-		"it is archived":  func(*s3test.Server) s3test.Fault { return s3test.Refuse(http.StatusForbidden, "InvalidObjectState") },
-		"it was deleted":  func(s *s3test.Server) s3test.Fault { s.Delete("s3://b/m"); return nil },
-		"it was replaced": func(s *s3test.Server) s3test.Fault { s.Put("s3://b/m", "\n"+text[1:]); return nil },
-		"the answer":      func(*s3test.Server) s3test.Fault { return s3test.Cut(0) },
-		"cannot reach":    func(*s3test.Server) s3test.Fault { return hangUp },
+	var s3 *s3test.Server
+	after := func(change func()) s3test.Fault {
+		return func(w http.ResponseWriter, r *http.Request, answer http.HandlerFunc) {
+			change()
+			answer(w, r)
+		}
+	}
+	for want, fault := range map[string]s3test.Fault{
+		"access denied":        s3test.Refuse(http.StatusForbidden, "AccessDenied"),
+		"it is archived":       s3test.Refuse(http.StatusForbidden, "InvalidObjectState"),
+		"it was deleted":       after(func() { s3.Delete("s3://b/m") }),
+		"it was replaced":      after(func() { s3.Put("s3://b/m", "\n"+text[1:]) }),
+		"the answer broke off": s3test.Cut(0),
+		"cannot reach":         hangUp,
 	} {
 		for form, stored := range map[string]string{"plain": text, "gzip": zipped(text)} {
 			for _, from := range []string{"bytes=0-", "bytes=2097152-"} {
 				t.Run(want+" "+form+" "+from, func(t *testing.T) {
-					s3 := bucket(t, map[string]string{"a": pair("a"), "m": stored, "z": pair("z")})
+					s3 = bucket(t, map[string]string{"a": pair("a"), "m": stored, "z": pair("z")})
 					t.Setenv("AWS_MAX_ATTEMPTS", "1")
 					s3.Inject(func(c s3test.Call) s3test.Fault {
 						if c.Key == "m" && strings.HasPrefix(c.Header.Get("Range"), from) {
-							return spoil(s3)
+							return fault
 						}
 						return nil
 					})
@@ -200,5 +228,32 @@ func TestStopsThoughS3IsSilent(t *testing.T) {
 	must(t, err)
 	if err := l.Read(ctx, func(lake.Batch) {}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
+	}
+}
+
+// BenchmarkS3 reads from a server that takes 30 ms to start each answer.
+func BenchmarkS3(b *testing.B) {
+	for _, c := range []struct{ objects, pairs int }{{2000, 10}, {3, 50_000}} {
+		b.Run(fmt.Sprintf("%d objects of %d KB", c.objects, c.pairs), func(b *testing.B) {
+			text := strings.Repeat(pairOf("1", strings.Repeat("x", 1000-len(pairOf("1", "")))), c.pairs)
+			s3 := bucket(b, nil)
+			for i := range c.objects {
+				s3.Put(fmt.Sprint("s3://b/", i), text)
+			}
+			s3.Inject(func(s3test.Call) s3test.Fault {
+				time.Sleep(30 * time.Millisecond)
+				return nil
+			})
+			b.SetBytes(int64(c.objects * len(text)))
+			for b.Loop() {
+				l, err := lake.Open("s3://b")
+				if err == nil {
+					err = l.Read(b.Context(), func(lake.Batch) {})
+				}
+				if err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }

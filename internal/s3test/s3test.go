@@ -25,6 +25,7 @@ type Server struct {
 
 	mu     sync.Mutex
 	calls  []Call
+	counts map[string]int
 	choose func(Call) Fault
 }
 
@@ -39,7 +40,7 @@ type Call struct {
 // New starts a server with the given buckets, and points the AWS settings of
 // this process at it until the test ends.
 func New(t testing.TB, buckets ...string) *Server {
-	s := &Server{t: t, store: s3mem.New()}
+	s := &Server{t: t, store: s3mem.New(), counts: map[string]int{}}
 	s.s3 = gofakes3.New(s.store).Server()
 	for _, name := range buckets {
 		s.must(s.store.CreateBucket(name))
@@ -130,16 +131,13 @@ func (s *Server) Calls(op string) []Call {
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	_, key := split(r.URL.Path[1:])
-	call := Call{Op: r.Method, Key: key, Nth: 1, Header: r.Header.Clone()}
+	call := Call{Op: r.Method, Key: key, Header: r.Header.Clone()}
 	if r.URL.Query().Has("list-type") {
 		call.Op, call.Key = "LIST", r.URL.Query().Get("prefix")
 	}
 	s.mu.Lock()
-	for _, c := range s.calls {
-		if c.Op == call.Op && c.Key == call.Key {
-			call.Nth++
-		}
-	}
+	s.counts[call.Op+" "+call.Key]++
+	call.Nth = s.counts[call.Op+" "+call.Key]
 	s.calls = append(s.calls, call)
 	choose := s.choose
 	s.mu.Unlock()

@@ -47,7 +47,7 @@ func (b *Bucket) try(ctx context.Context, timeout time.Duration, do attempt) err
 	region, _ := b.regions.LoadOrStore(b.name, b.config.Region)
 	in := func(o *s3.Options) { o.Region = region.(string) }
 	err := do(ctx, in)
-	if home := answerIn(err).Header.Get("X-Amz-Bucket-Region"); home != "" && home != region {
+	if home := answerIn(err).region; home != "" && home != region {
 		b.regions.Store(b.name, home)
 		region = home
 		err = do(ctx, in)
@@ -65,14 +65,19 @@ func (b *Bucket) try(ctx context.Context, timeout time.Duration, do attempt) err
 
 func mayPass(err error) bool {
 	return errors.Is(err, errBroken) ||
-		answerIn(err).StatusCode == http.StatusOK || // a listing that was cut
+		answerIn(err).status == http.StatusOK || // a listing that was cut
 		retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err) == aws.TrueTernary
 }
 
-// answerIn returns the answer that err came of, which is empty if there was none.
-func answerIn(err error) *http.Response {
+// An answer is what S3 said beside an error.
+type answer struct {
+	status int    // 0 if it said nothing
+	region string // of the bucket, if it told
+}
+
+func answerIn(err error) answer {
 	if e, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && e.Response != nil && e.Response.Response != nil {
-		return e.Response.Response
+		return answer{e.Response.StatusCode, e.Response.Header.Get("X-Amz-Bucket-Region")}
 	}
-	return new(http.Response)
+	return answer{}
 }

@@ -45,7 +45,7 @@ func (b *Bucket) explain(a action, key string, err error) error {
 	if _, fromSDK := errors.AsType[*smithy.OperationError](err); !fromSDK {
 		return err
 	}
-	code, status := "", answerIn(err).StatusCode
+	code, status := "", answerIn(err).status
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
 		code = api.ErrorCode()
 	}

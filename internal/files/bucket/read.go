@@ -103,7 +103,7 @@ func (b *Bucket) request(ctx context.Context, region func(*s3.Options), o *Entry
 	}
 	in.Range = new(fmt.Sprintf("bytes=%d-%d", from, from+n-1))
 	out, err := b.client.GetObject(ctx, in, region)
-	switch beyond := answerIn(err).StatusCode == http.StatusRequestedRangeNotSatisfiable; {
+	switch beyond := answerIn(err).status == http.StatusRequestedRangeNotSatisfiable; {
 	case beyond && o.Size == unknown: // an empty object has no first byte
 		o.Size = 0
 		return nil, 0, nil

@@ -1,0 +1,69 @@
+//go:build moto
+
+package lake_test
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/darkfork/darkfork/internal/files"
+	"github.com/darkfork/darkfork/internal/s3test"
+)
+
+// TestMoto needs moto_server at MOTO_URL. It is a second opinion on what the
+// in-memory S3 lacks: encoded keys, its own paging, and If-Match.
+func TestMoto(t *testing.T) {
+	endpoint := os.Getenv("MOTO_URL")
+	if endpoint == "" {
+		t.Fatal("set MOTO_URL to the address of moto_server")
+	}
+	s3test.Use(t, endpoint)
+	name := "lake-" + strings.ToLower(rand.Text())
+	root := "s3://" + name + "/"
+	if _, err := files.Open(t.Context(), root+"a"); errors.Is(err, fs.ErrNotExist) || !strings.Contains(fmt.Sprint(err), "there is no bucket") {
+		t.Errorf("with no bucket, got %v", err)
+	}
+	create, err := http.NewRequestWithContext(t.Context(), http.MethodPut, endpoint+"/"+name, nil)
+	must(t, err)
+	created, err := http.DefaultClient.Do(create)
+	must(t, err)
+	must(t, created.Body.Close())
+	if _, err := files.Open(t.Context(), root+"a"); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("with no object, got %v", err)
+	}
+
+	recent := named("l/2026/12/25/09/a b+c%2F&é#?", "l/a b+/2026/12/25/10/a", "l/2025/stray", "l2026/12/25/10/a")
+	for i := range 1001 {
+		maps.Copy(recent, named(fmt.Sprint("l/2026/12/26/00/", i)))
+	}
+	text, want := large()
+	want = slices.AppendSeq(want, maps.Keys(recent))
+	objects := named("l/2026/12/25/08/a", "l-old/a", "l/_tmp/a")
+	objects["l/large"], objects["l/empty"] = zipped(text), ""
+	maps.Copy(objects, recent)
+	for key, text := range objects {
+		must(t, files.Write(t.Context(), root+key, func(w io.Writer) error {
+			_, err := io.WriteString(w, text)
+			return err
+		}))
+	}
+
+	expectSince(t, root+"l", since, want...)
+	expect(t, root+"l/2026/12/25", "l/2026/12/25/08/a", "l/2026/12/25/09/a b+c%2F&é#?")
+	for _, key := range []string{"l/large", "l/empty"} {
+		r, err := files.Open(t.Context(), root+key)
+		must(t, err)
+		if got, err := io.ReadAll(r); err != nil || string(got) != objects[key] {
+			t.Errorf("%s: got %d of %d bytes, %v", key, len(got), len(objects[key]), err)
+		}
+	}
+}
