@@ -173,6 +173,7 @@ func TestFailureIsOneLineThatNamesTheFix(t *testing.T) {
 		{s3test.Refuse(403, "RequestTimeTooSkewed"), "this machine's clock", 1},
 		{s3test.Refuse(301, "PermanentRedirect"), "the bucket is not in us-east-1: set AWS_REGION", 1},
 		{s3test.Refuse(503, "SlowDown"), "S3 answered 503 SlowDown", maxTries},
+		{s3test.Refuse(502, "<br>"), "the answer, a 502, is not from S3", maxTries},
 	} {
 		s3, b := start(t)
 		s3.Inject(always(c.fault))

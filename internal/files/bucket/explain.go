@@ -70,6 +70,8 @@ func (b *Bucket) explain(a action, key string, err error) error {
 		return refusal{"access denied: allow " + a.needs + ", or end the location with / if only that folder is allowed", fs.ErrPermission}
 	case status == http.StatusForbidden:
 		return refusal{"access denied: allow " + a.needs, fs.ErrPermission}
+	case status >= http.StatusMultipleChoices && code == "":
+		return fmt.Errorf("the answer, a %d, is not from S3: check AWS_ENDPOINT_URL, and any proxy on the way", status)
 	case status >= http.StatusMultipleChoices:
 		return fmt.Errorf("S3 answered %d %s", status, cause(err))
 	case status != 0:
