@@ -14,10 +14,12 @@ const suspectAfter = 3
 // A delivery is the way of one segment's lines to Firehose.
 type delivery struct {
 	*shipper
-	pending  [][]byte
+	pending [][]byte
+	// most is how many packs the next call may have. It falls while calls come to
+	// nothing, since one may be too large for a quota, or be refused for one pack.
+	most     int
 	timeouts int
-	refusals int  // of packs, since anything was taken
-	singly   bool // one pack a call, since a refused call does not say which is to blame
+	refusals int // since anything was taken
 }
 
 var errStuck = errors.New("the same lines are refused again and again")
@@ -37,33 +39,24 @@ func (d *delivery) run() {
 
 // try makes one call, and fails if Firehose took nothing.
 func (d *delivery) try() (none struct{}, err error) {
-	offered := d.pending
-	if d.singly {
-		offered = offered[:1]
-	}
-	sent, failed, why, err := d.call(offered, d.timeouts)
+	sent, failed, why, err := d.call(d.pending[:min(len(d.pending), d.most)], d.timeouts)
 	if err != nil {
 		return none, err
 	}
 	d.pending = d.pending[sent:]
 	if len(failed) < sent {
-		d.pending, d.refusals = append(d.pending, failed...), 0
+		d.pending, d.refusals, d.most = append(d.pending, failed...), 0, min(2*d.most, maxCallPacks)
 		return none, nil
 	}
 
-	if why.name == timeout {
+	d.most = max(1, sent/2)
+	switch {
+	case why.name == timeout:
 		d.timeouts++
-	}
-	if why.kind == callRefused || why.kind == someRefused {
-		d.refusals++
-		d.singly = why.kind == callRefused
-		if d.singly || d.refusals >= suspectAfter {
-			var halves [][]byte
-			for _, pack := range failed {
-				halves = append(halves, halve(pack)...)
-			}
-			if len(halves) > len(failed) {
-				failed, d.refusals = halves, 0
+	case why.kind == callRefused || why.kind == someRefused:
+		if d.refusals++; sent == 1 && (why.kind == callRefused || d.refusals >= suspectAfter) {
+			if failed = halve(failed[0]); len(failed) > 1 {
+				d.refusals = 0
 			}
 		}
 	}

@@ -28,8 +28,8 @@ func (s *shipper) observe(meter metric.Meter) (stop func() error, err error) {
 	if meter == nil {
 		return func() error { return nil }, nil
 	}
-	label := func(key, value string) metric.ObserveOption {
-		return metric.WithAttributes(attribute.String(key, value))
+	outcome := func(name string) metric.ObserveOption {
+		return metric.WithAttributes(attribute.String("outcome", name))
 	}
 	size, err1 := meter.Int64ObservableGauge("darkfork.spool.size", metric.WithUnit("By"),
 		metric.WithDescription("Bytes of records that wait for Firehose."))
@@ -47,12 +47,12 @@ func (s *shipper) observe(meter metric.Meter) (stop func() error, err error) {
 	registration, err := meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
 		o.ObserveInt64(size, s.spool.Size())
 		o.ObserveFloat64(age, s.spool.Age().Seconds())
-		o.ObserveInt64(records, s.counts.shipped.Load(), label("outcome", "shipped"))
-		o.ObserveInt64(records, s.counts.retried.Load(), label("outcome", "retried"))
-		o.ObserveInt64(records, s.counts.dropped.Load(), label("outcome", "dropped"))
-		o.ObserveInt64(records, s.counts.damaged.Load(), label("outcome", "damaged"))
+		o.ObserveInt64(records, s.counts.shipped.Load(), outcome("shipped"))
+		o.ObserveInt64(records, s.counts.retried.Load(), outcome("retried"))
+		o.ObserveInt64(records, s.counts.dropped.Load(), outcome("dropped"))
+		o.ObserveInt64(records, s.counts.damaged.Load(), outcome("damaged"))
 		for name, n := range s.counts.faults.Range {
-			o.ObserveInt64(faults, n.(*atomic.Int64).Load(), label("error", name.(string)))
+			o.ObserveInt64(faults, n.(*atomic.Int64).Load(), metric.WithAttributes(attribute.String("error", name.(string))))
 		}
 		var isOpen int64
 		if s.breaker.State() != gobreaker.StateClosed {

@@ -89,7 +89,7 @@ func (s *shipper) ship(segment *spool.Segment) {
 		}
 	}
 
-	d := delivery{shipper: s, pending: slices.Collect(packs(lines))}
+	d := delivery{shipper: s, pending: slices.Collect(packs(lines)), most: maxCallPacks}
 	if d.run(); len(d.pending) > 0 {
 		s.spool.Return(segment, bytes.Join(d.pending, nil), postponeFor)
 	} else if err := s.spool.Remove(segment); err != nil {
@@ -120,7 +120,7 @@ func (s *shipper) call(packs [][]byte, timeouts int) (sent int, failed [][]byte,
 	if taken > 0 {
 		s.lastTaken.Store(new(time.Now()))
 	}
-	s.window.settle(c, taken)
+	s.window.settle(c, taken, ctx.Err() != nil)
 	done(health(taken, why))
 	s.counts.shipped.Add(countLines(c.packs) - countLines(failed))
 	if s.running.Err() == nil { // or else the call was cut short, which says nothing of Firehose

@@ -120,6 +120,7 @@ func TestItKeepsUpWithWhatTheStreamAllows(t *testing.T) {
 		within          time.Duration
 	}{
 		"far away":                        {faults{Latency: 200 * time.Millisecond}, 24, 4000, 1200 * time.Millisecond},
+		"faults at random":                {faults{Records: 0.3, Throttled: 0.2, Hung: 0.1, Latency: 50 * time.Millisecond}, 20, 4000, 2 * time.Minute},
 		"a quota that fails records":      {faults{Quota: 1 << 20}, 12, 4000, 16 * time.Second},
 		"a quota that fails calls":        {faults{Quota: 1 << 20, WholeCalls: true}, 12, 4000, 16 * time.Second},
 		"a quota, and the largest record": {faults{Quota: 1 << 20, WholeCalls: true}, 5, maxPack, 16 * time.Second},
@@ -129,7 +130,7 @@ func TestItKeepsUpWithWhatTheStreamAllows(t *testing.T) {
 				s, began := r.open(Options{Batch: true}), time.Now()
 				r.ok(s.Write(r.Context(), r.lines(c.megabytes*1_000_000/c.size, c.size)))
 				r.ok(s.Close(r.Context()))
-				if r.arrived(0); time.Since(began) > c.within {
+				if r.arrived(r.Stats().Hung * 400); time.Since(began) > c.within {
 					r.Errorf("it took %s: %+v", time.Since(began), r.Stats())
 				}
 			})

@@ -18,8 +18,8 @@ const (
 )
 
 // A window bounds the bytes in flight by what the stream and the link have
-// shown that they carry. With a fixed bound, calls that are each too large for a
-// throttled stream, or that starve each other of a slow link, would all fail for ever.
+// shown that they carry. With a fixed bound, calls that starve each other of a
+// slow link would all run out of time for ever.
 type window struct {
 	line  *semaphore.Weighted // first come, first served: small calls do not starve a large one
 	freed chan struct{}
@@ -65,7 +65,7 @@ func (w *window) admit(ctx context.Context, packs [][]byte) (call, error) {
 func (w *window) fit(packs [][]byte) (c call) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for i, pack := range packs[:min(len(packs), maxCallPacks)] {
+	for i, pack := range packs {
 		if alone := w.inFlight == 0; !alone && (w.inFlight+len(pack) > w.size || c.size+len(pack) > maxCallBytes) {
 			break
 		}
@@ -87,15 +87,18 @@ func (w *window) release(c call) {
 }
 
 // settle learns from a call of which Firehose took so many bytes. The window
-// doubles in a round of calls that could have taken twice as long, and halves
-// with each that came to nothing.
-func (w *window) settle(c call, taken int) {
+// doubles in a round of calls that could have taken twice as long, halves in one
+// that came to nothing, and shuts in one that ran out of time. Each call moves it
+// by its own size alone, so that faults which come at random leave it open.
+func (w *window) settle(c call, taken int, timedOut bool) {
 	defer w.release(c)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
+	case timedOut:
+		w.size = max(w.size-c.size, packSize)
 	case taken == 0:
-		w.size = max(w.size/2, packSize)
+		w.size = max(w.size-c.size/2, packSize)
 	case time.Since(c.began) < leastDeadline/3:
 		w.size = min(w.size+taken, maxWindow)
 	}
