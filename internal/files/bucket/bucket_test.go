@@ -49,8 +49,8 @@ func inTurn(faults ...s3test.Fault) func(s3test.Call) s3test.Fault {
 	}
 }
 
-func get(t *testing.T, b *Bucket, key string) (string, error) {
-	r, err := b.Get(t.Context(), key)
+func get(t *testing.T, b *Bucket) (string, error) {
+	r, err := b.Get(t.Context(), "k")
 	if err != nil {
 		return "", err
 	}
@@ -68,7 +68,7 @@ func put(t *testing.T, b *Bucket, key, text string) error {
 // each makes one call of each kind, and returns their errors by verb.
 func each(t *testing.T, b *Bucket) map[string]error {
 	_, listed := b.List(t.Context(), Query{Prefix: "k"})
-	_, read := get(t, b, "k")
+	_, read := get(t, b)
 	return map[string]error{"list": listed, "read": read, "write": put(t, b, "k", digits)}
 }
 
@@ -76,7 +76,7 @@ func TestReadGoesOnFromWhereItBroke(t *testing.T) {
 	s3, b := start(t)
 	b.timeout = time.Second
 	s3.Inject(inTurn(s3test.Cut(3), s3test.Stall(4), s3test.Cut(0)))
-	if got, err := get(t, b, "k"); got != digits || err != nil {
+	if got, err := get(t, b); got != digits || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
 	var asked []string
@@ -92,11 +92,11 @@ func TestReadGoesOnFromWhereItBroke(t *testing.T) {
 func TestOnlyTriesWithoutProgressAreBounded(t *testing.T) {
 	s3, b := start(t)
 	s3.Inject(always(s3test.Cut(1)))
-	if got, err := get(t, b, "k"); got != digits || err != nil {
+	if got, err := get(t, b); got != digits || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
 	s3.Inject(always(s3test.Cut(0)))
-	if _, err := get(t, b, "k"); !errors.Is(err, errBroken) || len(s3.Calls("GET")) != len(digits)+maxTries {
+	if _, err := get(t, b); !errors.Is(err, errBroken) || len(s3.Calls("GET")) != len(digits)+maxTries {
 		t.Errorf("got %v after %d calls", err, len(s3.Calls("GET")))
 	}
 }
@@ -114,7 +114,7 @@ func TestNeverJoinsTheWrongBytes(t *testing.T) {
 			r.Header.Del(c.ignored)
 			answer(w, r)
 		}))
-		if got, err := get(t, b, "k"); err == nil || !strings.Contains(err.Error(), c.want) {
+		if got, err := get(t, b); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%+v: got %q, %v", c, got, err)
 		}
 	}
@@ -124,7 +124,7 @@ func TestNeverJoinsTheWrongBytes(t *testing.T) {
 func TestObjectDeletedMidwayIsNotMissing(t *testing.T) {
 	s3, b := start(t)
 	s3.Inject(inTurn(s3test.Cut(5), s3test.Refuse(http.StatusNotFound, "NoSuchKey")))
-	if _, err := get(t, b, "k"); err == nil || errors.Is(err, fs.ErrNotExist) {
+	if _, err := get(t, b); err == nil || errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -140,7 +140,7 @@ func TestContentEncodingIsLeftAlone(t *testing.T) {
 		w.Header().Set("Content-Encoding", "gzip")
 		answer(w, r)
 	}))
-	if got, err := get(t, b, "k"); got != zipped.String() || err != nil {
+	if got, err := get(t, b); got != zipped.String() || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
@@ -216,7 +216,7 @@ func TestFollowsABucketToItsRegion(t *testing.T) {
 			t.Error(verb, err)
 		}
 	}
-	if _, err := get(t, open(t, "s3://b"), "k"); err != nil || len(s3.Calls("LIST")) != 2 || len(s3.Calls("GET")) != 2 {
+	if _, err := get(t, open(t, "s3://b")); err != nil || len(s3.Calls("LIST")) != 2 || len(s3.Calls("GET")) != 2 {
 		t.Errorf("the region was not kept: %v", err)
 	}
 }
@@ -224,7 +224,7 @@ func TestFollowsABucketToItsRegion(t *testing.T) {
 func TestNamesMissingSettings(t *testing.T) {
 	start(t)
 	t.Setenv("AWS_ACCESS_KEY_ID", "")
-	if _, err := get(t, open(t, "s3://b"), "k"); !strings.HasPrefix(fmt.Sprint(err), "read s3://b/k: no AWS credentials were found") {
+	if _, err := get(t, open(t, "s3://b")); !strings.HasPrefix(fmt.Sprint(err), "read s3://b/k: no AWS credentials were found") {
 		t.Errorf("got %v", err)
 	}
 	t.Setenv("AWS_REGION", "")
