@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"unicode"
@@ -21,11 +22,13 @@ const (
 	maxProblems = 10    // named, of each kind
 )
 
+const collectEvery = 1 << 14 // rows
+
 // What a spreadsheet or a data frame makes of an id that it took for a number.
 // Without a point or a sign, as in 12e345, it may as well be hex digits.
 var (
-	rounded = regexp.MustCompile(`^\d(?:[.,]\d+[eE]\+?|[eE]\+)\d{1,3}$`)
-	floated = regexp.MustCompile(`^\d+[.,]0+$`)
+	rounded   = regexp.MustCompile(`^\d(?:[.,]\d+[eE]\+?|[eE]\+)\d{1,3}$`)
+	formatted = regexp.MustCompile(`^(?:\d+[.,]0+|\d{1,3}(?:,\d{3})+(?:\.0+)?)$`)
 )
 
 // A builder takes the rows of any format, and makes the List.
@@ -43,23 +46,42 @@ func (b *builder) addColumn(name string) {
 	b.columns, b.keys = append(b.columns, name), append(b.keys, fold(name))
 }
 
-// add takes a row whose id is in cells[at]. It reorders cells.
+// add takes a row whose id is in cells[at], unless a tool has spoiled that. It
+// reorders cells.
 func (b *builder) add(line int, cells []cell, at int) error {
-	idCell := cells[at]
-	id := trim(idCell.value().Text)
+	id := trim(cells[at].value().Text)
+	numeric := id != "" && id[0] <= '9' && strings.ContainsAny(id, ".,+")
+	switch {
+	case placeholder(id):
+		b.skip(line, "the id is a null or a spreadsheet's error value")
+		return nil
+	case numeric && rounded.MatchString(id):
+		return errRounded(line)
+	case numeric && formatted.MatchString(id):
+		return fmt.Errorf("line %d: the id is formatted as a number, like 1001.0 or 1,001, so zeros or digits may be lost; %s", line, exportAsText)
+	}
+	return b.addID(line, id, cells[at].column, cells)
+}
+
+const exportAsText = "export the column as text, or name another with --client-column"
+
+func errRounded(line int) error {
+	return fmt.Errorf("line %d: the id is rounded, like 1.23457E+11, so digits are lost; %s", line, exportAsText)
+}
+
+func (b *builder) addID(line int, id string, idColumn int, cells []cell) error {
+	// Left alone, the collector lets parsed rows pile up to the size of all that is
+	// kept, which doubles the peak. What is kept has no pointers, so this is cheap.
+	if (b.size+b.repeated+b.malformed+1)%collectEvery == 0 {
+		runtime.GC()
+	}
 	switch {
 	case id == "":
 		b.skip(line, "the id is empty")
 	case len(id) > maxID:
 		b.skip(line, "the id is over 1,024 bytes")
 	case strings.ContainsFunc(id, unprintable):
-		b.skip(line, "the id holds a control character or a lost one")
-	case placeholder(id):
-		b.skip(line, "the id is a null or a spreadsheet's error value")
-	case strings.ContainsAny(id, ".,+") && rounded.MatchString(id):
-		return fmt.Errorf("line %d: the id is rounded, like 1.23457E+11, so digits are lost; export the column as text, or name another with --client-column", line)
-	case strings.ContainsAny(id, ".,") && floated.MatchString(id):
-		return fmt.Errorf("line %d: the id has decimals, like 1001.0, so zeros or digits may be lost; export the column as text, or name another with --client-column", line)
+		b.skip(line, "the id holds a control character, or the mark of a lost one")
 	case !b.seen.add(id):
 		if b.repeated++; b.repeated <= maxProblems {
 			b.problems = append(b.problems, Problem{line, "the id repeats an earlier one"})
@@ -67,7 +89,7 @@ func (b *builder) add(line int, cells []cell, at int) error {
 	case b.size == maxClients || b.store.size > maxStored:
 		return fmt.Errorf("line %d: the list is over 25,000,000 clients or 1 GiB compressed; split it, or drop columns", line)
 	default:
-		b.keep(line, id, idCell.column, cells)
+		b.keep(line, id, idColumn, cells)
 	}
 	return nil
 }
@@ -80,7 +102,7 @@ func (b *builder) keep(line int, id string, idColumn int, cells []cell) {
 			continue
 		}
 		if c.column == idColumn {
-			if !c.json {
+			if !c.json || c.text == `"`+id+`"` {
 				c.text = ""
 			}
 		} else if v := c.value(); !v.Missing {

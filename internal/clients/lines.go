@@ -80,13 +80,17 @@ func (l *lines) read() (line, bool) {
 	case err != nil && !errors.Is(err, io.EOF):
 		l.err = readError(err)
 	case !utf8.Valid(raw) || bytes.IndexByte(raw, 0) >= 0 && l.number == 1:
-		l.err = fmt.Errorf("line %d is not UTF-8 text; save the list as UTF-8", l.number)
+		l.err = errNotUTF8(l.number)
 	default:
 		l.err = err
 		// Joined files have a byte order mark in the middle, and DOS ends one with ^Z.
 		return line{l.number, strings.TrimLeft(strings.TrimRight(string(raw), "\r\n\x1a"), "\n\ufeff")}, len(raw) > 0
 	}
 	return line{}, false
+}
+
+func errNotUTF8(line int) error {
+	return fmt.Errorf("line %d is not UTF-8 text; save the list as UTF-8", line)
 }
 
 // failure is the reason why next returned false, unless it is the end.

@@ -6,7 +6,6 @@
 package clients
 
 import (
-	"errors"
 	"fmt"
 	"iter"
 	"strings"
@@ -74,8 +73,6 @@ func (l *List) Column(name string) (Column, error) {
 	return Column{index}, err
 }
 
-var errNoColumn = errors.New("no column")
-
 func findColumn(columns []string, name string) (int, error) {
 	for _, spell := range []func(string) string{trim, fold} {
 		found, want := -1, spell(name)
@@ -92,7 +89,7 @@ func findColumn(columns []string, name string) (int, error) {
 			return found, nil
 		}
 	}
-	return -1, fmt.Errorf("the client list has %w %q; %s", errNoColumn, name, describe(columns))
+	return -1, fmt.Errorf("the client list has no column %q; %s", name, describe(columns))
 }
 
 // describe lists columns for an error, on one line of bounded length.

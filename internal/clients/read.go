@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -20,11 +21,17 @@ import (
 // headSize is how much of a list its format is judged by.
 const headSize = 64 << 10
 
+var markup = regexp.MustCompile(`(?i)^(?:<(?:\?xml|!doctype|html|table)|\{\\rtf)`)
+
 // Options say what a list cannot always say of itself.
 type Options struct {
-	Column    string   // of the ids (--client-column); empty means the first
-	Separator string   // of the cells (--client-separator): one character, or "tab"; empty means found from the header
-	Needed    []string // columns that the caller will ask for, which help to find the header
+	// Column holds the ids (--client-column). Empty means the first.
+	Column string
+	// Separator parts the cells (--client-separator): one character, "tab", or "none"
+	// if every line is an id. Empty means that it is found from the header.
+	Separator string
+	// Needed names the columns that the caller will ask for. They help to find the header.
+	Needed []string
 }
 
 // Read reads and checks the whole list at location: a path, s3://bucket/key, or -
@@ -51,18 +58,24 @@ func read(ctx context.Context, name string, r io.Reader, o Options) (*List, erro
 	if err != nil {
 		return nil, err
 	}
-	b := newBuilder()
+	b, in := newBuilder(), newLines(ctx, text, head)
 	switch start := trim(string(head)); {
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")):
 		err = errors.New("this is a workbook or a zip archive; save the sheet as CSV UTF-8")
 	case bytes.HasPrefix(head, []byte("PAR1\x15")):
 		err = errors.New("this is a Parquet file; export it as CSV")
-	case strings.HasPrefix(start, "<"):
-		err = errors.New("this is HTML or XML; save the list as CSV UTF-8")
-	case looksLikeJSON(start):
-		err = readJSON(newLines(ctx, text, head), b, o)
+	case strings.EqualFold(o.Separator, plainIDs) && o.Column != "":
+		err = errors.New("--client-separator none means that there are no columns; leave out --client-column")
+	case strings.EqualFold(o.Separator, plainIDs):
+		err = readPlain(in, b)
+	case markup.MatchString(start):
+		err = errors.New("this is HTML, XML or RTF; save the list as CSV UTF-8")
+	case jsonDocument.MatchString(start):
+		err = readDocument(ctx, text, start[0] == '[', newObjects(b, o))
+	case holdsJSONLines(in.peek()):
+		err = readJSONLines(in, newObjects(b, o))
 	default:
-		err = readTable(newLines(ctx, text, head), b, o, strings.HasSuffix(strings.TrimSuffix(strings.ToLower(name), ".gz"), ".txt"))
+		err = readTable(in, b, o, strings.HasSuffix(strings.TrimSuffix(strings.ToLower(name), ".gz"), ".txt"))
 	}
 	if err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ const blockSize = 64 << 10
 //
 // A record is the distance from the line before, and then, sized, the id and the
 // cells. A cell is its column, doubled and plus one for JSON, and its sized text.
+// Empty cells are left out, so no text stands for the id.
 type store struct {
 	blocks [][]byte
 	size   int    // of blocks
@@ -107,10 +108,13 @@ func (c Client) Get(col Column) Value {
 		var text string
 		tag, rest = cutNumber(rest)
 		if text, rest = cutSized(rest); tag>>1 == col.index {
-			if text == "" { // the id is stored once
-				return Value{Text: c.ID}
+			switch json := tag&1 == 1; {
+			case text != "":
+				return cell{text: text, json: json}.value()
+			case json:
+				return Value{Text: c.ID, JSON: `"` + c.ID + `"`}
 			}
-			return cell{text: text, json: tag&1 == 1}.value()
+			return Value{Text: c.ID}
 		}
 	}
 	return Value{Missing: true}

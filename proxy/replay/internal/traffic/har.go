@@ -14,9 +14,8 @@ import (
 const maxHARValue = 64 << 20
 
 var (
-	errNotHAR  = errors.New("this JSON is not a HAR: it has no log.entries list")
-	errTooBig  = errors.New("a value is over 64 MiB; export the HAR without response bodies")
-	errStopped = errors.New("no more entries are wanted")
+	errNotHAR = errors.New("this JSON is not a HAR: it has no log.entries list")
+	errTooBig = errors.New("a value is over 64 MiB; export the HAR without response bodies")
 )
 
 type harReader struct {
@@ -148,7 +147,9 @@ func harEntry(raw []byte) Entry {
 func (r *harRequest) header() http.Header {
 	header := http.Header{}
 	for _, h := range r.Headers {
-		header.Add(h.Name, h.Value)
+		if name := strings.TrimSpace(h.Name); name != "" { // an editor's unused row
+			header.Add(name, h.Value)
+		}
 	}
 	cookies := header["Cookie"] // HTTP/2 sends each on its own; HTTP/1 allows one header
 	if cookies == nil {

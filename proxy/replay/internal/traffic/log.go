@@ -37,14 +37,13 @@ func readLog(r io.Reader, emit func(Entry) bool) error {
 				e = logEntry(line)
 			}
 			if e.Line = number; !emit(e) {
-				break
+				return errStopped
 			}
 		}
-		if err != nil {
-			break
+		if errors.Is(err, io.EOF) {
+			return nil
 		}
 	}
-	return nil
 }
 
 // A logLine is what both formats share: `before[time] "request" status size after`.

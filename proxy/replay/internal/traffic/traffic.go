@@ -22,6 +22,9 @@ const headSize = 64 << 10
 // A format hands each entry to emit, until that returns false.
 type format func(in io.Reader, emit func(Entry) bool) error
 
+// errStopped ends a format once emit has returned false. Read drops it.
+var errStopped = errors.New("no more entries are wanted")
+
 // Read yields the entries of the recording in r, plain or gzipped, and holds one
 // at a time. An error starts with name, and is the last thing yielded.
 func Read(name string, r io.Reader) iter.Seq2[Entry, error] {
