@@ -5,14 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/darkfork/darkfork/capture/firehose/internal/spool"
+	"github.com/darkfork/darkfork/internal/shell"
 )
 
 // maxStall is how long a batch waits with nothing taken.
@@ -142,12 +141,6 @@ func (s *sink) close(ctx context.Context) error {
 
 func (s *sink) left() string { return humanize.IBytes(uint64(s.spool.Size())) }
 
-var plainWord = regexp.MustCompile(`^[\w./:@%+=,-]+$`)
-
 func (s *sink) flushCommand() string {
-	dir := s.dir
-	if !plainWord.MatchString(dir) {
-		dir = "'" + strings.ReplaceAll(dir, "'", `'\''`) + "'"
-	}
-	return fmt.Sprintf("darkfork flush --spool %s --firehose %s", dir, s.stream.name)
+	return shell.Command("darkfork", "flush", "--spool", s.dir, "--firehose", s.stream.name)
 }

@@ -1,11 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/darkfork/darkfork/internal/shell"
 	"github.com/darkfork/darkfork/proxy/replay"
 )
 
@@ -65,7 +64,7 @@ func (a *app) describeReplay(cmd *cobra.Command, o replay.Options, s *replay.Sum
 		if a.config.Run == "" {
 			again = append(again, "--run", o.Run)
 		}
-		fmt.Fprintf(&b, "\nTo go on:\n  %s\n", commandLine(again...))
+		fmt.Fprintf(&b, "\nTo go on:\n  %s\n", shell.Command(again...))
 	}
 	return b.String()
 }
@@ -100,20 +99,9 @@ func (a *app) scoreCommand(cmd *cobra.Command, o replay.Options) string {
 	if words = append(words, "--run", o.Run); wait != "" {
 		words = append(words, "--wait", wait)
 	}
-	return lead + ":\n  " + commandLine(words...)
+	return lead + ":\n  " + shell.Command(words...)
 }
 
 func count(n int, noun string) string {
 	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
-
-// commandLine quotes words for a POSIX shell.
-func commandLine(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = cmp.Or(plainWord.FindString(word), "'"+strings.ReplaceAll(word, "'", `'\''`)+"'")
-	}
-	return strings.Join(quoted, " ")
 }
