@@ -17,7 +17,8 @@ type fork interface {
 	send(r *http.Request) (pair *capture.Pair, stored bool, err error)
 	submit(ctx context.Context, pair *capture.Pair) error
 	writeManifest(ctx context.Context, m capture.Manifest) error
-	// flush returns once all that came before it will outlive this machine's process.
+	// flush returns once all that came before it is in the lake, or on its way there
+	// without this machine.
 	flush(ctx context.Context) error
 	close(ctx context.Context) error
 }
@@ -27,17 +28,11 @@ type unsent string
 
 func (u unsent) Error() string { return string(u) }
 
-// connect opens the fork, and tries the credentials that every request will need.
-func (r *replay) connect() (err error) {
+func (r *replay) openFork() error {
 	if r.Via != "" {
-		err = r.connectToSidecar()
-	} else {
-		err = r.forkHere()
+		return r.connectToSidecar()
 	}
-	if err == nil && r.tokens != nil {
-		_, err = r.tokens.get(r.running)
-	}
-	return err
+	return r.forkHere()
 }
 
 // inProcess is the proxy's own fork, in this process.

@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -91,7 +90,7 @@ func (l *listed) checkSteps(in *input) error {
 		}
 	}
 	if !personal && l.chosen.all > 1 {
-		return errors.New("every client would get the same request, and so the same verdict: put {{client}} or a {{column}} in its path, a header or its body")
+		in.warn("every client gets the same request, so the run says nothing of any one: put {{client}} or a {{column}} in its path, a header or its body")
 	}
 	return nil
 }

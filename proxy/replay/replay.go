@@ -11,12 +11,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/logs"
 	"github.com/darkfork/darkfork/proxy"
 	"github.com/darkfork/darkfork/proxy/replay/internal/pace"
@@ -46,39 +45,18 @@ type replay struct {
 	stop                        context.CancelCauseFunc
 
 	prod, test *watch
+	outages    atomic.Int64 // that the watches have found
 	throttled  *logs.Alarm
-}
-
-// An input is what a source has found to do.
-type input struct {
-	digest   string // of all that decides what the jobs are
-	clients  int    // of all shards
-	announce iter.Seq[capture.Manifest]
-	jobs     iter.Seq2[job, error] // of this shard, in the same order every time
-	scouts   []*request            // reads from all over the input
-	warnings []warning             // held back until the run is sure to start
-}
-
-type warning struct {
-	message string
-	args    []any
-}
-
-func (in *input) warn(message string, args ...any) {
-	in.warnings = append(in.warnings, warning{message, args})
-}
-
-// A job is a client of a list, or a recorded request.
-type job struct {
-	client string
-	line   int
-	play   func(*visit) error
 }
 
 // Run replays until the shard is done or ctx ends. After an error or a kill, a Run
 // with the same Options goes on from the State. The Summary is nil if the run did
 // not start, or was a dry run.
 func Run(ctx context.Context, o Options) (*Summary, error) {
+	return runWith(ctx, o, (*replay).openFork)
+}
+
+func runWith(ctx context.Context, o Options, openFork func(*replay) error) (*Summary, error) {
 	r := &replay{Options: o}
 	r.running, r.stop = context.WithCancelCause(ctx)
 	var endFinishing, endStoring context.CancelFunc
@@ -86,7 +64,7 @@ func Run(ctx context.Context, o Options) (*Summary, error) {
 	r.storing, endStoring = outlive(r.running, storeWithin)
 	defer func() { endFinishing(); endStoring(); r.stop(nil) }()
 
-	err := r.run()
+	err := r.run(openFork)
 	var closeErr error
 	if r.fork != nil {
 		closeErr = r.fork.close(r.storing)
@@ -109,7 +87,7 @@ func outlive(ctx context.Context, by time.Duration) (context.Context, context.Ca
 	return later, cancel
 }
 
-func (r *replay) run() error {
+func (r *replay) run(openFork func(*replay) error) error {
 	if err := r.prepare(); err != nil {
 		return err
 	}
@@ -125,15 +103,26 @@ func (r *replay) run() error {
 		r.tally.start(l.state.Count(), true)
 		return nil
 	}
-	if err := r.connect(); err != nil {
+	if err := openFork(r); err != nil {
 		return err
 	}
+	if r.tokens != nil {
+		if _, err := r.tokens.get(r.running); err != nil {
+			return err
+		}
+	}
+	// A run that cannot start says only why. One whose first manifests take long to
+	// store says its name meanwhile.
+	earlier := l.state.Count()
+	greet := sync.OnceFunc(func() {
+		r.Logger.Info("replaying", "run", r.Run, "shard", fmt.Sprintf("%d/%d", r.Shard, r.Shards), "clients", r.tally.Clients, "done_before", earlier)
+	})
+	defer time.AfterFunc(2*time.Second, greet).Stop()
 	if err := l.begin(); err != nil {
 		return err
 	}
-	r.tally.start(l.state.Count(), false)
-	r.Logger.Info("replaying", "run", r.Run, "shard", fmt.Sprintf("%d/%d", r.Shard, r.Shards),
-		"clients", r.tally.Clients, "done_before", r.tally.Earlier)
+	r.tally.start(earlier, false)
+	greet()
 	r.logWarnings()
 
 	r.work(l)
@@ -174,75 +163,4 @@ func (r *replay) prepare() error {
 		r.input, err = r.readList()
 	}
 	return err
-}
-
-func (r *replay) logWarnings() {
-	for _, w := range r.input.warnings {
-		r.Logger.Warn(w.message, w.args...)
-	}
-}
-
-// work plays the jobs that are not done yet, until they end or the run stops.
-func (r *replay) work(l *ledger) {
-	working, worked := context.WithCancel(context.Background())
-	var workers, clerks sync.WaitGroup
-	defer func() { workers.Wait(); worked(); clerks.Wait() }()
-	clerks.Go(func() { every(working, checkpointEvery, func() { r.stopOn(l.checkpoint()) }) })
-	if r.Progress != nil {
-		clerks.Go(func() { every(working, time.Second/4, func() { r.Progress(*r.tally.result()) }) })
-	}
-
-	queue := make(chan func())
-	defer close(queue)
-	for range r.Concurrency {
-		workers.Go(func() {
-			for play := range queue {
-				play()
-			}
-		})
-	}
-	var order turns
-	index := -1
-	for j, err := range r.input.jobs {
-		if r.stopOn(err); r.running.Err() != nil {
-			return
-		}
-		if index++; !l.take(index) {
-			continue
-		}
-		await, pass := func() {}, func() {}
-		if r.From != "" && r.Writes {
-			await, pass = order.take(j.client)
-		}
-		index := index
-		queue <- func() {
-			defer pass()
-			await()
-			r.stopOn(r.play(l, index, j))
-		}
-	}
-}
-
-func (r *replay) play(l *ledger, index int, j job) error {
-	v := visit{replay: r}
-	if err := j.play(&v); err != nil {
-		return err
-	}
-	if r.tally.finish(v.problem) <= maxNamed && v.problem != "" {
-		r.Logger.Warn("a client is inconclusive", "line", j.line, "problem", v.problem)
-	}
-	return l.done(index, capture.Replayed{Client: j.client, Pairs: v.pairs, Problem: v.problem})
-}
-
-// stopOn stops the run for the first error.
-func (r *replay) stopOn(err error) {
-	if err != nil {
-		r.stop(err)
-	}
-}
-
-func every(ctx context.Context, period time.Duration, do func()) {
-	for pace.Sleep(ctx, period) == nil {
-		do()
-	}
 }

@@ -45,91 +45,86 @@ func (v *visit) send(q *request) (*capture.Pair, error) {
 	if v.DryRun != nil {
 		return nil, v.show(q)
 	}
-	read, tries := v.look(q).Read, 0
+	read, tries, knownUp := v.look(q).Read, 0, false
 	for attempts := 1; ; attempts++ {
-		pass := pace.GoOn
-		if !v.begun {
-			pass = pace.Start
+		pass, outages := pace.Start, v.outages.Load()
+		if v.begun {
+			pass = pace.GoOn
 		}
-		outages := v.prod.outages.Load() + v.test.outages.Load()
 		a, err := v.try(q, read, pass)
 		if v.begun = true; err != nil {
 			return nil, err
 		}
-		failedAt, limit, failing := time.Now(), maxTries, v.whoseFault(a.Pair)
-		if a.Prod.Status == http.StatusTooManyRequests {
+		failedAt, failing, limit := time.Now(), v.whoseFault(a.Pair), maxTries
+		if tries++; a.Prod.Status == http.StatusTooManyRequests {
 			limit = maxThrottled
 		}
-		expired := a.Prod.Status == http.StatusUnauthorized && v.tokens.refused(a.token) && !isFinding(a.Test)
-		tries++
-		last := failing == nil && !expired || !read || a.stored || tries >= limit || attempts >= maxAttempts
-		if last {
+		again := failing != nil && (tries < limit || !knownUp)
+		if a.Prod.Status == http.StatusUnauthorized && v.tokens.refused(a.token) {
+			again = tries < limit && !isFinding(a.Test)
+		}
+		if !again || !read || a.stored || attempts == maxAttempts {
 			if err := v.record(q, a.Pair, attempts); err != nil {
 				return nil, err
 			}
-			v.pauseAfter(q, read, a.Pair, tries)
+			if knownUp {
+				failing = nil
+			}
+			v.pauseAfter(q, read, failing)
 			return a.Pair, nil
 		}
-		if v.tally.add(&v.tally.Retries); failing == nil {
-			continue
-		}
-		if err := pace.Sleep(v.running, firstRetry<<(tries-1)); err != nil {
-			return nil, err
+
+		if failing != nil {
+			err = pace.Sleep(v.running, firstRetry<<(tries-1))
 		}
 		// The last try is kept for when the service is known to be up, so that only
 		// a failure that is the client's own is recorded.
-		if tries == limit-1 {
-			if err := failing.awaitUp(q, read, failedAt); err != nil {
-				return nil, err
-			}
+		if knownUp = failing != nil && tries >= limit-1; knownUp && err == nil {
+			err = failing.awaitUp(q, read, failedAt)
 		}
-		if v.prod.outages.Load()+v.test.outages.Load() != outages {
-			tries = 0
+		if err != nil {
+			return nil, err
+		}
+		if v.tally.add(&v.tally.Retries); v.outages.Load() != outages {
+			tries, knownUp = 0, false
 		}
 	}
-}
-
-// whoseFault returns the watch of the service that kept a pair from being compared,
-// if another try may do better.
-func (r *replay) whoseFault(p *capture.Pair) *watch {
-	switch {
-	case prodFault(p, true) != "":
-		return r.prod
-	case testFault(p, false) != "":
-		return r.test
-	}
-	return nil
-}
-
-func isFinding(test capture.Leg) bool {
-	return test.Failure == capture.Timeout || test.Failure == capture.Broken
 }
 
 // pauseAfter keeps a recorded failure from becoming that of every later client.
 // The pair is safe whatever happens, so an error only stops the run.
-func (v *visit) pauseAfter(q *request, read bool, p *capture.Pair, tries int) {
-	failedAt, failing := time.Now(), v.whoseFault(p)
+func (v *visit) pauseAfter(q *request, read bool, failing *watch) {
+	failedAt := time.Now()
 	if failing == nil && v.test.hangs(q.step) {
 		failing = v.test
 	}
-	if failing != nil && (tries == 1 || failing == v.test) && pace.Sleep(v.running, firstRetry) == nil {
+	if failing != nil && pace.Sleep(v.running, firstRetry) == nil {
 		v.stopOn(failing.awaitUp(q, read, failedAt))
+	}
+}
+
+// awaitTurn returns when the request may go out, with the token that it needs.
+func (r *replay) awaitTurn(q *request, pass pace.Pass) (token string, err error) {
+	queuing := r.running
+	if pass == pace.GoOn {
+		queuing = r.finishing
+	}
+	for again := false; ; again = true {
+		if err := r.gate.Wait(r.running, queuing, pass); err != nil || r.tokens == nil || q.authenticated {
+			return "", err
+		}
+		// Those that waited long for a token queue again, or all would go out at once.
+		asked := time.Now()
+		if token, err = r.tokens.get(queuing); err != nil || again || time.Since(asked) < firstRetry {
+			return token, err
+		}
 	}
 }
 
 // try sends a request once, when it is its turn.
 func (r *replay) try(q *request, read bool, pass pace.Pass) (a attempt, err error) {
-	queuing := r.running
-	if pass == pace.GoOn {
-		queuing = r.finishing
-	}
-	if err := r.gate.Wait(r.running, queuing, pass); err != nil {
+	if a.token, err = r.awaitTurn(q, pass); err != nil {
 		return a, err
-	}
-	if r.tokens != nil && !q.authenticated {
-		if a.token, err = r.tokens.get(queuing); err != nil {
-			return a, err
-		}
 	}
 	ctx, cancel := context.WithTimeout(r.finishing, r.ProdTimeout)
 	defer cancel()

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v7"
@@ -29,14 +27,11 @@ const (
 // count of failures can, since such clients may stand together in the list. So it
 // asks again what the service has answered before: a witness.
 type watch struct {
-	r    *replay
-	name string
-	// fault says what is wrong with the service's leg, or nothing. Unless strict, it
-	// passes over what one client may well cause.
+	r     *replay
+	name  string
 	fault func(p *capture.Pair, strict bool) string
 
-	turn    chan struct{} // held by the worker that probes
-	outages atomic.Int64
+	turn chan struct{} // held by the worker that probes
 
 	mu    sync.Mutex
 	steps []history
@@ -54,30 +49,6 @@ type history struct {
 
 func (r *replay) newWatch(name string, fault func(*capture.Pair, bool) string) *watch {
 	return &watch{r: r, name: name, fault: fault, turn: make(chan struct{}, 1), steps: make([]history, max(1, len(r.Steps)))}
-}
-
-func prodFault(p *capture.Pair, strict bool) string {
-	switch leg := p.Prod; {
-	case leg.Failure != "" && leg.Failure != capture.TooLarge && (strict || leg.Failure != capture.Broken):
-		return string(leg.Failure)
-	case leg.Status == http.StatusTooManyRequests || gatewayFailed(leg) || strict && leg.Status >= http.StatusInternalServerError:
-		return "status " + strconv.Itoa(leg.Status)
-	}
-	return ""
-}
-
-func testFault(p *capture.Pair, strict bool) string {
-	switch leg := p.Test; {
-	case leg.Failure == capture.Unreachable || strict && isFinding(leg):
-		return string(leg.Failure)
-	case strict && gatewayFailed(leg):
-		return "status " + strconv.Itoa(leg.Status)
-	}
-	return ""
-}
-
-func gatewayFailed(leg capture.Leg) bool {
-	return leg.Status >= http.StatusBadGateway && leg.Status <= http.StatusGatewayTimeout
 }
 
 func (w *watch) observe(q *request, read bool, p *capture.Pair, sentAt time.Time) {
@@ -157,7 +128,7 @@ func (w *watch) awaitUp(failed *request, read bool, failedAt time.Time) error {
 	}
 
 	defer w.r.gate.Shut()()
-	w.outages.Add(1)
+	w.r.outages.Add(1)
 	w.r.Logger.Warn(w.name+" is failing: all clients wait until it is back", "why", why, "give_up_after", bound)
 	start, pauses := time.Now(), newPauses()
 	for i := 1; why != ""; i++ {

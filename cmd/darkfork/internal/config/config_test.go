@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/darkfork/darkfork/proxy"
+	"github.com/darkfork/darkfork/proxy/replay"
 )
 
 func write(t *testing.T, name, text string) {
@@ -192,7 +193,7 @@ func TestTheManualsSamplesLoadAndItNamesEveryKey(t *testing.T) {
 			t.Errorf("%v in:\n%s", err, sample[1])
 		}
 	}
-	for _, section := range []any{Config{}, Leg{}, ClientTLS{}, ServerTLS{}, proxy.Route{}} {
+	for _, section := range []any{Config{}, Leg{}, ClientTLS{}, ServerTLS{}, proxy.Route{}, replay.Options{}, replay.Step{}, replay.OAuth2{}} {
 		for key := range keysOf(reflect.TypeOf(section)) {
 			if !strings.Contains(manual, "`"+key+"`") {
 				t.Errorf("the manual does not have the key %s", key)

@@ -59,8 +59,8 @@ func (g *Gate) Wait(pausing, queuing context.Context, pass Pass) error {
 			select {
 			case <-reopened:
 			case <-pausing.Done():
-				err = context.Cause(pausing)
 			}
+			err = context.Cause(pausing)
 		case !until.IsZero():
 			// A machine that sleeps stops timers, and not the wall clock.
 			err = Sleep(pausing, min(time.Until(until), time.Minute))

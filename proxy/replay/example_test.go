@@ -1,0 +1,50 @@
+package replay_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os"
+
+	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/proxy"
+	"github.com/darkfork/darkfork/proxy/replay"
+	"github.com/darkfork/darkfork/redact"
+)
+
+func Example() {
+	redactor, err := redact.New(redact.Options{Key: []byte("sixteen bytes or more")})
+	if err != nil {
+		log.Fatal(err)
+	}
+	lake, err := os.MkdirTemp("", "lake")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(lake)
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"accounts": [{"id": 1}, {"id": 2}]}`)
+	}))
+	defer service.Close()
+
+	summary, err := replay.Run(context.Background(), replay.Options{
+		Run:     "week-52",
+		Clients: "testdata/clients.csv",
+		Steps: []replay.Step{
+			{Request: "GET /clients/{{client}}/accounts", Extract: map[string]string{"account": "$.accounts[*].id"}},
+			{Request: "GET /accounts/{{account}}/holdings", ForEach: "account"},
+		},
+		Proxy:     proxy.Options{Prod: proxy.Upstream{URL: service.URL}, Test: proxy.Upstream{URL: service.URL}},
+		Recording: capture.Options{Sink: capture.Folder(lake), Redactor: redactor},
+		Logger:    slog.New(slog.DiscardHandler),
+	})
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	fmt.Println(summary.Clients, "clients,", summary.Pairs, "pairs")
+	// Output: 3 clients, 9 pairs
+}
