@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  build-tags: [moto, slow]
+
 linters:
   default: standard
   enable:

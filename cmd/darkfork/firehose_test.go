@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -232,9 +233,8 @@ func TestAMissingStreamIsLoudAndMendsItself(t *testing.T) {
 	s.serves("/fork", 50)
 	s.shows(`darkfork_firehose_errors_total\{error="ResourceNotFoundException"\} \d+`)
 	s.shows(`darkfork_firehose_breaker_open 1`)
-	ready := must(http.Get("http://" + s.admin + "/readyz"))
-	if ready.Body.Close() != nil || ready.StatusCode != http.StatusOK {
-		t.Errorf("/readyz says %s", ready.Status)
+	if ready, err := http.Get("http://" + s.admin + "/readyz"); err != nil || ready.Body.Close() != nil || ready.StatusCode != http.StatusOK {
+		t.Errorf("/readyz says %v, %v", ready, err)
 	}
 	f.Set(firehosetest.Faults{})
 	s.shows(`darkfork_spool_size_bytes 0`)
@@ -275,5 +275,31 @@ func TestALakeFromAHigherLayerBeatsTheFilesStream(t *testing.T) {
 	s.stop()
 	if _, err := os.Stat(filepath.Join(f.dir, "spool")); err == nil || f.Stats().Calls > 0 || !strings.Contains(s.stored(), `"kind":"pair"`) {
 		t.Errorf("the pair is not in the local lake alone:\n%s", s.log.String())
+	}
+}
+
+func TestNothingPersonalIsSpooled(t *testing.T) {
+	f := newStream(t, firehosetest.Faults{Code: "AccessDeniedException"})
+	s := f.sidecar(legs(serve(t, new(witness).ServeHTTP), serve(t, (&witness{suffix: "\n"}).ServeHTTP)))
+	client := &http.Client{Transport: &http.Transport{DisableCompression: true, DisableKeepAlives: true}}
+	var values []string
+	sent := 0
+	for i, p := range plantings {
+		if strings.HasPrefix(p.place, "a route's") { // this config has none
+			continue
+		}
+		method, target, _ := strings.Cut(unmark(p.line), " ")
+		send(t, client, method, "http://"+s.listen+target, unmark(p.body), fmt.Sprint("X-Planting: ", i), cmp.Or(unmark(p.header), "Accept: */*"))
+		values, sent = append(values, p.values()...), sent+1
+	}
+	s.stop()
+	spooled := f.spooled()
+	if n := strings.Count(spooled, `"kind":"pair"`); n != sent {
+		t.Fatalf("the spool has %d pairs of %d", n, sent)
+	}
+	for _, value := range values {
+		if strings.Contains(spooled+s.log.String(), value) {
+			t.Errorf("the spool or the log has %s", value)
+		}
 	}
 }
