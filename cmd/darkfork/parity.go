@@ -65,9 +65,7 @@ Exits with 0 for pass, 1 for fail, 3 for inconclusive, and 2 if it cannot score.
 	f.StringVar(&o.MaxMissing, "max-missing", "1%", "a run cannot pass if dropped, missing and unreadable records are over this `share` of its pairs")
 	f.StringVar(&o.Score, "score", "worst", "a pair's delta is its `worst` leaf's, or the mean of all")
 	f.DurationVar(&o.Wait, "wait", 0, "wait up to this long for records that are known to be on their way, as in 20m")
-	f.StringVar(&a.config.Clients, "clients", "", "the `file` that lists the clients' real ids, as for replay")
-	f.StringVar(&a.config.ClientColumn, "client-column", "", "the `name` of the list's column of ids (default the first)")
-	f.StringVar(&a.config.ClientSeparator, "client-separator", "", "the `character` between the list's cells (default what its header shows)")
+	a.listFlags(f)
 	f.BoolVar(&o.Reveal, "reveal", false, "show the listed clients' real ids in place of their tokens; needs the redaction key")
 	a.keyFlag(f)
 	f.StringVar(&format, "format", "text", "the `format` of standard output: "+strings.Join(report.Formats(), ", "))
@@ -103,7 +101,7 @@ func (a *app) listClients(cmd *cobra.Command) error {
 		return nil
 	}
 	var err error
-	if c.Parity.Redactor, err = c.Redactor(a.logger); err != nil {
+	if c.Parity.Redactor, err = c.ExistingRedactor(); err != nil {
 		return err
 	}
 	list, err := clients.Read(cmd.Context(), c.Clients, clients.Options{Column: c.ClientColumn, Separator: c.ClientSeparator})

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 	"time"
@@ -50,9 +49,7 @@ whatever it found, and otherwise with 2.`,
 	f.StringVar(&c.Test.URL, "test", "", "the new version's `URL`")
 	f.StringVar(&c.Control.URL, "control", "", "the `URL` of a second instance of production's code, which gets reads only")
 	f.StringVar(&o.Via, "via", "", "go through the sidecar at this `URL`, with DARKFORK_ADMIN_TOKEN, in place of --prod, --test and a sink")
-	f.StringVar(&c.Clients, "clients", "", "the `file` of clients: CSV or TSV with a header, JSON lines, or .txt; local or s3://")
-	f.StringVar(&c.ClientColumn, "client-column", "", "the `name` of the list's column of ids (default the first)")
-	f.StringVar(&c.ClientSeparator, "client-separator", "", "the `character` between the list's cells (default what its header shows)")
+	a.listFlags(f)
 	f.StringArrayVar(&lists.Requests, "request", nil, "a `request` for each client: a method, a path and any body; may be repeated")
 	f.StringArrayVar(&lists.Headers, "header", nil, "a `header` for every request, as in 'Authorization: Bearer {{env.TOKEN}}'; may be repeated")
 	f.StringVar(&o.From, "from", "", "replay the traffic in this `file`: HAR, GoReplay or an access log; local or s3://")
@@ -149,16 +146,16 @@ func (a *app) replayOptions(lists config.ReplayFlags) (replay.Options, error) {
 	return o, nil
 }
 
-var mayBeToken = regexp.MustCompile(`[0-9a-f]{16}\]?$`)
-
 // connectReplay adds the fork's settings, and opens the sink if the run has its own.
 func (a *app) connectReplay(ctx context.Context, o *replay.Options) (err error) {
 	c := &a.config
 	if o.Via != "" || o.DryRun != nil {
 		o.Proxy.Routes, o.Proxy.ClientFrom, o.Proxy.ReadsOnly, o.Recording.MaxBody = c.Routes, c.ClientFrom, c.ReadsOnly, int(c.MaxBody)
-		if o.Proxy.AdminToken, err = c.AdminToken(); err == nil && mayBeToken.MatchString(o.Only) {
-			o.Recording.Redactor, err = c.Redactor(a.logger)
+		if o.Only != "" {
+			// An id needs no key, and a token that has none is refused by name.
+			o.Recording.Redactor, _ = c.ExistingRedactor()
 		}
+		o.Proxy.AdminToken, err = c.AdminToken()
 		return err
 	}
 	if c.Prod.URL == "" || c.Test.URL == "" {

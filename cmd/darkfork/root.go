@@ -75,6 +75,14 @@ func (a *app) keyFlag(flags *pflag.FlagSet) {
 		"read the redaction key from this `file` (default DARKFORK_REDACT_KEY, or a key made once in your config folder)")
 }
 
+// listFlags are for the commands that read a client list.
+func (a *app) listFlags(f *pflag.FlagSet) {
+	c := &a.config
+	f.StringVar(&c.Clients, "clients", "", "the `file` of clients: CSV or TSV with a header, JSON lines, or .txt; local or s3://")
+	f.StringVar(&c.ClientColumn, "client-column", "", "the `name` of the list's column of ids (default the first)")
+	f.StringVar(&c.ClientSeparator, "client-separator", "", "the `character` between the list's cells (default what its header shows)")
+}
+
 // allFlags names the flags of every command.
 func allFlags(root *cobra.Command) []string {
 	names := []string{"config"}

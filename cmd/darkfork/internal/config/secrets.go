@@ -24,10 +24,12 @@ const (
 	tokenVariable = "DARKFORK_ADMIN_TOKEN"
 )
 
+func (c *Config) keyGiven() bool { return os.Getenv(keyVariable) != "" || c.Redact.KeyFile != "" }
+
 // RequireKey fails unless the user gave a key. One that is made on this machine
 // would give a client another token in each sidecar.
 func (c *Config) RequireKey() error {
-	if os.Getenv(keyVariable) == "" && c.Redact.KeyFile == "" {
+	if !c.keyGiven() {
 		return fmt.Errorf("it needs a redaction key that all sidecars share: set %s or --%s", keyVariable, KeyFileFlag)
 	}
 	return nil
@@ -36,11 +38,25 @@ func (c *Config) RequireKey() error {
 // Redactor builds the redactor with the user's key. With no key given it uses
 // the one in the user's config folder, which it makes the first time.
 func (c *Config) Redactor(logger *slog.Logger) (*redact.Redactor, error) {
+	if !c.keyGiven() {
+		if err := makeOwnKey(logger); err != nil {
+			return nil, fmt.Errorf("cannot keep a redaction key (%w): set %s or --%s", err, keyVariable, KeyFileFlag)
+		}
+	}
+	return c.ExistingRedactor()
+}
+
+// ExistingRedactor makes no key. It is for matching the tokens of a lake, which
+// a new key never would.
+func (c *Config) ExistingRedactor() (*redact.Redactor, error) {
 	key, file := os.Getenv(keyVariable), c.Redact.KeyFile
 	var err error
-	if key == "" && file == "" {
-		if file, err = ownKeyFile(logger); err != nil {
-			return nil, fmt.Errorf("cannot keep a redaction key (%w): set %s or --%s", err, keyVariable, KeyFileFlag)
+	if !c.keyGiven() {
+		if file, err = ownKeyFile(); err == nil {
+			_, err = os.Stat(file)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("matching ids to tokens needs the redaction key that the lake was made with: set %s or --%s", keyVariable, KeyFileFlag)
 		}
 	}
 	if file != "" {
@@ -74,31 +90,34 @@ func readSecret(file string) (string, error) {
 	return strings.TrimRight(string(text), "\r\n"), err
 }
 
-func ownKeyFile(logger *slog.Logger) (string, error) {
+func ownKeyFile() (string, error) {
 	dir, err := os.UserConfigDir()
+	return filepath.Join(dir, "darkfork", "key"), err
+}
+
+func makeOwnKey(logger *slog.Logger) error {
+	file, err := ownKeyFile()
 	if err != nil {
-		return "", err
+		return err
 	}
-	dir = filepath.Join(dir, "darkfork")
-	file := filepath.Join(dir, "key")
 	if _, err := os.Stat(file); !errors.Is(err, fs.ErrNotExist) {
-		return file, err
+		return err
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", err
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return err
 	}
 	// A link appears whole or not at all, and fails if the name is taken, so
 	// processes that start together all end up with the first one's key.
 	draft := file + "." + rand.Text()
 	defer os.Remove(draft)
 	if err := os.WriteFile(draft, []byte(rand.Text()+rand.Text()+"\n"), 0o600); err != nil {
-		return "", err
+		return err
 	}
 	switch err := os.Link(draft, file); {
 	case err == nil:
 		logger.Info("made a redaction key: keep it, since a client's token changes with the key", "file", file)
 	case !errors.Is(err, fs.ErrExist):
-		return "", err
+		return err
 	}
-	return file, nil
+	return nil
 }
