@@ -143,8 +143,10 @@ func (r *Recorder) write(to func(context.Context, []byte) error, b *batch) error
 	_ = r.sinkTurn.Acquire(context.Background(), 1) // it fails only when its context ends
 	defer r.sinkTurn.Release(1)
 	if err := to(r.sinkCtx, b.lines); err != nil {
-		r.sinkFailed.Raise("cannot store records: pairs are dropped and counted, and requests are still served",
-			"error", err, "dropped", r.dropped.Add(pairs))
+		// A replay hears of it from Flush, and stops.
+		if dropped := r.dropped.Add(pairs); r.source != Replay {
+			r.sinkFailed.Raise("cannot store records: pairs are dropped and counted, and requests are still served", "error", err, "dropped", dropped)
+		}
 		return err
 	}
 	r.otherRuns.Add(b.otherRuns)

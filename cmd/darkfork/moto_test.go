@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/tidwall/gjson"
 
+	"github.com/darkfork/darkfork/internal/cloud/cloudtest"
 	"github.com/darkfork/darkfork/internal/firehosetest"
 )
 
@@ -35,7 +36,7 @@ func motoStream(t *testing.T) (name string, env []string) {
 			BucketARN: new("arn:aws:s3:::" + name), Prefix: new("lake/"), RoleARN: new("arn:aws:iam::123456789012:role/firehose"),
 		},
 	}))
-	return name, firehosetest.Env(url)
+	return name, cloudtest.Env(url)
 }
 
 func TestMotoFromTheProxyThroughFirehoseAndS3ToAVerdict(t *testing.T) {

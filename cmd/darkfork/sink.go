@@ -17,6 +17,8 @@ import (
 const (
 	defaultLake  = "./lake"
 	defaultSpool = "./spool"
+	// Records are spooled about 256 KiB at a time, all or none.
+	minSpoolSize = 512 << 10
 )
 
 // sinkFlags are for the commands that store pairs.
@@ -73,6 +75,8 @@ func (a *app) checkSink() error {
 			return errors.New("--lake and --firehose are two places for the same pairs: give one")
 		case a.typed["retention"]:
 			return errors.New("--retention is for a local lake: with Firehose, give the bucket a lifecycle rule")
+		case c.SpoolSize != 0 && c.SpoolSize < minSpoolSize:
+			return errors.New("spool_size: under 512KiB, a busy moment's records would never fit: give a size such as 1GiB")
 		case err != nil:
 			return fmt.Errorf("firehose: %w", err)
 		}

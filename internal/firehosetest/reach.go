@@ -5,18 +5,9 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
-	"os"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 )
-
-// Env is the variables that point a process's SDK at url, and at nothing else.
-func Env(url string) []string {
-	return []string{
-		"AWS_ENDPOINT_URL=" + url, "AWS_REGION=us-east-1", "AWS_ACCESS_KEY_ID=dummy", "AWS_SECRET_ACCESS_KEY=dummy",
-		"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
-	}
-}
 
 // Config makes the SDK call f with no socket between, as testing/synctest needs.
 func (f *Fake) Config(context.Context) (aws.Config, error) {

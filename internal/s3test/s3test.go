@@ -13,6 +13,8 @@ import (
 
 	"github.com/johannesboyne/gofakes3"
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
+
+	"github.com/darkfork/darkfork/internal/cloud/cloudtest"
 )
 
 // A Server holds its objects in memory.
@@ -55,24 +57,14 @@ func New(t testing.TB, buckets ...string) *Server {
 	return s
 }
 
-// Env returns the variables that point a process at endpoint, with dummy
-// credentials and none of the user's settings.
-func Env(endpoint string) []string {
-	return []string{
-		"AWS_ENDPOINT_URL=" + endpoint, "AWS_REGION=us-east-1",
-		"AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test", "AWS_EC2_METADATA_DISABLED=true",
-		"AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
-	}
-}
-
-// Use makes Env the only AWS settings of this process until the test ends.
+// Use makes cloudtest.Env the only AWS settings of this process until the test ends.
 func Use(t testing.TB, endpoint string) {
 	for _, v := range os.Environ() {
 		if name, _, _ := strings.Cut(v, "="); strings.HasPrefix(name, "AWS_") {
 			t.Setenv(name, "")
 		}
 	}
-	for _, v := range Env(endpoint) {
+	for _, v := range cloudtest.Env(endpoint) {
 		name, value, _ := strings.Cut(v, "=")
 		t.Setenv(name, value)
 	}

@@ -24,6 +24,7 @@ type ledger struct {
 	r     *replay
 	plan  string
 	fresh bool
+	safe  int // the jobs that the last checkpoint found stored
 
 	mu      sync.Mutex
 	state   state.State
@@ -131,10 +132,13 @@ func (l *ledger) checkpoint() error {
 	if err != nil || !changed {
 		return err
 	}
-	if err := l.r.fork.flush(l.r.storing); err != nil || l.r.State == "" {
-		return err
+	if err = l.r.fork.flush(l.r.storing); err == nil && l.r.State != "" {
+		err = found.Save(l.r.storing, l.r.State)
 	}
-	return found.Save(l.r.storing, l.r.State)
+	if err == nil {
+		l.safe = found.Count()
+	}
+	return err
 }
 
 // end runs after the workers. If they did every job, it marks the shard finished.

@@ -127,6 +127,7 @@ func (r *replay) run(openFork func(*replay) error) error {
 
 	r.work(l)
 	if err := l.end(r.tally.Done == r.tally.Total); err != nil {
+		r.tally.Done = l.safe // the next process does the others again
 		return err
 	}
 	if r.tally.Finished = l.state.Finished; !r.tally.Finished {

@@ -128,10 +128,12 @@ func TestASinkThatFailsStopsTheRunWhereItWasSafe(t *testing.T) {
 			}
 			return nil
 		}
-		r.fails("the disk is full")
+		s, err := r.try(t.Context())
+		equal(t, "the error", fmt.Sprint(err), "the disk is full")
 		equal(t, "final manifests", r.finals(), 0)
+		within(t, "clients done", s.Done, 792, 800)
 		r.flushing = nil
-		within(t, "clients done before", r.finish().Earlier, 792, 800)
+		equal(t, "clients done before", r.finish().Earlier, s.Done)
 	})
 }
 
