@@ -35,12 +35,13 @@ var (
 type builder struct {
 	List
 	keys           []string // of columns, folded
+	idNamed        bool     // by the user
 	seen           idSet
 	hash           hash.Hash
 	record, hashed []byte
 }
 
-func newBuilder() *builder { return &builder{hash: sha256.New()} }
+func newBuilder(o Options) *builder { return &builder{idNamed: o.Column != "", hash: sha256.New()} }
 
 func (b *builder) addColumn(name string) {
 	b.columns, b.keys = append(b.columns, name), append(b.keys, fold(name))
@@ -123,6 +124,8 @@ func (b *builder) skip(line int, what string) {
 	}
 }
 
+func (b *builder) doubt(what string) { b.doubts = append(b.doubts, what) }
+
 func (b *builder) finish() (*List, error) {
 	if b.size == 0 && b.malformed > 0 {
 		first := b.problems[0]
@@ -132,13 +135,19 @@ func (b *builder) finish() (*List, error) {
 	if b.size == 0 {
 		return nil, errors.New("the list has no clients")
 	}
+	if better := slices.IndexFunc(b.keys, idName.MatchString); better >= 0 && !b.idNamed && nameScore(b.idColumn, true) < sureName && !holderName.MatchString(fold(b.idColumn)) {
+		b.doubt(fmt.Sprintf("the ids are read from the first column, and not from %q: choose with --client-column", b.columns[better]))
+	}
 	b.store.flush()
 	list := b.List // a copy, which leaves the set of ids behind
 	b.hash.Sum(list.sum[:0])
 	return &list, nil
 }
 
-func unprintable(r rune) bool { return unicode.IsControl(r) || r == unicode.ReplacementChar }
+// unprintable leaves out a line feed, which gets into an id only inside quotes.
+func unprintable(r rune) bool {
+	return unicode.IsControl(r) && r != '\n' || r == unicode.ReplacementChar
+}
 
 // placeholder reports whether id is what a tool writes for no value.
 func placeholder(id string) bool {

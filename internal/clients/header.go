@@ -154,6 +154,20 @@ func (s sample) header(o Options) (best, most int) {
 	return best, most
 }
 
+// startsWithWords reports whether nothing speaks against the first row as the header
+// of several columns. Where the ids are words too, nothing may speak for it either.
+func (s sample) startsWithWords() bool {
+	if s.width < 2 || s.rows[0].extent() != s.width || comment(s.rows[0].cell(0)) {
+		return false
+	}
+	for column, name := range s.names(0) {
+		if valueLike(name) || noValue.MatchString(name) || s.isValue(0, column) {
+			return false
+		}
+	}
+	return true
+}
+
 func (s sample) isClient(i int) bool {
 	id := s.rows[i].cell(s.first)
 	return valueLike(id) && !spaced(id) && s.rows[i].extent() >= s.width && s.isValue(i, s.first)

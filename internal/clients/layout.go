@@ -24,6 +24,7 @@ type layout struct {
 	id        int
 	strays    []int // lines above the header that may be clients
 	hashIDs   bool  // ids start with #, so that marks no comment
+	assumed   bool  // the header is known by its place alone
 }
 
 var (
@@ -79,6 +80,10 @@ func findLayout(head []line, o Options, txt bool) (layout, error) {
 	switch {
 	case most > 0 && best.separator == noSeparator && torn != nil:
 		return layout{}, torn
+	case most <= 1 && at == 0 && !txt && widest.startsWithWords():
+		l, err := widest.withHeader(0, likelyName, o, txt)
+		l.assumed = true
+		return l, err
 	case most > 0:
 		l, err := best.withHeader(at, most, o, txt)
 		if l.separator == noSeparator && (!txt || o.Separator != "") {

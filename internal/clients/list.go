@@ -21,6 +21,7 @@ type List struct {
 	size                int
 	repeated, malformed int
 	problems            []Problem
+	doubts              []string
 	sum                 [32]byte
 }
 
@@ -61,6 +62,9 @@ func (l *List) IDColumn() string { return l.idColumn }
 func (l *List) Skipped() (repeated, malformed int, first []Problem) {
 	return l.repeated, l.malformed, l.problems
 }
+
+// Doubts says where the list was read by a rule that its looks do not bear out.
+func (l *List) Doubts() []string { return l.doubts }
 
 // Sum is a digest of the clients, in order, and their values. How the file was
 // saved, the order of its columns and its skipped lines do not count.

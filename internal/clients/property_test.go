@@ -57,7 +57,7 @@ func TestWhatIsWrittenIsRead(t *testing.T) {
 	})
 }
 
-func TestAListWithNoHeaderNeverLosesItsFirstClient(t *testing.T) {
+func TestAListWithNoHeaderNeverLosesItsFirstClientSilently(t *testing.T) {
 	seeded.Check(t, func(rt *rapid.T) {
 		want := drawIDs(rt)
 		more := rapid.SampledFrom([]string{`^$`, `,(gold|user|ID|no|[0-9]{1,3})`, `;[x-z]{3};[0-9]{2}`}).Draw(rt, "more")
@@ -67,7 +67,7 @@ func TestAListWithNoHeaderNeverLosesItsFirstClient(t *testing.T) {
 		}
 		name := rapid.SampledFrom([]string{"a.csv", "a.txt"}).Draw(rt, "name")
 		list, err := read(t.Context(), name, strings.NewReader(text.String()), Options{})
-		if err == nil && ids(list) != strings.Join(want, " ") || err != nil && name == "a.txt" && more == `^$` {
+		if err == nil && ids(list) != strings.Join(want, " ") && len(list.Doubts()) == 0 || err != nil && name == "a.txt" && more == `^$` {
 			rt.Fatalf("%q: %v, %+v", text.String(), err, list)
 		}
 	})

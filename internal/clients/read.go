@@ -58,7 +58,7 @@ func read(ctx context.Context, name string, r io.Reader, o Options) (*List, erro
 	if err != nil {
 		return nil, err
 	}
-	b, in := newBuilder(), newLines(ctx, text, head)
+	b, in := newBuilder(o), newLines(ctx, text, head)
 	switch start := trim(string(head)); {
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")):
 		err = errors.New("this is a workbook or a zip archive; save the sheet as CSV UTF-8")

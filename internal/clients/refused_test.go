@@ -29,7 +29,7 @@ func TestWhatCannotBeReadForSureIsRefused(t *testing.T) {
 		"no header, named":       {text: "4242,secret\n4243,Bo\n", o: Options{Column: "id"}, says: "line 1...header"},
 		"no header, words":       {text: "secret,user\nbob,user\n", says: "line 1...--client-column"},
 		"no header, gaps":        {text: "secret,n/a,-\nbob,1,2\n", says: "line 1...--client-column"},
-		"no header, one word":    {text: "secret,free\nbob,1\n", says: "line 1...--client-column"},
+		"words, in a txt":        {file: "a.txt", text: "secret,free\nbob,1\n", says: "line 1...--client-column"},
 		"no header, in a txt":    {file: "a.txt", text: "4242\tsecret\n4243\tBo\n", says: "line 1...--client-separator none"},
 		"ids on one line":        {file: "a.txt", text: "4242,4243,4244", says: "line 1 has several cells"},
 		"words alone":            {text: "secret\nbob\n", says: "line 1 may be...--client-column...--client-separator none"},
@@ -102,7 +102,7 @@ func TestBadRowsAreNamedAndTheRestAreKept(t *testing.T) {
 	}{
 		"table": {
 			text: "id,name\n1001,Ann\n,secret\n1001,again\n42\x0042,x\n42\r42,x\n4242,secret,more\n4242,\"secret\" x\n" +
-				"1002,\"two\nlines\"\nNULL,x\n\"42\n42\",x\n#4242,x\n1003,5\" disk\n10",
+				"1002,\"two\nlines\"\nNULL,x\n\"42\n\t42\",x\n#4242,x\n1003,5\" disk\n10",
 			ids: "1001 1002 1003", lines: "3 4 5 6 7 8 11 12 14 16", repeated: 1, malformed: 9,
 		},
 		"one column": {
@@ -112,7 +112,7 @@ func TestBadRowsAreNamedAndTheRestAreKept(t *testing.T) {
 		"JSON lines": {
 			text: "cret\"}\n" + strings.Join([]string{
 				`{"id":1}`, `{"id":"1"}`, `{"id":null}`, `{"name":"secret"}`, `{"id":[4242]}`, `{"id":true}`,
-				`{"id":4242,"id":4243}`, `{"id":"42\n42"}`, `{"id":2}`, `{"id":"secret`,
+				`{"id":4242,"id":4243}`, `{"id":"42\t42"}`, `{"id":2}`, `{"id":"secret`,
 			}, "\n"),
 			ids: "1 2", lines: "1 3 4 5 6 7 8 9 11", repeated: 1, malformed: 8,
 		},

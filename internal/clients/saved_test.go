@@ -158,6 +158,9 @@ func TestTheFirstLineIsKnownForAHeaderOrAClient(t *testing.T) {
 		{file: "a.csv", text: "id~a,b\n1~x,y\n", o: Options{Separator: "~"}, ids: "1", col: "id"},
 		{file: "a.csv", text: "id\ta\n1,2\tx\n", o: Options{Separator: `\t`}, ids: "1,2", col: "id"},
 		{file: "a.csv", text: "note,id,n\n\"two\nlines\",5,6\n", o: Options{Column: "id"}, ids: "5", col: "id"},
+		{file: "a.csv", text: "id,n\n1,2\n\"two\nlines\",5\n", ids: "1 two\nlines", col: "id"},
+		{file: "a.csv", text: "slug,dc\nacme,east\nglobex,west\n", ids: "acme globex", col: "slug"},
+		{file: "a.tsv", text: "shop\tsize\nacme\t1\nglobex\t2\n", ids: "acme globex", col: "shop"},
 		{file: "a.csv", text: "id,address\n1,\"2 Main St\nUlm, DE\"\n", ids: "1", col: "id"},
 		{file: "a.txt", text: "1001\n1002  # Ann\nStore # 3\n", ids: "1001 1002 Store # 3"},
 		{file: "a.json", text: `["007", 9007199254740993]`, ids: "007 9007199254740993"},
@@ -168,5 +171,21 @@ func TestTheFirstLineIsKnownForAHeaderOrAClient(t *testing.T) {
 				t.Errorf("ids %q in column %q, skipped lines %q; want %q in %q", ids(got), got.IDColumn(), skipped(got), c.ids, c.col)
 			}
 		})
+	}
+}
+
+func TestARuleThatTheLooksDoNotBearOutIsPointedOut(t *testing.T) {
+	for _, c := range []struct{ text, column, says string }{
+		{text: "slug,dc\nacme,east\n", says: "line 1 is taken for the header: if it is a client, add a header above it"},
+		{text: "slug,dc\nacme,east\n", column: "slug"},
+		{text: "name,Client ID\nAnn,1\n", says: `the ids are read from the first column, and not from "Client ID": choose with --client-column`},
+		{text: `{"tier":"a","id":1}`, says: `the ids are read from the first column, and not from "id": choose with --client-column`},
+		{text: "name,Client ID\nAnn,1\n", column: "name"},
+		{text: "client,account_id\nc1,1\n"},
+		{text: clean},
+	} {
+		if got := strings.Join(parse(t, "a.csv", c.text, Options{Column: c.column}).Doubts(), "|"); got != c.says {
+			t.Errorf("%q with column %q: got %q, want %q", c.text, c.column, got, c.says)
+		}
 	}
 }

@@ -35,6 +35,9 @@ func readTable(in *lines, b *builder, o Options, txt bool) error {
 	for _, line := range l.strays {
 		b.skip(line, "the row stands above the header, and is taken for a title")
 	}
+	if l.assumed {
+		b.doubt(fmt.Sprintf("line %d is taken for the header: if it is a client, add a header above it", l.header))
+	}
 	t := table{layout: l, builder: b}
 	for rows := newRows(in.next, l.separator); err == nil; {
 		var r row

@@ -101,8 +101,8 @@ func (c *chain) given(name string) (template.Value, error) {
 		return value, nil
 	}
 	cell := c.client.Get(c.columns[name])
-	if cell.Missing {
-		return template.Value{}, errors.New("has no value in the list")
+	if cell.Missing && cell.JSON == "" {
+		cell.JSON = "null"
 	}
 	return template.Value{Text: cell.Text, JSON: cell.JSON}, nil
 }

@@ -90,12 +90,23 @@ func TestColumnsAndVariables(t *testing.T) {
 	t.Setenv("TOKEN", "s3 cret")
 	inRig(t, 0, func(t *testing.T, r *rig) {
 		r.Clients, r.ClientColumn = r.file("clients.jsonl", `{"tier":"a&b","cid":7}`+"\n"+`{"cid":"8"}`+"\n"), "cid"
+		r.Concurrency = 1
 		r.Steps = []Step{{Request: `POST /{{ cid }}?t={{tier}}&k={{env.TOKEN}} [{{client}}]`}}
 		r.finish()
-		equal(t, "requests", r.lines(), []string{"POST /7?t=a%26b&k=s3%20cret [7]"})
+		equal(t, "requests", r.lines(), []string{"POST /7?t=a%26b&k=s3%20cret [7]", `POST /8?t=&k=s3%20cret ["8"]`})
 		equal(t, "the template", r.sent[0].note.Template, "/{client}?t={tier}&k={secret}")
 		equal(t, "the secrets", r.sent[0].note.Secrets, []string{"s3 cret"})
-		equal(t, "the manifest", r.done(), map[string]string{"7": "1", "8": "0 step 1: {{tier}} has no value in the list"})
+		equal(t, "the manifest", r.done(), map[string]string{"7": "1", "8": "1"})
+	})
+}
+
+func TestAnEmptyCellIsAValueAnywhereButInAPath(t *testing.T) {
+	inRig(t, 0, func(t *testing.T, r *rig) {
+		r.Clients = r.file("clients.csv", "id,tier\nc1,\n")
+		r.Steps = []Step{{Request: `POST /?t={{tier}} ["{{tier}}",{{tier}}]`}, {Request: "GET /{{tier}}/rates"}}
+		r.finish()
+		equal(t, "requests", r.lines(), []string{`POST /?t= ["",null]`})
+		equal(t, "the manifest", r.done(), map[string]string{"c1": "1 step 2: {{tier}} is empty or only dots, and cannot stand in a path"})
 	})
 }
 

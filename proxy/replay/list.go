@@ -65,6 +65,9 @@ func (r *replay) readList() (*input, error) {
 	for _, p := range first {
 		in.warn("skipped a line of the list", "line", p.Line, "problem", p.What)
 	}
+	for _, doubt := range l.list.Doubts() {
+		in.warn(doubt)
+	}
 	in.scouts = l.scouts()
 	return in, nil
 }

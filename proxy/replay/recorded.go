@@ -87,7 +87,7 @@ func (f *recorded) parseHeaders() (err error) {
 
 // count is the first pass.
 func (f *recorded) count(in *input, text io.Reader) error {
-	hosts, place, reads := map[string]int{}, 0, 0
+	hosts, place, reads, firstProblem := map[string]int{}, 0, 0, ""
 	for e, err := range traffic.Read(f.From, text) {
 		if err = cmp.Or(err, f.running.Err()); err != nil {
 			return err
@@ -100,6 +100,7 @@ func (f *recorded) count(in *input, text io.Reader) error {
 		if skipped != "" {
 			if increase(&f.tally.Skipped, skipped, 1) <= maxNamed && problem != "" {
 				in.warn("skipped an entry of the file", "at", e.Where(), "problem", problem)
+				firstProblem = cmp.Or(firstProblem, "; "+e.Where()+": "+problem)
 			}
 			continue
 		}
@@ -120,7 +121,7 @@ func (f *recorded) count(in *input, text io.Reader) error {
 	case f.tally.Skipped[otherHost] > 0 && f.tally.Skipped[otherHost]+f.tally.Skipped[malformed] == place:
 		return fmt.Errorf("host: %s has no request to it: it has %s", f.From, commonest(hosts))
 	case place > 0:
-		return fmt.Errorf("%s has no request to replay: it has %s", f.From, commonest(f.tally.Skipped))
+		return fmt.Errorf("%s has no request to replay: it has %s%s", f.From, commonest(f.tally.Skipped), firstProblem)
 	}
 	return fmt.Errorf("%s has no requests: give a HAR, a GoReplay file or an access log", f.From)
 }

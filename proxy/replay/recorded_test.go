@@ -74,6 +74,14 @@ func TestAWriteWhoseBodyIsLostIsNotReplayed(t *testing.T) {
 	})
 }
 
+func TestARecordingWithNothingToReplayNamesItsFirstFault(t *testing.T) {
+	inRig(t, 0, func(t *testing.T, r *rig) {
+		r.record()
+		r.From = r.file("a.har", `{"log":{"entries":[{"request":{"method":"GET","url":"data:,x"}},{}]}}`)
+		r.fails("has no request to replay: it has malformed (2); entry 1: the target is neither a path nor an http or https URL")
+	})
+}
+
 func TestARecordingIsShardedSampledAndResumedByClient(t *testing.T) {
 	inRig(t, 0, func(t *testing.T, r *rig) {
 		r.record(visits(300)...)
