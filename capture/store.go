@@ -145,7 +145,7 @@ func (r *Recorder) write(to func(context.Context, []byte) error, b *batch) error
 	if err := to(r.sinkCtx, b.lines); err != nil {
 		// A replay hears of it from Flush, and stops.
 		if dropped := r.dropped.Add(pairs); r.source != Replay {
-			r.sinkFailed.Raise("cannot store records: pairs are dropped and counted, and requests are still served", "error", err, "dropped", dropped)
+			r.sinkFailed.RaiseError("cannot store records: pairs are dropped and counted, and requests are still served", "error", err, "dropped", dropped)
 		}
 		return err
 	}

@@ -13,13 +13,7 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
-const (
-	// A pair has the time at which its request arrived, and is tallied when it has
-	// ended. This is how long the two are taken to lie apart at most.
-	longestRequest = time.Minute
-
-	maxListedSidecars = 100
-)
+const maxListedSidecars = 100
 
 func (s *settings) tallyOf(r *capture.Record, run string) score.Tally {
 	begins := s.Since
@@ -28,7 +22,7 @@ func (s *settings) tallyOf(r *capture.Record, run string) score.Tally {
 	}
 	return score.Tally{
 		Run: run, Source: r.Source, Time: r.Time, Totals: score.Totals{Tally: r.Tally, OtherRuns: r.OtherRuns}, Final: r.Final,
-		Carried: !r.Started.IsZero() && r.Started.Before(begins), Settled: r.Time.Sub(begins) >= longestRequest,
+		Carried: !r.Started.IsZero() && r.Started.Before(begins), Into: r.Time.Sub(begins),
 	}
 }
 

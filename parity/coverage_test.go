@@ -50,7 +50,9 @@ func TestPairsThatTheTalliesTellOfMustBeFound(t *testing.T) {
 			[]string{recorded(lastWeek, 500, on(1)), recorded(monday+"00:09Z", 700, on(1)), recorded(monday+"01:00Z", 900, on(1)), recorded(friday, 910, on(1))}, 0},
 		{"a process that crosses into the week is still checked", parity.Options{},
 			[]string{recorded(lastWeek, 500, on(1)), recorded(monday+"01:00Z", 900, on(1)), recorded(friday, 930, on(1))}, 20},
-		{"earlier weeks were deleted", parity.Options{}, []string{recorded(on(21), 900, on(1)), recorded(friday, 910, on(1))}, 0},
+		{"earlier weeks were deleted", parity.Options{}, []string{recorded(monday+"25:00Z", 900, on(1)), recorded(friday, 910, on(1))}, 0},
+		{"and so were this week's first days", parity.Options{}, []string{recorded(on(23), 900, on(1)), recorded(friday, 910, on(1))}, 900},
+		{"only those days were", parity.Options{}, []string{recorded(lastWeek, 500, on(1)), recorded(on(23), 900, on(1)), recorded(friday, 910, on(1))}, 400},
 		{"hours of this run were deleted", parity.Options{}, []string{recorded(on(23), 900, on(22)), recorded(friday, 910, on(22))}, 900},
 		{"and --since leaves them out", parity.Options{Since: day(23).Add(-time.Hour)}, []string{recorded(on(23), 900, on(22)), recorded(friday, 910, on(22))}, 0},
 		{"--until leaves out later ones", parity.Options{Until: day(26)}, []string{recorded(friday, 10, on(24)), recorded(on(27), 99, on(24))}, 0},
@@ -73,8 +75,10 @@ func TestAWeekWhosePairsAllWentMissingIsJudged(t *testing.T) {
 }
 
 func TestDropsOfUnknownAgeCountAgainstTheRun(t *testing.T) {
-	r := run(t, parity.Options{}, lines(good), []string{tally(friday, `"process":"p","started":"`+on(1)+`","seen":90,"recorded":50,"dropped":40`)})
-	if r.Pairs.Dropped != 40 || r.Coverage.Seen != 40 || r.Verdict != inconclusive {
-		t.Errorf("got %s with %+v", r.Verdict, r.Coverage)
+	for first, dropped := range map[string]int{"2026-12-21T00:20:00Z": 40, "2026-12-21T00:00:09Z": 0} {
+		r := run(t, parity.Options{}, lines(good), []string{tally(first, `"process":"p","started":"`+on(1)+`","seen":90,"recorded":50,"dropped":40`)})
+		if r.Pairs.Dropped != dropped || r.Coverage.Seen != dropped || (r.Verdict == inconclusive) != (dropped > 0) {
+			t.Errorf("with a first tally at %s: got %s with %+v", first, r.Verdict, r.Coverage)
+		}
 	}
 }

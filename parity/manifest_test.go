@@ -86,6 +86,17 @@ func TestAReplayPassesOnlyIfItEnded(t *testing.T) {
 	}
 }
 
+func TestAPairThatIsReplayedAgainCountsOnceAndFailsIfEitherDid(t *testing.T) {
+	good, bad := pair{id: "1", client: "a", more: `,"run":"r","source":"replay"`}, pair{id: "1", client: "a", test: otherwise, more: `,"run":"r","source":"replay"`}
+	for _, order := range [][]string{lines(good, bad), lines(bad, good)} {
+		r := run(t, parity.Options{}, order, manifest(1, 1, 1, `"done":[{"client":"a","pairs":1}],"final":true`))
+		got := fmt.Sprintln(r.Verdict, r.Pairs.Total, r.Pairs.Duplicate, r.Results[0].Pairs, len(r.Causes), r.Warnings)
+		if !strings.HasPrefix(got, "fail 1 1 1 1 [most of the replay's pairs came more than once") {
+			t.Error(got)
+		}
+	}
+}
+
 func TestWaitsForWhatIsOnItsWay(t *testing.T) {
 	start := manifest(1, 1, 2, `"due":["a","b"]`)
 	end := manifest(1, 1, 2, `"done":[{"client":"a","pairs":1},{"client":"b","pairs":1}],"final":true`)

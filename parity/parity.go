@@ -16,9 +16,8 @@ import (
 )
 
 // Run reads l on every core, once unless it is to Wait, and judges one of its runs.
-// An error means
-// that there is no verdict: the options are wrong, the lake cannot be read, or
-// it is not clear which run is meant.
+// An error means that there is no verdict: the options are wrong, the lake cannot
+// be read, or it is not clear which run is meant.
 func Run(ctx context.Context, l *lake.Lake, o Options) (*Result, error) {
 	s, err := o.settle()
 	if err != nil {
@@ -78,16 +77,20 @@ func (b *board) add(batch lake.Batch) {
 			b.addManifest(r)
 		}
 	}
-	b.update(batch.File, func(s *score.Score) {
-		for i := range batch.Repeats {
-			r := &batch.Repeats[i]
-			run := b.settings.runOf(r)
-			if runs[run]++; r.Kind == "pair" && run != "" {
-				s.AddDuplicate(score.RunID{Name: run, Source: r.Source})
-			}
+	for i := range batch.Repeats {
+		r := &batch.Repeats[i]
+		run := b.settings.runOf(r)
+		if runs[run]++; r.Kind != "pair" || run == "" {
+			continue
 		}
-		s.AddFile(batch.File, runs, batch.Damage)
-	})
+		b.update(batch.File, func(s *score.Score) { s.AddDuplicate(score.RunID{Name: run, Source: r.Source}) })
+		// A replay gives a request that it sends again the same id, whatever the answers.
+		if r.Source == replay {
+			pair := c.compare(r)
+			b.update(r.Client, func(s *score.Score) { s.AddFailureOf(pair) })
+		}
+	}
+	b.update(batch.File, func(s *score.Score) { s.AddFile(batch.File, runs, batch.Damage) })
 }
 
 func (b *board) addManifest(r *capture.Record) {

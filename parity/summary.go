@@ -135,6 +135,9 @@ func (s *settings) warnings(r run, result *Result, damageElsewhere int) []string
 	if r.Source == replay && !r.planned() {
 		warn("the replay has no manifests, so what it never reached is not counted")
 	}
+	if r.planned() && 2*r.Duplicate > result.Pairs.Total {
+		warn("most of the replay's pairs came more than once, and a client fails if any of them does: give each replay a --run of its own")
+	}
 	if result.Pairs.Missing > 0 && !r.planned() {
 		warn("%s that the tallies tell of did not reach the lake: a spool may still hold them (see --wait and darkfork flush); leave out hours that were deleted with --since",
 			phrase.Count(result.Pairs.Missing, "pair"))

@@ -58,11 +58,12 @@ func (p *pass) judge(d *document, at place, text []byte) kind.Kind {
 	return k
 }
 
+const shortNumeral = 6 // digits, which a short one has fewer of
+
 // isClient reports whether text is the client's id, whole. A short numeral is
 // not taken for it where a quantity, a status or a version is expected:
 // Content-Length: 42.
 func (p *pass) isClient(at place, text []byte) bool {
-	const shortNumeral = 6
 	if !bytes.Equal(text, p.client) || len(text) == 0 {
 		return false
 	}
@@ -139,7 +140,14 @@ func (p *pass) finalVerdict(s *slot, domain byte, text []byte) kind.Kind {
 // not, and get no slot.
 func (p *pass) wantsNumber(at place, number []byte) bool {
 	return at.kind != kind.None || at.role.Has(field.Holder) || at.role.Has(field.Naming) && len(p.client) > 0 || at.depth == 0 ||
-		at.role.Has(labelled) && mayBeSerial(number)
+		at.role.Has(labelled) && mayBeSerial(number) || p.isLongClient(at, number)
+}
+
+// isLongClient reports whether a JSON number is the client's id, and too long to
+// equal it by chance, unless it is an amount.
+func (p *pass) isLongClient(at place, number []byte) bool {
+	return len(p.client) >= shortNumeral && ascii.IsDigit(p.client[0]) && !at.role.Has(field.Measure) &&
+		(bytes.HasPrefix(number, p.client) || slices.ContainsFunc(number, ascii.IsLetter)) && bytes.Equal(plain(number), p.client)
 }
 
 // mayBeSerial turns most amounts away before they are respelled.
@@ -154,7 +162,7 @@ func mayBeSerial(number []byte) bool {
 func (p *pass) settleNumber(d *document, s *slot) {
 	value := plain(d.source[s.start:s.end])
 	switch {
-	case (s.kind != kind.None || s.role.Has(field.Naming|field.Holder) || s.depth == 0) && p.isClient(s.place, value):
+	case (s.kind != kind.None || s.role.Has(field.Naming|field.Holder) || s.depth == 0) && p.isClient(s.place, value), p.isLongClient(s.place, value):
 		s.verdict = kind.Client
 		return
 	case s.mode&kept != 0:

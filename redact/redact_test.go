@@ -203,3 +203,18 @@ func TestAwkwardBodiesAreRedacted(t *testing.T) {
 		}
 	}
 }
+
+func TestALongClientIDIsATokenInAnyNumberButAQuantity(t *testing.T) {
+	r, err := redact.New(redact.Options{Key: []byte("0123456789abcdef")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for client, c := range map[string]change{
+		"123456": {`{"cif":123456,"x":[123456.0,1.23456e5,1234567,123456.5],"balance":123456}`, `{"cif":"‹client›","x":["‹client›","‹client›",1234567,123456.5],"balance":123456}`},
+		"12345":  {`{"cif":12345,"clientId":12345}`, `{"cif":12345,"clientId":"‹client›"}`},
+	} {
+		if got := kinds(string(redactBody(r, client, "application/json", c.in).Body)); got != c.want {
+			t.Errorf("got %s, want %s", got, c.want)
+		}
+	}
+}

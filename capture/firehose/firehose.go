@@ -39,7 +39,8 @@ type Options struct {
 	AWS func(context.Context) (aws.Config, error)
 	// Logger hears of what keeps records in the spool. Nil means slog.Default.
 	Logger *slog.Logger
-	// Meter gets the metrics. Nil means none.
+	// Meter gets the metrics, also after Close, so that its last export says what
+	// was left behind. Nil means none.
 	Meter metric.Meter
 }
 
@@ -77,7 +78,7 @@ func open(ctx context.Context, o Options) (*sink, error) {
 		return nil, fmt.Errorf("spool: %w", err)
 	}
 	s := &sink{shipper: newShipper(from, to, o), dir: o.Spool}
-	if s.unobserve, err = s.observe(o.Meter); err != nil {
+	if err := s.observe(o.Meter); err != nil {
 		return nil, errors.Join(err, from.Close())
 	}
 	s.start()

@@ -24,9 +24,9 @@ func (c *counts) fault(name string) {
 	n.(*atomic.Int64).Add(1)
 }
 
-func (s *shipper) observe(meter metric.Meter) (stop func() error, err error) {
+func (s *shipper) observe(meter metric.Meter) error {
 	if meter == nil {
-		return func() error { return nil }, nil
+		return nil
 	}
 	outcome := func(name string) metric.ObserveOption {
 		return metric.WithAttributes(attribute.String("outcome", name))
@@ -42,9 +42,9 @@ func (s *shipper) observe(meter metric.Meter) (stop func() error, err error) {
 	open, err5 := meter.Int64ObservableGauge("darkfork.firehose.breaker.open",
 		metric.WithDescription("1 while the breaker holds calls to Firehose back."))
 	if err := errors.Join(err1, err2, err3, err4, err5); err != nil {
-		return nil, err
+		return err
 	}
-	registration, err := meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
+	_, err := meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
 		o.ObserveInt64(size, s.spool.Size())
 		o.ObserveFloat64(age, s.spool.Age().Seconds())
 		o.ObserveInt64(records, s.counts.shipped.Load(), outcome("shipped"))
@@ -61,8 +61,5 @@ func (s *shipper) observe(meter metric.Meter) (stop func() error, err error) {
 		o.ObserveInt64(open, isOpen)
 		return nil
 	}, size, age, records, faults, open)
-	if err != nil {
-		return nil, err
-	}
-	return registration.Unregister, nil
+	return err
 }

@@ -60,15 +60,18 @@ func (s *shipper) idle() time.Duration { return time.Since(*s.lastTaken.Load()) 
 func (s *shipper) start() {
 	s.running, s.stop = context.WithCancelCause(context.Background())
 	for range workers {
-		s.workers.Go(func() {
-			for {
-				segment, err := s.spool.Take(s.running)
-				if err != nil {
-					return
-				}
-				s.ship(segment)
-			}
-		})
+		s.workers.Go(func() { s.work(s.spool.Take) })
+	}
+	s.workers.Go(func() { s.work(s.spool.TakeTally) })
+}
+
+func (s *shipper) work(take func(context.Context) (*spool.Segment, error)) {
+	for {
+		segment, err := take(s.running)
+		if err != nil {
+			return
+		}
+		s.ship(segment)
 	}
 }
 
@@ -140,7 +143,7 @@ func (s *shipper) report(why *fault, taken int) {
 	case why.kind == lasting && (s.batch || s.closing.Load()):
 		s.stop(fmt.Errorf("cannot write to the Firehose stream %s: %w", s.stream.name, why))
 	case why.kind == lasting:
-		s.alarms.lasting.Raise("cannot write to Firehose: records stay in the spool until this is fixed, and requests are still served", "error", why)
+		s.alarms.lasting.RaiseError("cannot write to Firehose: records stay in the spool until this is fixed, and requests are still served", "error", why)
 	case taken == 0:
 		s.alarms.passing.Raise("a call to Firehose failed: its records stay in the spool, and are sent again", "error", why)
 	}

@@ -19,8 +19,7 @@ const maxStall = time.Minute
 
 type sink struct {
 	*shipper
-	dir       string
-	unobserve func() error
+	dir string
 
 	greeted  sync.Once
 	closed   sync.Once
@@ -58,10 +57,14 @@ func (s *sink) write(ctx context.Context, lines []byte) (err error) {
 func (s *sink) WriteTally(_ context.Context, line []byte) error {
 	// The first does not linger, so that a stream that cannot be written is heard of at start.
 	defer s.greeted.Do(func() { s.spool.Hurry() })
-	if s.spool.Append(pieces(line)) == nil {
-		return nil
+	if s.spool.Append(pieces(line)) != nil {
+		return s.spool.PutTally(line)
 	}
-	return s.spool.PutTally(line)
+	// A copy goes ahead of a backlog, or the lake would not know that it lacks those pairs.
+	if s.spool.Backlog() {
+		_ = s.spool.PutTally(line) // the tally is stored already
+	}
+	return nil
 }
 
 func (s *sink) Flush(ctx context.Context) error {
@@ -136,7 +139,7 @@ func (s *sink) close(ctx context.Context) error {
 	if empty := s.spool.Hurry(); err != nil && !empty() {
 		err = fmt.Errorf("%w; %s of records stay in the spool, and this ships them: %s", err, s.left(), s.flushCommand())
 	}
-	return errors.Join(err, s.unobserve(), s.spool.Close())
+	return errors.Join(err, s.spool.Close())
 }
 
 func (s *sink) left() string { return humanize.IBytes(uint64(s.spool.Size())) }

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/darkfork/darkfork/capture/firehose/internal/spool"
+	"github.com/darkfork/darkfork/internal/firehosetest"
 )
 
 func (r *rig) closeWithin(s *sink, d time.Duration) error {
@@ -52,12 +53,38 @@ func TestAFullSpoolDropsRecordsAndKeepsTheNewestTally(t *testing.T) {
 				_ = s.Close(r.Context())
 				r.ok(r.open(Options{}).Close(r.Context())) // which finds nothing more
 				got := r.Delivered()
-				if r.arrived(0); strings.Count(got, `{"dropped":600}`) != 1 || strings.Count(got, "dropped") > workers+1 {
+				if r.arrived(0); strings.Count(got, `{"dropped":600}`) != 1 || strings.Count(got, "dropped") > 2 {
 					r.Errorf("got:\n%s", got)
 				}
 			})
 		})
 	}
+}
+
+func TestATallyGoesAheadOfThePairsThatItCounts(t *testing.T) {
+	inBubble(t, faults{Quota: 300_000, WholeCalls: true}, func(r *rig) {
+		s := r.open(Options{})
+		r.ok(s.Write(r.Context(), r.lines(5000, 4000)))
+		time.Sleep(time.Second) // in which every worker takes on more than it can ship in time
+		r.ok(s.WriteTally(r.Context(), []byte(`{"recorded":5000}`+"\n")))
+		if r.fails(r.closeWithin(s, 20*time.Second), "stay in the spool"); !strings.Contains(r.Delivered(), `{"recorded":5000}`) {
+			r.Error("the lake cannot tell that it lacks pairs")
+		}
+	})
+}
+
+func TestABatchGoesOnWithCredentialsThatWereReplaced(t *testing.T) {
+	inBubble(t, faults{Key: "new"}, func(r *rig) {
+		key := "old"
+		s := r.open(Options{Batch: true, AWS: func(ctx context.Context) (aws.Config, error) {
+			c, err := r.Config(ctx)
+			c.Credentials, key = firehosetest.Key(key), "new"
+			return c, err
+		}})
+		r.ok(s.Write(r.Context(), r.lines(10, 100)))
+		r.ok(s.Close(r.Context()))
+		r.arrived(0)
+	})
 }
 
 func TestABatchWaitsForRoom(t *testing.T) {
@@ -102,7 +129,7 @@ func TestWhatAWSRefusesIsNamedAndStaysInTheSpool(t *testing.T) {
 			inBubble(t, faults{Code: name}, func(r *rig) {
 				s := r.open(options(r, false))
 				r.ok(s.WriteTally(r.Context(), r.lines(1, 100)))
-				if !strings.Contains(r.logged(), name) {
+				if log := r.logged(); !strings.Contains(log, name) || !strings.Contains(log, "level=ERROR") {
 					r.Errorf("the log at start is %q", r.logged())
 				}
 				time.Sleep(time.Minute)

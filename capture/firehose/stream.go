@@ -31,8 +31,16 @@ func (s *stream) connect(ctx context.Context) (*sdk.Client, error) {
 	return client, nil
 }
 
-// put makes one call. It returns the packs that Firehose did not take, and why.
+// put returns the packs that Firehose did not take, and why. It makes one call, and
+// a second if the credentials are refused, since they may just have been replaced.
 func (s *stream) put(ctx context.Context, packs [][]byte) (failed [][]byte, why *fault) {
+	if failed, why = s.call(ctx, packs); why != nil && why.fix == fixCredentials {
+		return s.call(ctx, failed)
+	}
+	return failed, why
+}
+
+func (s *stream) call(ctx context.Context, packs [][]byte) (failed [][]byte, why *fault) {
 	client, err := s.connect(ctx)
 	if err == nil && client.Options().Credentials != nil {
 		// The call would ask too, but its error would not say that this is what failed.

@@ -24,7 +24,7 @@ import (
 const (
 	// The last pairs are stored in what is left of exitWithin after the signal, and
 	// get leastFlush even if requests took longer.
-	exitWithin = 23 * time.Second
+	exitWithin = 22 * time.Second
 	leastFlush = 2 * time.Second
 	// Then the collector gets the last telemetry, in one second more at the least.
 	leastExport = time.Second

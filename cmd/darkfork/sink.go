@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 	"go.opentelemetry.io/otel/metric"
@@ -87,6 +88,8 @@ func (a *app) checkSink() error {
 		return errors.New("--firehose is empty: give a stream's name, or --lake for a local folder")
 	case a.typed["spool"] || a.typed["spool-size"]:
 		return errors.New("--spool and --spool-size are for Firehose: give --firehose STREAM, or leave them out")
+	case c.Retention > 0 && time.Duration(c.Retention) < time.Hour:
+		return errors.New("retention: the lake is kept by the hour, and m means minutes: give an age such as 12h or 30d")
 	case !isFolder(c.Lake):
 		return fmt.Errorf("lake: %q is not a folder on this machine: give one such as %s, or reach S3 with --firehose STREAM", c.Lake, defaultLake)
 	}

@@ -25,14 +25,19 @@ func NewAlarm(logger *slog.Logger) *Alarm {
 
 // Raise logs the warning if it is due. It does not wait for the log, whose disk
 // or pipe may be stuck.
-func (a *Alarm) Raise(message string, args ...any) {
+func (a *Alarm) Raise(message string, args ...any) { a.raise(a.logger.Warn, message, args) }
+
+// RaiseError is Raise for what goes on until someone acts.
+func (a *Alarm) RaiseError(message string, args ...any) { a.raise(a.logger.Error, message, args) }
+
+func (a *Alarm) raise(log func(string, ...any), message string, args []any) {
 	if !a.often.Allow() {
 		return
 	}
 	select {
 	case a.busy <- struct{}{}:
 		go func() {
-			a.logger.Warn(message, args...)
+			log(message, args...)
 			<-a.busy
 		}()
 	default:

@@ -94,7 +94,11 @@ func coverage(r *parity.Result) string {
 	if c == nil {
 		return ""
 	}
-	return fmt.Sprintf("%s seen by %s: %s not forked, %s dropped, %s found in the lake", phrase.Count(c.Seen, "request"),
+	seen := phrase.Count(c.Seen, "request")
+	if known := c.NotForked + c.Dropped + c.Found; known > c.Seen { // the tallies lag
+		seen = "at least " + phrase.Count(known, "request")
+	}
+	return fmt.Sprintf("%s seen by %s: %s not forked, %s dropped, %s found in the lake", seen,
 		phrase.Count(c.Sidecars, "sidecar"), phrase.Number(c.NotForked), phrase.Number(c.Dropped), phrase.Number(c.Found))
 }
 

@@ -129,6 +129,10 @@ func (c *Client) addCompared(p *Pair) {
 	c.Compared++
 	c.tilt(p.Route, -1)
 	c.Succeeded = c.Succeeded || p.Succeeded
+	c.addDifference(p)
+}
+
+func (c *Client) addDifference(p *Pair) {
 	if p.Distance.worseThan(c.Worst) {
 		c.Worst = p.Example()
 		c.Worst.Distance = Distance{p.Distance.Delta, p.Distance.Over, strings.Clone(p.Distance.ID)}

@@ -51,10 +51,13 @@ func (p *Process) cover(runs *map[string]*Coverage, name string) {
 	var before Totals
 	for i, run := range order {
 		s := p.Reached[run]
-		if i == 0 && s.Carried {
-			// Its earlier tallies are gone, so any of its drops may be of this run.
-			before = s.Low
-			before.Seen, before.Dropped = max(before.Seen-before.Dropped, 0), 0
+		// After a silence, the lake has lost the run's first hours, and all that has
+		// been added since the last tally before them may be theirs.
+		silence := s.Into > longestSilence
+		if i == 0 && s.Carried && !silence {
+			if before = s.Low; s.Into >= longestRequest { // any of its drops may be of this run
+				before.Seen, before.Dropped = max(before.Seen-before.Dropped, 0), 0
+			}
 		}
 		grown := combine(s.High, before, func(now, then int64) int64 { return max(now-then, 0) })
 		before = combine(s.High, before, most)
@@ -67,8 +70,8 @@ func (p *Process) cover(runs *map[string]*Coverage, name string) {
 		c.Recorded += int(max(grown.own(), 0))
 		c.Dropped += int(grown.Dropped)
 		switch {
-		case i == 0 && !s.Carried:
-			c.Due += int(max(s.High.own(), 0))
+		case i == 0 && !s.Carried, silence:
+			c.Due += int(max(grown.own(), 0))
 		case s.Settled:
 			c.Due += int(max(s.High.own()-s.SettledOwn, 0))
 		}

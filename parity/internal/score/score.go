@@ -134,6 +134,13 @@ func (s *Score) Add(p *Pair) {
 // AddDuplicate counts a pair that was delivered again.
 func (s *Score) AddDuplicate(run RunID) { s.run(run).Duplicate++ }
 
+// AddFailureOf holds a pair against its client if it fails, and does not count it.
+func (s *Score) AddFailureOf(p *Pair) {
+	if p.Distance.Over {
+		entry(&s.run(p.Run).Clients, p.Client, strings.Clone).addDifference(p)
+	}
+}
+
 func (r *Run) span(first, last time.Time) {
 	if !first.IsZero() && (r.First.IsZero() || first.Before(r.First)) {
 		r.First = first.UTC()

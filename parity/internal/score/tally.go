@@ -18,9 +18,18 @@ type Tally struct {
 	Final  bool
 
 	// Carried says that the process was running before what is scored of the run
-	// began. Settled says that the requests of that earlier time have since ended.
-	Carried, Settled bool
+	// began, and Into how long after that beginning the tally is.
+	Carried bool
+	Into    time.Duration
 }
+
+const (
+	// A pair has the time at which its request arrived, and is tallied when it has
+	// ended. This is how long the two are taken to lie apart at most.
+	longestRequest = time.Minute
+	// Even an idle process leaves a tally in less time than this.
+	longestSilence = time.Hour
+)
 
 // Totals are a capture.Tally's, and how many of the pairs recorded were of other runs.
 type Totals struct {
@@ -54,8 +63,9 @@ type Stretch struct {
 	Last      time.Time
 	Source    string
 	Carried   bool
+	Into      time.Duration // of the first tally
 
-	Settled    bool
+	Settled    bool  // the requests from before the run had ended by some tally
 	SettledOwn int64 // the least of the tallies that were settled
 }
 
@@ -64,7 +74,7 @@ func (s *Stretch) merge(other *Stretch) {
 	if other.Last.After(s.Last) {
 		s.Last = other.Last
 	}
-	s.Source, s.Carried = max(s.Source, other.Source), s.Carried || other.Carried
+	s.Source, s.Carried, s.Into = max(s.Source, other.Source), s.Carried || other.Carried, min(s.Into, other.Into)
 	if other.Settled && (!s.Settled || other.SettledOwn < s.SettledOwn) {
 		s.Settled, s.SettledOwn = true, other.SettledOwn
 	}
@@ -77,7 +87,8 @@ func (p *Process) merge(other *Process) {
 
 func (p *Process) add(t Tally) {
 	p.merge(&Process{Closed: t.Final, Reached: map[string]*Stretch{strings.Clone(t.Run): {
-		Low: t.Totals, High: t.Totals, Last: t.Time.UTC(), Source: t.Source, Carried: t.Carried, Settled: t.Settled, SettledOwn: t.Totals.own(),
+		Low: t.Totals, High: t.Totals, Last: t.Time.UTC(), Source: t.Source, Carried: t.Carried, Into: t.Into,
+		Settled: t.Into >= longestRequest, SettledOwn: t.Totals.own(),
 	}}})
 }
 

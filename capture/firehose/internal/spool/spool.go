@@ -74,6 +74,13 @@ func (s *Spool) Age() time.Duration {
 	return 0
 }
 
+// Backlog reports whether the newest lines have others ahead of them, waiting or on their way.
+func (s *Spool) Backlog() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.segments, func(g *Segment) bool { return g != s.open && g.tally == nil })
+}
+
 // Changed returns a channel that is closed when lines next come or go.
 func (s *Spool) Changed() <-chan struct{} {
 	s.mu.Lock()

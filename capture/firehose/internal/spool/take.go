@@ -41,10 +41,16 @@ func (s *Spool) Hurry() (gone func() bool) {
 
 // Take waits for a segment that is due, and hands out the oldest. The caller owes
 // it one Remove or one Return.
-func (s *Spool) Take(ctx context.Context) (*Segment, error) {
+func (s *Spool) Take(ctx context.Context) (*Segment, error) { return s.take(ctx, false) }
+
+// TakeTally is Take for the slot, so that a tally need not wait behind the lines
+// that it counts.
+func (s *Spool) TakeTally(ctx context.Context) (*Segment, error) { return s.take(ctx, true) }
+
+func (s *Spool) take(ctx context.Context, tally bool) (*Segment, error) {
 	for ctx.Err() == nil {
 		changed := s.Changed()
-		g, wait := s.next()
+		g, wait := s.next(tally)
 		if g != nil {
 			return g, nil
 		}
@@ -57,27 +63,23 @@ func (s *Spool) Take(ctx context.Context) (*Segment, error) {
 	return nil, ctx.Err()
 }
 
-func (s *Spool) next() (_ *Segment, wait time.Duration) {
+func (s *Spool) next(tally bool) (_ *Segment, wait time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	wait = time.Hour
 	ready := func(g *Segment) bool {
-		if g == nil || g.out {
+		if g.out || (g.tally != nil) != tally {
 			return false
 		}
 		left := time.Until(g.due)
 		wait = min(wait, left)
 		return left <= 0
 	}
-	// The count of what was dropped does not wait behind all that was kept.
-	g := s.slot
-	if !ready(g) {
-		i := slices.IndexFunc(s.segments, ready)
-		if i < 0 {
-			return nil, wait
-		}
-		g = s.segments[i]
+	i := slices.IndexFunc(s.segments, ready)
+	if i < 0 {
+		return nil, wait
 	}
+	g := s.segments[i]
 	if g == s.open {
 		s.seal()
 	}

@@ -69,7 +69,6 @@ func (s *sink) Close(ctx context.Context) error {
 
 // sweep goes on past a file that it cannot delete, and returns the first such error.
 func sweep(ctx context.Context, dir string, before time.Time) (deleted int, first error) {
-	// A root follows no link out of the lake.
 	root, err := os.OpenRoot(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0, nil
@@ -80,7 +79,7 @@ func sweep(ctx context.Context, dir string, before time.Time) (deleted int, firs
 	hours, _ := fs.Glob(root.FS(), "[0-9][0-9][0-9][0-9]/[0-9][0-9]/[0-9][0-9]/[0-9][0-9]") // the pattern is sound
 	for _, hour := range hours {
 		began, notAnHour := time.Parse("2006/01/02/15", hour)
-		if notAnHour != nil || began.Add(time.Hour).After(before) || ctx.Err() != nil {
+		if notAnHour != nil || began.Add(time.Hour).After(before) || ctx.Err() != nil || throughLink(root, hour) {
 			continue
 		}
 		entries, err := fs.ReadDir(root.FS(), hour)
@@ -104,10 +103,20 @@ func sweep(ctx context.Context, dir string, before time.Time) (deleted int, firs
 	return deleted, first
 }
 
+// throughLink reports whether the way to folder may lead somewhere else.
+func throughLink(root *os.Root, folder string) bool {
+	for ; folder != "."; folder = path.Dir(folder) {
+		if info, err := root.Lstat(folder); err != nil || !info.IsDir() {
+			return true
+		}
+	}
+	return false
+}
+
 // removeEmpty removes folder and those above it, as far as they are empty.
 func removeEmpty(root *os.Root, folder string) {
 	for ; folder != "."; folder = path.Dir(folder) {
-		if info, err := root.Lstat(folder); err != nil || !info.IsDir() || root.Remove(folder) != nil {
+		if root.Remove(folder) != nil {
 			return
 		}
 	}

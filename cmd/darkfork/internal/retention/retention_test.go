@@ -78,3 +78,14 @@ func TestNothingOutsideTheLakeIsDeleted(t *testing.T) {
 		t.Errorf("deleted %d, with %v; left %q", deleted, err, left)
 	}
 }
+
+func TestNoLinkWithinTheLakeIsFollowed(t *testing.T) {
+	dir := t.TempDir()
+	plant(t, dir, "keep/01/01/00/a.ndjson")
+	if err := os.Symlink("keep", filepath.Join(dir, "1998")); err != nil {
+		t.Skip(err)
+	}
+	if deleted, err := sweep(t.Context(), dir, time.Now()); deleted != 0 || err != nil {
+		t.Errorf("deleted %d, with %v", deleted, err)
+	}
+}
