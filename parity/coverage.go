@@ -105,10 +105,19 @@ func progress(r run) *Progress {
 }
 
 // unfinishedReplay returns why a replay cannot pass, if it did not come to its end.
-func unfinishedReplay(p *Progress) string {
+func (r run) unfinishedReplay(p *Progress) string {
 	const listed = 8
 	if p == nil || len(p.Unfinished) == 0 {
 		return ""
+	}
+	sharded := 0
+	for _, plan := range r.Plans {
+		if plan.Shards > 1 {
+			sharded++
+		}
+	}
+	if sharded > 1 {
+		return "the replay's shards were started with different lists, requests or keys: start them all alike, under a new --run"
 	}
 	who := "the replay"
 	if p.Shards > 1 {

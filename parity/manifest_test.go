@@ -73,6 +73,8 @@ func TestAReplayPassesOnlyIfItEnded(t *testing.T) {
 		{"it died, though enough clients pass", first(1, 2, false), "inconclusive 1/2 the replay did not finish, and 1 of 2 clients arrived"},
 		{"it died before its first pair", manifest(1, 1, 1, `"due":["a"]`), "inconclusive 0/1 the replay did not finish, and 0 of 1 client arrived"},
 		{"a shard never started", first(2, 2, true), "inconclusive 1/2 1 of the replay's 2 shards (2) did not finish"},
+		{"the shards had different lists", slices.Concat(first(2, 2, true), second[:1], []string{strings.Replace(second[1], `"plan":"p"`, `"plan":"q"`, 1)}),
+			"inconclusive 2/2 the replay's shards were started with different lists"},
 		{"both shards ended", slices.Concat(first(2, 2, true), second), "pass 2/2"},
 	} {
 		t.Run(c.why, func(t *testing.T) {

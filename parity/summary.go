@@ -129,7 +129,7 @@ func (s *settings) warnings(r run, result *Result, damageElsewhere int) []string
 	if problem := unidentifiedProblem(r, result.Pairs.Total); problem != "" && problem != result.Reason {
 		warn("%s", problem)
 	}
-	if problem := unfinishedReplay(result.Replay); problem != "" && problem != result.Reason {
+	if problem := r.unfinishedReplay(result.Replay); problem != "" && problem != result.Reason {
 		warn("%s", problem)
 	}
 	if r.Source == replay && !r.planned() {

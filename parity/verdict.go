@@ -72,7 +72,7 @@ func (n ClientCounts) passRate() float64 { return float64(n.Pass) / float64(max(
 // judgeRun returns the verdict on a run whose counts are in result.
 func (s *settings) judgeRun(r run, result *Result) (Verdict, string) {
 	clients, pairs := result.Clients, result.Pairs
-	unfinished := unfinishedReplay(result.Replay)
+	unfinished := r.unfinishedReplay(result.Replay)
 	if clients.Total == 0 {
 		return Inconclusive, s.whyNoClients(pairs)
 	}

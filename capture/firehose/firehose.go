@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"go.opentelemetry.io/otel/metric"
@@ -31,9 +32,12 @@ type Options struct {
 	SpoolSize int64
 	// Batch is for a job that would rather wait or fail than drop records. Write
 	// then waits for room. Write, Flush and Close fail once AWS has refused the
-	// stream or the credentials, or has taken nothing for a minute of their wait.
+	// stream or the credentials, or has taken nothing for GiveUpAfter of their wait.
 	// Without Batch, a full spool fails Write at once and shipping never gives up.
 	Batch bool
+	// GiveUpAfter bounds a Batch's wait. Zero means a minute, which is also the most
+	// while the stream has never taken anything, as its endpoint may be wrong.
+	GiveUpAfter time.Duration
 	// AWS loads the settings: at the start, and again after AWS has refused their
 	// credentials. Nil means the standard variables, files and roles.
 	AWS func(context.Context) (aws.Config, error)
@@ -77,7 +81,7 @@ func open(ctx context.Context, o Options) (*sink, error) {
 	if err != nil {
 		return nil, fmt.Errorf("spool: %w", err)
 	}
-	s := &sink{shipper: newShipper(from, to, o), dir: o.Spool}
+	s := &sink{shipper: newShipper(from, to, o), dir: o.Spool, giveUpAfter: cmp.Or(o.GiveUpAfter, maxStall)}
 	if err := s.observe(o.Meter); err != nil {
 		return nil, errors.Join(err, from.Close())
 	}

@@ -14,12 +14,13 @@ import (
 	"github.com/darkfork/darkfork/internal/shell"
 )
 
-// maxStall is how long a batch waits with nothing taken.
+// maxStall is how long a batch waits with nothing taken, unless it says otherwise.
 const maxStall = time.Minute
 
 type sink struct {
 	*shipper
-	dir string
+	dir         string
+	giveUpAfter time.Duration
 
 	greeted  sync.Once
 	closed   sync.Once
@@ -87,9 +88,13 @@ func (s *sink) await(ctx context.Context, done func() bool) error {
 		}
 		var stalled <-chan time.Time
 		if s.batch {
-			left := maxStall - min(time.Since(began), s.idle())
+			bound := s.giveUpAfter
+			if s.lastTaken.Load().IsZero() {
+				bound = min(bound, maxStall)
+			}
+			left := bound - min(time.Since(began), s.idle())
 			if left <= 0 {
-				s.stop(fmt.Errorf("the stream %s has taken nothing for %.0f s", s.stream.name, maxStall.Seconds()))
+				s.stop(fmt.Errorf("the stream %s has taken nothing for %.0f s", s.stream.name, bound.Seconds()))
 			}
 			stalled = time.After(left)
 		}

@@ -161,6 +161,23 @@ func TestAnOutageFailsABatchAfterAMinute(t *testing.T) {
 	})
 }
 
+func TestABatchWaitsLongerOnlyForAStreamThatHasWorked(t *testing.T) {
+	for worked, says := range map[bool]string{false: "for 60 s", true: "for 600 s"} {
+		t.Run(says, func(t *testing.T) {
+			inBubble(t, faults{}, func(r *rig) {
+				s := r.open(Options{Batch: true, GiveUpAfter: 10 * time.Minute})
+				if worked {
+					r.ok(s.Write(r.Context(), r.lines(1, 100)))
+					r.ok(s.Flush(r.Context()))
+				}
+				r.Set(faults{Down: true})
+				r.ok(s.Write(r.Context(), r.lines(1, 100)))
+				r.fails(s.Flush(r.Context()), "taken nothing "+says)
+			})
+		})
+	}
+}
+
 func TestARestartSendsOnlyWhatWasLeft(t *testing.T) {
 	inBubble(t, faults{Quota: 1 << 20}, func(r *rig) {
 		r.dir = filepath.Join(r.dir, "it's here")

@@ -71,7 +71,7 @@ whatever it found, and otherwise with 2.`,
 	f.StringVar(&o.Timezone, "timezone", "", "the window's `zone`, as in America/New_York, UTC or Local")
 	f.DurationVar(&o.ProdTimeout, "prod-timeout", 30*time.Second, "give up on production's leg after this long")
 	f.DurationVar(&c.TestTimeout, "test-timeout", 10*time.Second, "give up on the test leg after this long")
-	f.DurationVar(&o.GiveUpAfter, "give-up-after", 10*time.Minute, "stop when production or the test path has been down for this long")
+	f.DurationVar(&o.GiveUpAfter, "give-up-after", 10*time.Minute, "stop when production, the test path or Firehose has been down for this long")
 	f.Var(&c.MaxBody, "max-body", "compare bodies up to this size, decoded (default 4MiB)")
 	return cmd
 }
@@ -170,6 +170,6 @@ func (a *app) connectReplay(ctx context.Context, o *replay.Options) (err error) 
 			o.State = filepath.Join(c.Spool, "_state")
 		}
 	}
-	o.Recording, err = a.recorderOptions(ctx, sinkUse{batch: true})
+	o.Recording, err = a.recorderOptions(ctx, sinkUse{batch: true, giveUpAfter: o.GiveUpAfter})
 	return err
 }

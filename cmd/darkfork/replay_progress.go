@@ -60,6 +60,7 @@ func (p *progress) draw(s replay.Summary) {
 	if p.bar == nil {
 		p.bar = progressbar.NewOptions(max(1, s.Total-s.Earlier), progressbar.OptionSetWriter(p.out), progressbar.OptionFullWidth(),
 			progressbar.OptionShowCount(), progressbar.OptionShowIts(), progressbar.OptionSetItsString(""), progressbar.OptionClearOnFinish())
+		return // it has no time yet to take a rate over
 	}
 	_ = p.bar.Set(s.Done - s.Earlier) // it fails only if the terminal has gone
 }

@@ -59,6 +59,8 @@ func (a *app) describeReplay(cmd *cobra.Command, o replay.Options, s *replay.Sum
 		fmt.Fprintf(&b, "\n%s\n", a.scoreCommand(cmd, o))
 	case o.State == "" || o.Only != "":
 		b.WriteString("\nThe run has no --state, so it can only start over.\n")
+	case a.typed["header"]: // it may hold a credential, and this may go to a log
+		fmt.Fprintf(&b, "\nTo go on, give the same command with %s.\n", shell.Command("--run", o.Run))
 	default:
 		again := slices.Clone(os.Args)
 		if a.config.Run == "" {

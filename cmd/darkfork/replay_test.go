@@ -162,7 +162,7 @@ func TestAKilledReplayIsInconclusiveAndGoesOnToTheSameReport(t *testing.T) {
 
 	b.logins.Store(0)
 	saved := func(int64) bool {
-		states, _ := filepath.Glob(filepath.Join(b.dir, "lake", "_state", "run-*"))
+		states, _ := filepath.Glob(filepath.Join(b.dir, "lake", "_state", "run-*.json"))
 		return len(states) == 1 && gjson.GetBytes(must(os.ReadFile(states[0])), "next").Int() > 20
 	}
 	b.interrupt(syscall.SIGKILL, saved, "--run", "week", "--rate", "200")

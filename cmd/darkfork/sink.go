@@ -36,8 +36,9 @@ func (a *app) sinkFlags(f *pflag.FlagSet) {
 // A sinkUse is what a command asks of its sink.
 type sinkUse struct {
 	// batch makes a full spool wait, and a stream that cannot be written an error.
-	batch bool
-	meter metric.Meter // nil for no metrics
+	batch       bool
+	giveUpAfter time.Duration // of a batch; zero for the default
+	meter       metric.Meter  // nil for no metrics
 }
 
 // recorderOptions opens the sink, which the Recorder will close, and loads the key.
@@ -99,7 +100,8 @@ func (a *app) checkSink() error {
 func (a *app) firehoseOptions(use sinkUse) firehose.Options {
 	c := &a.config
 	return firehose.Options{
-		Stream: c.Firehose, Spool: c.Spool, SpoolSize: int64(c.SpoolSize), Batch: use.batch, Logger: a.logger, Meter: use.meter,
+		Stream: c.Firehose, Spool: c.Spool, SpoolSize: int64(c.SpoolSize), Batch: use.batch, GiveUpAfter: use.giveUpAfter,
+		Logger: a.logger, Meter: use.meter,
 	}
 }
 

@@ -14,7 +14,6 @@ import (
 // A member is a client of the input.
 type member struct {
 	id      string
-	name    string // what picks its shard and its place in a sample: the same in every run
 	stratum string
 }
 
@@ -43,7 +42,7 @@ func (r *replay) choose(n int, members iter.Seq2[int, member]) (c choice, err er
 			continue
 		}
 		c.all++
-		if c.mine[i] = int(xxhash.Sum64String(m.name)%uint64(r.Shards)) == r.Shard-1; c.mine[i] {
+		if c.mine[i] = int(xxhash.Sum64String(m.id)%uint64(r.Shards)) == r.Shard-1; c.mine[i] {
 			c.count++
 		}
 	}
@@ -77,7 +76,7 @@ func (r *replay) sample(n int, members iter.Seq2[int, member]) ([]bool, error) {
 	}
 	lots, firsts := make([]lot, n), map[uint64]lot{}
 	for i, m := range members {
-		lots[i] = lot{xxhash.Sum64String("sample " + m.name), i}
+		lots[i] = lot{xxhash.Sum64String("sample " + m.id), i}
 		stratum := xxhash.Sum64String(m.stratum)
 		if first, known := firsts[stratum]; !known || lots[i].rank < first.rank {
 			firsts[stratum] = lots[i]

@@ -47,7 +47,9 @@ func (f *recorded) request(e traffic.Entry, place int) (q *request, read bool, s
 		q.Header.Del("If-None-Match")
 		q.Header.Del("If-Modified-Since")
 	}
-	q.client, q.note.Secrets = seen.Client, f.secrets.values
+	if q.client, q.note.Secrets = seen.Client, f.secrets.values; q.client == q.id {
+		q.client = "request#" + strconv.Itoa(place) // the same in every run, unlike a pair's id
+	}
 	err := f.headers.Fill(q.Header, func(name string) (template.Value, error) {
 		if value, isSecret := f.secrets.get(name); isSecret {
 			return value, nil

@@ -14,6 +14,7 @@ import (
 
 const (
 	checkpointEvery = time.Second
+	checkpointLate  = 2 * time.Second
 	perManifest     = 1000
 )
 

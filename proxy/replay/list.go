@@ -112,7 +112,7 @@ func (l *listed) fieldName(name string) string {
 func (l *listed) members(yield func(int, member) bool) {
 	i := 0
 	for c := range l.list.All() {
-		m := member{id: c.ID, name: c.ID}
+		m := member{id: c.ID}
 		if l.Stratify != "" {
 			m.stratum = c.Get(l.columns[l.Stratify]).Text
 		}

@@ -212,6 +212,17 @@ func TestWritesAreSentOnceAndSlowlyInAnOutage(t *testing.T) {
 	})
 }
 
+func TestAnOutageOfTheLoginAloneCostsFewClients(t *testing.T) {
+	inRig(t, 2000, func(t *testing.T, r *rig) {
+		r.Steps = append([]Step{{Request: "POST /login id={{client}}", ProdOnly: true}}, r.Steps...)
+		r.prod = when(func(s sent) bool {
+			return s.note.ProdOnly && s.Method == http.MethodPost && during(time.Second, time.Minute)(s)
+		}, status(503))
+		within(t, "clients lost to the outage", 2000-r.finish().Pairs, suspicious, 60)
+		r.logged("clients are sent slowly")
+	})
+}
+
 func TestARouteMarkedReadIsRetried(t *testing.T) {
 	inRig(t, 1, func(t *testing.T, r *rig) {
 		r.Steps, r.prod = []Step{{Request: "POST /search id={{client}}"}}, when(during(0, latency), status(500))

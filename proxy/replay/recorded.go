@@ -8,7 +8,6 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/darkfork/darkfork/capture"
@@ -104,7 +103,7 @@ func (f *recorded) count(in *input, text io.Reader) error {
 			}
 			continue
 		}
-		f.add(q, place)
+		f.add(q)
 		// The first, second, fourth, eighth and so on lie all over a file of any length.
 		if read {
 			if reads++; reads&(reads-1) == 0 {
@@ -138,13 +137,10 @@ func commonest(counts map[string]int) string {
 	return strings.Join(names, ", ")
 }
 
-func (f *recorded) add(q *request, place int) {
+func (f *recorded) add(q *request) {
 	i, known := f.index[q.client]
 	if !known {
 		m := member{id: strings.Clone(q.client)} // or it would keep its entry alive
-		if m.name = m.id; q.client == q.id {
-			m.name = strconv.Itoa(place) // a pair id changes with the run
-		}
 		i, f.index[m.id] = len(f.members), len(f.members)
 		f.members, f.counts = append(f.members, m), append(f.counts, 0)
 	}

@@ -75,7 +75,7 @@ func TestAWriteWhoseBodyIsLostIsNotReplayed(t *testing.T) {
 }
 
 func TestARecordingWithNothingToReplayNamesItsFirstFault(t *testing.T) {
-	inRig(t, 0, func(t *testing.T, r *rig) {
+	inRig(t, 0, func(_ *testing.T, r *rig) {
 		r.record()
 		r.From = r.file("a.har", `{"log":{"entries":[{"request":{"method":"GET","url":"data:,x"}},{}]}}`)
 		r.fails("has no request to replay: it has malformed (2); entry 1: the target is neither a path nor an http or https URL")
@@ -108,13 +108,19 @@ func TestEachRequestCanBeAClient(t *testing.T) {
 		r.Proxy.ClientFrom, r.Sample, r.Concurrency = "request", 40, 1
 		r.finish()
 		for _, p := range r.pairs {
-			equal(t, "a pair's client, and its manifest", p.Client+" "+r.done()[p.ID], p.ID+" 1")
+			equal(t, "a pair's client, and its manifest", r.done()[p.Client], "1")
 		}
+		equal(t, "clients", len(slices.Compact(r.clients())), 40)
+		first := r.pairs[0].Client
 		sample := r.lines()
 		r.forget()
 		r.Run = "next week"
 		equal(t, "clients", r.finish().Clients, 40)
 		equal(t, "the next run's sample", r.lines(), sample)
+		r.forget()
+		r.Run, r.Only = "again", r.Recording.Redactor.Client(first)
+		r.finish()
+		equal(t, "the request of an earlier run's token", r.lines(), sample[:1])
 	})
 }
 

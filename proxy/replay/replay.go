@@ -19,6 +19,7 @@ import (
 	"github.com/darkfork/darkfork/internal/logs"
 	"github.com/darkfork/darkfork/proxy"
 	"github.com/darkfork/darkfork/proxy/replay/internal/pace"
+	"github.com/darkfork/darkfork/proxy/replay/internal/state"
 )
 
 // After a stop, the clients under way get finishWithin, and their records the rest
@@ -44,9 +45,9 @@ type replay struct {
 	running, finishing, storing context.Context
 	stop                        context.CancelCauseFunc
 
-	prod, test *watch
-	outages    atomic.Int64 // that the watches have found
-	throttled  *logs.Alarm
+	prod, test         *watch
+	outages            atomic.Int64 // that the watches have found
+	throttled, unsaved *logs.Alarm
 }
 
 // Run replays until the shard is done or ctx ends. After an error or a kill, a Run
@@ -95,6 +96,11 @@ func (r *replay) run(openFork func(*replay) error) error {
 		r.logWarnings()
 		return r.dryRun()
 	}
+	unlock, err := state.Lock(r.State, r.Run, r.Shard)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	l, err := r.openLedger()
 	if err != nil {
 		return err
@@ -149,7 +155,10 @@ func (r *replay) prepare() error {
 	}
 	r.gate, r.keys, r.secrets.masked = pace.NewGate(r.Rate, window, r.Logger), newKeys(&r.Options), r.DryRun != nil
 	r.prod, r.test = r.newWatch("production", prodFault), r.newWatch("the test path", testFault)
-	r.throttled = logs.NewAlarm(r.Logger)
+	if r.Via != "" {
+		r.prod.name = "production or the sidecar"
+	}
+	r.throttled, r.unsaved = logs.NewAlarm(r.Logger), logs.NewAlarm(r.Logger)
 	if r.inspect, err = proxy.Inspector(r.Proxy); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -80,6 +81,43 @@ func TestAPairThatAStopCutsIsNotRecorded(t *testing.T) {
 	})
 }
 
+func TestAClientThatHasWrittenSitsOutAPauseAtAStop(t *testing.T) {
+	for pause, writes := range map[string]int{"5": 100, "60": 108} {
+		inRig(t, 100, func(t *testing.T, r *rig) {
+			r.Steps = append([]Step{{Request: "POST /clients/{{client}}/statements"}}, r.Steps...)
+			r.prod = when(during(latency, 2*latency), status(429, "Retry-After", pause))
+			r.stopAfter(time.Second)
+			r.finish()
+			equal(t, "writes", r.count(func(s sent) bool { return s.Method == http.MethodPost }), writes)
+			equal(t, "warnings", strings.Count(r.log.String(), "cut short after a write"), writes-100)
+		})
+	}
+}
+
+func TestClientsWaitForAPositionThatIsLate(t *testing.T) {
+	inRig(t, 8000, func(t *testing.T, r *rig) {
+		r.flushing = func(context.Context) error {
+			if since := time.Since(r.start); since > 0 {
+				time.Sleep(time.Minute - since)
+			}
+			return nil
+		}
+		r.finish()
+		equal(t, "requests while nothing is stored", r.count(during(checkpointEvery+checkpointLate+latency, time.Minute)), 0)
+		r.logged("all clients wait for them")
+	})
+}
+
+func TestTwoProcessesCannotReplayOneShardAtOnce(t *testing.T) {
+	inRig(t, 10, func(t *testing.T, r *rig) {
+		unlock := must(state.Lock(r.State, r.Run, 1))
+		r.fails(`another darkfork process is replaying the run "week"`)
+		unlock()
+		r.finish()
+		equal(t, "requests", len(r.sent), 10)
+	})
+}
+
 func TestAStopEndsEveryWait(t *testing.T) {
 	for name, set := range map[string]func(*rig){
 		"the window":  func(r *rig) { r.Window, r.Timezone = "10:00-11:00", "UTC" },
@@ -109,14 +147,14 @@ func TestThePositionWaitsForTheFlushAndTheWorkersDoNot(t *testing.T) {
 				t.Errorf("the state has %d clients done, and %d are stored", saved.Count(), stored)
 			}
 			if flushes++; flushes > 1 {
-				time.Sleep(3 * time.Second)
+				time.Sleep(checkpointLate - latency)
 			}
 			stored = min(pairs, done)
 			return nil
 		}
 		r.finish()
 		equal(t, "the last request", r.sent[len(r.sent)-1].at, 999*latency)
-		within(t, "flushes", flushes, 5, 7)
+		within(t, "flushes", flushes, 6, 8)
 	})
 }
 

@@ -26,11 +26,30 @@ const (
 type visit struct {
 	*replay
 	begun   bool
+	wrote   bool // it has sent a write that is recorded
 	pairs   int
 	problem string // the first
 }
 
 func (v *visit) fail(problem string) { v.problem = cmp.Or(v.problem, problem) }
+
+func (v *visit) pass() pace.Pass {
+	switch {
+	case v.wrote:
+		return pace.Finish
+	case v.begun:
+		return pace.GoOn
+	}
+	return pace.Start
+}
+
+// pausing ends when a request should no longer sit out a pause.
+func (r *replay) pausing(pass pace.Pass) context.Context {
+	if pass == pace.Finish {
+		return r.finishing
+	}
+	return r.running
+}
 
 // An attempt is one sending of a request.
 type attempt struct {
@@ -47,12 +66,10 @@ func (v *visit) send(q *request) (*capture.Pair, error) {
 	}
 	read, tries, knownUp := v.look(q).Read, 0, false
 	for attempts := 1; ; attempts++ {
-		pass, outages := pace.Start, v.outages.Load()
-		if v.begun {
-			pass = pace.GoOn
-		}
+		pass, outages := v.pass(), v.outages.Load()
 		a, err := v.try(q, read, pass)
-		if v.begun = true; err != nil {
+		v.begun, v.wrote = true, v.wrote || a.Pair != nil && !read && !q.note.ProdOnly
+		if err != nil {
 			return nil, err
 		}
 		failedAt, failing, limit := time.Now(), v.whoseFault(a.Pair), maxTries
@@ -75,7 +92,7 @@ func (v *visit) send(q *request) (*capture.Pair, error) {
 		}
 
 		if failing != nil {
-			err = pace.Sleep(v.running, firstRetry<<(tries-1))
+			err = pace.Sleep(v.pausing(pass), firstRetry<<(tries-1))
 		}
 		// The last try is kept for when the service is known to be up, so that only
 		// a failure that is the client's own is recorded.
@@ -106,11 +123,11 @@ func (v *visit) pauseAfter(q *request, read bool, failing *watch) {
 // awaitTurn returns when the request may go out, with the token that it needs.
 func (r *replay) awaitTurn(q *request, pass pace.Pass) (token string, err error) {
 	queuing := r.running
-	if pass == pace.GoOn {
+	if pass == pace.GoOn || pass == pace.Finish {
 		queuing = r.finishing
 	}
 	for again := false; ; again = true {
-		if err := r.gate.Wait(r.running, queuing, pass); err != nil || r.tokens == nil || q.authenticated {
+		if err := r.gate.Wait(r.pausing(pass), queuing, pass); err != nil || r.tokens == nil || q.authenticated {
 			return "", err
 		}
 		// Those that waited long for a token queue again, or all would go out at once.

@@ -63,7 +63,9 @@ func (s *sidecar) send(r *http.Request) (*capture.Pair, bool, error) {
 	}
 	res, err := s.roundTrip(r)
 	if err != nil {
-		return &capture.Pair{Prod: capture.Leg{Failure: failureOf(r.Context(), err)}}, false, nil
+		// A sidecar that was given up on has recorded the pair as canceled.
+		failure := failureOf(r.Context(), err)
+		return &capture.Pair{Prod: capture.Leg{Failure: failure}}, failure == capture.Timeout, nil
 	}
 	defer res.Body.Close()
 	prod := capture.Leg{Status: res.StatusCode, Header: res.Header}

@@ -123,8 +123,11 @@ func (w *watch) awaitUp(failed *request, read bool, failedAt time.Time) error {
 		return w.slowDown(h, bound)
 	}
 	why, err := w.probe(probes[0], strict)
-	if why == "" || err != nil {
+	switch {
+	case err != nil, why == "" && read:
 		return err
+	case why == "": // the service is up, which says nothing of this step
+		return w.slowDown(h, bound)
 	}
 
 	defer w.r.gate.Shut()()
@@ -161,7 +164,7 @@ func (w *watch) probe(q *request, strict bool) (why string, err error) {
 	return w.fault(a.Pair, strict), nil
 }
 
-// slowDown is for a run with no read to probe with, whose next write has to do.
+// slowDown is for a write, which no read can stand for, so the next one has to do.
 // Each pause is a quarter of how long the service has failed.
 func (w *watch) slowDown(h history, bound time.Duration) error {
 	down := time.Since(h.downAt)
@@ -178,11 +181,7 @@ func (w *watch) slowDown(h history, bound time.Duration) error {
 
 // giveUp stops the run while the gate is still shut.
 func (w *watch) giveUp(why string, bound time.Duration) error {
-	name := w.name
-	if w.r.Via != "" {
-		name = "production or the sidecar"
-	}
-	err := fmt.Errorf("%s has been failing for %s (%s): see that it is up, and that its URL is right", name, bound, why)
+	err := fmt.Errorf("%s has been failing for %s (%s): see that it is up, and that its URL is right", w.name, bound, why)
 	w.r.stop(err)
 	return err
 }

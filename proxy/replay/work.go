@@ -14,7 +14,7 @@ func (r *replay) work(l *ledger) {
 	working, worked := context.WithCancel(context.Background())
 	var workers, clerks sync.WaitGroup
 	defer func() { workers.Wait(); worked(); clerks.Wait() }()
-	clerks.Go(func() { every(working, checkpointEvery, func() { r.stopOn(l.checkpoint()) }) })
+	clerks.Go(func() { every(working, checkpointEvery, func() { r.stopOn(r.checkpoint(l)) }) })
 	if r.Progress != nil {
 		clerks.Go(func() { every(working, time.Second/4, func() { r.Progress(*r.tally.result()) }) })
 	}
@@ -50,9 +50,25 @@ func (r *replay) work(l *ledger) {
 	}
 }
 
+// checkpoint holds the clients back once it is late, since all that they did
+// meanwhile would be done again after a kill.
+func (r *replay) checkpoint(l *ledger) error {
+	saved := make(chan struct{})
+	defer close(saved)
+	defer time.AfterFunc(checkpointLate, func() {
+		defer r.gate.Shut()()
+		r.unsaved.Raise("the records or the state are slow to be stored: all clients wait for them")
+		<-saved
+	}).Stop()
+	return l.checkpoint()
+}
+
 func (r *replay) play(l *ledger, index int, j job) error {
 	v := visit{replay: r}
 	if err := j.play(&v); err != nil {
+		if v.wrote {
+			r.Logger.Warn("a client was cut short after a write, which is sent again if the run goes on", "line", j.line)
+		}
 		return err
 	}
 	if r.tally.finish(v.problem) <= maxNamed && v.problem != "" {

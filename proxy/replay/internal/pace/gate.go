@@ -43,9 +43,10 @@ type Pass int
 
 // The passes.
 const (
-	Start Pass = iota // a client's first request: it waits for the window, and while the Gate is shut
-	GoOn              // a later one, whose login would not last until the next window
-	Probe             // it finds out whether the Gate can be opened again
+	Start  Pass = iota // a client's first request: it waits for the window, and while the Gate is shut
+	GoOn               // a later one, whose login would not last until the next window
+	Finish             // GoOn, for a client whose writes would be sent again if it were cut short
+	Probe              // it finds out whether the Gate can be opened again
 )
 
 // Wait returns when a request may be sent. A pause ends with pausing, and the wait

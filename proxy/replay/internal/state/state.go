@@ -10,8 +10,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"regexp"
 	"slices"
+
+	"github.com/gofrs/flock"
 
 	"github.com/darkfork/darkfork/internal/files"
 )
@@ -78,6 +81,25 @@ var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9-]+`)
 func location(folder, run string, shard int) string {
 	sum := sha256.Sum256([]byte(run))
 	return files.Join(folder, fmt.Sprintf("run-%.40s-%x.%d.json", unsafeInName.ReplaceAllString(run, "_"), sum[:6], shard))
+}
+
+// Lock keeps a second process from replaying the shard at the same time. It can do
+// so only for a local folder.
+func Lock(folder, run string, shard int) (unlock func(), err error) {
+	if folder == "" || files.InS3(folder) {
+		return func() {}, nil
+	}
+	lock, locked := flock.New(location(folder, run, shard)+".lock"), false
+	if err = os.MkdirAll(folder, 0o750); err == nil {
+		locked, err = lock.TryLock()
+	}
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("state: cannot save it: %w", err)
+	case !locked:
+		return nil, fmt.Errorf("another darkfork process is replaying the run %q: let it finish, or stop it", run)
+	}
+	return func() { _ = lock.Close() }, nil // the lock ends with the process anyway
 }
 
 // Load returns nil if the shard has no state in folder.
