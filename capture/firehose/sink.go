@@ -102,7 +102,7 @@ func (s *sink) await(ctx context.Context, done func() bool) error {
 		case <-changed:
 		case <-stalled:
 		case <-ctx.Done():
-			return s.explain(ctx.Err())
+			return s.explain(fmt.Errorf("no more time to wait (%w)", ctx.Err()))
 		case <-s.running.Done():
 			return s.explain(context.Cause(s.running))
 		}
