@@ -39,9 +39,13 @@ func (d *delivery) run() {
 
 // try makes one call, and fails if Firehose took nothing.
 func (d *delivery) try() (none struct{}, err error) {
+	began := time.Now()
 	sent, failed, why, err := d.call(d.pending[:min(len(d.pending), d.most)], d.timeouts)
 	if err != nil {
 		return none, err
+	}
+	if time.Since(began) < quick { // so those calls hung, and more time would not have helped
+		d.timeouts = 0
 	}
 	d.pending = d.pending[sent:]
 	if len(failed) < sent {

@@ -233,3 +233,36 @@ func TestCredentialsThatAreFixedAreReadAgain(t *testing.T) {
 		}
 	})
 }
+
+// An everyOther lets every second call hang, and notes the longest time that one had.
+type everyOther struct {
+	to      aws.HTTPClient
+	calls   int
+	longest time.Duration
+}
+
+func (e *everyOther) Do(r *http.Request) (*http.Response, error) {
+	if e.calls++; e.calls%2 == 0 {
+		return e.to.Do(r)
+	}
+	began := time.Now()
+	<-r.Context().Done()
+	e.longest = max(e.longest, time.Since(began))
+	return nil, r.Context().Err()
+}
+
+func TestCallsThatHangAmongQuickOnesGetNoMoreTime(t *testing.T) {
+	inBubble(t, faults{}, func(r *rig) {
+		client := &everyOther{to: r.Fake}
+		s := r.open(Options{AWS: func(ctx context.Context) (aws.Config, error) {
+			c, err := r.Config(ctx)
+			c.HTTPClient = client
+			return c, err
+		}})
+		r.ok(s.Write(r.Context(), r.lines(300, 4000))) // one segment, so one call at a time
+		r.ok(s.Close(r.Context()))
+		if r.arrived(0); client.calls < 4 || client.longest != leastDeadline {
+			r.Errorf("of %d calls, one hung for %s", client.calls, client.longest)
+		}
+	})
+}

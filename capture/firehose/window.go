@@ -15,6 +15,9 @@ const (
 	// takes at slowestLink bytes a second.
 	leastDeadline = 5 * time.Second
 	slowestLink   = 20_000
+
+	// A quick call would have been in time had it taken twice as long.
+	quick = leastDeadline / 3
 )
 
 // A window bounds the bytes in flight by what the stream and the link have
@@ -65,8 +68,10 @@ func (w *window) admit(ctx context.Context, packs [][]byte) (call, error) {
 func (w *window) fit(packs [][]byte) (c call) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	// A call that hangs must leave room for others, which show that the stream is well.
+	most := min(w.size/4, maxCallBytes)
 	for i, pack := range packs {
-		if alone := w.inFlight == 0; !alone && (w.inFlight+len(pack) > w.size || c.size+len(pack) > maxCallBytes) {
+		if alone := w.inFlight == 0; !alone && w.inFlight+len(pack) > w.size || i > 0 && c.size+len(pack) > most {
 			break
 		}
 		c.packs, c.size, w.inFlight = packs[:i+1], c.size+len(pack), w.inFlight+len(pack)
@@ -99,7 +104,7 @@ func (w *window) settle(c call, taken int, timedOut bool) {
 		w.size = max(w.size-c.size, packSize)
 	case taken == 0:
 		w.size = max(w.size-c.size/2, packSize)
-	case time.Since(c.began) < leastDeadline/3:
+	case time.Since(c.began) < quick:
 		w.size = min(w.size+taken, maxWindow)
 	}
 }

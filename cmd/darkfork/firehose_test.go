@@ -128,7 +128,7 @@ func (s *sidecar) serves(path string, count int64) {
 // shows waits until the metrics have a line that matches.
 func (s *sidecar) shows(pattern string) {
 	s.t.Helper()
-	line, giveUp := regexp.MustCompile("(?m)^"+pattern+"$"), time.After(30*time.Second)
+	line, giveUp := regexp.MustCompile("(?m)^"+pattern+"$"), time.After(3*time.Minute) // hung calls come at random, and each costs 5 s
 	for tick := time.Tick(20 * time.Millisecond); ; {
 		metrics := send(s.t, http.DefaultClient, http.MethodGet, "http://"+s.admin+"/metrics", "")
 		if line.MatchString(metrics) {
