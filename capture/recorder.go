@@ -16,12 +16,11 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/darkfork/darkfork/internal/logs"
+	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/redact"
 )
 
 const (
-	defaultMaxBody = 4 << 20
-
 	// The queue rides out a slow disk for about a second of heavy traffic.
 	maxQueuedPairs = 8192
 	maxQueuedBytes = 64 << 20
@@ -121,7 +120,7 @@ func NewRecorder(o Options) (*Recorder, error) {
 	logger := cmp.Or(o.Logger, slog.Default())
 	r := &Recorder{
 		redactor: o.Redactor, run: o.Run, source: o.Source, process: ulid.Make().String(), started: time.Now(),
-		maxBody: cmp.Or(o.MaxBody, defaultMaxBody),
+		maxBody: cmp.Or(o.MaxBody, payload.DefaultMaxBody),
 		sink:    o.Sink, sinkTurn: semaphore.NewWeighted(1), room: semaphore.NewWeighted(maxSubmittedBytes), round: new(round),
 		done: make(chan struct{}), queue: make(chan queued, maxQueuedPairs),
 		queueFull: logs.NewAlarm(logger), sinkFailed: logs.NewAlarm(logger), panicked: logs.NewAlarm(logger),

@@ -4,47 +4,26 @@ import (
 	"crypto/subtle"
 	"net"
 	"net/http"
-	"net/textproto"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/darkfork/darkfork/proxy/internal/hop"
 	"github.com/darkfork/darkfork/proxy/internal/via"
 )
 
 const legHeader = via.Prefix + "Leg"
 
-var hopByHop = []string{
-	"Connection", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization", "Proxy-Connection",
-	"Te", "Trailer", "Transfer-Encoding", "Upgrade",
-}
-
-func removeHopByHop(h http.Header) {
-	for _, list := range h["Connection"] {
-		for name := range strings.SplitSeq(list, ",") {
-			h.Del(textproto.TrimString(name))
-		}
-	}
-	for _, name := range hopByHop {
-		delete(h, name)
-	}
-}
-
-// ownHeader also takes X_Darkfork_Leg, which some servers read as X-Darkfork-Leg.
-func ownHeader(name string) bool {
-	return len(name) >= len(via.Prefix) && strings.EqualFold(strings.ReplaceAll(name[:len(via.Prefix)], "_", "-"), via.Prefix)
-}
-
 // endToEnd copies the headers of r that every leg gets, with its Host.
 func endToEnd(r *http.Request) http.Header {
 	h := make(http.Header, len(r.Header)+1)
 	for name, values := range r.Header {
-		if !ownHeader(name) {
+		if !via.IsOwn(name) {
 			h[name] = values
 		}
 	}
-	removeHopByHop(h)
+	hop.Remove(h)
 	if httpguts.HeaderValuesContainsToken(r.Header["Te"], "trailers") {
 		h["Te"] = []string{"trailers"} // trailers do pass, and gRPC insists on hearing so
 	}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+
+	"github.com/darkfork/darkfork/internal/payload"
 )
 
 // An Inspection is what a Proxy would make of a request.
@@ -30,7 +32,7 @@ func Inspector(o Options) (func(r *http.Request, body []byte) Inspection, error)
 
 // setRouting takes the options that say whose a request is, and where it may go.
 func (p *Proxy) setRouting(o Options) (err error) {
-	if p.readsOnly, p.maxBody = o.ReadsOnly, 4<<20; o.Recorder != nil {
+	if p.readsOnly, p.maxBody = o.ReadsOnly, payload.DefaultMaxBody; o.Recorder != nil {
 		p.maxBody = o.Recorder.MaxBody()
 	}
 	if p.routes, err = compileRoutes(o.Routes); err != nil {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/logs"
+	"github.com/darkfork/darkfork/proxy/internal/hop"
 	"github.com/darkfork/darkfork/proxy/internal/via"
 )
 
@@ -111,7 +112,7 @@ func newLeg(name string, upstream Upstream) (*leg, error) {
 			return nil, fmt.Errorf("%s: %q is not a header's name: use letters, digits and dashes", name, header)
 		case !httpguts.ValidHeaderFieldValue(value) || header == "Host" && !httpguts.ValidHostHeader(value):
 			return nil, fmt.Errorf("%s: the value for %s cannot stand in that header: remove line breaks and the like", name, header)
-		case header == "Content-Length" || header != "Proxy-Authorization" && slices.Contains(hopByHop, header):
+		case header == "Content-Length" || header != "Proxy-Authorization" && hop.Is(header):
 			return nil, fmt.Errorf("%s: %s belongs to the connection, and cannot be set: remove it", name, header)
 		}
 		l.headers[header] = value

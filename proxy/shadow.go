@@ -11,6 +11,7 @@ import (
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/proxy/internal/hop"
 )
 
 // shadowCount is how many legs go beside production's.
@@ -93,7 +94,7 @@ func (x *exchange) send(ctx context.Context, o observation, target string) (capt
 		return capture.Leg{}, errors.New("switched protocols unasked")
 	}
 
-	removeHopByHop(res.Header)
+	hop.Remove(res.Header)
 	x.account.charge(payload.HeaderSize(res.Header))
 	if x.hasNoBody(res) {
 		return capture.Leg{Status: res.StatusCode, Header: res.Header}, nil

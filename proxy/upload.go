@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/darkfork/darkfork/proxy/internal/via"
 )
 
 // uploadGrace is how long an answer that overtakes its request's last bytes
@@ -123,7 +125,7 @@ func (u *upload) Read(p []byte) (int, error) {
 	switch {
 	case err == io.EOF:
 		u.whole = true
-		maps.DeleteFunc(u.trailer, func(name string, _ []string) bool { return ownHeader(name) })
+		maps.DeleteFunc(u.trailer, func(name string, _ []string) bool { return via.IsOwn(name) })
 		close(u.passed)
 		if u.onPassed != nil {
 			u.onPassed()

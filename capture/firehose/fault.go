@@ -9,6 +9,8 @@ import (
 
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/darkfork/darkfork/internal/payload"
 )
 
 // A fault is why Firehose did not take some packs.
@@ -74,10 +76,7 @@ func newFault(name, detail string) *fault {
 		name, detail = other, strings.TrimSpace(name+" "+detail)
 	}
 	// A complaint about a record can quote all of it.
-	const most = 500
-	if len(detail) > most {
-		detail = strings.ToValidUTF8(detail[:most], "") + "…"
-	}
+	detail = payload.Clip(detail, 500)
 	return &fault{name, strings.TrimSuffix(cmp.Or(detail, "no reason given"), "."), r}
 }
 

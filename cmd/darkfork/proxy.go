@@ -4,12 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
 	"net"
-	"os"
-	"os/signal"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,7 +13,6 @@ import (
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/cmd/darkfork/internal/config"
 	"github.com/darkfork/darkfork/cmd/darkfork/internal/telemetry"
-	"github.com/darkfork/darkfork/internal/logs"
 	"github.com/darkfork/darkfork/proxy"
 )
 
@@ -64,18 +59,9 @@ turns unready, finishes what is under way, and exits with 0.`,
 }
 
 func (a *app) runProxy(cmd *cobra.Command, _ []string) error {
-	// A log that nobody reads any more must not end the process.
-	signal.Ignore(syscall.SIGPIPE)
-	log.SetFlags(0)
-	log.SetOutput(logs.Library(a.logger))
-	ctx, restore := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-	defer restore()
 	var signaled stopClock
-	context.AfterFunc(ctx, func() {
-		signaled.Store(new(time.Now()))
-		// A later signal ends the process at once. Some supervisors send theirs twice.
-		time.AfterFunc(time.Second, restore)
-	})
+	ctx, release := a.untilSignal(cmd.Context(), func() { signaled.Store(new(time.Now())) })
+	defer release()
 
 	options, err := a.proxyOptions()
 	if err != nil {

@@ -4,18 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/darkfork/darkfork/cmd/darkfork/internal/config"
-	"github.com/darkfork/darkfork/internal/logs"
 	"github.com/darkfork/darkfork/proxy/replay"
 )
 
@@ -77,19 +73,10 @@ whatever it found, and otherwise with 2.`,
 }
 
 func (a *app) runReplay(cmd *cobra.Command, lists config.ReplayFlags, dryRun bool) error {
-	// A log that nobody reads any more must not end the run.
-	signal.Ignore(syscall.SIGPIPE)
 	progress := newProgress(os.Stderr)
 	a.logger = progress.logger
-	log.SetFlags(0)
-	log.SetOutput(logs.Library(a.logger))
-	ctx, restore := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-	defer restore()
-	defer context.AfterFunc(ctx, func() {
-		// A later signal ends the process at once. Some supervisors send theirs twice.
-		time.AfterFunc(time.Second, restore)
-		a.logger.Info("stopping: the clients under way are finished and stored first")
-	})()
+	ctx, release := a.untilSignal(cmd.Context(), func() { a.logger.Info("stopping: the clients under way are finished and stored first") })
+	defer release()
 
 	o, err := a.replayOptions(lists)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/proxy"
 )
 
@@ -102,7 +103,7 @@ func (o *Options) complete() error {
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	o.Proxy.Logger, o.Recording.Logger = o.Logger, o.Logger
 	o.Recording.Run, o.Recording.Source = o.Run, capture.Replay
-	o.Recording.MaxBody = cmp.Or(o.Recording.MaxBody, 4<<20)
+	o.Recording.MaxBody = cmp.Or(o.Recording.MaxBody, payload.DefaultMaxBody)
 	if o.From == "" {
 		o.Proxy.ClientFrom = "" // the list says whose a request is
 	}

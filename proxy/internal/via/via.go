@@ -2,7 +2,10 @@
 // fork heeds them only in its own process, or beside the admin token.
 package via
 
-import "net/url"
+import (
+	"net/url"
+	"strings"
+)
 
 // The headers. None that a request brings goes on to a leg.
 const (
@@ -22,6 +25,12 @@ const (
 	// answer has the header too, and is 204, or 400 or 503 with the reason.
 	Manifest = Prefix + "Manifest"
 )
+
+// IsOwn reports whether a header's name has the Prefix. It also takes
+// X_Darkfork_Leg, which some servers read as X-Darkfork-Leg.
+func IsOwn(name string) bool {
+	return len(name) >= len(Prefix) && strings.EqualFold(strings.ReplaceAll(name[:len(Prefix)], "_", "-"), Prefix)
+}
 
 // A Note is what a replay knows of a request that the fork cannot see in it.
 type Note struct {

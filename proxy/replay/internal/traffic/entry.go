@@ -2,12 +2,12 @@ package traffic
 
 import (
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/darkfork/darkfork/proxy/internal/hop"
 	"github.com/darkfork/darkfork/proxy/internal/via"
 )
 
@@ -74,21 +74,12 @@ func newEntry(method, target string, header http.Header) Entry {
 	return Entry{Method: method, Target: target, Host: host, Header: header}
 }
 
-var ofConnection = []string{
-	"Connection", "Content-Length", "Host", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization",
-	"Proxy-Connection", "Te", "Trailer", "Transfer-Encoding", "Upgrade",
-}
-
 // keepEndToEnd removes the headers that belonged to the recorded connection, and
 // reports whether the rest can be sent.
 func keepEndToEnd(header http.Header) bool {
-	for name := range strings.SplitSeq(strings.Join(header["Connection"], ","), ",") {
-		header.Del(strings.TrimSpace(name))
-	}
+	hop.Remove(header)
 	for name, values := range header {
-		// Some servers read X_Darkfork_Leg as X-Darkfork-Leg.
-		own := strings.HasPrefix(http.CanonicalHeaderKey(strings.ReplaceAll(name, "_", "-")), via.Prefix)
-		if slices.Contains(ofConnection, name) || strings.HasPrefix(name, ":") || own {
+		if name == "Content-Length" || name == "Host" || strings.HasPrefix(name, ":") || via.IsOwn(name) {
 			delete(header, name)
 			continue
 		}
