@@ -7,7 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/darkfork/darkfork/cmd/darkfork/internal/demo"
+	"github.com/darkfork/darkfork/cmd/internal/cli"
 	"github.com/darkfork/darkfork/internal/shell"
+	"github.com/darkfork/darkfork/parity/report"
 )
 
 func (a *app) demoCommand() *cobra.Command {
@@ -19,7 +21,7 @@ func (a *app) demoCommand() *cobra.Command {
 500 clients against both for each of eight weeks of a migration. The new service
 has bugs that are fixed one by one, and in one week its pricing service breaks.`,
 		Example: "  darkfork demo --out /tmp/darkfork-demo",
-		Args:    atMost(0),
+		Args:    cli.AtMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			page := filepath.Join(out, "report.html")
 			result, err := demo.Run(cmd.Context(), out)
@@ -27,7 +29,7 @@ has bugs that are fixed one by one, and in one week its pricing service breaks.`
 				return fmt.Errorf("demo: %w", err)
 			}
 			fmt.Print("Replayed eight weeks of a migration from an old portfolio service to a new one with planted bugs.\n\n")
-			if err := writeOutputs([]output{{format: "text"}, {"html", page}}, result); err != nil {
+			if err := cli.Write(cli.Outputs{Format: "text", Files: []string{"html=" + page}}, report.Write, result); err != nil {
 				return err
 			}
 			_, err = fmt.Printf(`

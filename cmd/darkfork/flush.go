@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/darkfork/darkfork/capture/firehose"
+	"github.com/darkfork/darkfork/cmd/internal/cli"
 )
 
 func (a *app) flushCommand() *cobra.Command {
@@ -22,7 +23,7 @@ takes nothing for a minute; what is left stays in the spool.
 
 The records are redacted already, so it needs no key.`,
 		Example: `  darkfork flush --spool /var/lib/darkfork/spool --firehose pairs`,
-		Args:    atMost(0),
+		Args:    cli.AtMost(0),
 		RunE:    a.runFlush,
 	}
 	c, f := &a.config, cmd.Flags()

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/darkfork/darkfork/cmd/internal/cli"
 )
 
 const healthTimeout = 3 * time.Second
@@ -24,8 +26,8 @@ Exits with 0 if the answer is 200, and with 1 for anything else, a wrong setting
 included, since Docker reserves 2.`,
 		Example: `  darkfork health
   darkfork health --ready --admin 127.0.0.1:9902`,
-		Args:        atMost(0),
-		Annotations: map[string]string{neverExitsWith2: ""},
+		Args:        cli.AtMost(0),
+		Annotations: map[string]string{cli.NeverExitsWith2: ""},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			path := "/healthz"
 			if ready {

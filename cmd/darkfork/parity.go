@@ -12,7 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/darkfork/darkfork/capture/lake"
-	"github.com/darkfork/darkfork/cmd/darkfork/internal/config"
+	"github.com/darkfork/darkfork/cmd/internal/cli"
+	"github.com/darkfork/darkfork/cmd/internal/config"
 	"github.com/darkfork/darkfork/internal/clients"
 	"github.com/darkfork/darkfork/internal/files"
 	"github.com/darkfork/darkfork/parity"
@@ -40,13 +41,12 @@ Exits with 0 for pass, 1 for fail, 3 for inconclusive, and 2 if it cannot score.
 
 // withParityFlags makes cmd report what judge returns, unless that is nil.
 func (a *app) withParityFlags(cmd *cobra.Command, judge func(context.Context, *lake.Lake, parity.Options) (*parity.Result, error)) *cobra.Command {
-	var format string
-	var written, by []string
-	cmd.Args = atMost(1)
+	var outputs cli.Outputs
+	var by []string
+	cmd.Args = cli.AtMost(1)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		defer scoringPace.set()()
-		outputs, err := parseOutputs(format, written)
-		if err != nil {
+		if err := outputs.Check(); err != nil {
 			return err
 		}
 		l, err := a.openLake(args)
@@ -64,10 +64,10 @@ func (a *app) withParityFlags(cmd *cobra.Command, judge func(context.Context, *l
 		if err != nil || result == nil {
 			return err
 		}
-		if err := writeOutputs(outputs, result); err != nil {
+		if err := cli.Write(outputs, report.Write, result); err != nil {
 			return err
 		}
-		return exitFor(result.Verdict)
+		return cli.ExitFor(result.Verdict)
 	}
 	o, f := &a.config.Parity, cmd.Flags()
 	f.SortFlags = false
@@ -87,17 +87,11 @@ func (a *app) withParityFlags(cmd *cobra.Command, judge func(context.Context, *l
 	a.listFlags(f)
 	f.StringArrayVar(&by, "by", nil, "show pass rates by this `column` of the client list; may be repeated")
 	f.BoolVar(&o.Reveal, "reveal", false, "show the listed clients' real ids in place of their tokens; needs the redaction key")
-	a.keyFlag(f)
-	f.StringVar(&format, "format", "text", "the `format` of standard output: "+strings.Join(report.Formats(), ", "))
-	f.StringArrayVar(&written, "output", nil, "also write a report, as `FORMAT=FILE`; may be repeated")
-	completeWith(cmd, "format", report.Formats()...)
-	completeWith(cmd, "score", "worst", "mean")
-	completeWith(cmd, "run", "live", "replay")
+	cli.KeyFlag(f, &a.config)
+	outputs.Flags(cmd)
+	cli.CompleteWith(cmd, "score", "worst", "mean")
+	cli.CompleteWith(cmd, "run", "live", "replay")
 	return cmd
-}
-
-func completeWith(cmd *cobra.Command, flag string, choices ...string) {
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
 }
 
 func (a *app) openLake(args []string) (*lake.Lake, error) {
@@ -157,14 +151,4 @@ func (a *app) listClients(cmd *cobra.Command) error {
 		return fmt.Errorf("--by: %w", err)
 	}
 	return nil
-}
-
-func exitFor(v parity.Verdict) error {
-	switch v {
-	case parity.Pass:
-		return nil
-	case parity.Fail:
-		return exitFail
-	}
-	return exitInconclusive
 }

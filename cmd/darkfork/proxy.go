@@ -11,8 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/cmd/darkfork/internal/config"
 	"github.com/darkfork/darkfork/cmd/darkfork/internal/telemetry"
+	"github.com/darkfork/darkfork/cmd/internal/cli"
+	"github.com/darkfork/darkfork/cmd/internal/config"
 	"github.com/darkfork/darkfork/proxy"
 )
 
@@ -39,7 +40,7 @@ Writes reach the test path too, unless --reads-only is given. On SIGTERM it
 turns unready, finishes what is under way, and exits with 0.`,
 		Example: `  darkfork proxy --prod http://127.0.0.1:8000 --test http://127.0.0.1:8001
   darkfork proxy --config darkfork.yaml --reads-only --client-from jwt:sub --share 10%`,
-		Args: atMost(0),
+		Args: cli.AtMost(0),
 		RunE: a.runProxy,
 	}
 	c, f := &a.config, cmd.Flags()
@@ -80,7 +81,7 @@ func (a *app) runSidecar(cmd *cobra.Command, options proxy.Options, use sinkUse,
 	if err != nil {
 		return err
 	}
-	observer, err := telemetry.Start(ctx, version(), a.logger)
+	observer, err := telemetry.Start(ctx, cli.Version(), a.logger)
 	if err != nil {
 		return err
 	}

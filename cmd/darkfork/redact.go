@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/darkfork/darkfork/cmd/internal/cli"
 	"github.com/darkfork/darkfork/redact"
 )
 
@@ -33,7 +34,7 @@ in a lake. A value that can have several, as text and as a number, gets them on
 one line with | between, which grep -E reads as "or".`,
 		Example: `  darkfork redact answers.ndjson --config darkfork.yaml
   grep -rE "$(echo mara@example.com | darkfork redact --tokens)" ./lake`,
-		Args: atMost(1),
+		Args: cli.AtMost(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			redactor, err := a.config.Redactor(a.logger)
 			if err != nil {
@@ -59,7 +60,7 @@ one line with | between, which grep -E reads as "or".`,
 		},
 	}
 	cmd.Flags().BoolVar(&tokens, "tokens", false, "read one value a line, and print the digits to search a lake for")
-	a.keyFlag(cmd.Flags())
+	cli.KeyFlag(cmd.Flags(), &a.config)
 	return cmd
 }
 

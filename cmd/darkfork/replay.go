@@ -11,7 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/darkfork/darkfork/cmd/darkfork/internal/config"
+	"github.com/darkfork/darkfork/cmd/internal/cli"
+	"github.com/darkfork/darkfork/cmd/internal/config"
 	"github.com/darkfork/darkfork/proxy/replay"
 )
 
@@ -36,7 +37,7 @@ whatever it found, and otherwise with 2.`,
   darkfork replay --config darkfork.yaml --sample 1000 --stratify segment --dry-run
   darkfork replay --config darkfork.yaml --run week-52 --shard 2/8 --rate 50 --state s3://bucket/state
   darkfork replay --config darkfork.yaml --from access.log.gz --client-from query:cid`,
-		Args: atMost(0),
+		Args: cli.AtMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.runReplay(cmd, lists, dryRun) },
 	}
 	c, o, f := &a.config, &a.config.Replay, cmd.Flags()

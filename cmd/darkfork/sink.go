@@ -13,6 +13,7 @@ import (
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/capture/firehose"
+	"github.com/darkfork/darkfork/cmd/internal/cli"
 )
 
 const (
@@ -32,7 +33,7 @@ func (a *app) sinkFlagsFor(f *pflag.FlagSet, records string, spool *string, usua
 	f.StringVar(&c.Firehose, "firehose", "", "ship "+records+" to this Firehose `stream`, in place of --lake")
 	f.StringVar(spool, "spool", usualSpool, "the `folder` where records wait for Firehose")
 	f.Var(&c.SpoolSize, "spool-size", "the most that may wait in the spool (default 1GiB)")
-	a.keyFlag(f)
+	cli.KeyFlag(f, &a.config)
 }
 
 // A sinkUse is what a command asks of its sink.

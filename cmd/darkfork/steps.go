@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/darkfork/darkfork/capture/lake"
+	"github.com/darkfork/darkfork/cmd/internal/cli"
 	"github.com/darkfork/darkfork/parity"
 )
 
@@ -27,7 +28,7 @@ Give plan and merge the same arguments, and use one build for all steps.`,
   darkfork steps read < files | LC_ALL=C sort -k2,2 > records
   cat plan records | darkfork steps score > scores
   cat plan scores | darkfork steps merge ./lake`,
-		Args: knownCommand,
+		Args: cli.KnownCommand,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(a.withParityFlags(&cobra.Command{Use: "plan LAKE", Short: "Check parity's settings, and list the lake's files"},
@@ -43,7 +44,7 @@ Give plan and merge the same arguments, and use one build for all steps.`,
 		{"combine", "Add up the scores that share a key"},
 	} {
 		cmd.AddCommand(&cobra.Command{
-			Use: step[0], Short: step[1], Args: atMost(0),
+			Use: step[0], Short: step[1], Args: cli.AtMost(0),
 			PersistentPreRun: func(*cobra.Command, []string) {}, // the plan holds all settings
 			RunE: func(cmd *cobra.Command, _ []string) error {
 				return parity.Step(cmd.Context(), step[0], os.Stdin, os.Stdout)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/darkfork/darkfork/cmd/internal/cli"
 	"github.com/darkfork/darkfork/proxy"
 )
 
@@ -20,7 +21,7 @@ In the config file, its own settings stand under tap. On SIGTERM it turns
 unready, finishes what is under way, and exits with 0.`,
 		Example: `  darkfork tap --to http://127.0.0.1:7000 --service pricing
   darkfork tap --config darkfork.yaml --listen :7001 --client-from query:cid`,
-		Args: atMost(0),
+		Args: cli.AtMost(0),
 		RunE: a.runTap,
 	}
 	t, f := &a.config.Tap, cmd.Flags()

@@ -34,7 +34,7 @@ func (c *Config) Load(flags *pflag.FlagSet) error {
 			given[f] = f.Value.String()
 		}
 	})
-	if err := c.read(name, text); err != nil {
+	if err := Decode(name, text, c); err != nil {
 		return err
 	}
 	for f, value := range given {

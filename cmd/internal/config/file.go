@@ -15,10 +15,12 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-func (c *Config) read(name string, text []byte) error {
+// Decode reads the YAML text of the named file into the struct that into points to.
+// Every mistake, such as an unknown key, is named with its line.
+func Decode(name string, text []byte, into any) error {
 	root, err := parse(text)
 	if root != nil && err == nil {
-		err = c.decode(root)
+		err = decode(root, into)
 	}
 	if err == nil {
 		return nil
@@ -47,11 +49,11 @@ func parse(text []byte) (root *yaml.Node, err error) {
 	}
 }
 
-func (c *Config) decode(root *yaml.Node) error {
-	if err := check(root, reflect.TypeFor[Config](), "the file"); err != nil {
+func decode(root *yaml.Node, into any) error {
+	if err := check(root, reflect.TypeOf(into), "the file"); err != nil {
 		return err
 	}
-	return root.Decode(c)
+	return root.Decode(into)
 }
 
 func at(n *yaml.Node, format string, args ...any) error {

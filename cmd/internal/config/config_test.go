@@ -175,7 +175,7 @@ func TestTimes(t *testing.T) {
 }
 
 func TestTheManualsSamplesLoadAndItNamesEveryKey(t *testing.T) {
-	pages, _ := filepath.Glob("../../../../docs/*.md")
+	pages, _ := filepath.Glob("../../../docs/*.md")
 	var manual string
 	for _, page := range pages {
 		text, err := os.ReadFile(page)
