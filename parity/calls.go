@@ -154,7 +154,7 @@ func (c *callComparer) add(call *calls.Call, part, path string, f *delta.Finding
 	}
 	look, _ := f.Look()
 	noise := look == delta.Clock || look == delta.Random && namesRequest(path)
-	c.found = append(c.found, score.CallDifference{CallPlace: c.names[place], Values: valuesOf(&f.Prod, &f.Test), Noise: noise})
+	c.found = append(c.found, score.CallDifference{CallPlace: c.names[place], Values: score.ValuesOf(&f.Prod, &f.Test), Noise: noise})
 }
 
 func compareParts(a, b string) int { return slices.Index(callParts, a) - slices.Index(callParts, b) }

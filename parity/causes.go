@@ -115,3 +115,9 @@ func (c *cause) examples(r run) []Difference {
 	}
 	return examples
 }
+
+func shownValues(v score.Values) Values { return Values{[]byte(v.Prod), []byte(v.Test), v.Clipped} }
+
+func shown(e *score.Example) Difference {
+	return Difference{ID: e.ID, Route: e.Place.Route, Path: e.Place.Path, Kind: e.Place.Kind, Delta: e.Delta, Values: shownValues(e.Values)}
+}

@@ -149,7 +149,7 @@ func (c *comparer) example(finding int) *score.Example {
 		c.id = strings.Clone(c.pair.ID)
 	}
 	if c.examples[1+finding] == nil {
-		c.examples[1+finding] = &score.Example{ID: c.id, Delta: f.Delta, Place: c.place(f.Path, f.Kind), Values: valuesOf(&f.Prod, &f.Test)}
+		c.examples[1+finding] = &score.Example{ID: c.id, Delta: f.Delta, Place: c.place(f.Path, f.Kind), Values: score.ValuesOf(&f.Prod, &f.Test)}
 	}
 	return c.examples[1+finding]
 }

@@ -75,8 +75,8 @@ whatever it found, and otherwise with 2.`,
 }
 
 func (a *app) runReplay(cmd *cobra.Command, lists config.ReplayFlags, dryRun bool) error {
-	progress := newProgress(os.Stderr)
-	a.logger = progress.logger
+	progress := newProgress()
+	a.logger = progress.Logger
 	ctx, release := a.untilSignal(cmd.Context(), func() { a.logger.Info("stopping: the clients under way are finished and stored first") })
 	defer release()
 
@@ -91,7 +91,7 @@ func (a *app) runReplay(cmd *cobra.Command, lists config.ReplayFlags, dryRun boo
 		return err
 	}
 	summary, err := replay.Run(ctx, o)
-	progress.end()
+	progress.End()
 	if summary != nil {
 		fmt.Print(a.describeReplay(cmd, o, summary, progress.elapsed()))
 	}

@@ -3,11 +3,11 @@ package report
 import (
 	"encoding/csv"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
 func writeCSV(w io.Writer, r *parity.Result) error {
@@ -22,27 +22,8 @@ func writeCSV(w io.Writer, r *parity.Result) error {
 		}
 		row := []string{c.Client, c.Token, string(c.Verdict), strconv.FormatFloat(c.Delta, 'f', -1, 64),
 			strconv.Itoa(c.Pairs), strconv.Itoa(c.Compared), strconv.Itoa(c.Failing), c.Reason, c.Change, strings.Join(c.Causes, " ")}
-		err = out.Write(each(append(append(row, worst...), likelyCall(c.Calls)), cell))
+		err = out.Write(each(append(append(row, worst...), likelyCall(c.Calls)), phrase.Cell))
 	}
 	out.Flush()
 	return out.Error()
-}
-
-const formulaSigns = "=+@＝＋－＠-"
-
-var (
-	negativeNumber = regexp.MustCompile(`^-\d+(\.\d+)?([eE][+-]?\d+)?$`)
-	// Where the comma is the decimal mark, a spreadsheet starts a cell at each semicolon.
-	innerFormula = regexp.MustCompile(`;([ "]*[` + formulaSigns + `])`)
-)
-
-// cell puts an apostrophe before what a spreadsheet would run.
-func cell(text string) string {
-	if text = inert(text); strings.Contains(text, ";") {
-		text = innerFormula.ReplaceAllString(text, ";'$1")
-	}
-	if strings.IndexAny(strings.TrimLeft(text, " "), formulaSigns) == 0 && !negativeNumber.MatchString(text) {
-		return "'" + text
-	}
-	return text
 }

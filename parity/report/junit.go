@@ -24,31 +24,50 @@ type finding struct {
 	Text    string `xml:",chardata"`
 }
 
-// writeJUnit writes a testcase at a time, since there is one for each client.
-func writeJUnit(w io.Writer, r *parity.Result) error {
-	// An inconclusive run fails, where a client is skipped: CI shows skips as green.
-	run := testcase{Class: "darkfork.run", Name: "verdict"}
-	failures := len(withVerdict(r, parity.Fail))
-	if r.Verdict != parity.Pass {
-		failures++
-		run.Failure = &finding{string(r.Verdict) + ": " + inert(r.Reason),
-			join("\n", append([]string{headline(r)}, each(r.Warnings, inert)...)...)}
-	}
+// A junitSuite is the verdict on a run, and then a case for each of its parts.
+type junitSuite struct {
+	name                    string
+	run                     testcase
+	size, failures, skipped int // of the parts
+	at                      func(int) testcase
+}
 
+// runCase fails an inconclusive run, where an inconclusive part is skipped: CI shows skips as green.
+func runCase(verdict parity.Verdict, reason string, details []string) testcase {
+	run := testcase{Class: "darkfork.run", Name: "verdict"}
+	if verdict != parity.Pass {
+		run.Failure = &finding{string(verdict) + ": " + inert(reason), join("\n", each(details, inert)...)}
+	}
+	return run
+}
+
+// writeTo writes a testcase at a time, since there may be one for each client.
+func (s junitSuite) writeTo(w io.Writer) error {
+	if s.run.Failure != nil {
+		s.failures++
+	}
 	out := bufio.NewWriter(w) // it keeps the first error for Flush
-	counts := fmt.Sprintf(`tests="%d" failures="%d" errors="0" skipped="%d"`, len(r.Results)+1, failures, len(withVerdict(r, parity.Inconclusive)))
-	fmt.Fprintf(out, "%s<testsuites %s>\n<testsuite name=\"darkfork parity\" %[2]s>\n", xml.Header, counts)
+	counts := fmt.Sprintf(`tests="%d" failures="%d" errors="0" skipped="%d"`, s.size+1, s.failures, s.skipped)
+	fmt.Fprintf(out, "%s<testsuites %s>\n<testsuite name=%q %[2]s>\n", xml.Header, counts, s.name)
 	cases := xml.NewEncoder(struct{ io.Writer }{out}) // given out itself, it would flush it for each case
 	cases.Indent("  ", "  ")
-	err := cases.Encode(run)
-	for i := 0; i < len(r.Results) && err == nil; i++ {
-		err = cases.Encode(clientCase(r, r.Results[i]))
+	err := cases.Encode(s.run)
+	for i := 0; i < s.size && err == nil; i++ {
+		err = cases.Encode(s.at(i))
 	}
 	if err != nil {
 		return err
 	}
 	fmt.Fprint(out, "\n</testsuite>\n</testsuites>\n")
 	return out.Flush()
+}
+
+func writeJUnit(w io.Writer, r *parity.Result) error {
+	return junitSuite{
+		name: "darkfork parity", run: runCase(r.Verdict, r.Reason, append([]string{headline(r)}, r.Warnings...)),
+		size: len(r.Results), failures: len(withVerdict(r, parity.Fail)), skipped: len(withVerdict(r, parity.Inconclusive)),
+		at: func(i int) testcase { return clientCase(r, r.Results[i]) },
+	}.writeTo(w)
 }
 
 func clientCase(r *parity.Result, c parity.ClientResult) testcase {

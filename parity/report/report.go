@@ -13,33 +13,47 @@ import (
 	"github.com/darkfork/darkfork/parity"
 )
 
-var formats = []struct {
-	name  string
-	write func(io.Writer, *parity.Result) error
-}{
-	{"text", writeText},
-	{"json", writeJSON},
-	{"html", writeHTML},
-	{"csv", writeCSV},
-	{"markdown", writeMarkdown},
-	{"junit", writeJUnit},
+type format struct {
+	name   string
+	run    func(io.Writer, *parity.Result) error
+	tables func(io.Writer, *parity.Tables) error
 }
 
-// Formats returns the names that Write takes.
-func Formats() []string {
-	var names []string
-	for _, f := range formats {
-		names = append(names, f.name)
-	}
-	return names
+var formats = []format{
+	{"text", writeText, writeTablesText},
+	{"json", writeJSON, writeTablesJSON},
+	{"html", writeHTML, writeTablesHTML},
+	{"csv", writeCSV, writeTablesCSV},
+	{"markdown", writeMarkdown, writeTablesMarkdown},
+	{"junit", writeJUnit, writeTablesJUnit},
 }
+
+// Formats returns the names that Write and WriteTables take.
+func Formats() []string { return each(formats, func(f format) string { return f.name }) }
 
 // Write writes r to w in the named format.
 func Write(w io.Writer, format string, r *parity.Result) error {
+	f, err := formatNamed(format)
+	if err != nil {
+		return err
+	}
+	return f.run(w, r)
+}
+
+// WriteTables writes the verdict on migrated tables to w in the named format.
+func WriteTables(w io.Writer, format string, r *parity.Tables) error {
+	f, err := formatNamed(format)
+	if err != nil {
+		return err
+	}
+	return f.tables(w, r)
+}
+
+func formatNamed(name string) (format, error) {
 	for _, f := range formats {
-		if f.name == format {
-			return f.write(w, r)
+		if f.name == name {
+			return f, nil
 		}
 	}
-	return fmt.Errorf("%q is not a report format: use one of %s", format, strings.Join(Formats(), ", "))
+	return format{}, fmt.Errorf("%q is not a report format: use one of %s", name, strings.Join(Formats(), ", "))
 }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf16"
 
 	"github.com/darkfork/darkfork/capture/lake"
 	"github.com/darkfork/darkfork/internal/payload"
@@ -14,26 +12,7 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
-// inert writes out as \uXXXX each character that does not show as itself:
-// control codes, direction marks, zero widths and odd spaces. Inside a JSON
-// string that means the same as the character did.
-func inert(text string) string {
-	hidden := func(r rune) bool { return !unicode.IsPrint(r) }
-	if text = strings.ToValidUTF8(text, "\ufffd"); !strings.ContainsFunc(text, hidden) {
-		return text
-	}
-	var b strings.Builder
-	for _, r := range text {
-		if !hidden(r) {
-			b.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&b, `\u%04x`, unit)
-		}
-	}
-	return b.String()
-}
+func inert(text string) string { return phrase.Inert(text) }
 
 // nameSize bounds, in bytes, any one text from a payload where a report has a size to keep to.
 const nameSize = 400

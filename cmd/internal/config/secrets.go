@@ -24,6 +24,12 @@ const (
 	tokenVariable = "DARKFORK_ADMIN_TOKEN"
 )
 
+// The variables that hold the passwords of darkfork-tables' two databases.
+const (
+	ProdPassword = "DARKFORK_PROD_PASSWORD"
+	TestPassword = "DARKFORK_TEST_PASSWORD"
+)
+
 func (c *Config) keyGiven() bool { return os.Getenv(keyVariable) != "" || c.Redact.KeyFile != "" }
 
 // RequireKey fails unless the user gave a key. One that is made on this machine

@@ -1,10 +1,9 @@
 package config
 
 import (
-	"errors"
-	"strconv"
-	"strings"
 	"time"
+
+	"github.com/darkfork/darkfork/internal/moment"
 )
 
 // A Time is a flag that takes an instant, a date (in UTC, as the lake's folders
@@ -13,18 +12,9 @@ type Time time.Time
 
 // Set implements pflag.Value.
 func (t *Time) Set(text string) error {
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", time.DateTime, time.DateOnly} {
-		if at, err := time.Parse(layout, text); err == nil {
-			*t = Time(at)
-			return nil
-		}
-	}
-	var ago Age
-	if ago.Set(text) != nil {
-		return errors.New("not a time")
-	}
-	*t = Time(time.Now().Add(-time.Duration(ago)))
-	return nil
+	at, err := moment.Parse(text)
+	*t = Time(at)
+	return err
 }
 
 // String is exact, so that Set reads it back.
@@ -43,17 +33,9 @@ type Age time.Duration
 
 // Set implements pflag.Value.
 func (a *Age) Set(text string) error {
-	age, err := time.ParseDuration(text)
-	if count, inDays := strings.CutSuffix(text, "d"); inDays {
-		var days uint64
-		days, err = strconv.ParseUint(count, 10, 16)
-		age = time.Duration(days) * 24 * time.Hour
-	}
-	if err != nil || age < 0 {
-		return errors.New("not an age")
-	}
+	age, err := moment.ParseAge(text)
 	*a = Age(age)
-	return nil
+	return err
 }
 
 // UnmarshalText reads an Age from the file.

@@ -1,4 +1,4 @@
-// Package phrase words the figures that verdicts and reports share.
+// Package phrase words the figures that verdicts and reports share, and keeps users' text harmless in them.
 package phrase
 
 import (

@@ -1,13 +1,12 @@
-package parity
+package score
 
 import (
-	"encoding/json"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/parity/internal/delta"
-	"github.com/darkfork/darkfork/parity/internal/score"
+	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
 const (
@@ -18,19 +17,13 @@ const (
 	sharedStart = 12
 )
 
-// valuesOf copies two values, or the stretch of each where long ones part.
-func valuesOf(prod, test *delta.Node) score.Values {
+// ValuesOf copies two values, or the stretch of each where long ones part.
+func ValuesOf(prod, test *delta.Node) Values {
 	clipped, from := max(len(prod.Text), len(test.Text)) > maxSample, 0
 	if clipped {
 		from = partingPoint(prod.Text, test.Text)
 	}
-	return score.Values{Prod: sample(prod, from), Test: sample(test, from), Clipped: clipped}
-}
-
-func shownValues(v score.Values) Values { return Values{[]byte(v.Prod), []byte(v.Test), v.Clipped} }
-
-func shown(e *score.Example) Difference {
-	return Difference{ID: e.ID, Route: e.Place.Route, Path: e.Place.Path, Kind: e.Place.Kind, Delta: e.Delta, Values: shownValues(e.Values)}
+	return Values{Prod: sample(prod, from), Test: sample(test, from), Clipped: clipped}
 }
 
 // partingPoint returns the start of a character shortly before a and b differ.
@@ -55,9 +48,5 @@ func sample(n *delta.Node, from int) string {
 	if from > 0 {
 		text = "…" + text
 	}
-	var quoted strings.Builder
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes, and a Builder always takes it
-	return strings.TrimSuffix(quoted.String(), "\n")
+	return phrase.Quote(text)
 }

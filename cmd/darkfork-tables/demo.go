@@ -1,0 +1,65 @@
+package main
+
+import (
+	"embed"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/darkfork/darkfork/cmd/internal/cli"
+	"github.com/darkfork/darkfork/internal/files"
+	"github.com/darkfork/darkfork/internal/shell"
+	"github.com/darkfork/darkfork/parity/report"
+	"github.com/darkfork/darkfork/parity/table"
+)
+
+//go:embed demo
+var demoFiles embed.FS
+
+func demoCommand() *cobra.Command {
+	var out string
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Compare two sample tables, of which one fails",
+		Long: `Writes a sample migration and its suite file into a folder, and judges it. The
+customers are only saved in another way, and pass. The orders have three faults.`,
+		Example: "  darkfork-tables demo --out /tmp/tables",
+		Args:    cli.AtMost(0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, stop := untilSignal(cmd.Context())
+			defer stop()
+			err := fs.WalkDir(demoFiles, "demo", func(name string, entry fs.DirEntry, err error) error {
+				if err != nil || entry.IsDir() {
+					return err
+				}
+				return files.Write(ctx, filepath.Join(out, name[len("demo"):]), func(w io.Writer) error {
+					text, _ := demoFiles.ReadFile(name) // embedded
+					_, err := w.Write(text)
+					return err
+				})
+			})
+			if err == nil {
+				err = os.Chdir(out)
+			}
+			if err != nil {
+				return fmt.Errorf("cannot write the demo's files: %w", err)
+			}
+			result, err := ofSuite(table.Run)(ctx, []string{"suite.yaml"}, table.Options{})
+			if err == nil {
+				err = cli.Write(cli.Outputs{Format: "text", Files: []string{"html=report.html"}}, report.WriteTables, result)
+			}
+			if err != nil {
+				return err
+			}
+			fmt.Printf("\nThe report is %s. To try a change of your own:\n  %s && darkfork-tables suite suite.yaml\n",
+				filepath.Join(out, "report.html"), shell.Command("cd", out))
+			return unjudged(result)
+		},
+	}
+	cmd.Flags().StringVar(&out, "out", "darkfork-tables-demo", "write the tables and the report into this `folder`")
+	return cmd
+}

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/darkfork/darkfork/cmd/internal/cli"
+	"github.com/darkfork/darkfork/cmd/internal/config"
+	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/parity/report"
+	"github.com/darkfork/darkfork/parity/table"
+)
+
+// A judge is the work of one command.
+type judge func(ctx context.Context, args []string, o table.Options) (*parity.Tables, error)
+
+const leastMemory = 256_000_000
+
+// judging gives cmd the flags that all commands share, and has it report what work returns.
+func judging(cmd *cobra.Command, c *config.Config, o *table.Options, work judge) *cobra.Command {
+	var outputs cli.Outputs
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if err := outputs.Check(); err != nil {
+			return err
+		}
+		if o.Memory != 0 && o.Memory < leastMemory {
+			return errors.New("memory: give at least 256MB")
+		}
+		p := newProgress()
+		if o.Redactor, err = c.Redactor(p.Logger); err != nil {
+			return err
+		}
+		o.ProdPassword, o.TestPassword = os.Getenv(config.ProdPassword), os.Getenv(config.TestPassword)
+		o.Progress, o.Logger = p.update, p.Logger
+		ctx, stop := untilSignal(cmd.Context())
+		defer stop()
+		result, err := work(ctx, args, *o)
+		if p.End(); err != nil {
+			return err
+		}
+		if err := errors.Join(cli.Write(outputs, report.WriteTables, result), unjudged(result)); err != nil {
+			return err
+		}
+		return cli.ExitFor(result.Verdict)
+	}
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringVar(&o.Sample, "sample", "", "compare only this `share` of the keys, the same ones on both sides: a partial run")
+	f.StringVar(&o.Rows, "rows", "", "write every differing row, redacted, to this `file`: .csv, or else JSON lines")
+	f.Var((*config.Size)(&o.Memory), "memory", "keep to this much memory by spilling to disk, as in 2GB (default 80% of the machine's)")
+	f.StringVar(&o.TempDir, "temp-dir", "", "keep temporary files in this `folder` (default the system's)")
+	cli.KeyFlag(f, c)
+	outputs.Flags(cmd)
+	return cmd
+}
+
+// untilSignal lets a run that is stopped remove its temporary files and end its jobs.
+func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
+	signal.Ignore(syscall.SIGPIPE)
+	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+}
+
+// unjudged makes a table that could not be read exit 2, once the others have been reported.
+func unjudged(result *parity.Tables) error {
+	var errs []string
+	for _, t := range result.Tables {
+		if t.Error != "" {
+			errs = append(errs, fmt.Sprintf("table %s: %s", t.Name, t.Error))
+		}
+	}
+	if errs == nil {
+		return nil
+	}
+	return errors.New(strings.Join(errs, "; "))
+}
+
+// arguments refuses any other number than that of the names in the command's usage.
+func arguments(n int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < n:
+			return fmt.Errorf("an argument is missing: the usage is %s", cmd.UseLine())
+		case len(args) > n: // not quoted, since it may be a URL with a password
+			return fmt.Errorf("there are too many arguments: the usage is %s; put a glob in quotes", cmd.UseLine())
+		}
+		return nil
+	}
+}

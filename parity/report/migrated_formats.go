@@ -1,0 +1,149 @@
+package report
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/parity/internal/phrase"
+)
+
+const (
+	screenColumns = 12 // rows of each of a table's lists
+	listedTables  = 1000
+)
+
+func writeTablesText(w io.Writer, r *parity.Tables) error {
+	var s screen
+	s.wrap(strings.ToUpper(string(r.Verdict))+"  ", inert(r.Reason))
+	for _, t := range overview(r, listedTables) {
+		s.table(t)
+	}
+	s.paragraph()
+	for _, warning := range r.Infrastructure {
+		s.wrap("Infrastructure  ", inert(warning))
+	}
+	for _, part := range sections(r, screenColumns) {
+		if s.paragraph(); !lone(r) && part.Notable {
+			s.wrap(strings.ToUpper(string(part.Verdict))+"  ", part.Name+": "+part.Reason)
+		}
+		if lone(r) || part.Notable {
+			s.section(part)
+		}
+	}
+	return s.writeTo(w)
+}
+
+func (s *screen) section(part section) {
+	for _, f := range part.Facts {
+		s.item(f.Label, f.Text)
+	}
+	for _, t := range part.Lists {
+		if i := slices.IndexFunc(t.Columns, func(c column) bool { return c.Name == "Prod" && c.Style == valueStyle }); i >= 0 {
+			for _, row := range t.Rows {
+				if max(width(row[i]), width(row[i+1])) > t.Columns[i].due {
+					row[i], row[i+1] = fromParting(row[i], row[i+1])
+				}
+			}
+		}
+		s.table(t)
+	}
+}
+
+func writeTablesJSON(w io.Writer, r *parity.Tables) error {
+	text, err := json.Marshal(r)
+	if err == nil {
+		_, err = fmt.Fprintln(w, inert(string(text)))
+	}
+	return err
+}
+
+func writeTablesHTML(w io.Writer, r *parity.Tables) error {
+	return pageTemplate().ExecuteTemplate(w, "migrated.html", map[string]any{
+		"R": r, "Overview": overview(r, listedTables), "Sections": first(sections(r, pageRows), listedTables), "Lone": lone(r),
+	})
+}
+
+// writeTablesCSV has a row for each job, table, and thing that was skipped.
+func writeTablesCSV(w io.Writer, r *parity.Tables) error {
+	rows := [][]string{{"kind", "name", "verdict", "reason", "partial", "keys", "matching", "different", "only_prod", "only_test", "delta",
+		"columns", "prod_seconds", "test_seconds"}}
+	add := func(kind, name string, verdict parity.Verdict, reason string, from int, rest ...string) {
+		row := make([]string, len(rows[0]))
+		copy(row, []string{kind, name, string(verdict), reason, strconv.FormatBool(r.Partial)})
+		copy(row[from:], rest)
+		rows = append(rows, each(row, phrase.Cell))
+	}
+	decimal := func(f float64) string { return strconv.FormatFloat(f, 'f', -1, 64) }
+	for _, j := range r.Jobs {
+		add("job", j.Name, j.Verdict, j.Reason, slices.Index(rows[0], "prod_seconds"), decimal(j.Prod.Seconds), decimal(j.Test.Seconds))
+	}
+	for _, t := range r.Tables {
+		var counts []string
+		if t.KeyCounts != nil {
+			counts = append(each([]int{t.Keys, t.Matching, t.Different, t.OnlyProd, t.OnlyTest}, strconv.Itoa), decimal(t.Delta),
+				strings.Join(each(t.Columns, func(c parity.ColumnDiff) string { return c.Name }), ", "))
+		}
+		add("table", t.Name, t.Verdict, t.Reason, slices.Index(rows[0], "keys"), counts...)
+	}
+	for _, s := range r.Skipped {
+		add("skipped", s.Name, "", s.Reason, 0)
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+func writeTablesMarkdown(w io.Writer, r *parity.Tables) error {
+	var d document
+	d.block("## Table parity " + strings.ToUpper(string(r.Verdict)) + ": " + prose(r.Reason))
+	d.block(each(r.Infrastructure, func(warning string) string { return bullet("Infrastructure", warning) })...)
+	for _, t := range overview(r, pageRows) {
+		d.table("###", t)
+	}
+	for _, part := range those(sections(r, markdownRows), func(s section) bool { return s.Notable || lone(r) }) {
+		if !lone(r) {
+			d.block("### " + code(part.Name) + " " + strings.ToUpper(string(part.Verdict)) + ": " + prose(part.Reason))
+		}
+		d.block(each(part.Facts, func(f fact) string { return bullet(f.Label, f.Text) })...)
+		for _, t := range part.Lists {
+			d.table("####", t)
+		}
+	}
+	return d.writeTo(w)
+}
+
+func writeTablesJUnit(w io.Writer, r *parity.Tables) error {
+	judged := func(class, name string, part section) testcase {
+		var s screen
+		s.section(part)
+		t, f := testcase{Class: class, Name: inert(name)}, &finding{part.Reason, strings.Join(s.lines, "\n")}
+		switch part.Verdict {
+		case parity.Fail:
+			t.Failure = f
+		case parity.Inconclusive:
+			t.Skipped = f
+		}
+		return t
+	}
+	cases := slices.Concat(
+		each(r.Jobs, func(j parity.Job) testcase { return judged("darkfork.jobs", j.Name, jobSection(j)) }),
+		each(r.Tables, func(t parity.Table) testcase {
+			return judged("darkfork.tables", t.Name, tableSection(t, screenColumns))
+		}),
+		each(r.Skipped, func(s parity.Skipped) testcase {
+			return testcase{Class: "darkfork.skipped", Name: inert(s.Name), Skipped: &finding{Message: inert(s.Reason)}}
+		}))
+	run := runCase(r.Verdict, r.Reason, r.Infrastructure)
+	if r.Partial {
+		run.Name += " of a partial run"
+	}
+	return junitSuite{
+		name: "darkfork tables", run: run, size: len(cases), at: func(i int) testcase { return cases[i] },
+		failures: len(those(cases, func(t testcase) bool { return t.Failure != nil })),
+		skipped:  len(those(cases, func(t testcase) bool { return t.Skipped != nil })),
+	}.writeTo(w)
+}

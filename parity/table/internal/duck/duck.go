@@ -1,0 +1,168 @@
+// Package duck runs plans on embedded DuckDB. It is the only package that needs cgo.
+package duck
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/duckdb/duckdb-go/v2"
+	"github.com/duckdb/duckdb-go/v2/mapping"
+
+	"github.com/darkfork/darkfork/parity/table/internal/plan"
+)
+
+const (
+	// DuckDB's limit covers its buffers, and not its allocator's slack, its code or Go's heap.
+	bufferShare = 0.6
+	pageCells   = 200_000 // of a large result, fetched at a time
+)
+
+// An Engine is one database in memory, and a private folder for what does not fit there.
+type Engine struct {
+	db     *sql.DB
+	conn   *sql.Conn
+	handle mapping.Connection // of conn
+	dir    string
+	tables atomic.Int64 // made so far
+	loaded atomic.Int64 // rows of text
+}
+
+// Open makes its folder in tempDir. With memory at zero, DuckDB takes up to 80% of the machine's.
+func Open(ctx context.Context, tempDir string, memory int64) (*Engine, error) {
+	dir, err := os.MkdirTemp(tempDir, "darkfork-tables-")
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a temporary folder: %w", err)
+	}
+	connector, err := duckdb.NewConnector("?autoinstall_known_extensions=false&autoload_known_extensions=false", nil)
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	e := &Engine{db: sql.OpenDB(connector), dir: dir}
+	if err := e.start(ctx, memory); err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
+	return e, nil
+}
+
+func (e *Engine) start(ctx context.Context, memory int64) (err error) {
+	if e.conn, err = e.db.Conn(ctx); err != nil {
+		return err
+	}
+	settings := `SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'; SET preserve_insertion_order = false;
+		SET enable_external_file_cache = false; SET enable_progress_bar_print = false; SET enable_progress_bar = true;
+		SET progress_bar_time = 0; SET temp_directory = ` + plan.DuckDB.Quote(filepath.Join(e.dir, "spill"))
+	if memory > 0 {
+		settings += fmt.Sprintf("; SET memory_limit = '%.0f bytes'", float64(memory)*bufferShare)
+	}
+	if err := e.exec(ctx, settings); err != nil {
+		return err
+	}
+	// The driver exports the call that tells a query's progress, but not the handle that it takes.
+	err = e.conn.Raw(func(conn any) error {
+		e.handle.Ptr = reflect.ValueOf(conn).Elem().FieldByName("conn").FieldByName("Ptr").UnsafePointer()
+		return nil
+	})
+	return errors.Join(err, duckdb.RegisterScalarUDF(e.conn, "plain_json", plainJSON{}))
+}
+
+// Close drops all tables, and the folder.
+func (e *Engine) Close() (err error) {
+	if e.conn != nil {
+		err = e.conn.Close()
+	}
+	return errors.Join(err, e.db.Close(), os.RemoveAll(e.dir))
+}
+
+// Progress returns how much of the running query is done, from 0 to 1 or else negative, and
+// how many rows of text have been loaded. It may be called at any time before Close.
+func (e *Engine) Progress() (done float64, loaded int64) {
+	progress := mapping.QueryProgress(e.handle)
+	percent, _, _ := mapping.QueryProgressTypeMembers(&progress)
+	return percent / 100, e.loaded.Load()
+}
+
+// Dialect implements plan.Engine.
+func (*Engine) Dialect() *plan.Dialect { return plan.DuckDB }
+
+// Store implements plan.Engine.
+func (e *Engine) Store(ctx context.Context, name, query string) error {
+	return e.exec(ctx, "CREATE TABLE "+name+" AS "+query)
+}
+
+// Query implements plan.Engine. The driver holds a whole result in memory, so a large one
+// is stored, where it can spill, and fetched in pages.
+func (e *Engine) Query(ctx context.Context, query string, many bool, row func(plan.Row) error) error {
+	if !many {
+		return e.fetch(ctx, query, row)
+	}
+	name := e.newTable()
+	if err := e.Store(ctx, name, query); err != nil {
+		return err
+	}
+	for from, size, got := 0, 100, 0; got == from; {
+		page := fmt.Sprintf("SELECT * FROM %s WHERE rowid >= %d AND rowid < %d ORDER BY rowid", name, from, from+size)
+		from += size
+		err := e.fetch(ctx, page, func(r plan.Row) error {
+			got, size = got+1, max(1, pageCells/len(r))
+			return row(r)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return e.exec(ctx, "DROP TABLE "+name)
+}
+
+func (e *Engine) newTable() string { return "rows" + strconv.FormatInt(e.tables.Add(1), 10) }
+
+func (e *Engine) exec(ctx context.Context, statement string) error {
+	_, err := e.conn.ExecContext(ctx, statement)
+	return explain(err)
+}
+
+func (e *Engine) fetch(ctx context.Context, query string, each func(plan.Row) error) error {
+	return fetch(ctx, e.conn, query, each)
+}
+
+func fetch(ctx context.Context, conn *sql.Conn, query string, each func(plan.Row) error) error {
+	rows, err := conn.QueryContext(ctx, query)
+	if err != nil {
+		return explain(err)
+	}
+	defer rows.Close()
+	names, err := rows.Columns()
+	row, cells := make(plan.Row, len(names)), make([]any, len(names))
+	for i := range row {
+		cells[i] = &row[i]
+	}
+	for err == nil && rows.Next() {
+		if err = rows.Scan(cells...); err == nil {
+			err = each(row)
+		}
+	}
+	return errors.Join(err, explain(rows.Err()))
+}
+
+// explain keeps the first line of DuckDB's error: the rest is SQL, or advice on its settings.
+func explain(err error) error {
+	failure, ok := errors.AsType[*duckdb.Error](err)
+	if !ok {
+		return err
+	}
+	line, _, _ := strings.Cut(failure.Msg, "\n")
+	switch {
+	case failure.Type == duckdb.ErrorTypeOutOfMemory:
+		return fmt.Errorf("%s: raise --memory, or give --temp-dir more room", line)
+	case strings.Contains(line, "Invalid string encoding"): // it goes on to quote the value
+		return errors.New("a Parquet file has text that is not UTF-8")
+	}
+	return errors.New(line)
+}

@@ -1,0 +1,110 @@
+package duck
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/darkfork/darkfork/internal/files"
+	"github.com/darkfork/darkfork/parity/table/internal/plan"
+	"github.com/darkfork/darkfork/parity/table/internal/source"
+	"github.com/darkfork/darkfork/parity/table/internal/value"
+)
+
+// parquetFiles are the files of one table. DuckDB cannot reach S3 or seek in a pipe, so
+// those are copied into dir.
+type parquetFiles struct {
+	dir   string
+	files []source.File
+	paths []string // on this machine
+}
+
+func (p *parquetFiles) add(file source.File, content io.Reader) error {
+	path, err := filepath.Abs(file.Location)
+	if info, statErr := os.Stat(path); files.InS3(file.Location) || statErr != nil || !info.Mode().IsRegular() {
+		var local *os.File
+		if local, err = os.CreateTemp(p.dir, "*.parquet"); err != nil {
+			return err
+		}
+		_, err = io.Copy(local, content)
+		path, err = local.Name(), errors.Join(err, local.Close())
+	}
+	p.files, p.paths = append(p.files, file), append(p.paths, path)
+	return err
+}
+
+var unglob = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
+
+func list(texts []string, escape func(string) string) string {
+	quoted := make([]string, len(texts))
+	for i, text := range texts {
+		quoted[i] = plan.DuckDB.Quote(escape(text))
+	}
+	return "[" + strings.Join(quoted, ", ") + "]"
+}
+
+func (p *parquetFiles) open(ctx context.Context, conn *sql.Conn, location string) (*source.Table, error) {
+	var t source.Table
+	var ids []string
+	paths := list(p.paths, unglob.Replace)
+	read := "read_parquet(" + paths + ", union_by_name = true, hive_partitioning = false)"
+	err := fetch(ctx, conn, "DESCRIBE SELECT * FROM "+read, func(r plan.Row) error {
+		ids = append(ids, plan.NewColumn("c", len(ids), "").ID())
+		return t.Add(r[0].String, typeOf(r[1].String))
+	})
+	if err == nil {
+		err = fetch(ctx, conn, "SELECT file_name, name FROM parquet_schema("+paths+") WHERE precision > 38 LIMIT 1", func(r plan.Row) error {
+			return fmt.Errorf("%q in %s is a decimal of more than 38 digits, which cannot be compared exactly: save it as text", r[1].String, r[0].String)
+		})
+	}
+	selected := slices.Clone(ids)
+	for _, partition := range source.PartitionsOf(p.files) {
+		if err == nil && t.Find(partition.Name) < 0 {
+			err = t.Add(partition.Name, value.Type{Origin: value.Path})
+			selected = append(selected, fmt.Sprintf("nullif(%s[CAST(file_index AS BIGINT) + 1], '') AS %s",
+				list(partition.Values, strings.Clone), t.Columns[len(t.Columns)-1].ID()))
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %s", location, p.asGiven(err.Error()))
+	}
+	t.ScanWith(location, fmt.Sprintf("SELECT %s FROM %s AS file(%s)", strings.Join(selected, ", "), read, strings.Join(ids, ", ")))
+	return &t, nil
+}
+
+// asGiven names files as the user knows them.
+func (p *parquetFiles) asGiven(text string) string {
+	for i, path := range p.paths {
+		text = strings.ReplaceAll(text, path, p.files[i].Location)
+	}
+	return text
+}
+
+var typeNames = map[string]string{
+	"TINYINT": "int8", "SMALLINT": "int16", "INTEGER": "int32", "BIGINT": "int64",
+	"UTINYINT": "uint8", "USMALLINT": "uint16", "UINTEGER": "uint32", "UBIGINT": "uint64",
+	"FLOAT": "float32", "DOUBLE": "float64", "VARCHAR": "text", "BLOB": "binary", "VARIANT": "json", "TIME_NS": "time",
+	"TIMESTAMP_NS": "timestamp", "TIMESTAMP WITH TIME ZONE": "instant", "TIMESTAMPTZ_NS": "instant",
+}
+
+func typeOf(duck string) value.Type {
+	name := cmp.Or(typeNames[duck], strings.ToLower(duck))
+	switch {
+	case strings.HasSuffix(name, "]"):
+		name = "list"
+	case strings.HasPrefix(name, "struct"), strings.HasPrefix(name, "map"):
+		name, _, _ = strings.Cut(name, "(")
+	case duck == `"NULL"`:
+		name = ""
+	}
+	t := value.Declared(name)
+	t.Native, t.Nanos = duck != "VARCHAR", strings.HasSuffix(duck, "_NS")
+	return t
+}

@@ -1,0 +1,97 @@
+// Package job runs a pipeline's commands, and picks the jobs that fit a budget.
+package job
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+)
+
+const (
+	stopGrace     = 5 * time.Second // between asking a command to stop and killing it
+	maxLine       = 64 << 10        // a longer line of a log is read as several
+	maxErrorLines = 5
+)
+
+// A Command is one leg of a job.
+type Command struct {
+	Script  string
+	Env     []string // beside this process's own
+	Output  string   // the folder that it writes to. Its log is beside it, with .log added
+	Timeout time.Duration
+	IsError func(line string) bool
+}
+
+// An Outcome is how one attempt went. Its lines are not redacted.
+type Outcome struct {
+	Took       time.Duration
+	Death      string // empty if the command exited with 0
+	LastLine   string
+	Errors     int
+	ErrorLines []string // the first few
+}
+
+// Run makes one attempt, in a cleared output folder. It leaves no process of the command's
+// group behind, which could write into the next attempt's output. A death is no error.
+func (c Command) Run(ctx context.Context) (o Outcome, err error) {
+	if err := errors.Join(os.RemoveAll(c.Output), os.Mkdir(c.Output, 0o700)); err != nil {
+		return o, err
+	}
+	log, err := os.Create(c.Output + ".log")
+	if err != nil {
+		return o, err
+	}
+	defer log.Close()
+	limited, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
+	cmd := exec.CommandContext(limited, "sh", "-c", c.Script)
+	cmd.Env = append(append(os.Environ(), c.Env...), "DARKFORK_JOB_OUTPUT="+c.Output)
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = log, log, stopGrace
+	kill := inGroup(cmd)
+	started := time.Now()
+	if err := cmd.Start(); err != nil {
+		return o, err
+	}
+	err = cmd.Wait()
+	o.Took = time.Since(started)
+	kill()
+	switch {
+	case ctx.Err() != nil:
+		return o, ctx.Err()
+	case err != nil && limited.Err() != nil:
+		o.Death = fmt.Sprintf("no end within %s", c.Timeout)
+	case err != nil:
+		o.Death = err.Error()
+	}
+	if _, err := log.Seek(0, io.SeekStart); err != nil {
+		return o, err
+	}
+	err = c.scan(log, &o)
+	return o, err
+}
+
+func (c Command) scan(log io.Reader, o *Outcome) error {
+	for in := bufio.NewReaderSize(log, maxLine); ; {
+		text, _, err := in.ReadLine()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		line := string(text)
+		if strings.TrimSpace(line) != "" {
+			o.LastLine = line
+		}
+		if c.IsError(line) {
+			if o.Errors++; o.Errors <= maxErrorLines {
+				o.ErrorLines = append(o.ErrorLines, line)
+			}
+		}
+	}
+}

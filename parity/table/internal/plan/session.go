@@ -1,0 +1,123 @@
+package plan
+
+import (
+	"context"
+	"database/sql"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Row holds each column of a node as text. It is valid until the next row.
+type Row []sql.NullString
+
+// Int reads a count, or any other column of whole numbers. Null is 0.
+func (r Row) Int(i int) int64 {
+	n, _ := strconv.ParseInt(r[i].String, 10, 64)
+	return n
+}
+
+// Bool reads a column of truth values. Null is false.
+func (r Row) Bool(i int) bool { return r[i].String == "true" }
+
+// An Engine runs SQL. The columns that it returns are text, whole numbers or truth values.
+type Engine interface {
+	Dialect() *Dialect
+	// Store keeps the rows of a query under a name, until the engine is closed.
+	Store(ctx context.Context, name, query string) error
+	// Query calls row with each row, in order. Only with many may there be more than fit in memory.
+	Query(ctx context.Context, query string, many bool, row func(Row) error) error
+}
+
+// A Session runs trees on an engine, and remembers their temporary tables.
+type Session struct {
+	engine Engine
+	stored map[*Node]string
+}
+
+// NewSession starts with no temporary table.
+func NewSession(e Engine) *Session { return &Session{e, map[*Node]string{}} }
+
+// Each calls row with each of any number of rows, in the order of some columns. It gives outputs for each.
+func (s *Session) Each(ctx context.Context, n *Node, order []Column, outputs []Expr, row func(Row) error) error {
+	sorted := n.then("sort", "", nil, func(w writer, in string) string {
+		return "SELECT " + w.list(numbered(outputs)) + " FROM " + in + " ORDER BY " + w.order(each(order, Column.Expr))
+	})
+	return s.query(ctx, sorted, n.op != topOp, row)
+}
+
+func numbered(list []Expr) []Output {
+	outputs := make([]Output, len(list))
+	for i, e := range list {
+		outputs[i] = Output{NewColumn("out", i, ""), e}
+	}
+	return outputs
+}
+
+// Summarize returns aggregates over all the rows of n.
+func (s *Session) Summarize(ctx context.Context, n *Node, aggregates ...Expr) (summary Row, err error) {
+	err = s.query(ctx, n.Aggregate("", nil, numbered(aggregates)...), false, func(r Row) error {
+		summary = slices.Clone(r)
+		return nil
+	})
+	return summary, err
+}
+
+func (s *Session) query(ctx context.Context, n *Node, many bool, row func(Row) error) error {
+	query, err := s.compile(ctx, n)
+	if err != nil {
+		return err
+	}
+	return s.engine.Query(ctx, query, many, row)
+}
+
+// compile stores the temporary tables below root, and returns a query in which each
+// other node is a named step.
+func (s *Session) compile(ctx context.Context, root *Node) (string, error) {
+	var steps []string
+	names := map[*Node]string{}
+	var body func(*Node) (string, error)
+	name := func(n *Node) (string, error) {
+		if n.op == tempOp {
+			return s.store(ctx, n)
+		}
+		if names[n] == "" {
+			sql, err := body(n)
+			if err != nil {
+				return "", err
+			}
+			names[n] = "step" + strconv.Itoa(len(steps)+1)
+			steps = append(steps, names[n]+" AS ("+sql+")")
+		}
+		return names[n], nil
+	}
+	body = func(n *Node) (_ string, err error) {
+		inputs := make([]string, len(n.inputs))
+		for i, input := range n.inputs {
+			if inputs[i], err = name(input); err != nil {
+				return "", err
+			}
+		}
+		return n.sql(writer{Dialect: s.engine.Dialect()}, inputs), nil
+	}
+	sql, err := body(root)
+	if len(steps) > 0 {
+		sql = "WITH " + strings.Join(steps, ",\n") + "\n" + sql
+	}
+	return sql, err
+}
+
+func (s *Session) store(ctx context.Context, n *Node) (string, error) {
+	if s.stored[n] == "" {
+		query, err := s.compile(ctx, n.inputs[0])
+		if err != nil {
+			return "", err
+		}
+		name := "temp" + strconv.Itoa(len(s.stored)+1)
+		if err := s.engine.Store(ctx, name, query); err != nil {
+			return "", err
+		}
+		s.stored[n] = name
+	}
+	return s.stored[n], nil
+}

@@ -1,0 +1,160 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/darkfork/darkfork/parity/table/internal/value"
+)
+
+// A Header is what the top of a CSV file says.
+type Header struct {
+	Separator rune
+	Names     []string
+	Spaced    bool // a space follows each separator
+	Hint      bool // a spreadsheet's sep= line stands above it
+}
+
+var separatorHint = regexp.MustCompile(`^"?(?i:sep)=(.)"?\r?\n`)
+
+// ReadHeader picks the separator that gives the most key columns, and then the most columns.
+func ReadHeader(head []byte, spec Spec) (best Header, err error) {
+	separators := []rune{',', ';', '\t', '|'}
+	hint := separatorHint.FindSubmatch(head)
+	if hint != nil {
+		separators, head = bytes.Runes(hint[1]), head[len(hint[0]):]
+	}
+	if spec.Separator != 0 {
+		separators = []rune{spec.Separator}
+	}
+	var most int
+	for _, separator := range separators {
+		h := Header{Separator: separator, Hint: hint != nil}
+		names, readErr := h.reader(bytes.NewReader(head)).Read()
+		if h.Spaced = separator != '\t' && separator != ' ' && spaced(head, separator); h.Spaced {
+			names, readErr = h.reader(bytes.NewReader(head)).Read()
+		}
+		if readErr != nil {
+			err = cmp.Or(err, readErr)
+			continue
+		}
+		score := len(names)
+		for _, key := range spec.Keys {
+			if slices.ContainsFunc(names, func(name string) bool { return Fold(name) == Fold(key) }) {
+				score += maxColumns
+			}
+		}
+		if h.Names = names; score > most {
+			best, most = h, score
+		}
+	}
+	switch {
+	case best.Names == nil:
+		return best, fmt.Errorf("cannot read the header: %w", err)
+	case slices.ContainsFunc(best.Names, func(name string) bool { return strings.Contains(name, "\r") }):
+		return best, errors.New("its lines end in CR alone: save it with LF or CRLF")
+	case !utf8.ValidString(strings.Join(best.Names, "")):
+		return best, fmt.Errorf("the header %w", errNotUTF8)
+	}
+	return best, nil
+}
+
+func spaced(head []byte, separator rune) bool {
+	line, _, _ := bytes.Cut(head, []byte("\n"))
+	n := bytes.Count(line, []byte(string(separator)))
+	return n > 0 && bytes.Count(line, []byte(string(separator)+" ")) == n && !bytes.HasPrefix(line, []byte(`"`))
+}
+
+func (h Header) reader(in io.Reader) *csv.Reader {
+	r := csv.NewReader(in)
+	r.Comma, r.TrimLeadingSpace, r.FieldsPerRecord, r.ReuseRecord = h.Separator, h.Spaced, -1, true
+	return r
+}
+
+// Place finds or adds each of the header's columns, and returns their indexes in t.
+func (h Header) Place(t *Table) ([]int, error) {
+	places := make([]int, len(h.Names))
+	for i, name := range h.Names {
+		unnamed := strings.TrimSpace(name) == ""
+		if unnamed {
+			name = fmt.Sprintf("(column %d)", i+1)
+		}
+		place, err := t.column(name, value.Type{Origin: value.CSV, Comma: h.Separator != ','})
+		if err != nil {
+			return nil, err
+		}
+		if twin := slices.Index(places[:i], place); twin >= 0 {
+			return nil, fmt.Errorf("columns %d and %d of the header have one name, if case is ignored: rename one of them", twin+1, i+1)
+		}
+		places[i], t.Columns[place].Unnamed = place, unnamed
+	}
+	return places, nil
+}
+
+var errNotUTF8 = errors.New("is not UTF-8: save the file as UTF-8")
+
+func (r *reading) readCSV(file File, head []byte, text io.Reader) error {
+	header, err := ReadHeader(head, r.spec)
+	if err != nil {
+		return err
+	}
+	places, err := header.Place(&r.Table)
+	if err != nil {
+		return err
+	}
+	blank, err := r.blankRow(file)
+	if err != nil {
+		return err
+	}
+	bounded := &io.LimitedReader{R: text, N: maxRow}
+	in := header.reader(bounded)
+	in.LazyQuotes = header.Hint
+	if _, err = in.Read(); header.Hint && err == nil {
+		in.LazyQuotes = false
+		_, err = in.Read()
+	}
+	var record []string
+	var last int
+	for err == nil {
+		bounded.N = maxRow
+		if record, err = in.Read(); bounded.N == 0 {
+			return fmt.Errorf("the row after line %d is over %d MiB: look for a quote that is never closed", last, maxRow>>20)
+		} else if err != nil {
+			break
+		}
+		last, _ = in.FieldPos(0)
+		if len(record) != len(places) {
+			return fmt.Errorf("line %d has %d cells, but the header has %d, with %q as the separator: the header must come first, and a cell that holds the separator needs quotes",
+				last, len(record), len(places), header.Separator)
+		}
+		r.cells = append(r.cells[:0], blank...)
+		empty := true
+		for i, cell := range record {
+			if !utf8.ValidString(cell) {
+				return fmt.Errorf("line %d %w", last, errNotUTF8)
+			}
+			if r.cells[places[i]] = nil; cell != "" && !slices.Contains(r.spec.Nulls, cell) {
+				r.cells[places[i]], empty = cell, false
+			}
+		}
+		if empty && len(places) > 1 && len(r.Warnings) == 0 {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("%s: line %d has only empty cells, and counts as a row of nulls", file.Location, last))
+		}
+		err = r.sink(r.cells)
+	}
+	if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
+		return fmt.Errorf(`line %d: %w: a cell that holds a quote must be in quotes, with each of its own written ""`, malformed.StartLine, malformed.Err)
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}

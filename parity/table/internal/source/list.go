@@ -1,0 +1,228 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/darkfork/darkfork/internal/files"
+	"github.com/darkfork/darkfork/internal/files/bucket"
+)
+
+const (
+	maxFiles = 1_000_000
+	maxDepth = 32 // of folders, which also ends a circle of links
+)
+
+// A File is one of a table's files.
+type File struct {
+	Location string
+	// Partitions are the columns that its folders name, as in day=2026-12-25. Only folders
+	// below the table's location count.
+	Partitions []Partition
+}
+
+// A Partition is a column with one value for a whole file. An empty value is null.
+type Partition struct{ Name, Value string }
+
+// List returns the files of a file, a folder or a glob, on this machine or in S3. In a
+// folder, it passes over names that start with . or _.
+func List(ctx context.Context, location string) ([]File, error) {
+	if err := files.Check(location); err != nil {
+		return nil, err
+	}
+	list := listLocal
+	if files.InS3(location) {
+		list = listS3
+	}
+	l := listing{root: location}
+	found, err := list(ctx, &l)
+	if root, pattern := SplitGlob(location); !found && err == nil && pattern != "" { // a name that is there is no glob
+		if !doublestar.ValidatePattern(pattern) {
+			return nil, fmt.Errorf("%s is no file or folder, and is malformed as a glob", location)
+		}
+		l = listing{root: root, pattern: pattern}
+		_, err = list(ctx, &l)
+		found = len(l.files) > 0
+	}
+	if !found && err == nil {
+		err = fmt.Errorf("%s %w", location, ErrMissing)
+	}
+	return l.files, err
+}
+
+// SplitGlob cuts location before its first part that has a wildcard. With none, pattern is empty.
+func SplitGlob(location string) (root, pattern string) {
+	wild := strings.IndexAny(location, "*?[{")
+	if wild < 0 {
+		return location, ""
+	}
+	cut := strings.LastIndex(filepath.ToSlash(location[:wild]), "/") + 1
+	if cut == 0 {
+		return ".", location
+	}
+	return location[:cut], strings.TrimSuffix(location[cut:], "/")
+}
+
+// A listing collects the files below root that match pattern, or lie in a folder that does.
+type listing struct {
+	root, pattern string
+	files         []File
+}
+
+func (l *listing) matches(below string) bool {
+	return l.pattern == "" || doublestar.MatchUnvalidated(l.pattern, below) || doublestar.MatchUnvalidated(l.pattern+"/**", below)
+}
+
+// Hidden reports whether a path below a table's folder is no part of it. A table format's
+// log is an error, since only the log knows which of the files still count.
+func Hidden(below string) (bool, error) {
+	for name := range strings.SplitSeq(below, "/") {
+		switch {
+		case name == "_delta_log" || name == ".hoodie" || strings.HasSuffix(name, ".metadata.json"):
+			return true, fmt.Errorf("%s marks a Delta, Hudi or Iceberg table, whose folder also holds deleted rows: export it as Parquet", name)
+		case strings.HasPrefix(name, "."), strings.HasPrefix(name, "_") && !strings.Contains(name, "="), strings.HasSuffix(name, "_$folder$"):
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+func (l *listing) add(location, below string) error {
+	if !l.matches(below) {
+		return nil
+	}
+	if hidden, err := Hidden(below); err != nil {
+		return fmt.Errorf("%s: %w", l.root, err)
+	} else if hidden {
+		return nil
+	}
+	if len(l.files) == maxFiles {
+		return fmt.Errorf("%s has more than a million files: name a part of it", l.root)
+	}
+	l.files = append(l.files, File{location, Partitions(below)})
+	return nil
+}
+
+// Partitions reads the folders of a path below a table's location.
+func Partitions(below string) (partitions []Partition) {
+	unescape := func(text string) string {
+		if plain, err := url.PathUnescape(text); err == nil {
+			return plain
+		}
+		return text
+	}
+	for folder := range strings.SplitSeq(path.Dir(below), "/") {
+		if name, text, ok := strings.Cut(folder, "="); ok && name != "" {
+			if text == "__HIVE_DEFAULT_PARTITION__" {
+				text = ""
+			}
+			partitions = append(partitions, Partition{unescape(name), unescape(text)})
+		}
+	}
+	return partitions
+}
+
+func listLocal(ctx context.Context, l *listing) (found bool, err error) {
+	switch info, err := os.Stat(l.root); {
+	case errors.Is(err, fs.ErrNotExist):
+		return false, nil
+	case err != nil:
+		return false, err
+	case !info.IsDir():
+		l.files = []File{{Location: l.root}}
+		return true, nil
+	}
+	return true, l.walk(ctx, "")
+}
+
+// walk follows links, since files that were passed over would pass for missing rows.
+func (l *listing) walk(ctx context.Context, folder string) error {
+	if strings.Count(folder, "/") > maxDepth {
+		return fmt.Errorf("%s has folders more than %d deep: look for a link that leads in a circle", l.root, maxDepth)
+	}
+	entries, err := os.ReadDir(filepath.Join(l.root, folder))
+	for i := 0; i < len(entries) && err == nil; i++ {
+		below := path.Join(folder, entries[i].Name())
+		location := filepath.Join(l.root, below)
+		hidden, _ := Hidden(below)
+		if info, statErr := os.Stat(location); hidden || statErr != nil || !info.IsDir() {
+			err = l.add(location, below)
+		} else if l.mayHold(below) {
+			err = l.walk(ctx, below)
+		}
+	}
+	return errors.Join(err, ctx.Err())
+}
+
+// mayHold keeps a glob out of the folders in which it cannot match.
+func (l *listing) mayHold(folder string) bool {
+	parts, depth := strings.Split(l.pattern, "/"), strings.Count(folder, "/")+1
+	return l.matches(folder) || strings.ContainsAny(l.pattern, "{") || strings.Contains(l.pattern, "**") ||
+		depth < len(parts) && doublestar.MatchUnvalidated(strings.Join(parts[:depth], "/"), folder)
+}
+
+func listS3(ctx context.Context, l *listing) (found bool, err error) {
+	b, key, err := bucket.Open(ctx, l.root)
+	if err != nil {
+		return false, err
+	}
+	var object *File
+	if key != "" && !strings.HasSuffix(key, "/") {
+		page, err := b.List(ctx, bucket.Query{Prefix: key, Folders: true})
+		if err != nil {
+			return false, err
+		}
+		if len(page.Entries) > 0 && page.Entries[0].Key == key {
+			object = &File{Location: l.root}
+		}
+		key += "/"
+	}
+	for query := (&bucket.Query{Prefix: key}); query != nil; {
+		page, err := b.List(ctx, *query)
+		if err != nil {
+			return false, err
+		}
+		for _, e := range page.Entries {
+			if found = true; !strings.HasSuffix(e.Key, "/") {
+				if err := l.add(b.Location(e.Key), strings.TrimPrefix(e.Key, key)); err != nil {
+					return false, err
+				}
+			}
+		}
+		query = page.Next
+	}
+	if object != nil && !found { // beside a folder of its name, it is that folder's marker
+		l.files, found = []File{*object}, true
+	}
+	return found, nil
+}
+
+// A PartitionColumn has a value for each of a table's files.
+type PartitionColumn struct {
+	Name   string
+	Values []string
+}
+
+// PartitionsOf returns the columns that any of the files' folders name.
+func PartitionsOf(list []File) (columns []PartitionColumn) {
+	for i, file := range list {
+		for _, p := range file.Partitions {
+			at := slices.IndexFunc(columns, func(c PartitionColumn) bool { return Fold(c.Name) == Fold(p.Name) })
+			if at < 0 {
+				at, columns = len(columns), append(columns, PartitionColumn{p.Name, make([]string, len(list))})
+			}
+			columns[at].Values[i] = p.Value
+		}
+	}
+	return columns
+}

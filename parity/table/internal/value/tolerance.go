@@ -1,0 +1,73 @@
+package value
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/darkfork/darkfork/parity/table/internal/plan"
+)
+
+// A Tolerance is how far two values may lie apart and still be the same.
+type Tolerance struct {
+	Kind     Kind // that it applies to
+	amount   string
+	relative bool
+	time     time.Duration
+}
+
+var amountSyntax = regexp.MustCompile(`^((?:\d+\.?\d*|\.\d+)` + exponent + `) ?(%?)$`)
+
+// ParseTolerance reads an amount (0.01), a share of production's value (0.1%) or a time (5s).
+func ParseTolerance(text string) (Tolerance, error) {
+	if m := amountSyntax.FindStringSubmatch(strings.TrimSpace(text)); m != nil {
+		if _, err := strconv.ParseFloat(m[1], 64); err == nil {
+			return Tolerance{Kind: Number, amount: m[1], relative: m[2] != ""}, nil
+		}
+	}
+	if d, err := time.ParseDuration(text); err == nil && d >= 0 {
+		return Tolerance{Kind: Instant, time: d}, nil
+	}
+	return Tolerance{}, fmt.Errorf("%q is not a tolerance: write an amount (0.01), a share of prod's value (0.1%%) or a time (5s)", text)
+}
+
+// Within is Same, with a tolerance for the comparison's kind. Exactly the tolerance is within it.
+func (c Comparison) Within(tolerance Tolerance, prod, test plan.Expr) plan.Expr {
+	p, t := Cell{c.prod, prod}, Cell{c.test, test}
+	if tolerance.Kind == Instant {
+		near := plan.SQL("abs($1 - $2) <= $3", c.Micros(p), c.Micros(t), plan.Int(tolerance.time.Microseconds()))
+		return plan.Case(near, plan.True, c.Same(prod, test))
+	}
+	// Floats decide wherever their rounding cannot matter, and decimals decide the rest.
+	// Engines order NaN above all numbers, so the bound on prod keeps it out.
+	fp, ft, amount := c.float(p), c.float(t), plan.Text(tolerance.amount)
+	surely := plan.SQL("abs($1 - $2) + abs($1) * 1e-15 <= CAST($3 AS DOUBLE)", fp, ft, amount)
+	exactly := plan.SQL("abs($1 - $2) <= $3", c.decimal(p), c.decimal(t), decimal(amount))
+	if tolerance.relative {
+		surely = plan.SQL("abs($1) < CAST('Infinity' AS DOUBLE) AND abs($1 - $2) + abs($1) * 1e-15 <= abs($1) * CAST($3 AS DOUBLE) / 100", fp, ft, amount)
+		exactly = plan.SQL("abs($1) >= 0.000001 AND CAST(abs($1 - $2) AS DOUBLE) <= CAST(abs($1) AS DOUBLE) * CAST($3 AS DOUBLE) / 100 * (1 + 1e-12)",
+			c.decimal(p), c.decimal(t), amount)
+	} else if size, _ := strconv.ParseFloat(tolerance.amount, 64); size < 1e-15 { // the decimals would round such a gap away
+		exactly = plan.False
+	}
+	return plan.Case(surely, plan.True, c.Same(prod, test), plan.True, plan.SQL("coalesce($1, false)", exactly))
+}
+
+// float is null unless x is a number.
+func (c Comparison) float(x Cell) plan.Expr {
+	if x.Native && x.Kind == Number && x.Bits != 32 {
+		return plan.SQL("CAST($1 AS DOUBLE)", x.Expr)
+	}
+	return plan.SQL("try_cast($1 AS DOUBLE)", c.numeral(x))
+}
+
+func (c Comparison) decimal(x Cell) plan.Expr { return decimal(c.numeral(x)) }
+
+func (c Comparison) numeral(x Cell) plan.Expr {
+	return plan.Case(plan.Matches(c.text(x), numberPattern), c.text(x), plan.Null)
+}
+
+// decimal holds any 64-bit integer, and leaves a digit spare for a difference.
+func decimal(s plan.Expr) plan.Expr { return plan.SQL("try_cast($1 AS DECIMAL(37, 17))", s) }

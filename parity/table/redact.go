@@ -1,0 +1,97 @@
+package table
+
+import (
+	"database/sql"
+	"encoding/json"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/pretty"
+
+	"github.com/darkfork/darkfork/internal/jsonscan"
+	"github.com/darkfork/darkfork/parity/internal/phrase"
+	"github.com/darkfork/darkfork/parity/table/internal/value"
+	"github.com/darkfork/darkfork/redact"
+)
+
+func object(columns []column, values []string) string {
+	members := make([]string, len(columns))
+	for i, c := range columns {
+		members[i] = phrase.Quote(c.Name) + ":" + values[i]
+	}
+	return "{" + strings.Join(members, ",") + "}"
+}
+
+// toJSON makes a value of a cell as an engine spelled it, in a column that is compared as kind.
+// It is not redacted yet, but bytes are: the redactor could not see into their spelling.
+func (r *run) toJSON(cell sql.NullString, t value.Type, kind value.Kind) string {
+	text := cell.String
+	if t.Label != "" && kind != value.Binary && kind != value.JSON || t.Kind == value.Binary {
+		kind = t.Kind
+	}
+	switch {
+	case !cell.Valid:
+		return "null"
+	case kind == value.Binary:
+		return r.digest(text)
+	case kind == value.Instant && t.Origin == value.Schema && t.Kind == kind:
+		if text = strings.Replace(strings.TrimSuffix(text, "+00"), " ", "T", 1); t.Label == "instant" && strings.Contains(text, "T") {
+			text += "Z"
+		}
+	case kind == value.Number && t.Bits > 0:
+		if f, err := strconv.ParseFloat(text, 64); err == nil {
+			if number, err := json.Marshal(f); err == nil {
+				return string(number)
+			}
+			text = strings.TrimPrefix(strings.Replace(strconv.FormatFloat(f, 'g', -1, 64), "Inf", "Infinity", 1), "+")
+		}
+	case kind == value.Number && t.Native && strings.HasPrefix(strings.TrimPrefix(text, "-"), "."):
+		return strings.Replace(text, ".", "0.", 1)
+	case kind == value.Bool && t.Label != "" && (text == "t" || text == "f"):
+		return strconv.FormatBool(text == "t")
+	case kind == value.Number || kind == value.Bool || kind == value.JSON:
+		if json.Valid([]byte(text)) && (kind == value.JSON || text[0] != '"' && text != "null" && strings.TrimSpace(text) == text) {
+			return string(pretty.Ugly([]byte(text)))
+		}
+	}
+	return phrase.Quote(text)
+}
+
+func (r *run) digest(text string) string {
+	x := redact.Exchange{Messages: []redact.Message{{Body: []byte(text), Opaque: true}}}
+	r.Redactor.Redact(&x)
+	return `"[binary:` + string(x.Messages[0].Body[:min(len(x.Messages[0].Body), 16)]) + `]"`
+}
+
+// redactRows redacts the values of some rows in place. They are redacted together, and whole, so
+// that a name in one column is also found in the free text of another.
+func (r *run) redactRows(columns []column, rows ...[]string) {
+	x := redact.Exchange{Messages: make([]redact.Message, len(rows))}
+	for i, row := range rows {
+		if row != nil {
+			x.Messages[i].Body = []byte(object(columns, row))
+		}
+	}
+	r.Redactor.Redact(&x)
+	for i, row := range rows {
+		var redacted []string
+		s := jsonscan.New(string(x.Messages[i].Body))
+		s.Members(func(string) {
+			raw, _ := s.Value()
+			redacted = append(redacted, raw)
+		})
+		if x.Messages[i].Form == redact.JSON && len(redacted) == len(row) {
+			copy(row, redacted)
+			continue
+		}
+		for at := range row { // it is nested too deeply for the redactor
+			row[at] = r.digest(row[at])
+		}
+	}
+}
+
+func (r *run) redactText(text string) string {
+	x := redact.Exchange{Messages: []redact.Message{{Body: []byte(strings.ToValidUTF8(text, "\ufffd"))}}}
+	r.Redactor.Redact(&x)
+	return string(x.Messages[0].Body)
+}

@@ -1,0 +1,108 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/darkfork/darkfork/internal/moment"
+	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/parity/internal/phrase"
+	"github.com/darkfork/darkfork/parity/table/internal/plan"
+)
+
+// A stream's two times, in microseconds since 1970.
+var (
+	eventTime = plan.NewColumn("t", 0, "(event time)")
+	writeTime = plan.NewColumn("t", 1, "(write time)")
+)
+
+func micros(t time.Time) plan.Expr { return plan.Int(t.UnixMicro()) }
+
+func utc(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }
+
+// times reads a stream's two times from a side's scan.
+func (j *judging) times(s *side) (outputs []plan.Output, err error) {
+	if j.Stream == nil {
+		return nil, nil
+	}
+	for i, name := range []string{j.Stream.EventTime, j.Stream.WriteTime} {
+		c, err := j.column(name)
+		if err != nil {
+			return nil, err
+		}
+		outputs = append(outputs, plan.Output{Column: []plan.Column{eventTime, writeTime}[i], From: c.Time(j.cell(c, s))})
+	}
+	return outputs, nil
+}
+
+// window finds the cutoffs, and narrows each side to the rows that can be a match, and those that need one.
+func (j *judging) window(ctx context.Context) (finding, error) {
+	// The cutoffs come from all keys, so that a sample does not move them.
+	var all []*plan.Node
+	var first []time.Time
+	for _, s := range j.sides() {
+		rows, _ := j.filtered(s) // both were checked with the schema
+		times, _ := j.times(s)
+		rows = rows.Cast(s.name+"'s times", times...)
+		row, err := j.session.Summarize(ctx, rows, plan.CountIf(plan.SQL("$1 IS NULL", eventTime.Expr())),
+			plan.CountIf(plan.SQL("$1 IS NULL", writeTime.Expr())), plan.SQL("min($1)", eventTime.Expr()))
+		if err != nil {
+			return finding{}, s.failed(err)
+		}
+		for i, name := range []string{j.Stream.EventTime, j.Stream.WriteTime} {
+			if n := int(row.Int(i)); n > 0 {
+				return finding{}, s.failed(fmt.Errorf("%q holds no time in %s: it needs one such as 2026-12-25T10:00:00Z, or a count since 1970", name, phrase.Count(n, "row")))
+			}
+		}
+		if all = append(all, rows); row[2].Valid {
+			first = append(first, time.UnixMicro(row.Int(2)))
+		}
+	}
+	if first == nil {
+		return j.end(parity.Inconclusive, "no row is left to compare")
+	}
+	w := &parity.Window{Start: first[0]}
+	if j.Stream.Start != "" {
+		w.Start, _ = moment.Parse(j.Stream.Start)
+	}
+	w.Start = w.Start.UTC().Truncate(time.Microsecond)
+	w.End, j.result.Window = w.Start.Add(cmp.Or(j.Stream.Window, defaultWindow)), w
+
+	past := all[0].Union("both sides", all[1]).Filter("past the window", plan.SQL("$1 >= $2", eventTime.Expr(), micros(w.End)))
+	row, err := j.session.Summarize(ctx, past, plan.SQL("min($1)", writeTime.Expr()))
+	if err != nil {
+		return finding{}, err
+	}
+	if !row[0].Valid {
+		return j.end(parity.Inconclusive, "no row has passed the window's end, "+utc(w.End))
+	}
+	w.SoftCutoff = time.UnixMicro(row.Int(0)).UTC()
+	w.HardCutoff = w.SoftCutoff.Add(cmp.Or(j.Stream.Grace, defaultGrace))
+	for _, s := range j.sides() {
+		s.rows = s.rows.Filter("in the window, and written by the hard cutoff", plan.SQL("$1 >= $2 AND $1 < $3 AND $4 <= $5",
+			eventTime.Expr(), micros(w.Start), micros(w.End), writeTime.Expr(), micros(w.HardCutoff))).Temp(s.name + "'s window")
+		s.due = s.rows.Filter("written by the soft cutoff", plan.SQL("$1 <= $2", writeTime.Expr(), micros(w.SoftCutoff)))
+	}
+	return finding{}, nil
+}
+
+// streamDiff has a row for each key that needs a match. A late row may repeat a key, so each row
+// that is due takes its best match, and each key the worse of its two rows.
+func (j *judging) streamDiff() *plan.Node {
+	keys, differs := j.keyIDs(), plan.Differs.Expr()
+	prodWritten, testWritten := plan.Prod(writeTime).Expr(), plan.Test(writeTime).Expr()
+	best := func(name string, pairs *plan.Node, due plan.Column) *plan.Node {
+		return pairs.Filter("due in "+name, due.Expr()).First("the best match", keys, differs, prodWritten, testWritten)
+	}
+	ofProd := best("prod", j.diff("matches for prod's rows", j.prod.due, j.test.rows), plan.InProd)
+	ofTest := best("test", j.diff("matches for test's rows", j.prod.rows, j.test.due), plan.InTest)
+	return ofProd.Union("rows of both sides", ofTest).First("the worse of a key's rows", keys, plan.Not(differs), prodWritten, testWritten)
+}
+
+// awaited reports whether matches may still be written.
+func (j *judging) awaited() bool {
+	w, now := j.result.Window, time.Now()
+	return w != nil && !j.finished && !now.Before(w.SoftCutoff) && now.Before(w.HardCutoff)
+}

@@ -1,0 +1,219 @@
+package table
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/darkfork/darkfork/internal/files"
+	"github.com/darkfork/darkfork/internal/moment"
+	"github.com/darkfork/darkfork/internal/placeholder"
+	"github.com/darkfork/darkfork/internal/share"
+	"github.com/darkfork/darkfork/parity/table/internal/source"
+	"github.com/darkfork/darkfork/parity/table/internal/value"
+)
+
+// A Suite is a schema's tables, or a pipeline's jobs, with what they have in common.
+type Suite struct {
+	// Prod and Test are the locations of tables that give none. {{table}} stands for a table's name.
+	Prod string `yaml:"prod"`
+	Test string `yaml:"test"`
+	// Threshold and Timeout are for tables that give none.
+	Threshold string        `yaml:"threshold"`
+	Timeout   time.Duration `yaml:"timeout"`
+	// Exclude names columns that no table compares, unless they are in its key.
+	Exclude []string `yaml:"exclude"`
+
+	Tables []Table `yaml:"tables"`
+	Jobs   []Job   `yaml:"jobs"`
+}
+
+// A Table is a pair of tables, and how to compare them. The case of a column's name does not matter.
+type Table struct {
+	Name string `yaml:"name"`
+	// Prod and Test are each a file, a folder or a glob, local or under s3://, or
+	// postgres://user@host/database/schema.table.
+	Prod string `yaml:"prod"`
+	Test string `yaml:"test"`
+
+	Key     []string `yaml:"key"`
+	Exclude []string `yaml:"exclude"`
+	// Tolerance is, by column, an amount ("0.01"), a share of prod's value ("0.1%") or a time ("5s").
+	Tolerance map[string]string `yaml:"tolerance"`
+	// Types says, by column, what to compare it as: text, number, boolean, instant, time, uuid,
+	// binary or json. Other columns go by what their sources declare or hold.
+	Types map[string]string `yaml:"types"`
+	// Where keeps some rows of both sides, as in `region == "EU" and total > 0`.
+	Where string `yaml:"where"`
+	// Threshold is the largest delta that passes. Empty means 0%.
+	Threshold string `yaml:"threshold"`
+	// Timeout bounds each check. Zero means 30 minutes.
+	Timeout time.Duration `yaml:"timeout"`
+	// Stream, unless nil, compares one window of tables that are still being written.
+	Stream *Stream `yaml:"stream"`
+
+	// Separator is that of CSV files. If empty, each file's header shows it.
+	Separator string `yaml:"separator"`
+	// Nulls are what a CSV cell may hold for null, such as \N, besides nothing.
+	Nulls []string `yaml:"nulls"`
+
+	shared   []string // the suite's Exclude
+	finished bool     // a job wrote the tables, and has ended
+}
+
+// A Stream says which rows of two streams to compare: those whose event time is in a window.
+//
+// The soft cutoff is the write time of the first row, on either side, whose event time is past
+// the window. The hard cutoff is Grace later. A row written by the soft cutoff must have a match
+// written by the hard cutoff. A later row only serves as a match.
+type Stream struct {
+	// EventTime and WriteTime name columns of instants, or of counts since 1970. WriteTime is not compared.
+	EventTime string `yaml:"event_time"`
+	WriteTime string `yaml:"write_time"`
+	// Start is an instant, a date, or how long ago, as "2h". Empty means prod's first event.
+	Start string `yaml:"start"`
+	// Window is 30 minutes if zero, and Grace is 15.
+	Window time.Duration `yaml:"window"`
+	Grace  time.Duration `yaml:"grace"`
+}
+
+const (
+	defaultTimeout = 30 * time.Minute
+	defaultWindow  = 30 * time.Minute
+	defaultGrace   = 15 * time.Minute
+)
+
+// Validate finds the mistakes that show without reading the tables.
+func (t Table) Validate() error {
+	if len(t.Key) == 0 {
+		return errors.New("key: name the columns that identify a row")
+	}
+	for i, key := range t.Key {
+		switch {
+		case named(t.Key[:i], key):
+			return fmt.Errorf("key: %q is there twice", key)
+		case named(t.Exclude, key):
+			return fmt.Errorf("exclude: %q is in the key, which is always compared", key)
+		case named(slices.Collect(maps.Keys(t.Tolerance)), key):
+			return fmt.Errorf("tolerance: %q is in the key, which must match exactly", key)
+		case t.Stream != nil && named([]string{t.Stream.WriteTime}, key):
+			return fmt.Errorf("key: %q is the write time, which differs between the two sides", key)
+		}
+	}
+	errs := []error{setting("prod", t.Prod, checkLocation), setting("test", t.Test, checkLocation),
+		setting("threshold", t.Threshold, share.Parse), setting("where", t.Where, value.ParseWhere)}
+	for _, column := range slices.Sorted(maps.Keys(t.Tolerance)) {
+		errs = append(errs, setting("tolerance: "+column, cmp.Or(t.Tolerance[column], " "), value.ParseTolerance))
+	}
+	for _, column := range slices.Sorted(maps.Keys(t.Types)) {
+		errs = append(errs, setting("types: "+column, cmp.Or(t.Types[column], " "), value.ParseKind))
+	}
+	if t.Separator != "" && (t.separator() == utf8.RuneError || strings.ContainsRune("\"\r\n\x00", t.separator())) {
+		errs = append(errs, fmt.Errorf(`separator: %q cannot be one: give one character, or \t`, t.Separator))
+	}
+	if t.Timeout < 0 {
+		errs = append(errs, errors.New("timeout: it must be above zero"))
+	}
+	return cmp.Or(append(errs, t.Stream.check())...)
+}
+
+func (s *Stream) check() error {
+	switch {
+	case s == nil:
+		return nil
+	case s.EventTime == "" || s.WriteTime == "":
+		return errors.New("a stream needs two columns: its event time and its write time")
+	case s.Window < 0 || s.Grace < 0:
+		return errors.New("a stream's window and grace must be above zero")
+	case setting("", s.Start, moment.Parse) != nil:
+		return fmt.Errorf("start: %q is not a time: write 2026-12-25T10:00:00Z, or how long ago, as in 2h", s.Start)
+	}
+	return nil
+}
+
+// setting checks a text that may be left out.
+func setting[T any](key, text string, parse func(string) (T, error)) error {
+	if _, err := parse(text); err != nil && text != "" {
+		return fmt.Errorf("%s: %w", key, err)
+	}
+	return nil
+}
+
+func named(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return source.Fold(other) == source.Fold(name) })
+}
+
+func (t Table) separator() rune {
+	switch runes := []rune(strings.Replace(t.Separator, `\t`, "\t", 1)); len(runes) {
+	case 0:
+		return 0
+	case 1:
+		return runes[0]
+	}
+	return utf8.RuneError
+}
+
+func checkLocation(location string) (string, error) {
+	if source.InPostgres(location) {
+		_, _, err := source.SplitPostgres(location)
+		return location, err
+	}
+	return location, files.Check(location)
+}
+
+// nameOf makes a table's name of its location.
+func nameOf(location string) string {
+	if source.InPostgres(location) {
+		_, name, _ := source.SplitPostgres(location) // Validate says what is wrong
+		return name[strings.Index(name, ".")+1:]
+	}
+	folder, _ := source.SplitGlob(filepath.ToSlash(location))
+	name, _, _ := strings.Cut(path.Base(folder), ".")
+	return cmp.Or(name, "table")
+}
+
+// tables returns the suite's tables, each complete in itself.
+func (s Suite) tables() (tables []Table, err error) {
+	if len(s.Tables) == 0 {
+		return nil, errors.New("the suite has no tables")
+	}
+	for i, t := range s.Tables {
+		if t.Name == "" || slices.ContainsFunc(tables, func(other Table) bool { return other.Name == t.Name }) {
+			return nil, fmt.Errorf("table %d of the suite needs a name of its own", i+1)
+		}
+		t, prodErr, testErr := s.complete(t), error(nil), error(nil)
+		t.Prod, prodErr = locate("prod", t.Prod, s.Prod, t.Name)
+		t.Test, testErr = locate("test", t.Test, s.Test, t.Name)
+		if err := cmp.Or(prodErr, testErr, t.Validate()); err != nil {
+			return nil, fmt.Errorf("table %s: %w", t.Name, err)
+		}
+		tables = append(tables, t)
+	}
+	return tables, nil
+}
+
+func (s Suite) complete(t Table) Table {
+	t.Threshold, t.Timeout, t.shared = cmp.Or(t.Threshold, s.Threshold), cmp.Or(t.Timeout, s.Timeout), s.Exclude
+	return t
+}
+
+func locate(side, own, shared, name string) (string, error) {
+	literals, names := placeholder.Split(cmp.Or(own, shared))
+	switch {
+	case slices.ContainsFunc(names, func(name string) bool { return name != "table" }):
+		return "", fmt.Errorf("%s: only {{table}} can be filled in; a password comes from DARKFORK_%s_PASSWORD", side, strings.ToUpper(side))
+	case own == "" && len(names) == 0:
+		return "", fmt.Errorf("%s: give the table its location, or the suite one with {{table}} in it, as in data/{{table}}.parquet", side)
+	case source.InPostgres(literals[0]):
+		name = url.PathEscape(name)
+	}
+	return strings.Join(literals, name), nil
+}

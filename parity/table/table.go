@@ -1,0 +1,160 @@
+// Package table judges migrated tables: a new pipeline's (test) against the reference ones (prod).
+//
+// Rows match by key, and a table's delta is 1 − matching keys / distinct keys. Tables are
+// Parquet, CSV or JSON lines, on this machine or in S3, or they are in PostgreSQL. The work
+// is done by embedded DuckDB, so this package needs cgo. Package report writes its results.
+package table
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/darkfork/darkfork/internal/share"
+	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/redact"
+)
+
+// Options are the settings of one run. The zero value works.
+type Options struct {
+	// Only names the tables or jobs to run. Empty means all.
+	Only []string
+	// Sample is the share of keys to compare, as "1%". A key's hash decides, so both sides,
+	// and every run, take the same ones. Empty means all.
+	Sample string
+	// Rows is a file, local or in S3, for every differing row: CSV if its name ends so, and
+	// otherwise JSON lines.
+	Rows string
+	// Redactor redacts every value that is shown. If nil, one with a random key does.
+	Redactor *redact.Redactor
+
+	// Memory is how many bytes the run should keep to, by spilling. Zero means 80% of the machine's.
+	Memory int64
+	// TempDir is where private folders are made for what spills, for copies of Parquet files
+	// in S3, and for jobs' output. Empty means the system's.
+	TempDir string
+	// ProdPassword and TestPassword are for PostgreSQL. If empty, PGPASSWORD or ~/.pgpass is used.
+	ProdPassword, TestPassword string
+
+	// Budget is how many jobs RunJobs may run. Zero means all.
+	Budget int
+	// Keep leaves the output and logs of a job that does not pass in TempDir. They are not redacted.
+	Keep bool
+
+	// Progress, unless nil, is called a few times a second, by one goroutine at a time.
+	Progress func(Progress)
+	// Logger gets a line for each job's command. If nil, nothing is logged.
+	Logger *slog.Logger
+}
+
+// Progress is how far a run has come with one step.
+type Progress struct {
+	Table, Step string
+	Done        float64 // from 0 to 1, or negative if that is not known
+	Rows        int64   // loaded so far, while CSV, JSON lines or PostgreSQL is read
+}
+
+// Diff judges one table. If a side cannot be read, or does not exist, that is an error.
+func Diff(ctx context.Context, t Table, o Options) (*parity.Tables, error) {
+	if t.Name == "" {
+		t.Name = nameOf(t.Prod)
+	}
+	if err := t.Validate(); err != nil {
+		return nil, err
+	}
+	if t.Prod == "" || t.Test == "" {
+		return nil, errors.New("name both tables: prod and test")
+	}
+	return start(ctx, o, func(r *run) error {
+		result, err := r.judge(ctx, t, false)
+		r.result.Tables = append(r.result.Tables, result)
+		return err
+	})
+}
+
+// Run judges a suite's tables, one after another. A table that the test side lacks fails. One
+// that cannot be read has its Error set, and does not stop the others.
+func Run(ctx context.Context, s Suite, o Options) (*parity.Tables, error) {
+	tables, err := s.tables()
+	if err != nil {
+		return nil, err
+	}
+	return start(ctx, o, func(r *run) error {
+		if tables, err = choose(r, tables, func(t Table) string { return t.Name }); err != nil {
+			return err
+		}
+		for i := 0; i < len(tables) && ctx.Err() == nil; i++ {
+			result, _ := r.judge(ctx, tables[i], true) // the error is in the result
+			r.result.Tables = append(r.result.Tables, result)
+		}
+		return nil
+	})
+}
+
+// A run is what the tables of one call share.
+type run struct {
+	Options
+	sample *big.Rat  // nil for all keys
+	rows   *rowsFile // nil unless asked for
+	result parity.Tables
+}
+
+func start(ctx context.Context, o Options, work func(*run) error) (_ *parity.Tables, err error) {
+	r := &run{Options: o, result: parity.Tables{V: 1, Tables: []parity.Table{}}}
+	r.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	if r.Redactor == nil {
+		if r.Redactor, err = redact.New(redact.Options{Key: []byte(rand.Text())}); err != nil {
+			return nil, err
+		}
+	}
+	if o.Sample != "" {
+		sample, err := share.Parse(o.Sample)
+		if err != nil || sample.Sign() == 0 {
+			return nil, fmt.Errorf("sample: %w", cmp.Or(err, errors.New("it must be above 0%")))
+		}
+		if !sample.IsInt() {
+			r.sample, r.result.Partial = sample, true
+			r.result.Sample, _ = sample.Float64()
+		}
+	}
+	err = r.withRowsFile(ctx, func() error {
+		if err := work(r); ctx.Err() == nil {
+			return err
+		}
+		return fmt.Errorf("stopped: %w", context.Cause(ctx))
+	})
+	if err != nil {
+		return nil, err
+	}
+	conclude(&r.result)
+	return &r.result, nil
+}
+
+// choose keeps what Only names, and notes the rest as skipped.
+func choose[T any](r *run, all []T, name func(T) string) (chosen []T, err error) {
+	var names []string
+	for _, item := range all {
+		if names = append(names, name(item)); len(r.Only) == 0 || slices.Contains(r.Only, name(item)) {
+			chosen = append(chosen, item)
+		} else {
+			r.leaveOut(name(item), "not chosen")
+		}
+	}
+	for _, wanted := range r.Only {
+		if !slices.Contains(names, wanted) {
+			return nil, fmt.Errorf("only: the suite has no %q: it has %s", wanted, strings.Join(names, ", "))
+		}
+	}
+	return chosen, nil
+}
+
+func (r *run) leaveOut(name, reason string) {
+	r.result.Partial = true
+	r.result.Skipped = append(r.result.Skipped, parity.Skipped{Name: name, Reason: reason})
+}

@@ -1,0 +1,83 @@
+package table
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/parity/internal/phrase"
+)
+
+// worst is the verdict on a whole, with the reasons of the parts that have that verdict. A whole
+// of no parts is inconclusive.
+func worst(parts []finding) (verdict parity.Verdict, reasons []string) {
+	for _, verdict := range []parity.Verdict{parity.Fail, parity.Inconclusive, parity.Pass} {
+		if slices.ContainsFunc(parts, func(f finding) bool { return f.verdict == verdict }) {
+			for _, f := range parts {
+				if f.verdict == verdict && f.reason != "" {
+					reasons = append(reasons, f.reason)
+				}
+			}
+			return verdict, reasons
+		}
+	}
+	return parity.Inconclusive, nil
+}
+
+func concludeTable(t *parity.Table) {
+	var parts []finding
+	for _, c := range t.Checks {
+		if c.Name != "counts" || t.KeyCounts == nil || t.Keys == 0 { // the content says the same, and more
+			parts = append(parts, finding{c.Verdict, c.Reason})
+		}
+	}
+	if t.Error != "" {
+		parts = append(parts, finding{parity.Inconclusive, t.Error})
+	}
+	verdict, reasons := worst(parts)
+	t.Verdict, t.Reason = verdict, strings.Join(reasons, "; ")
+}
+
+const namedParts = 3
+
+func conclude(r *parity.Tables) {
+	noun, parts, only := "table", []finding(nil), ""
+	for _, t := range r.Tables {
+		parts, only = append(parts, finding{t.Verdict, t.Name}), t.Name+": "+t.Reason
+	}
+	if r.Jobs != nil {
+		noun, parts = "job", nil
+		for _, job := range r.Jobs {
+			parts, only = append(parts, finding{job.Verdict, job.Name}), job.Name+": "+job.Reason
+		}
+	}
+	verdict, names := worst(parts)
+	switch r.Verdict = verdict; {
+	case len(parts) == 0:
+		r.Reason = "nothing was run"
+	case len(parts) == 1:
+		r.Reason = only
+	case verdict == parity.Pass:
+		r.Reason = "all " + phrase.Count(len(parts), noun) + " pass"
+	default:
+		verbs := map[parity.Verdict][2]string{parity.Fail: {"fails", "fail"}, parity.Inconclusive: {"is inconclusive", "are inconclusive"}}
+		r.Reason = fmt.Sprintf("%d of %s %s: %s", len(names), phrase.Count(len(parts), noun), verbs[verdict][min(len(names)-1, 1)],
+			strings.Join(names[:min(len(names), namedParts)], ", "))
+		if len(names) > namedParts {
+			r.Reason += " and more"
+		}
+	}
+	var notes []string
+	if r.Sample > 0 {
+		notes = append(notes, "a "+phrase.Limit(r.Sample)+" sample of keys")
+	}
+	if len(r.Skipped) > 0 {
+		notes = append(notes, phrase.Count(len(r.Skipped), noun)+" skipped")
+	}
+	if r.Partial {
+		r.Reason += " (a partial run: " + strings.Join(notes, ", ") + ")"
+	} else if notes != nil {
+		r.Reason += " (" + notes[0] + ")"
+	}
+}
