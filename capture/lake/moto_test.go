@@ -3,14 +3,11 @@
 package lake_test
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"maps"
-	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -22,21 +19,10 @@ import (
 // TestMoto needs moto_server at MOTO_URL. It is a second opinion on what the
 // in-memory S3 lacks: encoded keys, its own paging, and If-Match.
 func TestMoto(t *testing.T) {
-	endpoint := os.Getenv("MOTO_URL")
-	if endpoint == "" {
-		t.Fatal("set MOTO_URL to the address of moto_server")
-	}
-	s3test.Use(t, endpoint)
-	name := "lake-" + strings.ToLower(rand.Text())
-	root := "s3://" + name + "/"
-	if _, err := files.Open(t.Context(), root+"a"); errors.Is(err, fs.ErrNotExist) || !strings.Contains(fmt.Sprint(err), "there is no bucket") {
+	root := "s3://" + s3test.MotoBucket(t) + "/"
+	if _, err := files.Open(t.Context(), "s3://never-made/a"); errors.Is(err, fs.ErrNotExist) || !strings.Contains(fmt.Sprint(err), "there is no bucket") {
 		t.Errorf("with no bucket, got %v", err)
 	}
-	create, err := http.NewRequestWithContext(t.Context(), http.MethodPut, endpoint+"/"+name, nil)
-	must(t, err)
-	created, err := http.DefaultClient.Do(create)
-	must(t, err)
-	must(t, created.Body.Close())
 	if _, err := files.Open(t.Context(), root+"a"); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("with no object, got %v", err)
 	}

@@ -2,7 +2,7 @@
 
     python internal/bench/tables.py [ROWS [MANY_ROWS]]
 
-It needs datacompy, polars and python-duckdb, and exits with 1 if a target is missed.
+It needs datacompy, polars, pyarrow and python-duckdb, and exits with 1 if a target is missed.
 """
 
 import json
@@ -27,8 +27,9 @@ FROM range({rows}) t(i)
 """
 
 DATACOMPY = """
-import sys, datacompy, polars
-c = datacompy.PolarsCompare(polars.read_parquet(sys.argv[1]), polars.read_parquet(sys.argv[2]), join_columns="id")
+import sys, polars
+from datacompy.polars import PolarsCompare
+c = PolarsCompare(polars.read_parquet(sys.argv[1]), polars.read_parquet(sys.argv[2]), join_columns="id")
 c.report()
 print(c.count_matching_rows())
 """
@@ -37,6 +38,7 @@ BARE_JOIN = """
 import sys, duckdb
 same = " AND ".join(f"p.{c} IS NOT DISTINCT FROM t.{c}" for c in "customer quantity amount status reference placed gift".split())
 query = f"SELECT count(*) FILTER ({same}) FROM read_parquet(?) p FULL JOIN read_parquet(?) t USING (id)"
+duckdb.execute("SET enable_progress_bar = false")
 print(duckdb.execute(query, sys.argv[1:]).fetchall()[0][0])
 """
 
@@ -64,6 +66,7 @@ def write_tables(work: Path, rows: int) -> tuple[list[str], int]:
     """The test table is shuffled. Of each 1,000 rows, it lacks one and has one changed."""
     prod, test = work / "prod.parquet", work / "test.parquet"
     script = (
+        "SET enable_progress_bar = false;"
         f"COPY ({TABLE.format(rows=rows, bump=0)}) TO '{prod}';"
         f"COPY ({TABLE.format(rows=rows, bump='(i % 1000 = 1)::INT')} WHERE i % 1000 <> 0 ORDER BY hash(i, 4)) TO '{test}'"
     )

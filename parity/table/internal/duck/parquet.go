@@ -60,9 +60,7 @@ func (p *parquetFiles) open(ctx context.Context, conn *sql.Conn, location string
 		return t.Add(r[0].String, typeOf(r[1].String))
 	})
 	if err == nil {
-		err = fetch(ctx, conn, "SELECT file_name, name FROM parquet_schema("+paths+") WHERE precision > 38 LIMIT 1", func(r plan.Row) error {
-			return fmt.Errorf("%q in %s is a decimal of more than 38 digits, which cannot be compared exactly: save it as text", r[1].String, r[0].String)
-		})
+		err = checkExact(ctx, conn, paths)
 	}
 	selected := slices.Clone(ids)
 	for _, partition := range source.PartitionsOf(p.files) {
@@ -77,6 +75,20 @@ func (p *parquetFiles) open(ctx context.Context, conn *sql.Conn, location string
 	}
 	t.ScanWith(location, fmt.Sprintf("SELECT %s FROM %s AS file(%s)", strings.Join(selected, ", "), read, strings.Join(ids, ", ")))
 	return &t, nil
+}
+
+// checkExact finds the columns that DuckDB would round to floats without a word.
+func checkExact(ctx context.Context, conn *sql.Conn, paths string) error {
+	query := `SELECT min(name), bool_or(precision > 38), count(DISTINCT file_name) FILTER (type IN ('FLOAT', 'DOUBLE')) AS floats,
+			count(DISTINCT file_name) FILTER (type = 'INT64' OR precision > 0) AS exact, count(DISTINCT file_name) AS files
+		FROM parquet_schema(` + paths + `) GROUP BY lower(name)
+		HAVING bool_or(precision > 38) OR floats NOT IN (0, files) AND exact NOT IN (0, files) LIMIT 1`
+	return fetch(ctx, conn, query, func(r plan.Row) error {
+		if r.Bool(1) {
+			return fmt.Errorf("%q is a decimal of more than 38 digits, which cannot be compared exactly: save it as text", r[0].String)
+		}
+		return fmt.Errorf("%q is a float in some files and exact in others, which cannot be compared exactly: save them with one type", r[0].String)
+	})
 }
 
 // asGiven names files as the user knows them.

@@ -25,15 +25,15 @@ func InPostgres(location string) bool { return postgresScheme.MatchString(locati
 const postgresForm = "write postgres://user@host:5432/database/schema.table"
 
 // A password may hold any character, so this looks at the text and not at the parsed URL.
-var password = regexp.MustCompile(`^[a-z]+://[^/@:]*:.*@|[?&](?:ssl)?password=`)
+var password = regexp.MustCompile(`^[a-z]+://[^/@:]*:.*@`)
 
 // SplitPostgres returns the URL of a table's database, and the table's name. Its errors
 // never quote location.
 func SplitPostgres(location string) (database, table string, err error) {
-	if password.MatchString(location) {
+	u, err := url.Parse(location)
+	if password.MatchString(location) || err == nil && (u.Query().Has("password") || u.Query().Has("sslpassword")) {
 		return "", "", errors.New("the URL holds a password: take it out, and set DARKFORK_PROD_PASSWORD, DARKFORK_TEST_PASSWORD or PGPASSWORD")
 	}
-	u, err := url.Parse(location)
 	if err != nil {
 		return "", "", errors.New("the URL is malformed: " + postgresForm)
 	}

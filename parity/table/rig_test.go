@@ -1,0 +1,123 @@
+package table_test
+
+import (
+	"database/sql"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	_ "github.com/duckdb/duckdb-go/v2"
+
+	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/parity/table"
+	"github.com/darkfork/darkfork/redact"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+var parquetWriter = sync.OnceValue(func() *sql.DB {
+	db := must(sql.Open("duckdb", "?autoinstall_known_extensions=false"))
+	must(db.Exec("SET GLOBAL TimeZone = 'UTC'"))
+	return db
+})
+
+// save writes a file below dir. Content that starts with FROM or SELECT is a query, whose rows are saved as Parquet.
+func save(t testing.TB, dir, name, content string) string {
+	t.Helper()
+	file := filepath.Join(dir, name)
+	err := os.MkdirAll(filepath.Dir(file), 0o700)
+	if isQuery(content) {
+		_, err = parquetWriter().Exec(fmt.Sprintf("COPY (%s) TO '%s' (FORMAT parquet)", content, strings.ReplaceAll(file, "'", "''")))
+	} else if err == nil {
+		err = os.WriteFile(file, []byte(content), 0o600)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return file
+}
+
+func isQuery(content string) bool {
+	return strings.HasPrefix(content, "FROM ") || strings.HasPrefix(content, "SELECT ")
+}
+
+// saveTable names the file for its format.
+func saveTable(t testing.TB, name, content string) string {
+	t.Helper()
+	switch {
+	case isQuery(content):
+		name += ".parquet"
+	case strings.HasPrefix(content, "{"):
+		name += ".jsonl"
+	default:
+		name += ".csv"
+	}
+	return save(t, t.TempDir(), name, content)
+}
+
+var redactor = must(redact.New(redact.Options{Key: []byte("a key for the tests alone")}))
+
+// options fails the test if a run leaves a temporary file behind.
+func options(t testing.TB) table.Options {
+	dir := t.TempDir()
+	t.Cleanup(func() {
+		if left := must(os.ReadDir(dir)); len(left) > 0 {
+			t.Errorf("%s was left behind", left[0].Name())
+		}
+	})
+	return table.Options{Redactor: redactor, TempDir: dir}
+}
+
+// diff compares two tables that are given by their content. The key is id unless spec has one.
+func diff(t testing.TB, prod, test string, spec table.Table, o table.Options) (parity.Table, error) {
+	t.Helper()
+	spec.Prod, spec.Test = saveTable(t, "prod", prod), saveTable(t, "test", test)
+	return diffSaved(t, spec, o)
+}
+
+func diffSaved(t testing.TB, spec table.Table, o table.Options) (parity.Table, error) {
+	if spec.Key == nil {
+		spec.Key = []string{"id"}
+	}
+	r, err := table.Diff(t.Context(), spec, o)
+	if err != nil {
+		return parity.Table{}, err
+	}
+	return r.Tables[0], nil
+}
+
+// outcome is a result in a few words: the verdict, and the counts that are not zero.
+func outcome(r parity.Table, err error) string {
+	if err != nil {
+		return "error: " + err.Error()
+	}
+	text := string(r.Verdict)
+	if r.KeyCounts != nil {
+		for i, n := range []int{r.Matching, r.Different, r.OnlyProd, r.OnlyTest} {
+			if n > 0 {
+				text += fmt.Sprintf(" %s=%d", []string{"matching", "different", "prod", "test"}[i], n)
+			}
+		}
+	}
+	for _, c := range r.Schema {
+		text += fmt.Sprintf(" %s:%s", c.Change, c.Column)
+	}
+	return text
+}
+
+// expect compares an outcome. Of an error, want has a part.
+func expect(t testing.TB, got, want string) {
+	t.Helper()
+	part, isError := strings.CutPrefix(want, "error: ")
+	if got != want && (!isError || !strings.HasPrefix(got, "error: ") || !strings.Contains(got, part)) {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
