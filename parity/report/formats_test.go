@@ -13,11 +13,19 @@ import (
 	"github.com/darkfork/darkfork/parity"
 )
 
-func csvRows(t *testing.T, r *parity.Result) [][]string {
+// judged counts the clients of a result, or its tables and jobs.
+func judged(r any) int {
+	if tables, ok := r.(*parity.Tables); ok {
+		return len(tables.Tables) + len(tables.Jobs) + len(tables.Skipped)
+	}
+	return len(r.(*parity.Result).Results)
+}
+
+func csvRows(t *testing.T, r any) [][]string {
 	t.Helper()
 	rows, err := csv.NewReader(strings.NewReader(written(t, "csv", r))).ReadAll()
-	if err != nil || len(rows) != len(r.Results)+1 {
-		t.Fatalf("%d rows for %d clients: %v", len(rows), len(r.Results), err)
+	if err != nil || len(rows) != judged(r)+1 {
+		t.Fatalf("%d rows for %d results: %v", len(rows), judged(r), err)
 	}
 	return rows[1:]
 }
@@ -67,7 +75,7 @@ func TestJUnitCountsWhatItHoldsAndIsGreenOnlyForAPass(t *testing.T) {
 				skipped++
 			}
 		}
-		if got.Tests != len(r.Results)+1 || got.Tests != len(got.Cases) || got.Failures != failures || got.Skipped != skipped || (failures == 0) != (name == "pass") {
+		if got.Tests != judged(r)+1 || got.Tests != len(got.Cases) || got.Failures != failures || got.Skipped != skipped || (failures == 0) != (name == "pass") {
 			t.Errorf("%s: %d failures and %d skipped in %+v", name, failures, skipped, got)
 		}
 	}

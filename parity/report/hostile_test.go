@@ -24,7 +24,7 @@ const hostile = "=evil() \x1b[2J\u009b\r\n# evil\n\u202e\U000e0041\xff\ufffe</sc
 
 // poisoned adds text to every string of r, by reflection, so that a field that is
 // new to Result is reached too. Only the verdicts, which are not text, are spared.
-func poisoned(r *parity.Result, text string) *parity.Result {
+func poisoned[R any](r R, text string) R {
 	quoted, _ := json.Marshal(text)
 	var poison func(v reflect.Value)
 	poison = func(v reflect.Value) {
@@ -51,8 +51,10 @@ func poisoned(r *parity.Result, text string) *parity.Result {
 	return r
 }
 
-func hostileResults(t *testing.T) map[string]*parity.Result {
-	return map[string]*parity.Result{
+func hostileResults(t *testing.T) map[string]any {
+	return map[string]any{
+		"tables":      poisoned(migratedTables(), hostile),
+		"table":       poisoned(migratedTable(), hostile),
 		"scored":      hostileResult(t),
 		"run":         poisoned(richResult(), hostile),
 		"suggestions": poisoned(suggestingResult(), hostile),
@@ -98,7 +100,7 @@ func TestPayloadTextIsNeverMarkupInThePage(t *testing.T) {
 				}
 			}
 		}
-		if scripts != 1 {
+		if _, run := r.(*parity.Result); scripts != map[bool]int{true: 1}[run] {
 			t.Errorf("%s: the page has %d scripts", name, scripts)
 		}
 	}
@@ -107,7 +109,7 @@ func TestPayloadTextIsNeverMarkupInThePage(t *testing.T) {
 // GitHub makes links and mentions of any text outside code, so there must be none of a payload's.
 func TestPayloadTextIsOnlyCodeInMarkdown(t *testing.T) {
 	github := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(markup.WithUnsafe()))
-	rendered := func(r *parity.Result) *html.Node {
+	rendered := func(r any) *html.Node {
 		var page strings.Builder
 		if err := github.Convert([]byte(written(t, "markdown", r)), &page); err != nil {
 			t.Fatal(err)
@@ -115,7 +117,10 @@ func TestPayloadTextIsOnlyCodeInMarkdown(t *testing.T) {
 		return parsed(t, page.String())
 	}
 	ours := strings.Fields("html head body h1 h2 h3 h4 p ul li strong em code pre table thead tbody tr th td details summary")
-	for _, build := range []func() *parity.Result{suggestingResult, explainedResult} {
+	for _, build := range []func() any{
+		func() any { return suggestingResult() }, func() any { return explainedResult() },
+		func() any { return migratedTables() }, func() any { return migratedTable() },
+	} {
 		for _, text := range append(strings.Split(hostile, " "), hostile, "evil\\", "```\n@evil") {
 			shown := false
 			for n := range rendered(poisoned(build(), text)).Descendants() {

@@ -40,10 +40,16 @@ func judgeLines(t *testing.T, name string, lines ...string) *parity.Result {
 	return judge(t, lake.FromReader(name, strings.NewReader(strings.Join(lines, "\n"))))
 }
 
-func written(t testing.TB, format string, r *parity.Result) string {
+func written(t testing.TB, format string, r any) string {
 	t.Helper()
 	var b strings.Builder
-	if err := report.Write(&b, format, r); err != nil {
+	var err error
+	if tables, ok := r.(*parity.Tables); ok {
+		err = report.WriteTables(&b, format, tables)
+	} else {
+		err = report.Write(&b, format, r.(*parity.Result))
+	}
+	if err != nil {
 		t.Fatal(err)
 	}
 	return b.String()
@@ -56,7 +62,8 @@ func TestGoldenReports(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	results := map[string]*parity.Result{
+	results := map[string]any{
+		"tables": migratedTables(),
 		"lake":   judge(t, l, parity.Rule{Path: "$.born", Within: new(24 * time.Hour)}),
 		"empty":  judgeLines(t, "stdin"),
 		"rich":   richResult(),

@@ -159,12 +159,12 @@ func TestEveryDifferingRowIsWritten(t *testing.T) {
 	o := options(t)
 	o.Rows = filepath.Join(t.TempDir(), "rows.jsonl")
 	must(diff(t, prod, test, table.Table{Name: "t"}, o))
-	want := `{"table":"t","kind":"only_prod","key":{"id":0},"prod":{"=v":0,"w":"a"}}` + "\n"
+	want := []string{`{"table":"t","kind":"only_prod","key":{"id":0},"prod":{"=v":0,"w":"a"}}`}
 	for i := 1; i < 30000; i += 2 {
-		want += fmt.Sprintf(`{"table":"t","kind":"different","key":{"id":%d},"columns":["=v"],"prod":{"=v":%[1]d,"w":"a"},"test":{"=v":%d,"w":"a"}}`+"\n", i, i+1)
+		want = append(want, fmt.Sprintf(`{"table":"t","kind":"different","key":{"id":%d},"columns":["=v"],"prod":{"=v":%[1]d,"w":"a"},"test":{"=v":%d,"w":"a"}}`, i, i+1))
 	}
-	want += `{"table":"t","kind":"only_test","key":{"id":30000},"test":{"=v":30000,"w":"a"}}` + "\n"
-	if got := string(must(os.ReadFile(o.Rows))); got != want {
+	want = append(want, `{"table":"t","kind":"only_test","key":{"id":30000},"test":{"=v":30000,"w":"a"}}`, "")
+	if got := string(must(os.ReadFile(o.Rows))); got != strings.Join(want, "\n") {
 		t.Errorf("got %d lines:\n%.400s", strings.Count(got, "\n"), got)
 	}
 

@@ -100,12 +100,14 @@ func Expected(f *pflag.Flag, value string) string {
 
 // kinds describes each type of flag and of key that can be written wrong.
 var kinds = map[string]string{
-	"age":      "an age: write one such as 30d or 12h",
-	"bool":     "a switch: write true or false",
-	"duration": "a duration: write one such as 10s or 500ms",
-	"float64":  "a number: write one such as 50 or 0.5, with no unit",
-	"shard":    "a shard: write which of how many, as in 2/8",
-	"int":      "a whole number: write one such as 100",
-	"size":     "a size: write one such as 4MiB",
-	"time":     "a time: write 2026-12-25, 2026-12-25T10:00:00Z, or how long ago, as in 36h or 7d",
+	"age":            "an age: write one such as 30d or 12h",
+	"bool":           "a switch: write true or false",
+	"duration":       "a duration: write one such as 10s or 500ms",
+	"float64":        "a number: write one such as 50 or 0.5, with no unit",
+	"shard":          "a shard: write which of how many, as in 2/8",
+	"int":            "a whole number: write one such as 100",
+	"size":           "a size: write one such as 4MiB",
+	"stringSlice":    "a list: write a,b, and put a name that has a comma or a quote in double quotes",
+	"stringToString": "a list of COLUMN=VALUE: write one such as total=0.01,rate=1%",
+	"time":           "a time: write 2026-12-25, 2026-12-25T10:00:00Z, or how long ago, as in 36h or 7d",
 }

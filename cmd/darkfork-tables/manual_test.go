@@ -1,0 +1,62 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/darkfork/darkfork/cmd/internal/clitest"
+	"github.com/darkfork/darkfork/cmd/internal/config"
+	"github.com/darkfork/darkfork/parity/table"
+)
+
+// The manual fences a suite as yml, and darkfork's config as yaml.
+var (
+	suiteBlock  = regexp.MustCompile("(?s)```yml\n(.*?)```")
+	commandLine = regexp.MustCompile(`(?m)^darkfork-tables [a-z].*`)
+)
+
+// manual returns the text of all pages.
+func manual(t *testing.T) (text string) {
+	pages, _ := filepath.Glob("../../docs/*.md")
+	for _, name := range append(pages, "../../README.md") {
+		page, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		text += strings.ReplaceAll(string(page), "\\\n", "")
+	}
+	return text
+}
+
+func TestTheManualsSuitesAreValid(t *testing.T) {
+	blocks := suiteBlock.FindAllStringSubmatch(manual(t), -1)
+	for _, block := range blocks {
+		if err := config.Decode("the manual", []byte(block[1]), new(table.Suite)); err != nil {
+			t.Errorf("%v in\n%s", err, block[1])
+		}
+	}
+	if len(blocks) == 0 {
+		t.Error("the manual has no suite")
+	}
+}
+
+func TestTheManualsCommandsRunOnTheDemosFiles(t *testing.T) {
+	dir, lines := t.TempDir(), commandLine.FindAllString(manual(t), -1)
+	for _, line := range slices.Concat([]string{"darkfork-tables demo --out ."}, lines) {
+		cmd := exec.CommandContext(t.Context(), "sh", "-c", line)
+		cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "DARKFORK_REDACT_KEY=" + clitest.Key, "GORACE=atexit_sleep_ms=0"}
+		if out, err := cmd.CombinedOutput(); !slices.Contains([]int{0, 1}, clitest.ExitStatus(err)) {
+			t.Errorf("%s: %v: %s", line, err, out)
+		}
+	}
+	if len(lines) == 0 {
+		t.Error("the manual has no command")
+	}
+}

@@ -1,0 +1,55 @@
+package report_test
+
+import (
+	"time"
+
+	"github.com/darkfork/darkfork/parity"
+)
+
+// migratedTable has something in each part of a table's report.
+func migratedTable() *parity.Tables {
+	start := time.Date(2026, 12, 25, 10, 0, 0, 0, time.UTC)
+	example := func(id, prod, test string) parity.RowExample {
+		return parity.RowExample{Key: []byte(`{"id":` + id + `}`), Values: values(prod, test)}
+	}
+	const reason = "3 of 1,200 keys (0.25%) do not match; the threshold is 0.1%"
+	return &parity.Tables{V: 1, Verdict: parity.Fail, Reason: "clicks: " + reason, Tables: []parity.Table{{
+		Name: "clicks", Verdict: parity.Fail, Reason: reason, Threshold: 0.001,
+		KeyCounts: &parity.KeyCounts{Keys: 1200, Matching: 1197, Different: 2, OnlyProd: 1, Delta: 0.0025},
+		Prod:      parity.TableSide{Location: "old/clicks", Rows: 5000, Selected: 1200, Unmatched: []parity.RowExample{example("7", `{"page":"/","cost":1}`, "")}},
+		Test:      parity.TableSide{Location: "s3://lake/clicks", Rows: 4990, Selected: 1199},
+		Key:       []string{"id"}, Excluded: []string{"written"}, Where: `region == "EU"`,
+		Window: &parity.Window{Start: start, End: start.Add(30 * time.Minute), SoftCutoff: start.Add(31 * time.Minute), HardCutoff: start.Add(46 * time.Minute)},
+		Checks: []parity.Check{{Name: "exists", Verdict: parity.Pass}, {Name: "content", Verdict: parity.Fail, Reason: reason}},
+		Schema: []parity.SchemaChange{{Column: "cost", Change: "type", Prod: "int32", Test: "text"}},
+		Columns: []parity.ColumnDiff{
+			{Name: "cost", Type: "number", Rows: 2, Examples: []parity.RowExample{example("1", "1", `"n/a"`), example("2", "2", "null")}},
+			{Name: "page", Type: "text", Rows: 1, Examples: []parity.RowExample{example("2", `"/catalogue/spring/garden/chairs"`, `"/catalogue/spring/garden/tables"`)}},
+		},
+		Warnings: []string{"test has 1 differing cell in cost that cannot be read as a number"},
+	}}}
+}
+
+// migratedTables is a partial run of jobs.
+func migratedTables() *parity.Tables {
+	r := migratedTable()
+	r.Reason, r.Partial, r.Tags = "2 of 4 jobs fail: clicks, visits (a partial run: 1 job skipped)", true, &parity.Tags{Covered: 5, Total: 6}
+	checks := []parity.Check{{Name: "exists", Verdict: parity.Pass}, {Name: "schema", Verdict: parity.Pass}}
+	r.Tables = append(r.Tables,
+		parity.Table{Name: "visits", Job: "visits", Verdict: parity.Fail, Reason: "test has 1 duplicate key, so rows cannot be matched", Key: []string{"day", "shop"}, Checks: checks,
+			Prod: parity.TableSide{Location: "prod", Rows: 8},
+			Test: parity.TableSide{Location: "test", Rows: 9, DuplicateKeys: 1, Duplicates: []parity.RowExample{{Key: []byte(`{"day":"2026-12-25","shop":null}`), Rows: 2}}}},
+		parity.Table{Name: "shops", Job: "shops", Verdict: parity.Pass, Reason: "all 3 keys match", Key: []string{"id"}, Checks: checks, KeyCounts: &parity.KeyCounts{Keys: 3, Matching: 3},
+			Prod: parity.TableSide{Location: "prod", Rows: 3, Selected: 3}, Test: parity.TableSide{Location: "test", Rows: 3, Selected: 3}})
+	ran := parity.JobLeg{Attempts: 1, Seconds: 1.5}
+	r.Jobs = []parity.Job{
+		{Name: "clicks", Verdict: parity.Fail, Reason: "the test command logged 1 error line", Prod: ran, Test: ran, LogErrors: 1, LogLines: []string{"ERROR no cost"}},
+		{Name: "visits", Verdict: parity.Fail, Reason: r.Tables[1].Reason, Prod: ran, Test: ran},
+		{Name: "shops", Verdict: parity.Pass, Reason: r.Tables[2].Reason, Prod: ran, Test: ran},
+		{Name: "stock", Verdict: parity.Inconclusive, Reason: "the prod command died in 2 of 2 attempts, so no data was compared",
+			Prod: parity.JobLeg{Attempts: 2, Seconds: 0.25, Deaths: []string{"exit status 1", "signal: killed"}}},
+	}
+	r.Skipped = []parity.Skipped{{Name: "ranking", Reason: "disabled: it samples at random"}}
+	r.Infrastructure = []string{"stock: the prod command died in 2 of 2 attempts (signal: killed)"}
+	return r
+}
