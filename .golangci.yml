@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [moto, slow, browser, spark]
+  build-tags: [moto, postgres, slow, browser, spark]
 
 linters:
   default: standard
@@ -32,11 +32,14 @@ linters:
           files: ["**/parity/**"]
           deny:
             - {pkg: github.com/darkfork/darkfork/proxy, desc: proxy and parity meet only in the record}
-        # A service that embeds these must not link an engine or a cloud SDK.
+        # A service that embeds these must not link a cloud SDK.
         embedded-stays-light:
           files: ["**/proxy/*.go", "**/capture/*.go", "**/redact/**"]
           deny:
             - {pkg: github.com/aws, desc: keep the AWS SDK in a leaf package}
+        engines-stay-with-tables:
+          files: ["$all", "!**/parity/table/**"]
+          deny:
             - {pkg: github.com/duckdb, desc: DuckDB belongs to the table tools}
             - {pkg: github.com/apache/spark-connect-go, desc: Spark belongs to the table tools}
         redact-is-the-bottom:

@@ -13,9 +13,8 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
-
-import duckdb
 
 ROUNDS = 5
 
@@ -71,7 +70,11 @@ def write_tables(work: Path, rows: int) -> tuple[list[str], int]:
         f"COPY ({TABLE.format(rows=rows, bump='(i % 1000 = 1)::INT')} WHERE i % 1000 <> 0 ORDER BY hash(i, 4)) TO '{test}'"
     )
     # In a process of its own, since a child's peak memory starts from its parent's.
-    subprocess.run([sys.executable, "-c", "import sys, duckdb; duckdb.execute(sys.argv[1])", script], check=True, cwd=work)
+    subprocess.run(
+        [sys.executable, "-c", "import sys, duckdb; duckdb.execute(sys.argv[1])", script],
+        check=True,
+        cwd=work,
+    )
     return [str(prod), str(test)], rows - 2 * rows // 1000
 
 
@@ -93,13 +96,21 @@ def target(what: str, figure: float, holds: bool) -> bool:
 
 def main(rows: int = 5_000_000, many_rows: int = 50_000_000) -> bool:
     os.environ["DARKFORK_REDACT_KEY"] = "a key for the benchmark alone"
-    print(f"{os.cpu_count()} cores; the bare join is DuckDB {duckdb.__version__}")
+    print(f"{os.cpu_count()} cores; the bare join is DuckDB {version('duckdb')}")
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
         binary = str(work / "darkfork-tables")
-        subprocess.run(["go", "build", "-o", binary, "./cmd/darkfork-tables"], check=True, cwd=Path(__file__).parents[2])
+        subprocess.run(
+            ["go", "build", "-o", binary, "./cmd/darkfork-tables"],
+            check=True,
+            cwd=Path(__file__).parents[2],
+        )
         diff = [binary, "diff", "--key", "id", "--format", "json", "--temp-dir", folder]
-        programs = {"darkfork-tables": diff, "datacompy": [sys.executable, "-c", DATACOMPY], "bare join": [sys.executable, "-c", BARE_JOIN]}
+        programs = {
+            "darkfork-tables": diff,
+            "datacompy": [sys.executable, "-c", DATACOMPY],
+            "bare join": [sys.executable, "-c", BARE_JOIN],
+        }
 
         tables, matching = write_tables(work, rows)
         runs: dict[str, list[Run]] = {name: [] for name in programs}
@@ -108,11 +119,15 @@ def main(rows: int = 5_000_000, many_rows: int = 50_000_000) -> bool:
                 runs[name].append(check(name, measure(command + tables), matching))
         seconds = {name: statistics.median(run.seconds for run in runs[name]) for name in programs}
         for name in programs:
-            print(f"{name:16} {rows:11,} rows {seconds[name]:7.2f} s {max(run.peak for run in runs[name]) / 1e9:5.2f} GB")
+            print(
+                f"{name:16} {rows:11,} rows {seconds[name]:7.2f} s {max(run.peak for run in runs[name]) / 1e9:5.2f} GB"
+            )
 
         tables, matching = write_tables(work, many_rows)
         large = check("--memory 2GB", measure([*diff, "--memory", "2GB", *tables]), matching)
-        print(f"{'--memory 2GB':16} {many_rows:11,} rows {large.seconds:7.2f} s {large.peak / 1e9:5.2f} GB\n{large.log}")
+        print(
+            f"{'--memory 2GB':16} {many_rows:11,} rows {large.seconds:7.2f} s {large.peak / 1e9:5.2f} GB\n{large.log}"
+        )
 
     speed, lines = seconds["datacompy"] / seconds["darkfork-tables"], large.log.count("done=")
     return all(
