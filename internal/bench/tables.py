@@ -19,26 +19,29 @@ from pathlib import Path
 ROUNDS = 5
 
 TABLE = """
-SELECT i * 7 AS id, (hash(i) % 1000000)::BIGINT AS customer, (hash(i, 1) % 50)::INT + {bump} AS quantity,
-       (hash(i, 2) % 1000000) / 100 AS amount, ['paid', 'shipped', 'refunded'][1 + i % 3] AS status,
-       'ref-' || hash(i, 3) % 100000000 AS reference, TIMESTAMP '2026-01-01' + to_seconds(i) AS placed, i % 5 = 0 AS gift
+SELECT i * 7 AS id, (hash(i) % 1000000)::BIGINT AS customer,
+       (hash(i, 1) % 50)::INT + {bump} AS quantity, (hash(i, 2) % 1000000) / 100 AS amount,
+       ['paid', 'shipped', 'refunded'][1 + i % 3] AS status,
+       'ref-' || hash(i, 3) % 100000000 AS reference,
+       TIMESTAMP '2026-01-01' + to_seconds(i) AS placed, i % 5 = 0 AS gift
 FROM range({rows}) t(i)
 """
 
 DATACOMPY = """
 import sys, polars
 from datacompy.polars import PolarsCompare
-c = PolarsCompare(polars.read_parquet(sys.argv[1]), polars.read_parquet(sys.argv[2]), join_columns="id")
+c = PolarsCompare(*map(polars.read_parquet, sys.argv[1:]), join_columns="id")
 c.report()
 print(c.count_matching_rows())
 """
 
 BARE_JOIN = """
 import sys, duckdb
-same = " AND ".join(f"p.{c} IS NOT DISTINCT FROM t.{c}" for c in "customer quantity amount status reference placed gift".split())
-query = f"SELECT count(*) FILTER ({same}) FROM read_parquet(?) p FULL JOIN read_parquet(?) t USING (id)"
+columns = "customer quantity amount status reference placed gift".split()
+same = " AND ".join(f"p.{c} IS NOT DISTINCT FROM t.{c}" for c in columns)
+joined = "read_parquet(?) p FULL JOIN read_parquet(?) t USING (id)"
 duckdb.execute("SET enable_progress_bar = false")
-print(duckdb.execute(query, sys.argv[1:]).fetchall()[0][0])
+print(duckdb.execute(f"SELECT count(*) FILTER ({same}) FROM {joined}", sys.argv[1:]).fetchone()[0])
 """
 
 
@@ -64,10 +67,11 @@ def measure(command: list[str]) -> Run:
 def write_tables(work: Path, rows: int) -> tuple[list[str], int]:
     """The test table is shuffled. Of each 1,000 rows, it lacks one and has one changed."""
     prod, test = work / "prod.parquet", work / "test.parquet"
+    changed = TABLE.format(rows=rows, bump="(i % 1000 = 1)::INT")
     script = (
         "SET enable_progress_bar = false;"
         f"COPY ({TABLE.format(rows=rows, bump=0)}) TO '{prod}';"
-        f"COPY ({TABLE.format(rows=rows, bump='(i % 1000 = 1)::INT')} WHERE i % 1000 <> 0 ORDER BY hash(i, 4)) TO '{test}'"
+        f"COPY ({changed} WHERE i % 1000 <> 0 ORDER BY hash(i, 4)) TO '{test}'"
     )
     # In a process of its own, since a child's peak memory starts from its parent's.
     subprocess.run(
@@ -87,6 +91,10 @@ def check(name: str, run: Run, matching: int) -> Run:
         print(f"{name} found {found} matching rows, not {matching}\n{run.log}", file=sys.stderr)
         sys.exit(2)
     return run
+
+
+def show(name: str, rows: int, seconds: float, peak: int) -> None:
+    print(f"{name:16} {rows:11,} rows {seconds:7.2f} s {peak / 1e9:5.2f} GB")
 
 
 def target(what: str, figure: float, holds: bool) -> bool:
@@ -119,15 +127,12 @@ def main(rows: int = 5_000_000, many_rows: int = 50_000_000) -> bool:
                 runs[name].append(check(name, measure(command + tables), matching))
         seconds = {name: statistics.median(run.seconds for run in runs[name]) for name in programs}
         for name in programs:
-            print(
-                f"{name:16} {rows:11,} rows {seconds[name]:7.2f} s {max(run.peak for run in runs[name]) / 1e9:5.2f} GB"
-            )
+            show(name, rows, seconds[name], max(run.peak for run in runs[name]))
 
         tables, matching = write_tables(work, many_rows)
         large = check("--memory 2GB", measure([*diff, "--memory", "2GB", *tables]), matching)
-        print(
-            f"{'--memory 2GB':16} {many_rows:11,} rows {large.seconds:7.2f} s {large.peak / 1e9:5.2f} GB\n{large.log}"
-        )
+        show("--memory 2GB", many_rows, large.seconds, large.peak)
+        print(large.log)
 
     speed, lines = seconds["datacompy"] / seconds["darkfork-tables"], large.log.count("done=")
     return all(
