@@ -65,6 +65,7 @@ type TableSide struct {
 	Rows     int    `json:"rows"`
 	// Selected counts the rows that the filter and the sample leave and, in a stream, that need a match.
 	Selected      int          `json:"selected"`
+	Late          int          `json:"late,omitempty"`      // rows of a stream's window that need no match
 	Unmatched     []RowExample `json:"unmatched,omitempty"` // rows that are on this side only
 	DuplicateKeys int          `json:"duplicate_keys,omitempty"`
 	Duplicates    []RowExample `json:"duplicates,omitempty"`

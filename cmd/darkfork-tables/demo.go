@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"embed"
 	"fmt"
 	"io"
@@ -36,8 +37,12 @@ customers are only saved in another way, and pass. The orders have three faults.
 				if err != nil || entry.IsDir() {
 					return err
 				}
-				return files.Write(ctx, filepath.Join(out, name[len("demo"):]), func(w io.Writer) error {
-					text, _ := demoFiles.ReadFile(name) // embedded
+				file := filepath.Join(out, name[len("demo"):])
+				text, _ := demoFiles.ReadFile(name) // embedded
+				if there, err := os.ReadFile(file); err == nil && !bytes.Equal(there, text) {
+					return fmt.Errorf("%s is there, and is not the demo's own: give --out another folder", file)
+				}
+				return files.Write(ctx, file, func(w io.Writer) error {
 					_, err := w.Write(text)
 					return err
 				})

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -37,6 +38,7 @@ passwords are DARKFORK_PROD_PASSWORD and DARKFORK_TEST_PASSWORD, or PGPASSWORD.`
 	f.StringVar(&t.Name, "name", "", "the table's `name` in reports (default from PROD)")
 	f.StringVar(&t.Separator, "separator", "", "the `character` between CSV cells (default what each header shows)")
 	f.StringSliceVar(&t.Nulls, "nulls", nil, "`marks` that stand for null in CSV, such as NULL or \\N, besides an empty cell")
+	f.StringVar(&t.Escape, "escape", "", "the `character` \\, if CSV has a quote within a cell as \\\" (default \"\")")
 	f.DurationVar(&t.Timeout, "timeout", 0, "give each check this long (default 30m)")
 	f.StringVar(&stream.EventTime, "event-time", "", "compare one window of two streams, by the event time in this `column`")
 	f.StringVar(&stream.WriteTime, "write-time", "", "the `column` that says when a stream's row was written")
@@ -44,6 +46,11 @@ passwords are DARKFORK_PROD_PASSWORD and DARKFORK_TEST_PASSWORD, or PGPASSWORD.`
 	f.DurationVar(&stream.Window, "window", 0, "the window's length (default 30m)")
 	f.DurationVar(&stream.Grace, "grace", 0, "the time from the soft cutoff to the hard one (default 15m)")
 	return judging(cmd, c, new(table.Options), func(ctx context.Context, args []string, o table.Options) (*parity.Tables, error) {
+		for _, name := range []string{"timeout", "window", "grace"} {
+			if d, _ := f.GetDuration(name); d == 0 && f.Changed(name) {
+				return nil, fmt.Errorf("%s: it must be above zero: raise it, or leave it out for the default", name)
+			}
+		}
 		if t.Prod, t.Test = args[0], args[1]; stream != (table.Stream{}) {
 			t.Stream = &stream
 		}

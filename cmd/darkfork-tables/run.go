@@ -13,6 +13,7 @@ import (
 
 	"github.com/darkfork/darkfork/cmd/internal/cli"
 	"github.com/darkfork/darkfork/cmd/internal/config"
+	"github.com/darkfork/darkfork/internal/files"
 	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/parity/report"
 	"github.com/darkfork/darkfork/parity/table"
@@ -45,6 +46,9 @@ func judging(cmd *cobra.Command, c *config.Config, o *table.Options, work judge)
 		if p.End(); err != nil {
 			return err
 		}
+		if err := spare(result, outputs); err != nil {
+			return err
+		}
 		if err := errors.Join(cli.Write(outputs, report.WriteTables, result), unjudged(result)); err != nil {
 			return err
 		}
@@ -59,6 +63,19 @@ func judging(cmd *cobra.Command, c *config.Config, o *table.Options, work judge)
 	cli.KeyFlag(f, c)
 	outputs.Flags(cmd)
 	return cmd
+}
+
+// spare keeps a report from replacing a table.
+func spare(result *parity.Tables, outputs cli.Outputs) error {
+	for _, output := range outputs.Files {
+		_, file, _ := strings.Cut(output, "=")
+		for _, t := range result.Tables {
+			if files.Same(file, t.Prod.Location) || files.Same(file, t.Test.Location) {
+				return fmt.Errorf("output: %s is a table to compare: name another file", file)
+			}
+		}
+	}
+	return nil
 }
 
 // untilSignal lets a run that is stopped remove its temporary files and end its jobs.

@@ -108,6 +108,9 @@ func tableSection(t parity.Table, most int) section {
 			s.state("Cutoffs", "soft "+instant(w.SoftCutoff)+", hard "+instant(w.HardCutoff))
 		}
 	}
+	if t.Prod.Late+t.Test.Late > 0 {
+		s.state("Late", fmt.Sprintf("%s of prod and %s of test, which need no match", phrase.Count(t.Prod.Late, "row"), phrase.Number(t.Test.Late)))
+	}
 	if c := t.KeyCounts; c != nil && c.Keys > 0 {
 		s.state("Keys", fmt.Sprintf("%s: %s matching, %s different, %s only in prod, %s only in test", phrase.Number(c.Keys),
 			phrase.Number(c.Matching), phrase.Number(c.Different), phrase.Number(c.OnlyProd), phrase.Number(c.OnlyTest)))

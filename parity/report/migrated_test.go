@@ -17,7 +17,7 @@ func migratedTable() *parity.Tables {
 		Name: "clicks", Verdict: parity.Fail, Reason: reason, Threshold: 0.001,
 		KeyCounts: &parity.KeyCounts{Keys: 1200, Matching: 1197, Different: 2, OnlyProd: 1, Delta: 0.0025},
 		Prod:      parity.TableSide{Location: "old/clicks", Rows: 5000, Selected: 1200, Unmatched: []parity.RowExample{example("7", `{"page":"/","cost":1}`, "")}},
-		Test:      parity.TableSide{Location: "s3://lake/clicks", Rows: 4990, Selected: 1199},
+		Test:      parity.TableSide{Location: "s3://lake/clicks", Rows: 4990, Selected: 1199, Late: 4},
 		Key:       []string{"id"}, Excluded: []string{"written"}, Where: `region == "EU"`,
 		Window: &parity.Window{Start: start, End: start.Add(30 * time.Minute), SoftCutoff: start.Add(31 * time.Minute), HardCutoff: start.Add(46 * time.Minute)},
 		Checks: []parity.Check{{Name: "exists", Verdict: parity.Pass}, {Name: "content", Verdict: parity.Fail, Reason: reason}},

@@ -61,6 +61,8 @@ var diffCases = []diffCase{
 	{"the same against text", "id,v\n1,9007199254740993\n2,12345678901234567.89\n", "FROM (VALUES (1, 9007199254740993::DOUBLE), (2, 12345678901234567.89)) t(id, v)", table.Table{}, "fail different=2"},
 	{"a float written with all its digits", "SELECT unnest([1, 2, 3]) AS id, 0.1::DOUBLE AS v", "id,v\n1,0.10000000000000001\n2,1.000000000000000056e-01\n3,0.1\n", table.Table{}, "pass matching=3"},
 	{"a float32 widened either way", "SELECT unnest([1, 2]) AS id, 0.1::FLOAT AS v", "FROM (VALUES (1, 0.1::DOUBLE), (2, 0.1::FLOAT::DOUBLE)) t(id, v)", table.Table{}, "pass matching=2 type:v"},
+	{"a float32 that rounded a whole number", "SELECT 1 AS id, 123456790 AS v", "SELECT 1 AS id, 123456790::FLOAT AS v", table.Table{}, "fail different=1 type:v"},
+	{"one number does not make numbers of strings", `{"id":"1.10"}` + "\n" + `{"id":2}`, `{"id":"1.1"}` + "\n" + `{"id":2}`, table.Table{}, "fail matching=1 prod=1 test=1"},
 	{"a float narrowed", "id,v\n1,0.123456789012\n", "SELECT 1 AS id, 0.123456789012::FLOAT AS v", table.Table{}, "fail different=1"},
 	{"NaN equals NaN", "FROM (VALUES (1, 'nan'::DOUBLE), (2, '-inf')) t(id, v)", "FROM (VALUES (1, 'nan'::DOUBLE), (2, '-inf')) t(id, v)", table.Table{}, "pass matching=2"},
 	{"in JSON too, bare or quoted", "FROM (VALUES (1, 'nan'::DOUBLE), (2, '-inf'), (3, 1)) t(id, v)", `{"id":1,"v":NaN}` + "\n" + `{"id":2,"v":"-Infinity"}` + "\n" + `{"id":3,"v":1}`, table.Table{}, "pass matching=3"},
@@ -86,6 +88,9 @@ var diffCases = []diffCase{
 	{"but CSV cannot tell them apart", "FROM (VALUES (1, ''), (2, NULL)) t(id, v)", "id,v\n1,\n2,\"\"\n", table.Table{}, "pass matching=2"},
 	{"case and spaces count in text", "id,v\n1,a\n2,b\n", "id,v\n1,A\n2,b \n", table.Table{}, "fail different=2"},
 	{"truth values", "FROM (VALUES (1, true), (2, false), (3, true)) t(id, v)", "id,v\n1,TRUE\n2,f\n3,0\n", table.Table{}, "fail matching=2 different=1"},
+	{"what two writers of CSV spell otherwise", "id,a,b,c,d\n1,01:02:03.500000000,0F0F0F0F-0000-4000-8000-00000000000A,t,\"{\"\"x\"\":1,\"\"y\"\":2}\"\n",
+		"id,a,b,c,d\n1,01:02:03.5,0f0f0f0f-0000-4000-8000-00000000000a,true,\"{\"\"y\"\": 2, \"\"x\"\": 1}\"\n", table.Table{}, "pass matching=1"},
+	{"quotes after a backslash", `{"id":1,"v":"say \"a,b\" \\","w":"c\\d"}`, "id,v,w\n" + `1,"say \"a,b\" \\",c\d`, table.Table{Escape: `\`}, "pass matching=1"},
 	{"bytes", `SELECT 1 AS id, '\xFF\x00'::BLOB AS v, 'ab'::BLOB AS w`, "id,v,w\n1,\\xFF00,ab\n", table.Table{}, "pass matching=1"},
 	{"nested values", "SELECT 1 AS id, {'a': [1.50, 2], 'b': NULL::INT} AS v", `{"id":1,"v":{"b":null, "a":[1.5,2]}}`, table.Table{}, "pass matching=1"},
 	{"their order counts in a list", "SELECT 1 AS id, [1, 2] AS v", "SELECT 1 AS id, [2, 1] AS v", table.Table{}, "fail different=1"},
@@ -127,7 +132,7 @@ var diffCases = []diffCase{
 	// Bad input.
 	{"a missing key column", "id,v\n1,a\n", "nr,v\n1,a\n", table.Table{}, `error: test.csv has no column "id": it has nr, v`},
 	{"even in an empty table", "nr\n", "nr\n", table.Table{}, `error: prod.csv has no column "id"`},
-	{"a first line that is a row is not quoted", "7,Mara Quill\n", "id\n1\n", table.Table{}, "error: its first line must be the header, but looks like a row"},
+	{"a first line that is a row is not quoted", "C17,Mara Quill\n", "id\n1\n", table.Table{}, "error: its first line must be the header, and is not shown"},
 	{"two columns of one name", "id,v,V\n1,a,b\n", "id\n1\n", table.Table{}, "error: columns 2 and 3 of the header have one name"},
 }
 

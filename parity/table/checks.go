@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/darkfork/darkfork/internal/files"
 	"github.com/darkfork/darkfork/internal/share"
 	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/parity/internal/phrase"
@@ -33,6 +34,7 @@ type judging struct {
 	prod, test side
 	keys       []column
 	compared   []column // all others
+	beside     []column // not compared nor shown, but what they hold is redacted in the others
 	differing  *plan.Node
 	done       bool // no further check can be made
 	result     parity.Table
@@ -111,7 +113,11 @@ func (j *judging) check(ctx context.Context) error {
 		limited, cancel := context.WithTimeout(ctx, timeout)
 		f, err := c.run(limited)
 		if err != nil && limited.Err() != nil && ctx.Err() == nil {
-			f, err = j.end(parity.Inconclusive, fmt.Sprintf("the %s check did not end within %s: raise the timeout, or take a sample", c.name, timeout))
+			advice := "raise the timeout"
+			if j.prod.rows != nil { // until then, all rows are read anyway
+				advice += ", or take a sample"
+			}
+			f, err = j.end(parity.Inconclusive, fmt.Sprintf("the %s check did not end within %s: %s", c.name, timeout, advice))
 		}
 		if cancel(); err != nil {
 			return err
@@ -160,13 +166,16 @@ const reading = "reading"
 
 func (j *judging) exists(ctx context.Context) (finding, error) {
 	j.begin(reading)
+	if j.Prod == j.Test || files.Same(j.Prod, j.Test) {
+		j.result.Warnings = append(j.result.Warnings, "prod and test are one and the same table")
+	}
 	var lacking error
 	group, groupCtx := errgroup.WithContext(ctx)
 	for i, s := range j.sides() {
 		group.Go(func() (err error) {
 			s.table, err = j.engine.Read(groupCtx, source.Spec{
 				Location: s.result.Location, Password: []string{j.run.ProdPassword, j.run.TestPassword}[i],
-				Separator: j.separator(), Nulls: j.Nulls, Keys: j.Key,
+				Separator: j.separator(), Nulls: j.Nulls, Backslash: j.Escape == `\`, Keys: j.Key,
 			})
 			if s == &j.test && j.mayLack && errors.Is(err, source.ErrMissing) {
 				lacking, err = err, nil
@@ -213,16 +222,15 @@ func (j *judging) duplicates(ctx context.Context) (finding, error) {
 	var found []string
 	for _, s := range j.sides() {
 		j.begin("duplicates in " + s.name)
-		count := plan.Output{Column: repeats, From: plan.Count}
+		byKey := s.due.Aggregate("rows by key", j.keyIDs(), plan.Output{Column: repeats, From: plan.Count})
 		twice := plan.SQL("$1 > 1", repeats.Expr())
-		row, err := j.session.Summarize(ctx, s.due.Aggregate("rows by key", j.keyIDs(), count),
-			plan.CountIf(twice), plan.SQL("CAST(sum($1) AS BIGINT)", repeats.Expr()))
+		row, err := j.session.Summarize(ctx, byKey, plan.CountIf(twice), plan.SQL("CAST(sum($1) AS BIGINT)", repeats.Expr()))
 		if err != nil {
 			return finding{}, s.failed(err)
 		}
 		if s.result.DuplicateKeys, s.result.Selected = int(row.Int(0)), int(row.Int(1)); s.result.DuplicateKeys > 0 {
 			found = append(found, fmt.Sprintf("%s has %s", s.name, phrase.Count(s.result.DuplicateKeys, "duplicate key")))
-			if s.result.Duplicates, err = j.duplicateExamples(ctx, s, count, twice); err != nil {
+			if s.result.Duplicates, err = j.duplicateExamples(ctx, s, byKey.Filter("duplicates", twice)); err != nil {
 				return finding{}, s.failed(err)
 			}
 		}

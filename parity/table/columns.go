@@ -34,7 +34,8 @@ func (j *judging) cell(c column, s *side) value.Cell {
 	return c.test
 }
 
-var looksLikeData = regexp.MustCompile(`^\d|@`)
+// A first line of other names may be a row, and personal.
+var plainNames = regexp.MustCompile(`^(?:(?:[a-z_][a-z_ ]*\d?,)+|(?:[A-Z_]+\d?,)+)$`)
 
 const listedColumns = 30
 
@@ -47,8 +48,8 @@ func (j *judging) find(s *side, name string) (value.Column, error) {
 		names = append(names, c.Name)
 	}
 	has := "it has " + phrase.Inert(j.run.redactText(strings.Join(names, ", ")))
-	if slices.ContainsFunc(names, looksLikeData.MatchString) && s.table.Columns[0].Origin == value.CSV {
-		has = "its first line must be the header, but looks like a row" // which may be personal
+	if len(names) > 0 && s.table.Columns[len(names)-1].Origin == value.CSV && !plainNames.MatchString(strings.Join(names, ",")+",") {
+		has = "its first line must be the header, and is not shown in case it is a row"
 	} else if len(s.table.Columns) > listedColumns {
 		has += " and more"
 	}
@@ -122,6 +123,7 @@ func (j *judging) schema(ctx context.Context) (finding, error) {
 			return finding{}, err
 		}
 	}
+	j.pairBeside()
 	if err := j.prepare(); err != nil || lone == nil {
 		return finding{}, err
 	}
@@ -179,6 +181,23 @@ func (j *judging) pair(list *[]column, name string) error {
 	return nil
 }
 
+// pairBeside keeps the text that is not compared. Without it, excluding a name would show it in a note.
+func (j *judging) pairBeside() {
+	for _, found := range slices.Concat(j.prod.table.Columns, j.test.table.Columns) {
+		taken := slices.ContainsFunc(j.columns(), func(c column) bool { return named([]string{c.Name}, found.Name) })
+		if taken || found.Kind != value.Text && found.Kind != value.JSON {
+			continue
+		}
+		c := column{Column: plan.NewColumn("v", len(j.columns()), found.Name), Comparison: value.Comparison{Kind: found.Kind}}
+		for i, cell := range []*value.Cell{&c.prod, &c.test} {
+			if *cell = (value.Cell{Expr: plan.Null}); j.sides()[i].table.Find(found.Name) >= 0 {
+				*cell = j.sides()[i].table.Columns[j.sides()[i].table.Find(found.Name)].Cell()
+			}
+		}
+		j.beside = append(j.beside, c)
+	}
+}
+
 // onOneSide is nil if both sides have the column, or if its absence loses nothing: it holds
 // only nulls, and is unnamed or of the kind that the other side leaves out.
 func (j *judging) onOneSide(ctx context.Context, name string) (*parity.SchemaChange, error) {
@@ -210,5 +229,5 @@ func (j *judging) keyIDs() (ids []plan.Column) {
 	return ids
 }
 
-// columns are the key's, and then the others.
-func (j *judging) columns() []column { return slices.Concat(j.keys, j.compared) }
+// columns are all that a row holds.
+func (j *judging) columns() []column { return slices.Concat(j.keys, j.compared, j.beside) }

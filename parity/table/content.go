@@ -27,7 +27,7 @@ func (j *judging) content(ctx context.Context) (finding, error) {
 		pairs = j.streamDiff().Temp("keys that need a match")
 		row, err := j.session.Summarize(ctx, pairs, plan.Count)
 		if err != nil {
-			return finding{}, err
+			return finding{}, j.failed(err)
 		}
 		counts.Keys = int(row.Int(0))
 	}
@@ -38,7 +38,7 @@ func (j *judging) content(ctx context.Context) (finding, error) {
 	}
 	row, err := j.session.Summarize(ctx, differing, aggregates...)
 	if err != nil {
-		return finding{}, err
+		return finding{}, j.failed(err)
 	}
 	unmatched := int(row.Int(0))
 	counts.OnlyProd, counts.OnlyTest = int(row.Int(1)), int(row.Int(2))
@@ -60,6 +60,8 @@ func (j *judging) content(ctx context.Context) (finding, error) {
 	}
 	return j.weigh(counts), nil
 }
+
+func (j *judging) failed(err error) error { return fmt.Errorf("%s or %s: %w", j.Prod, j.Test, err) }
 
 func (j *judging) weigh(c parity.KeyCounts) finding {
 	unmatched, limit := c.Keys-c.Matching, phrase.Limit(j.result.Threshold)

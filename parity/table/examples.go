@@ -10,6 +10,7 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/delta"
 	"github.com/darkfork/darkfork/parity/internal/score"
 	"github.com/darkfork/darkfork/parity/table/internal/plan"
+	"github.com/darkfork/darkfork/parity/table/internal/value"
 )
 
 const (
@@ -38,7 +39,7 @@ func (j *judging) differences(ctx context.Context, chosen plan.Expr, limit int, 
 	outputs := []plan.Expr{plan.InProd.Expr(), plan.InTest.Expr()}
 	for i, c := range columns {
 		cells, differs := c.paired(), plan.False
-		if i >= len(j.keys) {
+		if i >= len(j.keys) && i < len(j.keys)+len(j.compared) {
 			differs = c.derived.Expr()
 		}
 		outputs = append(outputs, cells[0].Spelled(), cells[1].Spelled(), differs)
@@ -99,21 +100,22 @@ func (j *judging) keyOf(values []string) json.RawMessage {
 	return []byte(object(j.keys, clipped))
 }
 
-func (j *judging) duplicateExamples(ctx context.Context, s *side, count plan.Output, twice plan.Expr) (list []parity.RowExample, err error) {
-	outputs, shown := []plan.Output{count}, []plan.Expr{count.Expr()}
-	for _, c := range j.keys {
-		cell := j.cell(c, s)
-		cell.Expr = c.Expr()
-		outputs, shown = append(outputs, plan.Output{Column: c.Column, From: plan.SQL("min($1)", cell.Spelled())}), append(shown, c.Expr())
+// duplicateExamples fetches a whole row of each key, since its other columns can show that the key is personal.
+func (j *judging) duplicateExamples(ctx context.Context, s *side, repeated *plan.Node) (list []parity.RowExample, err error) {
+	columns, keys := j.columns(), j.keyIDs()
+	var spelled []plan.Expr
+	for _, c := range columns {
+		spelled = append(spelled, value.Cell{Type: j.cell(c, s).Type, Expr: c.Expr()}.Spelled())
 	}
-	first := s.due.Aggregate("rows by key", j.keyIDs(), outputs...).Filter("duplicates", twice).Top("", maxExamples, j.keyIDs()...)
-	err = j.session.Each(ctx, first, j.keyIDs(), shown, func(row plan.Row) error {
-		values := make([]string, len(j.keys))
-		for i, c := range j.keys {
-			values[i] = j.run.toJSON(row[1+i], j.cell(c, s).Type, c.Kind)
+	first := s.due.Lookup("the first duplicates", repeated.Top("", maxExamples, keys...).Temp("the first duplicates"), keys).
+		Filter("", plan.SQL("$1 IS NOT NULL", repeats.Expr())).First("a row of each", keys, spelled...).Top("", maxExamples, keys...)
+	err = j.session.Each(ctx, first, keys, append(spelled, repeats.Expr()), func(row plan.Row) error {
+		values := make([]string, len(columns))
+		for i, c := range columns {
+			values[i] = j.run.toJSON(row[i], j.cell(c, s).Type, c.Kind)
 		}
-		j.run.redactRows(j.keys, values)
-		list = append(list, parity.RowExample{Key: j.keyOf(values), Rows: int(row.Int(0))})
+		j.run.redactRows(columns, values)
+		list = append(list, parity.RowExample{Key: j.keyOf(values), Rows: int(row.Int(len(columns)))})
 		return nil
 	})
 	return list, err

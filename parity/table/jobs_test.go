@@ -30,8 +30,8 @@ func diesFirst(t *testing.T, times int) string {
 }
 
 func TestJobs(t *testing.T) {
-	noisy, hung, two, off := job("noisy", "echo ERROR for mara@example.com >&2; echo ERROR harmless; "+writes), job("hung", "sleep 600"), job("two", ""), job("off", "exit 1")
-	noisy.LogErrors, noisy.LogIgnore = []string{"ERROR"}, []string{"harmless"}
+	noisy, hung, two, off := job("noisy", `printf '9%%\rERROR for mara@example.com\n'; echo ERROR harmless >/dev/stderr; `+writes), job("hung", "sleep 600"), job("two", ""), job("off", "exit 1")
+	noisy.LogErrors, noisy.LogIgnore = []string{"^ERROR"}, []string{"harmless"}
 	hung.Timeout, hung.Retries, hung.Prod = 100*time.Millisecond, new(0), hung.Test
 	two.Prod = `cd "$DARKFORK_JOB_OUTPUT"; printf 'id\n1\n' > a; [ $DARKFORK_JOB_LEG = test ] || cp a b`
 	two.Test, two.Tables = two.Prod, []table.Table{{Name: "a", Key: []string{"id"}}, {Name: "b", Key: []string{"id"}}}

@@ -60,13 +60,13 @@ func TestPostgresAgainstFiles(t *testing.T) {
 			mood mood, uid uuid, doc jsonb, tags text[], pair pair, raw bytea, cash money, clock time);
 		INSERT INTO kinds VALUES (9007199254740993, 12345678901234567890.10, 0.1::float8 + 0.2::float8, 0.1, true, '2026-03-01', '2026-03-01 12:00:00.5+02', '007',
 			'fine', '0f0f0f0f-0000-4000-8000-00000000000a', '{"b": 1.50, "a": null}', '{x,"y z"}', (1, 'b'), '\xff00', 1234.5, '10:00:00.5');
-		INSERT INTO kinds (id, ratio) VALUES (2, 'NaN')`)
+		INSERT INTO kinds (id, ratio, doc) VALUES (2, 'NaN', 'null')`)
 	const parquet = `SELECT 9007199254740993 AS id, 12345678901234567890.10::DECIMAL(30,2) AS price, 0.1::DOUBLE + 0.2::DOUBLE AS ratio, 0.1::FLOAT AS small, true AS ok,
 		DATE '2026-03-01' AS day, TIMESTAMPTZ '2026-03-01 10:00:00.5Z' AS "at", '007' AS code, 'fine' AS mood, UUID '0f0f0f0f-0000-4000-8000-00000000000a' AS uid,
 		'{"a":null,"b":1.5}'::JSON AS doc, ['x', 'y z'] AS tags, {'a': 1, 'b': 'b'} AS pair, '\xFF\x00'::BLOB AS raw, 1234.5 AS cash, TIME '10:00:00.5' AS clock
 		UNION ALL BY NAME SELECT 2 AS id, 'nan'::DOUBLE AS ratio`
 	const lines = `{"id":9007199254740993,"price":12345678901234567890.1,"ratio":0.30000000000000004,"small":0.1,"ok":true,"day":"2026-03-01",` +
-		`"at":"2026-03-01T10:00:00.5Z","code":"007","mood":"fine","uid":"0F0F0F0F-0000-4000-8000-00000000000A","doc":{"a":null,"b":1.5},` +
+		`"at":"2026-03-01T10:00:00.5Z","code":"007  ","mood":"fine","uid":"0F0F0F0F-0000-4000-8000-00000000000A","doc":{"a":null,"b":1.5},` +
 		`"tags":["x","y z"],"pair":{"a":1,"b":"b"},"raw":"\\xff00","cash":1234.5,"clock":"10:00:00.500"}` + "\n" + `{"id":2,"ratio":"NaN"}`
 	for content, want := range map[string]string{
 		parquet: "pass matching=2 type:cash", lines: "pass matching=2", strings.Replace(lines, "890.1", "890.11", 1): "fail matching=1 different=1",
@@ -79,12 +79,14 @@ func TestWhatPostgresRefuses(t *testing.T) {
 	role := "r" + strings.ToLower(rand.Text())
 	db, o := database(t, fmt.Sprintf(`CREATE ROLE %s LOGIN PASSWORD 'reader''s'; CREATE TABLE open AS SELECT 1 AS id; CREATE TABLE shut AS TABLE open;
 		CREATE TABLE hidden AS TABLE open; ALTER TABLE hidden ENABLE ROW LEVEL SECURITY; GRANT SELECT ON open, hidden TO %[1]s;
-		CREATE VIEW broken AS SELECT 1 / (5000 - i) AS id FROM generate_series(1, 9000) i; GRANT SELECT ON broken TO %[1]s`, role))
+		CREATE VIEW broken AS SELECT 1 / (5000 - i) AS id FROM generate_series(1, 9000) i; 
+		CREATE VIEW telling AS SELECT v::int AS id FROM unnest('{mara@example.com}'::text[]) v; GRANT SELECT ON broken, telling TO %[1]s`, role))
 	reader := must(url.Parse(db))
 	reader.User = url.User(role)
 	for _, c := range [][3]string{
 		{"open", "reader's", "pass matching=1"}, {"open", "wrong", "error: password authentication failed"}, {"shut", "reader's", "error: permission denied"},
 		{"hidden", "reader's", "error: row-level security"}, {"gone", "reader's", "error: /gone does not exist"}, {"broken", "reader's", "error: division by zero"},
+		{"telling", "reader's", "error: invalid input syntax for type integer… (SQLSTATE 22P02)"},
 	} {
 		o.TestPassword = c[1]
 		expect(t, outcome(diffSaved(t, table.Table{Prod: db + "/open", Test: reader.String() + "/" + c[0]}, o)), c[2])

@@ -22,6 +22,8 @@ func object(columns []column, values []string) string {
 	return "{" + strings.Join(members, ",") + "}"
 }
 
+const personalDigits = 9 // at the least, in a number that is personal by its shape
+
 // toJSON makes a value of a cell as an engine spelled it, in a column that is compared as kind.
 // It is not redacted yet, but bytes are: the redactor could not see into their spelling.
 func (r *run) toJSON(cell sql.NullString, t value.Type, kind value.Kind) string {
@@ -49,6 +51,8 @@ func (r *run) toJSON(cell sql.NullString, t value.Type, kind value.Kind) string 
 		return strings.Replace(text, ".", "0.", 1)
 	case kind == value.Bool && t.Label != "" && (text == "t" || text == "f"):
 		return strconv.FormatBool(text == "t")
+	case kind == value.Number && t.Label == "" && len(text) >= personalDigits && r.redactText(text) != text:
+		// It was only guessed to be a number, and the redactor looks for cards and the like in text alone.
 	case kind == value.Number || kind == value.Bool || kind == value.JSON:
 		if json.Valid([]byte(text)) && (kind == value.JSON || text[0] != '"' && text != "null" && strings.TrimSpace(text) == text) {
 			return string(pretty.Ugly([]byte(text)))

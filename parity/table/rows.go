@@ -20,6 +20,13 @@ type rowsFile struct {
 	csv *csv.Writer // nil for JSON lines
 }
 
+func (o Options) checkRows(t Table) error {
+	if files.Same(o.Rows, t.Prod) || files.Same(o.Rows, t.Test) {
+		return fmt.Errorf("rows: %s is a table to compare: name another file", o.Rows)
+	}
+	return nil
+}
+
 // withRowsFile replaces the file only if work succeeds.
 func (r *run) withRowsFile(ctx context.Context, work func() error) error {
 	if r.Rows == "" {
@@ -49,6 +56,9 @@ func (r *run) withRowsFile(ctx context.Context, work func() error) error {
 
 func (j *judging) writeRows(ctx context.Context) error {
 	file := j.run.rows
+	if file != nil && j.result.KeyCounts == nil {
+		j.result.Warnings = append(j.result.Warnings, "its rows were not compared, so none is in "+j.run.Rows)
+	}
 	if file == nil || j.differing == nil {
 		return nil
 	}
@@ -72,7 +82,7 @@ func (j *judging) rest(values []string) string {
 	if values == nil {
 		return ""
 	}
-	return object(j.compared, values[len(j.keys):])
+	return object(j.compared, values[len(j.keys):len(j.keys)+len(j.compared)])
 }
 
 func (j *judging) writeLine(w io.Writer, kind string, d difference) error {

@@ -60,6 +60,7 @@ var savedCases = []savedCase{
 	{why: "no such file", location: "gone.csv", want: "error: gone.csv does not exist"},
 	{why: "a glob that matches nothing", files: partitioned, location: "t/*.csv", want: "error: *.csv does not exist"},
 	{why: "a Delta table", files: map[string]string{"a.parquet": firstRow, "_delta_log/0.json": "{}"}, want: "error: _delta_log marks a Delta"},
+	{why: "a glob into one", files: map[string]string{"a.parquet": firstRow, "_delta_log/0.json": "{}"}, location: "*.parquet", want: "error: _delta_log marks a Delta"},
 	{why: "two formats", files: map[string]string{"a.csv": cleanCSV, "b.parquet": firstRow}, want: "error: b.parquet: this is Parquet, but"},
 	{why: "another format", files: one("a.xlsx", "PK\x03\x04\x00\x00"), want: "error: a.xlsx: this is not Parquet, CSV or JSON lines"},
 	{why: "an empty Parquet file", files: one("a.parquet", ""), want: "error: a.parquet: this does not begin as a Parquet file does"},
@@ -84,6 +85,10 @@ var embeddedCases = []savedCase{
 	{why: "Parquet that is cut", files: one("a.parquet", "PAR1 and no more of it"), want: "error: a.parquet"},
 	{why: "parts whose types cannot be joined exactly", files: map[string]string{"a.parquet": "SELECT 9007199254740993 AS id", "b.parquet": "SELECT 1::DOUBLE AS id"},
 		want: `error: "id" is a float in some files and exact in others`},
+	{why: "nor of 32 bits", files: map[string]string{"a.parquet": "SELECT 16777217 AS id", "b.parquet": "SELECT 1::FLOAT AS id"}, want: `error: "id" is a float in some`},
+	{why: "nor of two scales", files: map[string]string{"a.parquet": "SELECT 1::DECIMAL(38,2) AS id", "b.parquet": "SELECT 2.2549 AS id"}, want: `error: "id" has decimals of different scales`},
+	{why: "nor a list and text", files: map[string]string{"a.parquet": "SELECT 1 AS id, ['a'] AS note", "b.parquet": "SELECT 2 AS id, 'mara@example.com' AS note"},
+		want: "error: give one column different types"},
 }
 
 func (c savedCase) check(t *testing.T, root string, o table.Options) {
@@ -113,6 +118,11 @@ func TestATableSavedAnotherWayIsTheSame(t *testing.T) {
 			c.check(t, c.save(t), options(t))
 		})
 	}
+}
+
+func TestAnEmptyLineOfOneColumnIsANull(t *testing.T) {
+	const withNull = "id\n\"a\nb\"\n\nc\n\n"
+	expect(t, outcome(diff(t, withNull, `SELECT unnest([E'a\nb', NULL, 'c']) AS id`, table.Table{}, options(t))), "pass matching=3")
 }
 
 // inS3 runs the cases that a location can change, with put storing each object.

@@ -80,12 +80,25 @@ func (j *judging) window(ctx context.Context) (finding, error) {
 	}
 	w.SoftCutoff = time.UnixMicro(row.Int(0)).UTC()
 	w.HardCutoff = w.SoftCutoff.Add(cmp.Or(j.Stream.Grace, defaultGrace))
+	return j.narrow(ctx, w)
+}
+
+func (j *judging) narrow(ctx context.Context, w *parity.Window) (f finding, err error) {
+	writtenBy := func(t time.Time) plan.Expr { return plan.SQL("$1 <= $2", writeTime.Expr(), micros(t)) }
 	for _, s := range j.sides() {
-		s.rows = s.rows.Filter("in the window, and written by the hard cutoff", plan.SQL("$1 >= $2 AND $1 < $3 AND $4 <= $5",
-			eventTime.Expr(), micros(w.Start), micros(w.End), writeTime.Expr(), micros(w.HardCutoff))).Temp(s.name + "'s window")
-		s.due = s.rows.Filter("written by the soft cutoff", plan.SQL("$1 <= $2", writeTime.Expr(), micros(w.SoftCutoff)))
+		window := s.rows.Filter("in the window", plan.SQL("$1 >= $2 AND $1 < $3", eventTime.Expr(), micros(w.Start), micros(w.End))).Temp(s.name + "'s window")
+		s.rows, s.due = window.Filter("written by the hard cutoff", writtenBy(w.HardCutoff)), window.Filter("written by the soft cutoff", writtenBy(w.SoftCutoff))
+		row, err := j.session.Summarize(ctx, window, plan.CountIf(plan.Not(writtenBy(w.SoftCutoff))), plan.Count)
+		if err != nil {
+			return finding{}, s.failed(err)
+		}
+		// One row with a wrong clock would otherwise excuse the whole window.
+		if s.result.Late = int(row.Int(0)); s == &j.prod && w.SoftCutoff.Before(w.End) && 2*row.Int(0) > row.Int(1) {
+			f = finding{parity.Inconclusive, fmt.Sprintf("a row from past the window was written before its end, at %s, so %s of prod's %s need no match: filter out that row",
+				utc(w.SoftCutoff), phrase.Number(s.result.Late), phrase.Count(int(row.Int(1)), "row"))}
+		}
 	}
-	return finding{}, nil
+	return f, nil
 }
 
 // streamDiff has a row for each key that needs a match. A late row may repeat a key, so each row

@@ -118,6 +118,7 @@ func TestStreamCutoffs(t *testing.T) {
 		{"an early one is a duplicate", epoch, [][4]int{first, past}, [][4]int{first, {1, 0, 7, 2}}, "fail"},
 		{"either side can pass the end", epoch, [][4]int{first}, [][4]int{first, past}, "pass matching=1"},
 		{"no row has passed it", epoch, [][4]int{first, {2, 29, 7, 99}}, [][4]int{first}, "inconclusive"},
+		{"a wrong clock excuses most of the window", epoch, [][4]int{first, {2, 5, 7, 5}, {3, 6, 7, 6}}, [][4]int{first, {8, 9999, 7, 2}}, "inconclusive matching=1"},
 		{"a match may still come", time.Now().Add(-32 * time.Minute), [][4]int{first, past}, [][4]int{past}, "inconclusive prod=1"},
 	} {
 		t.Run(c.why, func(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -64,6 +65,8 @@ type Table struct {
 	Separator string `yaml:"separator"`
 	// Nulls are what a CSV cell may hold for null, such as \N, besides nothing.
 	Nulls []string `yaml:"nulls"`
+	// Escape is \ if CSV files write a quote within a cell as \", as Spark does. If empty, they double it.
+	Escape string `yaml:"escape"`
 
 	shared   []string // the suite's Exclude
 	finished bool     // a job wrote the tables, and has ended
@@ -119,6 +122,9 @@ func (t Table) Validate() error {
 	if t.Separator != "" && (t.separator() == utf8.RuneError || strings.ContainsRune("\"\r\n\x00", t.separator())) {
 		errs = append(errs, fmt.Errorf(`separator: %q cannot be one: give one character, or \t`, t.Separator))
 	}
+	if t.Escape != "" && t.Escape != `\` && t.Escape != `"` {
+		errs = append(errs, fmt.Errorf(`escape: %q cannot be one: give \ or leave it out`, t.Escape))
+	}
 	if t.Timeout < 0 {
 		errs = append(errs, errors.New("timeout: it must be above zero"))
 	}
@@ -161,10 +167,15 @@ func (t Table) separator() rune {
 	return utf8.RuneError
 }
 
+var passwordSetting = regexp.MustCompile(`(?i)[ ;?&](password|pwd) *=`)
+
 func checkLocation(location string) (string, error) {
 	if source.InPostgres(location) {
 		_, _, err := source.SplitPostgres(location)
 		return location, err
+	}
+	if passwordSetting.MatchString(location) {
+		return location, source.ErrPassword
 	}
 	return location, files.Check(location)
 }

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -123,6 +124,7 @@ func TestAPasswordInALocationIsRefusedAndNotRepeated(t *testing.T) {
 	for _, location := range []string{
 		"postgres://qa:hunter2@127.0.0.1/db/t", "postgresql://qa:hun/ter2#@127.0.0.1/db/t", "postgres://qa@127.0.0.1/db/t?password=hunter2",
 		"postgres://qa@127.0.0.1/db/t?pass%77ord=hunter2", "mysql://qa:hunter2@127.0.0.1/db/t",
+		"postgres://qa@127.0.0.1/db/t?password=hun;ter2", "jdbc:postgresql://127.0.0.1/db?password=hunter2", "host=127.0.0.1 password=hunter2",
 	} {
 		_, err := table.Run(t.Context(), table.Suite{Tables: []table.Table{{Name: "t", Key: []string{"id"}, Prod: location, Test: location}}}, options(t))
 		if err == nil || strings.Contains(err.Error(), "ter2") {
@@ -151,6 +153,19 @@ func TestNothingPersonalIsShownOrWritten(t *testing.T) {
 		if len(r.Columns) != 4 || len(twice.Prod.Duplicates) != 2 || !strings.Contains(rows, "call [name:") || !strings.Contains(rows, "-2.5") {
 			t.Errorf("too little is in %s", shown)
 		}
+	}
+}
+
+func TestWhatIsNotComparedStillShowsWhatIsPersonal(t *testing.T) {
+	const header = "id,name,note,type,value,v\n"
+	const prod, test = "1,Mara Quill,called Mara Quill,phone,4155552671,4111111111111111\n", "1,Mara Quill,rang Mara Quill,phone,4155552671,5555555555554444\n"
+	shown := string(must(json.Marshal([]parity.Table{
+		must(diff(t, header+prod, header+test, table.Table{Exclude: []string{"name"}}, options(t))),
+		must(diff(t, header+prod, "id,note\n1,rang Mara Quill\n", table.Table{}, options(t))),
+		must(diff(t, header+prod+prod, header+test, table.Table{Key: []string{"value"}}, options(t))),
+	})))
+	if regexp.MustCompile(`Quill|4155552671|411111|555555`).MatchString(shown) || strings.Count(shown, "rang [name:") != 2 || !strings.Contains(shown, "[phone:") {
+		t.Errorf("got %s", shown)
 	}
 }
 

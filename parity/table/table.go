@@ -71,6 +71,9 @@ func Diff(ctx context.Context, t Table, o Options) (*parity.Tables, error) {
 	if t.Prod == "" || t.Test == "" {
 		return nil, errors.New("name both tables: prod and test")
 	}
+	if err := o.checkRows(t); err != nil {
+		return nil, err
+	}
 	return start(ctx, o, func(r *run) error {
 		result, err := r.judge(ctx, t, false)
 		r.result.Tables = append(r.result.Tables, result)
@@ -84,6 +87,11 @@ func Run(ctx context.Context, s Suite, o Options) (*parity.Tables, error) {
 	tables, err := s.tables()
 	if err != nil {
 		return nil, err
+	}
+	for _, t := range tables {
+		if err := o.checkRows(t); err != nil {
+			return nil, err
+		}
 	}
 	return start(ctx, o, func(r *run) error {
 		if tables, err = choose(r, tables, func(t Table) string { return t.Name }); err != nil {

@@ -163,6 +163,8 @@ func explain(err error) error {
 		return fmt.Errorf("%s: raise --memory, or give --temp-dir more room", line)
 	case strings.Contains(line, "Invalid string encoding"): // it goes on to quote the value
 		return errors.New("a Parquet file has text that is not UTF-8")
+	case failure.Type == duckdb.ErrorTypeConversion: // and so does this
+		return errors.New("a value does not fit its column's type: look for Parquet files that give one column different types")
 	}
 	return errors.New(line)
 }

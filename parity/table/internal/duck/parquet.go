@@ -77,17 +77,24 @@ func (p *parquetFiles) open(ctx context.Context, conn *sql.Conn, location string
 	return &t, nil
 }
 
-// checkExact finds the columns that DuckDB would round to floats without a word.
+// checkExact finds the columns that DuckDB would round without a word. Its schema does not say
+// whose element a nested column is, so a name counts as mixed only if files differ in it.
 func checkExact(ctx context.Context, conn *sql.Conn, paths string) error {
-	query := `SELECT min(name), bool_or(precision > 38), count(DISTINCT file_name) FILTER (type IN ('FLOAT', 'DOUBLE')) AS floats,
-			count(DISTINCT file_name) FILTER (type = 'INT64' OR precision > 0) AS exact, count(DISTINCT file_name) AS files
-		FROM parquet_schema(` + paths + `) GROUP BY lower(name)
-		HAVING bool_or(precision > 38) OR floats NOT IN (0, files) AND exact NOT IN (0, files) LIMIT 1`
+	query := `WITH by_file AS (
+			SELECT min(name) AS name, bool_or(type IN ('FLOAT', 'DOUBLE')) AS floats, bool_or(type LIKE 'INT__' OR precision > 0) AS exact,
+				max(CASE WHEN precision > 0 THEN precision - scale WHEN type = 'INT64' THEN 19 WHEN type = 'INT32' THEN 10 END) AS whole,
+				coalesce(max(scale), 0) AS scale, max(precision) AS digits
+			FROM parquet_schema(` + paths + `) GROUP BY lower(name), file_name)
+		SELECT min(name), max(digits) > 38 AS long, count(DISTINCT floats) > 1 AND count(DISTINCT coalesce(exact, false)) > 1 AS mixed
+		FROM by_file GROUP BY lower(name) HAVING long OR mixed OR max(whole) + max(scale) > greatest(38, max(whole + scale)) LIMIT 1`
 	return fetch(ctx, conn, query, func(r plan.Row) error {
-		if r.Bool(1) {
+		switch {
+		case r.Bool(1):
 			return fmt.Errorf("%q is a decimal of more than 38 digits, which cannot be compared exactly: save it as text", r[0].String)
+		case r.Bool(2):
+			return fmt.Errorf("%q is a float in some files and exact in others, which cannot be compared exactly: save them with one type", r[0].String)
 		}
-		return fmt.Errorf("%q is a float in some files and exact in others, which cannot be compared exactly: save them with one type", r[0].String)
+		return fmt.Errorf("%q has decimals of different scales in its files, which no one type holds exactly: save them with one type", r[0].String)
 	})
 }
 

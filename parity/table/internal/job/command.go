@@ -52,15 +52,31 @@ func (c Command) Run(ctx context.Context) (o Outcome, err error) {
 	defer cancel()
 	cmd := exec.CommandContext(limited, "sh", "-c", c.Script)
 	cmd.Env = append(append(os.Environ(), c.Env...), "DARKFORK_JOB_OUTPUT="+c.Output)
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = log, log, stopGrace
-	kill := inGroup(cmd)
-	started := time.Now()
-	if err := cmd.Start(); err != nil {
+	// Through a pipe, since a command that opens /dev/stderr would empty a file.
+	said, says, err := os.Pipe()
+	if err != nil {
 		return o, err
 	}
+	defer said.Close()
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = says, says, stopGrace
+	kill := inGroup(cmd)
+	started := time.Now()
+	if err := errors.Join(cmd.Start(), says.Close()); err != nil {
+		return o, err
+	}
+	scanned := make(chan error)
+	go func() {
+		err := c.scan(io.TeeReader(said, log), &o)
+		said.Close() // a command must not wait on a pipe that nobody reads
+		scanned <- err
+	}()
 	err = cmd.Wait()
 	o.Took = time.Since(started)
 	kill()
+	defer time.AfterFunc(stopGrace, func() { said.Close() }).Stop() // a daemon may have left the group, and kept the pipe
+	if err := <-scanned; err != nil {
+		return o, fmt.Errorf("cannot keep the log: %w", err)
+	}
 	switch {
 	case ctx.Err() != nil:
 		return o, ctx.Err()
@@ -69,28 +85,25 @@ func (c Command) Run(ctx context.Context) (o Outcome, err error) {
 	case err != nil:
 		o.Death = err.Error()
 	}
-	if _, err := log.Seek(0, io.SeekStart); err != nil {
-		return o, err
-	}
-	err = c.scan(log, &o)
-	return o, err
+	return o, nil
 }
 
 func (c Command) scan(log io.Reader, o *Outcome) error {
 	for in := bufio.NewReaderSize(log, maxLine); ; {
 		text, _, err := in.ReadLine()
-		if errors.Is(err, io.EOF) {
+		if errors.Is(err, io.EOF) || errors.Is(err, os.ErrClosed) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		line := string(text)
-		if strings.TrimSpace(line) != "" {
-			o.LastLine = line
-		}
-		if c.IsError(line) {
-			if o.Errors++; o.Errors <= maxErrorLines {
-				o.ErrorLines = append(o.ErrorLines, line)
+		for line := range strings.SplitSeq(string(text), "\r") { // as a progress bar ends its lines
+			if strings.TrimSpace(line) != "" {
+				o.LastLine = line
+			}
+			if c.IsError(line) {
+				if o.Errors++; o.Errors <= maxErrorLines {
+					o.ErrorLines = append(o.ErrorLines, line)
+				}
 			}
 		}
 	}

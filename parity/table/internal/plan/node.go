@@ -113,6 +113,16 @@ func (n *Node) Union(about string, other *Node) *Node {
 	}}
 }
 
+// Lookup adds to each row the other columns of the row of other that has its keys, or nulls.
+// A null key matches a null.
+func (n *Node) Lookup(about string, other *Node, keys []Column) *Node {
+	added := slices.DeleteFunc(slices.Clone(other.Columns), func(c Column) bool { return slices.Contains(keys, c) })
+	on := each(keys, func(k Column) string { return "l." + k.id + " IS NOT DISTINCT FROM r." + k.id })
+	return &Node{slices.Concat(n.Columns, added), "lookup", about, []*Node{n, other}, func(_ writer, in []string) string {
+		return "SELECT l.*, " + ids(added) + " FROM " + in[0] + " l LEFT JOIN " + in[1] + " r ON " + strings.Join(on, " AND ")
+	}}
+}
+
 const tempOp = "temporary table"
 
 // Temp is computed once, however many queries read it.

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/transform"
+
 	"github.com/darkfork/darkfork/parity/table/internal/value"
 )
 
@@ -101,6 +103,12 @@ func (h Header) Place(t *Table) ([]int, error) {
 
 var errNotUTF8 = errors.New("is not UTF-8: save the file as UTF-8")
 
+func (r *reading) warnOfNulls(file File, line int) {
+	if len(r.Warnings) == 0 {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("%s: line %d has only empty cells, and counts as a row of nulls", file.Location, line))
+	}
+}
+
 func (r *reading) readCSV(file File, head []byte, text io.Reader) error {
 	header, err := ReadHeader(head, r.spec)
 	if err != nil {
@@ -114,6 +122,9 @@ func (r *reading) readCSV(file File, head []byte, text io.Reader) error {
 	if err != nil {
 		return err
 	}
+	if r.spec.Backslash {
+		text = transform.NewReader(text, &unbackslash{})
+	}
 	bounded := &io.LimitedReader{R: text, N: maxRow}
 	in := header.reader(bounded)
 	in.LazyQuotes = header.Hint
@@ -122,7 +133,11 @@ func (r *reading) readCSV(file File, head []byte, text io.Reader) error {
 		_, err = in.Read()
 	}
 	var record []string
-	var last int
+	var last, next int // the line on which the last row began, and the one after its end
+	if err == nil {
+		next, _ = in.FieldPos(0)
+		next += 1 + strings.Count(header.Names[0], "\n")
+	}
 	for err == nil {
 		bounded.N = maxRow
 		if record, err = in.Read(); bounded.N == 0 {
@@ -136,6 +151,11 @@ func (r *reading) readCSV(file File, head []byte, text io.Reader) error {
 				last, len(record), len(places), header.Separator)
 		}
 		r.cells = append(r.cells[:0], blank...)
+		for ; len(places) == 1 && next < last && err == nil; next++ { // the reader passed over a null
+			r.warnOfNulls(file, next)
+			err = r.sink(r.cells)
+		}
+		next = last + 1 + strings.Count(record[0], "\n")
 		empty := true
 		for i, cell := range record {
 			if !utf8.ValidString(cell) {
@@ -145,13 +165,13 @@ func (r *reading) readCSV(file File, head []byte, text io.Reader) error {
 				r.cells[places[i]], empty = cell, false
 			}
 		}
-		if empty && len(places) > 1 && len(r.Warnings) == 0 {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("%s: line %d has only empty cells, and counts as a row of nulls", file.Location, last))
+		if empty && len(places) > 1 {
+			r.warnOfNulls(file, last)
 		}
-		err = r.sink(r.cells)
+		err = cmp.Or(err, r.sink(r.cells))
 	}
 	if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
-		return fmt.Errorf(`line %d: %w: a cell that holds a quote must be in quotes, with each of its own written ""`, malformed.StartLine, malformed.Err)
+		return fmt.Errorf(`line %d: %w: a cell that holds a quote must be in quotes, with each of its own written "", or \" if escape says so`, malformed.StartLine, malformed.Err)
 	}
 	if errors.Is(err, io.EOF) {
 		return nil

@@ -21,17 +21,17 @@ type jsonColumns struct {
 	kinds  map[int]map[value.Kind]bool
 }
 
-// name gives each column the kinds that it held. Of several, the first is how it is compared.
 func (j jsonColumns) name(columns []value.Column) {
 	for place, kinds := range j.kinds {
 		NameJSON(&columns[place], kinds)
 	}
 }
 
-// NameJSON gives a column of JSON lines the kinds that it holds. Of several, the first is how it is compared.
+// NameJSON gives a column of JSON lines the kinds that it holds. Of several, the first is how it
+// is compared, so that one number does not make "1.10" the same as "1.1".
 func NameJSON(c *value.Column, kinds map[value.Kind]bool) {
 	var names []string
-	for _, kind := range []value.Kind{value.JSON, value.Number, value.Bool, value.Text} {
+	for _, kind := range []value.Kind{value.JSON, value.Text, value.Number, value.Bool} {
 		if kinds[kind] {
 			names = append(names, string(kind))
 			c.Kind, c.Label = value.Kind(names[0]), strings.Join(names, " or ")

@@ -98,7 +98,8 @@ func Hidden(below string) (bool, error) {
 }
 
 func (l *listing) add(location, below string) error {
-	if !l.matches(below) {
+	top, _, _ := strings.Cut(below, "/")
+	if _, err := Hidden(top); err == nil && !l.matches(below) { // no glob gets past a log beside it
 		return nil
 	}
 	if hidden, err := Hidden(below); err != nil {

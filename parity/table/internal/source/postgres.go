@@ -25,14 +25,17 @@ func InPostgres(location string) bool { return postgresScheme.MatchString(locati
 const postgresForm = "write postgres://user@host:5432/database/schema.table"
 
 // A password may hold any character, so this looks at the text and not at the parsed URL.
-var password = regexp.MustCompile(`^[a-z]+://[^/@:]*:.*@`)
+var password = regexp.MustCompile(`^[a-z]+://[^/@:]*:.*@|[?&;](ssl)?password=`)
+
+// ErrPassword refuses a location, which reports would show.
+var ErrPassword = errors.New("the URL holds a password: take it out, and set DARKFORK_PROD_PASSWORD, DARKFORK_TEST_PASSWORD or PGPASSWORD")
 
 // SplitPostgres returns the URL of a table's database, and the table's name. Its errors
 // never quote location.
 func SplitPostgres(location string) (database, table string, err error) {
 	u, err := url.Parse(location)
 	if password.MatchString(location) || err == nil && (u.Query().Has("password") || u.Query().Has("sslpassword")) {
-		return "", "", errors.New("the URL holds a password: take it out, and set DARKFORK_PROD_PASSWORD, DARKFORK_TEST_PASSWORD or PGPASSWORD")
+		return "", "", ErrPassword
 	}
 	if err != nil {
 		return "", "", errors.New("the URL is malformed: " + postgresForm)
@@ -82,7 +85,9 @@ func selected(quoted, name, category, inFull string) (value.Type, string) {
 	case name == "bpchar": // which drops its padding
 		quoted += "::text"
 	}
-	return value.Declared(cmp.Or(postgresTypes[name], name)), quoted
+	t := value.Declared(cmp.Or(postgresTypes[name], name))
+	t.Padded = name == "bpchar"
+	return t, quoted
 }
 
 // ReadPostgres passes the rows of a table or view to sink, as of one moment.
@@ -145,5 +150,19 @@ func readPostgres(ctx context.Context, database, name, password string, sink Sin
 		}
 	}
 	_, err = rows.Close()
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
+		err = fmt.Errorf("%s (SQLSTATE %s)", WithoutValues(failure.Code, failure.Message), failure.Code)
+	}
 	return &t, err
+}
+
+// WithoutValues cuts a message of PostgreSQL's where it may go on to quote a row.
+func WithoutValues(code, message string) string {
+	switch at := strings.IndexAny(message, `":`); {
+	case strings.HasPrefix(code, "P0"):
+		return "a function raised an error"
+	case strings.HasPrefix(code, "22") && at >= 0:
+		return message[:at] + "…"
+	}
+	return message
 }

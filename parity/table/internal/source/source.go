@@ -27,6 +27,7 @@ type Spec struct {
 	Password  string   // of PostgreSQL. If empty, its own variables and file are used
 	Separator rune     // of CSV. If zero, the header shows it
 	Nulls     []string // what a CSV cell holds for null, besides nothing
+	Backslash bool     // escapes a quote within a CSV cell
 	Keys      []string // columns that a header is expected to have
 }
 

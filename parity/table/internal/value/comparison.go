@@ -9,7 +9,7 @@ type Comparison struct {
 }
 
 // Compare reads both sides as the kind that the user gave, if any. Otherwise what a source
-// declares beats what was guessed, any kind beats text, and production breaks a tie.
+// declares beats what was guessed, a declared kind beats text, and production breaks a tie.
 func Compare(prod, test Type, given Kind) Comparison {
 	rank := func(t Type) (rank int) {
 		if t.Label != "" {
@@ -18,10 +18,10 @@ func Compare(prod, test Type, given Kind) Comparison {
 		switch {
 		case t.Kind == "":
 			return 0
+		case t.Kind == Bool: // the other side may have it as 0 and 1, or as t and f
+			return rank + 3
 		case t.Label == "" || t.Kind == Text:
 			return rank + 1
-		case t.Kind == Bool: // the other side may have it as 0 and 1
-			return rank + 3
 		}
 		return rank + 2
 	}
@@ -44,7 +44,7 @@ func (c Comparison) alike() bool {
 	p, t := c.prod, c.test
 	switch {
 	case c.Kind == Text && !p.Native && !t.Native:
-		return !c.loose()
+		return !c.loose() && p.Padded == t.Padded
 	case !p.Native || !t.Native || p.Kind != c.Kind || t.Kind != c.Kind || c.Kind == JSON:
 		return false
 	case c.Kind == Number && p.Bits == 0 && t.Bits == 0:
@@ -80,7 +80,11 @@ func (c Comparison) Same(prod, test plan.Expr) plan.Expr {
 		return same
 	}
 	if c.Kind == Number && (p.Bits == 32) != (t.Bits == 32) { // a float32 is widened by its spelling, or by its bits
-		same = plan.Case(same, plan.True, plan.Equal(c.Normal(widened(p)), c.Normal(widened(t))))
+		byBits := plan.Equal(c.Normal(widened(p)), c.Normal(widened(t)))
+		if p.Whole > 0 && p.Scale == 0 || t.Whole > 0 && t.Scale == 0 { // its spelling rounds a whole number
+			return byBits
+		}
+		same = plan.Case(same, plan.True, byBits)
 	}
 	return plan.Case(plan.Equal(p.Spelled(), t.Spelled()), plan.True, same)
 }
@@ -95,6 +99,9 @@ func widened(x Cell) Cell {
 // text is x's spelling, less what its format added.
 func (c Comparison) text(x Cell) plan.Expr {
 	s := x.Spelled()
+	if c.prod.Padded || c.test.Padded {
+		s = plan.SQL("trim(TRAILING ' ' FROM $1)", s)
+	}
 	if c.loose() && !x.Native {
 		s = plan.SQL("nullif($1, '')", s)
 	}
@@ -131,7 +138,7 @@ func (c Comparison) Normal(x Cell) plan.Expr {
 	case UUID:
 		return plan.SQL("lower($1)", s)
 	case JSON:
-		return plan.Call(plan.PlainJSON, s)
+		return plan.SQL("nullif($1, 'null')", plan.Call(plan.PlainJSON, s))
 	case Binary:
 		if c.loose() {
 			s = plan.SQL("nullif($1, $2)", s, plan.Text(`\x`))

@@ -59,6 +59,7 @@ type Type struct {
 	Whole, Scale int  // digits of a native exact number
 	Nanos        bool // an instant is finer than the engine can compute with
 	Comma        bool // numbers may have a decimal comma
+	Padded       bool // spaces at the end mean nothing, as in char(5)
 }
 
 // Declared returns the type of the given name, as Type.Label has it. Any name that it does

@@ -1,0 +1,13 @@
+package files
+
+import "os"
+
+// Same reports whether writing the file at one location would replace that at the other.
+func Same(a, b string) bool {
+	if InS3(a) || InS3(b) {
+		return a == b
+	}
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
+}
