@@ -25,9 +25,10 @@ func demoCommand() *cobra.Command {
 	var out string
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Compare two sample tables, of which one fails",
+		Short: "Judge a sample migration, and find skew in served values",
 		Long: `Writes a sample migration and its suite file into a folder, and judges it. The
-customers are only saved in another way, and pass. The orders have three faults.`,
+customers are only saved in another way, and pass. The orders have three faults.
+The scores hold what a service served against what could have been known then.`,
 		Example: "  darkfork-tables demo --out /tmp/tables",
 		Args:    cli.AtMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -53,7 +54,7 @@ customers are only saved in another way, and pass. The orders have three faults.
 			if err != nil {
 				return fmt.Errorf("cannot write the demo's files: %w", err)
 			}
-			result, err := ofSuite(table.Run)(ctx, []string{"suite.yaml"}, table.Options{})
+			result, err := ofSuite(table.Run)(ctx, []string{"suite.yaml"}, table.Options{AsOf: loadJoin})
 			if err == nil {
 				err = cli.Write(cli.Outputs{Format: "text", Files: []string{"html=report.html"}}, report.WriteTables, result)
 			}

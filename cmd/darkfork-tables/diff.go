@@ -21,7 +21,8 @@ func diffCommand(c *config.Config) *cobra.Command {
 
 PROD and TEST are each Parquet, CSV or JSON lines, as a file, a folder or a glob,
 local or under s3://, or else postgres://user@host/database/schema.table. Their
-passwords are DARKFORK_PROD_PASSWORD and DARKFORK_TEST_PASSWORD, or PGPASSWORD.`,
+passwords are DARKFORK_PROD_PASSWORD and DARKFORK_TEST_PASSWORD, or PGPASSWORD.
+asof:FILE is the result of a point-in-time join.`,
 		Example: `  darkfork-tables diff old/orders.csv new/orders.parquet --key id
   darkfork-tables diff postgres://qa@db/shop/public.orders s3://lake/orders --key id --exclude loaded_at
   darkfork-tables diff 'old/*.csv' new --key day,shop --tolerance total=0.01 --rows differing.csv
@@ -45,15 +46,24 @@ passwords are DARKFORK_PROD_PASSWORD and DARKFORK_TEST_PASSWORD, or PGPASSWORD.`
 	f.StringVar(&stream.Start, "start", "", "the `time` at which the window starts, or how long ago, as in 2h (default prod's first event)")
 	f.DurationVar(&stream.Window, "window", 0, "the window's length (default 30m)")
 	f.DurationVar(&stream.Grace, "grace", 0, "the time from the soft cutoff to the hard one (default 15m)")
-	return judging(cmd, c, new(table.Options), func(ctx context.Context, args []string, o table.Options) (*parity.Tables, error) {
+	complete := func(args []string) (table.Table, error) {
 		for _, name := range []string{"timeout", "window", "grace"} {
 			if d, _ := f.GetDuration(name); d == 0 && f.Changed(name) {
-				return nil, fmt.Errorf("%s: it must be above zero: raise it, or leave it out for the default", name)
+				return t, fmt.Errorf("%s: it must be above zero: raise it, or leave it out for the default", name)
 			}
 		}
 		if t.Prod, t.Test = args[0], args[1]; stream != (table.Stream{}) {
 			t.Stream = &stream
 		}
+		return t, nil
+	}
+	s := &setup{config: c}
+	judging(cmd, s, func(ctx context.Context, args []string, o table.Options) (*parity.Tables, error) {
+		t, err := complete(args)
+		if err != nil {
+			return nil, err
+		}
 		return table.Diff(ctx, t, o)
 	})
+	return planFlags(cmd, s, complete)
 }

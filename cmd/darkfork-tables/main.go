@@ -25,5 +25,5 @@ what stands under redact.`,
 		Example: `  darkfork-tables demo
   darkfork-tables diff old/orders.csv new/orders.parquet --key id`,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return c.Load(cmd.Flags()) },
-	}, demoCommand(), diffCommand(c), suiteCommand(c), jobsCommand(c))
+	}, demoCommand(), diffCommand(c), suiteCommand(c), jobsCommand(c), asofCommand(c))
 }

@@ -24,26 +24,51 @@ type judge func(ctx context.Context, args []string, o table.Options) (*parity.Ta
 
 const leastMemory = 256_000_000
 
-// judging gives cmd the flags that all commands share, and has it report what work returns.
-func judging(cmd *cobra.Command, c *config.Config, o *table.Options, work judge) *cobra.Command {
+// A setup is the options that a command's flags give.
+type setup struct {
+	table.Options
+	config *config.Config
+}
+
+// flags gives cmd those that all commands share.
+func (s *setup) flags(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.Var((*config.Size)(&s.Memory), "memory", "keep DuckDB to this much memory by spilling to disk, as in 2GB (default 80% of the machine's)")
+	f.StringVar(&s.TempDir, "temp-dir", "", "keep temporary files in this `folder` (default the system's)")
+	cli.KeyFlag(f, s.config)
+}
+
+// run completes the options for work, and shows its progress.
+func (s *setup) run(ctx context.Context, work func(context.Context, table.Options) error) (err error) {
+	if s.Memory != 0 && s.Memory < leastMemory {
+		return errors.New("memory: give at least 256MB")
+	}
+	o, p := s.Options, newProgress()
+	defer p.End()
+	if o.Redactor, err = s.config.Redactor(p.Logger); err != nil {
+		return err
+	}
+	o.ProdPassword, o.TestPassword, o.SparkToken = os.Getenv(config.ProdPassword), os.Getenv(config.TestPassword), os.Getenv(config.SparkToken)
+	o.Progress, o.Logger, o.AsOf = p.update, p.Logger, loadJoin
+	ctx, stop := untilSignal(ctx)
+	defer stop()
+	return work(ctx, o)
+}
+
+// judging gives cmd the flags of a verdict, and has it report what work returns.
+func judging(cmd *cobra.Command, s *setup, work judge) *cobra.Command {
 	var outputs cli.Outputs
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := outputs.Check(); err != nil {
 			return err
 		}
-		if o.Memory != 0 && o.Memory < leastMemory {
-			return errors.New("memory: give at least 256MB")
-		}
-		p := newProgress()
-		if o.Redactor, err = c.Redactor(p.Logger); err != nil {
+		var result *parity.Tables
+		err := s.run(cmd.Context(), func(ctx context.Context, o table.Options) (err error) {
+			result, err = work(ctx, args, o)
 			return err
-		}
-		o.ProdPassword, o.TestPassword = os.Getenv(config.ProdPassword), os.Getenv(config.TestPassword)
-		o.Progress, o.Logger = p.update, p.Logger
-		ctx, stop := untilSignal(cmd.Context())
-		defer stop()
-		result, err := work(ctx, args, *o)
-		if p.End(); err != nil {
+		})
+		if err != nil {
 			return err
 		}
 		if err := spare(result, outputs); err != nil {
@@ -55,14 +80,21 @@ func judging(cmd *cobra.Command, c *config.Config, o *table.Options, work judge)
 		return cli.ExitFor(result.Verdict)
 	}
 	f := cmd.Flags()
-	f.SortFlags = false
-	f.StringVar(&o.Sample, "sample", "", "compare only this `share` of the keys, the same ones on both sides: a partial run")
-	f.StringVar(&o.Rows, "rows", "", "write every differing row, redacted, to this `file`: .csv, or else JSON lines")
-	f.Var((*config.Size)(&o.Memory), "memory", "keep to this much memory by spilling to disk, as in 2GB (default 80% of the machine's)")
-	f.StringVar(&o.TempDir, "temp-dir", "", "keep temporary files in this `folder` (default the system's)")
-	cli.KeyFlag(f, c)
+	f.StringVar(&s.Sample, "sample", "", "compare only this `share` of the keys, the same ones on both sides: a partial run")
+	f.StringVar(&s.Rows, "rows", "", "write every differing row, redacted, to this `file`: .csv, or else JSON lines")
+	s.flags(cmd)
 	outputs.Flags(cmd)
 	return cmd
+}
+
+// load reads a YAML file, which errors call a noun.
+func load[T any](noun, file string) (loaded T, err error) {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return loaded, fmt.Errorf("cannot read the %s: %w", noun, err)
+	}
+	err = config.Decode(file, text, &loaded)
+	return loaded, err
 }
 
 // spare keeps a report from replacing a table.

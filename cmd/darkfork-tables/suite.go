@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +11,7 @@ import (
 )
 
 func suiteCommand(c *config.Config) *cobra.Command {
-	var o table.Options
+	s := &setup{config: c}
 	cmd := &cobra.Command{
 		Use:   "suite FILE",
 		Short: "Compare all the tables that a suite file lists",
@@ -29,12 +27,12 @@ cannot be read, or runs out of time, does not stop the others. A suite looks lik
   darkfork-tables suite shop.yaml --only orders --sample 1%`,
 		Args: arguments(1),
 	}
-	cmd.Flags().StringSliceVar(&o.Only, "only", nil, "compare only the tables of these `names`: a partial run")
-	return judging(cmd, c, &o, ofSuite(table.Run))
+	cmd.Flags().StringSliceVar(&s.Only, "only", nil, "compare only the tables of these `names`: a partial run")
+	return planFlags(judging(cmd, s, ofSuite(table.Run)), s, loadSuite)
 }
 
 func jobsCommand(c *config.Config) *cobra.Command {
-	var o table.Options
+	s := &setup{config: c}
 	cmd := &cobra.Command{
 		Use:   "jobs FILE",
 		Short: "Run two versions of a pipeline's jobs, and compare what they write",
@@ -54,22 +52,20 @@ into empty folders, compares their tables, and cleans up. A suite looks like:
 		Args: arguments(1),
 	}
 	f := cmd.Flags()
-	f.StringSliceVar(&o.Only, "only", nil, "run only the jobs of these `names`: a partial run")
-	f.IntVar(&o.Budget, "budget", 0, "run only the `N` jobs that cover the most combinations of tags: a partial run")
-	f.BoolVar(&o.Keep, "keep", false, "keep the output and logs, not redacted, of a job that does not pass")
-	return judging(cmd, c, &o, ofSuite(table.RunJobs))
+	f.StringSliceVar(&s.Only, "only", nil, "run only the jobs of these `names`: a partial run")
+	f.IntVar(&s.Budget, "budget", 0, "run only the `N` jobs that cover the most combinations of tags: a partial run")
+	f.BoolVar(&s.Keep, "keep", false, "keep the output and logs, not redacted, of a job that does not pass")
+	return judging(cmd, s, ofSuite(table.RunJobs))
 }
 
 func ofSuite(run func(context.Context, table.Suite, table.Options) (*parity.Tables, error)) judge {
 	return func(ctx context.Context, args []string, o table.Options) (*parity.Tables, error) {
-		text, err := os.ReadFile(args[0])
+		suite, err := loadSuite(args)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read the suite: %w", err)
-		}
-		var suite table.Suite
-		if err := config.Decode(args[0], text, &suite); err != nil {
 			return nil, err
 		}
 		return run(ctx, suite, o)
 	}
 }
+
+func loadSuite(args []string) (table.Suite, error) { return load[table.Suite]("suite", args[0]) }

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"math/big"
 	"strings"
-	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,7 +14,6 @@ import (
 	"github.com/darkfork/darkfork/internal/share"
 	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/parity/internal/phrase"
-	"github.com/darkfork/darkfork/parity/table/internal/duck"
 	"github.com/darkfork/darkfork/parity/table/internal/plan"
 	"github.com/darkfork/darkfork/parity/table/internal/source"
 )
@@ -24,12 +21,9 @@ import (
 // A judging is one table on its way through the checks.
 type judging struct {
 	Table
-	run       *run
+	*workspace
 	mayLack   bool // a test table that does not exist is a finding, and no error
 	threshold *big.Rat
-	engine    *duck.Engine
-	session   *plan.Session
-	step      atomic.Pointer[string]
 
 	prod, test side
 	keys       []column
@@ -68,21 +62,18 @@ func (j *judging) end(verdict parity.Verdict, reason string) (finding, error) {
 }
 
 // judge returns a result even with an error. The table must be valid.
-func (r *run) judge(ctx context.Context, t Table, mayLack bool) (_ parity.Table, err error) {
-	j := &judging{Table: t, run: r, mayLack: mayLack}
-	j.threshold, _ = share.Parse(cmp.Or(t.Threshold, "0%"))
-	j.result = parity.Table{Name: t.Name, Key: t.Key, Where: t.Where, Checks: []parity.Check{}}
-	j.result.Threshold, _ = j.threshold.Float64()
-	j.result.Prod.Location, j.result.Test.Location = t.Prod, t.Test
-	j.prod, j.test = side{name: "prod", result: &j.result.Prod}, side{name: "test", result: &j.result.Test}
-
-	if j.engine, err = duck.Open(ctx, r.TempDir, r.Memory); err == nil {
-		j.session = plan.NewSession(j.engine)
-		stop := j.watch()
-		err = j.check(ctx)
-		stop()
-		err = errors.Join(err, j.engine.Close())
-	}
+func (r *run) judge(ctx context.Context, t Table, mayLack bool) (parity.Table, error) {
+	j := newJudging(t, mayLack)
+	err := r.within(ctx, t.Name, func(w *workspace) error {
+		j.workspace = w
+		if err := j.check(ctx, ""); err != nil {
+			return err
+		}
+		if err := bounded(ctx, j.Timeout, j.writeRows); err != nil {
+			return fmt.Errorf("cannot write all differing rows: %w", err)
+		}
+		return nil
+	})
 	if err != nil {
 		j.result.Error = err.Error()
 	}
@@ -90,8 +81,19 @@ func (r *run) judge(ctx context.Context, t Table, mayLack bool) (_ parity.Table,
 	return j.result, err
 }
 
-// check runs the cheapest checks first, so that what they find stands if a later one runs out of time.
-func (j *judging) check(ctx context.Context) error {
+func newJudging(t Table, mayLack bool) *judging {
+	j := &judging{Table: t, mayLack: mayLack}
+	j.threshold, _ = share.Parse(cmp.Or(t.Threshold, "0%"))
+	j.result = parity.Table{Name: t.Name, Key: t.Key, Where: t.Where, Checks: []parity.Check{}}
+	j.result.Threshold, _ = j.threshold.Float64()
+	j.result.Prod.Location, j.result.Test.Location = t.Prod, t.Test
+	j.prod, j.test = side{name: "prod", result: &j.result.Prod}, side{name: "test", result: &j.result.Test}
+	return j
+}
+
+// check runs the cheapest checks first, so that what they find stands if a later one runs out of
+// time. It stops before the one that until names, if any.
+func (j *judging) check(ctx context.Context, until string) error {
 	checks := []struct {
 		name   string
 		needed bool
@@ -106,7 +108,9 @@ func (j *judging) check(ctx context.Context) error {
 	}
 	timeout := cmp.Or(j.Timeout, defaultTimeout)
 	for _, c := range checks {
-		if !c.needed || j.done {
+		if c.name == until {
+			break
+		} else if !c.needed || j.done {
 			continue
 		}
 		j.begin(c.name)
@@ -124,66 +128,41 @@ func (j *judging) check(ctx context.Context) error {
 		}
 		j.result.Checks = append(j.result.Checks, parity.Check{Name: c.name, Verdict: cmp.Or(f.verdict, parity.Pass), Reason: f.reason})
 	}
-	limited, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it did not end within %s: raise the timeout", timeout))
-	defer cancel()
-	if err := j.writeRows(limited); err != nil {
-		return fmt.Errorf("cannot write all differing rows: %w", cmp.Or(context.Cause(limited), err))
-	}
 	return nil
 }
 
-func (j *judging) begin(step string) { j.step.Store(&step) }
-
-const progressEvery = 250 * time.Millisecond
-
-// watch reports progress until stop returns.
-func (j *judging) watch() (stop func()) {
-	if j.run.Progress == nil {
-		return func() {}
-	}
-	j.begin("")
-	stopped := make(chan struct{})
-	go func() {
-		for tick := time.Tick(progressEvery); ; {
-			select {
-			case <-stopped:
-				return
-			case <-tick:
-				p := Progress{Table: j.Name, Step: *j.step.Load()}
-				if p.Done, p.Rows = j.engine.Progress(); p.Step != reading {
-					p.Rows = 0
-				} else {
-					p.Done = -1
-				}
-				j.run.Progress(p)
-			}
-		}
-	}()
-	return func() { stopped <- struct{}{} }
-}
-
-const reading = "reading"
-
-func (j *judging) exists(ctx context.Context) (finding, error) {
+// read opens both sides. If the test table may be missing and is, lacking says so.
+func (j *judging) read(ctx context.Context) (lacking, err error) {
 	j.begin(reading)
-	if j.Prod == j.Test || files.Same(j.Prod, j.Test) {
-		j.result.Warnings = append(j.result.Warnings, "prod and test are one and the same table")
-	}
-	var lacking error
+	passwords := []string{j.run.ProdPassword, j.run.TestPassword}
 	group, groupCtx := errgroup.WithContext(ctx)
 	for i, s := range j.sides() {
+		if strings.HasPrefix(s.result.Location, joinPrefix) {
+			continue
+		}
 		group.Go(func() (err error) {
-			s.table, err = j.engine.Read(groupCtx, source.Spec{
-				Location: s.result.Location, Password: []string{j.run.ProdPassword, j.run.TestPassword}[i],
-				Separator: j.separator(), Nulls: j.Nulls, Backslash: j.Escape == `\`, Keys: j.Key,
-			})
+			s.table, err = j.engine.Read(groupCtx, j.spec(s.result.Location, passwords[i], j.Key))
 			if s == &j.test && j.mayLack && errors.Is(err, source.ErrMissing) {
 				lacking, err = err, nil
 			}
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil {
+	err = group.Wait()
+	for i, s := range j.sides() {
+		if name, joined := strings.CutPrefix(s.result.Location, joinPrefix); joined && err == nil && lacking == nil {
+			s.table, err = j.readJoin(ctx, name, passwords[i])
+		}
+	}
+	return lacking, err
+}
+
+func (j *judging) exists(ctx context.Context) (finding, error) {
+	if j.Prod == j.Test || files.Same(j.Prod, j.Test) {
+		j.result.Warnings = append(j.result.Warnings, "prod and test are one and the same table")
+	}
+	lacking, err := j.read(ctx)
+	if err != nil {
 		return finding{}, err
 	}
 	if lacking != nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -34,26 +33,8 @@ func (j *judging) cell(c column, s *side) value.Cell {
 	return c.test
 }
 
-// A first line of other names may be a row, and personal.
-var plainNames = regexp.MustCompile(`^(?:(?:[a-z_][a-z_ ]*\d?,)+|(?:[A-Z_]+\d?,)+)$`)
-
-const listedColumns = 30
-
 func (j *judging) find(s *side, name string) (value.Column, error) {
-	if i := s.table.Find(name); i >= 0 {
-		return s.table.Columns[i], nil
-	}
-	var names []string
-	for _, c := range s.table.Columns[:min(len(s.table.Columns), listedColumns)] {
-		names = append(names, c.Name)
-	}
-	has := "it has " + phrase.Inert(j.run.redactText(strings.Join(names, ", ")))
-	if len(names) > 0 && s.table.Columns[len(names)-1].Origin == value.CSV && !plainNames.MatchString(strings.Join(names, ",")+",") {
-		has = "its first line must be the header, and is not shown in case it is a row"
-	} else if len(s.table.Columns) > listedColumns {
-		has += " and more"
-	}
-	return value.Column{}, fmt.Errorf("%s has no column %q: %s", s.result.Location, name, has)
+	return j.findIn(s.table, s.result.Location, name)
 }
 
 // column pairs the two sides of a name. A side that may leave a column out holds nulls for it,
@@ -97,7 +78,9 @@ func byName(settings map[string]string, name string) string {
 // A change of type is only reported, since the values say whether it did harm.
 func (j *judging) schema(ctx context.Context) (finding, error) {
 	for _, s := range j.sides() {
-		j.begin("types in " + s.name)
+		if j.begin("types in " + s.name); s.table.Derived {
+			continue
+		}
 		if err := value.Guess(ctx, j.session, s.table.Scan, s.table.Columns); err != nil {
 			return finding{}, s.failed(err)
 		}
@@ -172,9 +155,12 @@ func (j *judging) pair(list *[]column, name string) error {
 	n := len(j.keys) + len(j.compared)
 	c.Column, c.derived = plan.NewColumn("v", n, c.Name), plan.NewColumn("d", n, "differs("+c.Name+")")
 	if list == &j.keys {
-		c.derived = plan.NewColumn("k", n, "key("+c.Name+")")
+		c.derived = c.Derive("k", n, "key("+c.Name+")")
 	}
 	*list = append(*list, c)
+	if j.prod.table.Derived || j.test.table.Derived { // its types are darkfork's choice
+		return nil
+	}
 	if p, t := c.prod, c.test; p.Origin == t.Origin && p.Label != t.Label && p.Label != "" && t.Label != "" {
 		j.result.Schema = append(j.result.Schema, parity.SchemaChange{Column: c.Name, Change: "type", Prod: p.Label, Test: t.Label})
 	}

@@ -19,19 +19,27 @@ var (
 	onlyTest = plan.Not(plan.InProd.Expr())
 )
 
+// planContent returns a row for each key, and those of them that do not match.
+func (j *judging) planContent() (pairs, differing *plan.Node) {
+	if j.Stream != nil {
+		pairs = j.streamDiff().Temp("keys that need a match")
+	} else {
+		pairs = j.diff("rows by key", j.prod.rows, j.test.rows)
+	}
+	return pairs, pairs.Filter("keys that do not match", plan.Differs.Expr()).Temp("the differing rows")
+}
+
 // content joins the two tables once. Only the keys that do not match are kept, and all else is asked of those.
 func (j *judging) content(ctx context.Context) (finding, error) {
 	var counts parity.KeyCounts
-	pairs := j.diff("rows by key", j.prod.rows, j.test.rows)
+	pairs, differing := j.planContent()
 	if j.Stream != nil {
-		pairs = j.streamDiff().Temp("keys that need a match")
 		row, err := j.session.Summarize(ctx, pairs, plan.Count)
 		if err != nil {
 			return finding{}, j.failed(err)
 		}
 		counts.Keys = int(row.Int(0))
 	}
-	differing := pairs.Filter("keys that do not match", plan.Differs.Expr()).Temp("the differing rows")
 	aggregates := []plan.Expr{plan.Count, plan.CountIf(onlyProd), plan.CountIf(onlyTest)}
 	for _, c := range j.compared {
 		aggregates = append(aggregates, plan.CountIf(c.derived.Expr()))

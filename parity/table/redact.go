@@ -36,7 +36,7 @@ func (r *run) toJSON(cell sql.NullString, t value.Type, kind value.Kind) string 
 		return "null"
 	case kind == value.Binary:
 		return r.digest(text)
-	case kind == value.Instant && t.Origin == value.Schema && t.Kind == kind:
+	case kind == value.Instant && (t.Native || t.Origin == value.Schema) && t.Kind == kind:
 		if text = strings.Replace(strings.TrimSuffix(text, "+00"), " ", "T", 1); t.Label == "instant" && strings.Contains(text, "T") {
 			text += "Z"
 		}

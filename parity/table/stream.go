@@ -52,8 +52,8 @@ func (j *judging) window(ctx context.Context) (finding, error) {
 			return finding{}, s.failed(err)
 		}
 		for i, name := range []string{j.Stream.EventTime, j.Stream.WriteTime} {
-			if n := int(row.Int(i)); n > 0 {
-				return finding{}, s.failed(fmt.Errorf("%q holds no time in %s: it needs one such as 2026-12-25T10:00:00Z, or a count since 1970", name, phrase.Count(n, "row")))
+			if row.Int(i) > 0 {
+				return finding{}, s.failed(holdsNoTime(name, row.Int(i)))
 			}
 		}
 		if all = append(all, rows); row[2].Valid {

@@ -6,15 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"path"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
-	"github.com/darkfork/darkfork/internal/files"
 	"github.com/darkfork/darkfork/internal/moment"
 	"github.com/darkfork/darkfork/internal/placeholder"
 	"github.com/darkfork/darkfork/internal/share"
@@ -41,7 +36,8 @@ type Suite struct {
 type Table struct {
 	Name string `yaml:"name"`
 	// Prod and Test are each a file, a folder or a glob, local or under s3://, or
-	// postgres://user@host/database/schema.table.
+	// postgres://user@host/database/schema.table, or asof:NAME for the result of a join that
+	// Options.AsOf gives.
 	Prod string `yaml:"prod"`
 	Test string `yaml:"test"`
 
@@ -61,12 +57,7 @@ type Table struct {
 	// Stream, unless nil, compares one window of tables that are still being written.
 	Stream *Stream `yaml:"stream"`
 
-	// Separator is that of CSV files. If empty, each file's header shows it.
-	Separator string `yaml:"separator"`
-	// Nulls are what a CSV cell may hold for null, such as \N, besides nothing.
-	Nulls []string `yaml:"nulls"`
-	// Escape is \ if CSV files write a quote within a cell as \", as Spark does. If empty, they double it.
-	Escape string `yaml:"escape"`
+	CSV `yaml:",inline"`
 
 	shared   []string // the suite's Exclude
 	finished bool     // a job wrote the tables, and has ended
@@ -116,19 +107,17 @@ func (t Table) Validate() error {
 	for _, column := range slices.Sorted(maps.Keys(t.Tolerance)) {
 		errs = append(errs, setting("tolerance: "+column, cmp.Or(t.Tolerance[column], " "), value.ParseTolerance))
 	}
-	for _, column := range slices.Sorted(maps.Keys(t.Types)) {
-		errs = append(errs, setting("types: "+column, cmp.Or(t.Types[column], " "), value.ParseKind))
-	}
-	if t.Separator != "" && (t.separator() == utf8.RuneError || strings.ContainsRune("\"\r\n\x00", t.separator())) {
-		errs = append(errs, fmt.Errorf(`separator: %q cannot be one: give one character, or \t`, t.Separator))
-	}
-	if t.Escape != "" && t.Escape != `\` && t.Escape != `"` {
-		errs = append(errs, fmt.Errorf(`escape: %q cannot be one: give \ or leave it out`, t.Escape))
-	}
 	if t.Timeout < 0 {
 		errs = append(errs, errors.New("timeout: it must be above zero"))
 	}
-	return cmp.Or(append(errs, t.Stream.check())...)
+	return cmp.Or(append(errs, checkTypes(t.Types), t.check(), t.Stream.check())...)
+}
+
+func checkTypes(types map[string]string) (err error) {
+	for _, column := range slices.Sorted(maps.Keys(types)) {
+		err = cmp.Or(err, setting("types: "+column, cmp.Or(types[column], " "), value.ParseKind))
+	}
+	return err
 }
 
 func (s *Stream) check() error {
@@ -155,40 +144,6 @@ func setting[T any](key, text string, parse func(string) (T, error)) error {
 
 func named(names []string, name string) bool {
 	return slices.ContainsFunc(names, func(other string) bool { return source.Fold(other) == source.Fold(name) })
-}
-
-func (t Table) separator() rune {
-	switch runes := []rune(strings.Replace(t.Separator, `\t`, "\t", 1)); len(runes) {
-	case 0:
-		return 0
-	case 1:
-		return runes[0]
-	}
-	return utf8.RuneError
-}
-
-var passwordSetting = regexp.MustCompile(`(?i)[ ;?&](password|pwd) *=`)
-
-func checkLocation(location string) (string, error) {
-	if source.InPostgres(location) {
-		_, _, err := source.SplitPostgres(location)
-		return location, err
-	}
-	if passwordSetting.MatchString(location) {
-		return location, source.ErrPassword
-	}
-	return location, files.Check(location)
-}
-
-// nameOf makes a table's name of its location.
-func nameOf(location string) string {
-	if source.InPostgres(location) {
-		_, name, _ := source.SplitPostgres(location) // Validate says what is wrong
-		return name[strings.Index(name, ".")+1:]
-	}
-	folder, _ := source.SplitGlob(filepath.ToSlash(location))
-	name, _, _ := strings.Cut(path.Base(folder), ".")
-	return cmp.Or(name, "table")
 }
 
 // tables returns the suite's tables, each complete in itself.

@@ -1,8 +1,9 @@
 // Package table judges migrated tables: a new pipeline's (test) against the reference ones (prod).
 //
 // Rows match by key, and a table's delta is 1 − matching keys / distinct keys. Tables are
-// Parquet, CSV or JSON lines, on this machine or in S3, or they are in PostgreSQL. The work
-// is done by embedded DuckDB, so this package needs cgo. Package report writes its results.
+// Parquet, CSV or JSON lines, on this machine or in S3, or they are in PostgreSQL, or they are
+// the result of a point-in-time join. The work is done by Spark, or by embedded DuckDB, for which
+// this package needs cgo. Package report writes its results.
 package table
 
 import (
@@ -34,7 +35,15 @@ type Options struct {
 	// Redactor redacts every value that is shown. If nil, one with a random key does.
 	Redactor *redact.Redactor
 
-	// Memory is how many bytes the run should keep to, by spilling. Zero means 80% of the machine's.
+	// AsOf returns the join that a location asof:NAME stands for. If nil, such a location is an error.
+	AsOf func(name string) (AsOf, error)
+
+	// Engine is sc://HOST:PORT for Spark Connect, whose cluster must reach all locations by itself.
+	// Empty, or "duckdb", means the embedded engine.
+	Engine string
+	// SparkToken, unless empty, is sent to the cluster as a bearer token: over TLS, but to loopback.
+	SparkToken string
+	// Memory is how many bytes DuckDB should keep to, by spilling. Zero means 80% of the machine's.
 	Memory int64
 	// TempDir is where private folders are made for what spills, for copies of Parquet files
 	// in S3, and for jobs' output. Empty means the system's.
@@ -49,7 +58,7 @@ type Options struct {
 
 	// Progress, unless nil, is called a few times a second, by one goroutine at a time.
 	Progress func(Progress)
-	// Logger gets a line for each job's command. If nil, nothing is logged.
+	// Logger gets a line for each job's command, and Explain's warnings. If nil, nothing is logged.
 	Logger *slog.Logger
 }
 
@@ -62,16 +71,8 @@ type Progress struct {
 
 // Diff judges one table. If a side cannot be read, or does not exist, that is an error.
 func Diff(ctx context.Context, t Table, o Options) (*parity.Tables, error) {
-	if t.Name == "" {
-		t.Name = nameOf(t.Prod)
-	}
-	if err := t.Validate(); err != nil {
-		return nil, err
-	}
-	if t.Prod == "" || t.Test == "" {
-		return nil, errors.New("name both tables: prod and test")
-	}
-	if err := o.checkRows(t); err != nil {
+	t.Name = cmp.Or(t.Name, nameOf(t.Prod))
+	if err := cmp.Or(t.checkAlone(), o.checkRows(t)); err != nil {
 		return nil, err
 	}
 	return start(ctx, o, func(r *run) error {
@@ -79,6 +80,14 @@ func Diff(ctx context.Context, t Table, o Options) (*parity.Tables, error) {
 		r.result.Tables = append(r.result.Tables, result)
 		return err
 	})
+}
+
+// checkAlone is Validate for a table that has no suite to complete it.
+func (t Table) checkAlone() error {
+	if t.Prod == "" || t.Test == "" {
+		return errors.New("name both tables: prod and test")
+	}
+	return t.Validate()
 }
 
 // Run judges a suite's tables, one after another. A table that the test side lacks fails. One
@@ -97,6 +106,9 @@ func Run(ctx context.Context, s Suite, o Options) (*parity.Tables, error) {
 		if tables, err = choose(r, tables, func(t Table) string { return t.Name }); err != nil {
 			return err
 		}
+		if err := o.checkEngine(ctx); err != nil {
+			return err
+		}
 		for i := 0; i < len(tables) && ctx.Err() == nil; i++ {
 			result, _ := r.judge(ctx, tables[i], true) // the error is in the result
 			r.result.Tables = append(r.result.Tables, result)
@@ -113,8 +125,8 @@ type run struct {
 	result parity.Tables
 }
 
-func start(ctx context.Context, o Options, work func(*run) error) (_ *parity.Tables, err error) {
-	r := &run{Options: o, result: parity.Tables{V: 1, Tables: []parity.Table{}}}
+func newRun(o Options) (r *run, err error) {
+	r = &run{Options: o, result: parity.Tables{V: 1, Tables: []parity.Table{}}}
 	r.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	if r.Redactor == nil {
 		if r.Redactor, err = redact.New(redact.Options{Key: []byte(rand.Text())}); err != nil {
@@ -130,6 +142,14 @@ func start(ctx context.Context, o Options, work func(*run) error) (_ *parity.Tab
 			r.sample, r.result.Partial = sample, true
 			r.result.Sample, _ = sample.Float64()
 		}
+	}
+	return r, nil
+}
+
+func start(ctx context.Context, o Options, work func(*run) error) (*parity.Tables, error) {
+	r, err := newRun(o)
+	if err != nil {
+		return nil, err
 	}
 	err = r.withRowsFile(ctx, func() error {
 		if err := work(r); ctx.Err() == nil {

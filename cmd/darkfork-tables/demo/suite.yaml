@@ -8,3 +8,8 @@ tables:
   - name: orders
     key: [shop, number]
     tolerance: {total: 0.01}
+  # A service logged the values that it used. Were they those that the offline data gives?
+  - name: scores
+    prod: asof:scores/features.yaml
+    test: scores/served.csv
+    key: request

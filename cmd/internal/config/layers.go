@@ -84,7 +84,7 @@ func variable(flag string) string {
 func UnknownVariables(flags []string) (unknown []string) {
 	for _, setting := range os.Environ() {
 		name, _, _ := strings.Cut(setting, "=")
-		known := name == keyVariable || name == tokenVariable || name == textVariable || name == ProdPassword || name == TestPassword ||
+		known := slices.Contains([]string{keyVariable, tokenVariable, textVariable, ProdPassword, TestPassword, SparkToken}, name) ||
 			slices.ContainsFunc(flags, func(f string) bool { return variable(f) == name })
 		if strings.HasPrefix(name, "DARKFORK_") && !known && !strings.Contains(name, "_PORT") && !strings.Contains(name, "_SERVICE_") {
 			unknown = append(unknown, name)

@@ -24,10 +24,11 @@ const (
 	tokenVariable = "DARKFORK_ADMIN_TOKEN"
 )
 
-// The variables that hold the passwords of darkfork-tables' two databases.
+// The variables that hold the secrets of darkfork-tables: for its two databases, and for a cluster.
 const (
 	ProdPassword = "DARKFORK_PROD_PASSWORD"
 	TestPassword = "DARKFORK_TEST_PASSWORD"
+	SparkToken   = "DARKFORK_SPARK_TOKEN"
 )
 
 func (c *Config) keyGiven() bool { return os.Getenv(keyVariable) != "" || c.Redact.KeyFile != "" }

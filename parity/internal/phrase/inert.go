@@ -30,12 +30,13 @@ func Inert(text string) string {
 	return b.String()
 }
 
-const formulaSigns = "=+@＝＋－＠-"
+// FormulaSigns start what a spreadsheet runs. They also serve as a class in a pattern.
+const FormulaSigns = "=+@＝＋－＠-"
 
 var (
 	negativeNumber = regexp.MustCompile(`^-\d+(\.\d+)?([eE][+-]?\d+)?$`)
 	// Where the comma is the decimal mark, a spreadsheet starts a cell at each semicolon.
-	innerFormula = regexp.MustCompile(`;([ "]*[` + formulaSigns + `])`)
+	innerFormula = regexp.MustCompile(`;([ "]*[` + FormulaSigns + `])`)
 )
 
 // Cell puts an apostrophe before what a spreadsheet would run.
@@ -43,7 +44,7 @@ func Cell(text string) string {
 	if text = Inert(text); strings.Contains(text, ";") {
 		text = innerFormula.ReplaceAllString(text, ";'$1")
 	}
-	if strings.IndexAny(strings.TrimLeft(text, " "), formulaSigns) == 0 && !negativeNumber.MatchString(text) {
+	if strings.IndexAny(strings.TrimLeft(text, " "), FormulaSigns) == 0 && !negativeNumber.MatchString(text) {
 		return "'" + text
 	}
 	return text

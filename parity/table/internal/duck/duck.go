@@ -58,7 +58,7 @@ func (e *Engine) start(ctx context.Context, memory int64) (err error) {
 	}
 	settings := `SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'; SET preserve_insertion_order = false;
 		SET enable_external_file_cache = false; SET enable_progress_bar_print = false; SET enable_progress_bar = true;
-		SET progress_bar_time = 0; SET temp_directory = ` + plan.DuckDB.Quote(filepath.Join(e.dir, "spill"))
+		SET progress_bar_time = 0; SET asof_loop_join_threshold = 0; SET temp_directory = ` + plan.DuckDB.Quote(filepath.Join(e.dir, "spill"))
 	if memory > 0 {
 		settings += fmt.Sprintf("; SET memory_limit = '%.0f bytes'", float64(memory)*bufferShare)
 	}
@@ -94,7 +94,7 @@ func (*Engine) Dialect() *plan.Dialect { return plan.DuckDB }
 
 // Store implements plan.Engine.
 func (e *Engine) Store(ctx context.Context, name, query string) error {
-	return e.exec(ctx, "CREATE TABLE "+name+" AS "+query)
+	return e.exec(ctx, plan.DuckDB.Store(name, query))
 }
 
 // Query implements plan.Engine. The driver holds a whole result in memory, so a large one
@@ -163,7 +163,9 @@ func explain(err error) error {
 		return fmt.Errorf("%s: raise --memory, or give --temp-dir more room", line)
 	case strings.Contains(line, "Invalid string encoding"): // it goes on to quote the value
 		return errors.New("a Parquet file has text that is not UTF-8")
-	case failure.Type == duckdb.ErrorTypeConversion: // and so does this
+	case failure.Type == duckdb.ErrorTypeOutOfRange || strings.HasPrefix(line, "Conversion Error: Casting value"): // and so do these
+		return errors.New("a number is too large for its type")
+	case failure.Type == duckdb.ErrorTypeConversion:
 		return errors.New("a value does not fit its column's type: look for Parquet files that give one column different types")
 	}
 	return errors.New(line)

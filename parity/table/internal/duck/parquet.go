@@ -113,6 +113,9 @@ var typeNames = map[string]string{
 	"TIMESTAMP_NS": "timestamp", "TIMESTAMP WITH TIME ZONE": "instant", "TIMESTAMPTZ_NS": "instant",
 }
 
+// TypeOf reads the name that DuckDB has for a type.
+func (*Engine) TypeOf(duck string) value.Type { return typeOf(duck) }
+
 func typeOf(duck string) value.Type {
 	name := cmp.Or(typeNames[duck], strings.ToLower(duck))
 	switch {

@@ -7,16 +7,16 @@ import (
 
 // The columns that a keyed diff adds.
 var (
-	InProd  = Column{"in_prod", "(in prod)"}
-	InTest  = Column{"in_test", "(in test)"}
-	Differs = Column{"differs", "(differs)"} // a side is missing, or a column differs
+	InProd  = Column{"in_prod", "(in prod)", ""}
+	InTest  = Column{"in_test", "(in test)", ""}
+	Differs = Column{"differs", "(differs)", ""} // a side is missing, or a column differs
 )
 
 // Prod is production's side of c, in a keyed diff.
-func Prod(c Column) Column { return Column{"prod_" + c.id, "prod." + c.Name} }
+func Prod(c Column) Column { return Column{"prod_" + c.id, "prod." + c.Name, c.Of} }
 
 // Test is the test side of c.
-func Test(c Column) Column { return Column{"test_" + c.id, "test." + c.Name} }
+func Test(c Column) Column { return Column{"test_" + c.id, "test." + c.Name, c.Of} }
 
 // Diff pairs the rows of two nodes that have the same columns. Keys match where they are
 // equal or both null, and a row without a match is kept.
@@ -41,9 +41,9 @@ func Diff(about string, prod, test *Node, keys []Column, same []Output) *Node {
 	for _, s := range same {
 		judged, reasons = append(judged, Output{s.Column, All(both, Not(s.From))}), append(reasons, s.Expr())
 	}
-	return &Node{append(columnsOf(judged), Differs), "keyed diff", about, []*Node{prod, test}, func(w writer, in []string) string {
+	return heavy("keyed diff", about, append(columnsOf(judged), Differs), []*Node{prod, test}, func(w writer, in []string) string {
 		return "SELECT *, " + w.list([]Output{{Differs, Any(reasons...)}}) + " FROM (SELECT " + w.list(judged) +
 			" FROM (SELECT " + w.list(paired) + " FROM (SELECT *, true AS here FROM " + in[0] +
 			") p FULL JOIN (SELECT *, true AS here FROM " + in[1] + ") t ON " + strings.Join(on, " AND ") + ") paired) judged"
-	}}
+	})
 }

@@ -106,6 +106,21 @@ func Let(e Expr, body func(Expr) Expr) Expr {
 	}}
 }
 
+// PlainJSON is the one spelling of the value in a JSON text. Any other text stays as it is. An
+// engine that cannot respell the numbers by itself does so with number.
+func PlainJSON(text Expr, number func(Expr) Expr) Expr {
+	return Expr{func(w writer) string {
+		w.depth++
+		name := raw("x" + strconv.Itoa(w.depth))
+		return Call(plainJSON, text, name, number(name)).sql(w)
+	}}
+}
+
+// Aggregated is an aggregate function of e, which Running can take too.
+func Aggregated(function form, e Expr) Expr {
+	return Expr{func(w writer) string { return string(function) + "(" + e.sql(w) + ")" }}
+}
+
 // CountIf is the aggregate that counts the rows where e is true.
 func CountIf(e Expr) Expr { return SQL("count(*) FILTER (WHERE $1)", e) }
 

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"slices"
@@ -33,17 +34,19 @@ type Engine interface {
 type Session struct {
 	engine Engine
 	stored map[*Node]string
+	names  map[*Node]int // if not nil, the numbers by which steps are named
 }
 
 // NewSession starts with no temporary table.
-func NewSession(e Engine) *Session { return &Session{e, map[*Node]string{}} }
+func NewSession(e Engine) *Session { return &Session{engine: e, stored: map[*Node]string{}} }
 
 // Each calls row with each of any number of rows, in the order of some columns. It gives outputs for each.
 func (s *Session) Each(ctx context.Context, n *Node, order []Column, outputs []Expr, row func(Row) error) error {
-	sorted := n.then("sort", "", nil, func(w writer, in string) string {
-		return "SELECT " + w.list(numbered(outputs)) + " FROM " + in + " ORDER BY " + w.order(each(order, Column.Expr))
-	})
-	return s.query(ctx, sorted, n.op != topOp, row)
+	query, err := s.SQL(ctx, n, order, outputs)
+	if err != nil {
+		return err
+	}
+	return s.engine.Query(ctx, query, n.op != topOp, row)
 }
 
 func numbered(list []Expr) []Output {
@@ -56,19 +59,25 @@ func numbered(list []Expr) []Output {
 
 // Summarize returns aggregates over all the rows of n.
 func (s *Session) Summarize(ctx context.Context, n *Node, aggregates ...Expr) (summary Row, err error) {
-	err = s.query(ctx, n.Aggregate("", nil, numbered(aggregates)...), false, func(r Row) error {
+	query, err := s.SQL(ctx, n, nil, aggregates)
+	if err != nil {
+		return nil, err
+	}
+	err = s.engine.Query(ctx, query, false, func(r Row) error {
 		summary = slices.Clone(r)
 		return nil
 	})
 	return summary, err
 }
 
-func (s *Session) query(ctx context.Context, n *Node, many bool, row func(Row) error) error {
-	query, err := s.compile(ctx, n)
-	if err != nil {
-		return err
-	}
-	return s.engine.Query(ctx, query, many, row)
+// SQL stores the temporary tables below n, and returns a query for its rows in the order of some columns.
+func (s *Session) SQL(ctx context.Context, n *Node, order []Column, outputs []Expr) (string, error) {
+	return s.compile(ctx, n.then("sort", "", nil, func(w writer, in string) string {
+		if len(order) > 0 {
+			in += " ORDER BY " + w.order(each(order, Column.Expr), ascending)
+		}
+		return "SELECT " + w.list(numbered(outputs)) + " FROM " + in
+	}))
 }
 
 // compile stores the temporary tables below root, and returns a query in which each
@@ -86,7 +95,7 @@ func (s *Session) compile(ctx context.Context, root *Node) (string, error) {
 			if err != nil {
 				return "", err
 			}
-			names[n] = "step" + strconv.Itoa(len(steps)+1)
+			names[n] = "step" + strconv.Itoa(cmp.Or(s.names[n], len(steps)+1))
 			steps = append(steps, names[n]+" AS ("+sql+")")
 		}
 		return names[n], nil
@@ -113,7 +122,7 @@ func (s *Session) store(ctx context.Context, n *Node) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		name := "temp" + strconv.Itoa(len(s.stored)+1)
+		name := "temp" + strconv.Itoa(cmp.Or(s.names[n], len(s.stored)+1))
 		if err := s.engine.Store(ctx, name, query); err != nil {
 			return "", err
 		}

@@ -51,7 +51,7 @@ func ReadHeader(head []byte, spec Spec) (best Header, err error) {
 		score := len(names)
 		for _, key := range spec.Keys {
 			if slices.ContainsFunc(names, func(name string) bool { return Fold(name) == Fold(key) }) {
-				score += maxColumns
+				score += MaxColumns
 			}
 		}
 		if h.Names = names; score > most {
@@ -89,7 +89,7 @@ func (h Header) Place(t *Table) ([]int, error) {
 		if unnamed {
 			name = fmt.Sprintf("(column %d)", i+1)
 		}
-		place, err := t.column(name, value.Type{Origin: value.CSV, Comma: h.Separator != ','})
+		place, err := t.Column(name, value.Type{Origin: value.CSV, Comma: h.Separator != ','})
 		if err != nil {
 			return nil, err
 		}

@@ -94,13 +94,13 @@ func (r *reading) readObject(line string, blank []any) (err error) {
 		return errNotUTF8
 	}
 	r.cells = widen(append(r.cells[:0], blank...), len(r.Columns))
-	var seen [maxColumns + 1]bool
+	var seen [MaxColumns + 1]bool
 	s := jsonscan.New(line)
 	isObject := s.Members(func(name string) {
 		raw, _ := s.Value()
 		place, known := r.json.places[name]
 		if !known && err == nil {
-			if place, err = r.column(strings.Clone(name), value.Type{Origin: value.JSONLines}); err != nil {
+			if place, err = r.Column(strings.Clone(name), value.Type{Origin: value.JSONLines}); err != nil {
 				err = fmt.Errorf("has too many keys: %w", err)
 			}
 			r.json.places[strings.Clone(name)], r.cells = place, widen(r.cells, len(r.Columns))

@@ -40,10 +40,21 @@ func List(ctx context.Context, location string) ([]File, error) {
 	if err := files.Check(location); err != nil {
 		return nil, err
 	}
-	list := listLocal
 	if files.InS3(location) {
-		list = listS3
+		return listBy(ctx, location, listS3)
 	}
+	return listBy(ctx, location, listLocal)
+}
+
+// A Walk calls add with each file below root, or with root itself and nothing below if that is a file.
+type Walk func(root string, add func(location, below string) error) (found bool, err error)
+
+// ListWith is List for files that this machine may not reach.
+func ListWith(ctx context.Context, location string, walk Walk) ([]File, error) {
+	return listBy(ctx, location, func(_ context.Context, l *listing) (bool, error) { return walk(l.root, l.add) })
+}
+
+func listBy(ctx context.Context, location string, list func(context.Context, *listing) (bool, error)) ([]File, error) {
 	l := listing{root: location}
 	found, err := list(ctx, &l)
 	if root, pattern := SplitGlob(location); !found && err == nil && pattern != "" { // a name that is there is no glob
@@ -83,12 +94,15 @@ func (l *listing) matches(below string) bool {
 	return l.pattern == "" || doublestar.MatchUnvalidated(l.pattern, below) || doublestar.MatchUnvalidated(l.pattern+"/**", below)
 }
 
+// TableLogs are the hidden folders of table formats.
+var TableLogs = []string{"_delta_log", ".hoodie"}
+
 // Hidden reports whether a path below a table's folder is no part of it. A table format's
 // log is an error, since only the log knows which of the files still count.
 func Hidden(below string) (bool, error) {
 	for name := range strings.SplitSeq(below, "/") {
 		switch {
-		case name == "_delta_log" || name == ".hoodie" || strings.HasSuffix(name, ".metadata.json"):
+		case slices.Contains(TableLogs, name) || strings.HasSuffix(name, ".metadata.json"):
 			return true, fmt.Errorf("%s marks a Delta, Hudi or Iceberg table, whose folder also holds deleted rows: export it as Parquet", name)
 		case strings.HasPrefix(name, "."), strings.HasPrefix(name, "_") && !strings.Contains(name, "="), strings.HasSuffix(name, "_$folder$"):
 			return true, nil

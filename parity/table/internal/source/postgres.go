@@ -48,9 +48,9 @@ func SplitPostgres(location string) (database, table string, err error) {
 	return u.String(), table, nil
 }
 
-// The settings fix how values are spelled. With row_security off, a policy that would hide
+// PostgresSettings fix how values are spelled. With row_security off, a policy that would hide
 // rows is an error.
-const settings = `BEGIN READ ONLY; SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL IntervalStyle = 'postgres';
+const PostgresSettings = `BEGIN READ ONLY; SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL IntervalStyle = 'postgres';
 	SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = 'hex'; SET LOCAL client_encoding = 'UTF8'; SET LOCAL row_security = off`
 
 // The catalog finds a name as it is typed, or else in lower case. It also does the quoting.
@@ -61,7 +61,7 @@ const catalog = `WITH RECURSIVE found AS (
 		SELECT attnum, attname, atttypid AS type, atttypmod AS size FROM pg_attribute, found
 		WHERE attrelid = id AND attnum > 0 AND NOT attisdropped
 		UNION ALL SELECT attnum, attname, typbasetype, typtypmod FROM typed JOIN pg_type t ON t.oid = type AND typtype = 'd')
-	SELECT id::text, attname, quote_ident(attname), typname, typcategory, format_type(type, size)
+	SELECT id::text, attname, quote_ident(attname), typname, typcategory::text, format_type(type, size)
 	FROM found, typed JOIN pg_type t ON t.oid = type AND typtype <> 'd' ORDER BY attnum`
 
 var postgresTypes = map[string]string{
@@ -90,13 +90,62 @@ func selected(quoted, name, category, inFull string) (value.Type, string) {
 	return t, quoted
 }
 
+// Postgres is how to reach a table in PostgreSQL.
+type Postgres struct {
+	*pgconn.Config
+	Location string
+	Options  string // the URL's query
+	name     string
+}
+
+// FindPostgres completes a location with its password, and with PostgreSQL's own variables and files.
+func FindPostgres(spec Spec) (Postgres, error) {
+	database, name, err := SplitPostgres(spec.Location)
+	if err != nil {
+		return Postgres{}, err
+	}
+	config, err := pgconn.ParseConfig(database)
+	if err != nil {
+		return Postgres{}, fmt.Errorf("%s: %w", spec.Location, err)
+	}
+	config.Password, config.ConnectTimeout = cmp.Or(spec.Password, config.Password), cmp.Or(config.ConnectTimeout, connectTimeout)
+	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "darkfork-tables")
+	_, options, _ := strings.Cut(database, "?")
+	return Postgres{config, spec.Location, options, name}, nil
+}
+
+// Catalog is the query that describes the table. JDBC takes no parameters from Spark, so the name is in hex.
+func (p Postgres) Catalog() string {
+	schema, table, qualified := strings.Cut(p.name, ".")
+	if !qualified {
+		schema, table = "", p.name
+	}
+	constant := func(text string) string { return fmt.Sprintf("convert_from(decode('%x', 'hex'), 'UTF8')", text) }
+	return strings.NewReplacer("$1", constant(schema), "$2", constant(table)).Replace(catalog)
+}
+
+// DescribePostgres reads the rows of Catalog. It returns the table, and what to select from where for it.
+func DescribePostgres(described [][]string) (t *Table, list []string, from string, err error) {
+	if t = new(Table); len(described) == 0 {
+		return nil, nil, "", ErrMissing
+	}
+	for _, c := range described {
+		typ, expr := selected(c[2], c[3], c[4], c[5])
+		if err := t.Add(c[1], typ); err != nil {
+			return nil, nil, "", err
+		}
+		list = append(list, expr)
+	}
+	return t, list, described[0][0], nil
+}
+
 // ReadPostgres passes the rows of a table or view to sink, as of one moment.
 func ReadPostgres(ctx context.Context, spec Spec, sink Sink) (*Table, error) {
-	database, name, err := SplitPostgres(spec.Location)
+	p, err := FindPostgres(spec)
 	if err != nil {
 		return nil, err
 	}
-	t, err := readPostgres(ctx, database, name, spec.Password, sink)
+	t, err := p.read(ctx, sink)
 	if errors.Is(err, ErrMissing) {
 		return nil, fmt.Errorf("%s %w", spec.Location, err)
 	} else if err != nil {
@@ -105,40 +154,30 @@ func ReadPostgres(ctx context.Context, spec Spec, sink Sink) (*Table, error) {
 	return t, nil
 }
 
-func readPostgres(ctx context.Context, database, name, password string, sink Sink) (*Table, error) {
-	config, err := pgconn.ParseConfig(database)
-	if err != nil {
-		return nil, err
-	}
-	config.Password, config.ConnectTimeout = cmp.Or(password, config.Password), cmp.Or(config.ConnectTimeout, connectTimeout)
-	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "darkfork-tables")
-	conn, err := pgconn.ConnectConfig(ctx, config)
+func (p Postgres) read(ctx context.Context, sink Sink) (*Table, error) {
+	conn, err := pgconn.ConnectConfig(ctx, p.Config)
 	if err != nil {
 		lines := strings.Split(err.Error(), "\n") // one for each way that it tried
 		return nil, errors.New("cannot connect: " + strings.TrimSpace(lines[len(lines)-1]))
 	}
 	defer conn.Close(ctx)
-	if err := conn.Exec(ctx, settings).Close(); err != nil {
+	results, err := conn.Exec(ctx, PostgresSettings+"; "+p.Catalog()).ReadAll()
+	if err != nil {
 		return nil, err
 	}
-	schema, table, qualified := strings.Cut(name, ".")
-	if !qualified {
-		schema, table = "", name
-	}
-	found := conn.ExecParams(ctx, catalog, [][]byte{[]byte(schema), []byte(table)}, nil, nil, nil).Read()
-	if found.Err != nil || len(found.Rows) == 0 {
-		return nil, cmp.Or(found.Err, ErrMissing)
-	}
-	var t Table
-	var list []string
-	for _, c := range found.Rows {
-		typ, expr := selected(string(c[2]), string(c[3]), string(c[4]), string(c[5]))
-		if err := t.Add(string(c[1]), typ); err != nil {
-			return nil, err
+	var described [][]string
+	for _, row := range results[len(results)-1].Rows {
+		var texts []string
+		for _, cell := range row {
+			texts = append(texts, string(cell))
 		}
-		list = append(list, expr)
+		described = append(described, texts)
 	}
-	rows := conn.ExecParams(ctx, "SELECT "+strings.Join(list, ", ")+" FROM "+string(found.Rows[0][0]), nil, nil, nil, nil)
+	t, list, from, err := DescribePostgres(described)
+	if err != nil {
+		return nil, err
+	}
+	rows := conn.ExecParams(ctx, "SELECT "+strings.Join(list, ", ")+" FROM "+from, nil, nil, nil, nil)
 	for cells := make([]any, len(list)); rows.NextRow(); {
 		for i, cell := range rows.Values() {
 			if cells[i] = nil; cell != nil {
@@ -153,7 +192,7 @@ func readPostgres(ctx context.Context, database, name, password string, sink Sin
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
 		err = fmt.Errorf("%s (SQLSTATE %s)", WithoutValues(failure.Code, failure.Message), failure.Code)
 	}
-	return &t, err
+	return t, err
 }
 
 // WithoutValues cuts a message of PostgreSQL's where it may go on to quote a row.

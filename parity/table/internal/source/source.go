@@ -14,7 +14,7 @@ import (
 
 // The bounds on what a table may hold.
 const (
-	maxColumns = 2000
+	MaxColumns = 2000
 	maxRow     = 64 << 20 // bytes
 )
 
@@ -38,6 +38,8 @@ type Table struct {
 	Warnings []string
 	// Sparse says that a column may be left out where it is null, as in JSON lines or a file with no rows.
 	Sparse bool
+	// Derived says that the table is a result of darkfork's own, whose types are all known.
+	Derived bool
 }
 
 // A Sink takes a table's rows. A cell is a string, or nil for null. A row has a cell for each
@@ -63,15 +65,15 @@ func (t *Table) Add(name string, typ value.Type) error {
 	switch i := t.Find(name); {
 	case i >= 0:
 		return fmt.Errorf("columns %d and %d have one name, if case is ignored: rename one of them", i+1, len(t.Columns)+1)
-	case len(t.Columns) == maxColumns:
-		return fmt.Errorf("the table has more than %d columns", maxColumns)
+	case len(t.Columns) == MaxColumns:
+		return fmt.Errorf("the table has more than %d columns", MaxColumns)
 	}
 	t.Columns = append(t.Columns, value.Column{Column: plan.NewColumn("c", len(t.Columns), strings.TrimSpace(name)), Type: typ})
 	return nil
 }
 
-// column returns the index of the named column, which it adds if need be.
-func (t *Table) column(name string, typ value.Type) (int, error) {
+// Column returns the index of the named column, which it adds if need be.
+func (t *Table) Column(name string, typ value.Type) (int, error) {
 	if i := t.Find(name); i >= 0 {
 		return i, nil
 	}

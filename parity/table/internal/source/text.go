@@ -138,15 +138,20 @@ func (r *reading) admit(file File, format Format) error {
 		r.format, r.first = format, file.Location
 	}
 	if format != r.format {
-		return fmt.Errorf("this is %s, but %s is %s: name the table's files with a glob, such as *.parquet", format, r.first, r.format)
+		return Mixed("this", format, r.first, r.format)
 	}
 	return nil
+}
+
+// Mixed is the error for a table whose files have two formats.
+func Mixed(one string, format Format, other string, otherFormat Format) error {
+	return fmt.Errorf("%s is %s, but %s is %s: name the table's files with a glob, such as *.parquet", one, format, other, otherFormat)
 }
 
 // blankRow returns a row of nulls, but for what a file's folders say.
 func (r *reading) blankRow(file File) (row []any, err error) {
 	for _, p := range file.Partitions {
-		i, err := r.column(p.Name, value.Type{Origin: value.Path})
+		i, err := r.Column(p.Name, value.Type{Origin: value.Path})
 		if err != nil {
 			return nil, err
 		}

@@ -1,0 +1,240 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/darkfork/darkfork/parity/internal/phrase"
+	"github.com/darkfork/darkfork/parity/table/internal/asof"
+	"github.com/darkfork/darkfork/parity/table/internal/plan"
+	"github.com/darkfork/darkfork/parity/table/internal/source"
+	"github.com/darkfork/darkfork/parity/table/internal/value"
+)
+
+// A joining is one point-in-time join on its way to a plan.
+type joining struct {
+	*workspace
+	password string
+	events   *input
+	probes   map[string]*plan.Node // by the events' columns that make a key
+	combined *plan.Node            // the events, with all that has been joined so far
+	columns  []value.Column        // of the result, as they stand in combined
+	own      int                   // how many of those are the events'
+	warnings []string
+}
+
+// planJoin reads and checks the tables of a valid join.
+func (w *workspace) planJoin(ctx context.Context, a AsOf, password string) (*joining, error) {
+	j := &joining{workspace: w, password: password, probes: map[string]*plan.Node{}}
+	if err := j.openEvents(ctx, a); err != nil {
+		return nil, fmt.Errorf("events: %w", err)
+	}
+	for _, h := range a.Histories {
+		if err := j.join(ctx, h); err != nil {
+			return nil, fmt.Errorf("history %s: %w", h.Name, err)
+		}
+	}
+	return j, nil
+}
+
+// readJoin makes a side of a diff of the join that has the given name.
+func (w *workspace) readJoin(ctx context.Context, name, password string) (*source.Table, error) {
+	if w.run.AsOf == nil {
+		return nil, fmt.Errorf("%s%s: Options.AsOf is not set", joinPrefix, name)
+	}
+	a, err := w.run.AsOf(name)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.Validate(); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	j, err := w.planJoin(ctx, a, password)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	w.begin("joining")
+	return j.result(), nil
+}
+
+func (j *joining) openEvents(ctx context.Context, a AsOf) (err error) {
+	var keys []string
+	for _, h := range a.Histories {
+		keys = append(keys, h.eventKey()...)
+	}
+	kept := func(name string) bool { return !named(a.Events.Exclude, name) }
+	if j.events, err = j.open(ctx, a.Events.Source, keys, kept, asof.EventTime); err != nil {
+		return err
+	}
+	j.combined = j.events.rows
+	for _, c := range j.events.Columns {
+		if kept(c.Name) {
+			j.columns, j.own = append(j.columns, c), j.own+1
+		}
+	}
+	return nil
+}
+
+// result is the join as a table, which is computed once.
+func (j *joining) result() *source.Table {
+	t := &source.Table{Derived: true, Warnings: j.warnings}
+	var outputs []plan.Output
+	for i, c := range j.columns {
+		t.Columns = append(t.Columns, value.Column{Column: c.Derive("r", i, c.Name), Type: c.Type})
+		outputs = append(outputs, plan.Output{Column: t.Columns[i].Column, From: c.Expr()})
+	}
+	t.Scan = j.combined.Rename("the result", outputs...).Temp("the events with their values")
+	return t
+}
+
+func (j *joining) join(ctx context.Context, h History) error {
+	needed := slices.Concat(h.Key, h.Values, slices.Sorted(maps.Keys(h.As)), []string{h.Tiebreak})
+	for _, a := range h.Aggregates {
+		needed = append(needed, a.Column)
+	}
+	takesAll := len(h.Values)+len(h.Aggregates) == 0
+	in, err := j.open(ctx, h.Source, slices.DeleteFunc(needed, func(name string) bool { return name == "" }), func(string) bool { return takesAll }, asof.RowTime)
+	if err != nil {
+		return err
+	}
+	if takesAll {
+		for _, c := range in.Columns {
+			if !named(h.Key, c.Name) && !named([]string{h.Time, h.Tiebreak}, c.Name) {
+				h.Values = append(h.Values, c.Name)
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(h.As)) {
+		if !named(h.Values, name) {
+			return fmt.Errorf("as: %q is not one of its values", name)
+		}
+	}
+	if len(h.Values)+len(h.Aggregates) == 0 {
+		return errors.New("it has no column but its key and its time: name values or aggregates")
+	}
+	join, err := j.keyed(h, in)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(j.addValues(ctx, h, in, join), j.addAggregates(h, in, join))
+}
+
+// keyed gives the events and a history keys that match whatever their formats.
+func (j *joining) keyed(h History, in *input) (asof.Join, error) {
+	join := asof.Join{Timing: h.timing(), Name: h.Name, Rows: in.rows}
+	var own []plan.Column
+	var keys []plan.Output
+	var present []plan.Expr
+	for i, name := range h.Key {
+		e, c := j.events.column(h.eventKey()[i]), in.column(name)
+		if e.Kind == value.JSON || c.Kind == value.JSON || e.Kind != c.Kind && e.Kind != "" && c.Kind != "" && e.Kind != value.Text && c.Kind != value.Text {
+			return join, fmt.Errorf("key: %q is of type %s, and the events' %q of type %s, which cannot be compared: give them one type", c.Name, c.Kind, e.Name, e.Kind)
+		}
+		both, key := value.Compare(e.Type, c.Type, ""), c.Derive("k", i, "key("+c.Name+")")
+		join.Keys, keys = append(join.Keys, plan.Output{Column: key, From: both.Key(e.Cell())}), append(keys, plan.Output{Column: key, From: both.Key(c.Cell())})
+		if present = append(present, plan.SQL("$1 IS NOT NULL", key.Expr())); !slices.Contains(own, e.Column) {
+			own = append(own, e.Column)
+		}
+	}
+	if start, err := parseInstant(h.Start); err == nil {
+		join.Rows = join.Rows.Filter("since the backfill's start, "+utc(start), plan.SQL("$1 >= $2", asof.RowTime.Expr(), micros(start)))
+	}
+	if keys != nil {
+		join.Rows = join.Rows.Cast("keys that match whatever their format", append(keys, plan.Keep(join.Rows.Columns...)...)...).Filter("rows with a whole key", plan.All(present...))
+	}
+	id := fmt.Sprint(own)
+	if j.probes[id] == nil {
+		j.probes[id] = j.events.rows.Aggregate("each key and time of the events, once", append(own, asof.EventTime)).Temp("the probes")
+	}
+	join.Probes = j.probes[id]
+	return join, nil
+}
+
+// add gives the result a column, whose name must be new.
+func (j *joining) add(of plan.Column, name string) (plan.Column, error) {
+	switch at := slices.IndexFunc(j.columns, func(c value.Column) bool { return named([]string{c.Name}, name) }); {
+	case at >= 0 && at < j.own:
+		return of, fmt.Errorf("the events have a column %q too: list that under their exclude, or give this one another name with as", name)
+	case at >= 0:
+		return of, fmt.Errorf("the result would have %q twice: give one another name with as", name)
+	case len(j.columns) == source.MaxColumns:
+		return of, fmt.Errorf("the result would have more than %d columns", source.MaxColumns)
+	}
+	j.columns = append(j.columns, value.Column{Column: of.Derive("a", len(j.columns), name)})
+	return j.columns[len(j.columns)-1].Column, nil
+}
+
+// combine takes a node that has some columns for each probe.
+func (j *joining) combine(join asof.Join, piece *plan.Node) {
+	j.combined = j.combined.Lookup("with "+join.Name, piece, join.Probes.Columns)
+}
+
+func (j *joining) addValues(ctx context.Context, h History, in *input, join asof.Join) error {
+	var values []plan.Output
+	var ranks []plan.Expr
+	for _, name := range h.Values {
+		c := in.column(name)
+		result, err := j.add(c.Column, cmp.Or(byName(h.As, name), h.Name+"_"+c.Name))
+		if err != nil {
+			return err
+		}
+		j.columns[len(j.columns)-1].Type = c.Type
+		values, ranks = append(values, plan.Output{Column: result, From: c.Expr()}), append(ranks, c.Cell().Rank())
+	}
+	if values == nil {
+		return nil
+	}
+	var tiebreak []plan.Expr
+	if h.Tiebreak != "" {
+		tiebreak = append(tiebreak, in.column(h.Tiebreak).Cell().Rank())
+	}
+	j.begin("ties in " + h.Name)
+	rows, doubts, err := join.Untie(ctx, j.session, tiebreak, ranks)
+	if err != nil {
+		return fmt.Errorf("%s: %w", h.From, err)
+	}
+	if doubts > 0 {
+		j.warnings = append(j.warnings, fmt.Sprintf("history %s has different rows for one key and time in %s, and the greatest values won: name the column that decides with tiebreak",
+			h.Name, phrase.Count(int(doubts), "place")))
+	}
+	j.combine(join, join.Latest(rows, values))
+	return nil
+}
+
+func (j *joining) addAggregates(h History, in *input, join asof.Join) error {
+	var aggregates []asof.Aggregate
+	for _, a := range h.Aggregates {
+		planned, parts, of := asof.Aggregate{Function: a.Function, Of: value.Computed("int64", plan.Int(1))}, []string{h.Name, a.Function, a.Window}, plan.Column{}
+		planned.Window, _ = parseSpan(a.Window)
+		if a.Column != "" {
+			c := in.column(a.Column)
+			if planned.Of, parts = c.Cell(), slices.Insert(parts, 2, c.Name); c.Kind == "" { // all null, and so of any type
+				planned.Of = value.Computed("int64", plan.SQL("CAST(NULL AS BIGINT)"))
+			}
+			if a.Function != "count" && a.Function != "distinct" {
+				of = c.Column
+			}
+		}
+		err := planned.Check()
+		if err != nil {
+			return fmt.Errorf("%q: %w", a.Column, err)
+		}
+		if planned.Result, err = j.add(of, cmp.Or(a.As, strings.Join(parts, "_"))); err != nil {
+			return err
+		}
+		aggregates = append(aggregates, planned)
+	}
+	pieces, types := join.Trailing(aggregates)
+	for i, t := range types {
+		j.columns[len(j.columns)-len(types)+i].Type = t
+	}
+	for _, piece := range pieces {
+		j.combine(join, piece)
+	}
+	return nil
+}

@@ -1,0 +1,165 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/parity/internal/phrase"
+	"github.com/darkfork/darkfork/parity/table/internal/plan"
+	"github.com/darkfork/darkfork/parity/table/internal/value"
+)
+
+// A View is what to show of a plan. The zero value is its numbered tree. What is shown is for
+// people: it may change between releases.
+type View struct {
+	// Descriptions and Columns add to each node of the tree what it is for, and what it gives.
+	Descriptions, Columns bool
+	// SQL shows the engine's SQL in place of the tree.
+	SQL bool
+	// Subtree, unless zero, is the number of a node to run. Its first rows are shown, redacted, or else its SQL.
+	Subtree int
+}
+
+// Explain shows the plan that finds the table's differing rows. A plan rests on the types of the
+// columns and on a stream's cutoffs, so both sides are read, but they are not compared.
+func (t Table) Explain(ctx context.Context, w io.Writer, v View, o Options) error {
+	if err := t.checkAlone(); err != nil {
+		return err
+	}
+	r, err := newRun(o)
+	if err != nil {
+		return err
+	}
+	j := newJudging(t, false)
+	return r.within(ctx, cmp.Or(t.Name, nameOf(t.Prod)), func(space *workspace) error {
+		j.workspace = space
+		if err := j.check(ctx, "duplicates"); err != nil {
+			return err
+		} else if j.done {
+			return errors.New("there is no plan, since " + j.result.Checks[len(j.result.Checks)-1].Reason)
+		}
+		_, differing := j.planContent()
+		return bounded(ctx, t.Timeout, func(ctx context.Context) error { return j.show(ctx, w, v, differing, j.result.Warnings) })
+	})
+}
+
+// Explain shows the plan of each table that Options.Only leaves.
+func (s Suite) Explain(ctx context.Context, w io.Writer, v View, o Options) error {
+	tables, err := s.tables()
+	if err == nil {
+		tables, err = choose(&run{Options: o}, tables, func(t Table) string { return t.Name })
+	}
+	if err == nil && v.Subtree != 0 && len(tables) > 1 {
+		return errors.New("subtree: each table has its own numbers: choose one with only")
+	}
+	for i := 0; i < len(tables) && err == nil; i++ {
+		if _, err = fmt.Fprintf(w, "%s-- %s\n", "\n"[:min(i, 1)], phrase.Inert(tables[i].Name)); err == nil {
+			err = tables[i].Explain(ctx, w, v, o)
+		}
+		if err != nil {
+			return fmt.Errorf("table %s: %w", tables[i].Name, err)
+		}
+	}
+	return err
+}
+
+// Explain shows the plan of the join, whose result is node 1. The tables are read, but not joined.
+func (a AsOf) Explain(ctx context.Context, w io.Writer, v View, o Options) error {
+	return a.plan(ctx, o, func(ctx context.Context, j *joining) error { return j.show(ctx, w, v, j.result().Scan, j.warnings) })
+}
+
+func (w *workspace) show(ctx context.Context, out io.Writer, v View, root *plan.Node, warnings []string) (err error) {
+	for _, warning := range warnings {
+		w.run.Logger.Warn(warning)
+	}
+	nodes := root.Nodes()
+	if v.Subtree < 0 || v.Subtree > len(nodes) {
+		return fmt.Errorf("subtree: the plan's nodes are numbered from 1 to %d", len(nodes))
+	}
+	var text string
+	switch node := nodes[max(v.Subtree, 1)-1]; {
+	case v.SQL:
+		text = plan.Script(root, node, w.engine.Dialect())
+	case v.Subtree == 0:
+		text = root.Tree(v.Descriptions, v.Columns)
+	default:
+		w.begin(fmt.Sprint("node ", v.Subtree))
+		if text, err = w.preview(ctx, node); err != nil {
+			return err
+		}
+		text = fmt.Sprintf("<%d> %s\n%s", v.Subtree, node.Title(true), text)
+	}
+	_, err = io.WriteString(out, text)
+	return err
+}
+
+const (
+	previewRows = 20
+	previewCell = 60 // bytes
+)
+
+// preview lays out a node's first rows. A node does not know the types of its columns, so the engine is asked.
+func (w *workspace) preview(ctx context.Context, n *plan.Node) (string, error) {
+	questions := []plan.Expr{plan.Count}
+	for _, c := range n.Columns {
+		questions = append(questions, plan.SQL("min(typeof($1))", c.Expr()))
+	}
+	answers, err := w.session.Summarize(ctx, n, questions...)
+	if err != nil || answers.Int(0) == 0 {
+		return "no rows\n", err
+	}
+	var cells []value.Cell
+	var spelled []plan.Expr
+	var order []plan.Column
+	var header []string
+	var byOrigin []column
+	for i, c := range n.Columns {
+		cells = append(cells, value.Cell{Type: w.engine.TypeOf(answers[1+i].String), Expr: c.Expr()})
+		spelled, header = append(spelled, cells[i].Spelled()), append(header, phrase.Inert(c.Name))
+		if byOrigin = append(byOrigin, column{Column: plan.Column{Name: c.Of}}); cells[i].Kind != value.JSON {
+			order = append(order, c)
+		}
+	}
+	var b strings.Builder
+	grid := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(grid, strings.Join(header, "\t"))
+	err = w.session.Each(ctx, n.Top("", previewRows, order...), order, spelled, func(row plan.Row) error {
+		values := make([]string, len(row))
+		for i, cell := range row {
+			values[i] = w.run.toJSON(cell, cells[i].Type, heldKind(cells[i].Kind, cell.String))
+		}
+		w.run.redactRows(byOrigin, values)
+		for i := range values {
+			values[i] = phrase.Inert(payload.Clip(values[i], previewCell))
+		}
+		_, err := fmt.Fprintln(grid, strings.Join(values, "\t"))
+		return err
+	})
+	if answers.Int(0) > previewRows {
+		fmt.Fprintf(grid, "the first %d of ", previewRows)
+	}
+	fmt.Fprintln(grid, phrase.Count(int(answers.Int(0)), "row"))
+	err = errors.Join(err, grid.Flush())
+	return b.String(), err
+}
+
+var spelledBytes = regexp.MustCompile(`^\\x[0-9a-fA-F]+$`)
+
+// heldKind finds the bytes and the nested values that an engine holds as text, so that they are redacted as such.
+func heldKind(kind value.Kind, text string) value.Kind {
+	switch {
+	case kind == value.Text && spelledBytes.MatchString(text):
+		return value.Binary
+	case kind == value.Text && strings.ContainsAny(text, "{[") && json.Valid([]byte(text)):
+		return value.JSON
+	}
+	return kind
+}

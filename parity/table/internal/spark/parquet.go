@@ -1,0 +1,87 @@
+package spark
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/darkfork/darkfork/parity/table/internal/plan"
+	"github.com/darkfork/darkfork/parity/table/internal/source"
+	"github.com/darkfork/darkfork/parity/table/internal/value"
+)
+
+// isParquet goes by the files' names or, where they say nothing, by how the first one begins.
+func (t *fileTable) isParquet(ctx context.Context) (parquet bool, err error) {
+	named := func(extensions ...string) int {
+		return slices.IndexFunc(t.files, func(f file) bool { return slices.Contains(extensions, strings.ToLower(path.Ext(f.path))) })
+	}
+	first, text := named(".parquet"), named(".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".gz")
+	if first >= 0 && text >= 0 {
+		return false, source.Mixed(t.files[first].Location, source.Parquet, t.files[text].Location, "text")
+	} else if first >= 0 || text >= 0 {
+		return first >= 0, nil
+	}
+	lines, err := t.view(ctx, reading("text", t.files[:1], fields{}))
+	if err == nil {
+		err = t.Query(ctx, "SELECT startswith(value, 'PAR1') FROM "+lines+" LIMIT 1", false, func(r plan.Row) error {
+			parquet = r.Bool(0)
+			return nil
+		})
+	}
+	return parquet, err
+}
+
+func (t *fileTable) readParquet(ctx context.Context) (string, error) {
+	read := reading("parquet", t.files, fields{"mergeSchema": "true"})
+	names, join := t.partitions()
+	if join != "" {
+		read = selecting(read, fileColumn)
+	}
+	view, err := t.view(ctx, read)
+	if err != nil {
+		return "", err
+	}
+	var described []plan.Row
+	err = t.Query(ctx, "DESCRIBE QUERY SELECT * FROM "+view, false, func(r plan.Row) error {
+		described = append(described, slices.Clone(r))
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	var cells, ids []string
+	for _, r := range described[:len(described)-min(len(join), 1)] {
+		if err := t.Add(r[0].String, t.TypeOf(r[1].String)); err != nil {
+			return "", fmt.Errorf("%s: %w", t.spec.Location, err)
+		}
+		cells = append(cells, t.Columns[len(cells)].ID())
+	}
+	if ids = slices.Clone(cells); join != "" {
+		ids = append(ids, "file")
+	}
+	for i, name := range names {
+		if t.Find(name) < 0 {
+			cells, err = append(cells, partitionValue(i)), cmp.Or(err, t.Add(name, value.Type{Origin: value.Path}))
+		}
+	}
+	return fmt.Sprintf("SELECT %s FROM %s AS parquet(%s)%s", t.selectList(cells), view, strings.Join(ids, ", "), join), err
+}
+
+var typeNames = map[string]string{
+	"tinyint": "int8", "smallint": "int16", "int": "int32", "bigint": "int64", "float": "float32", "double": "float64",
+	"string": "text", "varchar": "text", "char": "text", "timestamp": "instant", "timestamp_ntz": "timestamp", "array": "list", "variant": "json", "void": "",
+}
+
+// TypeOf reads the name that Spark has for a type.
+func (*Engine) TypeOf(spark string) value.Type {
+	name, known := typeNames[strings.FieldsFunc(spark, func(r rune) bool { return strings.ContainsRune("<( ", r) })[0]]
+	if !known {
+		name, _, _ = strings.Cut(spark, "<")
+	}
+	t := value.Declared(name)
+	t.Native = name != "text"
+	return t
+}

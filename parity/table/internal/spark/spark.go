@@ -1,0 +1,220 @@
+// Package spark runs plans on a cluster, through Spark Connect. The cluster reads the
+// sources by itself, and only the results of queries come back.
+package spark
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/darkfork/darkfork/parity/table/internal/plan"
+	"github.com/darkfork/darkfork/parity/table/internal/source"
+)
+
+const (
+	connectTimeout = 20 * time.Second
+	closeTimeout   = 30 * time.Second
+	leastVersion   = 4
+)
+
+// settings are those of a session that change a result, whatever the cluster's defaults are.
+var settings = map[string]string{
+	"spark.sql.session.timeZone":                 "UTC",
+	"spark.sql.timestampType":                    "TIMESTAMP_LTZ",
+	"spark.sql.ansi.enabled":                     "true", // an overflow is an error, and not null
+	"spark.sql.caseSensitive":                    "false",
+	"spark.sql.variable.substitute":              "false",
+	"spark.sql.parser.escapedStringLiterals":     "false",
+	"spark.sql.files.ignoreCorruptFiles":         "false",
+	"spark.sql.files.ignoreMissingFiles":         "false",
+	"spark.sql.csv.parser.columnPruning.enabled": "false", // it would hide a row with too few cells
+	"spark.sql.legacy.parquet.nanosAsLong":       "false",
+	"spark.sql.parquet.binaryAsString":           "false",
+}
+
+// An Engine is one session on a cluster.
+type Engine struct {
+	*client
+	views atomic.Int64  // made so far
+	done  atomic.Uint64 // of the running query, as the bits of a float
+
+	mu     sync.Mutex
+	cached []string
+}
+
+// Open fails unless the cluster answers.
+func Open(ctx context.Context, a Address) (*Engine, error) {
+	c, err := dial(a)
+	if err != nil {
+		return nil, err
+	}
+	limited, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	err = c.call(limited, "AnalyzePlan", fields{"sparkVersion": fields{}}, func(r reply) error {
+		version := r.get("spark_version", "version").String()
+		if major, _ := strconv.Atoi(strings.Split(version, ".")[0]); major < leastVersion {
+			return fmt.Errorf("the cluster at %s runs Spark %s, and darkfork-tables needs %d or later", a.Host, version, leastVersion)
+		}
+		return nil
+	})
+	var pairs []fields
+	for key, value := range settings {
+		pairs = append(pairs, fields{"key": key, "value": value})
+	}
+	if err == nil {
+		err = c.call(limited, "Config", fields{"operation": fields{"set": fields{"pairs": pairs}}}, nil)
+	}
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		err = fmt.Errorf("cannot reach Spark Connect at %s: no answer within %s", a.Host, connectTimeout)
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.conn.Close())
+	}
+	return &Engine{client: c}, nil
+}
+
+// Close stops what still runs, drops the temporary tables, and ends the session.
+func (e *Engine) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	err := e.call(ctx, "Interrupt", fields{"interruptType": "INTERRUPT_TYPE_ALL"}, nil)
+	for i := len(e.cached) - 1; i >= 0 && err == nil; i-- {
+		err = e.Query(ctx, "DROP VIEW IF EXISTS "+e.cached[i], false, nil)
+	}
+	if err == nil {
+		err = e.call(ctx, "ReleaseSession", nil, nil)
+	}
+	if err != nil {
+		err = fmt.Errorf("temporary tables may be left in session %s: %w", e.session, err)
+	}
+	return errors.Join(err, e.conn.Close())
+}
+
+// Progress returns the share of the running query's tasks that are done, as far as they are known.
+func (e *Engine) Progress() (done float64, loaded int64) {
+	return math.Float64frombits(e.done.Load()), 0
+}
+
+// Dialect implements plan.Engine.
+func (*Engine) Dialect() *plan.Dialect { return plan.Spark }
+
+// Store implements plan.Engine. All sessions share one cache, which finds a table by its query.
+// With the session's id in it, no run can be given what another one read earlier.
+func (e *Engine) Store(ctx context.Context, name, query string) error {
+	e.mu.Lock()
+	e.cached = append(e.cached, name)
+	e.mu.Unlock()
+	return e.Query(ctx, plan.Spark.Store(name, "SELECT * FROM ("+query+") stored WHERE '"+e.session+"' <> '"+name+"'"), false, nil)
+}
+
+// Query implements plan.Engine. Rows come in batches, at the pace at which row takes them.
+func (e *Engine) Query(ctx context.Context, query string, _ bool, row func(plan.Row) error) error {
+	return e.execute(ctx, fields{"root": sqlRelation(query)}, row)
+}
+
+func sqlRelation(query string) fields { return fields{"sql": fields{"query": query}} }
+
+func (e *Engine) execute(ctx context.Context, what fields, row func(plan.Row) error) error {
+	e.done.Store(math.Float64bits(-1))
+	return e.call(ctx, "ExecutePlan", fields{"plan": what}, func(r reply) error {
+		var done, all int64
+		for _, stage := range r.list("execution_progress", "stages") {
+			s := reply{stage.Message()}
+			done, all = done+s.get("num_completed_tasks").Int(), all+s.get("num_tasks").Int()
+		}
+		if all > 0 {
+			e.done.Store(math.Float64bits(float64(done) / float64(all)))
+		}
+		if batch := r.get("arrow_batch", "data").Bytes(); len(batch) > 0 && row != nil {
+			return eachRow(batch, row)
+		}
+		return nil
+	})
+}
+
+func eachRow(batch []byte, each func(plan.Row) error) error {
+	in, err := ipc.NewReader(bytes.NewReader(batch))
+	if err != nil {
+		return err
+	}
+	defer in.Release()
+	for in.Next() {
+		columns := in.RecordBatch().Columns()
+		row := make(plan.Row, len(columns))
+		for at := range int(in.RecordBatch().NumRows()) {
+			for i, column := range columns {
+				if row[i] = (sql.NullString{}); column.IsValid(at) && column.NullN() < column.Len() {
+					row[i] = sql.NullString{String: strings.Clone(column.ValueStr(at)), Valid: true}
+				}
+			}
+			if err := each(row); err != nil {
+				return err
+			}
+		}
+	}
+	return in.Err()
+}
+
+func (e *Engine) newName() string { return "source" + strconv.FormatInt(e.views.Add(1), 10) }
+
+// view gives a relation a name in SQL. So its paths, options and column names never are SQL themselves.
+func (e *Engine) view(ctx context.Context, relation fields) (string, error) {
+	name := e.newName()
+	return name, e.execute(ctx, fields{"command": fields{"createDataframeView": fields{"input": relation, "name": name}}}, nil)
+}
+
+// load reads a query's rows once, so that text is parsed once and all checks see the same rows.
+func (e *Engine) load(ctx context.Context, query string) (string, error) {
+	name := e.newName()
+	return name, e.Store(ctx, name, query)
+}
+
+// Read opens a source. Several may be read at once.
+func (e *Engine) Read(ctx context.Context, spec source.Spec) (*source.Table, error) {
+	if source.InPostgres(spec.Location) {
+		return e.readPostgres(ctx, spec)
+	}
+	return e.readFiles(ctx, spec)
+}
+
+// Write saves a query's rows in a new folder, and leaves alone one that is there.
+func (e *Engine) Write(ctx context.Context, query string, names []string, format source.Format, location string) error {
+	path, err := clusterPath(location)
+	if err != nil {
+		return err
+	}
+	kind := map[source.Format]string{source.Parquet: "parquet", source.CSV: "csv", source.JSONLines: "json"}[format]
+	options := map[source.Format]fields{
+		source.CSV:       {"header": "true", "escape": `"`, "ignoreLeadingWhiteSpace": "false", "ignoreTrailingWhiteSpace": "false"},
+		source.JSONLines: {"ignoreNullFields": "false"},
+	}[format]
+	// By default it would write times as INT96, which says nothing of a zone.
+	if err := e.Query(ctx, "SET spark.sql.parquet.outputTimestampType = TIMESTAMP_MICROS", false, nil); err != nil {
+		return err
+	}
+	err = withS3(path, func(path string) error {
+		return e.execute(ctx, fields{"command": fields{"writeOperation": fields{
+			"input":  fields{"toDf": fields{"input": sqlRelation(query), "columnNames": names}},
+			"source": kind, "path": path, "mode": "SAVE_MODE_ERROR_IF_EXISTS", "options": options,
+		}}}, nil)
+	})
+	if classOf(err) == "PATH_ALREADY_EXISTS" {
+		return errors.New("it exists, and a cluster writes only a new folder: remove it, or name another")
+	}
+	return err
+}
+
+func classOf(err error) string {
+	f, _ := errors.AsType[failure](err)
+	return f.class
+}

@@ -1,0 +1,86 @@
+package table
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/darkfork/darkfork/internal/files"
+	"github.com/darkfork/darkfork/parity/table/internal/source"
+)
+
+// CSV says how a table was saved, if it is CSV.
+type CSV struct {
+	// Separator stands between cells. If empty, each file's header shows it.
+	Separator string `yaml:"separator"`
+	// Nulls are what a cell may hold for null, such as \N, besides nothing.
+	Nulls []string `yaml:"nulls"`
+	// Escape is \ if a quote within a cell is written \", as Spark does. If empty, it is doubled.
+	Escape string `yaml:"escape"`
+}
+
+func (c CSV) check() error {
+	switch {
+	case c.Separator != "" && (c.separator() == utf8.RuneError || strings.ContainsRune("\"\r\n\x00", c.separator())):
+		return fmt.Errorf(`separator: %q cannot be one: give one character, or \t`, c.Separator)
+	case c.Escape != "" && c.Escape != `\` && c.Escape != `"`:
+		return fmt.Errorf(`escape: %q cannot be one: give \ or leave it out`, c.Escape)
+	}
+	return nil
+}
+
+func (c CSV) separator() rune {
+	switch runes := []rune(strings.Replace(c.Separator, `\t`, "\t", 1)); len(runes) {
+	case 0:
+		return 0
+	case 1:
+		return runes[0]
+	}
+	return utf8.RuneError
+}
+
+// spec says how to read the table at location, which is expected to have some columns.
+func (c CSV) spec(location, password string, columns []string) source.Spec {
+	return source.Spec{Location: location, Password: password, Separator: c.separator(), Nulls: c.Nulls, Backslash: c.Escape == `\`, Keys: columns}
+}
+
+// joinPrefix starts the location of a point-in-time join's result.
+const joinPrefix = "asof:"
+
+var (
+	passwordSetting = regexp.MustCompile(`(?i)[ ;?&](password|pwd) *=`)
+	// Only a cluster reads these. Its own settings hold the credentials.
+	onCluster = regexp.MustCompile(`^(?:s3a|hdfs|viewfs|gs|abfss?|wasbs?|dbfs|file):/`)
+	secretKey = regexp.MustCompile(`^\w+://[^/]*:.*@`)
+)
+
+func checkLocation(location string) (string, error) {
+	switch {
+	case source.InPostgres(location):
+		_, _, err := source.SplitPostgres(location)
+		return location, err
+	case passwordSetting.MatchString(location):
+		return location, source.ErrPassword
+	case onCluster.MatchString(location) && secretKey.MatchString(location):
+		return location, errors.New("the URL holds a secret: take it out, and give it to the cluster in its own settings")
+	case onCluster.MatchString(location), strings.HasPrefix(location, joinPrefix):
+		return location, nil
+	}
+	return location, files.Check(location)
+}
+
+// nameOf makes a table's name of its location.
+func nameOf(location string) string {
+	if source.InPostgres(location) {
+		_, name, _ := source.SplitPostgres(location) // Validate says what is wrong
+		return name[strings.Index(name, ".")+1:]
+	}
+	folder, _ := source.SplitGlob(filepath.ToSlash(strings.TrimPrefix(location, joinPrefix)))
+	name, _, _ := strings.Cut(path.Base(folder), ".")
+	return cmp.Or(name, "table")
+}
