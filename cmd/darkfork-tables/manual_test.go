@@ -16,7 +16,7 @@ import (
 	"github.com/darkfork/darkfork/parity/table"
 )
 
-// The manual fences a suite as yml, and darkfork's config as yaml.
+// The manual fences a suite or a join as yml, and darkfork's config as yaml.
 var (
 	suiteBlock  = regexp.MustCompile("(?s)```yml\n(.*?)```")
 	commandLine = regexp.MustCompile(`(?m)^darkfork-tables [a-z].*`)
@@ -38,7 +38,11 @@ func manual(t *testing.T) (text string) {
 func TestTheManualsSuitesAreValid(t *testing.T) {
 	blocks := suiteBlock.FindAllStringSubmatch(manual(t), -1)
 	for _, block := range blocks {
-		if err := config.Decode("the manual", []byte(block[1]), new(table.Suite)); err != nil {
+		var into any = new(table.Suite)
+		if strings.HasPrefix(block[1], "events:") {
+			into = new(table.AsOf)
+		}
+		if err := config.Decode("the manual", []byte(block[1]), into); err != nil {
 			t.Errorf("%v in\n%s", err, block[1])
 		}
 	}
@@ -50,6 +54,9 @@ func TestTheManualsSuitesAreValid(t *testing.T) {
 func TestTheManualsCommandsRunOnTheDemosFiles(t *testing.T) {
 	dir, lines := t.TempDir(), commandLine.FindAllString(manual(t), -1)
 	for _, line := range slices.Concat([]string{"darkfork-tables demo --out ."}, lines) {
+		if strings.Contains(line, "sc://") { // there is no cluster, so only its flags are checked
+			line += " --help"
+		}
 		cmd := exec.CommandContext(t.Context(), "sh", "-c", line)
 		cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "DARKFORK_REDACT_KEY=" + clitest.Key, "GORACE=atexit_sleep_ms=0"}
 		if out, err := cmd.CombinedOutput(); !slices.Contains([]int{0, 1}, clitest.ExitStatus(err)) {

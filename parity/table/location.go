@@ -54,9 +54,7 @@ const joinPrefix = "asof:"
 
 var (
 	passwordSetting = regexp.MustCompile(`(?i)[ ;?&](password|pwd) *=`)
-	// Only a cluster reads these. Its own settings hold the credentials.
-	onCluster = regexp.MustCompile(`^(?:s3a|hdfs|viewfs|gs|abfss?|wasbs?|dbfs|file):/`)
-	secretKey = regexp.MustCompile(`^\w+://[^/]*:.*@`)
+	secretKey       = regexp.MustCompile(`^\w+://[^/]*:.*@`)
 )
 
 func checkLocation(location string) (string, error) {
@@ -66,9 +64,9 @@ func checkLocation(location string) (string, error) {
 		return location, err
 	case passwordSetting.MatchString(location):
 		return location, source.ErrPassword
-	case onCluster.MatchString(location) && secretKey.MatchString(location):
+	case source.OnCluster(location) && secretKey.MatchString(location):
 		return location, errors.New("the URL holds a secret: take it out, and give it to the cluster in its own settings")
-	case onCluster.MatchString(location), strings.HasPrefix(location, joinPrefix):
+	case source.OnCluster(location), strings.HasPrefix(location, joinPrefix):
 		return location, nil
 	}
 	return location, files.Check(location)

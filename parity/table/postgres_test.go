@@ -16,9 +16,9 @@ import (
 )
 
 // database makes a database on the server at POSTGRES_URL, whose superuser's password is
-// POSTGRES_PASSWORD. It returns the new one's URL, and options with that password.
-func database(t *testing.T, script string) (string, table.Options) {
-	server, name, o := os.Getenv("POSTGRES_URL"), "t"+strings.ToLower(rand.Text()), options(t)
+// POSTGRES_PASSWORD. It returns the new one's URL, and gives o that password.
+func database(t *testing.T, o *table.Options, script string) string {
+	server, name := os.Getenv("POSTGRES_URL"), "t"+strings.ToLower(rand.Text())
 	if server == "" {
 		t.Fatal("set POSTGRES_URL to postgres://user@host:port, and POSTGRES_PASSWORD")
 	}
@@ -31,11 +31,13 @@ func database(t *testing.T, script string) (string, table.Options) {
 		must(0, conn.Exec(t.Context(), step[1]).Close())
 		must(0, conn.Close(t.Context()))
 	}
-	return server + "/" + name, o
+	return server + "/" + name
 }
 
-func TestTwoSchemasInPostgres(t *testing.T) {
-	db, o := database(t, `CREATE SCHEMA old; CREATE SCHEMA new;
+func TestTwoSchemasInPostgres(t *testing.T) { twoSchemasInPostgres(t, options(t)) }
+
+func twoSchemasInPostgres(t *testing.T, o table.Options) {
+	db := database(t, &o, `CREATE SCHEMA old; CREATE SCHEMA new;
 		CREATE TABLE old.orders AS SELECT i::int AS id, (i / 7.0)::numeric(12, 2) AS total, timestamp '2026-01-01' + i * interval '1 s' AS placed FROM generate_series(1, 10000) i;
 		CREATE TABLE new.orders AS SELECT placed AT TIME ZONE 'UTC' AS "Placed", total::numeric(14, 4), id::bigint FROM old.orders;
 		CREATE TABLE old.notes AS SELECT * FROM (VALUES (1, 'a'), (2, ''), (3, 'c')) t(id, note);
@@ -54,30 +56,34 @@ func TestTwoSchemasInPostgres(t *testing.T) {
 	expect(t, strings.Join(got, ", "), "pass matching=10000 type:id type:total type:placed, fail matching=1 different=1 prod=1, pass matching=1, fail")
 }
 
-func TestPostgresAgainstFiles(t *testing.T) {
-	db, o := database(t, `CREATE TYPE mood AS ENUM ('fine'); CREATE DOMAIN cents AS numeric(30, 2); CREATE TYPE pair AS (a int, b text);
+func TestPostgresAgainstFiles(t *testing.T) { postgresAgainstFiles(t, options(t)) }
+
+func postgresAgainstFiles(t *testing.T, o table.Options) {
+	db := database(t, &o, `CREATE TYPE mood AS ENUM ('fine'); CREATE DOMAIN cents AS numeric(30, 2); CREATE TYPE pair AS (a int, b text);
 		CREATE TABLE kinds (id bigint, price cents, ratio float8, small real, ok boolean, day date, at timestamptz, code char(5),
 			mood mood, uid uuid, doc jsonb, tags text[], pair pair, raw bytea, cash money, clock time);
 		INSERT INTO kinds VALUES (9007199254740993, 12345678901234567890.10, 0.1::float8 + 0.2::float8, 0.1, true, '2026-03-01', '2026-03-01 12:00:00.5+02', '007',
 			'fine', '0f0f0f0f-0000-4000-8000-00000000000a', '{"b": 1.50, "a": null}', '{x,"y z"}', (1, 'b'), '\xff00', 1234.5, '10:00:00.5');
 		INSERT INTO kinds (id, ratio, doc) VALUES (2, 'NaN', 'null')`)
 	const parquet = `SELECT 9007199254740993 AS id, 12345678901234567890.10::DECIMAL(30,2) AS price, 0.1::DOUBLE + 0.2::DOUBLE AS ratio, 0.1::FLOAT AS small, true AS ok,
-		DATE '2026-03-01' AS day, TIMESTAMPTZ '2026-03-01 10:00:00.5Z' AS "at", '007' AS code, 'fine' AS mood, UUID '0f0f0f0f-0000-4000-8000-00000000000a' AS uid,
-		'{"a":null,"b":1.5}'::JSON AS doc, ['x', 'y z'] AS tags, {'a': 1, 'b': 'b'} AS pair, '\xFF\x00'::BLOB AS raw, 1234.5 AS cash, TIME '10:00:00.5' AS clock
+		DATE '2026-03-01' AS day, TIMESTAMPTZ '2026-03-01 10:00:00.5Z' AS "at", '007' AS code, 'fine' AS mood, '0f0f0f0f-0000-4000-8000-00000000000a' AS uid,
+		{'a': NULL::INT, 'b': 1.5} AS doc, ['x', 'y z'] AS tags, {'a': 1, 'b': 'b'} AS pair, '\xFF\x00'::BLOB AS raw, 1234.5 AS cash, '10:00:00.5' AS clock
 		UNION ALL BY NAME SELECT 2 AS id, 'nan'::DOUBLE AS ratio`
 	const lines = `{"id":9007199254740993,"price":12345678901234567890.1,"ratio":0.30000000000000004,"small":0.1,"ok":true,"day":"2026-03-01",` +
 		`"at":"2026-03-01T10:00:00.5Z","code":"007  ","mood":"fine","uid":"0F0F0F0F-0000-4000-8000-00000000000A","doc":{"a":null,"b":1.5},` +
 		`"tags":["x","y z"],"pair":{"a":1,"b":"b"},"raw":"\\xff00","cash":1234.5,"clock":"10:00:00.500"}` + "\n" + `{"id":2,"ratio":"NaN"}`
 	for content, want := range map[string]string{
-		parquet: "pass matching=2 type:cash", lines: "pass matching=2", strings.Replace(lines, "890.1", "890.11", 1): "fail matching=1 different=1",
+		parquet: "pass matching=2 type:uid type:doc type:cash type:clock", lines: "pass matching=2", strings.Replace(lines, "890.1", "890.11", 1): "fail matching=1 different=1",
 	} {
 		expect(t, outcome(diffSaved(t, table.Table{Prod: db + "/kinds", Test: saveTable(t, "test", content)}, o)), want)
 	}
 }
 
-func TestWhatPostgresRefuses(t *testing.T) {
+func TestWhatPostgresRefuses(t *testing.T) { whatPostgresRefuses(t, options(t)) }
+
+func whatPostgresRefuses(t *testing.T, o table.Options) {
 	role := "r" + strings.ToLower(rand.Text())
-	db, o := database(t, fmt.Sprintf(`CREATE ROLE %s LOGIN PASSWORD 'reader''s'; CREATE TABLE open AS SELECT 1 AS id; CREATE TABLE shut AS TABLE open;
+	db := database(t, &o, fmt.Sprintf(`CREATE ROLE %s LOGIN PASSWORD 'reader''s'; CREATE TABLE open AS SELECT 1 AS id; CREATE TABLE shut AS TABLE open;
 		CREATE TABLE hidden AS TABLE open; ALTER TABLE hidden ENABLE ROW LEVEL SECURITY; GRANT SELECT ON open, hidden TO %[1]s;
 		CREATE VIEW broken AS SELECT 1 / (5000 - i) AS id FROM generate_series(1, 9000) i; 
 		CREATE VIEW telling AS SELECT v::int AS id FROM unnest('{mara@example.com}'::text[]) v; GRANT SELECT ON broken, telling TO %[1]s`, role))
@@ -86,7 +92,7 @@ func TestWhatPostgresRefuses(t *testing.T) {
 	for _, c := range [][3]string{
 		{"open", "reader's", "pass matching=1"}, {"open", "wrong", "error: password authentication failed"}, {"shut", "reader's", "error: permission denied"},
 		{"hidden", "reader's", "error: row-level security"}, {"gone", "reader's", "error: /gone does not exist"}, {"broken", "reader's", "error: division by zero"},
-		{"telling", "reader's", "error: invalid input syntax for type integer… (SQLSTATE 22P02)"},
+		{"telling", "reader's", "error: invalid input syntax for type integer…"},
 	} {
 		o.TestPassword = c[1]
 		expect(t, outcome(diffSaved(t, table.Table{Prod: db + "/open", Test: reader.String() + "/" + c[0]}, o)), c[2])

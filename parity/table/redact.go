@@ -3,6 +3,7 @@ package table
 import (
 	"database/sql"
 	"encoding/json"
+	"math"
 	"strconv"
 	"strings"
 
@@ -41,8 +42,8 @@ func (r *run) toJSON(cell sql.NullString, t value.Type, kind value.Kind) string 
 			text += "Z"
 		}
 	case kind == value.Number && t.Bits > 0:
-		if f, err := strconv.ParseFloat(text, 64); err == nil {
-			if number, err := json.Marshal(f); err == nil {
+		if f, err := strconv.ParseFloat(text, t.Bits); err == nil {
+			if number, err := json.Marshal(narrowed(f, t.Bits)); err == nil {
 				return string(number)
 			}
 			text = strings.TrimPrefix(strings.Replace(strconv.FormatFloat(f, 'g', -1, 64), "Inf", "Infinity", 1), "+")
@@ -59,6 +60,14 @@ func (r *run) toJSON(cell sql.NullString, t value.Type, kind value.Kind) string 
 		}
 	}
 	return phrase.Quote(text)
+}
+
+// narrowed is spelled as shortly as a float of its size can be. A whole number keeps all its digits.
+func narrowed(f float64, bits int) any {
+	if bits == 32 && (f != math.Trunc(f) || math.Abs(f) >= 1<<63) {
+		return float32(f)
+	}
+	return f
 }
 
 func (r *run) digest(text string) string {

@@ -2,6 +2,7 @@ package table_test
 
 import (
 	"database/sql"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	_ "github.com/duckdb/duckdb-go/v2"
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/parity/table"
@@ -83,7 +85,26 @@ func diff(t testing.TB, prod, test string, spec table.Table, o table.Options) (p
 	return diffSaved(t, spec, o)
 }
 
+// diffSaved also holds a cluster to all of the embedded engine's result, examples and rows included.
 func diffSaved(t testing.TB, spec table.Table, o table.Options) (parity.Table, error) {
+	t.Helper()
+	got, err := diffOnce(t, spec, o)
+	if o.Engine != "" && err == nil {
+		rows, _ := os.ReadFile(o.Rows) // if there is such a file
+		o.Engine = ""
+		if want, err := diffOnce(t, spec, o); err == nil {
+			wantRows, _ := os.ReadFile(o.Rows)
+			if d := cmp.Diff(asJSON(want), asJSON(got)) + cmp.Diff(string(wantRows), string(rows)); d != "" {
+				t.Errorf("DuckDB and Spark differ:\n%s", d)
+			}
+		}
+	}
+	return got, err
+}
+
+func asJSON(v any) string { return string(must(json.MarshalIndent(v, "", " "))) }
+
+func diffOnce(t testing.TB, spec table.Table, o table.Options) (parity.Table, error) {
 	if spec.Key == nil {
 		spec.Key = []string{"id"}
 	}

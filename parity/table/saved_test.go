@@ -61,7 +61,7 @@ var savedCases = []savedCase{
 	{why: "a glob that matches nothing", files: partitioned, location: "t/*.csv", want: "error: *.csv does not exist"},
 	{why: "a Delta table", files: map[string]string{"a.parquet": firstRow, "_delta_log/0.json": "{}"}, want: "error: _delta_log marks a Delta"},
 	{why: "a glob into one", files: map[string]string{"a.parquet": firstRow, "_delta_log/0.json": "{}"}, location: "*.parquet", want: "error: _delta_log marks a Delta"},
-	{why: "two formats", files: map[string]string{"a.csv": cleanCSV, "b.parquet": firstRow}, want: "error: b.parquet: this is Parquet, but"},
+	{why: "two formats", files: map[string]string{"a.csv": cleanCSV, "b.parquet": firstRow}, want: "error: is Parquet, but"},
 	{why: "another format", files: one("a.xlsx", "PK\x03\x04\x00\x00"), want: "error: a.xlsx: this is not Parquet, CSV or JSON lines"},
 	{why: "an empty Parquet file", files: one("a.parquet", ""), want: "error: a.parquet: this does not begin as a Parquet file does"},
 }
@@ -80,6 +80,7 @@ var embeddedCases = []savedCase{
 	{why: "CR alone", files: one("a.csv", "id,v\r1,a\r"), want: "error: its lines end in CR alone"},
 	{why: "gzip that is cut", files: one("a.csv.gz", zipped(cleanCSV)[:50]), want: "error: a.csv.gz: unexpected EOF"},
 	{why: "a line that is not JSON", files: one("a.jsonl", "{\"id\":1}\n{\"id\":2,\"email\":\"mara@example.com\n"), want: "error: a.jsonl: line 2 is not one JSON object"},
+	{why: "two objects on a line", files: one("a.jsonl", `{"id":1}{"id":2}`), want: "error: a.jsonl: line 1 is not one JSON object"},
 	{why: "an array", files: one("a.json", `[{"id":1}]`), want: "error: a.json: line 1 is not one JSON object"},
 	{why: "a key twice", files: one("a.jsonl", `{"id":1,"ID":2}`), want: `error: line 1 has the key "ID" twice`},
 	{why: "Parquet that is cut", files: one("a.parquet", "PAR1 and no more of it"), want: "error: a.parquet"},

@@ -73,13 +73,18 @@ func TestOneTableDoesNotStopTheRest(t *testing.T) {
 	}
 }
 
-// The table is a few bytes of Parquet, and would take minutes to check.
-func TestATimeoutEndsAQuery(t *testing.T) {
-	file := save(t, t.TempDir(), "a.parquet", "SELECT 1 AS id FROM range(5000000)")
+// endlessTable is a few bytes of Parquet, and would take minutes to check.
+func endlessTable(t *testing.T) string {
+	file := save(t, t.TempDir(), "a.parquet", "SELECT 1 AS id FROM range(50000000)")
 	dir := t.TempDir()
-	for i := range 1000 {
+	for i := range 30 {
 		must(0, os.Symlink(file, filepath.Join(dir, fmt.Sprint(i, ".parquet"))))
 	}
+	return dir
+}
+
+func TestATimeoutEndsAQuery(t *testing.T) {
+	dir, file := endlessTable(t), saveTable(t, "a", "id\n1\n")
 	var steps []string
 	o := options(t)
 	o.Progress = func(p table.Progress) {
@@ -87,12 +92,28 @@ func TestATimeoutEndsAQuery(t *testing.T) {
 			steps = append(steps, p.Step)
 		}
 	}
-	r := must(diffSaved(t, table.Table{Prod: dir, Test: file, Timeout: 3 * time.Second, Where: "id == 1"}, o))
+	r := must(diffSaved(t, table.Table{Prod: dir, Test: file, Timeout: 3 * time.Second, Where: "id > 0"}, o))
 	if r.Verdict != parity.Inconclusive || !strings.Contains(r.Reason, "check did not end within 3s") {
 		t.Errorf("got %s: %s", r.Verdict, r.Reason)
 	}
 	if strings.Contains(r.Reason, "duplicates") && !strings.Contains(strings.Join(steps, ","), "duplicates in prod") {
 		t.Errorf("progress was shown only for %q", steps)
+	}
+}
+
+func TestAClusterThatIsNotThereIsNamed(t *testing.T) {
+	closed := must(net.Listen("tcp", "127.0.0.1:0"))
+	must(0, closed.Close())
+	s, o := suiteOf(t, []string{"a"}, [2]string{"id\n1\n", "id\n1\n"}), options(t)
+	for engine, want := range map[string]string{
+		"sc://" + closed.Addr().String(): "cannot reach Spark Connect at " + closed.Addr().String(),
+		"spark://127.0.0.1:7077":         "write sc://HOST:PORT",
+		"sc://127.0.0.1/;token=hunter2":  "set DARKFORK_SPARK_TOKEN",
+	} {
+		o.Engine = engine
+		if _, err := table.Run(t.Context(), s, o); !strings.Contains(fmt.Sprint(err), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got %v", engine, err)
+		}
 	}
 }
 

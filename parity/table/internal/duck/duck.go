@@ -93,8 +93,8 @@ func (e *Engine) Progress() (done float64, loaded int64) {
 func (*Engine) Dialect() *plan.Dialect { return plan.DuckDB }
 
 // Store implements plan.Engine.
-func (e *Engine) Store(ctx context.Context, name, query string) error {
-	return e.exec(ctx, plan.DuckDB.Store(name, query))
+func (e *Engine) Store(ctx context.Context, name, query string) (string, error) {
+	return name, e.exec(ctx, plan.DuckDB.Store(name, query))
 }
 
 // Query implements plan.Engine. The driver holds a whole result in memory, so a large one
@@ -103,8 +103,8 @@ func (e *Engine) Query(ctx context.Context, query string, many bool, row func(pl
 	if !many {
 		return e.fetch(ctx, query, row)
 	}
-	name := e.newTable()
-	if err := e.Store(ctx, name, query); err != nil {
+	name, err := e.Store(ctx, e.newTable(), query)
+	if err != nil {
 		return err
 	}
 	for from, size, got := 0, 100, 0; got == from; {

@@ -89,7 +89,7 @@ type scriptWriter struct {
 
 func (w *scriptWriter) Dialect() *Dialect { return w.dialect }
 
-func (w *scriptWriter) Store(_ context.Context, name, query string) error {
+func (w *scriptWriter) Store(_ context.Context, name, query string) (string, error) {
 	w.text += w.dialect.Store(name, query) + ";\n\n"
-	return nil
+	return name, nil
 }

@@ -24,8 +24,8 @@ func (r Row) Bool(i int) bool { return r[i].String == "true" }
 // An Engine runs SQL. The columns that it returns are text, whole numbers or truth values.
 type Engine interface {
 	Dialect() *Dialect
-	// Store keeps the rows of a query under a name, until the engine is closed.
-	Store(ctx context.Context, name, query string) error
+	// Store keeps the rows of a query until the engine is closed, in a table whose name starts with name.
+	Store(ctx context.Context, name, query string) (table string, err error)
 	// Query calls row with each row, in order. Only with many may there be more than fit in memory.
 	Query(ctx context.Context, query string, many bool, row func(Row) error) error
 }
@@ -123,7 +123,7 @@ func (s *Session) store(ctx context.Context, n *Node) (string, error) {
 			return "", err
 		}
 		name := "temp" + strconv.Itoa(cmp.Or(s.names[n], len(s.stored)+1))
-		if err := s.engine.Store(ctx, name, query); err != nil {
+		if name, err = s.engine.Store(ctx, name, query); err != nil {
 			return "", err
 		}
 		s.stored[n] = name

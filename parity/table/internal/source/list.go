@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -34,9 +35,17 @@ type File struct {
 // A Partition is a column with one value for a whole file. An empty value is null.
 type Partition struct{ Name, Value string }
 
+var clusterScheme = regexp.MustCompile(`^(?:s3a|hdfs|viewfs|gs|abfss?|wasbs?|dbfs|file):/`)
+
+// OnCluster reports whether location is on one of Hadoop's file systems.
+func OnCluster(location string) bool { return clusterScheme.MatchString(location) }
+
 // List returns the files of a file, a folder or a glob, on this machine or in S3. In a
 // folder, it passes over names that start with . or _.
 func List(ctx context.Context, location string) ([]File, error) {
+	if OnCluster(location) {
+		return nil, fmt.Errorf("only a cluster reads %s: give --engine, or write s3://bucket/key or a path on this machine", location)
+	}
 	if err := files.Check(location); err != nil {
 		return nil, err
 	}

@@ -121,7 +121,7 @@ func (c *client) call(ctx context.Context, method string, request fields, each f
 			}
 		}
 	}
-	return cmp.Or(ctx.Err(), c.explain(err))
+	return cmp.Or(ctx.Err(), c.explain(ctx, err))
 }
 
 // A reply is a response, or a message within one.

@@ -1,6 +1,7 @@
 package spark
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"strings"
@@ -27,9 +28,20 @@ var (
 const messageSize = 500
 
 // explain puts a call's error on one line, without the values that it may quote.
-func (c *client) explain(err error) error {
+func (c *client) explain(ctx context.Context, err error) error {
 	e := sparkerrors.FromRPCError(err)
-	text := taskFailed.ReplaceAllString(e.Message, "")
+	text := e.Message
+	if strings.Contains(text, "awaitResult") { // which says nothing of the cause
+		_ = c.call(ctx, "FetchErrorDetails", fields{"errorId": e.ErrorId}, func(r reply) error { // if it fails, the first text stands
+			for _, cause := range r.list("errors") {
+				if message := (reply{cause.Message()}).get("message").String(); !errorClass.MatchString(text) || strings.Contains(text, "\n") {
+					text = message
+				}
+			}
+			return nil
+		})
+	}
+	text = taskFailed.ReplaceAllString(text, "")
 	f := failure{text: payload.Clip(clutter.ReplaceAllString(errorClass.ReplaceAllString(text, ""), ""), messageSize)}
 	if m := errorClass.FindStringSubmatch(text); m != nil {
 		f.class = m[1]
@@ -42,6 +54,8 @@ func (c *client) explain(err error) error {
 	case f.class == "PARQUET_TYPE_ILLEGAL", f.class == "PARQUET_TYPE_NOT_SUPPORTED":
 		_, name, _ := strings.Cut(f.text, ": ")
 		f.text = fmt.Sprintf("Spark cannot read the Parquet type %s, so it cannot be compared there: save it as another, or leave out --engine", name)
+	case f.text == "":
+		f.text = e.Reason
 	case f.class == "FAILED_READ_FILE":
 		f.text += ": it may be damaged or malformed. Without --engine, the error says more"
 	case strings.HasPrefix(f.class, "CAST_"), strings.Contains(f.class, "OUT_OF_RANGE"), strings.Contains(f.class, "OVERFLOW"):

@@ -43,13 +43,14 @@ type file struct {
 	uri  string // as a row's _metadata has it
 }
 
+var wildcard = regexp.MustCompile(`[][{}*?\\]`)
+
 func reading(format string, files []file, options fields) fields {
 	var paths []string
 	for _, f := range files {
-		paths = append(paths, f.path)
+		paths = append(paths, wildcard.ReplaceAllString(f.path, `\$0`))
 	}
-	// Names are taken as they are, and folders name no columns: darkfork's own rules have done both.
-	options["__globPaths__"], options["recursiveFileLookup"] = "false", "true"
+	options["recursiveFileLookup"] = "true" // so that folders name no columns: darkfork's own rules do that
 	return fields{"read": fields{"dataSource": fields{"format": format, "paths": paths, "options": options}}}
 }
 
@@ -102,8 +103,11 @@ func (e *Engine) list(ctx context.Context, location string) ([]file, error) {
 			if f.path, err = url.PathUnescape(uri); err != nil {
 				return false, err
 			}
-			below := strings.TrimPrefix(strings.TrimPrefix(schemeAndHost.ReplaceAllString(f.path, ""), path.Clean(schemeAndHost.ReplaceAllString(top, "/"))), "/")
-			if below == "" {
+			below, within := strings.CutPrefix(schemeAndHost.ReplaceAllString(f.path, ""), path.Clean(schemeAndHost.ReplaceAllString(top, "/")))
+			if !within {
+				return false, fmt.Errorf("the cluster lists %s as a part of %s: name the table as the cluster does", f.path, root)
+			}
+			if below = strings.TrimPrefix(below, "/"); below == "" {
 				known[root] = f
 				return true, add(root, "")
 			}

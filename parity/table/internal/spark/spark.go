@@ -4,6 +4,7 @@ package spark
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/google/uuid"
 
 	"github.com/darkfork/darkfork/parity/table/internal/plan"
 	"github.com/darkfork/darkfork/parity/table/internal/source"
@@ -83,17 +85,14 @@ func Open(ctx context.Context, a Address) (*Engine, error) {
 	return &Engine{client: c}, nil
 }
 
-// Close stops what still runs, drops the temporary tables, and ends the session.
-func (e *Engine) Close() error {
+// Close drops the temporary tables, and ends the session.
+func (e *Engine) Close() (err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	err := e.call(ctx, "Interrupt", fields{"interruptType": "INTERRUPT_TYPE_ALL"}, nil)
 	for i := len(e.cached) - 1; i >= 0 && err == nil; i-- {
-		err = e.Query(ctx, "DROP VIEW IF EXISTS "+e.cached[i], false, nil)
+		err = e.follow(ctx, fields{"plan": fields{"root": sqlRelation("DROP VIEW IF EXISTS " + e.cached[i])}}, nil)
 	}
-	if err == nil {
-		err = e.call(ctx, "ReleaseSession", nil, nil)
-	}
+	_ = e.call(ctx, "ReleaseSession", nil, nil) // it holds nothing now, and would expire
 	if err != nil {
 		err = fmt.Errorf("temporary tables may be left in session %s: %w", e.session, err)
 	}
@@ -108,14 +107,18 @@ func (e *Engine) Progress() (done float64, loaded int64) {
 // Dialect implements plan.Engine.
 func (*Engine) Dialect() *plan.Dialect { return plan.Spark }
 
-// Store implements plan.Engine. All sessions share one cache, which finds a table by its query.
-// With the session's id in it, no run can be given what another one read earlier.
-func (e *Engine) Store(ctx context.Context, name, query string) error {
+// Store implements plan.Engine. All sessions share one cache, which finds a table by its query, and
+// drops one by its name. So both hold the session's id: no run is given what another has read, or
+// loses its tables when another ends.
+func (e *Engine) Store(ctx context.Context, name, query string) (string, error) {
+	name = e.own(name)
 	e.mu.Lock()
 	e.cached = append(e.cached, name)
 	e.mu.Unlock()
-	return e.Query(ctx, plan.Spark.Store(name, "SELECT * FROM ("+query+") stored WHERE '"+e.session+"' <> '"+name+"'"), false, nil)
+	return name, e.Query(ctx, plan.Spark.Store(name, "SELECT * FROM ("+query+") stored WHERE '"+name+"' <> ''"), false, nil)
 }
+
+func (e *Engine) own(name string) string { return name + "_darkfork_" + e.session[:8] }
 
 // Query implements plan.Engine. Rows come in batches, at the pace at which row takes them.
 func (e *Engine) Query(ctx context.Context, query string, _ bool, row func(plan.Row) error) error {
@@ -124,9 +127,28 @@ func (e *Engine) Query(ctx context.Context, query string, _ bool, row func(plan.
 
 func sqlRelation(query string) fields { return fields{"sql": fields{"query": query}} }
 
+// execute outlives ctx until the cluster has stopped the work, or for closeTimeout. Hanging up would
+// leave it running, and it might make a table after Close has dropped them.
 func (e *Engine) execute(ctx context.Context, what fields, row func(plan.Row) error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	id := uuid.NewString()
+	running, hangUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer hangUp()
+	defer context.AfterFunc(ctx, func() {
+		defer time.AfterFunc(closeTimeout, hangUp).Stop()
+		for tick := time.Tick(time.Second); running.Err() == nil; <-tick { // again, in case it came before the work did
+			_ = e.call(running, "Interrupt", fields{"interruptType": "INTERRUPT_TYPE_OPERATION_ID", "operationId": id}, nil)
+		}
+	})()
+	err := e.follow(running, fields{"plan": what, "operationId": id}, row)
+	return cmp.Or(ctx.Err(), err)
+}
+
+func (e *Engine) follow(ctx context.Context, request fields, row func(plan.Row) error) error {
 	e.done.Store(math.Float64bits(-1))
-	return e.call(ctx, "ExecutePlan", fields{"plan": what}, func(r reply) error {
+	return e.call(ctx, "ExecutePlan", request, func(r reply) error {
 		var done, all int64
 		for _, stage := range r.list("execution_progress", "stages") {
 			s := reply{stage.Message()}
@@ -169,14 +191,13 @@ func (e *Engine) newName() string { return "source" + strconv.FormatInt(e.views.
 
 // view gives a relation a name in SQL. So its paths, options and column names never are SQL themselves.
 func (e *Engine) view(ctx context.Context, relation fields) (string, error) {
-	name := e.newName()
+	name := e.own(e.newName())
 	return name, e.execute(ctx, fields{"command": fields{"createDataframeView": fields{"input": relation, "name": name}}}, nil)
 }
 
 // load reads a query's rows once, so that text is parsed once and all checks see the same rows.
 func (e *Engine) load(ctx context.Context, query string) (string, error) {
-	name := e.newName()
-	return name, e.Store(ctx, name, query)
+	return e.Store(ctx, e.newName(), query)
 }
 
 // Read opens a source. Several may be read at once.
