@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	benchEvents = 1_000_000
+	benchEvents = 500_000
 	benchKeys   = 5_000
 	benchRounds = 3
 )
@@ -54,7 +54,7 @@ func timed(b *testing.B, ways ...func(out string) (*table.Joined, error)) []floa
 }
 
 func BenchmarkHistories(b *testing.B) {
-	many := benchJoin(b, 20, 200)
+	many := benchJoin(b, 20, 100)
 	few := table.AsOf{Events: many.Events, Histories: many.Histories[:2]}
 	for _, engine := range []string{"DuckDB", "Spark"} {
 		b.Run(engine, func(b *testing.B) {

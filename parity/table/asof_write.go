@@ -106,10 +106,10 @@ func bounded(ctx context.Context, timeout time.Duration, work func(context.Conte
 	}
 }
 
-// write saves the rows in the order of their times, if the result has those.
+// write saves the rows in the order of their times, if the result has those and is one file.
 func (j *joining) write(ctx context.Context, t *source.Table, time string, format source.Format, out string) error {
 	var order []plan.Column
-	if at := t.Find(time); at >= 0 {
+	if at := t.Find(time); at >= 0 && j.run.embedded() {
 		order = append(order, t.Columns[at].Column)
 	}
 	var names []string

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -160,7 +161,7 @@ func TestSparkReadsAFileAnewAfterARunThatWasKilled(t *testing.T) {
 // held counts the cached tables and the running jobs of the server whose page is at SPARK_UI_URL.
 func held(t *testing.T) (tables, jobs int) {
 	list := func(path string) (entries []struct{ ID any }) {
-		getJSON(t, os.Getenv("SPARK_UI_URL")+"/api/v1/applications"+path, &entries)
+		must(0, json.Unmarshal(get(t, "/api/v1/applications"+path), &entries))
 		return entries
 	}
 	app := fmt.Sprint("/", list("")[0].ID)
@@ -176,13 +177,13 @@ func TestSparkIsLeftWithNothingOnAnyExit(t *testing.T) {
 	}{
 		"a verdict": {table.Table{Test: saveTable(t, "other", "id\n2\n")}, "fail prod=1 test=1"},
 		"an error":  {table.Table{Test: saveTable(t, "bad", "id,v\n1\n")}, "error: fewer cells"},
-		"a timeout": {table.Table{Test: endless, Where: "id > 0", Timeout: 15 * time.Second}, "inconclusive"},
+		"a timeout": {table.Table{Test: endless, Where: "id > 0", Timeout: 10 * time.Second}, "inconclusive"},
 		"a stop":    {table.Table{Test: endless, Where: "id > 0"}, "error: stopped"},
 	} {
 		ctx, stop := context.WithCancel(t.Context())
 		o := onSpark(t, options(t))
-		o.Progress = func(p table.Progress) {
-			if tables, jobs := held(t); why == "a stop" && p.Step == "duplicates in test" && tables > 0 && jobs > 0 {
+		o.Progress = func(table.Progress) {
+			if tables, jobs := held(t); why == "a stop" && tables > 0 && jobs > 0 {
 				stop()
 			}
 		}
@@ -207,11 +208,11 @@ func TestSparkIsLeftWithNothingOnAnyExit(t *testing.T) {
 	}
 }
 
-func getJSON(t *testing.T, url string, into any) {
-	answer, err := http.Get(url)
+func get(t *testing.T, path string) []byte {
+	answer, err := http.Get(os.Getenv("SPARK_UI_URL") + path)
 	if err != nil {
 		t.Fatal("set SPARK_UI_URL to the server's page: ", err)
 	}
 	defer answer.Body.Close()
-	must(0, json.NewDecoder(answer.Body).Decode(into))
+	return must(io.ReadAll(answer.Body))
 }

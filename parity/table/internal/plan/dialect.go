@@ -8,6 +8,9 @@ type Dialect struct {
 	Store func(name, query string) string // the statement that makes a temporary table
 	AsOf  func(AsOfJoin) string
 	Funcs map[Func]form
+	// nested writes each step where it is used. Spark plans that several times faster than a WITH
+	// clause, and 4.1 mistakes the types of a union in one that reads a stored view.
+	nested bool
 }
 
 // A Func is a function that needs a dialect.
@@ -48,9 +51,10 @@ var DuckDB = &Dialect{
 
 // Spark is the dialect of Spark 4, in a session whose zone is UTC.
 var Spark = &Dialect{
-	Quote: quoteForSpark,
-	Store: func(name, query string) string { return "CACHE TABLE " + name + " AS " + query },
-	AsOf:  unionAsOf,
+	Quote:  quoteForSpark,
+	Store:  func(name, query string) string { return "CACHE TABLE " + name + " AS " + query },
+	AsOf:   unionAsOf,
+	nested: true,
 	Funcs: map[Func]form{
 		Search:     "regexp_like($1, $2)",
 		Replace:    "regexp_replace($1, $2, $3)",

@@ -81,7 +81,7 @@ func (s *Session) SQL(ctx context.Context, n *Node, order []Column, outputs []Ex
 }
 
 // compile stores the temporary tables below root, and returns a query in which each
-// other node is a named step.
+// other node is a step.
 func (s *Session) compile(ctx context.Context, root *Node) (string, error) {
 	var steps []string
 	names := map[*Node]string{}
@@ -95,8 +95,11 @@ func (s *Session) compile(ctx context.Context, root *Node) (string, error) {
 			if err != nil {
 				return "", err
 			}
-			names[n] = "step" + strconv.Itoa(cmp.Or(s.names[n], len(steps)+1))
-			steps = append(steps, names[n]+" AS ("+sql+")")
+			if names[n] = "step" + strconv.Itoa(cmp.Or(s.names[n], len(names)+1)); s.engine.Dialect().nested {
+				names[n] = "(\n/* " + names[n] + " */ " + sql + ")"
+			} else {
+				steps = append(steps, names[n]+" AS ("+sql+")")
+			}
 		}
 		return names[n], nil
 	}

@@ -43,6 +43,10 @@ func (e *Engine) readJDBC(ctx context.Context, p source.Postgres) (*source.Table
 			"loginTimeout": strconv.Itoa(int(p.ConnectTimeout.Seconds())),
 		}}}})
 	}
+	// The cluster's page and its event log show each request.
+	if err := e.configure(ctx, map[string]string{"spark.sql.redaction.string.regex": `key: "password"\s+value: .*`}); err != nil {
+		return nil, err
+	}
 	catalog, err := view(p.Catalog())
 	if err != nil {
 		return nil, err

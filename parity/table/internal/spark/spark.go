@@ -29,8 +29,9 @@ const (
 	leastVersion   = 4
 )
 
-// settings are those of a session that change a result, whatever the cluster's defaults are.
+// settings are those that a session needs, whatever the cluster's defaults are.
 var settings = map[string]string{
+	// These change results.
 	"spark.sql.session.timeZone":                 "UTC",
 	"spark.sql.timestampType":                    "TIMESTAMP_LTZ",
 	"spark.sql.ansi.enabled":                     "true", // an overflow is an error, and not null
@@ -42,6 +43,13 @@ var settings = map[string]string{
 	"spark.sql.csv.parser.columnPruning.enabled": "false", // it would hide a row with too few cells
 	"spark.sql.legacy.parquet.nanosAsLong":       "false",
 	"spark.sql.parquet.binaryAsString":           "false",
+	"spark.sql.parquet.outputTimestampType":      "TIMESTAMP_MICROS", // INT96 says nothing of a zone
+
+	// Without these, each query on a temporary table takes 200 tasks, and parses and prints all that lies below it.
+	"spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
+	"spark.sql.legacy.storeAnalyzedPlanForView":                 "true",
+	"spark.sql.ui.explainMode":                                  "simple",
+	"spark.sql.maxPlanStringLength":                             "100000",
 }
 
 // An Engine is one session on a cluster.
@@ -69,12 +77,8 @@ func Open(ctx context.Context, a Address) (*Engine, error) {
 		}
 		return nil
 	})
-	var pairs []fields
-	for key, value := range settings {
-		pairs = append(pairs, fields{"key": key, "value": value})
-	}
 	if err == nil {
-		err = c.call(limited, "Config", fields{"operation": fields{"set": fields{"pairs": pairs}}}, nil)
+		err = c.configure(limited, settings)
 	}
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		err = fmt.Errorf("cannot reach Spark Connect at %s: no answer within %s", a.Host, connectTimeout)
@@ -83,6 +87,14 @@ func Open(ctx context.Context, a Address) (*Engine, error) {
 		return nil, errors.Join(err, c.conn.Close())
 	}
 	return &Engine{client: c}, nil
+}
+
+func (c *client) configure(ctx context.Context, settings map[string]string) error {
+	var pairs []fields
+	for key, value := range settings {
+		pairs = append(pairs, fields{"key": key, "value": value})
+	}
+	return c.call(ctx, "Config", fields{"operation": fields{"set": fields{"pairs": pairs}}}, nil)
 }
 
 // Close drops the temporary tables, and ends the session.
@@ -219,10 +231,6 @@ func (e *Engine) Write(ctx context.Context, query string, names []string, format
 		source.CSV:       {"header": "true", "escape": `"`, "ignoreLeadingWhiteSpace": "false", "ignoreTrailingWhiteSpace": "false"},
 		source.JSONLines: {"ignoreNullFields": "false"},
 	}[format]
-	// By default it would write times as INT96, which says nothing of a zone.
-	if err := e.Query(ctx, "SET spark.sql.parquet.outputTimestampType = TIMESTAMP_MICROS", false, nil); err != nil {
-		return err
-	}
 	err = withS3(path, func(path string) error {
 		return e.execute(ctx, fields{"command": fields{"writeOperation": fields{
 			"input":  fields{"toDf": fields{"input": sqlRelation(query), "columnNames": names}},
