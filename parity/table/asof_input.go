@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -54,6 +55,9 @@ func (j *joining) makeNative(ctx context.Context, in *input, types map[string]st
 	cells := make([]value.Cell, len(in.Columns))
 	for i, c := range in.Columns {
 		kind, _ := value.ParseKind(byName(types, c.Name)) // none, if no type is given
+		if c.Kind == "" && c.Origin == value.JSONLines {  // it may hold NaN, which shows no kind
+			kind = cmp.Or(kind, value.Number)
+		}
 		if cells[i] = c.Cell().As(kind); cells[i].Kind == "" {
 			cells[i].Native, cells[i].Expr = false, plan.Null
 		}

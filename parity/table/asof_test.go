@@ -84,6 +84,7 @@ var joinCases = []joinCase{
 	{"a tiebreak", eventsAt("03T00:00"), "id,at,v,seq\n1,01T10:00,a,10\n1,01T10:00,b,9\n", "tiebreak: seq", "n,h_v 1,a"},
 	{"a tie without one is not silent", eventsAt("03T00:00"), "id,at,v\n1,01T10:00,10\n1,01T10:00,9\n", "", "n,h_v 1,10 warned"},
 	{"a repeated row is no tie", eventsAt("03T00:00"), changes + "1,02T10:00,b\n", "", "n,h_v 1,b"},
+	{"a column of nothing but NaN", eventsAt("03T00:00"), `{"id":1,"at":"2026-01-01","v":NaN}`, "", "n,h_v 1,NaN"},
 	{"an empty history", eventsAt("03T00:00"), "id,at,v\n", "values: [v], aggregates: [{function: sum, column: v, window: 1d}]", "n,h_v,h_sum_v_1d 1,,"},
 	{"no events", eventsAt(), changes, "", "n,h_v"},
 	{"the events' name for a column is the history's too", "n,id,at,v\n1,1,03T00:00,own\n", changes, "", "n,v,h_v 1,own,b"},

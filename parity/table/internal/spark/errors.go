@@ -2,6 +2,7 @@ package spark
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -16,6 +17,11 @@ import (
 type failure struct{ class, text string }
 
 func (f failure) Error() string { return f.text }
+
+func classOf(err error) string {
+	f, _ := errors.AsType[failure](err)
+	return f.class
+}
 
 var (
 	errorClass = regexp.MustCompile(`\[([A-Z_]{8,})(?:\.[A-Z_]+)?\] *`)

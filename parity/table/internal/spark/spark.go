@@ -3,10 +3,7 @@
 package spark
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"math"
@@ -15,9 +12,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/apache/arrow-go/v18/arrow/ipc"
-	"github.com/google/uuid"
 
 	"github.com/darkfork/darkfork/parity/table/internal/plan"
 	"github.com/darkfork/darkfork/parity/table/internal/source"
@@ -132,73 +126,6 @@ func (e *Engine) Store(ctx context.Context, name, query string) (string, error) 
 
 func (e *Engine) own(name string) string { return name + "_darkfork_" + e.session[:8] }
 
-// Query implements plan.Engine. Rows come in batches, at the pace at which row takes them.
-func (e *Engine) Query(ctx context.Context, query string, _ bool, row func(plan.Row) error) error {
-	return e.execute(ctx, fields{"root": sqlRelation(query)}, row)
-}
-
-func sqlRelation(query string) fields { return fields{"sql": fields{"query": query}} }
-
-// execute outlives ctx until the cluster has stopped the work, or for closeTimeout. Hanging up would
-// leave it running, and it might make a table after Close has dropped them.
-func (e *Engine) execute(ctx context.Context, what fields, row func(plan.Row) error) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	id := uuid.NewString()
-	running, hangUp := context.WithCancel(context.WithoutCancel(ctx))
-	defer hangUp()
-	defer context.AfterFunc(ctx, func() {
-		defer time.AfterFunc(closeTimeout, hangUp).Stop()
-		for tick := time.Tick(time.Second); running.Err() == nil; <-tick { // again, in case it came before the work did
-			_ = e.call(running, "Interrupt", fields{"interruptType": "INTERRUPT_TYPE_OPERATION_ID", "operationId": id}, nil)
-		}
-	})()
-	err := e.follow(running, fields{"plan": what, "operationId": id}, row)
-	return cmp.Or(ctx.Err(), err)
-}
-
-func (e *Engine) follow(ctx context.Context, request fields, row func(plan.Row) error) error {
-	e.done.Store(math.Float64bits(-1))
-	return e.call(ctx, "ExecutePlan", request, func(r reply) error {
-		var done, all int64
-		for _, stage := range r.list("execution_progress", "stages") {
-			s := reply{stage.Message()}
-			done, all = done+s.get("num_completed_tasks").Int(), all+s.get("num_tasks").Int()
-		}
-		if all > 0 {
-			e.done.Store(math.Float64bits(float64(done) / float64(all)))
-		}
-		if batch := r.get("arrow_batch", "data").Bytes(); len(batch) > 0 && row != nil {
-			return eachRow(batch, row)
-		}
-		return nil
-	})
-}
-
-func eachRow(batch []byte, each func(plan.Row) error) error {
-	in, err := ipc.NewReader(bytes.NewReader(batch))
-	if err != nil {
-		return err
-	}
-	defer in.Release()
-	for in.Next() {
-		columns := in.RecordBatch().Columns()
-		row := make(plan.Row, len(columns))
-		for at := range int(in.RecordBatch().NumRows()) {
-			for i, column := range columns {
-				if row[i] = (sql.NullString{}); column.IsValid(at) && column.NullN() < column.Len() {
-					row[i] = sql.NullString{String: strings.Clone(column.ValueStr(at)), Valid: true}
-				}
-			}
-			if err := each(row); err != nil {
-				return err
-			}
-		}
-	}
-	return in.Err()
-}
-
 func (e *Engine) newName() string { return "source" + strconv.FormatInt(e.views.Add(1), 10) }
 
 // view gives a relation a name in SQL. So its paths, options and column names never are SQL themselves.
@@ -218,32 +145,4 @@ func (e *Engine) Read(ctx context.Context, spec source.Spec) (*source.Table, err
 		return e.readPostgres(ctx, spec)
 	}
 	return e.readFiles(ctx, spec)
-}
-
-// Write saves a query's rows in a new folder, and leaves alone one that is there.
-func (e *Engine) Write(ctx context.Context, query string, names []string, format source.Format, location string) error {
-	path, err := clusterPath(location)
-	if err != nil {
-		return err
-	}
-	kind := map[source.Format]string{source.Parquet: "parquet", source.CSV: "csv", source.JSONLines: "json"}[format]
-	options := map[source.Format]fields{
-		source.CSV:       {"header": "true", "escape": `"`, "ignoreLeadingWhiteSpace": "false", "ignoreTrailingWhiteSpace": "false"},
-		source.JSONLines: {"ignoreNullFields": "false"},
-	}[format]
-	err = withS3(path, func(path string) error {
-		return e.execute(ctx, fields{"command": fields{"writeOperation": fields{
-			"input":  fields{"toDf": fields{"input": sqlRelation(query), "columnNames": names}},
-			"source": kind, "path": path, "mode": "SAVE_MODE_ERROR_IF_EXISTS", "options": options,
-		}}}, nil)
-	})
-	if classOf(err) == "PATH_ALREADY_EXISTS" {
-		return errors.New("it exists, and a cluster writes only a new folder: remove it, or name another")
-	}
-	return err
-}
-
-func classOf(err error) string {
-	f, _ := errors.AsType[failure](err)
-	return f.class
 }
