@@ -7,19 +7,28 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/darkfork/darkfork/parity/table/internal/asof"
 	"github.com/darkfork/darkfork/parity/table/internal/plan"
 	"github.com/darkfork/darkfork/parity/table/internal/source"
 	"github.com/darkfork/darkfork/parity/table/internal/value"
 )
 
-// An input is a source of a join, cut down to the columns that are used, each in its native type.
+// An input is a source of a join, cut down to the columns that are used. They stay as they are
+// spelled, since only the other side of a key or a diff says whether 1.10 is a number.
 type input struct {
 	source.Table
-	rows *plan.Node // those columns, and a time
+	natives []value.Type // by column: in which to sort, sum and save it
+	rows    *plan.Node   // the columns, and a time
+	early   bool         // its times are counts, and all lie before 1973
+	empty   bool
 }
 
 // column returns one that open has found.
 func (in *input) column(name string) value.Column { return in.Columns[in.Find(name)] }
+
+func (in *input) native(name string) value.Cell {
+	return in.column(name).Cell().Converted(in.natives[in.Find(name)])
+}
 
 // open reads the needed columns, which must be there, and the others that are wanted. It gives each row its time.
 func (j *joining) open(ctx context.Context, s Source, needed []string, wanted func(name string) bool, time plan.Column) (*input, error) {
@@ -36,9 +45,9 @@ func (j *joining) open(ctx context.Context, s Source, needed []string, wanted fu
 	}
 	j.warnings = append(j.warnings, t.Warnings...)
 	in := &input{Table: *t}
-	in.Columns = slices.DeleteFunc(slices.Clone(t.Columns), func(c value.Column) bool { return !named(needed, c.Name) && !wanted(c.Name) })
+	in.Columns = slices.DeleteFunc(slices.Clone(t.Columns), func(c value.Column) bool { return !wanted(c.Name) && !named(needed, c.Name) })
 	j.begin("types in " + s.From)
-	if err = j.makeNative(ctx, in, s.Types); err == nil {
+	if err = j.findTypes(ctx, in, s.Types); err == nil {
 		err = j.addTime(ctx, in, s.Time, time)
 	}
 	if err != nil {
@@ -47,41 +56,44 @@ func (j *joining) open(ctx context.Context, s Source, needed []string, wanted fu
 	return in, nil
 }
 
-func (j *joining) makeNative(ctx context.Context, in *input, types map[string]string) error {
+func (j *joining) findTypes(ctx context.Context, in *input, types map[string]string) (err error) {
 	if err := value.Guess(ctx, j.session, in.Scan, in.Columns); err != nil {
 		return err
 	}
 	in.Columns = slices.DeleteFunc(in.Columns, func(c value.Column) bool { return c.Unnamed && c.Kind == "" })
-	cells := make([]value.Cell, len(in.Columns))
+	outputs := make([]plan.Output, len(in.Columns))
 	for i, c := range in.Columns {
 		kind, _ := value.ParseKind(byName(types, c.Name)) // none, if no type is given
 		if c.Kind == "" && c.Origin == value.JSONLines {  // it may hold NaN, which shows no kind
 			kind = cmp.Or(kind, value.Number)
 		}
-		if cells[i] = c.Cell().As(kind); cells[i].Kind == "" {
-			cells[i].Native, cells[i].Expr = false, plan.Null
+		cell := c.Cell().As(kind)
+		if cell.Kind == "" {
+			cell.Native, cell.Expr = false, plan.Null
 		}
+		in.Columns[i].Type, outputs[i] = cell.Type, plan.Output{Column: c.Column, From: cell.Expr}
 	}
-	if err := value.MakeNative(ctx, j.session, in.Scan, cells); err != nil {
-		return err
-	}
-	outputs := make([]plan.Output, len(cells))
-	for i, cell := range cells {
-		in.Columns[i].Type, outputs[i] = cell.Type, plan.Output{Column: in.Columns[i].Column, From: cell.Expr}
-	}
-	in.rows = in.Scan.Cast("the columns that are used, in their types", outputs...)
-	return nil
+	in.rows = in.Scan.Cast("the columns that are used", outputs...)
+	in.natives, err = value.Natives(ctx, j.session, in.rows, in.Columns)
+	return err
 }
 
 func (j *joining) addTime(ctx context.Context, in *input, name string, time plan.Column) error {
 	c := in.column(name)
-	in.rows = in.rows.Cast("with "+c.Name+" in microseconds", append(plan.Keep(in.rows.Columns...), plan.Output{Column: time, From: c.Cell().Time()})...)
+	at := c.Cell().Time()
+	if beyond, finer := c.Cell().Beyond(); finer && time == asof.RowTime { // or an earlier event of its microsecond would see it
+		at = plan.SQL("$1 + CASE WHEN $2 = '' THEN 0 ELSE 1 END", at, beyond)
+	}
+	in.rows = in.rows.Cast("with "+c.Name+" in microseconds", append(plan.Keep(in.rows.Columns...), plan.Output{Column: time, From: at})...)
 	if c.Origin != value.Schema || !c.Native { // so that text is parsed once
 		in.rows = in.rows.Temp("parsed rows")
 	}
-	row, err := j.session.Summarize(ctx, in.rows, plan.CountIf(plan.SQL("$1 IS NULL", time.Expr())))
-	if err == nil && row.Int(0) > 0 {
-		return holdsNoTime(c.Name, row.Int(0))
+	row, err := j.session.Summarize(ctx, in.rows, append(timeQuestions(c.Cell(), time.Expr()), plan.Aggregated("max", time.Expr()))...)
+	if err != nil {
+		return err
 	}
-	return err
+	const march1973 = 1e14
+	latest := len(row) - 1
+	in.early, in.empty = c.Kind != value.Instant && row.Int(latest) < march1973, !row[latest].Valid
+	return checkTimes(c.Name, row)
 }

@@ -24,6 +24,7 @@ type joining struct {
 	probes   map[string]*plan.Node // by the events' columns that make a key
 	combined *plan.Node            // the events, with all that has been joined so far
 	columns  []value.Column        // of the result, as they stand in combined
+	natives  []value.Type          // by column: as it is saved
 	own      int                   // how many of those are the events'
 	warnings []string
 }
@@ -59,7 +60,7 @@ func (w *workspace) readJoin(ctx context.Context, name, password string) (*sourc
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	w.begin("joining")
-	return j.result(), nil
+	return j.result(false), nil
 }
 
 func (j *joining) openEvents(ctx context.Context, a AsOf) (err error) {
@@ -67,28 +68,45 @@ func (j *joining) openEvents(ctx context.Context, a AsOf) (err error) {
 	for _, h := range a.Histories {
 		keys = append(keys, h.eventKey()...)
 	}
-	kept := func(name string) bool { return !named(a.Events.Exclude, name) }
+	var seen []string
+	kept := func(name string) bool {
+		seen = append(seen, name)
+		return !named(a.Events.Exclude, name)
+	}
 	if j.events, err = j.open(ctx, a.Events.Source, keys, kept, asof.EventTime); err != nil {
 		return err
 	}
+	for _, name := range a.Events.Exclude {
+		if !named(seen, name) {
+			j.warnings = append(j.warnings, fmt.Sprintf("the events do not have the excluded column %q", name))
+		}
+	}
 	j.combined = j.events.rows
-	for _, c := range j.events.Columns {
+	for i, c := range j.events.Columns {
+		native := j.events.natives[i]
+		if named(keys, c.Name) && (native.Scale > 0 || native.Bits > 0) { // two keys such as 1.10 and 1.1 stay two
+			native = c.Type
+		}
 		if kept(c.Name) {
-			j.columns, j.own = append(j.columns, c), j.own+1
+			j.columns, j.natives, j.own = append(j.columns, c), append(j.natives, native), j.own+1
 		}
 	}
 	return nil
 }
 
-// result is the join as a table, which is computed once.
-func (j *joining) result() *source.Table {
+// result is the join as a table, which is computed once. Unless it is to be saved, what came as text stays so.
+func (j *joining) result(saved bool) *source.Table {
 	t := &source.Table{Derived: true, Warnings: j.warnings}
 	var outputs []plan.Output
 	for i, c := range j.columns {
-		t.Columns = append(t.Columns, value.Column{Column: c.Derive("r", i, c.Name), Type: c.Type})
-		outputs = append(outputs, plan.Output{Column: t.Columns[i].Column, From: c.Expr()})
+		cell := c.Cell()
+		if saved {
+			cell = cell.Converted(j.natives[i])
+		}
+		t.Columns = append(t.Columns, value.Column{Column: c.Derive("r", i, c.Name), Type: cell.Type})
+		outputs = append(outputs, plan.Output{Column: t.Columns[i].Column, From: cell.Expr})
 	}
-	t.Scan = j.combined.Rename("the result", outputs...).Temp("the events with their values")
+	t.Scan = j.combined.Cast("the result", outputs...).Temp("the events with their values")
 	return t
 }
 
@@ -101,6 +119,9 @@ func (j *joining) join(ctx context.Context, h History) error {
 	in, err := j.open(ctx, h.Source, slices.DeleteFunc(needed, func(name string) bool { return name == "" }), func(string) bool { return takesAll }, asof.RowTime)
 	if err != nil {
 		return err
+	}
+	if in.early != j.events.early && !in.empty && !j.events.empty {
+		return fmt.Errorf("%s or the events have numbers for times that all lie before 1973, as counts of days do: they need times %s", h.From, timeForms)
 	}
 	if takesAll {
 		for _, c := range in.Columns {
@@ -121,7 +142,10 @@ func (j *joining) join(ctx context.Context, h History) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(j.addValues(ctx, h, in, join), j.addAggregates(h, in, join))
+	if err := j.addValues(ctx, h, in, join); err != nil {
+		return err
+	}
+	return j.addAggregates(ctx, h, in, join)
 }
 
 // keyed gives the events and a history keys that match whatever their formats.
@@ -136,6 +160,7 @@ func (j *joining) keyed(h History, in *input) (asof.Join, error) {
 			return join, fmt.Errorf("key: %q is of type %s, and the events' %q of type %s, which cannot be compared: give them one type", c.Name, c.Kind, e.Name, e.Kind)
 		}
 		both, key := value.Compare(e.Type, c.Type, ""), c.Derive("k", i, "key("+c.Name+")")
+		key.Of[1] = e.Name
 		join.Keys, keys = append(join.Keys, plan.Output{Column: key, From: both.Key(e.Cell())}), append(keys, plan.Output{Column: key, From: both.Key(c.Cell())})
 		if present = append(present, plan.SQL("$1 IS NOT NULL", key.Expr())); !slices.Contains(own, e.Column) {
 			own = append(own, e.Column)
@@ -165,7 +190,7 @@ func (j *joining) add(of plan.Column, name string) (plan.Column, error) {
 	case len(j.columns) == source.MaxColumns:
 		return of, fmt.Errorf("the result would have more than %d columns", source.MaxColumns)
 	}
-	j.columns = append(j.columns, value.Column{Column: of.Derive("a", len(j.columns), name)})
+	j.columns, j.natives = append(j.columns, value.Column{Column: of.Derive("a", len(j.columns), name)}), append(j.natives, value.Type{})
 	return j.columns[len(j.columns)-1].Column, nil
 }
 
@@ -183,15 +208,21 @@ func (j *joining) addValues(ctx context.Context, h History, in *input, join asof
 		if err != nil {
 			return err
 		}
-		j.columns[len(j.columns)-1].Type = c.Type
-		values, ranks = append(values, plan.Output{Column: result, From: c.Expr()}), append(ranks, c.Cell().Rank())
+		j.columns[len(j.columns)-1].Type, j.natives[len(j.natives)-1] = c.Type, in.native(name).Type
+		values, ranks = append(values, plan.Output{Column: result, From: c.Expr()}), append(ranks, in.native(name).Rank()...)
 	}
 	if values == nil {
 		return nil
 	}
 	var tiebreak []plan.Expr
+	if beyond, finer := in.column(h.Time).Cell().Beyond(); finer { // times were rounded up, so one with no fraction is the latest
+		tiebreak = append(tiebreak, plan.SQL("coalesce(nullif($1, ''), '1')", beyond))
+	}
 	if h.Tiebreak != "" {
-		tiebreak = append(tiebreak, in.column(h.Tiebreak).Cell().Rank())
+		if err := in.native(h.Tiebreak).CheckOrder(ctx, j.session, in.rows); err != nil {
+			return fmt.Errorf("tiebreak: %q: %w", h.Tiebreak, err)
+		}
+		tiebreak = append(tiebreak, in.native(h.Tiebreak).Rank()...)
 	}
 	j.begin("ties in " + h.Name)
 	rows, doubts, err := join.Untie(ctx, j.session, tiebreak, ranks)
@@ -206,21 +237,21 @@ func (j *joining) addValues(ctx context.Context, h History, in *input, join asof
 	return nil
 }
 
-func (j *joining) addAggregates(h History, in *input, join asof.Join) error {
+func (j *joining) addAggregates(ctx context.Context, h History, in *input, join asof.Join) error {
 	var aggregates []asof.Aggregate
 	for _, a := range h.Aggregates {
 		planned, parts, of := asof.Aggregate{Function: a.Function, Of: value.Computed("int64", plan.Int(1))}, []string{h.Name, a.Function, a.Window}, plan.Column{}
 		planned.Window, _ = parseSpan(a.Window)
 		if a.Column != "" {
 			c := in.column(a.Column)
-			if planned.Of, parts = c.Cell(), slices.Insert(parts, 2, c.Name); c.Kind == "" { // all null, and so of any type
+			if planned.Of, parts = in.native(a.Column), slices.Insert(parts, 2, c.Name); c.Kind == "" { // all null, and so of any type
 				planned.Of = value.Computed("int64", plan.SQL("CAST(NULL AS BIGINT)"))
 			}
 			if a.Function != "count" && a.Function != "distinct" {
 				of = c.Column
 			}
 		}
-		err := planned.Check()
+		err := planned.Check(ctx, j.session, in.rows)
 		if err != nil {
 			return fmt.Errorf("%q: %w", a.Column, err)
 		}

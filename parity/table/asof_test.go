@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,6 +80,9 @@ var joinCases = []joinCase{
 	{"repeated events stay repeated", "n,id,at\n1,1,03T00:00\n1,1,03T00:00\n", changes, "", "n,h_v 1,b 1,b"},
 	{"a null key matches nothing", "n,id,at\n1,,03T00:00\n", "id,at,v\n,01T10:00,a\n", "aggregates: [{function: count, window: 9d, as: c}], values: [v]", "n,h_v,c 1,,0"},
 	{"007 is not 7", "n,id,at\n1,007,03T00:00\n2,7,03T00:00\n", "SELECT 7 AS id, DATE '2026-01-01' AS \"at\", 'a' AS v", "", "n,h_v 1, 2,a"},
+	{"a key that only looks like a number", "n,id,at\n1,1.10,03T00:00\n2,1.1,03T00:00\n", `FROM (VALUES ('1.10', DATE '2026-01-01', 'a'), ('1.1', '2026-01-01', 'b')) t(id, "at", v)`, "", "n,h_v 1,a 2,b"},
+	{"nanoseconds are not the future either", eventsAt("01T10:00:00.0000001Z", "01T10:01"), "id,at,v\n1,01T10:00:00.0000009Z,a\n1,01T10:00:00.0000002Z,b\n", "", "n,h_v 1, 2,a"},
+	{"a NaN does not make floats of long numbers", eventsAt("03T00:00"), "id,at,v,w\n1,01T10:00,9007199254740993.0,1e400\n2,01T10:00,NaN,1\n", "", "n,h_v,h_w 1,9007199254740993.0,1e400"},
 	{"a key of another name", eventsAt("03T00:00"), "who,at,v\n1,01T10:00,a\n", "key: [who], event_key: [id]", "n,h_v 1,a"},
 	{"counts since 1970", "n,id,at\n1,1,1767261599999\n2,1,1767261600000\n", changes, "", "n,h_v 1, 2,a"},
 	{"a tiebreak", eventsAt("03T00:00"), "id,at,v,seq\n1,01T10:00,a,10\n1,01T10:00,b,9\n", "tiebreak: seq", "n,h_v 1,a"},
@@ -96,7 +100,7 @@ var joinCases = []joinCase{
 		"aggregates: [{function: sum, column: v, window: 1d}, {function: count, window: 1d}, {function: distinct, column: v, window: 1d, as: d}]",
 		"n,h_sum_v_1d,h_count_1d,d 1,1.1,2,1 2,2.2,2,1 3,4.4,3,1 4,,0,0"},
 	{"a scheduled window ends with the last batch", eventsAt("02T23:00", "03T01:00"), payments, "schedule: 1d, aggregates: [{function: mean, column: v, window: 1d, as: m}]", "n,m 1,1.1 2,2.2"},
-	{"a NaN spoils only the windows that hold it", eventsAt("01T12:00", "02T12:00"), "id,at,v\n1,01T10:00,NaN\n1,01T11:00,1e300\n1,02T11:30,0.5\n",
+	{"a NaN spoils only the windows that hold it", eventsAt("01T12:00", "02T12:00"), "id,at,v\n1,01T10:00,NaN\n1,01T11:00,1e300\n1,01T11:30,\n1,02T11:30,0.5\n",
 		"aggregates: [{function: sum, column: v, window: 1d, as: s}, {function: min, column: v, window: 1d, as: m}]", "n,s,m 1,NaN,1e+300 2,0.5,0.5"},
 	{"the latest of some times", eventsAt("03T00:00"), changes, "aggregates: [{function: max, column: at, window: 7d, as: m}]", "n,m 1,02T10:00"},
 	{"a sum past 64 bits", eventsAt("03T00:00"), "id,at,v\n1,01T10:00,9223372036854775807\n1,02T10:00,1\n", "aggregates: [{function: sum, column: v, window: 7d, as: s}]", "n,s 1,9223372036854775808"},
@@ -105,7 +109,12 @@ var joinCases = []joinCase{
 	{"or of a number with text in it", eventsAt("03T00:00"), changes, "types: {v: number}, aggregates: [{function: sum, column: v, window: 1d}]", `error: holds something that is no number`},
 	{"keys that cannot be compared", eventsAt("03T00:00"), "id,at,v\ntrue,01T10:00,a\n", "", `error: "id" is of type boolean, and the events' "id" of type number, which cannot be compared`},
 	{"an event with no time", eventsAt("03T00:00", ""), changes, "", `error: events.csv: "at" holds no time in 1 row`},
-	{"a day as a number is not a count of seconds", eventsAt("03T00:00"), "id,at,v\n1,20260109,a\n", "", `error: history.csv: "at" holds no time in 1 row`},
+	{"a day as a number is not a count of seconds", eventsAt("03T00:00"), "id,at,v\n1,20260109,a\n", "", `error: history.csv: "at" holds dates as numbers`},
+	{"nor is a minute", eventsAt("03T00:00"), "id,at,v\n1,202612310000,a\n", "", `error: history.csv: "at" holds dates as numbers`},
+	{"nor a spreadsheet's day", eventsAt("03T00:00"), "id,at,v\n1,46387,a\n", "", `error: all lie before 1973`},
+	{"one stray cell does not make 9 the greatest", eventsAt("03T00:00"), "id,at,v\n1,01T10:00,9\n1,01T11:00,100\n2,01T10:00,NULL\n",
+		"aggregates: [{function: max, column: v, window: 7d}]", "error: it holds text beside numbers"},
+	{"nor let it win a tie", eventsAt("03T00:00"), "id,at,v,s\n1,01T10:00,a,9\n1,01T10:00,b,10\n2,01T10:00,c,n/a\n", "tiebreak: s", `error: tiebreak: "s": it holds text beside numbers`},
 	{"a column that is not there", eventsAt("03T00:00"), changes, "values: [w]", `error: history.csv has no column "w": it has id, at, v`},
 	{"a name that the events have", eventsAt("03T00:00"), changes, "as: {v: N}", `error: the events have a column "N" too`},
 	{"a start that moves", eventsAt("03T00:00"), changes, "start: 7d", `error: start: "7d" is not a time`},
@@ -167,7 +176,7 @@ func TestADeepPlanKeepsItsResult(t *testing.T) { aDeepPlanKeepsItsResult(t, opti
 
 func aWrittenResultIsTheJoin(t *testing.T, o table.Options) {
 	const history = `SELECT 1 AS id, TIMESTAMPTZ '2026-01-01 10:00:00.000001Z' AS "at", 12345678901234567890.10::DECIMAL(30,2) AS price, 0.1::DOUBLE + 0.2::DOUBLE AS ratio,
-		true AS ok, DATE '2026-03-01' AS day, TIMESTAMP '2026-03-01 10:00:00.000001' AS clock, E' a, "b"\\\n' AS note, [{'a': 1.5, 'b': NULL::INT}] AS nested`
+		true AS ok, 0.1::FLOAT AS small, DATE '2026-03-01' AS day, TIMESTAMP '2026-03-01 10:00:00.000001' AS clock, E' a, "b"\\\n' AS note, [{'a': 1.5, 'b': NULL::INT}] AS nested`
 	a := joinCase{events: "n;id;at;paid\n1;1;2026-01-03T00:00:00.000001+02:00;1,5\n2;2;2026-01-03;\n", history: history}.spec(t)
 	a.Events.Exclude, o.AsOf = nil, func(string) (table.AsOf, error) { return a, nil }
 	for _, name := range []string{"out.parquet", "out.csv", "out.jsonl"} {
@@ -183,6 +192,36 @@ func aWrittenResultIsTheJoin(t *testing.T, o table.Options) {
 }
 
 func TestAWrittenResultIsTheJoin(t *testing.T) { aWrittenResultIsTheJoin(t, options(t)) }
+
+func TestAJoinInADiffKeepsSpellingsAndSecrets(t *testing.T) {
+	a := joinCase{events: "n,id,at,ssn\n1,1,03T00:00,219099999\n", history: "k,at,version,last_name,ref\n219099999,01T10:00,1.10,Quill,4111111111111111\n",
+		settings: "key: [k], event_key: [ssn], as: {last_name: f1}"}.spec(t)
+	o := options(t)
+	o.AsOf = func(string) (table.AsOf, error) { return a, nil }
+	served := saveTable(t, "served", "SELECT 1 AS n, 219099999 AS ssn, '1.1' AS h_version, 'Quillon' AS f1, 1 AS h_ref")
+	r := must(diffSaved(t, table.Table{Prod: "asof:a", Test: served, Key: []string{"n"}}, o))
+	shown := asJSON(r)
+	for n := range strings.Count(explained(t, a, table.View{}, o), "\n") - 1 { // one is drawn twice
+		if text := explained(t, a, table.View{Subtree: n + 1}, o); !strings.Contains(text, "last_name") { // by itself, the history does not show what k is
+			shown += text
+		}
+	}
+	if len(r.Columns) != 3 || regexp.MustCompile(`Quill|411111`).MatchString(shown) || regexp.MustCompile(`\[ssn:.* 219099999|\[ssn:.*"219099999`).MatchString(shown) {
+		t.Error(shown)
+	}
+}
+
+func TestAResultIsNotWrittenAmongItsSources(t *testing.T) {
+	a := manyHistories(t, 1)
+	folder := filepath.Dir(a.Events.From)
+	for from, refused := range map[string]bool{folder: true, folder + "/*.csv": true, folder + "/e*.csv": false} {
+		a.Events.From = from
+		if _, err := table.Join(t.Context(), a, folder+"/out.csv", options(t)); (err != nil) != refused {
+			t.Errorf("%s: got %v", from, err)
+		}
+		os.Remove(folder + "/out.csv")
+	}
+}
 
 func writtenCSVHasNoFormulas(t *testing.T, o table.Options) {
 	out := filepath.Join(t.TempDir(), "out.csv")

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/darkfork/darkfork/internal/files"
 	"github.com/darkfork/darkfork/parity/internal/phrase"
 	"github.com/darkfork/darkfork/parity/table/internal/plan"
 	"github.com/darkfork/darkfork/parity/table/internal/source"
@@ -39,14 +38,14 @@ func Join(ctx context.Context, a AsOf, out string, o Options) (*Joined, error) {
 		return nil, fmt.Errorf("out: %w", cmp.Or(err, errors.New("end its name with .parquet, .csv or .jsonl")))
 	}
 	for _, h := range append([]History{{Source: a.Events.Source}}, a.Histories...) {
-		if files.Same(out, h.From) {
-			return nil, fmt.Errorf("out: %s is a table to join: name another file", out)
+		if source.Holds(h.From, out) {
+			return nil, fmt.Errorf("out: %s is a table to join, or would be a part of one: name another file", out)
 		}
 	}
 	var joined Joined
 	err := a.plan(ctx, o, func(ctx context.Context, j *joining) error {
 		j.begin("joining")
-		t := j.result()
+		t := j.result(true)
 		counts := []plan.Expr{plan.Count}
 		for _, c := range t.Columns[j.own:] {
 			counts = append(counts, plan.Aggregated("count", c.Expr()))

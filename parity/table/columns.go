@@ -45,7 +45,7 @@ func (j *judging) column(name string) (column, error) {
 	for i, s := range slices.Backward(j.sides()) { // prod's spelling of the name wins
 		cell := value.Cell{Expr: plan.Null}
 		if found, err := j.find(s, name); err == nil {
-			cell, c.Name = found.Cell(), found.Name
+			cell, c.Name, c.Of[i] = found.Cell(), found.Name, found.Of[0]
 		} else if errs = append(errs, err); !s.table.Sparse || len(errs) == 2 {
 			return c, err
 		}
@@ -153,7 +153,7 @@ func (j *judging) pair(list *[]column, name string) error {
 		return err
 	}
 	n := len(j.keys) + len(j.compared)
-	c.Column, c.derived = plan.NewColumn("v", n, c.Name), plan.NewColumn("d", n, "differs("+c.Name+")")
+	c.Column, c.derived = c.Derive("v", n, c.Name), plan.NewColumn("d", n, "differs("+c.Name+")")
 	if list == &j.keys {
 		c.derived = c.Derive("k", n, "key("+c.Name+")")
 	}
@@ -174,7 +174,7 @@ func (j *judging) pairBeside() {
 		if taken || found.Kind != value.Text && found.Kind != value.JSON {
 			continue
 		}
-		c := column{Column: plan.NewColumn("v", len(j.columns()), found.Name), Comparison: value.Comparison{Kind: found.Kind}}
+		c := column{Column: found.Derive("v", len(j.columns()), found.Name), Comparison: value.Comparison{Kind: found.Kind}}
 		for i, cell := range []*value.Cell{&c.prod, &c.test} {
 			if *cell = (value.Cell{Expr: plan.Null}); j.sides()[i].table.Find(found.Name) >= 0 {
 				*cell = j.sides()[i].table.Columns[j.sides()[i].table.Find(found.Name)].Cell()

@@ -73,7 +73,7 @@ func (s Suite) Explain(ctx context.Context, w io.Writer, v View, o Options) erro
 
 // Explain shows the plan of the join, whose result is node 1. The tables are read, but not joined.
 func (a AsOf) Explain(ctx context.Context, w io.Writer, v View, o Options) error {
-	return a.plan(ctx, o, func(ctx context.Context, j *joining) error { return j.show(ctx, w, v, j.result().Scan, j.warnings) })
+	return a.plan(ctx, o, func(ctx context.Context, j *joining) error { return j.show(ctx, w, v, j.result(true).Scan, j.warnings) })
 }
 
 func (w *workspace) show(ctx context.Context, out io.Writer, v View, root *plan.Node, warnings []string) (err error) {
@@ -120,11 +120,12 @@ func (w *workspace) preview(ctx context.Context, n *plan.Node) (string, error) {
 	var spelled []plan.Expr
 	var order []plan.Column
 	var header []string
-	var byOrigin []column
+	var columns []column
 	for i, c := range n.Columns {
 		cells = append(cells, value.Cell{Type: w.engine.TypeOf(answers[1+i].String), Expr: c.Expr()})
+		cells[i].Origin = value.CSV // for all that a node knows
 		spelled, header = append(spelled, cells[i].Spelled()), append(header, phrase.Inert(c.Name))
-		if byOrigin = append(byOrigin, column{Column: plan.Column{Name: c.Of}}); cells[i].Kind != value.JSON {
+		if columns = append(columns, column{Column: c}); cells[i].Kind != value.JSON {
 			order = append(order, c)
 		}
 	}
@@ -136,7 +137,7 @@ func (w *workspace) preview(ctx context.Context, n *plan.Node) (string, error) {
 		for i, cell := range row {
 			values[i] = w.run.toJSON(cell, cells[i].Type, heldKind(cells[i].Kind, cell.String))
 		}
-		w.run.redactRows(byOrigin, values)
+		w.run.redactRows(columns, values)
 		for i := range values {
 			values[i] = phrase.Inert(payload.Clip(values[i], previewCell))
 		}

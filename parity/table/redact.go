@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/darkfork/darkfork/internal/jsonscan"
 	"github.com/darkfork/darkfork/parity/internal/phrase"
+	"github.com/darkfork/darkfork/parity/table/internal/plan"
 	"github.com/darkfork/darkfork/parity/table/internal/value"
 	"github.com/darkfork/darkfork/redact"
 )
@@ -52,7 +54,7 @@ func (r *run) toJSON(cell sql.NullString, t value.Type, kind value.Kind) string 
 		return strings.Replace(text, ".", "0.", 1)
 	case kind == value.Bool && t.Label != "" && (text == "t" || text == "f"):
 		return strconv.FormatBool(text == "t")
-	case kind == value.Number && t.Label == "" && len(text) >= personalDigits && r.redactText(text) != text:
+	case kind == value.Number && t.Origin >= value.Path && len(text) >= personalDigits && r.redactText(text) != text:
 		// It was only guessed to be a number, and the redactor looks for cards and the like in text alone.
 	case kind == value.Number || kind == value.Bool || kind == value.JSON:
 		if json.Valid([]byte(text)) && (kind == value.JSON || text[0] != '"' && text != "null" && strings.TrimSpace(text) == text) {
@@ -78,7 +80,23 @@ func (r *run) digest(text string) string {
 
 // redactRows redacts the values of some rows in place. They are redacted together, and whole, so
 // that a name in one column is also found in the free text of another.
+// A column that a join has renamed is redacted by its former names too.
 func (r *run) redactRows(columns []column, rows ...[]string) {
+	for i := range len(plan.Column{}.Of) {
+		former, renamed := slices.Clone(columns), false
+		for at, c := range columns {
+			if c.Of[i] != "" && !strings.EqualFold(c.Of[i], c.Name) {
+				former[at].Name, renamed = c.Of[i], true
+			}
+		}
+		if renamed {
+			r.redactAs(former, rows)
+		}
+	}
+	r.redactAs(columns, rows)
+}
+
+func (r *run) redactAs(columns []column, rows [][]string) {
 	x := redact.Exchange{Messages: make([]redact.Message, len(rows))}
 	for i, row := range rows {
 		if row != nil {

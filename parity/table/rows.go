@@ -12,6 +12,7 @@ import (
 	"github.com/darkfork/darkfork/internal/files"
 	"github.com/darkfork/darkfork/parity/internal/phrase"
 	"github.com/darkfork/darkfork/parity/table/internal/plan"
+	"github.com/darkfork/darkfork/parity/table/internal/source"
 )
 
 // A rowsFile takes every differing row of a run: as a line of JSON, or as a line of CSV for each differing cell.
@@ -21,8 +22,8 @@ type rowsFile struct {
 }
 
 func (o Options) checkRows(t Table) error {
-	if files.Same(o.Rows, t.Prod) || files.Same(o.Rows, t.Test) {
-		return fmt.Errorf("rows: %s is a table to compare: name another file", o.Rows)
+	if o.Rows != "" && (source.Holds(t.Prod, o.Rows) || source.Holds(t.Test, o.Rows)) {
+		return fmt.Errorf("rows: %s is a table to compare, or would be a part of one: name another file", o.Rows)
 	}
 	return nil
 }

@@ -39,11 +39,12 @@ type savedCase struct {
 func one(name, content string) map[string]string { return map[string]string{name: content} }
 
 var partitioned = map[string]string{
-	"t/day=2026-01-01/a.parquet": firstRow, "t/day=2026-01-02/b.parquet": otherRow, "t/_SUCCESS": "", "t/.a.crc": "x", "t/_temporary/0/c": "x",
+	"t/day=2026-01-01/a.parquet": firstRow, "t/day=2026-01-02/b.parquet": otherRow, "t/_SUCCESS": "", "t/.a.crc": "x", "t/b.csv._COPYING_": "x", "t/_temporary/0/c": "x",
 }
 
 var savedCases = []savedCase{
 	{why: "a byte order mark and CRLF", files: one("a.csv", "\ufeff"+strings.ReplaceAll(cleanCSV, "\n", "\r\n"))},
+	{why: "line ends of both kinds", files: one("a.csv", "id,day,total,note\n1,2026-01-01,1.5,\"a, \"\"b\"\"\nc\"\r\n\r\n2,2026-01-02,,é;|\r\n")},
 	{why: "semicolons, other order and case", files: one("a.csv", "Total;NOTE; Day ;ID\n1,50;\"a, \"\"b\"\"\nc\";2026-01-01;1\n;\"é;|\";2026-01-02;2")},
 	{why: "tabs", files: one("a.txt", "id\tday\tnote\ttotal\n1\t2026-01-01\t\"a, \"\"b\"\"\nc\"\t1.5\n2\t2026-01-02\té;|\t\n")},
 	{why: "every cell in quotes, and a separator at the end", files: one("a.csv", `"id"|"day"|"note"|"total"|`+"\n"+`"1"|"2026-01-01"|"a, ""b""`+"\n"+`c"|"1.5"|`+"\n"+`"2"|"2026-01-02"|"é;|"|""|`+"\n\n")},

@@ -47,7 +47,6 @@ var clusterSays = map[string]string{
 	"a long row":                   "error: a.csv: a row has more or fewer cells than the header",
 	"a quote that is never closed": "error: a.csv: a quote is never closed",
 	"another encoding":             "error: a.csv is not UTF-8",
-	"CR alone":                     "fail matching=1 prod=1 missing:day missing:note missing:total added:v",
 	"gzip that is cut":             "error: a.csv.gz",
 	"a line that is not JSON":      "error: a.jsonl: a line is not one JSON object",
 	"two objects on a line":        "error: a.jsonl: a line is not one JSON object",

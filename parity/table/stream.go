@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/darkfork/darkfork/internal/moment"
@@ -45,19 +46,21 @@ func (j *judging) window(ctx context.Context) (finding, error) {
 	for _, s := range j.sides() {
 		rows, _ := j.filtered(s) // both were checked with the schema
 		times, _ := j.times(s)
-		rows = rows.Cast(s.name+"'s times", times...)
-		row, err := j.session.Summarize(ctx, rows, plan.CountIf(plan.SQL("$1 IS NULL", eventTime.Expr())),
-			plan.CountIf(plan.SQL("$1 IS NULL", writeTime.Expr())), plan.SQL("min($1)", eventTime.Expr()))
-		if err != nil {
-			return finding{}, s.failed(err)
-		}
-		for i, name := range []string{j.Stream.EventTime, j.Stream.WriteTime} {
-			if row.Int(i) > 0 {
-				return finding{}, s.failed(holdsNoTime(name, row.Int(i)))
+		var row plan.Row
+		for i, name := range slices.Backward([]string{j.Stream.EventTime, j.Stream.WriteTime}) {
+			c, err := j.column(name)
+			if err == nil {
+				row, err = j.session.Summarize(ctx, rows, append(timeQuestions(j.cell(c, s), times[i].From), plan.Aggregated("min", times[i].From))...)
+			}
+			if err == nil {
+				err = checkTimes(name, row)
+			}
+			if err != nil {
+				return finding{}, s.failed(err)
 			}
 		}
-		if all = append(all, rows); row[2].Valid {
-			first = append(first, time.UnixMicro(row.Int(2)))
+		if all = append(all, rows.Cast(s.name+"'s times", times...)); row[len(row)-1].Valid { // the first event
+			first = append(first, time.UnixMicro(row.Int(len(row)-1)))
 		}
 	}
 	if first == nil {

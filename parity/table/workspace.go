@@ -134,8 +134,3 @@ func (w *workspace) findIn(t *source.Table, location, name string) (value.Column
 	}
 	return value.Column{}, fmt.Errorf("%s has no column %q: %s", location, name, has)
 }
-
-// holdsNoTime is the error for a column of times in which some rows have none.
-func holdsNoTime(column string, rows int64) error {
-	return fmt.Errorf("%q holds no time in %s: it needs one such as 2026-12-25T10:00:00Z, or a count since 1970", column, phrase.Count(int(rows), "row"))
-}

@@ -1,6 +1,8 @@
 package asof
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -20,17 +22,19 @@ type Aggregate struct {
 	Result   plan.Column
 }
 
-// Check says why the function cannot take the column, if it cannot.
-func (a Aggregate) Check() error {
-	switch sums := a.Function == "sum" || a.Function == "mean"; {
-	case a.Function == "count", a.Function == "distinct":
+// Check says why the function cannot take the column of these rows, if it cannot.
+func (a Aggregate) Check(ctx context.Context, s *plan.Session, rows *plan.Node) error {
+	switch ordered := a.Function == "min" || a.Function == "max"; {
+	case a.Function == "count", a.Function == "distinct", a.Of.Kind == value.Number && a.Of.Native:
 		return nil
-	case a.Of.Kind == value.Number && !a.Of.Native:
-		return fmt.Errorf("it holds something that is no number, or has over 37 digits, so it has no %s", a.Function)
-	case sums && a.Of.Kind != value.Number, !a.Of.Native && a.Of.Kind != value.Text && a.Of.Kind != value.Clock, a.Of.Kind == value.JSON:
-		return fmt.Errorf("it is of type %s, which has no %s: give it a type if that is wrong", a.Of.Kind, a.Function)
+	case a.Of.Kind == value.Number:
+		return value.ErrNotNumbers
+	case ordered && a.Of.Kind == value.Instant && !a.Of.Native:
+		return errors.New("it holds something that is no time, or one with nanoseconds")
+	case ordered:
+		return a.Of.CheckOrder(ctx, s, rows)
 	}
-	return nil
+	return fmt.Errorf("it is of type %s, which has no %s: give it a type if that is wrong", a.Of.Kind, a.Function)
 }
 
 // Trailing returns nodes that each add some of the aggregates to the probes, and the type of each aggregate.
@@ -81,7 +85,7 @@ func (j Join) sweepDistinct(a Aggregate) *sweep {
 	seen := a.Result.Derive("u", 0, "(value)")
 	by := append(j.keys(), seen)
 	rows := j.Rows.Cast("the values to count", append(plan.Keep(append(j.keys(), RowTime)...),
-		plan.Output{Column: seen, From: a.Of.Rank()}, plan.Output{Column: block, From: floor(RowTime.Expr(), a.Window)})...).
+		plan.Output{Column: seen, From: a.Of.Identity()}, plan.Output{Column: block, From: floor(RowTime.Expr(), a.Window)})...).
 		Filter("not null", plan.SQL("$1 IS NOT NULL", seen.Expr())).
 		Aggregate("a value's first and last time in a block", append(slices.Clone(by), block),
 			plan.Output{Column: moment, From: plan.Aggregated("min", RowTime.Expr())}, plan.Output{Column: last, From: plan.Aggregated("max", RowTime.Expr())}).

@@ -7,9 +7,9 @@ import (
 
 // The columns that a keyed diff adds.
 var (
-	InProd  = Column{"in_prod", "(in prod)", ""}
-	InTest  = Column{"in_test", "(in test)", ""}
-	Differs = Column{"differs", "(differs)", ""} // a side is missing, or a column differs
+	InProd  = Column{id: "in_prod", Name: "(in prod)"}
+	InTest  = Column{id: "in_test", Name: "(in test)"}
+	Differs = Column{id: "differs", Name: "(differs)"} // a side is missing, or a column differs
 )
 
 // Prod is production's side of c, in a keyed diff.

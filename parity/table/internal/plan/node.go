@@ -14,13 +14,13 @@ import (
 type Column struct {
 	id   string
 	Name string
-	// Of is the user's name for the values that it holds or was made from, by which they are redacted.
-	Of string
+	// Of holds the names that its values had in their sources, by which they are redacted too.
+	Of [2]string
 }
 
 // NewColumn returns the nth column of a series, such as c3.
 func NewColumn(series form, n int, name string) Column {
-	return Column{Of: name}.Derive(series, n, name)
+	return Column{Of: [2]string{name}}.Derive(series, n, name)
 }
 
 // Derive returns a new column that is made from c's values.

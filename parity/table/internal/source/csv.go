@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/text/transform"
 
+	"github.com/darkfork/darkfork/parity/internal/phrase"
 	"github.com/darkfork/darkfork/parity/table/internal/value"
 )
 
@@ -147,8 +148,8 @@ func (r *reading) readCSV(file File, head []byte, text io.Reader) error {
 		}
 		last, _ = in.FieldPos(0)
 		if len(record) != len(places) {
-			return fmt.Errorf("line %d has %d cells, but the header has %d, with %q as the separator: the header must come first, and a cell that holds the separator needs quotes",
-				last, len(record), len(places), header.Separator)
+			return fmt.Errorf("line %d has %s, but the header has %d, with %q as the separator: the header must come first, and a cell that holds the separator needs quotes",
+				last, phrase.Count(len(record), "cell"), len(places), header.Separator)
 		}
 		r.cells = append(r.cells[:0], blank...)
 		for ; len(places) == 1 && next < last && err == nil; next++ { // the reader passed over a null

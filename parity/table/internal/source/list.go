@@ -80,6 +80,24 @@ func listBy(ctx context.Context, location string, list func(context.Context, *li
 	return l.files, err
 }
 
+// Holds reports whether the file at a location is one of a table's, or would be once it is written.
+func Holds(table, file string) bool {
+	whole := func(location string) string {
+		if absolute, err := filepath.Abs(location); err == nil && !strings.Contains(location, ":/") {
+			location = filepath.ToSlash(absolute)
+		}
+		return strings.TrimSuffix(location, "/")
+	}
+	root, pattern := SplitGlob(table)
+	for _, l := range []listing{{root: table}, {root: root, pattern: pattern}} {
+		below, within := strings.CutPrefix(whole(file), whole(l.root)+"/")
+		if hidden, _ := Hidden(below); within && !hidden && l.matches(below) {
+			return true
+		}
+	}
+	return whole(table) == whole(file) || files.Same(table, file)
+}
+
 // SplitGlob cuts location before its first part that has a wildcard. With none, pattern is empty.
 func SplitGlob(location string) (root, pattern string) {
 	wild := strings.IndexAny(location, "*?[{")
@@ -113,7 +131,8 @@ func Hidden(below string) (bool, error) {
 		switch {
 		case slices.Contains(TableLogs, name) || strings.HasSuffix(name, ".metadata.json"):
 			return true, fmt.Errorf("%s marks a Delta, Hudi or Iceberg table, whose folder also holds deleted rows: export it as Parquet", name)
-		case strings.HasPrefix(name, "."), strings.HasPrefix(name, "_") && !strings.Contains(name, "="), strings.HasSuffix(name, "_$folder$"):
+		case strings.HasPrefix(name, "."), strings.HasPrefix(name, "_") && !strings.Contains(name, "="), strings.HasSuffix(name, "_$folder$"),
+			strings.HasSuffix(name, "._COPYING_"):
 			return true, nil
 		}
 	}

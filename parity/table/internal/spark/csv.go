@@ -39,12 +39,15 @@ func (t *fileTable) readCSV(ctx context.Context, heads []head) (string, error) {
 		}
 		cells := append(slices.Clone(partitions), make([]string, len(t.Columns)-len(partitions))...)
 		for i, place := range part.places {
-			cells[place] = "cell" + strconv.Itoa(i)
+			if cells[place] = "cell" + strconv.Itoa(i); i == len(part.places)-1 {
+				cells[place] = "trim(TRAILING '\\r' FROM " + cells[place] + ")"
+			}
 			for _, mark := range append([]string{""}, t.spec.Nulls...) {
 				cells[place] = "nullif(" + cells[place] + ", " + plan.Spark.Quote(mark) + ")"
 			}
 		}
-		selects = append(selects, fmt.Sprintf("SELECT %s, CASE WHEN rejected IS NOT NULL THEN file END AS malformed FROM %s%s", t.selectList(cells), view, join))
+		selects = append(selects, fmt.Sprintf("SELECT %s, CASE WHEN rejected IS NOT NULL THEN file END AS malformed FROM %s%s"+
+			` WHERE NOT (cell0 <=> '\r' AND (rejected IS NOT NULL OR %t))`, t.selectList(cells), view, join, len(part.places) == 1))
 	}
 	table, err := t.load(ctx, strings.Join(selects, " UNION ALL "))
 	if err != nil {
@@ -91,8 +94,10 @@ func (t *fileTable) readingCSV(part csvPart) fields {
 	if t.spec.Backslash {
 		escape = `\`
 	}
+	// Spark would take the first line's end for that of all. So LF ends a line, and readCSV drops a CR before it.
 	read := reading("csv", part.files, fields{
-		"header": "true", "sep": strings.ReplaceAll(string(part.Separator), `\`, `\\`), "escape": escape, "multiLine": "true",
+		"lineSep": "\n",
+		"header":  "true", "sep": strings.ReplaceAll(string(part.Separator), `\`, `\\`), "escape": escape, "multiLine": "true",
 		"ignoreLeadingWhiteSpace": strconv.FormatBool(part.Spaced), "unescapedQuoteHandling": "RAISE_ERROR",
 		"mode": "PERMISSIVE", "columnNameOfCorruptRecord": "rejected",
 	})

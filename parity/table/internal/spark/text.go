@@ -14,7 +14,7 @@ const findTheLine = "without --engine, the error names the line"
 
 // lines is a view of all the files' lines, with the file and the place of each.
 func (t *fileTable) lines(ctx context.Context) (string, error) {
-	return t.view(ctx, selecting(reading("text", t.files, fields{}), fileColumn,
+	return t.view(ctx, selecting(reading("text", t.files, fields{"lineSep": "\n"}), fileColumn,
 		"_metadata.file_block_start AS block", "monotonically_increasing_id() AS line"))
 }
 
@@ -37,13 +37,13 @@ func (t *fileTable) survey(ctx context.Context) (format source.Format, heads []h
 		quotes = `replace(replace(value, '\\\\', ''), '\\"', '')`
 	}
 	// A line of JSON is a row, so no more than its start comes back.
-	query := fmt.Sprintf(`SELECT file, regexp_replace(make_valid_utf8(min_by(left(value, %d), struct(block, line)) FILTER (WHERE trim(value) <> '')), '(?s)^(\\s*\\[?\\s*\\{\\s*").*', '\u00241'),
+	query := fmt.Sprintf(`SELECT file, regexp_replace(make_valid_utf8(min_by(left(value, %d), struct(block, line)) FILTER (WHERE value RLIKE '\\S')), '(?s)^(\\s*\\[?\\s*\\{\\s*").*', '\u00241'),
 		bool_and(is_valid_utf8(value)), sum(octet_length(%s) - octet_length(replace(%[2]s, '"', ''))) %% 2 = 1,
-		min(struct(block, line)) FILTER (WHERE value = '') < max(struct(block, line)) FILTER (WHERE value <> '')
+		min(struct(block, line)) FILTER (WHERE value IN ('', '\r')) < max(struct(block, line)) FILTER (WHERE value NOT IN ('', '\r'))
 		FROM %s GROUP BY file`, source.HeadSize, quotes, lines)
 	found, invalid := map[string]head{}, map[string]bool{}
 	err = t.Query(ctx, query, false, func(r plan.Row) error {
-		found[r[0].String], invalid[r[0].String] = head{first: r[1].String, oddQuotes: r.Bool(3), blankLines: r.Bool(4)}, !r.Bool(2)
+		found[r[0].String], invalid[r[0].String] = head{first: strings.TrimSuffix(r[1].String, "\r"), oddQuotes: r.Bool(3), blankLines: r.Bool(4)}, !r.Bool(2)
 		return nil
 	})
 	for i := 0; i < len(t.files) && err == nil; i++ {

@@ -16,7 +16,7 @@ func (e *Engine) Write(ctx context.Context, query string, names []string, format
 	kind := map[source.Format]string{source.Parquet: "parquet", source.CSV: "csv", source.JSONLines: "json"}[format]
 	options := map[source.Format]fields{
 		source.CSV:       {"header": "true", "escape": `"`, "ignoreLeadingWhiteSpace": "false", "ignoreTrailingWhiteSpace": "false"},
-		source.JSONLines: {"ignoreNullFields": "false"},
+		source.JSONLines: {"ignoreNullFields": "false", "timestampFormat": "yyyy-MM-dd HH:mm:ss.SSSSSSx", "timestampNTZFormat": "yyyy-MM-dd HH:mm:ss.SSSSSS"},
 	}[format]
 	err = withS3(path, func(path string) error {
 		return e.execute(ctx, fields{"command": fields{"writeOperation": fields{

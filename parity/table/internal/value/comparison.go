@@ -160,14 +160,13 @@ func (c Comparison) Micros(x Cell) plan.Expr {
 }
 
 // Time is Micros for a column that may also count from 1970. Its size tells seconds from
-// milliseconds, microseconds and nanoseconds for any date from 1973 to 5138. A number such as
-// 20261225 is no time: as a count it would lie in 1970.
+// milliseconds, microseconds and nanoseconds for any date from 1973 to 5138.
 func (c Comparison) Time(x Cell) plan.Expr {
 	if x.Kind == Instant {
 		return c.Micros(x)
 	}
 	counted := plan.Let(plan.SQL("try_cast($1 AS DECIMAL(26, 6))", c.text(x)), func(n plan.Expr) plan.Expr {
-		return plan.SQL(`try_cast(CASE WHEN $1 BETWEEN 19000101 AND 21991231 THEN NULL WHEN abs($1) < 1e11 THEN floor($1 * 1000000) WHEN abs($1) < 1e14 THEN floor($1 * 1000)
+		return plan.SQL(`try_cast(CASE WHEN abs($1) < 1e11 THEN floor($1 * 1000000) WHEN abs($1) < 1e14 THEN floor($1 * 1000)
 			WHEN abs($1) < 1e17 THEN floor($1) ELSE floor($1 * 0.001) END AS BIGINT)`, n)
 	})
 	return plan.SQL("coalesce($1, $2)", c.Micros(x), counted)

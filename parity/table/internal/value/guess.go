@@ -41,7 +41,7 @@ func Guess(ctx context.Context, s *plan.Session, scan *plan.Node, columns []Colu
 			guesses = append(guesses, guess{c, "", `\b\B`}, // only nulls pass, as nothing matches
 				guess{c, Number, numberPattern}, guess{c, Instant, instantPattern}, guess{c, Bool, `(?i:true|false)`},
 				guess{c, Clock, `\d\d:\d\d` + seconds}, guess{c, UUID, `(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})`},
-				guess{c, JSON, `(?s:\{\s*["}].*|\[\s*(?:["{\[\d-].*)?\])`})
+				guess{c, JSON, `(?s:\{\s*["}].*|\[\s*(?:(?:["{\[\d-]|true|false|null|NaN|Infinity).*)?\])`})
 			c.Kind = Text
 		}
 	}

@@ -56,11 +56,16 @@ func normalNumber(s plan.Expr) plan.Expr {
 // asFloat respells text that a program may have written for a float, as 0.10000000000000001
 // for 0.1. A whole number or a longer decimal stays: a float that rounds it has lost something.
 func asFloat(s plan.Expr) plan.Expr {
-	written := plan.All(plan.Matches(s, finitePattern), plan.Any(
-		plan.Matches(s, `.*\.\d+[eE].*`),
-		plan.Matches(plan.SQL("trim(BOTH '0' FROM replace(replace($1, '-', ''), '.', ''))", s), `\d{1,17}`)),
-		plan.Matches(s, `.*\.0*[1-9].*`))
-	return plan.Case(written, toText(plan.SQL("try_cast($1 AS DOUBLE)", s)), s)
+	return plan.Case(writtenAsFloat(s), toText(plan.SQL("try_cast($1 AS DOUBLE)", s)), s)
+}
+
+func writtenAsFloat(s plan.Expr) plan.Expr {
+	return plan.All(plan.Matches(s, finitePattern), plan.Matches(s, `.*\.0*[1-9].*`),
+		plan.Any(plan.Matches(s, `.*\.\d+[eE].*`), plan.Matches(significant(s), `\d{1,17}`)))
+}
+
+func significant(s plan.Expr) plan.Expr {
+	return plan.SQL("trim(BOTH '0' FROM replace(replace($1, '-', ''), '.', ''))", s)
 }
 
 // parseMicros is null unless s is an instant.
