@@ -85,6 +85,10 @@ const Mark = `\uFDD0\uFDD1`
 func MarkNumbers(text string) string {
 	const upToANumber = `(?s)\G((?:"(?:[^"\\]++|\\.)*+"|[^"\d\-NI])*+)`
 	const number = `(-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|NaN|-?Infinity)(?!\s*:)`
+	// A variant's text is decoded in the JVM's default charset, and any other than UTF-8 would make
+	// different letters equal. The check takes nothing of the row, but so it runs where the row is.
+	text = `CASE WHEN to_json(parse_json('"\u00E9"' || coalesce(left(` + text + `, 0), ''))) = '"\u00E9"' THEN ` + text +
+		` ELSE raise_error('Spark misreads JSON unless Java runs in UTF-8: give the driver and the executors -Dfile.encoding=UTF-8') END`
 	marked := `regexp_replace(` + text + `, ` + quoteForSpark(upToANumber+number) + `, '\u00241"` + Mark + `\u00242` + Mark + `"')`
 	return `regexp_replace(` + marked + `, '` + Mark + `(NaN|-?Infinity)` + Mark + `', '\u00241')`
 }
