@@ -39,7 +39,7 @@ func (t *fileTable) readCSV(ctx context.Context, heads []head) (string, error) {
 		}
 		cells := append(slices.Clone(partitions), make([]string, len(t.Columns)-len(partitions))...)
 		for i, place := range part.places {
-			if cells[place] = "cell" + strconv.Itoa(i); i == len(part.places)-1 {
+			if cells[place] = fmt.Sprintf(`replace(cell%d, '\r\n', '\n')`, i); i == len(part.places)-1 {
 				cells[place] = "trim(TRAILING '\\r' FROM " + cells[place] + ")"
 			}
 			for _, mark := range append([]string{""}, t.spec.Nulls...) {
