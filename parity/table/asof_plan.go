@@ -68,16 +68,12 @@ func (j *joining) openEvents(ctx context.Context, a AsOf) (err error) {
 	for _, h := range a.Histories {
 		keys = append(keys, h.eventKey()...)
 	}
-	var seen []string
-	kept := func(name string) bool {
-		seen = append(seen, name)
-		return !named(a.Events.Exclude, name)
-	}
+	kept := func(name string) bool { return !named(a.Events.Exclude, name) }
 	if j.events, err = j.open(ctx, a.Events.Source, keys, kept, asof.EventTime); err != nil {
 		return err
 	}
 	for _, name := range a.Events.Exclude {
-		if !named(seen, name) {
+		if !slices.ContainsFunc(j.events.Scan.Columns, func(c plan.Column) bool { return source.Fold(c.Name) == source.Fold(name) }) {
 			j.warnings = append(j.warnings, fmt.Sprintf("the events do not have the excluded column %q", name))
 		}
 	}

@@ -169,18 +169,26 @@ func (j *judging) pair(list *[]column, name string) error {
 
 // pairBeside keeps the text that is not compared. Without it, excluding a name would show it in a note.
 func (j *judging) pairBeside() {
+	taken := map[string]bool{}
+	for _, c := range j.columns() {
+		taken[source.Fold(c.Name)] = true
+	}
+	cellOf := func(s *side, name string) value.Cell {
+		if at := s.table.Find(name); at >= 0 {
+			return s.table.Columns[at].Cell()
+		}
+		return value.Cell{Expr: plan.Null}
+	}
 	for _, found := range slices.Concat(j.prod.table.Columns, j.test.table.Columns) {
-		taken := slices.ContainsFunc(j.columns(), func(c column) bool { return named([]string{c.Name}, found.Name) })
-		if taken || found.Kind != value.Text && found.Kind != value.JSON {
+		name := source.Fold(found.Name)
+		if taken[name] || found.Kind != value.Text && found.Kind != value.JSON {
 			continue
 		}
-		c := column{Column: found.Derive("v", len(j.columns()), found.Name), Comparison: value.Comparison{Kind: found.Kind}}
-		for i, cell := range []*value.Cell{&c.prod, &c.test} {
-			if *cell = (value.Cell{Expr: plan.Null}); j.sides()[i].table.Find(found.Name) >= 0 {
-				*cell = j.sides()[i].table.Columns[j.sides()[i].table.Find(found.Name)].Cell()
-			}
-		}
-		j.beside = append(j.beside, c)
+		taken[name] = true
+		j.beside = append(j.beside, column{
+			Column: found.Derive("v", len(j.keys)+len(j.compared)+len(j.beside), found.Name), Comparison: value.Comparison{Kind: found.Kind},
+			prod: cellOf(&j.prod, name), test: cellOf(&j.test, name),
+		})
 	}
 }
 

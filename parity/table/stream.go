@@ -44,23 +44,20 @@ func (j *judging) window(ctx context.Context) (finding, error) {
 	var all []*plan.Node
 	var first []time.Time
 	for _, s := range j.sides() {
-		rows, _ := j.filtered(s) // both were checked with the schema
+		rows, _ := j.filtered(s) // all were checked with the schema
 		times, _ := j.times(s)
-		var row plan.Row
-		for i, name := range slices.Backward([]string{j.Stream.EventTime, j.Stream.WriteTime}) {
-			c, err := j.column(name)
-			if err == nil {
-				row, err = j.session.Summarize(ctx, rows, append(timeQuestions(j.cell(c, s), times[i].From), plan.Aggregated("min", times[i].From))...)
-			}
-			if err == nil {
-				err = checkTimes(name, row)
-			}
-			if err != nil {
-				return finding{}, s.failed(err)
-			}
+		event, _ := j.column(j.Stream.EventTime)
+		write, _ := j.column(j.Stream.WriteTime)
+		ofEvent, ofWrite := timeQuestions(j.cell(event, s), times[0].From), timeQuestions(j.cell(write, s), times[1].From)
+		row, err := j.session.Summarize(ctx, rows, slices.Concat([]plan.Expr{plan.Aggregated("min", times[0].From)}, ofEvent, ofWrite)...)
+		if err == nil {
+			err = cmp.Or(checkTimes(j.Stream.WriteTime, row[1+len(ofEvent):]), checkTimes(j.Stream.EventTime, row[1:]))
 		}
-		if all = append(all, rows.Cast(s.name+"'s times", times...)); row[len(row)-1].Valid { // the first event
-			first = append(first, time.UnixMicro(row.Int(len(row)-1)))
+		if err != nil {
+			return finding{}, s.failed(err)
+		}
+		if all = append(all, rows.Cast(s.name+"'s times", times...)); row[0].Valid {
+			first = append(first, time.UnixMicro(row.Int(0)))
 		}
 	}
 	if first == nil {
