@@ -26,7 +26,11 @@ func (a *prodAnswer) failed(w http.ResponseWriter, _ *http.Request, err error) {
 		a.decideOnConnection()
 		a.tell(w, http.StatusBadRequest)
 	default:
-		x.proxy.prodFailed.Raise(cmp.Or(x.proxy.service, "production")+" gave no answer, so clients get 502", "why", a.attempt.explain(err))
+		who := cmp.Or(x.proxy.service, "production")
+		if a.leg != x.proxy.prod {
+			who = "the " + a.leg.name
+		}
+		x.proxy.prodFailed.Raise(who+" gave no answer, so clients get 502", "why", a.attempt.explain(err))
 		a.decideOnConnection()
 		a.tell(w, http.StatusBadGateway)
 	}

@@ -31,11 +31,7 @@ func parseSource(text string) (source, error) {
 		err = errNoSource(text)
 	case kind == "header" && httpguts.ValidHeaderFieldName(s.name), kind == "query", kind == "cookie":
 	case kind == "body" || kind == "jwt":
-		path := s.name
-		if !strings.HasPrefix(path, "$") {
-			path = "$." + path
-		}
-		s.path, err = payload.ParsePath(path)
+		s.path, err = payload.ParseField(s.name)
 	default:
 		err = errNoSource(text)
 	}
@@ -103,7 +99,7 @@ func (s source) inBody(x *exchange) string {
 	text := strings.TrimLeft(string(body), "\ufeff \t\r\n")
 	// curl -d sends JSON as a form, so the body says what it is, not its type.
 	if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
-		text = scalar(s.path.First(gjson.Parse(text)))
+		text = payload.Scalar(s.path.First(gjson.Parse(text)))
 	} else {
 		text, _ = queryValue(text, strings.TrimPrefix(s.name, "$."))
 	}
@@ -127,14 +123,7 @@ func (s source) inToken(authorization string) string {
 	// A claim's own name may hold dots, as https://example.com/tenant does.
 	claims := gjson.ParseBytes(decoded)
 	if claim := claims.Get(gjson.Escape(s.name)); claim.Exists() {
-		return scalar(claim)
+		return payload.Scalar(claim)
 	}
-	return scalar(s.path.First(claims))
-}
-
-func scalar(value gjson.Result) string {
-	if value.Type == gjson.Number {
-		return value.Raw // a float would round a long id
-	}
-	return value.Str
+	return payload.Scalar(s.path.First(claims))
 }

@@ -53,7 +53,9 @@ func (p *Proxy) observeCounts(meter metric.Meter) error {
 		metric.WithDescription("1 while a leg's breaker holds requests back."))
 	failed, err5 := meter.Int64ObservableCounter("darkfork.leg.failures",
 		metric.WithDescription("Legs that left no answer to compare, by why."))
-	if err := errors.Join(err1, err2, err3, err4, err5); err != nil {
+	moving, err6 := meter.Int64ObservableGauge("darkfork.split.active",
+		metric.WithDescription("1 while a live canary answers some clients."))
+	if err := errors.Join(err1, err2, err3, err4, err5, err6); err != nil {
 		return err
 	}
 	_, err := meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
@@ -64,11 +66,10 @@ func (p *Proxy) observeCounts(meter metric.Meter) error {
 		o.ObserveInt64(legs, p.limits.legs.Load())
 		o.ObserveInt64(held, p.limits.held.Load())
 		for _, l := range p.shadows {
-			var isOpen int64
-			if l.breaker.State() != gobreaker.StateClosed {
-				isOpen = 1
-			}
-			o.ObserveInt64(open, isOpen, label("leg", l.name))
+			o.ObserveInt64(open, oneIf(l.breaker.State() != gobreaker.StateClosed), label("leg", l.name))
+		}
+		if p.live != nil {
+			o.ObserveInt64(moving, oneIf(p.activeSplit() != nil))
 		}
 		for _, l := range p.legs() {
 			for kind, n := range l.failures {
@@ -76,6 +77,13 @@ func (p *Proxy) observeCounts(meter metric.Meter) error {
 			}
 		}
 		return nil
-	}, requests, legs, held, open, failed)
+	}, requests, legs, held, open, failed, moving)
 	return err
+}
+
+func oneIf(holds bool) int64 {
+	if holds {
+		return 1
+	}
+	return 0
 }

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"log"
@@ -23,18 +24,20 @@ const flushAfter = 5 * time.Millisecond
 // ReverseProxy's own log would quote what it failed to parse.
 var silent = log.New(io.Discard, "", 0)
 
-// forward streams the request to production, and its answer to the client.
+// forward streams the request to production, or to the arm that a split has chosen, and
+// its answer to the client.
 func (x *exchange) forward(w http.ResponseWriter) {
 	if x.upload != nil {
 		defer x.upload.stop() // after which no shadow leg can start
 	}
 	a := &x.prodAnswer
-	a.x, a.w, a.observed = x, w, x.observeLeg(x.proxy.prod)
+	a.leg = cmp.Or(a.leg, x.proxy.prod)
+	a.x, a.w, a.observed = x, w, x.observeLeg(a.leg)
 	defer a.end()
 	a.relay = httputil.ReverseProxy{
 		// ReverseProxy would re-encode the URL and drop the X-Forwarded headers.
 		Rewrite: func(r *httputil.ProxyRequest) {
-			r.Out = x.request(x.in.Context(), a.observed, x.pair.Request.URL)
+			r.Out = x.request(x.in.Context(), a.observed, cmp.Or(a.target, x.pair.Request.URL))
 			if x.upload != nil {
 				r.Out.Body, r.Out.GetBody = x.upload, x.upload.rewindable(&a.attempt.multiplexed)
 			}
@@ -66,6 +69,11 @@ type prodAnswer struct {
 	whole   bool
 	err     error
 
+	// A split sets these.
+	leg    *leg
+	target string
+	visit  *visit
+
 	observed     observation
 	status, told int // what production said, and what the client was told
 	ended        bool
@@ -85,7 +93,7 @@ func (a *prodAnswer) RoundTrip(r *http.Request) (*http.Response, error) {
 			return pass(code, header)
 		}
 	}
-	return a.attempt.send(a.x.proxy.prod, r, !a.x.read)
+	return a.attempt.send(a.leg, r, !a.x.read)
 }
 
 func (a *prodAnswer) arrived(res *http.Response) error {
@@ -104,6 +112,9 @@ func (a *prodAnswer) arrived(res *http.Response) error {
 		a.w.Header()["Content-Type"] = nil // or the server would guess one
 	}
 	a.decideOnConnection()
+	if a.visit != nil && hop.IsEventStream(res.Header) {
+		a.endVisit(true) // it has no end to wait for
+	}
 	if x.forked && hop.IsEventStream(res.Header) {
 		x.skipped.Store(true)
 		x.stopShadows(nil)

@@ -4,6 +4,7 @@
 // Nothing on the way of production's answer waits for the test path or for the
 // Recorder. fork.go has the fork itself; each policy has a file of its own.
 // tap.go has the Proxy that stands before a dependency, and records calls.
+// split.go has the one exception to production's answer, which [LiveCanary] allows.
 package proxy
 
 import (
@@ -23,6 +24,7 @@ import (
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/hold"
 	"github.com/darkfork/darkfork/internal/logs"
+	"github.com/darkfork/darkfork/internal/trial"
 	"github.com/darkfork/darkfork/proxy/internal/via"
 )
 
@@ -64,8 +66,11 @@ type Options struct {
 	BreakerCooldown time.Duration
 
 	// AdminToken lets a request that sends it as X-Darkfork-Token name its own
-	// pair, client and run. Empty means that no request may.
+	// pair, client and run, and an orchestrator run experiments. Empty means that
+	// nobody may.
 	AdminToken string
+	LiveCanary LiveCanary
+
 	// Logger never hears what a request or an answer held. Nil means slog.Default.
 	Logger *slog.Logger
 	// Meter, unless nil, observes the Proxy and its Recorder.
@@ -92,6 +97,10 @@ type Proxy struct {
 	limits      *limits
 	adminToken  string
 	logger      *slog.Logger
+
+	live   *live // nil unless LiveCanary is on
+	splits *trial.Holder
+	split  atomic.Pointer[split]
 
 	tracer                         trace.Tracer // nil if tracing is off
 	requestDurations, legDurations *durations
@@ -144,6 +153,10 @@ func newProxy(o Options, legs func(Options) (prod *leg, shadows []*leg, err erro
 	if p.sample, err = newSample(cmp.Or(o.Share, "100%")); err != nil {
 		return nil, fmt.Errorf("share: %w", err)
 	}
+	if p.live, err = p.newLive(o); err != nil {
+		return nil, fmt.Errorf("live_canary: %w", err)
+	}
+	p.splits = trial.NewHolder(trial.Live, o.AdminToken, p.prepareSplit, o.Logger)
 	if o.Meter != nil {
 		if err := p.measure(o.Meter); err != nil {
 			return nil, err
@@ -167,6 +180,10 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	x := p.newExchange(r, trusted)
 	x.observeRequest(trace.SpanKindServer)
+	if s := p.activeSplit(); s != nil && !x.replayed() {
+		s.serve(x, w)
+		return
+	}
 	if !p.mayFork(x) || !p.maySample(x) || !p.enter() {
 		p.recorder.Skip()
 		x.forward(w)
@@ -175,7 +192,13 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x.fork(w)
 }
 
-func (p *Proxy) legs() []*leg { return append([]*leg{p.prod}, p.shadows...) }
+func (p *Proxy) legs() []*leg {
+	legs := append([]*leg{p.prod}, p.shadows...)
+	if p.live != nil {
+		legs = append(legs, p.live.baseline, p.live.canary)
+	}
+	return legs
+}
 
 // enter counts a fork in, unless the Proxy is closed.
 func (p *Proxy) enter() bool {
@@ -191,6 +214,7 @@ func (p *Proxy) enter() bool {
 // ctx ends first, it cancels the legs in flight, gives their pairs one more
 // second, and returns ctx's error. Later requests go to production alone.
 func (p *Proxy) Close(ctx context.Context) error {
+	p.splits.Close()
 	p.gate.Lock()
 	p.closed = true
 	p.gate.Unlock()

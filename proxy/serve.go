@@ -15,6 +15,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/darkfork/darkfork/internal/logs"
+	"github.com/darkfork/darkfork/internal/trial"
 )
 
 // ServeOptions say where and how Serve listens. Traffic is required.
@@ -23,10 +24,12 @@ type ServeOptions struct {
 	Traffic net.Listener
 	// TLS, unless nil, is spoken on Traffic.
 	TLS *tls.Config
-	// Admin, unless nil, serves /healthz, /readyz and /metrics. Serve closes it.
+	// Admin, unless nil, serves /healthz, /readyz, /metrics and /canary/. Serve closes it.
 	Admin net.Listener
 	// Metrics answers /metrics. Nil leaves it out.
 	Metrics http.Handler
+	// Scorer, a canary.Scorer, takes the orders for dark experiments. Nil leaves them out.
+	Scorer http.Handler
 
 	// HeaderTimeout is how long a client may take over a request's headers. Zero
 	// means 10 s.
@@ -78,7 +81,7 @@ func (p *Proxy) Serve(ctx context.Context, o ServeOptions) error {
 		}
 	}()
 	if o.Admin != nil {
-		admin := p.newServer(p.adminHandler(o.Metrics), o)
+		admin := p.newServer(p.adminHandler(o), o)
 		defer admin.Close()
 		go func() { failed <- admin.Serve(o.Admin) }()
 		p.logger.Info("serving health and metrics", "admin", o.Admin.Addr())
@@ -125,7 +128,7 @@ func (p *Proxy) newServer(handler http.Handler, o ServeOptions) *http.Server {
 
 // adminHandler stays ready whatever the test path and the disk do, since
 // production ranks first.
-func (p *Proxy) adminHandler(metrics http.Handler) http.Handler {
+func (p *Proxy) adminHandler(o ServeOptions) http.Handler {
 	e := echo.New()
 	reads := []string{http.MethodGet, http.MethodHead}
 	e.Match(reads, "/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
@@ -135,13 +138,20 @@ func (p *Proxy) adminHandler(metrics http.Handler) http.Handler {
 		}
 		return c.String(http.StatusOK, "ready\n")
 	})
-	if metrics != nil {
-		e.GET("/metrics", echo.WrapHandler(metrics))
+	if o.Metrics != nil {
+		e.GET("/metrics", echo.WrapHandler(o.Metrics))
 	}
+	if o.Scorer != nil {
+		e.Any(trial.Path(trial.Dark, ":id"), echo.WrapHandler(o.Scorer))
+	}
+	e.Any(trial.Path(trial.Live, ":id"), echo.WrapHandler(p.splits))
 	return e
 }
 
 func (p *Proxy) warnAtStart(ctx context.Context) {
+	if p.live != nil && p.adminToken == "" {
+		p.logger.Warn("live_canary is set, but stays off without an admin token")
+	}
 	if !p.readsOnly {
 		p.logger.Warn("writes reach the test path too: keep it off production's data, or set --reads-only")
 	}

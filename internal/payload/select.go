@@ -1,6 +1,10 @@
 package payload
 
-import "github.com/tidwall/gjson"
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
 
 // First returns the first value in a JSON document that p names. Each level
 // scans what lies below it again, so it looks no deeper than a Path is long.
@@ -24,4 +28,20 @@ func (p Path) first(value gjson.Result, c Cursor, depth int) (found gjson.Result
 		return !found.Exists()
 	})
 	return found
+}
+
+// ParseField is ParsePath for where a user names one field, and may leave out the "$.".
+func ParseField(text string) (Path, error) {
+	if !strings.HasPrefix(text, "$") {
+		text = "$." + text
+	}
+	return ParsePath(text)
+}
+
+// Scalar returns a string's text or a number's digits, and nothing for any other value.
+func Scalar(value gjson.Result) string {
+	if value.Type == gjson.Number {
+		return value.Raw // a float would round a long id
+	}
+	return value.Str
 }
