@@ -77,3 +77,7 @@ func TestMotoNamesAMissingStreamAsTheFakeDoes(t *testing.T) {
 	s.serves("/fork", 1)
 	s.stop()
 }
+
+func TestMotoKillingTheLeaderLeavesOneExperimentAndOneVerdict(t *testing.T) {
+	killTheLeaderMidway(t, lively, append(cloudtest.Env(os.Getenv("MOTO_URL")), "DARKFORK_STORE="+cloudtest.MotoTable(t))...)
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/darkfork/darkfork/cmd/darkfork/internal/telemetry"
 	"github.com/darkfork/darkfork/cmd/internal/cli"
 	"github.com/darkfork/darkfork/cmd/internal/config"
+	"github.com/darkfork/darkfork/parity/canary"
 	"github.com/darkfork/darkfork/proxy"
 )
 
@@ -49,7 +50,7 @@ turns unready, finishes what is under way, and exits with 0.`,
 	f.StringVar(&c.Test.URL, "test", "", "the new version's `URL`")
 	f.StringVar(&c.Control.URL, "control", "", "the `URL` of a second instance of production's code, which gets reads only")
 	f.StringVar(&c.Listen, "listen", ":8080", "the `address` for traffic")
-	f.StringVar(&c.Admin, "admin", defaultAdmin, "the `address` for /healthz, /readyz and /metrics")
+	f.StringVar(&c.Admin, "admin", defaultAdmin, "the `address` for /healthz, /readyz, /metrics and the canary's orchestrator")
 	a.sinkFlags(f)
 	f.StringVar(&c.ClientFrom, "client-from", "header:X-Client-Id",
 		"the `source` of a client's id: header:NAME, query:NAME, cookie:NAME, body:PATH, jwt:CLAIM, route or request")
@@ -92,6 +93,10 @@ func (a *app) runSidecar(cmd *cobra.Command, options proxy.Options, use sinkUse,
 	if err != nil {
 		return err
 	}
+	if !use.calls {
+		scorer := canary.NewScorer(canary.ScorerOptions{Sink: recording.Sink, AdminToken: options.AdminToken, TestTimeout: options.TestTimeout, Logger: a.logger})
+		recording.Sink, serve.Scorer = scorer, scorer
+	}
 	if options.Recorder, err = capture.NewRecorder(recording); err != nil {
 		return err
 	}
@@ -103,11 +108,14 @@ func (a *app) runSidecar(cmd *cobra.Command, options proxy.Options, use sinkUse,
 	if serve.Traffic, serve.Admin, err = a.listen(); err != nil {
 		return err
 	}
+	a.warnOfVariables(cmd)
+	return p.Serve(ctx, serve)
+}
 
+func (a *app) warnOfVariables(cmd *cobra.Command) {
 	for _, name := range config.UnknownVariables(allFlags(cmd.Root())) {
 		a.logger.Warn("this variable sets nothing: only flags and secrets have one", "variable", name)
 	}
-	return p.Serve(ctx, serve)
 }
 
 // A stopClock holds when the signal to stop came, once it has.
@@ -152,7 +160,7 @@ func (a *app) proxyOptions() (proxy.Options, error) {
 	o := proxy.Options{
 		Routes: c.Routes, ClientFrom: c.ClientFrom, ReadsOnly: c.ReadsOnly, Share: c.Share, Baggage: c.Baggage,
 		TestTimeout: c.TestTimeout, MaxLegs: c.MaxLegs, MaxHeld: int64(c.MaxHeld),
-		BreakerFailures: c.Breaker.Failures, BreakerCooldown: c.Breaker.Cooldown, Logger: a.logger,
+		BreakerFailures: c.Breaker.Failures, BreakerCooldown: c.Breaker.Cooldown, LiveCanary: c.LiveCanary, Logger: a.logger,
 	}
 	if c.Prod.URL == "" || c.Test.URL == "" {
 		return o, errors.New("proxy needs both --prod and --test, as in --prod http://127.0.0.1:8000 --test http://127.0.0.1:8001")

@@ -39,6 +39,7 @@ which beats the --config file.`,
 		a.replayCommand(),
 		a.tapCommand(),
 		a.parityCommand(),
+		a.canaryCommand(),
 		a.flushCommand(),
 		a.redactCommand(),
 		a.stepsCommand(),
@@ -70,6 +71,7 @@ func allFlags(root *cobra.Command) []string {
 	names := []string{"config"}
 	for _, cmd := range root.Commands() {
 		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+		names = append(names, allFlags(cmd)...)
 	}
 	return names
 }

@@ -27,7 +27,7 @@ import (
 	"github.com/darkfork/darkfork/redact"
 )
 
-// A sidecar is a darkfork proxy process.
+// A sidecar is a darkfork process that serves.
 type sidecar struct {
 	t             *testing.T
 	cmd           *exec.Cmd
@@ -62,7 +62,9 @@ func (s *sidecar) start() {
 	}
 	watchdog := time.AfterFunc(5*time.Minute, func() { _ = s.cmd.Process.Kill() })
 	t.Cleanup(func() { watchdog.Stop(); _ = s.cmd.Wait() })
-	s.admin, s.listen = s.await(`admin=(\S+)`), s.await(`listen=(\S+)`)
+	if s.listen = s.await(`listen=(\S+)`); strings.Contains(s.log.String(), "admin=") { // an orchestrator has no admin port
+		s.admin = s.await(`admin=(\S+)`)
+	}
 }
 
 // await reads the log until it matches, and returns the last group.

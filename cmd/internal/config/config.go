@@ -40,6 +40,8 @@ type Config struct {
 	MaxHeld     Size          `yaml:"max_held"`
 	Breaker     Breaker       `yaml:"breaker"`
 
+	LiveCanary proxy.LiveCanary `yaml:"live_canary"`
+
 	Lake      string `yaml:"lake"`
 	Retention Age    `yaml:"retention"`
 	Firehose  string `yaml:"firehose"`
@@ -57,6 +59,7 @@ type Config struct {
 	Tap    Tap            `yaml:"tap"`
 	Replay replay.Options `yaml:"replay"`
 	Parity parity.Options `yaml:"parity"`
+	Canary Canary         `yaml:"canary"`
 }
 
 // Tap is what darkfork tap has of its own. The keys of the same names at the top

@@ -1,0 +1,172 @@
+package canary
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/internal/rest"
+)
+
+const (
+	experimentsPath = "/v1/experiments"
+	defaultLimit    = 20
+)
+
+// A listing is the answer of the status endpoint.
+type listing struct {
+	Experiments []Experiment `json:"experiments"`
+}
+
+func (o *orchestrator) api() http.Handler {
+	e := echo.New()
+	route := func(method, path string, handle func(r *http.Request, id string) (int, any, error)) {
+		e.Add(method, path, func(c echo.Context) error {
+			rest.Handler(func(r *http.Request) (int, any, error) { return handle(r, c.Param("id")) }).ServeHTTP(c.Response(), c.Request())
+			return nil
+		})
+	}
+	route(http.MethodPost, experimentsPath, o.announce)
+	route(http.MethodGet, experimentsPath, o.list)
+	route(http.MethodGet, experimentsPath+"/:id", o.get)
+	route(http.MethodPost, experimentsPath+"/:id/abort", o.abort)
+	e.HTTPErrorHandler = func(err error, c echo.Context) {
+		if known, ok := errors.AsType[*echo.HTTPError](err); ok {
+			_ = c.JSON(known.Code, rest.Refusal{Why: "there is no such call: versions are announced with POST " + experimentsPath}) // the caller has gone
+		}
+	}
+
+	reads := []string{http.MethodGet, http.MethodHead}
+	e.Match(reads, "/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
+	e.Match(reads, "/readyz", func(c echo.Context) error {
+		if o.leader.Load() == nil {
+			return c.String(http.StatusServiceUnavailable, "standing by\n")
+		}
+		return c.String(http.StatusOK, "leading\n")
+	})
+	if o.Metrics != nil {
+		e.GET("/metrics", echo.WrapHandler(o.Metrics))
+	}
+	return e
+}
+
+var errStandby = rest.Refuse(http.StatusServiceUnavailable, "this orchestrator does not lead: ask another, or again in a moment")
+
+// authorize lets any tenant's token by, unless a tenant is named.
+func (o *orchestrator) authorize(r *http.Request, tenant string) error {
+	err := rest.Authorize(r, o.AdminToken)
+	if rest.Status(err) != http.StatusUnauthorized {
+		return err
+	}
+	for name, t := range o.tenants {
+		if !rest.Bears(r, t.Token) {
+			continue
+		}
+		if tenant == "" || tenant == name {
+			return nil
+		}
+		err = rest.Refuse(http.StatusForbidden, "the token is another tenant's")
+	}
+	return err
+}
+
+func (o *orchestrator) checkTenant(name string) error {
+	if o.tenants[name] != nil {
+		return nil
+	}
+	names := strings.Join(slices.Sorted(maps.Keys(o.tenants)), ", ")
+	return rest.Refuse(http.StatusNotFound, "unknown tenant %q: the config has %s", payload.Clip(name, maxVersion), payload.Clip(names, maxText))
+}
+
+func (a *Announcement) check() error {
+	switch a.Attempt = cmp.Or(a.Attempt, 1); {
+	case a.Tenant == "":
+		return errors.New("tenant is missing")
+	case a.Attempt < 1:
+		return errors.New("attempt must be 1 or more")
+	}
+	return cmp.Or(checkVersion("version", a.Version), checkVersion("baseline_version", cmp.Or(a.BaselineVersion, a.Version)))
+}
+
+func (o *orchestrator) announce(r *http.Request, _ string) (int, any, error) {
+	if err := o.authorize(r, ""); err != nil {
+		return 0, nil, err
+	}
+	var a Announcement
+	if err := rest.Decode(r.Body, &a); err != nil {
+		return 0, nil, fmt.Errorf(`%w; an announcement is {"tenant": "NAME", "version": "VERSION"}, with attempt and baseline_version if wanted`, err)
+	}
+	if err := a.check(); err != nil {
+		return 0, nil, rest.Refuse(http.StatusBadRequest, "%v", err)
+	}
+	if err := cmp.Or(o.checkTenant(a.Tenant), o.authorize(r, a.Tenant)); err != nil {
+		return 0, nil, err
+	}
+	l := o.leader.Load()
+	if l == nil {
+		return 0, nil, errStandby
+	}
+	e, isNew, err := l.desks[a.Tenant].announce(a)
+	if isNew {
+		return http.StatusCreated, e, nil
+	}
+	return http.StatusOK, e, err
+}
+
+func (o *orchestrator) list(r *http.Request, _ string) (int, any, error) {
+	tenant, l := r.URL.Query().Get("tenant"), o.leader.Load()
+	limit, err := strconv.Atoi(cmp.Or(r.URL.Query().Get("limit"), strconv.Itoa(defaultLimit)))
+	switch {
+	case err != nil || limit < 1 || limit > maxKept:
+		return 0, nil, rest.Refuse(http.StatusBadRequest, "limit must be from 1 to %d", maxKept)
+	case tenant != "" && o.tenants[tenant] == nil:
+		return 0, nil, o.checkTenant(tenant)
+	case l == nil:
+		return 0, nil, errStandby
+	}
+	all := []Experiment{}
+	for name, d := range l.desks {
+		if tenant == "" || tenant == name {
+			all = append(all, d.all()...)
+		}
+	}
+	slices.SortFunc(all, func(a, b Experiment) int { return strings.Compare(b.ID, a.ID) })
+	return http.StatusOK, listing{all[:min(len(all), limit)]}, nil
+}
+
+func (o *orchestrator) find(id string) (*desk, Experiment, error) {
+	l := o.leader.Load()
+	if l == nil {
+		return nil, Experiment{}, errStandby
+	}
+	for _, d := range l.desks {
+		if e, found := d.find(id); found {
+			return d, e, nil
+		}
+	}
+	return nil, Experiment{}, rest.Refuse(http.StatusNotFound, "there is no experiment %q", payload.Clip(id, maxVersion))
+}
+
+func (o *orchestrator) get(_ *http.Request, id string) (int, any, error) {
+	_, e, err := o.find(id)
+	return http.StatusOK, e, err
+}
+
+func (o *orchestrator) abort(r *http.Request, id string) (int, any, error) {
+	if err := o.authorize(r, ""); err != nil {
+		return 0, nil, err
+	}
+	d, e, err := o.find(id)
+	if err = cmp.Or(err, o.authorize(r, e.Tenant)); err == nil {
+		e, err = d.abort(id)
+	}
+	return http.StatusOK, e, err
+}

@@ -1,0 +1,76 @@
+package store
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/darkfork/darkfork/internal/files"
+)
+
+// A folder's leader is who holds its lock, which the kernel takes from a process that dies.
+type folder struct {
+	path string
+	look time.Duration
+}
+
+func openFolder(path string, lease time.Duration) (*folder, error) {
+	f := &folder{path, lease / looksPerLease}
+	if err := os.MkdirAll(path, 0o750); err != nil {
+		return nil, err
+	}
+	lock, err := os.OpenFile(f.lockFile(), os.O_CREATE|os.O_WRONLY, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	return f, lock.Close()
+}
+
+// No tenant's name starts with a dot.
+func (f *folder) lockFile() string { return filepath.Join(f.path, ".leader") }
+
+func (f *folder) Lead(ctx context.Context, lead func(context.Context, Shelf) error) error {
+	lock := flock.New(f.lockFile())
+	defer lock.Close()
+	if _, err := lock.TryLockContext(ctx, f.look); err != nil {
+		return err
+	}
+	return lead(ctx, f)
+}
+
+var documentName = regexp.MustCompile(`^[0-9A-Z]+\.json$`)
+
+func (f *folder) Load(ctx context.Context, tenant string, limit int) ([]Document, error) {
+	names, err := files.List(ctx, filepath.Join(f.path, tenant))
+	if err != nil {
+		return nil, err
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !documentName.MatchString(name) })
+	slices.Sort(names)
+	var documents []Document
+	for _, name := range names[max(len(names)-limit, 0):] {
+		text, err := os.ReadFile(filepath.Join(f.path, tenant, name))
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, Document{strings.TrimSuffix(name, ".json"), text})
+	}
+	return documents, nil
+}
+
+func (f *folder) Save(ctx context.Context, tenant string, d Document) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return files.Write(ctx, filepath.Join(f.path, tenant, d.ID+".json"), func(w io.Writer) error {
+		_, err := w.Write(d.JSON)
+		return err
+	})
+}

@@ -1,0 +1,87 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+
+	"github.com/darkfork/darkfork/internal/cloud"
+)
+
+// A table is one of DynamoDB, with the string keys tenant and id.
+type table struct {
+	client *dynamodb.Client
+	name   *string
+	lease  time.Duration
+}
+
+type item = map[string]types.AttributeValue
+
+func text(value string) types.AttributeValue { return &types.AttributeValueMemberS{Value: value} }
+
+func textOf(i item, name string) string {
+	if value, ok := i[name].(*types.AttributeValueMemberS); ok {
+		return value.Value
+	}
+	return ""
+}
+
+// slowCallTimeout is for the calls that no lease waits for.
+const slowCallTimeout = 15 * time.Second
+
+func openTable(ctx context.Context, name string, lease time.Duration) (*table, error) {
+	if name == "" {
+		return nil, errors.New("name a table, as in dynamodb://darkfork-canary")
+	}
+	config, err := cloud.Config(ctx)
+	if err != nil {
+		return nil, err
+	}
+	t := &table{dynamodb.NewFromConfig(config), &name, lease}
+	if _, err = t.readLease(ctx, slowCallTimeout); err != nil {
+		return nil, fmt.Errorf("it needs a table in %s with the partition key tenant and the sort key id, both strings: %w", config.Region, err)
+	}
+	return t, nil
+}
+
+func (t *term) Load(ctx context.Context, tenant string, limit int) ([]Document, error) {
+	ctx, cancel := context.WithTimeout(ctx, slowCallTimeout)
+	defer cancel()
+	pages := dynamodb.NewQueryPaginator(t.client, &dynamodb.QueryInput{
+		TableName: t.name, ConsistentRead: new(true), ScanIndexForward: new(false), Limit: new(int32(limit)),
+		KeyConditionExpression: new("tenant = :tenant"), ExpressionAttributeValues: item{":tenant": text(tenant)},
+	})
+	var documents []Document
+	for pages.HasMorePages() && len(documents) < limit {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, i := range page.Items[:min(len(page.Items), limit-len(documents))] {
+			documents = append(documents, Document{textOf(i, "id"), []byte(textOf(i, "experiment"))})
+		}
+	}
+	slices.Reverse(documents)
+	return documents, nil
+}
+
+// Save holds only if the lease is still this term's, so a leader that was paused cannot
+// write over its successor.
+func (t *term) Save(ctx context.Context, tenant string, d Document) error {
+	t.turn.Lock()
+	defer t.turn.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, t.lease)
+	defer cancel()
+	_, err := t.client.TransactWriteItems(ctx, &dynamodb.TransactWriteItemsInput{TransactItems: []types.TransactWriteItem{
+		{ConditionCheck: &types.ConditionCheck{
+			TableName: t.name, Key: leaseKey(), ConditionExpression: new("holder = :holder"), ExpressionAttributeValues: item{":holder": text(t.holder)},
+		}},
+		{Put: &types.Put{TableName: t.name, Item: item{"tenant": text(tenant), "id": text(d.ID), "experiment": text(string(d.JSON))}}},
+	}})
+	return err
+}

@@ -1,0 +1,45 @@
+package canary
+
+import (
+	"context"
+	"errors"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+)
+
+func (o *orchestrator) measure() error {
+	leading, err1 := o.Meter.Int64ObservableGauge("darkfork.canary.leading",
+		metric.WithDescription("1 while this orchestrator leads."))
+	verdicts, err2 := o.Meter.Int64ObservableCounter("darkfork.canary.verdicts",
+		metric.WithDescription("Experiments that this orchestrator has ended, by verdict."))
+	pending, err3 := o.Meter.Int64ObservableGauge("darkfork.canary.callbacks.pending",
+		metric.WithDescription("Verdicts that a tenant's callback has not taken yet."))
+	if err := errors.Join(err1, err2, err3); err != nil {
+		return err
+	}
+	_, err := o.Meter.RegisterCallback(func(_ context.Context, to metric.Observer) error {
+		for name, t := range o.tenants {
+			for verdict, n := range t.verdicts {
+				to.ObserveInt64(verdicts, n.Load(), metric.WithAttributes(attribute.String("tenant", name), attribute.String("verdict", string(verdict))))
+			}
+		}
+		l := o.leader.Load()
+		if l == nil {
+			to.ObserveInt64(leading, 0)
+			return nil
+		}
+		to.ObserveInt64(leading, 1)
+		for name, d := range l.desks {
+			var n int64
+			for _, e := range d.all() {
+				if e.awaitsCallback() {
+					n++
+				}
+			}
+			to.ObserveInt64(pending, n, metric.WithAttributes(attribute.String("tenant", name)))
+		}
+		return nil
+	}, leading, verdicts, pending)
+	return err
+}

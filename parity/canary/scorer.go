@@ -1,0 +1,87 @@
+package canary
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"log/slog"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/logs"
+	"github.com/darkfork/darkfork/internal/rest"
+	"github.com/darkfork/darkfork/internal/trial"
+	"github.com/darkfork/darkfork/parity"
+)
+
+// ScorerOptions configure a Scorer. Sink is required.
+type ScorerOptions struct {
+	// Sink gets every record, with or without an experiment.
+	Sink capture.Sink
+	// AdminToken and TestTimeout are the proxy's.
+	AdminToken  string
+	TestTimeout time.Duration
+	// Logger hears when an experiment begins and ends. Nil means slog.Default.
+	Logger *slog.Logger
+}
+
+// A Scorer is a proxy's part in dark experiments. It is the Sink of the proxy's Recorder,
+// and the Scorer of its ServeOptions. While an orchestrator asks, it scores the redacted
+// pairs that its own Sink has taken, on one goroutine.
+type Scorer struct {
+	sink     capture.Sink
+	linger   time.Duration
+	holder   *trial.Holder
+	panicked *logs.Alarm
+
+	session atomic.Pointer[session] // nil unless an experiment runs
+	dropped atomic.Int64            // by the Recorder, as its latest tally has it
+}
+
+// NewScorer returns a Scorer with no experiment.
+func NewScorer(o ScorerOptions) *Scorer {
+	logger := cmp.Or(o.Logger, slog.Default())
+	// A test path that hangs leaves its pairs only when they time out.
+	s := &Scorer{sink: o.Sink, linger: cmp.Or(o.TestTimeout, 10*time.Second) + time.Second, panicked: logs.NewAlarm(logger)}
+	s.holder = trial.NewHolder(trial.Dark, o.AdminToken, s.prepare, logger)
+	return s
+}
+
+func (s *Scorer) prepare(_ string, o trial.Order, clock trial.Clock) (trial.Work, error) {
+	var c comparing
+	if err := rest.Decode(bytes.NewReader(o.Settings), &c); err != nil {
+		return nil, err
+	}
+	score, err := parity.NewAccumulator(parity.Options{Threshold: c.Threshold, Score: c.Score, Headers: c.Headers, Rules: c.Rules})
+	return &session{scorer: s, clock: clock, until: o.Window, score: score}, err
+}
+
+func (s *Scorer) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.holder.ServeHTTP(w, r) }
+
+// Write implements capture.Sink. It never waits for the scoring.
+func (s *Scorer) Write(ctx context.Context, lines []byte) error {
+	err := s.sink.Write(ctx, lines)
+	if current := s.session.Load(); current != nil && err == nil {
+		current.offer(lines)
+	}
+	return err
+}
+
+// WriteTally implements capture.Sink.
+func (s *Scorer) WriteTally(ctx context.Context, line []byte) error {
+	if r, err := capture.ParseRecord(string(bytes.TrimSpace(line))); err == nil {
+		s.dropped.Store(r.Tally.Dropped)
+	}
+	return s.sink.WriteTally(ctx, line)
+}
+
+// Flush implements capture.Sink.
+func (s *Scorer) Flush(ctx context.Context) error { return s.sink.Flush(ctx) }
+
+// Close implements capture.Sink, and ends any experiment.
+func (s *Scorer) Close(ctx context.Context) error {
+	s.holder.Close()
+	return s.sink.Close(ctx)
+}
