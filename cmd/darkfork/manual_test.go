@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -26,7 +27,7 @@ import (
 var (
 	codeBlock = regexp.MustCompile("(?s)```(sh|yaml)\n(.*?)```")
 	ours      = regexp.MustCompile(`(^|\| |&& |=\S+ )darkfork [a-z]|^curl .*127\.0\.0\.1`)
-	serving   = regexp.MustCompile(`darkfork (proxy|tap) `)
+	serving   = regexp.MustCompile(`darkfork (proxy |tap |canary --)`)
 )
 
 func manualPages() []string {
@@ -41,11 +42,14 @@ type reader struct {
 	env           []string
 	exports       string
 	usual, latest *sidecar // latest is the one that the block has started, if any
+	orchestrator  *sidecar // it runs to the end of the page
 	deliver       func()
 }
 
 func newReader(t *testing.T) *reader {
-	r := &reader{t: t, dir: t.TempDir(), service: serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"total":100}`) })}
+	r := &reader{t: t, dir: t.TempDir(), service: serve(t, func(w http.ResponseWriter, req *http.Request) {
+		fmt.Fprint(w, cmp.Or(map[string]string{"/version": "42", "/baseline/version": "41"}[req.URL.Path], `{"total":100}`))
+	})}
 	pair := fmt.Sprintf(`{"v":1,"kind":"pair","id":"1","time":%q,"client":%q,"prod":{"status":200,"json":1},"test":{"status":200,"json":2}}`+"\n",
 		time.Now().Format(time.RFC3339), must(redact.New(redact.Options{Key: []byte(testKey)})).Client("1234"))
 	s3, stream := s3test.New(t, "my-bucket"), firehosetest.New(t.TempDir())
@@ -59,7 +63,7 @@ func newReader(t *testing.T) *reader {
 		}
 	})), "PATH="+os.Getenv("PATH"), "DARKFORK_REDACT_KEY="+testKey, "GORACE=atexit_sleep_ms=0", "DARKFORK_LISTEN=127.0.0.1:0", "DARKFORK_ADMIN=127.0.0.1:0")
 
-	r.usual = startSidecar(t, r.dir, legs(r.service, r.service), "DARKFORK_ADMIN_TOKEN="+testKey)
+	r.usual = startSidecar(t, r.dir, legs(r.service, r.service)+"test_timeout: 3s", "DARKFORK_ADMIN_TOKEN="+testKey)
 	if err := os.MkdirAll(r.usual.lake, 0o700); err != nil {
 		t.Fatal(err)
 	}
@@ -78,12 +82,18 @@ func (r *reader) local(text string) string {
 	if r.latest != nil {
 		s = r.latest
 	}
-	return regexp.MustCompile(`http://127\.0\.0\.1:\d+|/var/lib/darkfork|…`).ReplaceAllStringFunc(text, func(found string) string {
+	return regexp.MustCompile(`http://127\.0\.0\.1:\d+|/var/lib/darkfork|…|window: 5m`).ReplaceAllStringFunc(text, func(found string) string {
 		switch found {
 		case "http://127.0.0.1:8080":
 			return "http://" + s.listen
 		case "http://127.0.0.1:9901":
 			return "http://" + s.admin
+		case "http://127.0.0.1:8002":
+			return r.service + "/baseline"
+		case "http://127.0.0.1:9910":
+			return "http://" + r.orchestrator.listen
+		case "window: 5m":
+			return "window: 1s"
 		case "/var/lib/darkfork":
 			return r.dir
 		case "…":
@@ -132,12 +142,16 @@ func (r *reader) run(line string) error {
 	cmd := exec.CommandContext(ctx, "bash", "-o", "pipefail", "-c", r.exports+script)
 	cmd.Dir, cmd.Env = r.dir, r.env
 	if serving.MatchString(line) {
-		r.latest = &sidecar{t: r.t, cmd: cmd}
-		r.latest.start()
+		s := &sidecar{t: r.t, cmd: cmd}
+		if s.start(); s.admin != "" {
+			r.latest = s
+			return nil
+		}
+		r.orchestrator, r.env = s, append(r.env, "DARKFORK_ORCHESTRATOR=http://"+s.listen)
 		return nil
 	}
 	fine := []int{0}
-	if regexp.MustCompile(`darkfork (parity|steps merge) |^grep `).MatchString(line) {
+	if regexp.MustCompile(`darkfork (parity|steps merge|canary run) |^grep `).MatchString(line) {
 		fine = []int{0, 1, 3}
 	}
 	if out, err := cmd.CombinedOutput(); !slices.Contains(fine, exitStatus(err)) {

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/pflag"
 
+	"github.com/darkfork/darkfork/parity/canary"
 	"github.com/darkfork/darkfork/proxy"
 	"github.com/darkfork/darkfork/proxy/replay"
 )
@@ -155,6 +156,30 @@ func TestLegsThatCannotBeLoaded(t *testing.T) {
 	}
 }
 
+func TestATenantsParityLiesOverTheFiles(t *testing.T) {
+	c, err := load(t, `
+parity: {threshold: 1%, min_pass_rate: 90%, rules: [{path: $.all, ignore: true}]}
+canary:
+  tenants:
+    a: &a {proxies: 'http://p', baseline: 'http://b', canary: 'http://c'}
+    b: {<<: *a, parity: {threshold: 2%, rules: [{path: $.own, ignore: true}]}}
+`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	tenants, err := c.Tenants()
+	for name, want := range map[string]string{"a": "1% 90% $.all", "b": "2% 90% $.all $.own"} {
+		o := tenants[name].Parity
+		got := o.Threshold + " " + o.MinPassRate
+		for _, rule := range o.Rules {
+			got += " " + rule.Path
+		}
+		if got != want || err != nil {
+			t.Errorf("%s: got %s (%v), want %s", name, got, err, want)
+		}
+	}
+}
+
 func TestTimes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) { // whose clock starts with the year 2000
 		for text, want := range map[string]string{
@@ -193,7 +218,10 @@ func TestTheManualsSamplesLoadAndItNamesEveryKey(t *testing.T) {
 			t.Errorf("%v in:\n%s", err, sample[1])
 		}
 	}
-	for _, section := range []any{Config{}, Leg{}, ClientTLS{}, ServerTLS{}, proxy.Route{}, replay.Options{}, replay.Step{}, replay.OAuth2{}} {
+	for _, section := range []any{
+		Config{}, Leg{}, ClientTLS{}, ServerTLS{}, proxy.Route{}, replay.Options{}, replay.Step{}, replay.OAuth2{},
+		proxy.LiveCanary{}, Canary{}, Tenant{}, canary.Live{}, canary.Success{},
+	} {
 		for key := range keysOf(reflect.TypeOf(section)) {
 			if !strings.Contains(manual, "`"+key+"`") {
 				t.Errorf("the manual does not have the key %s", key)
