@@ -2,7 +2,7 @@
 # Source this from the repository's root. DARKFORK names a binary to measure in place
 # of a fresh build.
 export LC_ALL=C
-port=${PORT:-18080} # and the five after it
+port=${PORT:-18080} # and up to eleven after it
 proxy=127.0.0.1:$port admin=127.0.0.1:$((port + 1)) prod=127.0.0.1:$((port + 2)) test=127.0.0.1:$((port + 3))
 
 needs() {

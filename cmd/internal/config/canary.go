@@ -76,15 +76,3 @@ func (c *Config) Tenants() (map[string]canary.Tenant, error) {
 	}
 	return tenants, nil
 }
-
-// TokenIn is empty if no file is named.
-func TokenIn(file string) (string, error) {
-	if file == "" {
-		return "", nil
-	}
-	token, err := readSecret(file)
-	if err == nil && token == "" {
-		err = fmt.Errorf("%s is empty", file)
-	}
-	return token, err
-}

@@ -180,6 +180,20 @@ canary:
 	}
 }
 
+func TestATokenIsTheSameHoweverItWasSaved(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "token")
+	for _, text := range []string{"a b", "a b \n", "\ufeffa b\r\n  \r\n", "\xff\xfea\x00 \x00b\x00"} {
+		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		tenants, err1 := TokenIn(file)
+		admins, err2 := (&Config{AdminTokenFile: file}).AdminToken()
+		if tenants != "a b" || admins != "a b" {
+			t.Errorf("%q: got %q (%v) and %q (%v)", text, tenants, err1, admins, err2)
+		}
+	}
+}
+
 func TestTimes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) { // whose clock starts with the year 2000
 		for text, want := range map[string]string{

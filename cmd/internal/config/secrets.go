@@ -79,13 +79,31 @@ func (c *Config) ExistingRedactor() (*redact.Redactor, error) {
 // AdminToken is empty if none is set.
 func (c *Config) AdminToken() (string, error) {
 	if token := os.Getenv(tokenVariable); token != "" || c.AdminTokenFile == "" {
-		return token, nil
+		return strings.TrimSpace(token), nil
 	}
-	token, err := readSecret(c.AdminTokenFile)
+	token, err := readToken(c.AdminTokenFile)
 	if err != nil {
 		return "", fmt.Errorf("admin_token_file: %w", err)
 	}
 	return token, nil
+}
+
+// TokenIn is empty only if no file is named.
+func TokenIn(file string) (string, error) {
+	if file == "" {
+		return "", nil
+	}
+	token, err := readToken(file)
+	if err == nil && token == "" {
+		err = fmt.Errorf("%s is empty", file)
+	}
+	return token, err
+}
+
+// readToken leaves out the spaces around a token, which no header could carry.
+func readToken(file string) (string, error) {
+	token, err := readSecret(file)
+	return strings.TrimSpace(token), err
 }
 
 // readSecret leaves out the mark and the line end that an editor adds.
