@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"sync/atomic"
 
 	"github.com/darkfork/darkfork/internal/rest"
 	"github.com/darkfork/darkfork/internal/share"
@@ -24,10 +25,16 @@ type LiveCanary struct {
 
 // live is what a Proxy with LiveCanary has ready for a split.
 type live struct {
-	baseline, canary *leg
+	baseline, canary arm
+	maxInFlight      int64 // in each arm
 	movesAll         bool
 	maxShare         *big.Rat
 	maxShareText     string
+}
+
+type arm struct {
+	leg      *leg
+	inFlight atomic.Int64
 }
 
 // newLive returns nil if the live canary is off.
@@ -45,7 +52,7 @@ func (p *Proxy) newLive(o Options) (*live, error) {
 	case p.client.kind == "body" || p.client.kind == "request":
 		return nil, errors.New("a client keeps to its arm by an id that comes before the body: set client_from to a header, query, cookie, jwt or route")
 	}
-	l := &live{movesAll: c.Moves == "all", maxShareText: cmp.Or(c.MaxShare, "5%")}
+	l := &live{movesAll: c.Moves == "all", maxInFlight: int64(o.MaxLegs), maxShareText: cmp.Or(c.MaxShare, "5%")}
 	var err error
 	if l.maxShare, err = share.Parse(l.maxShareText); err != nil {
 		return nil, fmt.Errorf("max_share: %w", err)
@@ -53,9 +60,10 @@ func (p *Proxy) newLive(o Options) (*live, error) {
 	if l.maxShare.Sign() == 0 || l.maxShare.Cmp(big.NewRat(1, 2)) > 0 {
 		return nil, errors.New("max_share is of each of two arms: give one above 0%, and up to 50%")
 	}
-	if l.baseline, err = p.newArm("baseline", o.Control); err == nil {
-		l.canary, err = p.newArm("canary", o.Test)
+	if l.baseline.leg, err = p.newArm("baseline", o.Control); err != nil {
+		return nil, err
 	}
+	l.canary.leg, err = p.newArm("canary", o.Test)
 	return l, err
 }
 

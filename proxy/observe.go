@@ -67,7 +67,7 @@ func (a *prodAnswer) end() {
 	a.ended = true
 	x, request := a.x, a.x.observed
 	request.status, request.failure = a.told, a.failure()
-	a.endVisit(request.failure == "")
+	x.endVisit(request.failure == "")
 	x.endLeg(a.observed, a.status, cmp.Or(request.failure, x.prodBody.Failure))
 	if !x.patient {
 		x.proxy.requestDurations.record(request)

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"log"
@@ -37,7 +38,7 @@ func (x *exchange) forward(w http.ResponseWriter) {
 	a.relay = httputil.ReverseProxy{
 		// ReverseProxy would re-encode the URL and drop the X-Forwarded headers.
 		Rewrite: func(r *httputil.ProxyRequest) {
-			r.Out = x.request(x.in.Context(), a.observed, cmp.Or(a.target, x.pair.Request.URL))
+			r.Out = x.request(cmp.Or(a.ctx, x.in.Context()), a.observed, cmp.Or(a.target, x.pair.Request.URL))
 			if x.upload != nil {
 				r.Out.Body, r.Out.GetBody = x.upload, x.upload.rewindable(&a.attempt.multiplexed)
 			}
@@ -70,6 +71,7 @@ type prodAnswer struct {
 	err     error
 
 	// A split sets these.
+	ctx    context.Context
 	leg    *leg
 	target string
 	visit  *visit
@@ -113,7 +115,7 @@ func (a *prodAnswer) arrived(res *http.Response) error {
 	}
 	a.decideOnConnection()
 	if a.visit != nil && hop.IsEventStream(res.Header) {
-		a.endVisit(true) // it has no end to wait for
+		x.endVisit(true) // it has no end to wait for
 	}
 	if x.forked && hop.IsEventStream(res.Header) {
 		x.skipped.Store(true)

@@ -195,7 +195,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (p *Proxy) legs() []*leg {
 	legs := append([]*leg{p.prod}, p.shadows...)
 	if p.live != nil {
-		legs = append(legs, p.live.baseline, p.live.canary)
+		legs = append(legs, p.live.baseline.leg, p.live.canary.leg)
 	}
 	return legs
 }

@@ -24,7 +24,7 @@ type ServeOptions struct {
 	Traffic net.Listener
 	// TLS, unless nil, is spoken on Traffic.
 	TLS *tls.Config
-	// Admin, unless nil, serves /healthz, /readyz, /metrics and /canary/. Serve closes it.
+	// Admin, unless nil, serves /healthz, /readyz, /metrics and /canary. Serve closes it.
 	Admin net.Listener
 	// Metrics answers /metrics. Nil leaves it out.
 	Metrics http.Handler
@@ -141,6 +141,10 @@ func (p *Proxy) adminHandler(o ServeOptions) http.Handler {
 	if o.Metrics != nil {
 		e.GET("/metrics", echo.WrapHandler(o.Metrics))
 	}
+	if p.isTap() {
+		return e
+	}
+	e.GET(trial.AboutPath, func(c echo.Context) error { return c.JSON(http.StatusOK, p.about()) })
 	if o.Scorer != nil {
 		e.Any(trial.Path(trial.Dark, ":id"), echo.WrapHandler(o.Scorer))
 	}

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"context"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/binary"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/trial"
 )
 
@@ -20,6 +22,9 @@ type split struct {
 	share     float64
 	successes []success
 	log       eventLog
+
+	patience context.Context // ends when the arms have had their time for the last requests
+	cutOff   context.CancelFunc
 }
 
 type success struct {
@@ -27,8 +32,15 @@ type success struct {
 	statuses []int   // none for any 2xx
 }
 
-func (s *split) Begin() { s.proxy.split.Store(s) }
-func (s *split) End()   { s.proxy.split.Store(nil) }
+func (s *split) Begin() {
+	s.patience, s.cutOff = context.WithCancel(context.Background())
+	s.proxy.split.Store(s)
+}
+
+func (s *split) End() {
+	s.proxy.split.Store(nil)
+	time.AfterFunc(s.proxy.testTimeout, s.cutOff)
+}
 
 func (s *split) Report(r trial.Renewal) (trial.Report, error) { return s.log.page(r.From) }
 
@@ -60,29 +72,43 @@ func (s *split) serve(x *exchange, w http.ResponseWriter) {
 	s.proxy.recorder.Skip()
 	x.identify(false)
 	if e, inArm := s.arm(x.pair.Client); inArm {
-		x.prodAnswer.visit = &visit{split: s, event: e}
-		s.move(x)
+		v := &visit{split: s, event: e}
+		if x.prodAnswer.visit = v; s.mayMove(x) && v.begin() {
+			s.move(x, w)
+			return
+		}
 	}
 	x.forward(w)
 }
 
-// move sends a request to its client's arm, unless it must stay with production. What
-// stays does not depend on the arm.
-func (s *split) move(x *exchange) {
+// mayMove does not depend on the arm, so neither does which clients are judged.
+func (s *split) mayMove(x *exchange) bool {
+	return !x.isStream() && (x.read || s.proxy.live.movesAll) && (x.route == nil || x.route.fork)
+}
+
+// move sends a request to its client's arm. An arm that hangs must not take the connections
+// that production needs: past its bound, production answers, and the arm has had an error.
+func (s *split) move(x *exchange, w http.ResponseWriter) {
 	l, a := s.proxy.live, &x.prodAnswer
-	if x.isStream() || !x.read && !l.movesAll || x.route != nil && !x.route.fork {
+	to := &l.baseline
+	if a.visit.event.Flags&trial.Canary != 0 {
+		to = &l.canary
+	}
+	if to.inFlight.Add(1) > l.maxInFlight {
+		to.inFlight.Add(-1)
+		x.holdBack(to.leg, capture.Shed)
+		x.endVisit(false)
+		x.forward(w)
 		return
 	}
-	moved := a.visit.event
-	moved.Flags |= trial.Moved
-	var logged bool
-	if a.visit.began, logged = s.log.add(moved, 0); !logged {
-		return
-	}
-	if a.visit.event, a.leg = moved, l.baseline; moved.Flags&trial.Canary != 0 {
-		a.leg = l.canary
+	defer to.inFlight.Add(-1)
+	ctx, cancel := context.WithCancel(x.in.Context())
+	defer cancel()
+	defer context.AfterFunc(s.patience, cancel)()
+	if a.ctx, a.leg = ctx, to.leg; to == &l.canary {
 		a.target, _ = x.testTarget() // it lacks one only for want of a client
 	}
+	x.forward(w)
 }
 
 // A visit is one request of a client that is in an arm, whoever answers it.
@@ -92,16 +118,26 @@ type visit struct {
 	began time.Duration // if it was moved
 }
 
+// begin logs that the request is moved, unless the window has just ended.
+func (v *visit) begin() (logged bool) {
+	v.event.Flags |= trial.Moved
+	v.began, logged = v.split.log.add(v.event, 0)
+	return logged
+}
+
 // endVisit logs how the request of a client in an arm went. Only the first call counts.
-func (a *prodAnswer) endVisit(whole bool) {
+func (x *exchange) endVisit(whole bool) {
+	a := &x.prodAnswer
 	v := a.visit
 	if v == nil {
 		return
 	}
 	a.visit = nil
-	e, request := v.event, &a.x.pair.Request
+	e, request := v.event, &x.pair.Request
 	if e.Flags |= trial.Ended; !whole || a.told >= http.StatusInternalServerError {
 		e.Flags |= trial.Failed
+	} else if a.told >= http.StatusBadRequest {
+		e.Flags |= trial.Refused
 	}
 	for i, s := range v.split.successes {
 		if r, _ := match(s.route, request.Method, request.URL); r == nil {

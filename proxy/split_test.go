@@ -3,6 +3,7 @@ package proxy
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -139,7 +140,7 @@ func TestEventsSayHowARequestEnded(t *testing.T) {
 		{"GET /play/1", func() {}, trial.Event{Flags: moved, Tried: 3, Succeeded: 1}},
 		{"POST /play/1", func() {}, trial.Event{Flags: moved &^ trial.Moved, Tried: 1, Succeeded: 1}},
 		{"GET /play/1", func() { r.test.answers(302, "") }, trial.Event{Flags: moved, Tried: 3, Succeeded: 2}},
-		{"GET /play/1", func() { r.test.answers(404, "") }, trial.Event{Flags: moved, Tried: 3}},
+		{"GET /play/1", func() { r.test.answers(404, "") }, trial.Event{Flags: moved | trial.Refused, Tried: 3}},
 		{"GET /play/1", func() { r.test.answers(500, "") }, trial.Event{Flags: moved | trial.Failed, Tried: 3}},
 		{"GET /play/1", func() { r.test.writes("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n3\r\ncut\r\n") }, trial.Event{Flags: moved | trial.Failed, Tried: 3}},
 		{"GET /a", func() { r.test.writes("") }, trial.Event{Flags: moved | trial.Failed}},
@@ -168,6 +169,32 @@ func TestARequestThatHangsIsKnownBeforeItEnds(t *testing.T) {
 	end := r.ended(1)[0]
 	equal(t, "a client that gives up has had an error", end.Flags&trial.Failed, trial.Failed)
 	equal(t, "its start", end.At-end.Took, begun[0].At)
+}
+
+func TestAnArmThatHangsHoldsFewRequestsAndNotForLong(t *testing.T) {
+	r := newRig(t, withLive, func(r *rig) { r.options.MaxLegs, r.options.TestTimeout = 2, time.Millisecond })
+	client := r.onCanary(trial.Success{Match: "/a"})
+	r.test.hangs()
+	waiting, streaming := r.dial(), r.dial()
+	waiting.start("GET /a", client)
+	r.test.got(t)
+	r.test.does(func(w http.ResponseWriter, req *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		_ = http.NewResponseController(w).Flush()
+		<-req.Context().Done()
+	})
+	streaming.start("GET /b", client)
+	stream := streaming.head("GET")
+
+	equal(t, "past the bound", r.ask("GET /a", "", client).body, "prod")
+	shed := r.ended(2)[1]
+	equal(t, "what that counts as", fmt.Sprint(shed.Flags&trial.Failed, shed.Tried, shed.Succeeded), fmt.Sprint(trial.Failed, 1, 0))
+
+	must(r.orchestrate(http.MethodDelete, "e", nil))
+	equal(t, "the one that waited", waiting.reply("GET").StatusCode, http.StatusBadGateway)
+	_, err := io.ReadAll(stream.Body)
+	equal(t, "the stream's end", err, io.ErrUnexpectedEOF)
+	eventually(t, "none is in flight", func() bool { return r.proxy.live.canary.inFlight.Load() == 0 })
 }
 
 func TestOnlyTheProxysConfigAllowsASplit(t *testing.T) {
@@ -201,6 +228,25 @@ func TestALiveCanaryThatCouldDoHarmIsRefused(t *testing.T) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
+}
+
+func TestAProxyTellsOfItsLegs(t *testing.T) {
+	about := func(r *rig) (a trial.About) {
+		must(0, rest.Call(t.Context(), http.MethodGet, "http://"+r.serve.Admin.Addr().String()+trial.AboutPath, "", nil, &a))
+		return a
+	}
+	r := newRig(t, withControl)
+	equal(t, "as a rule", about(r), trial.About{V: trial.Version, Test: r.test.URL, Control: r.control.URL})
+	equal(t, "test is production", about(newRig(t, func(r *rig) { r.options.Test = r.options.Prod })).TestIsOther, true)
+	equal(t, "test is the control", about(newRig(t, withControl, func(r *rig) { r.options.Test.URL = r.options.Control.URL + "/" })).TestIsOther, true)
+	equal(t, "a header routes it", about(newRig(t, func(r *rig) {
+		r.options.Test = Upstream{URL: r.options.Prod.URL, Headers: map[string]string{"X-Route": "canary"}}
+	})).TestIsOther, false)
+
+	r = newRig(t, deadTest, func(r *rig) { r.options.BreakerFailures, r.options.BreakerCooldown = 1, time.Hour })
+	r.ask("GET /a", "")
+	r.pair()
+	equal(t, "its breaker is open", about(r).BreakerOpen, true)
 }
 
 func TestTheEventLogIsReadInPagesAndEndsTheSplitWhenFull(t *testing.T) {

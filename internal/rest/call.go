@@ -2,7 +2,6 @@ package rest
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -62,6 +61,9 @@ func (a *Answer) Err() error {
 	return Refuse(a.Status, "it answered %d", a.Status)
 }
 
+// ErrForeign is in the error of a Call that something other than a Handler has answered.
+var ErrForeign = errors.New("and not as darkfork does")
+
 // Call sends in, unless that is nil, to a Handler, and reads its answer into out.
 func Call(ctx context.Context, method, url, token string, in, out any) error {
 	header := http.Header{}
@@ -83,10 +85,13 @@ func Call(ctx context.Context, method, url, token string, in, out any) error {
 	if err := answer.Err(); err != nil {
 		var refusal Refusal
 		_ = json.Unmarshal(answer.Body, &refusal) // something else may have answered
-		return &Refusal{answer.Status, cmp.Or(payload.Clip(refusal.Why, maxWhy), err.Error())}
+		if refusal.Why == "" {
+			return fmt.Errorf("%w, %w", err, ErrForeign)
+		}
+		return &Refusal{answer.Status, payload.Clip(refusal.Why, maxWhy)}
 	}
 	if json.Unmarshal(answer.Body, out) != nil {
-		return fmt.Errorf("it answered %d, but not as darkfork does", answer.Status)
+		return fmt.Errorf("it answered %d, %w", answer.Status, ErrForeign)
 	}
 	return nil
 }

@@ -1,11 +1,12 @@
 // Package trial is what an orchestrator and a proxy say to each other on the admin
 // port, and the lease under which the proxy does its part of an experiment.
 //
+//	GET    /canary           an About, for which no token is needed or sent
 //	PUT    /canary/KIND/ID   an Order begins the work, or only asks whether it could begin
 //	POST   /canary/KIND/ID   a Renewal extends the lease, and gets a Report
 //	DELETE /canary/KIND/ID   ends the work
 //
-// No message holds an address: where a proxy sends requests stands in its own config.
+// No message gives a proxy an address: where it sends requests stands in its own config.
 package trial
 
 import (
@@ -33,6 +34,18 @@ const (
 
 // Path is where a proxy takes one kind of work.
 func Path(kind, id string) string { return "/canary/" + kind + "/" + id }
+
+// AboutPath is where a proxy answers with its About.
+const AboutPath = "/canary"
+
+// An About shows that an address is a proxy's admin port, and whether its legs suit an experiment.
+type About struct {
+	V           int    `json:"v"`
+	Test        string `json:"test"` // the leg's URL
+	Control     string `json:"control,omitempty"`
+	TestIsOther bool   `json:"test_is_other,omitempty"` // it has the URL and the headers of production or the control
+	BreakerOpen bool   `json:"breaker_open,omitempty"`  // the test leg's
+}
 
 // A Clock tells the time of one experiment.
 type Clock struct{ Start time.Time }
@@ -108,5 +121,6 @@ const (
 	Canary Flags = 1 << iota // the client's arm; without it, the baseline
 	Moved                    // the arm serves the request; without it, production
 	Ended
-	Failed // with a 5xx, or with no whole answer
+	Failed  // with a 5xx, with no whole answer, or for want of room in its arm
+	Refused // with a 4xx
 )

@@ -1,0 +1,26 @@
+package proxy
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/sony/gobreaker/v2"
+
+	"github.com/darkfork/darkfork/internal/trial"
+)
+
+// about lets an orchestrator refuse legs with which any version would pass.
+func (p *Proxy) about() trial.About {
+	test, others := p.shadows[0], append([]*leg{p.prod}, p.shadows[1:]...)
+	a := trial.About{V: trial.Version, Test: test.baseURL(), BreakerOpen: test.breaker.State() == gobreaker.StateOpen}
+	// A moved request belongs to no pair, so it has no X-Darkfork-Leg for a router to go by.
+	a.TestIsOther = slices.ContainsFunc(others, func(l *leg) bool {
+		return l.address() == test.address() && l.basePath == test.basePath && maps.Equal(l.headers, test.headers)
+	})
+	if len(others) > 1 {
+		a.Control = others[1].baseURL()
+	}
+	return a
+}
+
+func (l *leg) baseURL() string { return l.scheme + "://" + l.host + l.basePath }
