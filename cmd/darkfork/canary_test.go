@@ -64,8 +64,8 @@ func newShop(t *testing.T, settings string, env ...string) *shop {
 canary:
   listen: 127.0.0.1:0
   tenants:
-    shop: {proxies: [http://%s, http://%s], baseline: %s, canary: %s, version_from: 'body:data', callback: %s, min_clients: 50, %s}
-`, s.proxies[0].admin, s.proxies[1].admin, baseline, canary, callback, settings))
+    shop: {proxies: [http://%s, http://%s], prod: %s, baseline: %s, canary: %s, version_from: 'body:data', callback: %s, min_clients: 50, %s}
+`, s.proxies[0].admin, s.proxies[1].admin, prod, baseline, canary, callback, settings))
 
 	ctx, stop := context.WithCancel(context.Background())
 	var clients sync.WaitGroup

@@ -48,7 +48,7 @@ type reader struct {
 
 func newReader(t *testing.T) *reader {
 	r := &reader{t: t, dir: t.TempDir(), service: serve(t, func(w http.ResponseWriter, req *http.Request) {
-		fmt.Fprint(w, cmp.Or(map[string]string{"/version": "42", "/baseline/version": "41"}[req.URL.Path], `{"total":100}`))
+		fmt.Fprint(w, cmp.Or(map[string]string{"/version": "41", "/baseline/version": "41", "/canary/version": "42"}[req.URL.Path], `{"total":100}`))
 	})}
 	pair := fmt.Sprintf(`{"v":1,"kind":"pair","id":"1","time":%q,"client":%q,"prod":{"status":200,"json":1},"test":{"status":200,"json":2}}`+"\n",
 		time.Now().Format(time.RFC3339), must(redact.New(redact.Options{Key: []byte(testKey)})).Client("1234"))
@@ -63,7 +63,7 @@ func newReader(t *testing.T) *reader {
 		}
 	})), "PATH="+os.Getenv("PATH"), "DARKFORK_REDACT_KEY="+testKey, "GORACE=atexit_sleep_ms=0", "DARKFORK_LISTEN=127.0.0.1:0", "DARKFORK_ADMIN=127.0.0.1:0")
 
-	r.usual = startSidecar(t, r.dir, legs(r.service, r.service)+"test_timeout: 3s", "DARKFORK_ADMIN_TOKEN="+testKey)
+	r.usual = startSidecar(t, r.dir, legs(r.service, r.service+"/canary")+"test_timeout: 3s", "DARKFORK_ADMIN_TOKEN="+testKey)
 	if err := os.MkdirAll(r.usual.lake, 0o700); err != nil {
 		t.Fatal(err)
 	}
@@ -88,6 +88,8 @@ func (r *reader) local(text string) string {
 			return "http://" + s.listen
 		case "http://127.0.0.1:9901":
 			return "http://" + s.admin
+		case "http://127.0.0.1:8001":
+			return r.service + "/canary"
 		case "http://127.0.0.1:8002":
 			return r.service + "/baseline"
 		case "http://127.0.0.1:9910":

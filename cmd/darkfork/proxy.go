@@ -94,7 +94,10 @@ func (a *app) runSidecar(cmd *cobra.Command, options proxy.Options, use sinkUse,
 		return err
 	}
 	if !use.calls {
-		scorer := canary.NewScorer(canary.ScorerOptions{Sink: recording.Sink, AdminToken: options.AdminToken, TestTimeout: options.TestTimeout, Logger: a.logger})
+		scorer := canary.NewScorer(canary.ScorerOptions{
+			Sink: recording.Sink, Tally: func() capture.Tally { return options.Recorder.Tally() },
+			AdminToken: options.AdminToken, TestTimeout: options.TestTimeout, Logger: a.logger,
+		})
 		recording.Sink, serve.Scorer = scorer, scorer
 	}
 	if options.Recorder, err = capture.NewRecorder(recording); err != nil {

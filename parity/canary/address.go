@@ -1,25 +1,20 @@
 package canary
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
 	"net/url"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 )
 
-const (
-	eachOf = "dns+"
-	// maxCalls bounds the calls that one experiment has under way.
-	maxCalls = 256
-)
+const eachOf = "dns+"
 
 // checkAddresses returns the URLs sorted, with no repeats and no last slashes.
 func checkAddresses(key string, given []string) ([]string, error) {
-	const example = "http://10.0.0.7:9901"
+	example := "http://10.0.0.7:" + cmp.Or(map[string]string{"proxies": "9901", "orchestrator": "9910"}[key], "8000")
 	if len(given) == 0 {
 		return nil, fmt.Errorf("%s: give one URL or more, such as %s", key, example)
 	}
@@ -59,19 +54,4 @@ func resolve(ctx context.Context, addresses []string) (all []string, err error) 
 	}
 	slices.Sort(all)
 	return slices.Compact(all), nil
-}
-
-// atOnce calls call for 0 to n-1, and returns each one's error.
-func atOnce(n int, call func(i int) error) []error {
-	errs := make([]error, n)
-	var group errgroup.Group
-	group.SetLimit(maxCalls)
-	for i := range n {
-		group.Go(func() error {
-			errs[i] = call(i)
-			return nil
-		})
-	}
-	_ = group.Wait()
-	return errs
 }

@@ -47,7 +47,7 @@ func (o *orchestrator) api() http.Handler {
 	reads := []string{http.MethodGet, http.MethodHead}
 	e.Match(reads, "/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
 	e.Match(reads, "/readyz", func(c echo.Context) error {
-		if o.leader.Load() == nil {
+		if !o.leading.Load() {
 			return c.String(http.StatusServiceUnavailable, "standing by\n")
 		}
 		return c.String(http.StatusOK, "leading\n")
@@ -58,7 +58,27 @@ func (o *orchestrator) api() http.Handler {
 	return e
 }
 
-var errStandby = rest.Refuse(http.StatusServiceUnavailable, "this orchestrator does not lead: ask another, or again in a moment")
+var (
+	errStandby = rest.Refuse(http.StatusServiceUnavailable, "this orchestrator does not lead: ask another, or again in a moment")
+	errOnHold  = rest.Refuse(http.StatusServiceUnavailable, "a tenant's experiments are on hold until the store can be used: see the orchestrator's log")
+)
+
+// desks returns those of one tenant, or of all, and an error if any is missing.
+func (o *orchestrator) desks(tenant string) (desks []*desk, err error) {
+	if !o.leading.Load() {
+		return nil, errStandby
+	}
+	for name, t := range o.tenants {
+		switch d := t.desk.Load(); {
+		case tenant != "" && tenant != name:
+		case d == nil:
+			err = errOnHold
+		default:
+			desks = append(desks, d)
+		}
+	}
+	return desks, err
+}
 
 // authorize lets any tenant's token by, unless a tenant is named.
 func (o *orchestrator) authorize(r *http.Request, tenant string) error {
@@ -110,11 +130,11 @@ func (o *orchestrator) announce(r *http.Request, _ string) (int, any, error) {
 	if err := cmp.Or(o.checkTenant(a.Tenant), o.authorize(r, a.Tenant)); err != nil {
 		return 0, nil, err
 	}
-	l := o.leader.Load()
-	if l == nil {
-		return 0, nil, errStandby
+	desks, err := o.desks(a.Tenant)
+	if err != nil {
+		return 0, nil, err
 	}
-	e, isNew, err := l.desks[a.Tenant].announce(a)
+	e, isNew, err := desks[0].announce(a)
 	if isNew {
 		return http.StatusCreated, e, nil
 	}
@@ -122,37 +142,34 @@ func (o *orchestrator) announce(r *http.Request, _ string) (int, any, error) {
 }
 
 func (o *orchestrator) list(r *http.Request, _ string) (int, any, error) {
-	tenant, l := r.URL.Query().Get("tenant"), o.leader.Load()
+	tenant := r.URL.Query().Get("tenant")
 	limit, err := strconv.Atoi(cmp.Or(r.URL.Query().Get("limit"), strconv.Itoa(defaultLimit)))
 	switch {
 	case err != nil || limit < 1 || limit > maxKept:
 		return 0, nil, rest.Refuse(http.StatusBadRequest, "limit must be from 1 to %d", maxKept)
 	case tenant != "" && o.tenants[tenant] == nil:
 		return 0, nil, o.checkTenant(tenant)
-	case l == nil:
-		return 0, nil, errStandby
+	}
+	desks, err := o.desks(tenant)
+	if err != nil {
+		return 0, nil, err
 	}
 	all := []Experiment{}
-	for name, d := range l.desks {
-		if tenant == "" || tenant == name {
-			all = append(all, d.all()...)
-		}
+	for _, d := range desks {
+		all = append(all, d.all()...)
 	}
 	slices.SortFunc(all, func(a, b Experiment) int { return strings.Compare(b.ID, a.ID) })
 	return http.StatusOK, listing{all[:min(len(all), limit)]}, nil
 }
 
 func (o *orchestrator) find(id string) (*desk, Experiment, error) {
-	l := o.leader.Load()
-	if l == nil {
-		return nil, Experiment{}, errStandby
-	}
-	for _, d := range l.desks {
+	desks, err := o.desks("")
+	for _, d := range desks {
 		if e, found := d.find(id); found {
 			return d, e, nil
 		}
 	}
-	return nil, Experiment{}, rest.Refuse(http.StatusNotFound, "there is no experiment %q", payload.Clip(id, maxVersion))
+	return nil, Experiment{}, cmp.Or(err, rest.Refuse(http.StatusNotFound, "there is no experiment %q", payload.Clip(id, maxVersion)))
 }
 
 func (o *orchestrator) get(_ *http.Request, id string) (int, any, error) {

@@ -1,6 +1,7 @@
 package canary
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"sync"
@@ -93,6 +94,21 @@ func TestAnnouncingManyTimesAtOnceStartsOneExperiment(t *testing.T) {
 	r.ends(ids[0], parity.Pass, "")
 	equal(t, "the ids", strings.Join(ids, ""), strings.Repeat(r.announce("v2"), len(ids)))
 	equal(t, "splits begun", r.proxies[0].begun.Load(), 1)
+}
+
+func TestAClientTakesNoOtherServiceForAnOrchestrator(t *testing.T) {
+	for status, body := range map[int]string{200: `{"state":"ended","verdict":"pass"}`, 202: "<html>", 404: "not found"} {
+		c := Client{URLs: []string{serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(status)
+			fmt.Fprint(w, body)
+		})}}
+		_, announcing := c.Announce(t.Context(), Announcement{})
+		_, listing := c.List(t.Context(), "", 1)
+		for _, err := range []error{announcing, listing} {
+			says(t, err, c.URLs[0]+": it answered")
+			says(t, err, "not as darkfork does")
+		}
+	}
 }
 
 func TestBadSettingsAreNamed(t *testing.T) {

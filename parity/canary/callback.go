@@ -43,7 +43,7 @@ func (d *desk) post(e Experiment) {
 	if !e.awaitsCallback() || d.tenant.Callback == "" || d.tenant.Token == "" {
 		return
 	}
-	d.work.Go(func() {
+	d.posting.Go(func() {
 		wait := backoff.NewExponentialBackOff()
 		wait.MaxInterval = maxCallbackWait * 2 / 3 // to which it adds up to a half
 		for kept := true; kept; _, kept = d.find(e.ID) {

@@ -52,7 +52,7 @@ type orchestrator struct {
 	Options
 	tenants map[string]*tenant
 	store   store.Store
-	leader  atomic.Pointer[leader] // nil while it stands by
+	leading atomic.Bool
 }
 
 const (

@@ -74,10 +74,16 @@ func (c Client) Wait(ctx context.Context, id string, progress func(Experiment)) 
 	}
 }
 
-var errNoLeader = errors.New("no orchestrator leads")
+var errNoLeader = errors.New("cannot reach a leading orchestrator")
+
+// An answer is not set by just any JSON.
+type answer interface{ isSet() bool }
+
+func (e *Experiment) isSet() bool { return e.V > 0 && e.ID != "" }
+func (l *listing) isSet() bool    { return l.Experiments != nil }
 
 // call may repeat any call, since none does anything twice.
-func (c Client) call(ctx context.Context, method, path string, in, out any) error {
+func (c Client) call(ctx context.Context, method, path string, in any, out answer) error {
 	addresses, err := checkAddresses("orchestrator", c.URLs)
 	if err != nil {
 		return err
@@ -97,10 +103,14 @@ func (c Client) call(ctx context.Context, method, path string, in, out any) erro
 			one, cancel := context.WithTimeout(ctx, timeout)
 			err := rest.Call(one, method, address+experimentsPath+path, token, in, out)
 			cancel()
-			if err == nil || rest.Status(err) != 0 && rest.Status(err) < http.StatusInternalServerError {
+			if err == nil && !out.isSet() {
+				err = fmt.Errorf("it answered, %w", rest.ErrForeign)
+			}
+			status := rest.Status(err)
+			if err == nil || status/100 == 4 && !errors.Is(err, rest.ErrForeign) {
 				return err
 			}
-			problems, anyAnswered = append(problems, fmt.Sprint(address, ": ", err)), anyAnswered || rest.Status(err) != 0
+			problems, anyAnswered = append(problems, fmt.Sprint(address, ": ", err)), anyAnswered || status >= http.StatusInternalServerError
 		}
 		if !anyAnswered || time.Now().After(giveUp) {
 			return cmp.Or(context.Cause(ctx), fmt.Errorf("%w: %s", errNoLeader, strings.Join(problems, "; ")))

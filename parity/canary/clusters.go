@@ -47,48 +47,46 @@ var errOutOfSync = errors.New("is out of sync")
 func (t *tenant) checkClusters(ctx context.Context, timeout time.Duration, baseline, canary string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	clusters := []*cluster{{name: "canary", addresses: t.Canary, version: canary}, {name: "baseline", addresses: t.Baseline, version: baseline}}
-	errs := atOnce(len(clusters), func(i int) error { return t.checkCluster(ctx, clusters[i]) })
-	if errs[1] == nil && baseline == "" && clusters[1].version == canary {
-		errs[1] = fmt.Errorf("the baseline cluster %w: it already serves %q; to compare a version with itself, name it as the baseline's version too", errOutOfSync, canary)
+	clusters := []cluster{{name: "canary", addresses: t.Canary}, {name: "baseline", addresses: t.Baseline}}
+	if t.Mode == modeDark {
+		clusters = append(clusters, cluster{name: "prod", addresses: t.Prod})
 	}
-	return clusters[1].version, gravest(errs)
+	errs := atOnce(len(clusters), func(i int) error { return t.askCluster(ctx, &clusters[i]) })
+	if found := cmp.Or(clusters[1].versions...); baseline == "" && found == canary {
+		errs = append(errs, fmt.Errorf("the baseline cluster %w: it already serves %q; to compare a version with itself, name it as the baseline's version too", errOutOfSync, canary))
+	} else {
+		baseline = cmp.Or(baseline, found)
+	}
+	for i, c := range clusters {
+		errs = append(errs, c.serves([]string{canary, baseline, baseline}[i]))
+	}
+	return baseline, firstOf(errs, func(err error) bool { return errors.Is(err, errOutOfSync) }) // bad health may pass
 }
 
 type cluster struct {
-	name, version string
-	addresses     []string
+	name                           string
+	addresses, instances, versions []string // a version is empty if its instance is unhealthy
 }
 
-// checkCluster fills in c's version if it has none.
-func (t *tenant) checkCluster(ctx context.Context, c *cluster) error {
-	instances, err := resolve(ctx, c.addresses)
-	if err != nil {
+func (t *tenant) askCluster(ctx context.Context, c *cluster) (err error) {
+	if c.instances, err = resolve(ctx, c.addresses); err != nil {
 		return fmt.Errorf("the %s cluster cannot be found: %w", c.name, err)
 	}
-	versions := make([]string, len(instances))
-	errs := atOnce(len(instances), func(i int) (err error) {
-		versions[i], err = t.askInstance(ctx, instances[i])
+	c.versions = make([]string, len(c.instances))
+	if err := cmp.Or(atOnce(len(c.instances), func(i int) (err error) {
+		c.versions[i], err = t.askInstance(ctx, c.instances[i])
 		return err
-	})
-	c.version = cmp.Or(c.version, cmp.Or(versions...))
-	for i, version := range versions {
-		switch {
-		case errs[i] != nil:
-			errs[i] = fmt.Errorf("the %s cluster is unhealthy: %w", c.name, errs[i])
-		case version != c.version:
-			errs[i] = fmt.Errorf("the %s cluster %w: %s serves %q, not %q", c.name, errOutOfSync, instances[i], version, c.version)
-		}
+	})...); err != nil {
+		return fmt.Errorf("the %s cluster is unhealthy: %w", c.name, err)
 	}
-	return gravest(errs)
+	return nil
 }
 
-// gravest puts a wrong version before bad health, which may pass.
-func gravest(errs []error) error {
-	if i := slices.IndexFunc(errs, func(err error) bool { return errors.Is(err, errOutOfSync) }); i >= 0 {
-		return errs[i]
+func (c cluster) serves(want string) error {
+	if i := slices.IndexFunc(c.versions, func(version string) bool { return version != "" && version != want }); i >= 0 && want != "" {
+		return fmt.Errorf("the %s cluster %w: %s serves %q, not %q", c.name, errOutOfSync, c.instances[i], c.versions[i], want)
 	}
-	return cmp.Or(errs...)
+	return nil
 }
 
 func (t *tenant) askInstance(ctx context.Context, address string) (version string, err error) {
@@ -111,8 +109,8 @@ func (t *tenant) askInstance(ctx context.Context, address string) (version strin
 	if err != nil {
 		return "", err
 	}
-	if version = strings.TrimSpace(t.readVersion(answer)); checkVersion("version", version) != nil || strings.HasPrefix(version, "{") {
-		return "", fmt.Errorf("%s%s tells no version in its %s: set version_from to where it does, as in body:version", address, t.VersionPath, cmp.Or(t.VersionFrom, "body"))
+	if version = strings.TrimSpace(t.readVersion(answer)); checkVersion("version", version) != nil || strings.ContainsAny(version[:1], `{"`) {
+		return "", fmt.Errorf("%s%s tells no version in its %s: set version_from to where it does, as in body:version, or body:$ for a JSON string", address, t.VersionPath, cmp.Or(t.VersionFrom, "body"))
 	}
 	return strings.Clone(version), nil
 }

@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
-	"github.com/darkfork/darkfork/internal/rest"
 	"github.com/darkfork/darkfork/internal/trial"
 	"github.com/darkfork/darkfork/parity"
 )
@@ -117,35 +115,31 @@ func (c *conduct) begin() error {
 	}
 }
 
-// isFinal reports whether a proxy has refused, and would again.
-func isFinal(err error) bool {
-	status := rest.Status(err)
-	return status/100 == 4 && status != http.StatusConflict && status != http.StatusTooManyRequests
-}
-
 // resume reads a live experiment again from the proxies, if they still hold it. A dark
 // one's score went with the last leader, but no client sees it, so it starts again.
 func (c *conduct) resume() error {
 	d, e := c.desk, &c.e
 	c.fleet = c.newFleet()
-	found, err := c.fleet.find(c.ctx)
+	c.fleet.expect(c.ctx)
 	switch {
 	case e.Settings != d.tenant.fingerprint():
 		return errors.New("a new leader took over, with other settings for the tenant")
 	case e.Resumed == maxResumes:
 		return fmt.Errorf("its leader changed %d times", maxResumes+1)
-	case e.Mode == modeLive && err != nil:
-		return fmt.Errorf("a new leader took over, but %w", err)
-	case e.Mode == modeLive && found < e.Proxies:
-		return fmt.Errorf("a new leader took over, and found %d of its %d proxies", found, e.Proxies)
 	}
-	e.Resumed++
 	d.Logger.Info("resuming an experiment", "tenant", e.Tenant, "version", e.Version, "experiment", e.ID)
-	if e.Mode == modeLive {
-		return d.keep(*e)
+	if e.Resumed++; e.Mode == modeDark {
+		c.fleet.end(c.ctx)
+		return c.begin()
 	}
-	c.fleet.end(c.ctx)
-	return c.begin()
+	// A leader that cannot write must renew no lease, or the split would go on unjudged.
+	if err := d.keep(*e); err != nil {
+		return err
+	}
+	if err := c.fleet.find(c.ctx, e.Proxies); err != nil {
+		return fmt.Errorf("a new leader took over, but %w", err)
+	}
+	return nil
 }
 
 // watch asks the clusters after the proxies, so that what it judges came from the right versions.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/darkfork/darkfork/internal/rest"
+	"github.com/darkfork/darkfork/internal/trial"
 	"github.com/darkfork/darkfork/parity"
 )
 
@@ -25,7 +26,7 @@ func TestWhatIsNotReadyAbortsBeforeAnyClientIsMoved(t *testing.T) {
 		t.Run(reason, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, modeLive)
-			r.tenant.ReadyWithin = time.Millisecond
+			r.tenant.ReadyWithin, r.options.Lease = time.Millisecond, trial.MaxLease
 			prepare(r)
 			r.ends(r.start().announce("v2"), parity.Inconclusive, reason)
 			equal(t, "splits begun", r.proxies[0].begun.Load()+r.proxies[1].begun.Load(), 0)
@@ -34,11 +35,32 @@ func TestWhatIsNotReadyAbortsBeforeAnyClientIsMoved(t *testing.T) {
 	}
 }
 
-func TestAProxysRefusalIsNotWaitedOut(t *testing.T) {
+func TestAMistakeInTheSetUpIsNotWaitedOut(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, modeLive)
-	r.tenant.ReadyWithin, r.options.AdminToken, r.tenant.Token = time.Hour, "not the proxies'", adminToken
-	r.ends(r.start().announce("v2"), parity.Inconclusive, "the token is missing or wrong")
+	for reason, prepare := range map[string]func(*rig){
+		"its admin token is not the orchestrator's": func(r *rig) { r.options.AdminToken, r.tenant.Token = "not the proxies'", adminToken },
+		"so any version could pass":                 func(r *rig) { r.proxies[1].about.TestIsOther = true },
+		"its legs are mixed up":                     func(r *rig) { r.proxies[1].about.Test = r.baseline.url },
+		"test must lead to the canary":              func(r *rig) { r.proxies[1].about.Control = r.canary.url },
+		"it is no admin port": func(r *rig) {
+			r.tenant.Proxies = []string{serve(r.t, func(w http.ResponseWriter, req *http.Request) {
+				equal(r.t, "what the service hears of the token", req.Header.Get("Authorization"), "")
+				fmt.Fprint(w, "{}")
+			})}
+		},
+	} {
+		r := newRig(t, modeLive)
+		r.tenant.ReadyWithin = time.Hour
+		prepare(r)
+		r.ends(r.start().announce("v2"), parity.Inconclusive, reason)
+	}
+}
+
+func TestADarkExperimentWaitsForTheBreakerToClose(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, modeDark)
+	r.proxies[0].about.BreakerOpen = true
+	says(t, r.start().until(r.announce("v2"), "it waits", func(e Experiment) bool { return e.Reason != "" }).Reason, "breaker is open")
 }
 
 func TestAClusterHasTimeToLoadItsVersion(t *testing.T) {
@@ -53,7 +75,7 @@ func TestAClusterHasTimeToLoadItsVersion(t *testing.T) {
 func TestTheBaselinesVersionCanBeNamed(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, modeLive)
-	r.tenant.ReadyWithin = time.Millisecond
+	r.tenant.ReadyWithin, r.options.Lease = time.Millisecond, trial.MaxLease
 	announce := func(attempt int, baseline string) string {
 		return must(r.client.Announce(t.Context(), Announcement{"shop", "v2", attempt, baseline})).ID
 	}
@@ -67,6 +89,7 @@ func TestWhereAVersionIsRead(t *testing.T) {
 	for from, want := range map[string]string{"header:x-version": "7", "body:data.v": "20261225100000000001", "body:$.data": "", "body:v": ""} {
 		equal(t, from, must(newVersionReader(from))(answer), want)
 	}
+	equal(t, "a JSON string", must(newVersionReader("body:$"))(&rest.Answer{Body: []byte(`"102"`)}), "102")
 }
 
 func TestWhatAbortsAnExperimentUnderWay(t *testing.T) {

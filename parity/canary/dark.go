@@ -11,6 +11,7 @@ import (
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/internal/trial"
 	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
 // DarkNumbers are the counts of a [parity.Result]. The lake has the pairs themselves.
@@ -19,16 +20,21 @@ type DarkNumbers struct {
 	Pairs       parity.PairCounts   `json:"pairs"`
 	PassRate    float64             `json:"pass_rate"`
 	MinPassRate float64             `json:"min_pass_rate"`
-	Causes      []Cause             `json:"causes"`   // the first 10
-	Warnings    []string            `json:"warnings"` // likewise
+	Uncompared  []parity.Uncompared `json:"uncompared"`
+
+	// The first ten of each. Noise is where the baseline differed from production too, so that the canary's difference did not count.
+	Causes   []Field  `json:"causes"`
+	Noise    []Field  `json:"noise"`
+	Warnings []string `json:"warnings"`
 }
 
-// A Cause is a [parity.Cause] with no example, so that it holds no client's values.
-type Cause struct {
+// A Field is a [parity.Cause] or a [parity.Field] with no example, so that it holds no client's values.
+type Field struct {
 	Route   string `json:"route"`
 	Path    string `json:"path"`
 	Kind    string `json:"kind"`
-	Clients int    `json:"clients"`
+	Clients int    `json:"clients,omitempty"` // of a cause
+	Pairs   int    `json:"pairs,omitempty"`   // of noise
 }
 
 const (
@@ -89,6 +95,9 @@ func (j *darkJudge) decide(ctx context.Context, f *fleet, e *Experiment) (parity
 	if err != nil {
 		return "", "", err
 	}
+	if len(result.Noise) > 0 && len(f.desk.tenant.Prod) == 0 {
+		result.Warnings = slices.Insert(result.Warnings, 0, "what is taken for noise may be another version in production: set the tenant's prod to have that checked")
+	}
 	j.due, f.last, e.Dark = time.Now().Add(resultSpacing*time.Since(began)), result.Clients.Total >= maxDarkClients, darkNumbers(result)
 	if !over {
 		return "", "", nil
@@ -97,9 +106,15 @@ func (j *darkJudge) decide(ctx context.Context, f *fleet, e *Experiment) (parity
 }
 
 func darkNumbers(r *parity.Result) *DarkNumbers {
-	n := &DarkNumbers{Clients: r.Clients, Pairs: r.Pairs, PassRate: r.PassRate, MinPassRate: r.MinPassRate, Causes: []Cause{}, Warnings: []string{}}
+	n := &DarkNumbers{
+		Clients: r.Clients, Pairs: r.Pairs, PassRate: r.PassRate, MinPassRate: r.MinPassRate,
+		Uncompared: r.Uncompared[:min(len(r.Uncompared), maxListed)], Causes: []Field{}, Noise: []Field{}, Warnings: []string{},
+	}
 	for _, c := range r.Causes[:min(len(r.Causes), maxListed)] {
-		n.Causes = append(n.Causes, Cause{payload.Clip(c.Route, maxText), payload.Clip(c.Path, maxText), c.Kind, c.Clients})
+		n.Causes = append(n.Causes, Field{payload.Clip(c.Route, maxText), payload.Clip(c.Path, maxText), c.Kind, c.Clients, 0})
+	}
+	for _, f := range r.Noise[:min(len(r.Noise), maxListed)] {
+		n.Noise = append(n.Noise, Field{payload.Clip(f.Route, maxText), payload.Clip(f.Path, maxText), f.Kind, 0, f.Pairs})
 	}
 	for _, warning := range r.Warnings[:min(len(r.Warnings), maxListed)] {
 		n.Warnings = append(n.Warnings, payload.Clip(asKeys.Replace(warning), maxText))
@@ -119,6 +134,8 @@ func darkReason(r *parity.Result, n *DarkNumbers) string {
 	case r.Verdict == parity.Fail && len(n.Causes) > 0:
 		c := n.Causes[0]
 		return fmt.Sprintf("%s; the first cause is %s %s (%s)", reason, c.Route, c.Path, c.Kind)
+	case r.Verdict == parity.Inconclusive && r.Clients.Inconclusive > 0 && len(n.Uncompared) > 0:
+		return fmt.Sprintf("%s; %s not compared: %s", reason, phrase.Count(n.Uncompared[0].Pairs, "pair"), n.Uncompared[0].Reason)
 	}
 	return reason
 }

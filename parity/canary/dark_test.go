@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/trial"
 	"github.com/darkfork/darkfork/parity"
 )
@@ -42,19 +43,55 @@ func TestDarkVerdicts(t *testing.T) {
 	}
 }
 
-func tally(dropped int) []byte {
-	return fmt.Appendf(nil, `{"v":1,"kind":"tally","id":"1","time":"2026-12-25T10:00:00Z","seen":%d,"not_forked":0,"recorded":0,"dropped":%[1]d}`+"\n", dropped)
+func TestPairsThatNeverCameKeepAWindowFromPassing(t *testing.T) {
+	t.Parallel()
+	for name, after := range map[string]capture.Tally{
+		"dropped":                  {Seen: 1102, Recorded: 100, Dropped: 1002},
+		"behind a sink that hangs": {Seen: 1109, NotForked: 7, Recorded: 100, Dropped: 1000},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, modeDark)
+			r.proxies[0].tally.Store(&capture.Tally{Seen: 1000, Dropped: 1000})
+			id := r.start().announce("v2")
+			r.proxies[0].forks(t, 100, same)
+			r.proxies[0].tally.Store(&after)
+			r.ends(id, parity.Inconclusive, "2 records dropped, missing or unreadable, or 2% of the run's pairs; max_missing allows 1%")
+		})
+	}
 }
 
-func TestPairsDroppedWithinTheWindowKeepItFromPassing(t *testing.T) {
+func TestWhyPairsWereNotComparedIsSaid(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, modeDark)
-	must(0, r.proxies[0].scorer.WriteTally(t.Context(), tally(1000)))
 	id := r.start().announce("v2")
-	r.proxies[0].forks(t, 100, same)
-	must(0, r.proxies[0].scorer.WriteTally(t.Context(), tally(1002)))
-	r.ends(id, parity.Inconclusive, "2 records dropped, missing or unreadable, or 2% of the run's pairs; max_missing allows 1%")
+	r.proxies[0].forks(t, 100, `1,"error":"shed"`)
+	r.ends(id, parity.Inconclusive, "; 100 pairs not compared: test shed")
 }
+
+func TestWhatTheBaselineExcusesIsShown(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, modeDark)
+	id := r.start().announce("v2")
+	r.proxies[0].forks(t, 100, `{"n":0}},"control":{"status":200,"json":{"n":110}`)
+	e := r.ends(id, parity.Pass, "")
+	equal(t, "the noise", fmt.Sprint(e.Dark.Noise), fmt.Sprint([]Field{{"GET /a", "$.n", "value", 0, 100}}))
+	says(t, e.Dark.Warnings, "set the tenant's prod")
+}
+
+func TestProductionMustServeTheBaselinesVersion(t *testing.T) {
+	t.Parallel()
+	r, prod := newRig(t, modeDark), newInstance(t, "v0")
+	r.tenant.Prod, r.tenant.Window = []string{prod.url}, time.Hour
+	id := r.start().announce("v2")
+	says(t, r.until(id, "it waits", func(e Experiment) bool { return e.Reason != "" }).Reason, "the prod cluster is out of sync")
+	prod.version.Store("v1")
+	r.until(id, "it runs", func(e Experiment) bool { return e.State == Running })
+	prod.version.Store("v2")
+	r.ends(id, parity.Inconclusive, `serves "v2", not "v1"`)
+}
+
+func noTally() capture.Tally { return capture.Tally{} }
 
 func newSession(s *Scorer, window time.Duration) *session {
 	return must(s.prepare("e", trial.Order{Window: window, Settings: []byte("{}")}, trial.Clock{Start: time.Now()})).(*session)
@@ -83,7 +120,7 @@ func (fullSink) Write(context.Context, []byte) error { return errors.New("full")
 
 func TestASessionScoresOnlyTheStoredLivePairsOfItsWindow(t *testing.T) {
 	t.Parallel()
-	scorer := NewScorer(ScorerOptions{Sink: noSink{}, TestTimeout: time.Millisecond})
+	scorer := NewScorer(ScorerOptions{Sink: noSink{}, Tally: noTally, TestTimeout: time.Millisecond})
 	s := newSession(scorer, time.Hour)
 	s.Begin()
 	for _, lines := range [][]byte{
@@ -99,7 +136,7 @@ func TestASessionScoresOnlyTheStoredLivePairsOfItsWindow(t *testing.T) {
 
 func TestScoringThatFallsBehindDropsAndCounts(t *testing.T) {
 	t.Parallel()
-	scorer := NewScorer(ScorerOptions{Sink: noSink{}, TestTimeout: time.Millisecond})
+	scorer := NewScorer(ScorerOptions{Sink: noSink{}, Tally: noTally, TestTimeout: time.Millisecond})
 	s := newSession(scorer, time.Hour)
 	s.Begin()
 	s.mu.Lock()
@@ -114,7 +151,7 @@ func TestScoringThatFallsBehindDropsAndCounts(t *testing.T) {
 
 func TestAWindowWaitsForItsTestLegsToTimeOut(t *testing.T) {
 	t.Parallel()
-	scorer := NewScorer(ScorerOptions{Sink: noSink{}, TestTimeout: time.Hour})
+	scorer := NewScorer(ScorerOptions{Sink: noSink{}, Tally: noTally, TestTimeout: time.Hour})
 	s := newSession(scorer, time.Hour)
 	s.Begin()
 	defer s.End()

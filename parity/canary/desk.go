@@ -13,6 +13,7 @@ import (
 
 	"github.com/darkfork/darkfork/internal/rest"
 	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/parity/canary/internal/store"
 )
 
 const (
@@ -24,9 +25,14 @@ const (
 
 // A desk has one tenant's experiments, and conducts them one at a time.
 type desk struct {
-	*leader
+	*orchestrator
 	tenant *tenant
+	shelf  store.Shelf
 	wake   chan struct{}
+
+	term    context.Context // ends with the leadership, or with a write that fails
+	resign  context.CancelCauseFunc
+	posting sync.WaitGroup
 
 	mu sync.Mutex // held while the store is written
 	// Oldest first. What an Experiment points to never changes, so a copy may be read freely.
@@ -52,7 +58,7 @@ func (d *desk) load() error {
 // save stores e before anyone sees it. The caller holds mu.
 func (d *desk) save(e Experiment) error {
 	if err := context.Cause(d.term); err != nil {
-		return fmt.Errorf("this orchestrator no longer leads: %w", err)
+		return fmt.Errorf("the tenant's experiments are on hold here: %w", err)
 	}
 	document, err := e.document()
 	if err == nil {
@@ -167,7 +173,7 @@ func (d *desk) abort(id string) (Experiment, error) {
 	if e, _ := d.find(id); e.State == Ended || err != nil {
 		return e, err
 	}
-	return Experiment{}, errors.New("this orchestrator no longer leads")
+	return Experiment{}, errOnHold
 }
 
 func aborted(e Experiment, why error) Experiment {

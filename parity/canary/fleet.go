@@ -35,7 +35,11 @@ type member struct {
 }
 
 func (f *fleet) call(ctx context.Context, method, address string, in any) (r trial.Report, err error) {
-	if err = rest.Call(ctx, method, address+f.path, f.desk.AdminToken, in, &r); err != nil {
+	err = rest.Call(ctx, method, address+f.path, f.desk.AdminToken, in, &r)
+	if rest.Status(err) == http.StatusUnauthorized {
+		err = rest.Refuse(http.StatusUnauthorized, "its admin token is not the orchestrator's: give both the same")
+	}
+	if err != nil {
 		err = fmt.Errorf("the proxy %s: %w", address, err)
 	}
 	return r, err
@@ -71,26 +75,6 @@ func (f *fleet) order() trial.Order {
 	return trial.Order{V: trial.Version, Lease: f.desk.Lease, Window: t.Window, Settings: t.order}
 }
 
-// check asks all whether they could begin, and returns one address for each.
-func (f *fleet) check(ctx context.Context) (distinct []string, err error) {
-	addresses, err := f.addresses(ctx)
-	if err != nil {
-		return nil, err
-	}
-	order := f.order()
-	order.Check = true
-	reports, errs := f.send(ctx, http.MethodPut, addresses, order)
-	if i := slices.IndexFunc(errs, isFinal); i >= 0 {
-		return nil, errs[i]
-	}
-	for i, address := range addresses {
-		if !slices.ContainsFunc(reports[:i], func(r trial.Report) bool { return r.Process == reports[i].Process }) {
-			distinct = append(distinct, address)
-		}
-	}
-	return distinct, cmp.Or(errs...)
-}
-
 // begin leaves a proxy that does not answer just now to be welcomed later.
 func (f *fleet) begin(ctx context.Context, addresses []string) error {
 	f.clock.Start = time.Now()
@@ -108,16 +92,31 @@ func (f *fleet) enlist(ctx context.Context, addresses []string) error {
 	return f.admit(addresses, reports, errs)
 }
 
-// find looks for work that another leader began, and returns how many proxies have it.
-func (f *fleet) find(ctx context.Context) (int, error) {
-	addresses, err := f.addresses(ctx)
-	if err != nil {
-		return 0, err
+// expect notes that any proxy may have work from another leader, so that end reaches it.
+func (f *fleet) expect(ctx context.Context) {
+	addresses, _ := f.addresses(ctx) // those that are not found let their leases lapse
+	for _, address := range addresses {
+		f.known[address] = false
 	}
-	reports, errs := f.send(ctx, http.MethodPost, addresses, trial.Renewal{})
-	err = f.admit(addresses, reports, errs)
-	f.clock.Start = time.Now()
-	return len(f.members), err
+}
+
+// find looks for the proxies at which another leader began the work, for up to a lease.
+func (f *fleet) find(ctx context.Context, proxies int) error {
+	for giveUp := time.Now().Add(f.desk.Lease); ; {
+		addresses, err := f.addresses(ctx)
+		reports, errs := f.send(ctx, http.MethodPost, addresses, trial.Renewal{})
+		hopeful := err != nil || slices.ContainsFunc(errs, func(err error) bool { return err != nil && !isFinal(err) })
+		err, f.clock.Start = cmp.Or(err, f.admit(addresses, reports, errs)), time.Now()
+		if len(f.members) >= proxies {
+			return nil // any others have started since, and will be welcomed
+		}
+		if !hopeful || time.Now().After(giveUp) {
+			return cmp.Or(err, fmt.Errorf("it found %d of the %d proxies", len(f.members), proxies))
+		}
+		if err := sleep(ctx, f.desk.poll()); err != nil {
+			return err
+		}
+	}
 }
 
 func (f *fleet) admit(addresses []string, reports []trial.Report, errs []error) error {
@@ -158,7 +157,10 @@ func (f *fleet) renew(ctx context.Context, j judge) (behind bool, err error) {
 			}
 		}
 	}
-	return behind, f.welcome(ctx)
+	if behind { // so the clock may be too
+		return true, nil
+	}
+	return false, f.welcome(ctx)
 }
 
 // welcome brings in the proxies that have started since, which would give a client of an

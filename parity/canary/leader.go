@@ -1,38 +1,30 @@
 package canary
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
+	"github.com/darkfork/darkfork/internal/logs"
 	"github.com/darkfork/darkfork/parity/canary/internal/store"
 )
 
-// A leader is an orchestrator for one term. All that it knows comes from the store, so
-// after a write that may or may not have held, it resigns, and the next term reads what did.
-type leader struct {
-	*orchestrator
-	term   context.Context
-	resign context.CancelCauseFunc
-	shelf  store.Shelf
-	desks  map[string]*desk
-	work   sync.WaitGroup
-}
-
 // stand leads whenever it is elected, until ctx ends.
 func (o *orchestrator) stand(ctx context.Context) error {
-	for {
-		o.Logger.Info("standing by to lead")
-		err := o.store.Lead(ctx, o.lead)
+	o.Logger.Info("standing by to lead")
+	return o.retry(ctx, "not leading", func() error { return o.store.Lead(ctx, o.lead) })
+}
+
+// retry returns nothing when ctx ends, or else an error that no retry would mend.
+func (o *orchestrator) retry(ctx context.Context, trouble string, work func() error) error {
+	for alarm := logs.NewAlarm(o.Logger); ; {
+		err := work()
 		if errors.Is(err, errUnreadable) {
 			return err
 		}
 		if ctx.Err() == nil {
-			o.Logger.Error("not leading", "why", err)
+			alarm.RaiseError(trouble, "why", err)
 		}
 		select {
 		case <-time.After(o.poll()):
@@ -42,30 +34,47 @@ func (o *orchestrator) stand(ctx context.Context) error {
 	}
 }
 
+// lead keeps a desk open for each tenant, so that one's trouble with the store is not another's.
 func (o *orchestrator) lead(ctx context.Context, shelf store.Shelf) error {
-	l := &leader{orchestrator: o, shelf: shelf, desks: map[string]*desk{}}
-	l.term, l.resign = context.WithCancelCause(ctx)
-	defer l.resign(nil)
-	for name, t := range o.tenants {
-		l.desks[name] = &desk{leader: l, tenant: t, wake: make(chan struct{}, 1)}
+	ctx, resign := context.WithCancelCause(ctx)
+	defer resign(nil)
+	var loading, working sync.WaitGroup
+	for _, t := range o.tenants {
+		loading.Add(1)
+		loaded := sync.OnceFunc(loading.Done)
+		working.Go(func() {
+			resign(o.retry(ctx, "the experiments of "+t.name+" are on hold", func() error {
+				defer loaded()
+				return o.openDesk(ctx, shelf, t, loaded)
+			}))
+		})
 	}
-	desks := slices.Collect(maps.Values(l.desks))
-	if err := cmp.Or(atOnce(len(desks), func(i int) error { return desks[i].load() })...); err != nil {
+	loading.Wait()
+	o.leading.Store(true)
+	o.Logger.Info("leading")
+	<-ctx.Done()
+	o.leading.Store(false)
+	working.Wait()
+	return context.Cause(ctx)
+}
+
+// openDesk works until the term ends or a write fails. That write may or may not have held,
+// so the next desk reads from the store what did.
+func (o *orchestrator) openDesk(ctx context.Context, shelf store.Shelf, t *tenant, loaded func()) error {
+	d := &desk{orchestrator: o, tenant: t, shelf: shelf, wake: make(chan struct{}, 1)}
+	d.term, d.resign = context.WithCancelCause(ctx)
+	defer d.resign(nil)
+	if err := d.load(); err != nil {
 		return err
 	}
-	for _, d := range desks {
-		for _, e := range d.all() {
-			d.post(e)
-		}
-		l.work.Go(d.serve)
+	for _, e := range d.all() {
+		d.post(e)
 	}
-	o.leader.Store(l)
-	o.Logger.Info("leading")
-	<-l.term.Done()
-	o.leader.Store(nil)
-	for _, d := range desks {
-		d.awaitWrite()
-	}
-	l.work.Wait()
-	return context.Cause(l.term)
+	t.desk.Store(d)
+	loaded()
+	d.serve()
+	t.desk.Store(nil)
+	d.awaitWrite()
+	d.posting.Wait()
+	return context.Cause(d.term)
 }

@@ -5,12 +5,15 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -19,6 +22,7 @@ import (
 
 	"github.com/darkfork/darkfork/internal/rest"
 	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/parity/canary/internal/store"
 )
 
 func TestANewLeaderGoesOnWithALiveExperiment(t *testing.T) {
@@ -120,14 +124,70 @@ func TestAVerdictThatCannotBeStoredIsToldToNobody(t *testing.T) {
 	must(0, os.Rename(folder, folder+"-away"))
 	must(0, os.WriteFile(folder, nil, 0o600))
 	r.reach(600)
-	eventually(t, "it has resigned", func() bool {
-		return must(rest.Send(t.Context(), http.MethodGet, r.client.URLs[0]+"/readyz", nil, nil, 0)).Status != http.StatusOK
+	eventually(t, "the tenant is on hold", func() bool {
+		return must(rest.Send(t.Context(), http.MethodGet, r.client.URLs[0]+"/v1/experiments", nil, nil, 0)).Status == http.StatusServiceUnavailable
 	})
 	equal(t, "callbacks", len(r.callbacks), 0)
 	r.stop()
 	must(0, os.Remove(folder))
 	must(0, os.Rename(folder+"-away", folder))
 	r.start().ends(id, parity.Inconclusive, "a new leader took over")
+}
+
+// A shelf refuses one tenant's writes, once it is full.
+type shelf struct {
+	store.Store
+	store.Shelf
+	full *atomic.Bool
+}
+
+func (s shelf) Lead(ctx context.Context, lead func(context.Context, store.Shelf) error) error {
+	return s.Store.Lead(ctx, func(ctx context.Context, own store.Shelf) error { return lead(ctx, shelf{Shelf: own, full: s.full}) })
+}
+
+func (s shelf) Save(ctx context.Context, tenant string, d store.Document) error {
+	if tenant == "shop" && s.full.Load() {
+		return errors.New("no space left")
+	}
+	return s.Shelf.Save(ctx, tenant, d)
+}
+
+func TestAStoreThatTakesNoWritesEndsThatTenantsSplitAndNoOthers(t *testing.T) {
+	t.Parallel()
+	r, films := newRig(t, modeLive), newRig(t, modeLive)
+	r.reach(30)
+	films.reach(30)
+	r.options.Tenants = map[string]Tenant{"shop": r.tenant, "films": films.tenant}
+	o, full := must(newOrchestrator(t.Context(), r.options)), new(atomic.Bool)
+	o.store = shelf{Store: o.store, full: full}
+	var standing sync.WaitGroup
+	standing.Go(func() { equal(t, "its error", o.stand(t.Context()), nil) })
+	t.Cleanup(standing.Wait)
+	r.client = Client{URLs: []string{serve(t, o.api().ServeHTTP)}, Token: adminToken}
+	id, other := r.announce("v2"), must(r.client.Announce(t.Context(), Announcement{Tenant: "films", Version: "v2"})).ID
+	r.until(id, "it is midway", func(e Experiment) bool { return e.Seconds == 30 })
+
+	full.Store(true)
+	r.answers(announce, adminToken, `{"tenant":"shop","version":"v3"}`, http.StatusServiceUnavailable, "no space left")
+	eventually(t, "all traffic is back on production", func() bool { return r.proxies[0].active.Load()+r.proxies[1].active.Load() == 0 })
+	e := r.get(other)
+	equal(t, "the other tenant's", fmt.Sprint(e.State, " ", e.Resumed), "running 0")
+	full.Store(false)
+	r.ends(id, parity.Inconclusive, "the lease has lapsed")
+}
+
+func TestANewLeaderWaitsForAProxyThatIsSilentForAMoment(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, modeLive)
+	r.options.Lease = 8 * time.Second
+	id := r.midway()
+	r.stop()
+	r.proxies[0].silent.Store(true)
+	r.start()
+	eventually(t, "it has been asked in vain", func() bool { return r.proxies[0].ignored.Load() > 0 })
+	r.proxies[0].silent.Store(false)
+	r.reach(600)
+	r.ends(id, parity.Pass, "")
 }
 
 func TestStoredVersion1OpensWhole(t *testing.T) {

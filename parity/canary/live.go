@@ -40,6 +40,9 @@ type Metric struct {
 	Margin float64  `json:"margin"`
 }
 
+// minOutage is how many clients it takes to give up on a baseline that fails most of them.
+const minOutage = 100
+
 // A liveJudge puts the events of all proxies in order, since one client may use several.
 type liveJudge struct {
 	tenant  *tenant
@@ -69,15 +72,22 @@ func (j *liveJudge) decide(_ context.Context, f *fleet, e *Experiment) (parity.V
 	e.Live = n
 	clients := fmt.Sprintf("%s on the canary and %s on the baseline", phrase.Count(n.CanaryClients, "client"), phrase.Number(n.BaselineClients))
 	state, enough := j.judge.State(), min(n.BaselineClients, n.CanaryClients) >= t.MinClients
+	answered, served := j.judge.Baseline()
+	over := slices.ContainsFunc(f.members, func(m *member) bool { return m.done && m.through == through })
 	switch {
 	case state == live.Harmed:
 		return parity.Fail, n.harm(), nil
+	case 2*served <= answered && (answered >= minOutage || over && n.BaselineClients > 0):
+		return "", "", fmt.Errorf("the baseline does not work: of %s that it answered, %s got anything but errors; check the proxies' control leg",
+			phrase.Count(answered, "client"), phrase.Number(served))
 	case state == live.Cleared && enough && through >= t.Live.MinWindow:
 		return parity.Pass, "harm beyond the margin is ruled out for every metric, with " + clients, nil
-	case !slices.ContainsFunc(f.members, func(m *member) bool { return m.done && m.through == through }):
+	case !over:
 		return "", "", nil
 	case j.full && through < t.Window:
 		return parity.Inconclusive, "a proxy had no room for more events, with " + clients + ": lower live.share", nil
+	case n.BaselineClients+n.CanaryClients == 0:
+		return parity.Inconclusive, "too little traffic: no client was observed; if there were requests, check the proxies' client_from and live_canary.moves, and live.share", nil
 	case !enough:
 		return parity.Inconclusive, fmt.Sprintf("too little traffic: %s; min_clients asks for %s on each", clients, phrase.Number(t.MinClients)), nil
 	}
@@ -106,7 +116,8 @@ func (n *LiveNumbers) harm() string {
 	var harms []string
 	for _, m := range n.Metrics {
 		if m.State == string(live.Harmed) {
-			harms = append(harms, fmt.Sprintf("%s is %s on the canary and %s on the baseline, over %s", m.Name, m.show(m.Canary), m.show(m.Baseline), phrase.Count(m.Clients, "client")))
+			harms = append(harms, fmt.Sprintf("%s is %s on the canary and %s on the baseline, in the first %g s of %s",
+				m.Name, m.show(m.Canary), m.show(m.Baseline), m.Seconds, phrase.Count(m.Clients, "client")))
 		}
 	}
 	return "harm is shown: " + strings.Join(harms, "; ")

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/darkfork/darkfork/internal/trial"
 	"github.com/darkfork/darkfork/parity"
 )
 
@@ -27,7 +28,8 @@ func TestLiveVerdicts(t *testing.T) {
 		"a tenth fewer":              {both(100, 0.54), parity.Fail, "harm is shown: play rate is 5", 0, 60},
 		"worse at only one proxy":    {func(r *rig) { r.proxies[1].success = 0.3 }, parity.Fail, "play rate", 0, 20},
 		"too little traffic":         {both(1, 0.6), parity.Inconclusive, "not ruled out for play rate, play per client", 600, 600},
-		"no traffic":                 {both(0, 0.6), parity.Inconclusive, "too little traffic: 0 clients on the canary", 600, 600},
+		"no traffic":                 {both(0, 0.6), parity.Inconclusive, "too little traffic: no client was observed", 600, 600},
+		"both arms refuse all":       {func(r *rig) { r.proxies[0].ending, r.proxies[1].ending = trial.Refused, trial.Refused }, parity.Inconclusive, "aborted: the baseline does not work", 0, 10},
 		"a wide margin, not so soon": {func(r *rig) { r.tenant.Live.Margin = "50%" }, parity.Pass, "", 60, 60},
 		"a wide margin, few clients": {func(r *rig) {
 			r.tenant.Live.Margin, r.tenant.MinClients, r.tenant.Window = "50%", 10_000, time.Minute
@@ -68,7 +70,7 @@ func TestAProxyThatStartsMidwayIsBroughtIn(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, modeLive)
 	o := &orchestrator{Options: r.options}
-	f := &fleet{desk: &desk{leader: &leader{orchestrator: o}, tenant: must(r.tenant.settle())}, path: "/canary/live/e", known: map[string]bool{}}
+	f := &fleet{desk: &desk{orchestrator: o, tenant: must(r.tenant.settle())}, path: "/canary/live/e", known: map[string]bool{}}
 	f.desk.tenant.Proxies = []string{"dns+" + r.proxies[0].url}
 	must(0, f.begin(t.Context(), must(f.check(t.Context()))))
 	f.desk.tenant.Proxies = append(f.desk.tenant.Proxies, r.proxies[1].url)

@@ -24,20 +24,20 @@ func (o *orchestrator) measure() error {
 				to.ObserveInt64(verdicts, n.Load(), metric.WithAttributes(attribute.String("tenant", name), attribute.String("verdict", string(verdict))))
 			}
 		}
-		l := o.leader.Load()
-		if l == nil {
+		if !o.leading.Load() {
 			to.ObserveInt64(leading, 0)
 			return nil
 		}
 		to.ObserveInt64(leading, 1)
-		for name, d := range l.desks {
+		desks, _ := o.desks("") // one that is on hold has no count
+		for _, d := range desks {
 			var n int64
 			for _, e := range d.all() {
 				if e.awaitsCallback() {
 					n++
 				}
 			}
-			to.ObserveInt64(pending, n, metric.WithAttributes(attribute.String("tenant", name)))
+			to.ObserveInt64(pending, n, metric.WithAttributes(attribute.String("tenant", d.tenant.name)))
 		}
 		return nil
 	}, leading, verdicts, pending)

@@ -2,6 +2,7 @@ package canary
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
@@ -86,33 +87,42 @@ func newInstance(t *testing.T, version string) *instance {
 
 // A sidecar has a real Scorer. Its live work is made up, and its clock is fast.
 type sidecar struct {
-	url    string
-	scorer *Scorer
-	splits atomic.Pointer[trial.Holder]
-	silent atomic.Bool
+	url     string
+	scorer  *Scorer
+	tally   atomic.Pointer[capture.Tally]
+	splits  atomic.Pointer[trial.Holder]
+	silent  atomic.Bool
+	ignored atomic.Int32 // calls, while it is silent
+	about   trial.About
 
 	begun, active atomic.Int32
 	seed          uint64
 	clients       int          // new in each second
 	success       float64      // on the canary; on the baseline it is 0.6
+	ending        trial.Flags  // of every request, in both arms
 	reach         atomic.Int64 // its clock stops at this second
 }
 
 type noSink struct{ capture.Sink }
 
-func (noSink) Write(context.Context, []byte) error      { return nil }
-func (noSink) WriteTally(context.Context, []byte) error { return nil }
-func (noSink) Close(context.Context) error              { return nil }
+func (noSink) Write(context.Context, []byte) error { return nil }
+func (noSink) Close(context.Context) error         { return nil }
 
 func newSidecar(t *testing.T, seed uint64) *sidecar {
-	s := &sidecar{seed: seed, clients: 100, success: 0.6}
-	s.scorer = NewScorer(ScorerOptions{Sink: noSink{}, AdminToken: adminToken, TestTimeout: time.Millisecond, Logger: quiet})
+	s := &sidecar{seed: seed, clients: 100, success: 0.6, about: trial.About{V: trial.Version}}
+	s.tally.Store(new(capture.Tally))
+	s.scorer = NewScorer(ScorerOptions{
+		Sink: noSink{}, Tally: func() capture.Tally { return *s.tally.Load() }, AdminToken: adminToken, TestTimeout: time.Millisecond, Logger: quiet,
+	})
 	s.reach.Store(1 << 20)
 	s.restart()
 	s.url = serve(t, func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case s.silent.Load():
+			s.ignored.Add(1)
 			panic(http.ErrAbortHandler)
+		case r.URL.Path == trial.AboutPath:
+			must(0, json.NewEncoder(w).Encode(s.about))
 		case strings.HasPrefix(r.URL.Path, trial.Path(trial.Live, "")):
 			s.splits.Load().ServeHTTP(w, r)
 		default:
@@ -152,7 +162,8 @@ func (m madeUp) Report(r trial.Renewal) (trial.Report, error) {
 				e.Flags, chance = trial.Moved|trial.Canary, m.success
 			}
 			end := e
-			if end.Flags, end.Tried = e.Flags|trial.Ended, 1; random.Float64() < chance {
+			end.Flags |= m.ending
+			if end.Flags, end.Tried = end.Flags|trial.Ended, 1; random.Float64() < chance {
 				end.Succeeded = 1
 			}
 			report.Events = append(report.Events, e, end)
@@ -164,8 +175,12 @@ func (m madeUp) Report(r trial.Renewal) (trial.Report, error) {
 // forks waits for a dark experiment, and gives it a pair for each of some clients.
 func (s *sidecar) forks(t *testing.T, clients int, test string) {
 	t.Helper()
-	eventually(t, "the proxy scores", func() bool { return s.scorer.session.Load() != nil })
-	must(0, s.scorer.Write(t.Context(), pairs(time.Now(), clients, test)))
+	var current *session
+	eventually(t, "the proxy scores", func() bool {
+		current = s.scorer.session.Load()
+		return current != nil
+	})
+	must(0, s.scorer.Write(t.Context(), pairs(current.since, clients, test)))
 }
 
 func pairs(at time.Time, clients int, test string) (lines []byte) {
@@ -204,7 +219,7 @@ func newRig(t *testing.T, mode string) *rig {
 		Mode: mode, Live: Live{Successes: []Success{{Name: "play", Match: "POST /play"}}},
 	}
 	if mode == modeDark {
-		r.tenant.Window = 2 * time.Second
+		r.tenant.Window = 3 * time.Second
 	}
 	r.callbackStatus.Store(http.StatusNoContent)
 	r.tenant.Callback = serve(t, func(w http.ResponseWriter, req *http.Request) {

@@ -16,10 +16,13 @@ import (
 	"github.com/darkfork/darkfork/parity"
 )
 
-// ScorerOptions configure a Scorer. Sink is required.
+// ScorerOptions configure a Scorer. Sink and Tally are required.
 type ScorerOptions struct {
 	// Sink gets every record, with or without an experiment.
 	Sink capture.Sink
+	// Tally is that of the Recorder that writes to the Scorer, and tells of the pairs that
+	// never came. It is called only during an experiment.
+	Tally func() capture.Tally
 	// AdminToken and TestTimeout are the proxy's.
 	AdminToken  string
 	TestTimeout time.Duration
@@ -32,19 +35,19 @@ type ScorerOptions struct {
 // pairs that its own Sink has taken, on one goroutine.
 type Scorer struct {
 	sink     capture.Sink
+	tally    func() capture.Tally
 	linger   time.Duration
 	holder   *trial.Holder
 	panicked *logs.Alarm
 
 	session atomic.Pointer[session] // nil unless an experiment runs
-	dropped atomic.Int64            // by the Recorder, as its latest tally has it
 }
 
 // NewScorer returns a Scorer with no experiment.
 func NewScorer(o ScorerOptions) *Scorer {
 	logger := cmp.Or(o.Logger, slog.Default())
 	// A test path that hangs leaves its pairs only when they time out.
-	s := &Scorer{sink: o.Sink, linger: cmp.Or(o.TestTimeout, 10*time.Second) + time.Second, panicked: logs.NewAlarm(logger)}
+	s := &Scorer{sink: o.Sink, tally: o.Tally, linger: cmp.Or(o.TestTimeout, 10*time.Second) + time.Second, panicked: logs.NewAlarm(logger)}
 	s.holder = trial.NewHolder(trial.Dark, o.AdminToken, s.prepare, logger)
 	return s
 }
@@ -71,9 +74,6 @@ func (s *Scorer) Write(ctx context.Context, lines []byte) error {
 
 // WriteTally implements capture.Sink.
 func (s *Scorer) WriteTally(ctx context.Context, line []byte) error {
-	if r, err := capture.ParseRecord(string(bytes.TrimSpace(line))); err == nil {
-		s.dropped.Store(r.Tally.Dropped)
-	}
 	return s.sink.WriteTally(ctx, line)
 }
 

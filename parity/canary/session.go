@@ -38,13 +38,16 @@ type session struct {
 	until time.Duration
 	score *parity.Accumulator
 
-	last trial.Report // the Holder guards it
+	// The Holder guards these.
+	last    trial.Report
+	overdue bool  // the window's pairs have all ended
+	due     int64 // and by then the Recorder had been given this many in all
 }
 
 func (s *session) Begin() {
 	ctx, stop := context.WithCancel(context.Background())
 	s.since, s.stop, s.queue = time.Now().Truncate(time.Millisecond), stop, make(chan string, maxQueuedBatches)
-	s.dropped.Store(-s.scorer.dropped.Load())
+	s.dropped.Store(-s.scorer.tally().Dropped)
 	go s.work(ctx)
 	s.scorer.session.Store(s)
 }
@@ -106,6 +109,21 @@ func (s *session) add(line string) {
 	}
 }
 
+// closeIfDue waits for the window's test legs to time out, and as long again for the
+// Recorder to store what it then has. What a slow sink still holds back is lost to the score.
+func (s *session) closeIfDue(elapsed time.Duration, t capture.Tally) {
+	if s.closed.Load() || elapsed < s.until+s.scorer.linger {
+		return
+	}
+	if !s.overdue {
+		s.overdue, s.due = true, t.Seen-t.NotForked
+	}
+	if behind := s.due - t.Recorded - t.Dropped; behind <= 0 || elapsed >= s.until+2*s.scorer.linger {
+		s.dropped.Add(max(behind, 0))
+		s.closed.Store(true)
+	}
+}
+
 func (s *session) Report(r trial.Renewal) (trial.Report, error) {
 	switch {
 	case r.From == s.last.Next-1 && r.From >= 0:
@@ -119,12 +137,13 @@ func (s *session) Report(r trial.Renewal) (trial.Report, error) {
 	if r.Last {
 		s.until = min(s.until, elapsed)
 	}
-	s.closed.Store(elapsed >= s.until+s.scorer.linger)
+	tally := s.scorer.tally()
+	s.closeIfDue(elapsed, tally)
 	done := s.closed.Load() && s.queued.Load() == 0
 	part, err := s.score.Cut()
 	if err != nil {
 		return trial.Report{}, err
 	}
-	s.last = trial.Report{Next: r.From + 1, Through: min(elapsed, s.until), Done: done, Score: part, Dropped: int(s.dropped.Load() + s.scorer.dropped.Load())}
+	s.last = trial.Report{Next: r.From + 1, Through: min(elapsed, s.until), Done: done, Score: part, Dropped: int(s.dropped.Load() + tally.Dropped)}
 	return s.last, nil
 }

@@ -25,6 +25,9 @@ type Tenant struct {
 	Proxies  []string `yaml:"proxies"`
 	Baseline []string `yaml:"baseline"`
 	Canary   []string `yaml:"canary"`
+	// Prod, unless empty, is production, which in dark mode must serve the baseline's version:
+	// the canary is compared with production, and where the baseline differs too, nothing counts.
+	Prod []string `yaml:"prod"`
 
 	// VersionPath is where an instance tells its version, and VersionFrom where that is in
 	// the answer: body, body:PATH or header:NAME. Empty means /version and body.
@@ -75,6 +78,7 @@ type tenant struct {
 	order       json.RawMessage // the settings that proxies get
 	judging     live.Settings
 	verdicts    map[parity.Verdict]*atomic.Int64 // since the process began
+	desk        atomic.Pointer[desk]             // nil unless this orchestrator leads, and has read the store
 }
 
 var tenantName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
@@ -105,7 +109,7 @@ func (t Tenant) settle() (*tenant, error) {
 	case !strings.HasPrefix(t.VersionPath, "/") || t.HealthPath != "" && !strings.HasPrefix(t.HealthPath, "/"):
 		return nil, errors.New("version_path and health_path are paths, as in /version")
 	}
-	var errs [7]error
+	var errs [8]error
 	t.Proxies, errs[0] = checkAddresses("proxies", t.Proxies)
 	t.Baseline, errs[1] = checkAddresses("baseline", t.Baseline)
 	t.Canary, errs[2] = checkAddresses("canary", t.Canary)
@@ -119,6 +123,9 @@ func (t Tenant) settle() (*tenant, error) {
 		errs[6] = s.settleLive()
 	} else {
 		errs[6] = s.settleDark()
+	}
+	if len(t.Prod) > 0 {
+		s.Prod, errs[7] = checkAddresses("prod", t.Prod)
 	}
 	return s, cmp.Or(errs[:]...)
 }

@@ -78,11 +78,14 @@ func (p page) dark(n *DarkNumbers) {
 	number := phrase.Number
 	p.indented("%s: %s pass, %s fail, %s inconclusive", phrase.Count(n.Clients.Total, "client"), number(n.Clients.Pass), number(n.Clients.Fail), number(n.Clients.Inconclusive))
 	p.indented("%s: %s compared, %s uncompared; %s dropped", phrase.Count(n.Pairs.Total, "pair"), number(n.Pairs.Compared), number(n.Pairs.Uncompared), number(n.Pairs.Dropped))
-	if len(n.Causes) > 0 {
-		p.line("  clients", "route", "path", "kind")
+	for _, u := range n.Uncompared {
+		p.indented("%s uncompared: %s", phrase.Count(u.Pairs, "pair"), u.Reason)
 	}
-	for _, c := range n.Causes {
-		p.line("  "+number(c.Clients), c.Route, c.Path, c.Kind)
+	for _, f := range n.Causes {
+		p.line("  cause", phrase.Count(f.Clients, "client"), f.Route, f.Path, f.Kind)
+	}
+	for _, f := range n.Noise {
+		p.line("  noise", phrase.Count(f.Pairs, "pair"), f.Route, f.Path, f.Kind)
 	}
 	for _, warning := range n.Warnings {
 		p.indented("warning: %s", warning)

@@ -16,6 +16,7 @@ type client struct {
 	tried, succeeded [trial.MaxSuccesses]int32
 
 	// Of the requests that its arm served.
+	served            bool // one had a whole answer that was no 4xx or 5xx
 	answered, waiting int32
 	slowness          float64       // summed over the answered
 	waitingSince      time.Duration // summed over the waiting
@@ -34,6 +35,7 @@ func (c *client) add(e *trial.Event, scale latencyScale) {
 		c.waiting--
 		c.waitingSince -= e.At - e.Took
 		c.answered++
+		c.served = c.served || e.Flags&(trial.Failed|trial.Refused) == 0
 		c.slowness += scale.slowness(e.Took)
 	}
 	for i := 0; e.Tried>>i != 0 && i < len(c.tried); i++ {
@@ -47,9 +49,22 @@ func (c *client) add(e *trial.Event, scale latencyScale) {
 func (c *client) meanSlowness(now time.Duration, scale latencyScale) float64 {
 	sum := c.slowness
 	if c.waiting > 0 {
-		sum += float64(c.waiting) * scale.slowness(now-c.waitingSince/time.Duration(c.waiting))
+		sum += float64(c.waiting) * scale.slowness(c.meanWait(now))
 	}
 	return sum / float64(c.answered+c.waiting)
+}
+
+func (c *client) meanWait(now time.Duration) time.Duration {
+	return now - c.waitingSince/time.Duration(c.waiting)
+}
+
+// errorFree likewise takes requests that have waited for patience as failed.
+func (c *client) errorFree(now, patience time.Duration) float64 {
+	var hung int32
+	if c.waiting > 0 && c.meanWait(now) >= patience {
+		hung = c.waiting
+	}
+	return 1 - float64(c.failed+hung)/float64(max(c.ended+hung, 1))
 }
 
 // slowest is how many times the floor a latency can count as.

@@ -49,10 +49,12 @@ type Judge struct {
 	clients []client // in the order in which they came
 	index   map[uint64]int32
 	now     time.Duration
+
+	answered, served int // of the baseline's clients
 }
 
 // A stage compares clients as they were at one age. Only the main one can pass a canary.
-// A younger one ends gross harm soon, and the older ones see harm that takes time.
+// A younger one ends gross errors and delays soon, and the older ones see harm that takes time.
 type stage struct {
 	age         time.Duration
 	alpha       float64
@@ -91,8 +93,22 @@ func (j *Judge) Add(e *trial.Event) {
 		j.index[e.Client] = i
 		j.clients = append(j.clients, client{first: e.At, arm: int(e.Flags & trial.Canary)})
 	}
-	j.clients[i].add(e, j.scale)
+	c := &j.clients[i]
+	answered, served := c.answered > 0, c.served
+	if c.add(e, j.scale); c.arm != sequential.Baseline {
+		return
+	}
+	if !answered && c.answered > 0 {
+		j.answered++
+	}
+	if !served && c.served {
+		j.served++
+	}
 }
+
+// Baseline returns how many of its clients the baseline has answered, and how many of those
+// with anything but an error. Unless that is most of them, a canary that is no worse proves nothing.
+func (j *Judge) Baseline() (answered, served int) { return j.answered, j.served }
 
 // Advance says that all events before now have been added.
 func (j *Judge) Advance(now time.Duration) {
@@ -124,7 +140,7 @@ const (
 func (j *Judge) state(i int) (State, *stage) {
 	m, main := &j.metrics[i], &j.stages[0]
 	for s := range j.stages {
-		if st := &j.stages[s]; st.comparisons[i].Below(m.effect(m.tolerance), st.alpha*m.weight) {
+		if st := &j.stages[s]; st.age >= m.minAge && st.comparisons[i].Below(m.effect(m.tolerance), st.alpha*m.weight) {
 			return Harmed, st
 		}
 	}
@@ -134,9 +150,12 @@ func (j *Judge) state(i int) (State, *stage) {
 	return Open, main
 }
 
-// State is Harmed if any metric is, and Cleared if all are.
+// State is Harmed if any metric is, and Cleared if all are and the Baseline works.
 func (j *Judge) State() State {
 	all := Cleared
+	if 2*j.served <= j.answered {
+		all = Open
+	}
 	for i := range j.metrics {
 		switch state, _ := j.state(i); state {
 		case Harmed:

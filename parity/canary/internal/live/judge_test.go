@@ -87,7 +87,7 @@ func TestHarmIsNamed(t *testing.T) {
 			} else {
 				v.asks(0, trial.Event{})
 			}
-		}, []string{"latency"}},
+		}, []string{"error-free requests", "latency"}},
 		{"errors are stopped before any client is fully observed", time.Second, func(v visit) {
 			if v.canary {
 				v.asks(0, trial.Event{Flags: trial.Failed})
@@ -119,6 +119,15 @@ func TestHarmIsNamed(t *testing.T) {
 	}
 }
 
+func TestASuccessThatComesALittleLaterIsNoHarm(t *testing.T) {
+	j := judged(20_000, time.Minute, func(v visit) {
+		v.asks(0, trial.Event{Tried: 1, Succeeded: 1, Took: 990*time.Millisecond + time.Duration(v.flags())*15*time.Millisecond})
+	})
+	if state := j.State(); state != Cleared {
+		t.Errorf("%s, with harm to %q", state, harmed(j))
+	}
+}
+
 func TestWhatProvesNothingDoesNotClear(t *testing.T) {
 	for name, j := range map[string]*Judge{
 		"no traffic":                     judged(0, time.Hour, nil),
@@ -127,6 +136,14 @@ func TestWhatProvesNothingDoesNotClear(t *testing.T) {
 		"no success in either arm":       judged(20_000, time.Hour, func(v visit) { v.asks(0, trial.Event{Tried: 1}) }),
 		"nothing but errors":             judged(20_000, time.Hour, func(v visit) { v.asks(0, trial.Event{Tried: 1, Succeeded: 1, Flags: trial.Failed}) }),
 		"clients that no arm has served": judged(20_000, time.Hour, func(v visit) { v.ends(0, plays) }),
+		"arms that both refuse, and clients that play all the same": judged(20_000, time.Hour, func(v visit) {
+			v.asks(0, trial.Event{Flags: trial.Refused})
+			v.ends(time.Second, plays)
+		}),
+		"arms that both hang, likewise": judged(20_000, time.Hour, func(v visit) {
+			v.begins(0)
+			v.ends(time.Second, plays)
+		}),
 		"many requests of a few clients": judged(10, time.Hour, func(v visit) {
 			for i := range 5000 {
 				v.asks(time.Duration(i)*time.Millisecond, trial.Event{Tried: 1, Succeeded: uint8(v.id % 2)})

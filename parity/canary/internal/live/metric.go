@@ -9,7 +9,9 @@ import (
 type metric struct {
 	name, unit string
 	value      func(c *client, now time.Duration) float64
-	shown      func(mean float64) float64 // in the unit
+	// minAge gives a success its time to come, or a canary that is a little slower would seem to have none.
+	minAge time.Duration
+	shown  func(mean float64) float64 // in the unit
 
 	// For latency, a change is upward and its effect a difference. For the rest, it is
 	// downward and its effect a ratio.
@@ -46,17 +48,17 @@ func metricsOf(s Settings) []metric {
 	for i, event := range s.Successes {
 		// The rate is the more sensitive, but blind to clients that try less often.
 		metrics = append(metrics, metric{
-			name: event.Name + " rate", unit: Share, shown: same, margin: event.Margin, weight: rateWeight / events,
+			name: event.Name + " rate", unit: Share, shown: same, margin: event.Margin, weight: rateWeight / events, minAge: s.Observe,
 			value: func(c *client, _ time.Duration) float64 { return float64(c.succeeded[i]) / float64(max(c.tried[i], 1)) },
 		}, metric{
-			name: event.Name + " per client", unit: Count, margin: event.Margin, weight: countWeight / events,
+			name: event.Name + " per client", unit: Count, margin: event.Margin, weight: countWeight / events, minAge: s.Observe,
 			value: func(c *client, _ time.Duration) float64 { return float64(min(c.succeeded[i], maxCount)) / maxCount },
 			shown: func(mean float64) float64 { return mean * maxCount },
 		})
 	}
 	return append(metrics, metric{
 		name: "error-free requests", unit: Share, shown: same, margin: s.ErrorMargin, weight: errorsWeight,
-		value: func(c *client, _ time.Duration) float64 { return 1 - float64(c.failed)/float64(max(c.ended, 1)) },
+		value: func(c *client, now time.Duration) float64 { return c.errorFree(now, s.Observe/5) },
 	}, metric{
 		// No two clusters are quite as fast, and enough clients would prove it.
 		name: "latency", unit: Milliseconds, isLatency: true, margin: s.LatencyMargin, tolerance: s.LatencyMargin / 2, weight: latencyWeight,

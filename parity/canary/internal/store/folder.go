@@ -2,7 +2,9 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -36,13 +38,41 @@ func openFolder(path string, lease time.Duration) (*folder, error) {
 // No tenant's name starts with a dot.
 func (f *folder) lockFile() string { return filepath.Join(f.path, ".leader") }
 
+// A lockedFolder is one term of a folder.
+type lockedFolder struct {
+	*folder
+	lock fs.FileInfo
+	term context.Context
+	end  context.CancelCauseFunc
+}
+
 func (f *folder) Lead(ctx context.Context, lead func(context.Context, Shelf) error) error {
 	lock := flock.New(f.lockFile())
 	defer lock.Close()
 	if _, err := lock.TryLockContext(ctx, f.look); err != nil {
 		return err
 	}
-	return lead(ctx, f)
+	locked, err := lock.Stat()
+	if err != nil {
+		return err
+	}
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	own := &lockedFolder{f, locked, ctx, end}
+	go func() {
+		for look := time.Tick(f.look); own.check() == nil; {
+			<-look
+		}
+	}()
+	return lead(ctx, own)
+}
+
+// check ends the term if somebody has removed the lock's file, since another can lock a new one.
+func (f *lockedFolder) check() error {
+	if there, err := os.Stat(f.lockFile()); err != nil || !os.SameFile(there, f.lock) {
+		f.end(fmt.Errorf("%s was removed: it is never stale, so leave it be", f.lockFile()))
+	}
+	return context.Cause(f.term)
 }
 
 var documentName = regexp.MustCompile(`^[0-9A-Z]+\.json$`)
@@ -65,8 +95,8 @@ func (f *folder) Load(ctx context.Context, tenant string, limit int) ([]Document
 	return documents, nil
 }
 
-func (f *folder) Save(ctx context.Context, tenant string, d Document) error {
-	if err := ctx.Err(); err != nil {
+func (f *lockedFolder) Save(ctx context.Context, tenant string, d Document) error {
+	if err := f.check(); err != nil {
 		return err
 	}
 	return files.Write(ctx, filepath.Join(f.path, tenant, d.ID+".json"), func(w io.Writer) error {

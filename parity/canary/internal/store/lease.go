@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
@@ -27,6 +28,9 @@ type term struct {
 	*table
 	holder string
 	turn   sync.Mutex // DynamoDB refuses a write to an item that a transaction is checking
+	beat   string     // the last that it is known to have written; guarded by turn
+
+	unsure atomic.Bool // a Save has failed since the last Load, and may still be on its way
 }
 
 var errDeposed = errors.New("another orchestrator holds the lease")
@@ -47,7 +51,7 @@ func (t *table) readLease(ctx context.Context, timeout time.Duration) (lease, er
 func (t *term) write(ctx context.Context, holder, beat string) error {
 	t.turn.Lock()
 	defer t.turn.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, t.lease/4)
+	ctx, cancel := context.WithTimeout(ctx, t.callTimeout())
 	defer cancel()
 	i := leaseKey()
 	i["holder"], i["beat"], i["length"] = text(holder), text(rand.Text()), text(t.lease.String())
@@ -57,6 +61,9 @@ func (t *term) write(ctx context.Context, holder, beat string) error {
 	})
 	if _, refused := errors.AsType[*types.ConditionalCheckFailedException](err); refused {
 		return errDeposed
+	}
+	if err == nil {
+		t.beat = textOf(i, "beat")
 	}
 	return err
 }

@@ -3,8 +3,10 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -35,6 +37,36 @@ func TestMotoAMissingTableIsNamed(t *testing.T) {
 	if _, err := Open(t.Context(), "dynamodb://absent", testLease); err == nil || !strings.Contains(err.Error(), "partition key tenant") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestMotoAWriteThatWasGivenUpCannotLandAfterTheNextLoad(t *testing.T) {
+	location, moto := cloudtest.MotoTable(t), os.Getenv("MOTO_URL")
+	delayed := make(chan *http.Request, 10)
+	toMoto := httputil.NewSingleHostReverseProxy(must(url.Parse(moto)))
+	link := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !strings.HasSuffix(r.Header.Get("X-Amz-Target"), ".TransactWriteItems") {
+			toMoto.ServeHTTP(w, r)
+			return
+		}
+		late := must(http.NewRequest(r.Method, moto, bytes.NewReader(must(io.ReadAll(r.Body)))))
+		late.Header = r.Header
+		delayed <- late
+		w.WriteHeader(http.StatusBadRequest)
+	}))
+	defer link.Close()
+	use(t, link.URL)
+	lead(t, location, func(ctx context.Context, s Shelf) error {
+		if s.Save(ctx, "a", Document{"01", []byte("late")}) == nil {
+			t.Fatal("the write did not fail")
+		}
+		must(s.Load(ctx, "a", 1))
+		answer := httptest.NewRecorder()
+		toMoto.ServeHTTP(answer, <-delayed)
+		if got := must(s.Load(ctx, "a", 1)); len(got) > 0 || !strings.Contains(answer.Body.String(), "ConditionalCheckFailed") {
+			t.Errorf("it holds %s, after %s", got, answer.Body)
+		}
+		return nil
+	})
 }
 
 func TestMotoALeaderThatIsCutOffStopsBeforeTheNextBeginsAndCannotWrite(t *testing.T) {

@@ -19,7 +19,8 @@ type Store interface {
 type Shelf interface {
 	// Load returns the documents with the greatest ids, up to limit, in the order of their ids.
 	Load(ctx context.Context, tenant string, limit int) ([]Document, error)
-	// Save adds or replaces a document, whole or not at all.
+	// Save adds or replaces a document, whole or not at all. One that has failed may have
+	// held, but not later than the next Load.
 	Save(ctx context.Context, tenant string, d Document) error
 }
 

@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-const testLease = 2 * time.Second
+const testLease = 4 * time.Second
 
 func must[T any](v T, err error) T {
 	if err != nil {
@@ -44,7 +44,7 @@ func holdsToTheContract(t *testing.T, location string) {
 				before := must(s.Load(ctx, "a", 100))
 				if n == 0 { // for longer than one lease
 					select {
-					case <-time.After(testLease * 3 / 2):
+					case <-time.After(testLease * 5 / 4):
 					case <-ctx.Done():
 					}
 				}
@@ -80,6 +80,20 @@ func TestAFolderPassesOverWhatIsNoExperiment(t *testing.T) {
 			t.Errorf("got %s", got)
 		}
 		return err
+	})
+}
+
+func TestALeaderWhoseLockWasRemovedWritesNoMore(t *testing.T) {
+	dir := t.TempDir()
+	lead(t, dir, func(firstTerm context.Context, first Shelf) error {
+		must(0, os.Remove(filepath.Join(dir, ".leader")))
+		lead(t, dir, func(ctx context.Context, second Shelf) error {
+			if first.Save(ctx, "a", Document{"01", nil}) == nil || firstTerm.Err() == nil {
+				t.Error("two lead at once")
+			}
+			return second.Save(ctx, "a", Document{"01", nil})
+		})
+		return nil
 	})
 }
 

@@ -34,6 +34,9 @@ func textOf(i item, name string) string {
 // slowCallTimeout is for the calls that no lease waits for.
 const slowCallTimeout = 15 * time.Second
 
+// callTimeout is for the writes, of which each holds up a renewal.
+func (t *table) callTimeout() time.Duration { return t.lease / 4 }
+
 func openTable(ctx context.Context, name string, lease time.Duration) (*table, error) {
 	if name == "" {
 		return nil, errors.New("name a table, as in dynamodb://darkfork-canary")
@@ -50,6 +53,12 @@ func openTable(ctx context.Context, name string, lease time.Duration) (*table, e
 }
 
 func (t *term) Load(ctx context.Context, tenant string, limit int) ([]Document, error) {
+	if t.unsure.Swap(false) {
+		if err := t.write(ctx, t.holder, ""); err != nil {
+			t.unsure.Store(true)
+			return nil, err
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, slowCallTimeout)
 	defer cancel()
 	pages := dynamodb.NewQueryPaginator(t.client, &dynamodb.QueryInput{
@@ -70,18 +79,21 @@ func (t *term) Load(ctx context.Context, tenant string, limit int) ([]Document, 
 	return documents, nil
 }
 
-// Save holds only if the lease is still this term's, so a leader that was paused cannot
-// write over its successor.
+// Save holds only while the lease has this term's latest beat. So a leader that was paused
+// cannot write over its successor, and a write that was given up dies with the next renewal.
 func (t *term) Save(ctx context.Context, tenant string, d Document) error {
 	t.turn.Lock()
 	defer t.turn.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, t.lease)
+	ctx, cancel := context.WithTimeout(ctx, t.callTimeout())
 	defer cancel()
 	_, err := t.client.TransactWriteItems(ctx, &dynamodb.TransactWriteItemsInput{TransactItems: []types.TransactWriteItem{
 		{ConditionCheck: &types.ConditionCheck{
-			TableName: t.name, Key: leaseKey(), ConditionExpression: new("holder = :holder"), ExpressionAttributeValues: item{":holder": text(t.holder)},
+			TableName: t.name, Key: leaseKey(), ConditionExpression: new("beat = :beat"), ExpressionAttributeValues: item{":beat": text(t.beat)},
 		}},
 		{Put: &types.Put{TableName: t.name, Item: item{"tenant": text(tenant), "id": text(d.ID), "experiment": text(string(d.JSON))}}},
 	}})
+	if err != nil {
+		t.unsure.Store(true)
+	}
 	return err
 }
