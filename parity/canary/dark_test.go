@@ -10,6 +10,7 @@ import (
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/trial"
 	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/redact"
 )
 
 const same, worse = `{"n":100}`, `{"n":106}`
@@ -132,6 +133,32 @@ func TestASessionScoresOnlyTheStoredLivePairsOfItsWindow(t *testing.T) {
 	scorer.sink = fullSink{}
 	says(t, scorer.Write(t.Context(), pairs(time.Now(), 10, same)), "full")
 	equal(t, "the pairs", drain(t, s, true), parity.PairCounts{Total: 3, Compared: 3})
+}
+
+type stuckSink struct {
+	noSink
+	released <-chan struct{}
+}
+
+func (s stuckSink) Write(context.Context, []byte) error {
+	<-s.released
+	return nil
+}
+
+func (stuckSink) WriteTally(context.Context, []byte) error { return nil }
+
+func TestEveryPairThatARecorderHoldsBackIsCounted(t *testing.T) {
+	t.Parallel()
+	var recorder *capture.Recorder
+	scorer := NewScorer(ScorerOptions{Sink: stuckSink{released: t.Context().Done()}, Tally: func() capture.Tally { return recorder.Tally() }, TestTimeout: time.Millisecond})
+	recorder = must(capture.NewRecorder(capture.Options{Sink: scorer, Redactor: must(redact.New(redact.Options{Key: []byte(adminToken)})), Logger: quiet}))
+	t.Cleanup(func() { _ = recorder.Close(context.Background()) })
+	s := newSession(scorer, time.Hour)
+	s.Begin()
+	for range 20_000 { // more than its queue holds
+		recorder.Record(&capture.Pair{ID: "1", Time: time.Now(), Prod: capture.Leg{Status: 200}, Test: capture.Leg{Status: 500}})
+	}
+	equal(t, "the pairs", drain(t, s, true), parity.PairCounts{Dropped: 20_000})
 }
 
 func TestScoringThatFallsBehindDropsAndCounts(t *testing.T) {

@@ -69,6 +69,7 @@ func TestNothingIsJudgedAheadOfTheSlowestProxy(t *testing.T) {
 func TestAProxyThatStartsMidwayIsBroughtIn(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, modeLive)
+	r.reach(10)
 	o := &orchestrator{Options: r.options}
 	f := &fleet{desk: &desk{orchestrator: o, tenant: must(r.tenant.settle())}, path: "/canary/live/e", known: map[string]bool{}}
 	f.desk.tenant.Proxies = []string{"dns+" + r.proxies[0].url}
