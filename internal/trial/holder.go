@@ -44,9 +44,9 @@ type held struct {
 	lapse *time.Timer
 }
 
-const maxEnded = 64
+const maxEnded, maxID = 64, 64
 
-var validID = regexp.MustCompile(`^[\w.-]{1,64}$`)
+var validID = regexp.MustCompile(`^[\w.-]+$`)
 
 // NewHolder returns a Holder that takes calls with the token.
 func NewHolder(kind, token string, prepare Prepare, logger *slog.Logger) *Holder {
@@ -66,7 +66,7 @@ func (h *Holder) handle(r *http.Request) (Report, error) {
 		return Report{}, err
 	}
 	switch id := path.Base(r.URL.Path); {
-	case !validID.MatchString(id):
+	case len(id) > maxID || !validID.MatchString(id):
 		return Report{}, rest.Refuse(http.StatusNotFound, "the path must end in an experiment's id")
 	case r.Method == http.MethodPut:
 		var o Order

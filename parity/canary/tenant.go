@@ -81,10 +81,10 @@ type tenant struct {
 	desk        atomic.Pointer[desk]             // nil unless this orchestrator leads, and has read the store
 }
 
-var tenantName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
+var tenantName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*$`)
 
 func newTenant(name string, given Tenant, adminToken string) (*tenant, error) {
-	if !tenantName.MatchString(name) {
+	if len(name) > 64 || !tenantName.MatchString(name) {
 		return nil, errors.New("a name is up to 64 lower-case letters, digits, dots, dashes and underscores, and starts with a letter or digit")
 	}
 	t, err := given.settle()
