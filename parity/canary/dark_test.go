@@ -94,8 +94,8 @@ func TestProductionMustServeTheBaselinesVersion(t *testing.T) {
 
 func noTally() capture.Tally { return capture.Tally{} }
 
-func newSession(s *Scorer, window time.Duration) *session {
-	return must(s.prepare("e", trial.Order{Window: window, Settings: []byte("{}")}, trial.Clock{Start: time.Now()})).(*session)
+func newSession(s *Scorer) *session {
+	return must(s.prepare("e", trial.Order{Window: time.Hour, Settings: []byte("{}")}, trial.Clock{Start: time.Now()})).(*session)
 }
 
 // drain takes all that a session reports, and asks for each part twice.
@@ -122,7 +122,7 @@ func (fullSink) Write(context.Context, []byte) error { return errors.New("full")
 func TestASessionScoresOnlyTheStoredLivePairsOfItsWindow(t *testing.T) {
 	t.Parallel()
 	scorer := NewScorer(ScorerOptions{Sink: noSink{}, Tally: noTally, TestTimeout: time.Millisecond})
-	s := newSession(scorer, time.Hour)
+	s := newSession(scorer)
 	s.Begin()
 	for _, lines := range [][]byte{
 		pairs(time.Now(), 3, same), pairs(time.Now().Add(-time.Second), 10, same), pairs(time.Now().Add(time.Hour), 10, same),
@@ -153,7 +153,7 @@ func TestEveryPairThatARecorderHoldsBackIsCounted(t *testing.T) {
 	scorer := NewScorer(ScorerOptions{Sink: stuckSink{released: t.Context().Done()}, Tally: func() capture.Tally { return recorder.Tally() }, TestTimeout: time.Millisecond})
 	recorder = must(capture.NewRecorder(capture.Options{Sink: scorer, Redactor: must(redact.New(redact.Options{Key: []byte(adminToken)})), Logger: quiet}))
 	t.Cleanup(func() { _ = recorder.Close(context.Background()) })
-	s := newSession(scorer, time.Hour)
+	s := newSession(scorer)
 	s.Begin()
 	for range 20_000 { // more than its queue holds
 		recorder.Record(&capture.Pair{ID: "1", Time: time.Now(), Prod: capture.Leg{Status: 200}, Test: capture.Leg{Status: 500}})
@@ -164,7 +164,7 @@ func TestEveryPairThatARecorderHoldsBackIsCounted(t *testing.T) {
 func TestScoringThatFallsBehindDropsAndCounts(t *testing.T) {
 	t.Parallel()
 	scorer := NewScorer(ScorerOptions{Sink: noSink{}, Tally: noTally, TestTimeout: time.Millisecond})
-	s := newSession(scorer, time.Hour)
+	s := newSession(scorer)
 	s.Begin()
 	s.mu.Lock()
 	for range maxQueuedBatches + 50 {
@@ -179,7 +179,7 @@ func TestScoringThatFallsBehindDropsAndCounts(t *testing.T) {
 func TestAWindowWaitsForItsTestLegsToTimeOut(t *testing.T) {
 	t.Parallel()
 	scorer := NewScorer(ScorerOptions{Sink: noSink{}, Tally: noTally, TestTimeout: time.Hour})
-	s := newSession(scorer, time.Hour)
+	s := newSession(scorer)
 	s.Begin()
 	defer s.End()
 	equal(t, "done while a test leg may still time out", must(s.Report(trial.Renewal{Last: true})).Done, false)
