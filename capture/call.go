@@ -11,7 +11,7 @@ import (
 
 	"github.com/darkfork/darkfork/internal/hop"
 	"github.com/darkfork/darkfork/internal/payload"
-	"github.com/darkfork/darkfork/internal/trail"
+	"github.com/darkfork/darkfork/internal/propagation"
 	"github.com/darkfork/darkfork/redact"
 )
 
@@ -46,7 +46,7 @@ func (r *Recorder) appendCall(b []byte, c *Call) []byte {
 	b = appendHead(b, "call", c.ID, c.Time, "")
 	b = appendText(b, "pair", pair)
 	b = appendText(b, "leg", c.Leg)
-	b = appendText(b, "service", payload.Clip(c.Service, maxRoutePart))
+	b = appendText(b, "service", payload.Truncate(c.Service, maxRoutePart))
 	b = appendText(b, "key", r.redactor.Fingerprint())
 	b = appendText(b, "route", route)
 	b = appendRequest(b, c.Request.Method, &request)
@@ -65,7 +65,7 @@ func (r *Recorder) prepareCall(c *Call) (pair, route string, request, response m
 	x := redact.Exchange{Client: c.Client, Name: c.Name, Messages: []redact.Message{request.Message, response.Message}}
 	_, x.Template, _ = strings.Cut(c.Route, " ")
 	x.OtherClients = likelyClients(x.Template, request.Message)
-	chosen := !trail.IsMade(c.Pair)
+	chosen := !propagation.IsGeneratedID(c.Pair)
 	if chosen {
 		x.Messages = append(x.Messages, redact.Message{Header: http.Header{"Pair": {c.Pair}}})
 	}
@@ -95,8 +95,8 @@ func (r *Recorder) decodeRead(header http.Header, body []byte, cut bool) message
 func storedHeader(header http.Header) http.Header {
 	h := maps.Clone(header)
 	if h != nil {
-		maps.DeleteFunc(h, func(name string, values []string) bool { return trail.IsOwn(name) || len(values) == 0 })
-		trail.DropBaggage(h)
+		maps.DeleteFunc(h, func(name string, values []string) bool { return propagation.IsDarkforkHeader(name) || len(values) == 0 })
+		propagation.DropBaggage(h)
 		hop.Remove(h)
 	}
 	return h

@@ -14,7 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
-	"github.com/darkfork/darkfork/capture/internal/part"
+	"github.com/darkfork/darkfork/internal/part"
 	"github.com/darkfork/darkfork/internal/seeded"
 )
 

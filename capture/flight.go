@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/darkfork/darkfork/internal/hold"
+	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/internal/hop"
 	"github.com/darkfork/darkfork/internal/payload"
-	"github.com/darkfork/darkfork/internal/trail"
+	"github.com/darkfork/darkfork/internal/propagation"
 )
 
 // A flight is a call under way. Its bodies may be read and closed by any
@@ -21,13 +21,13 @@ type flight struct {
 	mu                sync.Mutex
 	ended             bool
 	call              Call
-	account           hold.Account
+	account           bodybuf.Account
 	request, response *bodyCopy // nil for no body
 }
 
 // A bodyCopy is what has passed of one body.
 type bodyCopy struct {
-	hold.Buffer[Failure]
+	bodybuf.Buffer[Failure]
 	left  int64 // negative if the length is not declared
 	whole bool
 }
@@ -44,17 +44,17 @@ func (t *Tap) begin(service string, o origin, r *http.Request) *flight {
 		header[name] = append(header[name], values...)
 	}
 	header["Host"] = []string{cmp.Or(r.Host, r.URL.Host)}
-	f := &flight{tap: t, account: hold.Account{Budget: &t.held}, call: Call{
+	f := &flight{tap: t, account: bodybuf.Account{Budget: &t.held}, call: Call{
 		Pair: o.Pair, Leg: o.Leg, Service: service, Client: o.client,
 		Request: Request{Method: cmp.Or(r.Method, http.MethodGet), URL: r.URL.RequestURI(), Header: header},
 	}}
-	f.call.ID, f.call.Time = trail.BeginCall()
+	f.call.ID, f.call.Time = propagation.BeginCall()
 	f.account.Charge(len(f.call.Request.URL) + payload.HeaderSize(header))
 	return f
 }
 
 func (f *flight) newCopy(header http.Header, declared int64) *bodyCopy {
-	return &bodyCopy{hold.NewBuffer[Failure](&f.account, f.tap.recorder.maxBody, header, declared), declared, declared == 0}
+	return &bodyCopy{bodybuf.NewBuffer[Failure](&f.account, f.tap.recorder.maxBody, header, declared), declared, declared == 0}
 }
 
 // watchRequest starts the request's copy, and starts it afresh for a resend.

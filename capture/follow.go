@@ -6,20 +6,20 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/darkfork/darkfork/internal/trail"
+	"github.com/darkfork/darkfork/internal/propagation"
 )
 
 // An origin is the forked request that a call is made for. The zero origin is none.
 type origin struct {
-	trail.Mark
+	propagation.LegRef
 	client string // empty if it is not known
 }
 
 type originKey struct{}
 
 func readOrigin(h http.Header) (origin, error) {
-	mark, err := trail.Read(h)
-	return origin{mark, strings.TrimSpace(h.Get(trail.ClientHeader))}, err
+	mark, err := propagation.Read(h)
+	return origin{mark, strings.TrimSpace(h.Get(propagation.ClientHeader))}, err
 }
 
 // Follow puts the pair, the leg and the X-Client-Id of each forked request into
@@ -40,9 +40,9 @@ func (o origin) serve(next http.Handler, w http.ResponseWriter, r *http.Request,
 	}
 	inner := r.WithContext(context.WithValue(r.Context(), originKey{}, o))
 	inner.Body = body
-	if r.Header[trail.RecordedHeader] != nil {
+	if r.Header[propagation.RecordedHeader] != nil {
 		inner.Header = r.Header.Clone()
-		delete(inner.Header, trail.RecordedHeader)
+		delete(inner.Header, propagation.RecordedHeader)
 	}
 	// The server removes an upload's files by its own request, and middleware
 	// further out names its metrics by the pattern that a ServeMux leaves there.

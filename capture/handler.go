@@ -14,7 +14,7 @@ import (
 	"github.com/felixge/httpsnoop"
 
 	"github.com/darkfork/darkfork/internal/hop"
-	"github.com/darkfork/darkfork/internal/trail"
+	"github.com/darkfork/darkfork/internal/propagation"
 )
 
 // Handler records the calls that next receives for forked requests, and does what
@@ -24,7 +24,7 @@ func (t *Tap) Handler(service string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		o := t.originIn(r.Header)
 		var f *flight
-		if r.Header[trail.RecordedHeader] != nil {
+		if r.Header[propagation.RecordedHeader] != nil {
 			t.recorder.Skip()
 		} else {
 			f = t.begin(service, o, r)

@@ -84,7 +84,7 @@ type Recorder struct {
 
 	seen, notForked, recorded, dropped atomic.Int64
 	otherRuns                          atomic.Int64 // of recorded
-	queueFull, sinkFailed, panicked    *logs.Alarm
+	queueFull, sinkFailed, panicked    *logs.Throttle
 }
 
 type queued struct {
@@ -132,7 +132,7 @@ func NewRecorder(o Options) (*Recorder, error) {
 		maxBody: cmp.Or(o.MaxBody, payload.DefaultMaxBody),
 		sink:    o.Sink, sinkTurn: semaphore.NewWeighted(1), room: semaphore.NewWeighted(maxSubmittedBytes), round: new(round),
 		done: make(chan struct{}), queue: make(chan queued, maxQueuedPairs),
-		queueFull: logs.NewAlarm(logger), sinkFailed: logs.NewAlarm(logger), panicked: logs.NewAlarm(logger),
+		queueFull: logs.NewThrottle(logger), sinkFailed: logs.NewThrottle(logger), panicked: logs.NewThrottle(logger),
 	}
 	if r.counts = ofPairs; o.OfCalls {
 		r.counts, r.run, r.source = ofCalls, "", ""
@@ -159,7 +159,7 @@ func (r *Recorder) offer(q queued) {
 		return
 	}
 	r.queuedBytes.Add(-size)
-	r.queueFull.Raise("dropping "+r.counts+": they come faster than they can be stored", "dropped", r.dropped.Add(1))
+	r.queueFull.Warn("dropping "+r.counts+": they come faster than they can be stored", "dropped", r.dropped.Add(1))
 }
 
 func (r *Recorder) enqueue(q queued) bool {

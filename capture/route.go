@@ -24,10 +24,10 @@ func routeName(template, name, method, target string) string {
 				segments[i] = "{id}"
 			}
 		}
-		route = payload.Clip(method+" "+strings.Join(segments, "/"), maxRoutePart)
+		route = payload.Truncate(method+" "+strings.Join(segments, "/"), maxRoutePart)
 	}
 	if name != "" {
-		route += " " + payload.Clip(name, maxRoutePart)
+		route += " " + payload.Truncate(name, maxRoutePart)
 	}
 	return route
 }

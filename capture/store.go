@@ -115,7 +115,7 @@ func (r *Recorder) add(b *batch, q queued) (err error) {
 		// The panic's value may quote the payload; the stack does not.
 		if recover() != nil {
 			err = errors.New("a pair could not be encoded")
-			r.panicked.Raise("dropped a record that could not be encoded; this is a bug", "id", id, "stack", string(debug.Stack()))
+			r.panicked.Warn("dropped a record that could not be encoded; this is a bug", "id", id, "stack", string(debug.Stack()))
 		}
 	}()
 	if q.call != nil {
@@ -152,7 +152,7 @@ func (r *Recorder) write(to func(context.Context, []byte) error, b *batch) error
 	if err := to(r.sinkCtx, b.lines); err != nil {
 		// A replay hears of it from Flush, and stops.
 		if dropped := r.dropped.Add(pairs); r.source != Replay {
-			r.sinkFailed.RaiseError("cannot store records: "+r.counts+" are dropped and counted, and requests are still served", "error", err, "dropped", dropped)
+			r.sinkFailed.Error("cannot store records: "+r.counts+" are dropped and counted, and requests are still served", "error", err, "dropped", dropped)
 		}
 		return err
 	}

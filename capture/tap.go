@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/darkfork/darkfork/internal/hold"
+	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/internal/logs"
 )
 
@@ -22,8 +22,8 @@ const closeGrace = time.Second
 // docs/dependencies.md is its manual.
 type Tap struct {
 	recorder *Recorder
-	held     hold.Budget
-	unusable *logs.Alarm
+	held     bodybuf.Budget
+	unusable *logs.Throttle
 
 	mu      sync.Mutex
 	open    int64         // calls under way
@@ -40,8 +40,8 @@ func NewTap(o Options) (*Tap, error) {
 		return nil, err
 	}
 	return &Tap{
-		recorder: r, held: hold.Budget{Max: hold.DefaultMax}, idle: make(chan struct{}),
-		unusable: logs.NewAlarm(cmp.Or(o.Logger, slog.Default())),
+		recorder: r, held: bodybuf.Budget{Max: bodybuf.DefaultMax}, idle: make(chan struct{}),
+		unusable: logs.NewThrottle(cmp.Or(o.Logger, slog.Default())),
 	}, nil
 }
 
@@ -103,7 +103,7 @@ func (t *Tap) leave(c *Call) {
 func (t *Tap) originIn(h http.Header) origin {
 	o, err := readOrigin(h)
 	if err != nil {
-		t.unusable.Raise("a call is not recorded", "why", err)
+		t.unusable.Warn("a call is not recorded", "why", err)
 	}
 	return o
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/darkfork/darkfork/internal/hop"
-	"github.com/darkfork/darkfork/internal/trail"
+	"github.com/darkfork/darkfork/internal/propagation"
 )
 
 // Transport records the calls that go out through base for a forked request, and
@@ -64,7 +64,7 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if f == nil {
 		return t.next().RoundTrip(out)
 	}
-	out.Header.Set(trail.RecordedHeader, "1")
+	out.Header.Set(propagation.RecordedHeader, "1")
 	return f.send(t.next(), out)
 }
 

@@ -1,4 +1,4 @@
-package parity
+package parity_test
 
 import (
 	"testing"
@@ -9,39 +9,42 @@ import (
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/capture/lake"
 	"github.com/darkfork/darkfork/internal/seeded"
+	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/parity/internal/accumulator"
 )
 
 func TestAccumulatorsMergeToWhatALakeScores(t *testing.T) {
-	o := Options{Threshold: "2%", Rules: []Rule{{Path: "$.n", Tolerance: "0.5"}, {Route: "GET /0", Ignore: true}}}
+	o := parity.Options{Threshold: "2%", Rules: []parity.Rule{{Path: "$.n", Tolerance: "0.5"}, {Route: "GET /0", Ignore: true}}}
 	seeded.Check(t, func(rt *rapid.T) {
 		check := func(err error) {
 			if err != nil {
 				rt.Fatal(err)
 			}
 		}
-		var all [3]*Accumulator
+		var all [3]*accumulator.Accumulator
 		for i := range all {
 			var err error
-			all[i], err = NewAccumulator(o)
+			all[i], err = accumulator.New(o)
 			check(err)
 		}
 		total, proxies := all[0], all[1:]
-		collect := func(from *Accumulator) {
-			part, err := from.Cut()
+		collect := func(from *accumulator.Accumulator) {
+			part, err := from.Drain()
 			check(err)
 			check(total.Merge(part))
 			_, err = total.Result(t.Context(), 7) // looking must change nothing
 			check(err)
 		}
-		whole := &board{settings: total.settings}
+		var whole lake.Batch
 		for i := range rapid.SampledFrom([]int{0, 3, 40}).Draw(rt, "batches") {
-			for _, r := range anyBatch(rt, i).Records {
+			for _, r := range parity.AnyBatch(rt, i).Records {
 				from := rapid.SampledFrom(proxies).Draw(rt, "proxy")
-				if from.Add(r); rapid.IntRange(0, 9).Draw(rt, "cut") == 0 {
+				if from.Add(r); rapid.IntRange(0, 9).Draw(rt, "drain") == 0 {
 					collect(from)
 				}
-				if r.Run, r.Source = accumulated, live; r.Kind == "pair" {
-					whole.add(lake.Batch{Records: []capture.Record{r}})
+				if r.Kind == "pair" {
+					r.Run, r.Source = accumulator.Run, capture.Live
+					whole.Records = append(whole.Records, r)
 				}
 			}
 		}
@@ -49,7 +52,7 @@ func TestAccumulatorsMergeToWhatALakeScores(t *testing.T) {
 		collect(proxies[1])
 		got, err := total.Result(t.Context(), 0)
 		check(err)
-		want, err := total.settings.result(t.Context(), merged(whole.end()), new(history))
+		want, err := parity.ResultOf(t.Context(), o, whole)
 		check(err)
 		if diff := cmp.Diff(want, got); diff != "" {
 			rt.Fatal(diff)

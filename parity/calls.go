@@ -141,7 +141,7 @@ func (c *callComparer) addAll(call *calls.Call, part string, o *delta.Outcome) {
 }
 
 func (c *callComparer) add(call *calls.Call, part, path string, f *delta.Finding) {
-	place := score.CallPlace{Service: payload.Clip(call.Call.Service, maxName), Route: payload.Clip(call.Route, maxName), Part: part, Path: path, Kind: string(f.Kind)}
+	place := score.CallPlace{Service: payload.Truncate(call.Call.Service, maxName), Route: payload.Truncate(call.Route, maxName), Part: part, Path: path, Kind: string(f.Kind)}
 	if len(c.found) == delta.MaxEach || slices.ContainsFunc(c.found, func(d score.CallDifference) bool { return d.CallPlace == place }) {
 		return
 	}

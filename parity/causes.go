@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/darkfork/darkfork/parity/internal/causerank"
 	"github.com/darkfork/darkfork/parity/internal/delta"
-	"github.com/darkfork/darkfork/parity/internal/gain"
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
@@ -81,7 +81,7 @@ func rankCauses(r run, all []*cause, usual baselines, clients ClientCounts, keep
 		}
 	}
 	listed = []Cause{}
-	for _, step := range gain.Rank(len(all), needs) {
+	for _, step := range causerank.Rank(len(all), needs) {
 		c := all[step.Cause]
 		if !keep(c) {
 			continue

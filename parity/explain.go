@@ -53,7 +53,7 @@ func (s *settings) findClient(r run, runs []run) (string, error) {
 	case len(r.Keys) > 0 && r.Keys[s.Redactor.Fingerprint()] == 0:
 		advice = s.wrongKey(r)
 	}
-	return "", fmt.Errorf("--client: the run %q has %w: %s", payload.Clip(r.Name, 100), errNoSuchClient, advice)
+	return "", fmt.Errorf("--client: the run %q has %w: %s", payload.Truncate(r.Name, 100), errNoSuchClient, advice)
 }
 
 // explain narrows a result to one of its clients.
@@ -130,7 +130,7 @@ func callsShown(made []capture.Record) []Call {
 	for _, leg := range []string{"prod", "test", "control"} {
 		for i := range made {
 			if call := made[i].Call; call.Leg == leg {
-				listed = append(listed, Call{leg, payload.Clip(call.Service, maxName), requestShown(&made[i]), answerShown(&call.Response)})
+				listed = append(listed, Call{leg, payload.Truncate(call.Service, maxName), requestShown(&made[i]), answerShown(&call.Response)})
 			}
 		}
 	}
@@ -140,9 +140,9 @@ func callsShown(made []capture.Record) []Call {
 func requestShown(r *capture.Record) Request {
 	c := calls.Read(r)
 	text := cmp.Or(c.Sent.JSON, gjson.Parse(c.Sent.Text).Str)
-	return Request{payload.Clip(c.Method, maxName), payload.Clip(c.URL, maxShownRequest), payload.Clip(text, maxShownRequest)}
+	return Request{payload.Truncate(c.Method, maxName), payload.Truncate(c.URL, maxShownRequest), payload.Truncate(text, maxShownRequest)}
 }
 
 func answerShown(l *capture.RecordLeg) Answer {
-	return Answer{l.Status, payload.Clip(string(l.Error), maxName), l.MS}
+	return Answer{l.Status, payload.Truncate(string(l.Error), maxName), l.MS}
 }

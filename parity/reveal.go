@@ -99,7 +99,7 @@ func (g *grouping) add(value string, verdict Verdict) {
 	if *g == nil {
 		*g = grouping{}
 	}
-	if value = payload.Clip(norm.NFC.String(value), maxName); (*g)[value] == nil {
+	if value = payload.Truncate(norm.NFC.String(value), maxName); (*g)[value] == nil {
 		(*g)[strings.Clone(value)] = new(ClientCounts)
 	}
 	(*g)[value].add(verdict)
@@ -124,5 +124,5 @@ func (s *settings) wrongKey(r run) string {
 }
 
 func listKeys(r run) string {
-	return payload.Clip(strings.Join(slices.Sorted(maps.Keys(r.Keys)), ", "), 80)
+	return payload.Truncate(strings.Join(slices.Sorted(maps.Keys(r.Keys)), ", "), 80)
 }

@@ -99,7 +99,7 @@ func choose(runs []run, want string) (run, error) {
 func listRuns(runs []run) string {
 	names := map[string][]string{}
 	for _, r := range slices.Backward(runs) {
-		names[r.Source] = append(names[r.Source], strconv.Quote(payload.Clip(r.Name, 100)))
+		names[r.Source] = append(names[r.Source], strconv.Quote(payload.Truncate(r.Name, 100)))
 	}
 	var lists []string
 	for _, source := range []string{live, replay} {

@@ -129,7 +129,7 @@ func (l lead) isNonce() bool {
 		}
 	}
 	return l.Pairs >= fewest && 10*l.Pairs >= 9*l.compared && len(prod) > shortest && unlike >= leastUnlike &&
-		!payload.NamesSomething(l.Path) && !payload.HasToken(prod)
+		!payload.IsIdentifierKey(l.Path) && !payload.HasToken(prod)
 }
 
 // margin is a round time that leaves room above the widest gap seen.

@@ -60,7 +60,7 @@ func (r run) doubt(c *score.Client) string {
 	case unproven:
 		return "most pairs are uncompared on " + route
 	case c.Problem != nil:
-		return payload.Clip(*c.Problem, maxProblem)
+		return payload.Truncate(*c.Problem, maxProblem)
 	case found == 0:
 		return "the replay made no pair for it"
 	case c.Compared == 0:

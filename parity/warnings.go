@@ -82,7 +82,7 @@ func (s *settings) warnings(r run, result *Result, damageElsewhere int) []string
 	if forgiven > 0 {
 		var broken string
 		if i := slices.IndexFunc(result.Routes, func(r Route) bool { return 2*r.Failing > r.Compared }); i >= 0 {
-			broken = fmt.Sprintf("; most pairs of %q fail, which is no rare race", payload.Clip(result.Routes[i].Route, maxName))
+			broken = fmt.Sprintf("; most pairs of %q fail, which is no rare race", payload.Truncate(result.Routes[i].Route, maxName))
 		}
 		warn("--max-failing-pairs forgave %s with pairs over the threshold%s", phrase.Count(forgiven, "client"), broken)
 	}

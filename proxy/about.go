@@ -6,13 +6,13 @@ import (
 
 	"github.com/sony/gobreaker/v2"
 
-	"github.com/darkfork/darkfork/internal/trial"
+	"github.com/darkfork/darkfork/internal/canaryapi"
 )
 
 // about lets an orchestrator refuse legs with which any version would pass.
-func (p *Proxy) about() trial.About {
+func (p *Proxy) about() canaryapi.ProxyInfo {
 	test, others := p.shadows[0], append([]*leg{p.prod}, p.shadows[1:]...)
-	a := trial.About{V: trial.Version, Test: test.baseURL(), BreakerOpen: test.breaker.State() == gobreaker.StateOpen}
+	a := canaryapi.ProxyInfo{V: canaryapi.Version, Test: test.baseURL(), BreakerOpen: test.breaker.State() == gobreaker.StateOpen}
 	// A moved request belongs to no pair, so it has no X-Darkfork-Leg for a router to go by.
 	a.TestIsOther = slices.ContainsFunc(others, func(l *leg) bool {
 		return l.address() == test.address() && l.basePath == test.basePath && maps.Equal(l.headers, test.headers)

@@ -34,7 +34,7 @@ func health(answer capture.Leg, clientHungUp bool) error {
 // newBreaker lets one leg through after each cooldown, to see if the service is back.
 func newBreaker(name string, o Options) *gobreaker.TwoStepCircuitBreaker[struct{}] {
 	failures := cmp.Or(o.BreakerFailures, 10)
-	opened, closed := logs.NewAlarm(o.Logger), logs.NewAlarm(o.Logger)
+	opened, closed := logs.NewThrottle(o.Logger), logs.NewThrottle(o.Logger)
 	return gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
 		Timeout:     cmp.Or(o.BreakerCooldown, 5*time.Second),
 		ReadyToTrip: func(c gobreaker.Counts) bool { return int(c.ConsecutiveFailures) >= failures },
@@ -42,9 +42,9 @@ func newBreaker(name string, o Options) *gobreaker.TwoStepCircuitBreaker[struct{
 		OnStateChange: func(_ string, from, to gobreaker.State) {
 			switch {
 			case from == gobreaker.StateClosed:
-				opened.Raise("the " + name + " path is down: its breaker is open")
+				opened.Warn("the " + name + " path is down: its breaker is open")
 			case to == gobreaker.StateClosed:
-				closed.Raise("the " + name + " path is back: its breaker is closed")
+				closed.Warn("the " + name + " path is back: its breaker is closed")
 			}
 		},
 	})

@@ -6,13 +6,13 @@ import (
 	"sync"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/internal/hold"
+	"github.com/darkfork/darkfork/internal/bodybuf"
 )
 
-type buffer = hold.Buffer[capture.Failure]
+type buffer = bodybuf.Buffer[capture.Failure]
 
 func (x *exchange) newBuffer(header http.Header, declared int64) buffer {
-	return hold.NewBuffer[capture.Failure](&x.account, x.proxy.maxBody, header, declared)
+	return bodybuf.NewBuffer[capture.Failure](&x.account, x.proxy.maxBody, header, declared)
 }
 
 // fill reads r to its end, or until the buffer lets go.

@@ -10,7 +10,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/internal/hold"
+	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/internal/hop"
 	"github.com/darkfork/darkfork/internal/payload"
 )
@@ -48,7 +48,7 @@ type exchange struct {
 	observed    observation   // of the request; it does not change once a leg has started
 	clientTrace trace.TraceID // of the client's traceparent, if that is valid
 
-	account               hold.Account
+	account               bodybuf.Account
 	requestBody, prodBody buffer
 	prodAnswer            prodAnswer
 }
@@ -117,10 +117,10 @@ func (x *exchange) end() {
 		return
 	}
 	if x.pair.Test.Failure == capture.Shed || x.pair.Prod.Failure == capture.Shed {
-		x.proxy.shed.Raise("shedding test legs: max_legs or max_held is reached, most likely because the test path is slow")
+		x.proxy.shed.Warn("shedding test legs: max_legs or max_held is reached, most likely because the test path is slow")
 	}
 	if x.pair.Test.Failure == capture.Timeout && x.pair.Prod.Duration > x.proxy.testTimeout {
-		x.proxy.prodSlower.Raise("a test leg timed out on a request that took production longer still: raise --test-timeout", "pair", x.pair.ID)
+		x.proxy.prodSlower.Warn("a test leg timed out on a request that took production longer still: raise --test-timeout", "pair", x.pair.ID)
 	}
 	pair := x.pair // a copy, so that the queue does not keep the exchange alive
 	x.proxy.recorder.Record(&pair)

@@ -30,7 +30,7 @@ func (a *prodAnswer) failed(w http.ResponseWriter, _ *http.Request, err error) {
 		if a.leg != x.proxy.prod {
 			who = "the " + a.leg.name
 		}
-		x.proxy.prodFailed.Raise(who+" gave no answer, so clients get 502", "why", a.attempt.explain(err))
+		x.proxy.prodFailed.Warn(who+" gave no answer, so clients get 502", "why", a.attempt.explain(err))
 		a.decideOnConnection()
 		a.tell(w, http.StatusBadGateway)
 	}

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/darkfork/darkfork/internal/hop"
-	"github.com/darkfork/darkfork/internal/trail"
+	"github.com/darkfork/darkfork/internal/propagation"
 	"github.com/darkfork/darkfork/proxy/internal/via"
 )
 
@@ -16,7 +16,7 @@ import (
 func endToEnd(r *http.Request) http.Header {
 	h := make(http.Header, len(r.Header)+1)
 	for name, values := range r.Header {
-		if !trail.IsOwn(name) {
+		if !propagation.IsDarkforkHeader(name) {
 			h[name] = values
 		}
 	}
@@ -34,7 +34,7 @@ func endToEnd(r *http.Request) http.Header {
 // passes on what it was told.
 func (x *exchange) nameLeg(l *leg, h http.Header) {
 	if x.proxy.isTap() {
-		for _, name := range [...]string{trail.PairHeader, trail.LegHeader} {
+		for _, name := range [...]string{propagation.PairHeader, propagation.LegHeader} {
 			if values := x.in.Header[name]; values != nil {
 				h[name] = values
 			}
@@ -42,10 +42,10 @@ func (x *exchange) nameLeg(l *leg, h http.Header) {
 		return
 	}
 	if x.proxy.baggage {
-		trail.DropBaggage(h)
+		propagation.DropBaggage(h)
 	}
 	if x.forked && !x.prodOnly {
-		mark := trail.Mark{Pair: x.pair.ID, Leg: l.name}
+		mark := propagation.LegRef{Pair: x.pair.ID, Leg: l.name}
 		if mark.Set(h); x.proxy.baggage {
 			mark.AddBaggage(h)
 		}

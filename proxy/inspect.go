@@ -6,7 +6,7 @@ import (
 	"net/http"
 
 	"github.com/darkfork/darkfork/internal/payload"
-	"github.com/darkfork/darkfork/internal/trail"
+	"github.com/darkfork/darkfork/internal/propagation"
 )
 
 // An Inspection is what a Proxy would make of a request.
@@ -39,7 +39,7 @@ func (p *Proxy) setRouting(o Options) (err error) {
 	if p.routes, err = compileRoutes(o.Routes); err != nil {
 		return err
 	}
-	if p.client, err = clientSource(cmp.Or(o.ClientFrom, "header:"+trail.ClientHeader), p.routes); err != nil {
+	if p.client, err = clientSource(cmp.Or(o.ClientFrom, "header:"+propagation.ClientHeader), p.routes); err != nil {
 		return fmt.Errorf("client_from: %w", err)
 	}
 	return nil

@@ -67,7 +67,7 @@ type leg struct {
 	upgrades  *http.Transport // production's only: HTTP/2 cannot switch protocols
 
 	breaker     *gobreaker.TwoStepCircuitBreaker[struct{}] // the shadows' only
-	unreachable *logs.Alarm
+	unreachable *logs.Throttle
 
 	attributes []attribute.KeyValue
 	failures   failures
@@ -89,7 +89,7 @@ func newLegs(o Options) (prod *leg, shadows []*leg, err error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		l.breaker, l.unreachable, l.failures = newBreaker(l.name, o), logs.NewAlarm(o.Logger), newFailures(capture.BreakerOpen)
+		l.breaker, l.unreachable, l.failures = newBreaker(l.name, o), logs.NewThrottle(o.Logger), newFailures(capture.BreakerOpen)
 		// A dial outlives the leg that began it, so it needs a bound of its own.
 		l.transport.MaxConnsPerHost, l.transport.MaxResponseHeaderBytes = o.MaxLegs, maxShadowHeader
 		if l.plain != nil {

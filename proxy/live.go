@@ -8,9 +8,9 @@ import (
 	"math/big"
 	"sync/atomic"
 
+	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/internal/rest"
 	"github.com/darkfork/darkfork/internal/share"
-	"github.com/darkfork/darkfork/internal/trial"
 )
 
 // LiveCanary lets an orchestrator that has the AdminToken give a few clients the answers
@@ -81,12 +81,12 @@ func (p *Proxy) newArm(name string, upstream Upstream) (*leg, error) {
 	return l, nil
 }
 
-// prepareSplit is a trial.Prepare.
-func (p *Proxy) prepareSplit(id string, o trial.Order, clock trial.Clock) (trial.Work, error) {
+// prepareSplit is a canaryapi.PrepareFunc.
+func (p *Proxy) prepareSplit(id string, o canaryapi.StartRequest, clock canaryapi.Clock) (canaryapi.Experiment, error) {
 	if p.live == nil {
 		return nil, errors.New("live mode is not switched on in its config: set live_canary there")
 	}
-	var settings trial.Split
+	var settings canaryapi.Split
 	if err := rest.Decode(bytes.NewReader(o.Settings), &settings); err != nil {
 		return nil, err
 	}
@@ -96,8 +96,8 @@ func (p *Proxy) prepareSplit(id string, o trial.Order, clock trial.Clock) (trial
 		return nil, err
 	case asked.Cmp(p.live.maxShare) > 0:
 		return nil, fmt.Errorf("a share of %s is over its live_canary.max_share, %s", settings.Share, p.live.maxShareText)
-	case len(settings.Successes) > trial.MaxSuccesses:
-		return nil, fmt.Errorf("it counts up to %d success events", trial.MaxSuccesses)
+	case len(settings.Successes) > canaryapi.MaxSuccesses:
+		return nil, fmt.Errorf("it counts up to %d success events", canaryapi.MaxSuccesses)
 	}
 	s := &split{proxy: p, id: id, log: eventLog{clock: clock, until: o.Window, limit: maxEvents}}
 	s.share, _ = asked.Float64()

@@ -22,9 +22,9 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/internal/hold"
+	"github.com/darkfork/darkfork/internal/bodybuf"
+	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/internal/logs"
-	"github.com/darkfork/darkfork/internal/trial"
 	"github.com/darkfork/darkfork/proxy/internal/via"
 )
 
@@ -99,13 +99,13 @@ type Proxy struct {
 	logger      *slog.Logger
 
 	live   *live // nil unless LiveCanary is on
-	splits *trial.Holder
+	splits *canaryapi.LeaseManager
 	split  atomic.Pointer[split]
 
 	tracer                         trace.Tracer // nil if tracing is off
 	requestDurations, legDurations *durations
 
-	prodFailed, prodSlower, shed, panicked, unusable *logs.Alarm
+	prodFailed, prodSlower, shed, panicked, unusable *logs.Throttle
 
 	draining atomic.Bool // Serve is stopping, so connections should not be reused
 
@@ -139,9 +139,9 @@ func newProxy(o Options, legs func(Options) (prod *leg, shadows []*leg, err erro
 	reserveFiles(min(4*o.MaxLegs, maxReservedFiles))
 	p := &Proxy{
 		recorder: o.Recorder, testTimeout: cmp.Or(o.TestTimeout, 10*time.Second),
-		limits:     newLimits(o.MaxLegs, cmp.Or(o.MaxHeld, hold.DefaultMax)),
-		adminToken: o.AdminToken, logger: o.Logger, tracer: o.Tracer, baggage: o.Baggage, unusable: logs.NewAlarm(o.Logger),
-		prodFailed: logs.NewAlarm(o.Logger), prodSlower: logs.NewAlarm(o.Logger), shed: logs.NewAlarm(o.Logger), panicked: logs.NewAlarm(o.Logger),
+		limits:     newLimits(o.MaxLegs, cmp.Or(o.MaxHeld, bodybuf.DefaultMax)),
+		adminToken: o.AdminToken, logger: o.Logger, tracer: o.Tracer, baggage: o.Baggage, unusable: logs.NewThrottle(o.Logger),
+		prodFailed: logs.NewThrottle(o.Logger), prodSlower: logs.NewThrottle(o.Logger), shed: logs.NewThrottle(o.Logger), panicked: logs.NewThrottle(o.Logger),
 	}
 	var err error
 	if p.prod, p.shadows, err = legs(o); err != nil {
@@ -156,7 +156,7 @@ func newProxy(o Options, legs func(Options) (prod *leg, shadows []*leg, err erro
 	if p.live, err = p.newLive(o); err != nil {
 		return nil, fmt.Errorf("live_canary: %w", err)
 	}
-	p.splits = trial.NewHolder(trial.Live, o.AdminToken, p.prepareSplit, o.Logger)
+	p.splits = canaryapi.NewLeaseManager(canaryapi.Live, o.AdminToken, p.prepareSplit, o.Logger)
 	if o.Meter != nil {
 		if err := p.measure(o.Meter); err != nil {
 			return nil, err

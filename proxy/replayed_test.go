@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/darkfork/darkfork/internal/trail"
+	"github.com/darkfork/darkfork/internal/propagation"
 	"github.com/darkfork/darkfork/proxy/internal/via"
 )
 
@@ -96,7 +96,7 @@ func TestForkTakesAStepForProductionAlone(t *testing.T) {
 	pair := must(r.proxy.Fork(req))
 	equal(t, "the legs", fmt.Sprintf("%s %d%s", pair.Prod.Body, pair.Test.Status, pair.Test.Failure), "prod 0")
 	got := r.prod.got(t)
-	equal(t, "production gets the body, and hears of no pair", got.body+got.Header.Get(via.Pair)+got.Header.Get(trail.LegHeader), "body")
+	equal(t, "production gets the body, and hears of no pair", got.body+got.Header.Get(via.Pair)+got.Header.Get(propagation.LegHeader), "body")
 
 	req.Header["Connection"], req.Header["Upgrade"] = []string{"Upgrade"}, []string{"chat"}
 	_, err := r.proxy.Fork(req)

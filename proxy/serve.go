@@ -14,8 +14,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/internal/logs"
-	"github.com/darkfork/darkfork/internal/trial"
 )
 
 // ServeOptions say where and how Serve listens. Traffic is required.
@@ -117,7 +117,7 @@ func (p *Proxy) newServer(handler http.Handler, o ServeOptions) *http.Server {
 		IdleTimeout:                  cmp.Or(o.IdleTimeout, 620*time.Second),
 		MaxHeaderBytes:               maxHeaderBytes,
 		DisableGeneralOptionsHandler: true,
-		ErrorLog:                     log.New(logs.Library(p.logger), "", 0),
+		ErrorLog:                     log.New(logs.HTTPErrorWriter(p.logger), "", 0),
 		Protocols:                    new(http.Protocols),
 	}
 	s.Protocols.SetHTTP1(true)
@@ -144,11 +144,11 @@ func (p *Proxy) adminHandler(o ServeOptions) http.Handler {
 	if p.isTap() {
 		return e
 	}
-	e.GET(trial.AboutPath, func(c echo.Context) error { return c.JSON(http.StatusOK, p.about()) })
+	e.GET(canaryapi.InfoPath, func(c echo.Context) error { return c.JSON(http.StatusOK, p.about()) })
 	if o.Scorer != nil {
-		e.Any(trial.Path(trial.Dark, ":id"), echo.WrapHandler(o.Scorer))
+		e.Any(canaryapi.Path(canaryapi.Dark, ":id"), echo.WrapHandler(o.Scorer))
 	}
-	e.Any(trial.Path(trial.Live, ":id"), echo.WrapHandler(p.splits))
+	e.Any(canaryapi.Path(canaryapi.Live, ":id"), echo.WrapHandler(p.splits))
 	return e
 }
 

@@ -28,7 +28,7 @@ func (x *exchange) survive(leg *capture.Leg) {
 	// The panic's value may quote the payload; the stack does not.
 	if recover() != nil {
 		*leg = capture.Leg{Failure: capture.Canceled}
-		x.proxy.panicked.Raise("gave up a leg; this is a bug", "pair", x.pair.ID, "stack", string(debug.Stack()))
+		x.proxy.panicked.Warn("gave up a leg; this is a bug", "pair", x.pair.ID, "stack", string(debug.Stack()))
 	}
 }
 
@@ -71,7 +71,7 @@ func (x *exchange) ask(l *leg, target string) capture.Leg {
 		answer.Failure = try.failure(err)
 	}
 	if answer.Failure == capture.Unreachable {
-		l.unreachable.Raise("cannot reach the "+l.name+" path", "why", try.explain(err))
+		l.unreachable.Warn("cannot reach the "+l.name+" path", "why", try.explain(err))
 	}
 	done(health(answer, x.hungUp.Load()))
 	x.endLeg(observed, answer.Status, answer.Failure)

@@ -7,14 +7,14 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/darkfork/darkfork/internal/hold"
+	"github.com/darkfork/darkfork/internal/bodybuf"
 )
 
 // limits bound what the test path can cost, however slow it is.
 type limits struct {
 	slots *semaphore.Weighted
 	legs  atomic.Int64 // in flight
-	held  hold.Budget
+	held  bodybuf.Budget
 
 	// readers bounds the request bodies that are being inflated and searched at
 	// once, each of which can take twice max_body beyond what is held.
@@ -22,7 +22,7 @@ type limits struct {
 }
 
 func newLimits(maxLegs int, maxHeld int64) *limits {
-	return &limits{slots: semaphore.NewWeighted(int64(maxLegs)), held: hold.Budget{Max: maxHeld}, readers: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))}
+	return &limits{slots: semaphore.NewWeighted(int64(maxLegs)), held: bodybuf.Budget{Max: maxHeld}, readers: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))}
 }
 
 func (l *limits) takeLegs(n int) bool {

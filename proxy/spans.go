@@ -57,7 +57,7 @@ func (x *exchange) startLegSpan(o observation) trace.Span {
 
 // pairAttribute must be valid text, or a collector would refuse its whole batch.
 func (x *exchange) pairAttribute() attribute.KeyValue {
-	return pairKey.String(strings.ToValidUTF8(payload.Clip(x.pair.ID, maxPairAttribute), "?"))
+	return pairKey.String(strings.ToValidUTF8(payload.Truncate(x.pair.ID, maxPairAttribute), "?"))
 }
 
 func (l labels) spanName() string {

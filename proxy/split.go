@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/internal/trial"
+	"github.com/darkfork/darkfork/internal/canaryapi"
 )
 
 // A split is a live experiment: it puts a share of the clients in each of two arms, and
@@ -42,7 +42,7 @@ func (s *split) End() {
 	time.AfterFunc(s.proxy.testTimeout, s.cutOff)
 }
 
-func (s *split) Report(r trial.Renewal) (trial.Report, error) { return s.log.page(r.From) }
+func (s *split) Report(r canaryapi.RenewRequest) (canaryapi.Report, error) { return s.log.page(r.From) }
 
 // activeSplit is nil unless clients are being moved.
 func (p *Proxy) activeSplit() *split {
@@ -55,14 +55,14 @@ func (p *Proxy) activeSplit() *split {
 // arm is the same in every proxy of an experiment, and new in each experiment, so that
 // the same clients do not bear every risk. The key keeps a client from choosing its arm,
 // and the orchestrator's counts from naming anyone.
-func (s *split) arm(client string) (e trial.Event, inArm bool) {
+func (s *split) arm(client string) (e canaryapi.Event, inArm bool) {
 	mac := hmac.New(sha256.New, []byte(s.proxy.adminToken))
 	_, _ = io.WriteString(mac, "arm "+s.id+" "+client) // a hash takes all
 	sum := mac.Sum(nil)
 	e.Client = binary.BigEndian.Uint64(sum[8:])
 	place := float64(binary.BigEndian.Uint32(sum)) / (1 << 32)
 	if place >= s.share {
-		e.Flags = trial.Canary
+		e.Flags = canaryapi.Canary
 	}
 	return e, client != "" && place < 2*s.share
 }
@@ -91,7 +91,7 @@ func (s *split) mayMove(x *exchange) bool {
 func (s *split) move(x *exchange, w http.ResponseWriter) {
 	l, a := s.proxy.live, &x.prodAnswer
 	to := &l.baseline
-	if a.visit.event.Flags&trial.Canary != 0 {
+	if a.visit.event.Flags&canaryapi.Canary != 0 {
 		to = &l.canary
 	}
 	if to.inFlight.Add(1) > l.maxInFlight {
@@ -114,13 +114,13 @@ func (s *split) move(x *exchange, w http.ResponseWriter) {
 // A visit is one request of a client that is in an arm, whoever answers it.
 type visit struct {
 	split *split
-	event trial.Event
+	event canaryapi.Event
 	began time.Duration // if it was moved
 }
 
 // begin logs that the request is moved, unless the window has just ended.
 func (v *visit) begin() (logged bool) {
-	v.event.Flags |= trial.Moved
+	v.event.Flags |= canaryapi.Moved
 	v.began, logged = v.split.log.add(v.event, 0)
 	return logged
 }
@@ -134,10 +134,10 @@ func (x *exchange) endVisit(whole bool) {
 	}
 	a.visit = nil
 	e, request := v.event, &x.pair.Request
-	if e.Flags |= trial.Ended; !whole || a.told >= http.StatusInternalServerError {
-		e.Flags |= trial.Failed
+	if e.Flags |= canaryapi.Ended; !whole || a.told >= http.StatusInternalServerError {
+		e.Flags |= canaryapi.Failed
 	} else if a.told >= http.StatusBadRequest {
-		e.Flags |= trial.Refused
+		e.Flags |= canaryapi.Refused
 	}
 	for i, s := range v.split.successes {
 		if r, _ := match(s.route, request.Method, request.URL); r == nil {

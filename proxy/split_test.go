@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/internal/rest"
-	"github.com/darkfork/darkfork/internal/trial"
 	"github.com/darkfork/darkfork/proxy/internal/via"
 )
 
@@ -22,13 +22,13 @@ func withLive(r *rig) {
 	r.options.AdminToken, r.options.ReadsOnly, r.options.LiveCanary = adminToken, true, LiveCanary{Moves: "reads", MaxShare: "50%"}
 }
 
-func (r *rig) orchestrate(method, id string, in any) (report trial.Report, err error) {
-	err = rest.Call(r.t.Context(), method, "http://"+r.serve.Admin.Addr().String()+trial.Path(trial.Live, id), adminToken, in, &report)
+func (r *rig) orchestrate(method, id string, in any) (report canaryapi.Report, err error) {
+	err = rest.Call(r.t.Context(), method, "http://"+r.serve.Admin.Addr().String()+canaryapi.Path(canaryapi.Live, id), adminToken, in, &report)
 	return report, err
 }
 
-func splitOf(share string, successes ...trial.Success) trial.Order {
-	return trial.Order{V: trial.Version, Lease: trial.MaxLease, Window: time.Hour, Settings: must(json.Marshal(trial.Split{Share: share, Successes: successes}))}
+func splitOf(share string, successes ...canaryapi.Success) canaryapi.StartRequest {
+	return canaryapi.StartRequest{V: canaryapi.Version, Lease: canaryapi.MaxLease, Window: time.Hour, Settings: must(json.Marshal(canaryapi.Split{Share: share, Successes: successes}))}
 }
 
 // arms says who answers each of some clients, by its first letter.
@@ -43,22 +43,22 @@ func (r *rig) arms(clients int) string {
 }
 
 // onCanary begins a split of all clients, and returns the header of one in the canary's arm.
-func (r *rig) onCanary(successes ...trial.Success) string {
+func (r *rig) onCanary(successes ...canaryapi.Success) string {
 	must(r.orchestrate(http.MethodPut, "e", splitOf("50%", successes...)))
 	for i := 0; ; i++ {
-		if e, _ := r.proxy.split.Load().arm(fmt.Sprint("C", i)); e.Flags == trial.Canary {
+		if e, _ := r.proxy.split.Load().arm(fmt.Sprint("C", i)); e.Flags == canaryapi.Canary {
 			return fmt.Sprint("X-Client-Id: C", i)
 		}
 	}
 }
 
 // ended waits for n requests to have ended, and returns their events.
-func (r *rig) ended(n int) (events []trial.Event) {
+func (r *rig) ended(n int) (events []canaryapi.Event) {
 	r.t.Helper()
 	eventually(r.t, "the events are logged", func() bool {
 		events = nil
-		for _, e := range must(r.orchestrate(http.MethodPost, "e", trial.Renewal{})).Events {
-			if e.Flags&trial.Ended != 0 {
+		for _, e := range must(r.orchestrate(http.MethodPost, "e", canaryapi.RenewRequest{})).Events {
+			if e.Flags&canaryapi.Ended != 0 {
 				events = append(events, e)
 			}
 		}
@@ -91,9 +91,9 @@ func TestASplitIsStickyEqualAndTheSameInEveryProxy(t *testing.T) {
 }
 
 func TestASplitEndsWithItsLeaseOrItsWindow(t *testing.T) {
-	for _, shorten := range []func(*trial.Order){
-		func(o *trial.Order) { o.Lease = 50 * time.Millisecond },
-		func(o *trial.Order) { o.Window = 50 * time.Millisecond },
+	for _, shorten := range []func(*canaryapi.StartRequest){
+		func(o *canaryapi.StartRequest) { o.Lease = 50 * time.Millisecond },
+		func(o *canaryapi.StartRequest) { o.Window = 50 * time.Millisecond },
 	} {
 		r, order := newRig(t, withLive), splitOf("50%")
 		shorten(&order)
@@ -128,27 +128,27 @@ func TestWhatStaysWithProduction(t *testing.T) {
 }
 
 func TestEventsSayHowARequestEnded(t *testing.T) {
-	const moved = trial.Canary | trial.Moved | trial.Ended
+	const moved = canaryapi.Canary | canaryapi.Moved | canaryapi.Ended
 	r := newRig(t, withLive)
-	client := r.onCanary(trial.Success{Match: "/play/{title}"}, trial.Success{Match: "GET /play/{title}", Status: []int{302}})
+	client := r.onCanary(canaryapi.Success{Match: "/play/{title}"}, canaryapi.Success{Match: "GET /play/{title}", Status: []int{302}})
 	for i, c := range []struct {
 		request string
 		script  func()
-		want    trial.Event
+		want    canaryapi.Event
 	}{
-		{"GET /a", func() {}, trial.Event{Flags: moved}},
-		{"GET /play/1", func() {}, trial.Event{Flags: moved, Tried: 3, Succeeded: 1}},
-		{"POST /play/1", func() {}, trial.Event{Flags: moved &^ trial.Moved, Tried: 1, Succeeded: 1}},
-		{"GET /play/1", func() { r.test.answers(302, "") }, trial.Event{Flags: moved, Tried: 3, Succeeded: 2}},
-		{"GET /play/1", func() { r.test.answers(404, "") }, trial.Event{Flags: moved | trial.Refused, Tried: 3}},
-		{"GET /play/1", func() { r.test.answers(500, "") }, trial.Event{Flags: moved | trial.Failed, Tried: 3}},
-		{"GET /play/1", func() { r.test.writes("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n3\r\ncut\r\n") }, trial.Event{Flags: moved | trial.Failed, Tried: 3}},
-		{"GET /a", func() { r.test.writes("") }, trial.Event{Flags: moved | trial.Failed}},
+		{"GET /a", func() {}, canaryapi.Event{Flags: moved}},
+		{"GET /play/1", func() {}, canaryapi.Event{Flags: moved, Tried: 3, Succeeded: 1}},
+		{"POST /play/1", func() {}, canaryapi.Event{Flags: moved &^ canaryapi.Moved, Tried: 1, Succeeded: 1}},
+		{"GET /play/1", func() { r.test.answers(302, "") }, canaryapi.Event{Flags: moved, Tried: 3, Succeeded: 2}},
+		{"GET /play/1", func() { r.test.answers(404, "") }, canaryapi.Event{Flags: moved | canaryapi.Refused, Tried: 3}},
+		{"GET /play/1", func() { r.test.answers(500, "") }, canaryapi.Event{Flags: moved | canaryapi.Failed, Tried: 3}},
+		{"GET /play/1", func() { r.test.writes("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n3\r\ncut\r\n") }, canaryapi.Event{Flags: moved | canaryapi.Failed, Tried: 3}},
+		{"GET /a", func() { r.test.writes("") }, canaryapi.Event{Flags: moved | canaryapi.Failed}},
 	} {
 		c.script()
 		r.ask(c.request, "", client)
 		got := r.ended(i + 1)[i]
-		equal(t, "it was timed", got.Took > 0, c.want.Flags&trial.Moved != 0)
+		equal(t, "it was timed", got.Took > 0, c.want.Flags&canaryapi.Moved != 0)
 		got.At, got.Took, got.Client = 0, 0, 0
 		equal(t, fmt.Sprint(i, " ", c.request), got, c.want)
 	}
@@ -161,19 +161,19 @@ func TestARequestThatHangsIsKnownBeforeItEnds(t *testing.T) {
 	w := r.dial()
 	w.start("GET /a", r.onCanary())
 	r.test.got(t)
-	begun := must(r.orchestrate(http.MethodPost, "e", trial.Renewal{})).Events
-	if len(begun) != 1 || begun[0].Flags != trial.Canary|trial.Moved {
+	begun := must(r.orchestrate(http.MethodPost, "e", canaryapi.RenewRequest{})).Events
+	if len(begun) != 1 || begun[0].Flags != canaryapi.Canary|canaryapi.Moved {
 		t.Fatalf("got %+v", begun)
 	}
 	w.Close()
 	end := r.ended(1)[0]
-	equal(t, "a client that gives up has had an error", end.Flags&trial.Failed, trial.Failed)
+	equal(t, "a client that gives up has had an error", end.Flags&canaryapi.Failed, canaryapi.Failed)
 	equal(t, "its start", end.At-end.Took, begun[0].At)
 }
 
 func TestAnArmThatHangsHoldsFewRequestsAndNotForLong(t *testing.T) {
 	r := newRig(t, withLive, func(r *rig) { r.options.MaxLegs, r.options.TestTimeout = 2, time.Millisecond })
-	client := r.onCanary(trial.Success{Match: "/a"})
+	client := r.onCanary(canaryapi.Success{Match: "/a"})
 	r.test.hangs()
 	waiting, streaming := r.dial(), r.dial()
 	waiting.start("GET /a", client)
@@ -188,7 +188,7 @@ func TestAnArmThatHangsHoldsFewRequestsAndNotForLong(t *testing.T) {
 
 	equal(t, "past the bound", r.ask("GET /a", "", client).body, "prod")
 	shed := r.ended(2)[1]
-	equal(t, "what that counts as", fmt.Sprint(shed.Flags&trial.Failed, shed.Tried, shed.Succeeded), fmt.Sprint(trial.Failed, 1, 0))
+	equal(t, "what that counts as", fmt.Sprint(shed.Flags&canaryapi.Failed, shed.Tried, shed.Succeeded), fmt.Sprint(canaryapi.Failed, 1, 0))
 
 	must(r.orchestrate(http.MethodDelete, "e", nil))
 	equal(t, "the one that waited", waiting.reply("GET").StatusCode, http.StatusBadGateway)
@@ -231,12 +231,12 @@ func TestALiveCanaryThatCouldDoHarmIsRefused(t *testing.T) {
 }
 
 func TestAProxyTellsOfItsLegs(t *testing.T) {
-	about := func(r *rig) (a trial.About) {
-		must(0, rest.Call(t.Context(), http.MethodGet, "http://"+r.serve.Admin.Addr().String()+trial.AboutPath, "", nil, &a))
+	about := func(r *rig) (a canaryapi.ProxyInfo) {
+		must(0, rest.Call(t.Context(), http.MethodGet, "http://"+r.serve.Admin.Addr().String()+canaryapi.InfoPath, "", nil, &a))
 		return a
 	}
 	r := newRig(t, withControl)
-	equal(t, "as a rule", about(r), trial.About{V: trial.Version, Test: r.test.URL, Control: r.control.URL})
+	equal(t, "as a rule", about(r), canaryapi.ProxyInfo{V: canaryapi.Version, Test: r.test.URL, Control: r.control.URL})
 	equal(t, "test is production", about(newRig(t, func(r *rig) { r.options.Test = r.options.Prod })).TestIsOther, true)
 	equal(t, "test is the control", about(newRig(t, withControl, func(r *rig) { r.options.Test.URL = r.options.Control.URL + "/" })).TestIsOther, true)
 	equal(t, "a header routes it", about(newRig(t, func(r *rig) {
@@ -250,14 +250,14 @@ func TestAProxyTellsOfItsLegs(t *testing.T) {
 }
 
 func TestTheEventLogIsReadInPagesAndEndsTheSplitWhenFull(t *testing.T) {
-	l := eventLog{clock: trial.Clock{Start: time.Now()}, until: time.Hour, limit: 2*pageSize + 10}
+	l := eventLog{clock: canaryapi.Clock{Start: time.Now()}, until: time.Hour, limit: 2*pageSize + 10}
 	for client := uint64(0); l.isOpen(); client++ {
-		l.add(trial.Event{Client: client}, 0)
+		l.add(canaryapi.Event{Client: client}, 0)
 	}
-	if _, logged := l.add(trial.Event{}, 0); logged {
+	if _, logged := l.add(canaryapi.Event{}, 0); logged {
 		t.Error("a full log took an event")
 	}
-	var r trial.Report
+	var r canaryapi.Report
 	for r.Next = 5; !r.Done; {
 		before := r
 		r = must(l.page(r.Next))

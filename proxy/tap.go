@@ -8,7 +8,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/internal/trail"
+	"github.com/darkfork/darkfork/internal/propagation"
 )
 
 // NewTap returns a Proxy that stands before the dependency at o.Prod. It forks
@@ -39,19 +39,19 @@ func (p *Proxy) isTap() bool { return p.service != "" }
 func (p *Proxy) tap(w http.ResponseWriter, r *http.Request) {
 	x := p.newExchange(r, false)
 	x.observeRequest(trace.SpanKindServer)
-	mark, err := trail.Read(r.Header)
+	mark, err := propagation.Read(r.Header)
 	if err != nil {
-		p.unusable.Raise("a call is not recorded", "why", err)
+		p.unusable.Warn("a call is not recorded", "why", err)
 	}
-	if mark.Pair == "" || r.Header[trail.RecordedHeader] != nil || !p.mayFork(x) || !p.enter() {
+	if mark.Pair == "" || r.Header[propagation.RecordedHeader] != nil || !p.mayFork(x) || !p.enter() {
 		p.recorder.Skip()
 		x.forward(w)
 		return
 	}
 	call := &capture.Call{Pair: mark.Pair, Leg: mark.Leg, Service: p.service}
-	call.ID, call.Time = trail.BeginCall()
+	call.ID, call.Time = propagation.BeginCall()
 	// Spans are not redacted, so they name no pair that somebody chose.
-	if x.pair.ID = ""; trail.IsMade(mark.Pair) {
+	if x.pair.ID = ""; propagation.IsGeneratedID(mark.Pair) {
 		x.pair.ID = mark.Pair
 	}
 	x.begin()

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/darkfork/darkfork/internal/trail"
+	"github.com/darkfork/darkfork/internal/propagation"
 )
 
 // uploadGrace is how long an answer that overtakes its request's last bytes
@@ -125,7 +125,7 @@ func (u *upload) Read(p []byte) (int, error) {
 	switch {
 	case err == io.EOF:
 		u.whole = true
-		maps.DeleteFunc(u.trailer, func(name string, _ []string) bool { return trail.IsOwn(name) })
+		maps.DeleteFunc(u.trailer, func(name string, _ []string) bool { return propagation.IsDarkforkHeader(name) })
 		close(u.passed)
 		if u.onPassed != nil {
 			u.onPassed()

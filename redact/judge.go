@@ -202,5 +202,5 @@ func plain(number []byte) []byte {
 	if countDigits(number) == len(number) && len(number) <= payload.MaxExponent {
 		return number
 	}
-	return []byte(payload.Plain(string(number)))
+	return []byte(payload.CanonicalNumber(string(number)))
 }

@@ -141,7 +141,7 @@ func (r *Redactor) Digits(value string) []string {
 		add(ofText, r.normalize.apply(k, []byte(value)))
 	}
 	if n := gjson.Parse(value); n.Type == gjson.Number && n.Raw == value && gjson.Valid(value) {
-		add(ofNumber, []byte(payload.Plain(value)))
+		add(ofNumber, []byte(payload.CanonicalNumber(value)))
 	}
 	return all
 }

@@ -37,7 +37,7 @@ func (s *shipper) newBreaker() *gobreaker.TwoStepCircuitBreaker[struct{}] {
 		IsExcluded: func(err error) bool { return errors.Is(err, errNoEvidence) },
 		OnStateChange: func(_ string, _, to gobreaker.State) {
 			if to == gobreaker.StateClosed {
-				s.alarms.back.Raise("Firehose takes records again: its breaker is closed")
+				s.alarms.back.Warn("Firehose takes records again: its breaker is closed")
 			}
 		},
 	})

@@ -65,7 +65,7 @@ func (d *delivery) try() (none struct{}, err error) {
 		}
 	}
 	if d.pending = append(d.pending, failed...); d.refusals > suspectAfter+len(d.pending) {
-		d.alarms.postponed.Raise("Firehose keeps refusing some records: they stay in the spool, and the rest go first", "error", why)
+		d.alarms.postponed.Warn("Firehose keeps refusing some records: they stay in the spool, and the rest go first", "error", why)
 		return none, backoff.Permanent(errStuck)
 	}
 	return none, why

@@ -76,7 +76,7 @@ func newFault(name, detail string) *fault {
 		name, detail = other, strings.TrimSpace(name+" "+detail)
 	}
 	// A complaint about a record can quote all of it.
-	detail = payload.Clip(detail, 500)
+	detail = payload.Truncate(detail, 500)
 	return &fault{name, strings.TrimSuffix(cmp.Or(detail, "no reason given"), "."), r}
 }
 

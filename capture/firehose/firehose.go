@@ -17,7 +17,7 @@ import (
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/capture/firehose/internal/spool"
-	"github.com/darkfork/darkfork/internal/cloud"
+	"github.com/darkfork/darkfork/internal/awsconfig"
 )
 
 const defaultSpoolSize = 1 << 30
@@ -71,7 +71,7 @@ func open(ctx context.Context, o Options) (*sink, error) {
 	}
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	if o.AWS == nil {
-		o.AWS = cloud.Config
+		o.AWS = awsconfig.Load
 	}
 	to := &stream{name: o.Stream, load: o.AWS}
 	if _, err := to.connect(ctx); err != nil {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/darkfork/darkfork/capture/internal/part"
+	"github.com/darkfork/darkfork/internal/part"
 )
 
 // In this package a "pack" is what Firehose calls a record: whole lines, each of

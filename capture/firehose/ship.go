@@ -40,14 +40,14 @@ type shipper struct {
 	lastTaken atomic.Pointer[time.Time]
 	lastFault atomic.Pointer[fault] // nil once a call has gone well
 	counts    counts
-	alarms    struct{ lasting, passing, back, postponed, damaged, disk, slowStop *logs.Alarm }
+	alarms    struct{ lasting, passing, back, postponed, damaged, disk, slowStop *logs.Throttle }
 }
 
 func newShipper(from *spool.Spool, to *stream, o Options) *shipper {
 	s := &shipper{spool: from, stream: to, batch: o.Batch, window: newWindow()}
 	a := &s.alarms
-	for _, alarm := range []**logs.Alarm{&a.lasting, &a.passing, &a.back, &a.postponed, &a.damaged, &a.disk, &a.slowStop} {
-		*alarm = logs.NewAlarm(o.Logger.With("stream", to.name))
+	for _, alarm := range []**logs.Throttle{&a.lasting, &a.passing, &a.back, &a.postponed, &a.damaged, &a.disk, &a.slowStop} {
+		*alarm = logs.NewThrottle(o.Logger.With("stream", to.name))
 	}
 	s.lastTaken.Store(new(time.Time))
 	s.breaker = s.newBreaker()
@@ -79,7 +79,7 @@ func (s *shipper) ship(segment *spool.Segment) {
 	lines, missing, err := segment.Read()
 	if err != nil {
 		s.lastFault.Store(newFault("", err.Error()))
-		s.alarms.disk.Raise("cannot read a file of the spool: it is tried again later", "error", err)
+		s.alarms.disk.Warn("cannot read a file of the spool: it is tried again later", "error", err)
 		s.spool.Return(segment, nil, postponeFor)
 		return
 	}
@@ -88,7 +88,7 @@ func (s *shipper) ship(segment *spool.Segment) {
 		if lines, notes = mend(lines, missing); notes > 0 {
 			s.counts.damaged.Add(int64(notes))
 			s.counts.lost.CompareAndSwap(false, !segment.Inherited)
-			s.alarms.damaged.Raise("the spool has torn or lost records: the lake gets a note of each, which counts as unreadable", "records", notes)
+			s.alarms.damaged.Warn("the spool has torn or lost records: the lake gets a note of each, which counts as unreadable", "records", notes)
 		}
 	}
 
@@ -96,7 +96,7 @@ func (s *shipper) ship(segment *spool.Segment) {
 	if d.run(); len(d.pending) > 0 {
 		s.spool.Return(segment, bytes.Join(d.pending, nil), postponeFor)
 	} else if err := s.spool.Remove(segment); err != nil {
-		s.alarms.disk.Raise("cannot delete what was shipped from the spool: a restart sends it again", "error", err)
+		s.alarms.disk.Warn("cannot delete what was shipped from the spool: a restart sends it again", "error", err)
 	}
 }
 
@@ -143,9 +143,9 @@ func (s *shipper) report(why *fault, taken int) {
 	case why.kind == lasting && (s.batch || s.closing.Load()):
 		s.stop(fmt.Errorf("cannot write to the Firehose stream %s: %w", s.stream.name, why))
 	case why.kind == lasting:
-		s.alarms.lasting.RaiseError("cannot write to Firehose: records stay in the spool until this is fixed, and requests are still served", "error", why)
+		s.alarms.lasting.Error("cannot write to Firehose: records stay in the spool until this is fixed, and requests are still served", "error", why)
 	case taken == 0:
-		s.alarms.passing.Raise("a call to Firehose failed: its records stay in the spool, and are sent again", "error", why)
+		s.alarms.passing.Warn("a call to Firehose failed: its records stay in the spool, and are sent again", "error", why)
 	}
 }
 

@@ -15,8 +15,8 @@ import (
 	"golang.org/x/time/rate"
 	"pgregory.net/rapid"
 
-	"github.com/darkfork/darkfork/capture/internal/part"
 	"github.com/darkfork/darkfork/internal/firehosetest"
+	"github.com/darkfork/darkfork/internal/part"
 	"github.com/darkfork/darkfork/internal/seeded"
 )
 

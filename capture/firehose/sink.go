@@ -133,7 +133,7 @@ func (s *sink) close(ctx context.Context) error {
 		// This may take all the time there is, so what must not be cut short comes first.
 		synced := s.spool.Sync()
 		if !s.batch && s.running.Err() == nil {
-			s.alarms.slowStop.Raise("still shipping the spool", "left", s.left(), "if_cut_short_run", s.flushCommand())
+			s.alarms.slowStop.Warn("still shipping the spool", "left", s.left(), "if_cut_short_run", s.flushCommand())
 		}
 		if err = s.Flush(ctx); err != nil {
 			err = errors.Join(err, synced)

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/darkfork/darkfork/capture/internal/part"
+	"github.com/darkfork/darkfork/internal/part"
 )
 
 // maxWaiting bounds the bytes of parts whose record is not yet whole. Past it,

@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/darkfork/darkfork/capture/internal/part"
+	"github.com/darkfork/darkfork/internal/part"
 	"github.com/darkfork/darkfork/internal/seeded"
 )
 

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/capture/internal/part"
+	"github.com/darkfork/darkfork/internal/part"
 )
 
 // maxHeld bounds the bytes of lines that are being parsed or visited at once. A

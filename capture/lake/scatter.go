@@ -16,9 +16,9 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/darkfork/darkfork/capture/internal/part"
 	"github.com/darkfork/darkfork/internal/files"
 	"github.com/darkfork/darkfork/internal/files/bucket"
+	"github.com/darkfork/darkfork/internal/part"
 )
 
 // A Row is a file of a lake, or a line of one, on its way to another machine. Rows

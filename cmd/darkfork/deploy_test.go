@@ -24,7 +24,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/darkfork/darkfork/internal/cloud/cloudtest"
+	"github.com/darkfork/darkfork/internal/awstest"
 	"github.com/darkfork/darkfork/internal/firehosetest"
 	"github.com/darkfork/darkfork/internal/s3test"
 )
@@ -116,7 +116,7 @@ func (p *platform) start(c container) error {
 	aws := httptest.NewServer(p.aws(c.policy))
 	defer aws.Close()
 	cmd := exec.CommandContext(ctx, "darkfork")
-	cmd.Dir, cmd.Env = p.dir, append(cloudtest.Env(aws.URL), "AWS_REGION=", "GORACE=atexit_sleep_ms=0")
+	cmd.Dir, cmd.Env = p.dir, append(awstest.Env(aws.URL), "AWS_REGION=", "GORACE=atexit_sleep_ms=0")
 	for _, arg := range c.args {
 		cmd.Args = append(cmd.Args, p.local(arg))
 	}

@@ -21,7 +21,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/darkfork/darkfork/internal/cloud/cloudtest"
+	"github.com/darkfork/darkfork/internal/awstest"
 	"github.com/darkfork/darkfork/internal/firehosetest"
 )
 
@@ -40,7 +40,7 @@ func newStream(t *testing.T, faults firehosetest.Faults) *stream {
 	f.Set(faults)
 	server := httptest.NewServer(f)
 	t.Cleanup(server.Close)
-	f.env = cloudtest.Env(server.URL)
+	f.env = awstest.Env(server.URL)
 	return f
 }
 

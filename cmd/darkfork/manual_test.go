@@ -18,7 +18,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/darkfork/darkfork/internal/cloud/cloudtest"
+	"github.com/darkfork/darkfork/internal/awstest"
 	"github.com/darkfork/darkfork/internal/firehosetest"
 	"github.com/darkfork/darkfork/internal/s3test"
 	"github.com/darkfork/darkfork/redact"
@@ -55,7 +55,7 @@ func newReader(t *testing.T) *reader {
 	s3, stream := s3test.New(t, "my-bucket"), firehosetest.New(t.TempDir())
 	toS3 := httputil.NewSingleHostReverseProxy(must(url.Parse(s3.URL)))
 	r.deliver = func() { s3.Put("s3://my-bucket/lake/a", pair+stream.Delivered()) }
-	r.env = append(cloudtest.Env(serve(t, func(w http.ResponseWriter, req *http.Request) {
+	r.env = append(awstest.Env(serve(t, func(w http.ResponseWriter, req *http.Request) {
 		if req.Header.Get("X-Amz-Target") != "" {
 			stream.ServeHTTP(w, req)
 		} else {

@@ -16,7 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/tidwall/gjson"
 
-	"github.com/darkfork/darkfork/internal/cloud/cloudtest"
+	"github.com/darkfork/darkfork/internal/awstest"
 	"github.com/darkfork/darkfork/internal/firehosetest"
 )
 
@@ -36,7 +36,7 @@ func motoStream(t *testing.T) (name string, env []string) {
 			BucketARN: new("arn:aws:s3:::" + name), Prefix: new("lake/"), RoleARN: new("arn:aws:iam::123456789012:role/firehose"),
 		},
 	}))
-	return name, cloudtest.Env(url)
+	return name, awstest.Env(url)
 }
 
 func TestMotoFromTheProxyThroughFirehoseAndS3ToAVerdict(t *testing.T) {
@@ -79,5 +79,5 @@ func TestMotoNamesAMissingStreamAsTheFakeDoes(t *testing.T) {
 }
 
 func TestMotoKillingTheLeaderLeavesOneExperimentAndOneVerdict(t *testing.T) {
-	killTheLeaderMidway(t, lively, append(cloudtest.Env(os.Getenv("MOTO_URL")), "DARKFORK_STORE="+cloudtest.MotoTable(t))...)
+	killTheLeaderMidway(t, lively, append(awstest.Env(os.Getenv("MOTO_URL")), "DARKFORK_STORE="+awstest.MotoTable(t))...)
 }

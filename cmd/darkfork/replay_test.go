@@ -19,7 +19,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/darkfork/darkfork/internal/cloud/cloudtest"
+	"github.com/darkfork/darkfork/internal/awstest"
 	"github.com/darkfork/darkfork/internal/firehosetest"
 	"github.com/darkfork/darkfork/internal/s3test"
 )
@@ -204,7 +204,7 @@ func TestAStoppedReplaySaysHowToGoOnAndRepeatsNoLogin(t *testing.T) {
 func TestShardsWithTheirListAndStateInS3PassOnlyTogether(t *testing.T) {
 	b, s3 := newBatch(t, 300), s3test.New(t, "b")
 	s3.Put("s3://b/clients.csv", string(must(os.ReadFile(filepath.Join(b.dir, "clients.csv")))))
-	b.env = append(b.env, cloudtest.Env(s3.URL)...)
+	b.env = append(b.env, awstest.Env(s3.URL)...)
 	shard := func(which string) string {
 		return b.replay(0, "--clients", "s3://b/clients.csv", "--state", "s3://b/state", "--run", "week", "--shard", which)
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/darkfork/darkfork/internal/cloud/cloudtest"
+	"github.com/darkfork/darkfork/internal/awstest"
 	"github.com/darkfork/darkfork/internal/s3test"
 )
 
@@ -30,7 +30,7 @@ func parityOnS3(t *testing.T, s3 *s3test.Server, code int, complaint string, arg
 	t.Helper()
 	cmd := command(t, append([]string{"parity"}, args...)...)
 	var stderr strings.Builder
-	cmd.Env, cmd.Dir, cmd.Stderr = append(cmd.Env, cloudtest.Env(s3.URL)...), t.TempDir(), &stderr
+	cmd.Env, cmd.Dir, cmd.Stderr = append(cmd.Env, awstest.Env(s3.URL)...), t.TempDir(), &stderr
 	out, err := cmd.Output()
 	if said := stderr.String(); exitStatus(err) != code || !strings.Contains(said, complaint) || code == 2 && strings.Count(said, "\n") != 1 {
 		t.Errorf("%v: exit status %d, want %d and %q: %s", args, exitStatus(err), code, complaint, said)
@@ -113,7 +113,7 @@ func TestOutputToStandardOutputThatIsAFile(t *testing.T) {
 	defer log.Close()
 	must(log.WriteString("earlier\n"))
 	cmd := command(t, "parity", "s3://b/lake", "--output", "html=/dev/stdout")
-	cmd.Env, cmd.Stdout = append(cmd.Env, cloudtest.Env(s3.URL)...), log
+	cmd.Env, cmd.Stdout = append(cmd.Env, awstest.Env(s3.URL)...), log
 	err := cmd.Run()
 	if got := string(must(os.ReadFile(log.Name()))); err != nil || !strings.HasPrefix(got, "earlier\n<") || !strings.Contains(got, "</html>\nPASS") {
 		t.Errorf("got %v, and %.60q", err, got)

@@ -17,7 +17,7 @@ func (a *app) untilSignal(parent context.Context, onSignal func()) (ctx context.
 	// A log that nobody reads any more must not end the process.
 	signal.Ignore(syscall.SIGPIPE)
 	log.SetFlags(0)
-	log.SetOutput(logs.Library(a.logger))
+	log.SetOutput(logs.HTTPErrorWriter(a.logger))
 	ctx, restore := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
 	forget := context.AfterFunc(ctx, func() {
 		// A later signal ends the process at once. Some supervisors send theirs twice.

@@ -16,7 +16,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/darkfork/darkfork/internal/cloud/cloudtest"
+	"github.com/darkfork/darkfork/internal/awstest"
 	"github.com/darkfork/darkfork/internal/s3test"
 )
 
@@ -85,10 +85,10 @@ func TestSparkGivesTheReportOfOneMachine(t *testing.T) {
 	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", dir+"/bin/darkfork", ".").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	env := append(cloudtest.Env(s3.URL), "PATH="+dir+"/bin:"+os.Getenv("PATH"))
+	env := append(awstest.Env(s3.URL), "PATH="+dir+"/bin:"+os.Getenv("PATH"))
 
 	one := command(t, append([]string{"parity", "--format", "json"}, args...)...)
-	one.Dir, one.Env = dir, cloudtest.Env(s3.URL)
+	one.Dir, one.Env = dir, awstest.Env(s3.URL)
 	want, _ := one.Output()
 	if got := gjson.GetBytes(want, "[pairs.total,pairs.unreadable,causes.0.likely_cause.service]").Raw; got != `[1000,1,"pricing"]` || gjson.GetBytes(want, "pairs.duplicate").Int() == 0 {
 		t.Fatalf("the lake should have duplicates, damage and calls that explain a cause: %s", got)

@@ -89,8 +89,8 @@ func (l *List) Skipped() (repeated, malformed int, first []Problem) {
 	return l.repeated, l.malformed, l.problems
 }
 
-// Doubts says where the list was read by a rule that its looks do not bear out.
-func (l *List) Doubts() []string { return l.doubts }
+// Warnings says where the list was read by a rule that its looks do not bear out.
+func (l *List) Warnings() []string { return l.doubts }
 
 // Sum is a digest of the clients, in order, and their values. How the file was
 // saved, the order of its columns and its skipped lines do not count.

@@ -67,7 +67,7 @@ func TestAListWithNoHeaderNeverLosesItsFirstClientSilently(t *testing.T) {
 		}
 		name := rapid.SampledFrom([]string{"a.csv", "a.txt"}).Draw(rt, "name")
 		list, err := read(t.Context(), name, strings.NewReader(text.String()), Options{})
-		if err == nil && ids(list) != strings.Join(want, " ") && len(list.Doubts()) == 0 || err != nil && name == "a.txt" && more == `^$` {
+		if err == nil && ids(list) != strings.Join(want, " ") && len(list.Warnings()) == 0 || err != nil && name == "a.txt" && more == `^$` {
 			rt.Fatalf("%q: %v, %+v", text.String(), err, list)
 		}
 	})

@@ -184,7 +184,7 @@ func TestARuleThatTheLooksDoNotBearOutIsPointedOut(t *testing.T) {
 		{text: "client,account_id\nc1,1\n"},
 		{text: clean},
 	} {
-		if got := strings.Join(parse(t, "a.csv", c.text, Options{Column: c.column}).Doubts(), "|"); got != c.says {
+		if got := strings.Join(parse(t, "a.csv", c.text, Options{Column: c.column}).Warnings(), "|"); got != c.says {
 			t.Errorf("%q with column %q: got %q, want %q", c.text, c.column, got, c.says)
 		}
 	}

@@ -13,9 +13,9 @@ import (
 func TestAlarmLogsOnceInTenSeconds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var log strings.Builder
-		alarm := NewAlarm(slog.New(slog.NewTextHandler(&log, nil)))
+		alarm := NewThrottle(slog.New(slog.NewTextHandler(&log, nil)))
 		for range 25 {
-			alarm.Raise("full")
+			alarm.Warn("full")
 			time.Sleep(time.Second)
 		}
 		synctest.Wait()
@@ -29,9 +29,9 @@ func TestAlarmDoesNotWaitForAStuckLog(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		unread, stuck := io.Pipe()
 		defer unread.Close()
-		alarm := NewAlarm(slog.New(slog.NewTextHandler(stuck, nil)))
+		alarm := NewThrottle(slog.New(slog.NewTextHandler(stuck, nil)))
 		for range 3 {
-			alarm.Raise("full") // were it to block, the bubble would deadlock
+			alarm.Warn("full") // were it to block, the bubble would deadlock
 			time.Sleep(time.Minute)
 		}
 		if len(alarm.busy) != 1 {
@@ -49,7 +49,7 @@ func TestLibraryLogKeepsTheComplaintAndNotTheData(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var log strings.Builder
-			fmt.Fprintln(Library(slog.New(slog.NewTextHandler(&log, nil))), line)
+			fmt.Fprintln(HTTPErrorWriter(slog.New(slog.NewTextHandler(&log, nil))), line)
 			synctest.Wait()
 			if !strings.HasSuffix(log.String(), "about="+want+"\n") {
 				t.Errorf("logged %s", log.String())

@@ -2,8 +2,8 @@ package payload
 
 import "unicode/utf8"
 
-// Clip cuts text to at most size bytes, between characters, and marks the cut.
-func Clip(text string, size int) string {
+// Truncate cuts text to at most size bytes, between characters, and marks the cut.
+func Truncate(text string, size int) string {
 	if len(text) <= size {
 		return text
 	}

@@ -9,10 +9,10 @@ import (
 // out in full or measured. Past it, a few bytes could cost any amount of memory.
 const MaxExponent = 400
 
-// Plain returns the one spelling that all spellings of a valid JSON number
+// CanonicalNumber returns the one spelling that all spellings of a valid JSON number
 // share: 1e2 and 100.0 give 100, and -0.0 gives 0. Where that would take more
 // than MaxExponent zeros, it is the digits and an exponent, as in 15e499.
-func Plain(number string) string {
+func CanonicalNumber(number string) string {
 	mantissa, exponent := number, 0
 	if e := strings.IndexAny(number, "eE"); e >= 0 {
 		n, err := strconv.ParseInt(number[e+1:], 10, 32)

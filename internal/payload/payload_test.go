@@ -84,7 +84,7 @@ func TestNamesSomething(t *testing.T) {
 		false: "paid PAID valid format total idle_count casino 42 timeSpent IDsSeen",
 	} {
 		for key := range strings.FieldsSeq(keys) {
-			if NamesSomething(key) != want {
+			if IsIdentifierKey(key) != want {
 				t.Errorf("%s (words %q): want %v", key, Words(key), want)
 			}
 		}
@@ -97,8 +97,8 @@ func TestPlain(t *testing.T) {
 		"1.50": "1.5", "-15e-3": "-0.015", "0.001e3": "1", "90071992547409931": "90071992547409931",
 		"1.5e500": "15e499", "150e498": "15e499", "1e-500": "1e-500", "1e99999999999": "1e99999999999",
 	} {
-		if got := Plain(number); got != want {
-			t.Errorf("Plain(%s) = %s, want %s", number, got, want)
+		if got := CanonicalNumber(number); got != want {
+			t.Errorf("CanonicalNumber(%s) = %s, want %s", number, got, want)
 		}
 	}
 }
@@ -108,8 +108,8 @@ func TestPlainIsEqualExactlyWhenTheValuesAre(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
 		a, b := number.Draw(t, "a"), number.Draw(t, "b")
 		value := func(s string) *big.Rat { r, _ := new(big.Rat).SetString(s); return r }
-		if value(Plain(a)).Cmp(value(a)) != 0 || (Plain(a) == Plain(b)) != (value(a).Cmp(value(b)) == 0) {
-			t.Fatalf("%s gives %s, and %s gives %s", a, Plain(a), b, Plain(b))
+		if value(CanonicalNumber(a)).Cmp(value(a)) != 0 || (CanonicalNumber(a) == CanonicalNumber(b)) != (value(a).Cmp(value(b)) == 0) {
+			t.Fatalf("%s gives %s, and %s gives %s", a, CanonicalNumber(a), b, CanonicalNumber(b))
 		}
 	})
 }
@@ -127,7 +127,7 @@ func TestFirst(t *testing.T) {
 }
 
 func TestClipCutsBetweenCharacters(t *testing.T) {
-	if got := Clip("aéé", 4); got != "aé…" {
+	if got := Truncate("aéé", 4); got != "aé…" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -37,9 +37,9 @@ func startsWord(letters []rune, i int) bool {
 	return rest[0] != 's' || len(rest) > 1 && unicode.IsLower(rest[1])
 }
 
-// NamesSomething reports whether a number under key is a name, such as an id or
+// IsIdentifierKey reports whether a number under key is a name, such as an id or
 // a date, and not a quantity.
-func NamesSomething(key string) bool {
+func IsIdentifierKey(key string) bool {
 	words := Words(key)
 	if len(words) == 0 {
 		return false

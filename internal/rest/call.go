@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	maxAnswer = 256 << 20
-	maxWhy    = 500
+	maxAnswer  = 256 << 20
+	maxMessage = 500
 )
 
 // A bare Transport follows no redirect and obeys no HTTP_PROXY, so a token goes to the
@@ -24,7 +24,7 @@ var transport = &http.Transport{IdleConnTimeout: 4 * time.Second, MaxIdleConnsPe
 
 // Send makes one request, and returns an answer of any status with up to limit bytes of
 // its body. Its error does not quote the URL, which may hold a secret.
-func Send(ctx context.Context, method, url string, header http.Header, body []byte, limit int64) (*Answer, error) {
+func Send(ctx context.Context, method, url string, header http.Header, body []byte, limit int64) (*Response, error) {
 	r, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
 	if err != nil {
 		return nil, errors.New("the address is not a URL")
@@ -43,26 +43,26 @@ func Send(ctx context.Context, method, url string, header http.Header, body []by
 	case err != nil:
 		return nil, err
 	}
-	return &Answer{res.StatusCode, res.Header, body}, nil
+	return &Response{res.StatusCode, res.Header, body}, nil
 }
 
-// An Answer has been read to its end, or to a limit.
-type Answer struct {
+// An Response has been read to its end, or to a limit.
+type Response struct {
 	Status int
 	Header http.Header
 	Body   []byte
 }
 
-// Err is a Refusal unless the status is a 2xx.
-func (a *Answer) Err() error {
+// Err is a StatusError unless the status is a 2xx.
+func (a *Response) Err() error {
 	if a.Status/100 == 2 {
 		return nil
 	}
-	return Refuse(a.Status, "it answered %d", a.Status)
+	return Errorf(a.Status, "it answered %d", a.Status)
 }
 
-// ErrForeign is in the error of a Call that something other than a Handler has answered.
-var ErrForeign = errors.New("and not as darkfork does")
+// ErrNotDarkfork is in the error of a Call that something other than a Handler has answered.
+var ErrNotDarkfork = errors.New("and not as darkfork does")
 
 // Call sends in, unless that is nil, to a Handler, and reads its answer into out.
 func Call(ctx context.Context, method, url, token string, in, out any) error {
@@ -83,15 +83,15 @@ func Call(ctx context.Context, method, url, token string, in, out any) error {
 		return err
 	}
 	if err := answer.Err(); err != nil {
-		var refusal Refusal
+		var refusal StatusError
 		_ = json.Unmarshal(answer.Body, &refusal) // something else may have answered
-		if refusal.Why == "" {
-			return fmt.Errorf("%w, %w", err, ErrForeign)
+		if refusal.Message == "" {
+			return fmt.Errorf("%w, %w", err, ErrNotDarkfork)
 		}
-		return &Refusal{answer.Status, payload.Clip(refusal.Why, maxWhy)}
+		return &StatusError{answer.Status, payload.Truncate(refusal.Message, maxMessage)}
 	}
 	if json.Unmarshal(answer.Body, out) != nil {
-		return fmt.Errorf("it answered %d, %w", answer.Status, ErrForeign)
+		return fmt.Errorf("it answered %d, %w", answer.Status, ErrNotDarkfork)
 	}
 	return nil
 }

@@ -17,22 +17,22 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// A Refusal is an answer that is no 2xx.
-type Refusal struct {
-	Status int    `json:"-"`
-	Why    string `json:"error"`
+// A StatusError is an answer that is no 2xx.
+type StatusError struct {
+	Status  int    `json:"-"`
+	Message string `json:"error"`
 }
 
-func (r *Refusal) Error() string { return r.Why }
+func (r *StatusError) Error() string { return r.Message }
 
-// Refuse returns a Refusal.
-func Refuse(status int, format string, args ...any) error {
-	return &Refusal{status, fmt.Sprintf(format, args...)}
+// Errorf returns a StatusError.
+func Errorf(status int, format string, args ...any) error {
+	return &StatusError{status, fmt.Sprintf(format, args...)}
 }
 
-// Status is that of the Refusal in err, or 0 if there is none.
+// Status is that of the StatusError in err, or 0 if there is none.
 func Status(err error) int {
-	if refusal, ok := errors.AsType[*Refusal](err); ok {
+	if refusal, ok := errors.AsType[*StatusError](err); ok {
 		return refusal.Status
 	}
 	return 0
@@ -44,7 +44,7 @@ const (
 	transferTimeout = 30 * time.Second
 )
 
-// A Handler returns a status and what to send with it. An error that is no Refusal is a 503.
+// A Handler returns a status and what to send with it. An error that is no StatusError is a 503.
 type Handler func(*http.Request) (status int, answer any, err error)
 
 func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -53,7 +53,7 @@ func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxRequest)
 	status, answer, err := h(r)
 	if err != nil {
-		if status, answer = Status(err), (Refusal{Why: err.Error()}); status == 0 {
+		if status, answer = Status(err), (StatusError{Message: err.Error()}); status == 0 {
 			status = http.StatusServiceUnavailable
 		}
 	}
@@ -67,8 +67,8 @@ func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(answer) // the caller has gone
 }
 
-// Bears reports whether r carries the token, which nobody can if it is empty.
-func Bears(r *http.Request, token string) bool {
+// HasToken reports whether r carries the token, which nobody can if it is empty.
+func HasToken(r *http.Request, token string) bool {
 	scheme, sent, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	return token != "" && strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(sent), []byte(token)) == 1
 }
@@ -77,14 +77,14 @@ func Bears(r *http.Request, token string) bool {
 func Authorize(r *http.Request, token string) error {
 	switch {
 	case token == "":
-		return Refuse(http.StatusForbidden, "no admin token is set there, so calls that change anything are off: start it with DARKFORK_ADMIN_TOKEN or admin_token_file")
-	case !Bears(r, token):
-		return Refuse(http.StatusUnauthorized, "the token is missing or wrong: send it as Authorization: Bearer TOKEN")
+		return Errorf(http.StatusForbidden, "no admin token is set there, so calls that change anything are off: start it with DARKFORK_ADMIN_TOKEN or admin_token_file")
+	case !HasToken(r, token):
+		return Errorf(http.StatusUnauthorized, "the token is missing or wrong: send it as Authorization: Bearer TOKEN")
 	}
 	return nil
 }
 
-// Decode reads one JSON object that has no fields but those of into. Its error is a Refusal.
+// Decode reads one JSON object that has no fields but those of into. Its error is a StatusError.
 func Decode(body io.Reader, into any) error {
 	decoder := json.NewDecoder(transform.NewReader(body, unicode.BOMOverride(transform.Nop)))
 	decoder.DisallowUnknownFields()
@@ -93,17 +93,17 @@ func Decode(body io.Reader, into any) error {
 	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
 	switch {
 	case err == nil && decoder.More():
-		return Refuse(http.StatusBadRequest, "the body goes on after its JSON object")
+		return Errorf(http.StatusBadRequest, "the body goes on after its JSON object")
 	case err == nil:
 		return nil
 	case tooLarge:
-		return Refuse(http.StatusRequestEntityTooLarge, "the body is over 1 MiB")
+		return Errorf(http.StatusRequestEntityTooLarge, "the body is over 1 MiB")
 	case errors.Is(err, io.EOF), isWrongType && wrongType.Field == "":
-		return Refuse(http.StatusBadRequest, "the body must be a JSON object")
+		return Errorf(http.StatusBadRequest, "the body must be a JSON object")
 	case isWrongType && wrongType.Type.Kind() == reflect.String:
-		return Refuse(http.StatusBadRequest, "%s must be a string: put it in quotes", wrongType.Field)
+		return Errorf(http.StatusBadRequest, "%s must be a string: put it in quotes", wrongType.Field)
 	case isWrongType:
-		return Refuse(http.StatusBadRequest, "%s must be of the type %s, and is a %s", wrongType.Field, wrongType.Type.Kind(), wrongType.Value)
+		return Errorf(http.StatusBadRequest, "%s must be of the type %s, and is a %s", wrongType.Field, wrongType.Type.Kind(), wrongType.Value)
 	}
-	return Refuse(http.StatusBadRequest, "the body cannot be read as JSON: %s", strings.TrimPrefix(err.Error(), "json: "))
+	return Errorf(http.StatusBadRequest, "the body cannot be read as JSON: %s", strings.TrimPrefix(err.Error(), "json: "))
 }

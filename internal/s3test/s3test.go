@@ -14,7 +14,7 @@ import (
 	"github.com/johannesboyne/gofakes3"
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 
-	"github.com/darkfork/darkfork/internal/cloud/cloudtest"
+	"github.com/darkfork/darkfork/internal/awstest"
 )
 
 // A Server holds its objects in memory.
@@ -57,14 +57,14 @@ func New(t testing.TB, buckets ...string) *Server {
 	return s
 }
 
-// Use makes cloudtest.Env the only AWS settings of this process until the test ends.
+// Use makes awstest.Env the only AWS settings of this process until the test ends.
 func Use(t testing.TB, endpoint string) {
 	for _, v := range os.Environ() {
 		if name, _, _ := strings.Cut(v, "="); strings.HasPrefix(name, "AWS_") {
 			t.Setenv(name, "")
 		}
 	}
-	for _, v := range cloudtest.Env(endpoint) {
+	for _, v := range awstest.Env(endpoint) {
 		name, value, _ := strings.Cut(v, "=")
 		t.Setenv(name, value)
 	}

@@ -40,7 +40,7 @@ func (o *orchestrator) api() http.Handler {
 	route(http.MethodPost, experimentsPath+"/:id/abort", o.abort)
 	e.HTTPErrorHandler = func(err error, c echo.Context) {
 		if known, ok := errors.AsType[*echo.HTTPError](err); ok {
-			_ = c.JSON(known.Code, rest.Refusal{Why: "there is no such call: versions are announced with POST " + experimentsPath}) // the caller has gone
+			_ = c.JSON(known.Code, rest.StatusError{Message: "there is no such call: versions are announced with POST " + experimentsPath}) // the caller has gone
 		}
 	}
 
@@ -59,8 +59,8 @@ func (o *orchestrator) api() http.Handler {
 }
 
 var (
-	errStandby = rest.Refuse(http.StatusServiceUnavailable, "this orchestrator does not lead: ask another, or again in a moment")
-	errOnHold  = rest.Refuse(http.StatusServiceUnavailable, "a tenant's experiments are on hold until the store can be used: see the orchestrator's log")
+	errStandby = rest.Errorf(http.StatusServiceUnavailable, "this orchestrator does not lead: ask another, or again in a moment")
+	errOnHold  = rest.Errorf(http.StatusServiceUnavailable, "a tenant's experiments are on hold until the store can be used: see the orchestrator's log")
 )
 
 // desks returns those of one tenant, or of all, and an error if any is missing.
@@ -87,13 +87,13 @@ func (o *orchestrator) authorize(r *http.Request, tenant string) error {
 		return err
 	}
 	for name, t := range o.tenants {
-		if !rest.Bears(r, t.Token) {
+		if !rest.HasToken(r, t.Token) {
 			continue
 		}
 		if tenant == "" || tenant == name {
 			return nil
 		}
-		err = rest.Refuse(http.StatusForbidden, "the token is another tenant's")
+		err = rest.Errorf(http.StatusForbidden, "the token is another tenant's")
 	}
 	return err
 }
@@ -103,7 +103,7 @@ func (o *orchestrator) checkTenant(name string) error {
 		return nil
 	}
 	names := strings.Join(slices.Sorted(maps.Keys(o.tenants)), ", ")
-	return rest.Refuse(http.StatusNotFound, "unknown tenant %q: the config has %s", payload.Clip(name, maxVersion), payload.Clip(names, maxText))
+	return rest.Errorf(http.StatusNotFound, "unknown tenant %q: the config has %s", payload.Truncate(name, maxVersion), payload.Truncate(names, maxText))
 }
 
 func (a *Announcement) check() error {
@@ -125,7 +125,7 @@ func (o *orchestrator) announce(r *http.Request, _ string) (int, any, error) {
 		return 0, nil, fmt.Errorf(`%w; an announcement is {"tenant": "NAME", "version": "VERSION"}, with attempt and baseline_version if wanted`, err)
 	}
 	if err := a.check(); err != nil {
-		return 0, nil, rest.Refuse(http.StatusBadRequest, "%v", err)
+		return 0, nil, rest.Errorf(http.StatusBadRequest, "%v", err)
 	}
 	if err := cmp.Or(o.checkTenant(a.Tenant), o.authorize(r, a.Tenant)); err != nil {
 		return 0, nil, err
@@ -146,7 +146,7 @@ func (o *orchestrator) list(r *http.Request, _ string) (int, any, error) {
 	limit, err := strconv.Atoi(cmp.Or(r.URL.Query().Get("limit"), strconv.Itoa(defaultLimit)))
 	switch {
 	case err != nil || limit < 1 || limit > maxKept:
-		return 0, nil, rest.Refuse(http.StatusBadRequest, "limit must be from 1 to %d", maxKept)
+		return 0, nil, rest.Errorf(http.StatusBadRequest, "limit must be from 1 to %d", maxKept)
 	case tenant != "" && o.tenants[tenant] == nil:
 		return 0, nil, o.checkTenant(tenant)
 	}
@@ -169,7 +169,7 @@ func (o *orchestrator) find(id string) (*desk, Experiment, error) {
 			return d, e, nil
 		}
 	}
-	return nil, Experiment{}, cmp.Or(err, rest.Refuse(http.StatusNotFound, "there is no experiment %q", payload.Clip(id, maxVersion)))
+	return nil, Experiment{}, cmp.Or(err, rest.Errorf(http.StatusNotFound, "there is no experiment %q", payload.Truncate(id, maxVersion)))
 }
 
 func (o *orchestrator) get(_ *http.Request, id string) (int, any, error) {

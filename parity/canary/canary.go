@@ -23,8 +23,8 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/internal/logs"
-	"github.com/darkfork/darkfork/internal/trial"
 	"github.com/darkfork/darkfork/parity/canary/internal/store"
 )
 
@@ -70,7 +70,7 @@ func Serve(ctx context.Context, listener net.Listener, options Options) error {
 	}
 	server := &http.Server{
 		Handler: o.api(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 620 * time.Second, MaxHeaderBytes: 64 << 10,
-		ErrorLog: log.New(logs.Library(o.Logger), "", 0),
+		ErrorLog: log.New(logs.HTTPErrorWriter(o.Logger), "", 0),
 	}
 	o.Logger.Info("serving", "listen", listener.Addr(), "store", o.Store, "tenants", len(o.tenants))
 	if o.AdminToken == "" {
@@ -102,8 +102,8 @@ func newOrchestrator(ctx context.Context, options Options) (o *orchestrator, err
 		return nil, errors.New("there is no tenant: name each under canary.tenants in a --config file, with its proxies, baseline and canary")
 	case o.Store == "":
 		return nil, errors.New("store: give a folder, or dynamodb://TABLE")
-	case o.Lease < minLease || o.Lease > trial.MaxLease:
-		return nil, fmt.Errorf("lease: give one from %v to %v", minLease, trial.MaxLease)
+	case o.Lease < minLease || o.Lease > canaryapi.MaxLease:
+		return nil, fmt.Errorf("lease: give one from %v to %v", minLease, canaryapi.MaxLease)
 	}
 	owners := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(o.Tenants)) {

@@ -104,10 +104,10 @@ func (c Client) call(ctx context.Context, method, path string, in any, out answe
 			err := rest.Call(one, method, address+experimentsPath+path, token, in, out)
 			cancel()
 			if err == nil && !out.isSet() {
-				err = fmt.Errorf("it answered, %w", rest.ErrForeign)
+				err = fmt.Errorf("it answered, %w", rest.ErrNotDarkfork)
 			}
 			status := rest.Status(err)
-			if err == nil || status/100 == 4 && !errors.Is(err, rest.ErrForeign) {
+			if err == nil || status/100 == 4 && !errors.Is(err, rest.ErrNotDarkfork) {
 				return err
 			}
 			problems, anyAnswered = append(problems, fmt.Sprint(address, ": ", err)), anyAnswered || status >= http.StatusInternalServerError

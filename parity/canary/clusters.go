@@ -20,21 +20,21 @@ import (
 const maxVersionAnswer = 1 << 20
 
 // A versionReader returns nothing if an answer has no version.
-type versionReader func(*rest.Answer) string
+type versionReader func(*rest.Response) string
 
 func newVersionReader(from string) (versionReader, error) {
-	body := func(a *rest.Answer) string { return strings.TrimPrefix(string(a.Body), "\ufeff") }
+	body := func(a *rest.Response) string { return strings.TrimPrefix(string(a.Body), "\ufeff") }
 	switch kind, name, _ := strings.Cut(from, ":"); {
 	case from == "" || from == "body":
 		return body, nil
 	case kind == "header" && httpguts.ValidHeaderFieldName(name):
-		return func(a *rest.Answer) string { return a.Header.Get(name) }, nil
+		return func(a *rest.Response) string { return a.Header.Get(name) }, nil
 	case kind == "body" && name != "":
 		path, err := payload.ParseField(name)
 		if err != nil {
 			return nil, fmt.Errorf("version_from: %w", err)
 		}
-		return func(a *rest.Answer) string { return payload.Scalar(path.First(gjson.Parse(body(a)))) }, nil
+		return func(a *rest.Response) string { return payload.Scalar(path.First(gjson.Parse(body(a)))) }, nil
 	}
 	return nil, fmt.Errorf("version_from: %q is not a source: use body, body:PATH or header:NAME", from)
 }
@@ -90,7 +90,7 @@ func (c cluster) serves(want string) error {
 }
 
 func (t *tenant) askInstance(ctx context.Context, address string) (version string, err error) {
-	get := func(path string) (*rest.Answer, error) {
+	get := func(path string) (*rest.Response, error) {
 		answer, err := rest.Send(ctx, http.MethodGet, address+path, http.Header{"Cache-Control": {"no-cache"}}, nil, maxVersionAnswer)
 		if err == nil {
 			err = answer.Err()

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/darkfork/darkfork/internal/trial"
+	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/parity"
 )
 
@@ -21,7 +21,7 @@ const (
 // A judge is what the two modes do differently.
 type judge interface {
 	// take adds a member's report, which is never one that it has had.
-	take(m *member, r trial.Report) error
+	take(m *member, r canaryapi.Report) error
 	// decide puts the numbers into e, and returns a verdict if one is due.
 	decide(ctx context.Context, f *fleet, e *Experiment) (parity.Verdict, string, error)
 }
@@ -77,7 +77,7 @@ func (c *conduct) newFleet() *fleet {
 	if c.e.Mode == modeDark {
 		id = fmt.Sprint(id, ".", c.e.Resumed)
 	}
-	return &fleet{desk: c.desk, path: trial.Path(c.e.Mode, id), known: map[string]bool{}}
+	return &fleet{desk: c.desk, path: canaryapi.Path(c.e.Mode, id), known: map[string]bool{}}
 }
 
 // begin moves no client until all is ready, and the store knows.

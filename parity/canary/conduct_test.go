@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/internal/rest"
-	"github.com/darkfork/darkfork/internal/trial"
 	"github.com/darkfork/darkfork/parity"
 )
 
@@ -26,7 +26,7 @@ func TestWhatIsNotReadyAbortsBeforeAnyClientIsMoved(t *testing.T) {
 		t.Run(reason, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, modeLive)
-			r.tenant.ReadyWithin, r.options.Lease = time.Millisecond, trial.MaxLease
+			r.tenant.ReadyWithin, r.options.Lease = time.Millisecond, canaryapi.MaxLease
 			prepare(r)
 			r.ends(r.start().announce("v2"), parity.Inconclusive, reason)
 			equal(t, "splits begun", r.proxies[0].begun.Load()+r.proxies[1].begun.Load(), 0)
@@ -75,7 +75,7 @@ func TestAClusterHasTimeToLoadItsVersion(t *testing.T) {
 func TestTheBaselinesVersionCanBeNamed(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, modeLive)
-	r.tenant.ReadyWithin, r.options.Lease = time.Millisecond, trial.MaxLease
+	r.tenant.ReadyWithin, r.options.Lease = time.Millisecond, canaryapi.MaxLease
 	announce := func(attempt int, baseline string) string {
 		return must(r.client.Announce(t.Context(), Announcement{"shop", "v2", attempt, baseline})).ID
 	}
@@ -85,11 +85,11 @@ func TestTheBaselinesVersionCanBeNamed(t *testing.T) {
 }
 
 func TestWhereAVersionIsRead(t *testing.T) {
-	answer := &rest.Answer{Header: http.Header{"X-Version": {"7"}}, Body: []byte("\ufeff" + `{"data":{"v":20261225100000000001}}`)}
+	answer := &rest.Response{Header: http.Header{"X-Version": {"7"}}, Body: []byte("\ufeff" + `{"data":{"v":20261225100000000001}}`)}
 	for from, want := range map[string]string{"header:x-version": "7", "body:data.v": "20261225100000000001", "body:$.data": "", "body:v": ""} {
 		equal(t, from, must(newVersionReader(from))(answer), want)
 	}
-	equal(t, "a JSON string", must(newVersionReader("body:$"))(&rest.Answer{Body: []byte(`"102"`)}), "102")
+	equal(t, "a JSON string", must(newVersionReader("body:$"))(&rest.Response{Body: []byte(`"102"`)}), "102")
 }
 
 func TestWhatAbortsAnExperimentUnderWay(t *testing.T) {

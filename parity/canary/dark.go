@@ -8,9 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/internal/payload"
-	"github.com/darkfork/darkfork/internal/trial"
 	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/parity/internal/accumulator"
 	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
@@ -57,7 +58,7 @@ type comparing struct {
 
 func (t *tenant) settleDark() (err error) {
 	o := t.Parity
-	if _, err := parity.NewAccumulator(o); err != nil {
+	if _, err := accumulator.New(o); err != nil {
 		return fmt.Errorf("parity: %s", asKeys.Replace(err.Error()))
 	}
 	t.order, err = json.Marshal(comparing{o.Threshold, o.Score, o.Headers, o.Rules})
@@ -67,17 +68,17 @@ func (t *tenant) settleDark() (err error) {
 // A darkJudge gives parity's verdict at the end of the window, and none before: a pass rate
 // that is looked at again and again would some time be under its limit by chance.
 type darkJudge struct {
-	total   *parity.Accumulator
+	total   *accumulator.Accumulator
 	dropped map[*member]int
 	due     time.Time
 }
 
 func newDarkJudge(t *tenant) (judge, error) {
-	total, err := parity.NewAccumulator(t.Parity)
+	total, err := accumulator.New(t.Parity)
 	return &darkJudge{total: total, dropped: map[*member]int{}}, err
 }
 
-func (j *darkJudge) take(m *member, r trial.Report) error {
+func (j *darkJudge) take(m *member, r canaryapi.Report) error {
 	j.dropped[m] = r.Dropped
 	return j.total.Merge(r.Score)
 }
@@ -111,13 +112,13 @@ func darkNumbers(r *parity.Result) *DarkNumbers {
 		Uncompared: r.Uncompared[:min(len(r.Uncompared), maxListed)], Causes: []Field{}, Noise: []Field{}, Warnings: []string{},
 	}
 	for _, c := range r.Causes[:min(len(r.Causes), maxListed)] {
-		n.Causes = append(n.Causes, Field{payload.Clip(c.Route, maxText), payload.Clip(c.Path, maxText), c.Kind, c.Clients, 0})
+		n.Causes = append(n.Causes, Field{payload.Truncate(c.Route, maxText), payload.Truncate(c.Path, maxText), c.Kind, c.Clients, 0})
 	}
 	for _, f := range r.Noise[:min(len(r.Noise), maxListed)] {
-		n.Noise = append(n.Noise, Field{payload.Clip(f.Route, maxText), payload.Clip(f.Path, maxText), f.Kind, 0, f.Pairs})
+		n.Noise = append(n.Noise, Field{payload.Truncate(f.Route, maxText), payload.Truncate(f.Path, maxText), f.Kind, 0, f.Pairs})
 	}
 	for _, warning := range r.Warnings[:min(len(r.Warnings), maxListed)] {
-		n.Warnings = append(n.Warnings, payload.Clip(asKeys.Replace(warning), maxText))
+		n.Warnings = append(n.Warnings, payload.Truncate(asKeys.Replace(warning), maxText))
 	}
 	return n
 }

@@ -8,8 +8,9 @@ import (
 	"time"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/internal/trial"
+	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/parity/internal/accumulator"
 	"github.com/darkfork/darkfork/redact"
 )
 
@@ -95,20 +96,20 @@ func TestProductionMustServeTheBaselinesVersion(t *testing.T) {
 func noTally() capture.Tally { return capture.Tally{} }
 
 func newSession(s *Scorer) *session {
-	return must(s.prepare("e", trial.Order{Window: time.Hour, Settings: []byte("{}")}, trial.Clock{Start: time.Now()})).(*session)
+	return must(s.prepare("e", canaryapi.StartRequest{Window: time.Hour, Settings: []byte("{}")}, canaryapi.Clock{Start: time.Now()})).(*session)
 }
 
 // drain takes all that a session reports, and asks for each part twice.
 func drain(t *testing.T, s *session, last bool) parity.PairCounts {
-	total := must(parity.NewAccumulator(parity.Options{}))
-	var r trial.Report
+	total := must(accumulator.New(parity.Options{}))
+	var r canaryapi.Report
 	eventually(t, "it is done", func() bool {
-		renewal := trial.Renewal{From: r.Next, Last: last}
+		renewal := canaryapi.RenewRequest{From: r.Next, Last: last}
 		must(s.Report(renewal)) // its answer is lost
 		r = must(s.Report(renewal))
 		return must(r.Done, total.Merge(r.Score))
 	})
-	if _, err := s.Report(trial.Renewal{From: r.Next + 1}); err == nil {
+	if _, err := s.Report(canaryapi.RenewRequest{From: r.Next + 1}); err == nil {
 		t.Error("it skipped a part")
 	}
 	s.End()
@@ -182,5 +183,5 @@ func TestAWindowWaitsForItsTestLegsToTimeOut(t *testing.T) {
 	s := newSession(scorer)
 	s.Begin()
 	defer s.End()
-	equal(t, "done while a test leg may still time out", must(s.Report(trial.Renewal{Last: true})).Done, false)
+	equal(t, "done while a test leg may still time out", must(s.Report(canaryapi.RenewRequest{Last: true})).Done, false)
 }

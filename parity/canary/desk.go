@@ -124,7 +124,7 @@ func (d *desk) announce(a Announcement) (e Experiment, isNew bool, err error) {
 	for i, known := range d.experiments {
 		if known.Version == a.Version && known.Attempt == a.Attempt {
 			if a.BaselineVersion != "" && a.BaselineVersion != known.BaselineVersion {
-				return e, false, rest.Refuse(http.StatusConflict, "attempt %d of this version was not announced with that baseline_version: raise attempt to judge it anew", a.Attempt)
+				return e, false, rest.Errorf(http.StatusConflict, "attempt %d of this version was not announced with that baseline_version: raise attempt to judge it anew", a.Attempt)
 			}
 			return known, false, nil
 		}
@@ -133,7 +133,7 @@ func (d *desk) announce(a Announcement) (e Experiment, isNew bool, err error) {
 		}
 	}
 	if open >= maxOpen {
-		return e, false, rest.Refuse(http.StatusTooManyRequests, "the tenant's queue is full with %d experiments: wait for the first to end, or abort it", maxOpen)
+		return e, false, rest.Errorf(http.StatusTooManyRequests, "the tenant's queue is full with %d experiments: wait for the first to end, or abort it", maxOpen)
 	}
 	// The store's order is that of the ids, whatever the last leader's clock said.
 	if n := len(d.experiments); n > 0 {

@@ -9,15 +9,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/internal/rest"
-	"github.com/darkfork/darkfork/internal/trial"
 )
 
 // A fleet is the proxies that do one piece of work.
 type fleet struct {
 	desk    *desk
 	path    string
-	clock   trial.Clock
+	clock   canaryapi.Clock
 	members []*member
 	known   map[string]bool // each address that was asked, and whether it leads to a member
 	last    bool            // the window is to end now
@@ -34,10 +34,10 @@ type member struct {
 	done             bool
 }
 
-func (f *fleet) call(ctx context.Context, method, address string, in any) (r trial.Report, err error) {
+func (f *fleet) call(ctx context.Context, method, address string, in any) (r canaryapi.Report, err error) {
 	err = rest.Call(ctx, method, address+f.path, f.desk.AdminToken, in, &r)
 	if rest.Status(err) == http.StatusUnauthorized {
-		err = rest.Refuse(http.StatusUnauthorized, "its admin token is not the orchestrator's: give both the same")
+		err = rest.Errorf(http.StatusUnauthorized, "its admin token is not the orchestrator's: give both the same")
 	}
 	if err != nil {
 		err = fmt.Errorf("the proxy %s: %w", address, err)
@@ -50,10 +50,10 @@ func (f *fleet) round(ctx context.Context) (context.Context, context.CancelFunc)
 }
 
 // send makes one round of calls.
-func (f *fleet) send(ctx context.Context, method string, addresses []string, in any) ([]trial.Report, []error) {
+func (f *fleet) send(ctx context.Context, method string, addresses []string, in any) ([]canaryapi.Report, []error) {
 	ctx, cancel := f.round(ctx)
 	defer cancel()
-	reports := make([]trial.Report, len(addresses))
+	reports := make([]canaryapi.Report, len(addresses))
 	return reports, atOnce(len(addresses), func(i int) (err error) {
 		reports[i], err = f.call(ctx, method, addresses[i], in)
 		return err
@@ -70,9 +70,9 @@ func (f *fleet) addresses(ctx context.Context) ([]string, error) {
 	return addresses, nil
 }
 
-func (f *fleet) order() trial.Order {
+func (f *fleet) order() canaryapi.StartRequest {
 	t := f.desk.tenant
-	return trial.Order{V: trial.Version, Lease: f.desk.Lease, Window: t.Window, Settings: t.order}
+	return canaryapi.StartRequest{V: canaryapi.Version, Lease: f.desk.Lease, Window: t.Window, Settings: t.order}
 }
 
 // begin leaves a proxy that does not answer just now to be welcomed later.
@@ -104,7 +104,7 @@ func (f *fleet) expect(ctx context.Context) {
 func (f *fleet) find(ctx context.Context, proxies int) error {
 	for giveUp := time.Now().Add(f.desk.Lease); ; {
 		addresses, err := f.addresses(ctx)
-		reports, errs := f.send(ctx, http.MethodPost, addresses, trial.Renewal{})
+		reports, errs := f.send(ctx, http.MethodPost, addresses, canaryapi.RenewRequest{})
 		hopeful := err != nil || slices.ContainsFunc(errs, func(err error) bool { return err != nil && !isFinal(err) })
 		err, f.clock.Start = cmp.Or(err, f.admit(addresses, reports, errs)), time.Now()
 		if len(f.members) >= proxies {
@@ -119,7 +119,7 @@ func (f *fleet) find(ctx context.Context, proxies int) error {
 	}
 }
 
-func (f *fleet) admit(addresses []string, reports []trial.Report, errs []error) error {
+func (f *fleet) admit(addresses []string, reports []canaryapi.Report, errs []error) error {
 	for i, address := range addresses {
 		f.known[address] = errs[i] == nil
 		if errs[i] == nil && !slices.ContainsFunc(f.members, func(m *member) bool { return m.process == reports[i].Process }) {
@@ -134,10 +134,10 @@ func (f *fleet) admit(addresses []string, reports []trial.Report, errs []error) 
 func (f *fleet) renew(ctx context.Context, j judge) (behind bool, err error) {
 	calls, cancel := f.round(ctx)
 	defer cancel()
-	reports := make([]trial.Report, len(f.members))
+	reports := make([]canaryapi.Report, len(f.members))
 	errs := atOnce(len(f.members), func(i int) (err error) {
 		m := f.members[i]
-		reports[i], err = f.call(calls, http.MethodPost, m.address, trial.Renewal{From: m.next, Last: f.last})
+		reports[i], err = f.call(calls, http.MethodPost, m.address, canaryapi.RenewRequest{From: m.next, Last: f.last})
 		return err
 	})
 	for i, m := range f.members {

@@ -18,13 +18,13 @@ func (o *orchestrator) stand(ctx context.Context) error {
 
 // retry returns nothing when ctx ends, or else an error that no retry would mend.
 func (o *orchestrator) retry(ctx context.Context, trouble string, work func() error) error {
-	for alarm := logs.NewAlarm(o.Logger); ; {
+	for alarm := logs.NewThrottle(o.Logger); ; {
 		err := work()
 		if errors.Is(err, errUnreadable) {
 			return err
 		}
 		if ctx.Err() == nil {
-			alarm.RaiseError(trouble, "why", err)
+			alarm.Error(trouble, "why", err)
 		}
 		select {
 		case <-time.After(o.poll()):

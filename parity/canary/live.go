@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/darkfork/darkfork/internal/trial"
+	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/parity/canary/internal/live"
 	"github.com/darkfork/darkfork/parity/internal/phrase"
@@ -47,20 +47,20 @@ const minOutage = 100
 type liveJudge struct {
 	tenant  *tenant
 	judge   *live.Judge
-	waiting []trial.Event // those that some proxy may still have earlier ones than
+	waiting []canaryapi.Event // those that some proxy may still have earlier ones than
 	full    bool
 }
 
 func newLiveJudge(t *tenant) *liveJudge { return &liveJudge{tenant: t, judge: live.New(t.judging)} }
 
-func (j *liveJudge) take(_ *member, r trial.Report) error {
+func (j *liveJudge) take(_ *member, r canaryapi.Report) error {
 	j.waiting, j.full = append(j.waiting, r.Events...), j.full || r.Full
 	return nil
 }
 
 func (j *liveJudge) decide(_ context.Context, f *fleet, e *Experiment) (parity.Verdict, string, error) {
 	t, through := j.tenant, f.through()
-	slices.SortStableFunc(j.waiting, func(a, b trial.Event) int { return cmp.Compare(a.At, b.At) })
+	slices.SortStableFunc(j.waiting, func(a, b canaryapi.Event) int { return cmp.Compare(a.At, b.At) })
 	taken := 0
 	for ; taken < len(j.waiting) && j.waiting[taken].At < through; taken++ {
 		j.judge.Add(&j.waiting[taken])

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/internal/share"
-	"github.com/darkfork/darkfork/internal/trial"
 	"github.com/darkfork/darkfork/parity/canary/internal/live"
 )
 
@@ -52,8 +52,8 @@ func (t *tenant) settleLive() error {
 	l.Share, l.Margin, l.MinWindow = cmp.Or(l.Share, "1%"), cmp.Or(l.Margin, "5%"), cmp.Or(l.MinWindow, min(time.Minute, t.Window))
 	l.Observe, l.LatencyFloor = cmp.Or(l.Observe, 10*time.Second), cmp.Or(l.LatencyFloor, 20*time.Millisecond)
 	switch {
-	case len(l.Successes) == 0 || len(l.Successes) > trial.MaxSuccesses:
-		return fmt.Errorf("live.successes: bad data often raises no error, so name 1 to %d events that clients should have no less of, such as {match: POST /play}", trial.MaxSuccesses)
+	case len(l.Successes) == 0 || len(l.Successes) > canaryapi.MaxSuccesses:
+		return fmt.Errorf("live.successes: bad data often raises no error, so name 1 to %d events that clients should have no less of, such as {match: POST /play}", canaryapi.MaxSuccesses)
 	case l.Observe < 0 || 2*l.Observe > t.Window:
 		return fmt.Errorf("live.observe: at %v, few clients could be observed within the window of %v: make the window twice as long at least", l.Observe, t.Window)
 	case l.MinWindow < 0 || l.MinWindow > t.Window:
@@ -80,7 +80,7 @@ func (t *tenant) settleLive() error {
 		ErrorMargin: upToHalf("error_margin", l.ErrorMargin), LatencyMargin: upToHalf("latency_margin", l.LatencyMargin),
 		LatencyFloor: l.LatencyFloor, Observe: l.Observe, Window: t.Window,
 	}
-	split := trial.Split{Share: l.Share}
+	split := canaryapi.Split{Share: l.Share}
 	for _, s := range l.Successes {
 		name := strings.TrimSpace(cmp.Or(s.Name, s.Match))
 		switch {
@@ -92,7 +92,7 @@ func (t *tenant) settleLive() error {
 			return fmt.Errorf("live.successes: two are called %s: give each a name of its own", name)
 		}
 		t.judging.Successes = append(t.judging.Successes, live.Success{Name: name, Margin: upToHalf("successes.margin", s.Margin)})
-		split.Successes = append(split.Successes, trial.Success{Match: s.Match, Status: s.Status})
+		split.Successes = append(split.Successes, canaryapi.Success{Match: s.Match, Status: s.Status})
 	}
 	order, err := json.Marshal(split)
 	t.order = order

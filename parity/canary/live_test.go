@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/darkfork/darkfork/internal/trial"
+	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/parity"
 )
 
@@ -29,7 +29,7 @@ func TestLiveVerdicts(t *testing.T) {
 		"worse at only one proxy":    {func(r *rig) { r.proxies[1].success = 0.3 }, parity.Fail, "play rate", 0, 20},
 		"too little traffic":         {both(1, 0.6), parity.Inconclusive, "not ruled out for play rate, play per client", 600, 600},
 		"no traffic":                 {both(0, 0.6), parity.Inconclusive, "too little traffic: no client was observed", 600, 600},
-		"both arms refuse all":       {func(r *rig) { r.proxies[0].ending, r.proxies[1].ending = trial.Refused, trial.Refused }, parity.Inconclusive, "aborted: the baseline does not work", 0, 10},
+		"both arms refuse all":       {func(r *rig) { r.proxies[0].ending, r.proxies[1].ending = canaryapi.Refused, canaryapi.Refused }, parity.Inconclusive, "aborted: the baseline does not work", 0, 10},
 		"a wide margin, not so soon": {func(r *rig) { r.tenant.Live.Margin = "50%" }, parity.Pass, "", 60, 60},
 		"a wide margin, few clients": {func(r *rig) {
 			r.tenant.Live.Margin, r.tenant.MinClients, r.tenant.Window = "50%", 10_000, time.Minute

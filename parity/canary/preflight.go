@@ -8,8 +8,8 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/internal/rest"
-	"github.com/darkfork/darkfork/internal/trial"
 )
 
 // check asks all whether they could begin, and returns one address for each.
@@ -25,7 +25,7 @@ func (f *fleet) check(ctx context.Context) (distinct []string, err error) {
 	order.Check = true
 	reports, errs := f.send(ctx, http.MethodPut, addresses, order)
 	for i, address := range addresses {
-		if !slices.ContainsFunc(reports[:i], func(r trial.Report) bool { return r.Process == reports[i].Process }) {
+		if !slices.ContainsFunc(reports[:i], func(r canaryapi.Report) bool { return r.Process == reports[i].Process }) {
 			distinct = append(distinct, address)
 		}
 	}
@@ -37,9 +37,9 @@ func (f *fleet) checkLegs(ctx context.Context, addresses []string) error {
 	ctx, cancel := f.round(ctx)
 	defer cancel()
 	return firstOf(atOnce(len(addresses), func(i int) error {
-		var about trial.About
-		err := rest.Call(ctx, http.MethodGet, addresses[i]+trial.AboutPath, "", nil, &about)
-		if isFinal(err) || errors.Is(err, rest.ErrForeign) && rest.Status(err) < http.StatusInternalServerError || err == nil && about.V == 0 {
+		var about canaryapi.ProxyInfo
+		err := rest.Call(ctx, http.MethodGet, addresses[i]+canaryapi.InfoPath, "", nil, &about)
+		if isFinal(err) || errors.Is(err, rest.ErrNotDarkfork) && rest.Status(err) < http.StatusInternalServerError || err == nil && about.V == 0 {
 			err = refusal("it is no admin port of darkfork proxy: give that one, as in :9901")
 		}
 		if err = cmp.Or(err, f.desk.tenant.suits(about)); err != nil {
@@ -50,7 +50,7 @@ func (f *fleet) checkLegs(ctx context.Context, addresses []string) error {
 }
 
 // suits knows a cluster only by the same URL.
-func (t *tenant) suits(proxy trial.About) error {
+func (t *tenant) suits(proxy canaryapi.ProxyInfo) error {
 	names := func(cluster []string, leg string) bool {
 		return slices.Contains(cluster, leg) || slices.Contains(cluster, eachOf+leg)
 	}
@@ -66,7 +66,7 @@ func (t *tenant) suits(proxy trial.About) error {
 }
 
 func refusal(why string) error {
-	return &rest.Refusal{Status: http.StatusUnprocessableEntity, Why: why}
+	return &rest.StatusError{Status: http.StatusUnprocessableEntity, Message: why}
 }
 
 // isFinal reports whether a proxy has refused, and would again.

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/internal/trial"
+	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/parity"
 )
 
@@ -90,17 +90,17 @@ type sidecar struct {
 	url     string
 	scorer  *Scorer
 	tally   atomic.Pointer[capture.Tally]
-	splits  atomic.Pointer[trial.Holder]
+	splits  atomic.Pointer[canaryapi.LeaseManager]
 	silent  atomic.Bool
 	ignored atomic.Int32 // calls, while it is silent
-	about   trial.About
+	about   canaryapi.ProxyInfo
 
 	begun, active atomic.Int32
 	seed          uint64
-	clients       int          // new in each second
-	success       float64      // on the canary; on the baseline it is 0.6
-	ending        trial.Flags  // of every request, in both arms
-	reach         atomic.Int64 // its clock stops at this second
+	clients       int             // new in each second
+	success       float64         // on the canary; on the baseline it is 0.6
+	ending        canaryapi.Flags // of every request, in both arms
+	reach         atomic.Int64    // its clock stops at this second
 }
 
 type noSink struct{ capture.Sink }
@@ -109,7 +109,7 @@ func (noSink) Write(context.Context, []byte) error { return nil }
 func (noSink) Close(context.Context) error         { return nil }
 
 func newSidecar(t *testing.T, seed uint64) *sidecar {
-	s := &sidecar{seed: seed, clients: 100, success: 0.6, about: trial.About{V: trial.Version}}
+	s := &sidecar{seed: seed, clients: 100, success: 0.6, about: canaryapi.ProxyInfo{V: canaryapi.Version}}
 	s.tally.Store(new(capture.Tally))
 	s.scorer = NewScorer(ScorerOptions{
 		Sink: noSink{}, Tally: func() capture.Tally { return *s.tally.Load() }, AdminToken: adminToken, TestTimeout: time.Millisecond, Logger: quiet,
@@ -121,9 +121,9 @@ func newSidecar(t *testing.T, seed uint64) *sidecar {
 		case s.silent.Load():
 			s.ignored.Add(1)
 			panic(http.ErrAbortHandler)
-		case r.URL.Path == trial.AboutPath:
+		case r.URL.Path == canaryapi.InfoPath:
 			must(0, json.NewEncoder(w).Encode(s.about))
-		case strings.HasPrefix(r.URL.Path, trial.Path(trial.Live, "")):
+		case strings.HasPrefix(r.URL.Path, canaryapi.Path(canaryapi.Live, "")):
 			s.splits.Load().ServeHTTP(w, r)
 		default:
 			s.scorer.ServeHTTP(w, r)
@@ -134,8 +134,10 @@ func newSidecar(t *testing.T, seed uint64) *sidecar {
 }
 
 func (s *sidecar) restart() {
-	prepare := func(_ string, o trial.Order, _ trial.Clock) (trial.Work, error) { return madeUp{s, o.Window}, nil }
-	if old := s.splits.Swap(trial.NewHolder(trial.Live, adminToken, prepare, quiet)); old != nil {
+	prepare := func(_ string, o canaryapi.StartRequest, _ canaryapi.Clock) (canaryapi.Experiment, error) {
+		return madeUp{s, o.Window}, nil
+	}
+	if old := s.splits.Swap(canaryapi.NewLeaseManager(canaryapi.Live, adminToken, prepare, quiet)); old != nil {
 		old.Close()
 	}
 }
@@ -149,21 +151,21 @@ func (m madeUp) Begin() { m.begun.Add(1); m.active.Add(1) }
 func (m madeUp) End()   { m.active.Add(-1) }
 
 // Report counts its pages in seconds, and gives ten at a time.
-func (m madeUp) Report(r trial.Renewal) (trial.Report, error) {
+func (m madeUp) Report(r canaryapi.RenewRequest) (canaryapi.Report, error) {
 	end := min(int(m.reach.Load()), int(m.until.Seconds()))
-	report := trial.Report{Next: min(r.From+10, end)}
+	report := canaryapi.Report{Next: min(r.From+10, end)}
 	report.Through = time.Duration(report.Next) * time.Second
 	report.More, report.Done = report.Next < end, report.Through == m.until
 	for second := r.From; second < report.Next; second++ {
 		random := rand.New(rand.NewPCG(m.seed, uint64(second)))
 		for range m.clients {
-			e, chance := trial.Event{At: time.Duration(second) * time.Second, Client: random.Uint64(), Flags: trial.Moved}, 0.6
+			e, chance := canaryapi.Event{At: time.Duration(second) * time.Second, Client: random.Uint64(), Flags: canaryapi.Moved}, 0.6
 			if random.IntN(2) == 1 {
-				e.Flags, chance = trial.Moved|trial.Canary, m.success
+				e.Flags, chance = canaryapi.Moved|canaryapi.Canary, m.success
 			}
 			end := e
 			end.Flags |= m.ending
-			if end.Flags, end.Tried = end.Flags|trial.Ended, 1; random.Float64() < chance {
+			if end.Flags, end.Tried = end.Flags|canaryapi.Ended, 1; random.Float64() < chance {
 				end.Succeeded = 1
 			}
 			report.Events = append(report.Events, e, end)

@@ -10,10 +10,11 @@ import (
 	"time"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/internal/logs"
 	"github.com/darkfork/darkfork/internal/rest"
-	"github.com/darkfork/darkfork/internal/trial"
 	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/parity/internal/accumulator"
 )
 
 // ScorerOptions configure a Scorer. Sink and Tally are required.
@@ -37,8 +38,8 @@ type Scorer struct {
 	sink     capture.Sink
 	tally    func() capture.Tally
 	linger   time.Duration
-	holder   *trial.Holder
-	panicked *logs.Alarm
+	holder   *canaryapi.LeaseManager
+	panicked *logs.Throttle
 
 	session atomic.Pointer[session] // nil unless an experiment runs
 }
@@ -47,17 +48,17 @@ type Scorer struct {
 func NewScorer(o ScorerOptions) *Scorer {
 	logger := cmp.Or(o.Logger, slog.Default())
 	// A test path that hangs leaves its pairs only when they time out.
-	s := &Scorer{sink: o.Sink, tally: o.Tally, linger: cmp.Or(o.TestTimeout, 10*time.Second) + time.Second, panicked: logs.NewAlarm(logger)}
-	s.holder = trial.NewHolder(trial.Dark, o.AdminToken, s.prepare, logger)
+	s := &Scorer{sink: o.Sink, tally: o.Tally, linger: cmp.Or(o.TestTimeout, 10*time.Second) + time.Second, panicked: logs.NewThrottle(logger)}
+	s.holder = canaryapi.NewLeaseManager(canaryapi.Dark, o.AdminToken, s.prepare, logger)
 	return s
 }
 
-func (s *Scorer) prepare(_ string, o trial.Order, clock trial.Clock) (trial.Work, error) {
+func (s *Scorer) prepare(_ string, o canaryapi.StartRequest, clock canaryapi.Clock) (canaryapi.Experiment, error) {
 	var c comparing
 	if err := rest.Decode(bytes.NewReader(o.Settings), &c); err != nil {
 		return nil, err
 	}
-	score, err := parity.NewAccumulator(parity.Options{Threshold: c.Threshold, Score: c.Score, Headers: c.Headers, Rules: c.Rules})
+	score, err := accumulator.New(parity.Options{Threshold: c.Threshold, Score: c.Score, Headers: c.Headers, Rules: c.Rules})
 	return &session{scorer: s, clock: clock, until: o.Window, score: score}, err
 }
 

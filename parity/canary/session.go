@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/internal/trial"
-	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/internal/canaryapi"
+	"github.com/darkfork/darkfork/parity/internal/accumulator"
 )
 
 // These bound the pairs that wait to be scored. More are dropped, and counted.
@@ -25,7 +25,7 @@ const (
 // orchestrator has not yet taken.
 type session struct {
 	scorer *Scorer
-	clock  trial.Clock
+	clock  canaryapi.Clock
 	since  time.Time
 	stop   context.CancelFunc
 
@@ -36,10 +36,10 @@ type session struct {
 
 	mu    sync.Mutex
 	until time.Duration
-	score *parity.Accumulator
+	score *accumulator.Accumulator
 
 	// The Holder guards these.
-	last    trial.Report
+	last    canaryapi.Report
 	overdue bool  // the window's pairs have all ended
 	due     int64 // and by then the Recorder had been given this many in all
 }
@@ -94,7 +94,7 @@ func (s *session) add(line string) {
 	defer func() {
 		if recover() != nil { // its value may quote the payload
 			s.dropped.Add(1)
-			s.scorer.panicked.Raise("a pair could not be scored; this is a bug", "stack", string(debug.Stack()))
+			s.scorer.panicked.Warn("a pair could not be scored; this is a bug", "stack", string(debug.Stack()))
 		}
 	}()
 	r, err := capture.ParseRecord(strings.TrimSuffix(line, "\n"))
@@ -124,12 +124,12 @@ func (s *session) closeIfDue(elapsed time.Duration, t capture.Tally) {
 	}
 }
 
-func (s *session) Report(r trial.Renewal) (trial.Report, error) {
+func (s *session) Report(r canaryapi.RenewRequest) (canaryapi.Report, error) {
 	switch {
 	case r.From == s.last.Next-1 && r.From >= 0:
 		return s.last, nil
 	case r.From != s.last.Next:
-		return trial.Report{}, fmt.Errorf("it no longer has part %d of the score", r.From)
+		return canaryapi.Report{}, fmt.Errorf("it no longer has part %d of the score", r.From)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -140,10 +140,10 @@ func (s *session) Report(r trial.Renewal) (trial.Report, error) {
 	tally := s.scorer.tally()
 	s.closeIfDue(elapsed, tally)
 	done := s.closed.Load() && s.queued.Load() == 0
-	part, err := s.score.Cut()
+	part, err := s.score.Drain()
 	if err != nil {
-		return trial.Report{}, err
+		return canaryapi.Report{}, err
 	}
-	s.last = trial.Report{Next: r.From + 1, Through: min(elapsed, s.until), Done: done, Score: part, Dropped: int(s.dropped.Load() + tally.Dropped)}
+	s.last = canaryapi.Report{Next: r.From + 1, Through: min(elapsed, s.until), Done: done, Score: part, Dropped: int(s.dropped.Load() + tally.Dropped)}
 	return s.last, nil
 }

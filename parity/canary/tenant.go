@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/darkfork/darkfork/internal/trial"
+	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/parity/canary/internal/live"
 )
@@ -52,7 +52,8 @@ type Tenant struct {
 	// Zero means 100.
 	MinClients int `yaml:"min_clients"`
 
-	// Parity compares and judges in dark mode, as for a [parity.Accumulator]. Its MinClients is not read.
+	// Parity says how dark mode compares and judges: its Threshold, MinPassRate, MaxMissing,
+	// MaxFailingPairs, Score, Rules and Headers. The other fields are not read.
 	Parity parity.Options `yaml:"parity"`
 	// Live judges in live mode.
 	Live Live `yaml:"live"`
@@ -60,8 +61,8 @@ type Tenant struct {
 
 // The modes.
 const (
-	modeDark = trial.Dark
-	modeLive = trial.Live
+	modeDark = canaryapi.Dark
+	modeLive = canaryapi.Live
 )
 
 // Validate reports what Serve would say is wrong with the Tenant.
@@ -102,7 +103,7 @@ func (t Tenant) settle() (*tenant, error) {
 	switch {
 	case t.Mode != modeDark && t.Mode != modeLive:
 		return nil, fmt.Errorf("mode: %q is not a mode: use dark or live", t.Mode)
-	case t.Window < 0 || t.Window > trial.MaxWindow || t.ReadyWithin < 0 || t.ReadyWithin > trial.MaxWindow:
+	case t.Window < 0 || t.Window > canaryapi.MaxWindow || t.ReadyWithin < 0 || t.ReadyWithin > canaryapi.MaxWindow:
 		return nil, errors.New("window and ready_within must be above zero, and 24h at most")
 	case t.MinClients < 0:
 		return nil, errors.New("min_clients: give 1 or more")

@@ -41,11 +41,11 @@ func listData(r *parity.Result, clients []parity.ClientResult, b brevity) map[st
 	type client = parity.ClientResult
 	texts := newPool()
 	data := map[string]any{
-		"client":   each(clients, func(c client) string { return payload.Clip(inert(c.Client), b.name) }),
-		"token":    each(clients, func(c client) string { return payload.Clip(inert(c.Token), b.name) }),
+		"client":   each(clients, func(c client) string { return payload.Truncate(inert(c.Client), b.name) }),
+		"token":    each(clients, func(c client) string { return payload.Truncate(inert(c.Token), b.name) }),
 		"verdict":  each(clients, func(c client) int { return texts.number(string(c.Verdict)) }),
 		"change":   each(clients, func(c client) int { return texts.number(c.Change) }),
-		"reason":   each(clients, func(c client) int { return texts.number(payload.Clip(c.Reason, b.name*2)) }),
+		"reason":   each(clients, func(c client) int { return texts.number(payload.Truncate(c.Reason, b.name*2)) }),
 		"delta":    each(clients, func(c client) string { return phrase.Percent(c.Delta, r.Threshold) }),
 		"pairs":    each(clients, func(c client) int { return c.Pairs }),
 		"compared": each(clients, func(c client) int { return c.Compared }),
@@ -55,7 +55,7 @@ func listData(r *parity.Result, clients []parity.ClientResult, b brevity) map[st
 			if c.Worst == nil || b.field == 0 {
 				return texts.number("")
 			}
-			return texts.number(payload.Clip(field(c.Worst.Path, c.Worst.Kind), b.field))
+			return texts.number(payload.Truncate(field(c.Worst.Path, c.Worst.Kind), b.field))
 		}),
 	}
 	data["texts"] = texts.texts

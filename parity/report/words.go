@@ -17,7 +17,7 @@ func inert(text string) string { return phrase.Inert(text) }
 // nameSize bounds, in bytes, any one text from a payload where a report has a size to keep to.
 const nameSize = 400
 
-func name(text string) string { return payload.Clip(inert(text), nameSize) }
+func name(text string) string { return payload.Truncate(inert(text), nameSize) }
 
 // value shows one side of a difference.
 func value(side []byte) string {

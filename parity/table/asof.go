@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/darkfork/darkfork/internal/moment"
+	"github.com/darkfork/darkfork/internal/timeparse"
 	"github.com/darkfork/darkfork/parity/table/internal/asof"
 )
 
@@ -150,7 +150,7 @@ func (a Aggregate) Validate() error {
 }
 
 func parseDelay(text string) (time.Duration, error) {
-	d, err := moment.ParseAge(text)
+	d, err := timeparse.ParseAge(text)
 	if err != nil {
 		return 0, fmt.Errorf("%q is not a length of time: write one such as 90m or 7d", text)
 	}
@@ -167,8 +167,8 @@ func parseSpan(text string) (time.Duration, error) {
 
 // parseInstant takes no "2h" ago: a join must give the same result tomorrow.
 func parseInstant(text string) (time.Time, error) {
-	at, err := moment.Parse(text)
-	if _, ageErr := moment.ParseAge(text); err != nil || ageErr == nil {
+	at, err := timeparse.Parse(text)
+	if _, ageErr := timeparse.ParseAge(text); err != nil || ageErr == nil {
 		return at, fmt.Errorf("%q is not a time: write 2026-12-25 or 2026-12-25T10:00:00Z", text)
 	}
 	return at, nil

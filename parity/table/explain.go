@@ -139,7 +139,7 @@ func (w *workspace) preview(ctx context.Context, n *plan.Node) (string, error) {
 		}
 		w.run.redactRows(columns, values)
 		for i := range values {
-			values[i] = phrase.Inert(payload.Clip(values[i], previewCell))
+			values[i] = phrase.Inert(payload.Truncate(values[i], previewCell))
 		}
 		_, err := fmt.Fprintln(grid, strings.Join(values, "\t"))
 		return err

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/darkfork/darkfork/internal/moment"
 	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/internal/timeparse"
 	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/parity/internal/phrase"
 	"github.com/darkfork/darkfork/parity/table/internal/job"
@@ -207,7 +207,7 @@ func (j Job) table(t Table, dir string) Table {
 	if t.Name = j.Name + "/" + t.Name; len(j.Tables) == 1 {
 		t.Name = j.Name
 	}
-	if _, err := moment.Parse(j.Start); t.Stream != nil && err == nil && strings.Contains(j.Start, "-") {
+	if _, err := timeparse.Parse(j.Start); t.Stream != nil && err == nil && strings.Contains(j.Start, "-") {
 		stream := *t.Stream
 		stream.Start, t.Stream = cmp.Or(stream.Start, j.Start), &stream
 	}
@@ -233,7 +233,7 @@ func withoutFolder(t parity.Table, dir string) parity.Table {
 func (r *run) runCommands(ctx context.Context, j Job, dir string, result *parity.Job) ([]finding, error) {
 	isError, _ := anyOf("", j.LogErrors)
 	isIgnored, _ := anyOf("", j.LogIgnore)
-	shown := func(line string) string { return payload.Clip(r.redactText(line), shownLineSize) }
+	shown := func(line string) string { return payload.Truncate(r.redactText(line), shownLineSize) }
 	var outcome job.Outcome
 	for i, leg := range []*parity.JobLeg{&result.Prod, &result.Test} {
 		name := []string{"prod", "test"}[i]

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/darkfork/darkfork/internal/moment"
+	"github.com/darkfork/darkfork/internal/timeparse"
 	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/parity/internal/phrase"
 	"github.com/darkfork/darkfork/parity/table/internal/plan"
@@ -65,7 +65,7 @@ func (j *judging) window(ctx context.Context) (finding, error) {
 	}
 	w := &parity.Window{Start: first[0]}
 	if j.Stream.Start != "" {
-		w.Start, _ = moment.Parse(j.Stream.Start)
+		w.Start, _ = timeparse.Parse(j.Stream.Start)
 	}
 	w.Start = w.Start.UTC().Truncate(time.Microsecond)
 	w.End, j.result.Window = w.Start.Add(cmp.Or(j.Stream.Window, defaultWindow)), w

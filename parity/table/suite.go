@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/darkfork/darkfork/internal/moment"
 	"github.com/darkfork/darkfork/internal/placeholder"
 	"github.com/darkfork/darkfork/internal/share"
+	"github.com/darkfork/darkfork/internal/timeparse"
 	"github.com/darkfork/darkfork/parity/table/internal/source"
 	"github.com/darkfork/darkfork/parity/table/internal/value"
 )
@@ -128,7 +128,7 @@ func (s *Stream) check() error {
 		return errors.New("a stream needs two columns: its event time and its write time")
 	case s.Window < 0 || s.Grace < 0:
 		return errors.New("a stream's window and grace must be above zero")
-	case setting("", s.Start, moment.Parse) != nil:
+	case setting("", s.Start, timeparse.Parse) != nil:
 		return fmt.Errorf("start: %q is not a time: write 2026-12-25T10:00:00Z, or how long ago, as in 2h", s.Start)
 	}
 	return nil

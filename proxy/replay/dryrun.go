@@ -90,7 +90,7 @@ func (r *replay) show(q *request) error {
 		lines = append(lines, "", strings.TrimRight(string(q.Body), "\r\n"))
 	}
 	for i, line := range lines {
-		lines[i] = strings.Map(printable, payload.Clip(unmask(line), shownBytes))
+		lines[i] = strings.Map(printable, payload.Truncate(unmask(line), shownBytes))
 	}
 	_, err := fmt.Fprint(r.DryRun, strings.Join(lines, "\n"), "\n\n")
 	return err

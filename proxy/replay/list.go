@@ -65,7 +65,7 @@ func (r *replay) readList() (*input, error) {
 	for _, p := range first {
 		in.warn("skipped a line of the list", "line", p.Line, "problem", p.What)
 	}
-	for _, doubt := range l.list.Doubts() {
+	for _, doubt := range l.list.Warnings() {
 		in.warn(doubt)
 	}
 	in.scouts = l.scouts()

@@ -125,7 +125,7 @@ func (t *tokens) fetch(ctx context.Context) (*oauth2.Token, error) {
 		if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests {
 			return nil, fmt.Errorf("token_url answered %d: try again when it is back", status)
 		}
-		return nil, backoff.Permanent(fmt.Errorf("token_url answered %d %q: check client_id, client_secret and scopes", status, payload.Clip(refusal.ErrorCode, 24)))
+		return nil, backoff.Permanent(fmt.Errorf("token_url answered %d %q: check client_id, client_secret and scopes", status, payload.Truncate(refusal.ErrorCode, 24)))
 	}
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return nil, fmt.Errorf("%w: check token_url", failure.Err)

@@ -12,9 +12,9 @@ import (
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/proxy/replay/internal/reread"
 	"github.com/darkfork/darkfork/proxy/replay/internal/template"
 	"github.com/darkfork/darkfork/proxy/replay/internal/traffic"
-	"github.com/darkfork/darkfork/proxy/replay/internal/twice"
 )
 
 // maxHosts bounds the hosts of a recording that are told apart.
@@ -24,7 +24,7 @@ const maxHosts = 1000
 // scorer can miss them, and once to send them.
 type recorded struct {
 	*replay
-	file    *twice.File
+	file    *reread.File
 	headers template.Headers
 
 	index   map[string]int // of each client in members
@@ -39,7 +39,7 @@ func (r *replay) readRecorded() (*input, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.file, err = twice.Open(r.From); err != nil {
+	if f.file, err = reread.Open(r.From); err != nil {
 		return nil, fmt.Errorf("from: %w", err)
 	}
 	in := &input{announce: f.done, jobs: f.jobs}
@@ -129,7 +129,7 @@ func commonest(counts map[string]int) string {
 	const shown = 8
 	names := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], strings.Compare(a, b)) })
 	for i, name := range names {
-		names[i] = fmt.Sprintf("%s (%d)", strings.Map(printable, payload.Clip(name, 80)), counts[name])
+		names[i] = fmt.Sprintf("%s (%d)", strings.Map(printable, payload.Truncate(name, 80)), counts[name])
 	}
 	if len(names) > shown {
 		names = append(names[:shown], "and more")

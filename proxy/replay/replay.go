@@ -47,7 +47,7 @@ type replay struct {
 
 	prod, test         *watch
 	outages            atomic.Int64 // that the watches have found
-	throttled, unsaved *logs.Alarm
+	throttled, unsaved *logs.Throttle
 }
 
 // Run replays until the shard is done or ctx ends. After an error or a kill, a Run
@@ -158,7 +158,7 @@ func (r *replay) prepare() error {
 	if r.Via != "" {
 		r.prod.name = "production or the sidecar"
 	}
-	r.throttled, r.unsaved = logs.NewAlarm(r.Logger), logs.NewAlarm(r.Logger)
+	r.throttled, r.unsaved = logs.NewThrottle(r.Logger), logs.NewThrottle(r.Logger)
 	if r.inspect, err = proxy.Inspector(r.Proxy); err != nil {
 		return err
 	}

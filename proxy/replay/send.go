@@ -158,7 +158,7 @@ func (r *replay) try(q *request, read bool, pass pace.Pass) (a attempt, err erro
 			wait = cmp.Or(wait, time.Second)
 		}
 		if r.gate.Hold(wait); wait > 0 {
-			r.throttled.Raise("production asks for a pause: all clients wait; a lower --rate would avoid it", "status", status, "pause", wait)
+			r.throttled.Warn("production asks for a pause: all clients wait; a lower --rate would avoid it", "status", status, "pause", wait)
 		}
 	} else if status != 0 && status != http.StatusUnauthorized {
 		r.tokens.accepted(a.token)

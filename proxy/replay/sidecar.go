@@ -124,7 +124,7 @@ func (s *sidecar) tell(ctx context.Context, run string, manifest []byte) error {
 		return nil
 	case own:
 		reason, _ := io.ReadAll(io.LimitReader(res.Body, 1<<10))
-		return fmt.Errorf("the sidecar says: %s", payload.Clip(strings.TrimSpace(string(reason)), 200))
+		return fmt.Errorf("the sidecar says: %s", payload.Truncate(strings.TrimSpace(string(reason)), 200))
 	}
 	return errors.New("the admin token was not taken: give the sidecar and replay the same DARKFORK_ADMIN_TOKEN, and name the sidecar's traffic port")
 }

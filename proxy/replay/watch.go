@@ -175,7 +175,7 @@ func (w *watch) slowDown(h history, bound time.Duration) error {
 		return w.giveUp(h.why, bound)
 	}
 	defer w.r.gate.Shut()()
-	w.r.throttled.Raise(w.name+" is failing: clients are sent slowly until it is back", "why", h.why, "give_up_after", bound)
+	w.r.throttled.Warn(w.name+" is failing: clients are sent slowly until it is back", "why", h.why, "give_up_after", bound)
 	return pace.Sleep(w.r.running, min(down/4, longestPause))
 }
 

@@ -57,7 +57,7 @@ func (r *replay) checkpoint(l *ledger) error {
 	defer close(saved)
 	defer time.AfterFunc(checkpointLate, func() {
 		defer r.gate.Shut()()
-		r.unsaved.Raise("the records or the state are slow to be stored: all clients wait for them")
+		r.unsaved.Warn("the records or the state are slow to be stored: all clients wait for them")
 		<-saved
 	}).Stop()
 	return l.checkpoint()

@@ -3,7 +3,7 @@ package config
 import (
 	"time"
 
-	"github.com/darkfork/darkfork/internal/moment"
+	"github.com/darkfork/darkfork/internal/timeparse"
 )
 
 // A Time is a flag that takes an instant, a date (in UTC, as the lake's folders
@@ -12,7 +12,7 @@ type Time time.Time
 
 // Set implements pflag.Value.
 func (t *Time) Set(text string) error {
-	at, err := moment.Parse(text)
+	at, err := timeparse.Parse(text)
 	*t = Time(at)
 	return err
 }
@@ -33,7 +33,7 @@ type Age time.Duration
 
 // Set implements pflag.Value.
 func (a *Age) Set(text string) error {
-	age, err := moment.ParseAge(text)
+	age, err := timeparse.ParseAge(text)
 	*a = Age(age)
 	return err
 }

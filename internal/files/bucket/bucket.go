@@ -20,7 +20,7 @@ import (
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/darkfork/darkfork/internal/cloud"
+	"github.com/darkfork/darkfork/internal/awsconfig"
 )
 
 // Scheme starts every location in S3.
@@ -92,7 +92,7 @@ func currentAccount(ctx context.Context) (*account, error) {
 	if current.account != nil && slices.Equal(current.environ, environ) {
 		return current.account, nil
 	}
-	config, err := cloud.Config(ctx)
+	config, err := awsconfig.Load(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -103,5 +103,5 @@ func cause(err error) string {
 			text += ": " + api.ErrorMessage()
 		}
 	}
-	return payload.Clip(strings.Join(strings.Fields(text), " "), 160)
+	return payload.Truncate(strings.Join(strings.Fields(text), " "), 160)
 }

@@ -134,5 +134,5 @@ func decodeNumber(number string) any {
 	if f, err := strconv.ParseFloat(number, 64); err == nil && !longInteger(number) && measurable(number) {
 		return f
 	}
-	return payload.Plain(number)
+	return payload.CanonicalNumber(number)
 }

@@ -141,7 +141,7 @@ func (w *Walker) appendCanonical(key []byte, n *Node, depth int) []byte {
 	text := n.Text
 	switch {
 	case n.Type == Number:
-		text = payload.Plain(text)
+		text = payload.CanonicalNumber(text)
 	case n.container() && depth > 0:
 		children := w.format.Children(nil, n)
 		slices.SortStableFunc(children, func(a, b Node) int { return strings.Compare(a.Name, b.Name) })

@@ -32,7 +32,7 @@ func sumOf(elements []Node) (sum uint64) {
 	for i := range elements {
 		text := elements[i].Text
 		if elements[i].Type == Number {
-			text = payload.Plain(text)
+			text = payload.CanonicalNumber(text)
 		}
 		sum += xxhash.Sum64String(text)
 	}

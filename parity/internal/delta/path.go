@@ -21,7 +21,7 @@ const (
 // appendPath writes where the walk stands.
 func (w *Walker) appendPath(path []byte, fold bool) []byte {
 	if w.label != "" && len(w.path) > 0 {
-		return append(append(path, w.label...), payload.Clip(w.path[0].name, maxPath)...)
+		return append(append(path, w.label...), payload.Truncate(w.path[0].name, maxPath)...)
 	}
 	path = append(path, '$')
 	for depth, s := range w.path {
@@ -31,7 +31,7 @@ func (w *Walker) appendPath(path []byte, fold bool) []byte {
 			return append(path, "…"...)
 		case s.listed && (fold || max(len(l.prod), len(l.test)) == 1):
 		case s.index < 0 && (!fold || !w.isMapKey(l, s.name)):
-			path = append(path, w.facts(payload.Clip(s.name, maxPath)).step...)
+			path = append(path, w.facts(payload.Truncate(s.name, maxPath)).step...)
 		case fold:
 			path = append(path, "[*]"...)
 		default:
@@ -44,7 +44,7 @@ func (w *Walker) appendPath(path []byte, fold bool) []byte {
 // isMapKey reports whether a member's name is data, so that a cause must not
 // depend on it.
 func (w *Walker) isMapKey(l *level, name string) bool {
-	if l.scope.mapHere || w.facts(payload.Clip(name, maxPath)).data {
+	if l.scope.mapHere || w.facts(payload.Truncate(name, maxPath)).data {
 		return true
 	}
 	if !l.judged {
@@ -64,7 +64,7 @@ func (w *Walker) keyedByCodes(parent string, members []Node) bool {
 		return false
 	}
 	return !slices.ContainsFunc(members, func(m Node) bool {
-		return m.Type != members[0].Type && m.Type != Null || !w.facts(payload.Clip(m.Name, maxPath)).code
+		return m.Type != members[0].Type && m.Type != Null || !w.facts(payload.Truncate(m.Name, maxPath)).code
 	})
 }
 
@@ -108,7 +108,7 @@ func (w *Walker) facts(key string) keyFacts {
 		}
 	}
 	f = keyFacts{
-		step: string(payload.AppendKey(nil, key)), namesSomething: payload.NamesSomething(key), code: codeKey.MatchString(key),
+		step: string(payload.AppendKey(nil, key)), namesSomething: payload.IsIdentifierKey(key), code: codeKey.MatchString(key),
 		data: digits >= 6 || digits > 0 && !strings.ContainsFunc(key, unicode.IsLetter) || payload.HasToken(key),
 	}
 	w.keys[strings.Clone(key)] = f

@@ -46,7 +46,7 @@ func (s *scope) number(n *Node) (string, bool) {
 
 func (w *Walker) numbers(s *scope, prod, test string) (fraction, *Rule) {
 	if !measurable(prod) || !measurable(test) {
-		if payload.Plain(prod) == payload.Plain(test) {
+		if payload.CanonicalNumber(prod) == payload.CanonicalNumber(test) {
 			return agree, nil
 		}
 		return differ, nil

@@ -75,7 +75,7 @@ func (w *Walker) outline(n *Node, place uint64, loose *[]measure) hashes {
 	if !n.container() {
 		kind, text := n.Type, n.Text
 		if number, ok := s.number(n); ok {
-			kind, text = Number, payload.Plain(number)
+			kind, text = Number, payload.CanonicalNumber(number)
 		}
 		hash := xxhash.Sum64String(text) + uint64(kind)
 		if value, ok := w.looseValue(s, n); ok {

@@ -44,7 +44,7 @@ func sample(n *delta.Node, from int) string {
 	if n.Type != delta.String && len(n.Text) <= maxSample {
 		return strings.Clone(strings.ToValidUTF8(n.Text, "\ufffd"))
 	}
-	text := payload.Clip(n.Text[from:], maxSample)
+	text := payload.Truncate(n.Text[from:], maxSample)
 	if from > 0 {
 		text = "…" + text
 	}

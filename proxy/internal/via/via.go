@@ -5,24 +5,24 @@ package via
 import (
 	"net/url"
 
-	"github.com/darkfork/darkfork/internal/trail"
+	"github.com/darkfork/darkfork/internal/propagation"
 )
 
 // The headers. None that a request brings goes on to a leg.
 const (
-	Token  = trail.Prefix + "Token"
-	Pair   = trail.PairHeader // also in the answer to a replayed request, if it was forked
-	Client = trail.Prefix + "Client"
-	Run    = trail.Prefix + "Run"
+	Token  = propagation.Prefix + "Token"
+	Pair   = propagation.PairHeader // also in the answer to a replayed request, if it was forked
+	Client = propagation.Prefix + "Client"
+	Run    = propagation.Prefix + "Run"
 
 	// Replay marks a replayed request, and holds a Note.
-	Replay = trail.Prefix + "Replay"
+	Replay = propagation.Prefix + "Replay"
 
 	// Manifest marks an OPTIONS request whose body is a capture.Manifest for the
 	// sidecar to store, or is empty to try the token. The method is one that harms
 	// nothing if a wrong token lets it through to production. The sidecar's own
 	// answer has the header too, and is 204, or 400 or 503 with the reason.
-	Manifest = trail.Prefix + "Manifest"
+	Manifest = propagation.Prefix + "Manifest"
 )
 
 // A Note is what a replay knows of a request that the fork cannot see in it.

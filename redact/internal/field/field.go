@@ -112,7 +112,7 @@ func Classify(name string) Field {
 	if f.Certain() && (f.Kind == kind.Birth || f.Kind == kind.SSN) {
 		f.Role |= LifeSign
 	}
-	if payload.NamesSomething(name) || roles[last].Has(Person) { // not the plural: "users": 42 is a count
+	if payload.IsIdentifierKey(name) || roles[last].Has(Person) { // not the plural: "users": 42 is a count
 		f.Role |= Naming
 	}
 	if !strings.ContainsFunc(name, isOdd) && !slices.ContainsFunc(payload.Words(name), unknown) {

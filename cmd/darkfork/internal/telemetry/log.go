@@ -22,11 +22,11 @@ type sdkLog struct {
 	logger  *slog.Logger
 	said    sync.Map
 	running atomic.Bool
-	alarm   *logs.Alarm
+	alarm   *logs.Throttle
 }
 
 func takeOverLog(logger *slog.Logger) *sdkLog {
-	l := &sdkLog{logger: logger, alarm: logs.NewAlarm(logger)}
+	l := &sdkLog{logger: logger, alarm: logs.NewThrottle(logger)}
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { l.complain(err.Error()) }))
 	otel.SetLogger(funcr.New(func(_, text string) { l.complain(text) }, funcr.Options{Verbosity: 1})) // errors and warnings
 	return l
@@ -36,10 +36,10 @@ func (l *sdkLog) started() { l.running.Store(true) }
 
 func (l *sdkLog) complain(text string) {
 	if l.running.Load() {
-		l.alarm.Raise("telemetry is being lost: check the collector; production is served all the same", "error", brief(text))
+		l.alarm.Warn("telemetry is being lost: check the collector; production is served all the same", "error", brief(text))
 	} else if _, said := l.said.LoadOrStore(text, true); !said {
 		l.logger.Warn("an OTEL_* variable cannot be used, and is passed over", "error", brief(text))
 	}
 }
 
-func brief(text string) string { return payload.Clip(text, maxComplaint) }
+func brief(text string) string { return payload.Truncate(text, maxComplaint) }

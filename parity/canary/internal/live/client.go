@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/darkfork/darkfork/internal/trial"
+	"github.com/darkfork/darkfork/internal/canaryapi"
 )
 
 // A client is what one client has done, on all proxies, since its arm first served it.
@@ -13,7 +13,7 @@ type client struct {
 	arm   int
 
 	ended, failed    int32
-	tried, succeeded [trial.MaxSuccesses]int32
+	tried, succeeded [canaryapi.MaxSuccesses]int32
 
 	// Of the requests that its arm served.
 	served            bool // one had a whole answer that was no 4xx or 5xx
@@ -22,20 +22,20 @@ type client struct {
 	waitingSince      time.Duration // summed over the waiting
 }
 
-func (c *client) add(e *trial.Event, scale latencyScale) {
-	if e.Flags&trial.Ended == 0 {
+func (c *client) add(e *canaryapi.Event, scale latencyScale) {
+	if e.Flags&canaryapi.Ended == 0 {
 		c.waiting++
 		c.waitingSince += e.At
 		return
 	}
-	if c.ended++; e.Flags&trial.Failed != 0 {
+	if c.ended++; e.Flags&canaryapi.Failed != 0 {
 		c.failed++
 	}
-	if e.Flags&trial.Moved != 0 {
+	if e.Flags&canaryapi.Moved != 0 {
 		c.waiting--
 		c.waitingSince -= e.At - e.Took
 		c.answered++
-		c.served = c.served || e.Flags&(trial.Failed|trial.Refused) == 0
+		c.served = c.served || e.Flags&(canaryapi.Failed|canaryapi.Refused) == 0
 		c.slowness += scale.slowness(e.Took)
 	}
 	for i := 0; e.Tried>>i != 0 && i < len(c.tried); i++ {

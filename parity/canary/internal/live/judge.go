@@ -8,7 +8,7 @@ package live
 import (
 	"time"
 
-	"github.com/darkfork/darkfork/internal/trial"
+	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/parity/canary/internal/sequential"
 )
 
@@ -81,17 +81,17 @@ func New(s Settings) *Judge {
 }
 
 // Add counts an event, which must not be earlier than the last.
-func (j *Judge) Add(e *trial.Event) {
+func (j *Judge) Add(e *canaryapi.Event) {
 	j.Advance(e.At)
 	i, known := j.index[e.Client]
 	if !known {
 		// A client that only production has served says nothing of its arm.
-		if e.Flags&trial.Ended != 0 || len(j.clients) == maxClients {
+		if e.Flags&canaryapi.Ended != 0 || len(j.clients) == maxClients {
 			return
 		}
 		i = int32(len(j.clients))
 		j.index[e.Client] = i
-		j.clients = append(j.clients, client{first: e.At, arm: int(e.Flags & trial.Canary)})
+		j.clients = append(j.clients, client{first: e.At, arm: int(e.Flags & canaryapi.Canary)})
 	}
 	c := &j.clients[i]
 	answered, served := c.answered > 0, c.served

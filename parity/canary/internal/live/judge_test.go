@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/darkfork/darkfork/internal/trial"
+	"github.com/darkfork/darkfork/internal/canaryapi"
 )
 
 func defaults() Settings {
@@ -20,43 +20,43 @@ func defaults() Settings {
 
 // A visit writes one client's events.
 type visit struct {
-	events *[]trial.Event
+	events *[]canaryapi.Event
 	id     uint64
 	canary bool
 }
 
-func (v visit) flags() trial.Flags {
+func (v visit) flags() canaryapi.Flags {
 	if v.canary {
-		return trial.Canary
+		return canaryapi.Canary
 	}
 	return 0
 }
 
 func (v visit) begins(at time.Duration) {
-	*v.events = append(*v.events, trial.Event{At: at, Client: v.id, Flags: v.flags() | trial.Moved})
+	*v.events = append(*v.events, canaryapi.Event{At: at, Client: v.id, Flags: v.flags() | canaryapi.Moved})
 }
 
-func (v visit) ends(at time.Duration, e trial.Event) {
-	e.At, e.Client, e.Flags = at+e.Took, v.id, e.Flags|v.flags()|trial.Ended
+func (v visit) ends(at time.Duration, e canaryapi.Event) {
+	e.At, e.Client, e.Flags = at+e.Took, v.id, e.Flags|v.flags()|canaryapi.Ended
 	*v.events = append(*v.events, e)
 }
 
-func (v visit) asks(at time.Duration, e trial.Event) {
-	e.Flags |= trial.Moved
+func (v visit) asks(at time.Duration, e canaryapi.Event) {
+	e.Flags |= canaryapi.Moved
 	v.begins(at)
 	v.ends(at, e)
 }
 
-var plays = trial.Event{Tried: 1, Succeeded: 1}
+var plays = canaryapi.Event{Tried: 1, Succeeded: 1}
 
 // judged has all clients begin at once, and looks after the given time.
 func judged(clients int, after time.Duration, act func(visit)) *Judge {
-	var events []trial.Event
+	var events []canaryapi.Event
 	random := rand.New(rand.NewPCG(1, 1))
 	for id := range clients {
 		act(visit{&events, uint64(id), random.IntN(2) == 1})
 	}
-	slices.SortStableFunc(events, func(a, b trial.Event) int { return cmp.Compare(a.At, b.At) })
+	slices.SortStableFunc(events, func(a, b canaryapi.Event) int { return cmp.Compare(a.At, b.At) })
 	j := New(defaults())
 	for i := 0; i < len(events) && events[i].At < after; i++ {
 		j.Add(&events[i])
@@ -85,19 +85,19 @@ func TestHarmIsNamed(t *testing.T) {
 			if v.canary {
 				v.begins(0)
 			} else {
-				v.asks(0, trial.Event{})
+				v.asks(0, canaryapi.Event{})
 			}
 		}, []string{"error-free requests", "latency"}},
 		{"errors are stopped before any client is fully observed", time.Second, func(v visit) {
 			if v.canary {
-				v.asks(0, trial.Event{Flags: trial.Failed})
+				v.asks(0, canaryapi.Event{Flags: canaryapi.Failed})
 			} else {
-				v.asks(0, trial.Event{})
+				v.asks(0, canaryapi.Event{})
 			}
 		}, []string{"error-free requests"}},
 		{"errors that begin after the clients were observed", 160 * time.Second, func(v visit) {
 			if v.asks(0, plays); v.canary {
-				v.asks(2*time.Minute, trial.Event{Flags: trial.Failed})
+				v.asks(2*time.Minute, canaryapi.Event{Flags: canaryapi.Failed})
 			}
 		}, []string{"error-free requests"}},
 		{"clients that play once where they played thrice", 10 * time.Second, func(v visit) {
@@ -107,7 +107,7 @@ func TestHarmIsNamed(t *testing.T) {
 			}
 		}, []string{"play per client"}},
 		{"a success that production serves, after an arm's answer", 10 * time.Second, func(v visit) {
-			if v.asks(0, trial.Event{}); !v.canary {
+			if v.asks(0, canaryapi.Event{}); !v.canary {
 				v.ends(time.Second, plays)
 			}
 		}, []string{"play rate", "play per client"}},
@@ -121,7 +121,7 @@ func TestHarmIsNamed(t *testing.T) {
 
 func TestASuccessThatComesALittleLaterIsNoHarm(t *testing.T) {
 	j := judged(20_000, time.Minute, func(v visit) {
-		v.asks(0, trial.Event{Tried: 1, Succeeded: 1, Took: 990*time.Millisecond + time.Duration(v.flags())*15*time.Millisecond})
+		v.asks(0, canaryapi.Event{Tried: 1, Succeeded: 1, Took: 990*time.Millisecond + time.Duration(v.flags())*15*time.Millisecond})
 	})
 	if state := j.State(); state != Cleared {
 		t.Errorf("%s, with harm to %q", state, harmed(j))
@@ -133,11 +133,11 @@ func TestWhatProvesNothingDoesNotClear(t *testing.T) {
 		"no traffic":                     judged(0, time.Hour, nil),
 		"few clients":                    judged(50, time.Hour, func(v visit) { v.asks(0, plays) }),
 		"clients that are still young":   judged(20_000, 9*time.Second, func(v visit) { v.asks(0, plays) }),
-		"no success in either arm":       judged(20_000, time.Hour, func(v visit) { v.asks(0, trial.Event{Tried: 1}) }),
-		"nothing but errors":             judged(20_000, time.Hour, func(v visit) { v.asks(0, trial.Event{Tried: 1, Succeeded: 1, Flags: trial.Failed}) }),
+		"no success in either arm":       judged(20_000, time.Hour, func(v visit) { v.asks(0, canaryapi.Event{Tried: 1}) }),
+		"nothing but errors":             judged(20_000, time.Hour, func(v visit) { v.asks(0, canaryapi.Event{Tried: 1, Succeeded: 1, Flags: canaryapi.Failed}) }),
 		"clients that no arm has served": judged(20_000, time.Hour, func(v visit) { v.ends(0, plays) }),
 		"arms that both refuse, and clients that play all the same": judged(20_000, time.Hour, func(v visit) {
-			v.asks(0, trial.Event{Flags: trial.Refused})
+			v.asks(0, canaryapi.Event{Flags: canaryapi.Refused})
 			v.ends(time.Second, plays)
 		}),
 		"arms that both hang, likewise": judged(20_000, time.Hour, func(v visit) {
@@ -146,7 +146,7 @@ func TestWhatProvesNothingDoesNotClear(t *testing.T) {
 		}),
 		"many requests of a few clients": judged(10, time.Hour, func(v visit) {
 			for i := range 5000 {
-				v.asks(time.Duration(i)*time.Millisecond, trial.Event{Tried: 1, Succeeded: uint8(v.id % 2)})
+				v.asks(time.Duration(i)*time.Millisecond, canaryapi.Event{Tried: 1, Succeeded: uint8(v.id % 2)})
 			}
 		}),
 	} {
@@ -162,7 +162,7 @@ func TestLatencyThatNobodyWouldNoticeClears(t *testing.T) {
 		"slower by 1%":         {100 * time.Millisecond, 101 * time.Millisecond},
 		"faster":               {time.Second, 100 * time.Millisecond},
 	} {
-		j := judged(20_000, time.Minute, func(v visit) { v.asks(0, trial.Event{Tried: 1, Succeeded: 1, Took: took[v.flags()]}) })
+		j := judged(20_000, time.Minute, func(v visit) { v.asks(0, canaryapi.Event{Tried: 1, Succeeded: 1, Took: took[v.flags()]}) })
 		if state := j.State(); state != Cleared {
 			t.Errorf("%s: %s: %+v", name, state, j.Readings())
 		}
@@ -171,7 +171,7 @@ func TestLatencyThatNobodyWouldNoticeClears(t *testing.T) {
 
 func TestReadingsHoldTheTrueChange(t *testing.T) {
 	j := judged(20_000, 10*time.Second, func(v visit) {
-		e := trial.Event{Tried: 1, Succeeded: 1, Took: 100 * time.Millisecond}
+		e := canaryapi.Event{Tried: 1, Succeeded: 1, Took: 100 * time.Millisecond}
 		if v.canary {
 			e.Took, e.Succeeded = 150*time.Millisecond, uint8(min(v.id%5, 1))
 		}

@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/darkfork/darkfork/internal/trial"
+	"github.com/darkfork/darkfork/internal/canaryapi"
 )
 
 // A cluster is how an arm treats a client.
@@ -44,12 +44,12 @@ func all(c cluster) func(*rand.Rand) cluster { return func(*rand.Rand) cluster {
 func (w world) run(seed uint64) (State, time.Duration) {
 	random, settings := rand.New(rand.NewPCG(seed, 11)), defaults()
 	j := New(settings)
-	var due [1024][]trial.Event // by tick
+	var due [1024][]canaryapi.Event // by tick
 	var clients uint64
 	for now := 0; time.Duration(now)*tick <= min(w.window, settings.Window); now++ {
 		for range 100 * tick / time.Second {
 			clients++
-			w.visit(random, clients, func(after int, e trial.Event) {
+			w.visit(random, clients, func(after int, e canaryapi.Event) {
 				e.At = time.Duration(now+after) * tick
 				due[(now+after)%len(due)] = append(due[(now+after)%len(due)], e)
 			})
@@ -67,15 +67,15 @@ func (w world) run(seed uint64) (State, time.Duration) {
 	return Open, w.window
 }
 
-func (w world) visit(random *rand.Rand, id uint64, schedule func(ticks int, e trial.Event)) {
-	c, flags := usual, trial.Moved
+func (w world) visit(random *rand.Rand, id uint64, schedule func(ticks int, e canaryapi.Event)) {
+	c, flags := usual, canaryapi.Moved
 	if random.IntN(2) == 1 {
-		c, flags = w.canary(random), trial.Moved|trial.Canary
+		c, flags = w.canary(random), canaryapi.Moved|canaryapi.Canary
 	}
 	requests := min(int(math.Pow(1-random.Float64(), -1/1.5)), 2000)
 	speed := 60e6 * math.Exp(0.6*random.NormFloat64()) * c.slower
 	for i := range requests {
-		end := trial.Event{Client: id, Flags: flags | trial.Ended, Took: time.Duration(speed * (0.5 + random.Float64()))}
+		end := canaryapi.Event{Client: id, Flags: flags | canaryapi.Ended, Took: time.Duration(speed * (0.5 + random.Float64()))}
 		start, wait := 0, min(int(end.Took/tick), 400)
 		if i > 0 {
 			start = random.IntN(600)
@@ -86,11 +86,11 @@ func (w world) visit(random *rand.Rand, id uint64, schedule func(ticks int, e tr
 			}
 		}
 		if random.Float64() < c.errors {
-			end.Flags |= trial.Failed
+			end.Flags |= canaryapi.Failed
 		}
-		schedule(start, trial.Event{Client: id, Flags: flags})
+		schedule(start, canaryapi.Event{Client: id, Flags: flags})
 		if i == 0 && !w.retries { // production answers it
-			schedule(random.IntN(50), trial.Event{Client: id, Flags: flags&trial.Canary | trial.Ended, Tried: 1, Succeeded: end.Succeeded})
+			schedule(random.IntN(50), canaryapi.Event{Client: id, Flags: flags&canaryapi.Canary | canaryapi.Ended, Tried: 1, Succeeded: end.Succeeded})
 			end.Tried, end.Succeeded = 0, 0
 		}
 		schedule(start+wait, end)

@@ -16,11 +16,11 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/darkfork/darkfork/internal/cloud/cloudtest"
+	"github.com/darkfork/darkfork/internal/awstest"
 )
 
 func use(t *testing.T, endpoint string) {
-	for _, setting := range cloudtest.Env(endpoint) {
+	for _, setting := range awstest.Env(endpoint) {
 		name, value, _ := strings.Cut(setting, "=")
 		t.Setenv(name, value)
 	}
@@ -28,11 +28,11 @@ func use(t *testing.T, endpoint string) {
 
 func TestMotoTable(t *testing.T) {
 	use(t, os.Getenv("MOTO_URL"))
-	holdsToTheContract(t, cloudtest.MotoTable(t))
+	holdsToTheContract(t, awstest.MotoTable(t))
 }
 
 func TestMotoAMissingTableIsNamed(t *testing.T) {
-	cloudtest.MotoTable(t)
+	awstest.MotoTable(t)
 	use(t, os.Getenv("MOTO_URL"))
 	if _, err := Open(t.Context(), "dynamodb://absent", testLease); err == nil || !strings.Contains(err.Error(), "partition key tenant") {
 		t.Errorf("got %v", err)
@@ -40,7 +40,7 @@ func TestMotoAMissingTableIsNamed(t *testing.T) {
 }
 
 func TestMotoAWriteThatWasGivenUpCannotLandAfterTheNextLoad(t *testing.T) {
-	location, moto := cloudtest.MotoTable(t), os.Getenv("MOTO_URL")
+	location, moto := awstest.MotoTable(t), os.Getenv("MOTO_URL")
 	delayed := make(chan *http.Request, 10)
 	toMoto := httputil.NewSingleHostReverseProxy(must(url.Parse(moto)))
 	link := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -70,7 +70,7 @@ func TestMotoAWriteThatWasGivenUpCannotLandAfterTheNextLoad(t *testing.T) {
 }
 
 func TestMotoALeaderThatIsCutOffStopsBeforeTheNextBeginsAndCannotWrite(t *testing.T) {
-	location := cloudtest.MotoTable(t)
+	location := awstest.MotoTable(t)
 	var cut atomic.Bool
 	toMoto := httputil.NewSingleHostReverseProxy(must(url.Parse(os.Getenv("MOTO_URL"))))
 	link := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -10,7 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
-	"github.com/darkfork/darkfork/internal/cloud"
+	"github.com/darkfork/darkfork/internal/awsconfig"
 )
 
 // A table is one of DynamoDB, with the string keys tenant and id.
@@ -41,7 +41,7 @@ func openTable(ctx context.Context, name string, lease time.Duration) (*table, e
 	if name == "" {
 		return nil, errors.New("name a table, as in dynamodb://darkfork-canary")
 	}
-	config, err := cloud.Config(ctx)
+	config, err := awsconfig.Load(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -44,7 +44,7 @@ func (plainJSON) Executor() duckdb.ScalarFuncExecutor {
 func plainNumbers(v any) any {
 	switch v := v.(type) {
 	case json.Number:
-		return json.Number(payload.Plain(string(v)))
+		return json.Number(payload.CanonicalNumber(string(v)))
 	case []any:
 		for i := range v {
 			v[i] = plainNumbers(v[i])

@@ -48,7 +48,7 @@ func (c *client) explain(ctx context.Context, err error) error {
 		})
 	}
 	text = taskFailed.ReplaceAllString(text, "")
-	f := failure{text: payload.Clip(clutter.ReplaceAllString(errorClass.ReplaceAllString(text, ""), ""), messageSize)}
+	f := failure{text: payload.Truncate(clutter.ReplaceAllString(errorClass.ReplaceAllString(text, ""), ""), messageSize)}
 	if m := errorClass.FindStringSubmatch(text); m != nil {
 		f.class = m[1]
 	}

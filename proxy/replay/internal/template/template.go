@@ -13,7 +13,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/darkfork/darkfork/internal/placeholder"
-	"github.com/darkfork/darkfork/internal/trail"
+	"github.com/darkfork/darkfork/internal/propagation"
 )
 
 // A Value is what a placeholder stands for.
@@ -90,7 +90,7 @@ func ParseHeaders(sets ...map[string]string) (Headers, error) {
 			return h, fmt.Errorf("%q is not a header's name: use letters, digits and dashes", key)
 		case !httpguts.ValidHeaderFieldValue(literal):
 			return h, fmt.Errorf("the header %s holds a line break or the like: remove it", key)
-		case key == "Content-Length" || key == "Transfer-Encoding" || strings.HasPrefix(key, trail.Prefix):
+		case key == "Content-Length" || key == "Transfer-Encoding" || strings.HasPrefix(key, propagation.Prefix):
 			return h, fmt.Errorf("the header %s is darkfork's to set: remove it", key)
 		case key == "Host" && len(value.names) > 0:
 			return h, errors.New("a placeholder may not choose the host: write the Host header out")

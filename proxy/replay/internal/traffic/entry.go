@@ -8,7 +8,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/darkfork/darkfork/internal/hop"
-	"github.com/darkfork/darkfork/internal/trail"
+	"github.com/darkfork/darkfork/internal/propagation"
 )
 
 // An Entry is one recorded request.
@@ -79,7 +79,7 @@ func newEntry(method, target string, header http.Header) Entry {
 func keepEndToEnd(header http.Header) bool {
 	hop.Remove(header)
 	for name, values := range header {
-		if name == "Content-Length" || name == "Host" || strings.HasPrefix(name, ":") || trail.IsOwn(name) {
+		if name == "Content-Length" || name == "Host" || strings.HasPrefix(name, ":") || propagation.IsDarkforkHeader(name) {
 			delete(header, name)
 			continue
 		}

@@ -1,4 +1,4 @@
-package trail
+package propagation
 
 import (
 	"encoding/binary"

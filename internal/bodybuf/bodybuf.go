@@ -1,6 +1,6 @@
-// Package hold keeps copies of bodies as they stream past, within a bound on each
+// Package bodybuf keeps copies of bodies as they stream past, within a bound on each
 // and a bound on them all.
-package hold
+package bodybuf
 
 import (
 	"net/http"

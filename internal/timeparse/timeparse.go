@@ -1,5 +1,5 @@
-// Package moment reads times as users type them.
-package moment
+// Package timeparse reads times as users type them.
+package timeparse
 
 import (
 	"errors"

@@ -1,6 +1,6 @@
 //go:build moto
 
-package cloudtest
+package awstest
 
 import (
 	"crypto/rand"

@@ -1,6 +1,6 @@
-// Package twice reads a file two times, and makes sure that the second reading
+// Package reread reads a file two times, and makes sure that the second reading
 // sees only the bytes that the first one saw.
-package twice
+package reread
 
 import (
 	"bufio"

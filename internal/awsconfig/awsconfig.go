@@ -1,5 +1,5 @@
-// Package cloud loads the AWS settings that Firehose and S3 are reached with.
-package cloud
+// Package awsconfig loads the AWS settings that Firehose and S3 are reached with.
+package awsconfig
 
 import (
 	"context"
@@ -11,9 +11,9 @@ import (
 	"github.com/aws/smithy-go/logging"
 )
 
-// Config reads the standard credentials, region and endpoint settings. It asks
+// Load reads the standard credentials, region and endpoint settings. It asks
 // for no credentials yet.
-func Config(ctx context.Context) (aws.Config, error) {
+func Load(ctx context.Context) (aws.Config, error) {
 	c, err := config.LoadDefaultConfig(ctx, config.WithLogger(logging.Nop{}))
 	switch {
 	case err != nil:

@@ -1,6 +1,6 @@
-// Package trail is how a leg's pair travels from the fork, through a service, to
+// Package propagation is how a leg's pair travels from the fork, through a service, to
 // that service's dependencies: in two headers, or in W3C baggage.
-package trail
+package propagation
 
 import (
 	"errors"
@@ -23,14 +23,14 @@ const (
 	ClientHeader = "X-Client-Id"
 )
 
-// IsOwn reports whether a header's name has the Prefix. It also takes
+// IsDarkforkHeader reports whether a header's name has the Prefix. It also takes
 // X_Darkfork_Leg, which some servers read as X-Darkfork-Leg.
-func IsOwn(name string) bool {
+func IsDarkforkHeader(name string) bool {
 	return len(name) >= len(Prefix) && strings.EqualFold(strings.ReplaceAll(name[:len(Prefix)], "_", "-"), Prefix)
 }
 
-// A Mark names one leg of one pair. The zero Mark names none.
-type Mark struct{ Pair, Leg string }
+// A LegRef names one leg of one pair. The zero LegRef names none.
+type LegRef struct{ Pair, Leg string }
 
 var (
 	pairSyntax = regexp.MustCompile(`^[A-Za-z0-9_.:-]{1,128}$`)
@@ -40,10 +40,10 @@ var (
 	errLeg  = errors.New("it names a pair but no leg (prod, test or control): pass " + LegHeader + " on too")
 )
 
-// Read returns a request's Mark, from its headers or else its baggage. An error
+// Read returns a request's LegRef, from its headers or else its baggage. An error
 // says why a pair that it names is of no use, and never quotes the request.
-func Read(h http.Header) (Mark, error) {
-	m := Mark{h.Get(PairHeader), h.Get(LegHeader)}
+func Read(h http.Header) (LegRef, error) {
+	m := LegRef{h.Get(PairHeader), h.Get(LegHeader)}
 	if m.Pair == "" || m.Leg == "" {
 		if carried := inBaggage(h); m.Pair == "" || m.Pair == carried.Pair {
 			m = carried
@@ -51,19 +51,19 @@ func Read(h http.Header) (Mark, error) {
 	}
 	switch {
 	case m.Pair == "":
-		return Mark{}, nil
+		return LegRef{}, nil
 	case !pairSyntax.MatchString(m.Pair):
-		return Mark{}, errPair
+		return LegRef{}, errPair
 	case m.Leg != "prod" && m.Leg != "test" && m.Leg != "control":
 		// A guess would show as a call that one leg lacks and the other has twice.
-		return Mark{}, errLeg
+		return LegRef{}, errLeg
 	}
 	return m, nil
 }
 
 // Set names m in the two headers.
-func (m Mark) Set(h http.Header) { h[PairHeader], h[LegHeader] = []string{m.Pair}, []string{m.Leg} }
+func (m LegRef) Set(h http.Header) { h[PairHeader], h[LegHeader] = []string{m.Pair}, []string{m.Leg} }
 
-// IsMade reports whether a pair's id is spelled as those that the proxy and a
+// IsGeneratedID reports whether a pair's id is spelled as those that the proxy and a
 // replay make up. Any other was chosen by somebody, and may say anything.
-func IsMade(pair string) bool { return madeSyntax.MatchString(pair) }
+func IsGeneratedID(pair string) bool { return madeSyntax.MatchString(pair) }

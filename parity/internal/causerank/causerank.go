@@ -1,9 +1,9 @@
-// Package gain orders causes by how many clients pass once they are fixed.
+// Package causerank orders causes by how many clients pass once they are fixed.
 //
 // A client passes only when all of its causes are gone, and one bug often shows as
 // several causes that gain nothing alone. So each step takes the set of causes
 // that frees the most clients for each cause in it.
-package gain
+package causerank
 
 import (
 	"cmp"

@@ -1,13 +1,13 @@
-// Package trial is what an orchestrator and a proxy say to each other on the admin
+// Package canaryapi is what an orchestrator and a proxy say to each other on the admin
 // port, and the lease under which the proxy does its part of an experiment.
 //
-//	GET    /canary           an About, for which no token is needed or sent
-//	PUT    /canary/KIND/ID   an Order begins the work, or only asks whether it could begin
-//	POST   /canary/KIND/ID   a Renewal extends the lease, and gets a Report
+//	GET    /canary           an ProxyInfo, for which no token is needed or sent
+//	PUT    /canary/KIND/ID   an StartRequest begins the work, or only asks whether it could begin
+//	POST   /canary/KIND/ID   a RenewRequest extends the lease, and gets a Report
 //	DELETE /canary/KIND/ID   ends the work
 //
 // No message gives a proxy an address: where it sends requests stands in its own config.
-package trial
+package canaryapi
 
 import (
 	"encoding/json"
@@ -35,11 +35,11 @@ const (
 // Path is where a proxy takes one kind of work.
 func Path(kind, id string) string { return "/canary/" + kind + "/" + id }
 
-// AboutPath is where a proxy answers with its About.
-const AboutPath = "/canary"
+// InfoPath is where a proxy answers with its ProxyInfo.
+const InfoPath = "/canary"
 
-// An About shows that an address is a proxy's admin port, and whether its legs suit an experiment.
-type About struct {
+// An ProxyInfo shows that an address is a proxy's admin port, and whether its legs suit an experiment.
+type ProxyInfo struct {
 	V           int    `json:"v"`
 	Test        string `json:"test"` // the leg's URL
 	Control     string `json:"control,omitempty"`
@@ -53,9 +53,9 @@ type Clock struct{ Start time.Time }
 // Now is the time since the Start.
 func (c Clock) Now() time.Duration { return time.Since(c.Start) }
 
-// An Order begins a proxy's part. All times are the experiment's, counted from its
+// An StartRequest begins a proxy's part. All times are the experiment's, counted from its
 // start, so that no two clocks need agree.
-type Order struct {
+type StartRequest struct {
 	V        int             `json:"v"`
 	Check    bool            `json:"check,omitempty"` // nothing is to begin
 	Lease    time.Duration   `json:"lease"`
@@ -77,14 +77,14 @@ type Success struct {
 	Status []int  `json:"status,omitempty"`
 }
 
-// A Renewal asks for what follows From, which is 0 or the Next of a Report. Asking
+// A RenewRequest asks for what follows From, which is 0 or the Next of a Report. Asking
 // again for the same gives the same, so a lost answer loses nothing.
-type Renewal struct {
+type RenewRequest struct {
 	From int  `json:"from"`
 	Last bool `json:"last,omitempty"` // of dark work: the window is to end now
 }
 
-// A Report answers an Order, with Process alone, or a Renewal.
+// A Report answers an StartRequest, with Process alone, or a RenewRequest.
 type Report struct {
 	Process string `json:"process"` // tells two addresses of one proxy from two proxies
 	Next    int    `json:"next,omitempty"`

@@ -1,4 +1,4 @@
-package trial
+package canaryapi
 
 import (
 	"bytes"
@@ -19,18 +19,18 @@ type countedWork struct{ begun, active atomic.Int32 }
 func (w *countedWork) Begin() { w.begun.Add(1); w.active.Add(1) }
 func (w *countedWork) End()   { w.active.Add(-1) }
 
-func (w *countedWork) Report(r Renewal) (Report, error) { return Report{Next: r.From + 1}, nil }
+func (w *countedWork) Report(r RenewRequest) (Report, error) { return Report{Next: r.From + 1}, nil }
 
 type rig struct {
 	t *testing.T
 	countedWork
-	holder *Holder
+	holder *LeaseManager
 	token  string
 }
 
 func newRig(t *testing.T, token string) *rig {
 	r := &rig{t: t, token: token}
-	r.holder = NewHolder(Live, token, func(_ string, o Order, _ Clock) (Work, error) {
+	r.holder = NewLeaseManager(Live, token, func(_ string, o StartRequest, _ Clock) (Experiment, error) {
 		if string(o.Settings) == "false" {
 			return nil, errors.New("no such settings")
 		}
@@ -39,7 +39,7 @@ func newRig(t *testing.T, token string) *rig {
 	return r
 }
 
-var order = Order{V: Version, Lease: 8 * time.Second, Window: time.Hour}
+var order = StartRequest{V: Version, Lease: 8 * time.Second, Window: time.Hour}
 
 func (r *rig) expect(method, id string, body any, status int, says string, active int32) {
 	r.t.Helper()
@@ -58,11 +58,11 @@ func TestWorkLastsOnlyWhileItsLeaseIsRenewed(t *testing.T) {
 		r.expect(http.MethodPut, "a", order, 200, "process", 1)
 		for range 10 {
 			time.Sleep(order.Lease - 1)
-			r.expect(http.MethodPost, "a", Renewal{From: 4}, 200, `"next":5`, 1)
+			r.expect(http.MethodPost, "a", RenewRequest{From: 4}, 200, `"next":5`, 1)
 		}
 		time.Sleep(order.Lease)
 		synctest.Wait()
-		r.expect(http.MethodPost, "a", Renewal{}, 410, "lapsed", 0)
+		r.expect(http.MethodPost, "a", RenewRequest{}, 410, "lapsed", 0)
 		r.expect(http.MethodPut, "a", order, 410, "lapsed", 0)
 		r.expect(http.MethodPut, "b", order, 200, "", 1)
 		r.holder.Close()
@@ -77,7 +77,7 @@ func TestOneExperimentAtATimeAndEachOnce(t *testing.T) {
 	r.expect(http.MethodPut, "a", order, 200, "", 1)
 	r.expect(http.MethodPut, "a", order, 200, "", 1)
 	r.expect(http.MethodPut, "b", check, 409, "busy with the experiment a", 1)
-	r.expect(http.MethodPost, "b", Renewal{}, 410, "", 1)
+	r.expect(http.MethodPost, "b", RenewRequest{}, 410, "", 1)
 	r.expect(http.MethodDelete, "b", nil, 200, "", 1)
 	r.expect(http.MethodDelete, "a", nil, 200, "", 0)
 	r.expect(http.MethodPut, "b", order, 410, "", 0) // the order was overtaken by its end
@@ -88,10 +88,10 @@ func TestOneExperimentAtATimeAndEachOnce(t *testing.T) {
 
 func TestBadOrdersBeginNothing(t *testing.T) {
 	r := newRig(t, "secret")
-	r.expect(http.MethodPut, "a", Order{V: 2}, 400, "speaks version 2", 0)
-	r.expect(http.MethodPut, "a", Order{V: Version, Lease: time.Hour, Window: time.Hour}, 400, "lease of up to 30s", 0)
+	r.expect(http.MethodPut, "a", StartRequest{V: 2}, 400, "speaks version 2", 0)
+	r.expect(http.MethodPut, "a", StartRequest{V: Version, Lease: time.Hour, Window: time.Hour}, 400, "lease of up to 30s", 0)
 	r.expect(http.MethodPut, "a", map[string]string{"canary": "http://127.0.0.1:1"}, 400, "unknown field", 0)
-	r.expect(http.MethodPut, "a", Order{V: Version, Lease: 1, Window: 1, Settings: []byte("false")}, 422, "no such settings", 0)
+	r.expect(http.MethodPut, "a", StartRequest{V: Version, Lease: 1, Window: 1, Settings: []byte("false")}, 422, "no such settings", 0)
 	r.expect(http.MethodPut, "a%0Ab", order, 404, "id", 0)
 	r.expect(http.MethodGet, "a", nil, 405, "PUT", 0)
 }

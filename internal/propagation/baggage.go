@@ -1,4 +1,4 @@
-package trail
+package propagation
 
 import (
 	"net/http"
@@ -16,7 +16,7 @@ const (
 )
 
 // inBaggage takes the last of a repeated member, as the fork appends its own.
-func inBaggage(h http.Header) (m Mark) {
+func inBaggage(h http.Header) (m LegRef) {
 	for _, line := range h[baggageHeader] {
 		for member := range strings.SplitSeq(line, ",") {
 			member, _, _ = strings.Cut(member, ";")
@@ -57,7 +57,7 @@ func DropBaggage(h http.Header) {
 }
 
 // AddBaggage appends m. It leaves one line, since some services read only the first.
-func (m Mark) AddBaggage(h http.Header) {
+func (m LegRef) AddBaggage(h http.Header) {
 	var members strings.Builder
 	for _, line := range h[baggageHeader] {
 		if line != "" {

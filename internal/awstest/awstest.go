@@ -1,5 +1,5 @@
-// Package cloudtest keeps a test's AWS calls on loopback.
-package cloudtest
+// Package awstest keeps a test's AWS calls on loopback.
+package awstest
 
 import "os"
 
