@@ -13,7 +13,7 @@ import (
 	"io"
 	"iter"
 
-	"github.com/darkfork/darkfork/capture/lake"
+	"github.com/darkfork/darkfork/internal/lakeread"
 )
 
 // maxRow bounds a line between two steps. The JVM can hold little more in a string.
@@ -21,24 +21,24 @@ const maxRow = 1 << 30
 
 var errNoRow = errors.New("the input holds a line that the step before did not write")
 
-type rows = iter.Seq2[lake.Row, error]
+type rows = iter.Seq2[lakeread.Row, error]
 
 // writeRow uses base64, since an engine may mend bytes that are not UTF-8, or end a
 // line at a carriage return.
-func writeRow(w *bufio.Writer, row lake.Row) error {
+func writeRow(w *bufio.Writer, row lakeread.Row) error {
 	line := fmt.Appendf(w.AvailableBuffer(), "%s\t%s\t", row.Key, row.Order)
 	_, err := w.Write(append(base64.StdEncoding.AppendEncode(line, row.Data), '\n'))
 	return err
 }
 
-func parseRow(line []byte) (lake.Row, error) {
+func parseRow(line []byte) (lakeread.Row, error) {
 	key, rest, _ := bytes.Cut(line, []byte("\t"))
 	order, encoded, whole := bytes.Cut(rest, []byte("\t"))
 	data, err := base64.StdEncoding.AppendDecode(nil, encoded)
 	if err != nil || !whole {
-		return lake.Row{}, errNoRow
+		return lakeread.Row{}, errNoRow
 	}
-	return lake.Row{Key: string(key), Order: string(order), Data: data}, nil
+	return lakeread.Row{Key: string(key), Order: string(order), Data: data}, nil
 }
 
 // readPlan returns the plan that heads r, and the rows after it.
@@ -50,14 +50,14 @@ func readPlan(r io.Reader) (*plan, rows, error) {
 	if head, _ := parseRow(lines.Bytes()); head.Key != planKey || json.Unmarshal(head.Data, &p) != nil {
 		return nil, nil, cmp.Or(lines.Err(), errors.New("the input must start with the first line that the plan step wrote"))
 	}
-	return &p, func(yield func(lake.Row, error) bool) {
+	return &p, func(yield func(lakeread.Row, error) bool) {
 		for lines.Scan() {
 			if !yield(parseRow(lines.Bytes())) {
 				return
 			}
 		}
 		if err := lines.Err(); err != nil {
-			yield(lake.Row{}, err)
+			yield(lakeread.Row{}, err)
 		}
 	}, nil
 }
@@ -67,10 +67,10 @@ func writePartial(w *bufio.Writer, key string, p *partial) error {
 	if err := gob.NewEncoder(&data).Encode(p); err != nil {
 		return err
 	}
-	return writeRow(w, lake.Row{Key: key, Order: "0", Data: data.Bytes()})
+	return writeRow(w, lakeread.Row{Key: key, Order: "0", Data: data.Bytes()})
 }
 
-func partialOf(row lake.Row) (*partial, error) {
+func partialOf(row lakeread.Row) (*partial, error) {
 	var p partial
 	if gob.NewDecoder(bytes.NewReader(row.Data)).Decode(&p) != nil {
 		return nil, errNoRow

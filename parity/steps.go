@@ -13,6 +13,7 @@ import (
 	"strconv"
 
 	"github.com/darkfork/darkfork/capture/lake"
+	"github.com/darkfork/darkfork/internal/lakeread"
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
@@ -69,7 +70,7 @@ func Plan(ctx context.Context, l *lake.Lake, o Options, w io.Writer) error {
 	if _, err := s.loadHistory(ctx); err != nil { // or its faults would show only at the end
 		return err
 	}
-	files, err := l.Since(s.Since).Files(ctx)
+	files, err := (*lakeread.Lake)(l).Since(s.Since).Files(ctx)
 	if err != nil {
 		return err
 	}
@@ -78,7 +79,7 @@ func Plan(ctx context.Context, l *lake.Lake, o Options, w io.Writer) error {
 		return err
 	}
 	out := bufio.NewWriter(w)
-	for _, row := range slices.Insert(files, 0, lake.Row{Key: planKey, Order: "0", Data: text}) {
+	for _, row := range slices.Insert(files, 0, lakeread.Row{Key: planKey, Order: "0", Data: text}) {
 		if err := writeRow(out, row); err != nil {
 			return err
 		}
@@ -133,7 +134,7 @@ func Merge(ctx context.Context, r io.Reader, o Options) (*Result, error) {
 }
 
 func readStep(ctx context.Context, _ *plan, in rows, out *bufio.Writer) error {
-	var files []lake.Row
+	var files []lakeread.Row
 	for row, err := range in {
 		if err != nil {
 			return err
@@ -141,7 +142,7 @@ func readStep(ctx context.Context, _ *plan, in rows, out *bufio.Writer) error {
 		files = append(files, row)
 	}
 	receipt := partial{Files: len(files)}
-	err := lake.Scatter(ctx, files, func(row lake.Row) error {
+	err := lakeread.Scatter(ctx, files, func(row lakeread.Row) error {
 		receipt.Lines.Sent++
 		return writeRow(out, row)
 	})
@@ -159,7 +160,7 @@ func scoreStep(ctx context.Context, p *plan, in rows, out *bufio.Writer) error {
 	}
 	s.clientNames = p.ClientNames
 	var receipt partial
-	parts, err := s.scoreLake(ctx, lake.Gather(func(yield func(lake.Row, error) bool) {
+	parts, err := s.scoreLake(ctx, (*lake.Lake)(lakeread.Gather(func(yield func(lakeread.Row, error) bool) {
 		for row, err := range in {
 			if err == nil && row.Key == receiptKey {
 				var other *partial
@@ -172,7 +173,7 @@ func scoreStep(ctx context.Context, p *plan, in rows, out *bufio.Writer) error {
 				return
 			}
 		}
-	}))
+	})))
 	if err != nil {
 		return err
 	}

@@ -1,187 +1,62 @@
 // Package lake reads records back from where they were stored: a tree of files,
 // one file, or a stream, each plain or gzipped.
 //
-// A lake is read as found. What is damaged is named and the rest is read; what
-// cannot be opened is an error, since a smaller lake could give a better verdict.
+// A damaged line or file is reported, and the rest is read. A file that cannot be
+// opened is an error, since a smaller lake could give a better verdict.
 package lake
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"runtime"
-	"strings"
-
-	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/semaphore"
+	"io"
+	"time"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/internal/part"
+	"github.com/darkfork/darkfork/internal/lakeread"
 )
 
-// maxHeld bounds the bytes of lines that are being parsed or visited at once. A
-// batch larger than this is worked on alone.
-const maxHeld = 32 << 20
+// A Lake is a place that holds records.
+type Lake lakeread.Lake
 
-// A Batch is a stretch of one file.
+// A Batch is consecutive lines of one file.
 type Batch struct {
 	File    string
-	Records []capture.Record // those of known kinds that were not met before
-	Repeats []capture.Record // those that were
+	Records []capture.Record // records of known kinds whose ids have not been seen before
+	Repeats []capture.Record // records whose ids have
 	Damage  []Damage
 }
 
 // Damage is a line that could not be read, or the point at which a file broke off.
-type Damage struct {
-	File    string `json:"file"`
-	Line    int    `json:"line"`    // from 1, after decompression; 0 for the file as a whole
-	Problem string `json:"problem"` // never quotes the line
+// Its fields are:
+//
+//	File    string
+//	Line    int    // from 1, after decompression; 0 for the file as a whole
+//	Problem string // never quotes the line
+type Damage = lakeread.Damage
+
+// Open returns the lake at location: a folder, a file, or either of them as
+// s3://bucket/prefix. Below a folder, names that start with . or _ are skipped,
+// and symbolic links are followed. Each Read lists the files again.
+//
+// S3 is reached with the standard AWS settings, and not before the first Read.
+func Open(location string) (*Lake, error) {
+	l, err := lakeread.Open(location)
+	return (*Lake)(l), err
 }
 
-// Read calls visit with every batch of the lake, from one goroutine a core at
+// FromReader returns the lake that r holds, which messages call name. It can be
+// read only once.
+func FromReader(name string, r io.Reader) *Lake { return (*Lake)(lakeread.FromReader(name, r)) }
+
+// Since returns l without the hour folders (YYYY/MM/DD/HH, in UTC) that ended an
+// hour or more before t, which hold no record from t on. Earlier records may
+// still be read.
+func (l *Lake) Since(t time.Time) *Lake { return (*Lake)((*lakeread.Lake)(l).Since(t)) }
+
+// Read calls visit with every batch of the lake, from one goroutine per core at
 // once. Of records that share an id, the first in the order of file names and
 // lines is the one that counts, however the goroutines run. A record that came in
 // parts is in the batch of the last of them. A record of a newer version
 // ends the read with [capture.ErrNewerRecord].
 func (l *Lake) Read(ctx context.Context, visit func(Batch)) error {
-	group, ctx := errgroup.WithContext(ctx)
-	workers := runtime.GOMAXPROCS(0)
-	chunks := make(chan *chunk, workers)
-	held := semaphore.NewWeighted(maxHeld)
-	seen, parts := newIDSet(), newJoiner(maxWaiting)
-
-	// The feeder is not waited for after a failure: it may be stuck on a stream
-	// that stays silent, and ends by itself once that read returns.
-	var feedErr error
-	go func() {
-		defer close(chunks)
-		turn := make(chan struct{})
-		close(turn)
-		feedErr = l.feed(ctx, newSplitter(func(c *chunk) error {
-			if err := held.Acquire(ctx, c.weight()); err != nil {
-				return err
-			}
-			c.turn, c.done = turn, make(chan struct{})
-			turn = c.done
-			select {
-			case chunks <- c:
-				return nil
-			case <-ctx.Done():
-				return ctx.Err()
-			}
-		}), l.since)
-	}()
-
-	work := func(c *chunk) error {
-		defer held.Release(c.weight())
-		batch, pieces, err := c.parse()
-		select {
-		case <-c.turn:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-		if err != nil {
-			return err
-		}
-		seen.sift(&batch, 0)
-		sifted := len(batch.Records)
-		if err := parts.join(&batch, pieces); err != nil {
-			return err
-		}
-		seen.sift(&batch, sifted)
-		close(c.done)
-		visit(batch)
-		return nil
-	}
-	for range workers {
-		group.Go(func() error {
-			for {
-				select {
-				case c, more := <-chunks:
-					if !more {
-						return feedErr
-					}
-					if err := work(c); err != nil {
-						return err
-					}
-				case <-ctx.Done():
-					return ctx.Err()
-				}
-			}
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	parts.leftOver(seen.hasPair, visit)
-	return nil
-}
-
-// A chunk is whole lines of one file, on their way to becoming a Batch.
-type chunk struct {
-	file   string
-	first  int // the number of the first line
-	lines  int
-	text   string
-	damage []Damage
-
-	// Chunks are parsed in any order and sifted in the order that they were
-	// cut: each waits for its turn, and closes done to give the next one its own.
-	turn, done chan struct{}
-}
-
-func (c *chunk) weight() int64 { return min(int64(len(c.text)), maxHeld) }
-
-// numbered yields the lines that are not blank.
-func (c *chunk) numbered(yield func(int, string) bool) {
-	number := c.first - 1
-	for line := range strings.Lines(c.text) {
-		number++
-		// A byte order mark can start any line of files that were joined.
-		if line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); line != "" && !yield(number, line) {
-			return
-		}
-	}
-}
-
-// parse also returns the parts among the batch's records, by id.
-func (c *chunk) parse() (Batch, map[string]piece, error) {
-	batch := Batch{File: c.file, Records: make([]capture.Record, 0, c.lines)}
-	var pieces map[string]piece
-	for number, line := range c.numbered {
-		record, err := batch.add(line, number)
-		if err != nil {
-			return Batch{}, nil, err
-		}
-		if record == nil || record.Kind != "part" {
-			continue
-		}
-		p, err := part.Parse(line)
-		if err != nil {
-			batch.Damage = append(batch.Damage, Damage{c.file, number, err.Error()})
-			continue
-		}
-		if pieces == nil {
-			pieces = map[string]piece{}
-		}
-		if _, repeat := pieces[record.ID]; !repeat {
-			pieces[record.ID] = piece{p, c.file, number}
-		}
-	}
-	batch.Damage = append(batch.Damage, c.damage...)
-	return batch, pieces, nil
-}
-
-// add puts a line among b's records, and returns it there, or among its damage.
-func (b *Batch) add(line string, number int) (*capture.Record, error) {
-	switch record, err := capture.ParseRecord(line); {
-	case errors.Is(err, capture.ErrNewerRecord):
-		return nil, fmt.Errorf("%s:%d: %w", b.File, number, err)
-	case err != nil:
-		b.Damage = append(b.Damage, Damage{b.File, number, err.Error()})
-	case record.ID != "": // unknown kinds come without one
-		b.Records = append(b.Records, record)
-		return &b.Records[len(b.Records)-1], nil
-	}
-	return nil, nil
+	return (*lakeread.Lake)(l).Read(ctx, func(b lakeread.Batch) { visit(Batch(b)) })
 }

@@ -1,4 +1,4 @@
-package lake
+package lakeread
 
 import (
 	"context"
@@ -23,11 +23,7 @@ type Lake struct {
 	location string // empty for a stream
 }
 
-// Open returns the lake at location: a folder, a file, or either of them as
-// s3://bucket/prefix. Below a folder, names that start with . or _ are skipped,
-// and symbolic links are followed. Each Read looks afresh.
-//
-// S3 is reached with the standard AWS settings, and not before the first Read.
+// Open returns the lake at a path or an s3:// location.
 func Open(location string) (*Lake, error) {
 	if err := files.Check(location); err != nil {
 		return nil, err
@@ -59,7 +55,5 @@ func FromReader(name string, r io.Reader) *Lake {
 	}}
 }
 
-// Since returns l less the hour folders (YYYY/MM/DD/HH, in UTC) that ended an
-// hour or more before t, which hold no record from t on. Earlier records may
-// still be read.
+// Since returns l without the hour folders that can hold no record from t on.
 func (l *Lake) Since(t time.Time) *Lake { return &Lake{l.feed, t, l.location} }
