@@ -88,7 +88,7 @@ func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
 }
 
 func (b browser) save(r *parity.Result) (size int) {
-	page := written(b, "html", r)
+	page := render(b, "html", r)
 	if err := os.WriteFile(filepath.Join(b.dir, "report.html"), []byte(page), 0o600); err != nil {
 		b.Fatal(err)
 	}
@@ -116,8 +116,8 @@ func (b browser) search(text string) {
 	b.do(chromedp.Evaluate[chromedp.Void](`document.getElementById('search').select()`), chromedp.SendKeys(chromedp.CSS("#search"), text))
 }
 
-// shows waits for the first element that selector matches, and checks its text.
-func (b browser) shows(selector string, parts ...string) {
+// expectText waits for the first element that selector matches, and checks its text.
+func (b browser) expectText(selector string, parts ...string) {
 	b.Helper()
 	text, err := chromedp.Run(b.ctx, chromedp.Poll[string](fmt.Sprintf(
 		`(e => e?.checkVisibility() && '^' + e.innerText + '$')(document.querySelector(%q))`, selector)))
@@ -128,7 +128,7 @@ func (b browser) shows(selector string, parts ...string) {
 	}
 }
 
-func (b browser) holds(condition string) {
+func (b browser) expectTrue(condition string) {
 	b.Helper()
 	if ok, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](condition)); !ok {
 		b.Fatalf("%s does not hold (%v)", condition, err)
@@ -138,95 +138,95 @@ func (b browser) holds(condition string) {
 func TestPageSearchesSortsAndOpens(t *testing.T) {
 	b := newBrowser(t)
 	b.open(richResult())
-	b.shows("#found", "^10$")
+	b.expectText("#found", "^10$")
 	for text, found := range map[string]string{"ADA": "^1 of", "252f10c8": "^1 of", "b27e5d10": "^2 of", "holdings[*] total": "^1 of", "nobody": "^0 of"} {
 		b.search(text)
-		b.shows("#found", found)
+		b.expectText("#found", found)
 	}
 	b.search(kb.Backspace)
 
 	b.click("[data-sort=compared]")
-	b.shows("[aria-sort=descending]", "Compared")
-	b.shows(".client", "cd0aa985")
+	b.expectText("[aria-sort=descending]", "Compared")
+	b.expectText(".client", "cd0aa985")
 	b.click("[data-sort=compared]")
-	b.shows("[aria-sort=ascending]", "Compared")
-	b.shows(".client", "3f79bb7b")
+	b.expectText("[aria-sort=ascending]", "Compared")
+	b.expectText(".client", "3f79bb7b")
 
 	b.click("[data-change='newly failing']")
-	b.shows("#found", "^2 of")
+	b.expectText("#found", "^2 of")
 	b.click(".client .opener")
-	b.shows("#rows .panel", "100.00\t106.00", "the answer from prices", `--run '2026-W52' --client '[client:252f10c83610ebca]'`)
-	b.shows("#rows .usual", "query:nonce")
+	b.expectText("#rows .panel", "100.00\t106.00", "the answer from prices", `--run '2026-W52' --client '[client:252f10c83610ebca]'`)
+	b.expectText("#rows .usual", "query:nonce")
 
 	b.click(".cause .opener")
-	b.shows(".cause .panel", "seen in 3 of 3 failing pairs", "25.50")
+	b.expectText(".cause .panel", "seen in 3 of 3 failing pairs", "25.50")
 	b.click(".cause .panel button")
-	b.shows("#found", "^3 of")
+	b.expectText("#found", "^3 of")
 	b.click("#cause")
-	b.shows("#found", "^10$")
+	b.expectText("#found", "^10$")
 }
 
 func TestPageWorksByKeyboard(t *testing.T) {
 	b := newBrowser(t)
 	b.open(richResult())
 	b.do(chromedp.Focus(chromedp.CSS("#search")), chromedp.KeyEvent(kb.Tab+"p"))
-	b.shows("#found", "^3 of")
+	b.expectText("#found", "^3 of")
 	b.do(chromedp.KeyEvent(kb.Tab + kb.Tab + kb.Enter))
-	b.shows("[aria-sort=ascending]", "Client")
+	b.expectText("[aria-sort=ascending]", "Client")
 	b.do(chromedp.KeyEvent(strings.Repeat(kb.Tab, 8) + kb.Enter))
-	b.shows(":focus-visible[aria-expanded=true]", "cd0aa985")
-	b.shows("#rows .panel", "is forgiven")
+	b.expectText(":focus-visible[aria-expanded=true]", "cd0aa985")
+	b.expectText("#rows .panel", "is forgiven")
 	b.do(chromedp.KeyEvent(" "))
-	b.holds(`!document.querySelector('#rows .panel').checkVisibility()`)
+	b.expectTrue(`!document.querySelector('#rows .panel').checkVisibility()`)
 }
 
 func TestPageShowsHostileTextAsText(t *testing.T) {
 	b := newBrowser(t)
-	b.open(poisoned(suggestingResult(), hostile))
+	b.open(withInjectedText(suggestingResult(), hostile))
 	b.search("<img ada")
-	b.shows("#found", "^1 of")
+	b.expectText("#found", "^1 of")
 	b.click(".client .opener")
-	b.shows("#rows .panel", "</script><img src=evil", `\u202e`, `;=evil'\'' &evil;`)
-	b.holds(`!document.querySelector('img')`)
+	b.expectText("#rows .panel", "</script><img src=evil", `\u202e`, `;=evil'\'' &evil;`)
+	b.expectTrue(`!document.querySelector('img')`)
 
-	b.open(poisoned(explainedResult(), hostile))
-	b.shows(".pair", "</script><img src=evil")
+	b.open(withInjectedText(explainedResult(), hostile))
+	b.expectText(".pair", "</script><img src=evil")
 	b.open(judgeLines(t, "stdin"))
-	b.shows("h1", "the lake holds no pairs")
+	b.expectText("h1", "the lake holds no pairs")
 }
 
 func TestPageReadsCompressedClients(t *testing.T) {
 	r := largeResult(12_000)
 	c := &r.Results[5678]
 	c.Client, r.Results[7].Client = hostile+"needle", strings.Repeat("x", 410) // the second is cut
-	if strings.Contains(written(t, "html", r), "needle") {
+	if strings.Contains(render(t, "html", r), "needle") {
 		t.Fatal("the page is not compressed")
 	}
 	b := newBrowser(t)
 	b.open(r)
 	b.click("#next")
-	b.shows("#range", "26 to 50 of 12,000")
-	b.shows(".client", r.Results[25].Client)
+	b.expectText("#range", "26 to 50 of 12,000")
+	b.expectText(".client", r.Results[25].Client)
 	b.search("needle")
 	b.click(".client .opener")
 	for _, d := range c.Differences {
-		b.shows("#rows .panel", d.ID, string(d.Prod)+"\t"+string(d.Test))
+		b.expectText("#rows .panel", d.ID, string(d.Prod)+"\t"+string(d.Test))
 	}
 	b.do(chromedp.SetValue(chromedp.CSS("#search"), r.Results[7].Client))
-	b.shows("#found", "^1 of")
+	b.expectText("#found", "^1 of")
 	b.click("#all-causes")
-	b.shows(".cause:last-child", "field39")
+	b.expectText(".cause:last-child", "field39")
 }
 
 func TestPageSaysWhatItHadNoRoomFor(t *testing.T) {
 	r := largeResult(150_000)
 	b := newBrowser(t)
 	b.open(r)
-	b.shows("#notice", "To stay under 10 MB")
+	b.expectText("#notice", "To stay under 10 MB")
 	for place, want := range map[int]string{0: r.Results[0].Differences[2].ID, 74_999: "room only for the worst", 149_999: "no room"} {
 		b.search(r.Results[place].Client[8:20])
 		b.click(".client .opener")
-		b.shows("#rows .panel", want)
+		b.expectText("#rows .panel", want)
 	}
 }
 

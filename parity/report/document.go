@@ -20,7 +20,8 @@ func (d *document) block(lines ...string) {
 	if text == "" || d.full {
 		return
 	}
-	if d.full = d.text.Len()+len(text) > documentSize; d.full {
+	if d.text.Len()+len(text) > documentSize {
+		d.full = true
 		text = "*The rest is left out for its size. The HTML and JSON reports have it.*"
 	}
 	d.text.WriteString(text + "\n\n")
@@ -36,21 +37,21 @@ func bullet(label, text string) string {
 	if text == "" {
 		return ""
 	}
-	return "- **" + label + ":** " + prose(text)
+	return "- **" + label + ":** " + escapeProse(text)
 }
 
 // table shows t under a heading of the given level, if it has rows.
 func (d *document) table(level string, t table) {
 	if len(t.Rows) > 0 {
-		d.block(level + " " + prose(t.heading()) + "\n\n" + grid(t))
+		d.block(level + " " + escapeProse(t.heading()) + "\n\n" + markdownTable(t))
 	}
 }
 
-func grid(t table) string {
+func markdownTable(t table) string {
 	row := func(cells []string) string { return "| " + strings.Join(cells, " | ") + " |" }
 	lines := []string{
-		row(each(t.Columns, func(c column) string { return c.Name })),
-		row(each(t.Columns, func(c column) string {
+		row(mapSlice(t.Columns, func(c column) string { return c.Name })),
+		row(mapSlice(t.Columns, func(c column) string {
 			if c.Style == numberStyle {
 				return "--:"
 			}
@@ -63,7 +64,7 @@ func grid(t table) string {
 		marked := make([]string, len(cells))
 		for i, text := range cells {
 			if s := t.Columns[i].Style; s == numberStyle || s == proseStyle {
-				marked[i] = pipes.Replace(prose(text))
+				marked[i] = pipes.Replace(escapeProse(text))
 			} else {
 				marked[i] = pipes.Replace(code(text))
 			}
@@ -71,12 +72,12 @@ func grid(t table) string {
 		lines = append(lines, row(marked))
 	}
 	if t.Note != "" {
-		lines = append(lines, "", "Note: "+prose(t.Note))
+		lines = append(lines, "", "Note: "+escapeProse(t.Note))
 	}
 	return strings.Join(lines, "\n")
 }
 
-// fence returns a run of at least the given number of backticks that text lacks.
+// fence returns a run of at least the given number of backticks that does not occur in text.
 func fence(text string, least int) string {
 	ticks := strings.Repeat("`", least)
 	for strings.Contains(text, ticks) {
@@ -85,10 +86,11 @@ func fence(text string, least int) string {
 	return ticks
 }
 
-// code puts text in a code span. That is the one place where GitHub makes no link
-// or mention of it: backslashes do not stop those.
+// code puts text in a code span. That is the only place where GitHub does not turn
+// it into links and mentions: backslashes do not stop those.
 func code(text string) string {
-	if text = inert(text); text == "" {
+	text = inert(text)
+	if text == "" {
 		return ""
 	}
 	ticks := fence(text, 1)
@@ -99,17 +101,17 @@ func code(text string) string {
 }
 
 func codeBlock(language string, lines ...string) string {
-	text := join("\n", each(lines, inert)...)
+	text := join("\n", mapSlice(lines, inert)...)
 	ticks := fence(text, 3)
 	return ticks + language + "\n" + text + "\n" + ticks
 }
 
 var plainWord = regexp.MustCompile(`^\(?(\pL+(['-]\pL+)*|\d[\d,]*(\.\d+)?%?|\dxx|\d{4}-(W\d\d|\d\d-\d\d)|\d\d(:\d\d)+|→)\)?[.,;:]?$`)
 
-// prose is for a sentence that may quote a payload: whatever in it is not a plain
+// escapeProse is for a sentence that may quote a payload: whatever in it is not a plain
 // word or number becomes code. It must not start a line, where a number can start a list.
-func prose(text string) string {
-	return strings.Join(each(strings.Fields(cut(inert(text), 2*nameSize)), func(word string) string {
+func escapeProse(text string) string {
+	return strings.Join(mapSlice(strings.Fields(cut(inert(text), 2*maxTextSize)), func(word string) string {
 		if plainWord.MatchString(word) {
 			return word
 		}

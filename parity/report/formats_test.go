@@ -13,8 +13,8 @@ import (
 	"github.com/darkfork/darkfork/parity"
 )
 
-// judged counts the clients of a result, or its tables and jobs.
-func judged(r any) int {
+// verdictCount counts the clients of a result, or its tables and jobs.
+func verdictCount(r any) int {
 	if tables, ok := r.(*parity.Tables); ok {
 		return len(tables.Tables) + len(tables.Jobs) + len(tables.Skipped)
 	}
@@ -23,9 +23,9 @@ func judged(r any) int {
 
 func csvRows(t *testing.T, r any) [][]string {
 	t.Helper()
-	rows, err := csv.NewReader(strings.NewReader(written(t, "csv", r))).ReadAll()
-	if err != nil || len(rows) != judged(r)+1 {
-		t.Fatalf("%d rows for %d results: %v", len(rows), judged(r), err)
+	rows, err := csv.NewReader(strings.NewReader(render(t, "csv", r))).ReadAll()
+	if err != nil || len(rows) != verdictCount(r)+1 {
+		t.Fatalf("%d rows for %d results: %v", len(rows), verdictCount(r), err)
 	}
 	return rows[1:]
 }
@@ -63,7 +63,7 @@ func TestJUnitCountsWhatItHoldsAndIsGreenOnlyForAPass(t *testing.T) {
 				Skipped *string `xml:"skipped"`
 			} `xml:"testsuite>testcase"`
 		}
-		if err := xml.Unmarshal([]byte(written(t, "junit", r)), &got); err != nil {
+		if err := xml.Unmarshal([]byte(render(t, "junit", r)), &got); err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
 		failures, skipped := 0, 0
@@ -75,7 +75,7 @@ func TestJUnitCountsWhatItHoldsAndIsGreenOnlyForAPass(t *testing.T) {
 				skipped++
 			}
 		}
-		if got.Tests != judged(r)+1 || got.Tests != len(got.Cases) || got.Failures != failures || got.Skipped != skipped || (failures == 0) != (name == "pass") {
+		if got.Tests != verdictCount(r)+1 || got.Tests != len(got.Cases) || got.Failures != failures || got.Skipped != skipped || (failures == 0) != (name == "pass") {
 			t.Errorf("%s: %d failures and %d skipped in %+v", name, failures, skipped, got)
 		}
 	}
@@ -83,7 +83,7 @@ func TestJUnitCountsWhatItHoldsAndIsGreenOnlyForAPass(t *testing.T) {
 
 func TestSuggestionsAreAConfigFile(t *testing.T) {
 	type rules = []map[string]any
-	odd := poisoned(suggestingResult(), hostile)
+	odd := withInjectedText(suggestingResult(), hostile)
 	odd.Suggestions = odd.Suggestions[:1]
 	odd.Suggestions[0].Rule = "{path: \"$['\u202e\U000e0041 #']\", ignore: true}"
 	none := richResult()
@@ -94,7 +94,7 @@ func TestSuggestionsAreAConfigFile(t *testing.T) {
 		odd:                {{"path": "$['\u202e\U000e0041 #']", "ignore": true}},
 		none:               nil,
 	} {
-		text := written(t, "text", r)
+		text := render(t, "text", r)
 		var config map[string]map[string]rules
 		if err := yaml.Unmarshal([]byte(text), &config); err != nil || len(config) > 1 || !strings.HasPrefix(text, "# ") {
 			t.Fatalf("%v in\n%s", err, text)
@@ -103,14 +103,14 @@ func TestSuggestionsAreAConfigFile(t *testing.T) {
 			t.Error(diff)
 		}
 	}
-	if text := written(t, "text", suggestingResult()); !strings.Contains(text, "    # clock: the two times are never more than 2 s apart") {
+	if text := render(t, "text", suggestingResult()); !strings.Contains(text, "    # clock: the two times are never more than 2 s apart") {
 		t.Errorf("no evidence in\n%s", text)
 	}
 }
 
-// crowded makes the lists of r as long as a result's can be, and its texts longer.
-func crowded(r *parity.Result) *parity.Result {
-	poisoned(r, strings.Repeat("`<\"@ ", 60))
+// oversized makes the lists of r as long as a result's can be, and its texts longer.
+func oversized(r *parity.Result) *parity.Result {
+	withInjectedText(r, strings.Repeat("`<\"@ ", 60))
 	r.Causes, r.Warnings, r.Trend = slices.Repeat(r.Causes[:1], 1000), slices.Repeat(r.Warnings, 300), slices.Repeat(r.Trend, 100)
 	r.WithinThreshold, r.Noise, r.Forgiven = slices.Repeat(r.Noise, 1000), slices.Repeat(r.Noise, 1000), slices.Repeat(r.Noise, 1000)
 	r.Rules[0].Hid = r.Noise[:20]
@@ -123,8 +123,8 @@ func crowded(r *parity.Result) *parity.Result {
 }
 
 func TestMarkdownFitsAComment(t *testing.T) {
-	for _, r := range []*parity.Result{crowded(richResult()), crowded(explainedResult())} {
-		if text := written(t, "markdown", r); len(text) > 65_536 || !strings.Contains(text, "The rest is left out") {
+	for _, r := range []*parity.Result{oversized(richResult()), oversized(explainedResult())} {
+		if text := render(t, "markdown", r); len(text) > 65_536 || !strings.Contains(text, "The rest is left out") {
 			t.Errorf("it has %d bytes, or does not say that it is cut", len(text))
 		}
 	}
@@ -136,7 +136,7 @@ func TestACauseThatReturnsIsNotNew(t *testing.T) {
 		`{"v":1,"kind":"pair","id":"2","time":"2026-12-18T10:00:00Z","client":"a","prod":{"status":200},"test":{"status":200}}`,
 		`{"v":1,"kind":"pair","id":"3","time":"2026-12-25T10:00:00Z","client":"a","prod":{"status":200},"test":{"status":404}}`)
 	for format, want := range map[string]string{"text": r.Causes[0].ID + " back", "html": `2026-W50 <span class="tag fail">back`} {
-		if got := written(t, format, r); !strings.Contains(got, want) {
+		if got := render(t, format, r); !strings.Contains(got, want) {
 			t.Errorf("%s lacks %q", format, want)
 		}
 	}

@@ -22,9 +22,9 @@ import (
 const hostile = "=evil() \x1b[2J\u009b\r\n# evil\n\u202e\U000e0041\xff\ufffe</script><img src=evil onerror=alert(1)>]]><!--evil " +
 	"@evil www.evil.test evil@evil.test [evil](//evil.test) **evil** a|evil \\|evil `evil`` ```evil ;=evil' &evil;"
 
-// poisoned adds text to every string of r, by reflection, so that a field that is
-// new to Result is reached too. Only the verdicts, which are not text, are spared.
-func poisoned[R any](r R, text string) R {
+// withInjectedText adds text to every string of r, by reflection, so that a field that is
+// new to Result is reached too. Only the verdicts, which are not text, are left alone.
+func withInjectedText[R any](r R, text string) R {
 	quoted, _ := json.Marshal(text)
 	var poison func(v reflect.Value)
 	poison = func(v reflect.Value) {
@@ -53,19 +53,19 @@ func poisoned[R any](r R, text string) R {
 
 func hostileResults(t *testing.T) map[string]any {
 	return map[string]any{
-		"tables":      poisoned(migratedTables(), hostile),
-		"table":       poisoned(migratedTable(), hostile),
+		"tables":      withInjectedText(jobsResult(), hostile),
+		"table":       withInjectedText(singleTableResult(), hostile),
 		"scored":      hostileResult(t),
-		"run":         poisoned(richResult(), hostile),
-		"suggestions": poisoned(suggestingResult(), hostile),
-		"client":      poisoned(explainedResult(), hostile),
+		"run":         withInjectedText(richResult(), hostile),
+		"suggestions": withInjectedText(suggestingResult(), hostile),
+		"client":      withInjectedText(explainedResult(), hostile),
 	}
 }
 
 func TestPayloadTextNeverReachesATerminalAsControlCodes(t *testing.T) {
 	for name, r := range hostileResults(t) {
 		for _, format := range report.Formats() {
-			out := written(t, format, r)
+			out := render(t, format, r)
 			if i := strings.IndexFunc(out, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }); i >= 0 || !utf8.ValidString(out) {
 				t.Errorf("%s as %s holds what does not print: %.80q", name, format, out[max(i-40, 0):])
 			}
@@ -76,7 +76,7 @@ func TestPayloadTextNeverReachesATerminalAsControlCodes(t *testing.T) {
 	}
 }
 
-func parsed(t *testing.T, page string) *html.Node {
+func parseHTML(t *testing.T, page string) *html.Node {
 	t.Helper()
 	root, err := html.Parse(strings.NewReader(page))
 	if err != nil {
@@ -88,7 +88,7 @@ func parsed(t *testing.T, page string) *html.Node {
 func TestPayloadTextIsNeverMarkupInThePage(t *testing.T) {
 	for name, r := range hostileResults(t) {
 		scripts := 0
-		for n := range parsed(t, written(t, "html", r)).Descendants() {
+		for n := range parseHTML(t, render(t, "html", r)).Descendants() {
 			if n.Type == html.CommentNode || n.Type == html.ElementNode && n.Data == "img" {
 				t.Errorf("%s: a payload made %s", name, n.Data)
 			}
@@ -111,19 +111,19 @@ func TestPayloadTextIsOnlyCodeInMarkdown(t *testing.T) {
 	github := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(markup.WithUnsafe()))
 	rendered := func(r any) *html.Node {
 		var page strings.Builder
-		if err := github.Convert([]byte(written(t, "markdown", r)), &page); err != nil {
+		if err := github.Convert([]byte(render(t, "markdown", r)), &page); err != nil {
 			t.Fatal(err)
 		}
-		return parsed(t, page.String())
+		return parseHTML(t, page.String())
 	}
 	ours := strings.Fields("html head body h1 h2 h3 h4 p ul li strong em code pre table thead tbody tr th td details summary")
 	for _, build := range []func() any{
 		func() any { return suggestingResult() }, func() any { return explainedResult() },
-		func() any { return migratedTables() }, func() any { return migratedTable() },
+		func() any { return jobsResult() }, func() any { return singleTableResult() },
 	} {
 		for _, text := range append(strings.Split(hostile, " "), hostile, "evil\\", "```\n@evil") {
 			shown := false
-			for n := range rendered(poisoned(build(), text)).Descendants() {
+			for n := range rendered(withInjectedText(build(), text)).Descendants() {
 				switch {
 				case n.Type == html.CommentNode, n.Type == html.ElementNode && !slices.Contains(ours, n.Data):
 					t.Fatalf("%q made %s", text, n.Data)

@@ -17,17 +17,17 @@ import (
 )
 
 const (
-	pageSize  = 9_900_000 // mail servers often refuse more than 10 MB
-	frameSize = 1_500_000 // of that, for all but the client table
-	pageRows  = 200       // of each list
-	pageRuns  = 104
-	pageFirst = 8 // causes that show before they are asked for
+	pageSize        = 9_900_000 // mail servers often refuse more than 10 MB
+	frameSize       = 1_500_000 // the part of pageSize for everything except the client table
+	pageRows        = 200       // of each list
+	pageRuns        = 104
+	pageFirstCauses = 8 // causes shown before "Show all" is clicked
 )
 
 //go:embed page
 var pageFiles embed.FS
 
-// An asset is a style or a script, with the hash that lets the page's policy admit it.
+// An asset is a style or a script, with its hash for the page's Content-Security-Policy.
 type asset struct{ Text, Hash string }
 
 func loadAsset(names ...string) asset {
@@ -51,35 +51,35 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 				"'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
 		},
 		"number": phrase.Number, "count": phrase.Count, "percent": phrase.Percent, "limit": phrase.Limit,
-		"name": name, "abridge": abridge, "field": field, "spread": spread, "instant": instant,
-		"sentence": func(text string) string { return cut(inert(text), 4*nameSize) },
-		"share":    func(part, whole int) string { return offset(float64(part) / float64(max(whole, 1))) },
-		"offset":   offset, "add": func(a, b int) int { return a + b },
-		"about": about, "criterion": criterion, "coverage": coverage, "headline": headline, "arrival": arrival,
-		"likelyCause": likelyCause, "likelyCall": likelyCall, "turnsCaveat": turnsCaveat, "examples": exampleTable,
-		"explained": explained, "standing": standing, "request": request, "answers": answers, "outcome": outcome,
+		"name": safeText, "cutMiddle": cutMiddle, "field": fieldLabel, "deltaRange": deltaRange, "formatTime": formatTime,
+		"sentence": func(text string) string { return cut(inert(text), 4*maxTextSize) },
+		"share":    func(part, whole int) string { return cssPercent(float64(part) / float64(max(whole, 1))) },
+		"offset":   cssPercent, "add": func(a, b int) int { return a + b },
+		"runOrigin": runOrigin, "criterion": criterion, "coverage": coverage, "headline": headline, "causeNovelty": causeNovelty,
+		"likelyCause": likelyCause, "likelyCall": likelyCall, "changesCaveat": changesCaveat, "examples": exampleTable,
+		"explainedClient": explainedClient, "clientStatus": clientStatus, "request": request, "answers": answers, "outcome": outcome,
 		"pairTables": pairTables, "otherPairs": otherPairs,
 	}).ParseFS(pageFiles, "page/*.html"))
 })
 
 // A page is a result with each of its lists cut to Rows.
 type page struct {
-	R                  *parity.Result
-	Rows, ToFix, First int
-	Warnings           []string
-	Chart              *chart
-	Runs               table
-	Anomalies          []anomaly
-	Causes             []parity.Cause
-	SharedCauses       table
-	Pairs              []parity.PairDetail
-	OtherPairs         int
-	Appendix           []table
+	R                        *parity.Result
+	Rows, CausesToFix, First int
+	Warnings                 []string
+	Chart                    *chart
+	Runs                     table
+	Anomalies                []anomaly
+	Causes                   []parity.Cause
+	SharedCauses             table
+	Pairs                    []parity.PairDetail
+	OtherPairs               int
+	Appendix                 []table
 }
 
 func newPage(r *parity.Result, rows int) page {
 	p := page{
-		R: r, Rows: rows, ToFix: toFix(r), First: pageFirst,
+		R: r, Rows: rows, CausesToFix: causesToFix(r), First: pageFirstCauses,
 		Warnings: first(r.Warnings, rows), Causes: first(r.Causes, rows),
 	}
 	if r.Client != nil {
@@ -93,8 +93,8 @@ func newPage(r *parity.Result, rows int) page {
 	return p
 }
 
-// writeHTML keeps to pageSize for any result: the frame halves its lists until it
-// fits frameSize, and the clients get what is left.
+// writeHTML stays within pageSize for any result. It halves the lists until the page
+// without its clients fits frameSize, and gives the clients the rest.
 func writeHTML(w io.Writer, r *parity.Result) error {
 	var frame bytes.Buffer
 	for rows := pageRows; frame.Len() == 0 || frame.Len() > frameSize && rows > 0; rows /= 2 {

@@ -13,23 +13,24 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
-// The client table's data is in blocks: those of the list are all read as the page
-// opens, and one of details when a client in it is opened. page/data.js reads them.
+// The client table's data is stored in blocks, which page/data.js reads: every list block
+// when the page opens, and a details block when one of its clients is opened.
 const (
 	listBlock    = 5000
 	detailsBlock = 500
 	plainClients = 5000 // up to this many stay uncompressed if they fit, so that grep sees them
-	noticeSize   = 1000 // kept free for saying what was left out
+	noticeSize   = 1000 // bytes reserved for the notice of what was left out
 )
 
-// A brevity is how much the list keeps of each client.
-type brevity struct {
+// clientLimits say how much of each client the list keeps.
+type clientLimits struct {
 	name, field, causes int
 	notice              string
 }
 
-var brevities = []brevity{
-	{nameSize, nameSize, 64, ""},
+// clientLimitSteps are tried in order until the list fits.
+var clientLimitSteps = []clientLimits{
+	{maxTextSize, maxTextSize, 64, ""},
 	{64, 64, 8, "Names are cut at 64 bytes, and each client lists its first 8 causes."},
 	{28, 0, 1, "Names are cut at 28 bytes, and each client lists only its first cause."},
 }
@@ -66,7 +67,7 @@ func pack(r *parity.Result, budget int, compress bool) *packer {
 }
 
 func (p *packer) element(kind string, from int, data any) string {
-	text, _ := json.Marshal(data) // strings and integers only; it escapes <, so none ends the element
+	text, _ := json.Marshal(data) // strings and integers only; it escapes <, so no string can end the element
 	format := "application/json"
 	if p.zip != nil {
 		var zipped bytes.Buffer
@@ -79,13 +80,14 @@ func (p *packer) element(kind string, from int, data any) string {
 }
 
 func (p *packer) add(element string) {
-	p.elements, p.left = append(p.elements, element), p.left-len(element)
+	p.elements = append(p.elements, element)
+	p.left -= len(element)
 }
 
-// list adds every client, as briefly as it must, and returns those that it had room for.
+// list adds the clients under the loosest limits that fit, and returns those that it had room for.
 func (p *packer) list() []parity.ClientResult {
 	elements, left, listed := len(p.elements), p.left, 0
-	for _, b := range brevities {
+	for _, b := range clientLimitSteps {
 		p.elements, p.left, p.notice, listed = p.elements[:elements], left, b.notice, 0
 		for block := range slices.Chunk(p.r.Results, listBlock) {
 			element := p.element("list", listed, listData(p.r, block, b))
@@ -103,24 +105,25 @@ func (p *packer) list() []parity.ClientResult {
 	return p.r.Results[:listed]
 }
 
-// details spends what is left: on the worst difference of each failing client, then
-// on all of theirs, and then on the other clients, each in the order of the list.
+// details uses the remaining bytes for the worst difference of each failing client, then
+// for all of their differences, and then for the other clients, each in the order of the list.
 func (p *packer) details(clients []parity.ClientResult) {
 	blocks := slices.Collect(slices.Chunk(clients, detailsBlock))
 	failing := min((len(withVerdict(p.r, parity.Fail))+detailsBlock-1)/detailsBlock, len(blocks))
 	chosen := make([]string, len(blocks))
-	fill := func(from, to int, thin bool) int {
+	fill := func(from, to int, worstOnly bool) int {
 		for i := from; i < to; i++ {
-			element := p.element("details", i*detailsBlock, detailsData(p.r, blocks[i], thin))
+			element := p.element("details", i*detailsBlock, detailsData(p.r, blocks[i], worstOnly))
 			if len(element)-len(chosen[i]) > p.left {
 				return i
 			}
-			p.left, chosen[i] = p.left+len(chosen[i])-len(element), element
+			p.left += len(chosen[i]) - len(element)
+			chosen[i] = element
 		}
 		return to
 	}
-	thin := fill(0, failing, true)
-	whole := fill(0, thin, false)
+	withWorst := fill(0, failing, true)
+	whole := fill(0, withWorst, false)
 	if whole == failing {
 		whole = fill(failing, len(blocks), false)
 	}
@@ -129,14 +132,14 @@ func (p *packer) details(clients []parity.ClientResult) {
 	if whole == len(blocks) {
 		return
 	}
-	say := func(sentence string, n int) {
+	addNotice := func(sentence string, n int) {
 		if n > 0 {
 			p.notice = join(" ", p.notice, fmt.Sprintf(sentence, phrase.Count(n, "client")))
 		}
 	}
-	all, some := whole*detailsBlock, min(max(thin, whole)*detailsBlock, len(clients))
-	say("It shows the differences of the first %s.", all)
-	say("For %s it shows only the worst difference.", some-all)
-	say("The last %s cannot be opened for details.", len(clients)-some)
+	all, some := whole*detailsBlock, min(max(withWorst, whole)*detailsBlock, len(clients))
+	addNotice("It shows the differences of the first %s.", all)
+	addNotice("For %s it shows only the worst difference.", some-all)
+	addNotice("The last %s cannot be opened for details.", len(clients)-some)
 	p.notice += " The --client option shows any client in full."
 }

@@ -6,21 +6,21 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
-// Values and deltas reach the script as text, since it would respell 100.00 as 100.
+// Values and deltas reach the script as text, since JavaScript would print 100.00 as 100.
 
-// A pool numbers the texts that a block repeats.
-type pool struct {
+// A stringTable stores each text of a block once, and refers to it by number.
+type stringTable struct {
 	texts   []string
 	numbers map[string]int
 }
 
-func newPool() *pool { return &pool{numbers: map[string]int{}} }
+func newStringTable() *stringTable { return &stringTable{numbers: map[string]int{}} }
 
-func (p *pool) number(text string) int {
+func (p *stringTable) number(text string) int {
 	n, known := p.numbers[text]
 	if !known {
 		n = len(p.texts)
-		p.texts, p.numbers[text] = append(p.texts, name(text)), n
+		p.texts, p.numbers[text] = append(p.texts, safeText(text)), n
 	}
 	return n
 }
@@ -28,7 +28,7 @@ func (p *pool) number(text string) int {
 func runData(r *parity.Result) map[string]any {
 	causes := map[string][]string{}
 	for _, c := range r.Causes {
-		causes[name(c.ID)] = each([]string{field(c.Path, c.Kind), c.Kind, c.Route}, name)
+		causes[safeText(c.ID)] = mapSlice([]string{fieldLabel(c.Path, c.Kind), c.Kind, c.Route}, safeText)
 	}
 	return map[string]any{
 		"causes": causes, "command": explainCommand(r), "usual": usualNote,
@@ -36,55 +36,55 @@ func runData(r *parity.Result) map[string]any {
 	}
 }
 
-// listData is by column, which compresses better than by client.
-func listData(r *parity.Result, clients []parity.ClientResult, b brevity) map[string]any {
+// listData stores the clients by column, which compresses better than by row.
+func listData(r *parity.Result, clients []parity.ClientResult, limits clientLimits) map[string]any {
 	type client = parity.ClientResult
-	texts := newPool()
+	texts := newStringTable()
 	data := map[string]any{
-		"client":   each(clients, func(c client) string { return payload.Truncate(inert(c.Client), b.name) }),
-		"token":    each(clients, func(c client) string { return payload.Truncate(inert(c.Token), b.name) }),
-		"verdict":  each(clients, func(c client) int { return texts.number(string(c.Verdict)) }),
-		"change":   each(clients, func(c client) int { return texts.number(c.Change) }),
-		"reason":   each(clients, func(c client) int { return texts.number(payload.Truncate(c.Reason, b.name*2)) }),
-		"delta":    each(clients, func(c client) string { return phrase.Percent(c.Delta, r.Threshold) }),
-		"pairs":    each(clients, func(c client) int { return c.Pairs }),
-		"compared": each(clients, func(c client) int { return c.Compared }),
-		"failing":  each(clients, func(c client) int { return c.Failing }),
-		"causes":   each(clients, func(c client) []int { return each(first(c.Causes, b.causes), texts.number) }),
-		"field": each(clients, func(c client) int {
-			if c.Worst == nil || b.field == 0 {
+		"client":   mapSlice(clients, func(c client) string { return payload.Truncate(inert(c.Client), limits.name) }),
+		"token":    mapSlice(clients, func(c client) string { return payload.Truncate(inert(c.Token), limits.name) }),
+		"verdict":  mapSlice(clients, func(c client) int { return texts.number(string(c.Verdict)) }),
+		"change":   mapSlice(clients, func(c client) int { return texts.number(c.Change) }),
+		"reason":   mapSlice(clients, func(c client) int { return texts.number(payload.Truncate(c.Reason, limits.name*2)) }),
+		"delta":    mapSlice(clients, func(c client) string { return phrase.Percent(c.Delta, r.Threshold) }),
+		"pairs":    mapSlice(clients, func(c client) int { return c.Pairs }),
+		"compared": mapSlice(clients, func(c client) int { return c.Compared }),
+		"failing":  mapSlice(clients, func(c client) int { return c.Failing }),
+		"causes":   mapSlice(clients, func(c client) []int { return mapSlice(first(c.Causes, limits.causes), texts.number) }),
+		"field": mapSlice(clients, func(c client) int {
+			if c.Worst == nil || limits.field == 0 {
 				return texts.number("")
 			}
-			return texts.number(payload.Truncate(field(c.Worst.Path, c.Worst.Kind), b.field))
+			return texts.number(payload.Truncate(fieldLabel(c.Worst.Path, c.Worst.Kind), limits.field))
 		}),
 	}
 	data["texts"] = texts.texts
 	return data
 }
 
-// detailsData holds each client's differences and those of its calls, or if thin
-// only the first of each.
-func detailsData(r *parity.Result, clients []parity.ClientResult, thin bool) map[string]any {
-	texts := newPool()
+// detailsData holds each client's differences and those of its calls. With worstOnly,
+// it holds only the first of each.
+func detailsData(r *parity.Result, clients []parity.ClientResult, worstOnly bool) map[string]any {
+	texts := newStringTable()
 	data := map[string]any{
-		"thin": thin,
-		"differences": each(clients, func(c parity.ClientResult) [][]any {
+		"thin": worstOnly,
+		"differences": mapSlice(clients, func(c parity.ClientResult) [][]any {
 			all := differencesOf(c)
-			if thin && c.Worst != nil {
+			if worstOnly && c.Worst != nil {
 				all = []parity.Difference{*c.Worst}
 			}
-			return each(all, func(d parity.Difference) []any {
-				return []any{texts.number(field(d.Path, d.Kind)), texts.number(d.Kind), texts.number(d.Route), texts.number(d.Cause),
-					texts.number(d.ID), phrase.Percent(d.Delta, r.Threshold), name(value(d.Prod)), name(value(d.Test))}
+			return mapSlice(all, func(d parity.Difference) []any {
+				return []any{texts.number(fieldLabel(d.Path, d.Kind)), texts.number(d.Kind), texts.number(d.Route), texts.number(d.Cause),
+					texts.number(d.ID), phrase.Percent(d.Delta, r.Threshold), safeText(value(d.Prod)), safeText(value(d.Test))}
 			})
 		}),
-		"calls": each(clients, func(c parity.ClientResult) [][]any {
+		"calls": mapSlice(clients, func(c parity.ClientResult) [][]any {
 			all := c.Calls
-			if thin {
+			if worstOnly {
 				all = first(all, 1)
 			}
-			return each(all, func(d parity.CallDifference) []any {
-				return []any{texts.number(callChange(d)), d.Usual, name(value(d.Prod)), name(value(d.Test))}
+			return mapSlice(all, func(d parity.CallDifference) []any {
+				return []any{texts.number(callChange(d)), d.Usual, safeText(value(d.Prod)), safeText(value(d.Test))}
 			})
 		}),
 	}

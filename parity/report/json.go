@@ -10,8 +10,8 @@ import (
 	"github.com/darkfork/darkfork/parity"
 )
 
-// writeJSON writes what encoding/json makes of r, a client at a time and a line
-// each: the whole can be as large again as the score that it came from.
+// writeJSON writes r as encoding/json would, but one client at a time, each on its own
+// line. Encoding all at once could take as much memory again as the score.
 func writeJSON(w io.Writer, r *parity.Result) error {
 	rest := *r
 	rest.Results = []parity.ClientResult{}

@@ -12,14 +12,14 @@ import (
 )
 
 type testcase struct {
-	XMLName xml.Name `xml:"testcase"`
-	Class   string   `xml:"classname,attr"`
-	Name    string   `xml:"name,attr"`
-	Failure *finding `xml:"failure"`
-	Skipped *finding `xml:"skipped"`
+	XMLName xml.Name      `xml:"testcase"`
+	Class   string        `xml:"classname,attr"`
+	Name    string        `xml:"name,attr"`
+	Failure *junitMessage `xml:"failure"`
+	Skipped *junitMessage `xml:"skipped"`
 }
 
-type finding struct {
+type junitMessage struct {
 	Message string `xml:"message,attr"`
 	Text    string `xml:",chardata"`
 }
@@ -32,11 +32,12 @@ type junitSuite struct {
 	at                      func(int) testcase
 }
 
-// runCase fails an inconclusive run, where an inconclusive part is skipped: CI shows skips as green.
+// runCase reports an inconclusive run as a failure, since CI shows a skipped test as green.
+// An inconclusive client or table is only skipped.
 func runCase(verdict parity.Verdict, reason string, details []string) testcase {
 	run := testcase{Class: "darkfork.run", Name: "verdict"}
 	if verdict != parity.Pass {
-		run.Failure = &finding{string(verdict) + ": " + inert(reason), join("\n", each(details, inert)...)}
+		run.Failure = &junitMessage{string(verdict) + ": " + inert(reason), join("\n", mapSlice(details, inert)...)}
 	}
 	return run
 }
@@ -49,7 +50,7 @@ func (s junitSuite) writeTo(w io.Writer) error {
 	out := bufio.NewWriter(w) // it keeps the first error for Flush
 	counts := fmt.Sprintf(`tests="%d" failures="%d" errors="0" skipped="%d"`, s.size+1, s.failures, s.skipped)
 	fmt.Fprintf(out, "%s<testsuites %s>\n<testsuite name=%q %[2]s>\n", xml.Header, counts, s.name)
-	cases := xml.NewEncoder(struct{ io.Writer }{out}) // given out itself, it would flush it for each case
+	cases := xml.NewEncoder(struct{ io.Writer }{out}) // given a bufio.Writer, it would flush after each case
 	cases.Indent("  ", "  ")
 	err := cases.Encode(s.run)
 	for i := 0; i < s.size && err == nil; i++ {
@@ -74,9 +75,9 @@ func clientCase(r *parity.Result, c parity.ClientResult) testcase {
 	t := testcase{Class: "darkfork.clients", Name: inert(c.Client)}
 	switch c.Verdict {
 	case parity.Inconclusive:
-		t.Skipped = &finding{Message: inert(c.Reason)}
+		t.Skipped = &junitMessage{Message: inert(c.Reason)}
 	case parity.Fail:
-		lines := []string{standing(c)}
+		lines := []string{clientStatus(c)}
 		for _, d := range differencesOf(c) {
 			lines = append(lines, fmt.Sprintf("%s (%s)", difference(d),
 				inert(join(", ", d.Kind, "delta "+phrase.Percent(d.Delta, r.Threshold), d.Cause, "pair "+d.ID))))
@@ -84,7 +85,7 @@ func clientCase(r *parity.Result, c parity.ClientResult) testcase {
 		if likely := likelyCall(c.Calls); likely != "" {
 			lines = append(lines, "likely cause: "+likely)
 		}
-		t.Failure = &finding{difference(*c.Worst), strings.Join(lines, "\n")}
+		t.Failure = &junitMessage{difference(*c.Worst), strings.Join(lines, "\n")}
 	}
 	return t
 }

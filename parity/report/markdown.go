@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	markdownRows = 10
-	markdownRuns = 6
-	markdownFew  = 5 // clients, warnings, or pairs told in full
-	bugRows      = 25
+	markdownRows  = 10
+	markdownRuns  = 6
+	markdownItems = 5 // clients, warnings, or pairs shown in full
+	bugRows       = 25
 )
 
 func writeMarkdown(w io.Writer, r *parity.Result) error {
@@ -29,7 +29,7 @@ func writeMarkdown(w io.Writer, r *parity.Result) error {
 }
 
 func (d *document) summary(r *parity.Result) {
-	d.block("## Parity " + strings.ToUpper(string(r.Verdict)) + ": " + prose(r.Reason))
+	d.block("## Parity " + strings.ToUpper(string(r.Verdict)) + ": " + escapeProse(r.Reason))
 	var facts []string
 	if r.Run != "" {
 		facts = []string{
@@ -38,7 +38,7 @@ func (d *document) summary(r *parity.Result) {
 			bullet("Pairs", pairCounts(r.Pairs)),
 			bullet("Coverage", coverage(r)),
 			bullet("Pass rate", passRates(r, markdownRuns)),
-			bullet("Changes", turns(r.Changes)),
+			bullet("Changes", verdictChanges(r.Changes)),
 		}
 	}
 	for _, a := range first(anomalies(r, last(upToThisRun(r), markdownRuns)), 2) {
@@ -48,24 +48,24 @@ func (d *document) summary(r *parity.Result) {
 
 	d.table("###", causeTable(r, markdownRows))
 	d.block(likelyBullets(first(r.Causes, markdownRows))...)
-	for _, t := range append([]table{worstTable(r, markdownFew)}, appendix(r, markdownRows)...) {
+	for _, t := range append([]table{worstTable(r, markdownItems)}, appendix(r, markdownRows)...) {
 		if len(t.Rows) > 0 {
-			// A summary is HTML, in which a code span is no shelter: a title that needs one stands inside.
-			title, inside := prose(t.heading()), ""
+			// A code span escapes nothing within <summary>, so a title that needs one goes in the body.
+			title, inside := escapeProse(t.heading()), ""
 			if strings.Contains(title, "`") {
 				title, inside = "More", "#### "+title+"\n\n"
 			}
-			d.block("<details><summary>" + title + "</summary>\n\n" + inside + grid(t) + "\n\n</details>")
+			d.block("<details><summary>" + title + "</summary>\n\n" + inside + markdownTable(t) + "\n\n</details>")
 		}
 	}
 }
 
 func runBullet(r *parity.Result) string {
-	return bullet("Run", name(r.Run)+" ("+about(r)+")")
+	return bullet("Run", safeText(r.Run)+" ("+runOrigin(r)+")")
 }
 
 func warningBullets(r *parity.Result) []string {
-	lines := each(first(r.Warnings, markdownFew), func(warning string) string { return bullet("Warning", warning) })
+	lines := mapSlice(first(r.Warnings, markdownItems), func(warning string) string { return bullet("Warning", warning) })
 	if rest := len(r.Warnings) - len(lines); rest > 0 {
 		lines = append(lines, "- and "+phrase.Count(rest, "other warning"))
 	}
@@ -73,23 +73,23 @@ func warningBullets(r *parity.Result) []string {
 }
 
 func likelyBullets(causes []parity.Cause) []string {
-	return each(causes, func(c parity.Cause) string {
-		return bullet("Likely cause of "+code(name(c.ID)), likelyCause(c.LikelyCause))
+	return mapSlice(causes, func(c parity.Cause) string {
+		return bullet("Likely cause of "+code(safeText(c.ID)), likelyCause(c.LikelyCause))
 	})
 }
 
-// bugReport leads with the client's worst pair, and tells of the others after it.
+// bugReport shows the client's worst pair first, and then the others.
 func (d *document) bugReport(r *parity.Result) {
-	c := explained(r)
-	title := fmt.Sprintf("Client %s: %s", code(name(c.Client)), r.Verdict)
+	c := explainedClient(r)
+	title := fmt.Sprintf("Client %s: %s", code(safeText(c.Client)), r.Verdict)
 	if w := c.Worst; w != nil && r.Verdict == parity.Fail {
-		title = fmt.Sprintf("%s differs on %s for client %s", code(name(field(w.Path, w.Kind))), code(name(w.Route)), code(name(c.Client)))
+		title = fmt.Sprintf("%s differs on %s for client %s", code(safeText(fieldLabel(w.Path, w.Kind))), code(safeText(w.Route)), code(safeText(c.Client)))
 	}
 	d.block("# " + title)
 	d.block("## Summary")
 	d.block(append([]string{
 		bullet("Verdict", string(r.Verdict)+": "+r.Reason),
-		bullet("Pairs", standing(c)),
+		bullet("Pairs", clientStatus(c)),
 		bullet("Token", c.Token),
 		runBullet(r),
 		bullet("Criterion", "a client fails when "+criterion(r)),
@@ -118,23 +118,23 @@ func (d *document) bugReport(r *parity.Result) {
 }
 
 func (d *document) pair(p parity.PairDetail) {
-	d.block(codeBlock("http", cut(request(p.Request), 5*nameSize)))
+	d.block(codeBlock("http", cut(request(p.Request), 5*maxTextSize)))
 	if p.Request.Body != "" {
 		d.block("With the body:\n\n" + codeBlock("", strings.Split(p.Request.Body, "\n")...))
 	}
-	d.block("Recorded at " + instant(p.Time) + " as pair " + code(name(p.ID)) + ".")
+	d.block("Recorded at " + formatTime(p.Time) + " as pair " + code(safeText(p.ID)) + ".")
 }
 
 func (d *document) otherPairs(r *parity.Result, pairs []parity.PairDetail) {
 	columns := []column{{"Pair", codeStyle, 26}, {"Request", pathStyle, 30}, {"Answers", proseStyle, 30}, {"Outcome", proseStyle, 30}}
-	t := tabulate("Other pairs", pairs, bugRows, columns, func(p parity.PairDetail) []string {
+	t := newTable("Other pairs", pairs, bugRows, columns, func(p parity.PairDetail) []string {
 		return []string{p.ID, request(p.Request), answers(p), outcome(r, p)}
 	})
 	t.Total += r.Client.PairsCut
 	d.table("##", t)
-	telling := those(pairs, func(p parity.PairDetail) bool { return len(p.Differences)+len(p.CallDifferences) > 0 })
-	for _, p := range first(telling, markdownFew) {
-		d.block("### Pair " + code(name(p.ID)))
+	differing := filter(pairs, func(p parity.PairDetail) bool { return len(p.Differences)+len(p.CallDifferences) > 0 })
+	for _, p := range first(differing, markdownItems) {
+		d.block("### Pair " + code(safeText(p.ID)))
 		for _, t := range pairTables(r, p, markdownRows) {
 			d.table("####", expectedAndActual(t))
 		}

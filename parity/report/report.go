@@ -29,7 +29,7 @@ var formats = []format{
 }
 
 // Formats returns the names that Write and WriteTables take.
-func Formats() []string { return each(formats, func(f format) string { return f.name }) }
+func Formats() []string { return mapSlice(formats, func(f format) string { return f.name }) }
 
 // Write writes r to w in the named format.
 func Write(w io.Writer, format string, r *parity.Result) error {

@@ -40,7 +40,7 @@ func judgeLines(t *testing.T, name string, lines ...string) *parity.Result {
 	return judge(t, lake.FromReader(name, strings.NewReader(strings.Join(lines, "\n"))))
 }
 
-func written(t testing.TB, format string, r any) string {
+func render(t testing.TB, format string, r any) string {
 	t.Helper()
 	var b strings.Builder
 	var err error
@@ -55,15 +55,15 @@ func written(t testing.TB, format string, r any) string {
 	return b.String()
 }
 
-// testdata/lake is in version 1 of the record and is never rewritten: what it
-// scores as is a promise to everyone who has stored a lake.
+// testdata/lake is in version 1 of the record and is never rewritten: a lake
+// that a user has stored must score the same in every later release.
 func TestGoldenReports(t *testing.T) {
 	l, err := lake.Open(filepath.Join("testdata", "lake"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	results := map[string]any{
-		"tables": migratedTables(),
+		"tables": jobsResult(),
 		"lake":   judge(t, l, parity.Rule{Path: "$.born", Within: new(24 * time.Hour)}),
 		"empty":  judgeLines(t, "stdin"),
 		"rich":   richResult(),
@@ -71,7 +71,7 @@ func TestGoldenReports(t *testing.T) {
 	}
 	for name, r := range results {
 		for _, format := range report.Formats() {
-			got, golden := written(t, format, r), filepath.Join("testdata", name+"."+format)
+			got, golden := render(t, format, r), filepath.Join("testdata", name+"."+format)
 			if format == "json" && (name == "rich" || name == "client") { // it would only repeat the fixture
 				continue
 			}
@@ -106,7 +106,7 @@ func TestJSONIsTheResult(t *testing.T) {
 	r := hostileResult(t)
 	direct, err := json.Marshal(r)
 	var want, got any
-	if err := errors.Join(err, json.Unmarshal(direct, &want), json.Unmarshal([]byte(written(t, "json", r)), &got)); err != nil {
+	if err := errors.Join(err, json.Unmarshal(direct, &want), json.Unmarshal([]byte(render(t, "json", r)), &got)); err != nil {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -122,7 +122,7 @@ func TestTextKeepsToAScreen(t *testing.T) {
 		lines = append(lines, pair(i, name, prod, []string{strings.Replace(prod, `"a`, `"b`, 1), prod, `"error":"shed"`}[i%3]), "x")
 	}
 	for _, r := range []*parity.Result{judgeLines(t, "stdin", lines...), richResult()} {
-		text := written(t, "text", r)
+		text := render(t, "text", r)
 		if strings.Count(text, "\n") > 40 {
 			t.Errorf("more than 40 lines:\n%s", text)
 		}
@@ -143,7 +143,7 @@ func TestWorstClientsShowEachField(t *testing.T) {
 	for i := range 9 {
 		lines = append(lines, differing(i+1, "["+strings.Repeat("0,", i)+"1]", "["+strings.Repeat("0,", i)+"2]"))
 	}
-	_, worst, _ := strings.Cut(written(t, "text", judgeLines(t, "stdin", lines...)), "Worst clients (5 of 10)")
+	_, worst, _ := strings.Cut(render(t, "text", judgeLines(t, "stdin", lines...)), "Worst clients (5 of 10)")
 	if strings.Count(worst, "100%") != 4 || !strings.Contains(worst, "10%  0x      $.cash  100   110") {
 		t.Error(worst)
 	}
@@ -157,7 +157,7 @@ func TestLongNamesKeepTheirEnds(t *testing.T) {
 	on := func(route, line string) string {
 		return strings.NewReplacer(`"route":"GET /`, `"route":"GET /`+deep+route, `"run":"`, `"run":"`+deep).Replace(line)
 	}
-	text := written(t, "text", judgeLines(t, "stdin",
+	text := render(t, "text", judgeLines(t, "stdin",
 		on("summary", pair(1, "x", body(1), body(2))), on("details", pair(2, "x", body(1), `"error":"shed"`))))
 	for end, want := range map[string]int{".price": 2, ".cost": 1, "/summary1x": 2, "/details2x": 1, "segment/x": 1} {
 		if got := strings.Count(text, end); got != want {
@@ -206,7 +206,7 @@ func TestHeadline(t *testing.T) {
 			r.Causes = append(r.Causes, parity.Cause{PassRateAfter: rate})
 		}
 		for _, format := range []string{"text", "html", "markdown", "junit"} {
-			if got := regexp.MustCompile(`Fix .*?% pass`).FindString(written(t, format, r)); got != c.want {
+			if got := regexp.MustCompile(`Fix .*?% pass`).FindString(render(t, format, r)); got != c.want {
 				t.Errorf("%s, in %s: got %q, want %q", c.why, format, got, c.want)
 			}
 		}

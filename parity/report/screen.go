@@ -32,9 +32,9 @@ func cut(text string, size int) string {
 	return string([]rune(text)[:size-1]) + "…"
 }
 
-// abridge is cut for paths and routes, which share their starts and are told
-// apart by their ends.
-func abridge(text string, size int) string {
+// cutMiddle is cut for paths and routes, which often have the same start and
+// differ at the end.
+func cutMiddle(text string, size int) string {
 	runes := []rune(text)
 	if len(runes) <= size {
 		return text
@@ -55,15 +55,16 @@ func (s *screen) writeTo(w io.Writer) error {
 	return err
 }
 
-// wrap breaks text between words, and indents what follows the first line as
-// far as prefix reaches.
+// wrap breaks text between words, and indents the lines after the first by
+// the width of prefix.
 func (s *screen) wrap(prefix, text string) {
 	line, empty := prefix, true
 	for word := range strings.FieldsSeq(text) {
 		switch {
 		case empty:
 		case width(line)+1+width(word) > screenWidth:
-			s.lines, line = append(s.lines, line), strings.Repeat(" ", width(prefix))
+			s.lines = append(s.lines, line)
+			line = strings.Repeat(" ", width(prefix))
 		default:
 			line += " "
 		}
@@ -79,8 +80,8 @@ func (s *screen) item(label, text string) {
 	}
 }
 
-// brief shows as many items as fit on one line, and counts the rest.
-func (s *screen) brief(label string, items []string) {
+// inlineList shows as many items as fit on one line, and counts the rest.
+func (s *screen) inlineList(label string, items []string) {
 	line := ""
 	for n := 1; n <= len(items); n++ {
 		longer := strings.Join(items[:n], ", ")
@@ -107,7 +108,7 @@ func (s *screen) list(label string, items []string, total int, noun string) {
 }
 
 // table shows t under its title, if it has rows. To fit, it cuts the columns that
-// are furthest over their due.
+// are furthest over their preferred width.
 func (s *screen) table(t table) {
 	if len(t.Rows) == 0 {
 		return
@@ -115,7 +116,7 @@ func (s *screen) table(t table) {
 	s.paragraph()
 	s.wrap("", t.heading())
 
-	rows := append([][]string{each(t.Columns, func(c column) string { return strings.ToLower(c.Name) })}, t.Rows...)
+	rows := append([][]string{mapSlice(t.Columns, func(c column) string { return strings.ToLower(c.Name) })}, t.Rows...)
 	widths := make([]int, len(t.Columns))
 	for _, row := range rows {
 		for i, cell := range row {
@@ -129,7 +130,7 @@ func (s *screen) table(t table) {
 	for ; excess > 0; excess-- {
 		widest := 0
 		for i := range widths {
-			if widths[i]-t.Columns[i].due > widths[widest]-t.Columns[widest].due {
+			if widths[i]-t.Columns[i].preferredWidth > widths[widest]-t.Columns[widest].preferredWidth {
 				widest = i
 			}
 		}
@@ -142,7 +143,7 @@ func (s *screen) table(t table) {
 			case numberStyle:
 				line += fmt.Sprintf("%s%*s", gutter, size, cut(cell, size))
 			case pathStyle:
-				line += fmt.Sprintf("%s%-*s", gutter, size, abridge(cell, size))
+				line += fmt.Sprintf("%s%-*s", gutter, size, cutMiddle(cell, size))
 			default:
 				line += fmt.Sprintf("%s%-*s", gutter, size, cut(cell, size))
 			}

@@ -41,7 +41,7 @@ func TestThePageStaysUnder10MB(t *testing.T) {
 	const clients = 150_000
 	check := func(r *parity.Result, wantNotice string) {
 		t.Helper()
-		page, listed := written(t, "html", r), 0
+		page, listed := render(t, "html", r), 0
 		for _, list := range blocks[struct{ Client []string }](t, page, "list") {
 			listed += len(list.Client)
 		}
@@ -62,9 +62,9 @@ func TestThePageStaysUnder10MB(t *testing.T) {
 	check(r, "Names are cut")
 }
 
-func TestLongListsGiveWayInThePage(t *testing.T) {
-	for _, r := range []*parity.Result{crowded(richResult()), crowded(explainedResult())} {
-		if page := written(t, "html", r); len(page) >= 10_000_000 || !strings.Contains(page, " of 1,000</small>") {
+func TestLongListsAreCutInThePage(t *testing.T) {
+	for _, r := range []*parity.Result{oversized(richResult()), oversized(explainedResult())} {
+		if page := render(t, "html", r); len(page) >= 10_000_000 || !strings.Contains(page, " of 1,000</small>") {
 			t.Errorf("the page has %d bytes, or does not say what it leaves out", len(page))
 		}
 	}

@@ -6,14 +6,14 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
-// A table is a list as people read it, before a screen, Markdown or the page lays
-// it out. Its cells are inert and bounded.
+// A table is rows of text that the terminal, Markdown and HTML reports each lay out
+// in their own way. Its cells have passed through safeText.
 type table struct {
 	Title, Note string
-	Upshot      string // follows the title
+	Subtitle    string // follows the title
 	Columns     []column
 	Rows        [][]string
-	Total       int // of which Rows are the first
+	Total       int // the length of the whole list, of which Rows may be only the start
 }
 
 // A style is what a column holds. The page uses it as a class.
@@ -23,21 +23,21 @@ const (
 	numberStyle style = "n"
 	proseStyle  style = "prose"
 	codeStyle   style = "code"
-	pathStyle   style = "path" // told apart from its like by its end
+	pathStyle   style = "path" // shortened in the middle, since such texts differ at their ends
 	valueStyle  style = "value"
 )
 
 type column struct {
-	Name  string
-	Style style
-	due   int // how many characters of a crowded screen it is due
+	Name           string
+	Style          style
+	preferredWidth int // in characters, for when the table is wider than the terminal
 }
 
-func figure(name string) column { return column{name, numberStyle, 30} }
+func numberColumn(name string) column { return column{name, numberStyle, 30} }
 
 var (
 	causeColumn  = column{"Cause", codeStyle, 30}
-	clientColumn = column{"Client", codeStyle, len("[client:0123456789abcdef]")} // a cut one cannot be looked up
+	clientColumn = column{"Client", codeStyle, len("[client:0123456789abcdef]")} // a truncated token cannot be looked up
 	kindColumn   = column{"Kind", proseStyle, 20}
 	fieldColumn  = column{"Field", pathStyle, 24}
 	routeColumn  = column{"Route", pathStyle, 20}
@@ -45,13 +45,13 @@ var (
 	testColumn   = column{"Test", valueStyle, 9}
 )
 
-// tabulate makes a row of each of the first most items.
-func tabulate[T any](title string, list []T, most int, columns []column, row func(T) []string) table {
-	rows := each(first(list, most), func(item T) []string { return each(row(item), name) })
+// newTable makes a row of each of the first limit items.
+func newTable[T any](title string, list []T, limit int, columns []column, row func(T) []string) table {
+	rows := mapSlice(first(list, limit), func(item T) []string { return mapSlice(row(item), safeText) })
 	return table{Title: title, Columns: columns, Rows: rows, Total: len(list)}
 }
 
-func (t table) noted(note string) table {
+func (t table) withNote(note string) table {
 	t.Note = note
 	return t
 }
@@ -61,10 +61,10 @@ func (t table) heading() string {
 	if part := t.Part(); part != "" {
 		title += " (" + part + ")"
 	}
-	return join(". ", title, t.Upshot)
+	return join(". ", title, t.Subtitle)
 }
 
-// Part says how much of the list the rows are, unless they are all of it.
+// Part returns "5 of 120" if the rows are only part of the list, and otherwise "".
 func (t table) Part() string {
 	if len(t.Rows) == t.Total {
 		return ""

@@ -15,11 +15,11 @@ import (
 const (
 	textRows     = 5
 	textDamage   = 3
-	textDoubts   = 2
+	textReasons  = 2
 	textWarnings = 4
 	textColumns  = 2
 	textRuns     = 4
-	textAnomaly  = 13 // runs back, in which the newest anomaly is still worth its lines
+	textAnomaly  = 13 // the newest anomaly is shown if it is within this many runs
 )
 
 func writeText(w io.Writer, r *parity.Result) error {
@@ -35,7 +35,7 @@ func writeText(w io.Writer, r *parity.Result) error {
 	}
 	s.overview(r)
 
-	// When much else must be said, the two tables give way.
+	// Shorten the two tables until the report fits the screen.
 	for rows := textRows; ; rows-- {
 		whole := screen{slices.Clone(s.lines)}
 		whole.causes(r, rows)
@@ -51,7 +51,7 @@ func writeText(w io.Writer, r *parity.Result) error {
 }
 
 func (s *screen) run(r *parity.Result) {
-	s.item("Run", fmt.Sprintf("%s (%s)", abridge(inert(r.Run), itemWidth), about(r)))
+	s.item("Run", fmt.Sprintf("%s (%s)", cutMiddle(inert(r.Run), itemWidth), runOrigin(r)))
 }
 
 func (s *screen) overview(r *parity.Result) {
@@ -67,66 +67,67 @@ func (s *screen) overview(r *parity.Result) {
 	s.item("Pairs", pairCounts(r.Pairs))
 	s.item("Coverage", coverage(r))
 	s.item("Pass rate", passRates(r, textRuns))
-	s.item("Changes", turns(r.Changes))
+	s.item("Changes", verdictChanges(r.Changes))
 	for _, a := range first(anomalies(r, last(upToThisRun(r), textAnomaly)), 1) {
 		s.item("Anomaly", cut(a.summary(), 3*itemWidth))
 	}
 }
 
-func (s *screen) causes(r *parity.Result, most int) {
-	t := causeTable(r, most)
+func (s *screen) causes(r *parity.Result, limit int) {
+	t := causeTable(r, limit)
 	s.table(t)
-	s.likelyCauses(first(r.Causes, len(t.Rows)), most/2)
+	s.likelyCauses(first(r.Causes, len(t.Rows)), limit/2)
 }
 
-func (s *screen) likelyCauses(causes []parity.Cause, most int) {
-	for _, c := range first(those(causes, func(c parity.Cause) bool { return c.LikelyCause != nil }), most) {
+func (s *screen) likelyCauses(causes []parity.Cause, limit int) {
+	for _, c := range first(filter(causes, func(c parity.Cause) bool { return c.LikelyCause != nil }), limit) {
 		s.wrap(gutter, cut("likely cause of "+inert(c.ID)+": "+likelyCause(c.LikelyCause), 3*itemWidth))
 	}
 }
 
-func (s *screen) worstClients(r *parity.Result, most int) {
-	s.table(parted(worstTable(r, most)))
+func (s *screen) worstClients(r *parity.Result, limit int) {
+	s.table(withTrimmedValues(worstTable(r, limit)))
 }
 
-func worstTable(r *parity.Result, most int) table {
+func worstTable(r *parity.Result, limit int) table {
 	failing := withVerdict(r, parity.Fail)
-	columns := []column{figure("Delta"), clientColumn, {"Field", pathStyle, 30}, prodColumn, testColumn}
-	t := tabulate("Worst clients", varied(failing, most), most, columns, func(c parity.ClientResult) []string {
+	columns := []column{numberColumn("Delta"), clientColumn, {"Field", pathStyle, 30}, prodColumn, testColumn}
+	t := newTable("Worst clients", worstByField(failing, limit), limit, columns, func(c parity.ClientResult) []string {
 		d := c.Worst
-		return []string{phrase.Percent(c.Delta, r.Threshold), c.Client, field(d.Path, d.Kind), value(d.Prod), value(d.Test)}
+		return []string{phrase.Percent(c.Delta, r.Threshold), c.Client, fieldLabel(d.Path, d.Kind), value(d.Prod), value(d.Test)}
 	})
 	t.Total = len(failing)
 	return t
 }
 
-// parted readies the values of t for columns that cannot hold them whole.
-func parted(t table) table {
+// withTrimmedValues applies trimCommonPrefix to t's prod and test values, for narrow columns.
+func withTrimmedValues(t table) table {
 	if i := slices.Index(t.Columns, prodColumn); i >= 0 {
 		for _, row := range t.Rows {
-			row[i], row[i+1] = fromParting(row[i], row[i+1])
+			row[i], row[i+1] = trimCommonPrefix(row[i], row[i+1])
 		}
 	}
 	return t
 }
 
-var index = regexp.MustCompile(`\[\d+\]`)
+var arrayIndex = regexp.MustCompile(`\[\d+\]`)
 
-// varied picks the worst client at each field before a second one at any, since
+// worstByField picks the worst client at each field before a second one at any, since
 // five rows of one bug say no more than one. The picks keep their order.
-func varied(failing []parity.ClientResult, most int) []parity.ClientResult {
+func worstByField(failing []parity.ClientResult, limit int) []parity.ClientResult {
 	var leading, repeats []int
 	seen := map[[3]string]bool{}
-	for i := 0; i < len(failing) && len(leading) < most; i++ {
+	for i := 0; i < len(failing) && len(leading) < limit; i++ {
 		d := failing[i].Worst
-		if cause := [3]string{d.Route, index.ReplaceAllLiteralString(d.Path, "[*]"), d.Kind}; !seen[cause] {
-			leading, seen[cause] = append(leading, i), true
-		} else if len(repeats) < most {
+		if cause := [3]string{d.Route, arrayIndex.ReplaceAllLiteralString(d.Path, "[*]"), d.Kind}; !seen[cause] {
+			seen[cause] = true
+			leading = append(leading, i)
+		} else if len(repeats) < limit {
 			repeats = append(repeats, i)
 		}
 	}
 	var picks []parity.ClientResult
-	for _, i := range slices.Sorted(slices.Values(first(append(leading, repeats...), most))) {
+	for _, i := range slices.Sorted(slices.Values(first(append(leading, repeats...), limit))) {
 		picks = append(picks, failing[i])
 	}
 	return picks

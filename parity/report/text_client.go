@@ -8,10 +8,10 @@ import (
 
 // explanation shows all that the result holds of its one client, however long.
 func (s *screen) explanation(r *parity.Result) {
-	c := explained(r)
+	c := explainedClient(r)
 	s.item("Client", join(" ", inert(c.Client), inert(c.Token)))
 	s.run(r)
-	s.item("Pairs", standing(c))
+	s.item("Pairs", clientStatus(c))
 	s.item("Likely cause", likelyCall(c.Calls))
 	s.warnings(r)
 	s.table(sharedCauseTable(r, math.MaxInt))
@@ -19,11 +19,11 @@ func (s *screen) explanation(r *parity.Result) {
 
 	for _, p := range r.Client.Pairs {
 		s.paragraph()
-		s.item("Pair", inert(p.ID)+" at "+instant(p.Time)+": "+outcome(r, p))
+		s.item("Pair", inert(p.ID)+" at "+formatTime(p.Time)+": "+outcome(r, p))
 		s.item("Request", request(p.Request))
 		s.item("Body", inert(p.Request.Body))
 		s.item("Answers", answers(p))
-		s.table(parted(differenceTable(r, p, math.MaxInt)))
+		s.table(withTrimmedValues(differenceTable(r, p, math.MaxInt)))
 		s.table(callTable(p, math.MaxInt))
 		if len(p.CallDifferences) > 0 {
 			s.paragraph()

@@ -9,13 +9,13 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
-// briefName is how much of a name a line that lists several can spare.
-const briefName = 40
+// shortNameWidth is the width of a name in a line that lists several.
+const shortNameWidth = 40
 
 func (s *screen) breakdowns(r *parity.Result) {
 	for _, b := range first(r.By, textColumns) {
-		s.brief(cut("By "+inert(b.Column), labelWidth-1), each(b.Groups, func(g parity.Group) string {
-			return cut(inert(g.Value), briefName) + " " + phrase.Percent(g.PassRate, r.MinPassRate)
+		s.inlineList(cut("By "+inert(b.Column), labelWidth-1), mapSlice(b.Groups, func(g parity.Group) string {
+			return cut(inert(g.Value), shortNameWidth) + " " + phrase.Percent(g.PassRate, r.MinPassRate)
 		}))
 	}
 
@@ -24,50 +24,50 @@ func (s *screen) breakdowns(r *parity.Result) {
 		return
 	}
 	// The busiest route, and the one that the test path slows most.
-	lag := func(route parity.Route) float64 { return route.Test.P95 - route.Prod.P95 }
+	slowdown := func(route parity.Route) float64 { return route.Test.P95 - route.Prod.P95 }
 	shown := []parity.Route{timed[0]}
-	if slowed := slices.MaxFunc(timed, func(a, b parity.Route) int { return cmp.Compare(lag(a), lag(b)) }); lag(slowed) > max(lag(timed[0]), 0) {
-		shown = append(shown, slowed)
+	if slowest := slices.MaxFunc(timed, func(a, b parity.Route) int { return cmp.Compare(slowdown(a), slowdown(b)) }); slowdown(slowest) > max(slowdown(timed[0]), 0) {
+		shown = append(shown, slowest)
 	}
 	label := "Latency, ms"
 	for _, route := range shown {
 		p := percentiles(route)
 		figures := fmt.Sprintf(": p50 %s, p95 %s, p99 %s", p[0], p[1], p[2])
-		s.item(label, abridge(inert(route.Route), max(itemWidth-width(figures), briefName/2))+figures)
+		s.item(label, cutMiddle(inert(route.Route), max(itemWidth-width(figures), shortNameWidth/2))+figures)
 		label = ""
 	}
 }
 
-// excused gives a line each to what did not count against any client.
+// excused shows one line for each kind of difference that counted against no client.
 func (s *screen) excused(r *parity.Result) {
 	counted := func(text string, pairs int) string {
-		return abridge(text, briefName) + " (" + phrase.Count(pairs, "pair") + ")"
+		return cutMiddle(text, shortNameWidth) + " (" + phrase.Count(pairs, "pair") + ")"
 	}
 	fields := func(label string, all []parity.Field) {
-		s.brief(label, each(all, func(f parity.Field) string { return counted(field(f.Path, f.Kind), f.Pairs) }))
+		s.inlineList(label, mapSlice(all, func(f parity.Field) string { return counted(fieldLabel(f.Path, f.Kind), f.Pairs) }))
 	}
 	fields(cut("Within "+phrase.Limit(r.Threshold), labelWidth-1), r.WithinThreshold)
-	s.brief("Never 2xx", each(unprovenRoutes(r), func(route parity.Route) string { return counted(inert(route.Route), route.Pairs) }))
+	s.inlineList("Never 2xx", mapSlice(never2xxRoutes(r), func(route parity.Route) string { return counted(inert(route.Route), route.Pairs) }))
 	fields("Noise", r.Noise)
 	fields("Forgiven", r.Forgiven)
-	hiding := those(r.Rules, func(e parity.RuleEffect) bool { return e.Pairs > 0 })
+	hiding := filter(r.Rules, func(e parity.RuleEffect) bool { return e.Pairs > 0 })
 	slices.SortStableFunc(hiding, func(a, b parity.RuleEffect) int { return b.Pairs - a.Pairs })
-	s.brief("Rules hid", each(hiding, func(e parity.RuleEffect) string { return counted(inert(e.Summary), e.Pairs) }))
+	s.inlineList("Rules hid", mapSlice(hiding, func(e parity.RuleEffect) string { return counted(inert(e.Summary), e.Pairs) }))
 }
 
 func (s *screen) notes(r *parity.Result) {
 	s.item("Not compared", notCompared(r))
 
-	all := doubts(r)
+	all := inconclusiveReasons(r)
 	var parts []string
-	for _, d := range first(all, textDoubts) {
-		parts = append(parts, phrase.Count(d.Count, "client")+": "+abridge(d.Reason, screenWidth))
+	for _, d := range first(all, textReasons) {
+		parts = append(parts, phrase.Count(d.Count, "client")+": "+cutMiddle(d.Reason, screenWidth))
 	}
 	s.list("Inconclusive", parts, len(all), "other reason")
 
 	parts = nil
 	for _, d := range first(r.Damage, textDamage) {
-		parts = append(parts, place(d)+": "+inert(d.Problem)) // never cut: it is there to be opened
+		parts = append(parts, damageLocation(d)+": "+inert(d.Problem)) // not shortened, so that the user can open the file
 	}
 	s.list("Damage", parts, r.Pairs.Unreadable, "other line")
 
@@ -75,5 +75,5 @@ func (s *screen) notes(r *parity.Result) {
 }
 
 func (s *screen) warnings(r *parity.Result) {
-	s.list("Warning", each(first(r.Warnings, textWarnings), inert), len(r.Warnings), "other warning")
+	s.list("Warning", mapSlice(first(r.Warnings, textWarnings), inert), len(r.Warnings), "other warning")
 }

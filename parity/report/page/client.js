@@ -9,7 +9,7 @@ function make(tag, className, ...children) {
 
 const number = n => n.toLocaleString('en-US');
 
-// sideBySide makes the cells of two values, and marks where long ones part.
+// sideBySide makes the cells of two values, and highlights where long ones differ.
 function sideBySide(prod, test) {
   const [a, b] = [[...prod], [...test]];
   const shorter = Math.min(a.length, b.length);
@@ -40,7 +40,7 @@ function clientPanel(run, client, details) {
 
   let note = '';
   if (!details) note = 'This page had no room for the differences of this client.';
-  else if (details.thin && client.causes.length > 1) note = 'This page had room only for the worst difference of this client.';
+  else if (details.worstOnly && client.causes.length > 1) note = 'This page had room only for the worst difference of this client.';
   else if (!differences.length) note = 'No compared pair differs.';
   const shown = new Set(details?.differences.map(d => d.cause));
   const others = client.causes.filter(id => !shown.has(id)).map(id =>

@@ -2,7 +2,7 @@
 
 const byId = id => document.getElementById(id);
 
-// block reads one of the data elements, or gives null if the page has no such one.
+// block reads one of the data elements. It returns null if the page does not have it.
 async function block(kind, from = 0) {
   const element = byId(`${kind}-${from}`);
   if (!element) return null;
@@ -20,7 +20,7 @@ async function readClients(run) {
   for (const list of await Promise.all(reading)) {
     const text = n => list.texts[n];
     list.client.forEach((client, i) => clients.push({
-      place: clients.length, client, token: list.token[i], delta: list.delta[i],
+      index: clients.length, client, token: list.token[i], delta: list.delta[i],
       verdict: text(list.verdict[i]), change: text(list.change[i]), reason: text(list.reason[i]), field: text(list.field[i]),
       pairs: list.pairs[i], compared: list.compared[i], failing: list.failing[i], causes: list.causes[i].map(text),
       searched: '',
@@ -29,14 +29,14 @@ async function readClients(run) {
   return clients;
 }
 
-// readDetails gives null for a client whose details the page had no room for.
+// readDetails returns null for a client whose details the page had no room for.
 async function readDetails(run, client) {
-  const i = client.place % run.detailsBlock;
-  const details = await block('details', client.place - i);
+  const i = client.index % run.detailsBlock;
+  const details = await block('details', client.index - i);
   if (!details) return null;
   const text = n => details.texts[n];
   return {
-    thin: details.thin,
+    worstOnly: details.thin,
     differences: details.differences[i].map(([field, kind, route, cause, pair, delta, prod, test]) =>
       ({field: text(field), kind: text(kind), route: text(route), cause: text(cause), pair: text(pair), delta, prod, test})),
     calls: details.calls[i].map(([change, usual, prod, test]) => ({change: text(change), usual, prod, test})),

@@ -1,7 +1,7 @@
 
 const pageRows = 25;
 
-// Text starts from A, and figures from the largest.
+// The first click sorts text in ascending order, and numbers in descending order.
 const sorts = {
   client: {key: c => c.client, first: 1},
   verdict: {key: c => c.verdict, first: 1},
@@ -15,7 +15,7 @@ const sorts = {
 function sorted(clients, key, direction) {
   const keys = clients.map(key);
   return clients.slice().sort((a, b) => {
-    const x = keys[a.place], y = keys[b.place];
+    const x = keys[a.index], y = keys[b.index];
     return x < y ? -direction : x > y ? direction : 0;
   });
 }
@@ -27,7 +27,7 @@ function matcher(run, word) {
   return c => {
     c.searched ||= [c.client, c.token, c.field, c.reason, ...c.causes].join(' ').toLowerCase();
     return c.searched.includes(word) || c.causes.some(id => causes.has(id)) ||
-      c.client.endsWith('…') && word.startsWith(c.client.slice(0, -1).toLowerCase()); // a whole id finds its cut self
+      c.client.endsWith('…') && word.startsWith(c.client.slice(0, -1).toLowerCase()); // a full id matches its truncated form
   };
 }
 
@@ -116,7 +116,7 @@ document.addEventListener('click', event => {
 });
 byId('all-causes')?.addEventListener('click', event => byId('causes').classList.toggle('all', toggle(event.target)));
 
-// Paper cannot be clicked open.
+// Print every collapsed section, and collapse it again afterwards.
 addEventListener('beforeprint', () => {
   const closed = document.querySelectorAll('details:not([open])');
   for (const part of closed) part.open = true;

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	screenColumns = 12 // rows of each of a table's lists
-	listedTables  = 1000
+	screenRows   = 12 // the rows that a terminal shows of each list
+	listedTables = 1000
 )
 
 func writeTablesText(w io.Writer, r *parity.Tables) error {
@@ -28,11 +28,12 @@ func writeTablesText(w io.Writer, r *parity.Tables) error {
 	for _, warning := range r.Infrastructure {
 		s.wrap("Infrastructure  ", inert(warning))
 	}
-	for _, part := range sections(r, screenColumns) {
-		if s.paragraph(); !lone(r) && part.Notable {
+	for _, part := range sections(r, screenRows) {
+		s.paragraph()
+		if !isSingleTable(r) && part.Notable {
 			s.wrap(strings.ToUpper(string(part.Verdict))+"  ", part.Name+": "+part.Reason)
 		}
-		if lone(r) || part.Notable {
+		if isSingleTable(r) || part.Notable {
 			s.section(part)
 		}
 	}
@@ -46,8 +47,8 @@ func (s *screen) section(part section) {
 	for _, t := range part.Lists {
 		if i := slices.IndexFunc(t.Columns, func(c column) bool { return c.Name == "Prod" && c.Style == valueStyle }); i >= 0 {
 			for _, row := range t.Rows {
-				if max(width(row[i]), width(row[i+1])) > t.Columns[i].due {
-					row[i], row[i+1] = fromParting(row[i], row[i+1])
+				if max(width(row[i]), width(row[i+1])) > t.Columns[i].preferredWidth {
+					row[i], row[i+1] = trimCommonPrefix(row[i], row[i+1])
 				}
 			}
 		}
@@ -64,12 +65,12 @@ func writeTablesJSON(w io.Writer, r *parity.Tables) error {
 }
 
 func writeTablesHTML(w io.Writer, r *parity.Tables) error {
-	return pageTemplate().ExecuteTemplate(w, "migrated.html", map[string]any{
-		"R": r, "Overview": overview(r, listedTables), "Sections": first(sections(r, pageRows), listedTables), "Lone": lone(r),
+	return pageTemplate().ExecuteTemplate(w, "tablediff.html", map[string]any{
+		"R": r, "Overview": overview(r, listedTables), "Sections": first(sections(r, pageRows), listedTables), "IsSingleTable": isSingleTable(r),
 	})
 }
 
-// writeTablesCSV has a row for each job, table, and thing that was skipped.
+// writeTablesCSV has a row for each job and each table, skipped ones included.
 func writeTablesCSV(w io.Writer, r *parity.Tables) error {
 	rows := [][]string{{"kind", "name", "verdict", "reason", "partial", "keys", "matching", "different", "only_prod", "only_test", "delta",
 		"columns", "prod_seconds", "test_seconds"}}
@@ -77,7 +78,7 @@ func writeTablesCSV(w io.Writer, r *parity.Tables) error {
 		row := make([]string, len(rows[0]))
 		copy(row, []string{kind, name, string(verdict), reason, strconv.FormatBool(r.Partial)})
 		copy(row[from:], rest)
-		rows = append(rows, each(row, phrase.Cell))
+		rows = append(rows, mapSlice(row, phrase.Cell))
 	}
 	decimal := func(f float64) string { return strconv.FormatFloat(f, 'f', -1, 64) }
 	for _, j := range r.Jobs {
@@ -86,8 +87,8 @@ func writeTablesCSV(w io.Writer, r *parity.Tables) error {
 	for _, t := range r.Tables {
 		var counts []string
 		if t.KeyCounts != nil {
-			counts = append(each([]int{t.Keys, t.Matching, t.Different, t.OnlyProd, t.OnlyTest}, strconv.Itoa), decimal(t.Delta),
-				strings.Join(each(t.Columns, func(c parity.ColumnDiff) string { return c.Name }), ", "))
+			counts = append(mapSlice([]int{t.Keys, t.Matching, t.Different, t.OnlyProd, t.OnlyTest}, strconv.Itoa), decimal(t.Delta),
+				strings.Join(mapSlice(t.Columns, func(c parity.ColumnDiff) string { return c.Name }), ", "))
 		}
 		add("table", t.Name, t.Verdict, t.Reason, slices.Index(rows[0], "keys"), counts...)
 	}
@@ -99,16 +100,16 @@ func writeTablesCSV(w io.Writer, r *parity.Tables) error {
 
 func writeTablesMarkdown(w io.Writer, r *parity.Tables) error {
 	var d document
-	d.block("## Table parity " + strings.ToUpper(string(r.Verdict)) + ": " + prose(r.Reason))
-	d.block(each(r.Infrastructure, func(warning string) string { return bullet("Infrastructure", warning) })...)
+	d.block("## Table parity " + strings.ToUpper(string(r.Verdict)) + ": " + escapeProse(r.Reason))
+	d.block(mapSlice(r.Infrastructure, func(warning string) string { return bullet("Infrastructure", warning) })...)
 	for _, t := range overview(r, pageRows) {
 		d.table("###", t)
 	}
-	for _, part := range those(sections(r, markdownRows), func(s section) bool { return s.Notable || lone(r) }) {
-		if !lone(r) {
-			d.block("### " + code(part.Name) + " " + strings.ToUpper(string(part.Verdict)) + ": " + prose(part.Reason))
+	for _, part := range filter(sections(r, markdownRows), func(s section) bool { return s.Notable || isSingleTable(r) }) {
+		if !isSingleTable(r) {
+			d.block("### " + code(part.Name) + " " + strings.ToUpper(string(part.Verdict)) + ": " + escapeProse(part.Reason))
 		}
-		d.block(each(part.Facts, func(f fact) string { return bullet(f.Label, f.Text) })...)
+		d.block(mapSlice(part.Facts, func(f fact) string { return bullet(f.Label, f.Text) })...)
 		for _, t := range part.Lists {
 			d.table("####", t)
 		}
@@ -117,10 +118,10 @@ func writeTablesMarkdown(w io.Writer, r *parity.Tables) error {
 }
 
 func writeTablesJUnit(w io.Writer, r *parity.Tables) error {
-	judged := func(class, name string, part section) testcase {
+	sectionCase := func(class, name string, part section) testcase {
 		var s screen
 		s.section(part)
-		t, f := testcase{Class: class, Name: inert(name)}, &finding{part.Reason, strings.Join(s.lines, "\n")}
+		t, f := testcase{Class: class, Name: inert(name)}, &junitMessage{part.Reason, strings.Join(s.lines, "\n")}
 		switch part.Verdict {
 		case parity.Fail:
 			t.Failure = f
@@ -130,12 +131,12 @@ func writeTablesJUnit(w io.Writer, r *parity.Tables) error {
 		return t
 	}
 	cases := slices.Concat(
-		each(r.Jobs, func(j parity.Job) testcase { return judged("darkfork.jobs", j.Name, jobSection(j)) }),
-		each(r.Tables, func(t parity.Table) testcase {
-			return judged("darkfork.tables", t.Name, tableSection(t, screenColumns))
+		mapSlice(r.Jobs, func(j parity.Job) testcase { return sectionCase("darkfork.jobs", j.Name, jobSection(j)) }),
+		mapSlice(r.Tables, func(t parity.Table) testcase {
+			return sectionCase("darkfork.tables", t.Name, tableSection(t, screenRows))
 		}),
-		each(r.Skipped, func(s parity.Skipped) testcase {
-			return testcase{Class: "darkfork.skipped", Name: inert(s.Name), Skipped: &finding{Message: inert(s.Reason)}}
+		mapSlice(r.Skipped, func(s parity.Skipped) testcase {
+			return testcase{Class: "darkfork.skipped", Name: inert(s.Name), Skipped: &junitMessage{Message: inert(s.Reason)}}
 		}))
 	run := runCase(r.Verdict, r.Reason, r.Infrastructure)
 	if r.Partial {
@@ -143,7 +144,7 @@ func writeTablesJUnit(w io.Writer, r *parity.Tables) error {
 	}
 	return junitSuite{
 		name: "darkfork tables", run: run, size: len(cases), at: func(i int) testcase { return cases[i] },
-		failures: len(those(cases, func(t testcase) bool { return t.Failure != nil })),
-		skipped:  len(those(cases, func(t testcase) bool { return t.Skipped != nil })),
+		failures: len(filter(cases, func(t testcase) bool { return t.Failure != nil })),
+		skipped:  len(filter(cases, func(t testcase) bool { return t.Skipped != nil })),
 	}.writeTo(w)
 }

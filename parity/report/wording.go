@@ -12,12 +12,14 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
+// inert escapes the characters that a terminal would act on.
 func inert(text string) string { return phrase.Inert(text) }
 
-// nameSize bounds, in bytes, any one text from a payload where a report has a size to keep to.
-const nameSize = 400
+// maxTextSize is the most bytes of any one text from a payload, in a report whose size is bounded.
+const maxTextSize = 400
 
-func name(text string) string { return payload.Truncate(inert(text), nameSize) }
+// safeText escapes the control characters of text from a payload, and bounds its length.
+func safeText(text string) string { return payload.Truncate(inert(text), maxTextSize) }
 
 // value shows one side of a difference.
 func value(side []byte) string {
@@ -27,8 +29,8 @@ func value(side []byte) string {
 	return inert(string(side))
 }
 
-// field names the place of a difference.
-func field(path, kind string) string {
+// fieldLabel names the place of a difference.
+func fieldLabel(path, kind string) string {
 	switch {
 	case kind == "status" || kind == "no answer":
 		return "(status)"
@@ -38,15 +40,15 @@ func field(path, kind string) string {
 	return inert(path)
 }
 
-func place(d lake.Damage) string {
+func damageLocation(d lake.Damage) string {
 	if d.Line == 0 {
 		return inert(d.File)
 	}
 	return fmt.Sprintf("%s:%d", inert(d.File), d.Line)
 }
 
-// span says when a run's pairs were recorded.
-func span(r *parity.Result) string {
+// timeSpan says when a run's pairs were recorded.
+func timeSpan(r *parity.Result) string {
 	if r.First.IsZero() {
 		return ""
 	}
@@ -58,8 +60,8 @@ func span(r *parity.Result) string {
 	return first + " to " + last + " UTC"
 }
 
-// about says where a run came from, and when.
-func about(r *parity.Result) string { return inert(join(", ", r.Source, r.Scope, span(r))) }
+// runOrigin says where a run came from, and when.
+func runOrigin(r *parity.Result) string { return inert(join(", ", r.Source, r.Scope, timeSpan(r))) }
 
 // join leaves out the parts that are empty.
 func join(separator string, parts ...string) string {
@@ -91,7 +93,7 @@ func criterion(r *parity.Result) string {
 	return text
 }
 
-// coverage says what the tallies or the manifests do, if the run has any.
+// coverage summarizes the run's tallies or manifests, if it has any.
 func coverage(r *parity.Result) string {
 	if p := r.Replay; p != nil {
 		text := fmt.Sprintf("%s of the replay's %s arrived", phrase.Number(p.Arrived), phrase.Count(p.Clients, "client"))
@@ -112,27 +114,27 @@ func coverage(r *parity.Result) string {
 		phrase.Count(c.Sidecars, "sidecar"), phrase.Number(c.NotForked), phrase.Number(c.Dropped), phrase.Number(c.Found))
 }
 
-// A gap is a number of pairs or records that say nothing of the test path.
-type gap struct {
+// A reasonCount is a number of records or clients that prove nothing, and why.
+type reasonCount struct {
 	Count  int
 	Reason string
 }
 
-// gaps lists all that was not compared.
-func gaps(r *parity.Result) []gap {
-	all := []gap{{r.Pairs.Dropped, "dropped"}, {r.Pairs.Missing, "missing from the lake"}, {r.Pairs.Unreadable, "unreadable"}}
+// notComparedReasons lists all that was not compared.
+func notComparedReasons(r *parity.Result) []reasonCount {
+	all := []reasonCount{{r.Pairs.Dropped, "dropped"}, {r.Pairs.Missing, "missing from the lake"}, {r.Pairs.Unreadable, "unreadable"}}
 	for _, u := range r.Uncompared {
-		all = append(all, gap{u.Pairs, inert(u.Reason)})
+		all = append(all, reasonCount{u.Pairs, inert(u.Reason)})
 	}
-	all = append(all, gap{r.Pairs.Ignored, "on ignored routes"})
-	return slices.DeleteFunc(all, func(g gap) bool { return g.Count == 0 })
+	all = append(all, reasonCount{r.Pairs.Ignored, "on ignored routes"})
+	return slices.DeleteFunc(all, func(g reasonCount) bool { return g.Count == 0 })
 }
 
 func notCompared(r *parity.Result) string {
-	return strings.Join(each(gaps(r), func(g gap) string { return phrase.Number(g.Count) + " " + g.Reason }), ", ")
+	return strings.Join(mapSlice(notComparedReasons(r), func(g reasonCount) string { return phrase.Number(g.Count) + " " + g.Reason }), ", ")
 }
 
-// withVerdict returns the stretch of the results that has the given verdict.
+// withVerdict returns the clients with the given verdict, which are adjacent in r.Results.
 func withVerdict(r *parity.Result, verdict parity.Verdict) []parity.ClientResult {
 	from := slices.IndexFunc(r.Results, func(c parity.ClientResult) bool { return c.Verdict == verdict })
 	if from < 0 {
@@ -145,8 +147,8 @@ func withVerdict(r *parity.Result, verdict parity.Verdict) []parity.ClientResult
 	return r.Results[from:to]
 }
 
-// doubts counts the inconclusive clients by reason, commonest first.
-func doubts(r *parity.Result) []gap {
+// inconclusiveReasons counts the inconclusive clients by reason, commonest first.
+func inconclusiveReasons(r *parity.Result) []reasonCount {
 	counts := map[string]int{}
 	for _, c := range withVerdict(r, parity.Inconclusive) {
 		counts[c.Reason]++
@@ -154,26 +156,10 @@ func doubts(r *parity.Result) []gap {
 	if r.Replay != nil && r.Replay.Unnamed > 0 {
 		counts["no record of the replay names it"] += r.Replay.Unnamed
 	}
-	var all []gap
+	var all []reasonCount
 	for reason, n := range counts {
-		all = append(all, gap{n, inert(reason)})
+		all = append(all, reasonCount{n, inert(reason)})
 	}
-	slices.SortFunc(all, func(a, b gap) int { return cmp.Or(b.Count-a.Count, strings.Compare(a.Reason, b.Reason)) })
+	slices.SortFunc(all, func(a, b reasonCount) int { return cmp.Or(b.Count-a.Count, strings.Compare(a.Reason, b.Reason)) })
 	return all
-}
-
-func first[T any](list []T, n int) []T { return list[:min(len(list), n)] }
-
-func last[T any](list []T, n int) []T { return list[max(len(list)-n, 0):] }
-
-func each[T, U any](list []T, f func(T) U) []U {
-	out := make([]U, len(list))
-	for i, item := range list {
-		out[i] = f(item)
-	}
-	return out
-}
-
-func those[T any](list []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !keep(item) })
 }

@@ -9,13 +9,13 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
-// recent returns up to most runs of the trend: the newest, or those that end in
+// recent returns up to limit runs of the trend: the newest, or those that end in
 // this run if it is older.
-func recent(r *parity.Result, most int) []parity.TrendPoint {
-	if upTo := upToThisRun(r); len(upTo) <= len(r.Trend)-most {
-		return last(upTo, most)
+func recent(r *parity.Result, limit int) []parity.TrendPoint {
+	if upTo := upToThisRun(r); len(upTo) <= len(r.Trend)-limit {
+		return last(upTo, limit)
 	}
-	return last(r.Trend, most)
+	return last(r.Trend, limit)
 }
 
 func upToThisRun(r *parity.Result) []parity.TrendPoint {
@@ -26,11 +26,11 @@ func settingsChanged(settings []string) string {
 	if len(settings) == 0 {
 		return ""
 	}
-	return name(strings.Join(settings, ", ")) + " changed"
+	return safeText(strings.Join(settings, ", ")) + " changed"
 }
 
-// marks says what sets a run apart from the one before.
-func marks(t parity.TrendPoint) string {
+// trendNotes says what is unusual about a run.
+func trendNotes(t parity.TrendPoint) string {
 	var all []string
 	if t.Anomaly {
 		all = append(all, "anomaly")
@@ -42,14 +42,14 @@ func marks(t parity.TrendPoint) string {
 }
 
 // passRates gives the last few pass rates, if there are any to compare.
-func passRates(r *parity.Result, most int) string {
-	runs := last(upToThisRun(r), most)
+func passRates(r *parity.Result, limit int) string {
+	runs := last(upToThisRun(r), limit)
 	if len(runs) < 2 {
 		return ""
 	}
-	return strings.Join(each(runs, func(t parity.TrendPoint) string {
-		text := abridge(inert(t.Run), 24) + " " + phrase.Percent(t.PassRate, r.MinPassRate)
-		if m := marks(t); m != "" {
+	return strings.Join(mapSlice(runs, func(t parity.TrendPoint) string {
+		text := cutMiddle(inert(t.Run), 24) + " " + phrase.Percent(t.PassRate, r.MinPassRate)
+		if m := trendNotes(t); m != "" {
 			text += " (" + m + ")"
 		}
 		return text
@@ -79,19 +79,19 @@ func anomalies(r *parity.Result, runs []parity.TrendPoint) []anomaly {
 		} else if len(t.NewCauses) == 0 {
 			drop += ", with no new cause"
 		}
-		all = append(all, anomaly{name(t.Run), join("; ", drop, settingsChanged(t.Changed)), t.NewCauses})
+		all = append(all, anomaly{safeText(t.Run), join("; ", drop, settingsChanged(t.Changed)), t.NewCauses})
 	}
 	return all
 }
 
-// summary tells of the drop and of the widest of its new causes.
+// summary describes the drop, and the new cause that has the most clients.
 func (a anomaly) summary() string {
-	text := abridge(a.Run, 24) + ": " + a.Drop
+	text := cutMiddle(a.Run, 24) + ": " + a.Drop
 	if len(a.Causes) == 0 {
 		return text
 	}
 	c := a.Causes[0]
-	text += fmt.Sprintf("; new: %s %s (%s)", inert(c.ID), abridge(field(c.Path, c.Kind), 40), phrase.Count(c.Clients, "client"))
+	text += fmt.Sprintf("; new: %s %s (%s)", inert(c.ID), cutMiddle(fieldLabel(c.Path, c.Kind), 40), phrase.Count(c.Clients, "client"))
 	if len(a.Causes) > 1 {
 		text += fmt.Sprintf(" and %d more", len(a.Causes)-1)
 	}
@@ -101,16 +101,16 @@ func (a anomaly) summary() string {
 	return text
 }
 
-// turns counts the clients whose verdicts have changed.
-func turns(c *parity.Changes) string {
+// verdictChanges counts the clients whose verdicts have changed.
+func verdictChanges(c *parity.Changes) string {
 	if c == nil {
 		return ""
 	}
 	return join("; ", fmt.Sprintf("%s newly failing, %s newly fixed, %s flaky since %s", phrase.Number(c.NewlyFailing),
-		phrase.Number(c.NewlyFixed), phrase.Number(c.Flaky), abridge(inert(c.Since), 24)), turnsCaveat(c))
+		phrase.Number(c.NewlyFixed), phrase.Number(c.Flaky), cutMiddle(inert(c.Since), 24)), changesCaveat(c))
 }
 
-func turnsCaveat(c *parity.Changes) string {
+func changesCaveat(c *parity.Changes) string {
 	if len(c.Changed) == 0 {
 		return ""
 	}

@@ -10,13 +10,13 @@ import (
 )
 
 const (
-	usualFixes = 3
-	fewFixes   = 5 // every format shows this many causes when the headline needs them
+	defaultFixes = 3
+	maxFixes     = 5 // every format shows this many causes when the headline needs them
 )
 
-// toFix says how many of the first causes the headline names: the few that reach
-// the minimum pass rate, or else about three. The last of them always gains something.
-func toFix(r *parity.Result) int {
+// causesToFix returns how many causes the headline names: the few whose fixes reach the
+// minimum pass rate, or else about three. Fixing the last of them always raises the rate.
+func causesToFix(r *parity.Result) int {
 	if r.Client != nil { // its causes are not the run's first
 		return 0
 	}
@@ -25,10 +25,11 @@ func toFix(r *parity.Result) int {
 		if c.PassRateAfter <= rate {
 			continue
 		}
-		if i < fewFixes && rate < r.MinPassRate && c.PassRateAfter >= r.MinPassRate {
+		if i < maxFixes && rate < r.MinPassRate && c.PassRateAfter >= r.MinPassRate {
 			return i + 1
 		}
-		if rate = c.PassRateAfter; i < usualFixes || n == 0 {
+		rate = c.PassRateAfter
+		if i < defaultFixes || n == 0 {
 			n = i + 1
 		}
 	}
@@ -37,7 +38,7 @@ func toFix(r *parity.Result) int {
 
 // headline says what to fix first, and what that gains.
 func headline(r *parity.Result) string {
-	n := toFix(r)
+	n := causesToFix(r)
 	if n == 0 {
 		return ""
 	}
@@ -45,13 +46,13 @@ func headline(r *parity.Result) string {
 	switch {
 	case n == 1:
 		which = "the first cause"
-	case n > fewFixes:
+	case n > maxFixes:
 		which = "the first " + phrase.Count(n, "cause")
 	}
 	return fmt.Sprintf("Fix %s and %s pass", which, phrase.Percent(r.Causes[n-1].PassRateAfter, r.MinPassRate))
 }
 
-func spread(s parity.Spread, threshold float64) string {
+func deltaRange(s parity.Spread, threshold float64) string {
 	low, high := phrase.Percent(s.Min, threshold), phrase.Percent(s.Max, threshold)
 	if low == high {
 		return low
@@ -59,14 +60,14 @@ func spread(s parity.Spread, threshold float64) string {
 	return low + " to " + high
 }
 
-func sides(v parity.Values) string { return value(v.Prod) + " → " + value(v.Test) }
+func bothValues(v parity.Values) string { return value(v.Prod) + " → " + value(v.Test) }
 
 // difference says on one line where two answers differ, and how.
 func difference(d parity.Difference) string {
-	return fmt.Sprintf("%s on %s: %s", field(d.Path, d.Kind), inert(d.Route), sides(d.Values))
+	return fmt.Sprintf("%s on %s: %s", fieldLabel(d.Path, d.Kind), inert(d.Route), bothValues(d.Values))
 }
 
-// callChange says how the calls of the two paths differ, short of the values.
+// callChange says how the calls of the two paths differ, without the values.
 func callChange(d parity.CallDifference) string {
 	callee := fmt.Sprintf("%s (%s)", inert(d.Service), inert(d.Route))
 	switch {
@@ -75,18 +76,18 @@ func callChange(d parity.CallDifference) string {
 	case d.Part == "call":
 		return "only the test path called " + callee
 	case d.Part == "request":
-		return "the request to " + callee + " differs at " + field(d.Path, d.Kind)
+		return "the request to " + callee + " differs at " + fieldLabel(d.Path, d.Kind)
 	case d.Kind == "status" || d.Kind == "no answer":
 		return "the status from " + callee + " differs"
 	}
-	return "the answer from " + callee + " differs at " + field(d.Path, d.Kind)
+	return "the answer from " + callee + " differs at " + fieldLabel(d.Path, d.Kind)
 }
 
 func callDifference(d parity.CallDifference) string {
 	if d.Part == "call" || len(d.Prod)+len(d.Test) == 0 { // a history keeps no values
 		return callChange(d)
 	}
-	prod, test := fromParting(value(d.Prod), value(d.Test))
+	prod, test := trimCommonPrefix(value(d.Prod), value(d.Test))
 	return fmt.Sprintf("%s: %s → %s", callChange(d), cut(prod, 40), cut(test, 40))
 }
 
@@ -102,7 +103,7 @@ func likelyCause(l *parity.LikelyCause) string {
 	return fmt.Sprintf("%s and %s of %s passing", text, phrase.Number(l.Passing), phrase.Number(l.PassingSeen))
 }
 
-// likelyCall gives the most telling of the differences between a client's calls.
+// likelyCall returns the first difference between a client's calls that is not a usual one.
 func likelyCall(calls []parity.CallDifference) string {
 	if i := slices.IndexFunc(calls, func(d parity.CallDifference) bool { return !d.Usual }); i >= 0 {
 		return callDifference(calls[i])
@@ -110,8 +111,8 @@ func likelyCall(calls []parity.CallDifference) string {
 	return ""
 }
 
-// standing says how many of a client's pairs fail, and why else it has its verdict.
-func standing(c parity.ClientResult) string {
+// clientStatus says how many of a client's pairs fail, and why else it has its verdict.
+func clientStatus(c parity.ClientResult) string {
 	text := fmt.Sprintf("%s failing of %s", phrase.Number(c.Failing), phrase.Count(c.Compared, "compared pair"))
 	if c.Uncompared > 0 {
 		text += ", " + phrase.Number(c.Uncompared) + " uncompared"
@@ -119,17 +120,19 @@ func standing(c parity.ClientResult) string {
 	return join("; ", text, inert(c.Change), inert(c.Reason))
 }
 
-// explainCommand is the command that explains a client, but for the client.
+// explainCommand is the command that explains a client, without its last argument, the client.
 func explainCommand(r *parity.Result) string {
 	return "darkfork parity LAKE --run " + shellWord(r.Run) + " --client"
 }
 
 // shellWord quotes text so that pasting it into a shell runs none of it.
-func shellWord(text string) string { return "'" + strings.ReplaceAll(name(text), "'", `'\''`) + "'" }
+func shellWord(text string) string {
+	return "'" + strings.ReplaceAll(safeText(text), "'", `'\''`) + "'"
+}
 
-// fromParting drops most of a long start that two values share, so that what
-// tells them apart is what fits in a column.
-func fromParting(a, b string) (string, string) {
+// trimCommonPrefix drops most of a long common prefix, so that a narrow column
+// shows where the two values differ.
+func trimCommonPrefix(a, b string) (string, string) {
 	const fits, lead = 14, 4
 	x, y := []rune(a), []rune(b)
 	shared := 0

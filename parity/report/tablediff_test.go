@@ -6,8 +6,8 @@ import (
 	"github.com/darkfork/darkfork/parity"
 )
 
-// migratedTable has something in each part of a table's report.
-func migratedTable() *parity.Tables {
+// singleTableResult has something in each part of a table's report.
+func singleTableResult() *parity.Tables {
 	start := time.Date(2026, 12, 25, 10, 0, 0, 0, time.UTC)
 	example := func(id, prod, test string) parity.RowExample {
 		return parity.RowExample{Key: []byte(`{"id":` + id + `}`), Values: values(prod, test)}
@@ -30,9 +30,9 @@ func migratedTable() *parity.Tables {
 	}}}
 }
 
-// migratedTables is a partial run of jobs.
-func migratedTables() *parity.Tables {
-	r := migratedTable()
+// jobsResult is a partial run of jobs.
+func jobsResult() *parity.Tables {
+	r := singleTableResult()
 	r.Reason, r.Partial, r.Tags = "2 of 4 jobs fail: clicks, visits (a partial run: 1 job skipped)", true, &parity.Tags{Covered: 5, Total: 6}
 	checks := []parity.Check{{Name: "exists", Verdict: parity.Pass}, {Name: "schema", Verdict: parity.Pass}}
 	r.Tables = append(r.Tables,

@@ -1,0 +1,106 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/parity/internal/phrase"
+)
+
+// explainedClient returns the client of a result that has an Explanation.
+func explainedClient(r *parity.Result) parity.ClientResult {
+	if len(r.Results) == 0 {
+		return parity.ClientResult{Verdict: r.Verdict}
+	}
+	return r.Results[0]
+}
+
+func formatTime(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }
+
+func request(q parity.Request) string { return inert(q.Method + " " + q.URL) }
+
+func answer(a parity.Answer) string {
+	text := inert(a.Error)
+	if text == "" {
+		text = strconv.Itoa(a.Status)
+	}
+	if a.MS > 0 {
+		text += " in " + milliseconds(a.MS) + " ms"
+	}
+	return text
+}
+
+func answers(p parity.PairDetail) string {
+	return "prod " + answer(p.Prod) + ", test " + answer(p.Test)
+}
+
+func outcome(r *parity.Result, p parity.PairDetail) string {
+	if p.Delta > 0 && p.Reason == "" {
+		return inert(p.Outcome) + ", delta " + phrase.Percent(p.Delta, r.Threshold)
+	}
+	return inert(join(": ", p.Outcome, p.Reason))
+}
+
+func otherPairs(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return "Not shown: " + phrase.Count(n, "other pair") + "."
+}
+
+func sharedCauseTable(r *parity.Result, limit int) table {
+	columns := []column{causeColumn, numberColumn("Clients"), kindColumn, fieldColumn, routeColumn}
+	return newTable("Causes, and the clients that share each", r.Causes, limit, columns, func(c parity.Cause) []string {
+		return []string{causeID(c, r.Run), phrase.Number(c.Clients), c.Kind, fieldLabel(c.Path, c.Kind), c.Route}
+	})
+}
+
+func exampleTable(r *parity.Result, c parity.Cause) table {
+	columns := []column{clientColumn, {"Pair", codeStyle, 26}, fieldColumn, numberColumn("Delta"), prodColumn, testColumn}
+	return newTable("Examples", c.Examples, len(c.Examples), columns, func(d parity.Difference) []string {
+		return []string{d.Client, d.ID, fieldLabel(d.Path, d.Kind), phrase.Percent(d.Delta, r.Threshold), value(d.Prod), value(d.Test)}
+	})
+}
+
+func differenceTable(r *parity.Result, p parity.PairDetail, limit int) table {
+	columns := []column{fieldColumn, kindColumn, numberColumn("Delta"), prodColumn, testColumn, {"Cause or excuse", proseStyle, 24}}
+	t := newTable("Differences", p.Differences, limit, columns, func(d parity.Difference) []string {
+		why := d.Cause
+		if d.Excuse != "" {
+			why = "excused: " + d.Excuse
+		}
+		return []string{fieldLabel(d.Path, d.Kind), d.Kind, phrase.Percent(d.Delta, r.Threshold), value(d.Prod), value(d.Test), why}
+	})
+	if p.MoreDifferences {
+		t.Title = fmt.Sprintf("The first %d of more differences", len(p.Differences))
+	}
+	return t
+}
+
+func callTable(p parity.PairDetail, limit int) table {
+	columns := []column{{"Leg", proseStyle, 20}, {"Service", codeStyle, 20}, {"Request", pathStyle, 30}, {"Answer", proseStyle, 30}}
+	return newTable("Calls", p.Calls, limit, columns, func(c parity.Call) []string {
+		return []string{c.Leg, c.Service, request(c.Request), answer(c.Answer)}
+	})
+}
+
+const usualNote = "usual, so unlikely to be the cause"
+
+func callDifferenceTable(p parity.PairDetail, limit int) table {
+	columns := []column{{"Difference", proseStyle, 40}, prodColumn, testColumn}
+	return newTable("Differences between the calls", p.CallDifferences, limit, columns, func(d parity.CallDifference) []string {
+		text := callChange(d)
+		if d.Usual {
+			text += " (" + usualNote + ")"
+		}
+		return []string{text, value(d.Prod), value(d.Test)}
+	})
+}
+
+func pairTables(r *parity.Result, p parity.PairDetail, limit int) []table {
+	all := []table{differenceTable(r, p, limit), callTable(p, limit), callDifferenceTable(p, limit)}
+	return slices.DeleteFunc(all, func(t table) bool { return len(t.Rows) == 0 })
+}

@@ -1,0 +1,188 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/darkfork/darkfork/capture/lake"
+	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/parity/internal/phrase"
+)
+
+// causeTable always holds the few causes that the headline names.
+func causeTable(r *parity.Result, limit int) table {
+	columns := []column{causeColumn, numberColumn("Clients"), numberColumn("Fixes"), numberColumn("After"), kindColumn, fieldColumn, routeColumn}
+	t := newTable("Top causes", r.Causes, max(limit, min(causesToFix(r), maxFixes)), columns, func(c parity.Cause) []string {
+		return []string{causeID(c, r.Run), phrase.Number(c.Clients), phrase.Number(c.Fixes), phrase.Percent(c.PassRateAfter, r.MinPassRate),
+			c.Kind, fieldLabel(c.Path, c.Kind), c.Route}
+	})
+	t.Total += r.CausesCut
+	t.Subtitle = headline(r)
+	return t.withNote("Fixes counts the clients that pass if that cause alone is fixed. After is the pass rate once it and all above it are.")
+}
+
+func causeID(c parity.Cause, run string) string {
+	return strings.TrimSpace(c.ID + " " + causeNovelty(c, run))
+}
+
+// causeNovelty is "new" or "back" for a cause that the run before did not have.
+func causeNovelty(c parity.Cause, run string) string {
+	switch {
+	case !c.New:
+		return ""
+	case c.FirstRun == run:
+		return "new"
+	}
+	return "back"
+}
+
+func trendTable(r *parity.Result, limit int) table {
+	runs := recent(r, limit)
+	columns := []column{{"Run", codeStyle, 24}, numberColumn("Pass rate"), numberColumn("Clients"), numberColumn("Fail"), numberColumn("Inconclusive"), {"Note", proseStyle, 20}}
+	t := newTable("The trend as a table", runs, limit, columns, func(t parity.TrendPoint) []string {
+		note := trendNotes(t)
+		if t.Run == r.Run {
+			note = join("; ", "this run", note)
+		}
+		return []string{t.Run, phrase.Percent(t.PassRate, r.MinPassRate), phrase.Number(t.Clients), phrase.Number(t.Fail), phrase.Number(t.Inconclusive), note}
+	})
+	t.Total = len(r.Trend)
+	return t
+}
+
+func groupTables(r *parity.Result, limit int) []table {
+	columns := []column{{"Group", codeStyle, 24}, numberColumn("Pass rate"), numberColumn("Clients"), numberColumn("Pass"), numberColumn("Fail"), numberColumn("Inconclusive")}
+	return mapSlice(first(r.By, limit), func(b parity.Breakdown) table {
+		t := newTable("Pass rate by "+safeText(b.Column), b.Groups, limit, columns, func(g parity.Group) []string {
+			c := g.Clients
+			return []string{g.Value, phrase.Percent(g.PassRate, r.MinPassRate),
+				phrase.Number(c.Total), phrase.Number(c.Pass), phrase.Number(c.Fail), phrase.Number(c.Inconclusive)}
+		})
+		t.Total += b.GroupsCut
+		return t
+	})
+}
+
+func timedRoutes(r *parity.Result) []parity.Route {
+	return filter(r.Routes, func(route parity.Route) bool { return route.Prod != nil && route.Test != nil })
+}
+
+func milliseconds(ms float64) string { return strconv.FormatFloat(ms, 'f', -1, 64) }
+
+// percentiles gives p50, p95 and p99, each as prod → test.
+func percentiles(route parity.Route) []string {
+	both := func(prod, test float64) string { return milliseconds(prod) + " → " + milliseconds(test) }
+	p, t := route.Prod, route.Test
+	return []string{both(p.P50, t.P50), both(p.P95, t.P95), both(p.P99, t.P99)}
+}
+
+func latencyTable(r *parity.Result, limit int) table {
+	columns := []column{routeColumn, numberColumn("Pairs"), numberColumn("Failing"), numberColumn("p50"), numberColumn("p95"), numberColumn("p99")}
+	return newTable("Latency by route", timedRoutes(r), limit, columns, func(route parity.Route) []string {
+		return append([]string{route.Route, phrase.Number(route.Pairs), phrase.Number(route.Failing)}, percentiles(route)...)
+	}).withNote("Milliseconds, prod → test, over the same pairs.")
+}
+
+func never2xxRoutes(r *parity.Result) []parity.Route {
+	return filter(r.Routes, func(route parity.Route) bool { return route.Succeeded == 0 })
+}
+
+func never2xxTable(r *parity.Result, limit int) table {
+	columns := []column{routeColumn, numberColumn("Pairs"), numberColumn("Compared"), numberColumn("Failing")}
+	return newTable("Routes that production never answered with a 2xx", never2xxRoutes(r), limit, columns, func(route parity.Route) []string {
+		return []string{route.Route, phrase.Number(route.Pairs), phrase.Number(route.Compared), phrase.Number(route.Failing)}
+	}).withNote("On these, the two paths have at most been seen to fail alike.")
+}
+
+func fieldTable(r *parity.Result, title string, fields []parity.Field, limit int) table {
+	columns := []column{fieldColumn, kindColumn, routeColumn, numberColumn("Pairs"), numberColumn("Largest delta"), prodColumn, testColumn}
+	return newTable(title, fields, limit, columns, func(f parity.Field) []string {
+		e := f.Example
+		return []string{fieldLabel(f.Path, f.Kind), f.Kind, f.Route, phrase.Number(f.Pairs), phrase.Percent(e.Delta, r.Threshold), value(e.Prod), value(e.Test)}
+	})
+}
+
+// excusedTables list the differences that failed no client.
+func excusedTables(r *parity.Result, limit int) []table {
+	return []table{
+		fieldTable(r, "Fields within the threshold", r.WithinThreshold, limit).
+			withNote("These differed by no more than " + phrase.Limit(r.Threshold) + "."),
+		fieldTable(r, "Noise set aside", r.Noise, limit).
+			withNote("In these pairs the control leg differed from production too."),
+		fieldTable(r, "Forgiven", r.Forgiven, limit).
+			withNote("These failed in no more than " + phrase.Limit(r.MaxFailingPairs) + " of a client's compared pairs."),
+	}
+}
+
+func ruleEffect(e parity.RuleEffect) string {
+	switch {
+	case !e.Matched:
+		return "matched nothing"
+	case e.Pairs == 0:
+		return "hid nothing"
+	case e.WholePairs:
+		return "left out " + phrase.Count(e.Pairs, "pair")
+	}
+	return "hid a difference in " + phrase.Count(e.Pairs, "pair")
+}
+
+func ruleTable(r *parity.Result, limit int) table {
+	columns := []column{numberColumn("Rule"), {"Says", pathStyle, 40}, {"Effect", proseStyle, 40}}
+	return newTable("Rules", r.Rules, limit, columns, func(e parity.RuleEffect) []string {
+		return []string{strconv.Itoa(e.Rule), e.Summary, ruleEffect(e)}
+	})
+}
+
+func hiddenTables(r *parity.Result, limit int) []table {
+	return mapSlice(first(r.Rules, limit), func(e parity.RuleEffect) table {
+		return fieldTable(r, fmt.Sprintf("What rule %d hid", e.Rule), e.Hid, limit).withNote(safeText(e.Summary) + "; deltas are as under no rule.")
+	})
+}
+
+func suggestionEvidence(s parity.Suggestion) string {
+	return fmt.Sprintf("%s: %s; it now fails %s", inert(s.Kind), inert(s.Evidence), phrase.Count(s.Clients, "client"))
+}
+
+func suggestionTable(r *parity.Result, limit int) table {
+	columns := []column{{"Rule", pathStyle, 40}, {"Evidence", proseStyle, 40}, prodColumn, testColumn}
+	return newTable("Suggested rules", r.Suggestions, limit, columns, func(s parity.Suggestion) []string {
+		return []string{s.Rule, suggestionEvidence(s), value(s.Example.Prod), value(s.Example.Test)}
+	}).withNote("None of these is in force. The text report gives them ready to paste.")
+}
+
+func reasonTable(title, counted string, all []reasonCount, limit int) table {
+	return newTable(title, all, limit, []column{numberColumn(counted), {"Reason", proseStyle, 40}}, func(g reasonCount) []string {
+		return []string{phrase.Number(g.Count), g.Reason}
+	})
+}
+
+func damageTable(r *parity.Result, limit int) table {
+	t := newTable("Damage", r.Damage, limit, []column{{"Where", pathStyle, 40}, {"Problem", proseStyle, 40}}, func(d lake.Damage) []string {
+		return []string{damageLocation(d), d.Problem}
+	})
+	t.Total = max(t.Total, r.Pairs.Unreadable)
+	return t
+}
+
+func sidecarTable(r *parity.Result, limit int) table {
+	c := cmp.Or(r.Coverage, &parity.Coverage{})
+	columns := []column{{"Process", codeStyle, 40}, {"Last tally", codeStyle, 40}}
+	t := newTable("Sidecars with no final tally", c.UnclosedSidecars, limit, columns, func(s parity.Sidecar) []string {
+		return []string{s.Process, formatTime(s.Last)}
+	})
+	t.Total = c.Unclosed
+	return t.withNote("These still run, or have crashed.")
+}
+
+// appendix returns the tables that follow the causes and the clients, with up to limit rows each.
+func appendix(r *parity.Result, limit int) []table {
+	all := append(groupTables(r, limit), latencyTable(r, limit), never2xxTable(r, limit))
+	all = append(all, excusedTables(r, limit)...)
+	all = append(all, ruleTable(r, limit))
+	all = append(all, hiddenTables(r, limit)...)
+	all = append(all, suggestionTable(r, limit), reasonTable("Not compared", "Records", notComparedReasons(r), limit),
+		reasonTable("Why clients are inconclusive", "Clients", inconclusiveReasons(r), limit), damageTable(r, limit), sidecarTable(r, limit))
+	return filter(all, func(t table) bool { return len(t.Rows) > 0 })
+}
