@@ -24,7 +24,7 @@ func benchmarkBody(b *testing.B, client string, body []byte) {
 
 func BenchmarkPortfolio(b *testing.B) { benchmarkBody(b, "", portfolio(b)) }
 
-// BenchmarkPair is the work of one record: a request, and two answers that differ.
+// BenchmarkPair measures one record: a request, and two responses that differ.
 func BenchmarkPair(b *testing.B) {
 	r := newRedactor(b, redact.Options{})
 	prod := portfolio(b)
@@ -42,9 +42,9 @@ func BenchmarkPair(b *testing.B) {
 	}
 }
 
-// awkward makes bodies of about size bytes, each aimed at a loop that could
-// look back or ahead without bound.
-func awkward(size int) map[string]string {
+// worstCaseBodies returns bodies of about size bytes. Each targets a loop that could take
+// quadratic time by looking back or ahead without a limit.
+func worstCaseBodies(size int) map[string]string {
 	fill := func(unit string) string { return strings.Repeat(unit, size/len(unit)) }
 	var names, keys strings.Builder
 	for i := 0; names.Len() < size; i++ {
@@ -74,9 +74,9 @@ func awkward(size int) map[string]string {
 	}
 }
 
-// BenchmarkAwkward shows linear time: MB/s is the same at both sizes.
-func BenchmarkAwkward(b *testing.B) {
-	small, large := awkward(512<<10), awkward(4<<20)
+// BenchmarkWorstCase shows linear time: MB/s is the same at both sizes.
+func BenchmarkWorstCase(b *testing.B) {
+	small, large := worstCaseBodies(512<<10), worstCaseBodies(4<<20)
 	for _, name := range slices.Sorted(maps.Keys(small)) {
 		b.Run(name+"/512KiB", func(b *testing.B) { benchmarkBody(b, "c-104729", []byte(small[name])) })
 		b.Run(name+"/4MiB", func(b *testing.B) { benchmarkBody(b, "c-104729", []byte(large[name])) })

@@ -14,33 +14,33 @@ import (
 
 var byteOrderMark = []byte("\ufeff")
 
-// readBody parses a body. Unless its form is JSON or Text there is no document.
-func (p *pass) readBody(m *Message) (*document, Form) {
+// readBody parses a body. The document is nil unless the form is JSON or Text.
+func (st *redactState) readBody(m *Message) (*document, Form) {
 	if len(m.Body) == 0 {
 		return nil, Empty
 	}
 	if m.Opaque {
 		return nil, Digest
 	}
-	d := p.openDocument(bytes.TrimPrefix(m.Body, byteOrderMark))
+	d := st.openDocument(bytes.TrimPrefix(m.Body, byteOrderMark))
 	if utf8.Valid(d.source) {
-		if p.model != nil && p.scanTwin(d, p.model) {
-			p.model.isModel = true
+		if st.base != nil && st.scanAgainstBase(d, st.base) {
+			st.base.isBase = true
 			return d, JSON
 		}
-		if form := p.scanJSON(d); form != Text {
-			if form == JSON && p.counts == nil { // a twin's tokens would go uncounted
-				p.model = d
+		if form := st.scanJSON(d); form != Text {
+			if form == JSON && st.counts == nil { // incremental redaction would not count the tokens that it copies
+				st.base = d
 			}
 			return d, form
 		}
 	}
 
-	// A type that cannot be read is taken as none.
+	// A Content-Type that does not parse is treated as missing.
 	contentType := m.Header.Get("Content-Type")
 	media, parameters, _ := mime.ParseMediaType(contentType)
 	if strings.HasPrefix(media, "multipart/") {
-		if !p.scanMultipart(d, m.Body, parameters["boundary"]) {
+		if !st.scanMultipart(d, m.Body, parameters["boundary"]) {
 			return nil, Digest
 		}
 		return d, Text
@@ -49,22 +49,23 @@ func (p *pass) readBody(m *Message) (*document, Form) {
 	if !ok {
 		return nil, Digest
 	}
-	if d.source = text; !bytes.Equal(text, m.Body) {
-		if form := p.scanJSON(d); form != Text {
+	d.source = text
+	if !bytes.Equal(text, m.Body) {
+		if form := st.scanJSON(d); form != Text {
 			return d, form
 		}
 	}
-	switch at := p.root(); {
+	switch vc := st.rootContext(); {
 	case !isTextual(media):
 		return nil, Digest
 	case media == "text/html":
-		p.scanMarkup(d, 0, len(text), at, true)
+		st.scanMarkup(d, 0, len(text), vc, true)
 	case strings.HasSuffix(media, "xml"):
-		p.scanMarkup(d, 0, len(text), at, media == "application/xhtml+xml")
+		st.scanMarkup(d, 0, len(text), vc, media == "application/xhtml+xml")
 	case media == "application/x-www-form-urlencoded" && isEncodedForm(text):
-		p.scanForm(d, 0, len(text), at, "")
+		st.scanForm(d, 0, len(text), vc, "")
 	default:
-		p.scanAny(d, 0, len(text), at)
+		st.scanAny(d, 0, len(text), vc)
 	}
 	if len(d.slots) == 1 && d.slots[0].kind == kind.Opaque && d.slots[0].start == skipSpace(text, 0) {
 		return nil, Digest
@@ -72,29 +73,30 @@ func (p *pass) readBody(m *Message) (*document, Form) {
 	return d, Text
 }
 
-// scanJSON adds the slots of a document that is JSON from end to end. If it is
-// not, the form is Text and the document is left empty.
-func (p *pass) scanJSON(d *document) Form {
-	s := jsonScanner{pass: p, d: d, source: d.source}
-	if s.value(p.root()) && s.peek() == 0 && s.i == len(d.source) {
+// scanJSON adds the slots of d if all of it is valid JSON. Otherwise it leaves d without
+// slots, and returns Digest if the JSON is nested too deeply, or else Text.
+func (st *redactState) scanJSON(d *document) Form {
+	s := jsonScanner{redactState: st, d: d, source: d.source}
+	if s.value(st.rootContext()) && s.peek() == 0 && s.i == len(d.source) {
 		d.isJSON = true
 		return JSON
 	}
-	if d.slots = d.slots[:0]; s.deep {
+	d.slots = d.slots[:0]
+	if s.tooDeep {
 		return Digest
 	}
 	return Text
 }
 
-// isEncodedForm tells a form from what clients send under that type by default,
-// such as XML, cut JSON or a sentence.
+// isEncodedForm reports whether text really is a URL-encoded form. Many clients send that
+// Content-Type by default, even with XML, truncated JSON or plain text.
 func isEncodedForm(text []byte) bool {
 	equals := bytes.IndexByte(text, '=')
 	return equals >= 0 && !bytes.ContainsAny(text[:equals], space+`{<"`)
 }
 
-// isTextual reports whether a body of this type can be read as text. A PDF or
-// a protobuf can be valid UTF-8, and still hide values from every finder.
+// isTextual reports whether a body of this media type can be read as text. A PDF or a
+// protobuf can be valid UTF-8 and still encode values in ways that no detector sees.
 func isTextual(media string) bool {
 	if media == "" || strings.HasPrefix(media, "text/") {
 		return true
@@ -109,15 +111,16 @@ func isTextual(media string) bool {
 
 var xmlEncoding = regexp.MustCompile(`^<\?xml[^>]{0,64}\sencoding=["']([\w.-]+)`)
 
-// decodeText returns body in UTF-8, from the charset that it or its header
-// declares, and whether it is text in that charset.
+// decodeText converts body to UTF-8 from the charset that the body or its header declares.
+// It reports whether the body is valid text in that charset.
 func decodeText(body []byte, media, label string) (text []byte, ok bool) {
 	if match := xmlEncoding.FindSubmatch(body); label == "" && match != nil {
 		label = string(match[1])
 	}
 	encoding, name, declared := charset.DetermineEncoding(body, "text/plain; charset="+label)
 	text = body
-	// Undeclared, only HTML has a charset: its meta tag's, or a browser's default.
+	// With no declared charset, only HTML is converted: from the charset of its meta tag,
+	// or from the browsers' default.
 	if name != "utf-8" && (declared || media == "text/html" && !utf8.Valid(body)) {
 		var err error
 		// A replacement character would make two different bodies equal.
@@ -125,5 +128,5 @@ func decodeText(body []byte, media, label string) (text []byte, ok bool) {
 			return nil, false
 		}
 	}
-	return bytes.TrimPrefix(text, byteOrderMark), utf8.Valid(text) && classes(text)&control == 0
+	return bytes.TrimPrefix(text, byteOrderMark), utf8.Valid(text) && classOfText(text)&control == 0
 }

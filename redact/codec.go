@@ -12,24 +12,24 @@ import (
 	"github.com/darkfork/darkfork/redact/internal/ascii"
 )
 
-// A codec is how a format spells a value. Values are judged and signed decoded,
-// so that \u0040, %40 and &#64; are all the same @.
+// A codec is the way a format escapes a value. Values are decoded before they are
+// classified and hashed, so that \u0040, %40 and &#64; all equal @.
 type codec uint8
 
 const (
 	verbatim   codec = iota
-	plainJSON        // a string between its quotes, with no escapes
-	jsonString       // one with escapes
+	plainJSON        // the contents of a JSON string with no escapes
+	jsonString       // the contents of a JSON string with escapes
 	jsonNumber       // becomes a string if it is replaced
 	pathPart
 	queryPart
 	markupText
 )
 
-func (c codec) percent() bool { return c == pathPart || c == queryPart }
+func (c codec) isPercentEncoded() bool { return c == pathPart || c == queryPart }
 
-// escapes reports whether raw may differ from its decoded text.
-func (c codec) escapes(raw []byte) bool {
+// hasEscapes reports whether decoding may change raw.
+func (c codec) hasEscapes(raw []byte) bool {
 	switch c {
 	case jsonString:
 		return true
@@ -50,37 +50,42 @@ func (c codec) decode(dst, raw []byte) []byte {
 	case markupText:
 		return append(dst, html.UnescapeString(string(raw))...)
 	}
-	// net/url refuses a whole value for one stray %, which servers let pass.
+	// net/url rejects the whole value for one stray %, which servers accept.
 	for i := 0; i < len(raw); i++ {
 		b := raw[i]
 		if b == '+' && c == queryPart {
 			b = ' '
 		} else if b == '%' && i+2 < len(raw) && ascii.IsHex(raw[i+1]) && ascii.IsHex(raw[i+2]) {
-			b, i = byte(hexValue(raw[i+1:i+3])), i+2
+			b = byte(hexValue(raw[i+1 : i+3]))
+			i += 2
 		}
 		dst = append(dst, b)
 	}
 	return dst
 }
 
-// unescapeJSON takes the inside of a valid JSON string. Half a surrogate pair
-// becomes bytes that are not UTF-8, where a library would give U+FFFD and make
-// two different strings equal.
+// unescapeJSON appends the decoded contents of a valid JSON string to dst. An unpaired
+// surrogate becomes invalid UTF-8. A library would replace it with U+FFFD, and so make two
+// different strings equal.
 func unescapeJSON(dst, raw []byte) []byte {
 	for {
 		i := bytes.IndexByte(raw, '\\')
 		if i < 0 {
 			return append(dst, raw...)
 		}
-		dst, raw = append(dst, raw[:i]...), raw[i+1:]
+		dst = append(dst, raw[:i]...)
+		raw = raw[i+1:]
 		if raw[0] != 'u' {
-			dst, raw = append(dst, "\"\\/\b\f\n\r\t"[strings.IndexByte(jsonscan.Escapes, raw[0])]), raw[1:]
+			dst = append(dst, "\"\\/\b\f\n\r\t"[strings.IndexByte(jsonscan.Escapes, raw[0])])
+			raw = raw[1:]
 			continue
 		}
 		r := hexValue(raw[1:5])
-		if raw = raw[5:]; utf16.IsSurrogate(r) && bytes.HasPrefix(raw, []byte(`\u`)) {
+		raw = raw[5:]
+		if utf16.IsSurrogate(r) && bytes.HasPrefix(raw, []byte(`\u`)) {
 			if pair := utf16.DecodeRune(r, hexValue(raw[2:6])); pair != utf8.RuneError {
-				r, raw = pair, raw[6:]
+				r = pair
+				raw = raw[6:]
 			}
 		}
 		if utf16.IsSurrogate(r) {
@@ -99,8 +104,8 @@ func hexValue(digits []byte) rune {
 	return r
 }
 
-// encode appends text, which is valid UTF-8. It never escapes the characters of
-// a token.
+// encode appends text to dst, escaped. The text must be valid UTF-8. The characters of a
+// token are never escaped.
 func (c codec) encode(dst, text []byte) []byte {
 	switch c {
 	case jsonNumber:
@@ -120,7 +125,8 @@ func (c codec) encode(dst, text []byte) []byte {
 func escapeJSON(dst, text []byte) []byte {
 	for {
 		i, _ := skipPlain(text, 0)
-		if dst = append(dst, text[:i]...); i == len(text) {
+		dst = append(dst, text[:i]...)
+		if i == len(text) {
 			return dst
 		}
 		if j := strings.IndexByte("\"\\\n\r\t", text[i]); j >= 0 {

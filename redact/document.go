@@ -6,92 +6,99 @@ import (
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
 
-// deepestNesting is how many documents may lie one inside another, as JSON does
-// in a URL in a JSON string. A value that would go deeper is one token.
-const deepestNesting = 6
+// maxNesting limits how deeply documents may nest, as with JSON in a URL in a JSON string.
+// A value that nests deeper is replaced by one token.
+const maxNesting = 6
 
-// A document is a text and the slots of the values in it. What lies outside the
-// slots is the syntax of its format, and is copied as it is.
+// A document is a text with a slot for each value in it. The bytes outside the slots are
+// the format's syntax, and are copied unchanged.
 type document struct {
-	source []byte
-	slots  []slot // in order, and apart; at most one for each byte of source
-	groups []group
-	level  int  // how many documents it lies inside
-	isJSON bool // it is a body of JSON, and must stay valid
-	spaced bool // it has JSON with white space
+	source   []byte
+	slots    []slot // sorted and non-overlapping; at most one for each byte of source
+	groups   []group
+	level    int  // how many documents enclose this one
+	isJSON   bool // a JSON body, which must stay valid JSON
+	hasSpace bool // contains JSON with white space between tokens
 
-	// See twin.go.
-	model    *document // nil unless it is a twin
-	holes    []hole
-	isModel  bool
-	redacted []byte // of a model, once it is rewritten
+	// For incremental redaction: see incremental.go.
+	base     *document // nil unless this document was scanned against a base
+	edits    []edit
+	isBase   bool
+	redacted []byte // the redacted body, which documents based on this one copy from
 	shifts   []shift
 
-	own, decoded, rewritten []byte // buffers
+	sourceCopy, decoded, rewritten []byte // reused buffers
 }
 
-// A slot is one value: source[start:end], spelled as its codec says.
+// A slot is the position of one value, source[start:end], which is escaped as its codec says.
 type slot struct {
 	start, end int
-	place
-	codec   codec
-	has     class     // what its decoded text holds: set by settle, or by the JSON scanner
-	verdict kind.Kind // set by settle, if the value is personal as a whole
-	nests   bool      // set by settle, if a document lies inside it
+	valueContext
+	codec     codec
+	class     byteClass // of the decoded text; set by classify, or by the JSON scanner
+	tokenKind kind.Kind // set by classify if the whole value is personal
+	hasNested bool      // set by classify if the value contains a document
 }
 
-// openDocument takes a document off the pass's stack.
-func (p *pass) openDocument(source []byte) *document {
-	if p.open == len(p.documents) {
-		p.documents = append(p.documents, &document{})
+// openDocument pushes an empty document on the stack, reusing an earlier one's buffers.
+func (st *redactState) openDocument(source []byte) *document {
+	if st.openDocuments == len(st.documents) {
+		st.documents = append(st.documents, &document{})
 	}
-	d := p.documents[p.open]
-	p.open++
-	// Group 0 is that of values with no name.
-	d.source, d.slots, d.groups = source, d.slots[:0], append(d.groups[:0], group{})
-	d.level, d.isJSON, d.spaced = 0, false, false
-	d.model, d.holes, d.isModel, d.shifts = nil, d.holes[:0], false, d.shifts[:0]
+	d := st.documents[st.openDocuments]
+	st.openDocuments++
+	// Group 0 is for values that have no field name.
+	d.source = source
+	d.slots = d.slots[:0]
+	d.groups = append(d.groups[:0], group{})
+	d.level = 0
+	d.isJSON = false
+	d.hasSpace = false
+	d.base = nil
+	d.edits = d.edits[:0]
+	d.isBase = false
+	d.shifts = d.shifts[:0]
 	return d
 }
 
-func (p *pass) openString(source string) *document {
-	d := p.openDocument(nil)
-	d.own = append(d.own[:0], source...)
-	d.source = d.own
+func (st *redactState) openString(source string) *document {
+	d := st.openDocument(nil)
+	d.sourceCopy = append(d.sourceCopy[:0], source...)
+	d.source = d.sourceCopy
 	return d
 }
 
-func (d *document) add(start, end int, c codec, at place) {
+func (d *document) add(start, end int, c codec, vc valueContext) {
 	if start < end {
-		d.push(start, end, c, at)
+		d.push(start, end, c, vc)
 	}
 }
 
-func (d *document) push(start, end int, c codec, at place) *slot {
+func (d *document) push(start, end int, c codec, vc valueContext) *slot {
 	if len(d.slots) == cap(d.slots) {
 		d.slots = slices.Grow(d.slots, len(d.slots)) // append alone would copy a long list five times over
 	}
 	d.slots = append(d.slots, slot{})
 	s := &d.slots[len(d.slots)-1] // filled in place, which is faster than a copy
-	s.start, s.end, s.codec, s.place = start, end, c, at
+	s.start, s.end, s.codec, s.valueContext = start, end, c, vc
 	return s
 }
 
-// addTrimmed adds a slot less the white space around it, which is layout.
-func (d *document) addTrimmed(start, end int, c codec, at place) {
+// addTrimmed adds a slot without the white space around it, which is only layout.
+func (d *document) addTrimmed(start, end int, c codec, vc valueContext) {
 	start = skipSpace(d.source[:end], start)
 	for end > start && isSpace(d.source[end-1]) {
 		end--
 	}
-	d.add(start, end, c, at)
+	d.add(start, end, c, vc)
 }
 
-// addOpaque adds a slot that could not be made sense of, and so is one token.
+// addOpaque adds a slot for text that could not be parsed. It becomes one token.
 func (d *document) addOpaque(start, end int) {
-	d.add(start, end, verbatim, place{kind: kind.Opaque})
+	d.add(start, end, verbatim, valueContext{kind: kind.Opaque})
 }
 
-// decode returns the text of source[start:end], good until the next call.
+// decode returns the decoded text of source[start:end]. The result is valid until the next call.
 func (d *document) decode(start, end int, c codec) []byte {
 	if c <= plainJSON {
 		return d.source[start:end]
@@ -100,7 +107,7 @@ func (d *document) decode(start, end int, c codec) []byte {
 }
 
 func (d *document) unescape(raw []byte, c codec) []byte {
-	if !c.escapes(raw) {
+	if !c.hasEscapes(raw) {
 		return raw
 	}
 	d.decoded = c.decode(d.decoded[:0], raw)

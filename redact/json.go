@@ -7,34 +7,34 @@ import (
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
 
-// A jsonScanner checks one JSON value and adds its slots, in a single pass.
-// gjson would read a nested value once for each level above it, and neither it
-// nor encoding/json says what a cut document held up to the cut.
+// A jsonScanner validates one JSON value and adds its slots, in a single pass. gjson would
+// rescan a nested value once for each level above it, and neither it nor encoding/json
+// returns the values of a truncated document.
 //
-// Each method starts at source[i], moves i past what it read, and reports
-// whether that was valid. After a failure, i is len(source) if the text was
-// only cut short, and everything up to there has its slots.
+// Each method starts at source[i], advances i past what it read, and reports whether that
+// was valid. If the text is merely truncated, i is len(source) after the failure, and
+// everything before it has slots.
 type jsonScanner struct {
-	*pass
-	d      *document
-	source []byte
-	i      int
-	keys   int  // how many were read
-	deep   bool // it failed by nesting past payload.MaxDepth
+	*redactState
+	d       *document
+	source  []byte
+	i       int
+	keys    int  // how many keys were read
+	tooDeep bool // the scan failed because nesting exceeds payload.MaxDepth
 }
 
-func (s *jsonScanner) value(at place) bool {
+func (s *jsonScanner) value(vc valueContext) bool {
 	switch s.peek() {
 	case '"':
-		q, ok := s.text()
+		q, ok := s.readString()
 		if ok {
-			s.add(q, at)
+			s.add(q, vc)
 		}
 		return ok
 	case '{':
-		return s.enter(at) && s.object(at)
+		return s.enter(vc) && s.object(vc)
 	case '[':
-		return s.enter(at) && s.array(at)
+		return s.enter(vc) && s.array(vc)
 	case 't':
 		return s.literal("true")
 	case 'f':
@@ -44,9 +44,9 @@ func (s *jsonScanner) value(at place) bool {
 	}
 	start := s.i
 	ok := s.number()
-	if ok && s.wantsNumber(at, s.source[start:s.i]) {
-		s.d.add(start, s.i, jsonNumber, at)
-	} else if !ok && s.i == len(s.source) && at.kind != kind.None {
+	if ok && s.numberNeedsSlot(vc, s.source[start:s.i]) {
+		s.d.add(start, s.i, jsonNumber, vc)
+	} else if !ok && s.i == len(s.source) && vc.kind != kind.None {
 		s.d.addOpaque(start, s.i)
 	}
 	return ok
@@ -58,20 +58,20 @@ func (s *jsonScanner) peek() byte {
 		if b := s.source[s.i]; !isSpace(b) {
 			return b
 		}
-		s.d.spaced = true
+		s.d.hasSpace = true
 	}
 	return 0
 }
 
-// take reads b, if it is next after any white space.
-func (s *jsonScanner) take(b byte) bool {
+// accept skips white space, and then consumes b if it is next.
+func (s *jsonScanner) accept(b byte) bool {
 	s.peek()
-	return s.skip(b)
+	return s.acceptByte(b)
 }
 
-// skip reads b, if it is the very next byte. Unlike take it is inlined, so the
-// loop over members tries it first.
-func (s *jsonScanner) skip(b byte) bool {
+// acceptByte consumes b if it is the very next byte. Unlike accept it is inlined, so the
+// loop over an object's members tries it first.
+func (s *jsonScanner) acceptByte(b byte) bool {
 	if uint(s.i) < uint(len(s.source)) && s.source[s.i] == b {
 		s.i++
 		return true
@@ -79,73 +79,77 @@ func (s *jsonScanner) skip(b byte) bool {
 	return false
 }
 
-func (s *jsonScanner) enter(at place) bool {
-	if s.deep = at.depth >= payload.MaxDepth; !s.deep {
+func (s *jsonScanner) enter(vc valueContext) bool {
+	s.tooDeep = vc.depth >= payload.MaxDepth
+	if !s.tooDeep {
 		s.i++
 	}
-	return !s.deep
+	return !s.tooDeep
 }
 
-func (s *jsonScanner) object(at place) bool {
-	if s.take('}') {
+func (s *jsonScanner) object(vc valueContext) bool {
+	if s.accept('}') {
 		return true
 	}
-	g, keyPlace := s.d.newGroup(at), at.name()
+	g := s.d.newGroup(vc)
+	keyContext := vc.forKey()
 	for s.peek() == '"' {
-		var q quoted
-		var member place
-		if e := s.names.expected(s.source[s.i+1:]); e != nil {
-			q = quoted{s.i + 1, s.i + 1 + len(e.name), plainJSON, e.has}
+		var q stringSpan
+		var member valueContext
+		if e := s.fieldCache.predict(s.source[s.i+1:]); e != nil {
+			q = stringSpan{s.i + 1, s.i + 1 + len(e.name), plainJSON, e.class}
 			s.i = q.end + 1
-			member = s.memberMeaning(s.d, at, g, s.source[q.start:q.end], e.meaning)
+			member = s.memberContextFor(s.d, vc, g, s.source[q.start:q.end], e.fieldClass)
 		} else {
 			var ok bool
-			if q, ok = s.text(); !ok {
+			if q, ok = s.readString(); !ok {
 				return false
 			}
-			member = s.member(s.d, at, g, s.d.decode(q.start, q.end, q.codec))
+			member = s.memberContext(s.d, vc, g, s.d.decode(q.start, q.end, q.codec))
 		}
-		if !member.role.Has(field.Common) {
-			s.add(q, keyPlace)
+		if !member.role.Has(field.InVocabulary) {
+			s.add(q, keyContext)
 		}
-		if !s.skip(':') && !s.take(':') {
+		if !s.acceptByte(':') && !s.accept(':') {
 			return false
 		}
-		if s.keys++; !s.value(member) {
+		s.keys++
+		if !s.value(member) {
 			return false
 		}
-		if !s.skip(',') && !s.take(',') {
-			return s.take('}')
+		if !s.acceptByte(',') && !s.accept(',') {
+			return s.accept('}')
 		}
 	}
 	return false
 }
 
-func (s *jsonScanner) array(at place) bool {
-	if s.take(']') {
+func (s *jsonScanner) array(vc valueContext) bool {
+	if s.accept(']') {
 		return true
 	}
-	for n := 0; s.value(s.element(at, n)); n++ {
-		if !s.take(',') {
-			return s.take(']')
+	for n := 0; s.value(s.elementContext(vc, n)); n++ {
+		if !s.accept(',') {
+			return s.accept(']')
 		}
 	}
 	return false
 }
 
-// A quoted is the inside of a string, source[start:end].
-type quoted struct {
+// A stringSpan is the contents of a JSON string, source[start:end].
+type stringSpan struct {
 	start, end int
 	codec      codec
-	has        class // if it has no escapes
+	class      byteClass // valid only if the string has no escapes
 }
 
-// text reads a string. One that is cut is a token, since half an email has no
-// shape to be found by.
-func (s *jsonScanner) text() (q quoted, ok bool) {
+// readString reads a string. A truncated one becomes a token, because half an email address
+// would not be recognized by its shape.
+func (s *jsonScanner) readString() (q stringSpan, ok bool) {
 	source := s.source
-	q.start, q.codec = s.i+1, plainJSON
-	for q.end, q.has = skipPlain(source, q.start); q.end < len(source); q.end, _ = skipPlain(source, q.end) {
+	q.start = s.i + 1
+	q.codec = plainJSON
+	for q.end, q.class = skipPlain(source, q.start); q.end < len(source); q.end, _ = skipPlain(source, q.end) {
 		if source[q.end] == '"' {
 			s.i = q.end + 1
 			return q, true
@@ -155,16 +159,17 @@ func (s *jsonScanner) text() (q quoted, ok bool) {
 			s.i = q.end
 			return q, false
 		}
-		q.end, q.codec = q.end+size, jsonString
+		q.end += size
+		q.codec = jsonString
 	}
 	s.i = len(source)
 	s.d.addOpaque(q.start, s.i)
 	return q, false
 }
 
-func (s *jsonScanner) add(q quoted, at place) {
+func (s *jsonScanner) add(q stringSpan, vc valueContext) {
 	if q.start < q.end {
-		s.d.push(q.start, q.end, q.codec, at).has = q.has
+		s.d.push(q.start, q.end, q.codec, vc).class = q.class
 	}
 }
 

@@ -28,7 +28,7 @@ func TestJSONFields(t *testing.T) {
 	)
 }
 
-func TestAllBelowAToken(t *testing.T) {
+func TestSecretFields(t *testing.T) {
 	checkBodies(t, redact.Options{}, "", "",
 		change{`{"token":{"a":"b","n":12,"type":"bearer"}}`, `{"token":{"a":"‹secret›","n":"‹secret›","type":"bearer"}}`},
 		change{`{"tokens":{"access":"a","refresh":"b","input":90}}`, `{"tokens":{"access":"‹secret›","refresh":"‹secret›","input":90}}`},
@@ -37,19 +37,19 @@ func TestAllBelowAToken(t *testing.T) {
 	)
 }
 
-func TestFieldsSpelledAsMembers(t *testing.T) {
+func TestLabelAndValuePairs(t *testing.T) {
 	checkBodies(t, redact.Options{}, "", "",
 		change{`[{"fieldName":"ssn","fieldValue":"a"},{"id":"dob","val":"b"},{"type":"PASSPORT","number":"c"}]`,
 			`[{"fieldName":"ssn","fieldValue":"‹ssn›"},{"id":"dob","val":"‹birth›"},{"type":"PASSPORT","number":"‹id›"}]`},
 		change{`[{"type":"mobile","value":"5550143"},{"key":"name","value":"Mara Lindqvist"}]`, `[{"type":"mobile","value":"‹phone›"},{"key":"name","value":"‹name›"}]`},
-		// The second stands for a leg that lost the label, and must not differ in its value too.
+		// The second object is like a leg that lost the label. Its value must get the same token.
 		change{`[{"key":"acct_no","value":12345678},{"value":12345678}]`, `[{"key":"acct_no","value":"‹account›"},{"value":"‹account›"}]`},
 		change{`[{"key":"pin","value":"100"},{"value":100}]`, `[{"key":"pin","value":"‹secret›"},{"value":100}]`},
 		change{in: `[{"key":"phone","value":400},{"key":"sessions","value":12345678},{"type":"card","value":"1500000.00"}]`},
 	)
 }
 
-func TestWhoseNameItIs(t *testing.T) {
+func TestNamesOfPeopleAndThings(t *testing.T) {
 	checkBodies(t, redact.Options{}, "", "",
 		change{`{"patients":[{"name":"x_1"}]}`, `{"patients":[{"name":"‹name›"}]}`},
 		change{`{"name":"x_1","price":1,"email":null}`, `{"name":"‹name›","price":1,"email":null}`},
@@ -69,7 +69,7 @@ func TestWhoseNameItIs(t *testing.T) {
 	)
 }
 
-func TestWhatIsComparedStays(t *testing.T) {
+func TestOrdinaryValuesStayReadable(t *testing.T) {
 	checkBodies(t, redact.Options{}, "42", "",
 		change{in: `{"amount":4111111111111111,"id":4111111111111111,"at":1766656800005,"n":1.50e+2,"users":42}`},
 		change{in: `{"address_count":2,"total_emails":3,"email_status":"sent","address_id":"a1","phone_bill":30,"capacity":9}`},
@@ -90,7 +90,7 @@ func TestJSONKeys(t *testing.T) {
 	)
 }
 
-func TestEchoes(t *testing.T) {
+func TestKnownValuesAreReplacedElsewhere(t *testing.T) {
 	checkBodies(t, redact.Options{}, "", "",
 		change{`{"a":"Dear MARA, of Maracaibo: Lindqvist_2026.pdf","fullName":"Mara Lindqvist"}`, `{"a":"Dear ‹name›, of Maracaibo: ‹name›_2026.pdf","fullName":"‹name›"}`},
 		change{`{"fullName":"Åsa Li","a":"ÅSA and Li, <li>"}`, `{"fullName":"‹name›","a":"‹name› and ‹name›, <li>"}`},
@@ -158,12 +158,13 @@ func TestForms(t *testing.T) {
 		{"a type that is not text", "application/pdf", "%PDF-1.4 (Mara)", redact.Digest, ""},
 	} {
 		m := redactBody(r, "", c.contentType, c.in)
-		if m.Form != c.form || c.form != redact.Digest && kinds(string(m.Body)) != c.want || c.form == redact.Digest && len(m.Body) != 32 {
+		if m.Form != c.form || c.form != redact.Digest && maskTokens(string(m.Body)) != c.want || c.form == redact.Digest && len(m.Body) != 32 {
 			t.Errorf("%s: form %d, %.80q", c.why, m.Form, m.Body)
 		}
 	}
 	x := redact.Exchange{Messages: []redact.Message{{Body: []byte(`{"a":1}`), Opaque: true}}}
-	if r.Redact(&x); x.Messages[0].Form != redact.Digest {
+	r.Redact(&x)
+	if x.Messages[0].Form != redact.Digest {
 		t.Errorf("an opaque body became %s", x.Messages[0].Body)
 	}
 }

@@ -5,12 +5,12 @@ import (
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
 
-// labelled are the members that a label beside them can speak of.
+// labelled is the roles of the members that a sibling label can describe.
 const labelled = field.Value | field.Number
 
-// readLabels finds the groups that spell a field as two members, as in
+// readLabels finds the groups that give a field's name and its value as two members, as in
 // {"name": "ssn", "value": "…"}.
-func (p *pass) readLabels(d *document) {
+func (st *redactState) readLabels(d *document) {
 	for i := range d.slots {
 		s := &d.slots[i]
 		if !s.role.Has(field.Label) || s.codec == jsonNumber {
@@ -18,31 +18,32 @@ func (p *pass) readLabels(d *document) {
 		}
 		if g := &d.groups[s.group]; g.siblings.Has(labelled) {
 			name := d.decode(s.start, s.end, s.codec)
-			if s.role.Has(field.Naming) && countDigits(name) > 2 {
-				continue // an id, which would only crowd the cache of names
+			if s.role.Has(field.Identifier) && countDigits(name) > 2 {
+				continue // an id, which would only fill up the field cache
 			}
-			m := p.meaning(name)
-			g.label, g.hint = kind.First(g.label, m.labels()), kind.First(g.hint, m.suggests())
+			fc := st.classifyField(name)
+			g.label = kind.Preferred(g.label, fc.labelKind())
+			g.hint = kind.Preferred(g.hint, fc.hintKind())
 		}
 	}
 }
 
-// ofText returns what the labels of g make of a text beside them.
-func (g group) ofText(text []byte) (kind.Kind, certainty) {
+// labelledTextKind returns the kind that g's labels imply for a text in g.
+func (g group) labelledTextKind(text []byte) (kind.Kind, confidence) {
 	switch {
 	case g.label != kind.None:
-		return g.label, named
+		return g.label, byOwnField
 	case g.hint == kind.Name && isProperName(text):
-		return kind.Name, guessed
-	case g.hint != kind.Name && countDigits(text) >= shortestSerial && isNumeral(g.hint, text):
-		return g.hint, named
+		return kind.Name, byGuess
+	case g.hint != kind.Name && countDigits(text) >= minSerialDigits && isNumberOfKind(g.hint, text):
+		return g.hint, byOwnField
 	}
-	return kind.None, guessed
+	return kind.None, byGuess
 }
 
-// ofNumber returns what they make of a number. Most numbers beside a label are
-// a chart's, as in {"name": "email", "value": 400}.
-func (g group) ofNumber(number []byte) kind.Kind {
+// labelledNumberKind returns the kind that g's labels imply for a number in g. Most
+// labelled numbers are chart data, as in {"name": "email", "value": 400}.
+func (g group) labelledNumberKind(number []byte) kind.Kind {
 	if g.label == kind.Name || g.label == kind.Email || g.label == kind.IP || !isSerial(kind.None, number) {
 		return kind.None
 	}

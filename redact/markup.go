@@ -13,13 +13,13 @@ import (
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
 
-// A markupScanner adds the slots of XML or HTML. One tokenizer serves both, as
-// it never fails and never expands an entity.
+// A markupScanner adds the slots of XML or HTML. The HTML tokenizer is used for both,
+// because it never fails and never expands an entity.
 //
-// In XML an element is a field. In HTML it is mostly layout, and a field through
-// an attribute that labels it: <input name="ssn">, <td class="address">.
+// In XML, an element's name is a field name. In HTML, elements are mostly layout, and the
+// field name comes from an attribute: <input name="ssn">, <td class="address">.
 type markupScanner struct {
-	*pass
+	*redactState
 	d    *document
 	html bool
 	open []element // the root, then at most payload.MaxDepth
@@ -27,23 +27,24 @@ type markupScanner struct {
 
 type element struct {
 	name     []byte
-	place    place
-	children int32 // their group
+	context  valueContext
+	children int32 // the group of its children, as an index into document.groups
 }
 
-// An attribute is offsets into the source. Without a value, start equals end.
+// An attribute holds the offsets of an attribute's name and value in the source. If it has
+// no value, start equals end.
 type attribute struct{ nameStart, nameEnd, start, end int }
 
-func (p *pass) scanMarkup(d *document, start, end int, at place, isHTML bool) {
-	s := markupScanner{pass: p, d: d, html: isHTML, open: []element{{place: at, children: d.newGroup(at)}}}
-	mark := len(d.slots)
+func (st *redactState) scanMarkup(d *document, start, end int, vc valueContext, isHTML bool) {
+	s := markupScanner{redactState: st, d: d, html: isHTML, open: []element{{context: vc, children: d.newGroup(vc)}}}
+	firstSlot := len(d.slots)
 	tokens := html.NewTokenizer(bytes.NewReader(d.source[start:end]))
 	tokens.AllowCDATA(!isHTML)
 	script := false
 	for from := start; from < end; {
 		token := tokens.Next()
 		to := from + len(tokens.Raw())
-		inside := s.open[len(s.open)-1].place
+		inside := s.open[len(s.open)-1].context
 		switch raw := d.source[from:to]; {
 		case token == html.ErrorToken: // the text ends inside a tag
 			to = end
@@ -56,16 +57,17 @@ func (p *pass) scanMarkup(d *document, start, end int, at place, isHTML bool) {
 			d.addTrimmed(from, to, markupText, inside)
 		case token == html.CommentToken || token == html.DoctypeToken:
 			inner := from + len(raw) - len(bytes.TrimLeft(raw, "<!?-"))
-			d.addTrimmed(inner, max(inner, from+len(bytes.TrimRight(raw, "->?"))), verbatim, place{})
+			d.addTrimmed(inner, max(inner, from+len(bytes.TrimRight(raw, "->?"))), verbatim, valueContext{})
 		default:
 			name := s.tag(token, from, to)
 			if len(s.open) > payload.MaxDepth {
-				d.slots = d.slots[:mark]
+				d.slots = d.slots[:firstSlot]
 				d.addOpaque(start, end)
 				return
 			}
-			// Only a script's text is free of tags and entities.
-			if script = isHTML && token == html.StartTagToken && isOneOf(name, "script", "style"); !script {
+			// Only script and style elements hold raw text, without tags or entities.
+			script = isHTML && token == html.StartTagToken && isOneOf(name, "script", "style")
+			if !script {
 				tokens.NextIsNotRawText()
 			}
 		}
@@ -76,90 +78,95 @@ func (p *pass) scanMarkup(d *document, start, end int, at place, isHTML bool) {
 // tag adds the slots of the tag at source[start:end], opens or closes its
 // element, and returns its name.
 func (s *markupScanner) tag(token html.TokenType, start, end int) []byte {
-	source := s.d.source[:end-1] // less the >
-	if start++; token == html.EndTagToken {
+	source := s.d.source[:end-1] // without the closing >
+	start++
+	if token == html.EndTagToken {
 		start++
 	}
 	nameEnd := skipUntil(source, start, space+"/")
 	name := source[start:nameEnd]
-	s.d.add(start, nameEnd, verbatim, place{}.name())
+	s.d.add(start, nameEnd, verbatim, valueContext{}.forKey())
 	attributes := readAttributes(source, nameEnd)
 
 	parent := s.open[len(s.open)-1]
-	e := element{name: name, place: parent.place}
+	e := element{name: name, context: parent.context}
 	if token != html.EndTagToken && s.isField(name) {
-		e.place = s.member(s.d, parent.place, parent.children, localName(name))
+		e.context = s.memberContext(s.d, parent.context, parent.children, localName(name))
 	}
-	own := e.place
+	own := e.context
 	for _, a := range attributes {
-		e.place = s.label(e.place, localName(source[a.nameStart:a.nameEnd]), source[a.start:a.end])
+		e.context = s.applyLabel(e.context, localName(source[a.nameStart:a.nameEnd]), source[a.start:a.end])
 	}
-	e.children = s.d.newGroup(e.place)
+	e.children = s.d.newGroup(e.context)
 	for _, a := range attributes {
-		s.d.add(a.nameStart, a.nameEnd, verbatim, place{}.name())
-		s.d.add(a.start, a.end, markupText, s.attributePlace(e, own, source[a.nameStart:a.nameEnd]))
+		s.d.add(a.nameStart, a.nameEnd, verbatim, valueContext{}.forKey())
+		s.d.add(a.start, a.end, markupText, s.attributeContext(e, own, source[a.nameStart:a.nameEnd]))
 	}
 
 	switch {
 	case token == html.EndTagToken:
 		s.close(name)
 	case token == html.SelfClosingTagToken || s.html && isOneOf(name, "input", "meta", "br", "hr", "img", "link"):
-	case !s.html || e.place != parent.place || len(s.open) > 1:
+	case !s.html || e.context != parent.context || len(s.open) > 1:
 		s.open = append(s.open, e)
 	}
 	return name
 }
 
-// isField reports whether an element's name speaks of its content. In HTML that
-// is <address>, or a tag of the sender's own.
+// isField reports whether an element's name describes its content. In HTML, only <address>
+// and custom tags do.
 func (s *markupScanner) isField(name []byte) bool {
 	if !s.html {
 		return true
 	}
-	m := s.meaning(localName(name))
-	return m.Kind != kind.None || m.choice != 0 || m.Role.Has(field.Name|field.Person)
+	fc := s.classifyField(localName(name))
+	return fc.Kind != kind.None || fc.override != 0 || fc.Role.Has(field.Name|field.Person)
 }
 
-// label returns the place of an element that has the attribute key="text".
-func (s *markupScanner) label(at place, key, text []byte) place {
+// applyLabel returns an element's context, updated for its attribute key="text".
+func (s *markupScanner) applyLabel(vc valueContext, key, text []byte) valueContext {
 	names := isOneOf(key, "name", "key")
-	if at.kind != kind.None || at.mode&kept != 0 ||
+	if vc.kind != kind.None || vc.mode&kept != 0 ||
 		!names && !isOneOf(key, "type") && (!s.html || !isOneOf(key, "id", "class", "itemprop", "autocomplete")) {
-		return at
+		return vc
 	}
-	switch m := s.meaning(text); {
-	case m.labels() != kind.None && (names || s.html):
-		at.kind, at.mode = m.labels(), at.mode|direct
-	case m.labels() != kind.None: // <id type="ssn">, but not the elements below <notice type="email">
-		at.hint, at.role = m.labels(), at.role&^field.Holder
+	switch fc := s.classifyField(text); {
+	case fc.labelKind() != kind.None && (names || s.html):
+		vc.kind = fc.labelKind()
+		vc.mode |= ownKind
+	case fc.labelKind() != kind.None: // applies to <id type="ssn">, but not to the children of <notice type="email">
+		vc.hint = fc.labelKind()
+		vc.role &^= field.Container
 	case isOneOf(text, "name"):
-		at.role = at.role&^field.Thing | field.Name
-	case m.Role.Has(field.Holder) && m.choice != keep && (names || !s.html): // class="card" is layout
-		at.hint, at.role = m.Kind, at.role|field.Holder
+		vc.role = vc.role&^field.Thing | field.Name
+	case fc.Role.Has(field.Container) && fc.override != keep && (names || !s.html): // class="card" is layout
+		vc.hint = fc.Kind
+		vc.role |= field.Container
 	}
-	return at
+	return vc
 }
 
-// attributePlace takes the element's place before any label as own: a label
-// speaks of the element's content and value, and not of itself.
-func (s *markupScanner) attributePlace(e element, own place, name []byte) place {
+// attributeContext returns the context of an attribute's value. own is the element's
+// context before applyLabel: a label describes the element's content and its value
+// attribute, but not the label itself.
+func (s *markupScanner) attributeContext(e element, own valueContext, name []byte) valueContext {
 	switch local := localName(name); {
 	case isOneOf(local, "value", "content"):
-		return e.place
+		return e.context
 	case bytes.HasPrefix(name, []byte("xmlns")):
-		return place{mode: readable | leaf, role: field.Version}
+		return valueContext{mode: strictExempt | leaf, role: field.Version}
 	case s.html && !bytes.HasPrefix(name, []byte("data-")):
-		return place{mode: own.mode & kept}
+		return valueContext{mode: own.mode & kept}
 	default:
-		return s.member(s.d, own, e.children, local)
+		return s.memberContext(s.d, own, e.children, local)
 	}
 }
 
-// close ends the nearest open element called name, and any left open inside it.
-// It looks only so far, or stray end tags would each cost the whole depth.
+// close closes the innermost open element called name, and any still open inside it. The
+// search is limited, so that each stray end tag does not cost a scan of the whole stack.
 func (s *markupScanner) close(name []byte) {
-	const reach = 32
-	for i := len(s.open) - 1; i > 0 && i >= len(s.open)-reach; i-- {
+	const maxSearch = 32
+	for i := len(s.open) - 1; i > 0 && i >= len(s.open)-maxSearch; i-- {
 		if bytes.EqualFold(s.open[i].name, name) {
 			s.open = s.open[:i]
 			return
@@ -167,8 +174,8 @@ func (s *markupScanner) close(name []byte) {
 	}
 }
 
-// readAttributes finds those of a tag from i on. The tokenizer gives their text,
-// but not where it stands.
+// readAttributes returns the attributes of a tag from offset i on. The tokenizer returns
+// their text, but not their offsets.
 func readAttributes(tag []byte, i int) []attribute {
 	var all []attribute
 	for {
@@ -179,9 +186,11 @@ func readAttributes(tag []byte, i int) []attribute {
 			return all
 		}
 		a := attribute{nameStart: i, nameEnd: skipUntil(tag, i+1, space+"/=")}
-		if i = skipSpace(tag, a.nameEnd); i < len(tag) && tag[i] == '=' {
-			if i = skipSpace(tag, i+1); i < len(tag) && (tag[i] == '"' || tag[i] == '\'') {
-				a.start, a.end = i+1, until(tag, i+1, len(tag), tag[i])
+		i = skipSpace(tag, a.nameEnd)
+		if i < len(tag) && tag[i] == '=' {
+			i = skipSpace(tag, i+1)
+			if i < len(tag) && (tag[i] == '"' || tag[i] == '\'') {
+				a.start, a.end = i+1, indexOrEnd(tag, i+1, len(tag), tag[i])
 			} else {
 				a.start, a.end = i, skipUntil(tag, i, space)
 			}
@@ -198,7 +207,7 @@ func skipUntil(text []byte, i int, stops string) int {
 	return i
 }
 
-// localName drops a namespace's prefix.
+// localName removes a namespace prefix.
 func localName(name []byte) []byte { return name[bytes.LastIndexByte(name, ':')+1:] }
 
 func isOneOf(name []byte, names ...string) bool {

@@ -10,60 +10,60 @@ import (
 	"github.com/darkfork/darkfork/redact/internal/field"
 )
 
-const shortestKey = 16 // bytes
+const minKeyLen = 16 // bytes
 
 // Options are the settings of a Redactor. Only Key is required.
 type Options struct {
-	// Key makes the tokens. It must have at least 16 bytes.
+	// Key is the HMAC key of the tokens. It must have at least 16 bytes.
 	Key []byte `yaml:"-"`
-	// Fields are more names whose values are personal, in any case and with
-	// any separators. Descriptors below them, such as a status, stay.
+	// Fields are additional field names whose values are personal. Case and separators are
+	// ignored. Descriptors below them, such as a status, stay readable.
 	Fields []string `yaml:"fields"`
-	// Paths are JSONPath patterns. All that lies at or below one is personal.
+	// Paths are JSONPath patterns. Everything at or below a match is personal.
 	Paths []string `yaml:"paths"`
 	// Patterns are regular expressions whose matches in any text are personal.
 	Patterns []string `yaml:"patterns"`
-	// Keep holds field names, and paths that start with $. What lies at or
-	// below one is stored as it came, except for the client's id and for Fields
-	// and Paths further down.
+	// Keep holds field names, and paths that start with $. Everything at or below one is
+	// stored unchanged, except for the client's id and for Fields and Paths further down.
 	Keep []string `yaml:"keep"`
-	// Normalize says what two values may differ in and still share a token:
-	// "case", "spaces", or "digits" for the punctuation of a phone, card or
-	// id number. It never applies to secrets or to the client's id.
+	// Normalize lists the differences that tokens ignore: "case", "spaces", or "digits" for
+	// the punctuation of a phone, card or id number. It never applies to secrets or to the
+	// client's id.
 	Normalize []string `yaml:"normalize"`
-	// Strict makes a token of every string that is not kept, and of every path
-	// segment that is not a literal of the route's template.
+	// Strict replaces every string that Keep does not cover with a token, and also every
+	// path segment that is not a literal of the route's template.
 	Strict bool `yaml:"strict"`
 }
 
-// settings are Options, checked and compiled. They are never written to again.
+// settings are validated and compiled Options. They are read-only.
 type settings struct {
 	key       []byte
-	fields    map[string]choice // by folded name
+	fields    map[string]override // by folded name
 	paths     []userPath
 	patterns  []*regexp.Regexp
 	normalize normalization
 	strict    bool
 }
 
-// A choice is what the user said of a place. Where both apply, keep wins.
-type choice uint8
+// An override is the user's setting for a field or path; 0 means none. Where several apply,
+// the highest wins, so keep beats the others.
+type override uint8
 
 const (
-	redactField choice = iota + 1
+	redactField override = iota + 1
 	redactAll
 	keep
 )
 
 type userPath struct {
 	payload.Path
-	choice choice
+	override override
 }
 
 func (o Options) compile() (settings, error) {
-	s := settings{key: bytes.Clone(o.Key), fields: map[string]choice{}, strict: o.Strict}
-	if len(o.Key) < shortestKey {
-		return s, fmt.Errorf("the redaction key has %d bytes and needs %d or more: make one with `openssl rand -hex 32`", len(o.Key), shortestKey)
+	s := settings{key: bytes.Clone(o.Key), fields: map[string]override{}, strict: o.Strict}
+	if len(o.Key) < minKeyLen {
+		return s, fmt.Errorf("the redaction key has %d bytes and needs %d or more: make one with `openssl rand -hex 32`", len(o.Key), minKeyLen)
 	}
 	for _, name := range o.Fields {
 		if strings.HasPrefix(name, "$.") || strings.HasPrefix(name, "$[") {
@@ -107,23 +107,23 @@ func (o Options) compile() (settings, error) {
 	return s, nil
 }
 
-func (s *settings) addField(name string, c choice) error {
+func (s *settings) addField(name string, o override) error {
 	folded := field.Fold(name)
 	if folded == "" {
 		return fmt.Errorf("%q is not a field's name: write one such as member_ref", name)
 	}
-	if s.fields[folded] == redactField && c == keep {
+	if s.fields[folded] == redactField && o == keep {
 		return fmt.Errorf("%q is in redact.fields too: remove it from one of them", name)
 	}
-	s.fields[folded] = c
+	s.fields[folded] = o
 	return nil
 }
 
-func (s *settings) addPath(text string, c choice) error {
+func (s *settings) addPath(text string, o override) error {
 	path, err := payload.ParsePath(text)
 	if err != nil {
 		return err
 	}
-	s.paths = append(s.paths, userPath{path, c})
+	s.paths = append(s.paths, userPath{path, o})
 	return nil
 }

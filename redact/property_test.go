@@ -22,7 +22,8 @@ import (
 	"github.com/darkfork/darkfork/redact"
 )
 
-// The generators draw from small pools, so that fields, shapes and echoes meet.
+// The generators draw from small pools, so that personal fields, shapes and repeated values
+// often occur together.
 var (
 	keys = rapid.SampledFrom([]string{
 		"name", "email", "address", "customer", "product", "price", "id", "type", "value", "note", "account", "number",
@@ -53,17 +54,17 @@ func drawValue(t *rapid.T, depth int) any {
 	return texts.Draw(t, "text")
 }
 
-// spell writes v as JSON, with a drawn key order, escapes, numerals and spacing.
-func spell(t *rapid.T, v any) string {
+// drawJSON encodes v as JSON, with random key order, escapes, number formats and spacing.
+func drawJSON(t *rapid.T, v any) string {
 	var parts []string
 	switch v := v.(type) {
 	case map[string]any:
 		for _, key := range rapid.Permutation(sortedKeys(v)).Draw(t, "order") {
-			parts = append(parts, spell(t, key)+":"+spell(t, v[key]))
+			parts = append(parts, drawJSON(t, key)+":"+drawJSON(t, v[key]))
 		}
 		return "{" + strings.Join(parts, rapid.SampledFrom([]string{",", " ,\r\n"}).Draw(t, "comma")) + "}"
 	case []any:
-		return "[" + spell(t, v[0]) + "," + spell(t, v[1]) + "]"
+		return "[" + drawJSON(t, v[0]) + "," + drawJSON(t, v[1]) + "]"
 	case int:
 		return fmt.Sprintf(rapid.SampledFrom([]string{"%d", "%d.0", "%d0e-1"}).Draw(t, "numeral"), v)
 	case string:
@@ -100,7 +101,7 @@ func redactLegs(r *redact.Redactor, legs ...string) []redact.Message {
 
 func TestJSONKeepsItsShape(t *testing.T) {
 	seeded.Check(t, func(rt *rapid.T) {
-		in := spell(rt, drawValue(rt, 3))
+		in := drawJSON(rt, drawValue(rt, 3))
 		out := redactLegs(newRedactor(t, settings.Draw(rt, "settings")), in)[0]
 		parse(rt, out)
 		before, after := json.NewDecoder(strings.NewReader(in)), json.NewDecoder(bytes.NewReader(out.Body))
@@ -118,10 +119,10 @@ func TestJSONKeepsItsShape(t *testing.T) {
 	})
 }
 
-func TestEqualBodiesStayEqualHoweverSpelled(t *testing.T) {
+func TestEqualBodiesStayEqualInAnyEncoding(t *testing.T) {
 	seeded.Check(t, func(rt *rapid.T) {
 		r, v := newRedactor(t, settings.Draw(rt, "settings")), drawValue(rt, 3)
-		a, b := spell(rt, v), spell(rt, v)
+		a, b := drawJSON(rt, v), drawJSON(rt, v)
 		together := redactLegs(r, a, b)
 		for _, other := range []redact.Message{together[1], redactLegs(r, b)[0]} {
 			if !reflect.DeepEqual(parse(rt, together[0]), parse(rt, other)) {
@@ -131,7 +132,7 @@ func TestEqualBodiesStayEqualHoweverSpelled(t *testing.T) {
 	})
 }
 
-// One member is redrawn. It must differ afterwards exactly if it did before, and
+// One member gets a new value. It must differ after redaction exactly if it did before, and
 // must not make any other member differ.
 func TestDifferencesStayWhereTheyWere(t *testing.T) {
 	seeded.Check(t, func(rt *rapid.T) {
@@ -141,10 +142,11 @@ func TestDifferencesStayWhereTheyWere(t *testing.T) {
 		}
 		test := maps.Clone(prod)
 		changed := rapid.SampledFrom(sortedKeys(prod)).Draw(rt, "changed")
-		if test[changed] = drawValue(rt, 1); rapid.Bool().Draw(rt, "missing") {
+		test[changed] = drawValue(rt, 1)
+		if rapid.Bool().Draw(rt, "missing") {
 			delete(test, changed)
 		}
-		legs := redactLegs(newRedactor(t, settings.Draw(rt, "settings")), spell(rt, prod), spell(rt, test))
+		legs := redactLegs(newRedactor(t, settings.Draw(rt, "settings")), drawJSON(rt, prod), drawJSON(rt, test))
 		a, b := parse(rt, legs[0]).(map[string]any), parse(rt, legs[1]).(map[string]any)
 		for key := range prod {
 			if reflect.DeepEqual(prod[key], test[key]) != reflect.DeepEqual(a[key], b[key]) {
@@ -180,13 +182,14 @@ func TestNoPlantedValueSurvives(t *testing.T) {
 	place := rapid.SampledFrom(slices.Sorted(maps.Keys(places)))
 	r := newRedactor(t, redact.Options{})
 	seeded.Check(t, func(t *rapid.T) {
-		// Each value has a core that no escaping changes, and that is no hex number.
-		core := rapid.StringMatching(`Zq[g-z]{6}`).Draw(t, "core")
+		// Each value contains a marker that no escaping changes, and that cannot occur in a
+		// token's hex digits.
+		marker := rapid.StringMatching(`Zq[g-z]{6}`).Draw(t, "core")
 		var x redact.Exchange
-		value := core
+		value := marker
 		switch rapid.IntRange(0, 2).Draw(t, "found by") {
 		case 0:
-			x.Client = core
+			x.Client = marker
 		case 1:
 			value += "@example.com"
 		default:
@@ -201,15 +204,15 @@ func TestNoPlantedValueSurvives(t *testing.T) {
 		x.Messages = rapid.Permutation(x.Messages).Draw(t, "order")
 		r.Redact(&x)
 		for _, m := range x.Messages {
-			if stored := fmt.Sprint(x.Client, x.Name, m.URL, m.Header, string(m.Body)); strings.Contains(stored, core) {
+			if stored := fmt.Sprint(x.Client, x.Name, m.URL, m.Header, string(m.Body)); strings.Contains(stored, marker) {
 				t.Fatal(stored)
 			}
 		}
 	})
 }
 
-// FuzzRedact holds the promises of Message on any bytes, and the JSON scanner
-// to the standard library's judgement of what is valid.
+// FuzzRedact checks the guarantees of Message on any bytes, and that the JSON scanner
+// accepts what encoding/json accepts.
 func FuzzRedact(f *testing.F) {
 	types := []string{"", "text/html", "text/xml", "application/x-www-form-urlencoded", "multipart/mixed; boundary=b"}
 	for i, seed := range []string{

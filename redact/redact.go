@@ -1,15 +1,15 @@
-// Package redact replaces the personal values of a request and its answers with
-// keyed tokens, such as [email:9f2c41d07be3a586].
+// Package redact replaces the personal values of a request and its responses with keyed
+// tokens, such as [email:9f2c41d07be3a586].
 //
-// A token's digits depend only on the key and the decoded value, so what was
-// equal stays equal and what differed still differs, and two redacted answers
-// can be compared as well as the originals.
+// A token's digits depend only on the key and the decoded value. Equal values stay equal
+// and different values stay different, so two redacted responses can be compared as well as
+// the originals.
 //
-// A record is redacted in two passes. The first reads each URL, header and body
-// into a document: its bytes, and a slot for each value in it, with what the
-// value's field says of it. The values that prove personal are remembered. The
-// second pass rewrites the slots that are personal by their field, by their
-// shape, or because they echo what the first pass found anywhere in the record.
+// A record is redacted in two passes. The first parses each URL, header and body into a
+// document: its bytes, and a slot with the position and field context of each value. It
+// classifies the values, and collects the personal ones. The second pass replaces the
+// values that are personal by their field or by their shape, and every other occurrence in
+// the record of a value that the first pass collected.
 package redact
 
 import (
@@ -24,46 +24,44 @@ import (
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
 
-// An Exchange is all that goes into one record. Redacting it as a whole is what
-// lets a name found in one message be replaced in the others.
+// An Exchange is everything that goes into one record. It is redacted as a whole, so that a
+// name found in one message is also replaced in the others.
 type Exchange struct {
-	// Client is the client's id, and afterwards its token. It may be empty.
+	// Client is the client's id, which Redact replaces with its token. It may be empty.
 	Client string
-	// OtherClients are more ids to replace as Client is. Each adds a search of the
-	// messages, so the caller bounds them.
+	// OtherClients are more ids to replace like Client. Each adds a search of the messages,
+	// so the caller must limit their number.
 	OtherClients []string
 	// Template is the path and query of the route that matched, such as
 	// /clients/{client}/portfolio, or empty. Its literal segments are never
 	// redacted, and its placeholders are read as field names.
 	Template string
-	// Name is a route's name that was taken from the request, such as a GraphQL
-	// operation's. It is redacted as text, and in strict mode stays readable
-	// only if it is an identifier.
+	// Name is a route name taken from the request, such as a GraphQL operation's. It is
+	// redacted as text. In strict mode it stays readable only if it is an identifier.
 	Name string
-	// Secrets are credentials that the caller knows the messages to hold. Those of
-	// four bytes or more are redacted wherever they stand.
+	// Secrets are credentials that the caller knows are in the messages. Those of four
+	// bytes or more are redacted wherever they appear.
 	Secrets []string
-	// Messages are the request, and then the answers.
+	// Messages are the request, followed by the responses.
 	Messages []Message
-	// Counts, unless nil, has the tokens made for Name and Messages added to it,
-	// by kind.
+	// Counts, if not nil, is incremented by kind for each token written to Name and Messages.
 	Counts map[string]int
 }
 
-// A Message is a request or an answer. Redact replaces its fields and never
-// writes to the map or the bytes that they held; what needs no change may be
-// handed back as it came.
+// A Message is a request or a response. Redact assigns new values to its fields, and never
+// modifies the original map or bytes. A field that needs no change may still refer to the
+// original.
 type Message struct {
-	// URL is the request's target as it was sent, and empty in an answer.
-	// Afterwards it is valid UTF-8, with its tokens unescaped.
+	// URL is the request's target as it was sent, and is empty in a response. After Redact
+	// it is valid UTF-8, and its tokens are not escaped.
 	URL string
-	// Header's values are valid UTF-8 afterwards.
+	// Header has only valid UTF-8 values after Redact.
 	Header http.Header
-	// Body has had its content encoding undone.
+	// Body is the body with its Content-Encoding already decoded.
 	Body []byte
-	// Opaque says that Body could not be decoded, and is to be digested.
+	// Opaque means that Body could not be decoded. Redact replaces it with a digest.
 	Opaque bool
-	// Form is set to what Body holds afterwards.
+	// Form is set by Redact to the form of the redacted Body.
 	Form Form
 }
 
@@ -73,46 +71,46 @@ type Form int
 // The forms of a redacted body.
 const (
 	Empty  Form = iota
-	JSON        // one line of valid JSON, with its numbers and keys as they came
+	JSON        // one line of valid JSON, with its number formats and key order unchanged
 	Text        // valid UTF-8
 	Digest      // the hex digits of a keyed hash of the whole body
 )
 
-// A Redactor is safe for concurrent use.
+// A Redactor redacts Exchanges under one key and one set of Options. It is safe for concurrent use.
 type Redactor struct {
 	settings
 	fingerprint string
-	passes      sync.Pool
+	states      sync.Pool
 }
 
-// New returns a Redactor, or an error of one line that names the wrong setting.
+// New returns a Redactor, or a one-line error that names the invalid setting.
 func New(o Options) (*Redactor, error) {
 	s, err := o.compile()
 	if err != nil {
 		return nil, err
 	}
-	r := &Redactor{settings: s, fingerprint: hex.EncodeToString(newSigner(s.key).sum(ofKey, nil)[:4])}
-	r.passes.New = func() any { return newPass(&r.settings) }
+	r := &Redactor{settings: s, fingerprint: hex.EncodeToString(newSigner(s.key).sum(domainKey, nil)[:4])}
+	r.states.New = func() any { return newRedactState(&r.settings) }
 	return r, nil
 }
 
 // Redact redacts x in place. Its time and memory are linear in the size of x.
 func (r *Redactor) Redact(x *Exchange) {
-	p := r.passes.Get().(*pass)
-	p.begin(x)
+	st := r.states.Get().(*redactState)
+	st.begin(x)
 	for i := range x.Messages {
-		p.read(x, i)
+		st.read(x, i)
 	}
-	for _, part := range p.parts {
-		p.write(x, part)
+	for _, part := range st.parts {
+		st.write(x, part)
 	}
-	x.Name = p.routeName(x.Name)
+	x.Name = st.redactRouteName(x.Name)
 	if x.Client != "" {
-		p.counts = nil
-		x.Client = string(p.appendToken(p.out[:0], kind.Client, p.clients[0]))
+		st.counts = nil
+		x.Client = string(st.appendToken(st.out[:0], kind.Client, st.clients[0]))
 	}
-	if p.end() {
-		r.passes.Put(p)
+	if st.end() {
+		r.states.Put(st)
 	}
 }
 
@@ -123,12 +121,12 @@ func (r *Redactor) Client(id string) string {
 	return x.Client
 }
 
-// Fingerprint returns eight hex digits that tell keys apart, and give away
-// nothing of the key or of any token.
+// Fingerprint returns eight hex digits that identify the key. They reveal nothing about the
+// key or any token.
 func (r *Redactor) Fingerprint() string { return r.fingerprint }
 
-// Digits returns the digits that a token of value can have: those of the text
-// as it is, then any others that it gets as a JSON number or once normalized.
+// Digits returns the hex digits that a token of value can have: first those of the text as
+// it is, then any different ones that it gets when normalized or as a JSON number.
 func (r *Redactor) Digits(value string) []string {
 	var all []string
 	s := newSigner(r.key)
@@ -138,10 +136,10 @@ func (r *Redactor) Digits(value string) []string {
 		}
 	}
 	for _, k := range [...]kind.Kind{kind.Client, kind.Name, kind.Phone} {
-		add(ofText, r.normalize.apply(k, []byte(value)))
+		add(domainText, r.normalize.apply(k, []byte(value)))
 	}
 	if n := gjson.Parse(value); n.Type == gjson.Number && n.Raw == value && gjson.Valid(value) {
-		add(ofNumber, []byte(payload.CanonicalNumber(value)))
+		add(domainNumber, []byte(payload.CanonicalNumber(value)))
 	}
 	return all
 }

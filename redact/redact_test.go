@@ -38,8 +38,8 @@ func portfolio(t testing.TB) []byte {
 
 var token = regexp.MustCompile(`\[([a-z_]+):[0-9a-f]{16}\]`)
 
-// kinds writes each token as ‹kind›, which is all that most cases care about.
-func kinds(text string) string { return token.ReplaceAllString(text, "‹$1›") }
+// maskTokens replaces each token with ‹kind›, which is all that most cases care about.
+func maskTokens(text string) string { return token.ReplaceAllString(text, "‹$1›") }
 
 func redactBody(r *redact.Redactor, client, contentType, body string) redact.Message {
 	x := redact.Exchange{Client: client, Messages: []redact.Message{{Header: http.Header{"Content-Type": {contentType}}, Body: []byte(body)}}}
@@ -47,7 +47,7 @@ func redactBody(r *redact.Redactor, client, contentType, body string) redact.Mes
 	return x.Messages[0]
 }
 
-// A change is an input, and what it becomes. An empty want means no change.
+// A change is an input and its expected output. An empty want means no change.
 type change struct{ in, want string }
 
 func (c change) check(t *testing.T, got string) {
@@ -55,7 +55,8 @@ func (c change) check(t *testing.T, got string) {
 	if c.want == "" {
 		c.want = c.in
 	}
-	if got = kinds(got); got != c.want {
+	got = maskTokens(got)
+	if got != c.want {
 		t.Errorf("\n  in %s\n got %s\nwant %s", c.in, got, c.want)
 	}
 }
@@ -68,7 +69,7 @@ func checkBodies(t *testing.T, o redact.Options, client, contentType string, cha
 	}
 }
 
-// The digits were computed apart from this package, as in
+// The digits were computed independently of this package, as in
 //
 //	printf 'sMara Lindqvist' | openssl dgst -sha256 -hmac 0123456789abcdef
 func TestGoldenTokens(t *testing.T) {
@@ -95,7 +96,7 @@ func TestGoldenTokens(t *testing.T) {
 	}
 }
 
-func TestDigitsAreThoseOfTheTokens(t *testing.T) {
+func TestDigitsMatchTokens(t *testing.T) {
 	plain := newRedactor(t, redact.Options{})
 	loose := newRedactor(t, redact.Options{Normalize: []string{"case", "digits"}})
 	for _, c := range []struct {
@@ -114,13 +115,13 @@ func TestDigitsAreThoseOfTheTokens(t *testing.T) {
 	}
 }
 
-func TestPortfolioLosesOnlyItsClient(t *testing.T) {
+func TestPortfolioLosesOnlyPersonalValues(t *testing.T) {
 	in := string(portfolio(t))
 	want := strings.NewReplacer("Mara Lindqvist", "‹name›", "mara.lindqvist@example.com", "‹email›", "+1 202-555-0143", "‹phone›").Replace(in)
 	checkBodies(t, redact.Options{}, "", "", change{in, want})
 }
 
-func sample() redact.Exchange {
+func sampleExchange() redact.Exchange {
 	return redact.Exchange{
 		Client: "c-1047", Name: "Statement for Lindqvist", Counts: map[string]int{},
 		Messages: []redact.Message{
@@ -131,8 +132,8 @@ func sample() redact.Exchange {
 	}
 }
 
-func TestEchoReachesEveryPartOfTheRecord(t *testing.T) {
-	r, x := newRedactor(t, redact.Options{}), sample()
+func TestKnownValuesAreReplacedInEveryPartOfTheRecord(t *testing.T) {
+	r, x := newRedactor(t, redact.Options{}), sampleExchange()
 	r.Redact(&x)
 	got := []string{x.Client, x.Name, x.Messages[0].URL, x.Messages[0].Header["X-Greeting"][1], string(x.Messages[2].Body)}
 	want := []string{"‹client›", "Statement for ‹name›", "/people/‹name›/‹client›", "Hej ‹name›", "Dear ‹name›, ‹secret› has expired for ‹client›."}
@@ -144,26 +145,26 @@ func TestEchoReachesEveryPartOfTheRecord(t *testing.T) {
 	}
 
 	next := redactBody(r, "", "", "Dear Mara, c-1047")
-	change{in: "Dear Mara, c-1047"}.check(t, string(next.Body)) // nothing is remembered between records
+	change{in: "Dear Mara, c-1047"}.check(t, string(next.Body)) // known values do not carry over between records
 }
 
-func TestWhatCameInIsNeverWrittenTo(t *testing.T) {
-	r, x := newRedactor(t, redact.Options{}), sample()
+func TestInputIsNotModified(t *testing.T) {
+	r, x := newRedactor(t, redact.Options{}), sampleExchange()
 	shared := slices.Clone(x.Messages)
 	r.Redact(&x)
-	if diff := cmp.Diff(sample().Messages, shared); diff != "" {
+	if diff := cmp.Diff(sampleExchange().Messages, shared); diff != "" {
 		t.Error(diff)
 	}
 }
 
 func TestResultsOutliveLaterAndConcurrentCalls(t *testing.T) {
-	r, want := newRedactor(t, redact.Options{}), sample()
+	r, want := newRedactor(t, redact.Options{}), sampleExchange()
 	newRedactor(t, redact.Options{}).Redact(&want)
 	results := make([]redact.Exchange, 32)
 	var wg sync.WaitGroup
 	for i := range results {
 		wg.Go(func() {
-			results[i] = sample()
+			results[i] = sampleExchange()
 			r.Redact(&results[i])
 			redactBody(r, "other", "", `{"password":"overwrites every buffer that was handed out"}`)
 		})
@@ -176,9 +177,9 @@ func TestResultsOutliveLaterAndConcurrentCalls(t *testing.T) {
 	}
 }
 
-// A leg that lacks the neighbour which made a value personal must still agree
-// on the value itself.
-func TestLegsAgreeOnValuesJudgedByTheirNeighbours(t *testing.T) {
+// A value that is personal because of a sibling field must get the same token on a leg that
+// lacks the sibling.
+func TestValuesClassifiedBySiblingsGetOneTokenOnAllLegs(t *testing.T) {
 	for _, strict := range []bool{false, true} {
 		for _, legs := range [][2]string{
 			{`{"name":"al","email":"a@example.com"}`, `{"name":"al","price":1}`},
@@ -194,9 +195,9 @@ func TestLegsAgreeOnValuesJudgedByTheirNeighbours(t *testing.T) {
 	}
 }
 
-func TestAwkwardBodiesAreRedacted(t *testing.T) {
+func TestWorstCaseBodiesAreRedacted(t *testing.T) {
 	r := newRedactor(t, redact.Options{})
-	for name, body := range awkward(64 << 10) {
+	for name, body := range worstCaseBodies(64 << 10) {
 		m := redactBody(r, "c-104729", "", body)
 		if m.Form == redact.Empty || (m.Form == redact.Digest) != (name == "too-deep") || bytes.Contains(m.Body, []byte("Mara")) {
 			t.Errorf("%s: form %d, %.80s", name, m.Form, m.Body)
@@ -213,7 +214,7 @@ func TestALongClientIDIsATokenInAnyNumberButAQuantity(t *testing.T) {
 		"123456": {`{"cif":123456,"x":[123456.0,1.23456e5,1234567,123456.5],"balance":123456}`, `{"cif":"‹client›","x":["‹client›","‹client›",1234567,123456.5],"balance":123456}`},
 		"12345":  {`{"cif":12345,"clientId":12345}`, `{"cif":12345,"clientId":"‹client›"}`},
 	} {
-		if got := kinds(string(redactBody(r, client, "application/json", c.in).Body)); got != c.want {
+		if got := maskTokens(string(redactBody(r, client, "application/json", c.in).Body)); got != c.want {
 			t.Errorf("got %s, want %s", got, c.want)
 		}
 	}

@@ -47,7 +47,7 @@ func TestURLs(t *testing.T) {
 		change{"/a7/get?n=2&who=M&cid=b8&x=y", "/‹client›/get?n=2&who=‹name›&cid=‹client›&x=y"})
 }
 
-func TestKnownSecretsGoWhereverTheyStand(t *testing.T) {
+func TestKnownSecretsAreRedactedEverywhere(t *testing.T) {
 	r := newRedactor(t, redact.Options{})
 	for _, secret := range []string{"hunter2", "9f3+Ab/Qz==", "left right", "83751902"} {
 		x := redact.Exchange{Secrets: []string{secret, "eu"}, Messages: []redact.Message{

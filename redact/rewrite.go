@@ -9,13 +9,14 @@ import (
 	"github.com/darkfork/darkfork/redact/internal/shape"
 )
 
-// rewrite is the second pass. It appends d to dst, redacted, unless nothing in
-// it is personal.
-func (p *pass) rewrite(dst []byte, d *document) (out []byte, changed bool) {
+// rewrite is the second pass. It appends the redacted d to dst. If nothing in d is
+// personal, it appends nothing and returns false.
+func (st *redactState) rewrite(dst []byte, d *document) (out []byte, changed bool) {
 	done := 0
 	for i := range d.slots {
 		s := &d.slots[i]
-		if dst, done = p.replaceSlot(dst, d, s, done); done == s.end && d.isModel {
+		dst, done = st.replaceSlot(dst, d, s, done)
+		if done == s.end && d.isBase {
 			d.shifts = append(d.shifts, shift{at: done, by: len(dst) - done})
 		}
 	}
@@ -25,13 +26,13 @@ func (p *pass) rewrite(dst []byte, d *document) (out []byte, changed bool) {
 	return append(dst, d.source[done:]...), true
 }
 
-// replaceSlot appends d from done to the end of s, if s has anything personal, and
-// returns how far d is done.
-func (p *pass) replaceSlot(dst []byte, d *document, s *slot, done int) ([]byte, int) {
-	if p.isQuiet(d, s) {
+// replaceSlot appends source[done:s.end] to dst with s redacted, if s holds anything
+// personal. It returns dst and the offset up to which the source has been written.
+func (st *redactState) replaceSlot(dst []byte, d *document, s *slot, done int) ([]byte, int) {
+	if st.canSkip(d, s) {
 		return dst, done
 	}
-	value, ok := p.rewriteSlot(d.rewritten[:0], d, s)
+	value, ok := st.rewriteSlot(d.rewritten[:0], d, s)
 	if !ok {
 		return dst, done
 	}
@@ -39,40 +40,40 @@ func (p *pass) replaceSlot(dst []byte, d *document, s *slot, done int) ([]byte, 
 	return s.codec.encode(append(dst, d.source[done:s.start]...), value), s.end
 }
 
-// isQuiet is the short way past most slots: plain words, in which only an echo
-// could be found, and none is.
-func (p *pass) isQuiet(d *document, s *slot) bool {
-	if s.verdict != kind.None || s.codec > plainJSON || s.has&(marked|structure|nonASCII) != 0 ||
-		s.role.Has(field.Name|labelled) || len(p.patterns) > 0 {
+// canSkip is the fast path for most slots. It reports whether s is plain words, which only
+// a known value, a client id or a bearer token could match, and none does.
+func (st *redactState) canSkip(d *document, s *slot) bool {
+	if s.tokenKind != kind.None || s.codec > plainJSON || s.class&(shapeTrigger|structural|nonASCII) != 0 ||
+		s.role.Has(field.Name|labelled) || len(st.patterns) > 0 {
 		return false
 	}
 	text := d.source[s.start:s.end]
-	return !p.echoes.MayFind(text) && !shape.MentionsBearer(text) &&
-		!slices.ContainsFunc(p.clients, func(id []byte) bool { return isSought(id, text) && bytes.Contains(text, id) })
+	return !st.knownValues.MayFind(text) && !shape.MentionsBearer(text) &&
+		!slices.ContainsFunc(st.clients, func(id []byte) bool { return needsFindClient(id, text) && bytes.Contains(text, id) })
 }
 
-func (p *pass) rewriteSlot(dst []byte, d *document, s *slot) (out []byte, changed bool) {
+func (st *redactState) rewriteSlot(dst []byte, d *document, s *slot) (out []byte, changed bool) {
 	if s.codec == jsonNumber {
-		if s.verdict == kind.None && len(p.agreed) == 0 {
+		if s.tokenKind == kind.None && len(st.sharedKinds) == 0 {
 			return dst, false
 		}
-		value := plain(d.source[s.start:s.end])
-		k := p.finalVerdict(s, ofNumber, value)
+		value := canonicalNumber(d.source[s.start:s.end])
+		k := st.finalKind(s, domainNumber, value)
 		if k == kind.None {
 			return dst, false
 		}
-		return p.appendSigned(dst, k, ofNumber, value), true
+		return st.appendSigned(dst, k, domainNumber, value), true
 	}
 	text := d.decode(s.start, s.end, s.codec)
-	if k := p.finalVerdict(s, ofText, text); k != kind.None {
-		return p.appendToken(dst, k, text), true
+	if k := st.finalKind(s, domainText, text); k != kind.None {
+		return st.appendToken(dst, k, text), true
 	}
-	if s.nests {
-		inner := p.openNested(d, s, text)
-		p.settle(inner)
-		dst, changed = p.rewrite(dst, inner)
-		p.open--
+	if s.hasNested {
+		inner := st.openNested(d, s, text)
+		st.classify(inner)
+		dst, changed = st.rewrite(dst, inner)
+		st.openDocuments--
 		return dst, changed
 	}
-	return p.rewriteProse(dst, text, s)
+	return st.rewriteFreeText(dst, text, s)
 }

@@ -11,60 +11,64 @@ import (
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
 
-// scanAny adds the slots of source[start:end], whose format nothing declares.
-func (p *pass) scanAny(d *document, start, end int, at place) {
+// scanAny adds the slots of source[start:end], and detects its format from its content.
+func (st *redactState) scanAny(d *document, start, end int, vc valueContext) {
 	switch text := d.source[start:end]; {
 	case isMarkup(text):
-		p.scanMarkup(d, start, end, at, sniffsAsHTML(text))
+		st.scanMarkup(d, start, end, vc, sniffsAsHTML(text))
 	case isForm(text):
-		p.scanForm(d, start, end, at, "")
+		st.scanForm(d, start, end, vc, "")
 	default:
-		p.scanText(d, start, end, at)
+		st.scanText(d, start, end, vc)
 	}
 }
 
-// scanText adds the slots of free text: those of the JSON, the URLs and the
-// labelled values in it, and the prose between them. That one rule reads cut
-// JSON, JSON lines, event streams, log lines and JSON inside a string.
-func (p *pass) scanText(d *document, start, end int, at place) {
-	source, prose, done := d.source[:end], at.prose(), start
+// scanText adds the slots of unstructured text: those of the JSON, URLs and labelled values
+// in it, and of the free text between them. This covers truncated JSON, JSON lines, event
+// streams, log lines and JSON inside a string.
+func (st *redactState) scanText(d *document, start, end int, vc valueContext) {
+	source := d.source[:end]
+	freeText := vc.forFreeText()
+	done := start
 	for i := start; i < end; i++ {
-		if classOf[source[i]]&structure == 0 {
+		if classOfByte[source[i]]&structural == 0 {
 			continue
 		}
-		mark := len(d.slots)
+		firstSlot := len(d.slots)
 		var to int
 		switch from := urlStart(source, done, i); {
 		case from >= 0:
-			d.addTrimmed(done, from, verbatim, prose)
+			d.addTrimmed(done, from, verbatim, freeText)
 			to = urlEnd(source, i)
-			p.scanURL(d, from, to, "")
-		case opensJSON(source[i:]):
-			d.addTrimmed(done, i, verbatim, prose)
+			st.scanURL(d, from, to, "")
+		case startsJSON(source[i:]):
+			d.addTrimmed(done, i, verbatim, freeText)
 			var ok bool
-			if to, ok = p.scanEmbedded(d, i, end, at); !ok {
-				d.slots, i = d.slots[:mark], to-1
+			if to, ok = st.scanEmbeddedJSON(d, i, end, vc); !ok {
+				d.slots = d.slots[:firstSlot]
+				i = to - 1
 				continue
 			}
 		case source[i] == '=' || source[i] == ':':
-			value, ok := p.valueAfter(d, done, i, end, at)
+			value, ok := st.labelledValue(d, done, i, end, vc)
 			if !ok {
 				continue
 			}
-			d.addTrimmed(done, value.start, verbatim, prose)
-			d.addTrimmed(value.start, value.end, value.codec, value.place)
+			d.addTrimmed(done, value.start, verbatim, freeText)
+			d.addTrimmed(value.start, value.end, value.codec, value.valueContext)
 			to = value.end
 		default:
 			continue
 		}
-		done, i = to, to-1
+		done = to
+		i = to - 1
 	}
-	d.addTrimmed(done, end, verbatim, prose)
+	d.addTrimmed(done, end, verbatim, freeText)
 }
 
-// opensJSON reports whether text begins as an object, or an array of strings or
-// objects, does. "[INFO]" and "{id}" do not, and "[1, 2]" is safer read as prose.
-func opensJSON(text []byte) bool {
+// startsJSON reports whether text starts like a JSON object, or an array of strings or
+// objects. "[INFO]" and "{id}" do not, and "[1, 2]" is safer to treat as free text.
+func startsJSON(text []byte) bool {
 	if text[0] != '{' && text[0] != '[' {
 		return false
 	}
@@ -72,44 +76,44 @@ func opensJSON(text []byte) bool {
 	return i < len(text) && (text[i] == '"' || text[i] == '{' && text[0] == '[')
 }
 
-// scanEmbedded adds the slots of the JSON at source[start], and returns where
-// it ends. If it breaks after a key, no field below that can be told from
-// another, and the rest of the text is one token. If it breaks sooner it was
-// not JSON, and the caller drops its slots.
-func (p *pass) scanEmbedded(d *document, start, end int, at place) (to int, ok bool) {
-	mark := len(d.slots)
-	s := jsonScanner{pass: p, d: d, source: d.source[:end], i: start}
-	if s.value(at) || s.i == end {
+// scanEmbeddedJSON adds the slots of the JSON at source[start], and returns where it ends.
+// After a syntax error that follows a key, values can no longer be matched to fields, so
+// everything from start on becomes one token. An earlier error means that the text was not
+// JSON: ok is false, and the caller drops the slots.
+func (st *redactState) scanEmbeddedJSON(d *document, start, end int, vc valueContext) (to int, ok bool) {
+	firstSlot := len(d.slots)
+	s := jsonScanner{redactState: st, d: d, source: d.source[:end], i: start}
+	if s.value(vc) || s.i == end {
 		return s.i, true
 	}
-	if s.keys == 0 && !s.deep {
+	if s.keys == 0 && !s.tooDeep {
 		return s.i, false
 	}
-	d.slots = d.slots[:mark]
+	d.slots = d.slots[:firstSlot]
 	d.addOpaque(start, end)
 	return end, true
 }
 
-// valueAfter returns the value after the = or : at source[i], if the word before
-// it makes it personal: password=hunter2, firstName: "Mara". Prose is full of
-// colons, so after one a bare value counts only if it is a secret or an id, or
-// if a program wrote the label: last_name, homeAddress.
-func (p *pass) valueAfter(d *document, from, i, end int, parent place) (value slot, ok bool) {
+// labelledValue returns the value after the = or : at source[i], if the word before it is a
+// personal field name: password=hunter2, firstName: "Mara". Colons are common in sentences,
+// so an unquoted value after one counts only if it is a secret or an id, or if the label is
+// in snake or camel case: last_name, homeAddress.
+func (st *redactState) labelledValue(d *document, from, i, end int, parent valueContext) (value slot, ok bool) {
 	source := d.source[:end]
 	name := labelBefore(source[from:i])
-	if name == nil || isVariable(source, i) {
+	if name == nil || isGraphQLVariable(source, i) {
 		return value, false
 	}
-	if p.meaning(name).Role.Has(field.Number) { // account number: 12345678
+	if st.classifyField(name).Role.Has(field.Number) { // account number: 12345678
 		end := from + bytes.LastIndex(source[from:i], name)
 		if owner := labelBefore(source[from:end]); owner != nil {
 			name = slices.Concat(owner, []byte(" "), name)
 		}
 	}
-	if m := p.meaning(name); m.Kind == kind.None && m.choice != redactField && !m.Role.Has(field.Name) {
+	if fc := st.classifyField(name); fc.Kind == kind.None && fc.override != redactField && !fc.Role.Has(field.Name) {
 		return value, false
 	}
-	value.place = p.member(d, parent, d.newGroup(place{}), name)
+	value.valueContext = st.memberContext(d, parent, d.newGroup(valueContext{}), name)
 	value.mode |= leaf
 	value.start = i + 1
 	for value.start < end && (source[value.start] == ' ' || source[value.start] == '>') { // => in Ruby and PHP
@@ -120,7 +124,7 @@ func (p *pass) valueAfter(d *document, from, i, end int, parent place) (value sl
 	}
 	if bytes.HasPrefix(source[value.start:], []byte(`\"`)) { // JSON that was escaped to be logged
 		value.start += 2
-		value.end = value.start + len(bytes.TrimSuffix(source[value.start:until(source, value.start, end, '"')], []byte(`\`)))
+		value.end = value.start + len(bytes.TrimSuffix(source[value.start:indexOrEnd(source, value.start, end, '"')], []byte(`\`)))
 		return value, true
 	}
 	if quote := source[value.start]; quote == '"' || quote == '\'' {
@@ -128,43 +132,43 @@ func (p *pass) valueAfter(d *document, from, i, end int, parent place) (value sl
 		value.end = closingQuote(source, value.start, quote)
 		return value, true
 	}
-	if value.hint == kind.Account && countDigits(source[value.start:min(end, value.start+shortestSerial)]) == shortestSerial &&
-		!dateOrAmount.Match(source[value.start:skipUntil(source[:min(end, value.start+longestName)], value.start, space+",;)")]) {
+	if value.hint == kind.Account && countDigits(source[value.start:min(end, value.start+minSerialDigits)]) == minSerialDigits &&
+		!dateOrAmount.Match(source[value.start:skipUntil(source[:min(end, value.start+maxNameLen)], value.start, space+",;)")]) {
 		value.kind = kind.Account
 	}
-	if source[i] == ':' && (value.kind == kind.None || !programmatic.Match(name)) {
-		switch kind.First(value.kind, value.hint) {
+	if source[i] == ':' && (value.kind == kind.None || !snakeOrCamelCase.Match(name)) {
+		switch kind.Preferred(value.kind, value.hint) {
 		case kind.Secret, kind.SSN, kind.ID, kind.Account, kind.Birth, kind.Custom:
 		default:
 			return value, false
 		}
 	}
-	// A value that may well prove ordinary stays in its sentence, whose other
-	// words the shapes depend on.
+	// Leave a value that may well be harmless in its sentence, because the shape detectors
+	// depend on the words around it.
 	if value.kind == kind.None && value.hint != kind.None && value.hint != kind.Secret {
 		return value, false
 	}
-	numeral := slices.Contains([]kind.Kind{kind.SSN, kind.ID, kind.Account, kind.Card, kind.Phone, kind.IP}, value.kind)
-	value.end = bareEnd(source, value.start, numeral)
+	numeric := slices.Contains([]kind.Kind{kind.SSN, kind.ID, kind.Account, kind.Card, kind.Phone, kind.IP}, value.kind)
+	value.end = unquotedEnd(source, value.start, numeric)
 	return value, true
 }
 
 var (
-	programmatic = regexp.MustCompile(`_|[a-z][A-Z]`)
-	operation    = regexp.MustCompile(`^\s{0,64}(?:query|mutation|subscription)\b`)
+	snakeOrCamelCase = regexp.MustCompile(`_|[a-z][A-Z]`)
+	graphQLOperation = regexp.MustCompile(`^\s{0,64}(?:query|mutation|subscription)\b`)
 )
 
-// isVariable reports whether source[i] is a colon of GraphQL's that declares a
-// variable or passes one: $pin: String, pin: $pin.
-func isVariable(source []byte, i int) bool {
+// isGraphQLVariable reports whether source[i] is the colon that declares or passes a
+// GraphQL variable: $pin: String, pin: $pin.
+func isGraphQLVariable(source []byte, i int) bool {
 	start := i - len(labelBefore(source[:i]))
 	passes := bytes.HasPrefix(source[i:], []byte(":$")) || bytes.HasPrefix(source[i:], []byte(": $"))
-	return (passes || source[i] == ':' && start > 0 && source[start-1] == '$') && operation.Match(source[:min(len(source), longestName)])
+	return (passes || source[i] == ':' && start > 0 && source[start-1] == '$') && graphQLOperation.Match(source[:min(len(source), maxNameLen)])
 }
 
 // labelBefore returns the name that text ends with, quoted or not, or nil.
 func labelBefore(text []byte) []byte {
-	const longest = 64
+	const maxLen = 64
 	end := len(text)
 	for _, closers := range [...]string{" ", `"'`, `\`} {
 		if end > 0 && strings.IndexByte(closers, text[end-1]) >= 0 {
@@ -172,7 +176,7 @@ func labelBefore(text []byte) []byte {
 		}
 	}
 	start := end
-	for start > 0 && end-start < longest && isNameByte(text[start-1]) {
+	for start > 0 && end-start < maxLen && isNameByte(text[start-1]) {
 		start--
 	}
 	if start == end || ascii.IsDigit(text[start]) {
@@ -194,16 +198,16 @@ func closingQuote(text []byte, i int, quote byte) int {
 	return min(i, len(text))
 }
 
-// bareEnd returns where a value without quotes ends: at a delimiter, or before
-// the next label. It may have spaces, as "Bearer x" and "Mara Lindqvist" do.
-// A numeral also ends where its sentence goes on or stops.
-func bareEnd(text []byte, start int, numeral bool) int {
+// unquotedEnd returns where an unquoted value ends: at a delimiter, or before the next
+// label. It may contain spaces, as "Bearer x" and "Mara Lindqvist" do. A numeric value also
+// ends at a full stop, or before a word in lower case.
+func unquotedEnd(text []byte, start int, numeric bool) int {
 	lastSpace := -1
 	for i := start; i < len(text); i++ {
 		switch b := text[i]; {
-		case numeral && i > start && ascii.IsDigit(text[i-1]) && endsNumeral(text[i:]):
+		case numeric && i > start && ascii.IsDigit(text[i-1]) && endsNumber(text[i:]):
 			return i
-		case b == '(' && lastSpace == i-1 && i+1 < len(text) && !ascii.IsDigit(text[i+1]): // a remark, not an area code
+		case b == '(' && lastSpace == i-1 && i+1 < len(text) && !ascii.IsDigit(text[i+1]): // a comment in brackets, not an area code
 			return lastSpace
 		case b == ' ':
 			lastSpace = i
@@ -216,7 +220,7 @@ func bareEnd(text []byte, start int, numeral bool) int {
 	return len(bytes.TrimRight(text, ")}"))
 }
 
-func endsNumeral(text []byte) bool {
+func endsNumber(text []byte) bool {
 	if text[0] == '.' {
 		return len(text) == 1 || isSpace(text[1])
 	}

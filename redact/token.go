@@ -13,13 +13,13 @@ import (
 
 const tokenBytes, digestBytes = 8, 16
 
-// The first byte of what is signed. It keeps the text "1", the number 1, a body
-// and the key's fingerprint from ever sharing digits.
+// The domain is the first byte of the HMAC's input. It keeps the text "1", the number 1, a
+// body and the key's fingerprint from ever having the same digits.
 const (
-	ofText   = 's'
-	ofNumber = 'n'
-	ofBody   = 'b'
-	ofKey    = 'k'
+	domainText   = 's'
+	domainNumber = 'n'
+	domainBody   = 'b'
+	domainKey    = 'k'
 )
 
 // A signer computes HMAC-SHA256 under one key, without allocating.
@@ -30,7 +30,7 @@ type signer struct {
 
 func newSigner(key []byte) *signer { return &signer{mac: hmac.New(sha256.New, key)} }
 
-// sum's result is good until the next call.
+// sum returns the HMAC of domain and value. The result is valid until the next call.
 func (s *signer) sum(domain byte, value []byte) []byte {
 	s.mac.Reset()
 	s.buffer[0] = domain
@@ -40,21 +40,21 @@ func (s *signer) sum(domain byte, value []byte) []byte {
 }
 
 // appendToken appends the token of a decoded text.
-func (p *pass) appendToken(dst []byte, k kind.Kind, text []byte) []byte {
-	return p.appendSigned(dst, k, ofText, p.normalize.apply(k, text))
+func (st *redactState) appendToken(dst []byte, k kind.Kind, text []byte) []byte {
+	return st.appendSigned(dst, k, domainText, st.normalize.apply(k, text))
 }
 
-func (p *pass) appendSigned(dst []byte, k kind.Kind, domain byte, value []byte) []byte {
-	if p.counts != nil {
-		p.counts[k.String()]++
+func (st *redactState) appendSigned(dst []byte, k kind.Kind, domain byte, value []byte) []byte {
+	if st.counts != nil {
+		st.counts[k.String()]++
 	}
-	sum := p.signer.sum(domain, value)
+	sum := st.signer.sum(domain, value)
 	dst = append(append(append(dst, '['), k.String()...), ':')
 	return append(hex.AppendEncode(dst, sum[:tokenBytes]), ']')
 }
 
-func (p *pass) digest(body []byte) []byte {
-	return hex.AppendEncode(nil, p.signer.sum(ofBody, body)[:digestBytes])
+func (st *redactState) digest(body []byte) []byte {
+	return hex.AppendEncode(nil, st.signer.sum(domainBody, body)[:digestBytes])
 }
 
 // A normalization is a set of differences that tokens ignore.
@@ -74,9 +74,9 @@ func (n normalization) apply(k kind.Kind, text []byte) []byte {
 	}
 	switch k {
 	case kind.Client, kind.Secret, kind.File, kind.Opaque:
-		return text // two of these that differ at all are two things
+		return text // any difference in these is significant
 	case kind.Phone, kind.Card, kind.SSN, kind.ID, kind.Account:
-		// With letters, AB123 and CD123 would become one passport.
+		// Dropping letters would make the passports AB123 and CD123 equal.
 		if n&digitsOnly != 0 && countDigits(text) > 0 && !bytes.ContainsFunc(text, unicode.IsLetter) {
 			return bytes.Join(bytes.FieldsFunc(text, func(r rune) bool { return !unicode.IsDigit(r) }), nil)
 		}
@@ -85,7 +85,7 @@ func (n normalization) apply(k kind.Kind, text []byte) []byte {
 		text = bytes.Join(bytes.Fields(text), []byte(" "))
 	}
 	if n&ignoreCase != 0 {
-		text = bytes.ToLower(bytes.ToUpper(text)) // so that a final ς meets σ
+		text = bytes.ToLower(bytes.ToUpper(text)) // so that a final ς equals σ
 	}
 	return text
 }

@@ -9,100 +9,102 @@ import (
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
 
-// scanURL adds the slots of a URL, whole or relative. It is cut up in place,
-// because net/url refuses some that clients send and respells the rest.
-func (p *pass) scanURL(d *document, start, end int, template string) {
-	fragment := until(d.source, start, end, '#')
-	query := until(d.source, start, fragment, '?')
+// scanURL adds the slots of an absolute or relative URL. It splits the URL itself, because
+// net/url rejects some URLs that clients send, and re-encodes the rest.
+func (st *redactState) scanURL(d *document, start, end int, template string) {
+	fragment := indexOrEnd(d.source, start, end, '#')
+	query := indexOrEnd(d.source, start, fragment, '?')
 	path := start
-	if slash := until(d.source, start, query, '/'); slash > start && d.source[slash-1] == ':' && bytes.HasPrefix(d.source[slash:query], []byte("//")) {
-		d.add(start, slash-1, verbatim, place{}.name())
+	if slash := indexOrEnd(d.source, start, query, '/'); slash > start && d.source[slash-1] == ':' && bytes.HasPrefix(d.source[slash:query], []byte("//")) {
+		d.add(start, slash-1, verbatim, valueContext{}.forKey())
 		host := slash + 2
-		path = until(d.source, host, query, '/')
+		path = indexOrEnd(d.source, host, query, '/')
 		if i := bytes.LastIndexByte(d.source[host:path], '@'); i >= 0 {
-			d.add(host, host+i, pathPart, place{kind: kind.Secret})
+			d.add(host, host+i, pathPart, valueContext{kind: kind.Secret})
 			host += i + 1
 		}
-		d.add(host, path, pathPart, place{mode: leaf})
+		d.add(host, path, pathPart, valueContext{mode: leaf})
 	}
 	pathTemplate, queryTemplate, _ := strings.Cut(template, "?")
-	p.scanPath(d, path, query, pathTemplate)
+	st.scanPath(d, path, query, pathTemplate)
 	if query < fragment {
-		p.scanForm(d, query+1, fragment, place{}, queryTemplate)
+		st.scanForm(d, query+1, fragment, valueContext{}, queryTemplate)
 	}
 	if fragment < end {
 		if isForm(d.source[fragment+1 : end]) { // #access_token=…
-			p.scanForm(d, fragment+1, end, place{}, "")
+			st.scanForm(d, fragment+1, end, valueContext{}, "")
 		} else {
-			d.add(fragment+1, end, pathPart, place{})
+			d.add(fragment+1, end, pathPart, valueContext{})
 		}
 	}
 }
 
-// scanPath adds a slot for each segment that is not a literal of template. Its
-// field is its placeholder, or else is hinted at by the segment before it.
-func (p *pass) scanPath(d *document, start, end int, template string) {
+// scanPath adds a slot for each segment that is not a literal of template. The segment's
+// field name is its placeholder. Without one, the previous segment serves as a hint.
+func (st *redactState) scanPath(d *document, start, end int, template string) {
 	var previous []byte
 	for start <= end {
-		stop := until(d.source, start, end, '/')
+		stop := indexOrEnd(d.source, start, end, '/')
 		text := d.source[start:stop]
 		var pattern string
 		pattern, template, _ = strings.Cut(template, "/")
 		if strings.Contains(pattern, "{") {
-			d.add(start, stop, pathPart, p.placeholder(d, d.newGroup(place{role: p.meaning(previous).Role}), pattern))
+			d.add(start, stop, pathPart, st.placeholderContext(d, d.newGroup(valueContext{role: st.classifyField(previous).Role}), pattern))
 		} else if pattern != string(text) {
-			at := place{mode: segment}
+			vc := valueContext{mode: pathSegment}
 			if countDigits(text) > 0 {
-				at.hint, at.role = p.meaning(previous).Kind, field.Holder
+				vc.hint, vc.role = st.classifyField(previous).Kind, field.Container
 			}
-			d.add(start, stop, pathPart, at)
+			d.add(start, stop, pathPart, vc)
 		}
-		if previous = text; countDigits(text) > 2 {
-			previous = nil // an id, which would only crowd the cache of names
+		previous = text
+		if countDigits(text) > 2 {
+			previous = nil // an id, which would only fill up the field cache
 		}
 		start = stop + 1
 	}
 }
 
-// placeholder returns the place of what stands for the {name} in pattern. A
-// {client} is one even where the record's own client was named elsewhere.
-func (p *pass) placeholder(d *document, g int32, pattern string) place {
+// placeholderContext returns the context of the value that fills the {name} in pattern. A
+// {client} is always a client id, even if the record's own client came from elsewhere.
+func (st *redactState) placeholderContext(d *document, g int32, pattern string) valueContext {
 	_, name, _ := strings.Cut(pattern, "{")
 	name, _, _ = strings.Cut(name, "}")
-	at := p.member(d, place{}, g, []byte(name))
+	vc := st.memberContext(d, valueContext{}, g, []byte(name))
 	if name == "client" {
-		at.kind = kind.Client
+		vc.kind = kind.Client
 	}
-	return at
+	return vc
 }
 
-// scanForm adds the slots of a form, or of a query with its route's template.
-func (p *pass) scanForm(d *document, start, end int, parent place, template string) {
+// scanForm adds the slots of a form or a query string. template is the query part of the
+// route's template, if any.
+func (st *redactState) scanForm(d *document, start, end int, parent valueContext, template string) {
 	g := d.newGroup(parent)
 	for start < end {
-		stop := until(d.source, start, end, '&')
-		equals := until(d.source, start, stop, '=')
+		stop := indexOrEnd(d.source, start, end, '&')
+		equals := indexOrEnd(d.source, start, stop, '=')
 		if equals == stop {
-			d.add(start, stop, queryPart, parent.prose())
+			d.add(start, stop, queryPart, parent.forFreeText())
 		} else {
 			name := d.decode(start, equals, queryPart)
 			pattern := patternOf(template, name)
-			at := p.parameter(d, parent, g, name)
-			if !at.role.Has(field.Common) || bytes.ContainsAny(d.source[start:equals], "[%") {
-				d.add(start, equals, queryPart, parent.name())
+			vc := st.parameterContext(d, parent, g, name)
+			if !vc.role.Has(field.InVocabulary) || bytes.ContainsAny(d.source[start:equals], "[%") {
+				d.add(start, equals, queryPart, parent.forKey())
 			}
-			if strings.Contains(pattern, "{") && at.kind == kind.None && at.mode&kept == 0 {
-				if named := p.placeholder(d, g, pattern); named.kind != kind.None {
-					at = named
+			if strings.Contains(pattern, "{") && vc.kind == kind.None && vc.mode&kept == 0 {
+				if named := st.placeholderContext(d, g, pattern); named.kind != kind.None {
+					vc = named
 				}
 			}
-			d.add(equals+1, stop, queryPart, at)
+			d.add(equals+1, stop, queryPart, vc)
 		}
 		start = stop + 1
 	}
 }
 
-// patternOf returns what a query's template has for the field called name.
+// patternOf returns the value that a query template gives the parameter called name.
 func patternOf(template string, name []byte) string {
 	for template != "" {
 		var pair string
@@ -114,28 +116,27 @@ func patternOf(template string, name []byte) string {
 	return ""
 }
 
-// parameter returns the place of a form's field, which may be written as a path:
-// user[address][city].
-func (p *pass) parameter(d *document, parent place, g int32, name []byte) place {
-	const deepest = 16
+// parameterContext returns the context of a form field, whose name may be a path: user[address][city].
+func (st *redactState) parameterContext(d *document, parent valueContext, g int32, name []byte) valueContext {
+	const maxDepth = 16
 	if bytes.IndexByte(name, '[') < 0 {
-		return p.member(d, parent, g, name)
+		return st.memberContext(d, parent, g, name)
 	}
-	at := parent
+	vc := parent
 	for step := range bytes.FieldsFuncSeq(name, func(r rune) bool { return r == '[' || r == ']' }) {
-		if at.depth-parent.depth >= deepest {
-			return place{kind: kind.Opaque}
+		if vc.depth-parent.depth >= maxDepth {
+			return valueContext{kind: kind.Opaque}
 		}
 		if countDigits(step) == len(step) {
-			at = p.element(at, 0)
+			vc = st.elementContext(vc, 0)
 			continue
 		}
-		if at.depth > parent.depth {
-			g = d.newGroup(at)
+		if vc.depth > parent.depth {
+			g = d.newGroup(vc)
 		}
-		at = p.member(d, at, g, step)
+		vc = st.memberContext(d, vc, g, step)
 	}
-	return at
+	return vc
 }
 
 // isForm reports whether text is name=value pairs and nothing else.
@@ -147,10 +148,10 @@ func isForm(text []byte) bool {
 	return i > 0 && i+1 < len(text) && text[i] == '=' && text[i+1] != '=' && !bytes.ContainsAny(text, space+`"'`)
 }
 
-// urlStart returns where the URL starts that text[i] is the first mark of, or
-// -1. That is the colon of ://, or the slash that begins a word.
+// urlStart returns the start of the URL whose first punctuation is text[i], or -1. That
+// punctuation is the colon of ://, or a slash at the start of a word.
 func urlStart(text []byte, from, i int) int {
-	const longestScheme = 16
+	const maxSchemeLen = 16
 	if text[i] == '/' && (i == from || strings.IndexByte(space+`<"'(=`, text[i-1]) >= 0) && i+1 < len(text) && isNameByte(text[i+1]) {
 		return i
 	}
@@ -158,7 +159,7 @@ func urlStart(text []byte, from, i int) int {
 		return -1
 	}
 	start := i
-	for start > from && i-start < longestScheme && ascii.IsLetter(text[start-1]) {
+	for start > from && i-start < maxSchemeLen && ascii.IsLetter(text[start-1]) {
 		start--
 	}
 	return start
@@ -171,8 +172,8 @@ func urlEnd(text []byte, i int) int {
 	return len(text)
 }
 
-// until returns the index of the first b in text[start:end], or end.
-func until(text []byte, start, end int, b byte) int {
+// indexOrEnd returns the index of the first b in text[start:end], or end.
+func indexOrEnd(text []byte, start, end int, b byte) int {
 	if i := bytes.IndexByte(text[start:end], b); i >= 0 {
 		return start + i
 	}

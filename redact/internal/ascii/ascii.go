@@ -1,5 +1,5 @@
-// Package ascii classes single bytes, for scanners that cannot afford to decode
-// a rune at each.
+// Package ascii classifies single bytes, for scanners that cannot afford to decode a rune
+// at each position.
 package ascii
 
 // IsDigit reports whether b is 0 to 9.

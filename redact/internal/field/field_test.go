@@ -27,7 +27,7 @@ func TestPersonalNames(t *testing.T) {
 	} {
 		for name := range strings.FieldsSeq(names) {
 			got := kind.None
-			if f := Classify(name); f.Certain() {
+			if f := Classify(name); f.AlwaysPersonal() {
 				got = f.Kind
 			}
 			if got != want {
@@ -37,14 +37,14 @@ func TestPersonalNames(t *testing.T) {
 	}
 }
 
-// A Common name is stored unread, so it must have nothing in it but known words.
-func TestCommonNames(t *testing.T) {
+// An InVocabulary name is stored without being searched, so it must contain nothing else.
+func TestInVocabulary(t *testing.T) {
 	for name, want := range map[string]bool{
 		"total": true, "first_name": true, "accountType": true,
 		"user42": false, "Lindqvist total": false, "email@account.name": false, "name\xff": false, "": false,
 	} {
-		if got := Classify(name).Role.Has(Common); got != want {
-			t.Errorf("%q: Common is %v", name, got)
+		if got := Classify(name).Role.Has(InVocabulary); got != want {
+			t.Errorf("%q: InVocabulary is %v", name, got)
 		}
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
 
-// longestPhrase is the most words that an entry of phrases is written in.
-const longestPhrase = 4
+// maxPhraseWords is the most words that an entry of phrases consists of.
+const maxPhraseWords = 4
 
 // phrases are the endings that make a name personal, with their words joined.
 var phrases = func() map[string]Field {
@@ -50,11 +50,11 @@ var phrases = func() map[string]Field {
 			clientkey consumerkey mfacode otpcode authcode authorizationcode accesscode resetcode cvvcode codeverifier
 			oauthverifier seedphrase recoveryphrase`,
 
-		{kind.Account, Holder}: `account acct routing`,
-		{kind.Card, Holder}:    `card creditcard debitcard cc pan`,
-		{kind.Phone, Holder}:   `mobile mob cell whatsapp`,
-		{kind.ID, Holder}:      `identifier license licence sin taxcode`,
-		{kind.Secret, Holder}:  `pass tokens authorization authentication auth session sid cookie signature sig`,
+		{kind.Account, Container}: `account acct routing`,
+		{kind.Card, Container}:    `card creditcard debitcard cc pan`,
+		{kind.Phone, Container}:   `mobile mob cell whatsapp`,
+		{kind.ID, Container}:      `identifier license licence sin taxcode`,
+		{kind.Secret, Container}:  `pass tokens authorization authentication auth session sid cookie signature sig`,
 	} {
 		for phrase := range strings.FieldsSeq(list) {
 			table[phrase] = f
@@ -63,7 +63,7 @@ var phrases = func() map[string]Field {
 	return table
 }()
 
-// mentions make the strings of a name personal from any position in it.
+// mentions are the words that make a field's strings personal, wherever they are in its name.
 var mentions = map[string]kind.Kind{
 	"address": kind.Address, "street": kind.Address, "birth": kind.Birth, "born": kind.Birth, "dob": kind.Birth, "ssn": kind.SSN,
 	"passport": kind.ID, "iban": kind.IBAN, "phone": kind.Phone, "email": kind.Email,
@@ -78,8 +78,8 @@ var roles = func() map[string]Role {
 			created updated modified`,
 		Measure: `cash shares units weight rate ratio percent percentage size length limit remaining offset page index score
 			duration ms seconds age date time timestamp at year month day expires`,
-		Version: `version build release firmware ua`,
-		Naming:  `cid uid clientid userid customerid accountid memberid sub subject sku ref reference`,
+		Version:    `version build release firmware ua`,
+		Identifier: `cid uid clientid userid customerid accountid memberid sub subject sku ref reference`,
 		Person: `person people individual client customer user member patient owner holder cardholder accountholder
 			policyholder shareholder contact employee staff manager author sender recipient receiver payer payee
 			beneficiary buyer seller borrower applicant guest passenger traveler traveller driver student teacher
@@ -87,24 +87,24 @@ var roles = func() map[string]Role {
 			advisor adviser doctor physician practitioner signer signatory representative director assignee reviewer
 			attendee participant debtor creditor counterparty tenant insured dbtr cdtr guarantor investor remitter originator
 			taxpayer consignee addressee requester witness attn shipto billto billing shipping profile`,
-		Setting: `billing shipping profile client driver parent child tenant contact`,
-		Bag:     `field property attribute param parameter model`,
+		PersonOrSetting: `billing shipping profile client driver parent child tenant contact`,
+		ThingOrPerson:   `field property attribute param parameter model`,
 		Thing: `product fund security instrument holding position asset stock bond etf portfolio benchmark plan feature
 			file folder directory attachment image category tag brand model event operation service application app
 			method action package module class table column field property attribute header param parameter option
 			metric queue topic bucket domain host server cluster region country currency language role group
 			project template report job task rule coupon campaign company organization organisation bank institution
 			merchant supplier store exchange sector error exception type status strategy scheme branch carrier`,
-		PersonSign: `gender sex age nationality`,
-		LifeSign:   `gender sex nationality`,
-		ThingSign:  `price sku symbol ticker isin cusip sedol quantity qty shares mime mimetype extension`,
-		Name:       `name nm`,
-		NamePart:   `first last middle given family full text formatted prefix suffix`,
-		NameHalf:   `first last middle given family`,
-		Number:     `number num no nbr nr`,
-		Label:      `name key type system field label id code`,
-		Value:      `value val`,
-		Key:        `key code access refresh`,
+		PersonSibling:  `gender sex age nationality`,
+		HumanSibling:   `gender sex nationality`,
+		ThingSibling:   `price sku symbol ticker isin cusip sedol quantity qty shares mime mimetype extension`,
+		Name:           `name nm`,
+		NamePart:       `first last middle given family full text formatted prefix suffix`,
+		StandalonePart: `first last middle given family`,
+		Number:         `number num no nbr nr`,
+		Label:          `name key type system field label id code`,
+		Value:          `value val`,
+		Key:            `key code access refresh`,
 	} {
 		for word := range strings.FieldsSeq(list) {
 			table[word] |= r
@@ -118,18 +118,18 @@ var (
 	qualifiers = set(`value text string str raw plain hash hashed masked encrypted formatted normalized list line info
 		details data home work business primary secondary alt old new last four digits confirm confirmation kana kanji pem
 		en ar local latin display`)
-	// listing begin the two halves of a field that is spelled as members: fieldName and fieldValue.
-	listing = set(`field attribute property param parameter claim header id identifier document contact string`)
-	// locating come before a key that finds a thing, and opens nothing.
-	locating = set(`idempotency partition sort range row primary foreign cache object public routing lookup`)
-	// aboutData end a name that speaks of personal data and holds none, as in address_id.
-	aboutData = set(`id ids check collection validation source format policy provider template required preference`)
-	// everyday say nothing of a value, and are nobody's name.
-	everyday = set(`description title message notes items result url default api`)
-	// calendar are the words of a date.
-	calendar = set(`date time timestamp year month day`)
-	// counting begin the name of a count, as in total_emails.
-	counting = set(`total num count max min`)
+	// pairPrefixes start the names of a label and value pair: fieldName and fieldValue.
+	pairPrefixes = set(`field attribute property param parameter claim header id identifier document contact string`)
+	// lookupKeyPrefixes come before a "key" that identifies something and is not a secret.
+	lookupKeyPrefixes = set(`idempotency partition sort range row primary foreign cache object public routing lookup`)
+	// metadataSuffixes end a name that refers to personal data but holds none, as in address_id.
+	metadataSuffixes = set(`id ids check collection validation source format policy provider template required preference`)
+	// neutralWords imply nothing about a value, and are not people's names.
+	neutralWords = set(`description title message notes items result url default api`)
+	// dateWords name a date or a part of one.
+	dateWords = set(`date time timestamp year month day`)
+	// countPrefixes start the name of a count, as in total_emails.
+	countPrefixes = set(`total num count max min`)
 )
 
 func set(list string) map[string]bool {

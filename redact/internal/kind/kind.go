@@ -1,12 +1,11 @@
-// Package kind names the sorts of personal value, for the finders and the
-// tokens alike.
+// Package kind lists the kinds of personal value. The detectors and the tokens share them.
 package kind
 
-// A Kind is the word in a token. Where two kinds claim one value the lower one
-// wins, so the result never depends on which was met first.
+// A Kind is the word before the colon in a token. If two kinds apply to one value the lower
+// one wins, so the result does not depend on which was found first.
 type Kind uint8
 
-// The kinds, in order of rank.
+// The kinds, in order of precedence.
 const (
 	None Kind = iota
 	Client
@@ -36,15 +35,15 @@ var names = [...]string{
 
 func (k Kind) String() string { return names[k] }
 
-// First returns the higher-ranking of two kinds, either of which may be None.
-func First(a, b Kind) Kind {
+// Preferred returns the kind that takes precedence. Either may be None.
+func Preferred(a, b Kind) Kind {
 	if a == None || b != None && b < a {
 		return b
 	}
 	return a
 }
 
-// A Span is the bytes [Start, End) of a text, found to be personal.
+// A Span is the bytes [Start, End) of a text that hold a personal value.
 type Span struct {
 	Start, End int
 	Kind       Kind

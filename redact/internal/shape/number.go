@@ -8,88 +8,98 @@ import (
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
 
-// A run is groups of digits with single separators between them, as in
-// +44 (0)20 7946 0958. Cards, SSNs, IPv4 addresses and phones are all runs.
-type run struct {
+// A digitRun is groups of digits with single separators between them, as in
+// +44 (0)20 7946 0958. Cards, SSNs, IPv4 addresses and phone numbers all have this form.
+type digitRun struct {
 	text   []byte
 	start  int
 	plus   bool
 	n      int
-	groups [10]group
+	groups [10]digitGroup
 }
 
-type group struct {
+type digitGroup struct {
 	start, end int
-	separator  byte // what stands before it: a space, '-', '.', '/', or 0 beside a bracket
+	separator  byte // the one before the group: a space, '-', '.', '/', or 0 next to a bracket
 	bracketed  bool
 }
 
-func (g group) size() int { return g.end - g.start }
+func (g digitGroup) size() int { return g.end - g.start }
 
-// number tries the shapes made of digits at text[start].
-func number(text []byte, start int, c Context) kind.Span {
-	r := run{text: text, start: start}
-	if r.read(); r.n == 0 {
+// findNumber tries the shapes that consist of digits, at text[start].
+func findNumber(text []byte, start int, c Context) kind.Span {
+	r := digitRun{text: text, start: start}
+	r.read()
+	if r.n == 0 {
 		return kind.Span{}
 	}
-	before := at(text, start-1)
-	continues := ascii.IsDigit(at(text, start-2)) && ascii.IsDigit(text[start])
+	before := byteAt(text, start-1)
+	continues := ascii.IsDigit(byteAt(text, start-2)) && ascii.IsDigit(text[start])
 	if continues && before == '.' || r.plus && ascii.IsDigit(before) {
 		return kind.Span{} // a fraction, a sum or a time zone
 	}
 	if !c.Version && r.isIPv4() {
 		return r.span(4, kind.IP)
 	}
-	if r.trim(); r.n == 0 {
+	r.trim()
+	if r.n == 0 {
 		return kind.Span{}
 	}
 	if r.isDate() {
 		return r.span(3, kind.None)
 	}
-	if n := r.card(c); n > 0 {
+	if n := r.cardGroups(c); n > 0 {
 		return r.span(n, kind.Card)
 	}
 	if continues && (before == '-' || before == '/' || before == ':') {
 		return kind.Span{} // the middle of a longer id
 	}
-	if n := r.ssn(); n > 0 {
+	if n := r.ssnGroups(); n > 0 {
 		return r.span(n, kind.SSN)
 	}
-	if n := r.phone(c); n > 0 {
+	if n := r.phoneGroups(c); n > 0 {
 		span := r.span(n, kind.Phone)
-		span.End += extension(text[span.End:])
+		span.End += extensionLen(text[span.End:])
 		return span
 	}
 	return kind.Span{}
 }
 
-func (r *run) read() {
+func (r *digitRun) read() {
 	i := r.start
-	if r.plus = r.text[i] == '+'; r.plus {
-		if i++; at(r.text, i) == ' ' {
+	r.plus = r.text[i] == '+'
+	if r.plus {
+		i++
+		if byteAt(r.text, i) == ' ' {
 			i++
 		}
 	}
 	var separator byte
 	for r.n < len(r.groups) {
-		g := group{separator: separator, bracketed: at(r.text, i) == '('}
+		g := digitGroup{separator: separator, bracketed: byteAt(r.text, i) == '('}
 		if g.bracketed {
-			if i++; r.n == 0 && at(r.text, i) == '+' {
-				r.plus, i = true, i+1
+			i++
+			if r.n == 0 && byteAt(r.text, i) == '+' {
+				r.plus = true
+				i++
 			}
 		}
-		for g.start = i; ascii.IsDigit(at(r.text, i)); {
+		g.start = i
+		for ascii.IsDigit(byteAt(r.text, i)) {
 			i++
 		}
-		if g.end = i; g.size() == 0 || g.bracketed && (at(r.text, i) != ')' || g.size() > 5) {
+		g.end = i
+		if g.size() == 0 || g.bracketed && (byteAt(r.text, i) != ')' || g.size() > 5) {
 			return
 		}
 		if g.bracketed {
 			i++
 		}
-		r.groups[r.n], r.n = g, r.n+1
+		r.groups[r.n] = g
+		r.n++
 		var size int
-		if separator, size = separatorAt(r.text[i:]); separator == '/' && r.n > 2 {
+		separator, size = separatorAt(r.text[i:])
+		if separator == '/' && r.n > 2 {
 			return // only an area code ends in a slash
 		}
 		i += size
@@ -109,24 +119,24 @@ func separatorAt(text []byte) (separator byte, size int) {
 	return 0, 0
 }
 
-// trim drops a last group that belongs to what follows: 24h, 10:30, (2).
-func (r *run) trim() {
+// trim drops the last group if it belongs to the text that follows: 24h, 10:30, (2).
+func (r *digitRun) trim() {
 	last := r.groups[r.n-1]
-	next := at(r.text, last.end)
-	if last.bracketed || ascii.IsLetter(next) && extension(r.text[last.end:]) == 0 ||
-		next == ':' && last.size() <= 2 && ascii.IsDigit(at(r.text, last.end+1)) {
+	next := byteAt(r.text, last.end)
+	if last.bracketed || ascii.IsLetter(next) && extensionLen(r.text[last.end:]) == 0 ||
+		next == ':' && last.size() <= 2 && ascii.IsDigit(byteAt(r.text, last.end+1)) {
 		r.n--
 	}
 }
 
-func (r *run) span(n int, k kind.Kind) kind.Span {
+func (r *digitRun) span(n int, k kind.Kind) kind.Span {
 	return kind.Span{Start: r.start, End: r.groups[n-1].end, Kind: k}
 }
 
-func (r *run) bytes(i int) []byte { return r.text[r.groups[i].start:r.groups[i].end] }
+func (r *digitRun) bytes(i int) []byte { return r.text[r.groups[i].start:r.groups[i].end] }
 
-// value returns a group as a number. It is meant for short ones.
-func (r *run) value(i int) int {
+// value returns the i-th group as a number. It overflows on a long group.
+func (r *digitRun) value(i int) int {
 	v := 0
 	for _, b := range r.bytes(i) {
 		v = v*10 + int(b-'0')
@@ -134,8 +144,8 @@ func (r *run) value(i int) int {
 	return v
 }
 
-// digits counts those of the first n groups.
-func (r *run) digits(n int) int {
+// digits returns the number of digits in the first n groups.
+func (r *digitRun) digits(n int) int {
 	total := 0
 	for _, g := range r.groups[:n] {
 		total += g.size()
@@ -143,8 +153,8 @@ func (r *run) digits(n int) int {
 	return total
 }
 
-// sized reports whether the groups from the i-th on have these sizes.
-func (r *run) sized(i int, sizes ...int) bool {
+// hasSizes reports whether the groups from the i-th on have these sizes.
+func (r *digitRun) hasSizes(i int, sizes ...int) bool {
 	for j, size := range sizes {
 		if i+j >= r.n || r.groups[i+j].size() != size {
 			return false
@@ -153,8 +163,9 @@ func (r *run) sized(i int, sizes ...int) bool {
 	return true
 }
 
-// even reports whether the first n groups are bare, with one separator throughout.
-func (r *run) even(n int) bool {
+// isUniform reports whether the first n groups have no plus sign, no brackets, and the same
+// separator throughout.
+func (r *digitRun) isUniform(n int) bool {
 	for i, g := range r.groups[:n] {
 		if g.bracketed || i > 1 && g.separator != r.groups[1].separator {
 			return false
@@ -163,18 +174,18 @@ func (r *run) even(n int) bool {
 	return !r.plus
 }
 
-// endsAfter reports whether a value can end with its n-th group, which it
-// cannot where a dash or a point ties more digits to it.
-func (r *run) endsAfter(n int) bool { return n == r.n || r.groups[n].separator == ' ' }
+// canEndAfter reports whether a value can end after n groups. It cannot if a dash or a dot
+// joins more digits to it.
+func (r *digitRun) canEndAfter(n int) bool { return n == r.n || r.groups[n].separator == ' ' }
 
-// prefixed reports whether the run is the tail of an id, as in ORD-123 or #123.
-func (r *run) prefixed() bool {
-	before := at(r.text, r.start-1)
-	return before == '#' || (before == '-' || before == '_') && ascii.IsLetter(at(r.text, r.start-2))
+// hasIDPrefix reports whether the digits are the end of an id, as in ORD-123 or #123.
+func (r *digitRun) hasIDPrefix() bool {
+	before := byteAt(r.text, r.start-1)
+	return before == '#' || (before == '-' || before == '_') && ascii.IsLetter(byteAt(r.text, r.start-2))
 }
 
-func (r *run) isIPv4() bool {
-	if r.n < 4 || !r.even(4) || r.groups[1].separator != '.' || r.n > 4 && r.groups[4].separator == '.' {
+func (r *digitRun) isIPv4() bool {
+	if r.n < 4 || !r.isUniform(4) || r.groups[1].separator != '.' || r.n > 4 && r.groups[4].separator == '.' {
 		return false
 	}
 	for i := range 4 {
@@ -182,11 +193,11 @@ func (r *run) isIPv4() bool {
 			return false
 		}
 	}
-	return !ascii.IsLetter(at(r.text, r.groups[3].end))
+	return !ascii.IsLetter(byteAt(r.text, r.groups[3].end))
 }
 
-func (r *run) isDate() bool {
-	if r.n < 3 || !r.even(3) || r.groups[1].separator == ' ' && r.n > 3 || r.groups[1].size() > 2 {
+func (r *digitRun) isDate() bool {
+	if r.n < 3 || !r.isUniform(3) || r.groups[1].separator == ' ' && r.n > 3 || r.groups[1].size() > 2 {
 		return false
 	}
 	year := func(i int) bool { return r.groups[i].size() == 4 && r.value(i) >= 1900 && r.value(i) < 2200 }
@@ -194,14 +205,14 @@ func (r *run) isDate() bool {
 	return day(1) && (year(0) && day(2) || day(0) && year(2))
 }
 
-// card returns how many groups make a card number, or 0.
-func (r *run) card(c Context) int {
+// cardGroups returns how many groups form a card number, or 0.
+func (r *digitRun) cardGroups(c Context) int {
 	for n := min(r.n, 5); n > 0; n-- {
 		total := r.digits(n)
-		if total < 12 || total > 19 || !r.even(n) || n < r.n && r.groups[n].separator == '.' {
+		if total < 12 || total > 19 || !r.isUniform(n) || n < r.n && r.groups[n].separator == '.' {
 			continue
 		}
-		if n > 1 && (n < 3 || !r.sized(0, 4) || r.groups[1].size() < 4) {
+		if n > 1 && (n < 3 || !r.hasSizes(0, 4) || r.groups[1].size() < 4) {
 			continue
 		}
 		var buffer [19]byte
@@ -212,10 +223,10 @@ func (r *run) card(c Context) int {
 		if !luhn(digits) {
 			continue
 		}
-		// One numeral in ten passes Luhn's check, so where there is reason to
-		// think it an id or a time, it must also look issued or be called a card.
-		doubted := c.Naming || r.prefixed() || n == 1 && looksLikeTime(digits)
-		if !doubted || issued(digits) || r.cue(n) == cardCue {
+		// One number in ten passes the Luhn check. So one that is likely an id or a time
+		// also needs an issuer's prefix, or a word for a card nearby.
+		likelyID := c.Identifier || r.hasIDPrefix() || n == 1 && looksLikeTime(digits)
+		if !likelyID || hasIssuerPrefix(digits) || r.nearestKeyword(n) == cardKeyword {
 			return n
 		}
 	}
@@ -234,15 +245,15 @@ func luhn(digits []byte) bool {
 	return sum%10 == 0
 }
 
-// looksLikeTime reports whether digits begin as epoch times, compact dates and
-// padded serial numbers do.
+// looksLikeTime reports whether digits start like an epoch time, a compact date or a
+// zero-padded serial number.
 func looksLikeTime(digits []byte) bool {
 	epoch := digits[0] == '1' && len(digits)%3 == 1 // in milli-, micro- or nanoseconds
 	return epoch || digits[0] == '1' && digits[1] == '9' && len(digits) == 14 || (digits[0] == '2' || digits[0] == '0') && digits[1] == '0'
 }
 
-// issued reports whether a card network uses this first digit with this length.
-func issued(digits []byte) bool {
+// hasIssuerPrefix reports whether a card network uses this prefix with this length.
+func hasIssuerPrefix(digits []byte) bool {
 	switch n := len(digits); digits[0] {
 	case '0':
 		return bytes.HasPrefix(digits, []byte("0604"))
@@ -260,12 +271,12 @@ func issued(digits []byte) bool {
 	return false
 }
 
-// ssn returns how many groups make a US social security number, or 0.
-func (r *run) ssn() int {
+// ssnGroups returns how many groups form a US social security number, or 0.
+func (r *digitRun) ssnGroups() int {
 	switch {
-	case r.sized(0, 3, 2, 4) && r.even(3) && r.endsAfter(3):
+	case r.hasSizes(0, 3, 2, 4) && r.isUniform(3) && r.canEndAfter(3):
 		return 3
-	case r.sized(0, 9) && r.even(1) && r.endsAfter(1) && r.cue(1) == ssnCue:
+	case r.hasSizes(0, 9) && r.isUniform(1) && r.canEndAfter(1) && r.nearestKeyword(1) == ssnKeyword:
 		return 1
 	}
 	return 0

@@ -8,22 +8,22 @@ import (
 	"github.com/darkfork/darkfork/redact/internal/ascii"
 )
 
-// A phone number has at most 15 digits (ITU E.164), here with room for the
-// prefix that dials abroad.
-const fewestDigits, mostDigits = 7, 17
+// A phone number has at most 15 digits (ITU E.164). The limit here leaves room for an
+// international dialling prefix.
+const minPhoneDigits, maxPhoneDigits = 7, 17
 
-// phone returns how many groups make a phone number, or 0. The less its shape
-// says, the more the words around it must.
-func (r *run) phone(c Context) int {
-	if n := r.northAmerican(); n > 0 {
+// phoneGroups returns how many groups form a phone number, or 0. The less distinctive the
+// format, the stronger the keyword nearby must be.
+func (r *digitRun) phoneGroups(c Context) int {
+	if n := r.northAmericanGroups(); n > 0 {
 		return n
 	}
 	n := r.n
-	for n > 0 && (r.digits(n) > mostDigits || !r.endsAfter(n) || r.groups[n-1].bracketed) {
+	for n > 0 && (r.digits(n) > maxPhoneDigits || !r.canEndAfter(n) || r.groups[n-1].bracketed) {
 		n--
 	}
 	total := r.digits(n)
-	if total < fewestDigits || r.isAmount(n) {
+	if total < minPhoneDigits || r.isAmount(n) {
 		return 0
 	}
 	if r.plus && total >= 8 || r.hasAreaCode(n) {
@@ -32,36 +32,37 @@ func (r *run) phone(c Context) int {
 	if c.Version {
 		return 0
 	}
-	switch cue := r.cue(n); {
-	case cue == phoneCue:
+	switch k := r.nearestKeyword(n); {
+	case k == phoneKeyword:
 		return n
-	case cue == weakCue && !r.beginsStreet(n):
+	case k == weakPhoneKeyword && !r.startsStreetAddress(n):
 		return n
-	case cue == noCue && n == r.n && !r.prefixed() && !c.Naming && (r.hasTrunk() || r.isGrouped() || r.fillsLine()):
+	case k == noKeyword && n == r.n && !r.hasIDPrefix() && !c.Identifier && (r.hasTrunkPrefix() || r.hasPhoneGrouping() || r.fillsLine()):
 		return n
 	}
 	return 0
 }
 
-// northAmerican matches 202-555-0143, after a 1 or 001 or neither.
-func (r *run) northAmerican() int {
+// northAmericanGroups matches 202-555-0143, with an optional leading 1 or 001. It returns
+// the number of groups, or 0.
+func (r *digitRun) northAmericanGroups() int {
 	i := 0
 	if first := string(r.bytes(0)); first == "1" || first == "001" {
 		i = 1
 	}
-	if !r.sized(i, 3, 3, 4) || r.plus && i == 0 || !r.endsAfter(i+3) || r.prefixed() && r.cue(i+3) != phoneCue {
+	if !r.hasSizes(i, 3, 3, 4) || r.plus && i == 0 || !r.canEndAfter(i+3) || r.hasIDPrefix() && r.nearestKeyword(i+3) != phoneKeyword {
 		return 0
 	}
 	return i + 3
 }
 
 // isAmount matches 1234567.89, $1234567 and 1 234 567,89.
-func (r *run) isAmount(n int) bool {
+func (r *digitRun) isAmount(n int) bool {
 	last := r.groups[n-1]
-	if at(r.text, r.start-1) == '$' || at(r.text, last.end) == '%' {
+	if byteAt(r.text, r.start-1) == '$' || byteAt(r.text, last.end) == '%' {
 		return true
 	}
-	if at(r.text, last.end) == ',' && last.size() == 3 && ascii.IsDigit(at(r.text, last.end+1)) {
+	if byteAt(r.text, last.end) == ',' && last.size() == 3 && ascii.IsDigit(byteAt(r.text, last.end+1)) {
 		return true
 	}
 	if last.separator != '.' || n > 2 && r.groups[n-2].separator == '.' {
@@ -73,7 +74,7 @@ func (r *run) isAmount(n int) bool {
 
 // hasAreaCode matches (02) 5550 1234 and 8 (495) 123-45-67, but not a year in
 // brackets before a range of pages.
-func (r *run) hasAreaCode(n int) bool {
+func (r *digitRun) hasAreaCode(n int) bool {
 	for i, g := range r.groups[:min(n, 2)] {
 		if g.bracketed && (g.size() < 4 || r.bytes(i)[0] == '0') {
 			return r.digits(n) >= 8
@@ -82,9 +83,9 @@ func (r *run) hasAreaCode(n int) bool {
 	return false
 }
 
-// hasTrunk matches a national number with its leading 0, as in 0470 12 34 56.
-// A zip code or a house number before another number has a shorter second half.
-func (r *run) hasTrunk() bool {
+// hasTrunkPrefix matches a national number with its leading 0, as in 0470 12 34 56. A zip
+// code or a house number followed by another number has a shorter second half.
+func (r *digitRun) hasTrunkPrefix() bool {
 	total := r.digits(r.n)
 	if r.bytes(0)[0] != '0' || r.groups[0].size() < 2 || total < 9 {
 		return false
@@ -98,20 +99,21 @@ func (r *run) hasTrunk() bool {
 	return total <= 12 && (r.groups[0].size() <= 5 || r.groups[0].size() == 6 && r.n == 4) && (r.n > 2 || r.groups[1].size() >= 6)
 }
 
-// fillsLine matches a number in groups on a line of its own under one that ends
-// an address or a name, as in a signature.
-func (r *run) fillsLine() bool {
-	next := at(r.text, r.groups[r.n-1].end)
-	if r.n < 2 || r.groups[1].separator != ' ' || r.digits(r.n) > 11 || at(r.text, r.start-1) != '\n' || next != 0 && next != '\r' && next != '\n' {
+// fillsLine matches a grouped number alone on its line, below a line with letters such as
+// an address or a name, as in an email signature.
+func (r *digitRun) fillsLine() bool {
+	next := byteAt(r.text, r.groups[r.n-1].end)
+	if r.n < 2 || r.groups[1].separator != ' ' || r.digits(r.n) > 11 || byteAt(r.text, r.start-1) != '\n' || next != 0 && next != '\r' && next != '\n' {
 		return false
 	}
 	above := bytes.TrimRight(r.text[max(0, r.start-64):r.start], "\r\n")
-	return slices.ContainsFunc(above[bytes.LastIndexByte(above, '\n')+1:], isCueByte)
+	return slices.ContainsFunc(above[bytes.LastIndexByte(above, '\n')+1:], isLetterByte)
 }
 
-// isGrouped matches a number laid out to be read aloud, as in 601 234 567 and
-// 91-234-56-78, but not a count in thousands, a row of figures or an id in fours.
-func (r *run) isGrouped() bool {
+// hasPhoneGrouping matches a number grouped as phone numbers are, as in 601 234 567 and
+// 91-234-56-78. It excludes a count with thousands separators, a row of figures and an id
+// in groups of four.
+func (r *digitRun) hasPhoneGrouping() bool {
 	total := r.digits(r.n)
 	if r.n < 3 || total < 8 || total > 11 {
 		return false
@@ -121,7 +123,8 @@ func (r *run) isGrouped() bool {
 		if g.size() < 2 || g.size() > 4 || g.separator == '/' {
 			return false
 		}
-		threes, pairs = threes && (i == 0 || g.size() == 3), pairs && g.size() == 2
+		threes = threes && (i == 0 || g.size() == 3)
+		pairs = pairs && g.size() == 2
 	}
 	switch {
 	case threes:
@@ -132,136 +135,139 @@ func (r *run) isGrouped() bool {
 	return r.groups[0].size() < 4 // one that begins with a year is a reference
 }
 
-func (r *run) beforeWord(n int) bool {
+func (r *digitRun) beforeWord(n int) bool {
 	end := r.groups[n-1].end
-	next := at(r.text, end+1)
-	return at(r.text, end) == ' ' && (ascii.IsLetter(next) || next >= 0x80)
+	next := byteAt(r.text, end+1)
+	return byteAt(r.text, end) == ' ' && (ascii.IsLetter(next) || next >= 0x80)
 }
 
-// beginsStreet matches the numbers of 3747 3911 Fourth Avenue.
-func (r *run) beginsStreet(n int) bool {
+// startsStreetAddress matches the numbers of 3747 3911 Fourth Avenue.
+func (r *digitRun) startsStreetAddress(n int) bool {
 	next := r.text[r.groups[n-1].end:]
-	return n == 2 && r.groups[1].separator == ' ' && r.beforeWord(n) && (next[1] < 'a' && ascii.IsLetter(at(next, 2)) || next[1] >= 0x80)
+	return n == 2 && r.groups[1].separator == ' ' && r.beforeWord(n) && (next[1] < 'a' && ascii.IsLetter(byteAt(next, 2)) || next[1] >= 0x80)
 }
 
-// extension returns the length of an x123 or ext. 123 at the start of text.
-func extension(text []byte) int {
+// extensionLen returns the length of an x123 or ext. 123 at the start of text.
+func extensionLen(text []byte) int {
 	i := 0
-	if at(text, i) == ' ' {
+	if byteAt(text, i) == ' ' {
 		i++
 	}
 	switch {
-	case at(text, i)|0x20 == 'x':
+	case byteAt(text, i)|0x20 == 'x':
 		i++
 	case len(text) > i+3 && bytes.EqualFold(text[i:i+3], []byte("ext")):
-		if i += 3; at(text, i) == '.' {
+		i += 3
+		if byteAt(text, i) == '.' {
 			i++
 		}
-		if at(text, i) == ' ' {
+		if byteAt(text, i) == ' ' {
 			i++
 		}
 	default:
 		return 0
 	}
 	start := i
-	for i-start < 6 && ascii.IsDigit(at(text, i)) {
+	for i-start < 6 && ascii.IsDigit(byteAt(text, i)) {
 		i++
 	}
-	if i == start || isAlnum(at(text, i)) {
+	if i == start || isAlnum(byteAt(text, i)) {
 		return 0
 	}
 	return i
 }
 
-// A cue is what a word says of the numeral near it.
-type cue uint8
+// A keyword is what a word implies about a number near it.
+type keyword uint8
 
 const (
-	noCue cue = iota
-	phoneCue
-	weakCue // speaks of phones, but also of other things with numbers
-	cardCue
-	ssnCue
-	otherCue // an order, an amount, a licence
+	noKeyword keyword = iota
+	phoneKeyword
+	weakPhoneKeyword // used with phone numbers, but also with other numbers
+	cardKeyword
+	ssnKeyword
+	otherKeyword // an order, an amount, a licence
 )
 
-var cues = func() map[string]cue {
-	table := map[string]cue{}
-	for c, list := range map[cue]string{
-		phoneCue: `phone phones phoned telephone tel ph mobile mob cell cellphone fax desk landline hotline helpline
+var keywords = func() map[string]keyword {
+	table := map[string]keyword{}
+	for k, list := range map[keyword]string{
+		phoneKeyword: `phone phones phoned telephone tel ph mobile mob cell cellphone fax desk landline hotline helpline
 			call calls called calling callback dial dialed ring sms whatsapp voicemail telefon telefono telefone
 			téléphone teléfono tél tlf handy celular móvil`,
-		weakCue: `contact contacted reach reached reachable text texted texts message messages answer answering registered
+		weakPhoneKeyword: `contact contacted reach reached reachable text texted texts message messages answer answering registered
 			office home work direct`,
-		cardCue: `card cards cc visa mastercard amex maestro credit debit`,
-		ssnCue:  `ssn ss social security tin itin taxpayer`,
-		otherCue: `order invoice ref reference id account license licence passport tracking serial zip postal postcode dl amount total
+		cardKeyword: `card cards cc visa mastercard amex maestro credit debit`,
+		ssnKeyword:  `ssn ss social security tin itin taxpayer`,
+		otherKeyword: `order invoice ref reference id account license licence passport tracking serial zip postal postcode dl amount total
 			balance price version isbn ticket code policy sku took`,
 	} {
 		for word := range strings.FieldsSeq(list) {
-			table[word] = c
+			table[word] = k
 		}
 	}
 	return table
 }()
 
-// cue returns what the nearest telling word before the run says, or the label
-// right after its first n groups, as in "555 0143 (mobile)".
-func (r *run) cue(n int) cue {
-	const words, reach = 6, 64
+// nearestKeyword returns the keyword right after the first n groups, as in
+// "555 0143 (mobile)", or else the nearest one before them.
+func (r *digitRun) nearestKeyword(n int) keyword {
+	const maxWords, maxDistance = 6, 64
 	var buffer [16]byte
 	end := r.groups[n-1].end
-	for gap := 0; gap < 2 && strings.IndexByte(" -(", at(r.text, end)) >= 0; gap++ {
+	for gap := 0; gap < 2 && strings.IndexByte(" -(", byteAt(r.text, end)) >= 0; gap++ {
 		end++
 	}
 	stop := end
-	for stop-end < len(buffer) && ascii.IsLetter(at(r.text, stop)) {
+	for stop-end < len(buffer) && ascii.IsLetter(byteAt(r.text, stop)) {
 		stop++
 	}
-	switch string(lower(buffer[:0], r.text[end:stop])) {
+	switch string(appendLower(buffer[:0], r.text[end:stop])) {
 	case "phone", "tel", "mobile", "cell", "fax", "office", "home", "work":
-		return phoneCue
+		return phoneKeyword
 	}
 
-	from := max(0, r.start-reach)
+	from := max(0, r.start-maxDistance)
 	before := r.text[from:r.start]
-	afterNumber, linked := false, true
-	for range words {
+	afterNumber := false
+	linked := true
+	for range maxWords {
 		end := len(before)
-		for end > 0 && !isCueByte(before[end-1]) {
+		for end > 0 && !isLetterByte(before[end-1]) {
 			end--
 		}
 		start := end
-		for start > 0 && isCueByte(before[start-1]) {
+		for start > 0 && isLetterByte(before[start-1]) {
 			start--
 		}
-		word := lower(buffer[:0], before[start:min(end, start+len(buffer))])
-		c := cues[string(word)]
-		if c == weakCue && bytes.ContainsAny(r.text[from+end:r.start], "0123456789") {
-			return noCue // it spoke of that number: "the office at 12 Quay Street, 1234-567"
+		word := appendLower(buffer[:0], before[start:min(end, start+len(buffer))])
+		k := keywords[string(word)]
+		if k == weakPhoneKeyword && bytes.ContainsAny(r.text[from+end:r.start], "0123456789") {
+			return noKeyword // it refers to an earlier number: "the office at 12 Quay Street, 1234-567"
 		}
-		if c == otherCue && !linked {
-			return noCue // it does not name the number: "send the code to 020 7946 0958"
+		if k == otherKeyword && !linked {
+			return noKeyword // it does not describe the number: "send the code to 020 7946 0958"
 		}
-		if c != noCue || len(word) == 0 {
-			return c
+		if k != noKeyword || len(word) == 0 {
+			return k
 		}
 		switch string(word) {
 		case "to", "on", "at", "via":
 			linked = false
 		case "my", "his", "her", "your", "our", "their", "this", "new":
-			if afterNumber { // with nothing between, "my number" is a phone's
-				return weakCue
+			if afterNumber { // "my number", with no word between, means a phone number
+				return weakPhoneKeyword
 			}
 		}
-		before, afterNumber = before[:start], string(word) == "number"
+		before = before[:start]
+		afterNumber = string(word) == "number"
 	}
-	return noCue
+	return noKeyword
 }
 
-func isCueByte(b byte) bool { return ascii.IsLetter(b) || b >= 0x80 }
+func isLetterByte(b byte) bool { return ascii.IsLetter(b) || b >= 0x80 }
 
-func lower(dst, word []byte) []byte {
+func appendLower(dst, word []byte) []byte {
 	for _, b := range word {
 		if ascii.IsLetter(b) {
 			b |= 0x20

@@ -12,7 +12,7 @@ import (
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
 
-// check takes a text with the one span that it should yield between « and ».
+// check verifies that Find returns exactly the span between « and » in marked.
 func check(t interface{ Errorf(string, ...any) }, want kind.Kind, marked string) {
 	before, rest, _ := strings.Cut(marked, "«")
 	value, after, _ := strings.Cut(rest, "»")
@@ -98,7 +98,7 @@ func TestEveryValueOfAKindIsFound(t *testing.T) {
 	})
 }
 
-func TestATimestampHasNothingAfterIt(t *testing.T) {
+func TestIsTimestamp(t *testing.T) {
 	for text, want := range map[string]bool{
 		"2026-12-24T21:00:00": true, "2026-12-24T21:00:00.123Z": true, "2026-12-24T21:00:00-05:00": true,
 		"2026-12-24": false, "2026-12-24T21:00:00+442079460958": false, "2026-12-24T21:00:00Z m@example.com": false,

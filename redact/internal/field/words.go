@@ -6,8 +6,8 @@ import (
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
-// abbreviations are those of mainframe columns and ISO 20022. They hold only in
-// a compound: adr alone is as likely a depositary receipt.
+// abbreviations are those used in mainframe columns and ISO 20022. They apply only in a
+// name of several words: adr alone is as likely a depositary receipt.
 var abbreviations = func() map[string]string {
 	table := map[string]string{}
 	for word, list := range map[string]string{
@@ -24,15 +24,15 @@ var abbreviations = func() map[string]string {
 	return table
 }()
 
-// spellOut returns the words of a name as the vocabulary has them, so that
-// CUST_NM and CUSTNAME are both a customer's name.
-func spellOut(name string) []string {
+// expandWords splits a name into words and expands abbreviations, so that CUST_NM and
+// CUSTNAME both give "customer" and "name".
+func expandWords(name string) []string {
 	var words []string
 	for _, word := range payload.Words(name) {
-		words = append(words, split(word)...)
+		words = append(words, splitJoined(word)...)
 	}
 	for i, word := range words {
-		// A first num begins a count, and a first no is a denial.
+		// As the first word, num starts a count and no is a negation.
 		if long, ok := abbreviations[word]; ok && len(words) > 1 && (i > 0 || long != "number") {
 			words[i] = long
 		}
@@ -40,11 +40,11 @@ func spellOut(name string) []string {
 	return words
 }
 
-// split parts two known words that were written as one.
-func split(word string) []string {
-	const longest = 24
-	known := func(w string) bool { return abbreviations[w] != "" || !unknown(w) }
-	if len(word) <= longest && !known(word) {
+// splitJoined splits two known words that were written as one.
+func splitJoined(word string) []string {
+	const maxLen = 24
+	known := func(w string) bool { return abbreviations[w] != "" || !isUnknown(w) }
+	if len(word) <= maxLen && !known(word) {
 		for i := 2; i <= len(word)-2; i++ {
 			if known(word[:i]) && known(word[i:]) {
 				return []string{word[:i], word[i:]}

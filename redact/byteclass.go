@@ -6,18 +6,19 @@ import (
 	"github.com/darkfork/darkfork/redact/internal/shape"
 )
 
-// A class is a set of facts about a byte, or about any byte of a text.
-type class uint8
+// A byteClass is a set of flags that describe a byte. The class of a text is the union of
+// the classes of its bytes.
+type byteClass uint8
 
 const (
-	nonASCII  class = 1 << iota
-	structure       // may begin or be part of a document inside a text
-	marked          // one of shape.Marks
-	notPlain        // ends or escapes a JSON string, or cannot stand in one
-	control         // stands in no text
+	nonASCII     byteClass = 1 << iota
+	structural             // may start or be part of a document nested in a text
+	shapeTrigger           // one of shape.TriggerBytes
+	notPlain               // ends a JSON string, starts an escape, or must be escaped
+	control                // a control character that marks data as binary
 )
 
-var classOf = func() (table [256]class) {
+var classOfByte = func() (table [256]byteClass) {
 	for b := range table {
 		switch {
 		case b >= 0x80:
@@ -29,26 +30,26 @@ var classOf = func() (table [256]class) {
 		}
 	}
 	for _, b := range "{[<:=/" {
-		table[b] = structure
+		table[b] = structural
 	}
-	for _, b := range shape.Marks {
-		table[b] |= marked
+	for _, b := range shape.TriggerBytes {
+		table[b] |= shapeTrigger
 	}
 	return table
 }()
 
-func classes(text []byte) (all class) {
+func classOfText(text []byte) (all byteClass) {
 	for _, b := range text {
-		all |= classOf[b]
+		all |= classOfByte[b]
 	}
 	return all
 }
 
-// skipPlain returns the index of the first notPlain byte from i on, and the
-// classes of the bytes before it.
-func skipPlain(text []byte, i int) (end int, all class) {
+// skipPlain returns the index of the first notPlain byte at or after i, and the union of
+// the classes of the bytes that it skipped.
+func skipPlain(text []byte, i int) (end int, all byteClass) {
 	for ; i < len(text); i++ {
-		c := classOf[text[i]]
+		c := classOfByte[text[i]]
 		if c&notPlain != 0 {
 			break
 		}

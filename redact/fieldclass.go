@@ -1,0 +1,104 @@
+package redact
+
+import (
+	"github.com/darkfork/darkfork/redact/internal/field"
+	"github.com/darkfork/darkfork/redact/internal/kind"
+)
+
+// A fieldClass is what the built-in vocabulary and the user's settings say about a field name.
+type fieldClass struct {
+	field.Field
+	override override
+}
+
+const maxCachedNames, maxNameLen = 4096, 128
+
+// A fieldCache holds the classes of at most maxCachedNames field names. It is emptied when
+// full, so names that never repeat (ids used as keys) cost only time.
+type fieldCache struct {
+	all map[string]cachedField
+	// recent is a direct-mapped cache in front of all, which saves most map lookups.
+	recent [256]cachedField
+	// next holds, for each index of recent, the index that was looked up after it last
+	// time. Keys tend to come in the same order in every body.
+	next [256]uint8
+	last uint8
+}
+
+type cachedField struct {
+	name string
+	fieldClass
+	class byteClass
+}
+
+// predict returns the entry of the name that is likely to come next, if text starts with
+// that name and a closing quote, and otherwise nil. A hit saves scanning and hashing the
+// name.
+func (c *fieldCache) predict(text []byte) *cachedField {
+	i := c.next[c.last]
+	e := &c.recent[i]
+	if n := len(e.name); n >= len(text) || text[n] != '"' || e.class&notPlain != 0 || string(text[:n]) != e.name {
+		return nil
+	}
+	c.last = i
+	return e
+}
+
+// classifyField returns the class of a field name, from the cache if possible.
+func (st *redactState) classifyField(name []byte) fieldClass {
+	n := len(name)
+	if n == 0 {
+		return fieldClass{}
+	}
+	i := byte(n)*37 + name[0]*11 + name[n/2]*5 + name[n-1]
+	st.fieldCache.next[st.fieldCache.last] = i
+	st.fieldCache.last = i
+	recent := &st.fieldCache.recent[i]
+	if recent.name == string(name) {
+		return recent.fieldClass
+	}
+	e, ok := st.fieldCache.all[string(name)]
+	if !ok {
+		e.name = string(name[max(0, n-maxNameLen):]) // the last words decide
+		e.Field = field.Classify(e.name)
+		if len(st.fields) > 0 {
+			e.override = st.fields[field.Fold(e.name)]
+		}
+		if n > maxNameLen {
+			e.Role &^= field.InVocabulary
+			return e.fieldClass
+		}
+		if len(st.fieldCache.all) == maxCachedNames {
+			clear(st.fieldCache.all)
+		}
+		e.class = classOfText(name)
+		st.fieldCache.all[e.name] = e
+	}
+	*recent = e
+	return e.fieldClass
+}
+
+// labelKind returns the kind of a value whose label is this field name.
+func (fc fieldClass) labelKind() kind.Kind {
+	switch {
+	case fc.override == keep:
+		return kind.None
+	case fc.AlwaysPersonal(), fc.Kind == kind.Secret && fc.Role.Has(field.Container) && !fc.Role.Has(field.Plural):
+		return fc.Kind
+	case fc.override == redactField:
+		return kind.Custom
+	}
+	return kind.None
+}
+
+// hintKind returns the kind that such a value has only if it also looks like one.
+func (fc fieldClass) hintKind() kind.Kind {
+	switch {
+	case fc.override == keep:
+	case fc.Role.Has(field.Container):
+		return fc.Kind
+	case fc.Role.Has(field.Name):
+		return kind.Name
+	}
+	return kind.None
+}
