@@ -46,12 +46,14 @@ func writeList(b *testing.B, header, row string, size int) string {
 		b.Fatal(err)
 	}
 	defer file.Close()
-	out, random := bufio.NewWriter(file), rand.New(rand.NewPCG(1, 1))
+	out := bufio.NewWriter(file)
+	random := rand.New(rand.NewPCG(1, 1))
 	fmt.Fprint(out, header)
 	for i := range size {
 		id := fmt.Sprintf("%08x-%04x-4%03x-%04x-%012x", random.Uint32(), random.IntN(1<<16), random.IntN(1<<12), 1<<15+random.IntN(1<<14), random.Int64N(1<<48))
 		text := fmt.Sprintf(row, id, 10_000_000+i, []string{"gold", "silver", "bronze"}[random.IntN(3)], []string{"east", "west"}[random.IntN(2)])
-		if fmt.Fprint(out, text); i%10 == 0 {
+		fmt.Fprint(out, text)
+		if i%10 == 0 {
 			fmt.Fprint(out, text)
 		}
 	}
@@ -61,18 +63,19 @@ func writeList(b *testing.B, header, row string, size int) string {
 	return file.Name()
 }
 
-// watchMemory samples all that the runtime holds of the system, until peak is called.
+// watchMemory samples the memory that the runtime holds from the OS until peak is called,
+// which returns the maximum.
 func watchMemory() (peak func() float64) {
 	runtime.GC()
 	debug.FreeOSMemory()
 	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	result := make(chan float64)
 	go func() {
-		for most := 0.0; ; {
+		for highest := 0.0; ; {
 			metrics.Read(samples)
-			most = max(most, float64(samples[0].Value.Uint64()-samples[1].Value.Uint64()))
+			highest = max(highest, float64(samples[0].Value.Uint64()-samples[1].Value.Uint64()))
 			select {
-			case result <- most:
+			case result <- highest:
 				return
 			case <-time.After(5 * time.Millisecond):
 			}

@@ -2,9 +2,9 @@ package clients
 
 import "hash/maphash"
 
-// An idSet finds repeats by 64-bit hash, in under half the memory of a map. Two of
-// 1,500,000 ids share a hash in one reading of 16 million, which is also the chance
-// that they share a token; the second is then named as a repeat.
+// An idSet detects duplicate ids by 64-bit hash, in under half the memory of a map. Among
+// 1,500,000 ids, two hashes collide in one read out of 16 million, which is also the chance
+// that two tokens collide. The second id is then reported as a repeat.
 type idSet struct {
 	seed  maphash.Seed
 	slots []uint64 // open addressing; 0 is free
@@ -14,11 +14,13 @@ type idSet struct {
 // add reports whether id is new.
 func (s *idSet) add(id string) bool {
 	if s.slots == nil {
-		s.seed, s.slots = maphash.MakeSeed(), make([]uint64, 1024)
+		s.seed = maphash.MakeSeed()
+		s.slots = make([]uint64, 1024)
 	}
 	if s.used >= len(s.slots)/8*7 {
 		old := s.slots
-		s.slots, s.used = make([]uint64, 2*len(old)), 0
+		s.slots = make([]uint64, 2*len(old))
+		s.used = 0
 		for _, hash := range old {
 			if hash != 0 {
 				s.put(hash)

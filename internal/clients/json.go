@@ -17,42 +17,43 @@ var (
 	jsonDocument = regexp.MustCompile(`^(?:\[\s*(?:[{\["\]]|-?\d+\s*[,\]]|$)|\{[ \t]*[\r\n])`)
 )
 
-// holdsJSONLines looks past a title, a comment or a first line that was cut.
-func holdsJSONLines(head []line) bool {
+// isJSONLines reports whether head looks like JSON lines. It tolerates a title, comments or
+// a truncated first line.
+func isJSONLines(head []line) bool {
 	var texts []string
 	for _, l := range head[:min(len(head), maxSample)] {
-		if text := trim(l.text); text != "" && !comment(text) {
+		if text := trim(l.text); text != "" && !isComment(text) {
 			texts = append(texts, text)
 		}
 	}
 	return len(texts) > 0 && (jsonLine.MatchString(texts[0]) || mostly(texts[1:], jsonLine.MatchString))
 }
 
-// objects turns JSON values into clients. The columns are their keys, in the order
-// in which they first appear.
-type objects struct {
+// An objectReader turns JSON values into clients. The columns are their keys, in order of
+// first appearance.
+type objectReader struct {
 	*builder
-	want  string         // the id's key as the user gave it
-	id    int            // -1 until it has been seen
-	index map[string]int // of columns
-	rowOf []int          // the last row that had each column
-	rows  int
-	cells []cell
+	idKey   string         // the id's key as the user gave it
+	id      int            // the id's column; -1 until it has been seen
+	index   map[string]int // column by key
+	lastRow []int          // the last row that had each column
+	rows    int
+	cells   []cell
 }
 
-func newObjects(b *builder, o Options) *objects {
-	return &objects{builder: b, want: o.Column, id: -1, index: map[string]int{}}
+func newObjectReader(b *builder, o Options) *objectReader {
+	return &objectReader{builder: b, idKey: o.Column, id: -1, index: map[string]int{}}
 }
 
-func readJSONLines(in *lines, to *objects) error {
+func readJSONLines(in *lineReader, to *objectReader) error {
 	for l, ok := in.next(); ok; l, ok = in.next() {
 		text := strings.TrimSuffix(trim(l.text), ",")
 		switch {
-		case decoration(text) || comment(text):
+		case isDecoration(text) || isComment(text):
 		case !strings.HasPrefix(text, "{") || !json.Valid([]byte(text)):
 			to.skip(l.number, "the line is not a JSON object")
 		default:
-			if err := to.take(l.number, text); err != nil {
+			if err := to.addValue(l.number, text); err != nil {
 				return err
 			}
 		}
@@ -60,11 +61,11 @@ func readJSONLines(in *lines, to *objects) error {
 	if err := in.failure(); err != nil {
 		return err
 	}
-	return to.foundID()
+	return to.checkIDFound()
 }
 
-// take reads a valid JSON value: an object, or a bare id.
-func (o *objects) take(line int, text string) error {
+// addValue adds the client of a valid JSON value: an object, or a bare id.
+func (o *objectReader) addValue(line int, text string) error {
 	members := gjson.Parse(text).ForEach
 	if text[0] != '{' {
 		members = func(yield func(key, value gjson.Result) bool) { yield(gjson.Result{}, gjson.Result{Raw: text}) }
@@ -76,18 +77,18 @@ func (o *objects) take(line int, text string) error {
 		if err != nil {
 			return fmt.Errorf("line %d: %w", line, err)
 		}
-		if o.rowOf[column] == o.rows {
+		if o.lastRow[column] == o.rows {
 			o.skip(line, "the object has a key twice")
 			return nil
 		}
-		o.rowOf[column] = o.rows
+		o.lastRow[column] = o.rows
 		o.cells = append(o.cells, cell{column, value.Raw, true})
 	}
 	if err := o.findID(); err != nil {
 		return err
 	}
 	at := slices.IndexFunc(o.cells, func(c cell) bool { return c.column == o.id })
-	if at < 0 { // perhaps under another spelling
+	if at < 0 { // the key may have another case or separator here
 		at = slices.IndexFunc(o.cells, func(c cell) bool { return o.id >= 0 && o.keys[c.column] == o.keys[o.id] })
 	}
 	switch {
@@ -104,27 +105,31 @@ func (o *objects) take(line int, text string) error {
 	return nil
 }
 
-func (o *objects) column(key string) (int, error) {
+func (o *objectReader) column(key string) (int, error) {
 	column, known := o.index[key]
 	if !known {
-		if column = len(o.columns); column == maxColumns || len(key) > maxID {
+		column = len(o.columns)
+		if column == maxColumns || len(key) > maxID {
 			return 0, errors.New("the list has over 16,384 keys, or one of over 1,024 bytes; write an object for each client, all with the same keys")
 		}
 		key = strings.Clone(key)
-		o.index[key], o.rowOf = column, append(o.rowOf, 0)
+		o.index[key] = column
+		o.lastRow = append(o.lastRow, 0)
 		o.addColumn(key)
 	}
 	return column, nil
 }
 
-// findID settles the id's column at the first object that has it.
-func (o *objects) findID() (err error) {
+// findID sets the id's column from the first object that has it.
+func (o *objectReader) findID() (err error) {
 	if o.id >= 0 {
 		return nil
 	}
-	if want := fold(o.want); slices.ContainsFunc(o.cells, func(c cell) bool { return o.want == "" || o.keys[c.column] == want }) {
-		if o.id = 0; o.want != "" {
-			if o.id, err = findColumn(o.columns, o.want); err != nil {
+	if want := fold(o.idKey); slices.ContainsFunc(o.cells, func(c cell) bool { return o.idKey == "" || o.keys[c.column] == want }) {
+		o.id = 0
+		if o.idKey != "" {
+			o.id, err = findColumn(o.columns, o.idKey)
+			if err != nil {
 				return err
 			}
 		}
@@ -133,10 +138,11 @@ func (o *objects) findID() (err error) {
 	return nil
 }
 
-func (o *objects) foundID() error {
+// checkIDFound returns an error if no object had the id's key.
+func (o *objectReader) checkIDFound() error {
 	if o.id >= 0 || len(o.columns) == 0 {
 		return nil
 	}
-	_, err := findColumn(o.columns, o.want)
+	_, err := findColumn(o.columns, o.idKey)
 	return fmt.Errorf("%w; correct --client-column", err)
 }

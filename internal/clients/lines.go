@@ -17,20 +17,20 @@ type line struct {
 	text   string
 }
 
-// lines reads checked lines of text, and can look ahead.
-type lines struct {
+// A lineReader reads lines, checks their size and encoding, and can look ahead.
+type lineReader struct {
 	ctx    context.Context
 	in     *bufio.Reader
 	ending byte
 	number int
 	ahead  []line
-	err    error // why there are no more; io.EOF at the end
+	err    error // why reading stopped; io.EOF at the end
 }
 
-// newLines takes a lone CR for a line's end only in a file that mostly has those.
-// Elsewhere it would cut a damaged id into two good ones.
-func newLines(ctx context.Context, text io.Reader, head []byte) *lines {
-	l := &lines{ctx: ctx, in: bufio.NewReaderSize(text, maxRow), ending: '\n'}
+// newLineReader treats a lone CR as a line ending only if most lines in head end that way.
+// In other files it would split a corrupt id into two that look valid.
+func newLineReader(ctx context.Context, text io.Reader, head []byte) *lineReader {
+	l := &lineReader{ctx: ctx, in: bufio.NewReaderSize(text, maxRow), ending: '\n'}
 	lf := bytes.Count(head, []byte("\n"))
 	cr := bytes.Count(head, []byte("\r")) - bytes.Count(head, []byte("\r\n")) - bytes.Count(head, []byte("\r\r\n"))
 	if cr > lf {
@@ -39,7 +39,7 @@ func newLines(ctx context.Context, text io.Reader, head []byte) *lines {
 	return l
 }
 
-func (l *lines) next() (line, bool) {
+func (l *lineReader) next() (line, bool) {
 	if len(l.ahead) == 0 {
 		return l.read()
 	}
@@ -48,8 +48,9 @@ func (l *lines) next() (line, bool) {
 	return next, true
 }
 
-// peek returns the lines to come, up to headSize bytes and at least one.
-func (l *lines) peek() []line {
+// peek returns the next lines without consuming them: about headSize bytes, and at least
+// one line if any is left.
+func (l *lineReader) peek() []line {
 	size := 0
 	for _, seen := range l.ahead {
 		size += len(seen.text) + 1
@@ -65,7 +66,7 @@ func (l *lines) peek() []line {
 	return l.ahead
 }
 
-func (l *lines) read() (line, bool) {
+func (l *lineReader) read() (line, bool) {
 	if l.err == nil {
 		l.err = context.Cause(l.ctx)
 	}
@@ -83,7 +84,7 @@ func (l *lines) read() (line, bool) {
 		l.err = errNotUTF8(l.number)
 	default:
 		l.err = err
-		// Joined files have a byte order mark in the middle, and DOS ends one with ^Z.
+		// Concatenated files have a byte order mark in the middle, and DOS files end with ^Z.
 		return line{l.number, strings.TrimLeft(strings.TrimRight(string(raw), "\r\n\x1a"), "\n\ufeff")}, len(raw) > 0
 	}
 	return line{}, false
@@ -93,8 +94,8 @@ func errNotUTF8(line int) error {
 	return fmt.Errorf("line %d is not UTF-8 text; save the list as UTF-8", line)
 }
 
-// failure is the reason why next returned false, unless it is the end.
-func (l *lines) failure() error {
+// failure returns the error that made next return false, or nil at the end of the file.
+func (l *lineReader) failure() error {
 	if errors.Is(l.err, io.EOF) {
 		return nil
 	}

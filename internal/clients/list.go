@@ -1,8 +1,9 @@
-// Package clients reads a list of clients as people really save it.
+// Package clients reads a list of clients in the formats that people really save: CSV and
+// its variants, plain text and JSON.
 //
-// A list is read once, since it may be a pipe or change during a run, and is held
-// compressed in memory, since it is personal. For the same reason no error or
-// Problem quotes a cell. What cannot be read for sure is an error, never a guess.
+// A list is read once, since it may be a pipe or change during a run. It is personal data,
+// so it is held compressed in memory, not on disk, and no error or Problem quotes a cell.
+// Ambiguous input is an error, never a guess.
 package clients
 
 import (
@@ -15,23 +16,23 @@ import (
 // A List holds the distinct, well-formed clients of a file. It never changes, and
 // is safe for concurrent use.
 type List struct {
-	columns             []string // as the file spells them; empty where one has no name
+	columns             []string // as written in the file; empty for an unnamed column
 	idColumn            string
 	store               store
 	size                int
 	repeated, malformed int
 	problems            []Problem
-	doubts              []string
+	warnings            []string
 	sum                 [32]byte
 }
 
-// A Problem is a line that gave no client.
+// A Problem is a line that was skipped, and why.
 type Problem struct {
 	Line int
 	What string
 }
 
-// A Column is a column of the List that returned it.
+// A Column identifies a column of the List that returned it.
 type Column struct{ index int }
 
 // A Client is a row of a List.
@@ -39,17 +40,17 @@ type Client struct {
 	ID   string
 	Line int // where it starts in the file
 
-	cells string // as appendCell wrote them
+	cells string // encoded by appendCell
 }
 
 // A Value is what a client has in a column.
 type Value struct {
 	Text    string
-	JSON    string // the value as a JSON list spells it; empty in other lists
+	JSON    string // the raw JSON, if the list is JSON; otherwise empty
 	Missing bool   // absent, null or empty
 }
 
-// Len is the number of clients.
+// Len returns the number of clients.
 func (l *List) Len() int { return l.size }
 
 // All yields the clients in the order of the file.
@@ -61,7 +62,8 @@ func (l *List) Values(names []string) (iter.Seq2[string, []string], error) {
 	columns := make([]Column, len(names))
 	for i, name := range names {
 		var err error
-		if columns[i], err = l.Column(name); err != nil {
+		columns[i], err = l.Column(name)
+		if err != nil {
 			return nil, err
 		}
 		if l.columns[columns[i].index] == l.idColumn {
@@ -81,33 +83,33 @@ func (l *List) Values(names []string) (iter.Seq2[string, []string], error) {
 	}, nil
 }
 
-// IDColumn names the column of the ids. It is empty if the file has no header.
+// IDColumn returns the name of the id column. It is empty if the file has no header.
 func (l *List) IDColumn() string { return l.idColumn }
 
-// Skipped counts the lines that gave no client, and names the first few of each kind.
+// Skipped returns the numbers of repeated and malformed rows, and the first few of each.
 func (l *List) Skipped() (repeated, malformed int, first []Problem) {
 	return l.repeated, l.malformed, l.problems
 }
 
-// Warnings says where the list was read by a rule that its looks do not bear out.
-func (l *List) Warnings() []string { return l.doubts }
+// Warnings lists the defaults that were applied although the file's content does not confirm them.
+func (l *List) Warnings() []string { return l.warnings }
 
-// Sum is a digest of the clients, in order, and their values. How the file was
-// saved, the order of its columns and its skipped lines do not count.
+// Sum returns a digest of the clients, in order, and their values. The file's format, the
+// order of its columns and its skipped lines do not affect it.
 func (l *List) Sum() [32]byte { return l.sum }
 
-// Column finds a column by name. Case, spaces, underscores and dashes count only
-// where nothing else tells two columns apart.
+// Column finds a column by name. An exact match wins; otherwise case, spaces, underscores
+// and dashes are ignored.
 func (l *List) Column(name string) (Column, error) {
 	index, err := findColumn(l.columns, name)
 	return Column{index}, err
 }
 
 func findColumn(columns []string, name string) (int, error) {
-	for _, spell := range []func(string) string{trim, fold} {
-		found, want := -1, spell(name)
+	for _, normalize := range []func(string) string{trim, fold} {
+		found, want := -1, normalize(name)
 		for i, column := range columns {
-			if want == "" || spell(column) != want {
+			if want == "" || normalize(column) != want {
 				continue
 			}
 			if found >= 0 {
@@ -119,12 +121,12 @@ func findColumn(columns []string, name string) (int, error) {
 			return found, nil
 		}
 	}
-	return -1, fmt.Errorf("the client list has no column %q; %s", name, describe(columns))
+	return -1, fmt.Errorf("the client list has no column %q; %s", name, describeColumns(columns))
 }
 
-// describe lists columns for an error, on one line of bounded length.
-func describe(columns []string) string {
-	const most = 30
+// describeColumns lists columns for an error message, on one line of limited length.
+func describeColumns(columns []string) string {
+	const maxNames = 30
 	var names []string
 	for _, column := range columns {
 		if column != "" {
@@ -134,23 +136,24 @@ func describe(columns []string) string {
 	switch {
 	case len(names) == 0:
 		return "it holds only ids, which are {{client}}"
-	case len(names) > most:
-		names = append(names[:most], fmt.Sprintf("and %d more", len(names)-most))
+	case len(names) > maxNames:
+		names = append(names[:maxNames], fmt.Sprintf("and %d more", len(names)-maxNames))
 	}
 	return "its columns are " + strings.Join(names, ", ")
 }
 
-// fold gives every spelling of a column's name the same key.
+// fold returns a column name in lower case, without spaces, underscores or dashes.
 func fold(name string) string {
 	return strings.Map(func(r rune) rune {
-		if r == '_' || r == '-' || padding(r) {
+		if r == '_' || r == '-' || isPadding(r) {
 			return -1
 		}
 		return unicode.ToLower(r)
 	}, name)
 }
 
-func trim(text string) string { return strings.TrimFunc(text, padding) }
+func trim(text string) string { return strings.TrimFunc(text, isPadding) }
 
-// padding includes what pasting from a page and joining two files leave behind.
-func padding(r rune) bool { return unicode.IsSpace(r) || r == '\u200b' || r == '\ufeff' }
+// isPadding reports whether r is white space, or an invisible character left by pasting
+// from a web page or by concatenating files.
+func isPadding(r rune) bool { return unicode.IsSpace(r) || r == '\u200b' || r == '\ufeff' }

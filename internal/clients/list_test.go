@@ -27,7 +27,7 @@ func values(t testing.TB, list *List, name string) (all []Value) {
 	return all
 }
 
-func TestValuesKeepWhatWasMeant(t *testing.T) {
+func TestCellValues(t *testing.T) {
 	table := parse(t, "a.csv", "id,note\n007, bare \n2, \" kept \" \n3,\"1 Main St\r\n\r\nUlm, \"\"DE\"\"\"\n4,\n", Options{})
 	objects := parse(t, "a.jsonl", `{"id":7,"v":1.50}
 {"id":"b","v":"a\"\u00e9"}

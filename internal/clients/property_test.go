@@ -17,7 +17,7 @@ func drawIDs(t *rapid.T) []string {
 	return rapid.SliceOfNDistinct(rapid.StringMatching(kind.Draw(t, "kind")), 1, 8, rapid.ID).Draw(t, "ids")
 }
 
-func TestWhatIsWrittenIsRead(t *testing.T) {
+func TestRoundTrip(t *testing.T) {
 	seeded.Check(t, func(rt *rapid.T) {
 		flip := func(what string) bool { return rapid.Bool().Draw(rt, what) }
 		pick := func(what string, from ...string) string { return rapid.SampledFrom(from).Draw(rt, what) }
@@ -92,7 +92,8 @@ func FuzzRead(f *testing.F) {
 			if c.ID == "" || c.ID != trim(c.ID) || strings.ContainsFunc(c.ID, unprintable) || seen[c.ID] || c.Line < line {
 				t.Fatalf("got %+v", c)
 			}
-			seen[c.ID], line = true, c.Line
+			seen[c.ID] = true
+			line = c.Line
 			for index := range list.columns {
 				if v := c.Get(Column{index}); v.Missing != (v.Text == "") || v.JSON != "" && !json.Valid([]byte(v.JSON)) {
 					t.Fatalf("got %+v", v)

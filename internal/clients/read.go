@@ -18,17 +18,17 @@ import (
 	"github.com/darkfork/darkfork/internal/files"
 )
 
-// headSize is how much of a list its format is judged by.
+// headSize is how many bytes of a list are used to detect its format.
 const headSize = 64 << 10
 
 var markup = regexp.MustCompile(`(?i)^(?:<(?:\?xml|!doctype|html|table)|\{\\rtf)`)
 
-// Options say what a list cannot always say of itself.
+// Options give what cannot always be detected from the list itself.
 type Options struct {
-	// Column holds the ids (--client-column). Empty means the first.
+	// Column names the id column (--client-column). Empty means the first.
 	Column string
-	// Separator parts the cells (--client-separator): one character, "tab", or "none"
-	// if every line is an id. Empty means that it is found from the header.
+	// Separator separates the cells (--client-separator): one character, "tab", or "none"
+	// if every line is an id. Empty means that it is detected from the header.
 	Separator string
 	// Needed names the columns that the caller will ask for. They help to find the header.
 	Needed []string
@@ -58,7 +58,8 @@ func read(ctx context.Context, name string, r io.Reader, o Options) (*List, erro
 	if err != nil {
 		return nil, err
 	}
-	b, in := newBuilder(o), newLines(ctx, text, head)
+	b := newBuilder(o)
+	in := newLineReader(ctx, text, head)
 	switch start := trim(string(head)); {
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")):
 		err = errors.New("this is a workbook or a zip archive; save the sheet as CSV UTF-8")
@@ -71,9 +72,9 @@ func read(ctx context.Context, name string, r io.Reader, o Options) (*List, erro
 	case markup.MatchString(start):
 		err = errors.New("this is HTML, XML or RTF; save the list as CSV UTF-8")
 	case jsonDocument.MatchString(start):
-		err = readDocument(ctx, text, start[0] == '[', newObjects(b, o))
-	case holdsJSONLines(in.peek()):
-		err = readJSONLines(in, newObjects(b, o))
+		err = readDocument(ctx, text, start[0] == '[', newObjectReader(b, o))
+	case isJSONLines(in.peek()):
+		err = readJSONLines(in, newObjectReader(b, o))
 	default:
 		err = readTable(in, b, o, strings.HasSuffix(strings.TrimSuffix(strings.ToLower(name), ".gz"), ".txt"))
 	}
@@ -83,7 +84,8 @@ func read(ctx context.Context, name string, r io.Reader, o Options) (*List, erro
 	return b.finish()
 }
 
-// decode returns the text in r, and a look at its start.
+// decode returns r's text, decompressed and converted to UTF-8 by its byte order mark, and
+// its first headSize bytes.
 func decode(r io.Reader) (text io.Reader, head []byte, err error) {
 	raw := bufio.NewReader(r)
 	r = raw

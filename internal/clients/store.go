@@ -11,21 +11,22 @@ import (
 
 const blockSize = 64 << 10
 
-// A store holds clients in compressed blocks. It takes zstd, not s2, because ids
-// are often random hex digits, which only entropy coding shrinks.
+// A store holds clients in compressed blocks. It uses zstd, not s2, because ids are often
+// random hex digits, which only entropy coding shrinks.
 //
-// A record is the distance from the line before, and then, sized, the id and the
-// cells. A cell is its column, doubled and plus one for JSON, and its sized text.
-// Empty cells are left out, so no text stands for the id.
+// A record is the difference from the previous record's line number, and then a
+// length-prefixed body: the length-prefixed id, and the cells. A cell is a tag (twice its
+// column, plus one for JSON) and its length-prefixed text. Empty cells are left out, so a
+// cell with empty text means the id.
 type store struct {
-	blocks [][]byte
-	size   int    // of blocks
-	open   []byte // records that are in no block yet
-	packed []byte
-	line   int
+	blocks     [][]byte
+	size       int    // of blocks, in bytes
+	pending    []byte // records not yet compressed into a block
+	compressed []byte
+	line       int
 }
 
-// Neither constructor fails but for a bad option.
+// These constructors fail only on an invalid option.
 var (
 	encoder = sync.OnceValue(func() *zstd.Encoder {
 		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
@@ -39,17 +40,18 @@ var (
 )
 
 func (s *store) add(line int, record []byte) {
-	s.open = appendSized(binary.AppendUvarint(s.open, uint64(line-s.line)), record)
-	if s.line = line; len(s.open) >= blockSize {
+	s.pending = appendSized(binary.AppendUvarint(s.pending, uint64(line-s.line)), record)
+	s.line = line
+	if len(s.pending) >= blockSize {
 		s.flush()
 	}
 }
 
 func (s *store) flush() {
-	s.packed = encoder().EncodeAll(s.open, s.packed[:0])
-	s.blocks = append(s.blocks, bytes.Clone(s.packed))
-	s.size += len(s.packed)
-	s.open = s.open[:0]
+	s.compressed = encoder().EncodeAll(s.pending, s.compressed[:0])
+	s.blocks = append(s.blocks, bytes.Clone(s.compressed))
+	s.size += len(s.compressed)
+	s.pending = s.pending[:0]
 }
 
 func (s *store) all(yield func(Client) bool) {
@@ -66,7 +68,7 @@ func (s *store) all(yield func(Client) bool) {
 			step, rest = cutNumber(rest)
 			record, rest = cutSized(rest)
 			line += step
-			// Each client gets its own copy, so that keeping one keeps no block.
+			// Copy each record, so that holding on to a client does not keep its block alive.
 			id, cells := cutSized(string(record))
 			if !yield(Client{ID: id, Line: line, cells: cells}) {
 				return
@@ -75,7 +77,7 @@ func (s *store) all(yield func(Client) bool) {
 	}
 }
 
-// A cell is a value on its way into the store.
+// A cell is a value before it is encoded for the store.
 type cell struct {
 	column int
 	text   string
@@ -94,7 +96,7 @@ func (c cell) value() Value {
 	if !c.json {
 		return Value{Text: c.text, Missing: c.text == ""}
 	}
-	text := c.text // a number keeps its spelling, so no digit is lost
+	text := c.text // a number stays as it was written, so no digit is lost
 	if text[0] == '"' || text == "null" {
 		text = gjson.Parse(text).Str
 	}
@@ -107,7 +109,8 @@ func (c Client) Get(col Column) Value {
 		var tag int
 		var text string
 		tag, rest = cutNumber(rest)
-		if text, rest = cutSized(rest); tag>>1 == col.index {
+		text, rest = cutSized(rest)
+		if tag>>1 == col.index {
 			switch json := tag&1 == 1; {
 			case text != "":
 				return cell{text: text, json: json}.value()

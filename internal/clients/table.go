@@ -9,15 +9,15 @@ import (
 	"strings"
 )
 
-// A table turns the rows under a header into clients.
-type table struct {
+// A tableReader turns the rows under a header into clients.
+type tableReader struct {
 	layout
 	*builder
-	previous string // the last id taken
+	previous string // the id of the last row added
 	cells    []cell
 }
 
-func readTable(in *lines, b *builder, o Options, txt bool) error {
+func readTable(in *lineReader, b *builder, o Options, txt bool) error {
 	if head := in.peek(); len(head) > 0 {
 		if hint := excelSeparator.FindStringSubmatch(head[0].text); hint != nil {
 			o.Separator = cmp.Or(o.Separator, hint[1])
@@ -32,17 +32,17 @@ func readTable(in *lines, b *builder, o Options, txt bool) error {
 		b.addColumn(name)
 	}
 	b.idColumn = l.columns[l.id]
-	for _, line := range l.strays {
+	for _, line := range l.strayLines {
 		b.skip(line, "the row stands above the header, and is taken for a title")
 	}
-	if l.assumed {
-		b.doubt(fmt.Sprintf("line %d is taken for the header: if it is a client, add a header above it", l.header))
+	if l.headerAssumed {
+		b.warn(fmt.Sprintf("line %d is taken for the header: if it is a client, add a header above it", l.header))
 	}
-	t := table{layout: l, builder: b}
-	for rows := newRows(in.next, l.separator); err == nil; {
+	t := tableReader{layout: l, builder: b}
+	for rows := newRowReader(in.next, l.separator); err == nil; {
 		var r row
 		if r, err = rows.next(); err == nil && r.line > l.header {
-			err = t.take(r)
+			err = t.addRow(r)
 		}
 	}
 	if errors.Is(err, io.EOF) {
@@ -51,8 +51,8 @@ func readTable(in *lines, b *builder, o Options, txt bool) error {
 	return cmp.Or(in.failure(), err)
 }
 
-// readPlain takes every line that is not blank for an id.
-func readPlain(in *lines, b *builder) error {
+// readPlain treats every line that is not blank as an id.
+func readPlain(in *lineReader, b *builder) error {
 	b.addColumn("")
 	for l, ok := in.next(); ok; l, ok = in.next() {
 		if id := trim(l.text); id != "" {
@@ -64,22 +64,22 @@ func readPlain(in *lines, b *builder) error {
 	return in.failure()
 }
 
-func (t *table) take(r row) error {
-	if r.broken {
+func (t *tableReader) addRow(r row) error {
+	if r.malformed {
 		t.skip(r.line, "text follows a closing quote")
 		return nil
 	}
 	if t.separator == noSeparator {
-		r.cells[0] = bare(r.cells[0])
+		r.cells[0] = stripCodeSuffix(r.cells[0])
 	}
 	id := r.cell(t.id)
-	if t.swallows(r) {
-		return unclosed(r.line)
+	if t.hasStrayQuotes(r) {
+		return errUnclosedQuote(r.line)
 	}
-	if again, err := t.isHeader(r); again || comment(r.cell(0)) && !t.hashIDs && (t.id == 0 || r.extent() == 1) {
+	if again, err := t.isHeader(r); again || isComment(r.cell(0)) && !t.hashIDs && (t.id == 0 || r.width() == 1) {
 		return err
 	}
-	if what := t.fault(r, id); what != "" {
+	if what := t.skipReason(r, id); what != "" {
 		t.skip(r.line, what)
 		return nil
 	}
@@ -95,52 +95,55 @@ func (t *table) take(r row) error {
 	return t.add(r.line, t.cells, t.id)
 }
 
-// bare takes from a line of one id what it has when copied from code: a comma or a
-// comment after it.
-func bare(text string) string {
-	if id, _, ok := strings.Cut(text, " # "); ok && valueLike(id) && !spaced(trim(id)) {
+// stripCodeSuffix removes the trailing comma or comment that an id has when it is copied
+// from source code.
+func stripCodeSuffix(text string) string {
+	if id, _, ok := strings.Cut(text, " # "); ok && looksLikeValue(id) && !hasSpace(trim(id)) {
 		text = id
 	}
 	return strings.TrimRight(text, ",; ")
 }
 
-// fault says why a row is no client. Empty cells at its end may be left out, as
-// spreadsheets do, so long as the id cannot be a fragment, a remark or a neighbour.
-func (t *table) fault(r row, id string) string {
-	width, label := len(t.keys), r.cell(0)
-	short, prose := len(r.cells) < width, spaced(id) && !spaced(t.previous) && t.previous != ""
+// skipReason returns why a row is not a client, or "" if it is one. A row may omit empty
+// cells at its end, as spreadsheets do, unless its id could be truncated, a remark, or
+// another column's value.
+func (t *tableReader) skipReason(r row, id string) string {
+	width := len(t.keys)
+	label := r.cell(0)
+	short := len(r.cells) < width
+	isSentence := hasSpace(id) && !hasSpace(t.previous) && t.previous != ""
 	switch {
-	case isRemark(id), t.id > 0 && isRemark(label) && (strings.Contains(fold(label), "total") || !alike(id, t.previous)):
+	case isFooter(id), t.id > 0 && isFooter(label) && (strings.Contains(fold(label), "total") || !similar(id, t.previous)):
 		return "the row is a total or a footer"
-	case prose && (short || r.extent() == 1 && (r.afterBlank || width > 1 && strings.Count(id, " ") > 1)):
+	case isSentence && (short || r.width() == 1 && (r.afterBlank || width > 1 && strings.Count(id, " ") > 1)):
 		return "the row is a remark"
-	case strings.HasPrefix(id, "#") && !t.hashIDs && !placeholder(id):
+	case strings.HasPrefix(id, "#") && !t.hashIDs && !isNullValue(id):
 		return "the row starts with #, as a comment does"
-	case r.extent() > width:
+	case r.width() > width:
 		return "the row has more cells than the header; a cell that holds the separator needs quotes"
-	case short && (t.id > 0 || len(r.cells) == 1) && t.cutOff(id):
+	case short && (t.id > 0 || len(r.cells) == 1) && t.mayBeTruncated(id):
 		return "the row has fewer cells than the header"
-	case !valueLike(id) && idName.MatchString(fold(id)):
+	case !looksLikeValue(id) && idName.MatchString(fold(id)):
 		return "the id is a column's name"
 	}
 	return ""
 }
 
-// cutOff reports whether the id of a short row is too unlike the last to be trusted.
-func (t *table) cutOff(id string) bool {
+// mayBeTruncated reports whether the id of a short row is too unlike the previous id to be trusted.
+func (t *tableReader) mayBeTruncated(id string) bool {
 	if t.previous == "" {
 		return strings.ContainsAny(id, separators+" ")
 	}
-	return len(id) < len(t.previous) || !alike(id, t.previous)
+	return len(id) < len(t.previous) || !similar(id, t.previous)
 }
 
-// isHeader reports whether r repeats the header, as where files were joined.
-func (t *table) isHeader(r row) (bool, error) {
-	if id := r.cell(t.id); t.header == 0 || valueLike(id) && id != t.idColumn || !slices.Contains(t.keys, fold(id)) || id == "" {
+// isHeader reports whether r repeats the header, as in concatenated files.
+func (t *tableReader) isHeader(r row) (bool, error) {
+	if id := r.cell(t.id); t.header == 0 || looksLikeValue(id) && id != t.idColumn || !slices.Contains(t.keys, fold(id)) || id == "" {
 		return false, nil
 	}
 	same := true
-	for column := range max(r.extent(), len(t.keys)) {
+	for column := range max(r.width(), len(t.keys)) {
 		key := fold(r.cell(column))
 		if !slices.Contains(t.keys, key) {
 			return false, nil
@@ -153,9 +156,9 @@ func (t *table) isHeader(r row) (bool, error) {
 	return true, nil
 }
 
-// swallows reports whether a quoted cell of several lines is really several rows,
+// hasStrayQuotes reports whether a quoted cell of several lines is really several rows
 // between two stray quotes.
-func (t *table) swallows(r row) bool {
+func (t *tableReader) hasStrayQuotes(r row) bool {
 	if r.spans == nil {
 		return false
 	}
@@ -166,6 +169,6 @@ func (t *table) swallows(r row) bool {
 			return false
 		}
 		id := strings.Trim(cells[t.id], `" `)
-		return alike(id, cmp.Or(t.previous, r.cell(t.id))) || len(cells) > 2 && !spaced(text)
+		return similar(id, cmp.Or(t.previous, r.cell(t.id))) || len(cells) > 2 && !hasSpace(text)
 	})
 }

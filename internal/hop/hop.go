@@ -1,4 +1,5 @@
-// Package hop knows the headers that belong to one connection, and go no further.
+// Package hop handles hop-by-hop headers, which apply to one connection and must not be
+// forwarded. It also detects protocol upgrades and event streams.
 package hop
 
 import (
@@ -13,10 +14,10 @@ var names = []string{
 	"Te", "Trailer", "Transfer-Encoding", "Upgrade",
 }
 
-// Is reports whether the header with this canonical name is always one of them.
+// Is reports whether the header with this canonical name is always hop-by-hop.
 func Is(name string) bool { return slices.Contains(names, name) }
 
-// Remove deletes them from h, with those that its Connection header names.
+// Remove deletes the hop-by-hop headers from h, including those that its Connection header lists.
 func Remove(h http.Header) {
 	for _, list := range h["Connection"] {
 		for name := range strings.SplitSeq(list, ",") {

@@ -1,4 +1,4 @@
-// Package inflate undoes a body's Content-Encoding within a size limit.
+// Package inflate decodes a body's Content-Encoding, up to a size limit.
 package inflate
 
 import (
@@ -23,14 +23,14 @@ var ErrTooLarge = errors.New("the body is over the size limit")
 var errUnknown = errors.New("unknown content encoding")
 
 const (
-	maxCodings = 3       // each layer costs up to the limit
-	zstdWindow = 8 << 20 // what RFC 9659 asks a reader of HTTP to allow
+	maxCodings = 3       // each one may decode up to the size limit
+	zstdWindow = 8 << 20 // the window that RFC 9659 requires HTTP decoders to support
 )
 
 var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
 
-// Body returns body decoded as its header says. It stops after limit bytes, so
-// a small body that inflates without end costs no more than a large one.
+// Body decodes body according to its Content-Encoding header. It stops with ErrTooLarge
+// after limit bytes, so a decompression bomb costs no more than a large body.
 func Body(header http.Header, body []byte, limit int) ([]byte, error) {
 	if values := header["Content-Encoding"]; len(values) > 0 && len(body) > 0 {
 		codings := strings.Split(strings.ToLower(strings.Join(values, ",")), ",")
@@ -39,7 +39,7 @@ func Body(header http.Header, body []byte, limit int) ([]byte, error) {
 		}
 		for _, coding := range slices.Backward(codings) {
 			var err error
-			if body, err = undo(strings.TrimSpace(coding), body, limit); err != nil {
+			if body, err = decode(strings.TrimSpace(coding), body, limit); err != nil {
 				return nil, err
 			}
 		}
@@ -50,7 +50,7 @@ func Body(header http.Header, body []byte, limit int) ([]byte, error) {
 	return body, nil
 }
 
-func undo(coding string, body []byte, limit int) ([]byte, error) {
+func decode(coding string, body []byte, limit int) ([]byte, error) {
 	in := bytes.NewReader(body)
 	switch coding {
 	case "", "identity":
@@ -63,7 +63,7 @@ func undo(coding string, body []byte, limit int) ([]byte, error) {
 		}
 		return readUpTo(r, limit)
 	case "deflate":
-		// The name means zlib, but some servers send the bare stream under it.
+		// "deflate" means zlib, but some servers send a raw deflate stream.
 		if r, err := zlib.NewReader(in); err == nil {
 			return readUpTo(r, limit)
 		}

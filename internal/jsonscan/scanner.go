@@ -8,27 +8,27 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// A Scanner reads one document, value by value. After a fault it yields nothing more,
-// and Done reports false.
+// A Scanner reads one document, value by value. After a syntax error it returns no more
+// values, and Done reports false.
 type Scanner struct {
 	text string
-	i    int // or failed
+	i    int // the current offset, or failed
 
-	// The two answers of a pair have most of their parts in common. These are the first
-	// long ones, which are checked only once.
-	known  [8]part
-	nKnown int
+	// The two responses of a pair have most of their subtrees in common. cache holds the
+	// first long ones, so that they are validated only once.
+	cache  [8]subtree
+	cached int
 }
 
-// A part is a container directly within a value.
-type part struct {
+// A subtree is an object or array directly inside the value being read.
+type subtree struct {
 	text  string
 	depth int
 }
 
-const longPart = 128
+const minCachedLen = 128
 
-// failed is an index at which every step fails again.
+// failed is the offset after an error. Every step from it fails too.
 const failed = -1
 
 // New returns a Scanner at the start of text.
@@ -37,18 +37,20 @@ func New(text string) Scanner { return Scanner{text: text} }
 // Done reports whether all of the text was read, and was valid.
 func (s *Scanner) Done() bool { return skipSpace(s.text, s.i) == len(s.text) }
 
-// Members reads the next value, and reports whether it is an object. If so, it calls
-// member with each name, which must read that member's value.
+// Members reads the next value, and reports whether it is an object. If so, it calls member
+// with each name, and member must read that member's value.
 func (s *Scanner) Members(member func(name string)) bool {
-	if s.i = skipSpace(s.text, s.i); at(s.text, s.i) != '{' {
+	s.i = skipSpace(s.text, s.i)
+	if byteAt(s.text, s.i) != '{' {
 		s.Value()
 		return false
 	}
 	s.i = skipSpace(s.text, s.i+1)
-	for more := at(s.text, s.i) != '}'; more; {
+	for more := byteAt(s.text, s.i) != '}'; more; {
 		start := s.i
 		end := skipString(s.text, start)
-		if s.i = skipColon(s.text, end); s.i == failed {
+		s.i = skipColon(s.text, end)
+		if s.i == failed {
 			return false
 		}
 		name := s.text[start+1 : end-1]
@@ -57,7 +59,8 @@ func (s *Scanner) Members(member func(name string)) bool {
 		}
 		member(name)
 		s.i = skipSpace(s.text, s.i)
-		if more = at(s.text, s.i) == ','; more {
+		more = byteAt(s.text, s.i) == ','
+		if more {
 			s.i = skipSpace(s.text, s.i+1)
 		}
 	}
@@ -65,35 +68,39 @@ func (s *Scanner) Members(member func(name string)) bool {
 	return true
 }
 
-// Value reads the next value. It returns it as it is spelled, and how many
-// containers deep it goes, which has no limit.
+// Value reads the next value. It returns its raw text and its nesting depth, which has no limit.
 func (s *Scanner) Value() (raw string, depth int) {
 	start := skipSpace(s.text, s.i)
-	if s.i, depth = s.skipValue(start); s.i == failed {
+	s.i, depth = s.skipValue(start)
+	if s.i == failed {
 		return "", 0
 	}
 	return s.text[start:s.i], depth
 }
 
 func (s *Scanner) skipValue(i int) (end, depth int) {
-	text, closers := s.text, make([]byte, 0, 32) // of the containers that are open
-	var partStart, partDepth int
+	text := s.text
+	closers := make([]byte, 0, 32) // of the containers that are open
+	var subtreeStart, subtreeDepth int
 	for {
 		ok := true
-		switch c := at(text, i); c {
+		switch c := byteAt(text, i); c {
 		case '"':
 			i = skipString(text, i)
 		case '{', '[':
 			if len(closers) == 1 {
-				if p := s.knownAt(i); p != nil {
-					i, depth = i+len(p.text), max(depth, 1+p.depth)
+				if p := s.cachedAt(i); p != nil {
+					i += len(p.text)
+					depth = max(depth, 1+p.depth)
 					break
 				}
-				partStart, partDepth = i, 0
+				subtreeStart, subtreeDepth = i, 0
 			}
-			partDepth, closers = max(partDepth, len(closers)), append(closers, c+'}'-'{')
+			subtreeDepth = max(subtreeDepth, len(closers))
+			closers = append(closers, c+'}'-'{')
 			depth = max(depth, len(closers))
-			if i = skipSpace(text, i+1); at(text, i) == closers[len(closers)-1] {
+			i = skipSpace(text, i+1)
+			if byteAt(text, i) == closers[len(closers)-1] {
 				break
 			}
 			if c == '{' {
@@ -110,13 +117,15 @@ func (s *Scanner) skipValue(i int) (end, depth int) {
 			i, ok = Number(text, i)
 		}
 		for ; ok && len(closers) > 0; closers = closers[:len(closers)-1] {
-			if i = skipSpace(text, i); at(text, i) == ',' {
+			i = skipSpace(text, i)
+			if byteAt(text, i) == ',' {
 				break
 			}
-			ok = at(text, i) == closers[len(closers)-1]
-			if i++; ok && len(closers) == 2 && i-partStart >= longPart && s.nKnown < len(s.known) {
-				s.known[s.nKnown] = part{text[partStart:i], partDepth}
-				s.nKnown++
+			ok = byteAt(text, i) == closers[len(closers)-1]
+			i++
+			if ok && len(closers) == 2 && i-subtreeStart >= minCachedLen && s.cached < len(s.cache) {
+				s.cache[s.cached] = subtree{text[subtreeStart:i], subtreeDepth}
+				s.cached++
 			}
 		}
 		switch {
@@ -125,23 +134,24 @@ func (s *Scanner) skipValue(i int) (end, depth int) {
 		case len(closers) == 0:
 			return i, depth
 		}
-		if i = skipSpace(text, i+1); closers[len(closers)-1] == '}' {
+		i = skipSpace(text, i+1)
+		if closers[len(closers)-1] == '}' {
 			i = skipColon(text, skipString(text, i))
 		}
 	}
 }
 
-func (s *Scanner) knownAt(i int) *part {
-	for k := range s.nKnown {
-		if strings.HasPrefix(s.text[i:], s.known[k].text) {
-			return &s.known[k]
+func (s *Scanner) cachedAt(i int) *subtree {
+	for k := range s.cached {
+		if strings.HasPrefix(s.text[i:], s.cache[k].text) {
+			return &s.cache[k]
 		}
 	}
 	return nil
 }
 
 func skipString(text string, i int) int {
-	if at(text, i) != '"' {
+	if byteAt(text, i) != '"' {
 		return failed
 	}
 	for i++; ; {
@@ -151,7 +161,7 @@ func skipString(text string, i int) int {
 				break
 			}
 		}
-		switch c := at(text, i); {
+		switch c := byteAt(text, i); {
 		case c == '"':
 			return i + 1
 		case c >= ' ' && c != '\\':
@@ -164,20 +174,20 @@ func skipString(text string, i int) int {
 	}
 }
 
-// notPlain looks at eight bytes at once. The lowest bit that it sets is in the first
-// that is a quote, a backslash or a control character.
+// notPlain tests the eight bytes of w at once. The lowest set bit of the result is in the
+// first byte that is a quote, a backslash or a control character.
 func notPlain(w uint64) uint64 {
 	const ones = 0x0101010101010101
 	return ((w ^ ones*'"' - ones) | (w ^ ones*'\\' - ones) | (w - ones*' ')) &^ w & (ones * 0x80)
 }
 
-// skipColon goes from the end of a name to the start of its value.
+// skipColon advances from the end of a name to the start of its value.
 func skipColon(text string, i int) int {
 	return skipSpace(text, expect(text, skipSpace(text, i), ':'))
 }
 
 func expect(text string, i int, b byte) int {
-	if at(text, i) != b {
+	if byteAt(text, i) != b {
 		return failed
 	}
 	return i + 1

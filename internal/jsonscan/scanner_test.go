@@ -14,8 +14,8 @@ import (
 
 const sample = ` { "a" : [ 1, -0.5e+3 ,true,false , null,{ },[ ],[[{"b\u00e9\n":""}]]], "long enough for two words\\":"\"\/ é ~ ` + "\x7f" + ` and more","a":{"c":0}} `
 
-// agree holds both ways to read text against encoding/json.
-func agree(t interface{ Fatalf(string, ...any) }, text string) {
+// checkAgainstStdlib checks that Value and Members both agree with encoding/json on text.
+func checkAgainstStdlib(t interface{ Fatalf(string, ...any) }, text string) {
 	valid := json.Valid([]byte(text))
 	whole := New(text)
 	if raw, _ := whole.Value(); whole.Done() != valid || valid && raw != strings.Trim(text, " \t\r\n") {
@@ -25,13 +25,14 @@ func agree(t interface{ Fatalf(string, ...any) }, text string) {
 	var descend func(string)
 	nested := New(text)
 	descend = func(string) { nested.Members(descend) }
-	if descend(""); nested.Done() != valid {
+	descend("")
+	if nested.Done() != valid {
 		t.Fatalf("%q: done by members is %v", text, !valid)
 	}
 
 	var want map[string]json.RawMessage
 	if json.Unmarshal([]byte(text), &want) != nil || !utf8.ValidString(text) || strings.Contains(strings.ToLower(text), `\ud`) {
-		return // the two mend broken names differently
+		return // the two repair invalid names differently
 	}
 	got, s := map[string]string{}, New(text)
 	isObject := s.Members(func(name string) { got[name], _ = s.Value() })
@@ -40,31 +41,31 @@ func agree(t interface{ Fatalf(string, ...any) }, text string) {
 	}
 }
 
-func TestEveryCutAndEveryWrongByte(t *testing.T) {
+func TestEveryTruncationAndEveryWrongByte(t *testing.T) {
 	for i := range len(sample) {
-		agree(t, sample[:i])
-		agree(t, sample[i:])
-		agree(t, sample[:i]+sample[i+1:])
+		checkAgainstStdlib(t, sample[:i])
+		checkAgainstStdlib(t, sample[i:])
+		checkAgainstStdlib(t, sample[:i]+sample[i+1:])
 		for b := range 256 {
-			agree(t, sample[:i]+string([]byte{byte(b)})+sample[i+1:])
+			checkAgainstStdlib(t, sample[:i]+string([]byte{byte(b)})+sample[i+1:])
 		}
 	}
 }
 
-func TestAPartThatComesAgainIsHeldToTheSameRules(t *testing.T) {
+func TestRepeatedSubtreesAreStillValidated(t *testing.T) {
 	first := `{"a":[` + sample + `],`
 	for i := range len(sample) {
 		for _, b := range []string{"", "]", "}", `"`, "1"} {
-			agree(t, first+`"b":[`+sample[:i]+b+sample[i+1:]+`]}`)
+			checkAgainstStdlib(t, first+`"b":[`+sample[:i]+b+sample[i+1:]+`]}`)
 		}
-		agree(t, first+`"b":[`+sample[:i])
+		checkAgainstStdlib(t, first+`"b":[`+sample[:i])
 	}
 
 	s := New(`{"a":[[` + sample + `],[[[[[[[[]]]]]]]]],"b":[[` + sample + `]]}`)
 	depths := map[string]int{}
 	s.Members(func(name string) { _, depths[name] = s.Value() })
-	if s.nKnown != 1 || depths["a"] != 9 || depths["b"] != 7 || !s.Done() {
-		t.Errorf("%d parts are known, and the depths are %v", s.nKnown, depths)
+	if s.cached != 1 || depths["a"] != 9 || depths["b"] != 7 || !s.Done() {
+		t.Errorf("%d subtrees are cached, and the depths are %v", s.cached, depths)
 	}
 }
 
@@ -72,8 +73,8 @@ func TestTokensInAnyOrder(t *testing.T) {
 	tokens := rapid.SampledFrom(strings.Fields(`{ } [ ] , : "a" "a": "\u12" "\u12aF" "\ " 0 1 - . e true nul`))
 	seeded.Check(t, func(t *rapid.T) {
 		for _, drawn := range rapid.SliceOfN(rapid.SliceOfN(tokens, 0, 7), 50, 50).Draw(t, "texts") {
-			agree(t, strings.Join(drawn, ""))
-			agree(t, `{"a":[`+strings.Join(drawn, " ")+`]}`)
+			checkAgainstStdlib(t, strings.Join(drawn, ""))
+			checkAgainstStdlib(t, `{"a":[`+strings.Join(drawn, " ")+`]}`)
 		}
 	})
 }
@@ -94,7 +95,7 @@ func FuzzScanner(f *testing.F) {
 	f.Add(sample)
 	f.Fuzz(func(t *testing.T, text string) {
 		if len(text) < 10000 { // encoding/json reads no deeper
-			agree(t, text)
+			checkAgainstStdlib(t, text)
 		}
 	})
 }

@@ -1,6 +1,6 @@
-// Package jsonscan checks JSON in the same pass that finds where its values end. The
-// libraries take one pass to check and one more for each level that is opened, and
-// both redaction and scoring would spend most of their time on those.
+// Package jsonscan validates JSON and finds where its values end, in one pass. The
+// libraries need one pass to validate and another for each level of nesting, which would
+// take most of the time of both redaction and scoring.
 package jsonscan
 
 import "strings"
@@ -8,21 +8,23 @@ import "strings"
 // Escapes are the characters other than u that may follow a backslash.
 const Escapes = `"\/bfnrt`
 
-// Number reads the number at text[i]. If there is none, end is where that shows.
+// Number reads the number at text[i]. If it is invalid, end is the offset of the error.
 func Number[T string | []byte](text T, i int) (end int, ok bool) {
-	if at(text, i) == '-' {
+	if byteAt(text, i) == '-' {
 		i++
 	}
-	if ok = at(text, i) == '0'; ok {
+	ok = byteAt(text, i) == '0'
+	if ok {
 		i++
 	} else {
 		i, ok = digits(text, i)
 	}
-	if ok && at(text, i) == '.' {
+	if ok && byteAt(text, i) == '.' {
 		i, ok = digits(text, i+1)
 	}
-	if ok && at(text, i)|0x20 == 'e' {
-		if i++; at(text, i) == '+' || at(text, i) == '-' {
+	if ok && byteAt(text, i)|0x20 == 'e' {
+		i++
+		if byteAt(text, i) == '+' || byteAt(text, i) == '-' {
 			i++
 		}
 		i, ok = digits(text, i)
@@ -38,15 +40,16 @@ func digits[T string | []byte](text T, start int) (end int, ok bool) {
 	return end, end > start
 }
 
-// at is 0 past the end, which is valid nowhere.
-func at[T string | []byte](text T, i int) byte {
+// byteAt returns text[i], or 0 if i is out of range. A 0 byte is never valid JSON.
+func byteAt[T string | []byte](text T, i int) byte {
 	if uint(i) < uint(len(text)) {
 		return text[i]
 	}
 	return 0
 }
 
-// Word reads true, false or null at text[i]. If it is only cut short, end is len(text).
+// Word reads the literal word (true, false or null) at text[i]. If it is merely truncated,
+// end is len(text).
 func Word[T string | []byte](text T, i int, word string) (end int, ok bool) {
 	n := min(len(word), len(text)-i)
 	if string(text[i:i+n]) != word[:n] {
@@ -55,8 +58,8 @@ func Word[T string | []byte](text T, i int, word string) (end int, ok bool) {
 	return i + n, n == len(word)
 }
 
-// EscapeSize returns the length of the escape that text begins with, as far as
-// text goes, or 0 if it is none.
+// EscapeSize returns the length of the escape sequence at the start of text, or 0 if there
+// is no valid one. For a truncated sequence it returns len(text).
 func EscapeSize[T string | []byte](text T) int {
 	switch {
 	case text[0] != '\\':
@@ -75,5 +78,5 @@ func EscapeSize[T string | []byte](text T) int {
 	return size
 }
 
-// IsSpace reports whether b may stand between tokens.
+// IsSpace reports whether b is JSON white space.
 func IsSpace(b byte) bool { return b <= ' ' && (b == ' ' || b == '\n' || b == '\t' || b == '\r') }

@@ -1,7 +1,7 @@
 package payload
 
-// HeaderSize is about how many bytes a parsed header keeps alive, for the bounds
-// on what is held and queued.
+// HeaderSize estimates the bytes of memory that a parsed header uses, for the limits on
+// buffered and queued data.
 func HeaderSize(header map[string][]string) int {
 	const overhead = 48 // a map slot and a string header
 	n := 0

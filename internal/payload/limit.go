@@ -1,5 +1,4 @@
 package payload
 
-// DefaultMaxBody is the most decoded bytes of a body that are compared, unless
-// max_body says otherwise.
+// DefaultMaxBody is the default of max_body: the largest decoded body, in bytes, that is compared.
 const DefaultMaxBody = 4 << 20

@@ -5,19 +5,20 @@ import (
 	"strings"
 )
 
-// MaxExponent is the largest exponent, up or down, of a number that is written
-// out in full or measured. Past it, a few bytes could cost any amount of memory.
+// MaxExponent is the largest exponent, positive or negative, of a number that is written
+// out in full or used in arithmetic. Without a limit, a few bytes could cost any amount of
+// memory.
 const MaxExponent = 400
 
-// CanonicalNumber returns the one spelling that all spellings of a valid JSON number
-// share: 1e2 and 100.0 give 100, and -0.0 gives 0. Where that would take more
-// than MaxExponent zeros, it is the digits and an exponent, as in 15e499.
+// CanonicalNumber returns the canonical form of a valid JSON number, which all equal
+// numbers share: 1e2 and 100.0 give 100, and -0.0 gives 0. If that would take more than
+// MaxExponent zeros, it returns the digits and an exponent, as in 15e499.
 func CanonicalNumber(number string) string {
 	mantissa, exponent := number, 0
 	if e := strings.IndexAny(number, "eE"); e >= 0 {
 		n, err := strconv.ParseInt(number[e+1:], 10, 32)
 		if err != nil && strings.Trim(number[:e], "-0.") != "" {
-			return number // an exponent in the billions stays as it was spelled
+			return number // an exponent too large for an int32 stays as it was written
 		}
 		mantissa, exponent = number[:e], int(n)
 	}

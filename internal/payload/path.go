@@ -1,6 +1,6 @@
-// Package payload holds what redacting and scoring must agree on about a body:
-// how a place in it is written and matched, what a key says of its value, and
-// when two spellings are one number.
+// Package payload holds the rules about bodies that redaction and scoring share: how a path
+// into a body is written and matched, what a key implies about its value, and when two
+// numbers are equal.
 package payload
 
 import (
@@ -11,13 +11,11 @@ import (
 	"strings"
 )
 
-// MaxDepth is the deepest nesting that is walked. A deeper body has no
-// structure as far as darkfork is concerned.
+// MaxDepth is the deepest nesting that is parsed. A deeper body is treated as having no structure.
 const MaxDepth = 1000
 
-// A Path is a JSONPath pattern made of .name, ['odd.name'], [3], [*], .* and
-// ..name. It is matched a step at a time while a body is walked, so it does not
-// care what format the body has.
+// A Path is a JSONPath pattern made of .name, ['odd.name'], [3], [*], .* and ..name. It is
+// matched one step at a time while a body is walked, so it works with any body format.
 type Path struct {
 	steps []step
 }
@@ -29,16 +27,16 @@ type step struct {
 	name     string
 }
 
-// A Cursor is how far a walk has come along one Path: bit n is set when n steps
-// have matched. The zero Cursor can match nothing further down.
+// A Cursor is the state of matching one Path during a walk: bit n is set if n steps have
+// matched. The zero Cursor cannot match anything further down.
 type Cursor uint64
 
 const (
 	// Root is the Cursor of every Path at the top of a body.
 	Root Cursor = 1
 
-	below    Cursor = 1 << 63 // a level above this one matched whole
-	maxSteps        = 62
+	belowMatch Cursor = 1 << 63 // an ancestor matched the whole Path
+	maxSteps          = 62
 )
 
 var (
@@ -47,7 +45,7 @@ var (
 	plainKey   = regexp.MustCompile(`^[\pL_][\pL\pN_-]*$`)
 )
 
-// ParsePath reads a pattern such as $.holdings[*].price.
+// ParsePath parses a pattern such as $.holdings[*].price.
 func ParsePath(text string) (Path, error) {
 	rest, ok := strings.CutPrefix(text, "$")
 	if !ok {
@@ -70,7 +68,8 @@ func ParsePath(text string) (Path, error) {
 		default:
 			s.index, _ = strconv.Atoi(bracketed) // the syntax allows at most nine digits
 		}
-		p.steps, rest = append(p.steps, s), rest[len(m[0]):]
+		p.steps = append(p.steps, s)
+		rest = rest[len(m[0]):]
 	}
 	if len(p.steps) > maxSteps {
 		return Path{}, fmt.Errorf("path %q has more than %d steps: shorten it with ..name", text, maxSteps)
@@ -86,18 +85,18 @@ func unescape(sequence string) string {
 }
 
 // Key moves c down to the member called name.
-func (p Path) Key(c Cursor, name string) Cursor { return p.down(c, name, -1) }
+func (p Path) Key(c Cursor, name string) Cursor { return p.advance(c, name, -1) }
 
 // Index moves c down to the i-th element.
-func (p Path) Index(c Cursor, i int) Cursor { return p.down(c, "", i) }
+func (p Path) Index(c Cursor, i int) Cursor { return p.advance(c, "", i) }
 
-func (p Path) down(c Cursor, name string, index int) Cursor {
+func (p Path) advance(c Cursor, name string, index int) Cursor {
 	if c == 0 {
 		return 0
 	}
 	var next Cursor
 	if p.Covers(c) {
-		next = below
+		next = belowMatch
 	}
 	for n, s := range p.steps {
 		if c&(1<<n) == 0 {
@@ -113,13 +112,13 @@ func (p Path) down(c Cursor, name string, index int) Cursor {
 	return next
 }
 
-// At reports whether c stands on a place that the pattern names.
+// At reports whether the pattern matches the value at c.
 func (p Path) At(c Cursor) bool { return c&(1<<len(p.steps)) != 0 }
 
-// Covers reports whether c stands on or below a place that the pattern names.
-func (p Path) Covers(c Cursor) bool { return c&below != 0 || p.At(c) }
+// Covers reports whether the pattern matches the value at c or one of its ancestors.
+func (p Path) Covers(c Cursor) bool { return c&belowMatch != 0 || p.At(c) }
 
-// LastName returns the last key that the pattern spells out, if any.
+// LastName returns the last key name in the pattern, or "" if it has none.
 func (p Path) LastName() string {
 	for _, s := range slices.Backward(p.steps) {
 		if s.name != "" {
@@ -129,8 +128,7 @@ func (p Path) LastName() string {
 	return ""
 }
 
-// AppendKey appends the step to the member called name, written so that
-// ParsePath reads it back.
+// AppendKey appends the step for the member called name to path, quoted if ParsePath needs that.
 func AppendKey(path []byte, name string) []byte {
 	if plainKey.MatchString(name) {
 		return append(append(path, '.'), name...)

@@ -78,7 +78,7 @@ func TestWrittenKeysReadBack(t *testing.T) {
 	})
 }
 
-func TestNamesSomething(t *testing.T) {
+func TestIsIdentifierKey(t *testing.T) {
 	for want, keys := range map[bool]string{
 		true:  "id ID accountId accountID account_id ACCOUNT-ID orderIDs order_ids created_at createdAt HTTPStatus zip5 user.id APIVersion",
 		false: "paid PAID valid format total idle_count casino 42 timeSpent IDsSeen",
@@ -91,7 +91,7 @@ func TestNamesSomething(t *testing.T) {
 	}
 }
 
-func TestPlain(t *testing.T) {
+func TestCanonicalNumber(t *testing.T) {
 	for number, want := range map[string]string{
 		"100": "100", "1e2": "100", "1E+2": "100", "100.00": "100", "-0.0": "0", "0e99999999999": "0",
 		"1.50": "1.5", "-15e-3": "-0.015", "0.001e3": "1", "90071992547409931": "90071992547409931",
@@ -103,7 +103,7 @@ func TestPlain(t *testing.T) {
 	}
 }
 
-func TestPlainIsEqualExactlyWhenTheValuesAre(t *testing.T) {
+func TestCanonicalNumbersAreEqualExactlyWhenTheValuesAre(t *testing.T) {
 	number := rapid.StringMatching(`-?(0|1[01]{0,2})(\.[01]{1,3})?([eE][+-]?[0-3])?`)
 	seeded.Check(t, func(t *rapid.T) {
 		a, b := number.Draw(t, "a"), number.Draw(t, "b")
@@ -126,7 +126,7 @@ func TestFirst(t *testing.T) {
 	}
 }
 
-func TestClipCutsBetweenCharacters(t *testing.T) {
+func TestTruncateCutsBetweenCharacters(t *testing.T) {
 	if got := Truncate("aéé", 4); got != "aé…" {
 		t.Errorf("got %q", got)
 	}

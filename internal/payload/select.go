@@ -6,8 +6,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// First returns the first value in a JSON document that p names. Each level
-// scans what lies below it again, so it looks no deeper than a Path is long.
+// First returns the first value in a JSON document that p matches. Each level rescans
+// everything below it, so the search goes no deeper than the longest possible Path.
 func (p Path) First(document gjson.Result) gjson.Result {
 	return p.first(document, Root, maxSteps)
 }
@@ -30,7 +30,8 @@ func (p Path) first(value gjson.Result, c Cursor, depth int) (found gjson.Result
 	return found
 }
 
-// ParseField is ParsePath for where a user names one field, and may leave out the "$.".
+// ParseField is like ParsePath, but the leading "$." is optional. It is for settings that
+// name one field.
 func ParseField(text string) (Path, error) {
 	if !strings.HasPrefix(text, "$") {
 		text = "$." + text
@@ -38,7 +39,7 @@ func ParseField(text string) (Path, error) {
 	return ParsePath(text)
 }
 
-// Scalar returns a string's text or a number's digits, and nothing for any other value.
+// Scalar returns a string's text or a number's digits, and "" for any other value.
 func Scalar(value gjson.Result) string {
 	if value.Type == gjson.Number {
 		return value.Raw // a float would round a long id

@@ -7,13 +7,14 @@ import (
 
 var token = regexp.MustCompile(`\[[\w-]+:[0-9a-f]{16}\]`)
 
-// HasToken reports whether redaction has replaced text, or a part of it.
+// HasToken reports whether text contains a redaction token.
 func HasToken(text string) bool { return strings.Contains(text, "[") && token.MatchString(text) }
 
-// A shell takes a token's brackets for a pattern, so they may be left out.
+// A shell treats a token's brackets as a glob, so users may leave them out.
 var typedClient = regexp.MustCompile(`^(?:\[?client:)?([0-9a-f]{16})\]?$`)
 
-// ClientToken returns the client's token that a user has typed, if it is one.
+// ClientToken parses a client token that a user typed, with or without its brackets and
+// kind. It returns the full token, and whether typed is one.
 func ClientToken(typed string) (string, bool) {
 	m := typedClient.FindStringSubmatch(typed)
 	if m == nil {

@@ -5,16 +5,17 @@ import (
 	"unicode"
 )
 
-// Words splits a key into its lower-case words, whatever its style: accountId,
-// account_id, ACCOUNT-ID and AccountID2 all give account and id. Digits only
-// separate words. It allocates, so a hot caller caches what it decides per key.
+// Words splits a key into its lower-case words, whatever its style: accountId, account_id,
+// ACCOUNT-ID and AccountID2 all give account and id. Digits only separate words. It
+// allocates, so callers on a hot path cache their result per key.
 func Words(key string) []string {
 	var words []string
 	for part := range strings.FieldsFuncSeq(key, func(r rune) bool { return !unicode.IsLetter(r) }) {
 		letters, start := []rune(part), 0
 		for i := 1; i <= len(letters); i++ {
 			if i == len(letters) || startsWord(letters, i) {
-				words, start = append(words, strings.ToLower(string(letters[start:i]))), i
+				words = append(words, strings.ToLower(string(letters[start:i])))
+				start = i
 			}
 		}
 	}
@@ -37,8 +38,8 @@ func startsWord(letters []rune, i int) bool {
 	return rest[0] != 's' || len(rest) > 1 && unicode.IsLower(rest[1])
 }
 
-// IsIdentifierKey reports whether a number under key is a name, such as an id or
-// a date, and not a quantity.
+// IsIdentifierKey reports whether a number under key identifies something, as an id or a
+// date does, rather than being a quantity.
 func IsIdentifierKey(key string) bool {
 	words := Words(key)
 	if len(words) == 0 {

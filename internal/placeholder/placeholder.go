@@ -1,4 +1,4 @@
-// Package placeholder reads the {{name}} and {{env.NAME}} marks of a setting.
+// Package placeholder parses the {{name}} and {{env.NAME}} placeholders in a setting.
 package placeholder
 
 import (
@@ -10,18 +10,20 @@ import (
 
 var syntax = regexp.MustCompile(`\{\{\s*([^{}\s][^{}\n]*?)\s*\}\}`)
 
-// Split returns the names of text's placeholders, and the text around them.
-// Each name stands between the literal of its own index and the next.
+// Split returns the names of text's placeholders, and the literal text around them.
+// names[i] comes between literals[i] and literals[i+1].
 func Split(text string) (literals, names []string) {
 	end := 0
 	for _, m := range syntax.FindAllStringSubmatchIndex(text, -1) {
-		literals, names, end = append(literals, text[end:m[0]]), append(names, text[m[2]:m[3]]), m[1]
+		literals = append(literals, text[end:m[0]])
+		names = append(names, text[m[2]:m[3]])
+		end = m[1]
 	}
 	return append(literals, text[end:]), names
 }
 
-// Env returns the value of the variable that a name such as env.HOME stands for.
-// Any other name has no value, and is no error.
+// Env returns the value of the environment variable for a name such as env.HOME, or an
+// error if it is unset or empty. For any other name it returns "" and no error.
 func Env(name string) (string, error) {
 	variable, isEnv := strings.CutPrefix(name, "env.")
 	if !isEnv {
@@ -33,15 +35,15 @@ func Env(name string) (string, error) {
 	return "", fmt.Errorf("needs the variable %s: set it", variable)
 }
 
-// FillEnv fills in text's variables, and leaves other placeholders as they are.
+// FillEnv replaces the {{env.NAME}} placeholders in text, and leaves the others unchanged.
 func FillEnv(text string) (filled string, err error) {
-	filled = syntax.ReplaceAllStringFunc(text, func(mark string) string {
-		value, unset := Env(syntax.FindStringSubmatch(mark)[1])
+	filled = syntax.ReplaceAllStringFunc(text, func(match string) string {
+		value, unset := Env(syntax.FindStringSubmatch(match)[1])
 		if unset != nil {
 			err = unset
 		}
 		if value == "" {
-			return mark
+			return match
 		}
 		return value
 	})

@@ -1,4 +1,4 @@
-// Package share reads a share of a whole, such as a threshold, exactly.
+// Package share parses a percentage or a fraction, such as a threshold, without rounding.
 package share
 
 import (
@@ -10,8 +10,8 @@ import (
 
 var syntax = regexp.MustCompile(`^(\d{1,20}(?:\.\d{0,30})?|\.\d{1,30}) ?(%?)$`)
 
-// Parse reads 5% or 0.05. A bare number over 1 is refused, since it could be
-// meant either way, and so is a bare 1.
+// Parse parses 5% or 0.05. It rejects "1", and any greater number without a percent sign,
+// because they could be meant either way.
 func Parse(text string) (*big.Rat, error) {
 	m := syntax.FindStringSubmatch(strings.TrimSpace(text))
 	if m == nil {

@@ -1,4 +1,4 @@
-// Package shell writes commands for a user to paste.
+// Package shell formats commands for a user to paste into a shell.
 package shell
 
 import (
@@ -7,14 +7,14 @@ import (
 	"strings"
 )
 
-// A leading = is left out, since zsh expands it.
-var plain = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
+// safeWord matches a word that needs no quotes. A leading = does need them, since zsh expands it.
+var safeWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
 
-// Command quotes words for a POSIX shell.
+// Command joins words into a command line, quoted for a POSIX shell.
 func Command(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		quoted[i] = cmp.Or(plain.FindString(word), "'"+strings.ReplaceAll(word, "'", `'\''`)+"'")
+		quoted[i] = cmp.Or(safeWord.FindString(word), "'"+strings.ReplaceAll(word, "'", `'\''`)+"'")
 	}
 	return strings.Join(quoted, " ")
 }

@@ -1,4 +1,4 @@
-// Package timeparse reads times as users type them.
+// Package timeparse parses times and durations in the formats that users type.
 package timeparse
 
 import (
@@ -8,7 +8,8 @@ import (
 	"time"
 )
 
-// Parse reads an instant, a date, or how long ago. Without a zone, a time is in UTC.
+// Parse parses a timestamp, a date, or an age such as 2h, which means that long ago. A time
+// without a zone is in UTC.
 func Parse(text string) (time.Time, error) {
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", time.DateTime, time.DateOnly} {
 		if at, err := time.Parse(layout, text); err == nil {
@@ -22,7 +23,7 @@ func Parse(text string) (time.Time, error) {
 	return time.Now().Add(-ago), nil
 }
 
-// ParseAge reads a duration that may also be written in days, as 30d.
+// ParseAge parses a duration that is not negative. It also accepts whole days, as in 30d.
 func ParseAge(text string) (time.Duration, error) {
 	age, err := time.ParseDuration(text)
 	if count, inDays := strings.CutSuffix(text, "d"); inDays {

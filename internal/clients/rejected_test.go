@@ -13,12 +13,12 @@ func quotesACell(message string) bool {
 	return strings.Contains(message, "secret") || strings.Contains(message, "4242")
 }
 
-func TestWhatCannotBeReadForSureIsRefused(t *testing.T) {
+func TestAmbiguousOrInvalidListsAreRejected(t *testing.T) {
 	long := strings.Repeat("4242,secret\n", 20000)
 	for name, c := range map[string]struct {
 		file, text string
 		o          Options
-		says       string // its parts, in order, between ...
+		says       string // the message's parts in order, separated by ...
 	}{
 		"empty":                  {text: "", says: "no clients"},
 		"blank":                  {text: "\ufeff\r\n,,\n", says: "no clients"},
@@ -71,7 +71,7 @@ func TestWhatCannotBeReadForSureIsRefused(t *testing.T) {
 		"UTF-16 with no mark":    {text: utf16("id\n1\n", unicode.LittleEndian, unicode.IgnoreBOM), says: "line 1 is not UTF-8"},
 		"workbook":               {text: "PK\x03\x04secret", says: "workbook...CSV"},
 		"login page":             {text: "<!DOCTYPE html>\n<p>secret\n", says: "HTML"},
-		"cut gzip":               {text: zipped("id,name\n" + long)[:400], says: "cut short"},
+		"cut gzip":               {text: gzipped("id,name\n" + long)[:400], says: "cut short"},
 		"cut array":              {text: "[{\"id\":1},\n{\"id\":4242}", says: "cut short"},
 		"broken array":           {text: "[{\"id\":1},\n{\"id\":secret}]", says: "not valid from line"},
 		"arrays as rows":         {text: "[1,\"secret\"]\n[2,\"Bo\"]\n", says: "line 2...more follows"},
@@ -87,7 +87,8 @@ func TestWhatCannotBeReadForSureIsRefused(t *testing.T) {
 			rest := err.Error()
 			for part := range strings.SplitSeq(c.says, "...") {
 				var found bool
-				if _, rest, found = strings.Cut(rest, part); !found || quotesACell(err.Error()) {
+				_, rest, found = strings.Cut(rest, part)
+				if !found || quotesACell(err.Error()) {
 					t.Fatalf("got %q, want %q and no cell", err, c.says)
 				}
 			}
@@ -95,7 +96,7 @@ func TestWhatCannotBeReadForSureIsRefused(t *testing.T) {
 	}
 }
 
-func TestBadRowsAreNamedAndTheRestAreKept(t *testing.T) {
+func TestBadRowsAreReportedAndSkipped(t *testing.T) {
 	for name, c := range map[string]struct {
 		text, column, ids, lines string
 		repeated, malformed      int

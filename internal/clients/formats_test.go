@@ -38,7 +38,7 @@ func skipped(list *List) string {
 	return strings.Join(lines, " ")
 }
 
-func zipped(text string) string {
+func gzipped(text string) string {
 	var out bytes.Buffer
 	w := gzip.NewWriter(&out)
 	_, _ = w.Write([]byte(text))
@@ -51,14 +51,14 @@ func utf16(text string, order unicode.Endianness, bom unicode.BOMPolicy) string 
 	return out
 }
 
-func TestATableAsPeopleSaveItGivesTheCleanList(t *testing.T) {
+func TestEveryFormatGivesTheSameList(t *testing.T) {
 	swap := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
 	tabs := swap(", ", ", ", ",", "\t", `"`, "")
 	for name, c := range map[string]struct{ text, skipped string }{
 		"byte order mark":     {text: "\ufeff" + clean},
 		"UTF-16 from Excel":   {text: utf16(strings.ReplaceAll(tabs, "\n", "\r\n"), unicode.LittleEndian, unicode.UseBOM)},
 		"UTF-16, big end":     {text: utf16(clean, unicode.BigEndian, unicode.UseBOM)},
-		"gzip":                {text: zipped("\ufeff" + clean)},
+		"gzip":                {text: gzipped("\ufeff" + clean)},
 		"CRLF":                {text: swap("\n", "\r\n")},
 		"CR CR LF":            {text: swap("\n", "\r\r\n")},
 		"lone CR":             {text: swap("\n", "\r")},
@@ -107,14 +107,14 @@ func TestATableAsPeopleSaveItGivesTheCleanList(t *testing.T) {
 	}
 }
 
-func TestTheFirstLineIsKnownForAHeaderOrAClient(t *testing.T) {
+func TestHeaderDetection(t *testing.T) {
 	for _, c := range []struct {
 		file, text string
 		o          Options
 		ids, col   string
 	}{
 		{file: "a.txt", text: "alice\nbob\n", ids: "alice bob"},
-		{file: "a.txt.gz", text: zipped("alice\nbob\n"), ids: "alice bob"},
+		{file: "a.txt.gz", text: gzipped("alice\nbob\n"), ids: "alice bob"},
 		{file: "a.txt", text: "007\n7\nbob\n", ids: "007 7 bob"},
 		{file: "a.txt", text: "a/b\nc d\nx,y\n<i>\n../z\n", ids: "a/b c d x,y <i> ../z"},
 		{file: "a.txt", text: "\"1001\",\n\"1002\",\n", ids: "1001 1002"},
@@ -174,7 +174,7 @@ func TestTheFirstLineIsKnownForAHeaderOrAClient(t *testing.T) {
 	}
 }
 
-func TestARuleThatTheLooksDoNotBearOutIsPointedOut(t *testing.T) {
+func TestWarnings(t *testing.T) {
 	for _, c := range []struct{ text, column, says string }{
 		{text: "slug,dc\nacme,east\n", says: "line 1 is taken for the header: if it is a client, add a header above it"},
 		{text: "slug,dc\nacme,east\n", column: "slug"},
