@@ -47,17 +47,11 @@ func (st *redactState) openDocument(source []byte) *document {
 	}
 	d := st.documents[st.openDocuments]
 	st.openDocuments++
+	// Tuple assignments keep this function within the compiler's inlining budget.
 	// Group 0 is for values that have no field name.
-	d.source = source
-	d.slots = d.slots[:0]
-	d.groups = append(d.groups[:0], group{})
-	d.level = 0
-	d.isJSON = false
-	d.hasSpace = false
-	d.base = nil
-	d.edits = d.edits[:0]
-	d.isBase = false
-	d.shifts = d.shifts[:0]
+	d.source, d.slots, d.groups = source, d.slots[:0], append(d.groups[:0], group{})
+	d.level, d.isJSON, d.hasSpace = 0, false, false
+	d.base, d.edits, d.isBase, d.shifts = nil, d.edits[:0], false, d.shifts[:0]
 	return d
 }
 
