@@ -96,7 +96,7 @@ func isEncodedForm(text []byte) bool {
 }
 
 // isTextual reports whether a body of this media type can be read as text. A PDF or a
-// protobuf can be valid UTF-8 and still encode values in ways that no detector sees.
+// protobuf can be valid UTF-8 and still encode values in ways that no finder sees.
 func isTextual(media string) bool {
 	if media == "" || strings.HasPrefix(media, "text/") {
 		return true

@@ -33,7 +33,7 @@ const (
 	forced                        // covered by Options.Paths, which redacts descriptors too
 	tracksPaths                   // the user's paths are being matched, in redactState.cursors
 	ownKind                       // the kind comes from the value's own field, not from an ancestor
-	strictExempt                  // strict mode does not force a token, but the detectors still run
+	strictExempt                  // strict mode does not force a token, but the finders still run
 	isKey                         // a key or a tag name, not a value
 	leaf                          // not to be searched for nested documents
 	pathSegment                   // a segment of a URL's path

@@ -143,7 +143,7 @@ func (st *redactState) labelledValue(d *document, from, i, end int, parent value
 			return value, false
 		}
 	}
-	// Leave a value that may well be harmless in its sentence, because the shape detectors
+	// Leave a value that may well be harmless in its sentence, because the shape finders
 	// depend on the words around it.
 	if value.kind == kind.None && value.hint != kind.None && value.hint != kind.Secret {
 		return value, false

@@ -1,4 +1,4 @@
-// Package kind lists the kinds of personal value. The detectors and the tokens share them.
+// Package kind lists the kinds of personal value. The finders and the tokens share them.
 package kind
 
 // A Kind is the word before the colon in a token. If two kinds apply to one value the lower

@@ -63,7 +63,7 @@ func Find(found []kind.Span, text []byte, c Context) []kind.Span {
 }
 
 // findAtWord tries the shapes that can start with the word text[start:end]. Like the other
-// detectors, it may return a span with no kind, which the caller skips.
+// finders, it may return a span with no kind, which the caller skips.
 func findAtWord(text []byte, start, end int, c Context) kind.Span {
 	if end-start <= 4 && byteAt(text, end) == ':' {
 		if span := findIPv6(text, start); span.Kind != kind.None {
