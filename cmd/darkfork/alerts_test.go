@@ -59,7 +59,7 @@ func TestLogAlarmsQuoteWhatTheProxyLogs(t *testing.T) {
 	for _, pattern := range []string{"proxy.go", "../../proxy/breaker.go", "../../capture/*.go", "../../capture/firehose/*.go"} {
 		for _, file := range must(filepath.Glob(pattern)) {
 			if !strings.HasSuffix(file, "_test.go") {
-				logged += strings.Join(regexp.MustCompile(`(\.Warn|\.RaiseError|logger\.Error)\(.*`).FindAllString(string(must(os.ReadFile(file))), -1), "\n")
+				logged += strings.Join(regexp.MustCompile(`\.(Warn|Error)\([^)].*`).FindAllString(string(must(os.ReadFile(file))), -1), "\n")
 			}
 		}
 	}
