@@ -38,7 +38,7 @@ func (a *app) runFlush(cmd *cobra.Command, _ []string) error {
 	}
 	ctx, restore := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer restore()
-	records, err := firehose.Drain(ctx, a.firehoseOptions(sinkUse{}))
+	records, err := firehose.Drain(ctx, a.firehoseOptions(sinkOptions{}))
 	if err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ included, since Docker reserves 2.`,
 			if ready {
 				path = "/readyz"
 			}
-			if err := askAdmin(cmd.Context(), a.config.Admin, path); err != nil {
+			if err := probeAdmin(cmd.Context(), a.config.Admin, path); err != nil {
 				return err
 			}
 			_, err := fmt.Println("ok")
@@ -45,9 +45,9 @@ included, since Docker reserves 2.`,
 	return cmd
 }
 
-// askAdmin takes the address that the proxy listens on. Go dials this machine for
-// one with no host, or with 0.0.0.0.
-func askAdmin(ctx context.Context, address, path string) error {
+// probeAdmin checks that GET path on the admin port returns 200. It accepts the proxy's listen
+// address as it is: Go dials the local machine if the host is empty or 0.0.0.0.
+func probeAdmin(ctx context.Context, address, path string) error {
 	if _, _, err := net.SplitHostPort(address); err != nil {
 		return fmt.Errorf("admin: %q is not an address: write one such as %s", address, defaultAdmin)
 	}
@@ -57,14 +57,14 @@ func askAdmin(ctx context.Context, address, path string) error {
 	if err != nil {
 		return fmt.Errorf("admin: %w", err)
 	}
-	// A bare Transport obeys no HTTP_PROXY and follows no redirect.
-	answer, err := new(http.Transport).RoundTrip(request)
+	// A bare Transport ignores HTTP_PROXY and follows no redirects.
+	response, err := new(http.Transport).RoundTrip(request)
 	if err != nil {
 		return fmt.Errorf("%s gave no answer: %w", request.URL, err)
 	}
-	defer answer.Body.Close()
-	if answer.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answered %d", request.URL, answer.StatusCode)
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s answered %d", request.URL, response.StatusCode)
 	}
 	return nil
 }

@@ -39,13 +39,14 @@ Exits with 0 for pass, 1 for fail, 3 for inconclusive, and 2 if it cannot score.
 	}, parity.Run)
 }
 
-// withParityFlags makes cmd report what judge returns, unless that is nil.
+// withParityFlags gives cmd the flags of parity, and makes it run judge and report the result. A
+// nil result is not reported.
 func (a *app) withParityFlags(cmd *cobra.Command, judge func(context.Context, *lake.Lake, parity.Options) (*parity.Result, error)) *cobra.Command {
 	var outputs cli.Outputs
 	var by []string
 	cmd.Args = cli.AtMost(1)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		defer scoringPace.set()()
+		defer scoringGC.apply()()
 		if err := outputs.Check(); err != nil {
 			return err
 		}
@@ -53,11 +54,12 @@ func (a *app) withParityFlags(cmd *cobra.Command, judge func(context.Context, *l
 		if err != nil {
 			return err
 		}
-		a.config.Parity.Run, a.config.Parity.Logger = a.config.Run, a.logger
+		a.config.Parity.Run = a.config.Run
+		a.config.Parity.Logger = a.logger
 		if by != nil {
 			a.config.Parity.By = by
 		}
-		if err := a.listClients(cmd); err != nil {
+		if err := a.loadClientList(cmd); err != nil {
 			return err
 		}
 		result, err := judge(cmd.Context(), l, a.config.Parity)
@@ -84,7 +86,7 @@ func (a *app) withParityFlags(cmd *cobra.Command, judge func(context.Context, *l
 	f.StringVar(&o.History, "history", "", "keep a summary of each run in this `folder` or s3://bucket/prefix, and take the trend from it")
 	f.BoolVar(&o.Suggest, "suggest", false, "print rules for what looks like noise, with the evidence; they are not applied")
 	f.StringVar(&o.Client, "client", "", "explain the one client with this `id` or token, and exit with its verdict")
-	a.listFlags(f)
+	a.clientListFlags(f)
 	f.StringArrayVar(&by, "by", nil, "show pass rates by this `column` of the client list; may be repeated")
 	f.BoolVar(&o.Reveal, "reveal", false, "show the listed clients' real ids in place of their tokens; needs the redaction key")
 	cli.KeyFlag(f, &a.config)
@@ -105,19 +107,20 @@ func (a *app) openLake(args []string) (*lake.Lake, error) {
 		}
 		return lake.FromReader("standard input", os.Stdin), nil
 	}
-	if err := checkApart(location, a.config.Parity.History); err != nil {
+	if err := checkHistoryOutsideLake(location, a.config.Parity.History); err != nil {
 		return nil, err
 	}
 	return lake.Open(location)
 }
 
-// checkApart refuses a history that the next scoring would read as damaged records.
-func checkApart(lake, history string) error {
+// checkHistoryOutsideLake rejects a history inside the lake, whose files the next run of parity
+// would read as damaged records.
+func checkHistoryOutsideLake(lake, history string) error {
 	if history == "" {
 		return nil
 	}
 	if !files.InS3(lake) && !files.InS3(history) {
-		lake, _ = filepath.Abs(lake) // without a working folder, neither can be opened
+		lake, _ = filepath.Abs(lake) // it fails only with no working directory, and then so does opening the lake
 		history, _ = filepath.Abs(history)
 	}
 	slashed := func(place string) string { return strings.TrimSuffix(filepath.ToSlash(place), "/") + "/" }
@@ -128,16 +131,19 @@ func checkApart(lake, history string) error {
 	return nil
 }
 
-// listClients leaves be a list that the config names for replay, unless it is asked for.
-func (a *app) listClients(cmd *cobra.Command) error {
+// loadClientList loads the client list and the redactor, if parity needs them. A list that only the
+// config names may be meant for replay, so it is read only for --reveal or --by.
+func (a *app) loadClientList(cmd *cobra.Command) error {
 	c := &a.config
 	listed := c.Clients != "" && (c.Parity.Reveal || len(c.Parity.By) > 0 || cmd.Flags().Changed("clients"))
 	if !listed && c.Parity.Client == "" {
 		return nil
 	}
 	var err error
-	// A token needs no key, and an id that has none is refused by name.
-	if c.Parity.Redactor, err = c.ExistingRedactor(); err != nil && (listed || c.RequireKey() == nil) {
+	// --client with a token needs no key, and parity itself rejects an id without one. So a missing
+	// key is an error only with a list, or if the user gave one that cannot be loaded.
+	c.Parity.Redactor, err = c.ExistingRedactor()
+	if err != nil && (listed || c.RequireKey() == nil) {
 		return err
 	}
 	if !listed {
@@ -147,7 +153,8 @@ func (a *app) listClients(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if c.Parity.Clients, err = list.Values(c.Parity.By); err != nil {
+	c.Parity.Clients, err = list.Values(c.Parity.By)
+	if err != nil {
 		return fmt.Errorf("--by: %w", err)
 	}
 	return nil

@@ -21,13 +21,13 @@ import (
 const defaultAdmin = "127.0.0.1:9901"
 
 const (
-	// The last pairs are stored in what is left of exitWithin after the signal, and
-	// get leastFlush even if requests took longer.
-	exitWithin = 22 * time.Second
-	leastFlush = 2 * time.Second
-	// Then the collector gets the last telemetry, in one second more at the least.
-	leastExport = time.Second
-	mostExport  = 5 * time.Second
+	// After the signal, the recorder has what is left of shutdownTimeout to store the last pairs,
+	// but at least minFlushTimeout.
+	shutdownTimeout = 22 * time.Second
+	minFlushTimeout = 2 * time.Second
+	// The final telemetry export then has what is still left, within these limits.
+	minExportTimeout = time.Second
+	maxExportTimeout = 5 * time.Second
 )
 
 func (a *app) proxyCommand() *cobra.Command {
@@ -68,39 +68,41 @@ func (a *app) runProxy(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	return a.runSidecar(cmd, options, sinkUse{}, proxy.New)
+	return a.runSidecar(cmd, options, sinkOptions{}, proxy.New)
 }
 
-// runSidecar serves what build makes of the options, until a signal.
-func (a *app) runSidecar(cmd *cobra.Command, options proxy.Options, use sinkUse, build func(proxy.Options) (*proxy.Proxy, error)) error {
+// runSidecar builds a proxy or a tap from the options, and serves it until a signal.
+func (a *app) runSidecar(cmd *cobra.Command, options proxy.Options, sink sinkOptions, build func(proxy.Options) (*proxy.Proxy, error)) error {
 	var signaled stopClock
 	ctx, release := a.untilSignal(cmd.Context(), func() { signaled.Store(new(time.Now())) })
 	defer release()
-	defer sidecarPace.set()()
+	defer sidecarGC.apply()()
 
 	serve, err := a.serveOptions()
 	if err != nil {
 		return err
 	}
-	observer, err := telemetry.Start(ctx, cli.Version(), a.logger)
+	tel, err := telemetry.Start(ctx, cli.Version(), a.logger)
 	if err != nil {
 		return err
 	}
-	options.Meter, options.Tracer, serve.Metrics = observer.Meter, observer.Tracer, observer.Metrics
-	defer a.stopTelemetry(observer, &signaled) // after the recorder, whose last counts it exports
-	use.meter = options.Meter
-	recording, err := a.recorderOptions(ctx, use)
+	options.Meter, options.Tracer = tel.Meter, tel.Tracer
+	serve.Metrics = tel.Metrics
+	defer a.stopTelemetry(tel, &signaled) // runs after closeRecorder, to export the recorder's final counts
+	sink.meter = options.Meter
+	recorderOptions, err := a.recorderOptions(ctx, sink)
 	if err != nil {
 		return err
 	}
-	if !use.calls {
+	if !sink.calls {
 		scorer := canary.NewScorer(canary.ScorerOptions{
-			Sink: recording.Sink, Tally: func() capture.Tally { return options.Recorder.Tally() },
+			Sink: recorderOptions.Sink, Tally: func() capture.Tally { return options.Recorder.Tally() },
 			AdminToken: options.AdminToken, TestTimeout: options.TestTimeout, Logger: a.logger,
 		})
-		recording.Sink, serve.Scorer = scorer, scorer
+		recorderOptions.Sink, serve.Scorer = scorer, scorer
 	}
-	if options.Recorder, err = capture.NewRecorder(recording); err != nil {
+	options.Recorder, err = capture.NewRecorder(recorderOptions)
+	if err != nil {
 		return err
 	}
 	defer a.closeRecorder(options.Recorder, &signaled)
@@ -108,7 +110,8 @@ func (a *app) runSidecar(cmd *cobra.Command, options proxy.Options, use sinkUse,
 	if err != nil {
 		return err
 	}
-	if serve.Traffic, serve.Admin, err = a.listen(); err != nil {
+	serve.Traffic, serve.Admin, err = a.listen()
+	if err != nil {
 		return err
 	}
 	a.warnOfVariables(cmd)
@@ -116,39 +119,39 @@ func (a *app) runSidecar(cmd *cobra.Command, options proxy.Options, use sinkUse,
 }
 
 func (a *app) warnOfVariables(cmd *cobra.Command) {
-	for _, name := range config.UnknownVariables(allFlags(cmd.Root())) {
+	for _, name := range config.UnknownVariables(allFlagNames(cmd.Root())) {
 		a.logger.Warn("this variable sets nothing: only flags and secrets have one", "variable", name)
 	}
 }
 
-// A stopClock holds when the signal to stop came, once it has.
+// A stopClock holds the time of the stop signal, or nil before it.
 type stopClock struct{ atomic.Pointer[time.Time] }
 
-// left is what remains of exitWithin, or nothing if there was no signal.
+// left returns what remains of shutdownTimeout, or zero if there was no signal.
 func (c *stopClock) left() time.Duration {
 	if at := c.Load(); at != nil {
-		return exitWithin - time.Since(*at)
+		return shutdownTimeout - time.Since(*at)
 	}
 	return 0
 }
 
-// stopTelemetry exports nothing for a proxy that failed, so that its one line of
-// error comes at once, and alone.
+// stopTelemetry exports the final telemetry after a signal. If the command failed instead, it
+// exports nothing, so that the error is printed at once and is the only output.
 func (a *app) stopTelemetry(t *telemetry.Telemetry, signaled *stopClock) {
 	if signaled.Load() == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), min(max(leastExport, signaled.left()), mostExport))
+	ctx, cancel := context.WithTimeout(context.Background(), min(max(minExportTimeout, signaled.left()), maxExportTimeout))
 	defer cancel()
 	if err := t.Stop(ctx); err != nil {
 		a.logger.Warn("the last telemetry is lost", "error", err)
 	}
 }
 
-// closeRecorder logs what could not be stored. That is no reason for a sidecar to
-// exit with an error: it did serve production.
+// closeRecorder closes r, and logs what could not be stored. That does not change the exit code,
+// since the sidecar did serve production.
 func (a *app) closeRecorder(r *capture.Recorder, signaled *stopClock) {
-	ctx, cancel := context.WithTimeout(context.Background(), max(leastFlush, signaled.left()))
+	ctx, cancel := context.WithTimeout(context.Background(), max(minFlushTimeout, signaled.left()))
 	defer cancel()
 	if err := r.Close(ctx); err != nil {
 		a.logger.Error("the lake is incomplete", "error", err)

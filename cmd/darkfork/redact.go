@@ -49,9 +49,9 @@ one line with | between, which grep -E reads as "or".`,
 				name = args[0]
 			}
 			in := &lineReader{in: bufio.NewReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))}
-			show := showRedacted
+			show := printRedacted
 			if tokens {
-				show = showDigits
+				show = printDigits
 			}
 			if err := show(redactor, in); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
@@ -64,7 +64,7 @@ one line with | between, which grep -E reads as "or".`,
 	return cmd
 }
 
-func showRedacted(redactor *redact.Redactor, in *lineReader) error {
+func printRedacted(redactor *redact.Redactor, in *lineReader) error {
 	counts := map[string]int{}
 	for decoder := json.NewDecoder(in); ; {
 		document, err := in.document(decoder)
@@ -94,7 +94,7 @@ func showRedacted(redactor *redact.Redactor, in *lineReader) error {
 	return nil
 }
 
-func showDigits(redactor *redact.Redactor, in *lineReader) error {
+func printDigits(redactor *redact.Redactor, in *lineReader) error {
 	for {
 		if err := in.next(); errors.Is(err, io.EOF) {
 			return nil
@@ -109,21 +109,22 @@ func showDigits(redactor *redact.Redactor, in *lineReader) error {
 	}
 }
 
-// A lineReader hands out no more than one line at a time, and so knows which
-// line a decoder has come to. Its errors never quote the input, which is not
-// redacted yet.
+// A lineReader returns at most one line per Read, so it knows which line a decoder has reached. Its
+// errors never quote the input, which is not redacted yet.
 type lineReader struct {
 	in    *bufio.Reader
-	rest  []byte // of the current line
+	rest  []byte // the unread part of the current line
 	line  int
 	start int // the line on which the current document began, or 0
 }
 
 func (r *lineReader) next() (err error) {
-	if r.rest, err = r.in.ReadBytes('\n'); len(r.rest) == 0 || err != nil && !errors.Is(err, io.EOF) {
+	r.rest, err = r.in.ReadBytes('\n')
+	if len(r.rest) == 0 || err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	if r.line++; !utf8.Valid(r.rest) {
+	r.line++
+	if !utf8.Valid(r.rest) {
 		return fmt.Errorf("line %d is not UTF-8: save the input as UTF-8", r.line)
 	}
 	if r.start == 0 && len(bytes.TrimSpace(r.rest)) > 0 {
@@ -143,8 +144,8 @@ func (r *lineReader) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// document returns the next JSON document, which must end its last line: the
-// start of "2025550143 is my phone" is a number, and must not be shown as one.
+// document returns the next JSON document. Nothing may follow it on its last line: "2025550143 is
+// my phone" starts with a valid number, which must not be printed.
 func (r *lineReader) document(decoder *json.Decoder) (json.RawMessage, error) {
 	r.start = 0
 	var document json.RawMessage

@@ -17,7 +17,7 @@ import (
 )
 
 func (a *app) replayCommand() *cobra.Command {
-	var lists config.ReplayFlags
+	var flags config.ReplayFlags
 	var dryRun bool
 	cmd := &cobra.Command{
 		Use:   "replay --prod URL --test URL (--clients FILE --request 'GET /path/{{client}}' | --from FILE)",
@@ -38,7 +38,7 @@ whatever it found, and otherwise with 2.`,
   darkfork replay --config darkfork.yaml --run week-52 --shard 2/8 --rate 50 --state s3://bucket/state
   darkfork replay --config darkfork.yaml --from access.log.gz --client-from query:cid`,
 		Args: cli.AtMost(0),
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.runReplay(cmd, lists, dryRun) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.runReplay(cmd, flags, dryRun) },
 	}
 	c, o, f := &a.config, &a.config.Replay, cmd.Flags()
 	f.SortFlags = false
@@ -46,11 +46,11 @@ whatever it found, and otherwise with 2.`,
 	f.StringVar(&c.Test.URL, "test", "", "the new version's `URL`")
 	f.StringVar(&c.Control.URL, "control", "", "the `URL` of a second instance of production's code, which gets reads only")
 	f.StringVar(&o.Via, "via", "", "go through the sidecar at this `URL`, with DARKFORK_ADMIN_TOKEN, in place of --prod, --test and a sink")
-	a.listFlags(f)
-	f.StringArrayVar(&lists.Requests, "request", nil, "a `request` for each client: a method, a path and any body; may be repeated")
-	f.StringArrayVar(&lists.Headers, "header", nil, "a `header` for every request, as in 'Authorization: Bearer {{env.TOKEN}}'; may be repeated")
+	a.clientListFlags(f)
+	f.StringArrayVar(&flags.Requests, "request", nil, "a `request` for each client: a method, a path and any body; may be repeated")
+	f.StringArrayVar(&flags.Headers, "header", nil, "a `header` for every request, as in 'Authorization: Bearer {{env.TOKEN}}'; may be repeated")
 	f.StringVar(&o.From, "from", "", "replay the traffic in this `file`: HAR, GoReplay or an access log; local or s3://")
-	f.StringSliceVar(&lists.Hosts, "host", nil, "with --from, replay only what was sent to this `host`; may be repeated")
+	f.StringSliceVar(&flags.Hosts, "host", nil, "with --from, replay only what was sent to this `host`; may be repeated")
 	f.BoolVar(&o.Writes, "writes", false, "with --from, replay writes too; they reach production")
 	f.StringVar(&c.ClientFrom, "client-from", "header:X-Client-Id",
 		"with --from, the `source` of a client's id: header:NAME, query:NAME, cookie:NAME, body:PATH, jwt:CLAIM, route or request")
@@ -58,7 +58,7 @@ whatever it found, and otherwise with 2.`,
 	a.sinkFlags(f)
 	f.StringVar(&c.Run, "run", "", "the run's `name`; give it again to go on (default replay- and the time)")
 	f.StringVar(&o.State, "state", "", "keep the run's position in this `folder`, local or s3:// (default _state in the lake or the spool)")
-	f.Var(&lists.Shard, "shard", "replay one part of the clients, as in 2/8; needs --run")
+	f.Var(&flags.Shard, "shard", "replay one part of the clients, as in 2/8; needs --run")
 	f.IntVar(&o.Sample, "sample", 0, "replay only this many clients, the same ones every time")
 	f.StringVar(&o.Stratify, "stratify", "", "make the sample cover every value of this `column`")
 	f.StringVar(&o.Only, "only", "", "replay only the `client` with this id or token")
@@ -74,76 +74,82 @@ whatever it found, and otherwise with 2.`,
 	return cmd
 }
 
-func (a *app) runReplay(cmd *cobra.Command, lists config.ReplayFlags, dryRun bool) error {
+func (a *app) runReplay(cmd *cobra.Command, flags config.ReplayFlags, dryRun bool) error {
 	progress := newProgress()
 	a.logger = progress.Logger
 	ctx, release := a.untilSignal(cmd.Context(), func() { a.logger.Info("stopping: the clients under way are finished and stored first") })
 	defer release()
 
-	o, err := a.replayOptions(lists)
+	o, err := a.replayOptions(flags)
 	if err != nil {
 		return err
 	}
-	if o.Progress = progress.update; dryRun {
+	o.Progress = progress.update
+	if dryRun {
 		o.DryRun = os.Stdout
 	}
-	if err := a.connectReplay(ctx, &o); err != nil {
+	if err := a.addForkOptions(ctx, &o); err != nil {
 		return err
 	}
 	summary, err := replay.Run(ctx, o)
 	progress.End()
 	if summary != nil {
-		fmt.Print(a.describeReplay(cmd, o, summary, progress.elapsed()))
+		fmt.Print(a.replaySummary(cmd, o, summary, progress.elapsed()))
 	}
 	return err
 }
 
-// replayOptions settles what is replayed, and under which name.
-func (a *app) replayOptions(lists config.ReplayFlags) (replay.Options, error) {
+// replayOptions merges the config and the flags, checks them, and names the run.
+func (a *app) replayOptions(flags config.ReplayFlags) (replay.Options, error) {
 	c, o := &a.config, a.config.Replay
-	o.Run, o.Logger = c.Run, a.logger
+	o.Run = c.Run
+	o.Logger = a.logger
 	o.Clients, o.ClientColumn, o.ClientSeparator = c.Clients, c.ClientColumn, c.ClientSeparator
-	if o.From != "" { // what the config says of a list is for other runs
-		if o.Steps = nil; !a.typed["clients"] {
+	if o.From != "" { // recorded traffic ignores the config's client list and steps
+		o.Steps = nil
+		if !a.onCommandLine["clients"] {
 			o.Clients = ""
 		}
-		if !a.typed["stratify"] {
+		if !a.onCommandLine["stratify"] {
 			o.Stratify = ""
 		}
 	}
-	if err := lists.Apply(&o); err != nil {
+	if err := flags.Apply(&o); err != nil {
 		return o, err
 	}
-	// Each of these would otherwise be taken for "not set", as when a shell's variable is not.
+	// An empty or zero value would be taken as "not set", which would hide a mistake such as an
+	// unset shell variable.
 	for flag, unset := range map[string]bool{
 		"concurrency": o.Concurrency == 0, "sample": o.Sample == 0, "prod-timeout": o.ProdTimeout == 0, "give-up-after": o.GiveUpAfter == 0,
 		"only": o.Only == "", "run": o.Run == "", "window": o.Window == "" && o.Timezone != "",
 	} {
-		if unset && a.typed[flag] {
+		if unset && a.onCommandLine[flag] {
 			return o, fmt.Errorf("--%s is empty or zero: give it a value, or leave it out", flag)
 		}
 	}
 	switch {
-	case o.From == "" && (a.typed["host"] || a.typed["writes"]):
+	case o.From == "" && (a.onCommandLine["host"] || a.onCommandLine["writes"]):
 		return o, errors.New("--host and --writes are for recorded traffic: give --from FILE, or leave them out")
-	case o.Via != "" && a.typed["baggage"]:
+	case o.Via != "" && a.onCommandLine["baggage"]:
 		return o, errors.New("--baggage does nothing with --via, where the sidecar forks: give it to the sidecar")
 	case o.Shards > 1 && o.Run == "" && o.Only == "":
 		return o, errors.New("--shard needs the same --run in every shard, or each would be a run of its own: add one, as in --run week-52")
 	case o.Run == "":
-		// To the millisecond, or a script's second replay would be taken for its first.
+		// The name has milliseconds, so that a script's second replay does not resume its first.
 		o.Run = "replay-" + strings.Replace(time.Now().UTC().Format("20060102-150405.000"), ".", "-", 1)
 	}
 	return o, nil
 }
 
-// connectReplay adds the fork's settings, and opens the sink if the run has its own.
-func (a *app) connectReplay(ctx context.Context, o *replay.Options) (err error) {
+// addForkOptions adds the proxy's and the recorder's options to o. It opens the sink, except with
+// --via or --dry-run, which store nothing here.
+func (a *app) addForkOptions(ctx context.Context, o *replay.Options) (err error) {
 	c := &a.config
 	if o.Via != "" || o.DryRun != nil {
-		o.Proxy.Routes, o.Proxy.ClientFrom, o.Proxy.ReadsOnly, o.Recording.MaxBody = c.Routes, c.ClientFrom, c.ReadsOnly, int(c.MaxBody)
+		o.Proxy.Routes, o.Proxy.ClientFrom, o.Proxy.ReadsOnly = c.Routes, c.ClientFrom, c.ReadsOnly
+		o.Recording.MaxBody = int(c.MaxBody)
 		if o.Only != "" {
-			// An id needs no key, and a token that has none is refused by name.
+			// --only with an id needs no key, and replay itself rejects a token without one.
 			o.Recording.Redactor, _ = c.ExistingRedactor()
 		}
 		o.Proxy.AdminToken, err = c.AdminToken()
@@ -152,15 +158,18 @@ func (a *app) connectReplay(ctx context.Context, o *replay.Options) (err error) 
 	if c.Prod.URL == "" || c.Test.URL == "" {
 		return errors.New("replay needs both --prod and --test, as in --prod http://127.0.0.1:8000 --test http://127.0.0.1:8001, or --via")
 	}
-	if o.Proxy, err = a.proxyOptions(); err != nil {
+	o.Proxy, err = a.proxyOptions()
+	if err != nil {
 		return err
 	}
-	// Readers pass over _state, and it lives and dies with the records that it counts.
+	// The state is kept beside the records that it counts, so that they are deleted together.
+	// Readers of the lake skip _state.
 	if o.State == "" {
-		if o.State = filepath.Join(c.Lake, "_state"); a.ships() {
+		o.State = filepath.Join(c.Lake, "_state")
+		if a.usesFirehose() {
 			o.State = filepath.Join(c.Spool, "_state")
 		}
 	}
-	o.Recording, err = a.recorderOptions(ctx, sinkUse{batch: true, giveUpAfter: o.GiveUpAfter})
+	o.Recording, err = a.recorderOptions(ctx, sinkOptions{batch: true, giveUpAfter: o.GiveUpAfter})
 	return err
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/darkfork/darkfork/proxy/replay"
 )
 
-const logProgressEvery = 10 * time.Second
+const progressLogInterval = 10 * time.Second
 
 // A progress shows how far a replay has come: as a bar on a terminal, and in log lines elsewhere.
 type progress struct {
@@ -28,16 +28,17 @@ func (p *progress) update(s replay.Summary) {
 		p.log(s)
 		return
 	}
-	// What an earlier process did would make the rate seem higher.
+	// Work that an earlier process did is left out, since it would inflate the rate.
 	p.Draw(s.Done-s.Earlier, max(1, s.Total-s.Earlier), progressbar.OptionShowCount(), progressbar.OptionShowIts(), progressbar.OptionSetItsString(""))
 }
 
-// log is silent while the run waits: the reason for that has been logged.
+// log logs progress every progressLogInterval. It logs nothing while the run is stalled, since
+// replay has logged the reason.
 func (p *progress) log(s replay.Summary) {
 	since := time.Since(p.loggedAt)
 	switch {
 	case p.loggedAt.IsZero():
-	case since < logProgressEvery:
+	case since < progressLogInterval:
 		return
 	case s.Done > p.loggedDone:
 		rate := float64(s.Done-p.loggedDone) / since.Seconds()

@@ -16,17 +16,18 @@ import (
 	"github.com/darkfork/darkfork/proxy/replay"
 )
 
-// describeReplay is the closing summary, which ends with the command to run next.
-func (a *app) describeReplay(cmd *cobra.Command, o replay.Options, s *replay.Summary, took time.Duration) string {
+// replaySummary returns the text printed when a replay ends, including the command to run next.
+func (a *app) replaySummary(cmd *cobra.Command, o replay.Options, s *replay.Summary, took time.Duration) string {
 	var b strings.Builder
-	name, job := "Run "+o.Run, "client"
+	name := "Run " + o.Run
+	unit := "client"
 	if o.Shards > 1 && o.Only == "" {
 		name += fmt.Sprintf(", shard %d/%d,", o.Shard, o.Shards)
 	}
-	total := count(s.Total, job)
+	total := countOf(s.Total, unit)
 	if o.From != "" {
-		job = "request"
-		total = count(s.Total, job) + " of " + count(s.Clients, "client")
+		unit = "request"
+		total = countOf(s.Total, unit) + " of " + countOf(s.Clients, "client")
 	}
 	switch {
 	case s.AlreadyFinished:
@@ -42,7 +43,7 @@ func (a *app) describeReplay(cmd *cobra.Command, o replay.Options, s *replay.Sum
 			fmt.Fprintf(&b, "%11s  %s\n", humanize.Comma(int64(n)), what)
 		}
 	}
-	row(s.Earlier, english.PluralWord(s.Earlier, job, "")+" done before this start")
+	row(s.Earlier, english.PluralWord(s.Earlier, unit, "")+" done before this start")
 	row(s.Pairs, english.PluralWord(s.Pairs, "pair", ""))
 	row(s.Failed, "of them not comparable: a service failed")
 	row(s.Refused, "of them with a 4xx from production")
@@ -56,10 +57,10 @@ func (a *app) describeReplay(cmd *cobra.Command, o replay.Options, s *replay.Sum
 
 	switch {
 	case s.Finished:
-		fmt.Fprintf(&b, "\n%s\n", a.scoreCommand(cmd, o))
+		fmt.Fprintf(&b, "\n%s\n", a.parityHint(cmd, o))
 	case o.State == "" || o.Only != "":
 		b.WriteString("\nThe run has no --state, so it can only start over.\n")
-	case a.typed["header"]: // it may hold a credential, and this may go to a log
+	case a.onCommandLine["header"]: // a header may hold a credential, so the command line is not printed
 		fmt.Fprintf(&b, "\nTo go on, give the same command with %s.\n", shell.Command("--run", o.Run))
 	default:
 		again := slices.Clone(os.Args)
@@ -71,8 +72,10 @@ func (a *app) describeReplay(cmd *cobra.Command, o replay.Options, s *replay.Sum
 	return b.String()
 }
 
-func (a *app) scoreCommand(cmd *cobra.Command, o replay.Options) string {
-	c, lead := &a.config, "To score it"
+// parityHint returns the parity command that scores the run, with a line to introduce it.
+func (a *app) parityHint(cmd *cobra.Command, o replay.Options) string {
+	c := &a.config
+	lead := "To score it"
 	if o.Shards > 1 && o.Only == "" {
 		lead += ", once every shard has finished"
 	}
@@ -80,14 +83,16 @@ func (a *app) scoreCommand(cmd *cobra.Command, o replay.Options) string {
 	switch {
 	case o.Via != "":
 		// The sidecar may still be storing the last pairs.
-		if wait = "1m"; !isFolder(lake) || a.ships() {
+		wait = "1m"
+		if !isFolder(lake) || a.usesFirehose() {
 			wait = "20m"
 		}
 		if lake == defaultLake && !cmd.Flags().Changed("lake") {
 			lake, lead = "LAKE", lead+", with the sidecar's lake for LAKE"
 		}
-	case a.ships():
-		if wait = "20m"; isFolder(lake) {
+	case a.usesFirehose():
+		wait = "20m"
+		if isFolder(lake) {
 			lake, lead = "s3://BUCKET/PREFIX", lead+", with the place that the stream delivers to"
 		}
 	}
@@ -98,12 +103,13 @@ func (a *app) scoreCommand(cmd *cobra.Command, o replay.Options) string {
 	if file := cmd.Flags().Lookup("config").Value.String(); file != "" {
 		words = append(words, "--config", file) // for its rules
 	}
-	if words = append(words, "--run", o.Run); wait != "" {
+	words = append(words, "--run", o.Run)
+	if wait != "" {
 		words = append(words, "--wait", wait)
 	}
 	return lead + ":\n  " + shell.Command(words...)
 }
 
-func count(n int, noun string) string {
+func countOf(n int, noun string) string {
 	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
 }

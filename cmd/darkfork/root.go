@@ -11,11 +11,11 @@ import (
 	"github.com/darkfork/darkfork/cmd/internal/config"
 )
 
-// An app is what all commands share. Its config is complete when a command runs.
+// An app holds the state that all commands share. Its config is loaded before a command runs.
 type app struct {
-	config config.Config
-	logger *slog.Logger
-	typed  map[string]bool // the flags on the command line; a variable sets its flag too
+	config        config.Config
+	logger        *slog.Logger
+	onCommandLine map[string]bool // by flag name; pflag's Changed is also true for a flag set by its variable
 }
 
 func newRoot() *cobra.Command {
@@ -48,30 +48,30 @@ which beats the --config file.`,
 }
 
 func (a *app) load(cmd *cobra.Command, _ []string) error {
-	a.typed = map[string]bool{}
-	cmd.Flags().Visit(func(f *pflag.Flag) { a.typed[f.Name] = true })
+	a.onCommandLine = map[string]bool{}
+	cmd.Flags().Visit(func(f *pflag.Flag) { a.onCommandLine[f.Name] = true })
 	return a.config.Load(cmd.Flags())
 }
 
-// baggageFlag is for the commands that fork.
+// baggageFlag registers --baggage, for the commands that fork.
 func (a *app) baggageFlag(f *pflag.FlagSet) {
 	f.BoolVar(&a.config.Baggage, "baggage", false, "also name each leg's pair in its W3C baggage, for services that pass only that on")
 }
 
-// listFlags are for the commands that read a client list.
-func (a *app) listFlags(f *pflag.FlagSet) {
+// clientListFlags registers the flags of the commands that read a client list.
+func (a *app) clientListFlags(f *pflag.FlagSet) {
 	c := &a.config
 	f.StringVar(&c.Clients, "clients", "", "the `file` of clients: CSV or TSV with a header, JSON lines, or .txt; local or s3://")
 	f.StringVar(&c.ClientColumn, "client-column", "", "the `name` of the list's column of ids (default the first)")
 	f.StringVar(&c.ClientSeparator, "client-separator", "", "the `character` between the list's cells (default what its header shows)")
 }
 
-// allFlags names the flags of every command.
-func allFlags(root *cobra.Command) []string {
+// allFlagNames returns the flag names of every command.
+func allFlagNames(root *cobra.Command) []string {
 	names := []string{"config"}
 	for _, cmd := range root.Commands() {
 		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
-		names = append(names, allFlags(cmd)...)
+		names = append(names, allFlagNames(cmd)...)
 	}
 	return names
 }

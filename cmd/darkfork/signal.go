@@ -11,18 +11,19 @@ import (
 	"github.com/darkfork/darkfork/internal/logs"
 )
 
-// untilSignal readies the process for a long job. The context ends at SIGTERM or
-// Ctrl-C, and onSignal is then called; the job ends with a call of release.
+// untilSignal sets up signal handling and the standard logger for a long-running command. SIGTERM
+// or Ctrl-C cancels ctx and calls onSignal. The caller calls release when it is done.
 func (a *app) untilSignal(parent context.Context, onSignal func()) (ctx context.Context, release func()) {
-	// A log that nobody reads any more must not end the process.
+	// Writing the log to a closed pipe must not kill the process.
 	signal.Ignore(syscall.SIGPIPE)
 	log.SetFlags(0)
 	log.SetOutput(logs.HTTPErrorWriter(a.logger))
 	ctx, restore := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
-	forget := context.AfterFunc(ctx, func() {
-		// A later signal ends the process at once. Some supervisors send theirs twice.
+	cancelAfterFunc := context.AfterFunc(ctx, func() {
+		// After a second, another signal kills the process. The delay is for supervisors that send
+		// their signal twice.
 		time.AfterFunc(time.Second, restore)
 		onSignal()
 	})
-	return ctx, func() { forget(); restore() }
+	return ctx, func() { cancelAfterFunc(); restore() }
 }

@@ -13,73 +13,83 @@ import (
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/capture/firehose"
+	"github.com/darkfork/darkfork/cmd/darkfork/internal/retention"
 	"github.com/darkfork/darkfork/cmd/internal/cli"
 )
 
 const (
 	defaultLake  = "./lake"
 	defaultSpool = "./spool"
-	// Records are spooled about 256 KiB at a time, all or none.
+	// Records are spooled in batches of about 256 KiB, and a batch must fit whole.
 	minSpoolSize = 512 << 10
 )
 
-// sinkFlags are for the commands that store pairs.
+// sinkFlags registers the flags of the commands that store pairs.
 func (a *app) sinkFlags(f *pflag.FlagSet) { a.sinkFlagsFor(f, "pairs", &a.config.Spool, defaultSpool) }
 
-func (a *app) sinkFlagsFor(f *pflag.FlagSet, records string, spool *string, usualSpool string) {
+func (a *app) sinkFlagsFor(f *pflag.FlagSet, records string, spool *string, spoolDefault string) {
 	c := &a.config
 	f.StringVar(&c.Lake, "lake", defaultLake, "store "+records+" in this `folder`")
 	f.Var(&c.Retention, "retention", "delete the local lake's hours once they are this old, as in 30d (default never)")
 	f.StringVar(&c.Firehose, "firehose", "", "ship "+records+" to this Firehose `stream`, in place of --lake")
-	f.StringVar(spool, "spool", usualSpool, "the `folder` where records wait for Firehose")
+	f.StringVar(spool, "spool", spoolDefault, "the `folder` where records wait for Firehose")
 	f.Var(&c.SpoolSize, "spool-size", "the most that may wait in the spool (default 1GiB)")
 	cli.KeyFlag(f, &a.config)
 }
 
-// A sinkUse is what a command asks of its sink.
-type sinkUse struct {
-	// batch makes a full spool wait, and a stream that cannot be written an error.
+// sinkOptions holds the sink settings that depend on the command and not on the config.
+type sinkOptions struct {
+	// batch makes writes wait while the spool is full, and fail if the stream cannot be written.
 	batch       bool
-	calls       bool          // it records calls, and no pairs
-	giveUpAfter time.Duration // of a batch; zero for the default
+	calls       bool          // the command records calls, not pairs
+	giveUpAfter time.Duration // how long a batch waits for Firehose; zero for the default
 	meter       metric.Meter  // nil for no metrics
 }
 
-// recorderOptions opens the sink, which the Recorder will close, and loads the key.
-func (a *app) recorderOptions(ctx context.Context, use sinkUse) (o capture.Options, err error) {
+// recorderOptions loads the redaction key and opens the sink, which the Recorder will close.
+func (a *app) recorderOptions(ctx context.Context, sink sinkOptions) (o capture.Options, err error) {
 	c := &a.config
-	o = capture.Options{Run: c.Run, OfCalls: use.calls, MaxBody: int(c.MaxBody), Logger: a.logger}
+	o = capture.Options{Run: c.Run, OfCalls: sink.calls, MaxBody: int(c.MaxBody), Logger: a.logger}
 	if err := a.checkSink(); err != nil {
 		return o, err
 	}
-	if o.Redactor, err = c.Redactor(a.logger); err != nil {
+	o.Redactor, err = c.Redactor(a.logger)
+	if err != nil {
 		return o, err
 	}
-	if a.ships() {
-		o.Sink, err = firehose.Open(ctx, a.firehoseOptions(use))
+	if a.usesFirehose() {
+		o.Sink, err = firehose.Open(ctx, a.firehoseOptions(sink))
 	} else {
-		o.Sink = a.folder()
+		o.Sink = a.folderSink()
 	}
 	return o, err
 }
 
-// ships reports whether pairs go to Firehose. A lake beats a stream only from a
-// higher layer of the settings, since a file may name both: its lake is for parity.
-func (a *app) ships() bool {
+func (a *app) folderSink() capture.Sink {
+	if keep := time.Duration(a.config.Retention); keep > 0 {
+		return retention.Folder(a.config.Lake, keep, a.logger)
+	}
+	return capture.Folder(a.config.Lake)
+}
+
+// usesFirehose reports whether records go to Firehose. A config file may name both a stream and a
+// lake, the lake being for parity to read. So a lake wins only if it is set at a higher precedence
+// than the stream.
+func (a *app) usesFirehose() bool {
 	c := &a.config
 	lakeByVariable := os.Getenv("DARKFORK_LAKE") != "" && os.Getenv("DARKFORK_FIREHOSE") == "" && isFolder(c.Lake)
-	return c.Firehose != "" && (a.typed["firehose"] || !a.typed["lake"] && !lakeByVariable)
+	return c.Firehose != "" && (a.onCommandLine["firehose"] || !a.onCommandLine["lake"] && !lakeByVariable)
 }
 
 func isFolder(lake string) bool { return lake != "" && !strings.Contains(lake, "://") }
 
 func (a *app) checkSink() error {
 	c := &a.config
-	if a.ships() {
+	if a.usesFirehose() {
 		switch err := c.RequireKey(); {
-		case a.typed["lake"]:
+		case a.onCommandLine["lake"]:
 			return errors.New("--lake and --firehose are two places for the same pairs: give one")
-		case a.typed["retention"]:
+		case a.onCommandLine["retention"]:
 			return errors.New("--retention is for a local lake: with Firehose, give the bucket a lifecycle rule")
 		case c.SpoolSize != 0 && c.SpoolSize < minSpoolSize:
 			return errors.New("spool_size: under 512KiB, a busy moment's records would never fit: give a size such as 1GiB")
@@ -89,9 +99,9 @@ func (a *app) checkSink() error {
 		return nil
 	}
 	switch {
-	case a.typed["firehose"] && !a.typed["lake"]: // as from a variable of the shell's that is not set
+	case a.onCommandLine["firehose"] && !a.onCommandLine["lake"]: // likely an unset shell variable
 		return errors.New("--firehose is empty: give a stream's name, or --lake for a local folder")
-	case a.typed["spool"] || a.typed["spool-size"]:
+	case a.onCommandLine["spool"] || a.onCommandLine["spool-size"]:
 		return errors.New("--spool and --spool-size are for Firehose: give --firehose STREAM, or leave them out")
 	case c.Retention > 0 && time.Duration(c.Retention) < time.Hour:
 		return errors.New("retention: the lake is kept by the hour, and m means minutes: give an age such as 12h or 30d")
@@ -101,17 +111,17 @@ func (a *app) checkSink() error {
 	return nil
 }
 
-func (a *app) firehoseOptions(use sinkUse) firehose.Options {
+func (a *app) firehoseOptions(sink sinkOptions) firehose.Options {
 	c := &a.config
 	return firehose.Options{
-		Stream: c.Firehose, Spool: c.Spool, SpoolSize: int64(c.SpoolSize), Batch: use.batch, GiveUpAfter: use.giveUpAfter,
-		Logger: a.logger, Meter: use.meter,
+		Stream: c.Firehose, Spool: c.Spool, SpoolSize: int64(c.SpoolSize), Batch: sink.batch, GiveUpAfter: sink.giveUpAfter,
+		Logger: a.logger, Meter: sink.meter,
 	}
 }
 
-// destination names where the pairs go, for a log.
+// destination returns where the pairs go, for logging.
 func (a *app) destination() string {
-	if a.ships() {
+	if a.usesFirehose() {
 		return "firehose:" + a.config.Firehose
 	}
 	return a.config.Lake

@@ -28,7 +28,7 @@ unready, finishes what is under way, and exits with 0.`,
 	f.SortFlags = false
 	f.StringVar(&t.To.URL, "to", "", "the dependency's `URL`")
 	f.StringVar(&t.Service, "service", "", "the dependency's `name` in records and reports (default the URL's host)")
-	// The defaults are not the proxy's, so that both can start on one machine.
+	// The defaults differ from the proxy's, so that both can run on one machine.
 	f.StringVar(&t.Listen, "listen", ":8081", "the `address` for traffic")
 	f.StringVar(&t.Admin, "admin", "127.0.0.1:9902", "the `address` for /healthz, /readyz and /metrics")
 	a.sinkFlagsFor(f, "calls", &t.Spool, defaultSpool+"-tap")
@@ -49,5 +49,5 @@ func (a *app) runTap(cmd *cobra.Command, _ []string) error {
 	}
 	c.Listen, c.Admin, c.TLS, c.Spool = t.Listen, t.Admin, t.TLS, t.Spool
 	options := proxy.Options{Prod: to, Routes: t.Routes, ClientFrom: t.ClientFrom, MaxHeld: int64(c.MaxHeld), Logger: a.logger}
-	return a.runSidecar(cmd, options, sinkUse{calls: true}, func(o proxy.Options) (*proxy.Proxy, error) { return proxy.NewTap(t.Service, o) })
+	return a.runSidecar(cmd, options, sinkOptions{calls: true}, func(o proxy.Options) (*proxy.Proxy, error) { return proxy.NewTap(t.Service, o) })
 }

@@ -9,16 +9,16 @@ import (
 	"golang.org/x/term"
 )
 
-// A Bar shows progress on standard error. Its Logger keeps clear of it.
+// A Bar is a progress bar on standard error. Its Logger clears the bar before writing a line.
 type Bar struct {
-	Terminal bool // if not, progress belongs in log lines
+	Terminal bool // standard error is a terminal; if not, the caller should log progress instead
 	Logger   *slog.Logger
 
 	mu  sync.Mutex
 	bar *progressbar.ProgressBar // nil unless one is shown
 }
 
-// NewBar shows nothing yet.
+// NewBar returns a Bar that shows nothing until Draw is called.
 func NewBar() *Bar {
 	b := &Bar{Terminal: term.IsTerminal(int(os.Stderr.Fd()))}
 	b.Logger = slog.New(slog.NewTextHandler(b, nil))
@@ -34,8 +34,8 @@ func (b *Bar) Write(line []byte) (int, error) {
 	return os.Stderr.Write(line)
 }
 
-// Draw shows how much is done. The first call, and the first after End, only sets the bar up:
-// it has no time yet to take a rate over.
+// Draw updates the bar. The first call, and the first after End, only creates it, because no time
+// has passed yet to compute a rate from.
 func (b *Bar) Draw(done, total int, options ...progressbar.Option) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -47,7 +47,7 @@ func (b *Bar) Draw(done, total int, options ...progressbar.Option) {
 	_ = b.bar.Set(done) // it fails only if the terminal has gone
 }
 
-// End takes the bar away.
+// End removes the bar from the terminal.
 func (b *Bar) End() {
 	b.mu.Lock()
 	defer b.mu.Unlock()

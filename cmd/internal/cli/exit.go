@@ -1,5 +1,5 @@
-// Package cli holds what darkfork and darkfork-tables do alike: exit codes,
-// mistakes on the command line, and where reports go.
+// Package cli holds what darkfork and darkfork-tables share: exit codes, usage errors, the progress
+// bar and report output.
 package cli
 
 import (
@@ -19,20 +19,21 @@ const (
 	exitInconclusive exitCode = 3
 )
 
-// NeverExitsWith2 is the annotation of a command whose caller knows only 0 and 1.
+// NeverExitsWith2 is a cobra annotation that makes a command exit with 1 on an error, for callers
+// that accept only 0 and 1.
 const NeverExitsWith2 = "never exits with 2"
 
-// An exitCode ends a command that has already said what there is to say.
+// An exitCode is an error that sets the exit status and prints no message.
 type exitCode int
 
 func (c exitCode) Error() string { return fmt.Sprint("exit status ", int(c)) }
 
-// Main runs root and ends the process.
+// Main runs root and exits the process.
 func Main(root *cobra.Command) {
 	cmd, err := root.ExecuteC()
 	var code exitCode
 	if err != nil && !errors.As(err, &code) {
-		fmt.Fprintln(os.Stderr, root.Name()+":", explain(cmd, err))
+		fmt.Fprintln(os.Stderr, root.Name()+":", formatError(cmd, err))
 		code = exitError
 		if _, never := cmd.Annotations[NeverExitsWith2]; never {
 			code = exitFail
@@ -41,7 +42,7 @@ func Main(root *cobra.Command) {
 	os.Exit(int(code))
 }
 
-// ExitFor is what a command returns to exit with the code of v.
+// ExitFor returns the error that makes a command exit with the code for v.
 func ExitFor(v parity.Verdict) error {
 	switch v {
 	case parity.Pass:

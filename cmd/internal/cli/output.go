@@ -16,20 +16,21 @@ import (
 	"github.com/darkfork/darkfork/parity/report"
 )
 
-// Outputs are the reports that a command is asked for.
+// Outputs holds the --format and --output flags, which say what reports to write.
 type Outputs struct {
 	Format string   // of standard output
 	Files  []string // each FORMAT=FILE
 }
 
-// Flags lets cmd set o.
+// Flags registers --format and --output on cmd.
 func (o *Outputs) Flags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&o.Format, "format", "text", "the `format` of standard output: "+strings.Join(report.Formats(), ", "))
 	cmd.Flags().StringArrayVar(&o.Files, "output", nil, "also write a report, as `FORMAT=FILE`; may be repeated")
 	CompleteWith(cmd, "format", report.Formats()...)
 }
 
-// Check runs before the work, so that a typo does not waste it.
+// Check reports a bad format or file. Call it before scoring, so that a typo does not waste a long
+// run.
 func (o Outputs) Check() error {
 	if !slices.Contains(report.Formats(), o.Format) {
 		return fmt.Errorf("unknown --format %q: %s", o.Format, config.Suggest(o.Format, report.Formats()))
@@ -46,18 +47,18 @@ func (o Outputs) Check() error {
 	return nil
 }
 
-// Write writes all the reports that it can, even after one fails.
+// Write writes every report, even after one fails, and returns all the errors.
 func Write[R any](o Outputs, write func(io.Writer, string, R) error, result R) error {
 	var errs []error
-	note := func(format string, err error) {
+	collect := func(format string, err error) {
 		if err != nil {
 			errs = append(errs, fmt.Errorf("cannot write the %s report: %w", format, err))
 		}
 	}
 	for _, text := range slices.Backward(o.Files) {
 		format, file, _ := strings.Cut(text, "=")
-		note(format, files.Write(context.Background(), file, func(w io.Writer) error { return write(w, format, result) }))
+		collect(format, files.Write(context.Background(), file, func(w io.Writer) error { return write(w, format, result) }))
 	}
-	note(o.Format, write(os.Stdout, o.Format, result)) // last: its reader may hang up
+	collect(o.Format, write(os.Stdout, o.Format, result)) // last, since a closed pipe kills the process
 	return errors.Join(errs...)
 }

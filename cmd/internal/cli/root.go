@@ -12,13 +12,14 @@ import (
 	"github.com/darkfork/darkfork/cmd/internal/config"
 )
 
-// Root completes a program's root command, and gives it its commands in order.
+// Root adds the shared flags and error handling to a program's root command, and adds commands to
+// it. Help lists them in the order given.
 func Root(root *cobra.Command, commands ...*cobra.Command) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root.Version, root.SilenceUsage, root.SilenceErrors = Version(), true, true
 	root.Args, root.RunE = KnownCommand, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	root.PersistentFlags().String("config", "", "read settings from this YAML `file` (default the text of DARKFORK_CONFIG_YAML)")
-	root.SetFlagErrorFunc(explainFlag)
+	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(commands...)
 	root.InitDefaultCompletionCmd()
 	for _, cmd := range root.Commands() {
@@ -30,18 +31,18 @@ func Root(root *cobra.Command, commands ...*cobra.Command) *cobra.Command {
 	return root
 }
 
-// KeyFlag is for the commands that redact.
+// KeyFlag registers --redact-key-file.
 func KeyFlag(flags *pflag.FlagSet, c *config.Config) {
 	flags.StringVar(&c.Redact.KeyFile, config.KeyFileFlag, "",
 		"read the redaction key from this `file` (default DARKFORK_REDACT_KEY, or a key made once in your config folder)")
 }
 
-// CompleteWith gives a shell the values of a flag.
+// CompleteWith registers choices as the shell completions of a flag's value.
 func CompleteWith(cmd *cobra.Command, flag string, choices ...string) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
 }
 
-// Version names this build.
+// Version returns this build's module version, or a placeholder for a development build.
 func Version() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
@@ -49,7 +50,8 @@ func Version() string {
 	return "0.1.0-dev"
 }
 
-// KnownCommand refuses an argument where a command belongs.
+// KnownCommand is the Args check of a command that takes only subcommands. It rejects any argument,
+// and suggests the nearest subcommand.
 func KnownCommand(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
@@ -63,7 +65,7 @@ func KnownCommand(cmd *cobra.Command, args []string) error {
 	return fmt.Errorf("unknown command %q: %s", args[0], config.Suggest(args[0], names))
 }
 
-// AtMost refuses more than n arguments.
+// AtMost returns an Args check that rejects more than n arguments.
 func AtMost(n int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) > n {
@@ -73,9 +75,9 @@ func AtMost(n int) cobra.PositionalArgs {
 	}
 }
 
-// explain is err on one line. The packages name a setting by its key, which
-// becomes its flag if that is how it was given.
-func explain(cmd *cobra.Command, err error) string {
+// formatError returns err on one line. The libraries name a setting by its config key, which is
+// replaced by the flag if the user gave the flag.
+func formatError(cmd *cobra.Command, err error) string {
 	text := strings.ReplaceAll(err.Error(), "\n", "; ")
 	if key, rest, _ := strings.Cut(text, ": "); cmd.Flags().Changed(strings.ReplaceAll(key, "_", "-")) {
 		return "--" + strings.ReplaceAll(key, "_", "-") + ": " + rest
@@ -83,10 +85,10 @@ func explain(cmd *cobra.Command, err error) string {
 	return text
 }
 
-// explainFlag puts the fix beside a wrong flag.
-func explainFlag(cmd *cobra.Command, err error) error {
+// flagError rewrites a flag parsing error so that it says how to fix the mistake.
+func flagError(cmd *cobra.Command, err error) error {
 	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-		return fmt.Errorf("--%s: %s", invalid.GetFlag().Name, config.Expected(invalid.GetFlag(), invalid.GetValue()))
+		return fmt.Errorf("--%s: %s", invalid.GetFlag().Name, config.InvalidValue(invalid.GetFlag(), invalid.GetValue()))
 	}
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
 		if args := cmd.Flags().Args(); len(args) > 0 && cmd.HasSubCommands() {

@@ -1,4 +1,5 @@
-// Package clitest holds both commands to the same habits. Only tests import it.
+// Package clitest holds the test helpers that darkfork and darkfork-tables share. Only tests import
+// it.
 package clitest
 
 import (
@@ -15,7 +16,7 @@ import (
 // Key is the redaction key of the scripts.
 const Key = "a key for the tests alone"
 
-// RunScripts runs those in testdata/script.
+// RunScripts runs the testscript files in testdata/script.
 func RunScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",
@@ -28,19 +29,20 @@ func RunScripts(t *testing.T) {
 	})
 }
 
-// exits runs a command and checks its exit code: exits 2 darkfork --wrong. With
-// 2, it also holds the command to one line on standard error.
+// exits is a script command that runs a program and checks its exit code, as in "exits 2 darkfork
+// --wrong". For code 2 it also checks that standard error is one line.
 func exits(ts *testscript.TestScript, _ bool, args []string) {
 	got := ExitStatus(ts.Exec(args[1], args[2:]...))
 	if strconv.Itoa(got) != args[0] {
 		ts.Fatalf("exit status %d, want %s", got, args[0])
 	}
-	if said := ts.ReadFile("stderr"); got == 2 && strings.Count(said, "\n") != 1 {
+	if stderr := ts.ReadFile("stderr"); got == 2 && strings.Count(stderr, "\n") != 1 {
 		ts.Fatalf("want one line on standard error")
 	}
 }
 
-// ExitStatus is that of a command that ended with err.
+// ExitStatus returns the exit code of a command that ended with err, or -1 if it could not start or
+// was killed.
 func ExitStatus(err error) int {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return exit.ExitCode()
@@ -51,7 +53,7 @@ func ExitStatus(err error) int {
 	return 0
 }
 
-// CheckExamples fails for each command whose help has none.
+// CheckExamples fails the test for each command whose help has no example.
 func CheckExamples(t *testing.T, root *cobra.Command) {
 	for _, cmd := range root.Commands() {
 		if !strings.Contains(cmd.Example, cmd.CommandPath()) {

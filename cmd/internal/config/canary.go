@@ -13,7 +13,7 @@ import (
 	"github.com/darkfork/darkfork/proxy"
 )
 
-// Canary is what darkfork canary has of its own.
+// Canary is the config section of darkfork canary.
 type Canary struct {
 	Listen  string            `yaml:"listen"`
 	TLS     ServerTLS         `yaml:"tls"`
@@ -21,11 +21,11 @@ type Canary struct {
 	Lease   time.Duration     `yaml:"lease"`
 	Tenants map[string]Tenant `yaml:"tenants"`
 
-	// Orchestrators are whom its commands call.
+	// Orchestrators are the URLs that canary run, status and abort call.
 	Orchestrators []string `yaml:"orchestrators"`
 }
 
-// URLs are the Orchestrators, or else the one that listens on this machine.
+// URLs returns Orchestrators or, if there are none, the URL of the Listen address.
 func (c Canary) URLs() []string {
 	if len(c.Orchestrators) > 0 {
 		return c.Orchestrators
@@ -40,13 +40,14 @@ func (c Canary) URLs() []string {
 	return []string{u.String()}
 }
 
-// A Tenant is the orchestrator's, with where its token is.
+// A Tenant is a canary.Tenant plus the file that holds its token.
 type Tenant struct {
 	canary.Tenant `yaml:",inline"`
 	TokenFile     string `yaml:"token_file"`
 }
 
-// Validate also refuses what would be passed over, or refused only by the proxies.
+// Validate extends canary.Tenant.Validate. It also rejects settings that would be ignored, or that
+// only the proxies would reject.
 func (t Tenant) Validate() error {
 	if p := t.Parity; p.MinClients != 0 || p.History != "" || p.By != nil {
 		return errors.New("a tenant's parity has no history, by or min_clients: set min_clients on the tenant itself")
@@ -59,17 +60,22 @@ func (t Tenant) Validate() error {
 	return t.Tenant.Validate()
 }
 
-// Tenants loads their tokens, and lays each one's parity over the file's.
+// Tenants returns the tenants with their tokens loaded. A tenant's parity settings override the
+// top-level ones, and its rules and headers add to them.
 func (c *Config) Tenants() (map[string]canary.Tenant, error) {
 	tenants := map[string]canary.Tenant{}
 	for name, t := range c.Canary.Tenants {
 		own, all := &t.Parity, c.Parity
-		own.Threshold, own.Score = cmp.Or(own.Threshold, all.Threshold), cmp.Or(own.Score, all.Score)
-		own.MinPassRate, own.MaxMissing = cmp.Or(own.MinPassRate, all.MinPassRate), cmp.Or(own.MaxMissing, all.MaxMissing)
+		own.Threshold = cmp.Or(own.Threshold, all.Threshold)
+		own.Score = cmp.Or(own.Score, all.Score)
+		own.MinPassRate = cmp.Or(own.MinPassRate, all.MinPassRate)
+		own.MaxMissing = cmp.Or(own.MaxMissing, all.MaxMissing)
 		own.MaxFailingPairs = cmp.Or(own.MaxFailingPairs, all.MaxFailingPairs)
-		own.Rules, own.Headers = slices.Concat(all.Rules, own.Rules), slices.Concat(all.Headers, own.Headers)
+		own.Rules = slices.Concat(all.Rules, own.Rules)
+		own.Headers = slices.Concat(all.Headers, own.Headers)
 		var err error
-		if t.Token, err = TokenIn(t.TokenFile); err != nil {
+		t.Token, err = TokenIn(t.TokenFile)
+		if err != nil {
 			return nil, fmt.Errorf("tenant %q: token_file: %w", name, err)
 		}
 		tenants[name] = t.Tenant

@@ -1,5 +1,5 @@
-// Package config reads darkfork's settings from flags, variables and one YAML
-// file, and loads the secrets that they point to.
+// Package config reads darkfork's settings from flags, environment variables and one YAML file, and
+// loads the secrets that they point to.
 package config
 
 import (
@@ -15,7 +15,7 @@ import (
 	"github.com/darkfork/darkfork/redact"
 )
 
-// Config is the file's layout. Flags write into the same fields.
+// Config is the layout of the config file. Flags are bound to the same fields.
 type Config struct {
 	Prod    Leg `yaml:"prod"`
 	Test    Leg `yaml:"test"`
@@ -62,8 +62,8 @@ type Config struct {
 	Canary Canary         `yaml:"canary"`
 }
 
-// Tap is what darkfork tap has of its own. The keys of the same names at the top
-// describe the forked service, and a proxy that may run on the same machine.
+// Tap is the config section of darkfork tap. It repeats some top-level keys, because those describe
+// the forked service and its proxy, which may run on the same machine.
 type Tap struct {
 	To         Leg           `yaml:"to"`
 	Service    string        `yaml:"service"`
@@ -81,7 +81,7 @@ type Breaker struct {
 	Cooldown time.Duration `yaml:"cooldown"`
 }
 
-// Redact is the redactor's settings, and where its key is.
+// Redact holds the redactor's options and the path of its key file.
 type Redact struct {
 	redact.Options `yaml:",inline"`
 	KeyFile        string `yaml:"key_file"`
@@ -100,10 +100,10 @@ func (s *Size) Set(text string) error {
 	return nil
 }
 
-// UnmarshalText reads a Size from the file.
+// UnmarshalText reads a Size from the config file.
 func (s *Size) UnmarshalText(text []byte) error { return s.Set(string(text)) }
 
-// String is exact, so that Set reads it back.
+// String returns the exact value, in a form that Set accepts.
 func (s *Size) String() string { return fmt.Sprint(int64(*s)) }
 
 // Type implements pflag.Value.

@@ -20,7 +20,7 @@ import (
 	"github.com/darkfork/darkfork/proxy/replay"
 )
 
-func write(t *testing.T, name, text string) {
+func writeFile(t *testing.T, name, text string) {
 	t.Helper()
 	if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
@@ -31,7 +31,7 @@ func write(t *testing.T, name, text string) {
 func load(t *testing.T, text string, args ...string) (*Config, error) {
 	t.Helper()
 	t.Chdir(t.TempDir())
-	write(t, "darkfork.yaml", text)
+	writeFile(t, "darkfork.yaml", text)
 	var c Config
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.String("config", "darkfork.yaml", "")
@@ -46,7 +46,7 @@ func load(t *testing.T, text string, args ...string) (*Config, error) {
 	return &c, c.Load(flags)
 }
 
-func TestMistakesAreNamedWithTheirLine(t *testing.T) {
+func TestErrorsGiveTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"lake: a\nreads-only: true":                         `line 2: unknown key "reads-only": did you mean reads_only?`,
 		"test:\n  tls: {authority: a}":                      `line 2: unknown key "authority": use one of ca, cert, key, server_name`,
@@ -77,7 +77,7 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 	}
 }
 
-func TestAFileAsEditorsSaveItReadsTheSame(t *testing.T) {
+func TestEncodingAndLineEndsDoNotMatter(t *testing.T) {
 	const clean = "prod: http://a\nrun: 007\nmax_body: 1MiB\nparity:\n  rules:\n    - {path: $.a, tolerance: 0.10}\n    - {path: $.h, key: symbol}\n"
 	want, err := load(t, clean)
 	if err != nil || want.Prod.URL != "http://a" || want.Run != "007" || want.MaxBody != 1<<20 || want.Parity.Rules[1].Key[0] != "symbol" {
@@ -120,7 +120,7 @@ func TestWhereTheKeyComesFrom(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		write(t, "one", "\ufeff"+one+"\r\n")
+		writeFile(t, "one", "\ufeff"+one+"\r\n")
 		r, err := c.Redactor(slog.Default())
 		if err != nil {
 			t.Fatal(err)
@@ -156,7 +156,7 @@ func TestLegsThatCannotBeLoaded(t *testing.T) {
 	}
 }
 
-func TestATenantsParityLiesOverTheFiles(t *testing.T) {
+func TestATenantsParityOverridesTheTopLevel(t *testing.T) {
 	c, err := load(t, `
 parity: {threshold: 1%, min_pass_rate: 90%, rules: [{path: $.all, ignore: true}]}
 canary:
@@ -195,7 +195,7 @@ func TestATokenIsTheSameHoweverItWasSaved(t *testing.T) {
 }
 
 func TestTimes(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) { // whose clock starts with the year 2000
+	synctest.Test(t, func(t *testing.T) { // the fake clock starts at 2000-01-01
 		for text, want := range map[string]string{
 			"2026-12-25": "2026-12-25T00:00:00Z", "2026-12-25T05:00:00-05:00": "2026-12-25T10:00:00Z",
 			"36h": "1999-12-30T12:00:00Z", "7d": "1999-12-25T00:00:00Z",
@@ -213,7 +213,7 @@ func TestTimes(t *testing.T) {
 	})
 }
 
-func TestTheManualsSamplesLoadAndItNamesEveryKey(t *testing.T) {
+func TestDocSamplesLoadAndEveryKeyIsDocumented(t *testing.T) {
 	pages, _ := filepath.Glob("../../../docs/*.md")
 	var manual string
 	for _, page := range pages {
@@ -236,7 +236,7 @@ func TestTheManualsSamplesLoadAndItNamesEveryKey(t *testing.T) {
 		Config{}, Leg{}, ClientTLS{}, ServerTLS{}, proxy.Route{}, replay.Options{}, replay.Step{}, replay.OAuth2{},
 		proxy.LiveCanary{}, Canary{}, Tenant{}, canary.Live{}, canary.Success{},
 	} {
-		for key := range keysOf(reflect.TypeOf(section)) {
+		for key := range yamlKeys(reflect.TypeOf(section)) {
 			if !strings.Contains(manual, "`"+key+"`") {
 				t.Errorf("the manual does not have the key %s", key)
 			}

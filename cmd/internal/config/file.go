@@ -15,8 +15,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Decode reads the YAML text of the named file into the struct that into points to.
-// Every mistake, such as an unknown key, is named with its line.
+// Decode decodes the YAML text into the struct that into points to. An error, such as an unknown
+// key, gives the file's name and the line.
 func Decode(name string, text []byte, into any) error {
 	root, err := parse(text)
 	if root != nil && err == nil {
@@ -31,7 +31,7 @@ func Decode(name string, text []byte, into any) error {
 	return fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "yaml: "))
 }
 
-// parse returns the one document of text that is not empty, if there is any.
+// parse returns the only non-empty document in text, or nil if there is none.
 func parse(text []byte) (root *yaml.Node, err error) {
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
@@ -42,7 +42,7 @@ func parse(text []byte) (root *yaml.Node, err error) {
 			return nil, fmt.Errorf("%w: this is not YAML; look for tabs, odd spaces, stray marks and missing quotes", err)
 		case document.Content[0].Tag == "!!null":
 		case root != nil:
-			return nil, at(document.Content[0], "a second document begins here: merge it into the first")
+			return nil, errorAt(document.Content[0], "a second document begins here: merge it into the first")
 		default:
 			root = document.Content[0]
 		}
@@ -50,24 +50,24 @@ func parse(text []byte) (root *yaml.Node, err error) {
 }
 
 func decode(root *yaml.Node, into any) error {
-	if err := check(root, reflect.TypeOf(into), "the file"); err != nil {
+	if err := checkNode(root, reflect.TypeOf(into), "the file"); err != nil {
 		return err
 	}
 	return root.Decode(into)
 }
 
-func at(n *yaml.Node, format string, args ...any) error {
+func errorAt(n *yaml.Node, format string, args ...any) error {
 	return fmt.Errorf("line %d: %s", n.Line, fmt.Sprintf(format, args...))
 }
 
-// check holds a node to the type that it will be decoded into, so that every
-// mistake is named with its line, in the file's terms and not in Go's. It also
-// spells out two short forms: a lone value for a list, and a URL for a leg.
-func check(n *yaml.Node, t reflect.Type, key string) error {
+// checkNode checks a node against the type that it will be decoded into, so that each error has a
+// line number and names config keys, not Go types. It also expands two shorthands in place: a
+// single value for a list, and a URL for a leg.
+func checkNode(n *yaml.Node, t reflect.Type, key string) error {
 	if n.Kind == yaml.AliasNode {
 		*n = *n.Alias
 	}
-	// Where zero stands for the default, writing it would not mean what it says.
+	// For these types zero means "use the default", so an explicit zero is rejected.
 	positive := t == reflect.TypeFor[time.Duration]() || t.Kind() == reflect.Int && key != "min_clients"
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
@@ -87,29 +87,29 @@ func check(n *yaml.Node, t reflect.Type, key string) error {
 		if err := checkMapping(n, t, key); err != nil {
 			return err
 		}
-		return validate(n, t)
+		return callValidate(n, t)
 	case reflect.Slice:
 		if n.Kind != yaml.SequenceNode {
-			return at(n, "%s takes a list: start each entry with a dash", key)
+			return errorAt(n, "%s takes a list: start each entry with a dash", key)
 		}
 		for _, entry := range n.Content {
 			if entry.Tag == "!!null" {
-				return at(entry, "an entry of %s is empty: fill it in or remove its dash", key)
+				return errorAt(entry, "an entry of %s is empty: fill it in or remove its dash", key)
 			}
-			if err := check(entry, t.Elem(), "an entry of "+key); err != nil {
+			if err := checkNode(entry, t.Elem(), "an entry of "+key); err != nil {
 				return err
 			}
 		}
 	default:
 		if n.Kind != yaml.ScalarNode {
-			return at(n, "%s takes one value: put it in quotes if it starts with { or [", key)
+			return errorAt(n, "%s takes one value: put it in quotes if it starts with { or [", key)
 		}
 		value := reflect.New(t)
 		if n.Decode(value.Interface()) != nil || t.Kind() == reflect.Int && n.Tag == "!!float" {
-			return at(n, "%s: %q is not %s", key, n.Value, kinds[strings.ToLower(t.Name())])
+			return errorAt(n, "%s: %q is not %s", key, n.Value, typeHints[strings.ToLower(t.Name())])
 		}
 		if positive && value.Elem().Int() <= 0 {
-			return at(n, "%s must be above zero: raise it, or leave it out for the default", key)
+			return errorAt(n, "%s must be above zero: raise it, or leave it out for the default", key)
 		}
 	}
 	return nil
@@ -117,32 +117,33 @@ func check(n *yaml.Node, t reflect.Type, key string) error {
 
 func checkMapping(n *yaml.Node, t reflect.Type, key string) error {
 	if n.Kind != yaml.MappingNode {
-		return at(n, "%s takes keys with values, written key: value", key)
+		return errorAt(n, "%s takes keys with values, written key: value", key)
 	}
 	for pair := range slices.Chunk(n.Content, 2) {
 		name, value := pair[0], pair[1]
 		valueType, known := t, true
 		switch {
 		case name.Tag == "!!merge" && value.Alias != nil && value.Alias.Line >= n.Line:
-			return at(name, "this merges itself: remove the <<")
+			return errorAt(name, "this merges itself: remove the <<")
 		case name.Tag == "!!merge":
 		case t.Kind() == reflect.Map:
 			valueType = t.Elem()
 		default:
-			valueType, known = keysOf(t)[name.Value]
+			valueType, known = yamlKeys(t)[name.Value]
 		}
 		if !known {
-			return at(name, "unknown key %q: %s", name.Value, Suggest(name.Value, slices.Sorted(maps.Keys(keysOf(t)))))
+			return errorAt(name, "unknown key %q: %s", name.Value, Suggest(name.Value, slices.Sorted(maps.Keys(yamlKeys(t)))))
 		}
-		if err := check(value, valueType, name.Value); err != nil {
+		if err := checkNode(value, valueType, name.Value); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// validate lets a route or a rule speak for itself, while its line is known.
-func validate(n *yaml.Node, t reflect.Type) error {
+// callValidate runs the Validate method of types that have one, such as routes and rules, while the
+// node's line number is still known.
+func callValidate(n *yaml.Node, t reflect.Type) error {
 	v, ok := reflect.New(t).Interface().(interface{ Validate() error })
 	if !ok {
 		return nil
@@ -151,12 +152,12 @@ func validate(n *yaml.Node, t reflect.Type) error {
 		return err
 	}
 	if err := v.Validate(); err != nil {
-		return at(n, "%s", err)
+		return errorAt(n, "%s", err)
 	}
 	return nil
 }
 
-func keysOf(t reflect.Type) map[string]reflect.Type {
+func yamlKeys(t reflect.Type) map[string]reflect.Type {
 	keys := map[string]reflect.Type{}
 	for _, field := range reflect.VisibleFields(t) {
 		if name, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" && name != "-" {
@@ -166,8 +167,8 @@ func keysOf(t reflect.Type) map[string]reflect.Type {
 	return keys
 }
 
-// Suggest offers the choice that is nearest to a wrong word or, if none is near,
-// all of them.
+// Suggest returns a hint that names the choice nearest to a misspelled word or, if none is near,
+// lists all choices.
 func Suggest(wrong string, choices []string) string {
 	distance := func(choice string) int { return levenshtein.ComputeDistance(strings.ToLower(wrong), choice) }
 	nearest := slices.MinFunc(choices, func(a, b string) int { return distance(a) - distance(b) })

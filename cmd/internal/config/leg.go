@@ -12,7 +12,7 @@ import (
 	"github.com/darkfork/darkfork/proxy"
 )
 
-// A Leg is the service at the end of one leg. The file may give just its URL.
+// A Leg configures the upstream service of one leg. The config file may give just its URL.
 type Leg struct {
 	URL         string            `yaml:"url"`
 	Headers     map[string]string `yaml:"headers"`
@@ -21,7 +21,7 @@ type Leg struct {
 	IdleTimeout time.Duration     `yaml:"idle_timeout"`
 }
 
-// ClientTLS names the PEM files for reaching a service.
+// ClientTLS names the PEM files for connecting to a service.
 type ClientTLS struct {
 	CA         string `yaml:"ca"`
 	Cert       string `yaml:"cert"`
@@ -36,18 +36,21 @@ type ServerTLS struct {
 	ClientCA string `yaml:"client_ca"`
 }
 
-// Upstream loads the leg's files and fills {{env.NAME}} into its headers.
+// Upstream loads the leg's TLS files and expands {{env.NAME}} in its headers. Errors start with
+// name.
 func (l Leg) Upstream(name string) (proxy.Upstream, error) {
 	u := proxy.Upstream{URL: l.URL, HTTP1Only: l.HTTP1Only, IdleTimeout: l.IdleTimeout, Headers: map[string]string{}}
 	var err error
 	for header, value := range l.Headers {
-		if u.Headers[header], err = placeholder.FillEnv(value); err != nil {
+		u.Headers[header], err = placeholder.FillEnv(value)
+		if err != nil {
 			return u, fmt.Errorf("%s.headers: %s %w", name, header, err)
 		}
 	}
 	u.TLS = &tls.Config{ServerName: l.TLS.ServerName}
-	if u.TLS.Certificates, err = loadPair(l.TLS.Cert, l.TLS.Key); err == nil {
-		u.TLS.RootCAs, err = loadAuthority(l.TLS.CA)
+	u.TLS.Certificates, err = loadKeyPair(l.TLS.Cert, l.TLS.Key)
+	if err == nil {
+		u.TLS.RootCAs, err = loadCA(l.TLS.CA)
 	}
 	if err != nil {
 		return u, fmt.Errorf("%s.tls: %w", name, err)
@@ -55,15 +58,16 @@ func (l Leg) Upstream(name string) (proxy.Upstream, error) {
 	return u, nil
 }
 
-// Load returns nil if the traffic port is to be plain.
+// Load returns the TLS config of the port, or nil if it serves plain HTTP.
 func (s ServerTLS) Load() (*tls.Config, error) {
 	if s == (ServerTLS{}) {
 		return nil, nil
 	}
 	var c tls.Config
 	var err error
-	if c.Certificates, err = loadPair(s.Cert, s.Key); err == nil {
-		c.ClientCAs, err = loadAuthority(s.ClientCA)
+	c.Certificates, err = loadKeyPair(s.Cert, s.Key)
+	if err == nil {
+		c.ClientCAs, err = loadCA(s.ClientCA)
 	}
 	switch {
 	case err != nil:
@@ -76,7 +80,7 @@ func (s ServerTLS) Load() (*tls.Config, error) {
 	return &c, nil
 }
 
-func loadPair(cert, key string) ([]tls.Certificate, error) {
+func loadKeyPair(cert, key string) ([]tls.Certificate, error) {
 	if cert == "" && key == "" {
 		return nil, nil
 	}
@@ -90,7 +94,7 @@ func loadPair(cert, key string) ([]tls.Certificate, error) {
 	return []tls.Certificate{pair}, nil
 }
 
-func loadAuthority(file string) (*x509.CertPool, error) {
+func loadCA(file string) (*x509.CertPool, error) {
 	if file == "" {
 		return nil, nil
 	}

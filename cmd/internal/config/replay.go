@@ -11,14 +11,14 @@ import (
 	"github.com/darkfork/darkfork/proxy/replay"
 )
 
-// ReplayFlags are the flags of replay that are not written as their keys are.
+// ReplayFlags holds the flags of replay that cannot be bound directly to a config field.
 type ReplayFlags struct {
 	Requests, Headers, Hosts []string
 	Shard                    Shard
 }
 
-// Apply lets the flags beat the file: requests and hosts replace its lists, and a
-// header replaces the one of its name.
+// Apply overrides the config file with the flags. Requests and hosts replace the file's lists, and
+// a header replaces the one with the same name.
 func (f ReplayFlags) Apply(o *replay.Options) error {
 	o.Shard, o.Shards = f.Shard.index, f.Shard.count
 	if len(f.Hosts) > 0 {
@@ -32,9 +32,10 @@ func (f ReplayFlags) Apply(o *replay.Options) error {
 	}
 	for _, header := range f.Headers {
 		name, value, found := strings.Cut(header, ":")
-		if name = http.CanonicalHeaderKey(strings.TrimSpace(name)); !found {
+		if !found {
 			return errors.New("--header: write a name, a colon and a value, as in 'Authorization: Bearer {{env.TOKEN}}'")
 		}
+		name = http.CanonicalHeaderKey(strings.TrimSpace(name))
 		if o.Headers == nil {
 			o.Headers = map[string]string{}
 		}
@@ -44,7 +45,7 @@ func (f ReplayFlags) Apply(o *replay.Options) error {
 	return nil
 }
 
-// A Shard is a flag that takes 2/8.
+// A Shard is a flag value of the form 2/8.
 type Shard struct{ index, count int }
 
 // Set implements pflag.Value.
@@ -52,13 +53,14 @@ func (s *Shard) Set(text string) error {
 	index, count, _ := strings.Cut(text, "/")
 	var errs [2]error
 	s.index, errs[0] = strconv.Atoi(index)
-	if s.count, errs[1] = strconv.Atoi(count); s.count < 1 {
+	s.count, errs[1] = strconv.Atoi(count)
+	if s.count < 1 {
 		return errors.New("not a shard")
 	}
 	return errors.Join(errs[:]...)
 }
 
-// String is exact, so that Set reads it back.
+// String returns the exact value, in a form that Set accepts.
 func (s *Shard) String() string {
 	if s.count == 0 {
 		return ""

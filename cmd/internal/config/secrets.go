@@ -24,7 +24,8 @@ const (
 	tokenVariable = "DARKFORK_ADMIN_TOKEN"
 )
 
-// The variables that hold the secrets of darkfork-tables: for its two databases, and for a cluster.
+// The variables that hold the secrets of darkfork-tables: the passwords of its two databases, and a
+// Spark cluster's token.
 const (
 	ProdPassword = "DARKFORK_PROD_PASSWORD"
 	TestPassword = "DARKFORK_TEST_PASSWORD"
@@ -33,8 +34,8 @@ const (
 
 func (c *Config) keyGiven() bool { return os.Getenv(keyVariable) != "" || c.Redact.KeyFile != "" }
 
-// RequireKey fails unless the user gave a key. One that is made on this machine
-// would give a client another token in each sidecar.
+// RequireKey fails unless the user gave a redaction key. With a generated key, each sidecar would
+// give the same client a different token.
 func (c *Config) RequireKey() error {
 	if !c.keyGiven() {
 		return fmt.Errorf("it needs a redaction key that all sidecars share: set %s or --%s", keyVariable, KeyFileFlag)
@@ -42,24 +43,24 @@ func (c *Config) RequireKey() error {
 	return nil
 }
 
-// Redactor builds the redactor with the user's key. With no key given it uses
-// the one in the user's config folder, which it makes the first time.
+// Redactor returns a redactor with the user's key. If none was given it uses the key in the user's
+// config folder, and generates that on first use.
 func (c *Config) Redactor(logger *slog.Logger) (*redact.Redactor, error) {
 	if !c.keyGiven() {
-		if err := makeOwnKey(logger); err != nil {
+		if err := createDefaultKey(logger); err != nil {
 			return nil, fmt.Errorf("cannot keep a redaction key (%w): set %s or --%s", err, keyVariable, KeyFileFlag)
 		}
 	}
 	return c.ExistingRedactor()
 }
 
-// ExistingRedactor makes no key. It is for matching the tokens of a lake, which
-// a new key never would.
+// ExistingRedactor is like Redactor, but never generates a key. It is for matching the tokens in a
+// lake, which a new key could not do.
 func (c *Config) ExistingRedactor() (*redact.Redactor, error) {
 	key, file := os.Getenv(keyVariable), c.Redact.KeyFile
 	var err error
 	if !c.keyGiven() {
-		if file, err = ownKeyFile(); err == nil {
+		if file, err = defaultKeyFile(); err == nil {
 			_, err = os.Stat(file)
 		}
 		if err != nil {
@@ -76,7 +77,7 @@ func (c *Config) ExistingRedactor() (*redact.Redactor, error) {
 	return redact.New(options)
 }
 
-// AdminToken is empty if none is set.
+// AdminToken returns the admin token from its variable or else its file, or "" if neither is set.
 func (c *Config) AdminToken() (string, error) {
 	if token := os.Getenv(tokenVariable); token != "" || c.AdminTokenFile == "" {
 		return strings.TrimSpace(token), nil
@@ -88,7 +89,7 @@ func (c *Config) AdminToken() (string, error) {
 	return token, nil
 }
 
-// TokenIn is empty only if no file is named.
+// TokenIn returns the token in file, or "" if no file is named. An empty file is an error.
 func TokenIn(file string) (string, error) {
 	if file == "" {
 		return "", nil
@@ -100,13 +101,13 @@ func TokenIn(file string) (string, error) {
 	return token, err
 }
 
-// readToken leaves out the spaces around a token, which no header could carry.
+// readToken reads a token and trims the spaces around it, which an HTTP header could not carry.
 func readToken(file string) (string, error) {
 	token, err := readSecret(file)
 	return strings.TrimSpace(token), err
 }
 
-// readSecret leaves out the mark and the line end that an editor adds.
+// readSecret reads a secret without the byte order mark and the trailing newline that editors add.
 func readSecret(file string) (string, error) {
 	text, err := os.ReadFile(file)
 	if err == nil {
@@ -115,13 +116,13 @@ func readSecret(file string) (string, error) {
 	return strings.TrimRight(string(text), "\r\n"), err
 }
 
-func ownKeyFile() (string, error) {
+func defaultKeyFile() (string, error) {
 	dir, err := os.UserConfigDir()
 	return filepath.Join(dir, "darkfork", "key"), err
 }
 
-func makeOwnKey(logger *slog.Logger) error {
-	file, err := ownKeyFile()
+func createDefaultKey(logger *slog.Logger) error {
+	file, err := defaultKeyFile()
 	if err != nil {
 		return err
 	}
@@ -131,14 +132,14 @@ func makeOwnKey(logger *slog.Logger) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}
-	// A link appears whole or not at all, and fails if the name is taken, so
-	// processes that start together all end up with the first one's key.
-	draft := file + "." + rand.Text()
-	defer os.Remove(draft)
-	if err := os.WriteFile(draft, []byte(rand.Text()+rand.Text()+"\n"), 0o600); err != nil {
+	// Linking is atomic and fails if the name exists, so processes that start together all end up
+	// with the first one's key.
+	temp := file + "." + rand.Text()
+	defer os.Remove(temp)
+	if err := os.WriteFile(temp, []byte(rand.Text()+rand.Text()+"\n"), 0o600); err != nil {
 		return err
 	}
-	switch err := os.Link(draft, file); {
+	switch err := os.Link(temp, file); {
 	case err == nil:
 		logger.Info("made a redaction key: keep it, since a client's token changes with the key", "file", file)
 	case !errors.Is(err, fs.ErrExist):

@@ -6,8 +6,8 @@ import (
 	"github.com/darkfork/darkfork/internal/timeparse"
 )
 
-// A Time is a flag that takes an instant, a date (in UTC, as the lake's folders
-// are), or how long ago.
+// A Time is a flag value that takes a timestamp, a date (in UTC, like the lake's folders) or an age
+// such as 36h.
 type Time time.Time
 
 // Set implements pflag.Value.
@@ -17,7 +17,7 @@ func (t *Time) Set(text string) error {
 	return err
 }
 
-// String is exact, so that Set reads it back.
+// String returns the exact value, in a form that Set accepts.
 func (t *Time) String() string {
 	if time.Time(*t).IsZero() {
 		return ""
@@ -38,10 +38,10 @@ func (a *Age) Set(text string) error {
 	return err
 }
 
-// UnmarshalText reads an Age from the file.
+// UnmarshalText reads an Age from the config file.
 func (a *Age) UnmarshalText(text []byte) error { return a.Set(string(text)) }
 
-// String is exact, so that Set reads it back.
+// String returns the exact value, in a form that Set accepts.
 func (a *Age) String() string {
 	if *a == 0 {
 		return "0"

@@ -30,7 +30,8 @@ import (
 const (
 	clients = 500
 
-	// key guards only made-up data, so it can be public, and the tokens repeat.
+	// key redacts only made-up data, so it can be public. A fixed key gives the same tokens every
+	// time.
 	key = "the darkfork demo's public key"
 
 	timeout = 5 * time.Minute
@@ -39,17 +40,17 @@ const (
   rules:
     - {path: $.meta.servedAt, within: 1m}
 `
-	// mark is in a lake that a later demo may delete.
-	mark = ".demo"
+	// markerFile marks a lake as the demo's, so that a later demo may delete it.
+	markerFile = ".demo"
 )
 
-// What goes wrong is returned, or is in the report.
-var silent = slog.New(slog.DiscardHandler)
+// The demo logs nothing: errors are returned, or show in the report.
+var discardLogger = slog.New(slog.DiscardHandler)
 
 type demo struct {
-	book       []account
-	redactor   *redact.Redactor
-	lake, list string
+	accounts         []account
+	redactor         *redact.Redactor
+	lake, clientList string
 }
 
 // Run replays a list of clients into dir/lake once for each week, and scores the last.
@@ -61,7 +62,7 @@ func Run(ctx context.Context, dir string) (*parity.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := demo{newBook(), redactor, filepath.Join(dir, "lake"), filepath.Join(dir, "clients.csv")}
+	d := demo{newAccounts(), redactor, filepath.Join(dir, "lake"), filepath.Join(dir, "clients.csv")}
 	if err := d.prepare(ctx, filepath.Join(dir, "demo.yaml")); err != nil {
 		return nil, err
 	}
@@ -73,7 +74,7 @@ func Run(ctx context.Context, dir string) (*parity.Result, error) {
 	return d.score(ctx)
 }
 
-// RunName is that of a week's run.
+// RunName returns the name of a week's run.
 func RunName(week int) string { return fmt.Sprint("week-", week) }
 
 func (d *demo) prepare(ctx context.Context, configFile string) error {
@@ -81,29 +82,29 @@ func (d *demo) prepare(ctx context.Context, configFile string) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if _, err := os.Stat(filepath.Join(d.lake, mark)); err != nil && len(entries) > 0 {
+	if _, err := os.Stat(filepath.Join(d.lake, markerFile)); err != nil && len(entries) > 0 {
 		return fmt.Errorf("%s is not a demo's lake: choose another folder with --out", d.lake)
 	}
 	if err := os.RemoveAll(d.lake); err != nil {
 		return err
 	}
 	rows := [][]string{{"id", "segment"}}
-	for _, a := range d.book {
+	for _, a := range d.accounts {
 		rows = append(rows, []string{a.id, a.segment()})
 	}
 	return errors.Join(
-		files.Write(ctx, filepath.Join(d.lake, mark), func(io.Writer) error { return nil }),
-		files.Write(ctx, d.list, func(w io.Writer) error { return csv.NewWriter(w).WriteAll(rows) }),
+		files.Write(ctx, filepath.Join(d.lake, markerFile), func(io.Writer) error { return nil }),
+		files.Write(ctx, d.clientList, func(w io.Writer) error { return csv.NewWriter(w).WriteAll(rows) }),
 		files.Write(ctx, configFile, func(w io.Writer) error { _, err := io.WriteString(w, config); return err }),
 	)
 }
 
-func (d *demo) recording() capture.Options {
-	return capture.Options{Sink: capture.Folder(d.lake), Redactor: d.redactor, Logger: silent}
+func (d *demo) captureOptions() capture.Options {
+	return capture.Options{Sink: capture.Folder(d.lake), Redactor: d.redactor, Logger: discardLogger}
 }
 
 func (d *demo) replay(ctx context.Context, week int) (err error) {
-	tap, err := capture.NewTap(d.recording())
+	tap, err := capture.NewTap(d.captureOptions())
 	if err != nil {
 		return err
 	}
@@ -111,17 +112,19 @@ func (d *demo) replay(ctx context.Context, week int) (err error) {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 
-	o := replay.Options{Run: RunName(week), Recording: d.recording(), Clients: d.list, Logger: silent}
+	o := replay.Options{Run: RunName(week), Recording: d.captureOptions(), Clients: d.clientList, Logger: discardLogger}
 	for _, page := range []string{"portfolio", "statement"} {
 		o.Steps = append(o.Steps, replay.Step{Request: "GET /clients/{{client}}/" + page})
 		o.Proxy.Routes = append(o.Proxy.Routes, proxy.Route{Match: "GET /clients/{client}/" + page})
 	}
 	for upstream, v := range map[*proxy.Upstream]version{&o.Proxy.Prod: {false, week}, &o.Proxy.Control: {false, week}, &o.Proxy.Test: {true, week}} {
 		pricing := pricingClient{Client: &http.Client{Transport: tap.Transport("pricing", &http.Transport{MaxIdleConnsPerHost: 16})}}
-		if pricing.url, err = serve(running, v.pricing()); err != nil {
+		pricing.url, err = serve(running, v.pricing())
+		if err != nil {
 			return err
 		}
-		if upstream.URL, err = serve(running, v.service(d.book, pricing)); err != nil {
+		upstream.URL, err = serve(running, v.service(d.accounts, pricing))
+		if err != nil {
 			return err
 		}
 	}
@@ -129,7 +132,7 @@ func (d *demo) replay(ctx context.Context, week int) (err error) {
 	return err
 }
 
-// serve serves until ctx ends, and returns at what URL.
+// serve serves handler on loopback until ctx ends, and returns its URL.
 func serve(ctx context.Context, handler http.Handler) (string, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -147,9 +150,10 @@ func (d *demo) score(ctx context.Context) (*parity.Result, error) {
 		return nil, err
 	}
 	o := settings.Parity
-	o.Redactor, o.By = d.redactor, []string{"segment"}
+	o.Redactor = d.redactor
+	o.By = []string{"segment"}
 	o.Clients = func(yield func(string, []string) bool) {
-		for _, a := range d.book {
+		for _, a := range d.accounts {
 			if !yield(a.id, []string{a.segment()}) {
 				return
 			}

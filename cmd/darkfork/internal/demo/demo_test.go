@@ -13,15 +13,16 @@ import (
 	"github.com/darkfork/darkfork/redact"
 )
 
-// hurts says who each cause hurts, from the accounts alone and not from either service.
-func hurts(week int) map[string]func(account) bool {
+// affected says which accounts each cause should affect. It looks only at the accounts, so it is
+// independent of both services.
+func affected(week int) map[string]func(account) bool {
 	holds := func(a account, symbol string) bool {
 		return slices.ContainsFunc(a.positions, func(p position) bool { return p.fund.symbol == symbol })
 	}
-	// The portfolio's other faults hide behind a 500.
+	// A 500 hides the portfolio's other bugs.
 	served := func(a account) bool { return len(a.positions) > 0 }
 	return map[string]func(account) bool{
-		"order $.holdings":              func(a account) bool { return week < 2 && a.ownOrder && served(a) },
+		"order $.holdings":              func(a account) bool { return week < 2 && a.customOrder && served(a) },
 		"value $.feeRate":               func(a account) bool { return week < 3 && a.premium && served(a) },
 		"missing $.statement.costBasis": func(a account) bool { return week < 4 && a.transferredIn },
 		"type $.risk":                   func(a account) bool { return week < 7 && a.advised && served(a) },
@@ -29,27 +30,28 @@ func hurts(week int) map[string]func(account) bool {
 		"value $.holdings[*].shares":    func(a account) bool { return holds(a, splitFund.symbol) },
 		"value $.cash":                  func(a account) bool { return a.currency != "USD" },
 		"missing $.holdings[*]":         func(a account) bool { return len(a.positions) > 10 },
-		"missing $.pending":             func(a account) bool { return week%2 == 0 && a.busy },
+		"missing $.pending":             func(a account) bool { return week%2 == 0 && a.transferring },
 		"status $":                      func(a account) bool { return !served(a) },
 		"value $.total":                 func(a account) bool { return week == BrokenWeek && holds(a, brokenFund) },
 		"value $.holdings[*].value":     func(a account) bool { return week == BrokenWeek && holds(a, brokenFund) },
 	}
 }
 
-// checkWeek returns the planted causes, the widest first.
+// checkWeek checks a week's verdicts and causes, and returns the planted causes, those with the
+// most clients first.
 func checkWeek(t *testing.T, week int, result *parity.Result) []string {
 	t.Helper()
 	redactor, err := redact.New(redact.Options{Key: []byte(key)})
 	if err != nil {
 		t.Fatal(err)
 	}
-	want, reach := map[string]parity.Verdict{}, map[string]int{}
-	for _, a := range newBook() {
+	want, affectedClients := map[string]parity.Verdict{}, map[string]int{}
+	for _, a := range newAccounts() {
 		want[redactor.Client(a.id)] = parity.Pass
-		for cause, hits := range hurts(week) {
+		for cause, hits := range affected(week) {
 			if hits(a) {
 				want[redactor.Client(a.id)] = parity.Fail
-				reach[cause]++
+				affectedClients[cause]++
 			}
 		}
 	}
@@ -63,10 +65,10 @@ func checkWeek(t *testing.T, week int, result *parity.Result) []string {
 			t.Errorf("week %d: %s has the likely cause %+v", week, c.Path, c.LikelyCause)
 		}
 	}
-	if !reflect.DeepEqual(got, want) || !reflect.DeepEqual(found, reach) {
-		t.Errorf("week %d: the causes are %v, want %v; the clients are %+v", week, found, reach, result.Clients)
+	if !reflect.DeepEqual(got, want) || !reflect.DeepEqual(found, affectedClients) {
+		t.Errorf("week %d: the causes are %v, want %v; the clients are %+v", week, found, affectedClients, result.Clients)
 	}
-	return slices.SortedFunc(maps.Keys(reach), func(a, b string) int { return cmp.Compare(reach[b], reach[a]) })
+	return slices.SortedFunc(maps.Keys(affectedClients), func(a, b string) int { return cmp.Compare(affectedClients[b], affectedClients[a]) })
 }
 
 func TestTheReportFindsWhatWasPlanted(t *testing.T) {

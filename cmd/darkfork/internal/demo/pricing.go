@@ -12,7 +12,7 @@ type quotes struct {
 	Prices map[string]float64 `json:"prices"`
 }
 
-// pricing is the dependency. Each path has an instance of its own.
+// pricing returns the dependency that the services call. Each leg has its own instance.
 func (v version) pricing() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		q, asked := quotes{map[string]float64{}}, r.URL.Query()["symbol"]
@@ -20,7 +20,8 @@ func (v version) pricing() http.Handler {
 			if !slices.Contains(asked, f.symbol) {
 				continue
 			}
-			if q.Prices[f.symbol] = f.price; v.rewritten && v.week == BrokenWeek && f.symbol == brokenFund {
+			q.Prices[f.symbol] = f.price
+			if v.isNew && v.week == BrokenWeek && f.symbol == brokenFund {
 				q.Prices[f.symbol] = round(100*f.price, 0)
 			}
 		}

@@ -43,7 +43,8 @@ func (v version) portfolio(a account, prices map[string]float64) portfolio {
 		Client:   map[string]string{"id": a.id, "name": a.name, "email": a.email, "phone": a.phone},
 		Currency: a.currency, Cash: round(a.cash*rate, 2), FeeRate: 0.003, Risk: 3, Holdings: []holding{},
 	}
-	if p.Total = p.Cash; v.has(keepsDollars) {
+	p.Total = p.Cash
+	if v.has(keepsDollars) {
 		p.Cash = a.cash
 	}
 	if a.premium && !v.has(forgetsDiscount) {
@@ -52,7 +53,7 @@ func (v version) portfolio(a account, prices map[string]float64) portfolio {
 	if a.advised && v.has(quotesRisk) {
 		p.Risk = "3"
 	}
-	if a.busy && v.week%2 == 0 && !v.has(overlooksTransfer) {
+	if a.transferring && v.week%2 == 0 && !v.has(ignoresTransfer) {
 		p.Pending = 250
 	}
 	positions := a.positions
@@ -66,7 +67,7 @@ func (v version) portfolio(a account, prices map[string]float64) portfolio {
 			h.Shares = held.shares
 		}
 		// Harmless: the new service rounds the sum, and the old one each of its terms.
-		if v.rewritten {
+		if v.isNew {
 			p.Total += h.Value
 		} else {
 			p.Total += round(h.Value, 2)
@@ -74,7 +75,8 @@ func (v version) portfolio(a account, prices map[string]float64) portfolio {
 		h.Value = round(h.Value, 2)
 		p.Holdings = append(p.Holdings, h)
 	}
-	if p.Total = round(p.Total, 2); v.has(readsOnePage) {
+	p.Total = round(p.Total, 2)
+	if v.has(readsOnePage) {
 		p.Holdings = p.Holdings[:min(10, len(p.Holdings))]
 	}
 	return p
@@ -97,15 +99,15 @@ func (v version) statement(a account) statement {
 	return s
 }
 
-// service leaves a failed write for the fork to report.
-func (v version) service(book []account, pricing pricingClient) http.Handler {
-	accounts := map[string]account{}
-	for _, a := range book {
-		accounts[a.id] = a
+// service returns the portfolio service. It ignores write errors, which the fork reports.
+func (v version) service(accounts []account, pricing pricingClient) http.Handler {
+	byID := map[string]account{}
+	for _, a := range accounts {
+		byID[a.id] = a
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /clients/{client}/portfolio", func(w http.ResponseWriter, r *http.Request) {
-		a := accounts[r.PathValue("client")]
+		a := byID[r.PathValue("client")]
 		switch prices, err := pricing.prices(r.Context(), a.positions); {
 		case err != nil:
 			http.Error(w, "no prices", http.StatusBadGateway)
@@ -118,7 +120,7 @@ func (v version) service(book []account, pricing pricingClient) http.Handler {
 	})
 	mux.HandleFunc("GET /clients/{client}/statement", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/xml")
-		_ = xml.NewEncoder(w).Encode(v.statement(accounts[r.PathValue("client")]))
+		_ = xml.NewEncoder(w).Encode(v.statement(byID[r.PathValue("client")]))
 	})
 	return capture.Follow(mux)
 }

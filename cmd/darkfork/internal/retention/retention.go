@@ -14,14 +14,14 @@ import (
 	"github.com/darkfork/darkfork/capture"
 )
 
-const sweepEvery = 10 * time.Minute
+const sweepInterval = 10 * time.Minute
 
-// recordFile is a name that says "records". Whatever else a user keeps in the
-// lake is not ours to delete.
+// recordFile matches the names of record files. Any other file in the lake belongs to the user, and
+// is not deleted.
 var recordFile = regexp.MustCompile(`^[^._].*\.(ndjson|jsonl)(\.gz)?$`)
 
-// Folder is capture.Folder that, until it is closed, deletes each hour that ended
-// over keep ago. It does so in the background: at once, and every ten minutes.
+// Folder returns a capture.Folder sink that also deletes each hour of the lake that ended more than
+// keep ago. It sweeps in the background, at once and then every ten minutes, until it is closed.
 func Folder(dir string, keep time.Duration, logger *slog.Logger) capture.Sink {
 	ctx, stop := context.WithCancel(context.Background())
 	s := &sink{Sink: capture.Folder(dir), stop: stop, swept: make(chan struct{})}
@@ -38,7 +38,7 @@ func Folder(dir string, keep time.Duration, logger *slog.Logger) capture.Sink {
 				close(s.swept)
 			}
 			select {
-			case <-time.After(sweepEvery):
+			case <-time.After(sweepInterval):
 			case <-ctx.Done():
 				return
 			}
@@ -53,21 +53,23 @@ type sink struct {
 	swept chan struct{} // closed after the first sweep
 }
 
-// firstSweep is how long Close waits for it: a short job may have no other.
-const firstSweep = time.Second
+// firstSweepTimeout is how long Close waits for the first sweep, which may be the only one of a
+// short job.
+const firstSweepTimeout = time.Second
 
 func (s *sink) Close(ctx context.Context) error {
 	defer s.stop()
 	err := s.Sink.Close(ctx)
 	select {
 	case <-s.swept:
-	case <-time.After(firstSweep):
+	case <-time.After(firstSweepTimeout):
 	case <-ctx.Done():
 	}
 	return err
 }
 
-// sweep goes on past a file that it cannot delete, and returns the first such error.
+// sweep deletes the record files of the hours that ended by the time before. It continues past a
+// file that it cannot delete, and returns the first such error.
 func sweep(ctx context.Context, dir string, before time.Time) (deleted int, first error) {
 	root, err := os.OpenRoot(dir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -76,10 +78,10 @@ func sweep(ctx context.Context, dir string, before time.Time) (deleted int, firs
 		return 0, err
 	}
 	defer root.Close()
-	hours, _ := fs.Glob(root.FS(), "[0-9][0-9][0-9][0-9]/[0-9][0-9]/[0-9][0-9]/[0-9][0-9]") // the pattern is sound
+	hours, _ := fs.Glob(root.FS(), "[0-9][0-9][0-9][0-9]/[0-9][0-9]/[0-9][0-9]/[0-9][0-9]") // the pattern is valid
 	for _, hour := range hours {
 		began, notAnHour := time.Parse("2006/01/02/15", hour)
-		if notAnHour != nil || began.Add(time.Hour).After(before) || ctx.Err() != nil || throughLink(root, hour) {
+		if notAnHour != nil || began.Add(time.Hour).After(before) || ctx.Err() != nil || hasSymlink(root, hour) {
 			continue
 		}
 		entries, err := fs.ReadDir(root.FS(), hour)
@@ -89,12 +91,13 @@ func sweep(ctx context.Context, dir string, before time.Time) (deleted int, firs
 				continue
 			}
 			err := root.Remove(path.Join(hour, entry.Name()))
-			if errs = append(errs, err); err == nil {
+			errs = append(errs, err)
+			if err == nil {
 				deleted++
 			}
 		}
 		for _, err := range errs {
-			if first == nil && !errors.Is(err, fs.ErrNotExist) { // another process sweeps too
+			if first == nil && !errors.Is(err, fs.ErrNotExist) { // another process may have deleted it
 				first = err
 			}
 		}
@@ -103,8 +106,9 @@ func sweep(ctx context.Context, dir string, before time.Time) (deleted int, firs
 	return deleted, first
 }
 
-// throughLink reports whether the way to folder may lead somewhere else.
-func throughLink(root *os.Root, folder string) bool {
+// hasSymlink reports whether folder or one of its parents is a symlink, or otherwise not a plain
+// directory.
+func hasSymlink(root *os.Root, folder string) bool {
 	for ; folder != "."; folder = path.Dir(folder) {
 		if info, err := root.Lstat(folder); err != nil || !info.IsDir() {
 			return true
@@ -113,7 +117,7 @@ func throughLink(root *os.Root, folder string) bool {
 	return false
 }
 
-// removeEmpty removes folder and those above it, as far as they are empty.
+// removeEmpty removes folder and its parents, stopping at the first that is not empty.
 func removeEmpty(root *os.Root, folder string) {
 	for ; folder != "."; folder = path.Dir(folder) {
 		if root.Remove(folder) != nil {

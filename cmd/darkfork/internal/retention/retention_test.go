@@ -20,7 +20,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func plant(t *testing.T, dir string, names ...string) {
+func createFiles(t *testing.T, dir string, names ...string) {
 	t.Helper()
 	for _, name := range names {
 		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o750))
@@ -28,7 +28,7 @@ func plant(t *testing.T, dir string, names ...string) {
 	}
 }
 
-// leaves names the files and the empty folders of dir.
+// leaves returns the files and the empty folders under dir.
 func leaves(t *testing.T, dir string) (names []string) {
 	t.Helper()
 	must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, err error) error {
@@ -47,8 +47,8 @@ func TestOnlyOldRecordsAreDeleted(t *testing.T) {
 			"1998/01/01/00/_kept.ndjson", "1998/01/01/00/notes.txt", "1998/01/01/00/sub/a.ndjson", "1998/13/01/00/a.ndjson",
 			"1999/12/31/00/a.ndjson", "a.ndjson", "copy/1998/01/01/00/a.ndjson",
 		}
-		plant(t, dir, kept...)
-		plant(t, dir, "1997/01/01/00/a.ndjson.gz", "1998/01/01/00/a.jsonl", "1999/12/30/23/a.ndjson")
+		createFiles(t, dir, kept...)
+		createFiles(t, dir, "1997/01/01/00/a.ndjson.gz", "1998/01/01/00/a.jsonl", "1999/12/30/23/a.ndjson")
 		s := Folder(dir, 24*time.Hour, slog.New(slog.DiscardHandler))
 		synctest.Wait()
 		if diff := cmp.Diff(kept, leaves(t, dir)); diff != "" {
@@ -69,7 +69,7 @@ func TestOnlyOldRecordsAreDeleted(t *testing.T) {
 
 func TestNothingOutsideTheLakeIsDeleted(t *testing.T) {
 	dir, archive := t.TempDir(), t.TempDir()
-	plant(t, archive, "01/01/00/a.ndjson")
+	createFiles(t, archive, "01/01/00/a.ndjson")
 	if err := os.Symlink(archive, filepath.Join(dir, "1998")); err != nil {
 		t.Skip(err)
 	}
@@ -81,7 +81,7 @@ func TestNothingOutsideTheLakeIsDeleted(t *testing.T) {
 
 func TestNoLinkWithinTheLakeIsFollowed(t *testing.T) {
 	dir := t.TempDir()
-	plant(t, dir, "keep/01/01/00/a.ndjson")
+	createFiles(t, dir, "keep/01/01/00/a.ndjson")
 	if err := os.Symlink("keep", filepath.Join(dir, "1998")); err != nil {
 		t.Skip(err)
 	}

@@ -8,8 +8,8 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 )
 
-// newBatcher returns the SDK's queue, which has a bound and drops what does not
-// fit without a word. Counting on both sides of it shows how much is lost.
+// newBatcher returns the SDK's batch span processor, whose bounded queue silently drops spans when
+// it is full. Counting the spans that go in and come out shows how many are lost.
 func newBatcher(exporter sdktrace.SpanExporter, meter metric.Meter) (sdktrace.SpanProcessor, error) {
 	ended, err1 := meter.Int64Counter("darkfork.spans.ended", metric.WithDescription("Sampled spans that were offered for export."))
 	exported, err2 := meter.Int64Counter("darkfork.spans.exported", metric.WithDescription("Spans in batches that the collector took."))

@@ -1,8 +1,8 @@
-// Package telemetry sets up the sidecar's OpenTelemetry SDK: Prometheus text
-// always, and OTLP for each signal that the OTEL_* variables give an endpoint.
+// Package telemetry sets up the sidecar's OpenTelemetry SDK: Prometheus text always, and OTLP for
+// each signal that has an endpoint in the OTEL_* variables.
 //
-// Production ranks above its telemetry, so a variable that cannot be used is a
-// warning and never an error, and no request waits for a collector.
+// Serving production matters more than telemetry, so an invalid variable is a warning and never an
+// error, and no request waits for a collector.
 package telemetry
 
 import (
@@ -27,11 +27,11 @@ import (
 
 const (
 	name = "darkfork"
-	// maxScrapes bounds the requests for /metrics that are answered at once.
+	// maxScrapes limits concurrent requests for /metrics.
 	maxScrapes = 4
 )
 
-// Telemetry is what a process observes itself with.
+// Telemetry holds a process's meter, tracer and /metrics handler.
 type Telemetry struct {
 	Meter   metric.Meter
 	Tracer  trace.Tracer // nil if tracing is off
@@ -40,26 +40,26 @@ type Telemetry struct {
 	shutdowns []func(context.Context) error
 }
 
-// Start reads the OTEL_* variables, and connects to nothing yet. It takes over the
-// SDK's global log, so a process calls it once.
+// Start sets up the SDK from the OTEL_* variables, without connecting to anything. It replaces the
+// SDK's global logger, so a process calls it once.
 func Start(ctx context.Context, version string, logger *slog.Logger) (*Telemetry, error) {
-	log := takeOverLog(logger)
+	log := redirectSDKLog(logger)
 	defer log.started()
-	warnOfIgnored(logger)
+	warnIgnoredVariables(logger)
 
-	// The id keeps the counters of two sidecars apart. The providers read the
-	// variables too, and report what is wrong with them.
-	self, _ := resource.New(ctx,
+	// The instance id keeps the counters of two sidecars apart. The error is dropped because the
+	// providers read the same variables, and report it.
+	res, _ := resource.New(ctx,
 		resource.WithAttributes(semconv.ServiceName(name), semconv.ServiceVersion(version), semconv.ServiceInstanceID(ulid.Make().String())),
 		resource.WithTelemetrySDK(), resource.WithFromEnv())
 
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	scraped, err := promreader.New(promreader.WithRegisterer(registry), promreader.WithoutScopeInfo(), promreader.WithoutTargetInfo())
+	promReader, err := promreader.New(promreader.WithRegisterer(registry), promreader.WithoutScopeInfo(), promreader.WithoutTargetInfo())
 	if err != nil {
 		return nil, err
 	}
-	options := []sdkmetric.Option{sdkmetric.WithResource(self), sdkmetric.WithReader(scraped), sdkmetric.WithExemplarFilter(exemplar.AlwaysOffFilter)}
+	options := []sdkmetric.Option{sdkmetric.WithResource(res), sdkmetric.WithReader(promReader), sdkmetric.WithExemplarFilter(exemplar.AlwaysOffFilter)}
 	if exporter := metricExporters.open(ctx, logger); exporter != nil {
 		options = append(options, sdkmetric.WithReader(sdkmetric.NewPeriodicReader(exporter)))
 	}
@@ -75,14 +75,15 @@ func Start(ctx context.Context, version string, logger *slog.Logger) (*Telemetry
 		if err != nil {
 			return nil, err
 		}
-		tracers := sdktrace.NewTracerProvider(sdktrace.WithResource(self), sdktrace.WithSpanProcessor(batcher))
-		t.Tracer, t.shutdowns = tracers.Tracer(name), append(t.shutdowns, tracers.Shutdown)
+		tracers := sdktrace.NewTracerProvider(sdktrace.WithResource(res), sdktrace.WithSpanProcessor(batcher))
+		t.Tracer = tracers.Tracer(name)
+		t.shutdowns = append(t.shutdowns, tracers.Shutdown)
 	}
 	return t, nil
 }
 
-// Stop exports the spans that wait and the last metrics, side by side, since each
-// may have a collector of its own. It gives up when ctx ends.
+// Stop exports the queued spans and the final metrics. It does both concurrently, since they may go
+// to different collectors, and gives up when ctx ends.
 func (t *Telemetry) Stop(ctx context.Context) (err error) {
 	results := make(chan error, len(t.shutdowns))
 	for _, shutdown := range t.shutdowns {
@@ -97,7 +98,7 @@ func (t *Telemetry) Stop(ctx context.Context) (err error) {
 		}
 	}
 	if err != nil {
-		return errors.New(brief(err.Error()))
+		return errors.New(truncate(err.Error()))
 	}
 	return nil
 }

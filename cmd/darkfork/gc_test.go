@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestTheUsersOwnPaceWins(t *testing.T) {
+func TestGOGCAndGOMEMLIMITOverrideTheTuning(t *testing.T) {
 	percent := func() uint64 {
 		sample := []metrics.Sample{{Name: "/gc/gogc:percent"}}
 		metrics.Read(sample)
@@ -18,9 +18,10 @@ func TestTheUsersOwnPaceWins(t *testing.T) {
 	}{{"", "", 77}, {"200", "", before}, {"", "1GiB", before}} {
 		t.Setenv("GOGC", c.gogc)
 		t.Setenv("GOMEMLIMIT", c.limit)
-		release := heapPace{floor: 1, percent: 77}.set()
+		restore := gcTuning{ballast: 1, percent: 77}.apply()
 		during := percent()
-		if release(); during != c.want || percent() != before {
+		restore()
+		if during != c.want || percent() != before {
 			t.Errorf("%+v: the percent is %d, and then %d", c, during, percent())
 		}
 	}

@@ -7,15 +7,15 @@ import (
 	"strings"
 )
 
-// An account is what both services know of one made-up client.
+// An account is one made-up client's data, which both services share.
 type account struct {
 	id, name, email, phone string
 	currency               string
 	cash                   float64
 	positions              []position
 
-	premium, ownOrder, transferredIn, advised, reinvests bool
-	busy                                                 bool // it has a transfer under way in every other week
+	premium, customOrder, transferredIn, advised, reinvests bool
+	transferring                                            bool // it has a pending transfer in even weeks
 }
 
 type position struct {
@@ -57,42 +57,47 @@ var funds = []fund{
 
 var splitFund = fund{"GROW", "Growth Fund", 88.15, 2}
 
-// newBook makes the same accounts every time. A few are unusual in the ways that
-// migrations forget.
-func newBook() []account {
+// newAccounts returns the same accounts every time. A few are edge cases of the kind that
+// migrations miss.
+func newAccounts() []account {
 	random := rand.New(rand.NewPCG(1, 2))
-	book := make([]account, clients)
-	for i := range book {
+	accounts := make([]account, clients)
+	for i := range accounts {
 		a := account{
 			id: fmt.Sprintf("C%05d", 10001+i), name: fmt.Sprintf("Sample Client %d", i+1),
 			email: fmt.Sprintf("client%d@example.com", i+1), phone: fmt.Sprintf("+1 202-555-01%02d", i%100),
 			currency: "USD", cash: round(500+4000*random.Float64(), 2),
 		}
-		hold := func(f fund) {
+		addPosition := func(f fund) {
 			a.positions = append(a.positions, position{f, round((10000+20000*random.Float64())/f.price/f.split, 3)})
 		}
 		chance := func(percent int) bool { return random.IntN(100) < percent }
-		a.premium, a.ownOrder, a.transferredIn, a.advised, a.reinvests = chance(22), chance(14), chance(10), chance(7), chance(5)
+		a.premium = chance(22)
+		a.customOrder = chance(14)
+		a.transferredIn = chance(10)
+		a.advised = chance(7)
+		a.reinvests = chance(5)
 		count := 3 + random.IntN(6)
-		switch luck := random.IntN(100); {
-		case luck < 5:
-			hold(splitFund)
-		case luck < 8:
+		switch roll := random.IntN(100); {
+		case roll < 5:
+			addPosition(splitFund)
+		case roll < 8:
 			a.currency = "EUR"
-		case luck < 10:
+		case roll < 10:
 			count = len(funds)
-		case luck < 11:
-			a.busy = true
+		case roll < 11:
+			a.transferring = true
 		case i%200 == 199:
 			count = 0
 		}
 		for _, f := range random.Perm(len(funds))[:count] {
-			hold(funds[f])
+			addPosition(funds[f])
 		}
-		if slices.SortFunc(a.positions, bySymbol); a.ownOrder {
+		slices.SortFunc(a.positions, bySymbol)
+		if a.customOrder {
 			slices.Reverse(a.positions)
 		}
-		book[i] = a
+		accounts[i] = a
 	}
-	return book
+	return accounts
 }

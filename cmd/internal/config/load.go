@@ -1,0 +1,114 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+// yamlVariable holds the config file's text, for a container that cannot mount a file.
+const yamlVariable = "DARKFORK_CONFIG_YAML"
+
+// Load fills in c after flags have been parsed into it. A flag overrides its DARKFORK_* variable,
+// which overrides the file that --config names.
+func (c *Config) Load(flags *pflag.FlagSet) error {
+	if os.Getenv(yamlVariable) != "" && os.Getenv(variableName("config")) != "" && !flags.Changed("config") {
+		return fmt.Errorf("%s and %s are both set: unset one", variableName("config"), yamlVariable)
+	}
+	if err := setFlagsFromEnv(flags); err != nil {
+		return err
+	}
+	name, text, err := readConfig(flags.Lookup("config").Value.String())
+	if err != nil || len(text) == 0 && name == yamlVariable {
+		return err
+	}
+	// Decoding the file overwrites the fields that flags are bound to, so the flags are set again
+	// afterwards. List flags are skipped, since Set would append to them; they are bound to fields
+	// of their own.
+	given := map[*pflag.Flag]string{}
+	flags.Visit(func(f *pflag.Flag) {
+		if _, list := f.Value.(pflag.SliceValue); !list {
+			given[f] = f.Value.String()
+		}
+	})
+	if err := Decode(name, text, c); err != nil {
+		return err
+	}
+	for f, value := range given {
+		err = errors.Join(err, f.Value.Set(value))
+	}
+	if os.Getenv(keyVariable) != "" && !flags.Changed(KeyFileFlag) {
+		c.Redact.KeyFile = ""
+	}
+	return err
+}
+
+// readConfig returns the config's text, and the name to use for it in errors.
+func readConfig(file string) (name string, text []byte, err error) {
+	if file == "" {
+		return yamlVariable, []byte(os.Getenv(yamlVariable)), nil
+	}
+	if text, err = os.ReadFile(file); err != nil {
+		return "", nil, fmt.Errorf("--config: %w", err)
+	}
+	return file, text, nil
+}
+
+func setFlagsFromEnv(flags *pflag.FlagSet) (err error) {
+	if os.Getenv(keyVariable) != "" && os.Getenv(variableName(KeyFileFlag)) != "" && !flags.Changed(KeyFileFlag) {
+		return fmt.Errorf("%s and %s are both set: unset one", keyVariable, variableName(KeyFileFlag))
+	}
+	flags.VisitAll(func(f *pflag.Flag) {
+		value := os.Getenv(variableName(f.Name))
+		// DARKFORK_VERSION is more likely to hold an image's tag than to mean --version.
+		if f.Changed || value == "" || err != nil || f.Name == "version" {
+			return
+		}
+		if err = flags.Set(f.Name, value); err != nil {
+			err = fmt.Errorf("%s: %s", variableName(f.Name), InvalidValue(f, value))
+		}
+	})
+	return err
+}
+
+func variableName(flag string) string {
+	return "DARKFORK_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+// UnknownVariables returns the DARKFORK_* variables that are set but match no flag or secret. They
+// are not an error: Kubernetes sets some for any service called darkfork, and a leg's headers may
+// refer to others.
+func UnknownVariables(flags []string) (unknown []string) {
+	for _, setting := range os.Environ() {
+		name, _, _ := strings.Cut(setting, "=")
+		known := slices.Contains([]string{keyVariable, tokenVariable, yamlVariable, ProdPassword, TestPassword, SparkToken}, name) ||
+			slices.ContainsFunc(flags, func(f string) bool { return variableName(f) == name })
+		if strings.HasPrefix(name, "DARKFORK_") && !known && !strings.Contains(name, "_PORT") && !strings.Contains(name, "_SERVICE_") {
+			unknown = append(unknown, name)
+		}
+	}
+	return unknown
+}
+
+// InvalidValue returns a message that says value is wrong for f, and what f takes.
+func InvalidValue(f *pflag.Flag, value string) string {
+	return fmt.Sprintf("%q is not %s", value, typeHints[f.Value.Type()])
+}
+
+// typeHints describes, for error messages, each type of flag or key whose value can be invalid.
+var typeHints = map[string]string{
+	"age":            "an age: write one such as 30d or 12h",
+	"bool":           "a switch: write true or false",
+	"duration":       "a duration: write one such as 10s or 500ms",
+	"float64":        "a number: write one such as 50 or 0.5, with no unit",
+	"shard":          "a shard: write which of how many, as in 2/8",
+	"int":            "a whole number: write one such as 100",
+	"size":           "a size: write one such as 4MiB",
+	"stringSlice":    "a list: write a,b, and put a name that has a comma or a quote in double quotes",
+	"stringToString": "a list of COLUMN=VALUE: write one such as total=0.01,rate=1%",
+	"time":           "a time: write 2026-12-25, 2026-12-25T10:00:00Z, or how long ago, as in 36h or 7d",
+}
