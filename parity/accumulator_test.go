@@ -13,7 +13,7 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/accumulator"
 )
 
-func TestAccumulatorsMergeToWhatALakeScores(t *testing.T) {
+func TestMergedAccumulatorsMatchALake(t *testing.T) {
 	o := parity.Options{Threshold: "2%", Rules: []parity.Rule{{Path: "$.n", Tolerance: "0.5"}, {Route: "GET /0", Ignore: true}}}
 	seeded.Check(t, func(rt *rapid.T) {
 		check := func(err error) {
@@ -32,14 +32,15 @@ func TestAccumulatorsMergeToWhatALakeScores(t *testing.T) {
 			part, err := from.Drain()
 			check(err)
 			check(total.Merge(part))
-			_, err = total.Result(t.Context(), 7) // looking must change nothing
+			_, err = total.Result(t.Context(), 7) // Result must not change the score
 			check(err)
 		}
 		var whole lake.Batch
 		for i := range rapid.SampledFrom([]int{0, 3, 40}).Draw(rt, "batches") {
-			for _, r := range parity.AnyBatch(rt, i).Records {
+			for _, r := range parity.DrawBatch(rt, i).Records {
 				from := rapid.SampledFrom(proxies).Draw(rt, "proxy")
-				if from.Add(r); rapid.IntRange(0, 9).Draw(rt, "drain") == 0 {
+				from.Add(r)
+				if rapid.IntRange(0, 9).Draw(rt, "drain") == 0 {
 					collect(from)
 				}
 				if r.Kind == "pair" {

@@ -14,28 +14,29 @@ import (
 
 const headerLabel = "header:"
 
-// answerPart is what there is to compare of two answers: their bodies, unless they
-// have ended differently. control may be nil.
-func answerPart(prod, test, control *capture.RecordLeg) (part delta.Part, endedAlike bool) {
+// answerPart returns what to compare of two answers: their bodies, or their statuses and
+// errors if those differ. control may be nil.
+func answerPart(prod, test, control *capture.RecordLeg) (part delta.Part, sameStatus bool) {
 	switch {
 	case test.Error != prod.Error:
-		return delta.Part{Kind: delta.NoAnswer, Prod: ending(prod), Test: ending(test)}, false
+		return delta.Part{Kind: delta.NoAnswer, Prod: statusNode(prod), Test: statusNode(test)}, false
 	case prod.Status != test.Status:
-		return delta.Part{Kind: delta.Status, Prod: ending(prod), Test: ending(test)}, false
+		return delta.Part{Kind: delta.Status, Prod: statusNode(prod), Test: statusNode(test)}, false
 	}
-	return bodyPart(prod, test, witness(prod, control)), true
+	return bodyPart(prod, test, usableControl(prod, control)), true
 }
 
-// witness returns the control leg if it says anything of production's answer, and
-// otherwise an empty one.
-func witness(prod, control *capture.RecordLeg) *capture.RecordLeg {
+// usableControl returns the control leg if it has production's status. Otherwise it shows
+// nothing about production's noise, and an empty leg is returned.
+func usableControl(prod, control *capture.RecordLeg) *capture.RecordLeg {
 	if control == nil || control.Status != prod.Status {
 		return new(capture.RecordLeg)
 	}
 	return control
 }
 
-func ending(l *capture.RecordLeg) delta.Node {
+// statusNode returns a leg's error, or its status if it has no error.
+func statusNode(l *capture.RecordLeg) delta.Node {
 	if l.Error != "" {
 		return textNode(string(l.Error))
 	}
@@ -46,8 +47,10 @@ func textNode(text string) delta.Node {
 	return delta.JSON{}.Root(string(gjson.AppendJSONString(nil, text)))
 }
 
+// bodyPart compares two bodies leaf by leaf if both are JSON, XML or forms, and otherwise as
+// a whole.
 func bodyPart(prod, test, control *capture.RecordLeg) delta.Part {
-	p := delta.Part{Prod: body(prod), Test: body(test)}
+	p := delta.Part{Prod: bodyNode(prod), Test: bodyNode(test)}
 	if prod.JSON != "" && test.JSON != "" {
 		p.Format, p.Control = delta.JSON{}, delta.JSON{}.Root(control.JSON)
 		return p
@@ -71,15 +74,16 @@ func bodyPart(prod, test, control *capture.RecordLeg) delta.Part {
 	return p
 }
 
-func body(l *capture.RecordLeg) delta.Node {
+func bodyNode(l *capture.RecordLeg) delta.Node {
 	return delta.JSON{}.Root(cmp.Or(l.JSON, l.Text, l.Digest))
 }
 
-type reader func(text string) (delta.Node, bool)
+// A markupReader parses XML or a form, and reports whether it could.
+type markupReader func(text string) (delta.Node, bool)
 
-// readerOf returns nil for text that is neither XML nor a form. Legacy services
-// send XML under any type; only a page is never taken for it.
-func readerOf(l *capture.RecordLeg, text string) reader {
+// readerOf returns nil for text that is neither XML nor a form. Legacy services send XML
+// under any content type, so all text that starts with "<" is tried, except text/html.
+func readerOf(l *capture.RecordLeg, text string) markupReader {
 	contentType, _ := headerOf(l, "content-type")
 	switch media, _, _ := mime.ParseMediaType(contentType); {
 	case media != "text/html" && strings.HasPrefix(strings.TrimLeft(text, "\ufeff \t\r\n"), "<"):
@@ -90,17 +94,20 @@ func readerOf(l *capture.RecordLeg, text string) reader {
 	return nil
 }
 
-// markupPart reports whether both sides can be read.
-func markupPart(read reader, prod, test, control string) (p delta.Part, ok bool) {
+// markupPart parses the bodies with read, and reports whether both production's and the test
+// path's could be parsed.
+func markupPart(read markupReader, prod, test, control string) (p delta.Part, ok bool) {
 	if read == nil {
 		return p, false
 	}
 	p.Format = delta.Markup{}
-	if p.Prod, ok = read(prod); !ok || test == prod {
+	p.Prod, ok = read(prod)
+	if !ok || test == prod {
 		p.Test = p.Prod
 		return p, ok
 	}
-	if p.Test, ok = read(test); ok && control != "" && control != prod {
+	p.Test, ok = read(test)
+	if ok && control != "" && control != prod {
 		if root, ok := read(control); ok {
 			p.Control = root
 		}
@@ -108,7 +115,7 @@ func markupPart(read reader, prod, test, control string) (p delta.Part, ok bool)
 	return p, ok
 }
 
-// headerOf joins a header's lines, which HTTP takes to mean the same.
+// headerOf returns a header's values joined by commas, which is equivalent in HTTP.
 func headerOf(l *capture.RecordLeg, name string) (value string, found bool) {
 	var lines []string
 	for key, values := range gjson.Parse(l.Headers).ForEach {
@@ -121,7 +128,8 @@ func headerOf(l *capture.RecordLeg, name string) (value string, found bool) {
 	return strings.Join(lines, ", "), len(lines) > 0
 }
 
-// headerPart also appends to seen the names that production or the test path sent.
+// headerPart returns the named headers of each leg as a JSON object. It also appends to seen
+// the names that production or the test path sent.
 func headerPart(names []string, prod, test, control *capture.RecordLeg, seen []string) (delta.Part, []string) {
 	var objects [3][]byte
 	for _, name := range names {

@@ -9,14 +9,14 @@ import (
 
 func init() {
 	bridge.NewEngine = func(options any) (bridge.Engine, error) {
-		s, err := options.(Options).settle()
+		cfg, err := options.(Options).validate()
 		if err != nil {
 			return bridge.Engine{}, err
 		}
 		return bridge.Engine{
-			Compare: newComparer(s).compare,
+			Compare: newComparer(cfg.scorer.comparison).compare,
 			Judge: func(ctx context.Context, total *score.Score) (any, error) {
-				return s.result(ctx, total, new(history))
+				return cfg.judge.result(ctx, total, new(history))
 			},
 		}, nil
 	}

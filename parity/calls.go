@@ -17,30 +17,31 @@ import (
 )
 
 const (
-	maxCallDifferences = 16 // of a pair
-	maxName            = 200
+	maxCallDifferences = 16  // kept for one pair
+	maxName            = 200 // bytes of a service, route or other name that a result shows
 )
 
-// The parts of a call, in the order in which one follows from another.
+// callParts lists the parts of a call in causal order: a difference in one can explain a
+// difference in the next.
 var callParts = []string{"call", "request", "answer"}
 
-// joinCalls compares the calls of each failing pair that a client has as an
-// example, and of each route's sample of passing pairs. It keeps those of the
-// client that is being explained.
-func (s *settings) joinCalls(total *score.Score, store *calls.Store) {
+// attachCalls compares the calls of the failing pairs that clients keep as examples, and of
+// each route's sample of passing pairs, and stores the differences in total. For the client
+// that is being explained, it stores the call records themselves.
+func attachCalls(total *score.Score, store *calls.Store, threshold *big.Rat) {
 	if store.Empty() {
 		return
 	}
 	wanted := map[string][]**score.Calls{}
 	for _, r := range total.Runs {
 		for i := range r.Details {
-			for _, call := range store.Of(r.Details[i].ID) {
+			for _, call := range store.ForPair(r.Details[i].ID) {
 				r.Details[i].Calls = append(r.Details[i].Calls, call.Line)
 			}
 		}
 		for _, c := range r.Clients {
-			for _, h := range c.Causes[:min(len(c.Causes), score.MaxExamples)] {
-				wanted[h.Example.ID] = append(wanted[h.Example.ID], &h.Example.Calls)
+			for _, cc := range c.Causes[:min(len(c.Causes), score.MaxExamples)] {
+				wanted[cc.Example.ID] = append(wanted[cc.Example.ID], &cc.Example.Calls)
 			}
 		}
 		for _, route := range r.Routes.Rows {
@@ -52,13 +53,13 @@ func (s *settings) joinCalls(total *score.Score, store *calls.Store) {
 	}
 	ids := slices.Collect(maps.Keys(wanted))
 	var workers sync.WaitGroup
-	for share := range slices.Chunk(ids, len(ids)/runtime.GOMAXPROCS(0)+1) {
+	for chunk := range slices.Chunk(ids, len(ids)/runtime.GOMAXPROCS(0)+1) {
 		workers.Go(func() {
-			c := s.newCallComparer()
-			for _, id := range share {
-				compared := c.compare(store.Of(id))
-				for _, place := range wanted[id] {
-					*place = compared
+			c := newCallComparer(threshold)
+			for _, id := range chunk {
+				compared := c.compare(store.ForPair(id))
+				for _, target := range wanted[id] {
+					*target = compared
 				}
 			}
 		})
@@ -66,22 +67,23 @@ func (s *settings) joinCalls(total *score.Score, store *calls.Store) {
 	workers.Wait()
 }
 
-// A callComparer holds requests to be equal, and answers to the threshold.
+// A callComparer compares the calls of one pair at a time. Requests must be equal, and
+// answers may differ by up to the threshold.
 type callComparer struct {
 	requests, answers *delta.Walker
 	found             []score.CallDifference
-	names             map[score.CallPlace]score.CallPlace // one copy of each for all pairs
+	names             map[score.CallPlace]score.CallPlace // interned, so that all pairs share one copy
 }
 
-func (s *settings) newCallComparer() *callComparer {
-	return &callComparer{requests: delta.NewWalker(new(big.Rat), false), answers: delta.NewWalker(s.threshold, false), names: map[score.CallPlace]score.CallPlace{}}
+func newCallComparer(threshold *big.Rat) *callComparer {
+	return &callComparer{requests: delta.NewWalker(new(big.Rat), false), answers: delta.NewWalker(threshold, false), names: map[score.CallPlace]score.CallPlace{}}
 }
 
 // compare returns nil if neither path made a call.
 func (c *callComparer) compare(records []capture.Record) *score.Calls {
 	legs := map[string][]*calls.Call{}
 	for i := range records {
-		legs[records[i].Call.Leg] = append(legs[records[i].Call.Leg], calls.Read(&records[i]))
+		legs[records[i].Call.Leg] = append(legs[records[i].Call.Leg], calls.Parse(&records[i]))
 	}
 	if len(legs["prod"])+len(legs["test"]) == 0 {
 		return nil
@@ -119,7 +121,7 @@ func (c *callComparer) compareOne(prod, test, control *calls.Call) {
 		c.addAll(prod, "request", c.requests.Compare(query))
 	}
 
-	// What could not be kept may have been alike.
+	// A call that was shed or too large was not recorded whole, so it shows no difference.
 	p, t := &prod.Call.Response, &test.Call.Response
 	if lost := []capture.Failure{capture.Shed, capture.TooLarge}; slices.Contains(lost, p.Error) || slices.Contains(lost, t.Error) {
 		return
@@ -127,7 +129,7 @@ func (c *callComparer) compareOne(prod, test, control *calls.Call) {
 	if !prod.Sent.Unread && !test.Sent.Unread {
 		c.addAll(prod, "request", c.requests.Compare(bodyPart(&prod.Sent, &test.Sent, &control.Sent)))
 	}
-	if answers, endedAlike := answerPart(p, t, &control.Call.Response); !endedAlike || !p.Unread && !t.Unread {
+	if answers, sameStatus := answerPart(p, t, &control.Call.Response); !sameStatus || !p.Unread && !t.Unread {
 		c.addAll(prod, "answer", c.answers.Compare(answers))
 	}
 }
@@ -142,18 +144,18 @@ func (c *callComparer) addAll(call *calls.Call, part string, o *delta.Outcome) {
 
 func (c *callComparer) add(call *calls.Call, part, path string, f *delta.Finding) {
 	place := score.CallPlace{Service: payload.Truncate(call.Call.Service, maxName), Route: payload.Truncate(call.Route, maxName), Part: part, Path: path, Kind: string(f.Kind)}
-	if len(c.found) == delta.MaxEach || slices.ContainsFunc(c.found, func(d score.CallDifference) bool { return d.CallPlace == place }) {
+	if len(c.found) == delta.MaxListAll || slices.ContainsFunc(c.found, func(d score.CallDifference) bool { return d.CallPlace == place }) {
 		return
 	}
 	if _, known := c.names[place]; !known {
-		if len(c.names) == maxShared {
+		if len(c.names) == maxCacheEntries {
 			clear(c.names)
 		}
 		place.Service, place.Route = strings.Clone(place.Service), strings.Clone(place.Route)
 		c.names[place] = place
 	}
-	look, _ := f.Look()
-	noise := look == delta.Clock || look == delta.Random && namesRequest(path)
+	pattern, _ := f.Pattern()
+	noise := pattern == delta.Clock || pattern == delta.RandomID && isRequestIDPath(path)
 	c.found = append(c.found, score.CallDifference{CallPlace: c.names[place], Values: score.ValuesOf(&f.Prod, &f.Test), Noise: noise})
 }
 

@@ -17,25 +17,26 @@ const (
 	causeExamples   = 3
 )
 
-// A cause is a place with the failing clients that have it, worst first.
+// A cause is a place where answers differ, and the failing clients that differ there.
 type cause struct {
 	score.Place
-	id    string
-	cases []sighting
+	id      string
+	clients []affectedClient // largest delta first
 }
 
-type sighting struct {
+// An affectedClient is a client that has a cause, with its worst difference there.
+type affectedClient struct {
 	client string
-	*score.Hit
+	*score.ClientCause
 }
 
 // causeID is stored in histories and quoted in bug reports, so it must never change.
 func causeID(p score.Place) string {
-	sum := sha256.Sum256([]byte(bareRoute(p.Route) + "\x00" + p.Path + "\x00" + p.Kind))
+	sum := sha256.Sum256([]byte(normalizeRoute(p.Route) + "\x00" + p.Path + "\x00" + p.Kind))
 	return hex.EncodeToString(sum[:4])
 }
 
-// causesOf returns the causes of a run, the widest first.
+// causesOf returns the causes of a run, those with the most clients first.
 func causesOf(r run) []*cause {
 	var all []*cause
 	byPlace := map[score.Place]*cause{}
@@ -44,24 +45,25 @@ func causesOf(r run) []*cause {
 			continue
 		}
 		for i := range client.Causes {
-			h := &client.Causes[i]
-			c := byPlace[*h.Cause]
+			cc := &client.Causes[i]
+			c := byPlace[*cc.Cause]
 			if c == nil {
-				c = &cause{Place: *h.Cause, id: causeID(*h.Cause)}
-				byPlace[c.Place], all = c, append(all, c)
+				c = &cause{Place: *cc.Cause, id: causeID(*cc.Cause)}
+				byPlace[c.Place] = c
+				all = append(all, c)
 			}
-			c.cases = append(c.cases, sighting{name, h})
+			c.clients = append(c.clients, affectedClient{name, cc})
 		}
 	}
 	for _, c := range all {
-		slices.SortFunc(c.cases, func(a, b sighting) int {
+		slices.SortFunc(c.clients, func(a, b affectedClient) int {
 			if a.Delta != b.Delta {
 				return cmp.Compare(b.Delta, a.Delta)
 			}
 			return strings.Compare(a.client, b.client)
 		})
 	}
-	slices.SortFunc(all, func(a, b *cause) int { return cmp.Or(len(b.cases)-len(a.cases), comparePlaces(a.Place, b.Place)) })
+	slices.SortFunc(all, func(a, b *cause) int { return cmp.Or(len(b.clients)-len(a.clients), comparePlaces(a.Place, b.Place)) })
 	return all
 }
 
@@ -69,19 +71,21 @@ func comparePlaces(a, b score.Place) int {
 	return cmp.Or(strings.Compare(a.Route, b.Route), strings.Compare(a.Path, b.Path), strings.Compare(a.Kind, b.Kind))
 }
 
-// rankCauses lists those that keep wants, in the order in which fixing them gains most.
-func rankCauses(r run, all []*cause, usual baselines, clients ClientCounts, keep func(*cause) bool) (listed []Cause, cut int) {
-	// A client would pass without its causes only if all are known, and nothing else is in doubt.
-	needs := map[string][]int{}
+// rankCauses returns the causes for which keep is true, in the order in which fixing them
+// makes the most clients pass. cut counts those beyond maxListedCauses.
+func rankCauses(r run, all []*cause, baselines callBaselines, clients ClientCounts, keep func(*cause) bool) (listed []Cause, cut int) {
+	// Fixing its causes makes a client pass only if all of them are known, and nothing else
+	// makes it inconclusive.
+	causesByClient := map[string][]int{}
 	for i, c := range all {
-		for _, s := range c.cases {
-			if client := r.Clients[s.client]; !client.MoreCauses && r.doubt(client) == "" {
-				needs[s.client] = append(needs[s.client], i)
+		for _, a := range c.clients {
+			if client := r.Clients[a.client]; !client.MoreCauses && r.inconclusiveReason(client) == "" {
+				causesByClient[a.client] = append(causesByClient[a.client], i)
 			}
 		}
 	}
 	listed = []Cause{}
-	for _, step := range causerank.Rank(len(all), needs) {
+	for _, step := range causerank.Rank(len(all), causesByClient) {
 		c := all[step.Cause]
 		if !keep(c) {
 			continue
@@ -90,23 +94,23 @@ func rankCauses(r run, all []*cause, usual baselines, clients ClientCounts, keep
 			cut++
 			continue
 		}
-		n := len(c.cases)
+		n := len(c.clients)
 		listed = append(listed, Cause{
 			ID: c.id, Route: c.Route, Path: c.Path, Kind: c.Kind, Clients: n,
-			Fixes: step.Alone, PassRateAfter: float64(clients.Pass+step.SoFar) / float64(clients.Total),
-			Delta:    Spread{c.cases[n-1].Delta, c.cases[(n-1)/2].Delta, c.cases[0].Delta},
-			Examples: c.examples(r), LikelyCause: usual.likelyCause(c.Route, c.cases),
+			Fixes: step.Alone, PassRateAfter: float64(clients.Pass+step.Cumulative) / float64(clients.Total),
+			Delta:    Spread{c.clients[n-1].Delta, c.clients[(n-1)/2].Delta, c.clients[0].Delta},
+			Examples: c.examples(r), LikelyCause: baselines.likelyCause(c.Route, c.clients),
 		})
 	}
 	return listed, cut
 }
 
-// examples are the worst, a middling and the mildest case.
+// examples returns the worst, the median and the mildest of the clients' examples.
 func (c *cause) examples(r run) []Difference {
-	kept := slices.DeleteFunc(slices.Clone(c.cases), func(s sighting) bool { return s.Example == nil })
+	kept := slices.DeleteFunc(slices.Clone(c.clients), func(a affectedClient) bool { return a.Example == nil })
 	examples := []Difference{}
 	for _, i := range slices.Compact([]int{0, (len(kept) - 1) / 2, len(kept) - 1})[:min(len(kept), causeExamples)] {
-		d := shown(kept[i].Example)
+		d := differenceOf(kept[i].Example)
 		d.Client = kept[i].client
 		examples = append(examples, d)
 	}
@@ -116,8 +120,8 @@ func (c *cause) examples(r run) []Difference {
 	return examples
 }
 
-func shownValues(v score.Values) Values { return Values{[]byte(v.Prod), []byte(v.Test), v.Clipped} }
+func valuesOf(v score.Values) Values { return Values{[]byte(v.Prod), []byte(v.Test), v.Clipped} }
 
-func shown(e *score.Example) Difference {
-	return Difference{ID: e.ID, Route: e.Place.Route, Path: e.Place.Path, Kind: e.Place.Kind, Delta: e.Delta, Values: shownValues(e.Values)}
+func differenceOf(e *score.Example) Difference {
+	return Difference{ID: e.ID, Route: e.Place.Route, Path: e.Place.Path, Kind: e.Place.Kind, Delta: e.Delta, Values: valuesOf(e.Values)}
 }

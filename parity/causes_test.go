@@ -21,13 +21,6 @@ func causesIn(r *parity.Result) string {
 	return strings.Join(all, ", ")
 }
 
-func same(t *testing.T, want, got any) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Error(diff)
-	}
-}
-
 func TestCausesAreNamedByFoldedPathAndKind(t *testing.T) {
 	members := func(format string, names ...string) string {
 		return "{" + sequence(len(names), func(i int) string { return fmt.Sprintf(format, names[i]) }) + "}"
@@ -66,8 +59,8 @@ func TestCausesAreNamedByFoldedPathAndKind(t *testing.T) {
 	}
 }
 
-// wrongIn returns n clients whose answers differ in the named fields.
-func wrongIn(n int, fields ...string) []string {
+// differingIn returns n clients whose answers differ in the named fields.
+func differingIn(n int, fields ...string) []string {
 	object := func(value string) string {
 		return "{" + sequence(len(fields), func(i int) string { return fmt.Sprintf("%q:%s", fields[i], value) }) + "}"
 	}
@@ -75,23 +68,23 @@ func wrongIn(n int, fields ...string) []string {
 }
 
 func TestCausesRankByWhatFixingThemGains(t *testing.T) {
-	doubtful := bodies(`{"small":1}`, `{"small":2}`)
-	doubtful.client = "doubtful"
-	r := run(t, parity.Options{}, wrongIn(9), wrongIn(30, "shares", "value"), wrongIn(20, "cash"), wrongIn(5, "small"),
-		wrongIn(2, "cash", "small"), wrongIn(3, "wide", "x"), wrongIn(30, "wide", "y", "z", "shares", "value", "a", "b", "c", "d", "e", "f"),
-		lines(doubtful, pair{client: "doubtful", route: "GET /y", test: `"error":"shed"`}))
+	partlyShed := bodies(`{"small":1}`, `{"small":2}`)
+	partlyShed.client = "doubtful"
+	r := run(t, parity.Options{}, differingIn(9), differingIn(30, "shares", "value"), differingIn(20, "cash"), differingIn(5, "small"),
+		differingIn(2, "cash", "small"), differingIn(3, "wide", "x"), differingIn(30, "wide", "y", "z", "shares", "value", "a", "b", "c", "d", "e", "f"),
+		lines(partlyShed, pair{client: "doubtful", route: "GET /y", test: `"error":"shed"`}))
 	var got []string
 	for _, c := range r.Causes[:5] {
 		got = append(got, fmt.Sprintf("%s: %d clients, %d alone, %.2f", c.Path, c.Clients, c.Fixes, c.PassRateAfter))
 	}
-	same(t, []string{
+	checkEqual(t, []string{
 		"$.cash: 22 clients, 20 alone, 0.29",
 		"$.shares: 60 clients, 0 alone, 0.29", // one bug, two causes
 		"$.value: 60 clients, 0 alone, 0.59",
-		"$.small: 8 clients, 5 alone, 0.66", // the doubtful client would still not pass
+		"$.small: 8 clients, 5 alone, 0.66", // one of the clients would still be inconclusive
 		"$.wide: 33 clients, 0 alone, 0.66",
 	}, got)
-	same(t, 0.99, r.Causes[len(r.Causes)-1].PassRateAfter)
+	checkEqual(t, 0.99, r.Causes[len(r.Causes)-1].PassRateAfter)
 }
 
 func TestACauseHasItsDeltasAndExamples(t *testing.T) {
@@ -99,7 +92,7 @@ func TestACauseHasItsDeltasAndExamples(t *testing.T) {
 	for i, test := range []string{"110", "110", "120", "130", "190"} {
 		p := bodies(`{"h":[{"v":100},{"v":100}]}`, `{"h":[{"v":107},{"v":`+test+`}]}`)
 		p.client, p.route = fmt.Sprint("c", i), "GET /clients/{client}"
-		all = append(all, p.times(2)...)
+		all = append(all, p.repeat(2)...)
 	}
 	r := run(t, parity.Options{}, all)
 	c := r.Causes[0]
@@ -107,14 +100,14 @@ func TestACauseHasItsDeltasAndExamples(t *testing.T) {
 	for _, e := range c.Examples {
 		examples = append(examples, fmt.Sprintf("%s %s %s", e.Client, e.Path, e.Test))
 	}
-	same(t, []string{"c4 $.h[1].v 190", "c2 $.h[1].v 120", "c1 $.h[1].v 110"}, examples)
-	same(t, parity.Spread{Min: 0.1, Median: 0.2, Max: 0.9}, c.Delta)
-	same(t, []any{5, []string{c.ID}, 2}, []any{c.Clients, r.Results[0].Causes, r.Results[0].Failing})
+	checkEqual(t, []string{"c4 $.h[1].v 190", "c2 $.h[1].v 120", "c1 $.h[1].v 110"}, examples)
+	checkEqual(t, parity.Spread{Min: 0.1, Median: 0.2, Max: 0.9}, c.Delta)
+	checkEqual(t, []any{5, []string{c.ID}, 2}, []any{c.Clients, r.Results[0].Causes, r.Results[0].Failing})
 
 	// Histories and bug reports hold this id.
 	renamed := bodies(`{"h":[{"v":1}]}`, `{"h":[{"v":2}]}`)
 	renamed.route = "GET /clients/{id}"
-	same(t, []string{"a26b9976", "a26b9976"}, []string{c.ID, run(t, parity.Options{}, lines(renamed)).Causes[0].ID})
+	checkEqual(t, []string{"a26b9976", "a26b9976"}, []string{c.ID, run(t, parity.Options{}, lines(renamed)).Causes[0].ID})
 }
 
 func TestWhatPassedIsListed(t *testing.T) {
@@ -130,8 +123,8 @@ func TestWhatPassedIsListed(t *testing.T) {
 	r := run(t, parity.Options{}, all, lines(slow))
 
 	within := r.WithinThreshold[0]
-	same(t, []any{1, "$.w[*]", 2, "$.w[1]", 0.04}, []any{len(r.WithinThreshold), within.Path, within.Pairs, within.Example.Path, within.Example.Delta})
-	same(t, []parity.Route{
+	checkEqual(t, []any{1, "$.w[*]", 2, "$.w[1]", 0.04}, []any{len(r.WithinThreshold), within.Path, within.Pairs, within.Example.Path, within.Example.Delta})
+	checkEqual(t, []parity.Route{
 		{Route: "GET /timed", Pairs: 100, Compared: 100, Failing: 1, Succeeded: 100,
 			Prod: &parity.Latency{P50: 49, P95: 94, P99: 98}, Test: &parity.Latency{P50: 5000, P95: 9500, P99: 9900}},
 		{Route: "GET /x", Pairs: 2, Compared: 2, Succeeded: 2},
@@ -142,14 +135,14 @@ func TestWhatPassedIsListed(t *testing.T) {
 
 func TestMaxFailingPairsForgivesARareFailure(t *testing.T) {
 	race := bodies(`{"n":1}`, `{"n":2}`)
-	busy := slices.Concat(pair{}.times(99), lines(race))
+	busy := slices.Concat(pair{}.repeat(99), lines(race))
 	r := run(t, options(t, "max_failing_pairs: 1%"), busy)
 	c := r.Results[0]
-	same(t, []any{pass, 1, 100, "--max-failing-pairs forgives 1 of its 100 compared pairs", "", "$.n", 1},
+	checkEqual(t, []any{pass, 1, 100, "--max-failing-pairs forgives 1 of its 100 compared pairs", "", "$.n", 1},
 		[]any{c.Verdict, c.Failing, c.Compared, c.Reason, causesIn(r), r.Forgiven[0].Path, len(r.Warnings)})
 
-	same(t, fail, run(t, parity.Options{}, busy).Verdict)
-	same(t, fail, run(t, options(t, "max_failing_pairs: 1%"), busy[1:]).Verdict)
+	checkEqual(t, fail, run(t, parity.Options{}, busy).Verdict)
+	checkEqual(t, fail, run(t, options(t, "max_failing_pairs: 1%"), busy[1:]).Verdict)
 	if _, err := tryRun(options(t, "max_failing_pairs: 100%"), busy); err == nil {
 		t.Error("a share that forgives everything was taken")
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/delta"
 )
 
-// pairEnv is what an uncompared_if expression sees. It is made of structs, so
-// that a misspelled field is refused and does not quietly read as nil.
+// pairEnv is the environment of an uncompared_if expression. It uses structs and not maps,
+// so that a misspelled field is a compile error and does not silently read as nil.
 type pairEnv struct {
 	Route   string     `expr:"route"`
 	Request requestEnv `expr:"request"`
@@ -87,9 +87,10 @@ func (c *condition) Visit(node *ast.Node) {
 	}
 }
 
-func (c *condition) meetsToken(env *pairEnv) bool {
+// readsToken reports whether a body value that the condition names holds a redaction token.
+func (c *condition) readsToken(env *pairEnv) bool {
 	return slices.ContainsFunc(c.reads, func(read *vm.Program) bool {
-		value, _ := expr.Run(read, env) // a value that is not there is no token
+		value, _ := expr.Run(read, env) // a missing value is not a token
 		text, _ := value.(string)
 		return payload.HasToken(text)
 	})

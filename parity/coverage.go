@@ -7,38 +7,16 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
-	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/parity/internal/phrase"
-	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
 const maxListedSidecars = 100
 
-func (s *settings) tallyOf(r *capture.Record, run string) score.Tally {
-	begins := s.Since
-	if week := weekOf(r); week.After(begins) {
-		begins = week
-	}
-	return score.Tally{
-		Run: run, Source: r.Source, Time: r.Time, Totals: score.Totals{Tally: r.Tally, OtherRuns: r.OtherRuns}, Final: r.Final,
-		Carried: !r.Started.IsZero() && r.Started.Before(begins), Into: r.Time.Sub(begins),
-	}
-}
+func (r run) hasManifests() bool { return len(r.Plans) > 0 }
 
-// weekOf returns when a record's run began, if the run is its ISO week.
-func weekOf(r *capture.Record) time.Time {
-	if year, week := r.Time.UTC().ISOWeek(); r.Run != fmt.Sprintf("%04d-W%02d", year, week) {
-		return time.Time{}
-	}
-	return r.Time.Truncate(7 * 24 * time.Hour) // the zero time was a Monday's midnight
-}
-
-func (r run) planned() bool { return len(r.Plans) > 0 }
-
-// scope is empty unless the run is a replay that set out to reach only some of its
-// input's clients.
+// scope returns "sample" or "only" for a replay that was meant to cover only some of its
+// input's clients, and "" for any other run.
 func (r run) scope() string {
 	var scopes []string
 	for _, p := range r.Plans {
@@ -47,14 +25,14 @@ func (r run) scope() string {
 		}
 		scopes = append(scopes, p.Scope)
 	}
-	if slices.ContainsFunc(scopes, func(scope string) bool { return scope != onlyOne }) {
+	if slices.ContainsFunc(scopes, func(scope string) bool { return scope != scopeOnly }) {
 		return "sample"
 	}
 	return cmp.Or(scopes...)
 }
 
-// found is the run's pairs that are in the lake.
-func (r run) found() int {
+// pairsFound counts the run's pairs that are in the lake.
+func (r run) pairsFound() int {
 	n := r.Compared + r.Ignored
 	for _, pairs := range r.Uncompared {
 		n += pairs
@@ -62,10 +40,10 @@ func (r run) found() int {
 	return n
 }
 
-// shortfall is how many pairs the run is known to have had beyond those found.
+// shortfall counts the pairs that the run's tallies or manifests report and the lake lacks.
 func (r run) shortfall() int {
-	if !r.planned() {
-		return max(r.tallied.Due-r.found(), 0)
+	if !r.hasManifests() {
+		return max(r.tallied.Due-r.pairsFound(), 0)
 	}
 	n := 0
 	for _, c := range r.Clients {
@@ -74,8 +52,8 @@ func (r run) shortfall() int {
 	return n
 }
 
-// unnamed is how many of a replay's clients the lake knows only by their number.
-func (r run) unnamed() int {
+// unnamedClients counts the clients that a replay planned for and that no record names.
+func (r run) unnamedClients() int {
 	planned := 0
 	for _, p := range r.Plans {
 		planned = max(planned, p.Clients)
@@ -83,13 +61,13 @@ func (r run) unnamed() int {
 	return max(planned-len(r.Clients), 0)
 }
 
-func (s *settings) coverage(r run) *Coverage {
+func coverageOf(r run, w window) *Coverage {
 	t := r.tallied
 	if t.Processes == 0 {
 		return nil
 	}
-	c := &Coverage{Seen: t.Seen, NotForked: t.NotForked, Dropped: t.Dropped, Recorded: t.Recorded, Found: r.found(), Sidecars: t.Processes, UnclosedSidecars: []Sidecar{}}
-	if s.Until.IsZero() { // or else a final tally may lie past the window
+	c := &Coverage{Seen: t.Seen, NotForked: t.NotForked, Dropped: t.Dropped, Recorded: t.Recorded, Found: r.pairsFound(), Sidecars: t.Processes, UnclosedSidecars: []Sidecar{}}
+	if w.until.IsZero() { // otherwise the final tally may lie after the window
 		c.Unclosed = len(t.Unclosed)
 		for _, u := range t.Unclosed[:min(c.Unclosed, maxListedSidecars)] {
 			c.UnclosedSidecars = append(c.UnclosedSidecars, Sidecar(u))
@@ -98,11 +76,11 @@ func (s *settings) coverage(r run) *Coverage {
 	return c
 }
 
-func progress(r run) *Progress {
-	if !r.planned() {
+func replayProgress(r run) *Progress {
+	if !r.hasManifests() {
 		return nil
 	}
-	p := &Progress{Clients: len(r.Clients) + r.unnamed(), Unnamed: r.unnamed()}
+	p := &Progress{Clients: len(r.Clients) + r.unnamedClients(), Unnamed: r.unnamedClients()}
 	unfinished := map[int]bool{}
 	for _, plan := range r.Plans {
 		p.Shards = max(p.Shards, plan.Shards)
@@ -121,7 +99,8 @@ func progress(r run) *Progress {
 	return p
 }
 
-// unfinishedReplay returns why a replay cannot pass, if it did not come to its end.
+// unfinishedReplay returns why a replay that did not finish cannot pass. It returns "" for
+// any other run.
 func (r run) unfinishedReplay(p *Progress) string {
 	const listed = 8
 	if p == nil || len(p.Unfinished) == 0 {

@@ -18,10 +18,16 @@ import (
 
 const maxShownRequest = 2000
 
-// namesOf returns what a client that the user names may be called in a lake.
-func namesOf(client string, redactor *redact.Redactor) []string {
+// A clientQuery asks for the explanation of one client.
+type clientQuery struct {
+	client   string   // an id or a token, as the user gave it; empty if there is no query
+	names    []string // the names that the client may have in a lake
+	redactor *redact.Redactor
+}
+
+func newClientQuery(client string, redactor *redact.Redactor) clientQuery {
 	if client == "" {
-		return nil
+		return clientQuery{}
 	}
 	names := []string{client}
 	if redactor != nil {
@@ -30,50 +36,53 @@ func namesOf(client string, redactor *redact.Redactor) []string {
 	if token, ok := payload.ClientToken(client); ok {
 		names = append(names, token)
 	}
-	return names
+	return clientQuery{client, names, redactor}
 }
 
-// findClient returns the name that the client to explain has in r.
-func (s *settings) findClient(r run, runs []run) (string, error) {
+// find returns the client's name in r. If r has no such client, the error says what to try,
+// such as another of the runs.
+func (q clientQuery) find(r run, runs []run) (string, error) {
 	nameIn := func(r run) int {
-		return slices.IndexFunc(s.clientNames, func(name string) bool { return r.Clients[name] != nil && counted(name, r.Clients[name]) })
+		return slices.IndexFunc(q.names, func(name string) bool { return r.Clients[name] != nil && countsAsClient(name, r.Clients[name]) })
 	}
 	if i := nameIn(r); i >= 0 {
-		return s.clientNames[i], nil
+		return q.names[i], nil
 	}
-	_, isToken := payload.ClientToken(s.Client)
+	_, isToken := payload.ClientToken(q.client)
 	advice := "check the id, or give its token as a report shows it"
 	switch others := slices.DeleteFunc(slices.Clone(runs), func(r run) bool { return nameIn(r) < 0 }); {
 	case len(others) > 0:
 		advice = "choose with --run one that has, of " + listRuns(others)
 	case isToken:
 		advice = "check the token"
-	case s.Redactor == nil:
+	case q.redactor == nil:
 		advice = "an id needs the redaction key that the lake was made with: set DARKFORK_REDACT_KEY, or give the client's token"
-	case len(r.Keys) > 0 && r.Keys[s.Redactor.Fingerprint()] == 0:
-		advice = s.wrongKey(r)
+	case len(r.Keys) > 0 && r.Keys[q.redactor.Fingerprint()] == 0:
+		advice = wrongKeyAdvice(r, q.redactor)
 	}
 	return "", fmt.Errorf("--client: the run %q has %w: %s", payload.Truncate(r.Name, 100), errNoSuchClient, advice)
 }
 
-// explain narrows a result to one of its clients.
-func (s *settings) explain(r run, name string, usual baselines, result *Result) {
+// explainClient narrows a result to one of its clients, and lists that client's pairs.
+func explainClient(result *Result, r run, name string, baselines callBaselines, how *comparison) {
 	client := r.Clients[name]
 	one := result.Results[slices.IndexFunc(result.Results, func(c ClientResult) bool { return cmp.Or(c.Token, c.Client) == name })]
-	result.Results, result.Verdict = []ClientResult{one}, one.Verdict
+	result.Results = []ClientResult{one}
+	result.Verdict = one.Verdict
 	result.Reason = cmp.Or(one.Reason, fmt.Sprintf("%s of the client's %s over the threshold of %s",
 		phrase.Number(one.Failing), phrase.Count(one.Compared, "compared pair"), phrase.Limit(result.Threshold)))
 
-	c, callComparer := newComparer(s), s.newCallComparer()
+	c, callComparer := newComparer(how), newCallComparer(how.threshold)
 	e := &Explanation{Pairs: []PairDetail{}}
 	for _, kept := range r.Details {
-		if record, _ := capture.ParseRecord(kept.Line); record.Client == name { // it was read once before
-			detail, made := c.detail(&record), make([]capture.Record, len(kept.Calls))
+		if record, _ := capture.ParseRecord(kept.Line); record.Client == name { // it has been parsed once already
+			detail := c.detail(&record)
+			callRecords := make([]capture.Record, len(kept.Calls))
 			for i, line := range kept.Calls {
-				made[i], _ = capture.ParseRecord(line)
+				callRecords[i], _ = capture.ParseRecord(line)
 			}
-			detail.Calls = callsShown(made)
-			detail.CallDifferences = usual.list([]CallDifference{}, record.Route, callComparer.compare(made))
+			detail.Calls = callsOf(callRecords)
+			detail.CallDifferences = baselines.appendDifferences([]CallDifference{}, record.Route, callComparer.compare(callRecords))
 			e.Pairs = append(e.Pairs, detail)
 		}
 	}
@@ -81,11 +90,12 @@ func (s *settings) explain(r run, name string, usual baselines, result *Result) 
 	result.Client = e
 }
 
+// detail compares a pair again, and lists each difference separately.
 func (c *comparer) detail(r *capture.Record) PairDetail {
-	c.walker.Each = true
+	c.walker.ListAll = true
 	p := c.compare(r)
 	d := PairDetail{
-		ID: r.ID, Time: r.Time.UTC(), Route: r.Route, Request: requestShown(r), Prod: answerShown(&r.Prod), Test: answerShown(&r.Test),
+		ID: r.ID, Time: r.Time.UTC(), Route: r.Route, Request: requestOf(r), Prod: answerOf(&r.Prod), Test: answerOf(&r.Test),
 		Outcome: string(Pass), Reason: p.Uncompared, Delta: p.Delta, Differences: []Difference{},
 	}
 	switch {
@@ -98,51 +108,53 @@ func (c *comparer) detail(r *capture.Record) PairDetail {
 	case p.Over:
 		d.Outcome = string(Fail)
 	}
-	for class := range delta.Classes {
+	for class := range delta.NumClasses {
 		for i, f := range p.Findings {
 			if f.Class == class {
-				d.Differences = append(d.Differences, c.settings.excused(p.Example(i), f))
+				d.Differences = append(d.Differences, annotatedDifference(p.Example(i), f, c.comparison.rules))
 			}
 		}
 	}
-	d.MoreDifferences = len(d.Differences) > delta.MaxEach || slices.Contains(c.outcome.More[:], true)
-	d.Differences = d.Differences[:min(len(d.Differences), delta.MaxEach)]
+	d.MoreDifferences = len(d.Differences) > delta.MaxListAll || slices.Contains(c.outcome.More[:], true)
+	d.Differences = d.Differences[:min(len(d.Differences), delta.MaxListAll)]
 	return d
 }
 
-func (s *settings) excused(e *score.Example, f score.Finding) Difference {
-	d := shown(e)
+// annotatedDifference returns a difference with the id of its cause, or with the reason
+// why it does not count.
+func annotatedDifference(e *score.Example, f score.Finding, rules []*rule) Difference {
+	d := differenceOf(e)
 	switch f.Class {
 	case delta.Within:
 		d.Excuse = "within the threshold"
 	case delta.Noise:
 		d.Excuse = "noise"
 	case delta.Hidden:
-		d.Excuse = s.rules[f.Rule].name()
+		d.Excuse = rules[f.Rule].name()
 	default:
 		d.Cause = causeID(*f.Place)
 	}
 	return d
 }
 
-func callsShown(made []capture.Record) []Call {
+func callsOf(callRecords []capture.Record) []Call {
 	listed := []Call{}
 	for _, leg := range []string{"prod", "test", "control"} {
-		for i := range made {
-			if call := made[i].Call; call.Leg == leg {
-				listed = append(listed, Call{leg, payload.Truncate(call.Service, maxName), requestShown(&made[i]), answerShown(&call.Response)})
+		for i := range callRecords {
+			if call := callRecords[i].Call; call.Leg == leg {
+				listed = append(listed, Call{leg, payload.Truncate(call.Service, maxName), requestOf(&callRecords[i]), answerOf(&call.Response)})
 			}
 		}
 	}
 	return listed
 }
 
-func requestShown(r *capture.Record) Request {
-	c := calls.Read(r)
+func requestOf(r *capture.Record) Request {
+	c := calls.Parse(r)
 	text := cmp.Or(c.Sent.JSON, gjson.Parse(c.Sent.Text).Str)
 	return Request{payload.Truncate(c.Method, maxName), payload.Truncate(c.URL, maxShownRequest), payload.Truncate(text, maxShownRequest)}
 }
 
-func answerShown(l *capture.RecordLeg) Answer {
+func answerOf(l *capture.RecordLeg) Answer {
 	return Answer{l.Status, payload.Truncate(string(l.Error), maxName), l.MS}
 }

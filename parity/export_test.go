@@ -6,17 +6,18 @@ import (
 	"github.com/darkfork/darkfork/capture/lake"
 )
 
-// These are for accumulator_test.go, which is outside the package because what it tests imports parity.
+// These are exported for accumulator_test.go. It must be in the external test package,
+// because package accumulator imports parity.
 
-var AnyBatch = anyBatch
+var DrawBatch = drawBatch
 
 // ResultOf scores and judges a batch as Run does a lake.
 func ResultOf(ctx context.Context, o Options, batch lake.Batch) (*Result, error) {
-	s, err := o.settle()
+	cfg, err := o.validate()
 	if err != nil {
 		return nil, err
 	}
-	whole := &board{settings: s}
+	whole := &shardedScore{scorer: cfg.scorer}
 	whole.add(batch)
-	return s.result(ctx, merged(whole.end()), new(history))
+	return cfg.judge.result(ctx, mergeAll(whole.finish()), new(history))
 }

@@ -12,31 +12,33 @@ import (
 
 const (
 	maxListedFields = 1000
-	maxListedHidden = 20 // of each rule
+	maxListedHidden = 20 // for each rule
 	maxListedRoutes = 1000
 )
 
 func exampleOf(f *score.Field) Difference {
-	d := shown(f.Example)
+	d := differenceOf(f.Example)
 	d.Client = f.Client
 	return d
 }
 
-// fieldsOf lists the commonest rows of a class that keep wants.
-func fieldsOf(r run, class delta.Class, most int, keep func(score.FieldKey) bool) []Field {
+// fieldsOf returns up to limit fields of a class, the most common first. keep filters them,
+// unless it is nil.
+func fieldsOf(r run, class delta.Class, limit int, keep func(score.FieldKey) bool) []Field {
 	rows := r.Fields[class].Rows
 	keys := slices.DeleteFunc(slices.Collect(maps.Keys(rows)), func(k score.FieldKey) bool { return keep != nil && !keep(k) })
 	slices.SortFunc(keys, func(a, b score.FieldKey) int {
 		return cmp.Or(rows[b].Pairs-rows[a].Pairs, comparePlaces(a.Place, b.Place))
 	})
 	fields := []Field{}
-	for _, k := range keys[:min(len(keys), most)] {
+	for _, k := range keys[:min(len(keys), limit)] {
 		fields = append(fields, Field{k.Route, k.Path, k.Kind, rows[k].Pairs, exampleOf(rows[k])})
 	}
 	return fields
 }
 
-// forgivenFields are over the threshold, yet the cause of no client's failure.
+// forgivenFields returns the fields that are over the threshold but made no client fail,
+// because MaxFailingPairs allowed it.
 func forgivenFields(r run, causes []*cause) []Field {
 	failing := map[score.Place]bool{}
 	for _, c := range causes {
@@ -48,9 +50,9 @@ func forgivenFields(r run, causes []*cause) []Field {
 	})
 }
 
-func (s *settings) ruleEffects(r run) []RuleEffect {
+func ruleEffects(r run, rules []*rule) []RuleEffect {
 	effects := []RuleEffect{}
-	for _, rule := range s.rules {
+	for _, rule := range rules {
 		use := cmp.Or(r.Rules[rule.ID], new(score.RuleUse))
 		effects = append(effects, RuleEffect{
 			Rule: rule.ID + 1, Summary: rule.summary, Matched: use.Matched, Pairs: use.Pairs,

@@ -14,18 +14,18 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/darkfork/darkfork/internal/files"
-	"github.com/darkfork/darkfork/parity/internal/roster"
+	"github.com/darkfork/darkfork/parity/internal/clientset"
 )
 
 const (
-	historyVersion = 1
-	maxSummary     = 256 << 20 // bytes; that of ten million clients has about 60 MB
-	historyReaders = 8
+	historyVersion  = 1
+	maxSummaryBytes = 256 << 20 // a run of ten million clients needs about 60 MB
+	historyReaders  = 8
 )
 
-// A digest is all that a trend needs of one run. docs/trend.md describes its JSON
-// form, which is stored.
-type digest struct {
+// A runSummary is all that a trend needs to know about one run. A history stores it as JSON,
+// which docs/trend.md describes.
+type runSummary struct {
 	V      int       `json:"v"`
 	Run    string    `json:"run"`
 	Source string    `json:"source"`
@@ -33,47 +33,49 @@ type digest struct {
 	Last   time.Time `json:"last"`
 	Pairs  int       `json:"pairs"`
 
-	Scoring scoring      `json:"scoring"`
-	Clients ClientCounts `json:"clients"`
-	Causes  []NewCause   `json:"causes"` // the 1,000 widest
+	Scoring scoringSettings `json:"scoring"`
+	Clients ClientCounts    `json:"clients"`
+	Causes  []NewCause      `json:"causes"` // the 1,000 with the most clients
 
-	Passing roster.Roster `json:"passing"`
-	Failing roster.Roster `json:"failing"`
+	Passing clientset.Set `json:"passing"`
+	Failing clientset.Set `json:"failing"`
 
-	stored string // where its rosters are, if they are not in memory
+	path string // the file that it was read from; empty if it was computed from the lake
 }
 
-// A history is the digests that are kept at one place. With no place, it has none
-// and keeps none.
+// A history is the run summaries that are stored in one folder or S3 prefix. The zero
+// history is empty and stores nothing.
 type history struct {
-	place   string
-	digests []*digest // without their rosters
-	unsaved []*digest
+	location  string
+	readOnly  bool
+	summaries []*runSummary // stored; their client sets are loaded only when needed
+	unsaved   []*runSummary // for save to write
 }
 
-func (s *settings) loadHistory(ctx context.Context) (*history, error) {
-	h := &history{place: s.History}
-	if h.place == "" {
+func loadHistory(ctx context.Context, location string) (*history, error) {
+	h := &history{location: location}
+	if h.location == "" {
 		return h, nil
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(historyReaders)
 	var listErr error
 	for _, source := range []string{live, replay} {
-		folder := files.Join(h.place, source)
-		var names []string
-		if names, listErr = files.List(ctx, folder); listErr != nil {
+		folder := files.Join(h.location, source)
+		names, err := files.List(ctx, folder)
+		if err != nil {
+			listErr = err
 			break
 		}
 		for _, name := range names {
-			if !digestName.MatchString(name) {
+			if !summaryFileName.MatchString(name) {
 				continue
 			}
-			d := &digest{stored: files.Join(folder, name)}
-			h.digests = append(h.digests, d)
+			s := &runSummary{path: files.Join(folder, name)}
+			h.summaries = append(h.summaries, s)
 			group.Go(func() error {
-				err := d.load(ctx)
-				d.Passing, d.Failing = nil, nil
+				err := s.load(ctx)
+				s.Passing, s.Failing = nil, nil
 				return err
 			})
 		}
@@ -87,59 +89,61 @@ func (s *settings) loadHistory(ctx context.Context) (*history, error) {
 	return h, nil
 }
 
-// load reads a stored digest whole. One that cannot be read is an error, since a
-// trend with a hole in it could show an old cause as new.
-func (d *digest) load(ctx context.Context) error {
-	if d.stored == "" {
+// load reads a stored summary, with its client sets. An unreadable summary is an error,
+// because a trend with a run missing could show an old cause as new.
+func (s *runSummary) load(ctx context.Context) error {
+	if s.path == "" {
 		return nil
 	}
-	r, err := files.Open(ctx, d.stored)
+	r, err := files.Open(ctx, s.path)
 	if err != nil {
 		return fmt.Errorf("--history: %w", err)
 	}
 	defer r.Close()
-	text, err := io.ReadAll(io.LimitReader(r, maxSummary))
+	text, err := io.ReadAll(io.LimitReader(r, maxSummaryBytes))
 	if err != nil {
 		return fmt.Errorf("--history: %w", err)
 	}
-	d.V = 0
-	switch err := json.Unmarshal(text, d); {
-	case d.V > historyVersion:
-		return fmt.Errorf("--history: %s is version %d and this darkfork reads up to version %d: upgrade darkfork to read it", d.stored, d.V, historyVersion)
+	s.V = 0
+	switch err := json.Unmarshal(text, s); {
+	case s.V > historyVersion:
+		return fmt.Errorf("--history: %s is version %d and this darkfork reads up to version %d: upgrade darkfork to read it", s.path, s.V, historyVersion)
 	case err != nil:
-		return fmt.Errorf("--history: %s is damaged (%w): restore it, or delete it to leave its run out", d.stored, err)
-	case d.V != historyVersion || d.Run == "" || min(d.Clients.Pass, d.Clients.Total-d.Clients.Pass) < 0:
-		return fmt.Errorf("--history: %s is not a run's summary: move it elsewhere", d.stored)
+		return fmt.Errorf("--history: %s is damaged (%w): restore it, or delete it to leave its run out", s.path, err)
+	case s.V != historyVersion || s.Run == "" || min(s.Clients.Pass, s.Clients.Total-s.Clients.Pass) < 0:
+		return fmt.Errorf("--history: %s is not a run's summary: move it elsewhere", s.path)
 	}
 	return nil
 }
 
 var (
-	unsafeInName = regexp.MustCompile(`[^A-Za-z0-9-]+`)
-	digestName   = regexp.MustCompile(`^[^.].*\.[0-9a-f]{8}\.json$`)
+	unsafeInName    = regexp.MustCompile(`[^A-Za-z0-9-]+`)
+	summaryFileName = regexp.MustCompile(`^[^.].*\.[0-9a-f]{8}\.json$`)
 )
 
-// name is safe on any file system, and differs for any two runs.
-func (d *digest) name() string {
-	readable, sum := unsafeInName.ReplaceAllString(d.Run, "-"), sha256.Sum256([]byte(d.Run))
+// fileName returns a name that is safe on any file system, and unique to the run.
+func (s *runSummary) fileName() string {
+	readable := unsafeInName.ReplaceAllString(s.Run, "-")
+	sum := sha256.Sum256([]byte(s.Run))
 	return fmt.Sprintf("%s.%x.json", strings.ToLower(readable[:min(len(readable), 64)]), sum[:4])
 }
 
-// write leaves out the values of payloads, as a history outlasts the lake's retention.
-func (d digest) write(w io.Writer) error {
-	d.Causes = slices.Clone(d.Causes)
-	for i, c := range d.Causes {
+// write encodes the summary without any payload values, because a history is kept longer
+// than the lake.
+func (s runSummary) write(w io.Writer) error {
+	s.Causes = slices.Clone(s.Causes)
+	for i, c := range s.Causes {
 		if c.LikelyCause != nil {
-			d.Causes[i].LikelyCause = new(*c.LikelyCause)
-			d.Causes[i].LikelyCause.Values = Values{}
+			s.Causes[i].LikelyCause = new(*c.LikelyCause)
+			s.Causes[i].LikelyCause.Values = Values{}
 		}
 	}
-	return json.NewEncoder(w).Encode(d)
+	return json.NewEncoder(w).Encode(s)
 }
 
 func (h *history) save(ctx context.Context) error {
-	for _, d := range h.unsaved {
-		err := files.Write(ctx, files.Join(files.Join(h.place, d.Source), d.name()), d.write)
+	for _, s := range h.unsaved {
+		err := files.Write(ctx, files.Join(files.Join(h.location, s.Source), s.fileName()), s.write)
 		if err != nil {
 			return fmt.Errorf("--history: %w", err)
 		}

@@ -37,14 +37,14 @@ func TestManifestsSayWhatAClientLacks(t *testing.T) {
 			`{"client":"none","pairs":0},{"client":"hurt","pairs":2},{"client":"(unidentified)","pairs":1}]`),
 		manifest(1, 1, 8, `"done":[{"client":"whole","pairs":2},{"client":"stuck","pairs":1}],"final":true`), // as a resumed run repeats them
 		replayed("whole", "whole", "unfinished", "short", "stuck"),
-		lines(pair{client: "hurt", test: otherwise, more: `,"run":"r","source":"replay"`}))
+		lines(pair{client: "hurt", test: differentLeg, more: `,"run":"r","source":"replay"`}))
 	got := map[string]string{}
 	for _, c := range r.Results {
 		got[c.Client] = strings.TrimSpace(string(c.Verdict) + " " + c.Reason)
 	}
 	want := map[string]string{
 		"whole":          "pass",
-		"hurt":           "fail", // what is missing cannot undo that
+		"hurt":           "fail", // a failure outranks a missing pair
 		"unreached":      "inconclusive the replay did not reach it",
 		"unfinished":     "inconclusive the replay did not finish with it",
 		"short":          "inconclusive pairs that the replay made for it are missing",
@@ -89,7 +89,7 @@ func TestAReplayPassesOnlyIfItEnded(t *testing.T) {
 }
 
 func TestAPairThatIsReplayedAgainCountsOnceAndFailsIfEitherDid(t *testing.T) {
-	good, bad := pair{id: "1", client: "a", more: `,"run":"r","source":"replay"`}, pair{id: "1", client: "a", test: otherwise, more: `,"run":"r","source":"replay"`}
+	good, bad := pair{id: "1", client: "a", more: `,"run":"r","source":"replay"`}, pair{id: "1", client: "a", test: differentLeg, more: `,"run":"r","source":"replay"`}
 	for _, order := range [][]string{lines(good, bad), lines(bad, good)} {
 		r := run(t, parity.Options{}, order, manifest(1, 1, 1, `"done":[{"client":"a","pairs":1}],"final":true`))
 		got := fmt.Sprintln(r.Verdict, r.Pairs.Total, r.Pairs.Duplicate, r.Results[0].Pairs, len(r.Causes), r.Warnings)
@@ -99,7 +99,7 @@ func TestAPairThatIsReplayedAgainCountsOnceAndFailsIfEitherDid(t *testing.T) {
 	}
 }
 
-func TestWaitsForWhatIsOnItsWay(t *testing.T) {
+func TestWaitsForLateRecords(t *testing.T) {
 	start := manifest(1, 1, 2, `"due":["a","b"]`)
 	end := manifest(1, 1, 2, `"done":[{"client":"a","pairs":1},{"client":"b","pairs":1}],"final":true`)
 	for _, c := range []struct {
@@ -151,7 +151,7 @@ func TestRevealsListedClients(t *testing.T) {
 	}
 	under := func(key string) []string {
 		more := `,"key":"` + key + `"`
-		return lines(pair{client: redactor.Client("007"), test: otherwise, more: more}, pair{client: redactor.Client("7"), more: more})
+		return lines(pair{client: redactor.Client("007"), test: differentLeg, more: more}, pair{client: redactor.Client("7"), more: more})
 	}
 	o := parity.Options{Clients: listOf("007", "absent"), Redactor: redactor}
 	if r := run(t, o, under(redactor.Fingerprint())); r.Results[0].Client != redactor.Client("007") || len(r.Warnings) != 1 {

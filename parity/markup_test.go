@@ -74,7 +74,7 @@ func TestXMLAndFormsAreScoredLeafByLeaf(t *testing.T) {
 	} {
 		t.Run(c.why, func(t *testing.T) {
 			r := run(t, options(t, "rules: ["+c.rules+"]"), lines(texts(c.contentType, c.prod, c.test)))
-			same(t, []any{c.causes, c.delta, []string{}}, []any{causesIn(r), r.Results[0].Delta, r.Warnings})
+			checkEqual(t, []any{c.causes, c.delta, []string{}}, []any{causesIn(r), r.Results[0].Delta, r.Warnings})
 		})
 	}
 }
@@ -101,18 +101,18 @@ func TestXMLHasNoiseToo(t *testing.T) {
 }
 
 func TestNamedHeadersAreCompared(t *testing.T) {
-	leg := func(headers string) string { return ok + `,"headers":{` + headers + `}` }
+	leg := func(headers string) string { return okLeg + `,"headers":{` + headers + `}` }
 	p := pair{
 		prod: leg(`"cache-control":["private"],"vary":["a","b"],"date":["1"],"x-total":["100"],"x-old":["1"],"etag":["a"]`),
 		test: leg(`"Cache-Control":["public"],"vary":["a, b"],"date":["2"],"x-total":["101"],"etag":["b"]`),
 		more: `,"control":{` + leg(`"etag":["c"]`) + `}`,
 	}
-	same(t, pass, run(t, parity.Options{}, lines(p)).Verdict)
+	checkEqual(t, pass, run(t, parity.Options{}, lines(p)).Verdict)
 
 	r := run(t, options(t, "headers: [Cache-Control, Vary, X-Total, X-Old, ETag, X-Tpyo]"), lines(p))
-	same(t, "missing header:x-old, value header:cache-control, value header:x-total", causesIn(r))
-	same(t, "value header:etag 1", fieldsIn(r.Noise))
-	same(t, []string{"no compared answer has the header x-tpyo: check its spelling in parity.headers"}, r.Warnings)
+	checkEqual(t, "missing header:x-old, value header:cache-control, value header:x-total", causesIn(r))
+	checkEqual(t, "value header:etag 1", fieldsIn(r.Noise))
+	checkEqual(t, []string{"no compared answer has the header x-tpyo: check its spelling in parity.headers"}, r.Warnings)
 
 	if _, err := tryRun(options(t, `headers: ["ETag, Vary"]`), lines(p)); err == nil || !strings.Contains(err.Error(), "list each by itself") {
 		t.Errorf("two names in one: %v", err)

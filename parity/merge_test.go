@@ -19,8 +19,9 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
-// anyBatch draws from few values, so that clients, runs and worst pairs collide.
-func anyBatch(t *rapid.T, id int) lake.Batch {
+// drawBatch draws a batch from a few values, so that clients, runs and worst pairs often
+// collide.
+func drawBatch(t *rapid.T, id int) lake.Batch {
 	pick := func(from ...string) string { return rapid.SampledFrom(from).Draw(t, "") }
 	upTo := func(n int) int { return rapid.IntRange(0, n).Draw(t, "") }
 	body := func() string {
@@ -36,7 +37,8 @@ func anyBatch(t *rapid.T, id int) lake.Batch {
 		Prod: capture.RecordLeg{Status: 200, JSON: body()},
 		Test: capture.RecordLeg{Status: 200, JSON: body(), Error: capture.Failure(pick("", "", "shed", "timeout"))},
 	}
-	if r.Prod.MS, r.Test.MS = float64(upTo(3)), float64(upTo(3000)); upTo(2) == 0 {
+	r.Prod.MS, r.Test.MS = float64(upTo(3)), float64(upTo(3000))
+	if upTo(2) == 0 {
 		r.Control = &capture.RecordLeg{Status: 200, JSON: body()}
 	}
 	if upTo(3) == 0 {
@@ -64,7 +66,7 @@ func anyBatch(t *rapid.T, id int) lake.Batch {
 	default:
 		b.Records = append(b.Records, r)
 	}
-	for i := range upTo(3) { // a pair's calls are scored where it is
+	for i := range upTo(3) { // a pair's calls must be in the same score as the pair
 		made, err := capture.ParseRecord(fmt.Sprintf(`{"v":1,"kind":"call","id":"%d-%d","time":"2026-12-25T10:00:00Z","pair":"%[1]d","leg":%[3]q,"service":"s",`+
 			`"route":"GET /","request":{"url":"/"},"response":{"status":200,"json":%s}}`, id, i, pick("prod", "test", "control"), pick("1", "2")))
 		if err != nil {
@@ -76,20 +78,20 @@ func anyBatch(t *rapid.T, id int) lake.Batch {
 }
 
 func TestScoresMergeInAnyOrder(t *testing.T) {
-	s, err := Options{Suggest: true, Rules: []Rule{{Path: "$.n", Tolerance: "0.5"}, {Route: "GET /0", Ignore: true}}}.settle()
+	cfg, err := Options{Suggest: true, Rules: []Rule{{Path: "$.n", Tolerance: "0.5"}, {Route: "GET /0", Ignore: true}}}.validate()
 	if err != nil {
 		t.Fatal(err)
 	}
 	seeded.Check(t, func(t *rapid.T) {
-		s.Run = rapid.SampledFrom([]string{live, replay}).Draw(t, "source")
+		cfg.judge.run = rapid.SampledFrom([]string{live, replay}).Draw(t, "source")
 		batches := make([]lake.Batch, rapid.SampledFrom([]int{3, 20, 150}).Draw(t, "batches"))
-		whole := &board{settings: s}
+		whole := &shardedScore{scorer: cfg.scorer}
 		for i := range batches {
-			batches[i] = anyBatch(t, i)
+			batches[i] = drawBatch(t, i)
 			whole.add(batches[i])
 		}
 
-		parts := []*board{{settings: s}, {settings: s}, {settings: s}}
+		parts := []*shardedScore{{scorer: cfg.scorer}, {scorer: cfg.scorer}, {scorer: cfg.scorer}}
 		for _, b := range rapid.Permutation(batches).Draw(t, "order") {
 			parts[rapid.IntRange(0, len(parts)-1).Draw(t, "part")].add(b)
 		}
@@ -97,14 +99,14 @@ func TestScoresMergeInAnyOrder(t *testing.T) {
 		for _, part := range parts {
 			var wire bytes.Buffer
 			var received score.Score
-			if err := errors.Join(gob.NewEncoder(&wire).Encode(merged(part.end())), gob.NewDecoder(&wire).Decode(&received)); err != nil {
+			if err := errors.Join(gob.NewEncoder(&wire).Encode(mergeAll(part.finish())), gob.NewDecoder(&wire).Decode(&received)); err != nil {
 				t.Fatal(err)
 			}
 			total.Merge(&received)
 		}
 
-		want, wantErr := s.result(context.Background(), merged(whole.end()), new(history))
-		got, gotErr := s.result(context.Background(), &total, new(history))
+		want, wantErr := cfg.judge.result(context.Background(), mergeAll(whole.finish()), new(history))
+		got, gotErr := cfg.judge.result(context.Background(), &total, new(history))
 		if !errors.Is(gotErr, errors.Unwrap(wantErr)) || !reflect.DeepEqual(want, got) {
 			t.Fatal(wantErr, gotErr, cmp.Diff(want, got))
 		}

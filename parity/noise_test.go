@@ -10,7 +10,7 @@ import (
 	"github.com/darkfork/darkfork/parity"
 )
 
-func controlled(prod, test, control string) pair {
+func withControl(prod, test, control string) pair {
 	p := bodies(prod, test)
 	p.more = `,"control":{"status":200,"json":` + control + `}`
 	return p
@@ -25,8 +25,8 @@ func fieldsIn(fields []parity.Field) string {
 	return strings.Join(all, ", ")
 }
 
-func TestTheControlLegSetsNoiseAside(t *testing.T) {
-	withControl := func(members string) pair {
+func TestTheControlLegExcusesNoise(t *testing.T) {
+	withControlLeg := func(members string) pair {
 		p := bodies(`{"n":100}`, `{"n":200}`)
 		p.more = `,"control":{` + members + `}`
 		return p
@@ -36,21 +36,21 @@ func TestTheControlLegSetsNoiseAside(t *testing.T) {
 		pair          pair
 		causes, noise string
 	}{
-		{"production differs from itself", controlled(`{"n":100}`, `{"n":200}`, `{"n":106}`), "", "value $.n 1"},
-		{"by no more than the threshold", controlled(`{"n":100}`, `{"n":106}`, `{"n":105}`), "value $.n", ""},
-		{"in another leaf", controlled(`{"id":"a","n":1}`, `{"id":"b","n":2}`, `{"id":"c","n":1}`), "value $.n", "value $.id 1"},
-		{"in another element", controlled(`[1,1]`, `[1,2]`, `[2,1]`), "value $[*]", ""},
-		{"in its order", controlled(`["a","b","c"]`, `["c","a","b"]`, `["b","c","a"]`), "", "order $ 1, value $[*] 1"},
-		{"which excuses no other elements", controlled(`["a","b","c"]`, `["x","y","z"]`, `["b","c","a"]`), "value $[*]", ""},
-		{"and no other values in them", controlled(`[{"s":"A","v":1},{"s":"B","v":2}]`, `[{"s":"B","v":200},{"s":"A","v":100}]`, `[{"s":"B","v":2},{"s":"A","v":1}]`), "value $[*].v", ""},
-		{"a missing field always counts", controlled(`{"id":"a","n":1}`, `{"n":1}`, `{"n":1}`), "missing $.id", ""},
-		{"so does an added one", controlled(`{"n":1}`, `{"n":1,"id":"a"}`, `{"n":1,"id":"b"}`), "added $.id", ""},
-		{"and a changed type", controlled(`{"id":"a"}`, `{"id":7}`, `{"id":"b"}`), "type $.id", ""},
-		{"a control that lacks the leaf excuses nothing", controlled(`{"n":100}`, `{"n":200}`, `{"error":"busy"}`), "value $.n", ""},
-		{"nor does one with null", controlled(`{"n":100}`, `{"n":200}`, `{"n":null}`), "value $.n", ""},
-		{"nor one with another status", withControl(`"status":500,"json":{"n":0}`), "value $.n", ""},
-		{"nor one with no answer", withControl(`"error":"timeout"`), "value $.n", ""},
-		{"nor one that is the same", withControl(`"status":200,"same":true`), "value $.n", ""},
+		{"production differs from itself", withControl(`{"n":100}`, `{"n":200}`, `{"n":106}`), "", "value $.n 1"},
+		{"by no more than the threshold", withControl(`{"n":100}`, `{"n":106}`, `{"n":105}`), "value $.n", ""},
+		{"in another leaf", withControl(`{"id":"a","n":1}`, `{"id":"b","n":2}`, `{"id":"c","n":1}`), "value $.n", "value $.id 1"},
+		{"in another element", withControl(`[1,1]`, `[1,2]`, `[2,1]`), "value $[*]", ""},
+		{"in its order", withControl(`["a","b","c"]`, `["c","a","b"]`, `["b","c","a"]`), "", "order $ 1, value $[*] 1"},
+		{"which excuses no other elements", withControl(`["a","b","c"]`, `["x","y","z"]`, `["b","c","a"]`), "value $[*]", ""},
+		{"and no other values in them", withControl(`[{"s":"A","v":1},{"s":"B","v":2}]`, `[{"s":"B","v":200},{"s":"A","v":100}]`, `[{"s":"B","v":2},{"s":"A","v":1}]`), "value $[*].v", ""},
+		{"a missing field always counts", withControl(`{"id":"a","n":1}`, `{"n":1}`, `{"n":1}`), "missing $.id", ""},
+		{"so does an added one", withControl(`{"n":1}`, `{"n":1,"id":"a"}`, `{"n":1,"id":"b"}`), "added $.id", ""},
+		{"and a changed type", withControl(`{"id":"a"}`, `{"id":7}`, `{"id":"b"}`), "type $.id", ""},
+		{"a control that lacks the leaf excuses nothing", withControl(`{"n":100}`, `{"n":200}`, `{"error":"busy"}`), "value $.n", ""},
+		{"nor does one with null", withControl(`{"n":100}`, `{"n":200}`, `{"n":null}`), "value $.n", ""},
+		{"nor one with another status", withControlLeg(`"status":500,"json":{"n":0}`), "value $.n", ""},
+		{"nor one with no answer", withControlLeg(`"error":"timeout"`), "value $.n", ""},
+		{"nor one that is the same", withControlLeg(`"status":200,"same":true`), "value $.n", ""},
 		{"a status always counts", pair{test: `"status":404`, more: `,"control":{"status":404}`}, "status $", ""},
 		{"so does text, or one clock would excuse a whole page", pair{
 			prod: `"status":200,"text":"a"`, test: `"status":200,"text":"b"`, more: `,"control":{"status":200,"text":"c"}`,
@@ -58,7 +58,7 @@ func TestTheControlLegSetsNoiseAside(t *testing.T) {
 	} {
 		t.Run(c.why, func(t *testing.T) {
 			r := run(t, parity.Options{}, lines(c.pair))
-			same(t, []any{c.causes, c.noise, c.causes == ""}, []any{causesIn(r), fieldsIn(r.Noise), r.Verdict == pass})
+			checkEqual(t, []any{c.causes, c.noise, c.causes == ""}, []any{causesIn(r), fieldsIn(r.Noise), r.Verdict == pass})
 		})
 	}
 }
@@ -87,7 +87,7 @@ func TestMovedElementsOnTheControlLegExcuseOnlyTheirOrder(t *testing.T) {
 			`[{"k":"x","at":"d"},{"k":"y","at":"e"}]`, `[{"k":"x","at":"a"},{"k":"z","at":"b"}]`},
 	} {
 		verdict := func(test string) parity.Verdict {
-			return run(t, parity.Options{}, lines(controlled(c.prod, test, c.control))).Verdict
+			return run(t, parity.Options{}, lines(withControl(c.prod, test, c.control))).Verdict
 		}
 		if right, wrong := verdict(c.right), verdict(c.wrong); right != pass || wrong != fail {
 			t.Errorf("%s: the right answer gets %s, and the wrong one %s", c.why, right, wrong)
@@ -96,20 +96,20 @@ func TestMovedElementsOnTheControlLegExcuseOnlyTheirOrder(t *testing.T) {
 }
 
 func TestNoiseHoldsInItsPairOnly(t *testing.T) {
-	r := run(t, parity.Options{}, controlled(`{"n":1}`, `{"n":2}`, `{"n":3}`).clients(20), controlled(`{"n":1}`, `{"n":2}`, `{"n":1}`).clients(1))
-	same(t, []any{1, "value $.n", "value $.n 20"}, []any{r.Clients.Fail, causesIn(r), fieldsIn(r.Noise)})
+	r := run(t, parity.Options{}, withControl(`{"n":1}`, `{"n":2}`, `{"n":3}`).clients(20), withControl(`{"n":1}`, `{"n":2}`, `{"n":1}`).clients(1))
+	checkEqual(t, []any{1, "value $.n", "value $.n 20"}, []any{r.Clients.Fail, causesIn(r), fieldsIn(r.Noise)})
 }
 
 func TestTheControlLegFollowsTheRules(t *testing.T) {
 	const rule = "rules: [{path: $, key: [s]}]"
-	p := controlled(`[{"s":"A","v":1},{"s":"B","v":5}]`, `[{"s":"B","v":9},{"s":"A","v":2}]`, `[{"s":"B","v":5},{"s":"A","v":3}]`)
+	p := withControl(`[{"s":"A","v":1},{"s":"B","v":5}]`, `[{"s":"B","v":9},{"s":"A","v":2}]`, `[{"s":"B","v":5},{"s":"A","v":3}]`)
 	r := run(t, options(t, rule), lines(p))
-	same(t, []string{"9", "2"}, []string{string(r.Results[0].Worst.Test), string(r.Noise[0].Example.Test)})
+	checkEqual(t, []string{"9", "2"}, []string{string(r.Results[0].Worst.Test), string(r.Noise[0].Example.Test)})
 }
 
-// jittery returns n clients of a service whose every answer has a request id, a
+// noisyClients returns n clients of a service whose every answer has a request id, a
 // clock, and a price that is a cent off.
-func jittery(n int, testPrice float64) []string {
+func noisyClients(n int, testPrice float64) []string {
 	var all []string
 	for i := range n {
 		answer := func(leg int, price float64) string {
@@ -117,18 +117,18 @@ func jittery(n int, testPrice float64) []string {
 			return fmt.Sprintf(`{"requestId":"%016x","at":%q,"nanos":%d,"price":%.2f}`,
 				uint64(3*i+leg+1)*0x9e3779b97f4a7c15, at.Format(time.RFC3339Nano), at.UnixNano(), price+float64((i+leg)%2)/100)
 		}
-		all = append(all, controlled(answer(0, 100), answer(1, testPrice), answer(3, 100)).clients(1)...)
+		all = append(all, withControl(answer(0, 100), answer(1, testPrice), answer(3, 100)).clients(1)...)
 	}
 	return all
 }
 
 func TestANoisyServiceNeedsNoRules(t *testing.T) {
-	r := run(t, parity.Options{}, jittery(50, 100))
-	same(t, []any{pass, "value $.at 50, value $.nanos 50, value $.requestId 50", "value $.price 50"},
+	r := run(t, parity.Options{}, noisyClients(50, 100))
+	checkEqual(t, []any{pass, "value $.at 50, value $.nanos 50, value $.requestId 50", "value $.price 50"},
 		[]any{r.Verdict, fieldsIn(r.Noise), fieldsIn(r.WithinThreshold)})
 
-	r = run(t, parity.Options{}, jittery(50, 106))
-	same(t, []any{50, "value $.price"}, []any{r.Clients.Fail, causesIn(r)})
+	r = run(t, parity.Options{}, noisyClients(50, 106))
+	checkEqual(t, []any{50, "value $.price"}, []any{r.Clients.Fail, causesIn(r)})
 }
 
 func TestSuggestions(t *testing.T) {
@@ -166,8 +166,8 @@ func TestSuggestions(t *testing.T) {
 		{"and a reference of another year", each(`{"ref":"INV-2026-0000000#"}`, `{"ref":"INV-2025-0000000#"}`), ""},
 		{"and a doubled rate", each(`{"feeRate":0.01}`, `{"feeRate":0.02}`), ""},
 		{"and a sum as large as a time", each(`{"balanceCents":1500000000}`, `{"balanceCents":1500000100}`), ""},
-		{"and an element beside a noisy one", controlled(`[1,8]`, `[2,80]`, `[3,8]`).clients(20), ""},
-		{"and an id that production repeats", controlled(`{"traceId":"9f2c00aa"}`, `{"traceId":"77b100cc"}`, `{"traceId":"9f2c00aa"}`).clients(20), ""},
+		{"and an element beside a noisy one", withControl(`[1,8]`, `[2,80]`, `[3,8]`).clients(20), ""},
+		{"and an id that production repeats", withControl(`{"traceId":"9f2c00aa"}`, `{"traceId":"77b100cc"}`, `{"traceId":"9f2c00aa"}`).clients(20), ""},
 	} {
 		t.Run(c.why, func(t *testing.T) {
 			r := run(t, parity.Options{Suggest: true}, c.lines)
@@ -175,25 +175,25 @@ func TestSuggestions(t *testing.T) {
 			for _, s := range r.Suggestions {
 				rules = append(rules, s.Rule)
 			}
-			same(t, 20, r.Clients.Fail) // none applies itself
+			checkEqual(t, 20, r.Clients.Fail) // a suggestion is never applied automatically
 			if c.want == "" {
-				same(t, []string(nil), rules)
+				checkEqual(t, []string(nil), rules)
 				return
 			}
-			same(t, []string{`{route: "GET /x", ` + c.want + "}"}, rules)
-			pasted := strings.Replace(strings.Join(rules, ","), `key: "sku"`, `key: ["sku"]`, 1) // only the config takes a lone key
-			same(t, pass, run(t, options(t, "rules: ["+pasted+"]"), c.lines).Verdict)
+			checkEqual(t, []string{`{route: "GET /x", ` + c.want + "}"}, rules)
+			pasted := strings.Replace(strings.Join(rules, ","), `key: "sku"`, `key: ["sku"]`, 1) // only the config file accepts a key that is not in a list
+			checkEqual(t, pass, run(t, options(t, "rules: ["+pasted+"]"), c.lines).Verdict)
 		})
 	}
 }
 
 func TestSuggestionsGiveTheirEvidence(t *testing.T) {
 	var got []string
-	for _, s := range run(t, parity.Options{Suggest: true}, jittery(50, 100)).Suggestions {
+	for _, s := range run(t, parity.Options{Suggest: true}, noisyClients(50, 100)).Suggestions {
 		got = append(got, s.Kind+": "+s.Evidence)
 	}
 	const all = "in 50 of the route's 50 compared pairs, "
-	same(t, []string{
+	checkEqual(t, []string{
 		"clock: " + all + "the times are at most 1.235ms apart; the control leg differs too",
 		"clock: " + all + "the times are at most 1.235ms apart; the control leg differs too",
 		"rounding: " + all + "the numbers differ in their last digit, by 0.01 at most",
@@ -202,8 +202,8 @@ func TestSuggestionsGiveTheirEvidence(t *testing.T) {
 }
 
 func TestARouteThatAlwaysFailsIsNoRace(t *testing.T) {
-	r := run(t, parity.Options{MaxFailingPairs: "1%"}, pair{}.times(100), lines(pair{route: "POST /transfer", test: otherwise}))
-	same(t, []string{`--max-failing-pairs forgave 1 client with pairs over the threshold; most pairs of "POST /transfer" fail, which is no rare race`}, r.Warnings)
+	r := run(t, parity.Options{MaxFailingPairs: "1%"}, pair{}.repeat(100), lines(pair{route: "POST /transfer", test: differentLeg}))
+	checkEqual(t, []string{`--max-failing-pairs forgave 1 client with pairs over the threshold; most pairs of "POST /transfer" fail, which is no rare race`}, r.Warnings)
 }
 
 func TestTheReportShowsWhatEachRuleHid(t *testing.T) {
@@ -216,12 +216,12 @@ func TestTheReportShowsWhatEachRuleHid(t *testing.T) {
   - {path: $.mtea, ignore: true}
   - {route: GET /pnig, ignore: true}`)
 	p := bodies(`{"meta":{"id":"a","old":1},"cash":1.0,"tags":["a","b"],"steady":1}`, `{"meta":{"id":"b"},"cash":1.4,"tags":["b","a"],"steady":1}`)
-	r := run(t, o, p.times(3), lines(pair{route: "GET /ping", test: otherwise}))
+	r := run(t, o, p.repeat(3), lines(pair{route: "GET /ping", test: differentLeg}))
 	var got []string
 	for _, e := range r.Rules {
 		got = append(got, fmt.Sprintf("%t %d: %s", e.Matched, e.Pairs, fieldsIn(e.Hid)))
 	}
-	same(t, []string{
+	checkEqual(t, []string{
 		"true 3: value $.meta.id 3, missing $.meta.old 3", "true 3: value $.cash 3", "true 3: order $.tags 3",
 		"true 0: ", "true 1: ", "false 0: ", "false 0: ",
 	}, got)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"log/slog"
-	"math/big"
 	"slices"
 	"strings"
 	"time"
@@ -21,12 +20,12 @@ import (
 // Options say which run to judge, and how. The zero value judges the newest run
 // by the defaults. A share is written as 5% or as 0.05.
 type Options struct {
-	// Run is the name of a run, or "live" or "replay" for the newest of that
-	// source. Empty means the newest, in a lake that has only one source.
+	// Run is the name of a run, or "live" or "replay" for the newest run of that source.
+	// Empty means the newest run, and is an error if the lake has both sources.
 	Run string `yaml:"-"`
 
-	// Since and Until, where set, leave out the records before Since and those
-	// from Until on. The run is chosen from what is left.
+	// Since and Until, if set, exclude records before Since and at or after Until. The run
+	// is chosen from the remaining records.
 	Since time.Time `yaml:"-"`
 	Until time.Time `yaml:"-"`
 
@@ -47,13 +46,13 @@ type Options struct {
 	// MinClients is the fewest clients that a run can pass with. Default 1.
 	MinClients int `yaml:"min_clients"`
 
-	// Score makes a pair's delta that of its "worst" leaf, which is the
-	// default, or the "mean" of all its leaves.
+	// Score says how to compute a pair's delta: from its "worst" leaf, which is the default,
+	// or as the "mean" of all its leaves.
 	Score string `yaml:"score"`
 
 	Rules []Rule `yaml:"rules"`
 
-	// Headers names the response headers that are compared beside the body.
+	// Headers names the response headers to compare in addition to the body.
 	Headers []string `yaml:"headers"`
 
 	// History, unless empty, is a folder or s3://bucket/prefix that keeps a summary
@@ -67,31 +66,31 @@ type Options struct {
 	// there is a Redactor.
 	Client string `yaml:"-"`
 
-	// Wait is how long to read the lake again and again while the run, or records
-	// that its manifests or tallies tell of, have not arrived.
+	// Wait is how long to keep re-reading the lake until the run has arrived, with all the
+	// records that its manifests or tallies report.
 	Wait time.Duration `yaml:"-"`
-	// Logger hears what is waited for. Nil means slog.Default.
+	// Logger logs what Run is waiting for. Nil means slog.Default.
 	Logger *slog.Logger `yaml:"-" json:"-"`
 
-	// Clients, unless nil, yields distinct real ids, each with its values in the
-	// columns that By names. The Result warns of those that the run lacks, and with
-	// Reveal has them in place of their tokens. It needs the Redactor that the run
-	// was recorded with.
+	// Clients, unless nil, yields distinct real client ids, each with its values for the
+	// columns that By names. The Result warns if some are not in the run, and with Reveal it
+	// shows the ids instead of their tokens. Clients needs the Redactor that the run was
+	// recorded with.
 	Clients  iter.Seq2[string, []string] `yaml:"-" json:"-"`
 	By       []string                    `yaml:"by"`
 	Reveal   bool                        `yaml:"-"`
 	Redactor *redact.Redactor            `yaml:"-" json:"-"`
 }
 
-// settings are Options that have been checked, with the defaults filled in.
-type settings struct {
-	Options
-	threshold, minPassRate, maxMissing, maxFailing *big.Rat
-	clientNames                                    []string // what Client may be called in a lake
-	rules                                          []*rule
+// A config is the validated Options, divided among the jobs that use them.
+type config struct {
+	options Options // with Score, MinClients, Headers and Logger normalized
+	scorer  scorer
+	judge   judge
 }
 
-func (o Options) settle() (*settings, error) {
+// validate checks o and fills in the defaults.
+func (o Options) validate() (*config, error) {
 	o.Score = cmp.Or(o.Score, "worst")
 	switch {
 	case o.Score != "worst" && o.Score != "mean":
@@ -114,41 +113,59 @@ func (o Options) settle() (*settings, error) {
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	o.MinClients = max(o.MinClients, 1)
 
-	s := &settings{Options: o}
-	var err error
-	if s.threshold, err = share.Parse(cmp.Or(o.Threshold, "5%")); err != nil {
+	threshold, err := share.Parse(cmp.Or(o.Threshold, "5%"))
+	if err != nil {
 		return nil, fmt.Errorf("--threshold: %w", err)
 	}
-	if s.minPassRate, err = share.Parse(cmp.Or(o.MinPassRate, "99%")); err != nil {
-		return nil, fmt.Errorf("--min-pass-rate: %w", err)
+	verdictLimits, err := parseLimits(o)
+	if err != nil {
+		return nil, err
 	}
-	if s.maxMissing, err = share.Parse(cmp.Or(o.MaxMissing, "1%")); err != nil {
-		return nil, fmt.Errorf("--max-missing: %w", err)
-	}
-	if s.maxFailing, err = share.Parse(cmp.Or(o.MaxFailingPairs, "0%")); err != nil {
-		return nil, fmt.Errorf("--max-failing-pairs: %w", err)
-	}
-	if float(s.maxFailing) == 1 {
-		return nil, errors.New("--max-failing-pairs: at 100% no client could fail: give a small share, such as 0.1%")
-	}
-	if s.Headers, err = headerNames(o.Headers); err != nil {
+	o.Headers, err = headerNames(o.Headers)
+	if err != nil {
 		return nil, err
 	}
 	if err := files.Check(o.History); err != nil {
 		return nil, fmt.Errorf("--history: %w", err)
 	}
-	s.clientNames = namesOf(o.Client, o.Redactor)
-	for i, r := range o.Rules {
-		compiled, err := r.compile()
-		if err != nil {
-			return nil, fmt.Errorf("rule %d: %w", i+1, err)
-		}
-		compiled.ID = i
-		s.rules = append(s.rules, compiled)
+	rules, err := compileRules(o.Rules)
+	if err != nil {
+		return nil, err
 	}
-	return s, nil
+
+	w := window{since: o.Since, until: o.Until}
+	how := &comparison{threshold: threshold, score: o.Score, headers: o.Headers, rules: rules, suggest: o.Suggest}
+	query := newClientQuery(o.Client, o.Redactor)
+	return &config{
+		options: o,
+		scorer:  scorer{window: w, comparison: how, explained: query.names},
+		judge: judge{
+			run: o.Run, window: w, comparison: how, limits: verdictLimits, query: query,
+			list: clientList{clients: o.Clients, columns: o.By, reveal: o.Reveal, redactor: o.Redactor},
+		},
+	}, nil
 }
 
+func parseLimits(o Options) (limits, error) {
+	minPassRate, err := share.Parse(cmp.Or(o.MinPassRate, "99%"))
+	if err != nil {
+		return limits{}, fmt.Errorf("--min-pass-rate: %w", err)
+	}
+	maxMissing, err := share.Parse(cmp.Or(o.MaxMissing, "1%"))
+	if err != nil {
+		return limits{}, fmt.Errorf("--max-missing: %w", err)
+	}
+	maxFailing, err := share.Parse(cmp.Or(o.MaxFailingPairs, "0%"))
+	if err != nil {
+		return limits{}, fmt.Errorf("--max-failing-pairs: %w", err)
+	}
+	if toFloat(maxFailing) == 1 {
+		return limits{}, errors.New("--max-failing-pairs: at 100% no client could fail: give a small share, such as 0.1%")
+	}
+	return limits{minPassRate: minPassRate, maxMissing: maxMissing, maxFailing: maxFailing, minClients: o.MinClients}, nil
+}
+
+// headerNames checks the names, and returns them sorted, in lower case and without repeats.
 func headerNames(given []string) (names []string, err error) {
 	for _, name := range given {
 		if !httpguts.ValidHeaderFieldName(name) {
@@ -159,5 +176,3 @@ func headerNames(given []string) (names []string, err error) {
 	slices.Sort(names)
 	return slices.Compact(names), nil
 }
-
-func (s *settings) tooLate(t time.Time) bool { return !s.Until.IsZero() && !t.Before(s.Until) }

@@ -12,32 +12,35 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
-// Run reads l on every core, once unless it is to Wait, and judges one of its runs.
-// An error means that there is no verdict: the options are wrong, the lake or the
+// Run reads l on all cores, and judges one of its runs. It reads l only once, unless o.Wait
+// is set. An error means that there is no verdict: the options are invalid, the lake or the
 // history cannot be used, or it is not clear which run is meant.
 func Run(ctx context.Context, l *lake.Lake, o Options) (*Result, error) {
-	s, err := o.settle()
+	cfg, err := o.validate()
 	if err != nil {
 		return nil, err
 	}
-	return s.judge(ctx, func() (*score.Score, error) {
-		parts, err := s.scoreLake(ctx, l.Since(s.Since))
-		return merged(parts), err
+	return judgeWithHistory(ctx, cfg, func() (*score.Score, error) {
+		parts, err := cfg.scorer.scoreLake(ctx, l.Since(o.Since))
+		return mergeAll(parts), err
 	})
 }
 
-// judge calls look once, unless it is to Wait.
-func (s *settings) judge(ctx context.Context, look func() (*score.Score, error)) (*Result, error) {
-	past, err := s.loadHistory(ctx)
+// judgeWithHistory loads the history, judges the score that getScore returns, and saves
+// the history. It calls getScore only once, unless Wait is set.
+func judgeWithHistory(ctx context.Context, cfg *config, getScore func() (*score.Score, error)) (*Result, error) {
+	o := cfg.options
+	past, err := loadHistory(ctx, o.History)
 	if err != nil {
 		return nil, err
 	}
-	result, err := s.await(ctx, func() (*Result, error) {
-		total, err := look()
+	past.readOnly = o.Client != "" || o.Suggest // these investigate a run, and must not change its record
+	result, err := waitForRun(ctx, o.Wait, o.Logger, func() (*Result, error) {
+		total, err := getScore()
 		if err != nil {
 			return nil, err
 		}
-		return s.result(ctx, total, past)
+		return cfg.judge.result(ctx, total, past)
 	})
 	if err != nil {
 		return nil, err

@@ -6,7 +6,7 @@ import (
 	"github.com/darkfork/darkfork/capture/lake"
 )
 
-// A Verdict is what a client or a run came to.
+// A Verdict says whether a client or a run passed.
 type Verdict string
 
 // The three verdicts.
@@ -16,8 +16,8 @@ const (
 	Inconclusive Verdict = "inconclusive"
 )
 
-// A Result is the verdict on one run, with its grounds. The same records and
-// options always give the same Result. No list is null in its JSON form.
+// A Result is the verdict on one run, with the evidence for it. The same records and options
+// always give the same Result. No list is null in its JSON form.
 type Result struct {
 	V       int     `json:"v"` // the version of the JSON form: 1
 	Verdict Verdict `json:"verdict"`
@@ -25,9 +25,9 @@ type Result struct {
 
 	Run    string    `json:"run"`              // empty if the lake holds none
 	Source string    `json:"source,omitempty"` // live or replay
-	Scope  string    `json:"scope,omitempty"`  // of a replay of some clients: sample, or only
+	Scope  string    `json:"scope,omitempty"`  // sample or only, if a replay covered only some clients
 	First  time.Time `json:"first,omitzero"`   // the time of the run's first pair
-	Last   time.Time `json:"last,omitzero"`    // and of its last
+	Last   time.Time `json:"last,omitzero"`    // the time of its last pair
 
 	Score           string  `json:"score"`
 	Threshold       float64 `json:"threshold"`
@@ -38,17 +38,18 @@ type Result struct {
 	Clients ClientCounts `json:"clients"`
 	Pairs   PairCounts   `json:"pairs"`
 
-	// Coverage is what the tallies say. A run with manifests has Replay instead,
-	// and one with neither has neither.
+	// Coverage is set for a run that has tallies and no manifests, and Replay for a run that
+	// has manifests.
 	Coverage *Coverage `json:"coverage,omitempty"`
 	Replay   *Progress `json:"replay,omitempty"`
 
-	// Results holds every client but Replay.Unnamed: those that fail, then the
-	// inconclusive, then those that pass, each by falling delta and then by token.
+	// Results holds every client except those counted in Replay.Unnamed. Failing clients
+	// come first, then inconclusive ones, then passing ones. Each group is sorted by delta,
+	// largest first, and then by token.
 	Results []ClientResult `json:"results"`
 
-	// Causes holds the first 1,000 in the order in which fixing them gains most, and
-	// CausesCut counts the rest.
+	// Causes holds up to 1,000 causes, in the order in which fixing them makes the most
+	// clients pass. CausesCut counts the rest.
 	Causes    []Cause `json:"causes"`
 	CausesCut int     `json:"causes_cut"`
 
@@ -57,9 +58,9 @@ type Result struct {
 	Trend   []TrendPoint `json:"trend"`
 	Changes *Changes     `json:"changes,omitempty"`
 
-	// What differed and failed nobody, each up to 1,000 fields, commonest first: by
-	// no more than the threshold; where the control leg differed too; and in the
-	// pairs that MaxFailingPairs forgave.
+	// These list the fields that differed but made no client fail: because they were within
+	// the threshold, because the control leg differed too, or because MaxFailingPairs
+	// allowed it. Each holds up to 1,000, the most common first.
 	WithinThreshold []Field `json:"within_threshold"`
 	Noise           []Field `json:"noise"`
 	Forgiven        []Field `json:"forgiven"`
@@ -69,15 +70,16 @@ type Result struct {
 	// Suggestions is nil unless the options ask for them.
 	Suggestions []Suggestion `json:"suggestions,omitzero"`
 
-	// Routes holds up to 1,000, the busiest first.
+	// Routes holds up to 1,000 routes, the busiest first.
 	Routes []Route `json:"routes"`
 	// By has an entry for each column that the options name.
 	By []Breakdown `json:"by"`
 
-	// Uncompared breaks Pairs.Uncompared down, commonest first.
+	// Uncompared breaks Pairs.Uncompared down by reason, the most common first.
 	Uncompared []Uncompared `json:"uncompared"`
 
-	// Damage names up to 100 of Pairs.Unreadable, and up to 20 in one file.
+	// Damage lists up to 100 of the lines that Pairs.Unreadable counts, and at most 20 from
+	// one file.
 	Damage []lake.Damage `json:"damage"`
 
 	Warnings []string `json:"warnings"`
@@ -106,17 +108,17 @@ type Coverage struct {
 // A Sidecar is one process that wrote tallies.
 type Sidecar struct {
 	Process string    `json:"process"`
-	Last    time.Time `json:"last"` // of its tallies
+	Last    time.Time `json:"last"` // the time of its last tally
 }
 
-// Progress says how much of what a replay set out to do is in the lake.
+// Progress says how much of a replay's planned work is in the lake.
 type Progress struct {
 	Clients int `json:"clients"`
-	Arrived int `json:"arrived"` // clients that it has done with, and whose pairs were all found
-	Unnamed int `json:"unnamed"` // clients known only by their number, as those of a shard that never started
+	Arrived int `json:"arrived"` // clients that the replay finished, and whose pairs were all found
+	Unnamed int `json:"unnamed"` // clients that no record names, such as those of a shard that never started
 
 	Shards     int   `json:"shards"`
-	Unfinished []int `json:"unfinished"` // the shards that did not come to their end
+	Unfinished []int `json:"unfinished"` // the shards that did not finish
 }
 
 // ClientCounts counts a run's clients by verdict.
@@ -134,8 +136,8 @@ type PairCounts struct {
 	Uncompared int `json:"uncompared"`
 	Duplicate  int `json:"duplicate"`  // delivered again, and scored once
 	Unreadable int `json:"unreadable"` // damaged lines that may have been of this run
-	Dropped    int `json:"dropped"`    // never stored, by the tallies
-	Missing    int `json:"missing"`    // stored by the tallies or manifests, yet neither found nor among Unreadable
+	Dropped    int `json:"dropped"`    // never stored, according to the tallies
+	Missing    int `json:"missing"`    // reported by tallies or manifests, but neither found nor counted in Unreadable
 	Ignored    int `json:"ignored"`    // on a route that a rule ignores
 }
 
@@ -154,53 +156,54 @@ type ClientResult struct {
 
 	Worst *Difference `json:"worst,omitempty"` // nil if Delta is 0
 
-	// Of a failing client: the ids of its Causes, its worst difference for each of
-	// up to eight of them, and up to eight differences between the calls that those
-	// pairs made, the most telling first.
+	// These are set for a failing client. Causes holds the ids of its causes, and
+	// Differences its worst difference for up to eight of them. Calls holds up to eight
+	// differences between the calls that those pairs made, the unusual ones first.
 	Causes      []string         `json:"causes,omitempty"`
 	Differences []Difference     `json:"-"`
 	Calls       []CallDifference `json:"calls,omitempty"`
 }
 
-// Uncompared counts the pairs that prove nothing for one reason.
+// Uncompared counts the pairs that could not be compared for one reason.
 type Uncompared struct {
 	Reason string `json:"reason"`
 	Pairs  int    `json:"pairs"`
 }
 
-// A Route is how the pairs of one route did.
+// A Route holds the counts and latencies of one route's pairs.
 type Route struct {
 	Route    string `json:"route"`
 	Pairs    int    `json:"pairs"`
 	Compared int    `json:"compared"`
 	Failing  int    `json:"failing"`
-	// Succeeded counts production's 2xx answers. With none, the two paths have at
-	// most been seen to fail alike.
+	// Succeeded counts production's 2xx answers. If it is 0, agreement shows only that both
+	// paths fail in the same way.
 	Succeeded int `json:"succeeded"`
 
-	// Prod and Test are over the same pairs: those that production answered, and in
-	// which the test path answered or timed out. They are nil if none has both times.
+	// Prod and Test cover the same pairs: those that production answered, and in which the
+	// test path answered or timed out. They are nil if no pair has both times.
 	Prod *Latency `json:"prod_ms,omitempty"`
 	Test *Latency `json:"test_ms,omitempty"`
 }
 
-// A Latency is in milliseconds, to three digits.
+// A Latency holds percentiles in milliseconds, to three significant digits.
 type Latency struct {
 	P50 float64 `json:"p50"`
 	P95 float64 `json:"p95"`
 	P99 float64 `json:"p99"`
 }
 
-// A Breakdown is the run's clients by one column of their list.
+// A Breakdown groups the run's clients by one column of the client list.
 type Breakdown struct {
 	Column string `json:"column"`
-	// Groups holds the 1,000 largest, by rising pass rate, and GroupsCut counts the rest.
+	// Groups holds the 1,000 largest groups, lowest pass rate first. GroupsCut counts the
+	// rest.
 	Groups    []Group `json:"groups"`
 	GroupsCut int     `json:"groups_cut"`
 }
 
-// A Group is the clients that have one value in a column. That is (empty) for an
-// empty cell, and (not listed) for a client that the list lacks.
+// A Group is the clients that have the same value in a column. Value is "(empty)" for an
+// empty cell, and "(not listed)" for clients that are not in the list.
 type Group struct {
 	Value    string       `json:"value"`
 	PassRate float64      `json:"pass_rate"`

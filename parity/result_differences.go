@@ -8,7 +8,7 @@ import (
 // A Difference is one place at which two answers differ.
 type Difference struct {
 	ID     string `json:"id"`               // of the pair
-	Client string `json:"client,omitempty"` // where it stands as an example
+	Client string `json:"client,omitempty"` // set if the difference is an example of a cause, field or suggestion
 	Route  string `json:"route"`
 	// Path is $ if the answers differ as a whole, and header:NAME for a header.
 	Path  string  `json:"path"`
@@ -16,14 +16,14 @@ type Difference struct {
 	Delta float64 `json:"delta"`
 	Values
 
-	Cause string `json:"cause,omitempty"` // the id, in a client's Differences and a PairDetail's
-	// Excuse, in a PairDetail, says why the difference does not count, if it does
-	// not: "within the threshold", "noise", or a rule's name.
+	Cause string `json:"cause,omitempty"` // the cause's id; set in the Differences of a ClientResult or PairDetail
+	// Excuse is set in a PairDetail for a difference that does not count, and says why:
+	// "within the threshold", "noise", or a rule's name.
 	Excuse string `json:"excuse,omitempty"`
 }
 
-// Values are the two sides of a difference. A side that has none is empty. If
-// Clipped, a long one has become a string that holds a part of it.
+// Values are the two sides of a difference, as JSON. A side with no value is empty. Clipped
+// says that a long value was replaced by a string that holds a part of it.
 type Values struct {
 	Prod    json.RawMessage `json:"prod,omitempty"`
 	Test    json.RawMessage `json:"test,omitempty"`
@@ -46,13 +46,13 @@ type Cause struct {
 	Fixes         int     `json:"fixes"`
 	PassRateAfter float64 `json:"pass_rate_after"`
 
-	Delta    Spread       `json:"delta"`    // over its clients, of the worst of each
+	Delta    Spread       `json:"delta"`    // of each client's worst delta for this cause
 	Examples []Difference `json:"examples"` // up to three, worst first
 
 	LikelyCause *LikelyCause `json:"likely_cause,omitempty"`
 }
 
-// A Spread sums up deltas.
+// A Spread summarizes a set of deltas.
 type Spread struct {
 	Min    float64 `json:"min"`
 	Median float64 `json:"median"`
@@ -71,17 +71,18 @@ type CallDifference struct {
 	Kind string `json:"kind"`
 	Values
 
-	// Usual says that most passing pairs of the route have it too, or that it looks
-	// like a request id or a clock: it is unlikely to be the cause.
+	// Usual marks a difference that is unlikely to be the cause: most passing pairs of the
+	// route have it too, or it looks like a request id or a timestamp.
 	Usual bool `json:"usual,omitempty"`
 }
 
-// A LikelyCause is the difference between calls that goes best with a Cause.
+// A LikelyCause is the call difference that correlates best with a Cause.
 type LikelyCause struct {
 	CallDifference
 
-	// It is in Failing of the FailingSeen pairs with the Cause whose calls were
-	// compared, and in Passing of PassingSeen pairs that pass on the same route.
+	// FailingSeen counts the pairs with the Cause whose calls were compared, and Failing
+	// those of them that have the difference. PassingSeen and Passing count the same for a
+	// sample of the route's passing pairs.
 	Failing     int `json:"failing"`
 	FailingSeen int `json:"failing_seen"`
 	Passing     int `json:"passing"`
@@ -103,28 +104,29 @@ type RuleEffect struct {
 	Summary string `json:"summary"` // as in "tolerance on $.cash"
 	// Matched says that some pair had the rule's route, and its path.
 	Matched bool `json:"matched"`
-	// Pairs counts those in which it hid a difference. If WholePairs, the rule leaves
-	// pairs out, and it counts those.
+	// Pairs counts the pairs in which the rule hid a difference. If WholePairs is set, the
+	// rule excludes whole pairs, and Pairs counts those.
 	Pairs      int  `json:"pairs"`
 	WholePairs bool `json:"whole_pairs,omitempty"`
-	// Hid holds up to 20 fields, commonest first, with their deltas under no rule.
+	// Hid holds up to 20 fields that the rule hid, the most common first, with the deltas
+	// that they would have without any rule.
 	Hid []Field `json:"hid"`
 }
 
-// A Suggestion is a rule that would take out what looks like a false alarm.
+// A Suggestion is a rule that would suppress what looks like a false alarm.
 type Suggestion struct {
 	Rule     string     `json:"rule"`     // one line of YAML, as in {path: "$.asOf", within: 5s}
-	Kind     string     `json:"kind"`     // request id, clock, order, rounding, spelling or null
+	Kind     string     `json:"kind"`     // request id, clock, order, rounding, spelling, null or noise
 	Evidence string     `json:"evidence"` // a sentence, with no full stop
-	Pairs    int        `json:"pairs"`    // that bear it out
+	Pairs    int        `json:"pairs"`    // that support the rule
 	Clients  int        `json:"clients"`  // that fail on the field now
 	Example  Difference `json:"example"`
 }
 
 // An Explanation is all that is known of one client in the run.
 type Explanation struct {
-	// Pairs holds up to 50: the failing, then the uncompared, then the rest, each
-	// worst first. PairsCut counts the others.
+	// Pairs holds up to 50 pairs: the failing ones, then the uncompared, then the rest, each
+	// group worst first. PairsCut counts the others.
 	Pairs    []PairDetail `json:"pairs"`
 	PairsCut int          `json:"pairs_cut"`
 }

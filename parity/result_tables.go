@@ -6,7 +6,8 @@ import (
 )
 
 // Tables is the verdict of package table on migrated tables, or on the jobs that write them.
-// It stands here so that reports need no query engine. All values in it are redacted.
+// It is declared here so that package report does not link a query engine. All values in it
+// are redacted.
 type Tables struct {
 	V       int     `json:"v"` // the version of the JSON form: 1
 	Verdict Verdict `json:"verdict"`
@@ -63,7 +64,8 @@ type KeyCounts struct {
 type TableSide struct {
 	Location string `json:"location"`
 	Rows     int    `json:"rows"`
-	// Selected counts the rows that the filter and the sample leave and, in a stream, that need a match.
+	// Selected counts the rows that pass the filter and the sample. In a stream, it counts
+	// only those that need a match.
 	Selected      int          `json:"selected"`
 	Late          int          `json:"late,omitempty"`      // rows of a stream's window that need no match
 	Unmatched     []RowExample `json:"unmatched,omitempty"` // rows that are on this side only
@@ -96,12 +98,13 @@ type SchemaChange struct {
 // A ColumnDiff is a column that differs in rows that both sides have.
 type ColumnDiff struct {
 	Name     string       `json:"name"`
-	Type     string       `json:"type"` // that it was compared as
+	Type     string       `json:"type"` // the type that the values were compared as
 	Rows     int          `json:"rows"`
 	Examples []RowExample `json:"examples,omitempty"`
 }
 
-// A Window is the stretch of a stream that was compared. The cutoffs are zero if no row has passed its end.
+// A Window is the time range of a stream that was compared. The cutoffs are zero if no row
+// is past its end.
 type Window struct {
 	Start      time.Time `json:"start"`
 	End        time.Time `json:"end"`
@@ -121,11 +124,11 @@ type Job struct {
 	LogLines  []string `json:"log_lines,omitempty"` // the first few of them
 }
 
-// A JobLeg is how one of a job's two commands ran.
+// A JobLeg reports how one of a job's two commands ran.
 type JobLeg struct {
 	Attempts int      `json:"attempts"`
 	Seconds  float64  `json:"seconds"`          // of the last attempt
-	Deaths   []string `json:"deaths,omitempty"` // how each attempt that failed ended
+	Deaths   []string `json:"deaths,omitempty"` // why each failed attempt ended
 }
 
 // Skipped is a table or a job that did not run.

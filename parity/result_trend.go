@@ -2,8 +2,8 @@ package parity
 
 import "time"
 
-// A TrendPoint is how one run did: by the history if that has it, and otherwise by
-// the lake under the same options as this one.
+// A TrendPoint is the result of one run. It comes from the history if the run is stored
+// there, and otherwise from the lake, scored with the current options.
 type TrendPoint struct {
 	Run          string    `json:"run"`
 	Last         time.Time `json:"last,omitzero"`
@@ -12,12 +12,13 @@ type TrendPoint struct {
 	Fail         int       `json:"fail"`
 	Inconclusive int       `json:"inconclusive"`
 
-	// Since names the run before, if there is one. A run in which most clients are
-	// inconclusive says too little to be that, and is passed over.
+	// Since names the previous run, if there is one. A run in which half or more of the
+	// clients are inconclusive is skipped, because it says too little to compare with.
 	Since string `json:"since,omitempty"`
 
-	// Anomaly marks a drop from the run before that chance does not explain. It then
-	// has up to ten NewCauses, which that run did not have, the widest first.
+	// Anomaly marks a statistically significant drop in the pass rate since the previous
+	// run. NewCauses then holds up to ten causes that the previous run did not have, those
+	// with the most clients first.
 	Anomaly   bool       `json:"anomaly"`
 	NewCauses []NewCause `json:"new_causes,omitempty"`
 
@@ -36,13 +37,14 @@ type NewCause struct {
 	LikelyCause *LikelyCause `json:"likely_cause,omitempty"`
 }
 
-// Changes counts the clients that went from pass to fail, or back, since the run
-// before. One that had also turned within the runs before that is only Flaky.
+// Changes counts the clients that went from pass to fail, or back, since the previous run. A
+// client that also changed in the runs just before that counts only as Flaky.
 type Changes struct {
-	Since        string `json:"since"` // that run
+	Since        string `json:"since"` // the previous run
 	NewlyFailing int    `json:"newly_failing"`
 	NewlyFixed   int    `json:"newly_fixed"`
 	Flaky        int    `json:"flaky"`
-	// Changed is as in TrendPoint: these may be behind the turns, and not the service.
+	// Changed is as in TrendPoint. These settings, and not the service, may be why verdicts
+	// changed.
 	Changed []string `json:"changed,omitempty"`
 }

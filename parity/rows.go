@@ -16,15 +16,15 @@ import (
 	"github.com/darkfork/darkfork/internal/lakeread"
 )
 
-// maxRow bounds a line between two steps. The JVM can hold little more in a string.
+// maxRow limits the bytes of a line between two steps. A JVM string cannot hold much more.
 const maxRow = 1 << 30
 
-var errNoRow = errors.New("the input holds a line that the step before did not write")
+var errBadRow = errors.New("the input holds a line that the step before did not write")
 
 type rows = iter.Seq2[lakeread.Row, error]
 
-// writeRow uses base64, since an engine may mend bytes that are not UTF-8, or end a
-// line at a carriage return.
+// writeRow encodes the data as base64, because an engine may replace bytes that are not
+// UTF-8, or end a line at a carriage return.
 func writeRow(w *bufio.Writer, row lakeread.Row) error {
 	line := fmt.Appendf(w.AvailableBuffer(), "%s\t%s\t", row.Key, row.Order)
 	_, err := w.Write(append(base64.StdEncoding.AppendEncode(line, row.Data), '\n'))
@@ -36,12 +36,12 @@ func parseRow(line []byte) (lakeread.Row, error) {
 	order, encoded, whole := bytes.Cut(rest, []byte("\t"))
 	data, err := base64.StdEncoding.AppendDecode(nil, encoded)
 	if err != nil || !whole {
-		return lakeread.Row{}, errNoRow
+		return lakeread.Row{}, errBadRow
 	}
 	return lakeread.Row{Key: string(key), Order: string(order), Data: data}, nil
 }
 
-// readPlan returns the plan that heads r, and the rows after it.
+// readPlan returns the plan on the first line of r, and the rows after it.
 func readPlan(r io.Reader) (*plan, rows, error) {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(make([]byte, 64<<10), maxRow)
@@ -70,10 +70,10 @@ func writePartial(w *bufio.Writer, key string, p *partial) error {
 	return writeRow(w, lakeread.Row{Key: key, Order: "0", Data: data.Bytes()})
 }
 
-func partialOf(row lakeread.Row) (*partial, error) {
+func decodePartial(row lakeread.Row) (*partial, error) {
 	var p partial
 	if gob.NewDecoder(bytes.NewReader(row.Data)).Decode(&p) != nil {
-		return nil, errNoRow
+		return nil, errBadRow
 	}
 	return &p, nil
 }
@@ -83,7 +83,7 @@ func eachPartial(ctx context.Context, in rows, visit func(key string, p *partial
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		p, err := partialOf(row)
+		p, err := decodePartial(row)
 		if err != nil {
 			return err
 		}

@@ -14,19 +14,18 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/delta"
 )
 
-// A Rule takes out a false alarm. It says where with Route, Path or both, and
-// what with one or more of the other fields.
+// A Rule suppresses a false alarm. Route, Path or both say where it applies, and one or more
+// of the other fields say what it does.
 type Rule struct {
-	// Route narrows the rule to one route, such as "GET /clients/{id}". What
-	// placeholders are called does not matter, and "POST /graphql" covers
-	// "POST /graphql GetUser".
+	// Route limits the rule to one route, such as "GET /clients/{id}". The names of
+	// placeholders do not matter, and "POST /graphql" covers "POST /graphql GetUser".
 	Route string `yaml:"route"`
 
-	// Path is a JSONPath pattern, and covers all below what it names. Empty
-	// means the whole body, or with Ignore the whole pair.
+	// Path is a JSONPath pattern. The rule covers the values that it matches, and everything
+	// nested in them. Empty means the whole body, or with Ignore the whole pair.
 	Path string `yaml:"path"`
 
-	// Ignore leaves the place out of the comparison.
+	// Ignore leaves the value out of the comparison.
 	Ignore bool `yaml:"ignore"`
 
 	// Key matches the elements of an array by these fields.
@@ -35,8 +34,8 @@ type Rule struct {
 	// Unordered matches the elements of an array in any order. Repeats count.
 	Unordered bool `yaml:"unordered"`
 
-	// Numeric makes a number a quantity, even in a string or where it seems to
-	// name something.
+	// Numeric compares a number as a quantity, even if it is in a string or looks like an
+	// id.
 	Numeric bool `yaml:"numeric"`
 
 	// Exact gives any difference a delta of 1.
@@ -52,16 +51,16 @@ type Rule struct {
 	// Optional makes null and missing equal.
 	Optional bool `yaml:"optional"`
 
-	// Map says that the keys of the object at Path are data, so that causes do not
-	// tell them apart. It changes no verdict.
+	// Map says that the keys of the object at Path are data, so that differences under all
+	// of them count as one cause. It changes no verdict.
 	Map bool `yaml:"map"`
 
 	// Equal is an expression over the values prod and test that says whether
 	// they agree, in the language of github.com/expr-lang/expr.
 	Equal string `yaml:"equal"`
 
-	// UncomparedIf is an expression over a pair's request and its legs prod and
-	// test that says whether the pair proves nothing. It takes no Path.
+	// UncomparedIf is an expression over a pair's request and its legs prod and test. If it
+	// is true, the pair counts as uncompared. It takes no Path.
 	UncomparedIf string `yaml:"uncompared_if"`
 }
 
@@ -71,7 +70,7 @@ func (r Rule) Validate() error {
 	return err
 }
 
-// actions returns the names of what r does.
+// actions returns the sorted config keys of the actions that r sets.
 func (r Rule) actions() []string {
 	var names []string
 	for name, set := range map[string]bool{
@@ -90,10 +89,25 @@ func (r Rule) actions() []string {
 // A rule is a Rule that is ready to apply.
 type rule struct {
 	delta.Rule
+	source       Rule
 	summary      string // as in "tolerance on $.cash"
 	route        string // without the names of placeholders
 	ignoresPair  bool
 	uncomparedIf *condition
+}
+
+// compileRules gives each rule its index as its ID.
+func compileRules(given []Rule) ([]*rule, error) {
+	var rules []*rule
+	for i, r := range given {
+		compiled, err := r.compile()
+		if err != nil {
+			return nil, fmt.Errorf("rule %d: %w", i+1, err)
+		}
+		compiled.ID = i
+		rules = append(rules, compiled)
+	}
+	return rules, nil
 }
 
 func (r Rule) compile() (*rule, error) {
@@ -122,12 +136,14 @@ func (r Rule) compile() (*rule, error) {
 			Ignore: r.Ignore, Key: r.Key, Unordered: r.Unordered, Numeric: r.Numeric,
 			Exact: r.Exact, Within: r.Within, Optional: r.Optional, Map: r.Map,
 		},
+		source:      r,
 		summary:     strings.Join(actions, ", ") + " on " + cmp.Or(strings.TrimSpace(r.Route+" "+r.Path), "every route"),
-		route:       bareRoute(r.Route),
+		route:       normalizeRoute(r.Route),
 		ignoresPair: r.Ignore && r.Path == "",
 	}
 	var err error
-	if c.Path, err = payload.ParsePath(cmp.Or(r.Path, "$")); err != nil {
+	c.Path, err = payload.ParsePath(cmp.Or(r.Path, "$"))
+	if err != nil {
 		return nil, err
 	}
 	if r.Tolerance != "" {
@@ -138,12 +154,14 @@ func (r Rule) compile() (*rule, error) {
 		c.Tolerance, _ = new(big.Rat).SetString(number) // Decimal has checked it
 	}
 	if r.Equal != "" {
-		if c.Equal, err = delta.CompileEqual(r.Equal); err != nil {
+		c.Equal, err = delta.CompileEqual(r.Equal)
+		if err != nil {
 			return nil, badExpression("equal", err, "upper(prod) == upper(test)")
 		}
 	}
 	if r.UncomparedIf != "" {
-		if c.uncomparedIf, err = compileCondition(r.UncomparedIf); err != nil {
+		c.uncomparedIf, err = compileCondition(r.UncomparedIf)
+		if err != nil {
 			return nil, badExpression("uncompared_if", err, "prod.json?.errors != nil")
 		}
 	}
@@ -151,14 +169,15 @@ func (r Rule) compile() (*rule, error) {
 }
 
 func badExpression(field string, err error, example string) error {
-	problem, _, _ := strings.Cut(err.Error(), "\n") // the rest draws the expression
+	problem, _, _ := strings.Cut(err.Error(), "\n") // the other lines quote the expression and point at the error
 	return fmt.Errorf("%s: %s: write a condition, as in '%s'", field, problem, example)
 }
 
 var placeholder = regexp.MustCompile(`\{[^{}]*\}`)
 
-// bareRoute returns what all spellings of a route share.
-func bareRoute(route string) string {
+// normalizeRoute removes the names of placeholders and extra spaces, and puts the method in
+// upper case, so that all spellings of a route are equal.
+func normalizeRoute(route string) string {
 	words := strings.Fields(placeholder.ReplaceAllString(route, "{}"))
 	if len(words) > 0 {
 		words[0] = strings.ToUpper(words[0])
@@ -166,8 +185,8 @@ func bareRoute(route string) string {
 	return strings.Join(words, " ")
 }
 
-func (r *rule) covers(bare string) bool {
-	return r.route == "" || bare == r.route || strings.HasPrefix(bare, r.route+" ")
+func (r *rule) covers(normalized string) bool {
+	return r.route == "" || normalized == r.route || strings.HasPrefix(normalized, r.route+" ")
 }
 
 func (r *rule) ignoresBodies() bool { return r.Ignore && r.route == "" && r.Path.At(payload.Root) }

@@ -58,7 +58,7 @@ func TestRuleRoutes(t *testing.T) {
 		if err := rule.Validate(); err != nil {
 			t.Fatal(err)
 		}
-		r := run(t, parity.Options{Rules: []parity.Rule{rule}}, lines(pair{route: c.route, test: otherwise}))
+		r := run(t, parity.Options{Rules: []parity.Rule{rule}}, lines(pair{route: c.route, test: differentLeg}))
 		if (r.Verdict == pass) != c.applies {
 			t.Errorf("a rule for %q on %q: got %s", c.rule, c.route, r.Verdict)
 		}

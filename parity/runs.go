@@ -19,7 +19,7 @@ const (
 	live   = capture.Live
 	replay = capture.Replay
 
-	// maxListedRuns bounds the runs of each source that an error lists.
+	// maxListedRuns limits how many runs of each source an error message lists.
 	maxListedRuns = 10
 )
 
@@ -28,25 +28,24 @@ var (
 	errNoSuchClient = errors.New("no such client")
 )
 
-// A run is one that can be judged: it has pairs or manifests, or its tallies tell
-// of pairs.
+// A run is a run that can be judged: it has pairs or manifests, or its tallies report pairs.
 type run struct {
 	score.RunID
 	*score.Run
-	tallied score.Coverage // empty if it has manifests, which know better: a resumed replay makes up for its drops
-	last    time.Time
-	cut     bool // Since or Until leaves a part of it out
+	tallied   score.Coverage // empty if the run has manifests, which are more exact: a resumed replay resends what it dropped
+	last      time.Time
+	truncated bool // the window excludes a part of it
 
-	maxFailing *big.Rat
+	maxFailing *big.Rat // the share of a client's pairs that may be over the threshold
 }
 
 // runsOf returns the runs of a lake, oldest first.
-func (s *settings) runsOf(total *score.Score) []run {
+func runsOf(total *score.Score, w window, maxFailing *big.Rat) []run {
 	var runs []run
 	coverage, named := total.Coverage(), map[string]bool{}
 	for id, scored := range total.Runs {
-		r := run{RunID: id, Run: scored, last: scored.Last, maxFailing: s.maxFailing}
-		if len(r.Clients) == 0 && !r.planned() { // it is only what a repeated id claimed
+		r := run{RunID: id, Run: scored, last: scored.Last, maxFailing: maxFailing}
+		if len(r.Clients) == 0 && !r.hasManifests() { // only a duplicate record names this run
 			continue
 		}
 		for _, p := range r.Plans {
@@ -54,19 +53,19 @@ func (s *settings) runsOf(total *score.Score) []run {
 				r.last = p.Last
 			}
 		}
-		if c := coverage[id.Name]; c != nil && !r.planned() {
+		if c := coverage[id.Name]; c != nil && !r.hasManifests() {
 			r.tallied = *c
 		}
-		runs, named[id.Name] = append(runs, r), true
+		runs = append(runs, r)
+		named[id.Name] = true
 	}
 	for name, c := range coverage {
 		if !named[name] && c.Dropped+c.Due > 0 {
-			runs = append(runs, run{RunID: score.RunID{Name: name, Source: c.Source}, Run: new(score.Run), tallied: *c, last: c.Last})
+			runs = append(runs, run{RunID: score.RunID{Name: name, Source: c.Source}, Run: new(score.Run), tallied: *c, last: c.Last, maxFailing: maxFailing})
 		}
 	}
-	year, week := s.Since.Add(-1).UTC().ISOWeek() // its earlier hours may not have been read
 	for i, r := range runs {
-		runs[i].cut = total.Outside[r.Name] > 0 || !s.Since.IsZero() && r.Name == fmt.Sprintf("%04d-W%02d", year, week)
+		runs[i].truncated = total.Outside[r.Name] > 0 || w.cutsWeek(r.Name)
 	}
 	slices.SortFunc(runs, func(a, b run) int {
 		return cmp.Or(a.last.Compare(b.last), strings.Compare(a.Name, b.Name), strings.Compare(a.Source, b.Source))
@@ -74,28 +73,30 @@ func (s *settings) runsOf(total *score.Score) []run {
 	return runs
 }
 
-// choose returns the run that want means, or an empty one if there are no runs.
-func choose(runs []run, want string) (run, error) {
+// chooseRun returns the run that want selects, as Options.Run describes, or an empty run if
+// there are none.
+func chooseRun(runs []run, want string) (run, error) {
 	if len(runs) == 0 {
 		return run{Run: new(score.Run)}, nil
 	}
-	fitting := slices.DeleteFunc(slices.Clone(runs), func(r run) bool {
+	matching := slices.DeleteFunc(slices.Clone(runs), func(r run) bool {
 		if want == live || want == replay {
 			return r.Source != want
 		}
 		return want != "" && r.Name != want
 	})
-	if len(fitting) == 0 {
+	if len(matching) == 0 {
 		return run{}, fmt.Errorf("--run %q %w; the lake holds %s", want, errNoSuchRun, listRuns(runs))
 	}
-	newest := fitting[len(fitting)-1]
-	if slices.ContainsFunc(fitting, func(r run) bool { return r.Source != newest.Source }) {
-		return run{}, fmt.Errorf("the lake holds both live and replayed runs: choose with --run live, --run replay or --run NAME, of %s", listRuns(fitting))
+	newest := matching[len(matching)-1]
+	if slices.ContainsFunc(matching, func(r run) bool { return r.Source != newest.Source }) {
+		return run{}, fmt.Errorf("the lake holds both live and replayed runs: choose with --run live, --run replay or --run NAME, of %s", listRuns(matching))
 	}
 	return newest, nil
 }
 
-// listRuns names runs by source, newest first. Names are quoted, as a lake can hold anything.
+// listRuns lists runs by source, newest first. Names are quoted, because a lake is untrusted
+// input.
 func listRuns(runs []run) string {
 	names := map[string][]string{}
 	for _, r := range slices.Backward(runs) {

@@ -16,11 +16,11 @@ import (
 
 func day(n int) time.Time { return time.Date(2026, 12, n, 10, 0, 0, 0, time.UTC) }
 
-func on(n int) string { return day(n).Format(time.RFC3339) }
+func dayText(n int) string { return day(n).Format(time.RFC3339) }
 
 func TestChoosesARun(t *testing.T) {
 	weeks := lines(pair{time: friday}, pair{time: lastWeek})
-	replays := lines(pair{time: on(20), more: `,"source":"replay","run":"z"`}, pair{time: on(21), more: `,"source":"replay","run":"b"`})
+	replays := lines(pair{time: dayText(20), more: `,"source":"replay","run":"z"`}, pair{time: dayText(21), more: `,"source":"replay","run":"b"`})
 	both := slices.Concat(replays, weeks)
 	for _, c := range []struct {
 		why     string
@@ -56,7 +56,7 @@ func TestChoosesARun(t *testing.T) {
 }
 
 func TestTrendHoldsTheRunsOfOneSource(t *testing.T) {
-	r := run(t, parity.Options{Run: "live"}, lines(good, pair{time: lastWeek}, pair{time: lastWeek, client: "b", test: otherwise}, pair{more: `,"source":"replay"`}))
+	r := run(t, parity.Options{Run: "live"}, lines(good, pair{time: lastWeek}, pair{time: lastWeek, client: "b", test: differentLeg}, pair{more: `,"source":"replay"`}))
 	want := []parity.TrendPoint{{Run: "2026-W51", PassRate: 0.5, Clients: 2}, {Run: "2026-W52", PassRate: 1, Clients: 1, Since: "2026-W51"}}
 	if diff := cmp.Diff(want, r.Trend, cmpopts.IgnoreFields(parity.TrendPoint{}, "Last", "Fail")); diff != "" {
 		t.Error(diff)
@@ -65,8 +65,8 @@ func TestTrendHoldsTheRunsOfOneSource(t *testing.T) {
 
 func TestDropsAreTheGrowthOfRunningTotals(t *testing.T) {
 	p := []string{
-		tally(on(18), `"process":"p","dropped":100`), tally(on(22), `"process":"p","dropped":103`),
-		tally(on(24), `"process":"p","dropped":110`), tally(on(26), `"process":"p","dropped":130,"final":true`),
+		tally(dayText(18), `"process":"p","dropped":100`), tally(dayText(22), `"process":"p","dropped":103`),
+		tally(dayText(24), `"process":"p","dropped":110`), tally(dayText(26), `"process":"p","dropped":130,"final":true`),
 	}
 	for _, c := range []struct {
 		why     string
@@ -77,11 +77,11 @@ func TestDropsAreTheGrowthOfRunningTotals(t *testing.T) {
 		{"in the week", parity.Options{}, p, 30},
 		{"in the week before", parity.Options{Run: "2026-W51"}, p, 100},
 		{"in a window", parity.Options{Since: day(23), Until: day(26)}, p, 7},
-		{"of each process", parity.Options{}, append(p[:4:4], tally(on(23), `"process":"q","dropped":4`)), 34},
-		{"of a named run", parity.Options{Run: "r"}, append(p[:4:4], tally(on(23), `"process":"q","run":"r","dropped":4`)), 4},
-		{"with no process", parity.Options{}, []string{tally(on(23), `"dropped":5`), tally(on(22), `"dropped":2`), tally(on(18), `"dropped":1`)}, 4},
-		{"where a total falls", parity.Options{}, []string{tally(on(22), `"seen":50,"dropped":2`), tally(on(23), `"seen":9,"dropped":5`)}, 7},
-		{"after a final tally", parity.Options{}, []string{tally(on(22), `"dropped":2,"final":true`), tally(on(22), `"dropped":5,"final":true`)}, 7},
+		{"of each process", parity.Options{}, append(p[:4:4], tally(dayText(23), `"process":"q","dropped":4`)), 34},
+		{"of a named run", parity.Options{Run: "r"}, append(p[:4:4], tally(dayText(23), `"process":"q","run":"r","dropped":4`)), 4},
+		{"with no process", parity.Options{}, []string{tally(dayText(23), `"dropped":5`), tally(dayText(22), `"dropped":2`), tally(dayText(18), `"dropped":1`)}, 4},
+		{"where a total falls", parity.Options{}, []string{tally(dayText(22), `"seen":50,"dropped":2`), tally(dayText(23), `"seen":9,"dropped":5`)}, 7},
+		{"after a final tally", parity.Options{}, []string{tally(dayText(22), `"dropped":2,"final":true`), tally(dayText(22), `"dropped":5,"final":true`)}, 7},
 	} {
 		t.Run(c.why, func(t *testing.T) {
 			if r := run(t, c.options, lines(good), c.tallies, c.tallies); r.Pairs.Dropped != c.want || r.Verdict != inconclusive || r.Pairs.Duplicate != 0 {
@@ -91,7 +91,7 @@ func TestDropsAreTheGrowthOfRunningTotals(t *testing.T) {
 	}
 }
 
-func TestDamageCountsAgainstTheRunsItMayBeOf(t *testing.T) {
+func TestDamageCountsAgainstTheRunsInItsFile(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for name, text := range map[string]string{
 		"old":   pair{time: lastWeek}.line() + "\nx\n",

@@ -11,15 +11,14 @@ import (
 	"github.com/darkfork/darkfork/parity"
 )
 
-// An awkward pair is one that would take quadratic time or worse if it were
-// compared carelessly.
-type awkward struct {
+// An awkwardPair would take quadratic time or worse to compare naively.
+type awkwardPair struct {
 	name, options string
 	pair          pair
 	verdict       parity.Verdict
 }
 
-func awkwardPairs(n int) []awkward {
+func awkwardPairs(n int) []awkwardPair {
 	list := func(format string, value func(i int) int) string {
 		return sequence(n, func(i int) string { return fmt.Sprintf(format, value(i)) })
 	}
@@ -44,7 +43,7 @@ func awkwardPairs(n int) []awkward {
 			return "[" + sequence(25, func(j int) string { return fmt.Sprintf(`"%s%d"`, leg, 25*i+j) }) + "]"
 		}) + "]"
 	}
-	return []awkward{
+	return []awkwardPair{
 		{"keys in another order", "", bodies("{"+list(`"k%d":1`, up)+"}", "{"+list(`"k%d":1`, down)+"}"), pass},
 		{"one key repeated", "", bodies(`{"a":0,`+list(`"k":%d`, up)+"}", "{"+list(`"k":%d`, up)+`,"a":0}`), pass},
 		{"keyed", bySymbol, arrays(list(holding, up), list(holding, down)), pass},
@@ -53,9 +52,9 @@ func awkwardPairs(n int) []awkward {
 		{"unordered and all far off", anyOrder, arrays(list("%d", up), list("-%d", up)), fail},
 		{"unordered and all unlike", anyOrder, arrays(list(`"a%d"`, up), list(`"b%d"`, up)), fail},
 		{"reordered, with no rule", "", arrays(list(holding, up), list(holding, down)), fail},
-		{"shuffled on every leg", "", controlled("["+list(holding, up)+"]", "["+list(holding, down)+"]", "["+list(holding, down)+"]"), pass},
-		{"noise in arrays within arrays", "", controlled(grid("p"), grid("t"), grid("c")), pass},
-		{"shuffled, with no effort left to see it", "", controlled(`{"a":`+comb("a")+`,"b":[1,20]}`, `{"a":`+comb("a")+`,"b":[0,0]}`, `{"a":`+comb("b")+`,"b":[20,1]}`), fail},
+		{"shuffled on every leg", "", withControl("["+list(holding, up)+"]", "["+list(holding, down)+"]", "["+list(holding, down)+"]"), pass},
+		{"noise in arrays within arrays", "", withControl(grid("p"), grid("t"), grid("c")), pass},
+		{"shuffled, with no effort left to see it", "", withControl(`{"a":`+comb("a")+`,"b":[1,20]}`, `{"a":`+comb("a")+`,"b":[0,0]}`, `{"a":`+comb("b")+`,"b":[20,1]}`), fail},
 		{"the first element lost", "", arrays(`{"s":"","v":0},`+list(holding, up), list(holding, up)), fail},
 		{"keyed XML", "rules: [{path: $.r.h, key: [s]}]", texts("text/xml", xml(up), xml(down)), pass},
 		{"a mean on the threshold", "score: mean", arrays(list("%d00", up), list("%d", func(i int) int { return 105 * up(i) })), pass},

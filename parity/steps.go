@@ -17,64 +17,67 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
-// The keys of rows that are no lake's.
+// The keys of the rows that carry no data from the lake. A receipt is a partial with only
+// counts.
 const (
 	planKey    = "plan"
 	receiptKey = "receipt"
 )
 
-// A plan is what every step must agree on. It travels as JSON, since gob would take
-// a rule's "within: 0s" for none.
+// A plan is the input that all steps share. It is encoded as JSON, because gob would decode
+// a rule's "within: 0s" as nil.
 type plan struct {
 	Options     Options
-	ClientNames []string // made with the redaction key, which stays where the plan is made
+	ClientNames []string // computed by Plan, so that the redaction key is not sent to other machines
 	Files       int
 }
 
-// A partial is a part of a lake's score. Its counts prove that the engine has lost
-// and repeated nothing.
+// A partial is a part of a lake's score. Its counts let Merge check that the engine lost and
+// repeated no rows.
 type partial struct {
 	Score         score.Score
 	Files         int
-	Lines, Scores delivery
+	Lines, Scores rowCounts
 }
 
-type delivery struct{ Sent, Arrived int }
+type rowCounts struct{ Sent, Arrived int }
 
-func (d delivery) plus(other delivery) delivery {
-	return delivery{d.Sent + other.Sent, d.Arrived + other.Arrived}
+func (d rowCounts) plus(other rowCounts) rowCounts {
+	return rowCounts{d.Sent + other.Sent, d.Arrived + other.Arrived}
 }
 
 func (p *partial) merge(other *partial) {
 	p.Score.Merge(&other.Score)
-	p.Files, p.Lines, p.Scores = p.Files+other.Files, p.Lines.plus(other.Lines), p.Scores.plus(other.Scores)
+	p.Files += other.Files
+	p.Lines = p.Lines.plus(other.Lines)
+	p.Scores = p.Scores.plus(other.Scores)
 }
 
-// Plan starts to do what [Run] does on many machines, in steps that an engine such
-// as Spark joins up:
+// Plan is the first step of a distributed [Run]. An engine such as Spark connects the steps:
 //
 //	Plan → "read" → shuffle → "score" → shuffle → "combine" → Merge
 //
-// They exchange rows, each a line of three fields with tabs between them. A shuffle
-// sends the rows that share a first field to one machine, and sorts each machine's by
-// the second. Plan writes a row that must head the input of every later step, and
-// then rows to share out in any way. All steps must be of one build of darkfork.
+// The steps exchange rows, each a line of three tab-separated fields. A shuffle sends all
+// rows with the same first field to one machine, and sorts each machine's rows by the
+// second. The first row that Plan writes must be the first line of input to every later
+// step. Its other rows may be distributed in any way. All steps must run the same build of
+// darkfork.
 func Plan(ctx context.Context, l *lake.Lake, o Options, w io.Writer) error {
-	s, err := o.settle()
+	cfg, err := o.validate()
 	if err != nil {
 		return err
 	}
-	if s.Wait > 0 {
+	if o.Wait > 0 {
 		return errors.New("--wait would read the whole lake again and again: start the job once the run has arrived")
 	}
-	if _, err := s.loadHistory(ctx); err != nil { // or its faults would show only at the end
+	if _, err := loadHistory(ctx, o.History); err != nil { // fail now, and not after the whole job
 		return err
 	}
-	files, err := (*lakeread.Lake)(l).Since(s.Since).Files(ctx)
+	files, err := (*lakeread.Lake)(l).Since(o.Since).Files(ctx)
 	if err != nil {
 		return err
 	}
-	text, err := json.Marshal(plan{s.Options, s.clientNames, len(files)})
+	text, err := json.Marshal(plan{cfg.options, cfg.scorer.explained, len(files)})
 	if err != nil {
 		return err
 	}
@@ -87,7 +90,7 @@ func Plan(ctx context.Context, l *lake.Lake, o Options, w io.Writer) error {
 	return out.Flush()
 }
 
-// Step takes the step "read", "score" or "combine" of a [Plan].
+// Step runs the step "read", "score" or "combine" of a [Plan].
 func Step(ctx context.Context, name string, r io.Reader, w io.Writer) error {
 	step := map[string]func(context.Context, *plan, rows, *bufio.Writer) error{"read": readStep, "score": scoreStep, "combine": combineStep}[name]
 	if step == nil {
@@ -104,23 +107,24 @@ func Step(ctx context.Context, name string, r io.Reader, w io.Writer) error {
 	return out.Flush()
 }
 
-// Merge judges all the rows that the last step wrote, as [Run] would have judged the
-// lake. o must be as Plan had it, but for Since and Until, which are the plan's.
+// Merge judges all the rows that the last step wrote, as [Run] would have judged the lake. o
+// must equal the options given to Plan, except for Since and Until, which are taken from the
+// plan.
 func Merge(ctx context.Context, r io.Reader, o Options) (*Result, error) {
 	p, in, err := readPlan(r)
 	if err != nil {
 		return nil, err
 	}
-	o.Since, o.Until = p.Options.Since, p.Options.Until // "7d" has moved on since
-	s, err := o.settle()
+	o.Since, o.Until = p.Options.Since, p.Options.Until // a relative time such as "7d" means a later instant by now
+	cfg, err := o.validate()
 	if err != nil {
 		return nil, err
 	}
 	planned, _ := json.Marshal(p.Options) // it has just been read as JSON
-	if given, _ := json.Marshal(s.Options); !bytes.Equal(given, planned) {
+	if given, _ := json.Marshal(cfg.options); !bytes.Equal(given, planned) {
 		return nil, errors.New("the settings are not those of the plan: give plan and merge the same")
 	}
-	return s.judge(ctx, func() (*score.Score, error) {
+	return judgeWithHistory(ctx, cfg, func() (*score.Score, error) {
 		var total partial
 		if err := eachPartial(ctx, in, func(_ string, part *partial) { total.merge(part) }); err != nil {
 			return nil, err
@@ -153,23 +157,24 @@ func readStep(ctx context.Context, _ *plan, in rows, out *bufio.Writer) error {
 }
 
 func scoreStep(ctx context.Context, p *plan, in rows, out *bufio.Writer) error {
-	p.Options.Reveal, p.Options.By = false, nil // they need the list, and change no score
-	s, err := p.Options.settle()
+	p.Options.Reveal, p.Options.By = false, nil // they need the client list, and do not affect the score
+	cfg, err := p.Options.validate()
 	if err != nil {
 		return err
 	}
-	s.clientNames = p.ClientNames
+	cfg.scorer.explained = p.ClientNames
 	var receipt partial
-	parts, err := s.scoreLake(ctx, (*lake.Lake)(lakeread.Gather(func(yield func(lakeread.Row, error) bool) {
+	parts, err := cfg.scorer.scoreLake(ctx, (*lake.Lake)(lakeread.Gather(func(yield func(lakeread.Row, error) bool) {
 		for row, err := range in {
 			if err == nil && row.Key == receiptKey {
 				var other *partial
-				if other, err = partialOf(row); err == nil {
+				if other, err = decodePartial(row); err == nil {
 					receipt.merge(other)
 					continue
 				}
 			}
-			if receipt.Lines.Arrived++; !yield(row, err) {
+			receipt.Lines.Arrived++
+			if !yield(row, err) {
 				return
 			}
 		}
@@ -179,15 +184,15 @@ func scoreStep(ctx context.Context, p *plan, in rows, out *bufio.Writer) error {
 	}
 	receipt.Scores.Sent = len(parts)
 	for i, part := range parts {
-		if err := writePartial(out, strconv.Itoa(i), &partial{Score: *part, Scores: delivery{Arrived: 1}}); err != nil {
+		if err := writePartial(out, strconv.Itoa(i), &partial{Score: *part, Scores: rowCounts{Arrived: 1}}); err != nil {
 			return err
 		}
 	}
 	return writePartial(out, receiptKey, &receipt)
 }
 
-// combineStep leaves one row for each key. Without it, Merge would get a copy of a
-// busy client from every machine.
+// combineStep merges the rows of each key into one. Without it, Merge would get a copy of a
+// busy client's score from every machine.
 func combineStep(ctx context.Context, _ *plan, in rows, out *bufio.Writer) error {
 	byKey := map[string]*partial{}
 	err := eachPartial(ctx, in, func(key string, part *partial) {

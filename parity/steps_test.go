@@ -20,10 +20,10 @@ import (
 	"github.com/darkfork/darkfork/parity"
 )
 
-// An engine spreads the steps over machines, as Spark does.
+// An engine is a fake Spark: it spreads the steps over three machines.
 type engine struct {
 	machineOf func(key string) int
-	meddle    func(step string, rows []string) []string // with what a machine is given
+	tamper    func(step string, rows []string) []string // changes a machine's input, unless nil
 }
 
 func (e engine) run(location string, o parity.Options) (*parity.Result, error) {
@@ -47,8 +47,8 @@ func (e engine) run(location string, o parity.Options) (*parity.Result, error) {
 		out.Reset()
 		for _, share := range machines {
 			slices.SortFunc(share, func(a, b string) int { return strings.Compare(strings.Split(a, "\t")[1], strings.Split(b, "\t")[1]) })
-			if e.meddle != nil {
-				share = e.meddle(step, share)
+			if e.tamper != nil {
+				share = e.tamper(step, share)
 			}
 			if err := parity.Step(ctx, step, strings.NewReader(plan+strings.Join(share, "")), &out); err != nil {
 				return nil, err
@@ -70,21 +70,21 @@ func inTwoParts(line string) (parts []string) {
 	return parts
 }
 
-// anyLines has few ids, so that records repeat with other answers.
-func anyLines(t *rapid.T) (all []string) {
+// drawLines draws records with few distinct ids, so that ids repeat with different answers.
+func drawLines(t *rapid.T) (all []string) {
 	pick := func(from ...string) string { return rapid.SampledFrom(from).Draw(t, "") }
 	for i := range 40 {
 		id := fmt.Sprint(rapid.IntRange(0, 15).Draw(t, "id"))
 		p := bodies(`{"n":100,"at":"2026-12-25T10:00:00Z"}`, `{"n":`+pick("100", "101", "110", "\"\xff\"")+",\t\r"+`"at":"2026-12-25T1`+pick("0:00:00Z", "1:00:00+01:00")+`"}`)
 		p.id, p.client, p.time = id, pick("a", "b", "c"), pick(friday, friday, lastWeek)
-		made := call{leg: pick("prod", "test"), answer: pick(ok, otherwise)}.line(id)
+		made := call{leg: pick("prod", "test"), answer: pick(okLeg, differentLeg)}.line(id)
 		switch pick("pair", "pair", "call", "call", "parts", "call's parts", "part", "other") {
 		case "pair":
 			all = append(all, strings.Replace(p.line(), "GET /x", pick("GET /x", ""), 1))
 		case "call":
 			all = append(all, made)
 		case "parts":
-			all = append(all, inTwoParts(pair{id: fmt.Sprint("big", i), test: otherwise}.line())...)
+			all = append(all, inTwoParts(pair{id: fmt.Sprint("big", i), test: differentLeg}.line())...)
 		case "call's parts":
 			all = append(all, inTwoParts(made)...)
 		case "part":
@@ -96,7 +96,7 @@ func anyLines(t *rapid.T) (all []string) {
 	return rapid.Permutation(all).Draw(t, "order")
 }
 
-func writeLake(t failer, folder string, files map[string][]byte) {
+func writeLake(t testingT, folder string, files map[string][]byte) {
 	t.Helper()
 	for name, text := range files {
 		if err := os.WriteFile(filepath.Join(folder, name), text, 0o600); err != nil {
@@ -105,10 +105,10 @@ func writeLake(t failer, folder string, files map[string][]byte) {
 	}
 }
 
-func TestStepsComeToWhatOneMachineDoes(t *testing.T) {
+func TestStepsGiveTheSameResultAsRun(t *testing.T) {
 	folder := t.TempDir()
 	seeded.Check(t, func(t *rapid.T) {
-		all := anyLines(t)
+		all := drawLines(t)
 		var zipped bytes.Buffer
 		w := gzip.NewWriter(&zipped)
 		fmt.Fprintln(w, strings.Join(all[30:], "\n"))
@@ -118,7 +118,8 @@ func TestStepsComeToWhatOneMachineDoes(t *testing.T) {
 			"d": zipped.Bytes()[:zipped.Len()-rapid.SampledFrom([]int{0, 20}).Draw(t, "cut")],
 		})
 		o := options(t, rapid.SampledFrom([]string{"", "score: mean", "rules: [{path: $.at, within: 0s}]"}).Draw(t, "settings"))
-		if o.Client = rapid.SampledFrom([]string{"", "a"}).Draw(t, "client"); o.Client == "" {
+		o.Client = rapid.SampledFrom([]string{"", "a"}).Draw(t, "client")
+		if o.Client == "" {
 			o.Suggest = rapid.Bool().Draw(t, "suggest")
 		}
 		l, _ := lake.Open(folder)
@@ -130,9 +131,9 @@ func TestStepsComeToWhatOneMachineDoes(t *testing.T) {
 	})
 }
 
-func TestAnEngineCannotLoseRowsUnseen(t *testing.T) {
+func TestLostOrRepeatedRowsAreAnError(t *testing.T) {
 	folder := t.TempDir()
-	writeLake(t, folder, map[string][]byte{"a": []byte(strings.Join(failing.times(5), "\n") + "\n"), "b": []byte(pair{}.line() + "\n")})
+	writeLake(t, folder, map[string][]byte{"a": []byte(strings.Join(failing.repeat(5), "\n") + "\n"), "b": []byte(pair{}.line() + "\n")})
 	without := func(i int) func([]string) []string {
 		return func(rows []string) []string { return slices.Delete(rows, i, i+1) }
 	}

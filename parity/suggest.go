@@ -17,8 +17,8 @@ import (
 
 const maxSuggestions = 200
 
-// A lead is a field that differs, with all that speaks for or against a rule on it.
-type lead struct {
+// A candidate is a field that differs, with the evidence for or against a rule on it.
+type candidate struct {
 	score.Place
 	*score.Field
 	class    delta.Class
@@ -31,16 +31,17 @@ type proposal struct {
 	route, path, action string
 }
 
-// suggestions returns the rules that the run bears out, those that touch most clients first.
+// suggestions returns the rules that the run's differences support, those that affect the
+// most failing clients first.
 func suggestions(r run, causes []*cause) []Suggestion {
 	failing := map[score.Place]int{}
 	for _, c := range causes {
-		failing[c.Place] = len(c.cases)
+		failing[c.Place] = len(c.clients)
 	}
 	var proposals []proposal
-	for _, l := range leadsOf(r) {
-		if p, ok := l.propose(); ok {
-			p.Clients, p.Example = failing[l.Place], exampleOf(l.Field)
+	for _, c := range candidatesOf(r) {
+		if p, ok := c.propose(); ok {
+			p.Clients, p.Example = failing[c.Place], exampleOf(c.Field)
 			proposals = append(proposals, p)
 		}
 	}
@@ -50,7 +51,7 @@ func suggestions(r run, causes []*cause) []Suggestion {
 	})
 	all := []Suggestion{}
 	for _, p := range proposals {
-		// Go's quoting is YAML's too, and leaves nothing that a terminal would act on.
+		// Go's quoting is valid YAML, and escapes terminal control codes.
 		p.Rule = fmt.Sprintf("{path: %q, %s}", p.path, p.action)
 		if p.route != "" {
 			p.Rule = fmt.Sprintf("{route: %q, %s", p.route, p.Rule[1:])
@@ -62,78 +63,81 @@ func suggestions(r run, causes []*cause) []Suggestion {
 	return all
 }
 
-// leadsOf takes each field once: as it fails or is set aside, whichever is
-// commoner, and otherwise as it stays within the threshold.
-func leadsOf(r run) map[score.Place]lead {
-	leads := map[score.Place]lead{}
+// candidatesOf returns one candidate for each field. It uses the field's differences that
+// are over the threshold or those that are noise, whichever are more common. If it has
+// neither, it uses those within the threshold.
+func candidatesOf(r run) map[score.Place]candidate {
+	candidates := map[score.Place]candidate{}
 	for _, class := range []delta.Class{delta.Over, delta.Noise, delta.Within} {
 		for key, field := range r.Fields[class].Rows {
 			route := r.Routes.Rows[score.RouteName(key.Route)]
-			known, ok := leads[key.Place]
-			nameable := (Rule{Route: key.Route, Path: key.Path, Ignore: true}).Validate() == nil && !strings.Contains(key.Path, "…")
-			if route != nil && nameable && (!ok || class == delta.Noise && field.Pairs > known.Pairs) {
-				leads[key.Place] = lead{key.Place, field, class, route.Compared}
+			known, ok := candidates[key.Place]
+			validPath := (Rule{Route: key.Route, Path: key.Path, Ignore: true}).Validate() == nil && !strings.Contains(key.Path, "…")
+			if route != nil && validPath && (!ok || class == delta.Noise && field.Pairs > known.Pairs) {
+				candidates[key.Place] = candidate{key.Place, field, class, route.Compared}
 			}
 		}
 	}
-	return leads
+	return candidates
 }
 
-// propose asks most of a rule that could hide a real difference, and little of one
-// that still compares the field.
-func (l lead) propose() (proposal, bool) {
-	has := func(look delta.Look, percent int) bool { return 100*l.Looks[look].Pairs >= percent*l.Pairs }
-	as := func(kind string, pairs int, action, evidence string, args ...any) (proposal, bool) {
-		evidence = fmt.Sprintf("in %s of the route's %s, ", phrase.Number(pairs), phrase.Count(l.compared, "compared pair")) + fmt.Sprintf(evidence, args...)
-		if l.class == delta.Noise {
+// propose returns a rule for the field, if one fits. A rule that could hide a real
+// difference needs stronger evidence than one that still compares the field.
+func (c candidate) propose() (proposal, bool) {
+	hasPattern := func(pattern delta.Pattern, percent int) bool { return 100*c.Looks[pattern].Pairs >= percent*c.Pairs }
+	suggest := func(kind string, pairs int, action, evidence string, args ...any) (proposal, bool) {
+		evidence = fmt.Sprintf("in %s of the route's %s, ", phrase.Number(pairs), phrase.Count(c.compared, "compared pair")) + fmt.Sprintf(evidence, args...)
+		if c.class == delta.Noise {
 			evidence += "; the control leg differs too"
 		}
-		return proposal{Suggestion{Kind: kind, Evidence: evidence, Pairs: pairs}, l.Route, l.Path, action}, true
+		return proposal{Suggestion{Kind: kind, Evidence: evidence, Pairs: pairs}, c.Route, c.Path, action}, true
 	}
-	rounded, clock := l.Looks[delta.Rounded], l.Looks[delta.Clock]
-	// What is noise in one element, or under one key, can be a bug in the next.
-	common := 2*l.Pairs >= l.compared && 2*l.Steady <= l.Pairs && l.Path != "$" && !strings.Contains(l.Path, "[*]")
+	rounded, clock := c.Looks[delta.Rounded], c.Looks[delta.Clock]
+	// Only a field that differs in half of the pairs or more may be ignored, and none under
+	// [*]: noise in one element, or under one key, can be a bug in the next.
+	ignorable := 2*c.Pairs >= c.compared && 2*c.Steady <= c.Pairs && c.Path != "$" && !strings.Contains(c.Path, "[*]")
 	switch {
-	case has(delta.Rounded, 90) && !endsIn(l.Path, "rate", "ratio", "percent", "pct", "factor", "yield", "weight"):
+	case hasPattern(delta.Rounded, 90) && !endsIn(c.Path, "rate", "ratio", "percent", "pct", "factor", "yield", "weight"):
 		amount := strconv.FormatFloat(math.Pow10(max(int(math.Ceil(math.Log10(rounded.Gap)-1e-9)), -12)), 'f', -1, 64)
-		return as("rounding", rounded.Pairs, "tolerance: "+amount, "the numbers differ in their last digit, by %s at most", amount)
-	case l.class == delta.Within:
-	case has(delta.Clock, 50) && !endsIn(l.Path, "cents", "amount", "balance", "total", "price", "size", "bytes", "count", "volume"):
+		return suggest("rounding", rounded.Pairs, "tolerance: "+amount, "the numbers differ in their last digit, by %s at most", amount)
+	case c.class == delta.Within:
+	case hasPattern(delta.Clock, 50) && !endsIn(c.Path, "cents", "amount", "balance", "total", "price", "size", "bytes", "count", "volume"):
 		gap := time.Duration(clock.Gap * float64(time.Second))
-		return as("clock", clock.Pairs, "within: "+margin(gap), "the times are at most %s apart", gap.Round(min(gap/100+1, time.Millisecond)).Round(time.Microsecond))
-	case has(delta.Reordered, 100) && len(l.Keys) > 0:
-		key := slices.MinFunc(l.Keys, func(a, b string) int { return compareBools(!namesElement(a), !namesElement(b)) })
-		return as("order", l.Pairs, fmt.Sprintf("key: %q", key), "the elements come in another order, and %q tells them apart", key)
-	case has(delta.Reordered, 100):
-		return as("order", l.Pairs, "unordered: true", "the elements come in another order")
-	case has(delta.Respelled, 50):
-		return as("spelling", l.Looks[delta.Respelled].Pairs, "numeric: true", "the strings spell the same number")
-	case has(delta.Nulled, 90):
-		return as("null", l.Looks[delta.Nulled].Pairs, "optional: true", "one side has null and the other nothing")
-	case common && has(delta.Random, 90) && (namesRequest(l.Path) || l.isNonce()):
-		return as("request id", l.Looks[delta.Random].Pairs, "ignore: true", "each side has a generated id of its own")
-	case common && l.class == delta.Noise:
-		return as("noise", l.Pairs, "ignore: true", "the values differ")
+		return suggest("clock", clock.Pairs, "within: "+clockMargin(gap), "the times are at most %s apart", gap.Round(min(gap/100+1, time.Millisecond)).Round(time.Microsecond))
+	case hasPattern(delta.Reordered, 100) && len(c.Keys) > 0:
+		key := slices.MinFunc(c.Keys, func(a, b string) int { return compareBools(!isKeyName(a), !isKeyName(b)) })
+		return suggest("order", c.Pairs, fmt.Sprintf("key: %q", key), "the elements come in another order, and %q tells them apart", key)
+	case hasPattern(delta.Reordered, 100):
+		return suggest("order", c.Pairs, "unordered: true", "the elements come in another order")
+	case hasPattern(delta.Respelled, 50):
+		return suggest("spelling", c.Looks[delta.Respelled].Pairs, "numeric: true", "the strings spell the same number")
+	case hasPattern(delta.NullOrMissing, 90):
+		return suggest("null", c.Looks[delta.NullOrMissing].Pairs, "optional: true", "one side has null and the other nothing")
+	case ignorable && hasPattern(delta.RandomID, 90) && (isRequestIDPath(c.Path) || c.isNonce()):
+		return suggest("request id", c.Looks[delta.RandomID].Pairs, "ignore: true", "each side has a generated id of its own")
+	case ignorable && c.class == delta.Noise:
+		return suggest("noise", c.Pairs, "ignore: true", "the values differ")
 	}
 	return proposal{}, false
 }
 
-// isNonce holds for a long value that is unlike on the two sides of nearly every pair, unless its
-// name says that it stands for something: a changed accountId is a real break.
-func (l lead) isNonce() bool {
-	const fewest, shortest, leastUnlike = 10, 16, 8
-	prod, test, unlike := l.Example.Prod, l.Example.Test, 0
+// isNonce reports whether the field is a long value that differs in nearly every pair. A
+// field that is named like an id is not a nonce: a changed accountId is a real bug.
+func (c candidate) isNonce() bool {
+	const minPairs, minLength, minDiffering = 10, 16, 8
+	prod, test := c.Example.Prod, c.Example.Test
+	differing := 0
 	for i := range min(len(prod), len(test)) {
 		if prod[i] != test[i] {
-			unlike++
+			differing++
 		}
 	}
-	return l.Pairs >= fewest && 10*l.Pairs >= 9*l.compared && len(prod) > shortest && unlike >= leastUnlike &&
-		!payload.IsIdentifierKey(l.Path) && !payload.HasToken(prod)
+	return c.Pairs >= minPairs && 10*c.Pairs >= 9*c.compared && len(prod) > minLength && differing >= minDiffering &&
+		!payload.IsIdentifierKey(c.Path) && !payload.HasToken(prod)
 }
 
-// margin is a round time that leaves room above the widest gap seen.
-func margin(gap time.Duration) string {
+// clockMargin returns a round duration of at least twice the largest gap seen, up to 600s.
+func clockMargin(gap time.Duration) string {
 	for _, seconds := range []int{0, 1, 5, 30, 60, 300} {
 		if 2*gap <= time.Duration(seconds)*time.Second {
 			return strconv.Itoa(seconds) + "s"
@@ -142,18 +146,19 @@ func margin(gap time.Duration) string {
 	return "600s"
 }
 
-// namesRequest reports whether a path ends in a name for one request or its trace.
-func namesRequest(path string) bool {
+// isRequestIDPath reports whether a path ends in a usual name for a request or trace id.
+func isRequestIDPath(path string) bool {
 	words := payload.Words(path)
 	names := []string{"requestid", "reqid", "rid", "trace", "traceid", "traceparent", "span", "correlation", "nonce", "idempotency", "etag", "csrf", "xsrf"}
 	if len(words) > 1 && endsIn(path, "id", "uuid", "guid", "key", "token") {
-		words, names = words[:len(words)-1], append(names, "request", "req", "response", "message")
+		words = words[:len(words)-1]
+		names = append(names, "request", "req", "response", "message")
 	}
 	return len(words) > 0 && !strings.Contains(path, "[*]") && slices.Contains(names, words[len(words)-1])
 }
 
-// namesElement reports whether a field is called what keys usually are.
-func namesElement(field string) bool {
+// isKeyName reports whether a field has a usual name for the key of an array's elements.
+func isKeyName(field string) bool {
 	return endsIn(field, "id", "uuid", "key", "code", "symbol", "ticker", "sku", "number")
 }
 

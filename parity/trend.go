@@ -8,126 +8,130 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/darkfork/darkfork/parity/internal/clientset"
 	"github.com/darkfork/darkfork/parity/internal/phrase"
-	"github.com/darkfork/darkfork/parity/internal/roster"
 )
 
 const (
 	maxNewCauses = 10
 
-	// A drop is an anomaly if chance would give it once in 200 runs, by a one-sided
-	// test of two proportions, and it is a tenth of a point or more.
-	anomalyScore = 2.576
-	leastAnomaly = 0.001
+	// A drop in the pass rate is an anomaly if it is significant at p = 0.005 in a one-sided
+	// two-proportion z-test, and is at least 0.1 percentage points.
+	anomalyZScore  = 2.576
+	minAnomalyDrop = 0.001
 
-	// A client that turns is flaky if it had today's verdict in one of this many runs
-	// before the last.
+	// A client whose verdict changed is flaky if it had its new verdict in one of this many
+	// runs before the previous one.
 	flakyRuns = 2
 
-	onlyOne = "only" // the scope of a replay of one client
+	scopeOnly = "only" // the scope of a replay of one client
 )
 
-func (s *settings) digestOf(r run, causes []*cause, usual baselines) *digest {
-	d := &digest{
-		V: historyVersion, Run: r.Name, Source: r.Source, Scope: r.scope(), Last: r.last, Pairs: r.found(),
-		Scoring: s.scoringOf(r), Clients: countClients(r), Causes: []NewCause{},
+func summarize(r run, causes []*cause, baselines callBaselines, how *comparison) *runSummary {
+	s := &runSummary{
+		V: historyVersion, Run: r.Name, Source: r.Source, Scope: r.scope(), Last: r.last, Pairs: r.pairsFound(),
+		Scoring: scoringSettingsOf(r, how), Clients: countClients(r), Causes: []NewCause{},
 	}
 	for _, c := range causes[:min(len(causes), maxListedCauses)] {
-		d.Causes = append(d.Causes, NewCause{c.id, c.Route, c.Path, c.Kind, len(c.cases), usual.likelyCause(c.Route, c.cases)})
+		s.Causes = append(s.Causes, NewCause{c.id, c.Route, c.Path, c.Kind, len(c.clients), baselines.likelyCause(c.Route, c.clients)})
 	}
 	names := map[Verdict][]string{}
 	for name, c := range r.Clients {
 		verdict, _ := r.judgeClient(c)
 		names[verdict] = append(names[verdict], name)
 	}
-	d.Passing, d.Failing = roster.New(names[Pass]), roster.New(names[Fail])
-	return d
+	s.Passing, s.Failing = clientset.New(names[Pass]), clientset.New(names[Fail])
+	return s
 }
 
-// series returns the digests of the runs that are like the judged one, oldest first.
-// A stored run stands as it was judged, unless the lake now has more of it, or it is
-// the newest and is judged again. A look at a client or at suggestions stores nothing.
-func (s *settings) series(judged *digest, cut bool, runs []run, past *history, result *Result) []*digest {
-	past.unsaved = nil
-	if judged.Scope == onlyOne {
-		return []*digest{judged}
+// series returns the summaries of all runs with the judged run's source and scope, oldest
+// first, and queues those to store in h.unsaved. A stored summary is replaced only if the
+// lake now has more pairs of its run, or if it is the newest run and is judged again.
+// truncated says that the window excludes a part of the judged run.
+func (h *history) series(judged *runSummary, truncated bool, runs []run, w window, how *comparison) (all []*runSummary, warnings []string) {
+	h.unsaved = nil
+	if judged.Scope == scopeOnly {
+		return []*runSummary{judged}, nil
 	}
-	byName := map[string]*digest{}
-	for _, d := range past.digests {
-		if d.Source == judged.Source && !s.tooLate(d.Last) {
-			byName[d.Run] = d
+	byName := map[string]*runSummary{}
+	for _, s := range h.summaries {
+		if s.Source == judged.Source && !w.endsBy(s.Last) {
+			byName[s.Run] = s
 		}
 	}
-	offer := func(d *digest) {
-		byName[d.Run] = d
-		i := slices.IndexFunc(past.digests, func(stored *digest) bool { return stored.Source == d.Source && stored.Run == d.Run })
-		followed := slices.ContainsFunc(past.digests, func(stored *digest) bool {
-			return stored.Source == d.Source && stored.Scope == d.Scope && stored.Run != d.Run && stored.Last.After(d.Last)
+	add := func(s *runSummary) {
+		byName[s.Run] = s
+		i := slices.IndexFunc(h.summaries, func(stored *runSummary) bool { return stored.Source == s.Source && stored.Run == s.Run })
+		hasNewer := slices.ContainsFunc(h.summaries, func(stored *runSummary) bool {
+			return stored.Source == s.Source && stored.Scope == s.Scope && stored.Run != s.Run && stored.Last.After(s.Last)
 		})
 		switch {
-		case past.place == "" || s.Client != "" || s.Suggest:
-		case d == judged && cut:
-			result.Warnings = append(result.Warnings, "the run is not stored in the history, since --since or --until leaves a part of it out")
-		case i >= 0 && past.digests[i].Pairs > d.Pairs:
-			if d == judged {
-				result.Warnings = append(result.Warnings, fmt.Sprintf("the history keeps its summary of this run, which had %s", phrase.Count(past.digests[i].Pairs, "pair")))
+		case h.location == "" || h.readOnly:
+		case s == judged && truncated:
+			warnings = append(warnings, "the run is not stored in the history, since --since or --until leaves a part of it out")
+		case i >= 0 && h.summaries[i].Pairs > s.Pairs:
+			if s == judged {
+				warnings = append(warnings, fmt.Sprintf("the history keeps its summary of this run, which had %s", phrase.Count(h.summaries[i].Pairs, "pair")))
 			}
-		case i < 0 || past.digests[i].Pairs < d.Pairs || !followed:
-			past.unsaved = append(past.unsaved, d)
+		case i < 0 || h.summaries[i].Pairs < s.Pairs || !hasNewer:
+			h.unsaved = append(h.unsaved, s)
 		}
 	}
-	offer(judged)
+	add(judged)
 	for _, r := range runs {
-		if known := byName[r.Name]; !r.cut && r.Source == judged.Source && r.scope() == judged.Scope && (known == nil || known.Pairs < r.found()) {
-			offer(s.digestOf(r, causesOf(r), baselinesOf(r)))
+		if known := byName[r.Name]; !r.truncated && r.Source == judged.Source && r.scope() == judged.Scope && (known == nil || known.Pairs < r.pairsFound()) {
+			add(summarize(r, causesOf(r), baselinesOf(r), how))
 		}
 	}
-	var all []*digest
-	for _, d := range byName {
-		if d.Scope == judged.Scope {
-			all = append(all, d)
+	for _, s := range byName {
+		if s.Scope == judged.Scope {
+			all = append(all, s)
 		}
 	}
-	slices.SortFunc(all, func(a, b *digest) int { return cmp.Or(a.Last.Compare(b.Last), strings.Compare(a.Run, b.Run)) })
-	return all
+	slices.SortFunc(all, func(a, b *runSummary) int { return cmp.Or(a.Last.Compare(b.Last), strings.Compare(a.Run, b.Run)) })
+	return all, warnings
 }
 
-// addTrend fills in all that a result says of other runs.
-func addTrend(ctx context.Context, result *Result, series []*digest, judged *digest) error {
-	var telling, earlier []*digest // the runs that others can be held against, and those before the judged one
-	var points []TrendPoint        // of the former
-	for _, d := range series {
-		p := TrendPoint{Run: d.Run, Last: d.Last, PassRate: d.Clients.passRate(), Clients: d.Clients.Total, Fail: d.Clients.Fail, Inconclusive: d.Clients.Inconclusive}
-		if len(telling) > 0 {
-			before := telling[len(telling)-1]
-			p.Since, p.Changed = before.Run, d.Scoring.changedFrom(before.Scoring)
-			if p.Anomaly = dropped(before.Clients, d.Clients) && !d.Scoring.stricterThan(before.Scoring); p.Anomaly {
+// addTrend fills in the parts of a result that depend on other runs: the trend, the changes,
+// and when each cause first appeared.
+func addTrend(ctx context.Context, result *Result, series []*runSummary, judged *runSummary) error {
+	var conclusive []*runSummary // the runs so far that later ones can be compared with
+	var points []TrendPoint      // one for each conclusive run
+	var earlier []*runSummary    // the conclusive runs before the judged one
+	for _, s := range series {
+		p := TrendPoint{Run: s.Run, Last: s.Last, PassRate: s.Clients.passRate(), Clients: s.Clients.Total, Fail: s.Clients.Fail, Inconclusive: s.Clients.Inconclusive}
+		if len(conclusive) > 0 {
+			before := conclusive[len(conclusive)-1]
+			p.Since = before.Run
+			p.Changed = s.Scoring.changedFrom(before.Scoring)
+			p.Anomaly = significantDrop(before.Clients, s.Clients) && !s.Scoring.stricterThan(before.Scoring)
+			if p.Anomaly {
 				had := before.causeIDs()
-				p.NewCauses = slices.DeleteFunc(slices.Clone(d.Causes), func(c NewCause) bool { return had[c.ID] })
+				p.NewCauses = slices.DeleteFunc(slices.Clone(s.Causes), func(c NewCause) bool { return had[c.ID] })
 				p.NewCauses = p.NewCauses[:min(len(p.NewCauses), maxNewCauses)]
 			}
 		}
 		result.Trend = append(result.Trend, p)
-		if d == judged {
-			earlier = slices.Clone(telling)
+		if s == judged {
+			earlier = slices.Clone(conclusive)
 			if err := addChanges(ctx, result, earlier, append(points, p)); err != nil {
 				return err
 			}
 		}
-		if 2*d.Clients.Inconclusive < d.Clients.Total {
-			telling, points = append(telling, d), append(points, p)
+		if 2*s.Clients.Inconclusive < s.Clients.Total {
+			conclusive, points = append(conclusive, s), append(points, p)
 		}
 	}
 
 	for i := range result.Causes {
 		result.Causes[i].FirstRun = judged.Run
 	}
-	for _, d := range slices.Backward(series[:slices.Index(series, judged)]) {
-		had := d.causeIDs()
+	for _, s := range slices.Backward(series[:slices.Index(series, judged)]) {
+		had := s.causeIDs()
 		for i := range result.Causes {
 			if c := &result.Causes[i]; had[c.ID] {
-				c.FirstRun = d.Run
-			} else if len(earlier) > 0 && d == earlier[len(earlier)-1] {
+				c.FirstRun = s.Run
+			} else if len(earlier) > 0 && s == earlier[len(earlier)-1] {
 				c.New = true
 			}
 		}
@@ -135,26 +139,28 @@ func addTrend(ctx context.Context, result *Result, series []*digest, judged *dig
 	return nil
 }
 
-func (d *digest) causeIDs() map[string]bool {
-	ids := make(map[string]bool, len(d.Causes))
-	for _, c := range d.Causes {
+func (s *runSummary) causeIDs() map[string]bool {
+	ids := make(map[string]bool, len(s.Causes))
+	for _, c := range s.Causes {
 		ids[c.ID] = true
 	}
 	return ids
 }
 
-func dropped(before, now ClientCounts) bool {
+func significantDrop(before, now ClientCounts) bool {
 	if before.Total == 0 || now.Total == 0 {
 		return false
 	}
 	n, m := float64(before.Total), float64(now.Total)
-	drop, pooled := before.passRate()-now.passRate(), float64(before.Pass+now.Pass)/(n+m)
-	return drop >= leastAnomaly && drop >= anomalyScore*math.Sqrt(pooled*(1-pooled)*(1/n+1/m))
+	drop := before.passRate() - now.passRate()
+	pooled := float64(before.Pass+now.Pass) / (n + m)
+	return drop >= minAnomalyDrop && drop >= anomalyZScore*math.Sqrt(pooled*(1-pooled)*(1/n+1/m))
 }
 
-// addChanges marks the clients that have turned since the last of the earlier runs.
-// An anomaly or a change of settings is reason enough for a turn, and makes nobody flaky.
-func addChanges(ctx context.Context, result *Result, earlier []*digest, points []TrendPoint) error {
+// addChanges marks the clients whose verdict changed since the last of the earlier runs. An
+// anomaly or a change of settings explains a changed verdict, so the search for flaky
+// clients stops at one.
+func addChanges(ctx context.Context, result *Result, earlier []*runSummary, points []TrendPoint) error {
 	now := len(earlier)
 	if now == 0 {
 		return nil
@@ -189,9 +195,10 @@ func addChanges(ctx context.Context, result *Result, earlier []*digest, points [
 	return nil
 }
 
-// verdicts takes a client that the run did not have for inconclusive.
-func (d *digest) verdicts() func(client string) Verdict {
-	passed, failed := d.Passing.Open(), d.Failing.Open()
+// verdicts returns a lookup of each client's verdict in the run. A client that was not in
+// the run counts as inconclusive.
+func (s *runSummary) verdicts() func(client string) Verdict {
+	passed, failed := s.Passing.Decode(), s.Failing.Decode()
 	return func(client string) Verdict {
 		switch {
 		case failed(client):

@@ -12,7 +12,8 @@ import (
 	"github.com/darkfork/darkfork/parity"
 )
 
-// week returns the nth run of 200 clients, in which each of the faults hurts some.
+// week returns the lines of the nth weekly run, of 200 clients. Each fault makes a range of
+// them fail.
 func week(n int, more string, faults ...fault) []string {
 	var all []string
 	for i := range 200 {
@@ -31,7 +32,7 @@ func week(n int, more string, faults ...fault) []string {
 
 type fault struct {
 	field    string
-	from, to int // of the clients
+	from, to int // the range of clients
 }
 
 // trendIn lists each run's week and pass rate, and what it is marked with.
@@ -53,15 +54,15 @@ func trendIn(r *parity.Result) string {
 func TestASignificantDropIsAnAnomaly(t *testing.T) {
 	r := run(t, parity.Options{}, week(1, "", fault{"old", 0, 40}), week(2, "", fault{"old", 0, 20}), week(3, "", fault{"old", 0, 24}),
 		week(4, "", fault{"old", 0, 24}, fault{"price", 100, 160}), week(5, "", fault{"old", 0, 24}, fault{"price", 100, 160}, fault{"cash", 190, 192}))
-	same(t, "W01 0.8, W02 0.9, W03 0.88, W04 0.58 anomaly $.price, W05 0.57", trendIn(r))
+	checkEqual(t, "W01 0.8, W02 0.9, W03 0.88, W04 0.58 anomaly $.price, W05 0.57", trendIn(r))
 	var got []string
 	for _, c := range r.Causes {
 		got = append(got, fmt.Sprint(c.Path, " ", c.FirstRun, " ", c.New))
 	}
-	same(t, []string{"$.price 2026-W04 false", "$.old 2026-W01 false", "$.cash 2026-W05 true"}, got)
+	checkEqual(t, []string{"$.price 2026-W04 false", "$.old 2026-W01 false", "$.cash 2026-W05 true"}, got)
 }
 
-func TestClientsThatTurnAreNamed(t *testing.T) {
+func TestChangedVerdictsAreMarked(t *testing.T) {
 	r := run(t, parity.Options{}, week(1, "", fault{"a", 0, 3}), week(2, "", fault{"a", 1, 4}), week(3, "", fault{"a", 0, 2}, fault{"a", 4, 5}))
 	changes := map[string]string{}
 	for _, c := range r.Results {
@@ -69,67 +70,68 @@ func TestClientsThatTurnAreNamed(t *testing.T) {
 			changes[c.Client] = c.Change
 		}
 	}
-	same(t, map[string]string{"c0": "flaky", "c2": "newly fixed", "c3": "flaky", "c4": "newly failing"}, changes)
-	same(t, &parity.Changes{Since: "2026-W02", NewlyFailing: 1, NewlyFixed: 1, Flaky: 2}, r.Changes)
+	checkEqual(t, map[string]string{"c0": "flaky", "c2": "newly fixed", "c3": "flaky", "c4": "newly failing"}, changes)
+	checkEqual(t, &parity.Changes{Since: "2026-W02", NewlyFailing: 1, NewlyFixed: 1, Flaky: 2}, r.Changes)
 
 	// An outage that ends makes nobody flaky.
 	r = run(t, parity.Options{}, week(1, ""), week(2, "", fault{"a", 0, 50}), week(3, ""))
-	same(t, &parity.Changes{Since: "2026-W02", NewlyFixed: 50}, r.Changes)
+	checkEqual(t, &parity.Changes{Since: "2026-W02", NewlyFixed: 50}, r.Changes)
 }
 
-func kept(t *testing.T, history, settings string, lines ...[]string) *parity.Result {
+func runWithHistory(t *testing.T, history, settings string, lines ...[]string) *parity.Result {
 	t.Helper()
 	o := options(t, settings)
 	o.History = history
 	return run(t, o, lines...)
 }
 
-func TestAHistoryStandsInForOldPairs(t *testing.T) {
+func TestAHistoryReplacesExpiredPairs(t *testing.T) {
 	weeks := [][]string{week(1, "", fault{"a", 0, 3}), week(2, "", fault{"a", 1, 4}), week(3, "", fault{"a", 1, 4}, fault{"b", 50, 99}), week(4, "", fault{"a", 0, 2})}
 	history := filepath.Join(t.TempDir(), "new")
 	var r *parity.Result
 	for _, w := range weeks {
-		r = kept(t, history, "", w)
+		r = runWithHistory(t, history, "", w)
 	}
-	same(t, run(t, parity.Options{}, weeks...), r)
+	checkEqual(t, run(t, parity.Options{}, weeks...), r)
 
-	// Nor does it matter that a run is scored again, or that retention has taken half of an old one.
-	same(t, r, kept(t, history, "", weeks[2][100:], weeks[3]))
-	same(t, []string{"the history keeps its summary of this run, which had 200 pairs"}, kept(t, history, "", weeks[2][100:]).Warnings)
-	same(t, r, kept(t, history, "", weeks[3]))
+	// The result is the same if a run is scored again, or if half of an old run has expired
+	// from the lake.
+	checkEqual(t, r, runWithHistory(t, history, "", weeks[2][100:], weeks[3]))
+	checkEqual(t, []string{"the history keeps its summary of this run, which had 200 pairs"}, runWithHistory(t, history, "", weeks[2][100:]).Warnings)
+	checkEqual(t, r, runWithHistory(t, history, "", weeks[3]))
 }
 
 func TestAChangeOfSettingsIsMarked(t *testing.T) {
 	history, broken := t.TempDir(), fault{"a", 0, 100}
-	kept(t, history, "", week(1, `,"key":"k1"`, broken))
-	r := kept(t, history, "rules: [{path: $.a, ignore: true}]", week(1, `,"key":"k1"`, broken), week(2, `,"key":"k1"`, broken))
-	same(t, &parity.Changes{Since: "2026-W01", NewlyFixed: 100, Changed: []string{"rules"}}, r.Changes)
+	runWithHistory(t, history, "", week(1, `,"key":"k1"`, broken))
+	r := runWithHistory(t, history, "rules: [{path: $.a, ignore: true}]", week(1, `,"key":"k1"`, broken), week(2, `,"key":"k1"`, broken))
+	checkEqual(t, &parity.Changes{Since: "2026-W01", NewlyFixed: 100, Changed: []string{"rules"}}, r.Changes)
 
-	kept(t, history, "", week(3, `,"key":"k1"`, broken)) // stricter settings explain a drop
-	kept(t, history, "threshold: 6%", week(4, `,"key":"k1"`, broken))
+	runWithHistory(t, history, "", week(3, `,"key":"k1"`, broken)) // stricter settings explain a drop
+	runWithHistory(t, history, "threshold: 6%", week(4, `,"key":"k1"`, broken))
 	// Looser ones do not.
-	r = kept(t, history, "{threshold: 6%, rules: [{path: $.b, ignore: true}]}", week(5, `,"key":"k2"`, broken, fault{"c", 100, 200}))
-	same(t, "W01 0.5, W02 1 rules, W03 0.5 rules, W04 0.5 threshold, W05 0 rules key anomaly $.c", trendIn(r))
+	r = runWithHistory(t, history, "{threshold: 6%, rules: [{path: $.b, ignore: true}]}", week(5, `,"key":"k2"`, broken, fault{"c", 100, 200}))
+	checkEqual(t, "W01 0.5, W02 1 rules, W03 0.5 rules, W04 0.5 threshold, W05 0 rules key anomaly $.c", trendIn(r))
 }
 
 func TestARuleThatHidNothingExplainsNoDrop(t *testing.T) {
 	history := t.TempDir()
-	kept(t, history, "rules: [{path: $.tpyo, ignore: true}]", week(1, ""))
-	same(t, "W01 1, W02 0.5 rules anomaly $.a", trendIn(kept(t, history, "", week(2, "", fault{"a", 0, 100}))))
+	runWithHistory(t, history, "rules: [{path: $.tpyo, ignore: true}]", week(1, ""))
+	checkEqual(t, "W01 1, W02 0.5 rules anomaly $.a", trendIn(runWithHistory(t, history, "", week(2, "", fault{"a", 0, 100}))))
 }
 
-func TestLookingBackLeavesTheHistoryAlone(t *testing.T) {
+func TestInvestigatingARunLeavesTheHistoryUnchanged(t *testing.T) {
 	const lenient = "rules: [{path: $.a, ignore: true}]"
 	history, lake := t.TempDir(), append(week(1, "", fault{"a", 0, 100}), week(2, "", fault{"a", 0, 100})...)
-	kept(t, history, "", lake)
-	for _, look := range []parity.Options{{Run: "2026-W01"}, {Client: "c1"}, {Suggest: true}} {
-		look.History, look.Rules = history, options(t, lenient).Rules
-		run(t, look, lake)
+	runWithHistory(t, history, "", lake)
+	for _, o := range []parity.Options{{Run: "2026-W01"}, {Client: "c1"}, {Suggest: true}} {
+		o.History, o.Rules = history, options(t, lenient).Rules
+		run(t, o, lake)
 	}
-	same(t, "W01 0.5, W02 0.5, W03 1", trendIn(run(t, parity.Options{History: history, Client: "c1"}, week(3, ""))))
+	checkEqual(t, "W01 0.5, W02 0.5, W03 1", trendIn(run(t, parity.Options{History: history, Client: "c1"}, week(3, ""))))
 
-	kept(t, history, lenient, lake) // the newest run is judged anew
-	same(t, "W01 0.5, W02 1 rules, W03 1", trendIn(kept(t, history, lenient, week(3, ""))))
+	runWithHistory(t, history, lenient, lake) // the newest run's summary is replaced
+	checkEqual(t, "W01 0.5, W02 1 rules, W03 1", trendIn(runWithHistory(t, history, lenient, week(3, ""))))
 }
 
 func TestAnOutageHidesNoBreak(t *testing.T) {
@@ -138,22 +140,22 @@ func TestAnOutageHidesNoBreak(t *testing.T) {
 		outage = append(outage, strings.Replace(line, `"test":{`, `"test":{"error":"unreachable",`, 1))
 	}
 	r := run(t, parity.Options{}, week(1, "", fault{"old", 0, 10}), outage, week(3, "", fault{"old", 0, 10}, fault{"new", 100, 200}))
-	same(t, "W01 0.95, W02 0 anomaly, W03 0.45 anomaly $.new", trendIn(r))
-	same(t, []any{&parity.Changes{Since: "2026-W01", NewlyFailing: 100}, true, false}, []any{r.Changes, r.Causes[0].New, r.Causes[1].New})
+	checkEqual(t, "W01 0.95, W02 0 anomaly, W03 0.45 anomaly $.new", trendIn(r))
+	checkEqual(t, []any{&parity.Changes{Since: "2026-W01", NewlyFailing: 100}, true, false}, []any{r.Changes, r.Causes[0].New, r.Causes[1].New})
 }
 
 func TestARunThatSinceCutsIsNotInTheTrend(t *testing.T) {
 	thursday := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-	same(t, "W02 1", trendIn(run(t, parity.Options{Since: thursday}, week(1, ""), week(2, ""))))
-	same(t, "W01 1, W02 1", trendIn(run(t, parity.Options{Since: thursday.AddDate(0, 0, -3)}, week(1, ""), week(2, ""))))
+	checkEqual(t, "W02 1", trendIn(run(t, parity.Options{Since: thursday}, week(1, ""), week(2, ""))))
+	checkEqual(t, "W01 1, W02 1", trendIn(run(t, parity.Options{Since: thursday.AddDate(0, 0, -3)}, week(1, ""), week(2, ""))))
 	history := t.TempDir()
-	same(t, 1, len(run(t, parity.Options{Since: thursday, History: history}, week(1, "")).Warnings))
-	same(t, "W02 1", trendIn(kept(t, history, "", week(2, ""))))
+	checkEqual(t, 1, len(run(t, parity.Options{Since: thursday, History: history}, week(1, "")).Warnings))
+	checkEqual(t, "W02 1", trendIn(runWithHistory(t, history, "", week(2, ""))))
 	named := append(week(0, `,"run":"r"`), week(1, `,"run":"r"`)...)
-	same(t, "W02 1", trendIn(run(t, parity.Options{Since: thursday}, named, week(2, ""))))
+	checkEqual(t, "W02 1", trendIn(run(t, parity.Options{Since: thursday}, named, week(2, ""))))
 }
 
-func TestSourcesAndScopesTrendApart(t *testing.T) {
+func TestEachSourceAndScopeHasItsOwnTrend(t *testing.T) {
 	history := t.TempDir()
 	replayed := func(n int, scope string) []string {
 		name := fmt.Sprint("r", n)
@@ -161,12 +163,12 @@ func TestSourcesAndScopesTrendApart(t *testing.T) {
 		return append(week(n, fmt.Sprintf(`,"source":"replay","run":%q`, name)), manifest)
 	}
 	runsIn := func(lines []string) (names []string) {
-		for _, p := range kept(t, history, "", lines).Trend {
+		for _, p := range runWithHistory(t, history, "", lines).Trend {
 			names = append(names, p.Run)
 		}
 		return names
 	}
-	same(t, [][]string{{"2026-W01"}, {"r2"}, {"r3"}, {"r4"}, {"r5"}, {"r2", "r6"}, {"r3", "r7"}, {"2026-W01", "2026-W08"}}, [][]string{
+	checkEqual(t, [][]string{{"2026-W01"}, {"r2"}, {"r3"}, {"r4"}, {"r5"}, {"r2", "r6"}, {"r3", "r7"}, {"2026-W01", "2026-W08"}}, [][]string{
 		runsIn(week(1, "")), runsIn(replayed(2, "")), runsIn(replayed(3, "sample")), runsIn(replayed(4, "only")), runsIn(replayed(5, "only")),
 		runsIn(replayed(6, "")), runsIn(replayed(7, "sample")), runsIn(week(8, "")),
 	})
@@ -179,7 +181,7 @@ func TestHistoryVersion1(t *testing.T) {
 		settings = "{headers: [ETag], max_failing_pairs: 1%, rules: [{path: $.x, within: 5s}, {route: 'GET /{id}', path: $.y, exact: true}]}"
 	)
 	written := t.TempDir()
-	kept(t, written, settings, append(week(1, `,"key":"k1"`, fault{"a", 0, 3})[:8], call{leg: "prod"}.line("1-0 11"), call{leg: "prod"}.line("1-1 11")))
+	runWithHistory(t, written, settings, append(week(1, `,"key":"k1"`, fault{"a", 0, 3})[:8], call{leg: "prod"}.line("1-0 11"), call{leg: "prod"}.line("1-1 11")))
 	const name = "/live/2026-w01.74b927d2.json"
 	want, _ := os.ReadFile(golden + name)
 	if got, err := os.ReadFile(written + name); err != nil || string(got) != string(want) {
@@ -190,8 +192,8 @@ func TestHistoryVersion1(t *testing.T) {
 	if err := os.CopyFS(read, os.DirFS(golden)); err != nil {
 		t.Fatal(err)
 	}
-	r := kept(t, read, settings, week(2, `,"key":"k1"`, fault{"a", 2, 5}))
-	same(t, []any{"W01 0.625, W02 0.985", "2026-W01", &parity.Changes{Since: "2026-W01", NewlyFailing: 2, NewlyFixed: 2}},
+	r := runWithHistory(t, read, settings, week(2, `,"key":"k1"`, fault{"a", 2, 5}))
+	checkEqual(t, []any{"W01 0.625, W02 0.985", "2026-W01", &parity.Changes{Since: "2026-W01", NewlyFailing: 2, NewlyFixed: 2}},
 		[]any{trendIn(r), r.Causes[0].FirstRun, r.Changes})
 }
 
@@ -203,7 +205,7 @@ func TestAHistoryThatCannotBeReadIsAnError(t *testing.T) {
 		`{"name":"other"}`:   "is not a run's summary",
 	} {
 		history := t.TempDir()
-		kept(t, history, "", week(1, ""))
+		runWithHistory(t, history, "", week(1, ""))
 		if err := os.WriteFile(filepath.Join(history, "live", "r.0123abcd.json"), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -214,13 +216,13 @@ func TestAHistoryThatCannotBeReadIsAnError(t *testing.T) {
 	}
 }
 
-func TestARunsNameStaysInTheHistory(t *testing.T) {
+func TestRunNamesCannotEscapeTheHistoryFolder(t *testing.T) {
 	history := t.TempDir()
 	names := []string{"../../up", "Week 1", "week/1", ".", strings.Repeat("長", 200)}
 	var r *parity.Result
 	for i, name := range names {
-		r = kept(t, history, "", week(i+1, fmt.Sprintf(`,"run":%q`, name))[:1])
+		r = runWithHistory(t, history, "", week(i+1, fmt.Sprintf(`,"run":%q`, name))[:1])
 	}
 	stored, err := filepath.Glob(filepath.Join(history, "live", "*"))
-	same(t, []any{len(names), len(names), nil}, []any{len(r.Trend), len(stored), err})
+	checkEqual(t, []any{len(names), len(names), nil}, []any{len(r.Trend), len(stored), err})
 }

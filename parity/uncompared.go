@@ -8,8 +8,8 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/delta"
 )
 
-// uncompared returns why a pair proves nothing, or "" if it may.
-func uncompared(prod, test *capture.RecordLeg) string {
+// uncomparedReason returns why a pair cannot be compared, or "" if it can.
+func uncomparedReason(prod, test *capture.RecordLeg) string {
 	switch {
 	case prod.Error != "":
 		return "prod " + failureName(prod.Error)
@@ -25,7 +25,8 @@ func uncompared(prod, test *capture.RecordLeg) string {
 	return ""
 }
 
-// failureName keeps the reasons few, whatever a lake holds.
+// failureName maps all unknown failures to one name, so that the number of reasons is
+// bounded whatever a lake holds.
 func failureName(f capture.Failure) string {
 	switch f {
 	case capture.Timeout, capture.Broken, capture.Unreachable, capture.BreakerOpen, capture.Shed, capture.TooLarge, capture.Canceled:
@@ -34,30 +35,30 @@ func failureName(f capture.Failure) string {
 	return "unknown error"
 }
 
-// askConditions returns the name of the first rule that finds the pair
-// uncompared, and whether any before it had no answer.
-func (c *comparer) askConditions(r *capture.Record, conditions []*rule) (reason string, undecided bool) {
+// evalConditions returns the name of the first uncompared_if rule that is true for the pair,
+// if any, and whether the expression of an earlier one failed.
+func (c *comparer) evalConditions(r *capture.Record, conditions []*rule) (reason string, exprFailed bool) {
 	if len(conditions) == 0 {
 		return "", false
 	}
 	env := newPairEnv(r)
 	for _, rule := range conditions {
 		c.pair.Matched = append(c.pair.Matched, rule.ID)
-		if rule.uncomparedIf.meetsToken(env) {
-			c.note(rule.ID, delta.MetToken)
+		if rule.uncomparedIf.readsToken(env) {
+			c.addNote(rule.ID, delta.SawToken)
 		}
-		switch yes, answered := delta.Ask(rule.uncomparedIf.program, env); {
-		case !answered:
-			c.note(rule.ID, delta.Errored)
-			undecided = true
+		switch yes, ok := delta.Eval(rule.uncomparedIf.program, env); {
+		case !ok:
+			c.addNote(rule.ID, delta.ExprFailed)
+			exprFailed = true
 		case yes:
-			c.pair.Helped = append(c.pair.Helped, rule.ID)
-			return rule.name(), undecided
+			c.pair.Applied = append(c.pair.Applied, rule.ID)
+			return rule.name(), exprFailed
 		}
 	}
-	return "", undecided
+	return "", exprFailed
 }
 
-func (c *comparer) note(rule int, trouble delta.Trouble) {
+func (c *comparer) addNote(rule int, trouble delta.Trouble) {
 	c.pair.Notes = append(c.pair.Notes, delta.Note{Rule: rule, Trouble: trouble})
 }

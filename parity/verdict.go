@@ -10,18 +10,25 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
-const nameTheClient = "set the proxy's --client-from (client_from) to where requests carry the client's id"
+const clientFromAdvice = "set the proxy's --client-from (client_from) to where requests carry the client's id"
 
-// maxProblem bounds what a manifest can put into a client's reason.
+// maxProblem limits the bytes of a manifest's text that go into a client's reason.
 const maxProblem = 200
 
-// counted reports whether a client is one of its run's. Requests with no id on
-// ignored routes, such as health checks, are nobody's.
-func counted(name string, c *score.Client) bool {
+// limits are what a run must meet to pass. Options describes each.
+type limits struct {
+	minPassRate, maxMissing, maxFailing *big.Rat
+	minClients                          int
+}
+
+// countsAsClient reports whether a client counts in its run. Requests with no id do not
+// count as a client if all of them are on ignored routes, as health checks may be.
+func countsAsClient(name string, c *score.Client) bool {
 	return name != capture.Unidentified || c.Compared+c.Uncompared+c.Missing() > 0
 }
 
-// failingPairs counts a pair that failed only when a replay made it again.
+// failingPairs counts a client's pairs that are over the threshold. It returns 1 if the only
+// failure was in a pair that a replay repeated, which c.Failing does not count.
 func failingPairs(c *score.Client) int {
 	if c.Over {
 		return max(c.Failing, 1)
@@ -38,26 +45,27 @@ func (r run) judgeClient(c *score.Client) (Verdict, string) {
 	if r.fails(c) {
 		return Fail, ""
 	}
-	switch doubt := r.doubt(c); {
-	case doubt != "":
-		return Inconclusive, doubt
+	switch reason := r.inconclusiveReason(c); {
+	case reason != "":
+		return Inconclusive, reason
 	case c.Over:
 		return Pass, fmt.Sprintf("--max-failing-pairs forgives %s of its %s", phrase.Number(failingPairs(c)), phrase.Count(c.Compared, "compared pair"))
 	}
 	return Pass, ""
 }
 
-// doubt returns why a client cannot pass even with no difference, if it cannot.
-func (r run) doubt(c *score.Client) string {
+// inconclusiveReason returns why a client could not pass even with no differences, or "" if
+// it could.
+func (r run) inconclusiveReason(c *score.Client) string {
 	found := c.Compared + c.Uncompared + c.Ignored
-	switch route, unproven := c.UnprovenRoute(); {
-	case r.planned() && !c.Done && found == 0:
+	switch route, mostlyUncompared := c.MostlyUncomparedRoute(); {
+	case r.hasManifests() && !c.Done && found == 0:
 		return "the replay did not reach it"
-	case r.planned() && !c.Done:
+	case r.hasManifests() && !c.Done:
 		return "the replay did not finish with it"
 	case c.Missing() > 0:
 		return "pairs that the replay made for it are missing"
-	case unproven:
+	case mostlyUncompared:
 		return "most pairs are uncompared on " + route
 	case c.Problem != nil:
 		return payload.Truncate(*c.Problem, maxProblem)
@@ -72,9 +80,9 @@ func (r run) doubt(c *score.Client) string {
 }
 
 func countClients(r run) ClientCounts {
-	n := ClientCounts{Total: r.unnamed(), Inconclusive: r.unnamed()}
+	n := ClientCounts{Total: r.unnamedClients(), Inconclusive: r.unnamedClients()}
 	for name, c := range r.Clients {
-		if counted(name, c) {
+		if countsAsClient(name, c) {
 			verdict, _ := r.judgeClient(c)
 			n.add(verdict)
 		}
@@ -83,7 +91,8 @@ func countClients(r run) ClientCounts {
 }
 
 func (n *ClientCounts) add(verdict Verdict) {
-	switch n.Total++; verdict {
+	n.Total++
+	switch verdict {
 	case Pass:
 		n.Pass++
 	case Fail:
@@ -96,26 +105,27 @@ func (n *ClientCounts) add(verdict Verdict) {
 func (n ClientCounts) passRate() float64 { return float64(n.Pass) / float64(max(n.Total, 1)) }
 
 // judgeRun returns the verdict on a run whose counts are in result.
-func (s *settings) judgeRun(r run, result *Result) (Verdict, string) {
+func (l limits) judgeRun(r run, result *Result, w window) (Verdict, string) {
 	clients, pairs := result.Clients, result.Pairs
 	unfinished := r.unfinishedReplay(result.Replay)
 	if clients.Total == 0 {
-		return Inconclusive, s.whyNoClients(pairs)
+		return Inconclusive, whyNoClients(pairs, w)
 	}
 	rate := fmt.Sprintf("%s of clients pass; %s must", phrase.Percent(result.PassRate, result.MinPassRate), phrase.Limit(result.MinPassRate))
-	missing, found := pairs.Dropped+pairs.Missing+pairs.Unreadable, pairs.Total+pairs.Ignored
+	missing := pairs.Dropped + pairs.Missing + pairs.Unreadable
+	found := pairs.Total + pairs.Ignored
 	anonymous := unidentifiedProblem(r, pairs.Total)
 	switch {
-	case compareShare(clients.Pass+clients.Inconclusive, clients.Total, s.minPassRate) < 0:
+	case compareShare(clients.Pass+clients.Inconclusive, clients.Total, l.minPassRate) < 0:
 		return Fail, rate
 	case unfinished != "":
 		return Inconclusive, unfinished
-	case compareShare(clients.Pass, clients.Total, s.minPassRate) < 0:
+	case compareShare(clients.Pass, clients.Total, l.minPassRate) < 0:
 		return Inconclusive, fmt.Sprintf("%s, and %s could go either way", rate, phrase.Count(clients.Inconclusive, "inconclusive client"))
-	case clients.Total < s.MinClients:
-		return Inconclusive, fmt.Sprintf("the run has %s; --min-clients asks for %s", phrase.Count(clients.Total, "client"), phrase.Number(s.MinClients))
-	case compareShare(missing, max(found, 1), s.maxMissing) > 0:
-		allowed := float(s.maxMissing)
+	case clients.Total < l.minClients:
+		return Inconclusive, fmt.Sprintf("the run has %s; --min-clients asks for %s", phrase.Count(clients.Total, "client"), phrase.Number(l.minClients))
+	case compareShare(missing, max(found, 1), l.maxMissing) > 0:
+		allowed := toFloat(l.maxMissing)
 		return Inconclusive, fmt.Sprintf("%s dropped, missing or unreadable, or %s of the run's pairs; --max-missing allows %s",
 			phrase.Count(missing, "record"), phrase.Percent(float64(missing)/float64(max(found, 1)), allowed), phrase.Limit(allowed))
 	case anonymous != "":
@@ -124,7 +134,7 @@ func (s *settings) judgeRun(r run, result *Result) (Verdict, string) {
 	return Pass, rate
 }
 
-func (s *settings) whyNoClients(pairs PairCounts) string {
+func whyNoClients(pairs PairCounts, w window) string {
 	switch {
 	case pairs.Ignored > 0:
 		return "every pair of the run is on an ignored route"
@@ -132,7 +142,7 @@ func (s *settings) whyNoClients(pairs PairCounts) string {
 		return "the run has no pairs, and " + phrase.Count(pairs.Dropped, "dropped record")
 	case pairs.Missing > 0:
 		return "the run has no pairs, and " + phrase.Count(pairs.Missing, "missing record")
-	case !s.Since.IsZero() || !s.Until.IsZero():
+	case !w.since.IsZero() || !w.until.IsZero():
 		return "the lake holds no pairs within --since and --until"
 	case pairs.Unreadable > 0:
 		return "the lake holds no pair that can be read"
@@ -140,15 +150,15 @@ func (s *settings) whyNoClients(pairs PairCounts) string {
 	return "the lake holds no pairs"
 }
 
-// unidentifiedProblem returns why the requests with no id keep a run from
-// passing, if they do: they may be any number of clients.
+// unidentifiedProblem returns why the requests with no id keep a run from passing, or "" if
+// they do not. They count as one client, but may come from any number.
 func unidentifiedProblem(r run, pairs int) string {
 	switch c := r.Clients[capture.Unidentified]; {
 	case c == nil:
 	case 2*(c.Compared+c.Uncompared) > pairs:
-		return capture.Unidentified + " holds most of the pairs: " + nameTheClient
+		return capture.Unidentified + " holds most of the pairs: " + clientFromAdvice
 	case r.fails(c):
-		return capture.Unidentified + " fails, and may be many clients: " + nameTheClient
+		return capture.Unidentified + " fails, and may be many clients: " + clientFromAdvice
 	}
 	return ""
 }
@@ -158,7 +168,7 @@ func compareShare(part, whole int, limit *big.Rat) int {
 	return big.NewRat(int64(part), int64(whole)).Cmp(limit)
 }
 
-func float(share *big.Rat) float64 {
+func toFloat(share *big.Rat) float64 {
 	f, _ := share.Float64()
 	return f
 }

@@ -15,30 +15,30 @@ func TestUncompared(t *testing.T) {
 	const graphQL = "rules: [{route: GET /x, uncompared_if: 'prod.json.errors != nil'}]"
 	type row struct{ options, prod, test, reason string }
 	rows := []row{
-		{"", ok, `"error":"gremlins"`, "test unknown error"},
-		{"", `"error":"gremlins"`, ok, "prod unknown error"},
+		{"", okLeg, `"error":"gremlins"`, "test unknown error"},
+		{"", `"error":"gremlins"`, okLeg, "prod unknown error"},
 		{"", `"status":500`, `"status":500`, "prod 5xx"},
 		{"", `"status":503`, `"error":"timeout"`, "prod 5xx"},
-		{"", `"status":429`, ok, "prod 429"},
+		{"", `"status":429`, okLeg, "prod 429"},
 		{"", `"status":401,"json":1`, `"status":401,"json":2`, "both 401"},
 		{"", `"status":403`, `"status":403`, "both 403"},
-		{graphQL, `"status":200,"json":{"errors":[]}`, ok, "rule 1 (uncompared_if on GET /x)"},
+		{graphQL, `"status":200,"json":{"errors":[]}`, okLeg, "rule 1 (uncompared_if on GET /x)"},
 		{`rules: [{uncompared_if: 'request.method == "PUT" && test.headers["x-cache"][0] == "miss"'}]`,
-			ok, ok + `,"headers":{"x-cache":["miss"]}`, "rule 1 (uncompared_if on every route)"},
+			okLeg, okLeg + `,"headers":{"x-cache":["miss"]}`, "rule 1 (uncompared_if on every route)"},
 
 		{"", `"status":401`, `"status":403`, ""},
-		{"", `"status":401`, ok, ""},
-		{"", ok, `"status":429`, ""},
-		{"", ok, `"status":500`, ""},
+		{"", `"status":401`, okLeg, ""},
+		{"", okLeg, `"status":429`, ""},
+		{"", okLeg, `"status":500`, ""},
 		{"", `"status":404`, `"status":404`, ""},
-		{graphQL, `"status":200,"json":{}`, ok, ""},
+		{graphQL, `"status":200,"json":{}`, okLeg, ""},
 	}
 	for _, failure := range []string{"unreachable", "breaker_open", "shed", "too_large", "canceled"} {
-		rows = append(rows, row{"", ok, `"error":"` + failure + `"`, "test " + failure}, row{"", `"error":"` + failure + `"`, ok, "prod " + failure})
+		rows = append(rows, row{"", okLeg, `"error":"` + failure + `"`, "test " + failure}, row{"", `"error":"` + failure + `"`, okLeg, "prod " + failure})
 	}
 	for _, failure := range []string{"timeout", "broken"} {
 		leg := `"error":"` + failure + `"`
-		rows = append(rows, row{"", ok, leg, ""}, row{"", leg, leg, "prod " + failure})
+		rows = append(rows, row{"", okLeg, leg, ""}, row{"", leg, leg, "prod " + failure})
 	}
 	for _, c := range rows {
 		t.Run(c.prod+" "+c.test, func(t *testing.T) {
@@ -55,9 +55,9 @@ func TestUncompared(t *testing.T) {
 }
 
 var (
-	good    = pair{}
-	bad     = pair{test: otherwise}
-	unknown = pair{test: `"error":"shed"`}
+	good = pair{}
+	bad  = pair{test: differentLeg}
+	shed = pair{test: `"error":"shed"`}
 )
 
 func TestClientVerdict(t *testing.T) {
@@ -73,14 +73,14 @@ func TestClientVerdict(t *testing.T) {
 		reason       string
 	}{
 		{"the worst pair decides", "", lines(good, bad, good), fail, ""},
-		{"a failure outranks doubt", "", lines(unknown, unknown, bad), fail, ""},
-		{"half uncompared is not most", "", lines(good, unknown), pass, ""},
-		{"most uncompared", "", lines(good, unknown, unknown), inconclusive, "most pairs are uncompared on GET /x"},
-		{"one route is enough", "", append(manyRoutes, unknown.line()), inconclusive, "most pairs are uncompared on GET /x"},
+		{"a failure outranks doubt", "", lines(shed, shed, bad), fail, ""},
+		{"half uncompared is not most", "", lines(good, shed), pass, ""},
+		{"most uncompared", "", lines(good, shed, shed), inconclusive, "most pairs are uncompared on GET /x"},
+		{"one route is enough", "", append(manyRoutes, shed.line()), inconclusive, "most pairs are uncompared on GET /x"},
 		{"agreeing on a 404 proves nothing", "", lines(notFound), inconclusive, "production answered no compared pair with a 2xx"},
-		{"nor does an uncompared 2xx", "", lines(notFound, unknown), inconclusive, "production answered no compared pair with a 2xx"},
+		{"nor does an uncompared 2xx", "", lines(notFound, shed), inconclusive, "production answered no compared pair with a 2xx"},
 		{"but a 404 does no harm", "", lines(notFound, good), pass, ""},
-		{"an ignored route counts neither way", "rules: [{route: GET /x, ignore: true}]", lines(bad, unknown, pair{route: "GET /y"}), pass, ""},
+		{"an ignored route counts neither way", "rules: [{route: GET /x, ignore: true}]", lines(bad, shed, pair{route: "GET /y"}), pass, ""},
 		{"and proves nothing", "rules: [{route: GET /x, ignore: true}]", lines(good), inconclusive, "all of its pairs are on ignored routes"},
 		{"a condition that errors is a difference", "rules: [{uncompared_if: 'prod.json.a.b'}]", lines(good), fail, ""},
 		{"also where it gives nil", "rules: [{uncompared_if: 'prod.json.a'}]", lines(bodies("{}", "{}")), fail, ""},
@@ -95,10 +95,10 @@ func TestClientVerdict(t *testing.T) {
 
 func TestRunVerdict(t *testing.T) {
 	type lake = [][]string
-	nobody := pair{client: "(unidentified)"}
-	nobodyBad := pair{client: "(unidentified)", test: otherwise}
+	unidentified := pair{client: "(unidentified)"}
+	unidentifiedBad := pair{client: "(unidentified)", test: differentLeg}
 	const noPing = "rules: [{route: GET /ping, ignore: true}]"
-	ping := pair{client: "(unidentified)", route: "GET /ping", test: otherwise}
+	ping := pair{client: "(unidentified)", route: "GET /ping", test: differentLeg}
 	for _, c := range []struct {
 		why, options string
 		lake         lake
@@ -110,22 +110,22 @@ func TestRunVerdict(t *testing.T) {
 		{"exactly the rate", "", lake{good.clients(99), bad.clients(1)}, pass, "99% of clients pass; 99% must"},
 		{"just short of it", "", lake{good.clients(98), bad.clients(1)}, fail, "98.99% of clients pass; 99% must"},
 		{"short by less than a float can hold", "min_pass_rate: 0.500000000000000000001", lake{good.clients(1), bad.clients(1)}, fail, "50%"},
-		{"doubt that could decide", "min_pass_rate: 60%", lake{good.clients(1), bad.clients(1), unknown.clients(1)}, inconclusive, "1 inconclusive client could go either way"},
-		{"doubt that could not", "min_pass_rate: 70%", lake{good.clients(1), bad.clients(1), unknown.clients(1)}, fail, "33.33% of clients pass"},
-		{"doubt that does not matter", "", lake{good.clients(99), unknown.clients(1)}, pass, "99%"},
+		{"doubt that could decide", "min_pass_rate: 60%", lake{good.clients(1), bad.clients(1), shed.clients(1)}, inconclusive, "1 inconclusive client could go either way"},
+		{"doubt that could not", "min_pass_rate: 70%", lake{good.clients(1), bad.clients(1), shed.clients(1)}, fail, "33.33% of clients pass"},
+		{"doubt that does not matter", "", lake{good.clients(99), shed.clients(1)}, pass, "99%"},
 		{"too few clients", "min_clients: 3", lake{good.clients(2)}, inconclusive, "--min-clients asks for 3"},
 		{"too few can still fail", "min_clients: 3", lake{bad.clients(2)}, fail, "0%"},
-		{"exactly 1% missing", "", lake{good.times(200), {"x", tally(friday, `"dropped":1`)}}, pass, "100%"},
-		{"more missing", "", lake{good.times(199), {"x", tally(friday, `"dropped":1`)}}, inconclusive, "2 records dropped, missing or unreadable, or 1.01%"},
-		{"missing records do not excuse a failure", "", lake{bad.times(1), {"x"}}, fail, "0%"},
-		{"a pair with one leg is not equal", "", lake{good.times(1), {strings.Replace(good.line(), `"test"`, `"tset"`, 1)}}, inconclusive, "1 record dropped, missing or unreadable"},
-		{"half unidentified", "", lake{good.times(2), nobody.times(2)}, pass, "100%"},
-		{"mostly unidentified", "", lake{good.times(2), nobody.times(3)}, inconclusive, "holds most of the pairs: set the proxy's --client-from"},
+		{"exactly 1% missing", "", lake{good.repeat(200), {"x", tally(friday, `"dropped":1`)}}, pass, "100%"},
+		{"more missing", "", lake{good.repeat(199), {"x", tally(friday, `"dropped":1`)}}, inconclusive, "2 records dropped, missing or unreadable, or 1.01%"},
+		{"missing records do not excuse a failure", "", lake{bad.repeat(1), {"x"}}, fail, "0%"},
+		{"a pair with one leg is not equal", "", lake{good.repeat(1), {strings.Replace(good.line(), `"test"`, `"tset"`, 1)}}, inconclusive, "1 record dropped, missing or unreadable"},
+		{"half unidentified", "", lake{good.repeat(2), unidentified.repeat(2)}, pass, "100%"},
+		{"mostly unidentified", "", lake{good.repeat(2), unidentified.repeat(3)}, inconclusive, "holds most of the pairs: set the proxy's --client-from"},
 		{"no client is no id", "", lake{{strings.Replace(good.line(), `"client":"a",`, "", 1)}}, inconclusive, "holds most of the pairs"},
-		{"the unidentified fail", "", lake{good.clients(99), nobodyBad.times(1)}, inconclusive, "fails, and may be many clients: set the proxy's --client-from"},
-		{"and fail the run", "", lake{nobodyBad.times(1)}, fail, "0%"},
-		{"ignored health checks are nobody's", noPing, lake{good.times(1), ping.times(9)}, pass, "100%"},
-		{"and prove nothing", noPing, lake{ping.times(9)}, inconclusive, "every pair of the run is on an ignored route"},
+		{"the unidentified fail", "", lake{good.clients(99), unidentifiedBad.repeat(1)}, inconclusive, "fails, and may be many clients: set the proxy's --client-from"},
+		{"and fail the run", "", lake{unidentifiedBad.repeat(1)}, fail, "0%"},
+		{"ignored health checks are nobody's", noPing, lake{good.repeat(1), ping.repeat(9)}, pass, "100%"},
+		{"and prove nothing", noPing, lake{ping.repeat(9)}, inconclusive, "every pair of the run is on an ignored route"},
 	} {
 		t.Run(c.why, func(t *testing.T) {
 			if r := run(t, options(t, c.options), c.lake...); r.Verdict != c.verdict || !strings.Contains(r.Reason, c.reason) {
@@ -142,7 +142,7 @@ func TestResultsComeWorstFirst(t *testing.T) {
 		return p
 	}
 	r := run(t, parity.Options{}, lines(moved("g", "100"), moved("f", "100"), moved("e", "101"),
-		pair{client: "d", test: unknown.test}, moved("c", "110"), moved("b", "110"), moved("z", "150")))
+		pair{client: "d", test: shed.test}, moved("c", "110"), moved("b", "110"), moved("z", "150")))
 	var got []string
 	for _, c := range r.Results {
 		got = append(got, c.Client)
@@ -165,7 +165,7 @@ func TestWarnings(t *testing.T) {
 		{"", lines(pair{more: `,"key":"k1"`}, pair{more: `,"key":"k1"`}, good), ""},
 		{"", lines(pair{more: `,"key":"k1"`}, pair{more: `,"key":"k2"`}), "the run mixes 2 redaction keys (k1, k2)"},
 		{"", lines(pair{more: `,"key":"k1"`, time: lastWeek}, pair{more: `,"key":"k2"`}), ""},
-		{"", lines(pair{client: "(unidentified)", test: otherwise}), "--client-from"},
+		{"", lines(pair{client: "(unidentified)", test: differentLeg}), "--client-from"},
 		{"rules: [{path: $.a, tolerance: 1}]", lines(tokens, tokens), "rule 1 (tolerance on $.a) needed a value and met a redaction token in 2 pairs"},
 		{"rules: [{path: $.a, numeric: true}]", lines(tokens), "rule 1 (numeric on $.a) needed a value"},
 		{"rules: [{path: $.a, within: 1s}]", lines(tokens), "rule 1 (within on $.a) needed a value"},

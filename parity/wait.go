@@ -3,30 +3,31 @@ package parity
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
 	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
-// Each look reads the whole lake again, so the pause between two grows.
+// Each attempt reads the whole lake again, so the pause between attempts grows.
 const (
 	firstPause   = time.Second
 	longestPause = time.Minute
 )
 
-// await looks until nothing more of the run is known to be on its way, or Wait is
-// over. The last look starts when it is.
-func (s *settings) await(ctx context.Context, look func() (*Result, error)) (*Result, error) {
-	deadline := time.Now().Add(s.Wait)
+// waitForRun repeats attempt until no more of the run's records are expected, or the
+// timeout has passed. The last attempt starts at the deadline or after it.
+func waitForRun(ctx context.Context, timeout time.Duration, logger *slog.Logger, attempt func() (*Result, error)) (*Result, error) {
+	deadline := time.Now().Add(timeout)
 	for pause := firstPause; ; pause = min(pause*3/2, longestPause) {
 		late := !time.Now().Before(deadline)
-		result, err := look()
+		result, err := attempt()
 		what := outstanding(result, err)
 		if what == "" || late {
 			return result, err
 		}
 		left := max(time.Until(deadline), 0)
-		s.Logger.Info("waiting for "+what, "left", left.Round(time.Second))
+		logger.Info("waiting for "+what, "left", left.Round(time.Second))
 		select {
 		case <-time.After(min(pause, left)):
 		case <-ctx.Done():
@@ -35,7 +36,8 @@ func (s *settings) await(ctx context.Context, look func() (*Result, error)) (*Re
 	}
 }
 
-// outstanding says what has yet to arrive, if anything.
+// outstanding describes the records that have yet to arrive, or returns "" if there are
+// none.
 func outstanding(r *Result, err error) string {
 	switch {
 	case errors.Is(err, errNoSuchRun) || err == nil && r.Run == "":

@@ -12,14 +12,14 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
-// troubles word a rule's name and a count of pairs.
-var troubles = map[delta.Trouble]string{
-	delta.MetToken: "%s needed a value and met a redaction token in %s: a token shows only whether two values are equal",
-	delta.Errored:  "%s failed on a value in %s, which counts as a difference: guard what may be absent with ?. or ??",
-	delta.GaveUp:   "%s stopped looking for the best match in %s, which may look worse for it: match the elements by a key",
+// troubleFormats are format strings that take a rule's name and a count of pairs.
+var troubleFormats = map[delta.Trouble]string{
+	delta.SawToken:   "%s needed a value and met a redaction token in %s: a token shows only whether two values are equal",
+	delta.ExprFailed: "%s failed on a value in %s, which counts as a difference: guard what may be absent with ?. or ??",
+	delta.GaveUp:     "%s stopped looking for the best match in %s, which may look worse for it: match the elements by a key",
 }
 
-func (s *settings) warnings(r run, result *Result, damageElsewhere int) []string {
+func runWarnings(r run, result *Result, how *comparison, damageElsewhere int) []string {
 	warnings := []string{}
 	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 
@@ -29,13 +29,13 @@ func (s *settings) warnings(r run, result *Result, damageElsewhere int) []string
 	if problem := r.unfinishedReplay(result.Replay); problem != "" && problem != result.Reason {
 		warn("%s", problem)
 	}
-	if r.Source == replay && !r.planned() {
+	if r.Source == replay && !r.hasManifests() {
 		warn("the replay has no manifests, so what it never reached is not counted")
 	}
-	if r.planned() && 2*r.Duplicate > result.Pairs.Total {
+	if r.hasManifests() && 2*r.Duplicate > result.Pairs.Total {
 		warn("most of the replay's pairs came more than once, and a client fails if any of them does: give each replay a --run of its own")
 	}
-	if result.Pairs.Missing > 0 && !r.planned() {
+	if result.Pairs.Missing > 0 && !r.hasManifests() {
 		warn("%s that the tallies tell of did not reach the lake: a spool may still hold them (see --wait and darkfork flush); leave out hours that were deleted with --since",
 			phrase.Count(result.Pairs.Missing, "pair"))
 	}
@@ -46,7 +46,7 @@ func (s *settings) warnings(r run, result *Result, damageElsewhere int) []string
 		warn("the run mixes %d redaction keys (%s), so one client can count as several: give every proxy the same key",
 			len(r.Keys), listKeys(r))
 	}
-	for _, rule := range s.rules {
+	for _, rule := range how.rules {
 		if rule.ignoresBodies() {
 			warn("%s leaves only the statuses to compare", rule.name())
 		}
@@ -54,26 +54,26 @@ func (s *settings) warnings(r run, result *Result, damageElsewhere int) []string
 			warn("%s matched nothing: check its spelling, or remove it", rule.name())
 		}
 	}
-	for _, name := range s.Headers {
+	for _, name := range how.headers {
 		if r.Headers[name] == 0 && r.Compared > 0 {
 			warn("no compared answer has the header %s: check its spelling in parity.headers", name)
 		}
 	}
 	switch result.Scope {
 	case "":
-	case onlyOne:
+	case scopeOnly:
 		warn("the run is a replay of one client: name another with --run")
 	default:
 		warn("the run is a replay of a sample, and says nothing of the other clients")
 	}
 	byRule := func(a, b delta.Note) int { return cmp.Or(a.Rule-b.Rule, cmp.Compare(a.Trouble, b.Trouble)) }
 	for _, n := range slices.SortedFunc(maps.Keys(r.Notes), byRule) {
-		warn(troubles[n.Trouble], s.rules[n.Rule].name(), phrase.Count(r.Notes[n], "pair"))
+		warn(troubleFormats[n.Trouble], how.rules[n.Rule].name(), phrase.Count(r.Notes[n], "pair"))
 	}
-	crowded, forgiven := 0, 0
+	overCauseLimit, forgiven := 0, 0
 	for _, c := range r.Clients {
 		if c.MoreCauses {
-			crowded++
+			overCauseLimit++
 		}
 		if c.Over && !r.fails(c) {
 			forgiven++
@@ -95,8 +95,8 @@ func (s *settings) warnings(r run, result *Result, damageElsewhere int) []string
 			break
 		}
 	}
-	if crowded > 0 {
-		warn("only %d causes are counted for each client, and %s had more", score.MaxCauses, phrase.Count(crowded, "client"))
+	if overCauseLimit > 0 {
+		warn("only %d causes are counted for each client, and %s had more", score.MaxCauses, phrase.Count(overCauseLimit, "client"))
 	}
 	if damageElsewhere > 0 {
 		warn("not counted: %s in files that hold only other runs", phrase.Count(damageElsewhere, "unreadable line"))

@@ -10,7 +10,7 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
-// An Engine compares and judges by one set of options, for one goroutine at a time.
+// An Engine compares and judges with one set of options. It is not safe for concurrent use.
 type Engine struct {
 	// Compare scores a pair. Its result is valid until the next call.
 	Compare func(*capture.Record) *score.Pair

@@ -1,5 +1,5 @@
-// Package calls holds the calls of a lake until it is known which pairs fail, and
-// matches those of one path with those of another.
+// Package calls stores a lake's call records until it is known which pairs fail, and matches
+// the calls of one leg with those of another.
 package calls
 
 import (
@@ -14,21 +14,21 @@ import (
 )
 
 const (
-	// Past maxHeld bytes, calls go to a temporary file.
-	maxHeld = 16 << 20
+	// Calls beyond this many bytes spill to a temporary file.
+	maxBuffered = 16 << 20
 
-	// A pair with more calls than this, or more bytes of them, has none compared:
-	// a part of them would seem to lack the rest.
-	maxOfPair      = 1000
-	maxBytesOfPair = 64 << 20
+	// If a pair has more calls or more bytes of calls than this, none of them is compared.
+	// Comparing only some would report the others as missing.
+	maxCallsPerPair = 1000
+	maxBytesPerPair = 64 << 20
 )
 
-// A Store takes calls from any number of goroutines, and afterwards finds those of
-// a pair. It needs 24 bytes of memory for each. The zero Store is empty.
+// A Store collects calls from any number of goroutines, and afterwards looks them up by
+// pair. Its index takes 24 bytes of memory for each call. The zero Store is empty.
 type Store struct {
 	mu      sync.Mutex
 	entries []entry
-	held    []byte
+	buffer  []byte
 	file    *os.File
 	written int64
 	sorted  bool
@@ -40,44 +40,46 @@ type entry struct {
 	offset, size int64
 }
 
-// Add keeps the line of a call.
+// Add stores a call's line under the id of its pair.
 func (s *Store) Add(pair, line string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.held)+len(line) > maxHeld && s.err == nil {
+	if len(s.buffer)+len(line) > maxBuffered && s.err == nil {
 		s.err = s.spill()
 	}
 	if s.err == nil {
-		s.entries = append(s.entries, entry{xxhash.Sum64String(pair), s.written + int64(len(s.held)), int64(len(line))})
-		s.held = append(s.held, line...)
+		s.entries = append(s.entries, entry{xxhash.Sum64String(pair), s.written + int64(len(s.buffer)), int64(len(line))})
+		s.buffer = append(s.buffer, line...)
 	}
 }
 
 func (s *Store) spill() (err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "darkfork-calls-"); err != nil {
+		s.file, err = os.CreateTemp("", "darkfork-calls-")
+		if err != nil {
 			return err
 		}
-		_ = os.Remove(s.file.Name()) // so that a crash leaves nothing; Close does where this cannot
+		_ = os.Remove(s.file.Name()) // so that a crash leaves no file; where an open file cannot be removed, Close does it
 	}
-	_, err = s.file.Write(s.held)
-	s.written, s.held = s.written+int64(len(s.held)), s.held[:0]
+	_, err = s.file.Write(s.buffer)
+	s.written += int64(len(s.buffer))
+	s.buffer = s.buffer[:0]
 	return err
 }
 
-// Empty reports whether there is nothing to find.
+// Empty reports whether the store has no calls, or has failed.
 func (s *Store) Empty() bool { return len(s.entries) == 0 || s.err != nil }
 
-// Err says why the calls could not be kept or read back, if they could not.
+// Err returns the error from writing or reading the temporary file, if any.
 func (s *Store) Err() error { return s.err }
 
-// Of returns the calls of a pair, in the order in which they were made.
-func (s *Store) Of(pair string) []capture.Record {
+// ForPair returns the calls of a pair, in the order in which they were made.
+func (s *Store) ForPair(pair string) []capture.Record {
 	var found []capture.Record
 	for _, e := range s.entriesOf(xxhash.Sum64String(pair)) {
 		var line []byte
 		if from := e.offset - s.written; from >= 0 {
-			line = s.held[from : from+e.size]
+			line = s.buffer[from : from+e.size]
 		} else {
 			line = make([]byte, e.size)
 			if _, err := s.file.ReadAt(line, e.offset); err != nil {
@@ -87,7 +89,7 @@ func (s *Store) Of(pair string) []capture.Record {
 				return nil
 			}
 		}
-		if r, _ := capture.ParseRecord(string(line)); r.Call != nil && r.Call.Pair == pair { // it was read once before
+		if r, _ := capture.ParseRecord(string(line)); r.Call != nil && r.Call.Pair == pair { // it has been parsed once already
 			found = append(found, r)
 		}
 	}
@@ -108,7 +110,7 @@ func (s *Store) entriesOf(pair uint64) []entry {
 	for ; to < len(s.entries) && s.entries[to].pair == pair; to++ {
 		size += s.entries[to].size
 	}
-	if s.err != nil || to-from > maxOfPair || size > maxBytesOfPair {
+	if s.err != nil || to-from > maxCallsPerPair || size > maxBytesPerPair {
 		return nil
 	}
 	return s.entries[from:to]
@@ -117,7 +119,7 @@ func (s *Store) entriesOf(pair uint64) []entry {
 // Close removes the temporary file, if there is one.
 func (s *Store) Close() {
 	if s.file != nil {
-		_ = s.file.Close() // nothing in it is wanted
+		_ = s.file.Close() // its content is no longer needed
 		_ = os.Remove(s.file.Name())
 	}
 }

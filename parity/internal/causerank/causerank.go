@@ -1,8 +1,8 @@
 // Package causerank orders causes by how many clients pass once they are fixed.
 //
-// A client passes only when all of its causes are gone, and one bug often shows as
-// several causes that gain nothing alone. So each step takes the set of causes
-// that frees the most clients for each cause in it.
+// A client passes only when all of its causes are fixed, and one bug often shows up as
+// several causes, none of which helps alone. So the ranking is greedy over sets: each round
+// picks the set of causes that makes the most clients pass per cause in the set.
 package causerank
 
 import (
@@ -11,48 +11,48 @@ import (
 	"slices"
 )
 
-// maxRounds bounds the sets that are chosen with care. The causes that are left
-// follow in the order of their numbers.
+// maxRounds limits the greedy rounds. The remaining causes follow in numerical order.
 const maxRounds = 200
 
-// A Step is the fixing of one cause.
+// A Step is one cause in the ranking.
 type Step struct {
-	Cause int
-	Alone int // the clients that have no other
-	SoFar int // the clients that have none but this and those before it
+	Cause      int
+	Alone      int // the clients that have no other cause
+	Cumulative int // the clients that pass once this cause and all before it are fixed
 }
 
-// A group is the clients that have the same causes left.
+// A group counts the clients that have the same unfixed causes.
 type group struct {
-	left    []int
+	unfixed []int
 	clients int
 }
 
 type ranking struct {
-	groups map[string]*group
-	having [][]*group // by cause; a group that has joined another has no clients
-	alone  []int
-	fixed  []bool
-	freed  int
-	steps  []Step
+	groups  map[string]*group
+	byCause [][]*group // a group that was merged into another stays here, with no clients
+	alone   []int
+	fixed   []bool
+	passing int
+	steps   []Step
 }
 
-// Rank orders the causes 0 to n-1, given each client's in rising order. Where it
-// is a tie, the lower number comes first.
+// Rank orders the causes 0 to n-1, given each client's causes in ascending order. In a tie,
+// the lower number comes first.
 func Rank(n int, clients map[string][]int) []Step {
-	r := ranking{groups: map[string]*group{}, having: make([][]*group, n), alone: make([]int, n), fixed: make([]bool, n)}
+	r := ranking{groups: map[string]*group{}, byCause: make([][]*group, n), alone: make([]int, n), fixed: make([]bool, n)}
 	for _, causes := range clients {
 		if len(causes) == 1 {
 			r.alone[causes[0]]++
 		}
-		if g := (&group{slices.Clone(causes), 1}); r.join(g) {
+		g := &group{slices.Clone(causes), 1}
+		if r.addGroup(g) {
 			for _, c := range causes {
-				r.having[c] = append(r.having[c], g)
+				r.byCause[c] = append(r.byCause[c], g)
 			}
 		}
 	}
 	for round := 0; round < maxRounds && len(r.groups) > 0; round++ {
-		for _, c := range slices.Clone(r.best().left) {
+		for _, c := range slices.Clone(r.best().unfixed) {
 			r.fix(c)
 		}
 	}
@@ -66,30 +66,34 @@ func Rank(n int, clients map[string][]int) []Step {
 
 func (g *group) key() string {
 	var key []byte
-	for _, c := range g.left {
+	for _, c := range g.unfixed {
 		key = binary.AppendUvarint(key, uint64(c))
 	}
 	return string(key)
 }
 
-// join reports whether g is the first with its causes. Otherwise it gives up its clients.
-func (r *ranking) join(g *group) bool {
+// addGroup adds g and returns true if no group has the same causes. Otherwise it moves g's
+// clients to that group.
+func (r *ranking) addGroup(g *group) bool {
 	key := g.key()
 	if first := r.groups[key]; first != nil {
-		first.clients, g.clients = first.clients+g.clients, 0
+		first.clients += g.clients
+		g.clients = 0
 		return false
 	}
 	r.groups[key] = g
 	return true
 }
 
+// best returns the group with the most clients per cause. A tie goes to the group with fewer
+// causes, and then to the one with lower numbers.
 func (r *ranking) best() (best *group) {
 	for _, g := range r.groups {
 		if best == nil {
 			best = g
 		}
-		lead := cmp.Or(g.clients*len(best.left)-best.clients*len(g.left), len(best.left)-len(g.left))
-		if lead > 0 || lead == 0 && slices.Compare(g.left, best.left) < 0 {
+		advantage := cmp.Or(g.clients*len(best.unfixed)-best.clients*len(g.unfixed), len(best.unfixed)-len(g.unfixed))
+		if advantage > 0 || advantage == 0 && slices.Compare(g.unfixed, best.unfixed) < 0 {
 			best = g
 		}
 	}
@@ -97,16 +101,18 @@ func (r *ranking) best() (best *group) {
 }
 
 func (r *ranking) fix(cause int) {
-	for _, g := range r.having[cause] {
+	for _, g := range r.byCause[cause] {
 		if g.clients == 0 {
 			continue
 		}
 		delete(r.groups, g.key())
-		if g.left = slices.DeleteFunc(g.left, func(c int) bool { return c == cause }); len(g.left) == 0 {
-			r.freed += g.clients
+		g.unfixed = slices.DeleteFunc(g.unfixed, func(c int) bool { return c == cause })
+		if len(g.unfixed) == 0 {
+			r.passing += g.clients
 		} else {
-			r.join(g)
+			r.addGroup(g)
 		}
 	}
-	r.fixed[cause], r.steps = true, append(r.steps, Step{cause, r.alone[cause], r.freed})
+	r.fixed[cause] = true
+	r.steps = append(r.steps, Step{cause, r.alone[cause], r.passing})
 }

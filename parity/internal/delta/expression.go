@@ -18,82 +18,84 @@ type equalEnv struct {
 // CompileEqual compiles an expression over the two values prod and test.
 func CompileEqual(source string) (*vm.Program, error) { return CompileCondition(source, equalEnv{}) }
 
-// CompileCondition compiles an expression that says yes or no of an env.
+// CompileCondition compiles a boolean expression over env.
 func CompileCondition(source string, env any) (*vm.Program, error) {
-	// AsBool refuses what can never be a condition, but its program would take
-	// nil for false, so the program that runs is compiled without it.
+	// AsBool rejects an expression that can never be a bool. But its program would treat nil
+	// as false, so the program that runs is compiled without it.
 	if _, err := expr.Compile(source, expr.Env(env), expr.AsBool()); err != nil {
 		return nil, err
 	}
 	return expr.Compile(source, expr.Env(env))
 }
 
-// Ask runs a condition. It has no answer if it fails or gives anything but a bool.
-func Ask(condition *vm.Program, env any) (yes, answered bool) {
+// Eval runs a condition. ok is false if it fails, or returns anything but a bool.
+func Eval(condition *vm.Program, env any) (result, ok bool) {
 	out, err := expr.Run(condition, env)
-	yes, answered = out.(bool)
-	return yes, answered && err == nil
+	result, ok = out.(bool)
+	return result, ok && err == nil
 }
 
-// byExpression scores a place by its equal rule, and reports whether it did. An
-// expression that cannot take the container that its rule names, such as
-// upper(prod) == upper(test), is left for the leaves below.
-func (w *Walker) byExpression(s *scope, prod, test *Node) bool {
-	whole := prod.container() || test.container()
-	if whole && !s.equalHere || prod.Listed {
+// compareByExpression scores the current node with its equal rule, and reports whether it
+// did. If the expression fails on a container, as upper(prod) == upper(test) does, it is
+// applied to the leaves below instead.
+func (w *Walker) compareByExpression(s *scope, prod, test *Node) bool {
+	isContainer := prod.container() || test.container()
+	if isContainer && !s.equalHere || prod.Implicit {
 		return false
 	}
-	var same, answered bool
-	if env := (equalEnv{Decode(metered{w}, prod), Decode(metered{w}, test)}); !whole || w.effort >= 0 {
-		same, answered = Ask(s.equal.Equal, env)
+	var same, ok bool
+	env := equalEnv{Decode(budgetedFormat{w}, prod), Decode(budgetedFormat{w}, test)}
+	if !isContainer || w.budget >= 0 {
+		same, ok = Eval(s.equal.Equal, env)
 	}
-	// A control leg is production's code, so it fails a rule such as
-	// test == prod * 100 without being noisy.
-	if !answered && prod.container() && prod.Type == test.Type || !same && w.pass == probing {
+	// The control leg runs production's code, so it fails a rule such as test == prod * 100.
+	// That must not be taken for noise.
+	if !ok && prod.container() && prod.Type == test.Type || !same && w.pass == controlPass {
 		return false
 	}
-	if !answered {
-		w.note(s.equal, Errored)
+	if !ok {
+		w.addNote(s.equal, ExprFailed)
 	}
 	if payload.HasToken(prod.Text) || payload.HasToken(test.Text) {
-		// Whatever an expression finds alike in two different tokens says
-		// nothing of the values behind them.
-		hidden := !slices.Equal(payload.Tokens(prod.Text), payload.Tokens(test.Text))
-		if hidden || !whole {
-			w.note(s.equal, MetToken)
+		// An expression that accepts two different tokens proves nothing about the values
+		// behind them.
+		tokensDiffer := !slices.Equal(payload.Tokens(prod.Text), payload.Tokens(test.Text))
+		if tokensDiffer || !isContainer {
+			w.addNote(s.equal, SawToken)
 		}
-		same = same && (whole || !hidden)
+		same = same && (isContainer || !tokensDiffer)
 	}
 	leaves := 1
-	if whole && w.mean {
-		leaves = max(w.count(prod).all, w.count(test).all, 1)
+	if isContainer && w.mean {
+		leaves = max(w.countLeaves(prod).all, w.countLeaves(test).all, 1)
 	}
 	switch {
 	case same:
-		w.record(agree, leaves, Value, prod, test)
-		w.hid(s.equal, prod, test)
-	case answered:
-		w.record(differ, leaves, Value, prod, test)
-	default: // a rule's own fault is not noise
-		w.countAgainst(differ, w.threshold.exceededBy(differ), leaves, Value, prod, test)
+		w.record(zeroDelta, leaves, Value, prod, test)
+		w.listHidden(s.equal, prod, test)
+	case ok:
+		w.record(fullDelta, leaves, Value, prod, test)
+	default: // a failed expression never counts as noise
+		w.addDifference(fullDelta, w.threshold.exceededBy(fullDelta), leaves, Value, prod, test)
 	}
 	return true
 }
 
-// metered opens containers at the cost of a Walker's effort, and finds them empty
-// once that is spent. A rule that names every level of a deep body would
-// otherwise take cubic time.
-type metered struct{ w *Walker }
+// budgetedFormat is a Format that charges each container it opens to the Walker's budget,
+// and returns no children once that is spent. A rule that matches every level of a deep body
+// would otherwise take cubic time.
+type budgetedFormat struct{ w *Walker }
 
-func (m metered) Children(nodes []Node, parent *Node) []Node {
-	if m.w.effort -= len(parent.Raw); m.w.effort < 0 {
+func (f budgetedFormat) Children(nodes []Node, parent *Node) []Node {
+	f.w.budget -= len(parent.Raw)
+	if f.w.budget < 0 {
 		return nodes
 	}
-	return m.w.format.Children(nodes, parent)
+	return f.w.format.Children(nodes, parent)
 }
 
-// Decode returns n as expressions see it. Of repeated keys the last is kept, and
-// what lies deeper than payload.MaxDepth is left as text.
+// Decode converts n to the Go value that expressions see. If a key repeats, the last one
+// wins. Anything deeper than payload.MaxDepth stays text.
 func Decode(format Format, n *Node) any { return decode(format, n, 0) }
 
 func decode(format Format, n *Node, depth int) any {
@@ -108,7 +110,7 @@ func decode(format Format, n *Node, depth int) any {
 		return n.Text
 	}
 	children := format.Children(nil, n)
-	if n.Listed && len(children) == 1 {
+	if n.Implicit && len(children) == 1 {
 		return decode(format, &children[0], depth)
 	}
 	if n.Type == Array {
@@ -125,8 +127,8 @@ func decode(format Format, n *Node, depth int) any {
 	return members
 }
 
-// decodeNumber leaves as text an integer that a float would confuse with its
-// neighbours, and any number that a float cannot hold.
+// decodeNumber returns an int or a float64. It returns a string for an integer too large for
+// an int, whose digits a float would lose, and for a number outside a float's range.
 func decodeNumber(number string) any {
 	if n, err := strconv.Atoi(number); err == nil {
 		return n

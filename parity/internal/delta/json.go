@@ -12,7 +12,7 @@ import (
 // JSON is the Format of bodies that are valid JSON.
 type JSON struct{}
 
-// Root returns the top of a body, which is Absent if the body is empty.
+// Root returns the root node of a body, which is Absent if the body is empty.
 func (JSON) Root(body string) Node {
 	value := gjson.Parse(body)
 	return jsonNode("", &value)
@@ -20,28 +20,33 @@ func (JSON) Root(body string) Node {
 
 // Children implements Format.
 func (JSON) Children(nodes []Node, parent *Node) []Node {
-	return childrenBeside(nodes, parent, absent, nil)
+	return childrenReusing(nodes, parent, absent, nil)
 }
 
-// childrenBeside appends the children of a JSON container. From where it ends as other
-// does, they are copied from other's and not read.
-func childrenBeside(nodes []Node, parent, other *Node, others []Node) []Node {
-	after := func(container, child *Node) string { return container.Raw[child.At-container.At+len(child.Raw):] }
-	unlike := len(parent.Raw) + 1 // an ending of this length or more has a difference in it
-	gjson.Result{Type: gjson.JSON, Raw: parent.Raw, Index: parent.At}.ForEach(func(key, value gjson.Result) bool {
+// childrenReusing appends the children of a JSON container to nodes. others are the children
+// of other, a container that is already parsed. Once the remaining text of the two is
+// identical, the remaining children are copied from others and not parsed again.
+func childrenReusing(nodes []Node, parent, other *Node, others []Node) []Node {
+	after := func(container, child *Node) string {
+		return container.Raw[child.Offset-container.Offset+len(child.Raw):]
+	}
+	differingSuffix := len(parent.Raw) + 1 // a suffix of this length or more is known to differ
+	gjson.Result{Type: gjson.JSON, Raw: parent.Raw, Index: parent.Offset}.ForEach(func(key, value gjson.Result) bool {
 		nodes = append(nodes, jsonNode(jsonText(&key), &value))
 		if len(others) == 0 {
 			return true
 		}
 		own, theirs := after(parent, &nodes[len(nodes)-1]), after(other, &others[0])
-		if others = others[1:]; len(own) != len(theirs) || len(own) >= unlike {
+		others = others[1:]
+		if len(own) != len(theirs) || len(own) >= differingSuffix {
 			return true
 		}
-		if unlike = len(own) - payload.CommonPrefix(own, theirs); unlike > 0 {
+		differingSuffix = len(own) - payload.CommonPrefix(own, theirs)
+		if differingSuffix > 0 {
 			return true
 		}
 		for _, n := range others {
-			n.At += parent.At + len(parent.Raw) - other.At - len(other.Raw)
+			n.Offset += parent.Offset + len(parent.Raw) - other.Offset - len(other.Raw)
 			nodes = append(nodes, n)
 		}
 		return false
@@ -50,7 +55,7 @@ func childrenBeside(nodes []Node, parent, other *Node, others []Node) []Node {
 }
 
 func jsonNode(name string, value *gjson.Result) Node {
-	n := Node{At: value.Index, Name: name, Raw: value.Raw, Text: value.Raw}
+	n := Node{Offset: value.Index, Name: name, Raw: value.Raw, Text: value.Raw}
 	switch {
 	case value.Raw == "":
 	case value.Type == gjson.String:
@@ -71,8 +76,8 @@ func jsonNode(name string, value *gjson.Result) Node {
 
 var jsonEscape = regexp.MustCompile(`\\u(?i:d[89ab]..)\\u(?i:d[c-f]..)|\\u(?i:d[89a-f]..)|\\.`)
 
-// jsonText decodes a string. gjson turns every lone surrogate into U+FFFD, which
-// would make different strings equal, so each is kept as bytes that no text has.
+// jsonText decodes a string. gjson turns every lone surrogate into U+FFFD, which would make
+// different strings equal. So each is kept as a distinct sequence of invalid UTF-8.
 func jsonText(s *gjson.Result) string {
 	if len(s.Str)+2 >= len(s.Raw) || !strings.Contains(s.Str, "\ufffd") {
 		return s.Str

@@ -15,58 +15,60 @@ import (
 )
 
 const (
-	textName      = "#text" // of the text beside an element's attributes or children
-	attributeMark = "@"
+	textName        = "#text" // the member that holds an element's text, if it also has attributes or children
+	attributePrefix = "@"
 
 	schemaInstance = "http://www.w3.org/2001/XMLSchema-instance"
 	soapEnvelope   = "http://www.w3.org/2003/05/soap-envelope"
 )
 
-// saysNothing holds for an element's text, and for the elements that serializers
-// put around each value of a list, as in <accountIds><long>.
-func saysNothing(name string) bool {
+// isGenericName reports whether a name says nothing about its value. That is true of an
+// element's text, and of the elements that serializers wrap around each value of a list, as
+// in <accountIds><long>.
+func isGenericName(name string) bool {
 	return name == textName || name == "long" || name == "int" || name == "string" || name == "item"
 }
 
-// Markup is the Format of XML and forms, once ReadXML or ReadForm has written them
-// as JSON. Nothing in those says whether a name may repeat, so each member but an
-// attribute is a list, which paths and rules need not mention.
+// Markup is the Format of XML and forms, after ReadXML or ReadForm has converted them to
+// JSON. Neither says whether a name may repeat, so every member except an attribute is
+// treated as an implicit array. Paths and rules may leave out its index.
 type Markup struct{}
 
 // Children implements Format.
 func (Markup) Children(nodes []Node, parent *Node) []Node {
 	from := len(nodes)
-	if parent.Listed && parent.Raw[0] != '[' {
+	if parent.Implicit && parent.Raw[0] != '[' {
 		lone := JSON{}.Root(parent.Raw)
-		lone.At = parent.At
+		lone.Offset = parent.Offset
 		nodes = append(nodes, lone)
 	} else {
 		nodes = JSON{}.Children(nodes, parent)
 	}
 	for i := from; i < len(nodes); i++ {
 		n := &nodes[i]
-		if n.Untyped = true; !parent.Listed && !strings.HasPrefix(n.Name, attributeMark) {
-			n.Type, n.Listed, n.Text = Array, true, n.Raw
+		n.Untyped = true
+		if !parent.Implicit && !strings.HasPrefix(n.Name, attributePrefix) {
+			n.Type, n.Implicit, n.Text = Array, true, n.Raw
 		}
 	}
 	return nodes
 }
 
-// lone returns the one element of a list, or else n.
-func (w *Walker) lone(n *Node) *Node {
-	if n.Listed && n.Raw[0] != '[' {
+// unwrap returns the element of an implicit array that has only one, and otherwise n.
+func (w *Walker) unwrap(n *Node) *Node {
+	if n.Implicit && n.Raw[0] != '[' {
 		return &w.format.Children(nil, n)[0]
 	}
 	return n
 }
 
-// An element is one of XML, a field of a form, or all of either.
+// An element is an XML element, a form's field, or the root of a document or form.
 type element struct {
 	name     string
-	text     []byte // since the last child
+	text     []byte // the text after the last child
 	children []*element
 	null     bool
-	literal  bool // it is declared a string
+	literal  bool // xsi:type declares it a string
 }
 
 func (e *element) add(name, text string) *element {
@@ -75,7 +77,7 @@ func (e *element) add(name, text string) *element {
 	return child
 }
 
-// closeText makes a child of text that stands beside others, unless it is layout.
+// closeText moves the pending text into a child named #text, unless it is only white space.
 func (e *element) closeText() {
 	if strings.TrimSpace(string(e.text)) != "" {
 		e.add(textName, string(e.text)).literal = e.literal
@@ -110,7 +112,8 @@ func (e *element) appendJSON(b []byte) []byte {
 			continue
 		}
 		b = append(gjson.AppendJSONString(append(b, separator), child.name), ':')
-		if separator = ','; len(group) == 1 {
+		separator = ','
+		if len(group) == 1 {
 			b = child.appendJSON(b)
 			continue
 		}
@@ -129,14 +132,14 @@ func (e *element) root() Node {
 	return JSON{}.Root(string(e.appendJSON(nil)))
 }
 
-// ReadForm returns the top of a URL-encoded form, if it is one.
+// ReadForm parses a URL-encoded form and returns its root. It reports whether it could.
 func ReadForm(text string) (Node, bool) {
 	var form element
 	for field := range strings.SplitSeq(text, "&") {
 		rawName, rawValue, _ := strings.Cut(field, "=")
 		name, nameErr := url.QueryUnescape(rawName)
 		value, valueErr := url.QueryUnescape(rawValue)
-		// JSON would write all bytes that are not UTF-8 alike.
+		// JSON would replace all invalid UTF-8 with U+FFFD, and so hide differences.
 		if nameErr != nil || valueErr != nil || strings.ToValidUTF8(name+value, "") != name+value {
 			return Node{}, false
 		}
@@ -147,15 +150,16 @@ func ReadForm(text string) (Node, bool) {
 	return form.root(), true
 }
 
-// An openElement has the namespaces that hold within it.
+// An openElement is an element whose end tag has not been read, with its namespace and the
+// attributes that may declare prefixes.
 type openElement struct {
 	*element
 	space    string
 	declared []xml.Attr
 }
 
-// ReadXML returns the top of an XML document, if it is well-formed. Its one member
-// is the root element.
+// ReadXML parses an XML document, and reports whether it is well-formed. It returns an
+// object whose only member is the root element.
 func ReadXML(text string) (Node, bool) {
 	decoder := xml.NewDecoder(strings.NewReader(strings.TrimPrefix(text, "\ufeff")))
 	// A body is stored as UTF-8, whatever it declares.
@@ -172,7 +176,7 @@ func ReadXML(text string) (Node, bool) {
 		switch inside := open[len(open)-1]; token := token.(type) {
 		case xml.StartElement:
 			inside.closeText()
-			open = openWith(open, token)
+			open = pushElement(open, token)
 		case xml.CharData:
 			inside.text = append(inside.text, token...)
 		case xml.EndElement:
@@ -184,14 +188,14 @@ func ReadXML(text string) (Node, bool) {
 	}
 }
 
-// openWith leaves prefixes out, as they mean nothing. A namespace is a leaf of
-// its own where it changes.
-func openWith(open []openElement, start xml.StartElement) []openElement {
+// pushElement adds the element that start opens to the stack. It drops namespace prefixes,
+// which have no meaning. Where the namespace changes, it adds that as a leaf.
+func pushElement(open []openElement, start xml.StartElement) []openElement {
 	parent := open[len(open)-1]
 	e := openElement{parent.add(start.Name.Local, ""), start.Name.Space, start.Attr}
 	open = append(open, e)
 	if e.space != parent.space {
-		e.add(attributeMark+"xmlns", e.space)
+		e.add(attributePrefix+"xmlns", e.space)
 	}
 	for _, a := range start.Attr {
 		switch {
@@ -200,25 +204,27 @@ func openWith(open []openElement, start xml.StartElement) []openElement {
 			e.null = a.Value == "true" || a.Value == "1"
 		case a.Name == xml.Name{Space: schemaInstance, Local: "type"}:
 			declared := resolve(open, a.Value)
-			e.add(attributeMark+"xsi:type", declared)
+			e.add(attributePrefix+"xsi:type", declared)
 			e.literal = strings.HasSuffix(declared, "}string")
 		default:
-			if e.add(attributeMark+a.Name.Local, a.Value); a.Name.Space != "" {
-				e.add(attributeMark+"xmlns:"+a.Name.Local, a.Name.Space)
+			e.add(attributePrefix+a.Name.Local, a.Value)
+			if a.Name.Space != "" {
+				e.add(attributePrefix+"xmlns:"+a.Name.Local, a.Name.Space)
 			}
 		}
 	}
 	if e.null && len(e.children) > 0 {
-		e.add(attributeMark+"xsi:nil", "true")
+		e.add(attributePrefix+"xsi:nil", "true")
 	}
 	return open
 }
 
-// resolve spells a qualified name, such as soap:Server, without its prefix.
+// resolve replaces the prefix of a qualified name, such as soap:Server, with its namespace.
 func resolve(open []openElement, name string) string {
 	prefix, local, _ := strings.Cut(strings.TrimSpace(name), ":")
 	for _, e := range slices.Backward(open) {
-		// A tag with thousands of attributes must not cost that for each below it.
+		// The limit keeps a tag with thousands of attributes from slowing down every lookup
+		// below it.
 		for _, a := range e.declared[:min(len(e.declared), 64)] {
 			if a.Name == (xml.Name{Space: "xmlns", Local: prefix}) {
 				return "{" + a.Value + "}" + local

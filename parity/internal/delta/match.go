@@ -8,15 +8,18 @@ import (
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
-// Matching only chooses which children meet. Those that meet are then compared
-// in full, so a poor match can raise a false alarm but never hide a difference.
+// Matching only chooses which children to compare with each other. They are then compared in
+// full, so a poor match can raise a false alarm but never hide a difference.
+//
+// A match is a slice of partners: for each of production's children, the index of a test
+// child or unmatched. A nil slice matches by position.
 
 const unmatched = -1
 
 func noPartners(n int) []int { return slices.Repeat([]int{unmatched}, n) }
 
-// matchMembers pairs members by key, and repeated keys in order. It returns nil
-// if that is how they stand already.
+// matchMembers matches members by key, and repeated keys in order. It returns nil if they
+// already match by position.
 func matchMembers(prod, test []Node) []int {
 	aligned := true
 	for i := 0; aligned && i < min(len(prod), len(test)); i++ {
@@ -30,8 +33,8 @@ func matchMembers(prod, test []Node) []int {
 		func(j int) string { return test[j].Name })
 }
 
-// matchInOrder pairs the n-th of production's children that has a label with the
-// n-th of the test path's that has it.
+// matchInOrder matches production's nth child with a given label to the test path's nth
+// child with that label.
 func matchInOrder(prods, tests int, prodLabel, testLabel func(int) string) []int {
 	first, next := make(map[string]int, tests), noPartners(tests)
 	for j := tests - 1; j >= 0; j-- {
@@ -45,14 +48,15 @@ func matchInOrder(prods, tests int, prodLabel, testLabel func(int) string) []int
 	for i := range partners {
 		label := prodLabel(i)
 		if j, ok := first[label]; ok && j != unmatched {
-			partners[i], first[label] = j, next[j]
+			partners[i] = j
+			first[label] = next[j]
 		}
 	}
 	return partners
 }
 
-// matchElements pairs the elements of a keyed or unordered array. Elements that
-// share a key, or lack it alike, match in order unless the array is also unordered.
+// matchElements matches the elements of a keyed or unordered array. Elements with the same
+// key, or with none, match in order unless the array is also unordered.
 func (w *Walker) matchElements(l *level) []int {
 	if len(l.prod) == 0 || len(l.test) == 0 {
 		return nil
@@ -61,7 +65,7 @@ func (w *Walker) matchElements(l *level) []int {
 		return w.matchAll(l, l.scope.unordered == anyOrder)
 	}
 	if l.scope.unordered == nil {
-		return w.byKey(l, l.scope.keyed.Key)
+		return w.matchByKey(l, l.scope.keyed.Key)
 	}
 	prodKeys, testKeys := w.keysOf(l.prod, l.scope.keyed.Key), w.keysOf(l.test, l.scope.keyed.Key)
 	prods, tests := groupByKey(prodKeys), groupByKey(testKeys)
@@ -74,7 +78,7 @@ func (w *Walker) matchElements(l *level) []int {
 	return m.partners
 }
 
-func (w *Walker) byKey(l *level, fields []string) []int {
+func (w *Walker) matchByKey(l *level, fields []string) []int {
 	prodKeys, testKeys := w.keysOf(l.prod, fields), w.keysOf(l.test, fields)
 	return matchInOrder(len(prodKeys), len(testKeys),
 		func(i int) string { return prodKeys[i] },
@@ -97,25 +101,27 @@ func groupByKey(keys []string) map[string][]int {
 	return groups
 }
 
-// keysOf returns a label for each element that is equal where the fields are.
+// keysOf returns a string for each element. Two strings are equal if the elements have equal
+// values in the fields.
 func (w *Walker) keysOf(elements []Node, fields []string) []string {
 	keys := make([]string, len(elements))
 	var members []Node
 	var key []byte
 	for i := range elements {
-		if members, key = members[:0], key[:0]; elements[i].Type == Object {
+		members, key = members[:0], key[:0]
+		if elements[i].Type == Object {
 			members = w.format.Children(members, &elements[i])
 		}
 		w.enter(w.level().element(i))
 		for _, field := range fields {
 			value, to := absent, step{name: field, index: -1}
-			if at := slices.IndexFunc(members, func(m Node) bool { return m.Name == field || m.Untyped && m.Name == attributeMark+field }); at >= 0 {
-				value, to = w.lone(&members[at]), stepTo(&elements[i], members, at)
+			if at := slices.IndexFunc(members, func(m Node) bool { return m.Name == field || m.Untyped && m.Name == attributePrefix+field }); at >= 0 {
+				value, to = w.unwrap(&members[at]), stepTo(&elements[i], members, at)
 			}
 			w.enter(to)
-			ruled := w.level().scope.asKey(value)
+			normalized := w.level().scope.asKey(value)
 			w.leave()
-			key = w.appendCanonical(key, &ruled, keyDepth)
+			key = w.appendCanonical(key, &normalized, keyDepth)
 		}
 		w.leave()
 		keys[i] = string(key)
@@ -123,7 +129,8 @@ func (w *Walker) keysOf(elements []Node, fields []string) []string {
 	return keys
 }
 
-// asKey returns one value for all those that numeric and optional make equal to n.
+// asKey normalizes n, so that values that a numeric or optional rule makes equal give the
+// same key.
 func (s *scope) asKey(n *Node) Node {
 	if number, ok := s.number(n); ok {
 		return Node{Type: Number, Text: number}
@@ -134,7 +141,8 @@ func (s *scope) asKey(n *Node) Node {
 	return *n
 }
 
-// keyDepth is how far down a key that is itself a container is freed of its spelling.
+// keyDepth is how many levels of a key that is a container are normalized. Deeper levels are
+// compared as text.
 const keyDepth = 3
 
 func (w *Walker) appendCanonical(key []byte, n *Node, depth int) []byte {

@@ -1,9 +1,9 @@
 package delta
 
-// A Type is what a Node holds.
+// A Type is the JSON type of a Node.
 type Type uint8
 
-// The zero Type is that of a value that is not there.
+// The types. The zero Type, Absent, is that of a missing value.
 const (
 	Absent Type = iota
 	Null
@@ -14,15 +14,15 @@ const (
 	Object
 )
 
-// A Node is one value of a body, read in place.
+// A Node is one value of a body. It refers to the body's text, and does not copy it.
 type Node struct {
-	Type    Type
-	Untyped bool // it is of a Markup body, where a number is only text that looks like one
-	Listed  bool // it is an Array only because its name might repeat
-	At      int  // where it starts in its body
+	Type     Type
+	Untyped  bool // it is in a Markup body, where a number is only text that looks like one
+	Implicit bool // it is an Array only because its name might repeat in a Markup body
+	Offset   int  // where it starts in its body
 
 	Name string // its key, decoded, if it is a member of an object
-	Raw  string // as it stands in the body; nodes that are spelled alike are equal
+	Raw  string // its text in the body; nodes with the same Raw are equal
 	Text string // a scalar's content: decoded text, or a number as JSON spells it
 }
 
@@ -32,8 +32,8 @@ func sameType(a, b *Node) bool {
 	return a.Type == b.Type || a.Untyped && min(a.Type, b.Type) == Number && max(a.Type, b.Type) == String
 }
 
-// A Format opens the containers of one kind of body. It is all that the walk
-// knows of how bodies are written.
+// A Format parses the containers of one kind of body. It is all that a Walker knows about a
+// body's syntax.
 type Format interface {
 	// Children appends the members or elements of parent to nodes, in order.
 	Children(nodes []Node, parent *Node) []Node

@@ -2,97 +2,100 @@ package delta
 
 import "slices"
 
-// A mark is what the control leg has shown of a place in production's body.
+// A mark says how the control leg differs from production at one node.
 type mark uint8
 
 const (
 	varies    mark = 1 << iota // a leaf has another value
-	asNumber                   // and both are numbers, which markup does not otherwise say
+	asNumber                   // and both values are numbers, so the test value must be one too, even in markup
 	displaced                  // a leaf has another value if elements are taken by position
 	shuffled                   // an array has elements in other positions
 )
 
-// mayBeNoise holds for two values of a leaf. What is missing or of another type
-// always counts on the test leg, and excuses nothing on the control leg.
+// mayBeNoise reports whether a difference is between two values of the same leaf. A missing
+// value or a changed type always counts on the test leg, and excuses nothing on the control
+// leg.
 func mayBeNoise(kind Kind, prod, test *Node) bool {
 	emptied := prod.Untyped && (prod.Text == "" || test.Text == "")
 	return kind == Value && !prod.container() && !test.container() && sameType(prod, test) && !emptied
 }
 
-// markLeaf notes a leaf that the control leg is far from.
+// markLeaf marks a leaf at which the control leg is over the threshold.
 func (w *Walker) markLeaf(prod, control *Node) {
 	switch {
-	case w.displacing:
-		w.marks[prod.At] |= displaced
+	case w.inShuffled:
+		w.marks[prod.Offset] |= displaced
 	case prod.Type == Number && control.Type == Number:
-		w.marks[prod.At] |= varies | asNumber
+		w.marks[prod.Offset] |= varies | asNumber
 	default:
-		w.marks[prod.At] |= varies
+		w.marks[prod.Offset] |= varies
 	}
 }
 
-func (w *Walker) excused(kind Kind, prod, test *Node) bool {
-	m := w.marks[prod.At]
-	return (m&varies != 0 && (m&asNumber == 0 || test.Type == Number) || m&displaced != 0 && w.displacing) && mayBeNoise(kind, prod, test)
+// isNoise reports whether the control leg's marks excuse a difference on the test leg.
+func (w *Walker) isNoise(kind Kind, prod, test *Node) bool {
+	m := w.marks[prod.Offset]
+	return (m&varies != 0 && (m&asNumber == 0 || test.Type == Number) || m&displaced != 0 && w.inShuffled) && mayBeNoise(kind, prod, test)
 }
 
-// probeOrder returns the control leg's partners for production's elements, if it has
-// them in other positions. Taken by position, nearly all of their leaves would be noise
-// and any answer would pass, so those are only marked as displaced.
-func (w *Walker) probeOrder(l *level, prod *Node) []int {
-	if w.trying || w.displacing || min(len(l.prod), len(l.test)) == 0 || max(len(l.prod), len(l.test)) < 2 {
+// matchControlOrder returns the control leg's partners for production's elements if it has
+// them in another order, and otherwise nil. Compared by position, nearly all of their leaves
+// would be noise and any answer would pass, so such leaves are only marked as displaced.
+func (w *Walker) matchControlOrder(l *level, prod *Node) []int {
+	if w.inDryRun || w.inShuffled || min(len(l.prod), len(l.test)) == 0 || max(len(l.prod), len(l.test)) < 2 {
 		return nil
 	}
 	var partners []int
 	var key string
-	if w.effort > 0 {
-		w.atEveryDepth(l, func() { partners, key = w.truePartners(l, prod) })
+	if w.budget > 0 {
+		w.withNestedUnordered(l, func() { partners, key = w.reorderedPartners(l, prod) })
 	}
-	if w.effort <= 0 {
-		w.displacing = true // their order is unknown, so they excuse nothing
+	if w.budget <= 0 {
+		w.inShuffled = true // their order is unknown, so they excuse nothing
 		return nil
 	}
 	if partners != nil {
-		w.marks[prod.At] |= shuffled
-		w.shuffledBy[prod.At] = key
-		w.displacing = true
-		w.byPosition(prod, l)
-		w.displacing = false
+		w.marks[prod.Offset] |= shuffled
+		w.shuffleKeys[prod.Offset] = key
+		w.inShuffled = true
+		w.compareByPosition(prod, l)
+		w.inShuffled = false
 	}
 	return partners
 }
 
-// anyOrder is the rule within the elements of a search. It gets a quick matcher.
+// anyOrder is the rule that withNestedUnordered applies. Arrays under it use quick matching.
 var anyOrder = &Rule{Unordered: true}
 
-// atEveryDepth runs a search in which the arrays within l's elements may have any order,
-// since an element that is itself shuffled would otherwise look like no other.
-func (w *Walker) atEveryDepth(l *level, search func()) {
-	ruled := l.scope.unordered
+// withNestedUnordered calls search in a dry run, with all arrays inside l's elements treated
+// as unordered. Otherwise an element whose own arrays are shuffled would match nothing.
+func (w *Walker) withNestedUnordered(l *level, search func()) {
+	saved := l.scope.unordered
 	l.scope.unordered = anyOrder
-	w.dry(search)
-	l.scope.unordered = ruled
+	w.dryRun(search)
+	l.scope.unordered = saved
 }
 
-// truePartners returns nil unless some partners explain clearly more than positions do.
-// A key finds them however noisy the elements are, and is returned too.
-func (w *Walker) truePartners(l *level, prod *Node) (best []int, key string) {
-	straight := w.dry(func() { w.byPosition(prod, l) }).changed
-	if straight == 0 {
+// reorderedPartners returns a match of the elements that leaves clearly fewer differences
+// than matching by position, or nil if there is none. It tries key fields first, since they
+// work however noisy the elements are, and returns the key that it used.
+func (w *Walker) reorderedPartners(l *level, prod *Node) (best []int, key string) {
+	positional := w.dryRun(func() { w.compareByPosition(prod, l) }).changed
+	if positional == 0 {
 		return nil, ""
 	}
-	least, aligned := straight, false
+	least, aligned := positional, false
 	for _, field := range w.keyFields(l) {
-		partners := w.byKey(l, []string{field})
+		partners := w.matchByKey(l, []string{field})
 		if slices.Equal(partners, indexes(len(partners))) {
 			aligned = true
 			continue
 		}
-		changed := w.dry(func() {
+		changed := w.dryRun(func() {
 			for i, j := range partners {
 				if j == unmatched { // as if all of it had changed
 					w.enter(l.element(i))
-					w.totals.changed += w.count(&l.prod[i]).all
+					w.totals.changed += w.countLeaves(&l.prod[i]).all
 					w.leave()
 				} else {
 					w.compareAt(l.element(i), &l.prod[i], &l.test[j])
@@ -107,22 +110,22 @@ func (w *Walker) truePartners(l *level, prod *Node) (best []int, key string) {
 		return best, key
 	}
 	// A few elements can match by chance.
-	if partners, moved := w.inAnyOrder(l, prod); 2*(straight-moved.changed) >= min(len(l.prod), straight) {
+	if partners, moved := w.matchAnyOrder(l, prod); 2*(positional-moved.changed) >= min(len(l.prod), positional) {
 		return partners, ""
 	}
 	return nil, ""
 }
 
-// unlikeInAnyOrder returns partners for a shuffled array, unless the test path has
-// production's elements and no others.
-func (w *Walker) unlikeInAnyOrder(l *level, prod *Node) []int {
+// partnersIfDifferent matches the elements of an array that the control leg shuffled. It
+// returns nil if the test path has the same elements as production, in any order.
+func (w *Walker) partnersIfDifferent(l *level, prod *Node) []int {
 	var partners []int
-	if key := w.shuffledBy[prod.At]; key != "" {
-		partners = w.byKey(l, []string{key})
+	if key := w.shuffleKeys[prod.Offset]; key != "" {
+		partners = w.matchByKey(l, []string{key})
 	} else {
-		w.atEveryDepth(l, func() { partners = w.matchAll(l, false) })
+		w.withNestedUnordered(l, func() { partners = w.matchAll(l, false) })
 	}
-	if !w.dry(func() { w.byPartner(prod, l, partners) }).over {
+	if !w.dryRun(func() { w.compareByPartner(prod, l, partners) }).over {
 		return nil
 	}
 	return partners

@@ -13,12 +13,12 @@ import (
 )
 
 const (
-	// maxDigits bounds the numbers that are measured, as exact arithmetic is
-	// quadratic in their length. Longer ones are equal or not.
+	// maxDigits limits the length of numbers that get a relative delta, because exact
+	// arithmetic takes quadratic time. Longer numbers are only equal or not.
 	maxDigits = 2000
 
-	// maxSumBits bounds the exact sum behind a mean that floats cannot place on
-	// either side of the threshold. Past it, the mean counts as over.
+	// maxSumBits limits the size of the exact sum that is needed when a mean is too close to
+	// the threshold for floats to decide. Beyond it, the mean counts as over.
 	maxSumBits = 1 << 22
 
 	exactInFloat = 1 << 52 // up to here, an integer and a difference of two are exact as floats
@@ -26,21 +26,21 @@ const (
 
 // A fraction is a delta between 0 and 1, held exactly.
 type fraction struct {
-	// value is the nearest float. Rounding keeps order, so where it differs
-	// from another share's nearest float, floats decide rightly.
+	// value is the nearest float. Rounding preserves order, so two fractions with different
+	// values can be compared as floats.
 	value    float64
 	num, den int64
-	wide     *big.Rat // in place of num and den, where they would not fit
+	rat      *big.Rat // replaces num and den if they would overflow
 }
 
 var (
-	agree  = fraction{den: 1}
-	differ = fraction{value: 1, num: 1, den: 1}
+	zeroDelta = fraction{den: 1}
+	fullDelta = fraction{value: 1, num: 1, den: 1}
 )
 
 func (f fraction) exact() *big.Rat {
-	if f.wide != nil {
-		return f.wide
+	if f.rat != nil {
+		return f.rat
 	}
 	return big.NewRat(f.num, f.den)
 }
@@ -58,27 +58,28 @@ func (l limit) exceededBy(f fraction) bool {
 	return f.value != 0 && f.exact().Cmp(l.exact) > 0
 }
 
-// relative is min(1, |test − prod| / |prod|), for measurable numbers.
-func relative(prod, test string) fraction {
+// relativeDelta returns min(1, |test − prod| / |prod|). Both numbers must be measurable.
+func relativeDelta(prod, test string) fraction {
 	if p, t, ok := commonScale(prod, test); ok {
 		switch gap, base := max(t-p, p-t), max(p, -p); {
 		case gap == 0:
-			return agree
+			return zeroDelta
 		case gap >= base:
-			return differ
+			return fullDelta
 		default:
 			return fraction{value: float64(gap) / float64(base), num: gap, den: base}
 		}
 	}
 	gap, base := distance(prod, test), rational(prod)
-	switch base.Abs(base); {
+	base.Abs(base)
+	switch {
 	case gap.Sign() == 0:
-		return agree
+		return zeroDelta
 	case gap.Cmp(base) >= 0:
-		return differ
+		return fullDelta
 	}
 	value, _ := gap.Quo(gap, base).Float64()
-	return fraction{value: max(value, math.SmallestNonzeroFloat64), wide: gap}
+	return fraction{value: max(value, math.SmallestNonzeroFloat64), rat: gap}
 }
 
 func distance(a, b string) *big.Rat {
@@ -87,11 +88,12 @@ func distance(a, b string) *big.Rat {
 }
 
 func rational(measurable string) *big.Rat {
-	r, _ := new(big.Rat).SetString(measurable) // it reads every decimal of bounded size
+	r, _ := new(big.Rat).SetString(measurable) // cannot fail for a measurable number
 	return r
 }
 
-// commonScale returns two short decimals as whole numbers of one unit.
+// commonScale multiplies two short decimals by the same power of ten, to make both integers.
+// ok is false unless the results are exact as floats.
 func commonScale(a, b string) (x, y int64, ok bool) {
 	x, xPlaces, xOK := shortDecimal(a)
 	y, yPlaces, yOK := shortDecimal(b)
@@ -125,8 +127,8 @@ func shortDecimal(number string) (digits int64, places int, ok bool) {
 	return digits, places, true
 }
 
-// measurable reports whether distances from a number can be worked out at a
-// bounded cost.
+// measurable reports whether a number is short enough, and its exponent small enough, for
+// exact arithmetic at a bounded cost.
 func measurable(number string) bool {
 	if len(number) > maxDigits {
 		return false
@@ -147,35 +149,39 @@ func longInteger(number string) bool {
 
 var decimalSyntax = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$`)
 
-// Decimal returns the number that text spells, if it spells one that can be measured.
+// Decimal returns text without surrounding space or a plus sign, and reports whether it is a
+// measurable number.
 func Decimal(text string) (string, bool) {
 	text = strings.TrimSpace(text)
 	return strings.TrimPrefix(text, "+"), measurable(text) && decimalSyntax.MatchString(text)
 }
 
-// mean returns the mean delta of the leaves in t, and whether it is over l.
-func (l limit) mean(t *totals, parts []fraction) (float64, bool) {
+// mean returns the mean delta of the leaves in t, and whether it is over l. fractions are the
+// exact deltas that lie strictly between 0 and 1.
+func (l limit) mean(t *totals, fractions []fraction) (float64, bool) {
 	if t.sum == 0 {
 		return 0, false
 	}
-	// Summing millions of floats errs by less than this.
-	const doubt = 1e-8
+	// The relative error from summing millions of floats is less than this.
+	const maxError = 1e-8
 	estimate := max(t.sum/float64(t.leaves), math.SmallestNonzeroFloat64)
-	if math.Abs(estimate-l.value) > doubt*l.value {
-		// The last digits are noise, and would show as 0.030000000000000002.
+	if math.Abs(estimate-l.value) > maxError*l.value {
+		// Round off the float error, which would show as 0.030000000000000002.
 		estimate, _ = strconv.ParseFloat(strconv.FormatFloat(estimate, 'g', 14, 64), 64)
 		return estimate, estimate > l.value
 	}
 
-	// Equal denominators are the usual way to land on the threshold, and are
-	// added without growing.
-	byDenominator, bits := map[string]*big.Rat{"1": big.NewRat(int64(t.ones), 1)}, 0
-	for _, part := range parts {
-		r := part.exact()
+	// Too close to decide with floats, so sum exactly. A mean that hits the threshold
+	// usually comes from equal denominators, and adding those first keeps the numbers small.
+	byDenominator := map[string]*big.Rat{"1": big.NewRat(int64(t.ones), 1)}
+	bits := 0
+	for _, f := range fractions {
+		r := f.exact()
 		key := r.Denom().Text(62)
 		if byDenominator[key] == nil {
 			byDenominator[key] = new(big.Rat)
-			if bits += r.Denom().BitLen(); bits > maxSumBits {
+			bits += r.Denom().BitLen()
+			if bits > maxSumBits {
 				return estimate, true
 			}
 		}
@@ -188,7 +194,8 @@ func (l limit) mean(t *totals, parts []fraction) (float64, bool) {
 	return estimate, num.Mul(num, l.exact.Denom()).Cmp(den.Mul(den, l.exact.Num())) > 0
 }
 
-// sum adds by halves and never reduces, which keeps it well below quadratic.
+// sum adds fractions by divide and conquer, and never reduces them, which keeps it well
+// below quadratic time.
 func sum(terms []*big.Rat) (num, den *big.Int) {
 	if len(terms) == 1 {
 		return new(big.Int).Set(terms[0].Num()), new(big.Int).Set(terms[0].Denom())

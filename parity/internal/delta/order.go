@@ -9,26 +9,27 @@ import (
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
-// Arrays are scored by position, so one element out of place makes every field
-// after it differ. The explaining pass names that one fault instead. It changes
-// the findings, and never the delta.
+// Arrays are scored by position, so one element out of place makes every field after it
+// differ. The explain pass reports that as a single difference instead. It changes the
+// findings, and never the delta.
 
-// maxKeys bounds the fields that are tried as an array's key.
+// maxKeys limits the fields that are tried as an array's key.
 const maxKeys = 16
 
-// seemsMoved reports whether what a walk by position found may come of elements
-// that are out of place. It must be cheap, as most such arrays are simply wrong.
-func seemsMoved(l *level, changed, unlike int) bool {
+// seemsMoved reports whether the differences found by position could come from moved
+// elements. It must be cheap, because most arrays that differ just have wrong values.
+func seemsMoved(l *level, changed, mismatched int) bool {
 	switch {
 	case changed == 0 || len(l.prod) == 0 || len(l.test) == 0:
 		return false
 	case len(l.prod) != len(l.test):
-		return unlike > 0 || !l.prod[0].container()
+		return mismatched > 0 || !l.prod[0].container()
 	}
-	return len(l.prod) > 1 && (unlike > 1 || changed > 1 && sumOf(l.prod) == sumOf(l.test))
+	return len(l.prod) > 1 && (mismatched > 1 || changed > 1 && unorderedHash(l.prod) == unorderedHash(l.test))
 }
 
-func sumOf(elements []Node) (sum uint64) {
+// unorderedHash returns a hash of the elements that does not depend on their order.
+func unorderedHash(elements []Node) (sum uint64) {
 	for i := range elements {
 		text := elements[i].Text
 		if elements[i].Type == Number {
@@ -39,41 +40,42 @@ func sumOf(elements []Node) (sum uint64) {
 	return sum
 }
 
-// realign returns the partners that explain an array better than positions do, if any.
+// realign returns a match of an array's elements that explains its differences better than
+// position does, or nil. It adds an Order finding if the elements were reordered.
 func (w *Walker) realign(l *level, prod, test *Node) []int {
 	if max(len(l.prod), len(l.test)) < 2 {
 		return nil
 	}
-	straight := w.dry(func() { w.byPosition(prod, l) })
-	if !seemsMoved(l, straight.changed, straight.unlike) {
+	positional := w.dryRun(func() { w.compareByPosition(prod, l) })
+	if !seemsMoved(l, positional.changed, positional.mismatched) {
 		return nil
 	}
-	partners, moved := w.inAnyOrder(l, prod)
+	partners, moved := w.matchAnyOrder(l, prod)
 	// Scalars can match by chance, so those must all match.
-	if moved.changed > 0 && (!l.prod[0].container() || 2*moved.changed > straight.changed) {
+	if moved.changed > 0 && (!l.prod[0].container() || 2*moved.changed > positional.changed) {
 		return nil
 	}
 	if !inOrder(partners) {
 		class, size := Noise, 1.0
-		if straight.over {
-			class, size = Over, straight.worst
+		if positional.over {
+			class, size = Over, positional.worst
 		}
-		if f := w.find(class, Order, size, prod, test); f != nil && w.Hints {
-			f.Keys = w.telling(l, partners)
+		if f := w.addFinding(class, Order, size, prod, test); f != nil && w.FindKeys {
+			f.Keys = w.sharedKeyFields(l, partners)
 		}
 	}
-	if !straight.over {
+	if !positional.over {
 		return nil
 	}
 	return partners
 }
 
-// inAnyOrder returns the best partners for an array's elements, and how they compare.
-func (w *Walker) inAnyOrder(l *level, prod *Node) ([]int, totals) {
-	defer func(was bool) { w.displacing = was }(w.displacing)
-	w.displacing = false // or any two elements would agree
-	partners := w.matchAll(l, w.pass == probing && w.effort < w.reserve)
-	return partners, w.dry(func() { w.byPartner(prod, l, partners) })
+// matchAnyOrder returns the best match of an array's elements, and the totals under it.
+func (w *Walker) matchAnyOrder(l *level, prod *Node) ([]int, totals) {
+	defer func(was bool) { w.inShuffled = was }(w.inShuffled)
+	w.inShuffled = false // or any two elements would agree
+	partners := w.matchAll(l, w.pass == controlPass && w.budget < w.reserve)
+	return partners, w.dryRun(func() { w.compareByPartner(prod, l, partners) })
 }
 
 func inOrder(partners []int) bool {
@@ -90,35 +92,38 @@ func inOrder(partners []int) bool {
 	return true
 }
 
-// hidOrder lists the order that a key or unordered rule has just forgiven.
-func (w *Walker) hidOrder(r *Rule, partners []int, prod, test *Node) {
+// listHiddenOrder adds a Hidden finding if a key or unordered rule matched elements out of
+// order.
+func (w *Walker) listHiddenOrder(r *Rule, partners []int, prod, test *Node) {
 	if w.listing() && !inOrder(partners) {
-		w.hider = r
-		w.find(Hidden, Order, 1, prod, test)
-		w.hider = nil
+		w.hidingRule = r
+		w.addFinding(Hidden, Order, 1, prod, test)
+		w.hidingRule = nil
 	}
 }
 
-// keyFields returns the names and ids that differ among production's elements.
+// keyFields returns the fields that could be an array's key: the strings and ids that are
+// unique among production's elements.
 func (w *Walker) keyFields(l *level) (fields []string) {
 	if l.prod[0].Type != Object {
 		return nil
 	}
 	members := w.format.Children(nil, &l.prod[0])
 	for _, member := range members[:min(len(members), maxKeys)] {
-		value := w.lone(&member)
-		mayName := value.Type == String || value.Type == Number && w.facts(member.Name).namesSomething
-		if mayName && len(groupByKey(w.keysOf(l.prod, []string{member.Name}))) == len(l.prod) {
+		value := w.unwrap(&member)
+		mayBeKey := value.Type == String || value.Type == Number && w.describeKey(member.Name).isIdentifier
+		if mayBeKey && len(groupByKey(w.keysOf(l.prod, []string{member.Name}))) == len(l.prod) {
 			fields = append(fields, member.Name)
 		}
 	}
 	return fields
 }
 
-// telling returns the keyFields that partners share, sorted.
-func (w *Walker) telling(l *level, partners []int) (fields []string) {
+// sharedKeyFields returns the keyFields that are equal in all matched elements, sorted.
+func (w *Walker) sharedKeyFields(l *level, partners []int) (fields []string) {
 	for _, field := range w.keyFields(l) {
-		prod, test, shared := w.keysOf(l.prod, []string{field}), w.keysOf(l.test, []string{field}), true
+		prod, test := w.keysOf(l.prod, []string{field}), w.keysOf(l.test, []string{field})
+		shared := true
 		for i, j := range partners {
 			shared = shared && (j == unmatched || prod[i] == test[j])
 		}

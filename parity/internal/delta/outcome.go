@@ -6,10 +6,10 @@ import (
 )
 
 const (
-	// MaxFindings bounds the findings of each class that are kept of one pair.
+	// MaxFindings limits the findings of each class that are kept for one pair.
 	MaxFindings = 64
-	// MaxEach does for a Walker that keeps Each.
-	MaxEach = 200
+	// MaxListAll replaces MaxFindings for a Walker with ListAll.
+	MaxListAll = 200
 )
 
 // A Kind says in what way two answers differ.
@@ -26,23 +26,23 @@ const (
 	NoAnswer Kind = "no answer"
 )
 
-// A Class says what became of a difference.
+// A Class says whether a difference counts, and if not, why.
 type Class uint8
 
 // The classes of a Finding.
 const (
 	Over   Class = iota // it is over the threshold
-	Within              // it is not
+	Within              // it is within the threshold
 	Noise               // the control leg differed there too
-	Hidden              // a rule forgave it; its delta is that under no rule
-	Classes
+	Hidden              // a rule hid it; its delta is what it would be without any rule
+	NumClasses
 )
 
 // A Finding is the worst of a pair's differences that share a class, a rule, a
 // kind and a folded path. Among equals it is the first.
 type Finding struct {
 	Class      Class
-	Rule       int // the ID of the one that hid it
+	Rule       int // the ID of the rule that hid it
 	Kind       Kind
 	Delta      float64
 	Prod, Test Node
@@ -51,8 +51,8 @@ type Finding struct {
 	// Folded has [*] for indexes and map keys.
 	Path, Folded []byte
 
-	// Keys, of an Order and for a Walker that gives Hints, are the fields that tell
-	// the elements apart.
+	// Keys are the fields that identify the array's elements. They are set only for kind
+	// Order, by a Walker with FindKeys.
 	Keys []string
 }
 
@@ -68,16 +68,16 @@ type Outcome struct {
 	worst fraction
 }
 
-// findings keep their buffers from one comparison to the next.
+// findings is a list of findings whose buffers are reused from one comparison to the next.
 type findings struct {
 	Findings []Finding
-	More     [Classes]bool // there were more of a class than are kept
-	kept     [Classes]int
+	More     [NumClasses]bool // there were more of a class than are kept
+	kept     [NumClasses]int
 }
 
 func (f *findings) reset() { *f = findings{Findings: f.Findings[:0]} }
 
-// record counts leaves that have the delta d where the walk stands.
+// record accounts for a number of leaves at the current node, each with the delta d.
 func (w *Walker) record(d fraction, leaves int, kind Kind, prod, test *Node) {
 	t := &w.totals
 	if d.value == 0 {
@@ -86,42 +86,47 @@ func (w *Walker) record(d fraction, leaves int, kind Kind, prod, test *Node) {
 	}
 	over := w.threshold.exceededBy(d)
 	if over && (kind == Value || kind == Retyped) {
-		if t.changed++; d == differ {
-			t.unlike++
+		t.changed++
+		if d == fullDelta {
+			t.mismatched++
 		}
 	}
 	switch {
-	case w.hider != nil:
-		w.find(Hidden, kind, d.value, prod, test)
+	case w.hidingRule != nil:
+		w.addFinding(Hidden, kind, d.value, prod, test)
 		return
-	case w.pass == probing:
-		if over && !w.trying && mayBeNoise(kind, prod, test) {
+	case w.pass == controlPass:
+		if over && !w.inDryRun && mayBeNoise(kind, prod, test) {
 			w.markLeaf(prod, test)
 		}
-	case len(w.marks) > 0 && w.excused(kind, prod, test):
-		w.find(Noise, kind, d.value, prod, test)
+	case len(w.marks) > 0 && w.isNoise(kind, prod, test):
+		w.addFinding(Noise, kind, d.value, prod, test)
 		return
 	}
-	w.countAgainst(d, over, leaves, kind, prod, test)
+	w.addDifference(d, over, leaves, kind, prod, test)
 }
 
-func (w *Walker) countAgainst(d fraction, over bool, leaves int, kind Kind, prod, test *Node) {
+// addDifference adds a difference that is neither hidden nor noise to the totals and the
+// findings.
+func (w *Walker) addDifference(d fraction, over bool, leaves int, kind Kind, prod, test *Node) {
 	t := &w.totals
 	t.leaves += leaves
-	t.over, t.worst = t.over || over, max(t.worst, d.value)
-	if t.sum += d.value * float64(leaves); d == differ {
+	t.over = t.over || over
+	t.worst = max(t.worst, d.value)
+	t.sum += d.value * float64(leaves)
+	if d == fullDelta {
 		t.ones += leaves
 	}
 	class := Within
 	if over {
 		class = Over
 	}
-	w.find(class, kind, d.value, prod, test)
-	if w.trying || w.pass != scoring {
+	w.addFinding(class, kind, d.value, prod, test)
+	if w.inDryRun || w.pass != scorePass {
 		return
 	}
-	if w.mean && d != differ {
-		w.parts = append(w.parts, d)
+	if w.mean && d != fullDelta {
+		w.fractions = append(w.fractions, d)
 	}
 	if o := &w.out; d.value > o.worst.value || over && o.Worst.Class != Over {
 		o.worst = d
@@ -129,24 +134,25 @@ func (w *Walker) countAgainst(d fraction, over bool, leaves int, kind Kind, prod
 	}
 }
 
-func (w *Walker) listing() bool { return !w.trying && w.pass != probing }
+// listing reports whether the current walk records findings.
+func (w *Walker) listing() bool { return !w.inDryRun && w.pass != controlPass }
 
-// find lists a difference where the walk stands. It returns the Finding if this is
-// now its worst.
-func (w *Walker) find(class Class, kind Kind, delta float64, prod, test *Node) *Finding {
-	o, rule, most := &w.out, 0, MaxFindings
+// addFinding records a difference at the current node. It returns the Finding if the
+// difference is new or worse than the one that it had, and otherwise nil.
+func (w *Walker) addFinding(class Class, kind Kind, delta float64, prod, test *Node) *Finding {
+	o, rule, maxKept := &w.out, 0, MaxFindings
 	if !w.listing() || o.More[class] {
 		return nil
 	}
 	if class == Hidden {
-		rule = w.hider.ID
+		rule = w.hidingRule.ID
 	}
 	w.scratch = w.appendPath(w.scratch[:0], true)
 	var f *Finding
-	if w.Each {
-		most = MaxEach
+	if w.ListAll {
+		maxKept = MaxListAll
 	}
-	for i := 0; !w.Each && f == nil && i < len(o.Findings); i++ {
+	for i := 0; !w.ListAll && f == nil && i < len(o.Findings); i++ {
 		if g := &o.Findings[i]; g.Class == class && g.Kind == kind && g.Rule == rule && bytes.Equal(g.Folded, w.scratch) {
 			f = g
 		}
@@ -154,7 +160,7 @@ func (w *Walker) find(class Class, kind Kind, delta float64, prod, test *Node) *
 	switch {
 	case f != nil && delta <= f.Delta:
 		return nil
-	case f == nil && o.kept[class] == most:
+	case f == nil && o.kept[class] == maxKept:
 		o.More[class] = true
 		return nil
 	case f == nil:
@@ -169,20 +175,23 @@ func (w *Walker) find(class Class, kind Kind, delta float64, prod, test *Node) *
 	return f
 }
 
-// hid lists what differs here under no rule at all, as hidden by r.
-func (w *Walker) hid(r *Rule, prod, test *Node) {
+// listHidden compares two nodes again without any rules, and records their differences as
+// hidden by r.
+func (w *Walker) listHidden(r *Rule, prod, test *Node) {
 	if r == nil || !w.listing() || prod.Raw == test.Raw {
 		return
 	}
 	l := w.level()
-	ruled, before := l.scope, w.totals
-	l.scope, w.hider = scope{key: ruled.key, mapHere: ruled.mapHere}, r
+	saved, before := l.scope, w.totals
+	l.scope = scope{key: saved.key, mapHere: saved.mapHere}
+	w.hidingRule = r
 	w.compare(prod, test)
-	l.scope, w.hider, w.totals = ruled, nil, before
+	w.hidingRule = nil
+	l.scope, w.totals = saved, before
 }
 
-func (w *Walker) note(r *Rule, trouble Trouble) {
-	if r == nil || w.trying || w.pass != scoring {
+func (w *Walker) addNote(r *Rule, trouble Trouble) {
+	if r == nil || w.inDryRun || w.pass != scorePass {
 		return
 	}
 	if n := (Note{r.ID, trouble}); !slices.Contains(w.out.Notes, n) {

@@ -11,14 +11,16 @@ import (
 )
 
 const (
-	maxPath       = 256 // bytes of a path that are written out
+	maxPath       = 256 // a longer path is cut short
 	maxCachedKeys = 4096
 
-	// An object with this many members that are objects of one layout is a map.
+	// An object is taken for a map if all of its members are objects, and the first this
+	// many have the same field names.
 	mapMembers = 5
 )
 
-// appendPath writes where the walk stands.
+// appendPath appends the path of the current node. With fold, it writes indexes and map keys
+// as [*].
 func (w *Walker) appendPath(path []byte, fold bool) []byte {
 	if w.label != "" && len(w.path) > 0 {
 		return append(append(path, w.label...), payload.Truncate(w.path[0].name, maxPath)...)
@@ -29,9 +31,9 @@ func (w *Walker) appendPath(path []byte, fold bool) []byte {
 		switch {
 		case len(path) > maxPath:
 			return append(path, "…"...)
-		case s.listed && (fold || max(len(l.prod), len(l.test)) == 1):
+		case s.implicit && (fold || max(len(l.prod), len(l.test)) == 1):
 		case s.index < 0 && (!fold || !w.isMapKey(l, s.name)):
-			path = append(path, w.facts(payload.Truncate(s.name, maxPath)).step...)
+			path = append(path, w.describeKey(payload.Truncate(s.name, maxPath)).step...)
 		case fold:
 			path = append(path, "[*]"...)
 		default:
@@ -44,31 +46,32 @@ func (w *Walker) appendPath(path []byte, fold bool) []byte {
 // isMapKey reports whether a member's name is data, so that a cause must not
 // depend on it.
 func (w *Walker) isMapKey(l *level, name string) bool {
-	if l.scope.mapHere || w.facts(payload.Truncate(name, maxPath)).data {
+	if l.scope.mapHere || w.describeKey(payload.Truncate(name, maxPath)).data {
 		return true
 	}
-	if !l.judged {
+	if !l.mapChecked {
 		members := l.prod
 		if len(members) == 0 {
 			members = l.test
 		}
-		l.judged, l.isMap = true, !members[0].Untyped && (w.keyedByCodes(l.scope.key, members) || w.oneLayout(members))
+		l.mapChecked, l.isMap = true, !members[0].Untyped && (w.keyedByCodes(l.scope.key, members) || w.sameLayout(members))
 	}
 	return l.isMap
 }
 
-// keyedByCodes holds for {"USD":1,"EUR":2}, unless capitals are how the service
-// spells all of its fields.
+// keyedByCodes reports whether an object's keys are codes, as in {"USD":1,"EUR":2}. It
+// returns false if the service seems to write all of its field names in capitals.
 func (w *Walker) keyedByCodes(parent string, members []Node) bool {
 	if parent == strings.ToUpper(parent) && (parent != "" || !members[0].container()) {
 		return false
 	}
 	return !slices.ContainsFunc(members, func(m Node) bool {
-		return m.Type != members[0].Type && m.Type != Null || !w.facts(payload.Truncate(m.Name, maxPath)).code
+		return m.Type != members[0].Type && m.Type != Null || !w.describeKey(payload.Truncate(m.Name, maxPath)).code
 	})
 }
 
-func (w *Walker) oneLayout(members []Node) bool {
+// sameLayout reports whether the members look like the values of a map: see mapMembers.
+func (w *Walker) sameLayout(members []Node) bool {
 	if len(members) < mapMembers || slices.ContainsFunc(members, func(m Node) bool { return m.Type != Object }) {
 		return false
 	}
@@ -83,17 +86,17 @@ func (w *Walker) oneLayout(members []Node) bool {
 	return true
 }
 
-// keyFacts are what is slow to work out about a key.
-type keyFacts struct {
-	step           string
-	namesSomething bool
-	data           bool // a number, a date, an id or a token: no field is called that
-	code           bool // AAPL, BRK.B, en-US, sku-1042: a field might be
+// keyInfo holds the facts about a key that are slow to compute, and so are cached.
+type keyInfo struct {
+	step         string // the key as it is written in a path
+	isIdentifier bool   // a number under it is an id or a date, and not a quantity
+	data         bool   // a number, a date, an id or a token, which is never a field's name
+	code         bool   // like AAPL, BRK.B, en-US or sku-1042, which could also be a field's name
 }
 
 var codeKey = regexp.MustCompile(`^(?:[A-Z][A-Z0-9]{0,5}(?:[./:-][A-Z0-9]{1,6})?|[a-z]{2}[-_][A-Z]{2})$|\d{3}`)
 
-func (w *Walker) facts(key string) keyFacts {
+func (w *Walker) describeKey(key string) keyInfo {
 	f, ok := w.keys[key]
 	if ok {
 		return f
@@ -107,8 +110,8 @@ func (w *Walker) facts(key string) keyFacts {
 			digits++
 		}
 	}
-	f = keyFacts{
-		step: string(payload.AppendKey(nil, key)), namesSomething: payload.IsIdentifierKey(key), code: codeKey.MatchString(key),
+	f = keyInfo{
+		step: string(payload.AppendKey(nil, key)), isIdentifier: payload.IsIdentifierKey(key), code: codeKey.MatchString(key),
 		data: digits >= 6 || digits > 0 && !strings.ContainsFunc(key, unicode.IsLetter) || payload.HasToken(key),
 	}
 	w.keys[strings.Clone(key)] = f

@@ -11,7 +11,8 @@ import (
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
-// A Rule changes how the place that its Path names, and all below, is compared.
+// A Rule changes how the values that its Path matches are compared, and everything nested in
+// them.
 type Rule struct {
 	ID   int // names the rule in a Note
 	Path payload.Path
@@ -24,33 +25,34 @@ type Rule struct {
 	Equal     *vm.Program // from CompileEqual
 }
 
-// A Note says that a rule could not do its work on a pair.
+// A Note says that a rule could not be applied properly to a pair. A score holds Notes, so
+// the field names must not change: see package score.
 type Note struct {
 	Rule    int
 	Trouble Trouble
 }
 
-// A Trouble is what kept a rule from its work.
+// A Trouble is the reason for a Note.
 type Trouble uint8
 
-// The troubles that a rule can meet.
+// The reasons for a Note.
 const (
-	MetToken Trouble = iota // it needed a value that redaction had replaced
-	Errored                 // its expression failed on a value
-	GaveUp                  // it found no best match for an array within its bounds
+	SawToken   Trouble = iota // the rule needed a value that redaction had replaced
+	ExprFailed                // its expression failed on a value
+	GaveUp                    // it reached its limits before it found the best match for an array
 )
 
-// A scope is what holds at one place of a body. A rule that names a deeper place
-// overrides one above it, and at one place a later rule overrides an earlier one.
+// A scope is the rules in effect at one node of a body. A rule with a deeper path overrides
+// one above it, and at the same node a later rule overrides an earlier one.
 type scope struct {
-	cursors []cursor // the rules that may still name a place further down
+	cursors []cursor // the rules that may still match a node further down
 	key     string   // the nearest key
 
 	exact bool
 
 	ignore, optional, keyed, unordered, numeric, tolerance, within, equal *Rule
 
-	equalHere, withinHere, mapHere bool // the rule names this very place, and not one above it
+	equalHere, withinHere, mapHere bool // the rule matches this node itself, and is not inherited
 }
 
 type cursor struct {
@@ -62,9 +64,9 @@ type cursor struct {
 type step struct {
 	name      string
 	index     int
-	listed    bool // the element is of a Listed array, so a path may pass over this step
+	implicit  bool // the element is in an implicit array, so a path may skip this step
 	attribute bool
-	unnamed   bool // its name does not say what it holds
+	generic   bool // its name says nothing about its value
 }
 
 func (s *scope) apply(r *Rule) {
@@ -103,11 +105,12 @@ func (s *scope) descend(parent *scope, to step) {
 	cursors := s.cursors[:0]
 	*s = *parent
 	s.equalHere, s.withinHere, s.mapHere = false, false, false
-	if to.index < 0 && !to.unnamed {
+	if to.index < 0 && !to.generic {
 		s.key = to.name
 	}
 	for _, c := range parent.cursors {
-		if c.at = to.follow(c.rule.Path, c.at); c.at == 0 {
+		c.at = to.follow(c.rule.Path, c.at)
+		if c.at == 0 {
 			continue
 		}
 		if c.rule.Path.At(c.at) {
@@ -118,23 +121,23 @@ func (s *scope) descend(parent *scope, to step) {
 	s.cursors = cursors
 }
 
-// follow moves a cursor along the step. An attribute answers to its name without
-// the mark too, as it does in the redactor's paths.
+// follow advances a cursor by the step. An attribute also matches its name without the @, as
+// it does in the redactor's paths.
 func (to step) follow(p payload.Path, at payload.Cursor) payload.Cursor {
 	switch {
-	case to.listed:
+	case to.implicit:
 		return at | p.Index(at, to.index)
 	case to.index >= 0:
 		return p.Index(at, to.index)
 	case to.attribute:
-		return p.Key(at, to.name) | p.Key(at, to.name[len(attributeMark):])
+		return p.Key(at, to.name) | p.Key(at, to.name[len(attributePrefix):])
 	}
 	return p.Key(at, to.name)
 }
 
-// Names reports whether a body has a place that the rule names, and for a rule with
-// a key, whether that place has its fields.
-func (r *Rule) Names(format Format, body *Node) bool {
+// Matches reports whether the rule's path matches a node of the body. For a rule with a key,
+// that node must also contain the key's fields.
+func (r *Rule) Matches(format Format, body *Node) bool {
 	mentions := func(text, name string) bool { return strings.Contains(text, name) || strings.Contains(text, `\`) }
 	var search func(n *Node, at payload.Cursor) bool
 	search = func(n *Node, at payload.Cursor) bool {
@@ -155,8 +158,8 @@ func (r *Rule) Names(format Format, body *Node) bool {
 	return search(body, payload.Root)
 }
 
-// mayRejectEqual reports whether values that are spelled alike could still
-// differ here or below, as they do under a rule such as test == prod * 100.
+// mayRejectEqual reports whether identical values could still count as different here or
+// below, as they do under a rule such as test == prod * 100.
 func (s *scope) mayRejectEqual() bool {
 	for _, c := range s.cursors {
 		if c.rule.Equal != nil {

@@ -8,32 +8,33 @@ import (
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
-// scalars returns the delta of two scalars, and any rule that it is less for.
-func (w *Walker) scalars(s *scope, prod, test *Node) (fraction, Kind, *Rule) {
+// compareScalars returns the delta and kind of the difference between two scalars, and the
+// rule that lowered the delta, if any.
+func (w *Walker) compareScalars(s *scope, prod, test *Node) (fraction, Kind, *Rule) {
 	if prod.Type == test.Type && prod.Text == test.Text {
-		return agree, "", nil
+		return zeroDelta, "", nil
 	}
 	p, pIsNumber := s.number(prod)
 	t, tIsNumber := s.number(test)
 	if pIsNumber && tIsNumber {
-		d, by := w.numbers(s, p, t)
-		if by == nil && s.numeric != nil && !w.threshold.exceededBy(d) && (prod.Type != Number || test.Type != Number || !w.quantity(&scope{key: s.key}, p)) {
+		d, by := w.compareNumbers(s, p, t)
+		if by == nil && s.numeric != nil && !w.threshold.exceededBy(d) && (prod.Type != Number || test.Type != Number || !w.isQuantity(&scope{key: s.key}, p)) {
 			by = s.numeric
 		}
 		return d, Value, by
 	}
 	for _, r := range [...]*Rule{s.numeric, s.tolerance, s.within} {
 		if r != nil && (payload.HasToken(prod.Text) || payload.HasToken(test.Text)) {
-			w.note(r, MetToken)
+			w.addNote(r, SawToken)
 		}
 	}
 	switch {
 	case !sameType(prod, test):
-		return differ, Retyped, nil
+		return fullDelta, Retyped, nil
 	case s.within != nil && sameInstant(prod.Text, test.Text, *s.within.Within):
-		return agree, "", s.within
+		return zeroDelta, "", s.within
 	}
-	return differ, Value, nil
+	return fullDelta, Value, nil
 }
 
 // number returns the number that n stands for in this scope, if any.
@@ -44,52 +45,53 @@ func (s *scope) number(n *Node) (string, bool) {
 	return n.Text, n.Type == Number
 }
 
-func (w *Walker) numbers(s *scope, prod, test string) (fraction, *Rule) {
+func (w *Walker) compareNumbers(s *scope, prod, test string) (fraction, *Rule) {
 	if !measurable(prod) || !measurable(test) {
 		if payload.CanonicalNumber(prod) == payload.CanonicalNumber(test) {
-			return agree, nil
+			return zeroDelta, nil
 		}
-		return differ, nil
+		return fullDelta, nil
 	}
-	d, timed := relative(prod, test), s.timed(prod)
+	d, timed := relativeDelta(prod, test), s.isTime(prod)
 	switch {
 	case d.value == 0:
-		return agree, nil
+		return zeroDelta, nil
 	case s.tolerance != nil && distance(prod, test).Cmp(s.tolerance.Tolerance) <= 0:
-		return agree, s.tolerance
+		return zeroDelta, s.tolerance
 	case timed && distance(prod, test).Cmp(big.NewRat(int64(*s.within.Within), int64(epochUnit(prod)))) <= 0:
-		return agree, s.within
-	case timed, !w.quantity(s, prod):
-		return differ, nil
+		return zeroDelta, s.within
+	case timed, !w.isQuantity(s, prod):
+		return fullDelta, nil
 	}
 	return d, nil
 }
 
-// earliestEpoch is in 1973 as seconds, and is more than any date written as 20261225.
+// earliestEpoch is a Unix time in 1973. It is larger than any date written like 20261225.
 const earliestEpoch = 1e8
 
-// timed reports whether a within rule takes a number of production's for a time.
-// A rule on a container also covers the amounts and counts in it, which must not
-// be forgiven a difference of so many seconds.
-func (s *scope) timed(number string) bool {
+// isTime reports whether a within rule treats production's number as a time. A rule on a
+// container also covers the amounts and counts in it, and those must not be allowed to
+// differ as if they were seconds.
+func (s *scope) isTime(number string) bool {
 	if s.within == nil {
 		return false
 	}
-	value, _ := strconv.ParseFloat(number, 64) // out of range is an infinity, which compares
+	value, _ := strconv.ParseFloat(number, 64) // out of range gives an infinity, which still compares correctly
 	return s.withinHere || value >= earliestEpoch
 }
 
-// quantity reports whether a number of production's can be nearly right.
-func (w *Walker) quantity(s *scope, number string) bool {
+// isQuantity reports whether production's number gets a relative delta. Any other number,
+// such as an id, is only equal or not.
+func (w *Walker) isQuantity(s *scope, number string) bool {
 	if s.exact || s.numeric != nil {
 		return !s.exact
 	}
 	// Only the last word of a key counts, so a huge key need not be read whole.
-	return !longInteger(number) && !w.facts(s.key[max(0, len(s.key)-maxPath):]).namesSomething
+	return !longInteger(number) && !w.describeKey(s.key[max(0, len(s.key)-maxPath):]).isIdentifier
 }
 
-// epochUnit tells by its size whether a time since 1970 counts seconds,
-// milliseconds, microseconds or nanoseconds.
+// epochUnit guesses from its magnitude whether a Unix time is in seconds, milliseconds,
+// microseconds or nanoseconds.
 func epochUnit(number string) time.Duration {
 	size, unit := rational(number), time.Second
 	size.Abs(size)
@@ -100,8 +102,8 @@ func epochUnit(number string) time.Duration {
 }
 
 func sameInstant(prod, test string, within time.Duration) bool {
-	p, pZoned, pOK := instant(prod)
-	t, tZoned, tOK := instant(test)
+	p, pZoned, pOK := parseTime(prod)
+	t, tZoned, tOK := parseTime(test)
 	return pOK && tOK && pZoned == tZoned && p.Sub(t).Abs() <= within
 }
 
@@ -123,7 +125,7 @@ var timeLayouts = []struct {
 	{time.DateOnly, false},
 }
 
-func instant(text string) (at time.Time, zoned, ok bool) {
+func parseTime(text string) (at time.Time, zoned, ok bool) {
 	const longest = 64
 	if len(text) > longest {
 		return time.Time{}, false, false

@@ -31,13 +31,13 @@ func compare(mean bool, prod, test any, rules []*delta.Rule) *delta.Outcome {
 	return delta.NewWalker(fivePercent, mean).Compare(delta.Part{Format: delta.JSON{}, Prod: root(prod), Test: root(test), Rules: rules})
 }
 
-// The numbers stand at, just under and just over 5% from one another.
+// The numbers are exactly, just under and just over 5% apart.
 var scalars = rapid.SampledFrom([]any{
 	json.Number("100"), json.Number("105"), json.Number("1.1025e2"), json.Number("95.00"), json.Number("110"),
 	json.Number("105.000000000000000000001"), json.Number("1e2"), json.Number("-100"), json.Number("0"), "a", "100", true, nil,
 })
 
-func anyBody(t *rapid.T, depth int) any {
+func drawBody(t *rapid.T, depth int) any {
 	n := rapid.IntRange(0, 3).Draw(t, "children")
 	switch kind := rapid.IntRange(0, 3).Draw(t, "kind"); {
 	case depth == 0 || kind == 3:
@@ -45,13 +45,13 @@ func anyBody(t *rapid.T, depth int) any {
 	case kind == 2:
 		members := map[string]any{}
 		for range n {
-			members[rapid.SampledFrom([]string{"a", "b", "id"}).Draw(t, "key")] = anyBody(t, depth-1)
+			members[rapid.SampledFrom([]string{"a", "b", "id"}).Draw(t, "key")] = drawBody(t, depth-1)
 		}
 		return members
 	}
 	elements := make([]any, n)
 	for i := range elements {
-		elements[i] = anyBody(t, depth-1)
+		elements[i] = drawBody(t, depth-1)
 	}
 	return elements
 }
@@ -102,8 +102,9 @@ func leaves(path string, body any, into map[string]any) map[string]any {
 	return into
 }
 
-// byDefinition lists the delta of every leaf path, as plainly as can be.
-func byDefinition(prod, test any) []*big.Rat {
+// referenceDeltas is a naive reference implementation. It returns the delta of every leaf
+// path.
+func referenceDeltas(prod, test any) []*big.Rat {
 	p, t := leaves("$", prod, map[string]any{}), leaves("$", test, map[string]any{})
 	paths := maps.Clone(p)
 	maps.Copy(paths, t)
@@ -134,14 +135,14 @@ func byDefinition(prod, test any) []*big.Rat {
 func TestWalkAgreesWithTheDefinition(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
 		for range 20 {
-			prod := anyBody(t, 3)
+			prod := drawBody(t, 3)
 			test := rebuild(prod, func(v any) any {
 				if _, number := v.(json.Number); number || rapid.IntRange(0, 9).Draw(t, "change") == 5 {
-					return anyBody(t, rapid.IntRange(0, 1).Draw(t, "depth"))
+					return drawBody(t, rapid.IntRange(0, 1).Draw(t, "depth"))
 				}
 				return v
 			})
-			deltas, mean := byDefinition(prod, test), new(big.Rat)
+			deltas, mean := referenceDeltas(prod, test), new(big.Rat)
 			for _, d := range deltas {
 				mean.Add(mean, d)
 			}
@@ -159,7 +160,7 @@ func TestWalkAgreesWithTheDefinition(t *testing.T) {
 func TestUnorderedForgivesAnyShuffle(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
 		// Elements that hold the same numbers, grouped differently, are the hard case.
-		prod := []any{anyBody(t, 4), rapid.SliceOfN(rapid.Custom(func(t *rapid.T) any {
+		prod := []any{drawBody(t, 4), rapid.SliceOfN(rapid.Custom(func(t *rapid.T) any {
 			n := rapid.Permutation([]any{10, 20, 30, 40}).Draw(t, "numbers")
 			return []any{n[:2], n[2:]}
 		}), 2, 6).Draw(t, "groups")}
@@ -202,7 +203,8 @@ func nested(t *rapid.T, keyed []bool, last *int) any {
 	}
 	elements := make([]any, rapid.IntRange(1, 3).Draw(t, "elements"))
 	for i := range elements {
-		if elements[i] = nested(t, keyed[1:], last); keyed[0] {
+		elements[i] = nested(t, keyed[1:], last)
+		if keyed[0] {
 			elements[i] = map[string]any{"k": fmt.Sprint("k", i), "v": elements[i]}
 		}
 	}

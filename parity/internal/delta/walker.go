@@ -8,67 +8,67 @@ import (
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
-// A Walker compares bodies, one pair of them at a time. It keeps its memory
-// from one comparison to the next, and is not safe for concurrent use.
+// A Walker compares bodies, one pair of them at a time. It reuses its buffers from one
+// comparison to the next, and is not safe for concurrent use.
 type Walker struct {
-	Each  bool // every difference is a Finding of its own
-	Hints bool // a Finding of Order has its Keys
+	ListAll  bool // make each difference its own Finding, and do not group them by folded path
+	FindKeys bool // fill in the Keys of each Finding of kind Order
 
 	threshold limit
 	mean      bool
-	keys      map[string]keyFacts
+	keys      map[string]keyInfo
 
-	format  Format
-	label   string
-	levels  []*level
-	path    []step // from the root to where the walk stands
-	totals  totals
-	parts   []fraction // the deltas strictly between 0 and 1, for an exact mean
-	out     Outcome
-	spare   findings
-	scratch []byte
+	format    Format
+	label     string
+	levels    []*level
+	path      []step // from the root to the current node
+	totals    totals
+	fractions []fraction // the deltas strictly between 0 and 1, for an exact mean
+	out       Outcome
+	spare     findings
+	scratch   []byte
 
-	pass       pass
-	marks      map[int]mark   // by the At of production's nodes
-	shuffledBy map[int]string // the key of each array that is marked shuffled, if it has one
-	displacing bool           // the walk is within a shuffled array, by position
-	hider      *Rule          // the walk is only listing what this rule hid
-	trying     bool           // only the totals count: elements are being tried for a match
-	effort     int            // the bytes that matching and expressions may still read
-	reserve    int            // the part of effort that a probe keeps for quick matching
+	pass        pass
+	marks       map[int]mark   // by the Offset of production's nodes
+	shuffleKeys map[int]string // the key field of each array that is marked shuffled, if it has one
+	inShuffled  bool           // the walk is comparing a shuffled array by position
+	hidingRule  *Rule          // if set, the walk only lists what this rule hid
+	inDryRun    bool           // only the totals are recorded
+	budget      int            // the bytes that matching and expressions may still read
+	reserve     int            // once less budget than this is left, the control pass uses quick matching
 }
 
-// A pass is one reason to walk two bodies.
+// A pass is one of the walks that a comparison makes.
 type pass uint8
 
 const (
-	scoring    pass = iota
-	probing         // production against the control leg, to fill marks
-	explaining      // for better findings, where elements seem to have moved
+	scorePass   pass = iota // production against the test path, for the delta
+	controlPass             // production against the control leg, to fill marks
+	explainPass             // production against the test path again, for better findings if elements moved
 )
 
 // A level is the working memory of the walk at one depth.
 type level struct {
-	scope         scope
-	prod, test    []Node
-	listed        bool // they are of a Listed array
-	judged, isMap bool // of an object, once a path has needed to know
+	scope             scope
+	prod, test        []Node
+	implicit          bool // prod and test are the elements of an implicit array
+	mapChecked, isMap bool // isMap caches whether the object's keys are data
 }
 
 type totals struct {
 	leaves int // complete only for a mean
-	ones   int
+	ones   int // the leaves with a delta of 1
 	sum    float64
 	worst  float64
 	over   bool // some leaf is over the threshold
 
-	// Changed counts the places on both sides that are over the threshold, noise too,
-	// and unlike those of them with a delta of 1.
-	changed, unlike int
-	moved           bool // some array's elements seem out of place
+	// changed counts the values that both sides have and that are over the threshold,
+	// including noise. mismatched counts those of them with a delta of 1.
+	changed, mismatched int
+	moved               bool // some array's elements seem out of place
 }
 
-// A Part is one thing that two answers have: their bodies, or their headers.
+// A Part is one part of two answers to compare: their bodies, or their headers.
 type Part struct {
 	// Format is nil if the part has no structure. It then differs as a whole, in
 	// the given Kind, unless that is empty.
@@ -76,10 +76,11 @@ type Part struct {
 	Kind   Kind
 
 	Prod, Test Node // nested no deeper than payload.MaxDepth
-	Control    Node // Absent if there is none to learn from
+	Control    Node // Absent if there is no usable control leg
 	Rules      []*Rule
 
-	// Label, unless empty, makes a path the label and a member's name: header:etag.
+	// Label, unless empty, replaces JSONPath in findings. A path is then the label followed
+	// by the member's name, as in header:etag.
 	Label string
 }
 
@@ -87,23 +88,26 @@ type Part struct {
 // of its leaves.
 func NewWalker(threshold *big.Rat, mean bool) *Walker {
 	value, _ := threshold.Float64()
-	return &Walker{threshold: limit{threshold, value}, mean: mean, keys: map[string]keyFacts{}, marks: map[int]mark{}, shuffledBy: map[int]string{}}
+	return &Walker{threshold: limit{threshold, value}, mean: mean, keys: map[string]keyInfo{}, marks: map[int]mark{}, shuffleKeys: map[int]string{}}
 }
 
-// Compare scores the parts as one. The Outcome is valid until the Walker is used again.
+// Compare scores the parts together. The Outcome is valid until the Walker is used again.
 func (w *Walker) Compare(parts ...Part) *Outcome {
 	o := &w.out
-	o.worst, o.Worst, o.Notes = agree, Finding{Class: Within, Path: o.Worst.Path[:0]}, o.Notes[:0]
+	o.worst = zeroDelta
+	o.Worst = Finding{Class: Within, Path: o.Worst.Path[:0]}
+	o.Notes = o.Notes[:0]
 	o.reset()
-	w.totals, w.parts = totals{}, w.parts[:0]
+	w.totals = totals{}
+	w.fractions = w.fractions[:0]
 	mean := w.mean
 	for i := range parts {
-		w.walk(scoring, &parts[i])
+		w.walk(scorePass, &parts[i])
 		mean = mean && (parts[i].Kind == "" || w.level().scope.ignore != nil)
 	}
 	o.Delta, o.Over = o.worst.value, w.totals.over
 	if mean {
-		o.Delta, o.Over = w.threshold.mean(&w.totals, w.parts)
+		o.Delta, o.Over = w.threshold.mean(&w.totals, w.fractions)
 	}
 	if w.totals.moved {
 		w.explain(parts)
@@ -111,44 +115,48 @@ func (w *Walker) Compare(parts ...Part) *Outcome {
 	return o
 }
 
-// explain finds the differences again, and keeps the first findings if it cannot.
+// explain replaces the findings with those of a pass that realigns moved elements. It keeps
+// the first findings if that pass runs out of budget, or loses all that were over the
+// threshold.
 func (w *Walker) explain(parts []Part) {
-	o, inReach := &w.out, true
+	o, withinBudget := &w.out, true
 	o.findings, w.spare = w.spare, o.findings
 	o.reset()
 	for i := range parts {
-		w.walk(explaining, &parts[i])
-		inReach = inReach && w.effort >= 0
+		w.walk(explainPass, &parts[i])
+		withinBudget = withinBudget && w.budget >= 0
 	}
-	if !inReach || o.kept[Over] == 0 && w.spare.kept[Over] > 0 {
+	if !withinBudget || o.kept[Over] == 0 && w.spare.kept[Over] > 0 {
 		o.findings, w.spare = w.spare, o.findings
 	}
 }
 
-func (w *Walker) walk(reason pass, p *Part) {
+func (w *Walker) walk(which pass, p *Part) {
 	if len(w.marks) > 0 {
-		w.marks, w.shuffledBy = map[int]mark{}, map[int]string{} // clearing a map costs as much as it has ever held
+		w.marks, w.shuffleKeys = map[int]mark{}, map[int]string{} // clear would take time in proportion to the map's largest size
 	}
 	if p.Format != nil && p.Control.Type != Absent && p.Control.Raw != p.Prod.Raw && p.Test.Raw != p.Prod.Raw {
 		before := w.totals
-		w.begin(probing, p, &p.Control)
+		w.begin(controlPass, p, &p.Control)
 		w.compare(&p.Prod, &p.Control)
 		w.totals = before
 	}
-	if w.begin(reason, p, &p.Test); p.Format != nil {
+	w.begin(which, p, &p.Test)
+	if p.Format != nil {
 		w.compare(&p.Prod, &p.Test)
 		return
 	}
-	if w.hider = w.level().scope.ignore; p.Kind != "" {
-		w.record(differ, 1, p.Kind, &p.Prod, &p.Test)
+	w.hidingRule = w.level().scope.ignore
+	if p.Kind != "" {
+		w.record(fullDelta, 1, p.Kind, &p.Prod, &p.Test)
 	}
-	w.hider = nil
+	w.hidingRule = nil
 }
 
-func (w *Walker) begin(reason pass, p *Part, other *Node) {
-	w.pass, w.format, w.label = reason, p.Format, p.Label
-	w.reserve = effortPerByte * (len(p.Prod.Raw) + len(other.Raw))
-	w.effort = baseEffort + w.reserve
+func (w *Walker) begin(which pass, p *Part, other *Node) {
+	w.pass, w.format, w.label = which, p.Format, p.Label
+	w.reserve = budgetPerByte * (len(p.Prod.Raw) + len(other.Raw))
+	w.budget = baseBudget + w.reserve
 	root := &w.level().scope
 	*root = scope{cursors: root.cursors[:0]}
 	for _, r := range p.Rules {

@@ -1,4 +1,5 @@
-// Package phrase words the figures that verdicts and reports share, and keeps users' text harmless in them.
+// Package phrase formats the numbers that verdicts and reports show, and escapes untrusted
+// text for them.
 package phrase
 
 import (
@@ -8,8 +9,8 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// Percent writes a share with two decimals at most, or as many more as it takes
-// not to read as 0%, as 100% or as the limit that it is judged against.
+// Percent formats a share with at most two decimals. It uses more if the share would
+// otherwise round to 0%, to 100%, or to the limit that it is judged against.
 func Percent(share, limit float64) string {
 	for decimals := 2; ; decimals++ {
 		text := percent(share, decimals)
@@ -20,7 +21,7 @@ func Percent(share, limit float64) string {
 	}
 }
 
-// Limit writes a share that the user set, unrounded.
+// Limit formats a share that the user set, without rounding it.
 func Limit(share float64) string { return percent(share, 12) }
 
 func percent(share float64, decimals int) string {
@@ -28,10 +29,10 @@ func percent(share float64, decimals int) string {
 	return strings.TrimSuffix(strings.TrimRight(text, "0"), ".") + "%"
 }
 
-// Number writes 1234 as 1,234.
+// Number formats 1234 as 1,234.
 func Number(n int) string { return humanize.Comma(int64(n)) }
 
-// Count writes "1 pair" or "1,234 pairs".
+// Count formats a number with its noun: "1 pair" or "1,234 pairs".
 func Count(n int, noun string) string {
 	if n != 1 {
 		noun += "s"

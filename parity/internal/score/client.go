@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// MaxCauses bounds the causes that are kept of one client.
+	// MaxCauses limits the causes that are kept for one client.
 	MaxCauses = delta.MaxFindings
 	// MaxExamples is how many of them keep an example.
 	MaxExamples = 8
@@ -25,37 +25,37 @@ type Client struct {
 	Compared, Uncompared, Ignored int
 	Failing                       int  // of Compared
 	Succeeded                     bool // production answered a compared pair with a 2xx
-	MoreCauses                    bool // there were more than are kept
+	MoreCauses                    bool // it has more than MaxCauses
 
-	// What a replay's manifests say: that it has done with the client, how many
-	// pairs it made, and why it left out any steps.
+	// From a replay's manifests: whether the replay finished the client, how many pairs it
+	// made, and why it skipped any steps.
 	Done    bool
 	Made    int
 	Problem *string
 
-	// Of its worst pair. Worst is nil while every delta is 0.
+	// These describe the client's worst pair. Worst is nil while every delta is 0.
 	Over  bool
 	Delta float64
 	Worst *Example
 
-	Causes []Hit // of its failing pairs: sorted, and the first MaxCauses of them
+	Causes []ClientCause // the first MaxCauses, in the order of comparePlaces
 
-	Routes     []Balance
-	MoreRoutes map[string]int
+	Routes     []RouteBalance // the first listedRoutes
+	MoreRoutes map[string]int // the Lead of each other route
 }
 
-// A Balance is a route's uncompared pairs less its compared ones.
-type Balance struct {
+// A RouteBalance says whether most of a client's pairs on one route are uncompared.
+type RouteBalance struct {
 	Route *string // shared among clients; gob makes an empty one nil
-	Lead  int
+	Lead  int     // uncompared pairs minus compared ones
 }
 
 var noRoute string
 
-func (b Balance) route() *string { return cmp.Or(b.Route, &noRoute) }
+func (b RouteBalance) route() *string { return cmp.Or(b.Route, &noRoute) }
 
-// A Hit is a cause that a client has, with its largest delta there.
-type Hit struct {
+// A ClientCause is a cause that a client has, with the client's largest delta for it.
+type ClientCause struct {
 	Cause   *Place
 	Delta   float64
 	Example *Example // nil beyond the client's first MaxExamples
@@ -64,9 +64,9 @@ type Hit struct {
 // Missing is how many of the pairs that a replay made for the client were not found.
 func (c *Client) Missing() int { return max(c.Made-c.Compared-c.Uncompared-c.Ignored, 0) }
 
-// UnprovenRoute returns the first route by name on which most of the client's
-// pairs are uncompared.
-func (c *Client) UnprovenRoute() (route string, found bool) {
+// MostlyUncomparedRoute returns the first route by name on which most of the client's pairs
+// are uncompared.
+func (c *Client) MostlyUncomparedRoute() (route string, found bool) {
 	for name, lead := range c.balances() {
 		if lead > 0 && (!found || *name < route) {
 			route, found = *name, true
@@ -90,15 +90,15 @@ func (c *Client) balances() iter.Seq2[*string, int] {
 	}
 }
 
-func (c *Client) tilt(route *string, by int) {
-	switch i := slices.IndexFunc(c.Routes, func(b Balance) bool { return *b.route() == *route }); {
+func (c *Client) addBalance(route *string, by int) {
+	switch i := slices.IndexFunc(c.Routes, func(b RouteBalance) bool { return *b.route() == *route }); {
 	case i >= 0:
 		c.Routes[i].Lead += by
 	case len(c.Routes) < listedRoutes:
-		// Spare capacity, times the number of clients, is too much memory.
-		c.Routes = slices.Concat(c.Routes, []Balance{{route, by}})
+		// Not append: spare capacity in every client would take too much memory.
+		c.Routes = slices.Concat(c.Routes, []RouteBalance{{route, by}})
 	default:
-		increase(&c.MoreRoutes, *route, by)
+		addCount(&c.MoreRoutes, *route, by)
 	}
 }
 
@@ -108,33 +108,34 @@ func (c *Client) add(p *Pair) {
 		c.Ignored++
 	case p.Uncompared != "":
 		c.Uncompared++
-		c.tilt(p.Route, 1)
+		c.addBalance(p.Route, 1)
 	default:
-		if c.Compared++; p.Over {
+		c.Compared++
+		if p.Over {
 			c.Failing++
 		}
-		c.tilt(p.Route, -1)
+		c.addBalance(p.Route, -1)
 		c.Succeeded = c.Succeeded || p.Succeeded
 		c.addDifferences(p)
 	}
 }
 
 func (c *Client) addDifferences(p *Pair) {
-	if p.Delta > 0 && (c.Worst == nil || cmp.Or(c.rank(p.Over, p.Delta), strings.Compare(p.ID, c.Worst.ID)) <= 0) {
-		c.offerWorst(p.Over, p.Delta, p.Example(Worst))
+	if p.Delta > 0 && (c.Worst == nil || cmp.Or(c.compareToWorst(p.Over, p.Delta), strings.Compare(p.ID, c.Worst.ID)) <= 0) {
+		c.updateWorst(p.Over, p.Delta, p.Example(Worst))
 	}
 	c.MoreCauses = c.MoreCauses || p.MoreCauses
 	for i := range p.Findings {
 		if f := &p.Findings[i]; f.Class == delta.Over {
-			if h, keepsExample := c.hit(f.Place, f.Delta); keepsExample && p.mayReplace(i, h.Example) {
-				h.offer(p.Example(i))
+			if cc, keepsExample := c.addCause(f.Place, f.Delta); keepsExample && p.mayReplace(i, cc.Example) {
+				cc.updateExample(p.Example(i))
 			}
 		}
 	}
 }
 
-// rank is negative for a pair that is worse than the client's worst.
-func (c *Client) rank(over bool, delta float64) int {
+// compareToWorst returns a negative number for a pair that is worse than the client's worst.
+func (c *Client) compareToWorst(over bool, delta float64) int {
 	switch {
 	case over == c.Over:
 		return cmp.Compare(c.Delta, delta)
@@ -144,35 +145,36 @@ func (c *Client) rank(over bool, delta float64) int {
 	return 1
 }
 
-func (c *Client) offerWorst(over bool, delta float64, e *Example) {
-	if c.Worst == nil || cmp.Or(c.rank(over, delta), strings.Compare(e.ID, c.Worst.ID), e.compare(c.Worst)) < 0 {
+func (c *Client) updateWorst(over bool, delta float64, e *Example) {
+	if c.Worst == nil || cmp.Or(c.compareToWorst(over, delta), strings.Compare(e.ID, c.Worst.ID), e.compare(c.Worst)) < 0 {
 		c.Over, c.Delta, c.Worst = over, delta, e
 	}
 }
 
-func (h *Hit) offer(e *Example) {
-	if e != nil && (h.Example == nil || e.compare(h.Example) < 0) {
-		h.Example = e
+func (cc *ClientCause) updateExample(e *Example) {
+	if e != nil && (cc.Example == nil || e.compare(cc.Example) < 0) {
+		cc.Example = e
 	}
 }
 
-// hit counts a delta for a cause. What is among the first few at the end has been
-// so all along, and has thus been offered every example.
-func (c *Client) hit(cause *Place, delta float64) (h *Hit, keepsExample bool) {
-	byCause := func(a, b Hit) int { return comparePlaces(a.Cause, b.Cause) }
-	i, known := slices.BinarySearchFunc(c.Causes, Hit{Cause: cause}, byCause)
+// addCause records a delta for a cause, and reports whether the cause keeps an example. A
+// cause can only move down the sorted list. So one that ends among the first MaxExamples was
+// always among them, and has missed no example.
+func (c *Client) addCause(cause *Place, delta float64) (cc *ClientCause, keepsExample bool) {
+	byCause := func(a, b ClientCause) int { return comparePlaces(a.Cause, b.Cause) }
+	i, known := slices.BinarySearchFunc(c.Causes, ClientCause{Cause: cause}, byCause)
 	if !known {
 		c.MoreCauses = c.MoreCauses || len(c.Causes) == MaxCauses
-		if keepLeast(&c.Causes, MaxCauses, Hit{Cause: cause}, byCause) < 0 {
+		if insertBounded(&c.Causes, MaxCauses, ClientCause{Cause: cause}, byCause) < 0 {
 			return nil, false
 		}
 		if len(c.Causes) > MaxExamples {
 			c.Causes[MaxExamples].Example = nil
 		}
 	}
-	h = &c.Causes[i]
-	h.Delta = max(h.Delta, delta)
-	return h, i < MaxExamples
+	cc = &c.Causes[i]
+	cc.Delta = max(cc.Delta, delta)
+	return cc, i < MaxExamples
 }
 
 func (c *Client) merge(other *Client) {
@@ -180,21 +182,22 @@ func (c *Client) merge(other *Client) {
 	c.Uncompared += other.Uncompared
 	c.Ignored += other.Ignored
 	c.Failing += other.Failing
-	c.Done, c.Made = c.Done || other.Done, max(c.Made, other.Made)
+	c.Done = c.Done || other.Done
+	c.Made = max(c.Made, other.Made)
 	if other.Problem != nil && (c.Problem == nil || *other.Problem < *c.Problem) {
 		c.Problem = other.Problem
 	}
 	c.Succeeded = c.Succeeded || other.Succeeded
 	if other.Worst != nil {
-		c.offerWorst(other.Over, other.Delta, other.Worst)
+		c.updateWorst(other.Over, other.Delta, other.Worst)
 	}
 	c.MoreCauses = c.MoreCauses || other.MoreCauses
 	for _, from := range other.Causes {
-		if h, keepsExample := c.hit(from.Cause, from.Delta); keepsExample {
-			h.offer(from.Example)
+		if cc, keepsExample := c.addCause(from.Cause, from.Delta); keepsExample {
+			cc.updateExample(from.Example)
 		}
 	}
 	for route, lead := range other.balances() {
-		c.tilt(route, lead)
+		c.addBalance(route, lead)
 	}
 }

@@ -8,12 +8,12 @@ import (
 	"time"
 )
 
-// Coverage is what the tallies say of one run.
+// Coverage is what the tallies report about one run.
 type Coverage struct {
-	// Seen and the rest are by how much the totals grew within the run.
+	// These say how much the running totals grew during the run.
 	Seen, NotForked, Recorded, Dropped int
-	// Due is how many pairs the run must have at least. It is Recorded, less those
-	// that were recorded so soon after the run began that they may be of the time before.
+	// Due is the minimum number of pairs that the run must have. It is Recorded, minus those
+	// recorded so soon after the run began that their requests may have arrived before it.
 	Due int
 
 	Source    string
@@ -22,20 +22,20 @@ type Coverage struct {
 	Unclosed  []Unclosed // sorted
 }
 
-// Unclosed is a process whose last word is in the run, and is no final tally.
+// Unclosed is a process whose last tally is in the run, and is not a final one.
 type Unclosed struct {
 	Process string
 	Last    time.Time
 }
 
-// Coverage returns that of each run that has tallies.
+// Coverage returns the Coverage of each run that has tallies, by the run's name.
 func (s *Score) Coverage() map[string]*Coverage {
 	var runs map[string]*Coverage
-	for _, p := range s.unsignedProcesses() {
-		p.cover(&runs, "")
+	for _, p := range s.inferProcesses() {
+		p.addCoverage(&runs, "")
 	}
 	for name, p := range s.Processes {
-		p.cover(&runs, name)
+		p.addCoverage(&runs, name)
 	}
 	for _, c := range runs {
 		slices.SortFunc(c.Unclosed, func(a, b Unclosed) int { return cmp.Or(a.Last.Compare(b.Last), strings.Compare(a.Process, b.Process)) })
@@ -43,7 +43,8 @@ func (s *Score) Coverage() map[string]*Coverage {
 	return runs
 }
 
-func (p *Process) cover(runs *map[string]*Coverage, name string) {
+// addCoverage adds to each run how much the process's totals grew during it.
+func (p *Process) addCoverage(runs *map[string]*Coverage, name string) {
 	order := slices.SortedFunc(maps.Keys(p.Reached), func(a, b string) int {
 		x, y := p.Reached[a], p.Reached[b]
 		return cmp.Or(x.Last.Compare(y.Last), cmp.Compare(x.High.Seen, y.High.Seen), cmp.Compare(x.High.Dropped, y.High.Dropped), strings.Compare(a, b))
@@ -51,31 +52,35 @@ func (p *Process) cover(runs *map[string]*Coverage, name string) {
 	var before Totals
 	for i, run := range order {
 		s := p.Reached[run]
-		// After a silence, the lake has lost the run's first hours, and all that has
-		// been added since the last tally before them may be theirs.
-		silence := s.Into > longestSilence
-		if i == 0 && s.Carried && !silence {
-			if before = s.Low; s.Into >= longestRequest { // any of its drops may be of this run
-				before.Seen, before.Dropped = max(before.Seen-before.Dropped, 0), 0
+		// If the first tally comes long after the run began, the lake has lost the run's
+		// first hours. Everything counted since the tally before the gap may then belong to
+		// the run.
+		afterGap := s.Into > maxTallyInterval
+		if i == 0 && s.Carried && !afterGap {
+			before = s.Low
+			if s.Into >= maxRequestTime { // any of the drops so far may have been in this run
+				before.Seen = max(before.Seen-before.Dropped, 0)
+				before.Dropped = 0
 			}
 		}
 		grown := combine(s.High, before, func(now, then int64) int64 { return max(now-then, 0) })
-		before = combine(s.High, before, most)
+		before = combine(s.High, before, max64)
 		if run == "" {
 			continue
 		}
-		c := entry(runs, run, strings.Clone)
+		c := getOrCreate(runs, run, strings.Clone)
 		c.Seen += int(max(grown.Seen-grown.OtherRuns, 0))
 		c.NotForked += int(grown.NotForked)
-		c.Recorded += int(max(grown.own(), 0))
+		c.Recorded += int(max(grown.ownPairs(), 0))
 		c.Dropped += int(grown.Dropped)
 		switch {
-		case i == 0 && !s.Carried, silence:
-			c.Due += int(max(grown.own(), 0))
+		case i == 0 && !s.Carried, afterGap:
+			c.Due += int(max(grown.ownPairs(), 0))
 		case s.Settled:
-			c.Due += int(max(s.High.own()-s.SettledOwn, 0))
+			c.Due += int(max(s.High.ownPairs()-s.SettledOwn, 0))
 		}
-		c.Source, c.Processes = max(c.Source, s.Source), c.Processes+1
+		c.Source = max(c.Source, s.Source)
+		c.Processes++
 		if s.Last.After(c.Last) {
 			c.Last = s.Last
 		}

@@ -9,28 +9,28 @@ import (
 	"github.com/darkfork/darkfork/capture/lake"
 )
 
-// maxFileDamage bounds the damage that is named of one file.
+// maxFileDamage limits the unreadable lines that are listed for one file.
 const maxFileDamage = 20
 
-// A File is what one file of the lake held. A line that cannot be read does not
-// say what run it was of, so the lines around it must.
+// A File counts the records and unreadable lines in one file of the lake. An unreadable line
+// does not say which run it belongs to, so that is inferred from the file's records.
 type File struct {
 	Runs       map[string]int // records by the name of their run, "" if they are not being scored
 	Unreadable int
 	Damage     []lake.Damage // the first maxFileDamage
 }
 
-// AddFile counts a stretch of a file.
+// AddFile counts one batch of a file's lines.
 func (s *Score) AddFile(name string, runs map[string]int, damage []lake.Damage) {
-	f := entry(&s.Files, name, strings.Clone)
+	f := getOrCreate(&s.Files, name, strings.Clone)
 	for run, n := range runs {
-		increase(&f.Runs, strings.Clone(run), n)
+		addCount(&f.Runs, strings.Clone(run), n)
 	}
 	f.merge(&File{Unreadable: len(damage), Damage: damage})
 }
 
 func (f *File) merge(other *File) {
-	increaseAll(&f.Runs, other.Runs)
+	addCounts(&f.Runs, other.Runs)
 	f.Unreadable += other.Unreadable
 	if len(other.Damage) > 0 {
 		all := slices.Concat(f.Damage, other.Damage)
@@ -39,19 +39,19 @@ func (f *File) merge(other *File) {
 	}
 }
 
-// Damage returns the count of unreadable lines that may have been of the named
-// run, the count of the others, and the first of the former, up to most. A line
-// may be of any run that its file holds, or of any at all if it holds none.
-func (s *Score) Damage(run string, most int) (its, others int, named []lake.Damage) {
-	named = []lake.Damage{}
+// Damage counts the unreadable lines that may belong to the named run, and those that
+// cannot. It also lists up to limit of the former. A line may belong to any run that its
+// file has records of, or to any run at all if the file has no records.
+func (s *Score) Damage(run string, limit int) (own, others int, listed []lake.Damage) {
+	listed = []lake.Damage{}
 	for _, name := range slices.Sorted(maps.Keys(s.Files)) {
 		f := s.Files[name]
 		if len(f.Runs) > 0 && run != "" && f.Runs[run] == 0 {
 			others += f.Unreadable
 			continue
 		}
-		its += f.Unreadable
-		named = append(named, f.Damage[:min(len(f.Damage), most-len(named))]...)
+		own += f.Unreadable
+		listed = append(listed, f.Damage[:min(len(f.Damage), limit-len(listed))]...)
 	}
-	return its, others, named
+	return own, others, listed
 }

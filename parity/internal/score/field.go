@@ -8,8 +8,8 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/delta"
 )
 
-// A Place is a kind of difference at a path of a route. It is never changed, so
-// clients share it. With its path folded, it is a cause.
+// A Place identifies a difference by its route, path and kind. It is immutable, so clients
+// share it. A Place with a folded path identifies a cause.
 type Place struct {
 	Route, Path, Kind string
 }
@@ -26,7 +26,7 @@ func comparePlaces(a, b *Place) int {
 type Example struct {
 	ID    string // of the pair
 	Delta float64
-	Place *Place // with its indexes
+	Place *Place // not folded
 	Values
 	Calls *Calls // nil unless the pair's calls were compared
 }
@@ -44,38 +44,38 @@ func (e *Example) compare(other *Example) int {
 		strings.Compare(e.Test, other.Test), strings.Compare(e.Prod, other.Prod), comparePlaces(e.Place, other.Place))
 }
 
-// Calls is how the calls of one pair's two paths differ. It is never changed.
+// Calls lists the differences between the calls of one pair's two legs. It is immutable.
 type Calls struct {
 	Differences []CallDifference
 }
 
-// A CallDifference is one of them.
+// A CallDifference is one difference between production's calls and the test path's.
 type CallDifference struct {
 	CallPlace
 	Values
 	Noise bool // it looks like a request id or a clock
 }
 
-// A CallPlace is what the same difference has in common from pair to pair.
+// A CallPlace identifies a call difference across pairs.
 type CallPlace struct {
 	Service, Route, Part, Path, Kind string
 }
 
-// A Finding is what a score is told of a delta.Finding.
+// A Finding is the part of a delta.Finding that a Score needs.
 type Finding struct {
 	Class delta.Class
 	Rule  int
 	Place *Place // folded
 	Delta float64
 
-	// Only if suggestions are asked for.
-	Look   delta.Look
-	Gap    float64
-	Keys   []string
-	Steady bool // the pair has a control leg, which did not differ here
+	// These are set only if suggestions are asked for.
+	Pattern delta.Pattern
+	Gap     float64
+	Keys    []string
+	Steady  bool // the pair has a control leg, which did not differ here
 }
 
-// A FieldKey names a row of findings.
+// A FieldKey is the key of a Table of fields. Rule matters only for hidden findings.
 type FieldKey struct {
 	Place
 	Rule int
@@ -86,19 +86,19 @@ func (k FieldKey) Compare(other FieldKey) int {
 	return cmp.Or(comparePlaces(&k.Place, &other.Place), k.Rule-other.Rule)
 }
 
-// A Field sums up the findings of one class at one place.
+// A Field aggregates the findings of one class at one place.
 type Field struct {
 	Pairs   int
 	Example *Example // the worst
-	Client  string   // whose that is
+	Client  string   // the client of Example
 
-	Looks  [delta.Looks]Likeness
-	Keys   []string // those that every finding has, sorted
-	Steady int
+	Looks  [delta.NumPatterns]PatternCount // by pattern
+	Keys   []string                        // the key fields that every finding has, sorted
+	Steady int                             // the pairs with a control leg that did not differ here
 }
 
-// A Likeness counts the findings that have one look, and keeps their widest gap.
-type Likeness struct {
+// A PatternCount counts the findings with one pattern, and keeps their largest gap.
+type PatternCount struct {
 	Pairs int
 	Gap   float64
 }
@@ -106,7 +106,7 @@ type Likeness struct {
 func (f *Field) add(p *Pair, i int) {
 	found := &p.Findings[i]
 	one := Field{Pairs: 1, Keys: found.Keys}
-	one.Looks[found.Look] = Likeness{1, found.Gap}
+	one.Looks[found.Pattern] = PatternCount{1, found.Gap}
 	if found.Steady {
 		one.Steady = 1
 	}
@@ -122,21 +122,23 @@ func (f *Field) merge(other *Field) {
 	} else {
 		f.Keys = slices.DeleteFunc(f.Keys, func(key string) bool { return !slices.Contains(other.Keys, key) })
 	}
-	f.Pairs, f.Steady = f.Pairs+other.Pairs, f.Steady+other.Steady
-	for look, l := range other.Looks {
-		f.Looks[look] = Likeness{f.Looks[look].Pairs + l.Pairs, max(f.Looks[look].Gap, l.Gap)}
+	f.Pairs += other.Pairs
+	f.Steady += other.Steady
+	for pattern, l := range other.Looks {
+		f.Looks[pattern] = PatternCount{f.Looks[pattern].Pairs + l.Pairs, max(f.Looks[pattern].Gap, l.Gap)}
 	}
 	if other.Example != nil && (f.Example == nil || other.Example.compare(f.Example) < 0) {
 		f.Example, f.Client = other.Example, other.Client
 	}
 }
 
-// A RuleUse is what one rule did.
+// A RuleUse records the effect of one rule in a run.
 type RuleUse struct {
 	Matched bool
-	Pairs   int // in which it hid a difference, or that it left out
+	Pairs   int // the pairs in which it hid a difference, or that it excluded
 }
 
 func (u *RuleUse) merge(other *RuleUse) {
-	u.Matched, u.Pairs = u.Matched || other.Matched, u.Pairs+other.Pairs
+	u.Matched = u.Matched || other.Matched
+	u.Pairs += other.Pairs
 }

@@ -8,57 +8,60 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/delta"
 )
 
-// Worst stands for a pair's worst leaf where the index of a Finding is asked for.
+// Worst can be passed to Pair.Example in place of a Finding's index, for the pair's worst
+// leaf.
 const Worst = -1
 
-// A Pair is what one pair came to.
+// A Pair is the result of comparing one pair.
 type Pair struct {
 	Run    RunID
 	ID     string
 	Time   time.Time
 	Client string
 	Key    string
-	Route  *string // kept as it is, so that clients can share one copy
+	Route  *string // not cloned, so that clients share one copy
 
-	Ignored    bool   // a rule sets its route aside
-	Uncompared string // why, if it is
+	Ignored    bool   // a rule ignores its route
+	Uncompared string // the reason, if the pair is uncompared
 
 	Succeeded      bool    // production answered with a 2xx
-	ProdMS, TestMS float64 // 0 unless they can be set side by side
+	ProdMS, TestMS float64 // 0 unless the two latencies are comparable
 
 	Notes   []delta.Note
-	Matched []int    // the rules that are known to have met their place
-	Helped  []int    // those that hid a difference, or left the pair out
-	Headers []string // those asked for that an answer has
+	Matched []int    // the rules that this pair is known to match
+	Applied []int    // the rules that hid a difference, or excluded the pair
+	Headers []string // the headers to compare that an answer has
 
-	// Of a compared pair.
+	// These are set for a compared pair.
 	Delta      float64
-	Over       bool // decided exactly, where Delta is rounded
+	Over       bool // decided exactly, whereas Delta is rounded
 	Findings   []Finding
 	MoreCauses bool
-	Example    func(finding int) *Example // called only for what may be kept
+	Example    func(finding int) *Example // a func, so that only examples that may be kept are built
 }
 
+// mayReplace reports whether a finding could sort before e, without building its example.
 func (p *Pair) mayReplace(finding int, e *Example) bool {
 	return e == nil || cmp.Or(cmp.Compare(e.Delta, p.Findings[finding].Delta), strings.Compare(p.ID, e.ID)) <= 0
 }
 
-// MaxDetails bounds the pairs that are kept of a client that is being explained.
+// MaxDetails limits the pairs that are kept for the client that is being explained.
 const MaxDetails = 50
 
 // A Detail is a pair of the client that is being explained.
 type Detail struct {
-	Urgency  int // the lower, the sooner it is shown
+	Urgency  int // lower is shown first
 	Delta    float64
 	ID, Line string
-	Calls    []string // their lines
+	Calls    []string // the lines of its call records
 }
 
 func compareDetails(a, b Detail) int {
 	return cmp.Or(a.Urgency-b.Urgency, cmp.Compare(b.Delta, a.Delta), strings.Compare(a.ID, b.ID))
 }
 
-// AddDetail keeps a pair's line, if it is among the most telling of its client's.
+// AddDetail keeps a pair's line, if it is among the first MaxDetails. Failing pairs come
+// first, then uncompared, passing and ignored ones.
 func (s *Score) AddDetail(p *Pair, line string) {
 	d := Detail{Urgency: 2, Delta: p.Delta, ID: strings.Clone(p.ID), Line: strings.Clone(line)}
 	switch {
@@ -69,5 +72,5 @@ func (s *Score) AddDetail(p *Pair, line string) {
 	case p.Ignored:
 		d.Urgency = 3
 	}
-	keepLeast(&s.run(p.Run).Details, MaxDetails, d, compareDetails)
+	insertBounded(&s.run(p.Run).Details, MaxDetails, d, compareDetails)
 }

@@ -7,11 +7,11 @@ import (
 	"github.com/darkfork/darkfork/capture"
 )
 
-// A Plan is what the manifests of one replay say of it as a whole.
+// A Plan is what a replay's manifests say about the replay as a whole.
 type Plan struct {
 	Clients, Shards int
 	Scope           string
-	Ended           map[int]bool // by each shard that was heard from
+	Ended           map[int]bool // for each shard that wrote a manifest, whether it finished
 	Last            time.Time
 }
 
@@ -26,21 +26,23 @@ func (p *Plan) merge(other *Plan) {
 	}
 }
 
-// AddManifest counts what m says of its run as a whole. Its clients are added
-// one by one, with AddDue and AddDone.
+// AddManifest records what m says about its run as a whole. Its clients are added one by
+// one, with AddDue and AddDone.
 func (s *Score) AddManifest(run RunID, at time.Time, m *capture.Manifest) {
 	plan := &Plan{Clients: m.Clients, Shards: m.Shards, Scope: m.Scope, Ended: map[int]bool{m.Shard: m.Final}, Last: at.UTC()}
-	absorb(&s.run(run).Plans, map[string]*Plan{m.Plan: plan}, (*Plan).merge)
+	mergeMaps(&s.run(run).Plans, map[string]*Plan{m.Plan: plan}, (*Plan).merge)
 }
 
-// AddDue counts a client that a replay set out to reach.
-func (s *Score) AddDue(run RunID, client string) { entry(&s.run(run).Clients, client, strings.Clone) }
+// AddDue records a client that a replay planned to cover.
+func (s *Score) AddDue(run RunID, client string) {
+	getOrCreate(&s.run(run).Clients, client, strings.Clone)
+}
 
-// AddDone counts what a replay did for a client.
+// AddDone records that a replay finished a client.
 func (s *Score) AddDone(run RunID, done capture.Replayed) {
 	c := Client{Done: true, Made: done.Pairs}
 	if done.Problem != "" {
 		c.Problem = new(done.Problem)
 	}
-	entry(&s.run(run).Clients, done.Client, strings.Clone).merge(&c)
+	getOrCreate(&s.run(run).Clients, done.Client, strings.Clone).merge(&c)
 }

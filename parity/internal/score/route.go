@@ -10,10 +10,11 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
-// baselinePairs is how many of a route's passing pairs show what is usual in its calls.
+// baselinePairs is how many of a route's passing pairs are sampled, to learn which call
+// differences are usual.
 const baselinePairs = 50
 
-// A RouteName keys a Table. Short ones are kept first.
+// A RouteName is the key of a Table of routes. A full Table keeps the shortest names.
 type RouteName string
 
 // Compare orders the keys of a Table.
@@ -21,37 +22,40 @@ func (n RouteName) Compare(other RouteName) int {
 	return cmp.Or(len(n)-len(other), cmp.Compare(n, other))
 }
 
-// A Route sums up the pairs of one route that no rule ignores.
+// A Route holds the counts and latencies of one route's pairs, except those that a rule
+// ignores.
 type Route struct {
 	Pairs, Compared, Failing, Succeeded int
 	Prod, Test                          Histogram
-	Baseline                            []Sampled
+	Baseline                            []SampledPair
 }
 
-// Sampled is a passing pair. Those with the least hashes of their ids are a fair
-// sample, whatever the order.
-type Sampled struct {
+// A SampledPair is a passing pair in a route's sample. The sample is the pairs whose ids
+// have the smallest hashes, which is uniform and does not depend on their order.
+type SampledPair struct {
 	Hash  uint64
 	ID    string
 	Calls *Calls
 }
 
-func compareSampled(a, b Sampled) int { return cmp.Compare(a.Hash, b.Hash) }
+func compareSampled(a, b SampledPair) int { return cmp.Compare(a.Hash, b.Hash) }
 
 func (r *Route) add(p *Pair) {
-	if r.Pairs++; p.Succeeded {
+	r.Pairs++
+	if p.Succeeded {
 		r.Succeeded++
 	}
 	if p.ProdMS > 0 && p.TestMS > 0 {
-		increase((*map[int32]int)(&r.Prod), bucket(p.ProdMS), 1)
-		increase((*map[int32]int)(&r.Test), bucket(p.TestMS), 1)
+		addCount((*map[int32]int)(&r.Prod), bucket(p.ProdMS), 1)
+		addCount((*map[int32]int)(&r.Test), bucket(p.TestMS), 1)
 	}
 	if p.Uncompared != "" {
 		return
 	}
-	if r.Compared++; p.Over {
+	r.Compared++
+	if p.Over {
 		r.Failing++
-	} else if i := keepLeast(&r.Baseline, baselinePairs, Sampled{Hash: xxhash.Sum64String(p.ID)}, compareSampled); i >= 0 {
+	} else if i := insertBounded(&r.Baseline, baselinePairs, SampledPair{Hash: xxhash.Sum64String(p.ID)}, compareSampled); i >= 0 {
 		r.Baseline[i].ID = strings.Clone(p.ID)
 	}
 }
@@ -61,15 +65,15 @@ func (r *Route) merge(other *Route) {
 	r.Compared += other.Compared
 	r.Failing += other.Failing
 	r.Succeeded += other.Succeeded
-	increaseAll((*map[int32]int)(&r.Prod), other.Prod)
-	increaseAll((*map[int32]int)(&r.Test), other.Test)
+	addCounts((*map[int32]int)(&r.Prod), other.Prod)
+	addCounts((*map[int32]int)(&r.Test), other.Test)
 	for _, s := range other.Baseline {
-		keepLeast(&r.Baseline, baselinePairs, s, compareSampled)
+		insertBounded(&r.Baseline, baselinePairs, s, compareSampled)
 	}
 }
 
-// A Histogram counts durations by their first three digits, in microseconds. From
-// 1 µs to half an hour, that makes under 7,000 buckets.
+// A Histogram counts durations in microseconds, rounded to three significant digits. From 1
+// µs to half an hour, that makes under 7,000 buckets.
 type Histogram map[int32]int
 
 func bucket(ms float64) int32 {
@@ -81,15 +85,15 @@ func bucket(ms float64) int32 {
 	return int32(math.Round(micros/unit) * unit)
 }
 
-// Percentile returns the least duration, in milliseconds, that is no shorter than
-// the given percent of all.
+// Percentile returns the given percentile in milliseconds, by the nearest-rank method.
 func (h Histogram) Percentile(percent int) float64 {
 	total, below := 0, 0
 	for _, n := range h {
 		total += n
 	}
 	for _, micros := range slices.Sorted(maps.Keys(h)) {
-		if below += h[micros]; 100*below >= percent*total {
+		below += h[micros]
+		if 100*below >= percent*total {
 			return float64(micros) / 1000
 		}
 	}

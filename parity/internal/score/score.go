@@ -1,10 +1,13 @@
-// Package score accumulates what pairs came to, run by run and client by client.
+// Package score accumulates the results of pairs, by run and by client.
 //
-// A Score is plain data that encoding/gob can carry, and holds no bodies but
-// those of a client that is being explained. However
-// a lake's records are split among Scores, and in whatever order those are added
-// to and merged, they come to the same counts, worst pairs and causes: every
-// field is a sum, a maximum under a total order, or the least few of a set.
+// A Score is plain data, and holds no bodies except those of a client that is being
+// explained. Records may be divided among Scores in any way, and the Scores merged in any
+// order: the counts, worst pairs and causes come out the same. That is because every field
+// is a sum, a maximum under a total order, or the smallest few of a set.
+//
+// In a dark canary, a proxy sends its Score to the orchestrator with encoding/gob, and the
+// two may be different builds. gob matches fields by name, and leaves an unmatched one at
+// zero. So do not rename an exported field of any type that a Score contains.
 package score
 
 import (
@@ -14,16 +17,16 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/delta"
 )
 
-// A Score is what is known of a lake so far. The zero Score is empty. It keeps
-// clones of the strings that it is given, except where a field says otherwise.
+// A Score is the accumulated result of the records added so far. The zero Score is empty. It
+// clones the strings that it is given, except where a field says otherwise.
 type Score struct {
 	Runs      map[RunID]*Run
 	Files     map[string]*File
 	Processes map[string]*Process
-	Unsigned  []Tally           // the tallies that name no process
-	Taps      map[string]*int64 // the calls that each process that records them has dropped
-	Outside   map[string]int    // the pairs that are not in the window, by the name of their run
-	CallsLost string            // why calls could not be kept, if they could not
+	Unsigned  []Tally           // the tallies that have no process name
+	Taps      map[string]*int64 // dropped calls, by the process that records them
+	Outside   map[string]int    // pairs outside the time window, by the name of their run
+	CallsLost string            // the error that kept the calls from being stored, if any
 }
 
 // A RunID tells runs apart. A live and a replayed run may share a name.
@@ -44,30 +47,30 @@ type Run struct {
 	Duplicate   int
 
 	Routes  Table[RouteName, Route]
-	Fields  [delta.Classes]Table[FieldKey, Field]
+	Fields  [delta.NumClasses]Table[FieldKey, Field]
 	Rules   map[int]*RuleUse
 	Headers map[string]int // pairs, by the compared headers that they have
 	Details []Detail
 }
 
-// entry returns the value at key, which it makes if there is none. A new key is
-// passed through keep first.
-func entry[K comparable, V any](m *map[K]*V, key K, keep func(K) K) *V {
+// getOrCreate returns the value at key, and adds a zero value if there is none. A new key is
+// passed through clone first.
+func getOrCreate[K comparable, V any](m *map[K]*V, key K, clone func(K) K) *V {
 	v := (*m)[key]
 	if v == nil {
 		if *m == nil {
 			*m = map[K]*V{}
 		}
 		v = new(V)
-		(*m)[keep(key)] = v
+		(*m)[clone(key)] = v
 	}
 	return v
 }
 
-func same[K any](key K) K { return key }
+func identity[K any](key K) K { return key }
 
-// absorb moves the entries of from into m, and merges those that both have.
-func absorb[K comparable, V any](m *map[K]*V, from map[K]*V, merge func(into, from *V)) {
+// mergeMaps moves the entries of from into m, and calls merge for the keys that both have.
+func mergeMaps[K comparable, V any](m *map[K]*V, from map[K]*V, merge func(into, from *V)) {
 	if *m == nil {
 		*m = from
 		return
@@ -81,50 +84,52 @@ func absorb[K comparable, V any](m *map[K]*V, from map[K]*V, merge func(into, fr
 	}
 }
 
-func increase[K comparable](m *map[K]int, key K, n int) {
+func addCount[K comparable](m *map[K]int, key K, n int) {
 	if *m == nil {
 		*m = map[K]int{}
 	}
 	(*m)[key] += n
 }
 
-func increaseAll[K comparable](m *map[K]int, by map[K]int) {
+func addCounts[K comparable](m *map[K]int, by map[K]int) {
 	for key, n := range by {
-		increase(m, key, n)
+		addCount(m, key, n)
 	}
 }
 
 func (s *Score) run(id RunID) *Run {
-	return entry(&s.Runs, id, func(id RunID) RunID { return RunID{strings.Clone(id.Name), strings.Clone(id.Source)} })
+	return getOrCreate(&s.Runs, id, func(id RunID) RunID { return RunID{strings.Clone(id.Name), strings.Clone(id.Source)} })
 }
 
-// AddToClient counts a pair for its client.
-func (s *Score) AddToClient(p *Pair) { entry(&s.run(p.Run).Clients, p.Client, strings.Clone).add(p) }
+// AddToClient adds a pair to its client's score.
+func (s *Score) AddToClient(p *Pair) {
+	getOrCreate(&s.run(p.Run).Clients, p.Client, strings.Clone).add(p)
+}
 
-// AddToRun counts a pair for all that is not its client. The two may be in
-// different Scores.
+// AddToRun adds a pair to the run's totals, routes and fields. AddToClient must be called
+// for it too, on this Score or another.
 func (s *Score) AddToRun(p *Pair) {
 	r := s.run(p.Run)
-	r.span(p.Time, p.Time)
+	r.extendTimes(p.Time, p.Time)
 	if p.Key != "" {
-		increase(&r.Keys, strings.Clone(p.Key), 1)
+		addCount(&r.Keys, strings.Clone(p.Key), 1)
 	}
 	for _, n := range p.Notes {
-		increase(&r.Notes, n, 1)
+		addCount(&r.Notes, n, 1)
 	}
 	for _, name := range p.Headers {
-		increase(&r.Headers, name, 1)
+		addCount(&r.Headers, name, 1)
 	}
 	s.AddMatched(p)
-	for _, rule := range p.Helped {
-		entry(&r.Rules, rule, same).merge(&RuleUse{Matched: true, Pairs: 1})
+	for _, rule := range p.Applied {
+		getOrCreate(&r.Rules, rule, identity).merge(&RuleUse{Matched: true, Pairs: 1})
 	}
 	switch {
 	case p.Ignored:
 		r.Ignored++
 		return
 	case p.Uncompared != "":
-		increase(&r.Uncompared, p.Uncompared, 1)
+		addCount(&r.Uncompared, p.Uncompared, 1)
 	default:
 		r.Compared++
 	}
@@ -139,33 +144,34 @@ func (s *Score) AddToRun(p *Pair) {
 	}
 }
 
-// AddMatched notes the rules that have met their place.
+// AddMatched records the rules that matched the pair.
 func (s *Score) AddMatched(p *Pair) {
 	for _, rule := range p.Matched {
-		entry(&s.run(p.Run).Rules, rule, same).Matched = true
+		getOrCreate(&s.run(p.Run).Rules, rule, identity).Matched = true
 	}
 }
 
-// AddTap counts a tally of calls.
+// AddTap records a process's running total of dropped calls.
 func (s *Score) AddTap(process string, dropped int64) {
-	n := entry(&s.Taps, process, strings.Clone)
+	n := getOrCreate(&s.Taps, process, strings.Clone)
 	*n = max(*n, dropped)
 }
 
 // AddOutside counts a pair that is not in the window.
-func (s *Score) AddOutside(run string) { increase(&s.Outside, strings.Clone(run), 1) }
+func (s *Score) AddOutside(run string) { addCount(&s.Outside, strings.Clone(run), 1) }
 
 // AddDuplicate counts a pair that was delivered again.
 func (s *Score) AddDuplicate(run RunID) { s.run(run).Duplicate++ }
 
-// AddFailureOf holds a pair against its client if it fails, and does not count it.
-func (s *Score) AddFailureOf(p *Pair) {
+// AddIfFailing adds a failing pair's differences to its client, without counting the pair.
+// It is for a pair that a replay repeated.
+func (s *Score) AddIfFailing(p *Pair) {
 	if p.Over {
-		entry(&s.run(p.Run).Clients, p.Client, strings.Clone).addDifferences(p)
+		getOrCreate(&s.run(p.Run).Clients, p.Client, strings.Clone).addDifferences(p)
 	}
 }
 
-func (r *Run) span(first, last time.Time) {
+func (r *Run) extendTimes(first, last time.Time) {
 	if !first.IsZero() && (r.First.IsZero() || first.Before(r.First)) {
 		r.First = first.UTC()
 	}
@@ -177,12 +183,12 @@ func (r *Run) span(first, last time.Time) {
 // Merge adds other to s. It takes over the memory of other, which must not be
 // used again.
 func (s *Score) Merge(other *Score) {
-	absorb(&s.Runs, other.Runs, (*Run).merge)
-	absorb(&s.Files, other.Files, (*File).merge)
-	absorb(&s.Processes, other.Processes, (*Process).merge)
+	mergeMaps(&s.Runs, other.Runs, (*Run).merge)
+	mergeMaps(&s.Files, other.Files, (*File).merge)
+	mergeMaps(&s.Processes, other.Processes, (*Process).merge)
 	s.Unsigned = append(s.Unsigned, other.Unsigned...)
-	absorb(&s.Taps, other.Taps, func(into, from *int64) { *into = max(*into, *from) })
-	increaseAll(&s.Outside, other.Outside)
+	mergeMaps(&s.Taps, other.Taps, func(into, from *int64) { *into = max(*into, *from) })
+	addCounts(&s.Outside, other.Outside)
 	s.CallsLost = max(s.CallsLost, other.CallsLost)
 	*other = Score{}
 	for _, r := range s.Runs {
@@ -194,12 +200,12 @@ func (s *Score) Merge(other *Score) {
 }
 
 func (r *Run) merge(other *Run) {
-	r.span(other.First, other.Last)
-	absorb(&r.Clients, other.Clients, (*Client).merge)
-	absorb(&r.Plans, other.Plans, (*Plan).merge)
-	increaseAll(&r.Uncompared, other.Uncompared)
-	increaseAll(&r.Keys, other.Keys)
-	increaseAll(&r.Notes, other.Notes)
+	r.extendTimes(other.First, other.Last)
+	mergeMaps(&r.Clients, other.Clients, (*Client).merge)
+	mergeMaps(&r.Plans, other.Plans, (*Plan).merge)
+	addCounts(&r.Uncompared, other.Uncompared)
+	addCounts(&r.Keys, other.Keys)
+	addCounts(&r.Notes, other.Notes)
 	r.Compared += other.Compared
 	r.Ignored += other.Ignored
 	r.Duplicate += other.Duplicate
@@ -207,9 +213,9 @@ func (r *Run) merge(other *Run) {
 	for class := range r.Fields {
 		r.Fields[class].merge(&other.Fields[class], (*Field).merge)
 	}
-	absorb(&r.Rules, other.Rules, (*RuleUse).merge)
-	increaseAll(&r.Headers, other.Headers)
+	mergeMaps(&r.Rules, other.Rules, (*RuleUse).merge)
+	addCounts(&r.Headers, other.Headers)
 	for _, d := range other.Details {
-		keepLeast(&r.Details, MaxDetails, d, compareDetails)
+		insertBounded(&r.Details, MaxDetails, d, compareDetails)
 	}
 }

@@ -5,20 +5,21 @@ import (
 	"slices"
 )
 
-// MaxRows bounds a Table.
+// MaxRows limits the rows of a Table.
 const MaxRows = 4096
 
-// A Table holds rows for the MaxRows least of the keys that it is given. Those
-// have never been left out, so their rows are whole, in whatever order they came.
+// A Table is a map that keeps only its MaxRows smallest keys. Such a key is never evicted,
+// so its row is complete whatever the order of insertion.
 type Table[K interface {
 	comparable
 	Compare(K) int
 }, V any] struct {
 	Rows    map[K]*V
-	Ceiling *K // the least key that was left out
+	Ceiling *K // the smallest key that was evicted
 }
 
-// row returns nil for a key that is left out.
+// row returns the row for key, and creates it if needed. It returns nil if the key is too
+// large to keep.
 func (t *Table[K, V]) row(key K) *V {
 	if v := t.Rows[key]; v != nil {
 		return v
@@ -29,17 +30,19 @@ func (t *Table[K, V]) row(key K) *V {
 	if t.Ceiling != nil && key.Compare(*t.Ceiling) >= 0 {
 		return nil
 	}
-	return entry(&t.Rows, key, same)
+	return getOrCreate(&t.Rows, key, identity)
 }
 
 func (t *Table[K, V]) trim() {
 	if len(t.Rows) <= MaxRows {
 		return
 	}
-	t.lower(&slices.SortedFunc(maps.Keys(t.Rows), K.Compare)[MaxRows])
+	t.lowerCeiling(&slices.SortedFunc(maps.Keys(t.Rows), K.Compare)[MaxRows])
 }
 
-func (t *Table[K, V]) lower(ceiling *K) {
+// lowerCeiling lowers the ceiling to the given key, unless that is nil or larger, and evicts
+// the keys at or above the ceiling.
+func (t *Table[K, V]) lowerCeiling(ceiling *K) {
 	if ceiling != nil && (t.Ceiling == nil || (*ceiling).Compare(*t.Ceiling) < 0) {
 		t.Ceiling = new(*ceiling)
 	}
@@ -49,14 +52,14 @@ func (t *Table[K, V]) lower(ceiling *K) {
 }
 
 func (t *Table[K, V]) merge(other *Table[K, V], merge func(into, from *V)) {
-	absorb(&t.Rows, other.Rows, merge)
-	t.lower(other.Ceiling)
+	mergeMaps(&t.Rows, other.Rows, merge)
+	t.lowerCeiling(other.Ceiling)
 	t.trim()
 }
 
-// keepLeast adds v to a sorted list of at most size, and returns where it stands,
-// or -1 if it is not among the least.
-func keepLeast[T any](list *[]T, size int, v T, compare func(a, b T) int) int {
+// insertBounded inserts v into a sorted list that keeps only its size smallest items. It
+// returns the index of v, or -1 if v is too large to keep.
+func insertBounded[T any](list *[]T, size int, v T, compare func(a, b T) int) int {
 	i, _ := slices.BinarySearchFunc(*list, v, compare)
 	if i >= size {
 		return -1

@@ -11,34 +11,35 @@ import (
 
 // A Tally is a process's running totals at one time.
 type Tally struct {
-	Run    string // "" for a time before those being scored
+	Run    string // "" for a tally from before the time window
 	Source string
 	Time   time.Time
 	Totals Totals
 	Final  bool
 
-	// Carried says that the process was running before what is scored of the run
-	// began, and Into how long after that beginning the tally is.
+	// Carried says that the process started before the scored part of the run. Into is the
+	// time from the start of that part to the tally.
 	Carried bool
 	Into    time.Duration
 }
 
 const (
-	// A pair has the time at which its request arrived, and is tallied when it has
-	// ended. This is how long the two are taken to lie apart at most.
-	longestRequest = time.Minute
-	// Even an idle process leaves a tally in less time than this.
-	longestSilence = time.Hour
+	// A pair carries the time at which its request arrived, but is tallied when the request
+	// ends. This is assumed to be the longest time between the two.
+	maxRequestTime = time.Minute
+	// Even an idle process writes a tally more often than this.
+	maxTallyInterval = time.Hour
 )
 
-// Totals are a capture.Tally's, and how many of the pairs recorded were of other runs.
+// Totals is a capture.Tally, with the number of its recorded pairs that belong to other
+// runs.
 type Totals struct {
 	capture.Tally
 	OtherRuns int64
 }
 
-// own is the recorded pairs that the tallies' runs should have.
-func (t Totals) own() int64 { return t.Recorded - t.OtherRuns }
+// ownPairs returns the recorded pairs that belong to the tallies' own runs.
+func (t Totals) ownPairs() int64 { return t.Recorded - t.OtherRuns }
 
 func combine(a, b Totals, f func(a, b int64) int64) Totals {
 	return Totals{capture.Tally{
@@ -46,35 +47,37 @@ func combine(a, b Totals, f func(a, b int64) int64) Totals {
 	}, f(a.OtherRuns, b.OtherRuns)}
 }
 
-func most(a, b int64) int64  { return max(a, b) }
-func least(a, b int64) int64 { return min(a, b) }
+func max64(a, b int64) int64 { return max(a, b) }
+func min64(a, b int64) int64 { return min(a, b) }
 
-// A Process is how far one process's totals had come in each run, and whether it
-// stopped cleanly.
+// A Process holds the range of one process's totals in each run, and whether it stopped
+// cleanly.
 type Process struct {
-	Reached map[string]*Stretch
+	Reached map[string]*TallyRange
 	Closed  bool
 }
 
-// A Stretch is what there is to keep of a process's tallies in one run: totals
-// never fall, so the least and the most say it all.
-type Stretch struct {
+// A TallyRange summarizes a process's tallies in one run. Totals never decrease, so the
+// lowest and the highest are enough.
+type TallyRange struct {
 	Low, High Totals
 	Last      time.Time
 	Source    string
 	Carried   bool
 	Into      time.Duration // of the first tally
 
-	Settled    bool  // the requests from before the run had ended by some tally
-	SettledOwn int64 // the least of the tallies that were settled
+	Settled    bool  // some tally came after all requests from before the run had ended
+	SettledOwn int64 // the lowest ownPairs among such tallies
 }
 
-func (s *Stretch) merge(other *Stretch) {
-	s.Low, s.High = combine(s.Low, other.Low, least), combine(s.High, other.High, most)
+func (s *TallyRange) merge(other *TallyRange) {
+	s.Low, s.High = combine(s.Low, other.Low, min64), combine(s.High, other.High, max64)
 	if other.Last.After(s.Last) {
 		s.Last = other.Last
 	}
-	s.Source, s.Carried, s.Into = max(s.Source, other.Source), s.Carried || other.Carried, min(s.Into, other.Into)
+	s.Source = max(s.Source, other.Source)
+	s.Carried = s.Carried || other.Carried
+	s.Into = min(s.Into, other.Into)
 	if other.Settled && (!s.Settled || other.SettledOwn < s.SettledOwn) {
 		s.Settled, s.SettledOwn = true, other.SettledOwn
 	}
@@ -82,13 +85,13 @@ func (s *Stretch) merge(other *Stretch) {
 
 func (p *Process) merge(other *Process) {
 	p.Closed = p.Closed || other.Closed
-	absorb(&p.Reached, other.Reached, (*Stretch).merge)
+	mergeMaps(&p.Reached, other.Reached, (*TallyRange).merge)
 }
 
 func (p *Process) add(t Tally) {
-	p.merge(&Process{Closed: t.Final, Reached: map[string]*Stretch{strings.Clone(t.Run): {
+	p.merge(&Process{Closed: t.Final, Reached: map[string]*TallyRange{strings.Clone(t.Run): {
 		Low: t.Totals, High: t.Totals, Last: t.Time.UTC(), Source: t.Source, Carried: t.Carried, Into: t.Into,
-		Settled: t.Into >= longestRequest, SettledOwn: t.Totals.own(),
+		Settled: t.Into >= maxRequestTime, SettledOwn: t.Totals.ownPairs(),
 	}}})
 }
 
@@ -96,17 +99,16 @@ func (p *Process) add(t Tally) {
 func (s *Score) AddTally(process string, t Tally) {
 	t.Source = strings.Clone(t.Source)
 	if process != "" {
-		entry(&s.Processes, process, strings.Clone).add(t)
+		getOrCreate(&s.Processes, process, strings.Clone).add(t)
 		return
 	}
 	t.Run = strings.Clone(t.Run)
 	s.Unsigned = append(s.Unsigned, t)
 }
 
-// unsignedProcesses reads the tallies that name no process as those of one
-// process after another: a new one starts after a final tally, and wherever a
-// total falls.
-func (s *Score) unsignedProcesses() []*Process {
+// inferProcesses divides the tallies that have no process name among consecutive processes.
+// A new process starts after a final tally, and wherever a total decreases.
+func (s *Score) inferProcesses() []*Process {
 	order := func(t Tally) []int64 {
 		final := int64(0)
 		if t.Final {
@@ -120,7 +122,7 @@ func (s *Score) unsignedProcesses() []*Process {
 	var processes []*Process
 	last := Tally{Final: true}
 	for _, t := range s.Unsigned {
-		if last.Final || combine(t.Totals, last.Totals, most).Tally != t.Totals.Tally {
+		if last.Final || combine(t.Totals, last.Totals, max64).Tally != t.Totals.Tally {
 			processes = append(processes, new(Process))
 		}
 		processes[len(processes)-1].add(t)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -12,61 +13,73 @@ import (
 
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/parity/internal/phrase"
+	"github.com/darkfork/darkfork/redact"
 )
 
 const maxGroups = 1000
 
-// meetList holds a run's clients against the user's list, groups them By its
-// columns, and with Reveal names them. It changes no verdict.
-func (s *settings) meetList(r run, result *Result) error {
-	if s.Clients == nil || len(result.Results) == 0 {
+// A clientList is the user's list of real client ids.
+type clientList struct {
+	clients  iter.Seq2[string, []string] // each id with its value in each column; nil if there is no list
+	columns  []string
+	reveal   bool
+	redactor *redact.Redactor
+}
+
+// apply matches a run's clients against the list. It groups them by each column, warns
+// of clients that are on one side only, and with reveal replaces tokens by real ids. It
+// changes no verdict.
+func (l clientList) apply(r run, result *Result) error {
+	if l.clients == nil || len(result.Results) == 0 {
 		return nil
 	}
-	if len(r.Keys) > 0 && r.Keys[s.Redactor.Fingerprint()] == 0 {
-		return errors.New("--clients: " + s.wrongKey(r))
+	if len(r.Keys) > 0 && r.Keys[l.redactor.Fingerprint()] == 0 {
+		return errors.New("--clients: " + wrongKeyAdvice(r, l.redactor))
 	}
-	places := make(map[string]int, len(result.Results))
+	indexOf := make(map[string]int, len(result.Results))
 	for i := range result.Results {
-		places[result.Results[i].Client] = i
+		indexOf[result.Results[i].Client] = i
 	}
-	groups := make([]grouping, len(s.By))
-	listed, met := 0, make([]bool, len(result.Results))
-	for id, values := range s.Clients {
+	groups := make([]grouping, len(l.columns))
+	inList := make([]bool, len(result.Results))
+	listed := 0
+	for id, values := range l.clients {
 		listed++
-		token := s.Redactor.Client(id)
-		i, inRun := places[token]
+		token := l.redactor.Client(id)
+		i, inRun := indexOf[token]
 		if !inRun {
 			continue
 		}
 		for column := range groups {
 			groups[column].add(cmp.Or(values[column], "(empty)"), result.Results[i].Verdict)
 		}
-		if met[i] = true; s.Reveal {
+		inList[i] = true
+		if l.reveal {
 			result.Results[i].Client, result.Results[i].Token = strings.Clone(id), token
 		}
 	}
-	others := 0
-	for i := range met {
-		if !met[i] {
-			others++
+	unlisted := 0
+	for i := range inList {
+		if !inList[i] {
+			unlisted++
 			for column := range groups {
 				groups[column].add("(not listed)", result.Results[i].Verdict)
 			}
 		}
 	}
-	for column, name := range s.By {
+	for column, name := range l.columns {
 		result.By = append(result.By, groups[column].breakdown(name))
 	}
 	result.eachExample(func(d *Difference) {
-		if i, known := places[d.Client]; known {
+		if i, known := indexOf[d.Client]; known {
 			d.Client = result.Results[i].Client
 		}
 	})
-	if lacking := listed - len(met) + others; lacking > 0 {
-		result.Warnings = append(result.Warnings, fmt.Sprintf("the run has no verdict on %s of the list's %s", phrase.Number(lacking), phrase.Count(listed, "client")))
+	if notInRun := listed - len(inList) + unlisted; notInRun > 0 {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("the run has no verdict on %s of the list's %s", phrase.Number(notInRun), phrase.Count(listed, "client")))
 	}
-	if others > 0 && s.Reveal {
-		result.Warnings = append(result.Warnings, fmt.Sprintf("the list does not reveal %s of the run's %s", phrase.Number(others), phrase.Count(len(result.Results), "client")))
+	if unlisted > 0 && l.reveal {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("the list does not reveal %s of the run's %s", phrase.Number(unlisted), phrase.Count(len(result.Results), "client")))
 	}
 	return nil
 }
@@ -99,7 +112,8 @@ func (g *grouping) add(value string, verdict Verdict) {
 	if *g == nil {
 		*g = grouping{}
 	}
-	if value = payload.Truncate(norm.NFC.String(value), maxName); (*g)[value] == nil {
+	value = payload.Truncate(norm.NFC.String(value), maxName)
+	if (*g)[value] == nil {
 		(*g)[strings.Clone(value)] = new(ClientCounts)
 	}
 	(*g)[value].add(verdict)
@@ -119,8 +133,8 @@ func (g grouping) breakdown(column string) Breakdown {
 	return Breakdown{column, groups, cut}
 }
 
-func (s *settings) wrongKey(r run) string {
-	return fmt.Sprintf("the run was recorded under the redaction key %s, and this one is %s: set DARKFORK_REDACT_KEY to the run's", listKeys(r), s.Redactor.Fingerprint())
+func wrongKeyAdvice(r run, redactor *redact.Redactor) string {
+	return fmt.Sprintf("the run was recorded under the redaction key %s, and this one is %s: set DARKFORK_REDACT_KEY to the run's", listKeys(r), redactor.Fingerprint())
 }
 
 func listKeys(r run) string {

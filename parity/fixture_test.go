@@ -8,30 +8,39 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"testing"
 
+	gocmp "github.com/google/go-cmp/cmp"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/darkfork/darkfork/capture/lake"
 	"github.com/darkfork/darkfork/parity"
 )
 
-// A failer is a testing.TB or a rapid.T.
-type failer interface {
+// A testingT is a testing.TB or a rapid.T.
+type testingT interface {
 	Helper()
 	Fatal(args ...any)
 }
 
+func checkEqual(t *testing.T, want, got any) {
+	t.Helper()
+	if diff := gocmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 const (
-	ok        = `"status":200,"json":1`
-	otherwise = `"status":200,"json":2`
-	friday    = "2026-12-25T10:00:00Z" // in 2026-W52
-	lastWeek  = "2026-12-18T10:00:00Z"
+	okLeg        = `"status":200,"json":1`
+	differentLeg = `"status":200,"json":2`
+	friday       = "2026-12-25T10:00:00Z" // in 2026-W52
+	lastWeek     = "2026-12-18T10:00:00Z"
 )
 
-// A pair is a record in which whatever is left out is unremarkable.
+// A pair describes a pair record. Empty fields get defaults, with which the two legs agree.
 type pair struct {
 	id, client, route, time, prod, test string
-	more                                string // further members, each after a comma
+	more                                string // extra JSON members, each preceded by a comma
 }
 
 var lastID atomic.Int64
@@ -41,10 +50,10 @@ func newID() string { return fmt.Sprintf("%09d", lastID.Add(1)) }
 func (p pair) line() string {
 	return fmt.Sprintf(`{"v":1,"kind":"pair","id":%q,"time":%q,"client":%q,"route":%q,"prod":{%s},"test":{%s}%s}`,
 		cmp.Or(p.id, newID()), cmp.Or(p.time, friday), cmp.Or(p.client, "a"), cmp.Or(p.route, "GET /x"),
-		cmp.Or(p.prod, ok), cmp.Or(p.test, ok), p.more)
+		cmp.Or(p.prod, okLeg), cmp.Or(p.test, okLeg), p.more)
 }
 
-func (p pair) times(n int) []string {
+func (p pair) repeat(n int) []string {
 	lines := make([]string, n)
 	for i := range lines {
 		lines[i] = p.line()
@@ -52,7 +61,7 @@ func (p pair) times(n int) []string {
 	return lines
 }
 
-// clients returns a line like p for each of n clients of their own.
+// clients returns a line like p for each of n new clients.
 func (p pair) clients(n int) []string {
 	lines := make([]string, n)
 	for i := range lines {
@@ -79,7 +88,7 @@ func tally(time, members string) string {
 }
 
 // options reads Options as a config file would hold them.
-func options(t failer, text string) parity.Options {
+func options(t testingT, text string) parity.Options {
 	t.Helper()
 	var o parity.Options
 	if err := yaml.Unmarshal([]byte(text), &o); err != nil {
@@ -93,7 +102,7 @@ func tryRun(o parity.Options, lines ...[]string) (*parity.Result, error) {
 	return parity.Run(context.Background(), lake.FromReader("input", strings.NewReader(text)), o)
 }
 
-func run(t failer, o parity.Options, lines ...[]string) *parity.Result {
+func run(t testingT, o parity.Options, lines ...[]string) *parity.Result {
 	t.Helper()
 	r, err := tryRun(o, lines...)
 	if err != nil {

@@ -12,10 +12,11 @@ import (
 const (
 	maxClientCalls = 8
 
-	// A difference between calls is a likely cause if it is in half of a cause's pairs,
-	// and in a share of them that is minLift above that of the passing ones. Of all
-	// failing pairs that have it, minReach must have the cause too, or a broken
-	// dependency would be blamed for every bug that its clients also meet.
+	// A difference between calls is a likely cause if at least half of a cause's pairs have
+	// it, and that share exceeds its share among passing pairs by minLift. Also, the cause's
+	// pairs must make up at least minReach of the route's failing pairs that have the
+	// difference. Otherwise a broken dependency would be blamed for every other bug that its
+	// clients hit.
 	minLift  = 0.25
 	minReach = 0.25
 )
@@ -30,7 +31,8 @@ func (n *callCount) add(c *score.Calls) {
 	if c == nil {
 		return
 	}
-	if n.pairs++; n.with == nil {
+	n.pairs++
+	if n.with == nil {
 		n.with = map[score.CallPlace]int{}
 	}
 	for _, d := range c.Differences {
@@ -44,11 +46,12 @@ func (n callCount) share(place score.CallPlace) float64 {
 	return float64(n.with[place]) / float64(max(n.pairs, 1))
 }
 
-// baselines count the calls of each route's pairs.
-type baselines map[string]struct{ passing, failing callCount }
+// callBaselines holds, for each route, how often each call difference occurs in its passing
+// and in its failing pairs.
+type callBaselines map[string]struct{ passing, failing callCount }
 
-func baselinesOf(r run) baselines {
-	all := baselines{}
+func baselinesOf(r run) callBaselines {
+	all := callBaselines{}
 	for name, route := range r.Routes.Rows {
 		b := all[string(name)]
 		for _, sampled := range route.Baseline {
@@ -57,29 +60,30 @@ func baselinesOf(r run) baselines {
 		all[string(name)] = b
 	}
 	for _, c := range r.Clients {
-		hits := c.Causes[:min(len(c.Causes), score.MaxExamples)]
-		for i, h := range hits {
-			if h.Example.Calls != nil && !slices.ContainsFunc(hits[:i], func(g score.Hit) bool { return g.Example.ID == h.Example.ID }) {
-				b := all[h.Cause.Route]
-				b.failing.add(h.Example.Calls)
-				all[h.Cause.Route] = b
+		withExamples := c.Causes[:min(len(c.Causes), score.MaxExamples)]
+		for i, cc := range withExamples {
+			if cc.Example.Calls != nil && !slices.ContainsFunc(withExamples[:i], func(g score.ClientCause) bool { return g.Example.ID == cc.Example.ID }) {
+				b := all[cc.Cause.Route]
+				b.failing.add(cc.Example.Calls)
+				all[cc.Cause.Route] = b
 			}
 		}
 	}
 	return all
 }
 
-func shownCall(d *score.CallDifference) CallDifference {
-	return CallDifference{Service: d.Service, Route: d.Route, Part: d.Part, Path: d.Path, Kind: d.Kind, Values: shownValues(d.Values)}
+func callDifferenceOf(d *score.CallDifference) CallDifference {
+	return CallDifference{Service: d.Service, Route: d.Route, Part: d.Part, Path: d.Path, Kind: d.Kind, Values: valuesOf(d.Values)}
 }
 
-// list appends how one pair's calls differ to those already listed, the unusual first.
-func (b baselines) list(listed []CallDifference, route string, c *score.Calls) []CallDifference {
+// appendDifferences appends one pair's call differences to listed, skipping duplicates, and
+// sorts the unusual ones first.
+func (b callBaselines) appendDifferences(listed []CallDifference, route string, c *score.Calls) []CallDifference {
 	if c == nil {
 		return listed
 	}
 	for i := range c.Differences {
-		d := shownCall(&c.Differences[i])
+		d := callDifferenceOf(&c.Differences[i])
 		d.Usual = c.Differences[i].Noise || b[route].passing.share(c.Differences[i].CallPlace) > 0.5
 		if !slices.ContainsFunc(listed, func(e CallDifference) bool {
 			return e.Service == d.Service && e.Route == d.Route && e.Part == d.Part && e.Path == d.Path && e.Kind == d.Kind
@@ -91,11 +95,12 @@ func (b baselines) list(listed []CallDifference, route string, c *score.Calls) [
 	return listed
 }
 
-// likelyCause returns the difference between calls that sets a cause's pairs apart
-// from those that pass, if one does. The cases are sorted.
-func (b baselines) likelyCause(route string, cases []sighting) *LikelyCause {
+// likelyCause returns the call difference that best distinguishes a cause's pairs from
+// passing pairs, or nil if none does. Its values come from the first of the clients that has
+// it, so they must be sorted.
+func (b callBaselines) likelyCause(route string, clients []affectedClient) *LikelyCause {
 	var failing callCount
-	for _, c := range cases {
+	for _, c := range clients {
 		if c.Example != nil {
 			failing.add(c.Example.Calls)
 		}
@@ -111,13 +116,13 @@ func (b baselines) likelyCause(route string, cases []sighting) *LikelyCause {
 	best := slices.MinFunc(slices.Collect(maps.Keys(failing.with)), func(a, b score.CallPlace) int {
 		return cmp.Or(cmp.Compare(lift(b), lift(a)), compareParts(a.Part, b.Part), cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)))
 	})
-	for _, c := range cases {
+	for _, c := range clients {
 		if c.Example == nil || c.Example.Calls == nil {
 			continue
 		}
 		found := c.Example.Calls.Differences
 		if i := slices.IndexFunc(found, func(d score.CallDifference) bool { return d.CallPlace == best }); i >= 0 {
-			return &LikelyCause{shownCall(&found[i]), failing.with[best], failing.pairs, passing.with[best], passing.pairs}
+			return &LikelyCause{callDifferenceOf(&found[i]), failing.with[best], failing.pairs, passing.with[best], passing.pairs}
 		}
 	}
 	return nil

@@ -9,12 +9,13 @@ import (
 	"unicode/utf16"
 )
 
-// Inert writes out as \uXXXX each character that does not show as itself:
-// control codes, direction marks, zero widths and odd spaces. Inside a JSON
-// string that means the same as the character did.
+// Inert escapes each unprintable character as \uXXXX: control codes, direction marks,
+// zero-width characters and unusual spaces. Inside a JSON string, the escape means the same
+// as the character.
 func Inert(text string) string {
 	hidden := func(r rune) bool { return !unicode.IsPrint(r) }
-	if text = strings.ToValidUTF8(text, "\ufffd"); !strings.ContainsFunc(text, hidden) {
+	text = strings.ToValidUTF8(text, "\ufffd")
+	if !strings.ContainsFunc(text, hidden) {
 		return text
 	}
 	var b strings.Builder
@@ -30,7 +31,8 @@ func Inert(text string) string {
 	return b.String()
 }
 
-// FormulaSigns start what a spreadsheet runs. They also serve as a class in a pattern.
+// FormulaSigns are the characters that start a spreadsheet formula. The hyphen comes last,
+// so that the string also works in a regexp's character class.
 const FormulaSigns = "=+@＝＋－＠-"
 
 var (
@@ -39,9 +41,11 @@ var (
 	innerFormula = regexp.MustCompile(`;([ "]*[` + FormulaSigns + `])`)
 )
 
-// Cell puts an apostrophe before what a spreadsheet would run.
+// Cell escapes text for a CSV cell. It puts an apostrophe before anything that a spreadsheet
+// would run as a formula.
 func Cell(text string) string {
-	if text = Inert(text); strings.Contains(text, ";") {
+	text = Inert(text)
+	if strings.Contains(text, ";") {
 		text = innerFormula.ReplaceAllString(text, ";'$1")
 	}
 	if strings.IndexAny(strings.TrimLeft(text, " "), FormulaSigns) == 0 && !negativeNumber.MatchString(text) {
@@ -50,11 +54,11 @@ func Cell(text string) string {
 	return text
 }
 
-// Quote writes text as a JSON string.
+// Quote returns text as a JSON string, without HTML escaping.
 func Quote(text string) string {
 	var quoted strings.Builder
 	encoder := json.NewEncoder(&quoted)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes, and a Builder always takes it
+	_ = encoder.Encode(text) // encoding a string into a Builder cannot fail
 	return strings.TrimSuffix(quoted.String(), "\n")
 }

@@ -1,0 +1,214 @@
+package parity
+
+import (
+	"bytes"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/parity/internal/delta"
+	"github.com/darkfork/darkfork/parity/internal/score"
+)
+
+// maxCacheEntries limits each of a comparer's caches. A full cache is cleared.
+const maxCacheEntries = 4096
+
+// A comparison says how to compare the answers of a pair. It never changes, so
+// goroutines share it.
+type comparison struct {
+	threshold *big.Rat
+	score     string   // "worst" or "mean"
+	headers   []string // lower case, sorted
+	rules     []*rule  // indexed by ID
+	suggest   bool     // also collect the evidence for suggested rules
+}
+
+// A comparer turns pair records into score.Pairs. It is not safe for concurrent use.
+type comparer struct {
+	comparison *comparison
+	walker     *delta.Walker
+	routes     map[string]*routeRules
+	places     map[string]*score.Place
+	matched    map[score.RunID][]bool // by rule ID: the rule has matched, so its path need not be searched again
+	key        []byte
+
+	pair     score.Pair
+	outcome  *delta.Outcome
+	examples []*score.Example // cached for the current pair: the worst leaf's, then one for each finding
+	id       string           // a copy of the pair's id, made for its first example
+}
+
+// routeRules are the rules that apply on one route.
+type routeRules struct {
+	route      string
+	ignoring   []int
+	body       []*delta.Rule
+	conditions []*rule
+}
+
+func newComparer(how *comparison) *comparer {
+	c := &comparer{
+		comparison: how, walker: delta.NewWalker(how.threshold, how.score == "mean"),
+		routes: map[string]*routeRules{}, places: map[string]*score.Place{}, matched: map[score.RunID][]bool{},
+	}
+	c.walker.FindKeys = how.suggest
+	c.pair.Example = c.example
+	return c
+}
+
+// compare scores a pair. The result is valid until the next call.
+func (c *comparer) compare(r *capture.Record) *score.Pair {
+	rules := c.rulesFor(r.Route)
+	p := &c.pair
+	*p = score.Pair{
+		Run: score.RunID{Name: r.Run, Source: r.Source}, ID: r.ID, Time: r.Time, Client: r.Client, Key: r.Key,
+		Route: &rules.route, Ignored: len(rules.ignoring) > 0, Succeeded: r.Prod.Status/100 == 2, Example: p.Example,
+		Notes: p.Notes[:0], Findings: p.Findings[:0], Matched: p.Matched[:0], Applied: append(p.Applied[:0], rules.ignoring...), Headers: p.Headers[:0],
+	}
+	if p.Ignored {
+		return p
+	}
+	// Timeouts count as latencies, or a test path that hangs would look fast.
+	if r.Prod.Error == "" && (r.Test.Error == "" || r.Test.Error == capture.Timeout) {
+		p.ProdMS, p.TestMS = r.Prod.MS, r.Test.MS
+	}
+	p.Uncompared = uncomparedReason(&r.Prod, &r.Test)
+	if p.Uncompared != "" {
+		return p
+	}
+	var exprFailed bool
+	p.Uncompared, exprFailed = c.evalConditions(r, rules.conditions)
+	if p.Uncompared != "" {
+		return p
+	}
+
+	o := c.compareAnswers(r, rules.body)
+	p.Notes = append(p.Notes, o.Notes...)
+	if exprFailed && !o.Over { // an expression that fails counts as a difference
+		o = c.walker.Compare(delta.Part{Kind: delta.Value, Prod: bodyNode(&r.Prod), Test: bodyNode(&r.Test)})
+	}
+	c.setOutcome(o, usableControl(&r.Prod, r.Control) == r.Control)
+	return p
+}
+
+// compareAnswers compares the two legs of a pair that production answered.
+func (c *comparer) compareAnswers(r *capture.Record, rules []*delta.Rule) *delta.Outcome {
+	part, sameStatus := answerPart(&r.Prod, &r.Test, r.Control)
+	if !sameStatus {
+		if len(rules) > 0 {
+			c.markMatchedRules(rules, bodyPart(&r.Prod, &r.Prod, &r.Prod))
+		}
+		return c.walker.Compare(part)
+	}
+	part.Rules = rules
+	if len(rules) > 0 {
+		c.markMatchedRules(rules, part)
+	}
+	if len(c.comparison.headers) == 0 {
+		return c.walker.Compare(part)
+	}
+	var headers delta.Part
+	headers, c.pair.Headers = headerPart(c.comparison.headers, &r.Prod, &r.Test, usableControl(&r.Prod, r.Control), c.pair.Headers)
+	return c.walker.Compare(part, headers)
+}
+
+// markMatchedRules adds to the pair each rule whose path exists in the part, unless this
+// comparer has already seen the rule match in this run.
+func (c *comparer) markMatchedRules(rules []*delta.Rule, part delta.Part) {
+	matched := c.matched[c.pair.Run]
+	if matched == nil {
+		matched = make([]bool, len(c.comparison.rules))
+		c.matched[score.RunID{Name: strings.Clone(c.pair.Run.Name), Source: strings.Clone(c.pair.Run.Source)}] = matched
+	}
+	for _, r := range rules {
+		if !matched[r.ID] && (r.Matches(part.Format, &part.Prod) || r.Matches(part.Format, &part.Test)) {
+			matched[r.ID] = true
+			c.pair.Matched = append(c.pair.Matched, r.ID)
+		}
+	}
+}
+
+// setOutcome copies an outcome into the current pair.
+func (c *comparer) setOutcome(o *delta.Outcome, hasControl bool) {
+	p := &c.pair
+	p.Delta, p.Over, p.MoreCauses = o.Delta, o.Over, o.Over && o.More[delta.Over]
+	c.outcome, c.id = o, ""
+	c.examples = append(c.examples[:0], make([]*score.Example, 1+len(o.Findings))...)
+	for i := range o.Findings {
+		f := &o.Findings[i]
+		kept := score.Finding{Class: f.Class, Rule: f.Rule, Place: c.internPlace(f.Folded, f.Kind), Delta: f.Delta}
+		if f.Class == delta.Over && !o.Over { // the leaf is over the threshold, but the pair's mean is not
+			kept.Class = delta.Within
+		}
+		if f.Class == delta.Hidden && !slices.Contains(p.Applied, f.Rule) {
+			p.Applied = append(p.Applied, f.Rule)
+		}
+		if c.comparison.suggest && f.Class != delta.Hidden {
+			kept.Pattern, kept.Gap = f.Pattern()
+			kept.Keys = f.Keys
+			kept.Steady = hasControl && f.Class != delta.Noise
+		}
+		p.Findings = append(p.Findings, kept)
+	}
+}
+
+// example returns a finding of the current pair as an Example. It copies the values, so that
+// the Example does not keep the bodies in memory.
+func (c *comparer) example(finding int) *score.Example {
+	f := &c.outcome.Worst
+	if finding == score.Worst { // usually one of the findings too, and then they share an Example
+		finding = slices.IndexFunc(c.outcome.Findings, func(g delta.Finding) bool {
+			return g.Class == f.Class && g.Kind == f.Kind && g.Prod == f.Prod && g.Test == f.Test && bytes.Equal(g.Path, f.Path)
+		})
+	} else {
+		f = &c.outcome.Findings[finding]
+	}
+	if c.id == "" {
+		c.id = strings.Clone(c.pair.ID)
+	}
+	if c.examples[1+finding] == nil {
+		c.examples[1+finding] = &score.Example{ID: c.id, Delta: f.Delta, Place: c.internPlace(f.Path, f.Kind), Values: score.ValuesOf(&f.Prod, &f.Test)}
+	}
+	return c.examples[1+finding]
+}
+
+func (c *comparer) rulesFor(route string) *routeRules {
+	if known := c.routes[route]; known != nil {
+		return known
+	}
+	on := &routeRules{route: strings.Clone(route)}
+	normalized := normalizeRoute(route)
+	for _, r := range c.comparison.rules {
+		switch {
+		case !r.covers(normalized):
+		case r.ignoresPair:
+			on.ignoring = append(on.ignoring, r.ID)
+		case r.uncomparedIf != nil:
+			on.conditions = append(on.conditions, r)
+		default:
+			on.body = append(on.body, &r.Rule)
+		}
+	}
+	if len(c.routes) == maxCacheEntries {
+		clear(c.routes)
+	}
+	c.routes[on.route] = on
+	return on
+}
+
+// internPlace returns the Place for a path and kind on the current pair's route. It is
+// cached, so that all clients share one copy.
+func (c *comparer) internPlace(path []byte, kind delta.Kind) *score.Place {
+	route := *c.pair.Route
+	c.key = append(append(append(append(append(c.key[:0], kind...), 0), path...), 0), route...)
+	known := c.places[string(c.key)]
+	if known == nil {
+		if len(c.places) == maxCacheEntries {
+			clear(c.places)
+		}
+		known = &score.Place{Route: route, Path: string(path), Kind: string(kind)}
+		c.places[string(c.key)] = known
+	}
+	return known
+}

@@ -1,0 +1,54 @@
+package score
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/parity/internal/delta"
+	"github.com/darkfork/darkfork/parity/internal/phrase"
+)
+
+const (
+	// maxValueBytes limits how much is kept of each value of a difference.
+	maxValueBytes = 160
+
+	// contextBytes is how much of two long values is shown before their first difference.
+	contextBytes = 12
+)
+
+// ValuesOf copies two values. If either is long, it copies the part of each around their
+// first difference.
+func ValuesOf(prod, test *delta.Node) Values {
+	clipped, from := max(len(prod.Text), len(test.Text)) > maxValueBytes, 0
+	if clipped {
+		from = excerptStart(prod.Text, test.Text)
+	}
+	return Values{Prod: excerpt(prod, from), Test: excerpt(test, from), Clipped: clipped}
+}
+
+// excerptStart returns the offset of a character shortly before the first difference between
+// a and b.
+func excerptStart(a, b string) int {
+	from := max(payload.CommonPrefix(a, b)-contextBytes, 0)
+	for from > 0 && !utf8.RuneStart(a[from]) {
+		from--
+	}
+	return from
+}
+
+// excerpt returns n as valid JSON: unchanged if it is short, and otherwise as a string of
+// the part that starts at from.
+func excerpt(n *delta.Node, from int) string {
+	if n.Type == delta.Absent {
+		return ""
+	}
+	if n.Type != delta.String && len(n.Text) <= maxValueBytes {
+		return strings.Clone(strings.ToValidUTF8(n.Text, "\ufffd"))
+	}
+	text := payload.Truncate(n.Text[from:], maxValueBytes)
+	if from > 0 {
+		text = "…" + text
+	}
+	return phrase.Quote(text)
+}

@@ -1,0 +1,151 @@
+package parity
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/darkfork/darkfork/parity/internal/delta"
+	"github.com/darkfork/darkfork/parity/internal/score"
+)
+
+const maxListedDamage = 100
+
+// A judge turns the score of a lake into the Result of one run.
+type judge struct {
+	run        string // which run, as Options.Run describes
+	window     window
+	comparison *comparison
+	limits     limits
+	query      clientQuery
+	list       clientList
+}
+
+// result judges the chosen run. It queues new summaries in past, and does not save them.
+func (j judge) result(ctx context.Context, total *score.Score, past *history) (*Result, error) {
+	runs := runsOf(total, j.window, j.limits.maxFailing)
+	r, err := chooseRun(runs, j.run)
+	if err != nil {
+		return nil, err
+	}
+	var explained string
+	if j.query.client != "" {
+		if explained, err = j.query.find(r, runs); err != nil {
+			return nil, err
+		}
+	}
+	causes := causesOf(r)
+	baselines := baselinesOf(r)
+	result := j.overview(r, total)
+	result.Results = clientResults(r, causes, baselines)
+	result.Forgiven = forgivenFields(r, causes)
+	result.Causes, result.CausesCut = rankCauses(r, causes, baselines, result.Clients, func(c *cause) bool {
+		return explained == "" || slices.ContainsFunc(c.clients, func(a affectedClient) bool { return a.client == explained })
+	})
+	if j.comparison.suggest {
+		result.Suggestions = suggestions(r, causes)
+	}
+	if r.Name != "" {
+		judged := summarize(r, causes, baselines, j.comparison)
+		series, warnings := past.series(judged, r.truncated, runs, j.window, j.comparison)
+		result.Warnings = append(result.Warnings, warnings...)
+		if err := addTrend(ctx, result, series, judged); err != nil {
+			return nil, err
+		}
+	}
+	if err := j.list.apply(r, result); err != nil {
+		return nil, err
+	}
+	if explained != "" {
+		explainClient(result, r, explained, baselines, j.comparison)
+	}
+	result.Warnings = append(result.Warnings, callWarnings(total)...)
+	return result, nil
+}
+
+// overview returns a Result with the run's counts, verdict and warnings.
+func (j judge) overview(r run, total *score.Score) *Result {
+	result := &Result{
+		V: 1, Run: r.Name, Source: r.Source, Scope: r.scope(), First: r.First, Last: r.Last,
+		Score: j.comparison.score, Threshold: toFloat(j.comparison.threshold),
+		MinPassRate: toFloat(j.limits.minPassRate), MaxFailingPairs: toFloat(j.limits.maxFailing),
+		Clients:    countClients(r),
+		Pairs:      PairCounts{Compared: r.Compared, Duplicate: r.Duplicate, Dropped: r.tallied.Dropped, Ignored: r.Ignored},
+		Coverage:   coverageOf(r, j.window),
+		Replay:     replayProgress(r),
+		Uncompared: uncomparedCounts(r),
+		Rules:      ruleEffects(r, j.comparison.rules),
+		Routes:     routesOf(r),
+		Trend:      []TrendPoint{}, By: []Breakdown{},
+
+		WithinThreshold: fieldsOf(r, delta.Within, maxListedFields, nil),
+		Noise:           fieldsOf(r, delta.Noise, maxListedFields, nil),
+	}
+	result.PassRate = result.Clients.passRate()
+	for _, n := range r.Uncompared {
+		result.Pairs.Uncompared += n
+	}
+	result.Pairs.Total = result.Pairs.Compared + result.Pairs.Uncompared
+	var damageElsewhere int
+	result.Pairs.Unreadable, damageElsewhere, result.Damage = total.Damage(r.Name, maxListedDamage)
+	result.Pairs.Missing = max(r.shortfall()-result.Pairs.Unreadable, 0)
+
+	result.Verdict, result.Reason = j.limits.judgeRun(r, result, j.window)
+	result.Warnings = runWarnings(r, result, j.comparison, damageElsewhere)
+	return result
+}
+
+func clientResults(r run, causes []*cause, baselines callBaselines) []ClientResult {
+	ranks := make(map[score.Place]int, len(causes))
+	for i, c := range causes {
+		ranks[c.Place] = i
+	}
+	results := make([]ClientResult, 0, len(r.Clients))
+	for name, c := range r.Clients {
+		if !countsAsClient(name, c) {
+			continue
+		}
+		result := ClientResult{Client: name, Delta: c.Delta, Pairs: c.Compared + c.Uncompared, Compared: c.Compared, Failing: failingPairs(c), Uncompared: c.Uncompared}
+		result.Verdict, result.Reason = r.judgeClient(c)
+		if c.Worst != nil {
+			result.Worst = new(differenceOf(c.Worst))
+		}
+		if result.Verdict == Fail {
+			byRank := func(a, b score.ClientCause) int { return ranks[*a.Cause] - ranks[*b.Cause] }
+			for _, cc := range slices.SortedFunc(slices.Values(c.Causes), byRank) {
+				result.addCause(causes[ranks[*cc.Cause]], cc, baselines)
+			}
+		}
+		results = append(results, result)
+	}
+	urgency := []Verdict{Fail, Inconclusive, Pass}
+	slices.SortFunc(results, func(a, b ClientResult) int {
+		if a.Verdict != b.Verdict {
+			return slices.Index(urgency, a.Verdict) - slices.Index(urgency, b.Verdict)
+		}
+		return cmp.Or(cmp.Compare(b.Delta, a.Delta), strings.Compare(a.Client, b.Client))
+	})
+	return results
+}
+
+func (c *ClientResult) addCause(of *cause, cc score.ClientCause, baselines callBaselines) {
+	c.Causes = append(c.Causes, of.id)
+	if cc.Example == nil {
+		return
+	}
+	d := differenceOf(cc.Example)
+	d.Cause = of.id
+	c.Differences = append(c.Differences, d)
+	c.Calls = baselines.appendDifferences(c.Calls, of.Route, cc.Example.Calls)
+	c.Calls = c.Calls[:min(len(c.Calls), maxClientCalls)]
+}
+
+func uncomparedCounts(r run) []Uncompared {
+	reasons := make([]Uncompared, 0, len(r.Uncompared))
+	for reason, n := range r.Uncompared {
+		reasons = append(reasons, Uncompared{reason, n})
+	}
+	slices.SortFunc(reasons, func(a, b Uncompared) int { return cmp.Or(b.Pairs-a.Pairs, strings.Compare(a.Reason, b.Reason)) })
+	return reasons
+}

@@ -1,0 +1,167 @@
+package parity
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/capture/lake"
+	"github.com/darkfork/darkfork/parity/internal/calls"
+	"github.com/darkfork/darkfork/parity/internal/score"
+)
+
+// A scorer turns records into a score.
+type scorer struct {
+	window     window
+	comparison *comparison
+	explained  []string // the names of the client to explain, whose pairs are kept whole
+}
+
+// scoreLake reads l and returns its score in parts, as [shardedScore.finish] does.
+func (s scorer) scoreLake(ctx context.Context, l *lake.Lake) ([]*score.Score, error) {
+	sharded := &shardedScore{scorer: s}
+	defer sharded.calls.Close()
+	if err := l.Read(ctx, sharded.add); err != nil {
+		return nil, err
+	}
+	return sharded.finish(), nil
+}
+
+// A shardedScore is a score that many goroutines can add to at once. It is sharded by
+// client and not by goroutine, so that more cores do not mean more copies of each client.
+// A client has the same shard in every process, so that a distributed job can merge each
+// shard on a different machine.
+type shardedScore struct {
+	scorer
+	shards [64]shard
+	calls  calls.Store
+
+	mu   sync.Mutex
+	idle []*worker
+}
+
+type shard struct {
+	sync.Mutex
+	score score.Score
+}
+
+// A worker scores one batch at a time.
+type worker struct {
+	*comparer
+	score score.Score // holds the run's totals; each client's are in the shards
+}
+
+func (s *shardedScore) getWorker() *worker {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.idle) == 0 {
+		return &worker{comparer: newComparer(s.comparison)}
+	}
+	w := s.idle[len(s.idle)-1]
+	s.idle = s.idle[:len(s.idle)-1]
+	return w
+}
+
+func (s *shardedScore) putWorker(w *worker) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.idle = append(s.idle, w)
+}
+
+// update calls change with the shard of key, under that shard's lock.
+func (s *shardedScore) update(key string, change func(*score.Score)) {
+	shard := &s.shards[xxhash.Sum64String(key)%uint64(len(s.shards))]
+	shard.Lock()
+	defer shard.Unlock()
+	change(&shard.score)
+}
+
+func (s *shardedScore) add(batch lake.Batch) {
+	w := s.getWorker()
+	defer s.putWorker(w)
+
+	runs := map[string]int{}
+	for i := range batch.Records {
+		r := &batch.Records[i]
+		run := s.window.runOf(r)
+		runs[run]++
+		switch {
+		case r.Kind == "pair" && run != "":
+			pair := w.compare(r)
+			w.score.AddToRun(pair)
+			s.update(r.Client, func(shard *score.Score) { shard.AddToClient(pair) })
+			if slices.Contains(s.explained, r.Client) {
+				w.score.AddDetail(pair, r.Line)
+			}
+		case r.Kind == "pair":
+			w.score.AddOutside(r.Run)
+		case r.Call != nil:
+			s.calls.Add(r.Call.Pair, r.Line)
+		case r.OfCalls:
+			w.score.AddTap(r.Process, r.Tally.Dropped)
+		case r.Kind == "tally" && !s.window.endsBy(r.Time): // one before the window gives the totals at its start
+			tally := s.window.tallyOf(r, run)
+			s.update(r.Process, func(shard *score.Score) { shard.AddTally(r.Process, tally) })
+		case r.Manifest != nil && run != "":
+			s.addManifest(r)
+		}
+	}
+	for i := range batch.Repeats {
+		r := &batch.Repeats[i]
+		run := s.window.runOf(r)
+		runs[run]++
+		if r.Kind != "pair" || run == "" {
+			continue
+		}
+		s.update(batch.File, func(shard *score.Score) { shard.AddDuplicate(score.RunID{Name: run, Source: r.Source}) })
+		// A request that a replay sends again keeps its id, but may get different answers.
+		// The client fails if any attempt does.
+		if r.Source == replay {
+			pair := w.compare(r)
+			w.score.AddMatched(pair)
+			s.update(r.Client, func(shard *score.Score) { shard.AddIfFailing(pair) })
+		}
+	}
+	s.update(batch.File, func(shard *score.Score) { shard.AddFile(batch.File, runs, batch.Damage) })
+}
+
+func (s *shardedScore) addManifest(r *capture.Record) {
+	id := score.RunID{Name: r.Run, Source: r.Source}
+	s.update(r.Run, func(shard *score.Score) { shard.AddManifest(id, r.Time, r.Manifest) })
+	for _, client := range r.Manifest.Due {
+		s.update(client, func(shard *score.Score) { shard.AddDue(id, client) })
+	}
+	for _, done := range r.Manifest.Done {
+		s.update(done.Client, func(shard *score.Score) { shard.AddDone(id, done) })
+	}
+}
+
+// finish returns the workers' merged totals, followed by the shards. It also compares the
+// calls, which had to wait until it was known which pairs fail.
+func (s *shardedScore) finish() []*score.Score {
+	scores := []*score.Score{new(score.Score)}
+	for _, w := range s.idle {
+		scores[0].Merge(&w.score)
+	}
+	for i := range s.shards {
+		scores = append(scores, &s.shards[i].score)
+	}
+	for _, part := range scores {
+		attachCalls(part, &s.calls, s.comparison.threshold)
+	}
+	if err := s.calls.Err(); err != nil {
+		scores[0].CallsLost = err.Error()
+	}
+	return scores
+}
+
+func mergeAll(scores []*score.Score) *score.Score {
+	total := new(score.Score)
+	for _, part := range scores {
+		total.Merge(part)
+	}
+	return total
+}
