@@ -14,6 +14,7 @@ import (
 )
 
 func TestMergedAccumulatorsMatchALake(t *testing.T) {
+	t.Parallel()
 	o := parity.Options{Threshold: "2%", Rules: []parity.Rule{{Path: "$.n", Tolerance: "0.5"}, {Route: "GET /0", Ignore: true}}}
 	seeded.Check(t, func(rt *rapid.T) {
 		check := func(err error) {

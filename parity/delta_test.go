@@ -59,6 +59,7 @@ func nested(depth int, leaf string) string {
 }
 
 func TestDeltaOfBodies(t *testing.T) {
+	t.Parallel()
 	long := strings.Repeat("7", 1<<20)
 	for _, c := range []struct {
 		why, options, prod, test string

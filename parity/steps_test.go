@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -105,7 +106,19 @@ func writeLake(t testingT, folder string, files map[string][]byte) {
 	}
 }
 
+// Each case encodes hundreds of scores with gob, so this runs only the first few, and the
+// build tag slow adds the rest. It sets a global flag, and so must not be parallel.
 func TestStepsGiveTheSameResultAsRun(t *testing.T) {
+	checks := flag.Lookup("rapid.checks").Value
+	before := checks.String()
+	t.Cleanup(func() { _ = checks.Set(before) }) // it was a valid value
+	if err := checks.Set("10"); err != nil {
+		t.Fatal(err)
+	}
+	checkStepsAgainstRun(t)
+}
+
+func checkStepsAgainstRun(t *testing.T) {
 	folder := t.TempDir()
 	seeded.Check(t, func(t *rapid.T) {
 		all := drawLines(t)
