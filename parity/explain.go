@@ -72,7 +72,8 @@ func explainClient(result *Result, r run, name string, baselines callBaselines, 
 	result.Reason = cmp.Or(one.Reason, fmt.Sprintf("%s of the client's %s over the threshold of %s",
 		phrase.Number(one.Failing), phrase.Count(one.Compared, "compared pair"), phrase.Limit(result.Threshold)))
 
-	c, callComparer := newComparer(how), newCallComparer(how.threshold)
+	c := newComparer(how)
+	callComparer := newCallComparer(how.threshold)
 	e := &Explanation{Pairs: []PairDetail{}}
 	for _, kept := range r.Details {
 		if record, _ := capture.ParseRecord(kept.Line); record.Client == name { // it has been parsed once already

@@ -42,7 +42,8 @@ type run struct {
 // runsOf returns the runs of a lake, oldest first.
 func runsOf(total *score.Score, w window, maxFailing *big.Rat) []run {
 	var runs []run
-	coverage, named := total.Coverage(), map[string]bool{}
+	coverage := total.Coverage()
+	named := map[string]bool{}
 	for id, scored := range total.Runs {
 		r := run{RunID: id, Run: scored, last: scored.Last, maxFailing: maxFailing}
 		if len(r.Clients) == 0 && !r.hasManifests() { // only a duplicate record names this run

@@ -35,7 +35,8 @@ var matchKeys = []func(*Call) [3]string{
 // Match returns, for each of production's calls, the matching call in others or nil. It also
 // returns the others that matched nothing. Calls with equal keys match in order.
 func Match(prod, others []*Call) (partners, extra []*Call) {
-	partners, taken := make([]*Call, len(prod)), map[*Call]bool{}
+	partners = make([]*Call, len(prod))
+	taken := map[*Call]bool{}
 	for _, key := range matchKeys {
 		free := map[[3]string][]*Call{}
 		for _, c := range others {

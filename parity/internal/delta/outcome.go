@@ -140,7 +140,9 @@ func (w *Walker) listing() bool { return !w.inDryRun && w.pass != controlPass }
 // addFinding records a difference at the current node. It returns the Finding if the
 // difference is new or worse than the one that it had, and otherwise nil.
 func (w *Walker) addFinding(class Class, kind Kind, delta float64, prod, test *Node) *Finding {
-	o, rule, maxKept := &w.out, 0, MaxFindings
+	o := &w.out
+	rule := 0
+	maxKept := MaxFindings
 	if !w.listing() || o.More[class] {
 		return nil
 	}

@@ -52,7 +52,8 @@ func (w *Walker) compareNumbers(s *scope, prod, test string) (fraction, *Rule) {
 		}
 		return fullDelta, nil
 	}
-	d, timed := relativeDelta(prod, test), s.isTime(prod)
+	d := relativeDelta(prod, test)
+	timed := s.isTime(prod)
 	switch {
 	case d.value == 0:
 		return zeroDelta, nil

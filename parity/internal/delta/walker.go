@@ -119,7 +119,8 @@ func (w *Walker) Compare(parts ...Part) *Outcome {
 // the first findings if that pass runs out of budget, or loses all that were over the
 // threshold.
 func (w *Walker) explain(parts []Part) {
-	o, withinBudget := &w.out, true
+	o := &w.out
+	withinBudget := true
 	o.findings, w.spare = w.spare, o.findings
 	o.reset()
 	for i := range parts {

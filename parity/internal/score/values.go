@@ -20,7 +20,8 @@ const (
 // ValuesOf copies two values. If either is long, it copies the part of each around their
 // first difference.
 func ValuesOf(prod, test *delta.Node) Values {
-	clipped, from := max(len(prod.Text), len(test.Text)) > maxValueBytes, 0
+	clipped := max(len(prod.Text), len(test.Text)) > maxValueBytes
+	from := 0
 	if clipped {
 		from = excerptStart(prod.Text, test.Text)
 	}
