@@ -34,32 +34,32 @@ type Call struct {
 	RequestCut, ResponseCut bool
 }
 
-// RecordCall is Record for a Recorder that is OfCalls.
-func (r *Recorder) RecordCall(c *Call) {
-	size := len(c.Request.URL) + cap(c.Request.Body) + payload.HeaderSize(c.Request.Header) + cap(c.Response.Body) + payload.HeaderSize(c.Response.Header)
-	r.offer(queued{call: c, size: int64(size)})
+// size estimates the bytes that c keeps in memory.
+func (c *Call) size() int64 {
+	request := len(c.Request.URL) + cap(c.Request.Body) + payload.HeaderSize(c.Request.Header)
+	return int64(request + cap(c.Response.Body) + payload.HeaderSize(c.Response.Header))
 }
 
 // appendCall names no run: a call belongs to that of its pair.
-func (r *Recorder) appendCall(b []byte, c *Call) []byte {
-	pair, route, request, response := r.prepareCall(c)
+func (e *encoder) appendCall(b []byte, c *Call) []byte {
+	pair, route, request, response := e.prepareCall(c)
 	b = appendHead(b, "call", c.ID, c.Time, "")
 	b = appendText(b, "pair", pair)
 	b = appendText(b, "leg", c.Leg)
 	b = appendText(b, "service", payload.Truncate(c.Service, maxRoutePart))
-	b = appendText(b, "key", r.redactor.Fingerprint())
+	b = appendText(b, "key", e.redactor.Fingerprint())
 	b = appendText(b, "route", route)
 	b = appendRequest(b, c.Request.Method, &request)
 	b = appendLeg(appendName(b, "response"), &c.Response, &response)
 	return append(b, "}\n"...)
 }
 
-func (r *Recorder) prepareCall(c *Call) (pair, route string, request, response message) {
-	request = r.decodeRead(c.Request.Header, c.Request.Body, c.RequestCut && c.RequestFailure == "")
+func (e *encoder) prepareCall(c *Call) (pair, route string, request, response message) {
+	request = e.decodeRead(c.Request.Header, c.Request.Body, c.RequestCut && c.RequestFailure == "")
 	request.URL = c.Request.URL
 	// With no request to show, the call must not pass for one that had no body.
 	if response.failure = cmp.Or(c.RequestFailure, request.failure, c.Response.Failure); response.failure == "" {
-		response = r.decodeRead(c.Response.Header, c.Response.Body, c.ResponseCut)
+		response = e.decodeRead(c.Response.Header, c.Response.Body, c.ResponseCut)
 	}
 
 	x := redact.Exchange{Client: c.Client, Name: c.Name, Messages: []redact.Message{request.Message, response.Message}}
@@ -69,7 +69,7 @@ func (r *Recorder) prepareCall(c *Call) (pair, route string, request, response m
 	if chosen {
 		x.Messages = append(x.Messages, redact.Message{Header: http.Header{"Pair": {c.Pair}}})
 	}
-	r.redactor.Redact(&x)
+	e.redactor.Redact(&x)
 	if pair = c.Pair; chosen {
 		pair = x.Messages[2].Header.Get("Pair")
 	}
@@ -79,8 +79,8 @@ func (r *Recorder) prepareCall(c *Call) (pair, route string, request, response m
 
 // decodeRead is decode for a body whose reader may have stopped early. A
 // json.Decoder does, just before the line feed or the last chunk.
-func (r *Recorder) decodeRead(header http.Header, body []byte, cut bool) message {
-	m := r.decode(storedHeader(header), body)
+func (e *encoder) decodeRead(header http.Header, body []byte, cut bool) message {
+	m := e.decode(storedHeader(header), body)
 	if !cut || m.failure != "" {
 		return m
 	}

@@ -26,7 +26,7 @@ func TestCallsAreWrittenAsVersion1(t *testing.T) {
 	r := newRecorder(t, Options{Sink: &shelf{}, OfCalls: true, Run: "not-of-calls"})
 	defer closeRecorder(t, r)
 	at := time.Date(2026, 12, 25, 10, 0, 0, 123456789, time.UTC)
-	r.process, r.started = "process-1", at.Add(-time.Hour)
+	r.tallies.process, r.tallies.started = "process-1", at.Add(-time.Hour)
 	header := http.Header{"X-Darkfork-Leg": {"test"}, "Baggage": {"a=1,darkfork.leg=test"}, "Connection": {"close"}}
 	var got []byte
 	for _, c := range []Call{
@@ -35,9 +35,9 @@ func TestCallsAreWrittenAsVersion1(t *testing.T) {
 		{ID: "unread", Leg: "control", Request: Request{"POST", "/quotes", nil, []byte(`{"a`)}, RequestCut: true, Response: Leg{Status: 503}, ResponseCut: true},
 	} {
 		c.Time, c.Pair, c.Service, c.Response.Duration = at, aPair, "pricing", 12300*time.Microsecond
-		got = r.appendCall(got, &c)
+		got = r.encoder.appendCall(got, &c)
 	}
-	got = r.appendTally(got, "tally", at, Tally{Seen: 5, NotForked: 1, Recorded: 3, Dropped: 1}, true)
+	got = r.tallies.appendTally(got, "tally", at, Tally{Seen: 5, NotForked: 1, Recorded: 3, Dropped: 1}, true)
 	checkGolden(t, "testdata/written-calls-v1.ndjson", got)
 
 	for line := range strings.Lines(string(got)) {
@@ -87,7 +87,7 @@ func TestObviousClientsAreRedactedWhetherOrNotOneIsKnown(t *testing.T) {
 		var stored [2]string
 		for i, known := range []string{"", "K77"} {
 			header := http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
-			line := r.appendCall(nil, &Call{Pair: aPair, Client: known, Route: c.route, Request: Request{"GET", c.url, header, []byte(c.body)}, Response: answer(c.answer)})
+			line := r.encoder.appendCall(nil, &Call{Pair: aPair, Client: known, Route: c.route, Request: Request{"GET", c.url, header, []byte(c.body)}, Response: answer(c.answer)})
 			stored[i] = gjson.GetBytes(line, "[request.url,request.json,request.text,response.json]").Raw
 		}
 		same(t, c.url+c.body, tokens.ReplaceAllString(stored[0], "$1"), c.want)
@@ -100,7 +100,7 @@ func TestAChosenPairIsRedacted(t *testing.T) {
 	defer closeRecorder(t, r)
 	const replayed = "4111111111111111abcdef0123456789"
 	for pair, want := range map[string]string{aPair: aPair, replayed: replayed, "pair-7": "pair-7", "078-05-1120": "ssn", "4111111111111111": "card", "K77": "client"} {
-		got := gjson.GetBytes(r.appendCall(nil, &Call{Pair: pair, Client: "K77", Response: answer("")}), "pair").Str
+		got := gjson.GetBytes(r.encoder.appendCall(nil, &Call{Pair: pair, Client: "K77", Response: answer("")}), "pair").Str
 		same(t, pair, tokens.ReplaceAllString(got, "$1"), want)
 	}
 }

@@ -54,7 +54,7 @@ func (t *Tap) begin(service string, o origin, r *http.Request) *flight {
 }
 
 func (f *flight) newCopy(header http.Header, declared int64) *bodyCopy {
-	return &bodyCopy{bodybuf.NewBuffer[Failure](&f.account, f.tap.recorder.maxBody, header, declared), declared, declared == 0}
+	return &bodyCopy{bodybuf.NewBuffer[Failure](&f.account, f.tap.recorder.MaxBody(), header, declared), declared, declared == 0}
 }
 
 // watchRequest starts the request's copy, and starts it afresh for a resend.

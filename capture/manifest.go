@@ -2,14 +2,11 @@ package capture
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"math"
 	"slices"
 	"time"
-
-	"github.com/oklog/ulid/v2"
 )
 
 // A Manifest is what one shard of a replay set out to do, or has done. A shard
@@ -55,23 +52,6 @@ func (m *Manifest) validate() error {
 	return nil
 }
 
-// WriteManifest stores m for the named run, with its clients' real ids as tokens.
-// It waits for the Sink.
-func (r *Recorder) WriteManifest(ctx context.Context, run string, m Manifest) error {
-	if err := errors.Join(checkRun(run), m.validate()); err != nil {
-		return err
-	}
-	line := r.appendManifest(nil, ulid.Make().String(), time.Now(), run, m)
-	if err := r.sinkTurn.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer r.sinkTurn.Release(1)
-	if r.sinkClosed {
-		return errClosed
-	}
-	return r.sink.Write(ctx, line)
-}
-
 func (r *Record) readManifest(line string) error {
 	var m Manifest
 	if json.Unmarshal([]byte(line), &m) != nil {
@@ -84,13 +64,13 @@ func (r *Record) readManifest(line string) error {
 	return m.validate()
 }
 
-func (r *Recorder) appendManifest(b []byte, id string, at time.Time, run string, m Manifest) []byte {
+func (e *encoder) appendManifest(b []byte, id string, at time.Time, run string, m Manifest) []byte {
 	m.Due, m.Done = slices.Clone(m.Due), slices.Clone(m.Done)
 	for i := range m.Due {
-		m.Due[i] = cmp.Or(r.redactor.Client(m.Due[i]), Unidentified)
+		m.Due[i] = cmp.Or(e.redactor.Client(m.Due[i]), Unidentified)
 	}
 	for i := range m.Done {
-		m.Done[i].Client = cmp.Or(r.redactor.Client(m.Done[i].Client), Unidentified)
+		m.Done[i].Client = cmp.Or(e.redactor.Client(m.Done[i].Client), Unidentified)
 	}
 	b = appendText(appendHead(b, "manifest", id, at, run), "source", Replay)
 	members, _ := json.Marshal(m) // it holds only strings and numbers

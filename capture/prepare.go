@@ -33,17 +33,17 @@ const (
 	ofControl
 )
 
-func (r *Recorder) prepare(p *Pair) prepared {
+func (e *encoder) prepare(p *Pair) prepared {
 	var out prepared
 	legs := p.legs()
 	messages := out.messages[:1+len(legs)]
 
-	messages[ofRequest] = r.decode(p.Request.Header, p.Request.Body)
+	messages[ofRequest] = e.decode(p.Request.Header, p.Request.Body)
 	messages[ofRequest].URL = p.Request.URL
 	for i, leg := range legs {
 		m := &messages[ofProd+i]
 		if m.failure = leg.Failure; m.failure == "" {
-			*m = r.decode(leg.Header, leg.Body)
+			*m = e.decode(leg.Header, leg.Body)
 		}
 	}
 	settleLimits(messages, p.Test)
@@ -58,7 +58,7 @@ func (r *Recorder) prepare(p *Pair) prepared {
 			x.Messages[i].Body = nil
 		}
 	}
-	r.redactor.Redact(&x)
+	e.redactor.Redact(&x)
 	for i := range messages {
 		messages[i].Message = x.Messages[i]
 	}
@@ -70,8 +70,8 @@ func (r *Recorder) prepare(p *Pair) prepared {
 	return out
 }
 
-func (r *Recorder) decode(header http.Header, body []byte) message {
-	plain, err := inflate.Body(header, body, r.maxBody)
+func (e *encoder) decode(header http.Header, body []byte) message {
+	plain, err := inflate.Body(header, body, e.maxBody)
 	switch {
 	case errors.Is(err, inflate.ErrTooLarge):
 		return message{Message: redact.Message{Header: header}, failure: TooLarge}

@@ -203,7 +203,7 @@ func TestWhatCloseHasNoTimeForIsInTheFinalTally(t *testing.T) {
 	for range sent {
 		r.Record(pairOf(answer(strings.Repeat("x ", batchBytes/2)), answer("")))
 	}
-	r.late.Store(true)
+	r.shutdown.expired.Store(true)
 	close(s.stall)
 	closeRecorder(t, r)
 	if got := r.Tally(); got.Dropped < 5 || s.lastTally(t) != fmt.Sprintf("[%d,0,%d,%d,true]", sent, sent-got.Dropped, got.Dropped) {
@@ -223,7 +223,7 @@ func TestAPairAfterCloseIsCounted(t *testing.T) {
 func TestAPanicCostsOnePair(t *testing.T) {
 	var s shelf
 	r := newRecorder(t, Options{Sink: &s})
-	r.redactor = nil
+	r.encoder.redactor = nil
 	r.Record(pairOf(answer("1"), answer("2")))
 	closeRecorder(t, r)
 	if got := s.lastTally(t); got != "[1,0,0,1,true]" {

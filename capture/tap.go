@@ -66,8 +66,7 @@ func (t *Tap) Close(ctx context.Context) error {
 	t.mu.Lock()
 	if !t.closed {
 		t.closed = true
-		t.recorder.seen.Add(t.open)
-		t.recorder.dropped.Add(t.open)
+		t.recorder.counters.dropUnqueued(t.open)
 	}
 	t.mu.Unlock()
 	return t.recorder.Close(ctx)

@@ -12,9 +12,18 @@ import (
 	"github.com/darkfork/darkfork/redact"
 )
 
-// Records are written by appending, not by encoding/json: a body is JSON
-// already, and would be scanned again and have its text re-escaped.
+// An encoder turns pairs, calls and manifests into redacted lines of JSON. It is safe for
+// concurrent use.
+//
+// It appends bytes instead of using encoding/json, which would scan and re-escape bodies that
+// are JSON already.
+type encoder struct {
+	redactor *redact.Redactor
+	run      string // for pairs that name no run
+	maxBody  int
+}
 
+// appendHead opens a record, and appends the fields that every kind has.
 func appendHead(b []byte, kind, id string, at time.Time, run string) []byte {
 	b = strconv.AppendInt(append(b, `{"v":`...), Version, 10)
 	b = appendText(b, "kind", kind)
@@ -26,16 +35,16 @@ func appendHead(b []byte, kind, id string, at time.Time, run string) []byte {
 	return b
 }
 
-func (r *Recorder) appendPair(b []byte, p *Pair) []byte {
-	ready := r.prepare(p)
-	b = appendHead(b, "pair", p.ID, p.Time, cmp.Or(p.Run, r.run))
+func (e *encoder) appendPair(b []byte, p *Pair) []byte {
+	ready := e.prepare(p)
+	b = appendHead(b, "pair", p.ID, p.Time, cmp.Or(p.Run, e.run))
 	if p.Source == Replay {
 		b = appendText(b, "source", Replay)
 	}
 	if p.Attempts > 0 {
 		b = appendInt(b, "attempts", int64(p.Attempts))
 	}
-	b = appendText(b, "key", r.redactor.Fingerprint())
+	b = appendText(b, "key", e.redactor.Fingerprint())
 	b = appendText(b, "client", ready.client)
 	b = appendText(b, "route", ready.route)
 
@@ -115,30 +124,6 @@ func appendHeader(b []byte, header http.Header) []byte {
 		b = append(b, ']')
 	}
 	return append(b, '}')
-}
-
-func (r *Recorder) appendTally(b []byte, id string, at time.Time, t Tally, final bool) []byte {
-	b = appendHead(b, "tally", id, at, r.run)
-	if r.source == Replay {
-		b = appendText(b, "source", Replay)
-	}
-	if r.counts == ofCalls {
-		b = appendText(b, "counts", ofCalls)
-	}
-	b = appendText(b, "process", r.process)
-	b = appendTime(b, "started", r.started)
-	b = appendInt(b, "seen", t.Seen)
-	b = appendInt(b, "not_forked", t.NotForked)
-	b = appendInt(b, "recorded", t.Recorded)
-	b = appendInt(b, "dropped", t.Dropped)
-	// It is raised before t.Recorded and read after, so the rest are never overstated.
-	if n := r.otherRuns.Load(); n > 0 {
-		b = appendInt(b, "other_runs", min(n, t.Recorded))
-	}
-	if final {
-		b = append(b, `,"final":true`...)
-	}
-	return append(b, "}\n"...)
 }
 
 func appendName(b []byte, name string) []byte {

@@ -32,9 +32,9 @@ func gzipped(body string) Leg {
 func TestRecordsAreWrittenAsVersion1(t *testing.T) {
 	r := newRecorder(t, Options{Sink: &shelf{}})
 	defer closeRecorder(t, r)
-	r.process = "process-1"
+	r.tallies.process = "process-1"
 	at := time.Date(2026, 12, 25, 11, 0, 0, 123456789, time.FixedZone("CET", 3600))
-	r.started = at.Add(-time.Hour)
+	r.tallies.started = at.Add(-time.Hour)
 	timed := func(leg Leg) Leg { leg.Duration = 12300 * time.Microsecond; return leg }
 	control := answer(`{"total":100.00}`)
 
@@ -50,10 +50,10 @@ func TestRecordsAreWrittenAsVersion1(t *testing.T) {
 			Request: Request{Method: "GET", URL: "/clients/C10042/at/mara?k=tiny-key"}, Prod: answer("1"), Test: answer("1")},
 	} {
 		p.Time = at
-		got = r.appendPair(got, &p)
+		got = r.encoder.appendPair(got, &p)
 	}
-	got = r.appendTally(got, "tally", at, Tally{Seen: 5, NotForked: 1, Recorded: 3, Dropped: 1}, true)
-	got = r.appendManifest(got, "manifest", at, "weekly", Manifest{
+	got = r.tallies.appendTally(got, "tally", at, Tally{Seen: 5, NotForked: 1, Recorded: 3, Dropped: 1}, true)
+	got = r.encoder.appendManifest(got, "manifest", at, "weekly", Manifest{
 		Plan: "4f1c", Shard: 2, Shards: 8, Clients: 3, Due: []string{"C10042", ""}, Final: true,
 		Done: []Replayed{{"C10042", 1, "step 1 found no account"}},
 	})
@@ -102,7 +102,7 @@ func TestBodiesAndLimits(t *testing.T) {
 	} {
 		p := pairOf(c.prod, c.test)
 		p.Request.Header, p.Request.Body = c.request.Header, c.request.Body
-		record := gjson.ParseBytes(r.appendPair(nil, p))
+		record := gjson.ParseBytes(r.encoder.appendPair(nil, p))
 		const fields = ".{error,json,text,size,same}"
 		if got := record.Get("prod"+fields).Raw + " " + record.Get("test"+fields).Raw; got != c.want {
 			t.Errorf("%s: got %s, want %s", c.why, got, c.want)
@@ -118,7 +118,7 @@ func TestAnyPairIsOneLineOfJSON(t *testing.T) {
 		rapid.SampledFrom([]string{"{\r\n\"a\":\t1}", "\"\xff\"", "[1,", "\u2028"}))
 	seeded.Check(t, func(rt *rapid.T) {
 		draw := func() string { return text.Draw(rt, "text") }
-		line := r.appendPair(nil, &Pair{ID: draw(), Run: draw(), Client: draw(), Name: draw(),
+		line := r.encoder.appendPair(nil, &Pair{ID: draw(), Run: draw(), Client: draw(), Name: draw(),
 			Request: Request{draw(), draw(), http.Header{draw(): {draw(), draw()}}, []byte(draw())}, Prod: answer(draw()), Test: answer(draw())})
 		if !gjson.ValidBytes(line) || bytes.IndexAny(line, "\r\n") != len(line)-1 || !bytes.Equal(line, bytes.ToValidUTF8(line, nil)) {
 			rt.Fatalf("got %q", line)
@@ -163,6 +163,6 @@ func BenchmarkEncode(b *testing.B) {
 	var line []byte
 	b.ReportAllocs()
 	for b.Loop() {
-		line = r.appendPair(line[:0], p)
+		line = r.encoder.appendPair(line[:0], p)
 	}
 }
