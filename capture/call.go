@@ -15,22 +15,23 @@ import (
 	"github.com/darkfork/darkfork/redact"
 )
 
-// A Call is a request that one leg of a pair made to a dependency, and its
-// answer, as they were on the wire. A [Tap] makes its own.
+// A Call is a request that one leg of a pair made to a dependency, and its response, as they
+// were on the wire. A [Tap] builds its own Calls.
 type Call struct {
 	ID   string
 	Time time.Time // when the call began
 
 	Pair, Leg, Service string
-	// Client, Route and Name are as in a [Pair]. Client is only redacted, not stored.
+	// Client, Route and Name are as in a [Pair]. Client is used only for redaction, and is not
+	// stored.
 	Client, Route, Name string
 
 	Request Request
 	// RequestFailure is TooLarge or Shed if the request's body could not be kept.
 	RequestFailure Failure
 	Response       Leg
-	// RequestCut and ResponseCut say that a body's reader stopped before its end.
-	// The body is stored only if it is a whole JSON value all the same.
+	// RequestCut and ResponseCut report that a body was not read to its end. Such a body is
+	// stored only if the part that was read is a complete JSON value.
 	RequestCut, ResponseCut bool
 }
 
@@ -40,7 +41,7 @@ func (c *Call) size() int64 {
 	return int64(request + cap(c.Response.Body) + payload.HeaderSize(c.Response.Header))
 }
 
-// appendCall names no run: a call belongs to that of its pair.
+// appendCall writes no run, as a call belongs to its pair's run.
 func (e *encoder) appendCall(b []byte, c *Call) []byte {
 	pair, route, request, response := e.prepareCall(c)
 	b = appendHead(b, "call", c.ID, c.Time, "")
@@ -55,43 +56,49 @@ func (e *encoder) appendCall(b []byte, c *Call) []byte {
 }
 
 func (e *encoder) prepareCall(c *Call) (pair, route string, request, response message) {
-	request = e.decodeRead(c.Request.Header, c.Request.Body, c.RequestCut && c.RequestFailure == "")
+	request = e.decodePartial(c.Request.Header, c.Request.Body, c.RequestCut && c.RequestFailure == "")
 	request.URL = c.Request.URL
-	// With no request to show, the call must not pass for one that had no body.
-	if response.failure = cmp.Or(c.RequestFailure, request.failure, c.Response.Failure); response.failure == "" {
-		response = e.decodeRead(c.Response.Header, c.Response.Body, c.ResponseCut)
+	// If the request's body was lost, fail the call, so that it does not look like a call with
+	// no body.
+	response.failure = cmp.Or(c.RequestFailure, request.failure, c.Response.Failure)
+	if response.failure == "" {
+		response = e.decodePartial(c.Response.Header, c.Response.Body, c.ResponseCut)
 	}
 
 	x := redact.Exchange{Client: c.Client, Name: c.Name, Messages: []redact.Message{request.Message, response.Message}}
 	_, x.Template, _ = strings.Cut(c.Route, " ")
 	x.OtherClients = likelyClients(x.Template, request.Message)
-	chosen := !propagation.IsGeneratedID(c.Pair)
-	if chosen {
+	// A pair id that darkfork did not generate may be personal, so it is redacted too.
+	customID := !propagation.IsGeneratedID(c.Pair)
+	if customID {
 		x.Messages = append(x.Messages, redact.Message{Header: http.Header{"Pair": {c.Pair}}})
 	}
 	e.redactor.Redact(&x)
-	if pair = c.Pair; chosen {
+	pair = c.Pair
+	if customID {
 		pair = x.Messages[2].Header.Get("Pair")
 	}
 	request.Message, response.Message = x.Messages[0], x.Messages[1]
 	return pair, routeName(c.Route, x.Name, c.Request.Method, request.URL), request, response
 }
 
-// decodeRead is decode for a body whose reader may have stopped early. A
-// json.Decoder does, just before the line feed or the last chunk.
-func (e *encoder) decodeRead(header http.Header, body []byte, cut bool) message {
+// decodePartial is like decode, for a body whose reader may have stopped early. A json.Decoder
+// often does, just before the trailing newline or the last chunk.
+func (e *encoder) decodePartial(header http.Header, body []byte, cut bool) message {
 	m := e.decode(storedHeader(header), body)
 	if !cut || m.failure != "" {
 		return m
 	}
-	// A number or a word that was cut can be valid JSON too.
+	// Accept only an object, array or string: a truncated number or word can be valid JSON
+	// too.
 	if text := bytes.TrimSpace(m.Body); m.Opaque || len(text) == 0 || strings.IndexByte(`{["`, text[0]) < 0 || !json.Valid(text) {
 		return message{Message: redact.Message{Header: m.Header}, unread: true}
 	}
 	return m
 }
 
-// storedHeader leaves out what names the leg, or else no two legs' calls would be equal.
+// storedHeader removes hop-by-hop headers and those that identify the leg. Otherwise the calls
+// of two legs would never be equal.
 func storedHeader(header http.Header) http.Header {
 	h := maps.Clone(header)
 	if h != nil {

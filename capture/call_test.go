@@ -2,7 +2,6 @@ package capture
 
 import (
 	"net/http"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -11,30 +10,19 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-const aPair = "01JFZ3V5Q8W2N7XKD4M6T9RBCE"
-
-var tokens = regexp.MustCompile(`\[(\w+):[0-9a-f]{16}\]`)
-
-func same[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
 func TestCallsAreWrittenAsVersion1(t *testing.T) {
-	r := newRecorder(t, Options{Sink: &shelf{}, OfCalls: true, Run: "not-of-calls"})
+	r := newRecorder(t, Options{Sink: &memorySink{}, OfCalls: true, Run: "not-of-calls"})
 	defer closeRecorder(t, r)
 	at := time.Date(2026, 12, 25, 10, 0, 0, 123456789, time.UTC)
 	r.tallies.process, r.tallies.started = "process-1", at.Add(-time.Hour)
 	header := http.Header{"X-Darkfork-Leg": {"test"}, "Baggage": {"a=1,darkfork.leg=test"}, "Connection": {"close"}}
 	var got []byte
 	for _, c := range []Call{
-		{ID: "json", Leg: "prod", Client: "C10042", Request: Request{"GET", "/prices/7?for=C10042", header, nil}, Response: gzipped(`{"price":100.00}`)},
+		{ID: "json", Leg: "prod", Client: "C10042", Request: Request{"GET", "/prices/7?for=C10042", header, nil}, Response: gzippedLeg(`{"price":100.00}`)},
 		{ID: "timeout", Leg: "test", Route: "POST /quotes", Request: Request{"POST", "/quotes", nil, []byte(`{"email":"a@example.com"}`)}, Response: Leg{Failure: Timeout}},
 		{ID: "unread", Leg: "control", Request: Request{"POST", "/quotes", nil, []byte(`{"a`)}, RequestCut: true, Response: Leg{Status: 503}, ResponseCut: true},
 	} {
-		c.Time, c.Pair, c.Service, c.Response.Duration = at, aPair, "pricing", 12300*time.Microsecond
+		c.Time, c.Pair, c.Service, c.Response.Duration = at, testPairID, "pricing", 12300*time.Microsecond
 		got = r.encoder.appendCall(got, &c)
 	}
 	got = r.tallies.appendTally(got, "tally", at, Tally{Seen: 5, NotForked: 1, Recorded: 3, Dropped: 1}, true)
@@ -55,21 +43,21 @@ func TestCallsAndControlLegsAreRead(t *testing.T) {
 	if diff := cmp.Diff(&RecordCall{"7", "test", "s", RecordLeg{Status: 200, MS: 1.5, JSON: "[1]"}}, r.Call); diff != "" {
 		t.Error(diff)
 	}
-	same(t, "a missing route is made from the request", r.Route+" "+r.Key, "GET /p/{id} k")
-	same(t, "a failure keeps its time", read(`"kind":"call","pair":"p","response":{"error":"timeout","ms":9}`).Call.Response, RecordLeg{Error: Timeout, MS: 9})
+	checkEqual(t, "a missing route is made from the request", r.Route+" "+r.Key, "GET /p/{id} k")
+	checkEqual(t, "a failure keeps its time", read(`"kind":"call","pair":"p","response":{"error":"timeout","ms":9}`).Call.Response, RecordLeg{Error: Timeout, MS: 9})
 	for _, broken := range []string{`"response":{"status":200}`, `"pair":"p"`, `"pair":"p","response":{"status":200,"same":true}`} {
-		same(t, "the call of "+broken, read(`"kind":"call",`+broken).Call, nil)
+		checkEqual(t, "the call of "+broken, read(`"kind":"call",`+broken).Call, nil)
 	}
-	same(t, "a tally of pairs is of calls", read(`"kind":"tally","seen":1`).OfCalls, false)
+	checkEqual(t, "a tally of pairs is of calls", read(`"kind":"tally","seen":1`).OfCalls, false)
 
 	const pair = `"kind":"pair","prod":{"status":200,"json":1},"test":{"status":200}`
-	same(t, "a control", *read(pair + `,"control":{"status":200,"ms":2,"same":true}`).Control, RecordLeg{Status: 200, MS: 2, JSON: "1"})
-	same(t, "a control that cannot be read", read(pair+`,"control":{}`).Control, nil)
-	same(t, "no control", read(pair).Control, nil)
+	checkEqual(t, "a control", *read(pair + `,"control":{"status":200,"ms":2,"same":true}`).Control, RecordLeg{Status: 200, MS: 2, JSON: "1"})
+	checkEqual(t, "a control that cannot be read", read(pair+`,"control":{}`).Control, nil)
+	checkEqual(t, "no control", read(pair).Control, nil)
 }
 
 func TestObviousClientsAreRedactedWhetherOrNotOneIsKnown(t *testing.T) {
-	r := newRecorder(t, Options{Sink: &shelf{}, OfCalls: true})
+	r := newRecorder(t, Options{Sink: &memorySink{}, OfCalls: true})
 	defer closeRecorder(t, r)
 	for _, c := range []struct{ route, url, body, answer, want string }{
 		{"", "/Customers/K77/orders/5", "", `{"ref":"for K77"}`, `["/Customers/client/orders/5",{"ref":"for client"}]`},
@@ -87,20 +75,20 @@ func TestObviousClientsAreRedactedWhetherOrNotOneIsKnown(t *testing.T) {
 		var stored [2]string
 		for i, known := range []string{"", "K77"} {
 			header := http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
-			line := r.encoder.appendCall(nil, &Call{Pair: aPair, Client: known, Route: c.route, Request: Request{"GET", c.url, header, []byte(c.body)}, Response: answer(c.answer)})
+			line := r.encoder.appendCall(nil, &Call{Pair: testPairID, Client: known, Route: c.route, Request: Request{"GET", c.url, header, []byte(c.body)}, Response: okLeg(c.answer)})
 			stored[i] = gjson.GetBytes(line, "[request.url,request.json,request.text,response.json]").Raw
 		}
-		same(t, c.url+c.body, tokens.ReplaceAllString(stored[0], "$1"), c.want)
-		same(t, "with the client known", stored[1], stored[0])
+		checkEqual(t, c.url+c.body, tokenPattern.ReplaceAllString(stored[0], "$1"), c.want)
+		checkEqual(t, "with the client known", stored[1], stored[0])
 	}
 }
 
 func TestAChosenPairIsRedacted(t *testing.T) {
-	r := newRecorder(t, Options{Sink: &shelf{}, OfCalls: true})
+	r := newRecorder(t, Options{Sink: &memorySink{}, OfCalls: true})
 	defer closeRecorder(t, r)
 	const replayed = "4111111111111111abcdef0123456789"
-	for pair, want := range map[string]string{aPair: aPair, replayed: replayed, "pair-7": "pair-7", "078-05-1120": "ssn", "4111111111111111": "card", "K77": "client"} {
-		got := gjson.GetBytes(r.encoder.appendCall(nil, &Call{Pair: pair, Client: "K77", Response: answer("")}), "pair").Str
-		same(t, pair, tokens.ReplaceAllString(got, "$1"), want)
+	for pair, want := range map[string]string{testPairID: testPairID, replayed: replayed, "pair-7": "pair-7", "078-05-1120": "ssn", "4111111111111111": "card", "K77": "client"} {
+		got := gjson.GetBytes(r.encoder.appendCall(nil, &Call{Pair: pair, Client: "K77", Response: okLeg("")}), "pair").Str
+		checkEqual(t, pair, tokenPattern.ReplaceAllString(got, "$1"), want)
 	}
 }

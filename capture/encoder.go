@@ -36,7 +36,7 @@ func appendHead(b []byte, kind, id string, at time.Time, run string) []byte {
 }
 
 func (e *encoder) appendPair(b []byte, p *Pair) []byte {
-	ready := e.prepare(p)
+	redacted := e.prepare(p)
 	b = appendHead(b, "pair", p.ID, p.Time, cmp.Or(p.Run, e.run))
 	if p.Source == Replay {
 		b = appendText(b, "source", Replay)
@@ -45,13 +45,13 @@ func (e *encoder) appendPair(b []byte, p *Pair) []byte {
 		b = appendInt(b, "attempts", int64(p.Attempts))
 	}
 	b = appendText(b, "key", e.redactor.Fingerprint())
-	b = appendText(b, "client", ready.client)
-	b = appendText(b, "route", ready.route)
+	b = appendText(b, "client", redacted.client)
+	b = appendText(b, "route", redacted.route)
 
-	b = appendRequest(b, p.Request.Method, &ready.messages[ofRequest])
+	b = appendRequest(b, p.Request.Method, &redacted.messages[requestIndex])
 	for i, leg := range p.legs() {
 		b = appendName(b, [...]string{"prod", "test", "control"}[i])
-		b = appendLeg(b, leg, &ready.messages[ofProd+i])
+		b = appendLeg(b, leg, &redacted.messages[prodIndex+i])
 	}
 	return append(b, "}\n"...)
 }

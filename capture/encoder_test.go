@@ -20,34 +20,34 @@ import (
 
 var updateGolden = flag.Bool("update", false, "rewrite the golden files")
 
-func gzipped(body string) Leg {
+func gzippedLeg(body string) Leg {
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
 	_, _ = w.Write([]byte(body))
 	_ = w.Close()
-	return answer(packed.String(), "Content-Encoding", "gzip")
+	return okLeg(packed.String(), "Content-Encoding", "gzip")
 }
 
-// The golden file is the format's promise: lakes that users keep look like this.
+// The golden file pins the format: lakes that users have stored look like this.
 func TestRecordsAreWrittenAsVersion1(t *testing.T) {
-	r := newRecorder(t, Options{Sink: &shelf{}})
+	r := newRecorder(t, Options{Sink: &memorySink{}})
 	defer closeRecorder(t, r)
 	r.tallies.process = "process-1"
 	at := time.Date(2026, 12, 25, 11, 0, 0, 123456789, time.FixedZone("CET", 3600))
 	r.tallies.started = at.Add(-time.Hour)
 	timed := func(leg Leg) Leg { leg.Duration = 12300 * time.Microsecond; return leg }
-	control := answer(`{"total":100.00}`)
+	control := okLeg(`{"total":100.00}`)
 
 	var got []byte
 	for _, p := range []Pair{
 		{ID: "json", Client: "C10042", Request: Request{"GET", "/clients/C10042/portfolio", http.Header{"Accept": {"*/*"}}, nil},
-			Prod: timed(answer(`{"total":100.00}`, "Content-Type", "application/json")),
-			Test: timed(answer("{\n  \"total\": 106.00\n}\n", "Content-Type", "text/plain")), Control: &control},
+			Prod: timed(okLeg(`{"total":100.00}`, "Content-Type", "application/json")),
+			Test: timed(okLeg("{\n  \"total\": 106.00\n}\n", "Content-Type", "text/plain")), Control: &control},
 		{ID: "text", Run: "release-7", Client: "C10042", Route: "POST /graphql", Name: "Quote",
-			Request: Request{"POST", "/graphql", nil, []byte(`{"email":"a@example.com"}`)}, Prod: answer("a \"b\"\n"), Test: answer("")},
-		{ID: "digest", Request: Request{Method: "GET", URL: "/logo"}, Prod: answer("\x89PNG\x00\x01"), Test: timed(Leg{Failure: Timeout})},
+			Request: Request{"POST", "/graphql", nil, []byte(`{"email":"a@example.com"}`)}, Prod: okLeg("a \"b\"\n"), Test: okLeg("")},
+		{ID: "digest", Request: Request{Method: "GET", URL: "/logo"}, Prod: okLeg("\x89PNG\x00\x01"), Test: timed(Leg{Failure: Timeout})},
 		{ID: "replayed", Run: "weekly", Source: Replay, Attempts: 2, Client: "C10042", Template: "/clients/{client}/at/{email}?k={key}", Secrets: []string{"tiny-key"},
-			Request: Request{Method: "GET", URL: "/clients/C10042/at/mara?k=tiny-key"}, Prod: answer("1"), Test: answer("1")},
+			Request: Request{Method: "GET", URL: "/clients/C10042/at/mara?k=tiny-key"}, Prod: okLeg("1"), Test: okLeg("1")},
 	} {
 		p.Time = at
 		got = r.encoder.appendPair(got, &p)
@@ -78,29 +78,29 @@ func checkGolden(t *testing.T, golden string, got []byte) {
 }
 
 func TestBodiesAndLimits(t *testing.T) {
-	r := newRecorder(t, Options{Sink: &shelf{}, MaxBody: 100})
+	r := newRecorder(t, Options{Sink: &memorySink{}, MaxBody: 100})
 	defer closeRecorder(t, r)
 	large := strings.Repeat("x", 101)
-	cutOff := Leg{Status: 200, Failure: TooLarge} // as the proxy leaves an answer that it stopped reading
+	cutOff := Leg{Status: 200, Failure: TooLarge} // what the proxy passes for a response that it stopped reading
 	for _, c := range []struct {
 		why        string
 		request    Leg
 		prod, test Leg
 		want       string
 	}{
-		{"bodies are compared decoded", Leg{}, gzipped("[1]"), answer("[1]"), `{"json":[1]} {"same":true}`},
-		{"two empty bodies have no field", Leg{}, answer(""), answer(""), `{} {}`},
-		{"exactly the limit fits", Leg{}, gzipped(large[1:]), answer("y"), `{"text":"` + large[1:] + `"} {"text":"y"}`},
-		{"a body that lies about its encoding is not production's", Leg{}, answer("[1]"), answer("[1]", "Content-Encoding", "gzip"), `{"json":[1]} {"size":3}`},
-		{"production's answer inflates past the limit", Leg{}, gzipped(large), answer("1"), `{"error":"too_large"} {"error":"too_large"}`},
-		{"the request inflates past the limit", gzipped(large), answer("1"), answer("2"), `{"json":1} {"error":"too_large"}`},
-		{"the request was too large to send", Leg{}, answer("1"), Leg{Failure: TooLarge}, `{"json":1} {"error":"too_large"}`},
-		{"the test answer alone inflates past it", Leg{}, answer("1"), gzipped(large), `{"json":1} {"error":"broken"}`},
-		{"the test answer alone is over it", Leg{}, answer("1"), cutOff, `{"json":1} {"error":"broken"}`},
-		{"both are over it, though only one showed on the wire", Leg{}, gzipped(large), cutOff, `{"error":"too_large"} {"error":"too_large"}`},
-		{"production's answer found no room", Leg{}, Leg{Status: 200, Failure: Shed}, answer("1"), `{"error":"shed"} {"error":"shed"}`},
+		{"bodies are compared decoded", Leg{}, gzippedLeg("[1]"), okLeg("[1]"), `{"json":[1]} {"same":true}`},
+		{"two empty bodies have no field", Leg{}, okLeg(""), okLeg(""), `{} {}`},
+		{"exactly the limit fits", Leg{}, gzippedLeg(large[1:]), okLeg("y"), `{"text":"` + large[1:] + `"} {"text":"y"}`},
+		{"a body that lies about its encoding is not production's", Leg{}, okLeg("[1]"), okLeg("[1]", "Content-Encoding", "gzip"), `{"json":[1]} {"size":3}`},
+		{"production's answer inflates past the limit", Leg{}, gzippedLeg(large), okLeg("1"), `{"error":"too_large"} {"error":"too_large"}`},
+		{"the request inflates past the limit", gzippedLeg(large), okLeg("1"), okLeg("2"), `{"json":1} {"error":"too_large"}`},
+		{"the request was too large to send", Leg{}, okLeg("1"), Leg{Failure: TooLarge}, `{"json":1} {"error":"too_large"}`},
+		{"the test answer alone inflates past it", Leg{}, okLeg("1"), gzippedLeg(large), `{"json":1} {"error":"broken"}`},
+		{"the test answer alone is over it", Leg{}, okLeg("1"), cutOff, `{"json":1} {"error":"broken"}`},
+		{"both are over it, though only one showed on the wire", Leg{}, gzippedLeg(large), cutOff, `{"error":"too_large"} {"error":"too_large"}`},
+		{"production's answer found no room", Leg{}, Leg{Status: 200, Failure: Shed}, okLeg("1"), `{"error":"shed"} {"error":"shed"}`},
 	} {
-		p := pairOf(c.prod, c.test)
+		p := newPair(c.prod, c.test)
 		p.Request.Header, p.Request.Body = c.request.Header, c.request.Body
 		record := gjson.ParseBytes(r.encoder.appendPair(nil, p))
 		const fields = ".{error,json,text,size,same}"
@@ -111,7 +111,7 @@ func TestBodiesAndLimits(t *testing.T) {
 }
 
 func TestAnyPairIsOneLineOfJSON(t *testing.T) {
-	var s shelf
+	var s memorySink
 	r := newRecorder(t, Options{Sink: &s})
 	defer closeRecorder(t, r)
 	text := rapid.OneOf(rapid.String(), rapid.Map(rapid.SliceOf(rapid.Byte()), func(b []byte) string { return string(b) }),
@@ -119,7 +119,7 @@ func TestAnyPairIsOneLineOfJSON(t *testing.T) {
 	seeded.Check(t, func(rt *rapid.T) {
 		draw := func() string { return text.Draw(rt, "text") }
 		line := r.encoder.appendPair(nil, &Pair{ID: draw(), Run: draw(), Client: draw(), Name: draw(),
-			Request: Request{draw(), draw(), http.Header{draw(): {draw(), draw()}}, []byte(draw())}, Prod: answer(draw()), Test: answer(draw())})
+			Request: Request{draw(), draw(), http.Header{draw(): {draw(), draw()}}, []byte(draw())}, Prod: okLeg(draw()), Test: okLeg(draw())})
 		if !gjson.ValidBytes(line) || bytes.IndexAny(line, "\r\n") != len(line)-1 || !bytes.Equal(line, bytes.ToValidUTF8(line, nil)) {
 			rt.Fatalf("got %q", line)
 		}
@@ -155,10 +155,10 @@ func BenchmarkEncode(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	r := newRecorder(b, Options{Sink: &shelf{}})
+	r := newRecorder(b, Options{Sink: &memorySink{}})
 	defer closeRecorder(b, r)
 	header := []string{"Content-Type", "application/json", "Date", "Fri, 25 Dec 2026 10:00:00 GMT"}
-	p := pairOf(answer(string(body), header...), answer(strings.Replace(string(body), "412870", "412871", 1), header...))
+	p := newPair(okLeg(string(body), header...), okLeg(strings.Replace(string(body), "412870", "412871", 1), header...))
 	p.Client, p.Request.URL, p.Request.Header = "C10042", "/clients/C10042/portfolio", http.Header{"X-Client-Id": {"C10042"}}
 	var line []byte
 	b.ReportAllocs()

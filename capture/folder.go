@@ -12,16 +12,15 @@ import (
 	"github.com/oklog/ulid/v2"
 )
 
-// maxFileSize is where a file is closed and the next begun, which keeps files
-// small enough to copy.
+// maxFileSize is the size at which a file is rotated, which keeps files small enough to copy.
 const maxFileSize = 256 << 20
 
-// Folder returns the Sink of a local lake. It writes DIR/YYYY/MM/DD/HH/ID.ndjson
-// (in UTC), so any number of processes can share one lake. It touches the disk
-// only to write, and tries afresh after each error.
-func Folder(dir string) Sink { return &folder{dir: dir} }
+// Folder returns the Sink of a local lake. It writes DIR/YYYY/MM/DD/HH/ID.ndjson (in UTC), so
+// any number of processes can share one lake. It does not touch the disk before the first
+// write, and a failed write does not affect later ones.
+func Folder(dir string) Sink { return &folderSink{dir: dir} }
 
-type folder struct {
+type folderSink struct {
 	sync.Mutex
 	dir  string
 	file *os.File // nil between files
@@ -29,31 +28,31 @@ type folder struct {
 	hour string
 	size int64
 
-	// Where the last tally stands, and how many bytes it has there.
-	tallyFile string
-	tallyAt   int64
-	tallyRoom int
+	// The file, offset and padded size of the last tally.
+	tallyFile   string
+	tallyOffset int64
+	tallySize   int
 }
 
-// tallySpare is the blank space after a tally, enough for its totals to grow.
-const tallySpare = 64
+// tallyPadding is the number of spaces after a tally, enough for its totals to grow in place.
+const tallyPadding = 64
 
-func (f *folder) Write(_ context.Context, lines []byte) error {
+func (f *folderSink) Write(_ context.Context, lines []byte) error {
 	f.Lock()
 	defer f.Unlock()
 	return f.append(lines)
 }
 
-func (f *folder) WriteTally(_ context.Context, lines []byte) error {
+func (f *folderSink) WriteTally(_ context.Context, lines []byte) error {
 	f.Lock()
 	defer f.Unlock()
-	// A full disk must not keep the count of what it cost out of the lake. Totals
-	// only grow, so a new tally can take the place of the last one.
-	room := len(lines) + tallySpare
-	err := f.append(padded(lines, room))
+	// The count of dropped records must reach the lake even when the disk is full. Totals only
+	// grow, so if the append fails, the new tally overwrites the last one.
+	size := len(lines) + tallyPadding
+	err := f.append(padded(lines, size))
 	if err == nil {
-		f.tallyFile, f.tallyAt, f.tallyRoom = f.file.Name(), f.size-int64(room), room
-	} else if len(lines) <= f.tallyRoom && f.replaceTally(padded(lines, f.tallyRoom)) == nil {
+		f.tallyFile, f.tallyOffset, f.tallySize = f.file.Name(), f.size-int64(size), size
+	} else if len(lines) <= f.tallySize && f.replaceTally(padded(lines, f.tallySize)) == nil {
 		return nil
 	}
 	return err
@@ -63,18 +62,18 @@ func padded(line []byte, size int) []byte {
 	return fmt.Appendf(nil, "%s%*s", line[:len(line)-1], size-len(line)+1, "\n")
 }
 
-func (f *folder) replaceTally(line []byte) error {
+func (f *folderSink) replaceTally(line []byte) error {
 	file, err := os.OpenFile(f.tallyFile, os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteAt(line, f.tallyAt)
+	_, err = file.WriteAt(line, f.tallyOffset)
 	return errors.Join(err, file.Close())
 }
 
-func (f *folder) append(lines []byte) error {
+func (f *folderSink) append(lines []byte) error {
 	hour := filepath.FromSlash(time.Now().UTC().Format("2006/01/02/15"))
-	if f.file != nil && (hour != f.hour || f.size >= maxFileSize || !f.inPlace()) {
+	if f.file != nil && (hour != f.hour || f.size >= maxFileSize || !f.stillExists()) {
 		if err := f.closeFile(); err != nil {
 			return err
 		}
@@ -85,8 +84,8 @@ func (f *folder) append(lines []byte) error {
 		}
 	}
 	if _, err := f.file.Write(lines); err != nil {
-		// A full disk takes part of a write. Take that back or, failing that,
-		// leave the file, so that no record follows a torn line.
+		// A full disk can accept part of a write. Truncate that part or, failing that, close
+		// the file, so that no record follows a partial line.
 		if f.file.Truncate(f.size) != nil {
 			err = errors.Join(err, f.closeFile())
 		}
@@ -96,14 +95,14 @@ func (f *folder) append(lines []byte) error {
 	return nil
 }
 
-// inPlace reports whether the open file is still in the lake. Writes to one that
-// was deleted, or compressed and replaced, would succeed and be lost.
-func (f *folder) inPlace() bool {
+// stillExists reports whether the open file is still in the lake. Writes to a file that was
+// deleted, or compressed and replaced, would succeed and be lost.
+func (f *folderSink) stillExists() bool {
 	info, err := os.Stat(f.file.Name())
 	return err == nil && os.SameFile(info, f.info)
 }
 
-func (f *folder) open(hour string) error {
+func (f *folderSink) open(hour string) error {
 	dir := filepath.Join(f.dir, hour)
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return err
@@ -120,26 +119,26 @@ func (f *folder) open(hour string) error {
 	return nil
 }
 
-func (f *folder) closeFile() error {
+func (f *folderSink) closeFile() error {
 	file := f.file
 	f.file = nil
 	return errors.Join(file.Sync(), file.Close())
 }
 
-func (f *folder) Flush(context.Context) error {
+func (f *folderSink) Flush(context.Context) error {
 	f.Lock()
 	file := f.file
 	f.Unlock()
 	if file == nil {
 		return nil
 	}
-	if err := file.Sync(); !errors.Is(err, os.ErrClosed) { // or else closing has synced it
+	if err := file.Sync(); !errors.Is(err, os.ErrClosed) { // a closed file was synced by closeFile
 		return err
 	}
 	return nil
 }
 
-func (f *folder) Close(context.Context) error {
+func (f *folderSink) Close(context.Context) error {
 	f.Lock()
 	defer f.Unlock()
 	if f.file == nil {

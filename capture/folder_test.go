@@ -10,20 +10,20 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-// hours returns what each hour's folder holds.
-func hours(t *testing.T, dir string) map[string]string {
+// readHours returns the content of each hour's folder.
+func readHours(t *testing.T, dir string) map[string]string {
 	t.Helper()
 	files, _ := filepath.Glob(filepath.Join(dir, "*/*/*/*/*.ndjson"))
-	held := map[string]string{}
+	content := map[string]string{}
 	for _, file := range files {
 		text, err := os.ReadFile(file)
 		if err != nil {
 			t.Fatal(err)
 		}
 		hour, _ := filepath.Rel(dir, filepath.Dir(file))
-		held[filepath.ToSlash(hour)] += string(text)
+		content[filepath.ToSlash(hour)] += string(text)
 	}
-	return held
+	return content
 }
 
 func write(t *testing.T, s Sink, lines string) {
@@ -34,7 +34,7 @@ func write(t *testing.T, s Sink, lines string) {
 }
 
 func TestFolderWritesAFileAnHour(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) { // whose clock starts with the year 2000
+	synctest.Test(t, func(t *testing.T) { // synctest's clock starts at 2000-01-01
 		dir := t.TempDir()
 		s := Folder(dir)
 		defer s.Close(t.Context())
@@ -42,7 +42,7 @@ func TestFolderWritesAFileAnHour(t *testing.T) {
 		write(t, s, "b\n")
 		time.Sleep(25 * time.Hour)
 		write(t, s, "c\n")
-		if diff := cmp.Diff(map[string]string{"2000/01/01/00": "a\nb\n", "2000/01/02/01": "c\n"}, hours(t, dir)); diff != "" {
+		if diff := cmp.Diff(map[string]string{"2000/01/01/00": "a\nb\n", "2000/01/02/01": "c\n"}, readHours(t, dir)); diff != "" {
 			t.Error(diff)
 		}
 	})
@@ -67,7 +67,7 @@ func TestFolderOutlivesTroubleWithItsLake(t *testing.T) {
 			t.Fatal(err)
 		}
 		write(t, s, "after\n")
-		if diff := cmp.Diff(map[string]string{"2000/01/01/00": "after\n"}, hours(t, dir)); diff != "" {
+		if diff := cmp.Diff(map[string]string{"2000/01/01/00": "after\n"}, readHours(t, dir)); diff != "" {
 			t.Error(diff)
 		}
 	})

@@ -10,9 +10,8 @@ import (
 	"time"
 )
 
-// whileFull runs f under a limit on file size, which cuts writes short as a disk
-// that fills up does.
-func whileFull(t *testing.T, size uint64, f func()) {
+// withFullDisk runs f under a file size limit, which cuts writes short as a full disk does.
+func withFullDisk(t *testing.T, size uint64, f func()) {
 	t.Helper()
 	var usual syscall.Rlimit
 	if err := syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual); err != nil {
@@ -36,9 +35,9 @@ func TestFolderTakesBackPartOfAWrite(t *testing.T) {
 		defer s.Close(t.Context())
 		write(t, s, "first\n")
 		var cut error
-		whileFull(t, 1<<20, func() { cut = s.Write(t.Context(), make([]byte, 2<<20)) })
+		withFullDisk(t, 1<<20, func() { cut = s.Write(t.Context(), make([]byte, 2<<20)) })
 		write(t, s, "second\n")
-		if got := hours(t, dir)["2000/01/01/00"]; cut == nil || got != "first\nsecond\n" {
+		if got := readHours(t, dir)["2000/01/01/00"]; cut == nil || got != "first\nsecond\n" {
 			t.Errorf("the cut write gave %v, and left %d bytes", cut, len(got))
 		}
 	})
@@ -49,15 +48,15 @@ func TestADiskThatStaysFullStillGetsTheTally(t *testing.T) {
 		dir := t.TempDir()
 		r := newRecorder(t, Options{Sink: Folder(dir), Run: "für später"})
 		time.Sleep(time.Second)
-		r.Record(pairOf(answer(strings.Repeat("word ", 200_000)), answer("")))
+		r.Record(newPair(okLeg(strings.Repeat("word ", 200_000)), okLeg("")))
 		time.Sleep(time.Second)
-		whileFull(t, uint64(len(hours(t, dir)["2000/01/01/00"])), func() {
+		withFullDisk(t, uint64(len(readHours(t, dir)["2000/01/01/00"])), func() {
 			for range 1000 {
-				r.Record(pairOf(answer("1"), answer("2")))
+				r.Record(newPair(okLeg("1"), okLeg("2")))
 			}
 			closeRecorder(t, r)
 		})
-		lake := shelf{lines: []byte(hours(t, dir)["2000/01/01/00"])}
+		lake := memorySink{lines: []byte(readHours(t, dir)["2000/01/01/00"])}
 		if got := lake.lastTally(t); got != "[1001,0,1,1000,true]" || len(lake.records(t, "pair")) != 1 {
 			t.Errorf("the tally is %s", got)
 		}

@@ -4,7 +4,7 @@ package capture
 // it reads. docs/records.md describes it.
 const Version = 1
 
-// Unidentified is the one client that stands for all requests with no id.
+// Unidentified is the client of every request that has no client id.
 const Unidentified = "(unidentified)"
 
 // The sources of a pair.
@@ -13,23 +13,23 @@ const (
 	Replay = "replay"
 )
 
-// A Failure says why a leg has no answer.
+// A Failure says why a leg has no response.
 type Failure string
 
-// Timeout and Broken are findings: the request was sent, and the leg failed.
-// After any other Failure nothing can be said of the leg.
+// Timeout and Broken count against the leg: the request was sent, and the leg failed. Any
+// other Failure means that the leg could not be compared.
 const (
-	Timeout     Failure = "timeout"      // no whole answer in time
-	Broken      Failure = "broken"       // the answer was cut, not HTTP, or alone too large
+	Timeout     Failure = "timeout"      // no complete response in time
+	Broken      Failure = "broken"       // the response was truncated, not HTTP, or the only one over the body limit
 	Unreachable Failure = "unreachable"  // no connection
 	BreakerOpen Failure = "breaker_open" // not sent, as the leg's service seems down
-	Shed        Failure = "shed"         // given up, to keep legs and bytes within their bounds
-	TooLarge    Failure = "too_large"    // the request or production's answer is over the body limit
+	Shed        Failure = "shed"         // dropped, to stay within the limits on legs and bytes
+	TooLarge    Failure = "too_large"    // the request or production's response is over the body limit
 	Canceled    Failure = "canceled"     // the client hung up, or the proxy stopped
 )
 
-// A Tally is one process's running totals since it started. A pair that waits
-// to be written is in Seen alone, so in a final Tally Seen is the sum of the rest.
+// A Tally is one process's running totals since it started. A pair that is still queued counts
+// only in Seen, so in a final Tally Seen is the sum of the rest.
 type Tally struct {
 	Seen      int64 `json:"seen"`
 	NotForked int64 `json:"not_forked"`

@@ -17,68 +17,68 @@ import (
 	"github.com/darkfork/darkfork/internal/propagation"
 )
 
-// Handler records the calls that next receives for forked requests, and does what
+// Handler records the calls that next receives for forked requests, and also does what
 // [Follow] does. An empty service means the program's name.
 func (t *Tap) Handler(service string, next http.Handler) http.Handler {
 	service = cmp.Or(service, filepath.Base(os.Args[0]))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		o := t.originIn(r.Header)
-		var f *flight
+		o := t.readOrigin(r.Header)
+		var ac *activeCall
 		if r.Header[propagation.RecordedHeader] != nil {
 			t.recorder.Skip()
 		} else {
-			f = t.begin(service, o, r)
+			ac = t.startCall(service, o, r)
 		}
-		if f == nil {
+		if ac == nil {
 			o.serve(next, w, r, r.Body)
 			return
 		}
-		a := &answering{flight: f, w: w, ctx: r.Context(), head: r.Method == http.MethodHead}
-		defer f.end(Broken) // if next panics, which goes on to the server as it is
-		o.serve(next, httpsnoop.Wrap(w, a.hooks()), r, f.watchRequest(r.Body, r.ContentLength))
-		f.end(a.finish())
+		rc := &responseCapture{active: ac, w: w, ctx: r.Context(), isHead: r.Method == http.MethodHead}
+		defer ac.end(Broken) // takes effect only if next panics; the panic is not recovered
+		o.serve(next, httpsnoop.Wrap(w, rc.hooks()), r, ac.teeRequest(r.Body, r.ContentLength))
+		ac.end(rc.finish())
 	})
 }
 
-// An answering follows what a handler writes.
-type answering struct {
-	flight *flight
+// A responseCapture copies the response that a handler writes.
+type responseCapture struct {
+	active *activeCall
 	w      http.ResponseWriter
 	ctx    context.Context
-	head   bool
+	isHead bool
 
-	body    *bodyCopy // nil until the final status is written
-	sized   bool      // it declared a length, and so can fall short
-	failure Failure
+	body      *bodyCopy // nil until the final status is written
+	hasLength bool      // the length is declared, so a shorter body is Broken
+	failure   Failure
 }
 
-func (a *answering) hooks() httpsnoop.Hooks {
+func (rc *responseCapture) hooks() httpsnoop.Hooks {
 	return httpsnoop.Hooks{
 		WriteHeader: func(next httpsnoop.WriteHeaderFunc) httpsnoop.WriteHeaderFunc {
 			return func(status int) {
 				if status >= http.StatusOK || status == http.StatusSwitchingProtocols {
-					a.commit(status)
+					rc.commit(status)
 				}
 				next(status)
 			}
 		},
 		Write: func(next httpsnoop.WriteFunc) httpsnoop.WriteFunc {
 			return func(p []byte) (int, error) {
-				a.commit(http.StatusOK)
+				rc.commit(http.StatusOK)
 				n, err := next(p)
-				_, _ = a.Write(p[:n])
-				return n, a.note(err)
+				_, _ = rc.Write(p[:n])
+				return n, rc.checkWrite(err)
 			}
 		},
 		ReadFrom: func(next httpsnoop.ReadFromFunc) httpsnoop.ReadFromFunc {
 			return func(from io.Reader) (int64, error) {
-				n, err := next(io.TeeReader(from, a))
-				return n, a.note(err)
+				n, err := next(io.TeeReader(from, rc))
+				return n, rc.checkWrite(err)
 			}
 		},
 		Flush: func(next httpsnoop.FlushFunc) httpsnoop.FlushFunc {
 			return func() {
-				a.commit(http.StatusOK)
+				rc.commit(http.StatusOK)
 				next()
 			}
 		},
@@ -86,7 +86,7 @@ func (a *answering) hooks() httpsnoop.Hooks {
 			return func() (net.Conn, *bufio.ReadWriter, error) {
 				conn, buffered, err := next()
 				if err == nil {
-					a.flight.skip()
+					rc.active.skip()
 				}
 				return conn, buffered, err
 			}
@@ -94,47 +94,47 @@ func (a *answering) hooks() httpsnoop.Hooks {
 	}
 }
 
-// commit takes the status and the header as the server does: the first time.
-func (a *answering) commit(status int) {
-	if a.body != nil {
+// commit records the status and the header. As in net/http, only the first call counts.
+func (rc *responseCapture) commit(status int) {
+	if rc.body != nil {
 		return
 	}
-	header := a.w.Header().Clone()
+	header := rc.w.Header().Clone()
 	declared, err := strconv.ParseInt(header.Get("Content-Length"), 10, 64)
-	if a.head || status == http.StatusNoContent || status == http.StatusNotModified {
+	if rc.isHead || status == http.StatusNoContent || status == http.StatusNotModified {
 		declared = 0
 	} else if err != nil {
 		declared = -1
 	}
-	a.body, a.sized = a.flight.answered(status, header, declared), declared >= 0
-	if a.ctx.Err() != nil {
-		a.failure = failureOf(a.ctx, nil)
+	rc.body, rc.hasLength = rc.active.startResponse(status, header, declared), declared >= 0
+	if rc.ctx.Err() != nil {
+		rc.failure = classifyFailure(rc.ctx, nil)
 	}
 	if status == http.StatusSwitchingProtocols || hop.IsEventStream(header) {
-		a.flight.skip()
+		rc.active.skip()
 	}
 }
 
-// Write takes the bytes that went to the caller.
-func (a *answering) Write(p []byte) (int, error) {
-	a.commit(http.StatusOK)
-	a.flight.passed(a.body, p, false)
+// Write copies bytes that were sent to the caller.
+func (rc *responseCapture) Write(p []byte) (int, error) {
+	rc.commit(http.StatusOK)
+	rc.active.copyChunk(rc.body, p, false)
 	return len(p), nil
 }
 
-// note passes over a write that fails while the caller is still there, such as
-// a body after a 204: the caller's answer is what did go out.
-func (a *answering) note(err error) error {
-	if err != nil && a.ctx.Err() != nil {
-		a.failure = failureOf(a.ctx, err)
+// checkWrite records a failed write only if the caller has gone. Other failures, such as a
+// body after a 204, are ignored: the caller received what was written before.
+func (rc *responseCapture) checkWrite(err error) error {
+	if err != nil && rc.ctx.Err() != nil {
+		rc.failure = classifyFailure(rc.ctx, err)
 	}
 	return err
 }
 
-func (a *answering) finish() Failure {
-	a.commit(http.StatusOK)
-	if !a.flight.passed(a.body, nil, !a.sized) && a.failure == "" {
+func (rc *responseCapture) finish() Failure {
+	rc.commit(http.StatusOK)
+	if !rc.active.copyChunk(rc.body, nil, !rc.hasLength) && rc.failure == "" {
 		return Broken
 	}
-	return a.failure
+	return rc.failure
 }

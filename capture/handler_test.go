@@ -14,8 +14,9 @@ import (
 	"time"
 )
 
-// seen is all that a caller can tell of an answer.
-func seen(r *http.Request) string {
+// describeResponse sends r, and returns everything that the caller can observe of the
+// response.
+func describeResponse(r *http.Request) string {
 	var early []int
 	trace := &httptrace.ClientTrace{Got1xxResponse: func(code int, _ textproto.MIMEHeader) error { early = append(early, code); return nil }}
 	res, err := http.DefaultTransport.RoundTrip(r.WithContext(httptrace.WithClientTrace(r.Context(), trace)))
@@ -31,8 +32,8 @@ func seen(r *http.Request) string {
 func TestAHandlerAnswersAsItWouldUntapped(t *testing.T) {
 	type w = http.ResponseWriter
 	for name, c := range map[string]struct {
-		does func(w)
-		want string
+		respond func(w)
+		want    string
 	}{
 		"nothing": {func(w) {}, `{"status":200}`},
 		"early hints and a trailer": {func(w w) {
@@ -60,32 +61,32 @@ func TestAHandlerAnswersAsItWouldUntapped(t *testing.T) {
 		}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := newBench(t)
-			handler := http.HandlerFunc(func(w w, _ *http.Request) { c.does(w) })
-			same(t, "the answer", seen(forked(t.Context(), "GET", b.serve(b.Handler("s", handler)), "")), seen(forked(t.Context(), "GET", b.serve(handler), "")))
-			same(t, "calls", b.calls(outcome), c.want)
-			same(t, "seen", b.Tally().Seen, 1)
+			f := newTapFixture(t)
+			handler := http.HandlerFunc(func(w w, _ *http.Request) { c.respond(w) })
+			checkEqual(t, "the answer", describeResponse(forkedRequest(t.Context(), "GET", f.serve(f.Handler("s", handler)), "")), describeResponse(forkedRequest(t.Context(), "GET", f.serve(handler), "")))
+			checkEqual(t, "calls", f.calls(outcomePath), c.want)
+			checkEqual(t, "seen", f.Tally().Seen, 1)
 		})
 	}
 }
 
 func TestARequestIsStoredAsFarAsItsHandlerReadIt(t *testing.T) {
-	b := newBench(t)
+	f := newTapFixture(t)
 	mux := http.NewServeMux()
 	mux.HandleFunc("/decodes", func(_ http.ResponseWriter, r *http.Request) { _ = json.NewDecoder(r.Body).Decode(new(any)) })
 	mux.HandleFunc("/refuses", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) })
 	for _, path := range []string{"/decodes", "/refuses"} {
-		r := forked(t.Context(), "POST", path, `{"a":1}`)
+		r := forkedRequest(t.Context(), "POST", path, `{"a":1}`)
 		r.ContentLength = -1
-		b.Handler("s", mux).ServeHTTP(httptest.NewRecorder(), r)
-		same(t, "the pattern, seen from outside", r.Pattern, path)
+		f.Handler("s", mux).ServeHTTP(httptest.NewRecorder(), r)
+		checkEqual(t, "the pattern, seen from outside", r.Pattern, path)
 	}
-	same(t, "calls", b.calls("[request.{json,unread},response.status]"), `[{"json":{"a":1}},200] [{"unread":true},503]`)
+	checkEqual(t, "calls", f.calls("[request.{json,unread},response.status]"), `[{"json":{"a":1}},200] [{"unread":true},503]`)
 }
 
 func TestAnUpgradePassesBothEnds(t *testing.T) {
-	b := newBench(t)
-	r := forked(t.Context(), "GET", b.serve(b.Handler("s", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	f := newTapFixture(t)
+	r := forkedRequest(t.Context(), "GET", f.serve(f.Handler("s", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		conn, in, _ := http.NewResponseController(w).Hijack()
 		defer conn.Close()
 		fmt.Fprint(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: echo\r\n\r\n")
@@ -93,9 +94,9 @@ func TestAnUpgradePassesBothEnds(t *testing.T) {
 	}))), "")
 	r.Header.Set("Connection", "Upgrade")
 	r.Header.Set("Upgrade", "echo")
-	res := must(b.Transport("s", nil).RoundTrip(r)) //nolint:bodyclose // it is, below
+	res := must(f.Transport("s", nil).RoundTrip(r)) //nolint:bodyclose // it is, below
 	defer res.Body.Close()
 	fmt.Fprintln(res.Body.(io.Writer), "ping")
-	same(t, "the echo", must(bufio.NewReader(res.Body).ReadString('\n')), "ping\n")
-	same(t, "tally", b.calls("id")+fmt.Sprint(b.Tally()), "{2 2 0 0}")
+	checkEqual(t, "the echo", must(bufio.NewReader(res.Body).ReadString('\n')), "ping\n")
+	checkEqual(t, "tally", f.calls("id")+fmt.Sprint(f.Tally()), "{2 2 0 0}")
 }

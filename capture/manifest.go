@@ -9,11 +9,12 @@ import (
 	"time"
 )
 
-// A Manifest is what one shard of a replay set out to do, or has done. A shard
-// writes many, which may repeat each other: each says in full what the run is,
-// and adds some clients to those that are due or done.
+// A Manifest records what one shard of a replay plans to do, or has done. A shard writes many,
+// and they may overlap: each describes the whole run, and adds some clients to those that are
+// due or done.
 type Manifest struct {
-	// Plan tells apart replays that share a run's name. All shards of one have the same.
+	// Plan distinguishes replays that share a run name. All shards of one replay have the same
+	// Plan.
 	Plan string `json:"plan"`
 	// Shard counts from 1 to Shards.
 	Shard  int `json:"shard"`
@@ -23,12 +24,12 @@ type Manifest struct {
 	// Scope is "sample" or "only" if those are not all of the input's clients.
 	Scope string `json:"scope,omitempty"`
 
-	// Due names clients that the shard will replay, and Done those of which it
-	// knows how many pairs they have. An empty id means Unidentified.
+	// Due lists clients that the shard will replay. Done lists clients whose number of pairs
+	// is now known. An empty id means Unidentified.
 	Due  []string   `json:"due,omitempty"`
 	Done []Replayed `json:"done,omitempty"`
 
-	// Final says that the shard came to its end.
+	// Final reports that the shard has finished.
 	Final bool `json:"final,omitempty"`
 }
 
@@ -36,17 +37,17 @@ type Manifest struct {
 type Replayed struct {
 	Client string `json:"client"`
 	Pairs  int    `json:"pairs"`
-	// Problem says why some steps were not taken. It is stored as it is, so it
-	// must hold nothing of the client's.
+	// Problem says why some steps were skipped. It is stored unredacted, so it must not
+	// contain client data.
 	Problem string `json:"problem,omitempty"`
 }
 
-// maxShards bounds what a reader lists of the shards that it has not heard from.
+// maxShards limits Shards, because a reader lists every shard that has no manifest.
 const maxShards = 10_000
 
 func (m *Manifest) validate() error {
-	absurd := slices.ContainsFunc(m.Done, func(d Replayed) bool { return d.Pairs < 0 || d.Pairs > math.MaxInt32 })
-	if absurd || m.Clients < 0 || m.Clients > math.MaxInt32 || m.Shard < 1 || m.Shard > m.Shards || m.Shards > maxShards {
+	badPairCount := slices.ContainsFunc(m.Done, func(d Replayed) bool { return d.Pairs < 0 || d.Pairs > math.MaxInt32 })
+	if badPairCount || m.Clients < 0 || m.Clients > math.MaxInt32 || m.Shard < 1 || m.Shard > m.Shards || m.Shards > maxShards {
 		return errors.New("a manifest whose counts are out of range")
 	}
 	return nil
@@ -57,7 +58,7 @@ func (r *Record) readManifest(line string) error {
 	if json.Unmarshal([]byte(line), &m) != nil {
 		return errors.New("a manifest with a field of the wrong type")
 	}
-	if m.Shards == 0 { // another writer's, which claims nothing that can be counted
+	if m.Shards == 0 { // written by another program, with no counts to check
 		return nil
 	}
 	r.Source, r.Manifest = Replay, &m

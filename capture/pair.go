@@ -1,9 +1,9 @@
-// Package capture turns what a fork saw into redacted records, and hands them
-// to a Sink without ever making a request wait. A [Tap] does the same for the
-// calls that services make to their dependencies.
+// Package capture turns forked requests and their responses into redacted records, and writes
+// them to a Sink without ever blocking a request. A [Tap] does the same for the calls that
+// services make to their dependencies.
 //
-// The record is all that joins the proxy to the scorer. docs/records.md
-// describes its format.
+// The record is the only link between the proxy and the scorer. docs/records.md describes its
+// format.
 package capture
 
 import (
@@ -13,15 +13,15 @@ import (
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
-// A Pair is one request and what each leg made of it, as they were on the wire:
-// not yet decoded, and not yet redacted.
+// A Pair is one request and each leg's response, as they were on the wire: not yet decoded or
+// redacted.
 type Pair struct {
 	ID   string
 	Time time.Time // when the request arrived
 	Run  string    // empty means the Recorder's run
 
-	// Source is Replay, or else the pair is live. Attempts, unless zero, is how
-	// often a replay sent the request to get this pair.
+	// Source is Replay for a replayed pair; any other value means Live. Attempts, unless zero,
+	// is how many times a replay sent the request to get this pair.
 	Source   string
 	Attempts int
 
@@ -34,11 +34,11 @@ type Pair struct {
 	// filled in, such as "/clients/{client}?at={date}". Its placeholders are
 	// redacted as fields of those names, and the route has them as {id}.
 	Template string
-	// Secrets are credentials that the request carries, to be redacted wherever
-	// they stand.
+	// Secrets are credentials that the request carries. They are redacted wherever they
+	// appear.
 	Secrets []string
-	// Name tells apart operations that share a Route. It comes from the request,
-	// so it is redacted.
+	// Name distinguishes operations that share a Route. It comes from the request, so it is
+	// redacted.
 	Name string
 
 	Request    Request
@@ -54,7 +54,7 @@ type Request struct {
 	Body   []byte
 }
 
-// A Leg is one service's answer, or the Failure that stands in its place.
+// A Leg is one service's response, or the Failure that explains why there is none.
 type Leg struct {
 	Failure  Failure
 	Status   int
@@ -63,7 +63,7 @@ type Leg struct {
 	Duration time.Duration // zero if nothing was sent
 }
 
-// size is about how many bytes p keeps alive.
+// size estimates the bytes that p keeps in memory.
 func (p *Pair) size() int64 {
 	n := len(p.Request.URL) + cap(p.Request.Body) + payload.HeaderSize(p.Request.Header)
 	for _, leg := range p.legs() {

@@ -11,50 +11,54 @@ import (
 	"github.com/darkfork/darkfork/redact"
 )
 
-// A message is a request or an answer as it will be stored.
+// A message is a request or a response in the form that is stored.
 type message struct {
 	redact.Message
-	size    int  // of the body that a digest stands for
-	same    bool // the body is production's, so it is stored once
-	unread  bool // a call's body, which its reader did not take to the end
+	size    int  // the body's size before redaction, stored with a digest
+	same    bool // the body equals production's, so it is not stored again
+	unread  bool // calls only: the body was not read to its end
 	failure Failure
 }
 
-// A prepared pair is decoded and redacted. Nothing else is ever encoded.
-type prepared struct {
+// A redactedPair is a decoded and redacted Pair. Only redacted data is ever encoded.
+type redactedPair struct {
 	client, route string
 	messages      [4]message // the request, then the legs
 }
 
+// Indexes into redactedPair.messages.
 const (
-	ofRequest = iota
-	ofProd
-	ofTest
-	ofControl
+	requestIndex = iota
+	prodIndex
+	testIndex
+	controlIndex
 )
 
-func (e *encoder) prepare(p *Pair) prepared {
-	var out prepared
+// prepare decodes and redacts p.
+func (e *encoder) prepare(p *Pair) redactedPair {
+	var out redactedPair
 	legs := p.legs()
 	messages := out.messages[:1+len(legs)]
 
-	messages[ofRequest] = e.decode(p.Request.Header, p.Request.Body)
-	messages[ofRequest].URL = p.Request.URL
+	messages[requestIndex] = e.decode(p.Request.Header, p.Request.Body)
+	messages[requestIndex].URL = p.Request.URL
 	for i, leg := range legs {
-		m := &messages[ofProd+i]
-		if m.failure = leg.Failure; m.failure == "" {
+		m := &messages[prodIndex+i]
+		m.failure = leg.Failure
+		if m.failure == "" {
 			*m = e.decode(leg.Header, leg.Body)
 		}
 	}
-	settleLimits(messages, p.Test)
+	blameLimits(messages, p.Test)
 
 	x := redact.Exchange{Client: p.Client, Name: p.Name, Secrets: p.Secrets, Messages: make([]redact.Message, len(messages))}
 	_, x.Template, _ = strings.Cut(p.Route, " ")
 	x.Template = cmp.Or(x.Template, p.Template)
 	for i := range messages {
-		m, prod := &messages[i], &messages[ofProd]
-		m.same = i > ofProd && len(m.Body) > 0 && m.Opaque == prod.Opaque && bytes.Equal(m.Body, prod.Body)
-		if x.Messages[i] = m.Message; m.same {
+		m, prod := &messages[i], &messages[prodIndex]
+		m.same = i > prodIndex && len(m.Body) > 0 && m.Opaque == prod.Opaque && bytes.Equal(m.Body, prod.Body)
+		x.Messages[i] = m.Message
+		if m.same {
 			x.Messages[i].Body = nil
 		}
 	}
@@ -63,13 +67,12 @@ func (e *encoder) prepare(p *Pair) prepared {
 		messages[i].Message = x.Messages[i]
 	}
 
-	if out.client = x.Client; out.client == "" {
-		out.client = Unidentified
-	}
-	out.route = routeName(p.Route, x.Name, p.Request.Method, cmp.Or(p.Template, messages[ofRequest].URL))
+	out.client = cmp.Or(x.Client, Unidentified)
+	out.route = routeName(p.Route, x.Name, p.Request.Method, cmp.Or(p.Template, messages[requestIndex].URL))
 	return out
 }
 
+// decode decompresses a body. One that cannot be decompressed is kept, and marked as opaque.
 func (e *encoder) decode(header http.Header, body []byte) message {
 	plain, err := inflate.Body(header, body, e.maxBody)
 	switch {
@@ -81,16 +84,16 @@ func (e *encoder) decode(header http.Header, body []byte) message {
 	return message{Message: redact.Message{Header: header, Body: plain, Opaque: err != nil}, size: len(plain)}
 }
 
-// settleLimits decides whose fault a body over a limit is. That waits until
-// here because only now are the decoded sizes known.
-func settleLimits(messages []message, sent Leg) {
-	request, prod, test := messages[ofRequest].failure, messages[ofProd].failure, &messages[ofTest]
+// blameLimits decides whether a body over a limit counts against the test leg. It has to run
+// after decoding, because the limit applies to decoded sizes.
+func blameLimits(messages []message, testLeg Leg) {
+	request, prod, test := messages[requestIndex].failure, messages[prodIndex].failure, &messages[testIndex]
 	switch {
 	case request == TooLarge || prod == TooLarge:
 		*test = message{failure: TooLarge}
 	case prod == Shed:
 		*test = message{failure: Shed}
-	case test.failure == TooLarge && sent.Status != 0: // it answered, and it alone is over
+	case test.failure == TooLarge && testLeg.Status != 0: // the test leg responded, and only its body is too large
 		*test = message{failure: Broken}
 	}
 }

@@ -12,11 +12,10 @@ import (
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
-// A Record is one line of a lake, read in place: its strings share the line's
-// memory, so clone any that you keep. Of a kind other than pair, call, tally,
-// manifest and part, only Kind is set.
+// A Record is one parsed line of a lake. Its strings share the line's memory, so clone any
+// that you keep. If the kind is not pair, call, tally, manifest or part, only Kind is set.
 type Record struct {
-	Line   string // all of it
+	Line   string // the whole line
 	Kind   string
 	ID     string
 	Time   time.Time
@@ -29,20 +28,20 @@ type Record struct {
 	Key        string // the redaction key's fingerprint, if known
 	Request    string // a JSON object, or empty
 	Prod, Test RecordLeg
-	Control    *RecordLeg // nil unless it has one that can be read
+	Control    *RecordLeg // nil if the control leg is absent or unreadable
 
-	Call *RecordCall // nil unless it is one; it also has Route, Key and Request
+	Call *RecordCall // nil unless the record is a readable call, which also has Route, Key and Request
 
 	// A tally's fields.
 	Process string
-	Started time.Time // when the process did, if known
+	Started time.Time // when the process started, if known
 	Tally   Tally
 	// OtherRuns is how many of Tally.Recorded named a run or a source other than the tally's.
 	OtherRuns int64
 	Final     bool
-	OfCalls   bool // it counts calls, and says nothing of pairs
+	OfCalls   bool // the tally counts calls, not pairs
 
-	Manifest *Manifest // nil unless it is one that says what was planned
+	Manifest *Manifest // nil unless the record is a manifest that names its shards
 }
 
 // A RecordCall is a request that one leg of a pair made to a dependency.
@@ -51,27 +50,27 @@ type RecordCall struct {
 	Response           RecordLeg
 }
 
-// A RecordLeg is what one leg of a stored pair came to: a Status or an Error.
+// A RecordLeg is the result of one leg of a stored pair. It has either a Status or an Error.
 type RecordLeg struct {
 	Status  int
 	Error   Failure
-	MS      float64 // how long it took; 0 if not stated
+	MS      float64 // the duration in milliseconds; 0 if not stated
 	Headers string  // a JSON object, or empty
 
-	// At most one of these holds the body, as the JSON value that the record
-	// has for it. A body stored as "same" is a copy of production's, and one
-	// nested past 1,000 levels is Text.
+	// At most one of these holds the body, as the raw JSON value from the record. A body
+	// stored as "same" is copied from production's leg, and JSON nested deeper than 1,000
+	// levels is returned as Text.
 	JSON, Text, Digest string
-	Size               int64 // of the bytes behind Digest; 0 if not stated
-	Unread             bool  // of a call: its reader left the body, so nothing is known of it
+	Size               int64 // the size of the body that Digest was computed from; 0 if not stated
+	Unread             bool  // calls only: the body was not read to its end, so it is not stored
 }
 
-// ErrNewerRecord marks a record in a format above [Version]. Nothing can be
-// assumed of it, not even that it is safe to pass over.
+// ErrNewerRecord is wrapped by the error for a record whose format is newer than [Version].
+// Its meaning is unknown, so it is not safe to skip.
 var ErrNewerRecord = errors.New("upgrade darkfork to read it")
 
-// ParseRecord reads one line of a lake. An error says what is wrong in words
-// that never quote the line, which may be anybody's.
+// ParseRecord parses one line of a lake. Its errors never quote the line, which may hold
+// personal data.
 func ParseRecord(line string) (Record, error) {
 	var f recordFields
 	if !f.read(line) {
@@ -123,26 +122,26 @@ func (r *Record) readPair(f *recordFields) error {
 	if r.Client == "" {
 		r.Client = Unidentified
 	}
-	if err := r.Prod.settle(&f.prod, nil); err != nil {
+	if err := r.Prod.setFrom(&f.prod, nil); err != nil {
 		return fmt.Errorf("a pair whose prod leg %w", err)
 	}
-	if err := r.Test.settle(&f.test, &r.Prod); err != nil {
+	if err := r.Test.setFrom(&f.test, &r.Prod); err != nil {
 		return fmt.Errorf("a pair whose test leg %w", err)
 	}
-	// A control leg only ever forgives, so a pair is whole without it.
+	// A control leg can only excuse differences, so the pair is still valid without it.
 	if f.control.found {
-		if control := new(RecordLeg); control.settle(&f.control, &r.Prod) == nil {
+		if control := new(RecordLeg); control.setFrom(&f.control, &r.Prod) == nil {
 			r.Control = control
 		}
 	}
 	return nil
 }
 
-// readCall leaves Call nil if it cannot be read. That is not damage, since no
-// verdict rests on a call.
+// readCall leaves Call nil if the call is unreadable. That is not an error, since no verdict
+// depends on a call.
 func (r *Record) readCall(f *recordFields) {
 	call := &RecordCall{Pair: f.pair, Leg: f.leg, Service: f.service}
-	if f.requestDepth > payload.MaxDepth+1 || call.Pair == "" || call.Response.settle(&f.response, nil) != nil {
+	if f.requestDepth > payload.MaxDepth+1 || call.Pair == "" || call.Response.setFrom(&f.response, nil) != nil {
 		return
 	}
 	r.Call, r.Route, r.Key, r.Request = call, f.route, f.key, f.request
@@ -159,14 +158,14 @@ func (r *Record) readTally(line string) error {
 	for name, value := range gjson.Parse(line).ForEach {
 		switch total := totals[name.Str]; {
 		case total != nil:
-			// The upper bound keeps sums over any number of processes from wrapping.
+			// The 48-bit limit keeps sums over many processes from overflowing.
 			n, err := strconv.ParseUint(value.Raw, 10, 48)
 			if err != nil {
 				return errors.New("a tally whose totals are not counts")
 			}
 			*total = int64(n)
 		case name.Str == "process":
-			r.Process = recordedName(value)
+			r.Process = stringOrNumber(value)
 		case name.Str == "started":
 			r.Started = value.Time()
 		case name.Str == "final":

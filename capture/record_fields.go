@@ -11,7 +11,7 @@ import (
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
-// recordFields are the members of a line, found in one pass and not yet judged.
+// recordFields holds the members of a line, collected in one pass and not yet validated.
 type recordFields struct {
 	v                                               gjson.Result
 	kind, id, time, source, run, client, route, key string
@@ -21,7 +21,7 @@ type recordFields struct {
 	prod, test, control, response                   legFields
 }
 
-// read reports whether line is JSON.
+// read fills f from line, and reports whether line is valid JSON.
 func (f *recordFields) read(line string) bool {
 	s := jsonscan.New(line)
 	s.Members(func(name string) {
@@ -51,21 +51,21 @@ func (f *recordFields) set(name string, value gjson.Result) {
 	case "kind":
 		f.kind = value.Str
 	case "id":
-		f.id = recordedName(value)
+		f.id = stringOrNumber(value)
 	case "time":
 		f.time = value.Str
 	case "source":
 		f.source = value.Str
 	case "run":
-		f.run = recordedName(value)
+		f.run = stringOrNumber(value)
 	case "client":
-		f.client = recordedName(value)
+		f.client = stringOrNumber(value)
 	case "route":
 		f.route = value.Str
 	case "key":
-		f.key = recordedName(value)
+		f.key = stringOrNumber(value)
 	case "pair":
-		f.pair = recordedName(value)
+		f.pair = stringOrNumber(value)
 	case "leg":
 		f.leg = value.Str
 	case "service":
@@ -73,8 +73,9 @@ func (f *recordFields) set(name string, value gjson.Result) {
 	}
 }
 
-// recordedName reads a name that another writer may have spelled as a number.
-func recordedName(value gjson.Result) string {
+// stringOrNumber returns the text of a name or id, which another program may have written as a
+// JSON number.
+func stringOrNumber(value gjson.Result) string {
 	if value.Type == gjson.Number {
 		return value.Raw
 	}
@@ -107,35 +108,40 @@ func (f *legFields) set(name, raw string) {
 	case "status":
 		f.Status, _ = strconv.Atoi(raw) // anything else is no status
 	case "error":
-		f.Error, f.mistyped = Failure(gjson.Parse(raw).Str), f.mistyped || !isText
+		f.Error = Failure(gjson.Parse(raw).Str)
+		f.mistyped = f.mistyped || !isText
 	case "ms":
 		f.MS = gjson.Parse(raw).Num
 	case "headers":
 		f.Headers = raw
 	case "text":
-		if f.mistyped = f.mistyped || !isText; raw != `""` {
+		f.mistyped = f.mistyped || !isText
+		if raw != `""` {
 			f.Text = raw
 			f.bodies++
 		}
 	case "digest":
-		f.Digest, f.mistyped = raw, f.mistyped || !isText || raw == `""`
+		f.Digest = raw
+		f.mistyped = f.mistyped || !isText || raw == `""`
 		f.bodies++
 	case "unread":
 		f.Unread = raw == "true"
 	case "size":
 		f.Size = gjson.Parse(raw).Int()
 	case "same":
-		if f.same = raw == "true"; f.same {
+		f.same = raw == "true"
+		if f.same {
 			f.bodies++
 		}
 		f.mistyped = f.mistyped || !f.same && raw != "false"
 	}
 }
 
-// settle fills l from a leg's members. A "same" body is taken from prod, which is
-// nil when l is production's own leg.
-func (l *RecordLeg) settle(f *legFields, prod *RecordLeg) error {
-	switch *l = f.RecordLeg; {
+// setFrom validates a leg's members and sets l from them. A "same" body is copied from prod,
+// which is nil when l is production's own leg.
+func (l *RecordLeg) setFrom(f *legFields, prod *RecordLeg) error {
+	*l = f.RecordLeg
+	switch {
 	case !f.found:
 		return errors.New("is missing")
 	case f.mistyped:
@@ -147,7 +153,7 @@ func (l *RecordLeg) settle(f *legFields, prod *RecordLeg) error {
 	case f.bodies > 1:
 		return errors.New("has more than one body")
 	case f.bodies == 0 && l.Size != 0:
-		return errors.New("has a size but no digest") // two of these would agree as empty
+		return errors.New("has a size but no digest") // two such legs would compare as equal, both empty
 	case f.same && prod == nil:
 		return errors.New("is the same as itself")
 	case f.same:

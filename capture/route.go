@@ -8,11 +8,11 @@ import (
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
-// maxRoutePart bounds the text that a request can put into a route's name.
+// maxRoutePart limits the length of each part of a route name that comes from a request.
 const maxRoutePart = 200
 
-// routeName is the template, or else the method and the redacted path with its
-// variable segments folded; then the name, if there is one.
+// routeName returns the template or, if there is none, the method and the redacted path with
+// ids replaced by {id}. It appends name if that is not empty.
 func routeName(template, name, method, target string) string {
 	route := template
 	if route == "" {
@@ -20,7 +20,8 @@ func routeName(template, name, method, target string) string {
 		segments := strings.Split(path, "/")
 		for i, segment := range segments {
 			segment, _, _ = strings.Cut(segment, ";") // parameters, such as a session id
-			if segments[i] = segment; variable(segment) {
+			segments[i] = segment
+			if looksLikeID(segment) {
 				segments[i] = "{id}"
 			}
 		}
@@ -32,9 +33,9 @@ func routeName(template, name, method, target string) string {
 	return route
 }
 
-// variable tells an id (42, 42.json, 9fceb02, a UUID, cus_9s6XKzkNRiz8i3, a token,
-// a placeholder) from a word that happens to hold a digit (v2, oauth2, sha256).
-func variable(segment string) bool {
+// looksLikeID distinguishes an id (42, 42.json, 9fceb02, a UUID, cus_9s6XKzkNRiz8i3, a token,
+// a placeholder) from a word that happens to contain a digit (v2, oauth2, sha256).
+func looksLikeID(segment string) bool {
 	if payload.HasToken(segment) || strings.Contains(segment, "{") {
 		return true
 	}

@@ -12,24 +12,23 @@ import (
 	"github.com/darkfork/darkfork/internal/logs"
 )
 
-// closeGrace is how long Close waits for the calls under way. A caller can have
-// its whole answer a moment before the handler returns.
+// closeGrace is how long Close waits for active calls. A caller can have the whole response a
+// moment before the handler returns.
 const closeGrace = time.Second
 
-// A Tap records the calls that forked requests make to dependencies, from either
-// end. It copies bodies as they stream past and never makes a call wait. The
-// copies under way take at most 128 MiB; past that, a call is stored as Shed.
-// docs/dependencies.md is its manual.
+// A Tap records the calls that forked requests make to dependencies, on the client or the
+// server side. It copies bodies as they stream past and never blocks a call. The copies in
+// progress use at most 128 MiB; past that, a call is stored as Shed. See docs/dependencies.md.
 type Tap struct {
-	recorder *Recorder
-	held     bodybuf.Budget
-	unusable *logs.Throttle
+	recorder     *Recorder
+	budget       bodybuf.Budget
+	badOriginLog *logs.Throttle
 
 	mu      sync.Mutex
-	open    int64         // calls under way
+	active  int64         // calls in progress
 	closing bool          // no call may begin
-	closed  bool          // those still under way have been counted as dropped
-	idle    chan struct{} // closed once closing and none is open
+	closed  bool          // the calls still active have been counted as dropped
+	idle    chan struct{} // closed once closing is set and no call is active
 }
 
 // NewTap starts a Tap. Close it to store what is still queued.
@@ -40,20 +39,20 @@ func NewTap(o Options) (*Tap, error) {
 		return nil, err
 	}
 	return &Tap{
-		recorder: r, held: bodybuf.Budget{Max: bodybuf.DefaultMax}, idle: make(chan struct{}),
-		unusable: logs.NewThrottle(cmp.Or(o.Logger, slog.Default())),
+		recorder: r, budget: bodybuf.Budget{Max: bodybuf.DefaultMax}, idle: make(chan struct{}),
+		badOriginLog: logs.NewThrottle(cmp.Or(o.Logger, slog.Default())),
 	}, nil
 }
 
-// Tally returns the totals so far. A request with no pair, a stream, and a call
-// that its caller records are NotForked.
+// Tally returns the totals so far. NotForked counts requests with no pair, streams, and calls
+// that the caller has recorded already.
 func (t *Tap) Tally() Tally { return t.recorder.Tally() }
 
-// Close waits up to a second for the calls under way, counts those that are left
-// as dropped, and then does as [Recorder.Close]. Later calls pass unrecorded.
+// Close waits up to a second for the calls in progress, counts any that remain as dropped, and
+// then behaves like [Recorder.Close]. Later calls go through unrecorded.
 func (t *Tap) Close(ctx context.Context) error {
 	t.mu.Lock()
-	if !t.closing && t.open == 0 {
+	if !t.closing && t.active == 0 {
 		close(t.idle)
 	}
 	t.closing = true
@@ -66,23 +65,25 @@ func (t *Tap) Close(ctx context.Context) error {
 	t.mu.Lock()
 	if !t.closed {
 		t.closed = true
-		t.recorder.counters.dropUnqueued(t.open)
+		t.recorder.counters.dropUnqueued(t.active)
 	}
 	t.mu.Unlock()
 	return t.recorder.Close(ctx)
 }
 
-func (t *Tap) enter() bool {
+// addCall counts a call as active. It returns false if the Tap is closing.
+func (t *Tap) addCall() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !t.closing {
-		t.open++
+		t.active++
 	}
 	return !t.closing
 }
 
-// leave takes nil for a call that turned out to be a stream.
-func (t *Tap) leave(c *Call) {
+// finishCall records c, and counts it as no longer active. c is nil for a call that turned out
+// to be a stream.
+func (t *Tap) finishCall(c *Call) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch {
@@ -92,17 +93,18 @@ func (t *Tap) leave(c *Call) {
 	default:
 		t.recorder.RecordCall(c)
 	}
-	if t.open--; t.closing && t.open == 0 {
+	t.active--
+	if t.closing && t.active == 0 {
 		close(t.idle)
 	}
 }
 
-// originIn is readOrigin with a warning, since a service that passes on half of
-// the headers would otherwise just have no calls.
-func (t *Tap) originIn(h http.Header) origin {
+// readOrigin returns the origin in h, and logs a warning if it is invalid. Otherwise a service
+// that forwards only one of the two headers would lose its calls silently.
+func (t *Tap) readOrigin(h http.Header) origin {
 	o, err := readOrigin(h)
 	if err != nil {
-		t.unusable.Warn("a call is not recorded", "why", err)
+		t.badOriginLog.Warn("a call is not recorded", "why", err)
 	}
 	return o
 }

@@ -12,32 +12,34 @@ const (
 	breakerCooldown = 3 * time.Second
 )
 
-var errNoEvidence = errors.New("nothing is known of the stream")
+var errInconclusive = errors.New("nothing is known of the stream")
 
-// health is what a call tells the breaker. A refusal may be of one bad line, and
-// opening on it would hold back all the others.
-func health(taken int, why *fault) error {
+// breakerResult returns the result to report to the breaker for a call. A rejection is neither
+// a success nor a failure: one bad line may have caused it, and opening the breaker would
+// block all the other lines.
+func breakerResult(accepted int, putErr *putError) error {
 	switch {
-	case taken > 0:
+	case accepted > 0:
 		return nil
-	case why.kind == callRefused || why.kind == someRefused:
-		return errNoEvidence
+	case putErr.kind == callRejected || putErr.kind == packsRejected:
+		return errInconclusive
 	}
-	return why
+	return putErr
 }
 
-// newBreaker lets one call through after each cooldown. A throttled stream fails
-// many calls in a row too, but it takes something every second.
+// newBreaker returns a breaker that allows one call after each cooldown. It opens only if
+// nothing has been accepted for a while: a throttled stream also fails many calls in a row,
+// but accepts something every second.
 func (s *shipper) newBreaker() *gobreaker.TwoStepCircuitBreaker[struct{}] {
 	return gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
 		Timeout: breakerCooldown,
 		ReadyToTrip: func(c gobreaker.Counts) bool {
 			return c.ConsecutiveFailures >= breakerFailures && s.idle() >= breakerCooldown
 		},
-		IsExcluded: func(err error) bool { return errors.Is(err, errNoEvidence) },
+		IsExcluded: func(err error) bool { return errors.Is(err, errInconclusive) },
 		OnStateChange: func(_ string, _, to gobreaker.State) {
 			if to == gobreaker.StateClosed {
-				s.alarms.back.Warn("Firehose takes records again: its breaker is closed")
+				s.logs.recovered.Warn("Firehose takes records again: its breaker is closed")
 			}
 		},
 	})

@@ -11,20 +11,20 @@ import (
 	"go.opentelemetry.io/otel/metric"
 )
 
-// counts are of lines, not of the packs that they travel in.
-type counts struct {
+// counters count lines, not the packs that carry them.
+type counters struct {
 	shipped, retried, dropped, damaged atomic.Int64
 
-	lost   atomic.Bool // lines that this process spooled are among the damaged
-	faults sync.Map    // of a name to its *atomic.Int64
+	lost        atomic.Bool // some of the damaged lines were spooled by this process
+	errorCounts sync.Map    // error name -> *atomic.Int64
 }
 
-func (c *counts) fault(name string) {
-	n, _ := c.faults.LoadOrStore(name, new(atomic.Int64))
+func (c *counters) countError(name string) {
+	n, _ := c.errorCounts.LoadOrStore(name, new(atomic.Int64))
 	n.(*atomic.Int64).Add(1)
 }
 
-func (s *shipper) observe(meter metric.Meter) error {
+func (s *shipper) registerMetrics(meter metric.Meter) error {
 	if meter == nil {
 		return nil
 	}
@@ -37,7 +37,7 @@ func (s *shipper) observe(meter metric.Meter) error {
 		metric.WithDescription("How long the oldest record in the spool has waited."))
 	records, err3 := meter.Int64ObservableCounter("darkfork.firehose.records",
 		metric.WithDescription("Records by what became of them: shipped, retried, dropped or damaged."))
-	faults, err4 := meter.Int64ObservableCounter("darkfork.firehose.errors",
+	errorCounts, err4 := meter.Int64ObservableCounter("darkfork.firehose.errors",
 		metric.WithDescription("Calls to Firehose that failed in whole or in part, by the error's name."))
 	open, err5 := meter.Int64ObservableGauge("darkfork.firehose.breaker.open",
 		metric.WithDescription("1 while the breaker holds calls to Firehose back."))
@@ -47,12 +47,12 @@ func (s *shipper) observe(meter metric.Meter) error {
 	_, err := meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
 		o.ObserveInt64(size, s.spool.Size())
 		o.ObserveFloat64(age, s.spool.Age().Seconds())
-		o.ObserveInt64(records, s.counts.shipped.Load(), outcome("shipped"))
-		o.ObserveInt64(records, s.counts.retried.Load(), outcome("retried"))
-		o.ObserveInt64(records, s.counts.dropped.Load(), outcome("dropped"))
-		o.ObserveInt64(records, s.counts.damaged.Load(), outcome("damaged"))
-		for name, n := range s.counts.faults.Range {
-			o.ObserveInt64(faults, n.(*atomic.Int64).Load(), metric.WithAttributes(attribute.String("error", name.(string))))
+		o.ObserveInt64(records, s.counters.shipped.Load(), outcome("shipped"))
+		o.ObserveInt64(records, s.counters.retried.Load(), outcome("retried"))
+		o.ObserveInt64(records, s.counters.dropped.Load(), outcome("dropped"))
+		o.ObserveInt64(records, s.counters.damaged.Load(), outcome("damaged"))
+		for name, n := range s.counters.errorCounts.Range {
+			o.ObserveInt64(errorCounts, n.(*atomic.Int64).Load(), metric.WithAttributes(attribute.String("error", name.(string))))
 		}
 		var isOpen int64
 		if s.breaker.State() != gobreaker.StateClosed {
@@ -60,6 +60,6 @@ func (s *shipper) observe(meter metric.Meter) error {
 		}
 		o.ObserveInt64(open, isOpen)
 		return nil
-	}, size, age, records, faults, open)
+	}, size, age, records, errorCounts, open)
 	return err
 }

@@ -9,22 +9,24 @@ import (
 	"github.com/darkfork/darkfork/internal/part"
 )
 
-// In this package a "pack" is what Firehose calls a record: whole lines, each of
-// which is a record of ours. Firehose joins packs in any order, with nothing between.
+// In this package a "pack" is what Firehose calls a record. It holds whole lines, each of
+// which is a darkfork record, because Firehose concatenates packs in any order and with no
+// separator.
 const (
-	maxPack      = 1_024_000
+	maxPackBytes = 1_024_000
 	maxCallPacks = 500
 	maxCallBytes = 4_000_000
 
-	// packSize is 50 billing steps: the last, part empty, wastes under 2%, and a
-	// pack is still small enough to get through a throttled stream or a slow link.
+	// packSize is 50 billing steps of 5 KB. Rounding up to a whole step then wastes under 2%,
+	// and a pack is still small enough to get through a throttled stream or a slow link.
 	packSize = 50 * 5120
 )
 
 var lineEnd = []byte("\n")
 
-// packs cuts lines into runs of up to packSize. A longer line is a run of its own.
-func packs(lines []byte) iter.Seq[[]byte] {
+// splitPacks splits lines into packs of up to packSize bytes. A longer line gets a pack of its
+// own.
+func splitPacks(lines []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for rest := lines; len(rest) > 0; {
 			n := len(rest)
@@ -43,17 +45,18 @@ func packs(lines []byte) iter.Seq[[]byte] {
 	}
 }
 
-// pieces is lines as they are spooled: one that Firehose could never take is in parts.
-func pieces(lines []byte) iter.Seq[[]byte] {
+// spoolChunks yields lines in the form that is spooled: as packs, except that a line over
+// Firehose's size limit becomes part records.
+func spoolChunks(lines []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for run := range packs(lines) {
-			if len(run) <= maxPack {
-				if !yield(run) {
+		for pack := range splitPacks(lines) {
+			if len(pack) <= maxPackBytes {
+				if !yield(pack) {
 					return
 				}
 				continue
 			}
-			for line := range part.Split(run, packSize) {
+			for line := range part.Split(pack, packSize) {
 				if !yield(line) {
 					return
 				}
@@ -62,7 +65,8 @@ func pieces(lines []byte) iter.Seq[[]byte] {
 	}
 }
 
-// halve divides a pack between two lines near its middle, if it has two.
+// halve splits a pack at a line boundary near its middle. A pack of one line is returned
+// whole.
 func halve(pack []byte) [][]byte {
 	middle := (len(pack) - 1) / 2
 	at := middle + bytes.IndexByte(pack[middle:], '\n') + 1
@@ -75,20 +79,20 @@ func halve(pack []byte) [][]byte {
 	return [][]byte{pack[:at], pack[at:]}
 }
 
-// mend puts a note in place of each line that a crash tore, and of missing bytes.
-// A note is JSON, so that it trips no other tool, and no record, so that a score
-// counts it as unreadable.
-func mend(lines []byte, missing int) (whole []byte, notes int) {
-	whole = make([]byte, 0, len(lines))
+// replaceDamaged replaces each line that a crash corrupted with a note, and adds one for any
+// missing bytes. A note is valid JSON, so that it breaks no other tool, but not a record, so
+// that a score counts it as unreadable.
+func replaceDamaged(lines []byte, missing int) (repaired []byte, notes int) {
+	repaired = make([]byte, 0, len(lines))
 	note := func(size int) {
-		whole = fmt.Appendf(whole, `{"damaged":"%d bytes of a spool were torn or lost"}`+"\n", size)
+		repaired = fmt.Appendf(repaired, `{"damaged":"%d bytes of a spool were torn or lost"}`+"\n", size)
 		notes++
 	}
 	for line := range bytes.Lines(lines) {
 		switch text := bytes.TrimSuffix(line, lineEnd); {
-		case len(text) == 0: // the slot's padding
-		case len(text) < maxPack && json.Valid(text):
-			whole = append(append(whole, text...), '\n')
+		case len(text) == 0: // the tally file's padding
+		case len(text) < maxPackBytes && json.Valid(text):
+			repaired = append(append(repaired, text...), '\n')
 		default:
 			note(len(line))
 		}
@@ -96,5 +100,5 @@ func mend(lines []byte, missing int) (whole []byte, notes int) {
 	if missing > 0 {
 		note(missing)
 	}
-	return whole, notes
+	return repaired, notes
 }

@@ -16,11 +16,11 @@ import (
 )
 
 const (
-	// Each worker holds one segment, and the SDK's two base64 copies of it during a
-	// call. That is all the memory that shipping takes, however long Firehose is down.
+	// Each worker holds one segment, plus the SDK's two base64 copies of it during a call.
+	// Shipping uses no more memory than that, however long Firehose is down.
 	workers = 8
 
-	// postponeFor is how long lines that cannot be shipped make way for the rest.
+	// postponeFor is how long a segment that cannot be shipped waits, so that others go first.
 	postponeFor = 10 * time.Second
 )
 
@@ -32,33 +32,38 @@ type shipper struct {
 	window  *window
 	breaker *gobreaker.TwoStepCircuitBreaker[struct{}]
 
-	running context.Context
+	ctx     context.Context
 	stop    context.CancelCauseFunc
 	workers sync.WaitGroup
 	closing atomic.Bool
 
-	lastTaken atomic.Pointer[time.Time]
-	lastFault atomic.Pointer[fault] // nil once a call has gone well
-	counts    counts
-	alarms    struct{ lasting, passing, back, postponed, damaged, disk, slowStop *logs.Throttle }
+	lastAccepted atomic.Pointer[time.Time]
+	lastError    atomic.Pointer[putError] // nil after a successful call
+	counters     counters
+	logs         shipperLogs
+}
+
+// shipperLogs throttles each kind of message separately, so that a frequent one cannot hide another.
+type shipperLogs struct {
+	permanent, transient, recovered, postponed, damaged, disk, slowStop *logs.Throttle
 }
 
 func newShipper(from *spool.Spool, to *stream, o Options) *shipper {
 	s := &shipper{spool: from, stream: to, batch: o.Batch, window: newWindow()}
-	a := &s.alarms
-	for _, alarm := range []**logs.Throttle{&a.lasting, &a.passing, &a.back, &a.postponed, &a.damaged, &a.disk, &a.slowStop} {
-		*alarm = logs.NewThrottle(o.Logger.With("stream", to.name))
+	l := &s.logs
+	for _, throttle := range []**logs.Throttle{&l.permanent, &l.transient, &l.recovered, &l.postponed, &l.damaged, &l.disk, &l.slowStop} {
+		*throttle = logs.NewThrottle(o.Logger.With("stream", to.name))
 	}
-	s.lastTaken.Store(new(time.Time))
+	s.lastAccepted.Store(new(time.Time))
 	s.breaker = s.newBreaker()
 	return s
 }
 
-// idle is how long ago Firehose last took anything.
-func (s *shipper) idle() time.Duration { return time.Since(*s.lastTaken.Load()) }
+// idle returns the time since Firehose last accepted anything.
+func (s *shipper) idle() time.Duration { return time.Since(*s.lastAccepted.Load()) }
 
 func (s *shipper) start() {
-	s.running, s.stop = context.WithCancelCause(context.Background())
+	s.ctx, s.stop = context.WithCancelCause(context.Background())
 	for range workers {
 		s.workers.Go(func() { s.work(s.spool.Take) })
 	}
@@ -67,7 +72,7 @@ func (s *shipper) start() {
 
 func (s *shipper) work(take func(context.Context) (*spool.Segment, error)) {
 	for {
-		segment, err := take(s.running)
+		segment, err := take(s.ctx)
 		if err != nil {
 			return
 		}
@@ -78,32 +83,34 @@ func (s *shipper) work(take func(context.Context) (*spool.Segment, error)) {
 func (s *shipper) ship(segment *spool.Segment) {
 	lines, missing, err := segment.Read()
 	if err != nil {
-		s.lastFault.Store(newFault("", err.Error()))
-		s.alarms.disk.Warn("cannot read a file of the spool: it is tried again later", "error", err)
+		s.lastError.Store(newPutError("", err.Error()))
+		s.logs.disk.Warn("cannot read a file of the spool: it is tried again later", "error", err)
 		s.spool.Return(segment, nil, postponeFor)
 		return
 	}
 	if segment.Inherited || missing > 0 {
 		var notes int
-		if lines, notes = mend(lines, missing); notes > 0 {
-			s.counts.damaged.Add(int64(notes))
-			s.counts.lost.CompareAndSwap(false, !segment.Inherited)
-			s.alarms.damaged.Warn("the spool has torn or lost records: the lake gets a note of each, which counts as unreadable", "records", notes)
+		lines, notes = replaceDamaged(lines, missing)
+		if notes > 0 {
+			s.counters.damaged.Add(int64(notes))
+			s.counters.lost.CompareAndSwap(false, !segment.Inherited)
+			s.logs.damaged.Warn("the spool has torn or lost records: the lake gets a note of each, which counts as unreadable", "records", notes)
 		}
 	}
 
-	d := delivery{shipper: s, pending: slices.Collect(packs(lines)), most: maxCallPacks}
-	if d.run(); len(d.pending) > 0 {
+	d := delivery{shipper: s, pending: slices.Collect(splitPacks(lines)), maxPacks: maxCallPacks}
+	d.run()
+	if len(d.pending) > 0 {
 		s.spool.Return(segment, bytes.Join(d.pending, nil), postponeFor)
 	} else if err := s.spool.Remove(segment); err != nil {
-		s.alarms.disk.Warn("cannot delete what was shipped from the spool: a restart sends it again", "error", err)
+		s.logs.disk.Warn("cannot delete what was shipped from the spool: a restart sends it again", "error", err)
 	}
 }
 
-// call sends as many of packs as the window has room for. An error means that it
-// sent none.
-func (s *shipper) call(packs [][]byte, timeouts int) (sent int, failed [][]byte, why *fault, err error) {
-	c, err := s.window.admit(s.running, packs)
+// call sends as many packs as the window has room for. It returns how many it sent, which of
+// those failed, and why. If err is not nil, it sent none.
+func (s *shipper) call(packs [][]byte, timeouts int) (sent int, failed [][]byte, putErr *putError, err error) {
+	c, err := s.window.acquire(s.ctx, packs)
 	if err != nil {
 		return 0, nil, nil, err
 	}
@@ -112,40 +119,42 @@ func (s *shipper) call(packs [][]byte, timeouts int) (sent int, failed [][]byte,
 		s.window.release(c)
 		return 0, nil, nil, err
 	}
-	ctx, cancel := context.WithTimeout(s.running, c.deadline(timeouts))
+	ctx, cancel := context.WithTimeout(s.ctx, c.timeout(timeouts))
 	defer cancel()
-	failed, why = s.stream.put(ctx, c.packs)
+	failed, putErr = s.stream.put(ctx, c.packs)
 
-	taken := c.size
+	accepted := c.size
 	for _, pack := range failed {
-		taken -= len(pack)
+		accepted -= len(pack)
 	}
-	if taken > 0 {
-		s.lastTaken.Store(new(time.Now()))
+	if accepted > 0 {
+		s.lastAccepted.Store(new(time.Now()))
 	}
-	s.window.settle(c, taken, ctx.Err() != nil)
-	done(health(taken, why))
-	s.counts.shipped.Add(countLines(c.packs) - countLines(failed))
-	if s.running.Err() == nil { // or else the call was cut short, which says nothing of Firehose
-		s.counts.retried.Add(countLines(failed))
-		s.report(why, taken)
+	s.window.complete(c, accepted, ctx.Err() != nil)
+	done(breakerResult(accepted, putErr))
+	s.counters.shipped.Add(countLines(c.packs) - countLines(failed))
+	if s.ctx.Err() == nil { // otherwise the shipper canceled the call, and Firehose is not at fault
+		s.counters.retried.Add(countLines(failed))
+		s.report(putErr, accepted)
 	}
-	return len(c.packs), failed, why, nil
+	return len(c.packs), failed, putErr, nil
 }
 
-func (s *shipper) report(why *fault, taken int) {
-	s.lastFault.Store(why)
-	if why == nil {
+// report counts and logs a call's error. A permanent error stops a batch, or a sink that is
+// closing.
+func (s *shipper) report(putErr *putError, accepted int) {
+	s.lastError.Store(putErr)
+	if putErr == nil {
 		return
 	}
-	s.counts.fault(why.name)
+	s.counters.countError(putErr.name)
 	switch {
-	case why.kind == lasting && (s.batch || s.closing.Load()):
-		s.stop(fmt.Errorf("cannot write to the Firehose stream %s: %w", s.stream.name, why))
-	case why.kind == lasting:
-		s.alarms.lasting.Error("cannot write to Firehose: records stay in the spool until this is fixed, and requests are still served", "error", why)
-	case taken == 0:
-		s.alarms.passing.Warn("a call to Firehose failed: its records stay in the spool, and are sent again", "error", why)
+	case putErr.kind == permanent && (s.batch || s.closing.Load()):
+		s.stop(fmt.Errorf("cannot write to the Firehose stream %s: %w", s.stream.name, putErr))
+	case putErr.kind == permanent:
+		s.logs.permanent.Error("cannot write to Firehose: records stay in the spool until this is fixed, and requests are still served", "error", putErr)
+	case accepted == 0:
+		s.logs.transient.Warn("a call to Firehose failed: its records stay in the spool, and are sent again", "error", putErr)
 	}
 }
 

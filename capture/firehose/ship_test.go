@@ -27,13 +27,14 @@ func TestPacksAndHalvesKeepEveryLineWhole(t *testing.T) {
 			lines = append(append(lines, make([]byte, size-1)...), '\n')
 		}
 		var joined []byte
-		for pack := range packs(lines) {
+		for pack := range splitPacks(lines) {
 			count, halves := bytes.Count(pack, lineEnd), halve(pack)
 			if len(pack) > packSize && count > 1 || len(halves) != min(count, 2) {
 				t.Fatalf("a pack of %d bytes has %d lines, and %d halves", len(pack), count, len(halves))
 			}
 			for _, half := range halves {
-				if joined = append(joined, half...); !bytes.HasSuffix(half, lineEnd) {
+				joined = append(joined, half...)
+				if !bytes.HasSuffix(half, lineEnd) {
 					t.Fatal("a line is split")
 				}
 			}
@@ -45,32 +46,32 @@ func TestPacksAndHalvesKeepEveryLineWhole(t *testing.T) {
 }
 
 func TestOnlyALineOverTheLimitTravelsInParts(t *testing.T) {
-	inBubble(t, faults{Records: 0.3}, func(r *rig) {
-		s := r.open(Options{})
-		fits, over := r.lines(1, maxPack), `{"id":"big","pad":"`+strings.Repeat("x", maxPack-21)+"\"}\n"
-		r.ok(s.Write(r.Context(), slices.Concat(r.lines(3, 100), fits, []byte(over), r.lines(3, 100))))
-		r.ok(s.Close(r.Context()))
-		r.arrived(0)
+	withFixture(t, faults{Records: 0.3}, func(f *fixture) {
+		s := f.open(Options{})
+		fits, over := f.lines(1, maxPackBytes), `{"id":"big","pad":"`+strings.Repeat("x", maxPackBytes-21)+"\"}\n"
+		f.must(s.Write(f.Context(), slices.Concat(f.lines(3, 100), fits, []byte(over), f.lines(3, 100))))
+		f.must(s.Close(f.Context()))
+		f.wantDelivered(0)
 		pieces := make([]string, 10)
-		for line := range strings.Lines(r.Delivered()) {
+		for line := range strings.Lines(f.Delivered()) {
 			if p, err := part.Parse(line); err == nil {
 				pieces[p.Index] = p.Data
 			}
 		}
-		if len(over) != maxPack+1 || strings.Join(pieces, "")+"\n" != over {
-			r.Error("the parts do not make the line")
+		if len(over) != maxPackBytes+1 || strings.Join(pieces, "")+"\n" != over {
+			f.Error("the parts do not make the line")
 		}
 	})
 }
 
 func TestOnlyFailedRecordsAreSentAgain(t *testing.T) {
-	inBubble(t, faults{Records: 0.3, Throttled: 0.2}, func(r *rig) {
-		s := r.open(Options{})
-		r.ok(s.Write(r.Context(), r.lines(2000, 3000)))
-		r.ok(s.Flush(r.Context()))
-		r.arrived(0)
-		if r.Stats().Failed == 0 || r.spooled() != "" || s.spool.Size() != 0 {
-			r.Errorf("after %+v, the spool has %d bytes", r.Stats(), s.spool.Size())
+	withFixture(t, faults{Records: 0.3, Throttled: 0.2}, func(f *fixture) {
+		s := f.open(Options{})
+		f.must(s.Write(f.Context(), f.lines(2000, 3000)))
+		f.must(s.Flush(f.Context()))
+		f.wantDelivered(0)
+		if f.Stats().Failed == 0 || f.spooled() != "" || s.spool.Size() != 0 {
+			f.Errorf("after %+v, the spool has %d bytes", f.Stats(), s.spool.Size())
 		}
 	})
 }
@@ -78,19 +79,19 @@ func TestOnlyFailedRecordsAreSentAgain(t *testing.T) {
 func TestLittleOfTheBillIsWasted(t *testing.T) {
 	for name, c := range map[string]struct {
 		perSecond int
-		most      float64
+		maxWaste  float64
 	}{"a trickle": {2, 0.25}, "light traffic": {20, 0.1}, "heavy traffic": {200, 0.02}} {
 		t.Run(name, func(t *testing.T) {
-			inBubble(t, faults{}, func(r *rig) {
-				s := r.open(Options{})
+			withFixture(t, faults{}, func(f *fixture) {
+				s := f.open(Options{})
 				for i := range 15 * c.perSecond {
-					r.ok(s.Write(r.Context(), r.lines(1, 1500+i%700)))
+					f.must(s.Write(f.Context(), f.lines(1, 1500+i%700)))
 					time.Sleep(time.Second / time.Duration(c.perSecond))
 				}
 				time.Sleep(5 * time.Second)
-				r.arrived(0)
-				if stats := r.Stats(); float64(stats.Billed-stats.Bytes) > c.most*float64(stats.Billed) {
-					r.Errorf("%+v", stats)
+				f.wantDelivered(0)
+				if stats := f.Stats(); float64(stats.Billed-stats.Bytes) > c.maxWaste*float64(stats.Billed) {
+					f.Errorf("%+v", stats)
 				}
 			})
 		})
@@ -98,21 +99,23 @@ func TestLittleOfTheBillIsWasted(t *testing.T) {
 }
 
 func TestFlushAndCloseDoNotLinger(t *testing.T) {
-	inBubble(t, faults{}, func(r *rig) {
-		s, began := r.open(Options{}), time.Now()
+	withFixture(t, faults{}, func(f *fixture) {
+		s := f.open(Options{})
+		began := time.Now()
 		for _, end := range []func(context.Context) error{s.Flush, s.Close} {
-			r.ok(s.Write(r.Context(), r.lines(1, 100)))
-			r.ok(end(r.Context()))
-			r.arrived(0)
+			f.must(s.Write(f.Context(), f.lines(1, 100)))
+			f.must(end(f.Context()))
+			f.wantDelivered(0)
 		}
-		r.ok(r.open(Options{}).Close(r.Context()))
-		if r.fails(s.Write(r.Context(), []byte("{}\n")), "closed"); time.Since(began) > 0 {
-			r.Errorf("they took %s", time.Since(began))
+		f.must(f.open(Options{}).Close(f.Context()))
+		f.wantError(s.Write(f.Context(), []byte("{}\n")), "closed")
+		if time.Since(began) > 0 {
+			f.Errorf("they took %s", time.Since(began))
 		}
 	})
 }
 
-// The clock here is the bubble's, so these are bounds on waiting, not on speed.
+// The clock is synctest's, so these limits are on time spent waiting, not on CPU speed.
 func TestItKeepsUpWithWhatTheStreamAllows(t *testing.T) {
 	for name, c := range map[string]struct {
 		faults          faults
@@ -123,28 +126,30 @@ func TestItKeepsUpWithWhatTheStreamAllows(t *testing.T) {
 		"faults at random":                {faults{Records: 0.3, Throttled: 0.2, Hung: 0.1, Latency: 50 * time.Millisecond}, 20, 4000, 2 * time.Minute},
 		"a quota that fails records":      {faults{Quota: 1 << 20}, 12, 4000, 16 * time.Second},
 		"a quota that fails calls":        {faults{Quota: 1 << 20, WholeCalls: true}, 12, 4000, 16 * time.Second},
-		"a quota, and the largest record": {faults{Quota: 1 << 20, WholeCalls: true}, 5, maxPack, 16 * time.Second},
+		"a quota, and the largest record": {faults{Quota: 1 << 20, WholeCalls: true}, 5, maxPackBytes, 16 * time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inBubble(t, c.faults, func(r *rig) {
-				s, began := r.open(Options{Batch: true}), time.Now()
-				r.ok(s.Write(r.Context(), r.lines(c.megabytes*1_000_000/c.size, c.size)))
-				r.ok(s.Close(r.Context()))
-				if r.arrived(r.Stats().Hung * 400); time.Since(began) > c.within {
-					r.Errorf("it took %s: %+v", time.Since(began), r.Stats())
+			withFixture(t, c.faults, func(f *fixture) {
+				s := f.open(Options{Batch: true})
+				began := time.Now()
+				f.must(s.Write(f.Context(), f.lines(c.megabytes*1_000_000/c.size, c.size)))
+				f.must(s.Close(f.Context()))
+				f.wantDelivered(f.Stats().Hung * 400)
+				if time.Since(began) > c.within {
+					f.Errorf("it took %s: %+v", time.Since(began), f.Stats())
 				}
 			})
 		})
 	}
 }
 
-// A link shares its bytes a second among the calls on it.
-type link struct {
+// A slowLink is an HTTP client whose calls share a limited bandwidth.
+type slowLink struct {
 	speed *rate.Limiter
 	to    aws.HTTPClient
 }
 
-func (l link) Do(r *http.Request) (*http.Response, error) {
+func (l slowLink) Do(r *http.Request) (*http.Response, error) {
 	for range r.ContentLength / 10_000 {
 		if err := l.speed.WaitN(context.WithoutCancel(r.Context()), 10_000); err != nil || r.Context().Err() != nil {
 			return nil, errors.Join(err, r.Context().Err())
@@ -154,16 +159,18 @@ func (l link) Do(r *http.Request) (*http.Response, error) {
 }
 
 func TestASlowLinkCarriesEvenTheLargestRecord(t *testing.T) {
-	inBubble(t, faults{}, func(r *rig) {
-		s, began := r.open(Options{Batch: true, AWS: func(ctx context.Context) (aws.Config, error) {
-			c, err := r.Config(ctx)
-			c.HTTPClient = link{rate.NewLimiter(100_000, 10_000), r.Fake}
+	withFixture(t, faults{}, func(f *fixture) {
+		s := f.open(Options{Batch: true, AWS: func(ctx context.Context) (aws.Config, error) {
+			c, err := f.Config(ctx)
+			c.HTTPClient = slowLink{rate.NewLimiter(100_000, 10_000), f.Fake}
 			return c, err
-		}}), time.Now()
-		r.ok(s.Write(r.Context(), append(r.lines(1, maxPack), r.lines(1250, 4000)...)))
-		r.ok(s.Close(r.Context()))
-		if r.arrived(0); time.Since(began) > 2*time.Minute { // the base64 alone takes 80 s
-			r.Errorf("it took %s", time.Since(began))
+		}})
+		began := time.Now()
+		f.must(s.Write(f.Context(), append(f.lines(1, maxPackBytes), f.lines(1250, 4000)...)))
+		f.must(s.Close(f.Context()))
+		f.wantDelivered(0)
+		if time.Since(began) > 2*time.Minute { // the base64 alone takes 80 s
+			f.Errorf("it took %s", time.Since(began))
 		}
 	})
 }
@@ -171,20 +178,20 @@ func TestASlowLinkCarriesEvenTheLargestRecord(t *testing.T) {
 func TestAnOutageOpensTheBreakerAndLosesNothing(t *testing.T) {
 	for name, outage := range map[string]faults{"cut": {Down: true}, "hung": {Hung: 1}, "unavailable": {Throttled: 1}} {
 		t.Run(name, func(t *testing.T) {
-			inBubble(t, outage, func(r *rig) {
-				s := r.open(Options{})
+			withFixture(t, outage, func(f *fixture) {
+				s := f.open(Options{})
 				for range 120 {
-					r.ok(s.Write(r.Context(), r.lines(10, 500)))
+					f.must(s.Write(f.Context(), f.lines(10, 500)))
 					time.Sleep(time.Second)
 				}
-				if calls := r.Stats().Calls; calls > 120/3+2*breakerFailures || s.breaker.State() == gobreaker.StateClosed {
-					r.Errorf("%d calls in two minutes, and the breaker is %s", calls, s.breaker.State())
+				if calls := f.Stats().Calls; calls > 120/3+2*breakerFailures || s.breaker.State() == gobreaker.StateClosed {
+					f.Errorf("%d calls in two minutes, and the breaker is %s", calls, s.breaker.State())
 				}
-				r.Set(faults{})
+				f.Set(faults{})
 				time.Sleep(25 * time.Second)
-				r.arrived(10 * r.written * int(outage.Hung))
-				if !strings.Contains(r.logged(), "takes records again") {
-					r.Error(r.logged())
+				f.wantDelivered(10 * f.written * int(outage.Hung))
+				if !strings.Contains(f.logged(), "takes records again") {
+					f.Error(f.logged())
 				}
 			})
 		})
@@ -194,22 +201,22 @@ func TestAnOutageOpensTheBreakerAndLosesNothing(t *testing.T) {
 func TestRecordsThatAreRefusedForGoodWedgeNothing(t *testing.T) {
 	for name, whole := range map[string]bool{"each by name": false, "with their whole call": true} {
 		t.Run(name, func(t *testing.T) {
-			inBubble(t, faults{Poison: "poison", WholeCalls: whole}, func(r *rig) {
+			withFixture(t, faults{Poison: "poison", WholeCalls: whole}, func(f *fixture) {
 				const poison, count = `{"poison":true}` + "\n", 2 * workers
-				s := r.open(Options{})
+				s := f.open(Options{})
 				for range count {
-					r.ok(s.Write(r.Context(), slices.Concat(r.lines(20, 100), []byte(poison), r.lines(20, 100))))
-					s.spool.Hurry()
+					f.must(s.Write(f.Context(), slices.Concat(f.lines(20, 100), []byte(poison), f.lines(20, 100))))
+					s.spool.Expedite()
 				}
 				time.Sleep(time.Minute)
-				r.arrived(0)
-				if r.spooled() != strings.Repeat(poison, count) || !strings.Contains(r.logged(), "keeps refusing") {
-					r.Errorf("the spool has %d bytes, and the log:\n%s", len(r.spooled()), r.logged())
+				f.wantDelivered(0)
+				if f.spooled() != strings.Repeat(poison, count) || !strings.Contains(f.logged(), "keeps refusing") {
+					f.Errorf("the spool has %d bytes, and the log:\n%s", len(f.spooled()), f.logged())
 				}
-				r.Set(faults{})
-				r.ok(s.Close(r.Context()))
-				if got := strings.Count(r.Delivered(), poison); got != count {
-					r.Errorf("%d of the refused lines arrived in the end", got)
+				f.Set(faults{})
+				f.must(s.Close(f.Context()))
+				if got := strings.Count(f.Delivered(), poison); got != count {
+					f.Errorf("%d of the refused lines arrived in the end", got)
 				}
 			})
 		})
@@ -217,32 +224,34 @@ func TestRecordsThatAreRefusedForGoodWedgeNothing(t *testing.T) {
 }
 
 func TestCredentialsThatAreFixedAreReadAgain(t *testing.T) {
-	inBubble(t, faults{Key: "new"}, func(r *rig) {
+	withFixture(t, faults{Key: "new"}, func(f *fixture) {
 		fixedAt := time.Now().Add(time.Minute)
-		s := r.open(Options{AWS: func(ctx context.Context) (aws.Config, error) {
-			c, err := r.Config(ctx)
+		s := f.open(Options{AWS: func(ctx context.Context) (aws.Config, error) {
+			c, err := f.Config(ctx)
 			if time.Now().After(fixedAt) {
 				c.Credentials = firehosetest.Key("new")
 			}
 			return c, err
 		}})
-		r.ok(s.Write(r.Context(), r.lines(10, 100)))
+		f.must(s.Write(f.Context(), f.lines(10, 100)))
 		time.Sleep(time.Minute + 10*time.Second)
-		if r.arrived(0); !strings.Contains(r.logged(), "UnrecognizedClientException") {
-			r.Error(r.logged())
+		f.wantDelivered(0)
+		if !strings.Contains(f.logged(), "UnrecognizedClientException") {
+			f.Error(f.logged())
 		}
 	})
 }
 
-// An everyOther lets every second call hang, and notes the longest time that one had.
-type everyOther struct {
+// A hangingClient makes every other call hang, and records the longest timeout among those.
+type hangingClient struct {
 	to      aws.HTTPClient
 	calls   int
 	longest time.Duration
 }
 
-func (e *everyOther) Do(r *http.Request) (*http.Response, error) {
-	if e.calls++; e.calls%2 == 0 {
+func (e *hangingClient) Do(r *http.Request) (*http.Response, error) {
+	e.calls++
+	if e.calls%2 == 0 {
 		return e.to.Do(r)
 	}
 	began := time.Now()
@@ -252,17 +261,18 @@ func (e *everyOther) Do(r *http.Request) (*http.Response, error) {
 }
 
 func TestCallsThatHangAmongQuickOnesGetNoMoreTime(t *testing.T) {
-	inBubble(t, faults{}, func(r *rig) {
-		client := &everyOther{to: r.Fake}
-		s := r.open(Options{AWS: func(ctx context.Context) (aws.Config, error) {
-			c, err := r.Config(ctx)
+	withFixture(t, faults{}, func(f *fixture) {
+		client := &hangingClient{to: f.Fake}
+		s := f.open(Options{AWS: func(ctx context.Context) (aws.Config, error) {
+			c, err := f.Config(ctx)
 			c.HTTPClient = client
 			return c, err
 		}})
-		r.ok(s.Write(r.Context(), r.lines(300, 4000))) // one segment, so one call at a time
-		r.ok(s.Close(r.Context()))
-		if r.arrived(0); client.calls < 4 || client.longest != leastDeadline {
-			r.Errorf("of %d calls, one hung for %s", client.calls, client.longest)
+		f.must(s.Write(f.Context(), f.lines(300, 4000))) // one segment, so one call at a time
+		f.must(s.Close(f.Context()))
+		f.wantDelivered(0)
+		if client.calls < 4 || client.longest != minTimeout {
+			f.Errorf("of %d calls, one hung for %s", client.calls, client.longest)
 		}
 	})
 }

@@ -14,72 +14,74 @@ import (
 	"github.com/darkfork/darkfork/internal/shell"
 )
 
-// maxStall is how long a batch waits with nothing taken, unless it says otherwise.
-const maxStall = time.Minute
+// defaultGiveUpAfter is the default of Options.GiveUpAfter.
+const defaultGiveUpAfter = time.Minute
 
 type sink struct {
 	*shipper
 	dir         string
 	giveUpAfter time.Duration
 
-	greeted  sync.Once
-	closed   sync.Once
-	closeErr error
+	firstTally sync.Once
+	closeOnce  sync.Once
+	closeErr   error
 }
 
 func (s *sink) Write(ctx context.Context, lines []byte) error {
 	err := s.write(ctx, lines)
 	if err != nil {
-		s.counts.dropped.Add(int64(bytes.Count(lines, lineEnd)))
+		s.counters.dropped.Add(int64(bytes.Count(lines, lineEnd)))
 	}
 	return err
 }
 
 func (s *sink) write(ctx context.Context, lines []byte) (err error) {
 	if !s.batch {
-		return s.spool.Append(pieces(lines))
+		return s.spool.Append(spoolChunks(lines))
 	}
-	if s.running.Err() != nil {
-		return context.Cause(s.running)
+	if s.ctx.Err() != nil {
+		return context.Cause(s.ctx)
 	}
-	gaveUp := s.await(ctx, func() bool {
-		if err = s.spool.Append(pieces(lines)); !errors.Is(err, spool.ErrFull) {
+	waitErr := s.waitUntil(ctx, func() bool {
+		if err = s.spool.Append(spoolChunks(lines)); !errors.Is(err, spool.ErrFull) {
 			return true
 		}
-		s.spool.Hurry()
+		s.spool.Expedite()
 		return false
 	})
-	if gaveUp != nil {
-		return gaveUp
+	if waitErr != nil {
+		return waitErr
 	}
 	return err
 }
 
 func (s *sink) WriteTally(_ context.Context, line []byte) error {
-	// The first does not linger, so that a stream that cannot be written is heard of at start.
-	defer s.greeted.Do(func() { s.spool.Hurry() })
-	if s.spool.Append(pieces(line)) != nil {
+	// Send the first tally without lingering, so that an unwritable stream is logged at
+	// startup.
+	defer s.firstTally.Do(func() { s.spool.Expedite() })
+	if s.spool.Append(spoolChunks(line)) != nil {
 		return s.spool.PutTally(line)
 	}
-	// A copy goes ahead of a backlog, or the lake would not know that it lacks those pairs.
-	if s.spool.Backlog() {
+	// Send a copy ahead of the backlog. Otherwise the lake would not show that those pairs are
+	// missing.
+	if s.spool.HasBacklog() {
 		_ = s.spool.PutTally(line) // the tally is stored already
 	}
 	return nil
 }
 
 func (s *sink) Flush(ctx context.Context) error {
-	if err := s.await(ctx, s.spool.Hurry()); err != nil {
+	if err := s.waitUntil(ctx, s.spool.Expedite()); err != nil {
 		return err
 	}
-	if s.batch && s.counts.lost.Load() {
+	if s.batch && s.counters.lost.Load() {
 		return fmt.Errorf("something else cut or deleted files in the spool %s before they were shipped", s.dir)
 	}
 	return nil
 }
 
-// await returns nil once done reports true, which it asks whenever the spool changes.
-func (s *sink) await(ctx context.Context, done func() bool) error {
+// waitUntil calls done whenever the spool changes, and returns nil once it reports true.
+func (s *sink) waitUntil(ctx context.Context, done func() bool) error {
 	began := time.Now()
 	for {
 		changed := s.spool.Changed()
@@ -88,13 +90,13 @@ func (s *sink) await(ctx context.Context, done func() bool) error {
 		}
 		var stalled <-chan time.Time
 		if s.batch {
-			bound := s.giveUpAfter
-			if s.lastTaken.Load().IsZero() {
-				bound = min(bound, maxStall)
+			limit := s.giveUpAfter
+			if s.lastAccepted.Load().IsZero() {
+				limit = min(limit, defaultGiveUpAfter)
 			}
-			left := bound - min(time.Since(began), s.idle())
+			left := limit - min(time.Since(began), s.idle())
 			if left <= 0 {
-				s.stop(fmt.Errorf("the stream %s has taken nothing for %.0f s", s.stream.name, bound.Seconds()))
+				s.stop(fmt.Errorf("the stream %s has taken nothing for %.0f s", s.stream.name, limit.Seconds()))
 			}
 			stalled = time.After(left)
 		}
@@ -102,17 +104,17 @@ func (s *sink) await(ctx context.Context, done func() bool) error {
 		case <-changed:
 		case <-stalled:
 		case <-ctx.Done():
-			return s.explain(fmt.Errorf("no more time to wait (%w)", ctx.Err()))
-		case <-s.running.Done():
-			return s.explain(context.Cause(s.running))
+			return s.withLastError(fmt.Errorf("no more time to wait (%w)", ctx.Err()))
+		case <-s.ctx.Done():
+			return s.withLastError(context.Cause(s.ctx))
 		}
 	}
 }
 
-// explain adds to the end of a wait what it was waiting on.
-func (s *sink) explain(err error) error {
-	if _, named := errors.AsType[*fault](err); !named {
-		if last := s.lastFault.Load(); last != nil {
+// withLastError adds the last Firehose error to err, to show why a wait did not succeed.
+func (s *sink) withLastError(err error) error {
+	if _, isPutError := errors.AsType[*putError](err); !isPutError {
+		if last := s.lastError.Load(); last != nil {
 			return fmt.Errorf("%w, after %w", err, last)
 		}
 	}
@@ -120,34 +122,34 @@ func (s *sink) explain(err error) error {
 }
 
 func (s *sink) Close(ctx context.Context) error {
-	s.closed.Do(func() { s.closeErr = s.close(ctx) })
+	s.closeOnce.Do(func() { s.closeErr = s.close(ctx) })
 	return s.closeErr
 }
 
 func (s *sink) close(ctx context.Context) error {
 	s.closing.Store(true)
-	soon, cancel := context.WithTimeout(ctx, time.Second)
+	shortCtx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	err := s.Flush(soon)
+	err := s.Flush(shortCtx)
 	if err != nil {
-		// This may take all the time there is, so what must not be cut short comes first.
-		synced := s.spool.Sync()
-		if !s.batch && s.running.Err() == nil {
-			s.alarms.slowStop.Warn("still shipping the spool", "left", s.left(), "if_cut_short_run", s.flushCommand())
+		// The second Flush may use up the rest of ctx, so sync and log first.
+		syncErr := s.spool.Sync()
+		if !s.batch && s.ctx.Err() == nil {
+			s.logs.slowStop.Warn("still shipping the spool", "left", s.spoolSizeText(), "if_cut_short_run", s.flushCommand())
 		}
 		if err = s.Flush(ctx); err != nil {
-			err = errors.Join(err, synced)
+			err = errors.Join(err, syncErr)
 		}
 	}
 	s.stop(errors.New("the sink is closed"))
 	s.workers.Wait()
-	if empty := s.spool.Hurry(); err != nil && !empty() {
-		err = fmt.Errorf("%w; %s of records stay in the spool, and this ships them: %s", err, s.left(), s.flushCommand())
+	if empty := s.spool.Expedite(); err != nil && !empty() {
+		err = fmt.Errorf("%w; %s of records stay in the spool, and this ships them: %s", err, s.spoolSizeText(), s.flushCommand())
 	}
 	return errors.Join(err, s.spool.Close())
 }
 
-func (s *sink) left() string { return humanize.IBytes(uint64(s.spool.Size())) }
+func (s *sink) spoolSizeText() string { return humanize.IBytes(uint64(s.spool.Size())) }
 
 func (s *sink) flushCommand() string {
 	return shell.Command("darkfork", "flush", "--spool", s.dir, "--firehose", s.stream.name)

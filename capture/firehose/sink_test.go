@@ -16,8 +16,8 @@ import (
 	"github.com/darkfork/darkfork/internal/firehosetest"
 )
 
-func (r *rig) closeWithin(s *sink, d time.Duration) error {
-	ctx, cancel := context.WithTimeout(r.Context(), d)
+func (f *fixture) closeWithin(s *sink, d time.Duration) error {
+	ctx, cancel := context.WithTimeout(f.Context(), d)
 	defer cancel()
 	return s.Close(ctx)
 }
@@ -25,36 +25,37 @@ func (r *rig) closeWithin(s *sink, d time.Duration) error {
 func TestAFullSpoolDropsRecordsAndKeepsTheNewestTally(t *testing.T) {
 	for _, by := range []string{"itself", "its close", "the next process"} {
 		t.Run("shipped by "+by, func(t *testing.T) {
-			inBubble(t, faults{Down: true}, func(r *rig) {
-				s := r.open(Options{SpoolSize: 1000})
-				r.ok(s.Write(r.Context(), r.lines(10, 100)))
+			withFixture(t, faults{Down: true}, func(f *fixture) {
+				s := f.open(Options{SpoolSize: 1000})
+				f.must(s.Write(f.Context(), f.lines(10, 100)))
 				for i := range 600 {
-					if err := s.Write(r.Context(), []byte("{}\n")); !errors.Is(err, spool.ErrFull) {
-						r.Fatal(err)
+					if err := s.Write(f.Context(), []byte("{}\n")); !errors.Is(err, spool.ErrFull) {
+						f.Fatal(err)
 					}
-					r.ok(s.WriteTally(r.Context(), fmt.Appendf(nil, `{"dropped":%d}`+"\n", i+1)))
+					f.must(s.WriteTally(f.Context(), fmt.Appendf(nil, `{"dropped":%d}`+"\n", i+1)))
 					time.Sleep(100 * time.Millisecond)
 				}
-				if len(r.spooled()) != 1000 || s.counts.dropped.Load() != 600 || s.spool.Age() != time.Minute {
-					r.Errorf("the spool has %d bytes, %s old", len(r.spooled()), s.spool.Age())
+				if len(f.spooled()) != 1000 || s.counters.dropped.Load() != 600 || s.spool.Age() != time.Minute {
+					f.Errorf("the spool has %d bytes, %s old", len(f.spooled()), s.spool.Age())
 				}
 				switch by {
 				case "itself":
-					r.Set(faults{})
+					f.Set(faults{})
 					time.Sleep(10 * time.Second)
 				case "its close":
-					r.Set(faults{})
-					r.ok(s.Close(r.Context()))
+					f.Set(faults{})
+					f.must(s.Close(f.Context()))
 				default:
-					r.fails(r.closeWithin(s, time.Second), "1000 B")
-					r.Set(faults{})
-					r.ok(r.open(Options{SpoolSize: 1000}).Close(r.Context()))
+					f.wantError(f.closeWithin(s, time.Second), "1000 B")
+					f.Set(faults{})
+					f.must(f.open(Options{SpoolSize: 1000}).Close(f.Context()))
 				}
-				_ = s.Close(r.Context())
-				r.ok(r.open(Options{}).Close(r.Context())) // which finds nothing more
-				got := r.Delivered()
-				if r.arrived(0); strings.Count(got, `{"dropped":600}`) != 1 || strings.Count(got, "dropped") > 2 {
-					r.Errorf("got:\n%s", got)
+				_ = s.Close(f.Context())
+				f.must(f.open(Options{}).Close(f.Context())) // a new sink must find nothing more to ship
+				got := f.Delivered()
+				f.wantDelivered(0)
+				if strings.Count(got, `{"dropped":600}`) != 1 || strings.Count(got, "dropped") > 2 {
+					f.Errorf("got:\n%s", got)
 				}
 			})
 		})
@@ -62,50 +63,52 @@ func TestAFullSpoolDropsRecordsAndKeepsTheNewestTally(t *testing.T) {
 }
 
 func TestATallyGoesAheadOfThePairsThatItCounts(t *testing.T) {
-	inBubble(t, faults{Quota: 300_000, WholeCalls: true}, func(r *rig) {
-		s := r.open(Options{})
-		r.ok(s.Write(r.Context(), r.lines(5000, 4000)))
-		time.Sleep(time.Second) // in which every worker takes on more than it can ship in time
-		r.ok(s.WriteTally(r.Context(), []byte(`{"recorded":5000}`+"\n")))
-		if r.fails(r.closeWithin(s, 20*time.Second), "stay in the spool"); !strings.Contains(r.Delivered(), `{"recorded":5000}`) {
-			r.Error("the lake cannot tell that it lacks pairs")
+	withFixture(t, faults{Quota: 300_000, WholeCalls: true}, func(f *fixture) {
+		s := f.open(Options{})
+		f.must(s.Write(f.Context(), f.lines(5000, 4000)))
+		time.Sleep(time.Second) // every worker now holds more than it can ship before Close times out
+		f.must(s.WriteTally(f.Context(), []byte(`{"recorded":5000}`+"\n")))
+		f.wantError(f.closeWithin(s, 20*time.Second), "stay in the spool")
+		if !strings.Contains(f.Delivered(), `{"recorded":5000}`) {
+			f.Error("the lake cannot tell that it lacks pairs")
 		}
 	})
 }
 
 func TestABatchGoesOnWithCredentialsThatWereReplaced(t *testing.T) {
-	inBubble(t, faults{Key: "new"}, func(r *rig) {
+	withFixture(t, faults{Key: "new"}, func(f *fixture) {
 		key := "old"
-		s := r.open(Options{Batch: true, AWS: func(ctx context.Context) (aws.Config, error) {
-			c, err := r.Config(ctx)
-			c.Credentials, key = firehosetest.Key(key), "new"
+		s := f.open(Options{Batch: true, AWS: func(ctx context.Context) (aws.Config, error) {
+			c, err := f.Config(ctx)
+			c.Credentials = firehosetest.Key(key)
+			key = "new"
 			return c, err
 		}})
-		r.ok(s.Write(r.Context(), r.lines(10, 100)))
-		r.ok(s.Close(r.Context()))
-		r.arrived(0)
+		f.must(s.Write(f.Context(), f.lines(10, 100)))
+		f.must(s.Close(f.Context()))
+		f.wantDelivered(0)
 	})
 }
 
 func TestABatchWaitsForRoom(t *testing.T) {
-	inBubble(t, faults{Latency: 4 * time.Second}, func(r *rig) {
-		s := r.open(Options{Batch: true, SpoolSize: 1000})
-		for range 50 { // for longer than maxStall, but with progress
-			r.ok(s.Write(r.Context(), r.lines(6, 100)))
-			r.ok(s.WriteTally(r.Context(), []byte(`"`+strings.Repeat("t", 500)+"\"\n")))
+	withFixture(t, faults{Latency: 4 * time.Second}, func(f *fixture) {
+		s := f.open(Options{Batch: true, SpoolSize: 1000})
+		for range 50 { // longer than defaultGiveUpAfter in all, but with progress
+			f.must(s.Write(f.Context(), f.lines(6, 100)))
+			f.must(s.WriteTally(f.Context(), []byte(`"`+strings.Repeat("t", 500)+"\"\n")))
 		}
-		r.ok(s.Flush(r.Context()))
-		r.arrived(0)
-		r.fails(s.Write(r.Context(), r.lines(11, 100)), "raise spool_size")
+		f.must(s.Flush(f.Context()))
+		f.wantDelivered(0)
+		f.wantError(s.Write(f.Context(), f.lines(11, 100)), "raise spool_size")
 	})
 }
 
 func TestWhatAWSRefusesIsNamedAndStaysInTheSpool(t *testing.T) {
-	for _, name := range []string{"ResourceNotFoundException", "AccessDeniedException", "ExpiredTokenException", noCredentials} {
-		options := func(r *rig, batch bool) Options {
+	for _, name := range []string{"ResourceNotFoundException", "AccessDeniedException", "ExpiredTokenException", nameNoCredentials} {
+		options := func(f *fixture, batch bool) Options {
 			return Options{Batch: batch, AWS: func(ctx context.Context) (aws.Config, error) {
-				c, err := r.Config(ctx)
-				if name == noCredentials {
+				c, err := f.Config(ctx)
+				if name == nameNoCredentials {
 					c.Credentials = aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
 						return aws.Credentials{}, errors.New("no role")
 					})
@@ -114,49 +117,52 @@ func TestWhatAWSRefusesIsNamedAndStaysInTheSpool(t *testing.T) {
 			}}
 		}
 		t.Run(name+" fails a batch at once", func(t *testing.T) {
-			inBubble(t, faults{Code: name}, func(r *rig) {
-				s, began := r.open(options(r, true)), time.Now()
-				r.ok(s.Write(r.Context(), r.lines(10, 100)))
-				r.fails(s.Flush(r.Context()), name)
-				r.fails(s.Write(r.Context(), []byte("{}\n")), name)
-				r.fails(s.Close(r.Context()), name, "1000 B", "darkfork flush --spool ")
-				if time.Since(began) > 0 || len(r.spooled()) != 1000 || r.logged() != "" {
-					r.Errorf("after %s the spool has %d bytes, and the log:\n%s", time.Since(began), len(r.spooled()), r.logged())
+			withFixture(t, faults{Code: name}, func(f *fixture) {
+				s := f.open(options(f, true))
+				began := time.Now()
+				f.must(s.Write(f.Context(), f.lines(10, 100)))
+				f.wantError(s.Flush(f.Context()), name)
+				f.wantError(s.Write(f.Context(), []byte("{}\n")), name)
+				f.wantError(s.Close(f.Context()), name, "1000 B", "darkfork flush --spool ")
+				if time.Since(began) > 0 || len(f.spooled()) != 1000 || f.logged() != "" {
+					f.Errorf("after %s the spool has %d bytes, and the log:\n%s", time.Since(began), len(f.spooled()), f.logged())
 				}
 			})
 		})
 		t.Run(name+" does not hold up a stop", func(t *testing.T) {
-			inBubble(t, faults{Code: name}, func(r *rig) {
-				s := r.open(options(r, false))
-				r.ok(s.WriteTally(r.Context(), r.lines(1, 100)))
-				if log := r.logged(); !strings.Contains(log, name) || !strings.Contains(log, "level=ERROR") {
-					r.Errorf("the log at start is %q", r.logged())
+			withFixture(t, faults{Code: name}, func(f *fixture) {
+				s := f.open(options(f, false))
+				f.must(s.WriteTally(f.Context(), f.lines(1, 100)))
+				if log := f.logged(); !strings.Contains(log, name) || !strings.Contains(log, "level=ERROR") {
+					f.Errorf("the log at start is %q", f.logged())
 				}
 				time.Sleep(time.Minute)
-				r.ok(s.Write(r.Context(), r.lines(9, 100)))
+				f.must(s.Write(f.Context(), f.lines(9, 100)))
 				began := time.Now()
-				if r.fails(s.Close(r.Context()), name, "1000 B"); time.Since(began) > 2*breakerCooldown {
-					r.Errorf("it took %s", time.Since(began))
+				f.wantError(s.Close(f.Context()), name, "1000 B")
+				if time.Since(began) > 2*breakerCooldown {
+					f.Errorf("it took %s", time.Since(began))
 				}
-				r.Set(faults{})
-				if n, err := Drain(r.Context(), r.options(Options{})); n != 10 || err != nil {
-					r.Errorf("Drain gave %d, %v", n, err)
+				f.Set(faults{})
+				if n, err := Drain(f.Context(), f.options(Options{})); n != 10 || err != nil {
+					f.Errorf("Drain gave %d, %v", n, err)
 				}
-				r.arrived(0)
+				f.wantDelivered(0)
 			})
 		})
 	}
 }
 
 func TestAnOutageFailsABatchAfterAMinute(t *testing.T) {
-	inBubble(t, faults{Down: true}, func(r *rig) {
-		s := r.open(Options{Batch: true, SpoolSize: 1000})
-		time.Sleep(time.Hour) // in which it has nothing to send
+	withFixture(t, faults{Down: true}, func(f *fixture) {
+		s := f.open(Options{Batch: true, SpoolSize: 1000})
+		time.Sleep(time.Hour) // idle time must not count as waiting
 		began := time.Now()
-		r.ok(s.Write(r.Context(), r.lines(10, 100)))
-		r.fails(s.Write(r.Context(), r.lines(1, 100)), "taken nothing for 60 s", unreachable)
-		if r.fails(s.Close(r.Context()), "taken nothing", "1000 B"); time.Since(began) != maxStall {
-			r.Errorf("it took %s", time.Since(began))
+		f.must(s.Write(f.Context(), f.lines(10, 100)))
+		f.wantError(s.Write(f.Context(), f.lines(1, 100)), "taken nothing for 60 s", nameUnreachable)
+		f.wantError(s.Close(f.Context()), "taken nothing", "1000 B")
+		if time.Since(began) != defaultGiveUpAfter {
+			f.Errorf("it took %s", time.Since(began))
 		}
 	})
 }
@@ -164,64 +170,65 @@ func TestAnOutageFailsABatchAfterAMinute(t *testing.T) {
 func TestABatchWaitsLongerOnlyForAStreamThatHasWorked(t *testing.T) {
 	for worked, says := range map[bool]string{false: "for 60 s", true: "for 600 s"} {
 		t.Run(says, func(t *testing.T) {
-			inBubble(t, faults{}, func(r *rig) {
-				s := r.open(Options{Batch: true, GiveUpAfter: 10 * time.Minute})
+			withFixture(t, faults{}, func(f *fixture) {
+				s := f.open(Options{Batch: true, GiveUpAfter: 10 * time.Minute})
 				if worked {
-					r.ok(s.Write(r.Context(), r.lines(1, 100)))
-					r.ok(s.Flush(r.Context()))
+					f.must(s.Write(f.Context(), f.lines(1, 100)))
+					f.must(s.Flush(f.Context()))
 				}
-				r.Set(faults{Down: true})
-				r.ok(s.Write(r.Context(), r.lines(1, 100)))
-				r.fails(s.Flush(r.Context()), "taken nothing "+says)
+				f.Set(faults{Down: true})
+				f.must(s.Write(f.Context(), f.lines(1, 100)))
+				f.wantError(s.Flush(f.Context()), "taken nothing "+says)
 			})
 		})
 	}
 }
 
 func TestARestartSendsOnlyWhatWasLeft(t *testing.T) {
-	inBubble(t, faults{Quota: 1 << 20}, func(r *rig) {
-		r.dir = filepath.Join(r.dir, "it's here")
-		s := r.open(Options{})
-		r.ok(s.Write(r.Context(), r.lines(1500, 4000)))
-		r.fails(r.closeWithin(s, 2*time.Second), `it'\''s here' --firehose pairs`)
-		if r.Stats().Records == 0 || !strings.Contains(r.logged(), "still shipping") {
-			r.Errorf("%+v\n%s", r.Stats(), r.logged())
+	withFixture(t, faults{Quota: 1 << 20}, func(f *fixture) {
+		f.dir = filepath.Join(f.dir, "it's here")
+		s := f.open(Options{})
+		f.must(s.Write(f.Context(), f.lines(1500, 4000)))
+		f.wantError(f.closeWithin(s, 2*time.Second), `it'\''s here' --firehose pairs`)
+		if f.Stats().Records == 0 || !strings.Contains(f.logged(), "still shipping") {
+			f.Errorf("%+v\n%s", f.Stats(), f.logged())
 		}
-		r.ok(r.open(Options{}).Close(r.Context()))
-		r.arrived(0)
+		f.must(f.open(Options{}).Close(f.Context()))
+		f.wantDelivered(0)
 	})
 }
 
-// The golden spool has a whole segment, one that a power cut left with a hole and
-// a torn end, and a tally in the slot.
+// The golden spool has an intact segment, a segment that a power cut left with a hole and a
+// partial last line, and a tally in the tally file.
 func TestASpoolOfVersion1IsShipped(t *testing.T) {
-	inBubble(t, faults{}, func(r *rig) {
-		r.ok(os.CopyFS(r.dir, os.DirFS("testdata/spool-v1")))
-		s := r.open(Options{})
-		r.ok(s.Write(r.Context(), r.lines(1, 100)))
-		r.ok(s.Close(r.Context()))
-		r.arrived(0)
+	withFixture(t, faults{}, func(f *fixture) {
+		f.must(os.CopyFS(f.dir, os.DirFS("testdata/spool-v1")))
+		s := f.open(Options{})
+		f.must(s.Write(f.Context(), f.lines(1, 100)))
+		f.must(s.Close(f.Context()))
+		f.wantDelivered(0)
 		want, err := os.ReadFile("testdata/shipped-v1.ndjson")
-		r.ok(err)
-		got := r.Delivered()
+		f.must(err)
+		got := f.Delivered()
 		for line := range strings.Lines(string(want)) {
 			if !strings.Contains("\n"+got, "\n"+line) {
-				r.Errorf("it did not ship %s", line)
+				f.Errorf("it did not ship %s", line)
 			}
 		}
-		if len(got) != len(want)+100 || s.counts.damaged.Load() != 2 || !strings.Contains(r.logged(), "torn") {
-			r.Errorf("it shipped:\n%s\nand logged:\n%s", got, r.logged())
+		if len(got) != len(want)+100 || s.counters.damaged.Load() != 2 || !strings.Contains(f.logged(), "torn") {
+			f.Errorf("it shipped:\n%s\nand logged:\n%s", got, f.logged())
 		}
 	})
 }
 
 func TestASegmentThatIsDeletedLeavesATrace(t *testing.T) {
-	inBubble(t, faults{}, func(r *rig) {
-		s := r.open(Options{Batch: true})
-		r.ok(s.Write(r.Context(), r.lines(3, 100)))
-		r.ok(os.Remove(r.segments()[0]))
-		if r.fails(s.Flush(r.Context()), "deleted"); r.Delivered() != `{"damaged":"300 bytes of a spool were torn or lost"}`+"\n" {
-			r.Errorf("it shipped %q", r.Delivered())
+	withFixture(t, faults{}, func(f *fixture) {
+		s := f.open(Options{Batch: true})
+		f.must(s.Write(f.Context(), f.lines(3, 100)))
+		f.must(os.Remove(f.segments()[0]))
+		f.wantError(s.Flush(f.Context()), "deleted")
+		if f.Delivered() != `{"damaged":"300 bytes of a spool were torn or lost"}`+"\n" {
+			f.Errorf("it shipped %q", f.Delivered())
 		}
 	})
 }

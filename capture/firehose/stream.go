@@ -14,7 +14,7 @@ import (
 type stream struct {
 	name   string
 	load   func(context.Context) (aws.Config, error)
-	client atomic.Pointer[sdk.Client] // nil when the settings are to be read again
+	client atomic.Pointer[sdk.Client] // nil when the AWS settings must be reloaded
 }
 
 func (s *stream) connect(ctx context.Context) (*sdk.Client, error) {
@@ -31,24 +31,26 @@ func (s *stream) connect(ctx context.Context) (*sdk.Client, error) {
 	return client, nil
 }
 
-// put returns the packs that Firehose did not take, and why. It makes one call, and
-// a second if the credentials are refused, since they may just have been replaced.
-func (s *stream) put(ctx context.Context, packs [][]byte) (failed [][]byte, why *fault) {
-	if failed, why = s.call(ctx, packs); why != nil && why.fix == fixCredentials {
+// put returns the packs that Firehose did not accept, and why. It makes one call, and a second
+// if the credentials are rejected, since they may just have been rotated.
+func (s *stream) put(ctx context.Context, packs [][]byte) (failed [][]byte, putErr *putError) {
+	failed, putErr = s.call(ctx, packs)
+	if putErr != nil && putErr.fix == fixCredentials {
 		return s.call(ctx, failed)
 	}
-	return failed, why
+	return failed, putErr
 }
 
-func (s *stream) call(ctx context.Context, packs [][]byte) (failed [][]byte, why *fault) {
+func (s *stream) call(ctx context.Context, packs [][]byte) (failed [][]byte, putErr *putError) {
 	client, err := s.connect(ctx)
 	if err == nil && client.Options().Credentials != nil {
-		// The call would ask too, but its error would not say that this is what failed.
+		// PutRecordBatch would fetch them too, but its error would not identify a credentials
+		// problem.
 		_, err = client.Options().Credentials.Retrieve(ctx)
 	}
 	if err != nil {
 		s.client.Store(nil)
-		return packs, newFault(noCredentials, err.Error())
+		return packs, newPutError(nameNoCredentials, err.Error())
 	}
 
 	in := &sdk.PutRecordBatchInput{DeliveryStreamName: &s.name, Records: make([]types.Record, len(packs))}
@@ -60,16 +62,18 @@ func (s *stream) call(ctx context.Context, packs [][]byte) (failed [][]byte, why
 		err = errors.New("the answer does not say what became of each record: is the endpoint Firehose?")
 	}
 	if err != nil {
-		if why = callFault(err); why.fix == fixCredentials {
+		putErr = classifyError(err)
+		if putErr.fix == fixCredentials {
 			s.client.Store(nil) // the SDK reads a credentials file only once
 		}
-		return packs, why
+		return packs, putErr
 	}
 	for i, entry := range out.RequestResponses {
 		if code := aws.ToString(entry.ErrorCode); code != "" || aws.ToString(entry.RecordId) == "" {
-			failed, why = append(failed, packs[i]), newFault(code, aws.ToString(entry.ErrorMessage))
-			why.kind = someRefused
+			failed = append(failed, packs[i])
+			putErr = newPutError(code, aws.ToString(entry.ErrorMessage))
+			putErr.kind = packsRejected
 		}
 	}
-	return failed, why
+	return failed, putErr
 }

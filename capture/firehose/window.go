@@ -11,50 +11,50 @@ import (
 const (
 	maxWindow = 10 << 20
 
-	// A call has leastDeadline at first, and never more on top of that than its size
-	// takes at slowestLink bytes a second.
-	leastDeadline = 5 * time.Second
-	slowestLink   = 20_000
+	// A call's timeout starts at minTimeout. It grows to at most minTimeout plus the time that
+	// the call's bytes take at minBytesPerSecond.
+	minTimeout        = 5 * time.Second
+	minBytesPerSecond = 20_000
 
-	// A quick call would have been in time had it taken twice as long.
-	quick = leastDeadline / 3
+	// A call that is faster than fastCall could take twice as long and not time out.
+	fastCall = minTimeout / 3
 )
 
-// A window bounds the bytes in flight by what the stream and the link have
-// shown that they carry. With a fixed bound, calls that starve each other of a
-// slow link would all run out of time for ever.
+// A window limits the bytes in flight, like a TCP congestion window: it adapts to what the
+// stream and the link can carry. With a fixed limit, calls that share a slow link could all
+// time out, on every retry.
 type window struct {
-	line  *semaphore.Weighted // first come, first served: small calls do not starve a large one
-	freed chan struct{}
+	waiters *semaphore.Weighted // a FIFO lock, so that small calls do not starve a large one
+	freed   chan struct{}
 
 	mu             sync.Mutex
 	size, inFlight int
 }
 
 func newWindow() *window {
-	return &window{line: semaphore.NewWeighted(1), freed: make(chan struct{}, 1), size: maxWindow / 4}
+	return &window{waiters: semaphore.NewWeighted(1), freed: make(chan struct{}, 1), size: maxWindow / 4}
 }
 
-// A call is the packs that have room in the window.
+// A call is a set of packs that has reserved room in the window.
 type call struct {
 	packs [][]byte
 	size  int
 	began time.Time
 }
 
-// deadline doubles with each of the timeouts that these packs have had.
-func (c call) deadline(timeouts int) time.Duration {
-	return min(leastDeadline<<min(timeouts, 8), leastDeadline+time.Duration(c.size)*time.Second/slowestLink)
+// timeout doubles for each time that these packs have timed out.
+func (c call) timeout(timeouts int) time.Duration {
+	return min(minTimeout<<min(timeouts, 8), minTimeout+time.Duration(c.size)*time.Second/minBytesPerSecond)
 }
 
-// admit waits for room for the first pack, and adds as many more as fit.
-func (w *window) admit(ctx context.Context, packs [][]byte) (call, error) {
-	if err := w.line.Acquire(ctx, 1); err != nil {
+// acquire waits for room for the first pack, and adds as many more as fit.
+func (w *window) acquire(ctx context.Context, packs [][]byte) (call, error) {
+	if err := w.waiters.Acquire(ctx, 1); err != nil {
 		return call{}, err
 	}
-	defer w.line.Release(1)
+	defer w.waiters.Release(1)
 	for {
-		if c := w.fit(packs); len(c.packs) > 0 {
+		if c := w.reserve(packs); len(c.packs) > 0 {
 			return c, nil
 		}
 		select {
@@ -65,22 +65,25 @@ func (w *window) admit(ctx context.Context, packs [][]byte) (call, error) {
 	}
 }
 
-func (w *window) fit(packs [][]byte) (c call) {
+func (w *window) reserve(packs [][]byte) (c call) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	// A call that hangs must leave room for others, which show that the stream is well.
-	most := min(w.size/4, maxCallBytes)
+	// Give one call at most a quarter, so that if it hangs, others can still show that the
+	// stream works.
+	limit := min(w.size/4, maxCallBytes)
 	for i, pack := range packs {
-		if alone := w.inFlight == 0; !alone && w.inFlight+len(pack) > w.size || i > 0 && c.size+len(pack) > most {
+		if alone := w.inFlight == 0; !alone && w.inFlight+len(pack) > w.size || i > 0 && c.size+len(pack) > limit {
 			break
 		}
-		c.packs, c.size, w.inFlight = packs[:i+1], c.size+len(pack), w.inFlight+len(pack)
+		c.packs = packs[:i+1]
+		c.size += len(pack)
+		w.inFlight += len(pack)
 	}
 	c.began = time.Now()
 	return c
 }
 
-// release gives back the room of a call that was not made.
+// release frees a call's room without resizing the window.
 func (w *window) release(c call) {
 	w.mu.Lock()
 	w.inFlight -= c.size
@@ -91,20 +94,20 @@ func (w *window) release(c call) {
 	}
 }
 
-// settle learns from a call of which Firehose took so many bytes. The window
-// doubles in a round of calls that could have taken twice as long, halves in one
-// that came to nothing, and shuts in one that ran out of time. Each call moves it
-// by its own size alone, so that faults which come at random leave it open.
-func (w *window) settle(c call, taken int, timedOut bool) {
+// complete frees a call's room, and resizes the window by how the call went. A full window of
+// fast calls doubles it, one of calls with nothing accepted halves it, and one of timeouts
+// shrinks it to the minimum. Each call moves it only in proportion to its own size, so that
+// occasional failures keep it wide.
+func (w *window) complete(c call, accepted int, timedOut bool) {
 	defer w.release(c)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
 	case timedOut:
 		w.size = max(w.size-c.size, packSize)
-	case taken == 0:
+	case accepted == 0:
 		w.size = max(w.size-c.size/2, packSize)
-	case time.Since(c.began) < quick:
-		w.size = min(w.size+taken, maxWindow)
+	case time.Since(c.began) < fastCall:
+		w.size = min(w.size+accepted, maxWindow)
 	}
 }

@@ -13,7 +13,7 @@ func Example() {
 	stored := `{"v":1,"kind":"pair","id":"1","time":"2026-12-25T10:00:00Z","client":"a","prod":{"status":200},"test":{"error":"timeout"}}
 {"v":1,"kind":"pair","id":"2","ti`
 
-	// A larger lake comes in several batches at once, and needs a lock here.
+	// With a larger lake, the function is called concurrently and needs a lock.
 	err := lake.FromReader("stdin", strings.NewReader(stored)).Read(context.Background(), func(b lake.Batch) {
 		for _, r := range b.Records {
 			fmt.Println(r.Run, r.Client, r.Prod.Status, r.Test.Error)

@@ -14,15 +14,15 @@ import (
 	"github.com/darkfork/darkfork/capture/lake"
 )
 
-// everywhere holds a folder and a bucket of the same files to the same test. A
-// location is base and a name.
-func everywhere(t *testing.T, files map[string]string, test func(t *testing.T, base string)) {
+// inFolderAndS3 runs test on a folder and on a bucket that hold the same files. The test makes
+// a location by appending a name to base.
+func inFolderAndS3(t *testing.T, files map[string]string, test func(t *testing.T, base string)) {
 	t.Run("folder", func(t *testing.T) {
-		folder(t, files)
+		chdirToFiles(t, files)
 		test(t, "./")
 	})
 	t.Run("s3", func(t *testing.T) {
-		bucket(t, files)
+		startS3(t, files)
 		test(t, "s3://b/")
 	})
 }
@@ -47,13 +47,13 @@ func TestSinceSkipsOldHoursAndNothingElse(t *testing.T) {
 	}
 	kept := []string{
 		"l/2026/12/25/09/a", "l/2026/12/25/10/a", "l/2026/12/26/00/a", "l/2027/01/01/00/a", "l/a/2026/12/25/09/a", "l/b/c/2026/12/25/09/a",
-		// beside the hours
+		// not in an hour folder
 		"l/a.ndjson", "l/2025/a", "l/2025/12/a", "l/2025/12/25/a", "l/2025/12/25/11", "l/2025-copy/a",
 		// only partly like an hour
 		"l/2025/13/01/00/a", "l/2025/02/29/00/a", "l/2025/12/25/24/a", "l/2025/12/25/1/a", "l/2025/12/25/10x/a", "l/2025/1/2/3/a",
 		"l/1234/01/02/03/a", "l/v2025/12/25/10/a", "l/12025/12/25/10/a", "l/2025/x/12/25/10/a",
 	}
-	everywhere(t, named(slices.Concat(old, kept, []string{"l/2026/12/25/10/_a", "l/2027/.b/a"})...), func(t *testing.T, base string) {
+	inFolderAndS3(t, onePairEach(slices.Concat(old, kept, []string{"l/2026/12/25/10/_a", "l/2027/.b/a"})...), func(t *testing.T, base string) {
 		expectSince(t, base+"l", time.Time{}, slices.Concat(old, kept)...)
 		expectSince(t, base, since, kept...)
 		for _, root := range []string{"l", "l/", "l/2026", "l/2026/12/", "l/2026/12/25", "l/2026/11", "l/b"} {
@@ -61,14 +61,14 @@ func TestSinceSkipsOldHoursAndNothingElse(t *testing.T) {
 				return !strings.HasPrefix(name, strings.TrimSuffix(root, "/")+"/")
 			})...)
 		}
-		// What the user names is read, whatever its age.
+		// A location that the user names is read, however old it is.
 		expectSince(t, base+"l/2026/12/25/08", since, old[:2]...)
 		expectSince(t, base+old[0], since, old[0])
 	})
 }
 
 func TestSinceKnowsAYearThatFollowsThePrefix(t *testing.T) {
-	bucket(t, named("p2025/12/25/10/a", "p2026/12/25/08/a", "p2026/12/25/09/a", "p2027/01/01/00/a", "p2026/notes", "p2027/notes"))
+	startS3(t, onePairEach("p2025/12/25/10/a", "p2026/12/25/08/a", "p2026/12/25/09/a", "p2027/01/01/00/a", "p2026/notes", "p2027/notes"))
 	expectSince(t, "s3://b/p", since, "p2026/12/25/09/a", "p2027/01/01/00/a")
 }
 
@@ -76,9 +76,9 @@ func TestSinceListsNoOldHourAndEachOldDayOnce(t *testing.T) {
 	files := map[string]string{}
 	for hour := -3 * 24; hour < 3*24; hour++ {
 		name := since.UTC().Add(time.Duration(hour) * time.Hour).Format("l/2006/01/02/15/a")
-		files[name] = pair(name)
+		files[name] = pairLine(name)
 	}
-	s3 := bucket(t, files)
+	s3 := startS3(t, files)
 	kept := slices.Sorted(maps.Keys(files))[3*24-1:]
 	expectSince(t, "s3://b/l/", since, kept...)
 
@@ -86,7 +86,7 @@ func TestSinceListsNoOldHourAndEachOldDayOnce(t *testing.T) {
 	for day := 22; day <= 28; day++ {
 		want = append(want, fmt.Sprintf("l/2026/12/%d/", day))
 	}
-	for hour := 9; hour < 24; hour++ { // of the one day that is wanted in part
+	for hour := 9; hour < 24; hour++ { // the one day that is only partly wanted
 		want = append(want, fmt.Sprintf("l/2026/12/25/%02d/", hour))
 	}
 	var listed []string
@@ -101,8 +101,8 @@ func TestSinceListsNoOldHourAndEachOldDayOnce(t *testing.T) {
 }
 
 func TestSameRecordCountsWhereverTheLakeIs(t *testing.T) {
-	files := map[string]string{"l/a/a": pairOf("1", "later"), "l/a.b": zipped(pairOf("1", "first")), "l/b": pairOf("1", "later")}
-	everywhere(t, files, func(t *testing.T, base string) {
+	files := map[string]string{"l/a/a": pairLineFor("1", "later"), "l/a.b": gzipped(pairLineFor("1", "first")), "l/b": pairLineFor("1", "later")}
+	inFolderAndS3(t, files, func(t *testing.T, base string) {
 		l, err := lake.Open(base + "l")
 		must(t, err)
 		for _, l := range []*lake.Lake{l, l.Since(since)} {

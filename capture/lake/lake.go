@@ -1,8 +1,8 @@
-// Package lake reads records back from where they were stored: a tree of files,
-// one file, or a stream, each plain or gzipped.
+// Package lake reads stored records from a tree of files, one file, or a stream, each plain or
+// gzipped.
 //
-// A damaged line or file is reported, and the rest is read. A file that cannot be
-// opened is an error, since a smaller lake could give a better verdict.
+// A damaged line or file is reported, and the rest is read. A file that cannot be opened is an
+// error, since skipping it could turn a failing verdict into a pass.
 package lake
 
 import (
@@ -21,11 +21,11 @@ type Lake lakeread.Lake
 type Batch struct {
 	File    string
 	Records []capture.Record // records of known kinds whose ids have not been seen before
-	Repeats []capture.Record // records whose ids have
+	Repeats []capture.Record // records whose ids have been seen before
 	Damage  []Damage
 }
 
-// Damage is a line that could not be read, or the point at which a file broke off.
+// Damage is a line that could not be read, or the point at which a file is truncated.
 // Its fields are:
 //
 //	File    string
@@ -37,14 +37,14 @@ type Damage = lakeread.Damage
 // s3://bucket/prefix. Below a folder, names that start with . or _ are skipped,
 // and symbolic links are followed. Each Read lists the files again.
 //
-// S3 is reached with the standard AWS settings, and not before the first Read.
+// S3 access uses the standard AWS settings. No request is made before the first Read.
 func Open(location string) (*Lake, error) {
 	l, err := lakeread.Open(location)
 	return (*Lake)(l), err
 }
 
-// FromReader returns the lake that r holds, which messages call name. It can be
-// read only once.
+// FromReader returns a lake that reads from r. Errors and Damage refer to it by name. It can
+// be read only once.
 func FromReader(name string, r io.Reader) *Lake { return (*Lake)(lakeread.FromReader(name, r)) }
 
 // Since returns l without the hour folders (YYYY/MM/DD/HH, in UTC) that ended an
@@ -52,11 +52,11 @@ func FromReader(name string, r io.Reader) *Lake { return (*Lake)(lakeread.FromRe
 // still be read.
 func (l *Lake) Since(t time.Time) *Lake { return (*Lake)((*lakeread.Lake)(l).Since(t)) }
 
-// Read calls visit with every batch of the lake, from one goroutine per core at
-// once. Of records that share an id, the first in the order of file names and
-// lines is the one that counts, however the goroutines run. A record that came in
-// parts is in the batch of the last of them. A record of a newer version
-// ends the read with [capture.ErrNewerRecord].
+// Read calls visit with every batch of the lake, concurrently from one goroutine per core. If
+// records share an id, the first by file name and line is in Records and the rest are in
+// Repeats, however the goroutines are scheduled. A record that was stored in parts is in the
+// batch of its last part. A record of a newer version ends the read with
+// [capture.ErrNewerRecord].
 func (l *Lake) Read(ctx context.Context, visit func(Batch)) error {
 	return (*lakeread.Lake)(l).Read(ctx, func(b lakeread.Batch) { visit(Batch(b)) })
 }

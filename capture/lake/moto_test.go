@@ -16,8 +16,8 @@ import (
 	"github.com/darkfork/darkfork/internal/s3test"
 )
 
-// TestMoto needs moto_server at MOTO_URL. It is a second opinion on what the
-// in-memory S3 lacks: encoded keys, its own paging, and If-Match.
+// TestMoto needs moto_server at MOTO_URL. It covers what the in-memory S3 lacks: URL-encoded
+// keys, another implementation of paging, and If-Match.
 func TestMoto(t *testing.T) {
 	root := "s3://" + s3test.MotoBucket(t) + "/"
 	if _, err := files.Open(t.Context(), "s3://never-made/a"); errors.Is(err, fs.ErrNotExist) || !strings.Contains(fmt.Sprint(err), "there is no bucket") {
@@ -27,14 +27,14 @@ func TestMoto(t *testing.T) {
 		t.Errorf("with no object, got %v", err)
 	}
 
-	recent := named("l/2026/12/25/09/a b+c%2F&é#?", "l/a b+/2026/12/25/10/a", "l/2025/stray", "l2026/12/25/10/a")
+	recent := onePairEach("l/2026/12/25/09/a b+c%2F&é#?", "l/a b+/2026/12/25/10/a", "l/2025/stray", "l2026/12/25/10/a")
 	for i := range 1001 {
-		maps.Copy(recent, named(fmt.Sprint("l/2026/12/26/00/", i)))
+		maps.Copy(recent, onePairEach(fmt.Sprint("l/2026/12/26/00/", i)))
 	}
-	text, want := large()
+	text, want := largeFile()
 	want = slices.AppendSeq(want, maps.Keys(recent))
-	objects := named("l/2026/12/25/08/a", "l-old/a", "l/_tmp/a")
-	objects["l/large"], objects["l/empty"] = zipped(text), ""
+	objects := onePairEach("l/2026/12/25/08/a", "l-old/a", "l/_tmp/a")
+	objects["l/large"], objects["l/empty"] = gzipped(text), ""
 	maps.Copy(objects, recent)
 	for key, text := range objects {
 		must(t, files.Write(t.Context(), root+key, func(w io.Writer) error {

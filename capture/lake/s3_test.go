@@ -17,8 +17,8 @@ import (
 	"github.com/darkfork/darkfork/internal/s3test"
 )
 
-// bucket starts S3 with the given objects below s3://b/.
-func bucket(t testing.TB, objects map[string]string) *s3test.Server {
+// startS3 starts a fake S3 with the given objects below s3://b/.
+func startS3(t testing.TB, objects map[string]string) *s3test.Server {
 	s3 := s3test.New(t, "b")
 	for key, text := range objects {
 		s3.Put("s3://b/"+key, text)
@@ -26,30 +26,31 @@ func bucket(t testing.TB, objects map[string]string) *s3test.Server {
 	return s3
 }
 
-// named gives each file one pair, whose id is the file's name.
-func named(names ...string) map[string]string {
+// onePairEach returns files that each hold one pair, whose id is the file's name.
+func onePairEach(names ...string) map[string]string {
 	files := map[string]string{}
 	for _, name := range names {
-		files[name] = pair(name)
+		files[name] = pairLine(name)
 	}
 	return files
 }
 
-// large is some spans long. Its pairs have the ids 0 to 39.
-func large() (text string, ids []string) {
+// largeFile returns a file that takes several range requests to read. Its pairs have the ids 0
+// to 39.
+func largeFile() (text string, ids []string) {
 	for i := range 40 {
 		ids = append(ids, fmt.Sprint(i))
-		text += pairOf(ids[i], strings.Repeat("x", 90_000))
+		text += pairLineFor(ids[i], strings.Repeat("x", 90_000))
 	}
 	slices.Sort(ids)
 	return text, ids
 }
 
 func TestPrefixIsAFolderAnObjectOrThatOfFirehose(t *testing.T) {
-	objects := named("lake/a", "lake/d/ b+%2F", "lake-old/a", "lake.gz", "lake2/a", "lake2026/a", "lake2026/12/25/99/a", "lake12026/12/25/10/a",
+	objects := onePairEach("lake/a", "lake/d/ b+%2F", "lake-old/a", "lake.gz", "lake2/a", "lake2026/a", "lake2026/12/25/99/a", "lake12026/12/25/10/a",
 		"pairs2026/12/25/10/a", "pairs2026/12/25/10/_b", "pairs2027/01/01/00/a", "both", "both/a", "_hidden/a", "_hidden/.b")
 	objects["lake/"], objects["lake/d/"], objects["lake/d_$folder$"] = "", "", ""
-	bucket(t, objects)
+	startS3(t, objects)
 	expect(t, "s3://b/lake", "lake/a", "lake/d/ b+%2F")
 	expect(t, "s3://b/lake/", "lake/a", "lake/d/ b+%2F")
 	expect(t, "s3://b/lake.gz", "lake.gz")
@@ -67,7 +68,7 @@ func TestListsEveryPageAfreshOnEachRead(t *testing.T) {
 	for i := range 1100 {
 		keys = append(keys, fmt.Sprintf("%04d", i))
 	}
-	s3 := bucket(t, named(keys...))
+	s3 := startS3(t, onePairEach(keys...))
 	l, err := lake.Open("s3://b")
 	must(t, err)
 	for range 2 {
@@ -76,7 +77,7 @@ func TestListsEveryPageAfreshOnEachRead(t *testing.T) {
 			t.Fatalf("got %d of %d pairs in %d listings, %v", len(got), len(keys), len(s3.Calls("LIST"))-before, err)
 		}
 		keys = append(keys, "late")
-		s3.Put("s3://b/late", pair("late"))
+		s3.Put("s3://b/late", pairLine("late"))
 	}
 
 	secondPage := len(s3.Calls("LIST")) + 2
@@ -92,19 +93,19 @@ func TestListsEveryPageAfreshOnEachRead(t *testing.T) {
 }
 
 func TestFolderAtTheEndOfAPageIsReadOnce(t *testing.T) {
-	objects := named("b/1", "b/2", "c/1")
+	objects := onePairEach("b/1", "b/2", "c/1")
 	for i := range 999 {
 		objects[fmt.Sprint("a", i)] = ""
 	}
-	bucket(t, objects)
+	startS3(t, objects)
 	expectSince(t, "s3://b", since, "b/1", "b/2", "c/1")
 }
 
 func TestLargeObjectsArriveWholeThroughFaults(t *testing.T) {
-	text, ids := large()
-	corrupt := []byte(zipped(text))
+	text, ids := largeFile()
+	corrupt := []byte(gzipped(text))
 	corrupt[10] = 0xff // the type of its first block
-	s3 := bucket(t, map[string]string{"plain": text, "zipped": zipped(text), "corrupt/a": string(corrupt), "corrupt/b": pair("b")})
+	s3 := startS3(t, map[string]string{"plain": text, "zipped": gzipped(text), "corrupt/a": string(corrupt), "corrupt/b": pairLine("b")})
 	s3.Inject(func(c s3test.Call) s3test.Fault {
 		switch {
 		case c.Nth == 1:
@@ -120,7 +121,7 @@ func TestLargeObjectsArriveWholeThroughFaults(t *testing.T) {
 }
 
 func TestUnreadableObjectIsAnErrorThatNamesIt(t *testing.T) {
-	text, _ := large()
+	text, _ := largeFile()
 	hangUp := func(http.ResponseWriter, *http.Request, http.HandlerFunc) { panic(http.ErrAbortHandler) }
 	var s3 *s3test.Server
 	after := func(change func()) s3test.Fault {
@@ -137,10 +138,10 @@ func TestUnreadableObjectIsAnErrorThatNamesIt(t *testing.T) {
 		"the answer broke off": s3test.Cut(0),
 		"cannot reach":         hangUp,
 	} {
-		for form, stored := range map[string]string{"plain": text, "gzip": zipped(text)} {
+		for form, stored := range map[string]string{"plain": text, "gzip": gzipped(text)} {
 			for _, from := range []string{"bytes=0-", "bytes=2097152-"} {
 				t.Run(want+" "+form+" "+from, func(t *testing.T) {
-					s3 = bucket(t, map[string]string{"a": pair("a"), "m": stored, "z": pair("z")})
+					s3 = startS3(t, map[string]string{"a": pairLine("a"), "m": stored, "z": pairLine("z")})
 					t.Setenv("AWS_MAX_ATTEMPTS", "1")
 					s3.Inject(func(c s3test.Call) s3test.Fault {
 						if c.Key == "m" && strings.HasPrefix(c.Header.Get("Range"), from) {
@@ -160,7 +161,7 @@ func TestUnreadableObjectIsAnErrorThatNamesIt(t *testing.T) {
 }
 
 func TestFailedListingIsAnError(t *testing.T) {
-	s3 := bucket(t, named("lake/a/1", "lake/b/2"))
+	s3 := startS3(t, onePairEach("lake/a/1", "lake/b/2"))
 	s3.Inject(func(c s3test.Call) s3test.Fault {
 		if c.Key == "lake/b/" {
 			return s3test.Refuse(http.StatusForbidden, "AccessDenied")
@@ -179,22 +180,23 @@ func TestFailedListingIsAnError(t *testing.T) {
 	}
 }
 
-// The first object is held back until all that may be fetched meanwhile has been.
+// The server delays the first object until the reader has prefetched as many others as it may.
 func TestFetchesAheadWithinABoundAndFeedsInOrder(t *testing.T) {
 	const bound = 64
 	objects := map[string]string{}
 	for i := range 3 * bound {
-		objects[fmt.Sprintf("%03d", i)] = pairOf("same", fmt.Sprint(i))
+		objects[fmt.Sprintf("%03d", i)] = pairLineFor("same", fmt.Sprint(i))
 	}
 	var fetched, meanwhile atomic.Int32
 	full := make(chan struct{})
-	bucket(t, objects).Inject(func(c s3test.Call) s3test.Fault {
+	startS3(t, objects).Inject(func(c s3test.Call) s3test.Fault {
 		return func(w http.ResponseWriter, r *http.Request, s3 http.HandlerFunc) {
 			if c.Key == "000" {
 				<-full
 				meanwhile.Store(fetched.Load())
 			}
-			if s3(w, r); c.Op == "GET" && fetched.Add(1) == bound-1 {
+			s3(w, r)
+			if c.Op == "GET" && fetched.Add(1) == bound-1 {
 				close(full)
 			}
 		}
@@ -217,7 +219,7 @@ func TestFetchesAheadWithinABoundAndFeedsInOrder(t *testing.T) {
 
 func TestStopsThoughS3IsSilent(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	bucket(t, named("a", "b")).Inject(func(c s3test.Call) s3test.Fault {
+	startS3(t, onePairEach("a", "b")).Inject(func(c s3test.Call) s3test.Fault {
 		if c.Op == "LIST" {
 			return nil
 		}
@@ -235,8 +237,8 @@ func TestStopsThoughS3IsSilent(t *testing.T) {
 func BenchmarkS3(b *testing.B) {
 	for _, c := range []struct{ objects, pairs int }{{2000, 10}, {3, 50_000}} {
 		b.Run(fmt.Sprintf("%d objects of %d KB", c.objects, c.pairs), func(b *testing.B) {
-			text := strings.Repeat(pairOf("1", strings.Repeat("x", 1000-len(pairOf("1", "")))), c.pairs)
-			s3 := bucket(b, nil)
+			text := strings.Repeat(pairLineFor("1", strings.Repeat("x", 1000-len(pairLineFor("1", "")))), c.pairs)
+			s3 := startS3(b, nil)
 			for i := range c.objects {
 				s3.Put(fmt.Sprint("s3://b/", i), text)
 			}

@@ -1,4 +1,4 @@
-// Package awsconfig loads the AWS settings that Firehose and S3 are reached with.
+// Package awsconfig loads the AWS settings for darkfork's AWS clients.
 package awsconfig
 
 import (
@@ -11,8 +11,8 @@ import (
 	"github.com/aws/smithy-go/logging"
 )
 
-// Load reads the standard credentials, region and endpoint settings. It asks
-// for no credentials yet.
+// Load reads the standard credentials, region and endpoint settings. It does not fetch
+// credentials yet.
 func Load(ctx context.Context) (aws.Config, error) {
 	c, err := config.LoadDefaultConfig(ctx, config.WithLogger(logging.Nop{}))
 	switch {

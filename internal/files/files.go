@@ -17,35 +17,35 @@ import (
 	"github.com/darkfork/darkfork/internal/files/bucket"
 )
 
-// scheme matches the start of what was meant as a URL, even a mistyped one. One
-// letter is a drive.
+// scheme matches the start of a URL, even a mistyped one. A single letter is a Windows drive,
+// not a scheme.
 var scheme = regexp.MustCompile(`^(?i:s3:/*|[a-z][a-z0-9+.-]+:/+)`)
 
 // InS3 reports whether location names a place in S3.
 func InS3(location string) bool { return strings.HasPrefix(location, bucket.Scheme) }
 
-// Join names an entry of the folder at location.
+// Join returns the location of name in the folder at location.
 func Join(location, name string) string {
-	if scheme.MatchString(location) { // a malformed location stays so, to be refused as typed
+	if scheme.MatchString(location) { // keep a malformed location as typed, so that Check rejects it
 		return strings.TrimSuffix(location, "/") + "/" + name
 	}
 	return filepath.Join(location, name)
 }
 
-// Check refuses a location that can name neither a file nor a folder. It looks
-// at the text alone.
+// Check returns an error if location is neither a valid path nor a valid S3 location. It
+// checks only the syntax.
 func Check(location string) error {
 	if InS3(location) {
 		_, _, err := bucket.Parse(location)
 		return err
 	}
-	if start := scheme.FindString(location); start != "" { // the rest may hold a password
+	if start := scheme.FindString(location); start != "" { // quote only the scheme: the rest may hold a password
 		return fmt.Errorf("a location cannot start with %q: write s3://bucket/key, or a path on this machine", start)
 	}
 	return nil
 }
 
-// CheckFile is Check for a location that must name a file.
+// CheckFile is like Check, for a location that must name a file.
 func CheckFile(location string) error {
 	if err := Check(location); err != nil {
 		return err
@@ -56,9 +56,9 @@ func CheckFile(location string) error {
 	return nil
 }
 
-// Open reads the file at location. If there is none, the error is fs.ErrNotExist;
-// a missing bucket is not. An object in S3 is read as it was when it was opened,
-// or else the read fails. ctx covers the reads too.
+// Open opens the file at location. The error matches fs.ErrNotExist for a missing file, but
+// not for a missing bucket. If an S3 object changes after Open, reading fails instead of
+// mixing versions. ctx applies to the reads too.
 func Open(ctx context.Context, location string) (io.ReadCloser, error) {
 	if err := CheckFile(location); err != nil {
 		return nil, err
@@ -77,8 +77,8 @@ func Open(ctx context.Context, location string) (io.ReadCloser, error) {
 	return io.NopCloser(r), nil
 }
 
-// List returns the names of the files right in the folder at location. A folder
-// that is not there has none.
+// List returns the names of the files directly in the folder at location. A missing folder is
+// treated as empty.
 func List(ctx context.Context, location string) (names []string, err error) {
 	if !InS3(location) {
 		entries, err := os.ReadDir(location)
@@ -111,12 +111,12 @@ func List(ctx context.Context, location string) (names []string, err error) {
 	return names, nil
 }
 
-// Write stores what fill writes at location, and makes any folders above it. If
-// anything fails, what was there before stays. That cannot hold for a pipe, a
-// device or an open descriptor, nor on Windows: those are written in place.
+// Write stores what fill writes at location, creating parent folders. It is atomic: on any
+// error, the previous content stays. The exceptions are pipes, devices, open descriptors and
+// all files on Windows, which are written in place.
 //
-// fill is called at most once, with a buffered writer. At most 16 MiB of what it
-// writes is held in memory.
+// fill is called at most once, with a buffered writer. At most 16 MiB of what it writes is
+// held in memory.
 func Write(ctx context.Context, location string, fill func(io.Writer) error) error {
 	if err := CheckFile(location); err != nil {
 		return err

@@ -39,8 +39,8 @@ func expect(t *testing.T, location, want string) {
 	}
 }
 
-// everywhere holds a folder and a bucket to the same test.
-func everywhere(t *testing.T, test func(t *testing.T, root string)) {
+// inFolderAndS3 runs test on a folder and on a bucket.
+func inFolderAndS3(t *testing.T, test func(t *testing.T, root string)) {
 	t.Run("folder", func(t *testing.T) { test(t, t.TempDir()) })
 	t.Run("s3", func(t *testing.T) {
 		s3test.New(t, "bucket")
@@ -49,7 +49,7 @@ func everywhere(t *testing.T, test func(t *testing.T, root string)) {
 }
 
 func TestReadsWhatWasWritten(t *testing.T) {
-	everywhere(t, func(t *testing.T, root string) {
+	inFolderAndS3(t, func(t *testing.T, root string) {
 		contents := map[string]string{
 			"empty":       "",
 			"new/folders": "x",
@@ -68,7 +68,7 @@ func TestReadsWhatWasWritten(t *testing.T) {
 }
 
 func TestMissingFileIsErrNotExist(t *testing.T) {
-	everywhere(t, func(t *testing.T, root string) {
+	inFolderAndS3(t, func(t *testing.T, root string) {
 		location := files.Join(root, "absent")
 		if _, err := files.Open(t.Context(), location); !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), location) {
 			t.Errorf("got %v", err)
@@ -80,7 +80,7 @@ func TestFailedWriteChangesNothing(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("files are written in place")
 	}
-	everywhere(t, func(t *testing.T, root string) {
+	inFolderAndS3(t, func(t *testing.T, root string) {
 		temporary := t.TempDir()
 		t.Setenv("TMPDIR", temporary)
 		must(t, write(t, files.Join(root, "old"), "whole"))

@@ -14,9 +14,9 @@ func writeLocal(name string, fill func(io.Writer) error) error {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		return err
-	case is(os.Stdout, info): // opened anew, it would lose what else is written there
+	case isOpenAs(os.Stdout, info): // reopening it would overwrite other output
 		return fill(os.Stdout)
-	case is(os.Stderr, info):
+	case isOpenAs(os.Stderr, info):
 		return fill(os.Stderr)
 	case !info.Mode().IsRegular() || strings.HasPrefix(name, "/dev/fd/") || strings.HasPrefix(name, "/proc/"):
 		return overwrite(name, fill)
@@ -28,15 +28,15 @@ func writeLocal(name string, fill func(io.Writer) error) error {
 	return replace(target, fill)
 }
 
-func is(file *os.File, info fs.FileInfo) bool {
+func isOpenAs(file *os.File, info fs.FileInfo) bool {
 	open, err := file.Stat()
 	return err == nil && os.SameFile(open, info)
 }
 
-// resolve makes the folders above name and follows its links, even to a file
-// that is not there yet. The caller's Stat has ruled out a circle.
+// resolve creates the parent folders of name and follows its symbolic links, even to a file
+// that does not exist yet. The caller's Stat has ruled out a cycle.
 func resolve(name string) (string, error) {
-	folder, base := filepath.Split(name) // not cleaned: .. after a link is not where it seems
+	folder, base := filepath.Split(name) // not cleaned, since that gets ".." after a symbolic link wrong
 	if err := os.MkdirAll(folder+".", 0o750); err != nil {
 		return "", err
 	}

@@ -11,12 +11,12 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// replace fills a hidden file beside name, syncs it and renames it.
+// replace writes a hidden temporary file next to name, syncs it and renames it to name.
 func replace(name string, fill func(io.Writer) error) error {
 	pending, err := renameio.NewPendingFile(name,
 		renameio.WithTempDir(filepath.Dir(name)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
-	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		failed.Path = name // the hidden file's name would only puzzle
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		pathErr.Path = name // the temporary file's name would confuse the user
 	}
 	if err != nil {
 		return err

@@ -2,7 +2,7 @@ package files
 
 import "os"
 
-// Same reports whether writing the file at one location would replace that at the other.
+// Same reports whether a and b are the same file, so that writing one would replace the other.
 func Same(a, b string) bool {
 	if InS3(a) || InS3(b) {
 		return a == b

@@ -1,6 +1,6 @@
-// Package firehosetest is a fake of Firehose's PutRecordBatch that the real SDK can
-// talk to. Unlike moto it enforces the limits, and fails on demand. Only tests and
-// benchmarks import it.
+// Package firehosetest is a fake of Firehose's PutRecordBatch that the real SDK can talk to.
+// Unlike moto, it enforces Firehose's limits and can inject faults. Only tests and benchmarks
+// import it.
 package firehosetest
 
 import (
@@ -33,14 +33,14 @@ const (
 type Faults struct {
 	Records   float64 // the share of records that fail in a call that succeeds
 	Throttled float64 // the share of calls that are throttled
-	Hung      float64 // the share of calls that get no answer; every other one takes its records
+	Hung      float64 // the share of calls that get no response; half of them still store their records
 	Down      bool    // connections are cut
 	Code      string  // every call gets this error, such as AccessDeniedException
-	Key       string  // the only access key that is known, if not empty
+	Key       string  // if not empty, the only access key that is accepted
 
 	Latency time.Duration
 	Quota   int // bytes a second, past which records are throttled
-	// Poison makes every record that holds it fail.
+	// Poison makes every record that contains it fail.
 	Poison string
 	// WholeCalls makes Quota and Poison fail the call, not just the record.
 	WholeCalls bool
@@ -49,35 +49,36 @@ type Faults struct {
 // Stats count what a Fake was sent.
 type Stats struct {
 	Calls     int
-	OverLimit int   // calls that broke one of Firehose's limits
-	Hung      int   // calls
-	Failed    int   // records, in calls that succeeded
-	Records   int   // taken
-	Split     int   // records taken that did not end a line
-	Bytes     int64 // taken
+	OverLimit int   // calls that exceeded one of Firehose's limits
+	Hung      int   // calls that got no response
+	Failed    int   // records that failed in calls that succeeded
+	Records   int   // records accepted
+	Split     int   // accepted records that did not end with a newline
+	Bytes     int64 // bytes accepted
 	Billed    int64 // Bytes, with each record rounded up to 5 KB
 }
 
-// A Fake is an http.Handler.
+// A Fake is an http.Handler that serves PutRecordBatch.
 type Fake struct {
 	lake string
 
 	mu     sync.Mutex
 	faults Faults
 	quota  *rate.Limiter
-	dice   *rand.Rand
+	random *rand.Rand
 	stats  Stats
 }
 
-// New returns a Fake that delivers to a file in the folder lake, with nothing
-// between two records. With no lake it only counts.
-func New(lake string) *Fake { return &Fake{lake: lake, dice: rand.New(rand.NewPCG(1, 1))} }
+// New returns a Fake that appends records, with no separator, to a file in the folder lake. If
+// lake is empty, it only counts them.
+func New(lake string) *Fake { return &Fake{lake: lake, random: rand.New(rand.NewPCG(1, 1))} }
 
 // Set replaces the faults.
 func (f *Fake) Set(faults Faults) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.faults, f.quota = faults, rate.NewLimiter(rate.Limit(faults.Quota), faults.Quota)
+	f.faults = faults
+	f.quota = rate.NewLimiter(rate.Limit(faults.Quota), faults.Quota)
 }
 
 // Stats returns the counts so far.
@@ -87,15 +88,15 @@ func (f *Fake) Stats() Stats {
 	return f.stats
 }
 
-// Delivered returns all that has been taken, in order.
+// Delivered returns all the accepted records, in order.
 func (f *Fake) Delivered() string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	text, _ := os.ReadFile(f.object()) // there is no file before the first record
+	text, _ := os.ReadFile(f.path()) // there is no file before the first record
 	return string(text)
 }
 
-func (f *Fake) object() string { return filepath.Join(f.lake, Stream+"-1") }
+func (f *Fake) path() string { return filepath.Join(f.lake, Stream+"-1") }
 
 type request struct {
 	DeliveryStreamName string
@@ -108,7 +109,7 @@ type entry struct {
 	ErrorMessage string `json:",omitempty"`
 }
 
-type answer struct {
+type response struct {
 	Code             string `json:"__type,omitempty"`
 	Message          string `json:"message,omitempty"`
 	FailedPutCount   int
@@ -123,10 +124,12 @@ func (f *Fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	out, latency := answer{Code: "SerializationException"}, time.Duration(0)
+	out := response{Code: "SerializationException"}
+	var latency time.Duration
 	if r.Header.Get("X-Amz-Target") == "Firehose_20150804.PutRecordBatch" && json.Unmarshal(body, &in) == nil {
 		f.mu.Lock()
-		out, latency = f.put(in, r.Header.Get("Authorization")), f.faults.Latency
+		out = f.put(in, r.Header.Get("Authorization"))
+		latency = f.faults.Latency
 		f.mu.Unlock()
 	}
 	if out.hung {
@@ -147,31 +150,34 @@ func (f *Fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 const throttled = "ServiceUnavailableException"
 
-func (f *Fake) put(in request, authorization string) (out answer) {
+func (f *Fake) put(in request, authorization string) (out response) {
 	f.stats.Calls++
 	size, largest, poisoned := 0, 0, false
 	for _, record := range in.Records {
-		size, largest, poisoned = size+len(record.Data), max(largest, len(record.Data)), poisoned || f.poisoned(record.Data)
+		size += len(record.Data)
+		largest = max(largest, len(record.Data))
+		poisoned = poisoned || f.poisoned(record.Data)
 	}
 	switch {
 	case len(in.Records) == 0 || len(in.Records) > maxRecords || size > maxCallSize || largest > maxRecordSize:
 		f.stats.OverLimit++
-		return answer{Code: "ValidationException", Message: "The call is over a limit."}
+		return response{Code: "ValidationException", Message: "The call is over a limit."}
 	case f.faults.Down:
-		return answer{cut: true}
+		return response{cut: true}
 	case !strings.Contains(authorization, "Credential="+f.faults.Key):
-		return answer{Code: "UnrecognizedClientException", Message: "The access key is not known."}
+		return response{Code: "UnrecognizedClientException", Message: "The access key is not known."}
 	case f.faults.Code != "":
-		return answer{Code: f.faults.Code, Message: "The fake was told to refuse."}
+		return response{Code: f.faults.Code, Message: "The fake was told to refuse."}
 	case in.DeliveryStreamName != Stream:
-		return answer{Code: "ResourceNotFoundException", Message: fmt.Sprintf("Firehose %s not found.", in.DeliveryStreamName)}
+		return response{Code: "ResourceNotFoundException", Message: fmt.Sprintf("Firehose %s not found.", in.DeliveryStreamName)}
 	case f.faults.WholeCalls && poisoned:
-		return answer{Code: "InvalidArgumentException", Message: "A record is not welcome."}
-	case f.dice.Float64() < f.faults.Throttled, f.faults.WholeCalls && f.overQuota(size):
-		return answer{Code: throttled, Message: "Slow down."}
-	case f.dice.Float64() < f.faults.Hung:
+		return response{Code: "InvalidArgumentException", Message: "A record is not welcome."}
+	case f.random.Float64() < f.faults.Throttled, f.faults.WholeCalls && f.overQuota(size):
+		return response{Code: throttled, Message: "Slow down."}
+	case f.random.Float64() < f.faults.Hung:
 		f.stats.Hung++
-		if out.hung = true; f.stats.Hung%2 == 0 {
+		out.hung = true
+		if f.stats.Hung%2 == 0 {
 			return out
 		}
 	}
@@ -180,12 +186,13 @@ func (f *Fake) put(in request, authorization string) (out answer) {
 		switch {
 		case !f.faults.WholeCalls && f.overQuota(len(record.Data)):
 			e.ErrorCode = throttled
-		case f.poisoned(record.Data) || f.dice.Float64() < f.faults.Records || f.take(record.Data) != nil:
+		case f.poisoned(record.Data) || f.random.Float64() < f.faults.Records || f.store(record.Data) != nil:
 			e.ErrorCode = "InternalFailure"
 		default:
 			e = entry{ID: fmt.Sprint(f.stats.Records)}
 		}
-		if out.RequestResponses = append(out.RequestResponses, e); e.ErrorCode != "" {
+		out.RequestResponses = append(out.RequestResponses, e)
+		if e.ErrorCode != "" {
 			out.FailedPutCount++
 			f.stats.Failed++
 		}
@@ -201,9 +208,9 @@ func (f *Fake) overQuota(size int) bool {
 	return f.faults.Quota > 0 && !f.quota.AllowN(time.Now(), size)
 }
 
-func (f *Fake) take(data []byte) error {
+func (f *Fake) store(data []byte) error {
 	if f.lake != "" {
-		file, err := os.OpenFile(f.object(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		file, err := os.OpenFile(f.path(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 		if err != nil {
 			return err
 		}

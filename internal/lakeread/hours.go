@@ -6,28 +6,29 @@ import (
 	"time"
 )
 
-// hourLayout names an hour folder, in UTC, for when its files began to arrive.
+// hourLayout is the name of an hour folder: the hour, in UTC, in which its files were started.
 const hourLayout = "2006/01/02/15/"
 
-// A horizon is the name of the first hour folder that can matter, or "" if all do.
-type horizon string
+// A cutoff is the name of the oldest hour folder to read, or "" to read them all.
+type cutoff string
 
-// horizonOf reaches back an hour: a file goes on taking records after its hour
-// has ended, and the tally before since says where the counts stood. No later
-// folder can be ruled out, as a spool may deliver at any time.
-func horizonOf(since time.Time) horizon {
+// cutoffFor goes back an extra hour, because a file can receive records after its hour has
+// ended, and the last tally before since gives the starting totals. There is no upper limit,
+// as a spool may deliver its records at any later time.
+func cutoffFor(since time.Time) cutoff {
 	if since.IsZero() {
 		return ""
 	}
-	return horizon(since.Add(-time.Hour).UTC().Format(hourLayout))
+	return cutoff(since.Add(-time.Hour).UTC().Format(hourLayout))
 }
 
-// dateSoFar matches the end of the path of a year, month, day or hour folder.
-var dateSoFar = regexp.MustCompile(`(?:^|/)(20\d\d/(?:\d\d/){0,3})$`)
+// dateSuffix matches the end of the path of a year, month, day or hour folder.
+var dateSuffix = regexp.MustCompile(`(?:^|/)(20\d\d/(?:\d\d/){0,3})$`)
 
-// dateOf returns as much of hourLayout as folder, which ends with /, ends with.
+// dateOf returns the date at the end of folder, from "2026/" to "2026/12/25/10/", or "" if
+// there is none. folder must end with a slash.
 func dateOf(folder string) string {
-	if m := dateSoFar.FindStringSubmatch(folder[max(0, len(folder)-len(hourLayout)-1):]); m != nil {
+	if m := dateSuffix.FindStringSubmatch(folder[max(0, len(folder)-len(hourLayout)-1):]); m != nil {
 		return m[1]
 	}
 	return ""
@@ -38,23 +39,24 @@ func isHour(date string) bool {
 	return err == nil
 }
 
-// skips reports whether an entry below a lake's root is no part of what is read.
-// Its path has slashes, starts above the root, and ends with one for a folder.
+// skips reports whether an entry below a lake's root is hidden or too old to read. path uses
+// slashes, includes the root, and ends with a slash for a folder.
 //
-// Only a whole hour that the calendar has is ever skipped for its age. An old
-// year or day may hold anything else beside its hours.
-func (h horizon) skips(path string) bool {
+// Only a folder that names a valid hour is skipped for its age. An old year or day folder may
+// hold other files besides its hours.
+func (c cutoff) skips(path string) bool {
 	name := strings.TrimSuffix(path, "/")
 	name = name[strings.LastIndexByte(name, '/')+1:]
 	if strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") {
 		return true
 	}
-	if h == "" {
+	if c == "" {
 		return false
 	}
 	date := dateOf(path)
-	return date < string(h) && isHour(date)
+	return date < string(c) && isHour(date)
 }
 
-// covers reports whether all the hours of folder, which ends with /, can matter.
-func (h horizon) covers(folder string) bool { return dateOf(folder) >= string(h) }
+// covers reports whether every hour in folder, which ends with a slash, is at or after the
+// cutoff.
+func (c cutoff) covers(folder string) bool { return dateOf(folder) >= string(c) }

@@ -5,8 +5,8 @@ import (
 	"hash/maphash"
 )
 
-// An idSet remembers ids as 96-bit hashes. Among a billion ids, the chance that
-// any two are mistaken for each other is below one in a hundred billion.
+// An idSet stores ids as 96-bit hashes. Among a billion ids, the chance of any collision is
+// below one in a hundred billion.
 type idSet struct {
 	seeds [2]maphash.Seed
 	known map[[12]byte]struct{}
@@ -28,14 +28,14 @@ func (s *idSet) hasPair(id string) bool {
 	return known
 }
 
-// sift moves the records of b that were met before to its Repeats. It leaves be
-// the first from of them.
-func (s *idSet) sift(b *Batch, from int) {
+// dedupe moves the records in b.Records[from:] whose ids were seen before to b.Repeats.
+func (s *idSet) dedupe(b *Batch, from int) {
 	fresh := b.Records[:from]
 	for i := from; i < len(b.Records); i++ {
 		r := &b.Records[i]
 		before := len(s.known)
-		if s.known[s.hash(r.Kind, r.ID)] = struct{}{}; len(s.known) > before {
+		s.known[s.hash(r.Kind, r.ID)] = struct{}{}
+		if len(s.known) > before {
 			fresh = append(fresh, *r)
 		} else {
 			b.Repeats = append(b.Repeats, *r)

@@ -8,85 +8,89 @@ import (
 	"github.com/darkfork/darkfork/internal/part"
 )
 
-// maxWaiting bounds the bytes of parts whose record is not yet whole. Past it,
-// the record that has waited longest is given up.
-const maxWaiting = 2 * maxLine
+// maxPendingBytes limits the bytes of parts whose record is incomplete. Past it, the oldest
+// incomplete record is evicted.
+const maxPendingBytes = 2 * maxLine
 
-// A piece is a part, and where it was found.
-type piece struct {
+// A locatedPart is a part, with the file and line where it was found.
+type locatedPart struct {
 	part.Part
 	file string
 	line int
 }
 
-// A joiner puts records back together from parts that come in any order, once each.
+// A joiner reassembles records from parts, which may come in any order. Repeated parts must be
+// removed first.
 type joiner struct {
-	open    map[wholeKey]*list.Element
-	order   list.List // of *whole, oldest first
-	waiting int
-	bound   int
+	byKey        map[recordKey]*list.Element
+	order        list.List // of *partialRecord, oldest first
+	pendingBytes int
+	limit        int
 }
 
-type wholeKey struct {
+type recordKey struct {
 	of, sum string
 	count   int
 }
 
-type whole struct {
-	key    wholeKey
-	place  Damage // of the first part found
-	pieces map[int]string
-	size   int
-	lost   bool // given up, so its later parts are passed over
+// A partialRecord collects the parts of one record.
+type partialRecord struct {
+	key      recordKey
+	location Damage // where the first part was found
+	parts    map[int]string
+	size     int
+	evicted  bool // its parts were discarded, and later ones are ignored
 }
 
-func newJoiner(bound int) *joiner { return &joiner{open: map[wholeKey]*list.Element{}, bound: bound} }
+func newJoiner(limit int) *joiner { return &joiner{byKey: map[recordKey]*list.Element{}, limit: limit} }
 
 // add returns the text of a record once p completes it.
-func (j *joiner) add(p piece) (text string, complete bool) {
-	key := wholeKey{p.Of, p.Sum, p.Count}
-	at := j.open[key]
-	if at == nil {
+func (j *joiner) add(p locatedPart) (text string, complete bool) {
+	key := recordKey{p.Of, p.Sum, p.Count}
+	elem := j.byKey[key]
+	if elem == nil {
 		key.of, key.sum = strings.Clone(key.of), strings.Clone(key.sum)
-		at = j.order.PushBack(&whole{key: key, place: Damage{File: p.file, Line: p.line}, pieces: map[int]string{}})
-		j.open[key] = at
+		elem = j.order.PushBack(&partialRecord{key: key, location: Damage{File: p.file, Line: p.line}, parts: map[int]string{}})
+		j.byKey[key] = elem
 	}
-	w := at.Value.(*whole)
-	if _, repeated := w.pieces[p.Index]; repeated || w.lost {
+	rec := elem.Value.(*partialRecord)
+	if _, repeated := rec.parts[p.Index]; repeated || rec.evicted {
 		return "", false
 	}
-	w.pieces[p.Index] = strings.Clone(p.Data) // or it could keep its whole chunk alive
-	w.size, j.waiting = w.size+len(p.Data), j.waiting+len(p.Data)
-	if len(w.pieces) < p.Count {
-		j.shed()
+	rec.parts[p.Index] = strings.Clone(p.Data) // a substring would keep the whole chunk in memory
+	rec.size += len(p.Data)
+	j.pendingBytes += len(p.Data)
+	if len(rec.parts) < p.Count {
+		j.evict()
 		return "", false
 	}
 	var joined strings.Builder
-	joined.Grow(w.size)
+	joined.Grow(rec.size)
 	for i := range p.Count {
-		joined.WriteString(w.pieces[i])
+		joined.WriteString(rec.parts[i])
 	}
-	j.waiting -= w.size
-	j.order.Remove(at)
-	delete(j.open, key)
+	j.pendingBytes -= rec.size
+	j.order.Remove(elem)
+	delete(j.byKey, key)
 	return joined.String(), true
 }
 
-func (j *joiner) shed() {
-	for at := j.order.Front(); j.waiting > j.bound; at = at.Next() {
-		w := at.Value.(*whole)
-		j.waiting -= w.size
-		w.pieces, w.size, w.lost = nil, 0, true
+func (j *joiner) evict() {
+	for elem := j.order.Front(); j.pendingBytes > j.limit; elem = elem.Next() {
+		rec := elem.Value.(*partialRecord)
+		j.pendingBytes -= rec.size
+		rec.parts, rec.size = nil, 0
+		rec.evicted = true
 	}
 }
 
 // join adds to b the records that its parts complete.
-func (j *joiner) join(b *Batch, pieces map[string]piece) error {
-	if pieces == nil {
+func (j *joiner) join(b *Batch, parts map[string]locatedPart) error {
+	if parts == nil {
 		return nil
 	}
 	for _, r := range b.Records {
-		p, isPart := pieces[r.ID]
+		p, isPart := parts[r.ID]
 		if !isPart || r.Kind != "part" {
 			continue
 		}
@@ -103,17 +107,18 @@ func (j *joiner) join(b *Batch, pieces map[string]piece) error {
 	return nil
 }
 
-// leftOver reports each record with a part missing, unless it arrived another way.
-func (j *joiner) leftOver(arrived func(id string) bool, visit func(Batch)) {
-	for at := j.order.Front(); at != nil; at = at.Next() {
-		w := at.Value.(*whole)
-		if arrived(w.key.of) {
+// reportIncomplete reports each record that has a part missing, unless a complete copy was
+// read.
+func (j *joiner) reportIncomplete(arrived func(id string) bool, visit func(Batch)) {
+	for elem := j.order.Front(); elem != nil; elem = elem.Next() {
+		rec := elem.Value.(*partialRecord)
+		if arrived(rec.key.of) {
 			continue
 		}
-		d := w.place
-		d.Problem = fmt.Sprintf("a record with %d of its %d parts missing", w.key.count-len(w.pieces), w.key.count)
-		if w.lost {
-			d.Problem = fmt.Sprintf("a record with a part missing, or over %d MiB of other parts away", j.bound>>20)
+		d := rec.location
+		d.Problem = fmt.Sprintf("a record with %d of its %d parts missing", rec.key.count-len(rec.parts), rec.key.count)
+		if rec.evicted {
+			d.Problem = fmt.Sprintf("a record with a part missing, or over %d MiB of other parts away", j.limit>>20)
 		}
 		visit(Batch{File: d.File, Damage: []Damage{d}})
 	}

@@ -25,8 +25,8 @@ func partsOf(line string, limit int) (lines []string) {
 	return lines
 }
 
-// joined returns, sorted, the bodies of the pairs in lines, and their damage.
-func joined(lines ...string) (found []string) {
+// readJoined reads lines as a lake, and returns its pairs' bodies and its problems, sorted.
+func readJoined(lines ...string) (found []string) {
 	var mu sync.Mutex
 	err := FromReader("input", strings.NewReader(strings.Join(lines, ""))).Read(context.Background(), func(b Batch) {
 		mu.Lock()
@@ -60,7 +60,7 @@ func TestPartsJoinInAnyOrderAndAnyNumberOfTimes(t *testing.T) {
 			t.Fatalf("a part of %d bytes", len(lines[i]))
 		}
 		lines = append(lines, rapid.SliceOf(rapid.SampledFrom(lines)).Draw(t, "repeats")...)
-		if got := joined(rapid.Permutation(lines).Draw(t, "order")...); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+		if got := readJoined(rapid.Permutation(lines).Draw(t, "order")...); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 			t.Fatalf("got %q", got)
 		}
 	})
@@ -86,7 +86,7 @@ func TestPartsThatMakeNoRecord(t *testing.T) {
 		{"the whole is of a newer version", partsOf(strings.Replace(bigPair("x", ones), `"v":1`, `"v":2`, 1), 320),
 			[]string{"input:3: the record is version 2 and this darkfork reads up to version 1: upgrade darkfork to read it"}},
 	} {
-		if got := joined(c.lines...); !slices.Equal(got, c.want) {
+		if got := readJoined(c.lines...); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q", c.why, got)
 		}
 	}
@@ -95,13 +95,13 @@ func TestPartsThatMakeNoRecord(t *testing.T) {
 func TestWaitingPartsAreBounded(t *testing.T) {
 	j := newJoiner(10)
 	add := func(of string, index int) string {
-		text, _ := j.add(piece{Part: part.Part{Of: of, Index: index, Count: 2, Data: of + "..."}})
+		text, _ := j.add(locatedPart{Part: part.Part{Of: of, Index: index, Count: 2, Data: of + "..."}})
 		return text
 	}
 	got := []string{add("a", 0), add("b", 0), add("c", 0), add("a", 1), add("b", 1), add("c", 1)}
-	j.leftOver(func(string) bool { return false }, func(b Batch) { got = append(got, b.Damage[0].Problem) })
+	j.reportIncomplete(func(string) bool { return false }, func(b Batch) { got = append(got, b.Damage[0].Problem) })
 	want := []string{"", "", "", "", "b...b...", "c...c...", "a record with a part missing, or over 0 MiB of other parts away"}
-	if !slices.Equal(got, want) || j.waiting != 0 {
-		t.Errorf("got %q, with %d bytes waiting", got, j.waiting)
+	if !slices.Equal(got, want) || j.pendingBytes != 0 {
+		t.Errorf("got %q, with %d bytes waiting", got, j.pendingBytes)
 	}
 }

@@ -8,20 +8,20 @@ import (
 	"github.com/darkfork/darkfork/internal/files/bucket"
 )
 
-// foldersAhead is how many folders of one parent are listed at once.
-const foldersAhead = 16
+// folderPrefetch is how many folders of one parent are listed concurrently.
+const folderPrefetch = 16
 
-// A listing finds the objects of a lake in S3.
-type listing struct {
+// A lister finds the objects of a lake in S3.
+type lister struct {
 	bucket *bucket.Bucket
 	root   string // as the user wrote it
-	from   horizon
+	cutoff cutoff
 }
 
-// objects yields the lake's objects in the order of their keys. Without a horizon
-// it lists them flat. With one, it goes folder by folder down to those that are
-// wanted whole, so that an old day costs one call however much it holds.
-func (l listing) objects(ctx context.Context) iter.Seq2[bucket.Entry, error] {
+// objects yields the lake's objects in key order. Without a cutoff it uses a flat listing.
+// With one, it descends folder by folder until it reaches those that are wanted entirely, so
+// that an old day costs one call however much it holds.
+func (l lister) objects(ctx context.Context) iter.Seq2[bucket.Entry, error] {
 	return func(yield func(bucket.Entry, error) bool) {
 		first, err := l.firstPage(ctx, l.root)
 		if err != nil {
@@ -32,25 +32,27 @@ func (l listing) objects(ctx context.Context) iter.Seq2[bucket.Entry, error] {
 	}
 }
 
-func (l listing) firstPage(ctx context.Context, prefix string) (bucket.Page, error) {
-	// A prefix that is no folder also matches its neighbours, which may be huge.
-	return l.bucket.List(ctx, bucket.Query{Prefix: prefix, Folders: !isFolder(prefix) || !l.from.covers(l.path(prefix))})
+func (l lister) firstPage(ctx context.Context, prefix string) (bucket.Page, error) {
+	// A prefix with no trailing slash also matches its siblings, which may be huge, so list it
+	// by folder.
+	return l.bucket.List(ctx, bucket.Query{Prefix: prefix, Folders: !isFolder(prefix) || !l.cutoff.covers(l.path(prefix))})
 }
 
-// walk yields the objects of page and of those after it, and reports whether to go on.
-func (l listing) walk(ctx context.Context, page bucket.Page, yield func(bucket.Entry, error) bool) bool {
+// walk yields the objects of page and of the following pages, and reports whether to continue.
+func (l lister) walk(ctx context.Context, page bucket.Page, yield func(bucket.Entry, error) bool) bool {
 	type step struct {
 		entry  bucket.Entry
 		inside bucket.Page
 	}
 	enter := func(ctx context.Context, e bucket.Entry) (s step, err error) {
-		if s.entry = e; e.Folder {
+		s.entry = e
+		if e.Folder {
 			s.inside, err = l.firstPage(ctx, e.Key)
 		}
 		return s, err
 	}
 	entries := func(ctx context.Context) iter.Seq2[bucket.Entry, error] { return l.entries(ctx, page) }
-	for s, err := range ahead(ctx, foldersAhead, entries, enter) {
+	for s, err := range prefetch(ctx, folderPrefetch, entries, enter) {
 		if err == nil && s.entry.Folder {
 			if !l.walk(ctx, s.inside, yield) {
 				return false
@@ -62,10 +64,10 @@ func (l listing) walk(ctx context.Context, page bucket.Page, yield func(bucket.E
 	return true
 }
 
-// entries yields what is wanted of page and of those after it.
-func (l listing) entries(ctx context.Context, page bucket.Page) iter.Seq2[bucket.Entry, error] {
+// entries yields the wanted entries of page and of the following pages.
+func (l lister) entries(ctx context.Context, page bucket.Page) iter.Seq2[bucket.Entry, error] {
 	return func(yield func(bucket.Entry, error) bool) {
-		var last bucket.Entry // some stores name a folder again at the top of the next page
+		var last bucket.Entry // some stores repeat a folder at the top of the next page
 		for {
 			for _, e := range page.Entries {
 				if e != last && l.wants(e) && !yield(e, nil) {
@@ -87,28 +89,28 @@ func (l listing) entries(ctx context.Context, page bucket.Page) iter.Seq2[bucket
 
 func isFolder(prefix string) bool { return prefix == "" || strings.HasSuffix(prefix, "/") }
 
-// path is key with a slash after the root. Firehose puts none between its prefix
-// and the year, so that the lake "pairs" may have keys like pairs2026/12/25/10/a.
-func (l listing) path(key string) string {
+// path returns key with a slash after the root. Firehose puts none between its prefix and the
+// year, so the lake "pairs" may have keys like pairs2026/12/25/10/a.
+func (l lister) path(key string) string {
 	if rest := strings.TrimPrefix(key, l.root); !isFolder(l.root) && !strings.HasPrefix(rest, "/") {
 		return l.root + "/" + rest
 	}
 	return key
 }
 
-func (l listing) wants(e bucket.Entry) bool {
-	if !e.Folder && e.Size == 0 { // such as the markers that stand for folders
+func (l lister) wants(e bucket.Entry) bool {
+	if !e.Folder && e.Size == 0 { // such as folder markers
 		return false
 	}
 	path, below := l.path(e.Key), len(l.root)
 	if !isFolder(l.root) {
 		below++
 		if path != e.Key && e.Key != l.root && !leadsToHour(path[below:], e.Folder) {
-			return false // a neighbour, as pairs-old/ is
+			return false // a sibling, such as pairs-old/
 		}
 	}
 	for end := below + 1; end <= len(path); end++ {
-		if (end == len(path) || path[end-1] == '/') && l.from.skips(path[:end]) {
+		if (end == len(path) || path[end-1] == '/') && l.cutoff.skips(path[:end]) {
 			return false
 		}
 	}

@@ -15,8 +15,8 @@ import (
 
 // A Lake is a place that holds records.
 type Lake struct {
-	// feed hands each of the lake's files to s, in an order that never varies.
-	// It may leave out files that hold nothing from since on.
+	// feed passes each of the lake's files to s, always in the same order. It may skip files
+	// that hold only records from before since.
 	feed  func(ctx context.Context, s *splitter, since time.Time) error
 	since time.Time
 
@@ -30,7 +30,7 @@ func Open(location string) (*Lake, error) {
 	}
 	if files.InS3(location) {
 		return &Lake{location: location, feed: func(ctx context.Context, s *splitter, since time.Time) error {
-			return feedS3(ctx, s, location, horizonOf(since))
+			return feedS3(ctx, s, location, cutoffFor(since))
 		}}, nil
 	}
 	if _, err := os.Stat(location); errors.Is(err, fs.ErrNotExist) {
@@ -39,16 +39,16 @@ func Open(location string) (*Lake, error) {
 		return nil, fmt.Errorf("open the lake: %w", err)
 	}
 	return &Lake{location: location, feed: func(_ context.Context, s *splitter, since time.Time) error {
-		return walkTree(s, location, horizonOf(since))
+		return walkTree(s, location, cutoffFor(since))
 	}}, nil
 }
 
-// FromReader returns the lake that r holds, which messages call name. It can be
-// read only once.
+// FromReader returns a lake that reads from r. Errors and Damage refer to it by name. It can
+// be read only once.
 func FromReader(name string, r io.Reader) *Lake {
-	var spent atomic.Bool
+	var consumed atomic.Bool
 	return &Lake{feed: func(_ context.Context, s *splitter, _ time.Time) error {
-		if spent.Swap(true) {
+		if consumed.Swap(true) {
 			return fmt.Errorf("%s can be read only once", name)
 		}
 		return s.split(name, r)

@@ -17,11 +17,11 @@ import (
 	"github.com/darkfork/darkfork/internal/part"
 )
 
-// maxHeld bounds the bytes of lines that are being parsed or visited at once. A
-// batch larger than this is worked on alone.
-const maxHeld = 32 << 20
+// maxInFlightBytes limits the bytes of lines that are being parsed or visited at once. A
+// larger batch is processed alone.
+const maxInFlightBytes = 32 << 20
 
-// A Batch is a lake.Batch.
+// A Batch is consecutive lines of one file. lake.Batch documents its fields.
 type Batch struct {
 	File    string
 	Records []capture.Record
@@ -29,7 +29,7 @@ type Batch struct {
 	Damage  []Damage
 }
 
-// Damage is a line that could not be read, or the point at which a file broke off.
+// Damage is a line that could not be read, or the point at which a file is truncated.
 type Damage struct {
 	File    string `json:"file"`
 	Line    int    `json:"line"`    // from 1, after decompression; 0 for the file as a whole
@@ -41,22 +41,23 @@ func (l *Lake) Read(ctx context.Context, visit func(Batch)) error {
 	group, ctx := errgroup.WithContext(ctx)
 	workers := runtime.GOMAXPROCS(0)
 	chunks := make(chan *chunk, workers)
-	held := semaphore.NewWeighted(maxHeld)
-	seen, parts := newIDSet(), newJoiner(maxWaiting)
+	inFlight := semaphore.NewWeighted(maxInFlightBytes)
+	seen := newIDSet()
+	parts := newJoiner(maxPendingBytes)
 
-	// The feeder is not waited for after a failure: it may be stuck on a stream
-	// that stays silent, and ends by itself once that read returns.
+	// After a failure, Read does not wait for this goroutine. It may be blocked on an idle
+	// stream, and exits by itself once that read returns.
 	var feedErr error
 	go func() {
 		defer close(chunks)
-		turn := make(chan struct{})
-		close(turn)
+		prevDone := make(chan struct{})
+		close(prevDone)
 		feedErr = l.feed(ctx, newSplitter(func(c *chunk) error {
-			if err := held.Acquire(ctx, c.weight()); err != nil {
+			if err := inFlight.Acquire(ctx, c.weight()); err != nil {
 				return err
 			}
-			c.turn, c.done = turn, make(chan struct{})
-			turn = c.done
+			c.prevDone, c.done = prevDone, make(chan struct{})
+			prevDone = c.done
 			select {
 			case chunks <- c:
 				return nil
@@ -67,22 +68,22 @@ func (l *Lake) Read(ctx context.Context, visit func(Batch)) error {
 	}()
 
 	work := func(c *chunk) error {
-		defer held.Release(c.weight())
-		batch, pieces, err := c.parse()
+		defer inFlight.Release(c.weight())
+		batch, found, err := c.parse()
 		select {
-		case <-c.turn:
+		case <-c.prevDone:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 		if err != nil {
 			return err
 		}
-		seen.sift(&batch, 0)
-		sifted := len(batch.Records)
-		if err := parts.join(&batch, pieces); err != nil {
+		seen.dedupe(&batch, 0)
+		deduped := len(batch.Records)
+		if err := parts.join(&batch, found); err != nil {
 			return err
 		}
-		seen.sift(&batch, sifted)
+		seen.dedupe(&batch, deduped)
 		close(c.done)
 		visit(batch)
 		return nil
@@ -107,11 +108,11 @@ func (l *Lake) Read(ctx context.Context, visit func(Batch)) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	parts.leftOver(seen.hasPair, visit)
+	parts.reportIncomplete(seen.hasPair, visit)
 	return nil
 }
 
-// A chunk is whole lines of one file, on their way to becoming a Batch.
+// A chunk is whole lines of one file, not yet parsed into a Batch.
 type chunk struct {
 	file   string
 	first  int // the number of the first line
@@ -119,30 +120,31 @@ type chunk struct {
 	text   string
 	damage []Damage
 
-	// Chunks are parsed in any order and sifted in the order that they were
-	// cut: each waits for its turn, and closes done to give the next one its own.
-	turn, done chan struct{}
+	// Chunks are parsed in any order, but deduplicated in file order. Each waits for prevDone,
+	// which is the previous chunk's done, and then closes its own.
+	prevDone, done chan struct{}
 }
 
-func (c *chunk) weight() int64 { return min(int64(len(c.text)), maxHeld) }
+func (c *chunk) weight() int64 { return min(int64(len(c.text)), maxInFlightBytes) }
 
-// numbered yields the lines that are not blank.
-func (c *chunk) numbered(yield func(int, string) bool) {
+// numberedLines yields the lines that are not blank, with their line numbers.
+func (c *chunk) numberedLines(yield func(int, string) bool) {
 	number := c.first - 1
 	for line := range strings.Lines(c.text) {
 		number++
-		// A byte order mark can start any line of files that were joined.
-		if line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); line != "" && !yield(number, line) {
+		// In concatenated files, any line can start with a byte order mark.
+		line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff"))
+		if line != "" && !yield(number, line) {
 			return
 		}
 	}
 }
 
-// parse also returns the parts among the batch's records, by id.
-func (c *chunk) parse() (Batch, map[string]piece, error) {
+// parse returns the chunk's Batch, and the parts among its records by id.
+func (c *chunk) parse() (Batch, map[string]locatedPart, error) {
 	batch := Batch{File: c.file, Records: make([]capture.Record, 0, c.lines)}
-	var pieces map[string]piece
-	for number, line := range c.numbered {
+	var found map[string]locatedPart
+	for number, line := range c.numberedLines {
 		record, err := batch.add(line, number)
 		if err != nil {
 			return Batch{}, nil, err
@@ -155,25 +157,26 @@ func (c *chunk) parse() (Batch, map[string]piece, error) {
 			batch.Damage = append(batch.Damage, Damage{c.file, number, err.Error()})
 			continue
 		}
-		if pieces == nil {
-			pieces = map[string]piece{}
+		if found == nil {
+			found = map[string]locatedPart{}
 		}
-		if _, repeat := pieces[record.ID]; !repeat {
-			pieces[record.ID] = piece{p, c.file, number}
+		if _, repeat := found[record.ID]; !repeat {
+			found[record.ID] = locatedPart{p, c.file, number}
 		}
 	}
 	batch.Damage = append(batch.Damage, c.damage...)
-	return batch, pieces, nil
+	return batch, found, nil
 }
 
-// add puts a line among b's records, and returns it there, or among its damage.
+// add parses line, appends it to b.Records, and returns a pointer to it. It returns nil for an
+// unknown kind, and for an unreadable line, which it appends to b.Damage.
 func (b *Batch) add(line string, number int) (*capture.Record, error) {
 	switch record, err := capture.ParseRecord(line); {
 	case errors.Is(err, capture.ErrNewerRecord):
 		return nil, fmt.Errorf("%s:%d: %w", b.File, number, err)
 	case err != nil:
 		b.Damage = append(b.Damage, Damage{b.File, number, err.Error()})
-	case record.ID != "": // unknown kinds come without one
+	case record.ID != "": // records of unknown kinds have no id
 		b.Records = append(b.Records, record)
 		return &b.Records[len(b.Records)-1], nil
 	}

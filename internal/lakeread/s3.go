@@ -8,11 +8,12 @@ import (
 	"github.com/darkfork/darkfork/internal/files/bucket"
 )
 
-// Objects are fetched in spans, so that one large object is as parallel as many
-// small ones, and no more than spansAhead × spanSize is fetched and not yet read.
+// Objects are fetched in spans (byte ranges), so that one large object downloads as
+// concurrently as many small ones. At most spanPrefetch × spanSize bytes are fetched and not
+// yet read.
 const (
-	spanSize   = 1 << 20
-	spansAhead = 64
+	spanSize     = 1 << 20
+	spanPrefetch = 64
 )
 
 type span struct {
@@ -24,17 +25,17 @@ type span struct {
 func (p *span) isLast() bool { return p.from+spanSize >= p.object.Size }
 
 // feedS3 feeds the objects at location in the order of their keys.
-func feedS3(ctx context.Context, s *splitter, location string, from horizon) error {
+func feedS3(ctx context.Context, s *splitter, location string, oldest cutoff) error {
 	b, root, err := bucket.Open(ctx, location)
 	if err != nil {
 		return err
 	}
-	return feedObjects(ctx, s, b, listing{b, root, from}.objects)
+	return feedObjects(ctx, s, b, lister{b, root, oldest}.objects)
 }
 
 func feedObjects(ctx context.Context, s *splitter, b *bucket.Bucket, objects func(context.Context) iter.Seq2[bucket.Entry, error]) error {
 	spans := func(ctx context.Context) iter.Seq2[span, error] { return spansOf(objects(ctx)) }
-	next, stop := iter.Pull2(ahead(ctx, spansAhead, spans, func(ctx context.Context, p span) (_ span, err error) {
+	next, stop := iter.Pull2(prefetch(ctx, spanPrefetch, spans, func(ctx context.Context, p span) (_ span, err error) {
 		p.data, err = b.Range(ctx, p.object, p.from, spanSize)
 		return p, err
 	}))
@@ -48,14 +49,15 @@ func feedObjects(ctx context.Context, s *splitter, b *bucket.Bucket, objects fun
 		if err := s.split(b.Location(first.object.Key), object); err != nil {
 			return err
 		}
-		// Corrupt gzip is left unfinished, and its spans stand before the next object's.
+		// split stops early on corrupt gzip. Skip the object's remaining spans to reach the
+		// next object.
 		if _, err := io.Copy(io.Discard, object); err != nil {
 			return err
 		}
 	}
 }
 
-// spansOf yields the spans of each object, as yet without data.
+// spansOf yields the spans of each object, with no data yet.
 func spansOf(objects iter.Seq2[bucket.Entry, error]) iter.Seq2[span, error] {
 	return func(yield func(span, error) bool) {
 		for object, err := range objects {
@@ -86,7 +88,7 @@ func (r *objectReader) Read(p []byte) (int, error) {
 		following, err, more := r.next()
 		if err != nil {
 			return 0, err
-		} else if !more { // read on after an error
+		} else if !more { // Read was called again after an error
 			return 0, io.ErrUnexpectedEOF
 		}
 		r.span = following

@@ -21,9 +21,9 @@ import (
 	"github.com/darkfork/darkfork/internal/part"
 )
 
-// A Row is a file of a lake, or a line of one, on its way to another machine. Rows
-// with one Key must go to the same machine, and be sorted there by Order. Both are
-// ASCII letters and digits. Data means something only to the same build of darkfork.
+// A Row is a file of a lake, or one line of a file, in a form that can be sent to another
+// machine. Rows with the same Key must go to the same machine, and be sorted there by Order.
+// Both are ASCII letters and digits. Only the same build of darkfork can read Data.
 type Row struct {
 	Key, Order string
 	Data       []byte
@@ -31,10 +31,10 @@ type Row struct {
 
 // A listedFile is the Data of a Row that Files returns.
 type listedFile struct {
-	Root    string // the lake's location, and Path the file's, from any working folder
+	Root    string // the lake's location; like Path, it does not depend on the working folder
 	Path    string
-	Name    string // as Read would give it
-	Problem string // if nothing of it can be read
+	Name    string // the file's name as Read reports it
+	Problem string // set if the file cannot be read at all
 	Object  bucket.Entry
 
 	order string
@@ -42,16 +42,16 @@ type listedFile struct {
 
 type fileList []listedFile
 
-func (l *fileList) file(name string) error { return l.lost(name, "") }
+func (l *fileList) file(name string) error { return l.unreadable(name, "") }
 
-func (l *fileList) lost(name, problem string) error {
+func (l *fileList) unreadable(name, problem string) error {
 	path, err := filepath.Abs(name)
 	*l = append(*l, listedFile{Path: path, Name: name, Problem: problem})
 	return err
 }
 
-// Files returns a Row for each file that Read would open, to be shared out among
-// calls of [Scatter].
+// Files returns a Row for each file that Read would open, to be divided among calls of
+// [Scatter].
 func (l *Lake) Files(ctx context.Context) ([]Row, error) {
 	root, list, err := l.list(ctx)
 	if err != nil {
@@ -76,7 +76,7 @@ func (l *Lake) list(ctx context.Context) (root string, list fileList, err error)
 	}
 	if !files.InS3(l.location) {
 		if root, err = filepath.Abs(l.location); err == nil {
-			err = walkTree(&list, l.location, horizonOf(l.since))
+			err = walkTree(&list, l.location, cutoffFor(l.since))
 		}
 		return root, list, err
 	}
@@ -84,7 +84,7 @@ func (l *Lake) list(ctx context.Context) (root string, list fileList, err error)
 	if err != nil {
 		return "", nil, err
 	}
-	for object, err := range (listing{b, prefix, horizonOf(l.since)}).objects(ctx) {
+	for object, err := range (lister{b, prefix, cutoffFor(l.since)}).objects(ctx) {
 		if err != nil {
 			return "", nil, err
 		}
@@ -102,7 +102,8 @@ func Scatter(ctx context.Context, rows []Row, emit func(Row) error) error {
 		if err := gob.NewDecoder(bytes.NewReader(row.Data)).Decode(f); err != nil {
 			return fmt.Errorf("a row that names no file of a lake: %w", err)
 		}
-		f.order, byPath[f.Path] = row.Order, f
+		f.order = row.Order
+		byPath[f.Path] = f
 	}
 	return list.feed(ctx, newSplitter(func(c *chunk) error {
 		return cmp.Or(ctx.Err(), byPath[c.file].scatter(c, emit))
@@ -120,14 +121,14 @@ func (l fileList) feed(ctx context.Context, s *splitter) error {
 		}
 		return feedObjects(ctx, s, b, func(context.Context) iter.Seq2[bucket.Entry, error] { return l.objects })
 	}
-	// Without this, each file would pass for one that was deleted meanwhile.
+	// Without this check, every file would be reported as deleted during the read.
 	if _, err := os.Stat(l[0].Root); err != nil {
 		return fmt.Errorf("this machine cannot see the lake (%w): mount it on all of them, or use S3", err)
 	}
 	for _, f := range l {
 		read := s.file
 		if f.Problem != "" {
-			read = func(name string) error { return s.lost(name, f.Problem) }
+			read = func(name string) error { return s.unreadable(name, f.Problem) }
 		}
 		if err := read(f.Path); err != nil {
 			return err
@@ -144,15 +145,15 @@ func (l fileList) objects(yield func(bucket.Entry, error) bool) {
 	}
 }
 
-// scatter's Data is a file's name, a line's number, a problem and a line, with a
-// zero byte between them.
+// scatter emits a Row for each line of c and for each of its Damage entries. The Data is the
+// file name, the line number, the problem and the line, separated by zero bytes.
 func (f *listedFile) scatter(c *chunk, emit func(Row) error) error {
 	send := func(key string, number int, problem, line string) error {
 		order := fmt.Sprintf("%s%012x", f.order, number)
 		data := fmt.Appendf(nil, "%s\x00%d\x00%s\x00%s", f.Name, number, problem, line)
 		return emit(Row{strconv.FormatUint(xxhash.Sum64String(cmp.Or(key, order)), 16), order, data})
 	}
-	for number, line := range c.numbered {
+	for number, line := range c.numberedLines {
 		key, err := keyOfLine(f.Name, number, line)
 		if err == nil {
 			err = send(key, number, "", line)
@@ -169,7 +170,8 @@ func (f *listedFile) scatter(c *chunk, emit func(Row) error) error {
 	return nil
 }
 
-// keyOfLine returns the id of the pair that a line is about, or else its own if it has one.
+// keyOfLine returns the id of the pair that a line belongs to, or else the line's own id, if
+// any.
 func keyOfLine(file string, number int, line string) (string, error) {
 	switch record, err := (&Batch{File: file}).add(line, number); {
 	case record == nil:
@@ -177,7 +179,7 @@ func keyOfLine(file string, number int, line string) (string, error) {
 	case record.Call != nil:
 		return record.Call.Pair, nil
 	case record.Kind == "part":
-		p, _ := part.Parse(line) // one that cannot be read is named where it arrives
+		p, _ := part.Parse(line) // an unreadable part is reported by the machine that receives it
 		return cmp.Or(p.Pair, p.Of, record.ID), nil
 	default:
 		return record.ID, nil
@@ -212,12 +214,13 @@ func Gather(rows iter.Seq2[Row, error]) *Lake {
 func chunkOf(row Row) (*chunk, error) {
 	file, rest, _ := strings.Cut(string(row.Data), "\x00")
 	digits, rest, _ := strings.Cut(rest, "\x00")
-	problem, line, whole := strings.Cut(rest, "\x00")
+	problem, line, ok := strings.Cut(rest, "\x00")
 	number, err := strconv.Atoi(digits)
-	if err != nil || !whole {
+	if err != nil || !ok {
 		return nil, errors.New("a row that holds no line of a lake")
 	}
-	// A score keeps damage, which must not keep its line alive.
+	// Clone the name: a score keeps each Damage, and a substring would keep the whole line in
+	// memory.
 	c := &chunk{file: strings.Clone(file), first: number, lines: 1, text: line}
 	if problem != "" {
 		c.damage = []Damage{{c.file, number, problem}}

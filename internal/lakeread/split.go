@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// maxLine is well above a request and three answers of 4 MiB each, even if
-	// every byte of them takes six to escape.
+	// maxLine is well above a request and three responses of 4 MiB each, even if escaping
+	// turns every byte into six.
 	maxLine = 128 << 20
 
 	bufferSize = 64 << 10
@@ -26,36 +26,36 @@ const (
 
 var gzipMagic = []byte{0x1f, 0x8b}
 
-// A splitter cuts files into chunks, one file after another.
+// A splitter splits files into chunks, one file at a time.
 type splitter struct {
 	emit          func(*chunk) error
-	stored, plain *bufio.Reader
+	raw, unzipped *bufio.Reader
 	unzip         gzip.Reader
 	text          strings.Builder
 }
 
 func newSplitter(emit func(*chunk) error) *splitter {
-	return &splitter{emit: emit, stored: bufio.NewReaderSize(nil, bufferSize), plain: bufio.NewReaderSize(nil, bufferSize)}
+	return &splitter{emit: emit, raw: bufio.NewReaderSize(nil, bufferSize), unzipped: bufio.NewReaderSize(nil, bufferSize)}
 }
 
-// lost reports a file of which nothing can be read.
-func (s *splitter) lost(name, problem string) error {
+// unreadable reports a file that cannot be read at all.
+func (s *splitter) unreadable(name, problem string) error {
 	return s.emit(&chunk{file: name, damage: []Damage{{File: name, Problem: problem}}})
 }
 
-// split emits the lines of r. Gzip is known by its content, since objects that
-// Firehose writes may have no extension.
+// split emits the lines of r. It detects gzip by content, since objects that Firehose writes
+// may have no extension.
 func (s *splitter) split(name string, r io.Reader) error {
-	source := &watchedReader{Reader: r}
-	s.stored.Reset(source)
-	lines := s.stored
+	source := &errorTrackingReader{Reader: r}
+	s.raw.Reset(source)
+	lines := s.raw
 	var err error
-	if magic, _ := s.stored.Peek(len(gzipMagic)); bytes.Equal(magic, gzipMagic) {
-		if s.unzip.Reset(s.stored) != nil {
-			err = gzip.ErrHeader // also in place of io.EOF, which would pass for a clean end
+	if magic, _ := s.raw.Peek(len(gzipMagic)); bytes.Equal(magic, gzipMagic) {
+		if s.unzip.Reset(s.raw) != nil {
+			err = gzip.ErrHeader // also replaces io.EOF, which would look like a clean end
 		}
-		s.plain.Reset(&s.unzip)
-		lines = s.plain
+		s.unzipped.Reset(&s.unzip)
+		lines = s.unzipped
 	}
 
 	c := &chunk{file: name, first: 1}
@@ -65,16 +65,16 @@ func (s *splitter) split(name string, r io.Reader) error {
 		if err == nil {
 			line, tooLong, err = readLine(lines)
 		}
-		if named, ok := errors.AsType[*fs.PathError](source.err); ok {
-			return named
+		if pathErr, ok := errors.AsType[*fs.PathError](source.err); ok {
+			return pathErr
 		} else if source.err != nil {
 			return fmt.Errorf("read %s: %w", name, source.err)
 		}
 		switch number := c.first + c.lines; {
 		case err != nil && !errors.Is(err, io.EOF):
 			c.damage = append(c.damage, Damage{name, number, "gzip is cut or corrupt; the rest of the file is lost"})
-			if _, torn := capture.ParseRecord(string(line)); torn != nil {
-				line = nil // one cut is counted once
+			if _, parseErr := capture.ParseRecord(string(line)); parseErr != nil {
+				line = nil // do not report the partial line as damage too
 			}
 		case tooLong:
 			c.damage = append(c.damage, Damage{name, number, fmt.Sprintf("a line over %d MiB", maxLine>>20)})
@@ -88,16 +88,16 @@ func (s *splitter) split(name string, r io.Reader) error {
 		c.text = s.text.String()
 		s.text.Reset()
 		next := &chunk{file: name, first: c.first + c.lines}
-		if stopped := s.emit(c); stopped != nil || err != nil {
-			return stopped
+		if emitErr := s.emit(c); emitErr != nil || err != nil {
+			return emitErr
 		}
-		s.text.Grow(min(len(c.text), chunkSize) * 9 / 8) // the next is likely as long
+		s.text.Grow(min(len(c.text), chunkSize) * 9 / 8) // the next chunk is probably about as long
 		c = next
 	}
 }
 
-// readLine returns the next line, which is valid until the next read. One over
-// maxLine is skipped without being held.
+// readLine returns the next line, which is valid until the next read. A line over maxLine is
+// skipped without being kept in memory.
 func readLine(r *bufio.Reader) (line []byte, tooLong bool, err error) {
 	var pieces [][]byte
 	for size := 0; ; {
@@ -119,14 +119,14 @@ func readLine(r *bufio.Reader) (line []byte, tooLong bool, err error) {
 	}
 }
 
-// A watchedReader tells a failure to read, which is an error, from a failure to
-// decompress what was read, which is damage.
-type watchedReader struct {
+// An errorTrackingReader remembers the source's read error. That distinguishes a failure to
+// read, which is an error, from a failure to decompress, which is damage.
+type errorTrackingReader struct {
 	io.Reader
 	err error
 }
 
-func (w *watchedReader) Read(p []byte) (int, error) {
+func (w *errorTrackingReader) Read(p []byte) (int, error) {
 	if w.err != nil {
 		return 0, w.err
 	}

@@ -12,61 +12,61 @@ import (
 	"time"
 )
 
-// settle is how long after its last write a file that ends in mid-line is given
+// partialLineWait is how long after its last write a file that ends in a partial line is given
 // to finish that line.
-const settle = 250 * time.Millisecond
+const partialLineWait = 250 * time.Millisecond
 
-// A visitor takes the files of a tree.
+// A visitor is called for each file of a tree.
 type visitor interface {
 	file(name string) error
-	lost(name, problem string) error // nothing of it can be read
+	unreadable(name, problem string) error // the file cannot be read at all
 }
 
 // walkTree visits the file at root, or every file below it in the order of names.
-func walkTree(s visitor, root string, from horizon) error {
+func walkTree(v visitor, root string, oldest cutoff) error {
 	info, err := os.Stat(root)
 	if err != nil {
 		return err
 	}
 	if !info.IsDir() {
-		return s.file(root) // even a pipe, as the user named it
+		return v.file(root) // even a pipe, since the user named it
 	}
-	return walkFolder(s, root, from, map[string]bool{})
+	return walkFolder(v, root, oldest, map[string]bool{})
 }
 
-// walkFolder skips the folders in entered, so that links cannot lead in circles.
-func walkFolder(s visitor, folder string, from horizon, entered map[string]bool) error {
+// walkFolder skips the folders in visited, so that symbolic links cannot cause a cycle.
+func walkFolder(v visitor, folder string, oldest cutoff, visited map[string]bool) error {
 	absolute, err := filepath.Abs(folder) // the root may be a year, a month or a day
 	if err != nil {
 		return err
 	}
 	resolved, err := filepath.EvalSymlinks(absolute)
 	if err != nil {
-		return unopened(s, folder, err)
+		return handleOpenError(v, folder, err)
 	}
-	if entered[resolved] {
+	if visited[resolved] {
 		return nil
 	}
-	entered[resolved] = true
+	visited[resolved] = true
 	entries, err := os.ReadDir(folder)
 	if err != nil {
-		return unopened(s, folder, err)
+		return handleOpenError(v, folder, err)
 	}
-	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(keyOf(a), keyOf(b)) })
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(sortKey(a), sortKey(b)) })
 	for _, entry := range entries {
-		if from.skips(filepath.ToSlash(absolute) + "/" + keyOf(entry)) {
+		if oldest.skips(filepath.ToSlash(absolute) + "/" + sortKey(entry)) {
 			continue
 		}
 		name := filepath.Join(folder, entry.Name())
 		switch info, statErr := os.Stat(name); {
 		case statErr != nil:
-			err = unopened(s, name, statErr)
+			err = handleOpenError(v, name, statErr)
 		case info.IsDir():
-			err = walkFolder(s, name, from, entered)
+			err = walkFolder(v, name, oldest, visited)
 		case info.Mode().IsRegular():
-			err = s.file(name)
+			err = v.file(name)
 		default:
-			err = s.lost(name, "not a regular file") // opening a pipe could wait for good
+			err = v.unreadable(name, "not a regular file") // opening a pipe could block forever
 		}
 		if err != nil {
 			return err
@@ -75,20 +75,20 @@ func walkFolder(s visitor, folder string, from horizon, entered map[string]bool)
 	return nil
 }
 
-// keyOf names an entry as S3 would, so that a lake is read in the same order
-// after it is copied there.
-func keyOf(entry fs.DirEntry) string {
+// sortKey returns an entry's name as S3 would list it, so that a lake is read in the same
+// order after it is copied there.
+func sortKey(entry fs.DirEntry) string {
 	if entry.IsDir() {
 		return entry.Name() + "/"
 	}
 	return entry.Name()
 }
 
-// unopened passes err on, unless name was deleted since it was listed. A link
-// to nowhere is still there, and so is an error.
-func unopened(s visitor, name string, err error) error {
-	if _, gone := os.Lstat(name); errors.Is(gone, fs.ErrNotExist) {
-		return s.lost(name, "deleted while the lake was being read")
+// handleOpenError reports name as unreadable if it was deleted after it was listed, and
+// otherwise returns err. A dangling link still exists, so it is an error.
+func handleOpenError(v visitor, name string, err error) error {
+	if _, statErr := os.Lstat(name); errors.Is(statErr, fs.ErrNotExist) {
+		return v.unreadable(name, "deleted while the lake was being read")
 	}
 	return err
 }
@@ -96,7 +96,7 @@ func unopened(s visitor, name string, err error) error {
 func (s *splitter) file(name string) error {
 	file, err := os.Open(name)
 	if err != nil {
-		return unopened(s, name, err)
+		return handleOpenError(s, name, err)
 	}
 	defer file.Close()
 	info, err := file.Stat()
@@ -109,14 +109,14 @@ func (s *splitter) file(name string) error {
 	return s.split(name, &snapshot{file: file, left: info.Size(), written: info.ModTime()})
 }
 
-// A snapshot reads what a file held when it was opened, so that a busy writer
-// cannot keep the reader for good, and then the rest of a half-written line.
+// A snapshot reads what a file held when it was opened, plus the rest of a partly written last
+// line. It stops there, so that a busy writer cannot keep the reader going forever.
 type snapshot struct {
 	file    *os.File
 	left    int64
 	written time.Time
 	started bool
-	zipped  bool // it has no lines to finish
+	gzipped bool // a gzip file has no line to finish
 	midLine bool
 }
 
@@ -124,20 +124,23 @@ func (s *snapshot) Read(p []byte) (int, error) {
 	if s.left > 0 {
 		n, err := s.file.Read(p[:min(int64(len(p)), s.left)])
 		if n > 0 {
-			s.zipped = s.zipped || !s.started && bytes.HasPrefix(p[:n], gzipMagic)
-			s.left, s.started, s.midLine = s.left-int64(n), true, p[n-1] != '\n'
+			s.gzipped = s.gzipped || !s.started && bytes.HasPrefix(p[:n], gzipMagic)
+			s.left -= int64(n)
+			s.started = true
+			s.midLine = p[n-1] != '\n'
 		}
 		return n, err
 	}
-	for s.midLine && !s.zipped {
+	for s.midLine && !s.gzipped {
 		n, err := s.file.Read(p)
 		if end := bytes.IndexByte(p[:n], '\n'); end >= 0 {
-			n, s.midLine = end+1, false
+			n = end + 1
+			s.midLine = false
 		}
-		if n > 0 || !errors.Is(err, io.EOF) || time.Since(s.written).Abs() > settle {
+		if n > 0 || !errors.Is(err, io.EOF) || time.Since(s.written).Abs() > partialLineWait {
 			return n, err
 		}
-		time.Sleep(settle / 25)
+		time.Sleep(partialLineWait / 25)
 	}
 	return 0, io.EOF
 }

@@ -18,8 +18,8 @@ func TestSnapshotFinishesOnlyTheLineBeingWritten(t *testing.T) {
 		delay              time.Duration
 		want               string
 	}{
-		{"the writer finishes in time", "one\ntw", "o\nthr", settle / 2, "one\ntwo\n"},
-		{"the writer has died", "one\ntw", "o\n", 2 * settle, "one\ntw"},
+		{"the writer finishes in time", "one\ntw", "o\nthr", partialLineWait / 2, "one\ntwo\n"},
+		{"the writer has died", "one\ntw", "o\n", 2 * partialLineWait, "one\ntw"},
 		{"later lines are for a later read", "one\n", "two\n", 0, "one\n"},
 	} {
 		t.Run(c.why, func(t *testing.T) {

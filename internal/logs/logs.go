@@ -1,5 +1,5 @@
-// Package logs keeps a log from flooding, from blocking a request, and from
-// repeating what travelled through the proxy.
+// Package logs has helpers that keep logging from flooding the output, blocking a request, or
+// leaking data that passed through the proxy.
 package logs
 
 import (
@@ -11,57 +11,57 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// An Throttle is one warning that may be raised on every request.
+// A Throttle rate-limits one log message that could otherwise repeat on every request.
 type Throttle struct {
-	logger *slog.Logger
-	often  *rate.Limiter
-	busy   chan struct{}
+	logger  *slog.Logger
+	limiter *rate.Limiter
+	busy    chan struct{}
 }
 
-// NewThrottle returns an Throttle that logs at most once in ten seconds.
+// NewThrottle returns a Throttle that logs at most once in ten seconds.
 func NewThrottle(logger *slog.Logger) *Throttle {
 	return &Throttle{logger, rate.NewLimiter(rate.Every(10*time.Second), 1), make(chan struct{}, 1)}
 }
 
-// Warn logs the warning if it is due. It does not wait for the log, whose disk
-// or pipe may be stuck.
-func (a *Throttle) Warn(message string, args ...any) { a.raise(a.logger.Warn, message, args) }
+// Warn logs a warning, unless the rate limit is reached or the previous one is still being
+// written. It logs in the background, since the log's disk or pipe may be stuck.
+func (t *Throttle) Warn(message string, args ...any) { t.log(t.logger.Warn, message, args) }
 
-// Error is Warn for what goes on until someone acts.
-func (a *Throttle) Error(message string, args ...any) { a.raise(a.logger.Error, message, args) }
+// Error is like Warn at error level, for a problem that lasts until someone fixes it.
+func (t *Throttle) Error(message string, args ...any) { t.log(t.logger.Error, message, args) }
 
-func (a *Throttle) raise(log func(string, ...any), message string, args []any) {
-	if !a.often.Allow() {
+func (t *Throttle) log(write func(string, ...any), message string, args []any) {
+	if !t.limiter.Allow() {
 		return
 	}
 	select {
-	case a.busy <- struct{}{}:
+	case t.busy <- struct{}{}:
 		go func() {
-			log(message, args...)
-			<-a.busy
+			write(message, args...)
+			<-t.busy
 		}()
 	default:
 	}
 }
 
-// net/http words its complaints first and then quotes bytes from the wire or
-// names the peer, so only the words before the first of those are safe.
+// net/http's log lines start with fixed text, and then quote bytes from the wire or name the
+// peer. Only the text before that point is safe to log.
 var (
-	opening   = regexp.MustCompile(`^(?:http2|[A-Za-z:/. -])*`)
-	tlsReason = regexp.MustCompile(`^http: TLS handshake error from \S+ ((?:remote error: )?tls: [a-zA-Z' -]+)`)
+	safePrefix = regexp.MustCompile(`^(?:http2|[A-Za-z:/. -])*`)
+	tlsReason  = regexp.MustCompile(`^http: TLS handshake error from \S+ ((?:remote error: )?tls: [a-zA-Z' -]+)`)
 )
 
-// HTTPErrorWriter returns a writer for net/http's own log, which passes on what went
-// wrong without the data that it went wrong on.
-func HTTPErrorWriter(logger *slog.Logger) io.Writer { return library{NewThrottle(logger)} }
+// HTTPErrorWriter returns a writer for net/http's error log. It logs what went wrong, without
+// the request data or address that the line quotes.
+func HTTPErrorWriter(logger *slog.Logger) io.Writer { return httpErrorWriter{NewThrottle(logger)} }
 
-type library struct{ alarm *Throttle }
+type httpErrorWriter struct{ throttle *Throttle }
 
-func (l library) Write(line []byte) (int, error) {
-	what := string(opening.Find(line)) + "…"
+func (w httpErrorWriter) Write(line []byte) (int, error) {
+	what := string(safePrefix.Find(line)) + "…"
 	if m := tlsReason.FindSubmatch(line); m != nil {
 		what += " " + string(m[1])
 	}
-	l.alarm.Warn("the HTTP library complained", "about", what)
+	w.throttle.Warn("the HTTP library complained", "about", what)
 	return len(line), nil
 }

@@ -10,12 +10,12 @@ import (
 	"time"
 )
 
-func TestAlarmLogsOnceInTenSeconds(t *testing.T) {
+func TestThrottleLogsOnceInTenSeconds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var log strings.Builder
-		alarm := NewThrottle(slog.New(slog.NewTextHandler(&log, nil)))
+		throttle := NewThrottle(slog.New(slog.NewTextHandler(&log, nil)))
 		for range 25 {
-			alarm.Warn("full")
+			throttle.Warn("full")
 			time.Sleep(time.Second)
 		}
 		synctest.Wait()
@@ -25,22 +25,22 @@ func TestAlarmLogsOnceInTenSeconds(t *testing.T) {
 	})
 }
 
-func TestAlarmDoesNotWaitForAStuckLog(t *testing.T) {
+func TestThrottleDoesNotWaitForAStuckLog(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		unread, stuck := io.Pipe()
 		defer unread.Close()
-		alarm := NewThrottle(slog.New(slog.NewTextHandler(stuck, nil)))
+		throttle := NewThrottle(slog.New(slog.NewTextHandler(stuck, nil)))
 		for range 3 {
-			alarm.Warn("full") // were it to block, the bubble would deadlock
+			throttle.Warn("full") // if this blocked, synctest would report a deadlock
 			time.Sleep(time.Minute)
 		}
-		if len(alarm.busy) != 1 {
+		if len(throttle.busy) != 1 {
 			t.Error("the first warning should still be waiting")
 		}
 	})
 }
 
-func TestLibraryLogKeepsTheComplaintAndNotTheData(t *testing.T) {
+func TestHTTPErrorWriterKeepsTheMessageAndNotTheData(t *testing.T) {
 	for line, want := range map[string]string{
 		`Unsolicited response received on idle HTTP channel starting with "secret"; err=<nil>`:  `"Unsolicited response received on idle HTTP channel starting with …"`,
 		"http: TLS handshake error from 192.0.2.7:4711: remote error: tls: bad certificate":     `"http: TLS handshake error from … remote error: tls: bad certificate"`,

@@ -1,5 +1,5 @@
-// Package part cuts a record that is too big to travel into part records, and
-// reads those back. docs/records.md describes them.
+// Package part splits a record that is too large to ship into part records, and parses those.
+// docs/records.md describes them.
 package part
 
 import (
@@ -15,30 +15,31 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// MaxCount is more parts than the longest line that a reader takes can need.
+// MaxCount limits the parts of one record. It is more than the longest line that a reader
+// accepts needs.
 const MaxCount = 4096
 
 // A Part is one piece of a record's text.
 type Part struct {
 	Of   string // the record's id
-	Pair string // of a call, so that its parts can be sent where its pair is
-	// Sum is a hash of the whole text. It keeps apart the pieces of two records
-	// with one id, as a resumed replay makes them, and proves that a join is right.
+	Pair string // a call's pair, so that its parts can be sent to the same machine as the pair
+	// Sum is a hash of the whole text. It distinguishes the parts of two records with the same
+	// id, which a resumed replay can write, and verifies the reassembled text.
 	Sum          string
 	Index, Count int // Index counts from 0
 	Data         string
 }
 
-// Sum is the hash of a record's text, less its line feed.
+// Sum returns the hash of a record's text, which must not include its newline.
 func Sum(text string) string { return fmt.Sprintf("%016x", xxhash.Sum64String(text)) }
 
 // Split yields the parts of the record in line, as lines of at most limit bytes,
 // each valid until the next. The same line always gives the same parts. limit must
 // leave room for twice the record's id, and for its run and pair.
 func Split(line []byte, limit int) iter.Seq[[]byte] {
-	text := strings.TrimSuffix(unsafe.String(unsafe.SliceData(line), len(line)), "\n") // it can be many megabytes
-	of, at, run, sum := gjson.Get(text, "id").Str, gjson.Get(text, "time").Str, gjson.Get(text, "run").Str, Sum(text)
-	pair := gjson.Get(text, "pair").Str
+	text := strings.TrimSuffix(unsafe.String(unsafe.SliceData(line), len(line)), "\n") // not copied, as it can be many megabytes
+	of, at, run, pair := gjson.Get(text, "id").Str, gjson.Get(text, "time").Str, gjson.Get(text, "run").Str, gjson.Get(text, "pair").Str
+	sum := Sum(text)
 	head := func(b []byte, index, count int) []byte {
 		b = gjson.AppendJSONString(append(b, `{"v":1,"kind":"part","id":`...), fmt.Sprintf("%s.%s.%d", of, sum, index))
 		b = gjson.AppendJSONString(append(b, `,"time":`...), at)
@@ -52,30 +53,33 @@ func Split(line []byte, limit int) iter.Seq[[]byte] {
 		return fmt.Appendf(b, `,"sum":"%s","index":%d,"count":%d,"data":"`, sum, index, count)
 	}
 	const tail = "\"}\n"
-	pieces := cut(text, max(limit-len(head(nil, MaxCount, MaxCount))-len(tail), 64))
+	pieces := splitText(text, max(limit-len(head(nil, MaxCount, MaxCount))-len(tail), 64))
 	return func(yield func([]byte) bool) {
 		var b []byte
 		for i, piece := range pieces {
-			if b = append(appendEscaped(head(b[:0], i, len(pieces)), piece), tail...); !yield(b) {
+			b = append(appendEscaped(head(b[:0], i, len(pieces)), piece), tail...)
+			if !yield(b) {
 				return
 			}
 		}
 	}
 }
 
-// cut divides text between characters, into pieces that fit room once escaped.
-func cut(text string, room int) (pieces []string) {
+// splitText splits text at character boundaries, into pieces of at most limit bytes once
+// escaped.
+func splitText(text string, limit int) (pieces []string) {
 	from, size := 0, 0
 	for i := range len(text) {
-		if size > room-len(`\u0000`) && utf8.RuneStart(text[i]) {
-			pieces, from, size = append(pieces, text[from:i]), i, 0
+		if size > limit-len(`\u0000`) && utf8.RuneStart(text[i]) {
+			pieces = append(pieces, text[from:i])
+			from, size = i, 0
 		}
 		size += max(len(escapes[text[i]]), 1)
 	}
 	return append(pieces, text[from:])
 }
 
-// escapes has only those that JSON demands, where libraries add some for HTML.
+// escapes holds only the escapes that JSON requires. JSON libraries add more, for HTML.
 var escapes = func() (table [256]string) {
 	for c := range ' ' {
 		table[c] = fmt.Sprintf(`\u%04x`, c)
@@ -95,7 +99,7 @@ func appendEscaped(b []byte, text string) []byte {
 	return b
 }
 
-// Parse reads the valid JSON of a part record.
+// Parse parses a part record. line must be valid JSON.
 func Parse(line string) (Part, error) {
 	p := Part{Index: -1}
 	for name, value := range gjson.Parse(line).ForEach {

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// Baggage is cut up in place, since OpenTelemetry's parser respells and reorders
-// the members that it takes, and refuses some that clients send.
+// Baggage is parsed by hand, since OpenTelemetry's parser re-encodes and reorders members, and
+// rejects some that clients send.
 const (
 	baggageHeader = "Baggage"
 	memberPrefix  = "darkfork."
@@ -15,8 +15,9 @@ const (
 	legMember     = memberPrefix + "leg"
 )
 
-// inBaggage takes the last of a repeated member, as the fork appends its own.
-func inBaggage(h http.Header) (m LegRef) {
+// readBaggage returns the LegRef in h's baggage. If a member is repeated, the last one wins,
+// as the fork appends its own.
+func readBaggage(h http.Header) (ref LegRef) {
 	for _, line := range h[baggageHeader] {
 		for member := range strings.SplitSeq(line, ",") {
 			member, _, _ = strings.Cut(member, ";")
@@ -27,17 +28,17 @@ func inBaggage(h http.Header) (m LegRef) {
 			}
 			switch strings.TrimSpace(key) {
 			case pairMember:
-				m.Pair = value
+				ref.Pair = value
 			case legMember:
-				m.Leg = value
+				ref.Leg = value
 			}
 		}
 	}
-	return m
+	return ref
 }
 
-// DropBaggage removes the darkfork.* members, and leaves the rest as they came.
-// It writes to h, but not to the slices in it.
+// DropBaggage removes the darkfork.* members, and leaves the others unchanged. It modifies h,
+// but not the slices in it.
 func DropBaggage(h http.Header) {
 	var lines []string
 	for _, line := range h[baggageHeader] {
@@ -51,18 +52,20 @@ func DropBaggage(h http.Header) {
 			lines = append(lines, strings.TrimSpace(strings.Join(kept, ",")))
 		}
 	}
-	if h[baggageHeader] = lines; lines == nil {
+	h[baggageHeader] = lines
+	if lines == nil {
 		delete(h, baggageHeader)
 	}
 }
 
-// AddBaggage appends m. It leaves one line, since some services read only the first.
-func (m LegRef) AddBaggage(h http.Header) {
+// AddBaggage appends ref to h's baggage. It merges the header into one line, since some
+// services read only the first.
+func (ref LegRef) AddBaggage(h http.Header) {
 	var members strings.Builder
 	for _, line := range h[baggageHeader] {
 		if line != "" {
 			members.WriteString(line + ",")
 		}
 	}
-	h[baggageHeader] = []string{members.String() + pairMember + "=" + url.PathEscape(m.Pair) + "," + legMember + "=" + m.Leg}
+	h[baggageHeader] = []string{members.String() + pairMember + "=" + url.PathEscape(ref.Pair) + "," + legMember + "=" + ref.Leg}
 }

@@ -13,9 +13,9 @@ var last struct {
 	id ulid.ULID
 }
 
-// BeginCall returns the id and the time of a call that begins now. The ids of a
-// process sort in the order they were made. ulid.Make's alone do not, when
-// goroutines race across a millisecond or the clock is set back.
+// BeginCall returns the id and the start time of a new call. Within a process, ids sort in the
+// order they were made. ulid.Make alone does not guarantee that when goroutines race across a
+// millisecond boundary or the clock is set back.
 func BeginCall() (string, time.Time) {
 	last.Lock()
 	defer last.Unlock()

@@ -34,7 +34,8 @@ func TestRead(t *testing.T) {
 func TestIdsSortAsCallsBegan(t *testing.T) {
 	ids := make([]string, 1000)
 	for i := range ids {
-		if ids[i], _ = BeginCall(); i == 500 {
+		ids[i], _ = BeginCall()
+		if i == 500 {
 			last.id[1]++ // as if the clock were set back
 		}
 	}

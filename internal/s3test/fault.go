@@ -9,10 +9,10 @@ import (
 	"strconv"
 )
 
-// A Fault answers a call in place of s3, or around it.
+// A Fault handles a call instead of s3, or wraps it.
 type Fault func(w http.ResponseWriter, r *http.Request, s3 http.HandlerFunc)
 
-// Refuse answers with an error of S3, such as 503 SlowDown or 403 AccessDenied.
+// Refuse responds with an S3 error, such as 503 SlowDown or 403 AccessDenied.
 func Refuse(status int, code string) Fault {
 	return func(w http.ResponseWriter, r *http.Request, _ http.HandlerFunc) {
 		_, _ = io.Copy(io.Discard, r.Body)
@@ -25,29 +25,30 @@ func Refuse(status int, code string) Fault {
 // Cut drops the connection after n bytes of a longer body.
 func Cut(n int) Fault {
 	return func(w http.ResponseWriter, r *http.Request, s3 http.HandlerFunc) {
-		if begin(w, r, s3, n) {
+		if sendPartial(w, r, s3, n) {
 			panic(http.ErrAbortHandler)
 		}
 	}
 }
 
-// Stall goes silent after n bytes of a longer body.
+// Stall stops sending after n bytes of a longer body, and keeps the connection open.
 func Stall(n int) Fault {
 	return func(w http.ResponseWriter, r *http.Request, s3 http.HandlerFunc) {
-		if begin(w, r, s3, n) {
+		if sendPartial(w, r, s3, n) {
 			<-r.Context().Done()
 		}
 	}
 }
 
-// Hang never answers.
+// Hang never responds.
 func Hang(_ http.ResponseWriter, r *http.Request, _ http.HandlerFunc) {
-	_, _ = io.Copy(io.Discard, r.Body) // or else the server does not see the client leave
+	_, _ = io.Copy(io.Discard, r.Body) // the server notices a disconnect only after the body is read
 	<-r.Context().Done()
 }
 
-// begin sends the answer up to n bytes of its body, and reports whether it has more.
-func begin(w http.ResponseWriter, r *http.Request, s3 http.HandlerFunc, n int) bool {
+// sendPartial sends the response with at most n bytes of its body, and reports whether any
+// remain.
+func sendPartial(w http.ResponseWriter, r *http.Request, s3 http.HandlerFunc, n int) bool {
 	whole := httptest.NewRecorder()
 	s3(whole, r)
 	maps.Copy(w.Header(), whole.Header())

@@ -1,4 +1,5 @@
-// Package s3test is S3 on loopback for tests, with the faults that the real one has.
+// Package s3test runs a fake S3 on loopback for tests, and can inject the faults of the real
+// one.
 package s3test
 
 import (
@@ -76,21 +77,21 @@ func (s *Server) must(err error) {
 	}
 }
 
-func split(location string) (bucket, key string) {
+func splitLocation(location string) (bucket, key string) {
 	bucket, key, _ = strings.Cut(strings.TrimPrefix(location, "s3://"), "/")
 	return bucket, key
 }
 
 // Put stores text at s3://bucket/key.
 func (s *Server) Put(location, text string) {
-	bucket, key := split(location)
+	bucket, key := splitLocation(location)
 	_, err := s.store.PutObject(bucket, key, map[string]string{}, strings.NewReader(text), int64(len(text)), nil)
 	s.must(err)
 }
 
 // Get returns what is stored at s3://bucket/key, if anything is.
 func (s *Server) Get(location string) (text string, found bool) {
-	bucket, key := split(location)
+	bucket, key := splitLocation(location)
 	object, err := s.store.GetObject(bucket, key, nil)
 	if err != nil {
 		return "", false
@@ -102,12 +103,12 @@ func (s *Server) Get(location string) (text string, found bool) {
 
 // Delete removes s3://bucket/key.
 func (s *Server) Delete(location string) {
-	_, err := s.store.DeleteObject(split(location))
+	_, err := s.store.DeleteObject(splitLocation(location))
 	s.must(err)
 }
 
-// Inject has choose pick the fault of each call from now on, or nil for none.
-// It is called from many goroutines.
+// Inject sets a function that chooses the fault for each later call, or returns nil for none.
+// choose is called concurrently.
 func (s *Server) Inject(choose func(Call) Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -122,7 +123,7 @@ func (s *Server) Calls(op string) []Call {
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
-	_, key := split(r.URL.Path[1:])
+	_, key := splitLocation(r.URL.Path[1:])
 	call := Call{Op: r.Method, Key: key, Header: r.Header.Clone()}
 	if r.URL.Query().Has("list-type") {
 		call.Op, call.Key = "LIST", r.URL.Query().Get("prefix")
@@ -136,17 +137,17 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 
 	if choose != nil {
 		if fault := choose(call); fault != nil {
-			fault(w, r, s.answer)
+			fault(w, r, s.serveS3)
 			return
 		}
 	}
-	s.answer(w, r)
+	s.serveS3(w, r)
 }
 
-// answer adds If-Match, which gofakes3 ignores on a read.
-func (s *Server) answer(w http.ResponseWriter, r *http.Request) {
+// serveS3 adds If-Match, which gofakes3 ignores on a read.
+func (s *Server) serveS3(w http.ResponseWriter, r *http.Request) {
 	if want := r.Header.Get("If-Match"); want != "" && r.Method == http.MethodGet {
-		if object, err := s.store.HeadObject(split(r.URL.Path[1:])); err == nil && gofakes3.FormatETag(object.Hash) != want {
+		if object, err := s.store.HeadObject(splitLocation(r.URL.Path[1:])); err == nil && gofakes3.FormatETag(object.Hash) != want {
 			Refuse(http.StatusPreconditionFailed, "PreconditionFailed")(w, r, nil)
 			return
 		}

@@ -1,6 +1,5 @@
-// Package bucket lists, reads and writes objects in S3. Every call has a
-// deadline and is tried a bounded number of times, and every error is one line
-// that names the object.
+// Package bucket lists, reads and writes objects in S3. Every call has a timeout and a limited
+// number of retries, and every error is one line that names the object.
 package bucket
 
 import (
@@ -27,30 +26,30 @@ import (
 const Scheme = "s3://"
 
 const (
-	callTimeout = 20 * time.Second
-	maxTries    = 8 // unless the AWS settings give a number
-	firstPause  = 100 * time.Millisecond
-	idleConns   = 128 // more than any caller uses at once
+	callTimeout     = 20 * time.Second
+	maxTries        = 8 // unless the AWS settings set the maximum attempts
+	firstRetryDelay = 100 * time.Millisecond
+	idleConns       = 128 // more than any caller uses at once
 )
 
 // Old buckets have capitals and underscores in their names.
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
-// Parse splits s3://bucket/key. The key is taken literally: it is no URL path,
-// so %, ?, # and .. mean nothing in it.
+// Parse splits s3://bucket/key. The key is literal, not a URL path, so %, ?, # and .. have no
+// special meaning.
 func Parse(location string) (name, key string, err error) {
 	name, key, _ = strings.Cut(strings.TrimPrefix(location, Scheme), "/")
-	if !validName.MatchString(name) { // not quoted: it may be a key and its secret
+	if !validName.MatchString(name) { // do not quote the name: it may be an access key and its secret
 		return "", "", errors.New("s3:// must be followed by the name of a bucket, as in s3://bucket/key")
 	}
 	return name, key, nil
 }
 
-// A Bucket may be used from many goroutines.
+// A Bucket is safe for concurrent use.
 type Bucket struct {
-	*account
-	name           string
-	timeout, pause time.Duration
+	*connection
+	name                string
+	timeout, retryDelay time.Duration
 }
 
 // Open returns the bucket and the key of location. It makes no call to S3.
@@ -59,38 +58,37 @@ func Open(ctx context.Context, location string) (b *Bucket, key string, err erro
 	if err != nil {
 		return nil, "", err
 	}
-	a, err := currentAccount(ctx)
+	conn, err := cachedConnection(ctx)
 	if err != nil {
 		return nil, "", fmt.Errorf("%s: %w", location, err)
 	}
-	return &Bucket{a, name, callTimeout, firstPause}, key, nil
+	return &Bucket{conn, name, callTimeout, firstRetryDelay}, key, nil
 }
 
 // Location returns key as s3://bucket/key.
 func (b *Bucket) Location(key string) string { return Scheme + b.name + "/" + key }
 
-// An account is S3 as the AWS settings reach it.
-type account struct {
+// A connection is an S3 client, with the AWS settings that it was made from.
+type connection struct {
 	client  *s3.Client
 	config  aws.Config
 	environ []string
-	regions sync.Map // of the buckets that proved to be in another region, by name
+	regions sync.Map // bucket name -> the region to use, which S3's responses may correct
 }
 
-var current struct {
+var cache struct {
 	sync.Mutex
-	*account
+	*connection
 }
 
-// currentAccount keeps credentials and connections for as long as the
-// environment that they came from stands, so that a file written every few
-// seconds does not assume a role each time.
-func currentAccount(ctx context.Context) (*account, error) {
-	current.Lock()
-	defer current.Unlock()
+// cachedConnection reuses one client until the environment changes, so that writing a file
+// every few seconds does not assume a role and reconnect each time.
+func cachedConnection(ctx context.Context) (*connection, error) {
+	cache.Lock()
+	defer cache.Unlock()
 	environ := os.Environ()
-	if current.account != nil && slices.Equal(current.environ, environ) {
-		return current.account, nil
+	if cache.connection != nil && slices.Equal(cache.environ, environ) {
+		return cache.connection, nil
 	}
 	config, err := awsconfig.Load(ctx)
 	if err != nil {
@@ -98,7 +96,7 @@ func currentAccount(ctx context.Context) (*account, error) {
 	}
 	client := s3.NewFromConfig(config, func(o *s3.Options) {
 		o.UsePathStyle = o.BaseEndpoint != nil
-		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0                       // the SDK's tries would not cover a body
+		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0                       // the SDK's retries would not cover reading the body
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired // a range has no checksum
 		if c, ok := o.HTTPClient.(*awshttp.BuildableClient); ok {
 			o.HTTPClient = c.WithTransportOptions(func(t *http.Transport) {
@@ -106,8 +104,8 @@ func currentAccount(ctx context.Context) (*account, error) {
 			})
 		}
 	})
-	current.account = &account{client: client, config: config, environ: environ}
-	return current.account, nil
+	cache.connection = &connection{client: client, config: config, environ: environ}
+	return cache.connection, nil
 }
 
-func (a *account) tries() uint { return uint(cmp.Or(a.config.RetryMaxAttempts, maxTries)) }
+func (conn *connection) tries() uint { return uint(cmp.Or(conn.config.RetryMaxAttempts, maxTries)) }

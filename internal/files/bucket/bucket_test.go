@@ -18,8 +18,7 @@ import (
 
 const digits = "0123456789"
 
-// start returns a bucket that holds digits at the key "k", and barely pauses
-// between tries.
+// start returns a bucket that holds digits at the key "k", and retries almost at once.
 func start(t *testing.T) (*s3test.Server, *Bucket) {
 	s3 := s3test.New(t, "b")
 	s3.Put("s3://b/k", digits)
@@ -31,7 +30,7 @@ func open(t *testing.T, location string) *Bucket {
 	if err != nil {
 		t.Fatal(err)
 	}
-	b.pause = time.Microsecond
+	b.retryDelay = time.Microsecond
 	return b
 }
 
@@ -39,8 +38,9 @@ func always(f s3test.Fault) func(s3test.Call) s3test.Fault {
 	return func(s3test.Call) s3test.Fault { return f }
 }
 
-// inTurn gives the calls of one kind and key these faults, and then none.
-func inTurn(faults ...s3test.Fault) func(s3test.Call) s3test.Fault {
+// inSequence applies these faults to the successive calls of each operation and key, and none
+// after that.
+func inSequence(faults ...s3test.Fault) func(s3test.Call) s3test.Fault {
 	return func(c s3test.Call) s3test.Fault {
 		if c.Nth > len(faults) {
 			return nil
@@ -65,8 +65,8 @@ func put(t *testing.T, b *Bucket, key, text string) error {
 	})
 }
 
-// each makes one call of each kind, and returns their errors by verb.
-func each(t *testing.T, b *Bucket) map[string]error {
+// callEach lists, reads and writes once, and returns the errors by verb.
+func callEach(t *testing.T, b *Bucket) map[string]error {
 	_, listed := b.List(t.Context(), Query{Prefix: "k"})
 	_, read := get(t, b)
 	return map[string]error{"list": listed, "read": read, "write": put(t, b, "k", digits)}
@@ -75,7 +75,7 @@ func each(t *testing.T, b *Bucket) map[string]error {
 func TestReadGoesOnFromWhereItBroke(t *testing.T) {
 	s3, b := start(t)
 	b.timeout = time.Second
-	s3.Inject(inTurn(s3test.Cut(3), s3test.Stall(4), s3test.Cut(0)))
+	s3.Inject(inSequence(s3test.Cut(3), s3test.Stall(4), s3test.Cut(0)))
 	if got, err := get(t, b); got != digits || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
@@ -96,7 +96,7 @@ func TestOnlyTriesWithoutProgressAreBounded(t *testing.T) {
 		t.Errorf("got %q, %v", got, err)
 	}
 	s3.Inject(always(s3test.Cut(0)))
-	if _, err := get(t, b); !errors.Is(err, errBroken) || len(s3.Calls("GET")) != len(digits)+maxTries {
+	if _, err := get(t, b); !errors.Is(err, errTruncated) || len(s3.Calls("GET")) != len(digits)+maxTries {
 		t.Errorf("got %v after %d calls", err, len(s3.Calls("GET")))
 	}
 }
@@ -109,10 +109,10 @@ func TestNeverJoinsTheWrongBytes(t *testing.T) {
 		{"Range", digits, "not the range"},
 	} {
 		s3, b := start(t)
-		s3.Inject(inTurn(s3test.Cut(5), func(w http.ResponseWriter, r *http.Request, answer http.HandlerFunc) {
+		s3.Inject(inSequence(s3test.Cut(5), func(w http.ResponseWriter, r *http.Request, next http.HandlerFunc) {
 			s3.Put("s3://b/k", c.next)
 			r.Header.Del(c.ignored)
-			answer(w, r)
+			next(w, r)
 		}))
 		if got, err := get(t, b); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%+v: got %q, %v", c, got, err)
@@ -120,10 +120,11 @@ func TestNeverJoinsTheWrongBytes(t *testing.T) {
 	}
 }
 
-// A caller may start afresh when there is no file, and must not when it lost one midway.
+// A caller may treat a missing file as a fresh start. It must not do so for a file that
+// vanished during a read.
 func TestObjectDeletedMidwayIsNotMissing(t *testing.T) {
 	s3, b := start(t)
-	s3.Inject(inTurn(s3test.Cut(5), s3test.Refuse(http.StatusNotFound, "NoSuchKey")))
+	s3.Inject(inSequence(s3test.Cut(5), s3test.Refuse(http.StatusNotFound, "NoSuchKey")))
 	if _, err := get(t, b); err == nil || errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("got %v", err)
 	}
@@ -136,9 +137,9 @@ func TestContentEncodingIsLeftAlone(t *testing.T) {
 		t.Fatal(err)
 	}
 	s3.Put("s3://b/k", zipped.String())
-	s3.Inject(always(func(w http.ResponseWriter, r *http.Request, answer http.HandlerFunc) {
+	s3.Inject(always(func(w http.ResponseWriter, r *http.Request, next http.HandlerFunc) {
 		w.Header().Set("Content-Encoding", "gzip")
-		answer(w, r)
+		next(w, r)
 	}))
 	if got, err := get(t, b); got != zipped.String() || err != nil {
 		t.Errorf("got %q, %v", got, err)
@@ -148,8 +149,8 @@ func TestContentEncodingIsLeftAlone(t *testing.T) {
 func TestOutlastsFaultsThatPass(t *testing.T) {
 	s3, b := start(t)
 	b.timeout = 500 * time.Millisecond
-	s3.Inject(inTurn(s3test.Refuse(503, "SlowDown"), s3test.Refuse(500, "InternalError"), s3test.Hang, s3test.Refuse(400, "RequestTimeout")))
-	for verb, err := range each(t, b) {
+	s3.Inject(inSequence(s3test.Refuse(503, "SlowDown"), s3test.Refuse(500, "InternalError"), s3test.Hang, s3test.Refuse(400, "RequestTimeout")))
+	for verb, err := range callEach(t, b) {
 		if err != nil {
 			t.Error(verb, err)
 		}
@@ -177,7 +178,7 @@ func TestFailureIsOneLineThatNamesTheFix(t *testing.T) {
 	} {
 		s3, b := start(t)
 		s3.Inject(always(c.fault))
-		for verb, err := range each(t, b) {
+		for verb, err := range callEach(t, b) {
 			text := fmt.Sprint(err)
 			if !strings.HasPrefix(text, verb+" s3://b/k: "+c.want) || len(text) > 140 || strings.Contains(text, "4442587FB7D0A2F9") || errors.Is(err, fs.ErrNotExist) {
 				t.Errorf("got %q, want %q", text, c.want)
@@ -193,7 +194,7 @@ func TestEveryCallHasADeadline(t *testing.T) {
 	s3, b := start(t)
 	b.timeout = 20 * time.Millisecond
 	s3.Inject(always(s3test.Hang))
-	for verb, err := range each(t, b) {
+	for verb, err := range callEach(t, b) {
 		if want := verb + " s3://b/k: S3 did not answer within 20ms"; fmt.Sprint(err) != want {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -211,7 +212,7 @@ func TestFollowsABucketToItsRegion(t *testing.T) {
 			s3test.Refuse(http.StatusMovedPermanently, "PermanentRedirect")(w, r, nil)
 		}
 	})
-	for verb, err := range each(t, b) {
+	for verb, err := range callEach(t, b) {
 		if err != nil {
 			t.Error(verb, err)
 		}
@@ -235,14 +236,14 @@ func TestNamesMissingSettings(t *testing.T) {
 
 func TestListingIsWholeOrAnError(t *testing.T) {
 	const one = "<Contents><Key>a+b%2B%01</Key><Size>1</Size></Contents>"
-	listing := func(inner string) string { return "<ListBucketResult>" + inner + "</ListBucketResult>" }
+	listBody := func(inner string) string { return "<ListBucketResult>" + inner + "</ListBucketResult>" }
 	for body, want := range map[string]string{
-		listing("<IsTruncated>false</IsTruncated>" + one):                                 "a+b%2B%01",
-		listing("<IsTruncated>false</IsTruncated><EncodingType>url</EncodingType>" + one): "a b+\x01",
-		listing("<IsTruncated>true</IsTruncated>" + one):                                  "no way to the next",
-		"<ListBucketResult><IsTruncated>false</IsTruncated>" + one:                        "cut short",
-		"<html><body>Welcome</body></html>":                                               "not a listing from S3",
-		"":                                                                                "not a listing from S3",
+		listBody("<IsTruncated>false</IsTruncated>" + one):                                 "a+b%2B%01",
+		listBody("<IsTruncated>false</IsTruncated><EncodingType>url</EncodingType>" + one): "a b+\x01",
+		listBody("<IsTruncated>true</IsTruncated>" + one):                                  "no way to the next",
+		"<ListBucketResult><IsTruncated>false</IsTruncated>" + one:                         "cut short",
+		"<html><body>Welcome</body></html>":                                                "not a listing from S3",
+		"":                                                                                 "not a listing from S3",
 	} {
 		s3, b := start(t)
 		s3.Inject(always(func(w http.ResponseWriter, _ *http.Request, _ http.HandlerFunc) { fmt.Fprint(w, body) }))

@@ -23,7 +23,7 @@ type Entry struct {
 // A Query asks for one page of the keys that start with Prefix.
 type Query struct {
 	Prefix  string
-	Folders bool // name the folders right below Prefix in place of what they hold
+	Folders bool // list the folders directly below Prefix instead of their contents
 	token   *string
 }
 
@@ -33,9 +33,9 @@ type Page struct {
 	Next    *Query // nil on the last page
 }
 
-// List answers q.
+// List returns the page that q asks for.
 func (b *Bucket) List(ctx context.Context, q Query) (Page, error) {
-	// XML cannot carry every key, so they are asked for encoded.
+	// XML cannot represent every key, so ask for URL-encoded keys.
 	in := &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &q.Prefix, ContinuationToken: q.token, EncodingType: types.EncodingTypeUrl}
 	if q.Folders {
 		in.Delimiter = new("/")
@@ -48,12 +48,12 @@ func (b *Bucket) List(ctx context.Context, q Query) (Page, error) {
 		}
 		return err
 	})
-	return page, b.failed(listing, q.Prefix, err)
+	return page, b.pathError(actionList, q.Prefix, err)
 }
 
 func pageOf(q Query, out *s3.ListObjectsV2Output) (page Page, err error) {
 	switch next := aws.ToString(out.NextContinuationToken); {
-	case out.IsTruncated == nil: // the SDK takes any page of any server for an empty listing
+	case out.IsTruncated == nil: // the SDK parses any web page as an empty listing
 		return page, errors.New("the answer is not a listing from S3: check AWS_ENDPOINT_URL")
 	case !*out.IsTruncated:
 	case next == "" || next == aws.ToString(q.token):
@@ -69,12 +69,13 @@ func pageOf(q Query, out *s3.ListObjectsV2Output) (page Page, err error) {
 	}
 	if out.EncodingType == types.EncodingTypeUrl {
 		for i, e := range page.Entries {
-			if page.Entries[i].Key, err = url.QueryUnescape(e.Key); err != nil {
+			page.Entries[i].Key, err = url.QueryUnescape(e.Key)
+			if err != nil {
 				return Page{}, err
 			}
 		}
 	}
-	// A store that named a folder within itself would be walked for good.
+	// If a store listed a folder inside itself, a walk would never end.
 	page.Entries = slices.DeleteFunc(page.Entries, func(e Entry) bool { return e.Folder && e.Key == q.Prefix })
 	slices.SortStableFunc(page.Entries, func(a, b Entry) int { return strings.Compare(a.Key, b.Key) })
 	return page, nil

@@ -14,17 +14,17 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 )
 
-// Objects are read in ranges, each held whole. So a plain deadline fits every
-// call, and no connection waits on a slow reader.
-const getRange = 4 << 20
+// Objects are read in ranges, each buffered whole. So one fixed timeout suits every call, and
+// no connection waits for a slow reader.
+const rangeSize = 4 << 20
 
-// unknown is the Size of an object that nothing has been read of yet.
-const unknown = -1
+// unknownSize is an object's Size before the first response.
+const unknownSize = -1
 
-// Get reads the object at key, in the version that it finds, 4 MiB at a time.
-// If there is none, the error is fs.ErrNotExist.
+// Get returns a reader for the current version of the object at key, which fetches 4 MiB at a
+// time. If there is no such object, the error matches fs.ErrNotExist.
 func (b *Bucket) Get(ctx context.Context, key string) (io.Reader, error) {
-	r := &reader{ctx: ctx, bucket: b, object: Entry{Key: key, Size: unknown}}
+	r := &reader{ctx: ctx, bucket: b, object: Entry{Key: key, Size: unknownSize}}
 	return r, r.fill()
 }
 
@@ -33,17 +33,17 @@ type reader struct {
 	bucket *Bucket
 	object Entry
 	next   int64
-	held   []byte
+	buf    []byte
 }
 
 func (r *reader) fill() (err error) {
-	r.held, err = r.bucket.read(r.ctx, &r.object, r.next, getRange)
-	r.next += int64(len(r.held))
+	r.buf, err = r.bucket.read(r.ctx, &r.object, r.next, rangeSize)
+	r.next += int64(len(r.buf))
 	return err
 }
 
 func (r *reader) Read(p []byte) (int, error) {
-	if len(r.held) == 0 {
+	if len(r.buf) == 0 {
 		if r.next == r.object.Size {
 			return 0, io.EOF
 		}
@@ -51,22 +51,22 @@ func (r *reader) Read(p []byte) (int, error) {
 			return 0, err
 		}
 	}
-	n := copy(p, r.held)
-	r.held = r.held[n:]
+	n := copy(p, r.buf)
+	r.buf = r.buf[n:]
 	return n, nil
 }
 
-// Range returns n bytes of a listed object, or as many as it has after from. It
-// fails if that version is gone.
+// Range returns up to n bytes of a listed object, starting at from. It fails if the listed
+// version has been replaced or deleted.
 func (b *Bucket) Range(ctx context.Context, o Entry, from, n int64) ([]byte, error) {
 	return b.read(ctx, &o, from, n)
 }
 
-// read goes on from where an answer broke off. Only tries that bring nothing
-// count against the limit.
+// read resumes from where a response was cut short. Only attempts that return no bytes count
+// against the retry limit.
 func (b *Bucket) read(ctx context.Context, o *Entry, from, n int64) ([]byte, error) {
 	var data []byte
-	for o.Size == unknown || int64(len(data)) < min(n, o.Size-from) {
+	for o.Size == unknownSize || int64(len(data)) < min(n, o.Size-from) {
 		err := b.call(ctx, b.timeout, func(ctx context.Context, region func(*s3.Options)) error {
 			had := len(data)
 			body, size, err := b.request(ctx, region, o, from+int64(had), n-int64(had))
@@ -76,13 +76,15 @@ func (b *Bucket) read(ctx context.Context, o *Entry, from, n int64) ([]byte, err
 			defer body.Close()
 			data = slices.Grow(data, size)
 			got, err := io.ReadFull(body, data[had:had+size])
-			if data = data[:had+got]; got == 0 {
-				return fmt.Errorf("%w (%s)", errBroken, cause(err))
+			data = data[:had+got]
+			if got == 0 {
+				return fmt.Errorf("%w (%s)", errTruncated, rootCause(err))
 			}
 			return nil
 		})
-		if err = b.failed(reading, o.Key, err); errors.Is(err, fs.ErrNotExist) && o.Size != unknown {
-			err = b.failed(reading, o.Key, errors.New("it was deleted while it was being read: try again"))
+		err = b.pathError(actionRead, o.Key, err)
+		if errors.Is(err, fs.ErrNotExist) && o.Size != unknownSize {
+			err = b.pathError(actionRead, o.Key, errors.New("it was deleted while it was being read: try again"))
 		}
 		if err != nil {
 			return nil, err
@@ -91,11 +93,11 @@ func (b *Bucket) read(ctx context.Context, o *Entry, from, n int64) ([]byte, err
 	return data, nil
 }
 
-// request asks for up to n bytes of o, and returns how many to read from the
-// body. The first answer settles the version of an object that was not listed.
+// request asks for up to n bytes of o, and returns the body and how many bytes to read from
+// it. For an object that was not listed, the first response fixes the version.
 func (b *Bucket) request(ctx context.Context, region func(*s3.Options), o *Entry, from, n int64) (io.ReadCloser, int, error) {
 	in := &s3.GetObjectInput{Bucket: &b.name, Key: &o.Key}
-	if o.Size != unknown {
+	if o.Size != unknownSize {
 		n = min(n, o.Size-from)
 	}
 	if o.ETag != "" {
@@ -103,29 +105,29 @@ func (b *Bucket) request(ctx context.Context, region func(*s3.Options), o *Entry
 	}
 	in.Range = new(fmt.Sprintf("bytes=%d-%d", from, from+n-1))
 	out, err := b.client.GetObject(ctx, in, region)
-	switch beyond := answerIn(err).status == http.StatusRequestedRangeNotSatisfiable; {
-	case beyond && o.Size == unknown: // an empty object has no first byte
+	switch pastEnd := responseOf(err).status == http.StatusRequestedRangeNotSatisfiable; {
+	case pastEnd && o.Size == unknownSize: // an empty object has no first byte
 		o.Size = 0
 		return nil, 0, nil
-	case beyond:
+	case pastEnd:
 		return nil, 0, errReplaced
 	case err != nil:
 		return nil, 0, err
 	}
-	if err := o.admit(out, from); err != nil || o.Size == 0 {
+	if err := o.checkResponse(out, from); err != nil || o.Size == 0 {
 		out.Body.Close()
 		return nil, 0, err
 	}
 	return out.Body, int(min(n, o.Size-from)), nil
 }
 
-// admit checks that out holds o's bytes starting at from. Not every store that
-// speaks S3 obeys If-Match and Range, and the wrong bytes would pass for damage.
-func (o *Entry) admit(out *s3.GetObjectOutput, from int64) error {
-	first, last, size := int64(0), int64(0), int64(unknown)
+// checkResponse checks that out holds o's bytes starting at from. Some S3-compatible stores
+// ignore If-Match and Range, and the wrong bytes would look like a damaged file.
+func (o *Entry) checkResponse(out *s3.GetObjectOutput, from int64) error {
+	first, last, size := int64(0), int64(0), int64(unknownSize)
 	if out.ContentRange != nil {
 		if _, err := fmt.Sscanf(*out.ContentRange, "bytes %d-%d/%d", &first, &last, &size); err != nil {
-			size = unknown
+			size = unknownSize
 		}
 	} else if out.ContentLength != nil {
 		size = *out.ContentLength
@@ -134,7 +136,7 @@ func (o *Entry) admit(out *s3.GetObjectOutput, from int64) error {
 		return errors.New("the answer is not the range that was asked for: check AWS_ENDPOINT_URL")
 	}
 	etag := aws.ToString(out.ETag)
-	if o.Size == unknown {
+	if o.Size == unknownSize {
 		o.Size, o.ETag = size, etag
 	}
 	if size != o.Size || etag != "" && o.ETag != "" && strings.Trim(etag, `"`) != strings.Trim(o.ETag, `"`) {

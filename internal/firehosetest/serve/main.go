@@ -1,5 +1,5 @@
-// Serve runs the fake Firehose for a benchmark. GET /stats says what it has taken:
-// the bytes, and the bytes that would be billed.
+// Serve runs the fake Firehose for a benchmark. GET /stats returns the bytes accepted, and the
+// bytes that would be billed.
 package main
 
 import (

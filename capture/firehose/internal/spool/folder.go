@@ -12,8 +12,8 @@ import (
 	"github.com/oklog/ulid/v2"
 )
 
-// The version is in a name, not in a file's text, so that it can be neither torn
-// nor refused by a full disk.
+// The version is in a file's name, not its content, so that a crash cannot truncate it and
+// writing it needs no free disk space.
 const (
 	version     = "1"
 	versionName = "_spool.v"
@@ -22,9 +22,9 @@ const (
 	extension   = ".spool"
 )
 
-// Find fails unless dir holds a spool that this package can read.
-func Find(dir string) error {
-	found, err := marked(dir)
+// Check returns an error unless dir holds a spool that this package can read.
+func Check(dir string) error {
+	found, err := checkVersion(dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("there is no folder %s: give the one that the proxy had as --spool", dir)
@@ -34,7 +34,8 @@ func Find(dir string) error {
 	return err
 }
 
-func marked(dir string) (found bool, err error) {
+// checkVersion reports whether dir has a version file. It fails if that names another version.
+func checkVersion(dir string) (found bool, err error) {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		if v, ok := strings.CutPrefix(entry.Name(), versionName); ok && v != version {
@@ -46,8 +47,8 @@ func marked(dir string) (found bool, err error) {
 	return found, err
 }
 
-// Open makes or takes over the spool in dir, which may hold up to limit bytes.
-// It writes no byte that it cannot do without, so it opens on a full disk.
+// Open creates or reopens the spool in dir, which may hold up to limit bytes. It does not
+// depend on writing any data, so it succeeds on a full disk.
 func Open(dir string, limit int64) (*Spool, error) {
 	unusable := func(err error) error { return fmt.Errorf("%w: give a folder that this process may write to", err) }
 	if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -59,22 +60,22 @@ func Open(dir string, limit int64) (*Spool, error) {
 	} else if !locked {
 		return nil, fmt.Errorf("%s is locked by another darkfork process: stop it, or give each a folder of its own", dir)
 	}
-	if _, err := marked(dir); err != nil {
+	if _, err := checkVersion(dir); err != nil {
 		return nil, errors.Join(err, s.lock.Close())
 	}
-	if err := s.inherit(); err != nil {
+	if err := s.loadExisting(); err != nil {
 		return nil, errors.Join(unusable(err), s.lock.Close())
 	}
 	return s, nil
 }
 
-// inherit queues what earlier processes left. None of their files is appended to,
-// since any may end in a torn line.
-func (s *Spool) inherit() error {
+// loadExisting queues the files that earlier processes left. They are never appended to, since
+// any of them may end in a partial line.
+func (s *Spool) loadExisting() error {
 	if err := os.WriteFile(filepath.Join(s.dir, versionName+version), nil, 0o600); err != nil {
 		return err
 	}
-	if err := s.inheritSlot(); err != nil {
+	if err := s.loadExistingSlot(); err != nil {
 		return err
 	}
 	entries, err := os.ReadDir(s.dir)
@@ -92,22 +93,22 @@ func (s *Spool) inherit() error {
 			return err
 		}
 		s.segments = append(s.segments, &Segment{
-			Inherited: true, path: filepath.Join(s.dir, entry.Name()), since: id.Timestamp(), size: info.Size(),
+			Inherited: true, path: filepath.Join(s.dir, entry.Name()), created: id.Timestamp(), size: info.Size(),
 		})
 		s.size.Add(info.Size())
 	}
-	s.announce()
+	s.notify()
 	return nil
 }
 
 func (s *Spool) newPath() string { return filepath.Join(s.dir, ulid.Make().String()+extension) }
 
-// Sync makes what is in the spool outlast a power cut.
+// Sync flushes the spool's files to disk, so that they survive a power cut.
 func (s *Spool) Sync() error {
 	paths := []string{filepath.Join(s.dir, slotName)}
 	s.mu.Lock()
-	for _, g := range s.segments {
-		paths = append(paths, g.path)
+	for _, seg := range s.segments {
+		paths = append(paths, seg.path)
 	}
 	s.mu.Unlock()
 	for _, path := range paths {
@@ -115,14 +116,14 @@ func (s *Spool) Sync() error {
 		if err == nil {
 			err = errors.Join(file.Sync(), file.Close())
 		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) { // or else it has been shipped meanwhile
+		if err != nil && !errors.Is(err, fs.ErrNotExist) { // a missing file has been shipped in the meantime
 			return err
 		}
 	}
 	return nil
 }
 
-// Close leaves the spool to the next process.
+// Close unlocks the spool, and leaves its files for the next process.
 func (s *Spool) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()

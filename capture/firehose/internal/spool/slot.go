@@ -9,23 +9,24 @@ import (
 	"time"
 )
 
-// The slot is one block, which is written at start and then only overwritten. So
-// it has room for a tally however full the spool or the disk is.
+// The slot is a file of one disk block that holds the newest tally. It is allocated at startup
+// and then only overwritten, so there is room for a tally even when the spool or the disk is
+// full.
 const slotSize = 4096
 
-// PutTally stores line in the slot, in place of the tally that is there. After an
-// error it is still handed out, but it does not outlast the process.
+// PutTally stores line in the slot, replacing the tally that is there. If the write fails,
+// TakeTally still returns the line, but it does not survive a restart.
 func (s *Spool) PutTally(line []byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
 		return errClosed
 	}
-	if s.slot == nil || s.slot.out {
+	if s.slot == nil || s.slot.taken {
 		s.slot = s.add(&Segment{due: time.Now().Add(time.Second)})
 	}
 	s.slot.tally = slices.Clone(line)
-	s.announce()
+	s.notify()
 	return s.writeSlot(line)
 }
 
@@ -38,15 +39,15 @@ func (s *Spool) writeSlot(line []byte) error {
 	return errors.Join(err, file.Close())
 }
 
-// inheritSlot makes a segment of the last process's tally, which takes no room,
-// and clears the slot for this one's.
-func (s *Spool) inheritSlot() error {
+// loadExistingSlot turns the previous process's tally into a segment, by a rename that needs
+// no disk space, and then creates an empty slot.
+func (s *Spool) loadExistingSlot() error {
 	path := filepath.Join(s.dir, slotName)
 	if text, _ := os.ReadFile(path); len(bytes.TrimSpace(text)) > 0 {
 		if err := os.Rename(path, s.newPath()); err != nil {
 			return err
 		}
 	}
-	_ = s.writeSlot(nil) // the disk is full already; PutTally tries again, and reports it
+	_ = s.writeSlot(nil) // if the disk is full, PutTally tries again and reports the error
 	return nil
 }

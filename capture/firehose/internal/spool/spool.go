@@ -1,9 +1,9 @@
 // Package spool is a bounded queue of lines on disk. docs/firehose.md describes
 // its format.
 //
-// A segment is one file and about one call to Firehose, and is deleted when its
-// lines have been taken. So there is no cursor to keep in step with the files, and
-// a restart sends again only what was in flight.
+// A segment is one file, about the size of one call to Firehose, and is deleted when
+// its lines have been accepted. So there is no cursor to keep in sync with the files,
+// and a restart resends only what was in flight.
 package spool
 
 import (
@@ -21,10 +21,10 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// segmentSize bounds a file, unless one piece alone is larger.
+// segmentSize is the size limit of a file, unless a single chunk is larger.
 const segmentSize = 1_280_000
 
-// ErrFull says that lines will fit once others have left.
+// ErrFull means that the lines do not fit now, but will once others have been removed.
 var ErrFull = errors.New("the spool is full")
 
 var errClosed = errors.New("the spool is closed")
@@ -35,62 +35,64 @@ type Spool struct {
 	limit int64
 	lock  *flock.Flock
 
-	// These are read without mu, which a stuck disk can hold.
+	// These are read without mu, which may be held during a write to a stuck disk.
 	size   atomic.Int64
 	oldest atomic.Pointer[time.Time]
 
 	mu       sync.Mutex
 	segments []*Segment // oldest first
-	open     *Segment   // the one that grows, if any
-	file     *os.File   // open's
+	open     *Segment   // the segment being appended to, if any
+	file     *os.File   // the open segment's file
 	slot     *Segment   // the tally that is in the slot, if any
-	serial   int64      // of the newest segment
+	serial   int64      // the newest segment's serial number
 	changed  chan struct{}
 	closed   bool
 }
 
-// A Segment is some whole lines.
+// A Segment is a run of whole lines: one file, or the tally in the slot.
 type Segment struct {
-	// Inherited says that another process wrote the lines, so a crash may have torn them.
+	// Inherited reports that an earlier process wrote the lines, so a crash may have corrupted
+	// them.
 	Inherited bool
 
-	path   string
-	tally  []byte // in place of a path
-	serial int64
-	size   int64
-	since  time.Time
-	due    time.Time // it is not handed out before
-	out    bool
+	path    string
+	tally   []byte // set instead of path for a tally from the slot
+	serial  int64
+	size    int64
+	created time.Time
+	due     time.Time // Take does not return it before this time
+	taken   bool      // between Take and Remove or Return
 }
 
-// Size is the bytes of all lines, but for a tally in the slot.
+// Size returns the bytes of all lines, not counting a tally in the slot.
 func (s *Spool) Size() int64 { return s.size.Load() }
 
-// Age is how long the oldest line has waited.
+// Age returns how long the oldest line has waited.
 func (s *Spool) Age() time.Duration {
-	if since := s.oldest.Load(); since != nil {
-		return max(0, time.Since(*since))
+	if created := s.oldest.Load(); created != nil {
+		return max(0, time.Since(*created))
 	}
 	return 0
 }
 
-// Backlog reports whether the newest lines have others ahead of them, waiting or on their way.
-func (s *Spool) Backlog() bool {
+// HasBacklog reports whether any segment, waiting or in flight, is ahead of the open one.
+func (s *Spool) HasBacklog() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.ContainsFunc(s.segments, func(g *Segment) bool { return g != s.open && g.tally == nil })
+	return slices.ContainsFunc(s.segments, func(seg *Segment) bool { return seg != s.open && seg.tally == nil })
 }
 
-// Changed returns a channel that is closed when lines next come or go.
+// Changed returns a channel that is closed the next time that lines are added or removed.
 func (s *Spool) Changed() <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.changed
 }
 
-func (s *Spool) announce() {
+// notify updates the oldest segment's time, and wakes the goroutines that wait on Changed.
+func (s *Spool) notify() {
 	if len(s.segments) > 0 {
-		s.oldest.Store(&s.segments[0].since)
+		s.oldest.Store(&s.segments[0].created)
 	} else {
 		s.oldest.Store(nil)
 	}
@@ -98,12 +100,12 @@ func (s *Spool) announce() {
 	s.changed = make(chan struct{})
 }
 
-// Append stores all the pieces or, on an error, none. Each is whole lines. It
-// ranges over them twice.
-func (s *Spool) Append(pieces iter.Seq[[]byte]) error {
+// Append stores all the chunks, or none if it returns an error. Each chunk must be whole
+// lines. It iterates over chunks twice.
+func (s *Spool) Append(chunks iter.Seq[[]byte]) error {
 	var size int64
-	for piece := range pieces {
-		size += int64(len(piece))
+	for chunk := range chunks {
+		size += int64(len(chunk))
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -116,13 +118,14 @@ func (s *Spool) Append(pieces iter.Seq[[]byte]) error {
 		return ErrFull
 	}
 
-	count, last, lastSize := len(s.segments), s.open, int64(0)
+	count, last := len(s.segments), s.open
+	var lastSize int64
 	if last != nil {
 		lastSize = last.size
 	}
-	for piece := range pieces {
-		if err := s.write(piece); err != nil {
-			s.takeBack(count, last, lastSize)
+	for chunk := range chunks {
+		if err := s.write(chunk); err != nil {
+			s.rollBack(count, last, lastSize)
 			if errors.Is(err, syscall.ENOSPC) && s.Size() > 0 {
 				return fmt.Errorf("%w: %w", ErrFull, err)
 			}
@@ -130,27 +133,28 @@ func (s *Spool) Append(pieces iter.Seq[[]byte]) error {
 		}
 	}
 	s.size.Add(size)
-	s.announce()
+	s.notify()
 	return nil
 }
 
-// takeBack returns to count segments, of which last was open and had size bytes.
-// Should the disk refuse that too, last is sealed, and Read stops at its size.
-func (s *Spool) takeBack(count int, last *Segment, size int64) {
+// rollBack undoes a failed Append. Before it there were count segments, and last was open with
+// size bytes. If truncating last fails too, no harm is done: it is sealed, and Read stops at
+// size.
+func (s *Spool) rollBack(count int, last *Segment, size int64) {
 	s.seal()
-	for _, g := range s.segments[count:] {
-		_ = os.Remove(g.path)
+	for _, seg := range s.segments[count:] {
+		_ = os.Remove(seg.path)
 	}
 	s.segments = slices.Delete(s.segments, count, len(s.segments))
 	if last != nil {
 		last.size = size
 		_ = os.Truncate(last.path, size)
-		s.announce()
+		s.notify()
 	}
 }
 
-func (s *Spool) write(piece []byte) error {
-	if s.open != nil && s.open.size+int64(len(piece)) > segmentSize {
+func (s *Spool) write(chunk []byte) error {
+	if s.open != nil && s.open.size+int64(len(chunk)) > segmentSize {
 		s.seal()
 	}
 	if s.open == nil {
@@ -158,25 +162,27 @@ func (s *Spool) write(piece []byte) error {
 		if err != nil {
 			return err
 		}
-		s.open, s.file = s.add(&Segment{path: file.Name()}), file
+		s.open = s.add(&Segment{path: file.Name()})
+		s.file = file
 	}
-	s.open.size += int64(len(piece))
-	s.open.due = s.open.since.Add(linger(s.open.size))
-	_, err := s.file.Write(piece)
+	s.open.size += int64(len(chunk))
+	s.open.due = s.open.created.Add(linger(s.open.size))
+	_, err := s.file.Write(chunk)
 	return err
 }
 
-func (s *Spool) add(g *Segment) *Segment {
+func (s *Spool) add(seg *Segment) *Segment {
 	s.serial++
-	g.serial, g.since = s.serial, time.Now()
-	s.segments = append(s.segments, g)
-	return g
+	seg.serial = s.serial
+	seg.created = time.Now()
+	s.segments = append(s.segments, seg)
+	return seg
 }
 
-// seal ends the open segment, which is then due.
+// seal closes the open segment, and makes it due at once.
 func (s *Spool) seal() {
 	if s.open != nil {
-		_ = s.file.Close() // if that lost lines, the reader finds the file short
+		_ = s.file.Close() // if this loses data, Read reports the missing bytes
 		s.open.due = time.Time{}
 		s.open, s.file = nil, nil
 	}

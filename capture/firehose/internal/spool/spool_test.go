@@ -19,7 +19,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func add(s *Spool, pieces ...[]byte) error { return s.Append(slices.Values(pieces)) }
+func add(s *Spool, chunks ...[]byte) error { return s.Append(slices.Values(chunks)) }
 
 func TestItWritesVersion1ForItsOwnerAlone(t *testing.T) {
 	const golden = "../../testdata/spool-v1/"
@@ -48,7 +48,7 @@ func TestItWritesVersion1ForItsOwnerAlone(t *testing.T) {
 
 func TestAWriteThatTheDiskCutsShortIsTakenBack(t *testing.T) {
 	line := func(size int) []byte { return []byte(strings.Repeat("x", size-1) + "\n") }
-	for name, pieces := range map[string][][]byte{
+	for name, chunks := range map[string][][]byte{
 		"in the open segment": {line(300_000), line(800_000)},
 		"in a later one":      {line(900_000), line(900_000), line(1_100_000)},
 	} {
@@ -62,7 +62,7 @@ func TestAWriteThatTheDiskCutsShortIsTakenBack(t *testing.T) {
 			if syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual) != nil || syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1e6, Max: usual.Max}) != nil {
 				t.Fatal("cannot limit the size of files")
 			}
-			cut := add(s, pieces...)
+			cut := add(s, chunks...)
 			if err := syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual); err != nil {
 				t.Fatal(err)
 			}

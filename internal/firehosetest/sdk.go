@@ -9,12 +9,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 )
 
-// Config makes the SDK call f with no socket between, as testing/synctest needs.
+// Config returns AWS settings that make the SDK call f directly, with no socket, as
+// testing/synctest requires.
 func (f *Fake) Config(context.Context) (aws.Config, error) {
 	return aws.Config{Region: "us-east-1", BaseEndpoint: new("http://127.0.0.1"), HTTPClient: f, Credentials: Key("dummy")}, nil
 }
 
-// A Key is credentials with this access key.
+// A Key provides dummy credentials with this access key.
 type Key string
 
 // Retrieve implements aws.CredentialsProvider.

@@ -14,23 +14,23 @@ import (
 	"github.com/darkfork/darkfork/redact"
 )
 
-// Each id is searched for in the whole call, so both are bounded.
+// The redactor searches the whole call for each id, so their number and length are limited.
 const (
 	maxLikelyClients = 64
 	maxLikelyLength  = 256
 
-	maxLikelyDepth = 3 // of JSON objects, as in {"variables":{"input":{"clientId":7}}}
+	maxLikelyDepth = 3 // nesting of JSON objects, as in {"variables":{"input":{"clientId":7}}}
 )
 
 var (
 	clientWords = []string{"client", "customer", "user", "member", "account"}
-	// These stand where an id would, and name nobody.
+	// notIDs are words that appear in an id's position, as in /users/me, but are not ids.
 	notIDs = []string{"me", "self", "current", "all", "new", "list", "count", "search", "lookup", "batch", "bulk", "login", "logout", "true", "false"}
 )
 
-// likelyClients returns what stands in the obvious places of a client's id. It
-// looks at the request alone, and whether or not the client is known, so that
-// equal requests of two legs are redacted alike.
+// likelyClients returns the values that are probably client ids, judging by the path segment
+// or field name before them. It looks only at the request, and runs even if the client is
+// known, so that equal requests from two legs are redacted the same way.
 func likelyClients(template string, request redact.Message) []string {
 	var ids idList
 	path, query, _ := strings.Cut(request.URL, "?")
@@ -58,8 +58,9 @@ func likelyClients(template string, request redact.Message) []string {
 	return ids
 }
 
-// namesClient takes client, clientId, customer_ids, userid and accountNo.
-func namesClient(field string) bool {
+// isClientField reports whether field is a name such as client, clientId, customer_ids, userid
+// or accountNo.
+func isClientField(field string) bool {
 	if len(field) > maxLikelyLength {
 		return false
 	}
@@ -90,21 +91,23 @@ func (l *idList) addEscaped(list string, unescape func(string) (string, error)) 
 func (l *idList) addForm(form string) {
 	for field := range strings.SplitSeq(form, "&") {
 		name, value, _ := strings.Cut(field, "=")
-		if name, _ = url.QueryUnescape(name); namesClient(name) {
+		name, _ = url.QueryUnescape(name)
+		if isClientField(name) {
 			l.addEscaped(value, url.QueryUnescape)
 		}
 	}
 }
 
 func (l *idList) addXML(body []byte) {
-	decoder, inClient := xml.NewDecoder(bytes.NewReader(body)), false
+	inClient := false
+	decoder := xml.NewDecoder(bytes.NewReader(body))
 	decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
 	for token, err := decoder.RawToken(); err == nil; token, err = decoder.RawToken() {
 		switch token := token.(type) {
 		case xml.StartElement:
-			inClient = namesClient(token.Name.Local)
+			inClient = isClientField(token.Name.Local)
 			for _, a := range token.Attr {
-				if a.Name.Space != "xmlns" && (namesClient(a.Name.Local) || inClient && a.Name.Local == "id") {
+				if a.Name.Space != "xmlns" && (isClientField(a.Name.Local) || inClient && a.Name.Local == "id") {
 					l.add(a.Value)
 				}
 			}
@@ -120,7 +123,7 @@ func (l *idList) addXML(body []byte) {
 
 func (l *idList) addObject(object gjson.Result, depth int) {
 	for name, value := range object.ForEach {
-		if !namesClient(name.Str) {
+		if !isClientField(name.Str) {
 			if value.IsObject() && depth > 1 {
 				l.addObject(value, depth-1)
 			}
@@ -130,7 +133,7 @@ func (l *idList) addObject(object gjson.Result, depth int) {
 			value = value.Get("id")
 		}
 		for _, id := range value.ForEach { // a scalar yields itself
-			l.add(recordedName(id))
+			l.add(stringOrNumber(id))
 		}
 	}
 }

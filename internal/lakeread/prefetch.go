@@ -6,10 +6,10 @@ import (
 	"sync"
 )
 
-// ahead yields do of each of jobs, in order, with up to n results held or being
-// worked on. It ends after the first error, of jobs or of do, and leaves no
-// goroutine behind.
-func ahead[J, R any](ctx context.Context, n int, jobs func(context.Context) iter.Seq2[J, error], do func(context.Context, J) (R, error)) iter.Seq2[R, error] {
+// prefetch runs do on the jobs concurrently, and yields the results in order. At most n
+// results are in progress or buffered. It stops after the first error from jobs or do, and
+// leaks no goroutine.
+func prefetch[J, R any](ctx context.Context, n int, jobs func(context.Context) iter.Seq2[J, error], do func(context.Context, J) (R, error)) iter.Seq2[R, error] {
 	type outcome struct {
 		result R
 		err    error
@@ -17,10 +17,10 @@ func ahead[J, R any](ctx context.Context, n int, jobs func(context.Context) iter
 	return func(yield func(R, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		var running sync.WaitGroup
-		queue := make(chan chan outcome, n-1) // and one is being waited for
+		queue := make(chan chan outcome, n-1) // plus the one that the consumer is waiting for
 		defer func() {
 			cancel()
-			for range queue { //nolint:revive // draining lets the loop below see that it must end
+			for range queue { //nolint:revive // draining unblocks the producer, which then sees the cancellation
 			}
 			running.Wait()
 		}()

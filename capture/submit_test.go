@@ -12,14 +12,14 @@ import (
 
 func TestSubmitWaitsWhereRecordWouldDrop(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := shelf{stall: make(chan struct{})}
+		s := memorySink{stall: make(chan struct{})}
 		r := newRecorder(t, Options{Sink: &s})
 		const sent = 3 * maxQueuedPairs
 		done := make(chan error)
 		go func() {
 			var err error
 			for range sent {
-				err = errors.Join(err, r.Submit(t.Context(), pairOf(answer("1"), answer("2"))))
+				err = errors.Join(err, r.Submit(t.Context(), newPair(okLeg("1"), okLeg("2"))))
 			}
 			done <- errors.Join(err, r.Flush(t.Context()))
 		}()
@@ -32,7 +32,7 @@ func TestSubmitWaitsWhereRecordWouldDrop(t *testing.T) {
 			t.Errorf("Flush gave %v, with %d pairs stored", err, len(s.records(t, "pair")))
 		}
 		closeRecorder(t, r)
-		if err := r.Submit(t.Context(), pairOf(answer("1"), answer("2"))); err == nil || r.Tally().Seen != sent {
+		if err := r.Submit(t.Context(), newPair(okLeg("1"), okLeg("2"))); err == nil || r.Tally().Seen != sent {
 			t.Errorf("after Close: %v, %+v", err, r.Tally())
 		}
 	})
@@ -41,15 +41,15 @@ func TestSubmitWaitsWhereRecordWouldDrop(t *testing.T) {
 func TestNoFlushSucceedsAfterADrop(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		full := errors.New("no space left on device")
-		s := shelf{err: full}
+		s := memorySink{err: full}
 		r := newRecorder(t, Options{Sink: &s})
 		defer closeRecorder(t, r)
 		ended, cancel := context.WithCancel(t.Context())
 		cancel()
-		if err := r.Submit(t.Context(), pairOf(answer("1"), answer("2"))); err != nil {
+		if err := r.Submit(t.Context(), newPair(okLeg("1"), okLeg("2"))); err != nil {
 			t.Fatal(err)
 		}
-		_ = r.Flush(ended) // it gives up before the pair's fate is known
+		_ = r.Flush(ended) // it returns before the pair is written or dropped
 		first := r.Flush(t.Context())
 		s.fail(nil)
 		if second := r.Flush(t.Context()); !errors.Is(first, full) || !errors.Is(second, full) {
@@ -59,10 +59,10 @@ func TestNoFlushSucceedsAfterADrop(t *testing.T) {
 }
 
 func TestTalliesTellOfPairsInOtherRuns(t *testing.T) {
-	var s shelf
+	var s memorySink
 	r := newRecorder(t, Options{Sink: &s, Run: "own"})
 	for _, named := range [][2]string{{"", ""}, {"own", ""}, {"other", ""}, {"own", Replay}} {
-		p := pairOf(answer("1"), answer("2"))
+		p := newPair(okLeg("1"), okLeg("2"))
 		p.Run, p.Source = named[0], named[1]
 		r.Record(p)
 	}
@@ -75,7 +75,7 @@ func TestTalliesTellOfPairsInOtherRuns(t *testing.T) {
 
 func TestAnIdleRecorderStillTallies(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var s shelf
+		var s memorySink
 		r := newRecorder(t, Options{Sink: &s})
 		defer closeRecorder(t, r)
 		time.Sleep(time.Hour + time.Minute)
@@ -86,7 +86,7 @@ func TestAnIdleRecorderStillTallies(t *testing.T) {
 }
 
 func TestAManifestReadsBackWithTokens(t *testing.T) {
-	var s shelf
+	var s memorySink
 	r := newRecorder(t, Options{Sink: &s})
 	m := Manifest{Plan: "p", Shard: 1, Shards: 2, Clients: 3, Due: []string{"C10042"}, Done: []Replayed{{Client: "C10042", Pairs: 2}}}
 	err := r.WriteManifest(t.Context(), "weekly", m)
