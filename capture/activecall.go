@@ -85,8 +85,8 @@ func (ac *activeCall) startResponse(status int, header http.Header, declared int
 	return ac.response
 }
 
-// copyChunk appends p to c, and reports whether the body is complete. It is at EOF or at the
-// declared length, as a reader that has the declared length need not read on to EOF.
+// copyChunk appends p to c, and reports whether the body is complete: at EOF, or at its
+// declared length, since a reader may stop there without reading the EOF.
 func (ac *activeCall) copyChunk(c *bodyCopy, p []byte, eof bool) (complete bool) {
 	ac.mu.Lock()
 	defer ac.mu.Unlock()

@@ -106,7 +106,8 @@ func (rc *responseCapture) commit(status int) {
 	} else if err != nil {
 		declared = -1
 	}
-	rc.body, rc.hasLength = rc.active.startResponse(status, header, declared), declared >= 0
+	rc.body = rc.active.startResponse(status, header, declared)
+	rc.hasLength = declared >= 0
 	if rc.ctx.Err() != nil {
 		rc.failure = classifyFailure(rc.ctx, nil)
 	}

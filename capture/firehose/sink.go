@@ -14,9 +14,10 @@ import (
 	"github.com/darkfork/darkfork/internal/shell"
 )
 
-// defaultGiveUpAfter is the default of Options.GiveUpAfter.
+// defaultGiveUpAfter also caps the wait for a stream that has never accepted anything.
 const defaultGiveUpAfter = time.Minute
 
+// A sink implements capture.Sink: it appends lines to the spool, which its shipper empties.
 type sink struct {
 	*shipper
 	dir         string

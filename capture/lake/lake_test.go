@@ -14,6 +14,7 @@ import (
 	"sync"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -51,6 +52,8 @@ func chdirToFiles(t *testing.T, files map[string]string) {
 	for name, text := range files {
 		must(t, os.MkdirAll(filepath.Dir(name), 0o750))
 		must(t, os.WriteFile(name, []byte(text), 0o600))
+		// A reader would wait for the rest of a partial line in a file that was just written.
+		must(t, os.Chtimes(name, time.Time{}, time.Now().Add(-time.Hour)))
 	}
 }
 

@@ -38,12 +38,13 @@ func onePairEach(names ...string) map[string]string {
 // largeFile returns a file that takes several range requests to read. Its pairs have the ids 0
 // to 39.
 func largeFile() (text string, ids []string) {
+	var b strings.Builder
 	for i := range 40 {
 		ids = append(ids, fmt.Sprint(i))
-		text += pairLineFor(ids[i], strings.Repeat("x", 90_000))
+		b.WriteString(pairLineFor(ids[i], strings.Repeat("x", 90_000)))
 	}
 	slices.Sort(ids)
-	return text, ids
+	return b.String(), ids
 }
 
 func TestPrefixIsAFolderAnObjectOrThatOfFirehose(t *testing.T) {
@@ -115,9 +116,16 @@ func TestLargeObjectsArriveWholeThroughFaults(t *testing.T) {
 		}
 		return s3test.Cut(300_001)
 	})
-	expect(t, "s3://b/plain", ids...)
-	expect(t, "s3://b/zipped", ids...)
-	expect(t, "s3://b/corrupt/", "b", "s3://b/corrupt/a:1: gzip is cut or corrupt; the rest of the file is lost")
+	for name, want := range map[string][]string{
+		"plain":    ids,
+		"zipped":   ids,
+		"corrupt/": {"b", "s3://b/corrupt/a:1: gzip is cut or corrupt; the rest of the file is lost"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel() // most of the time goes to the delays between retries
+			expect(t, "s3://b/"+name, want...)
+		})
+	}
 }
 
 func TestUnreadableObjectIsAnErrorThatNamesIt(t *testing.T) {

@@ -5,6 +5,7 @@ package firehosetest
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -16,7 +17,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"golang.org/x/time/rate"
+
+	"github.com/darkfork/darkfork/internal/jsonscan"
 )
 
 // Stream is the one stream that a Fake has.
@@ -100,7 +104,34 @@ func (f *Fake) path() string { return filepath.Join(f.lake, Stream+"-1") }
 
 type request struct {
 	DeliveryStreamName string
-	Records            []struct{ Data []byte }
+	Records            [][]byte
+}
+
+// parseRequest avoids encoding/json, which is slow on megabytes of base64: it would take
+// half the CPU time of the tests that use a Fake.
+func parseRequest(body string) (in request, ok bool) {
+	var records string
+	s := jsonscan.New(body)
+	isObject := s.Members(func(name string) {
+		switch raw, _ := s.Value(); name {
+		case "DeliveryStreamName":
+			in.DeliveryStreamName = gjson.Parse(raw).Str
+		case "Records":
+			records = raw
+		}
+	})
+	if !isObject || !s.Done() {
+		return request{}, false
+	}
+	for _, r := range gjson.Parse(records).ForEach {
+		encoded := r.Get("Data")
+		data, err := base64.StdEncoding.DecodeString(encoded.Str)
+		if err != nil || encoded.Type != gjson.String {
+			return request{}, false
+		}
+		in.Records = append(in.Records, data)
+	}
+	return in, true
 }
 
 type entry struct {
@@ -119,14 +150,14 @@ type response struct {
 }
 
 func (f *Fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	var in request
-	body, err := io.ReadAll(r.Body)
-	if err != nil {
+	var body strings.Builder
+	body.Grow(int(min(max(r.ContentLength, 0), 2*maxCallSize)))
+	if _, err := io.Copy(&body, r.Body); err != nil {
 		return
 	}
 	out := response{Code: "SerializationException"}
 	var latency time.Duration
-	if r.Header.Get("X-Amz-Target") == "Firehose_20150804.PutRecordBatch" && json.Unmarshal(body, &in) == nil {
+	if in, ok := parseRequest(body.String()); ok && r.Header.Get("X-Amz-Target") == "Firehose_20150804.PutRecordBatch" {
 		f.mu.Lock()
 		out = f.put(in, r.Header.Get("Authorization"))
 		latency = f.faults.Latency
@@ -154,9 +185,9 @@ func (f *Fake) put(in request, authorization string) (out response) {
 	f.stats.Calls++
 	size, largest, poisoned := 0, 0, false
 	for _, record := range in.Records {
-		size += len(record.Data)
-		largest = max(largest, len(record.Data))
-		poisoned = poisoned || f.poisoned(record.Data)
+		size += len(record)
+		largest = max(largest, len(record))
+		poisoned = poisoned || f.poisoned(record)
 	}
 	switch {
 	case len(in.Records) == 0 || len(in.Records) > maxRecords || size > maxCallSize || largest > maxRecordSize:
@@ -184,9 +215,9 @@ func (f *Fake) put(in request, authorization string) (out response) {
 	for _, record := range in.Records {
 		e := entry{ErrorMessage: "The record was not taken."}
 		switch {
-		case !f.faults.WholeCalls && f.overQuota(len(record.Data)):
+		case !f.faults.WholeCalls && f.overQuota(len(record)):
 			e.ErrorCode = throttled
-		case f.poisoned(record.Data) || f.random.Float64() < f.faults.Records || f.store(record.Data) != nil:
+		case f.poisoned(record) || f.random.Float64() < f.faults.Records || f.store(record) != nil:
 			e.ErrorCode = "InternalFailure"
 		default:
 			e = entry{ID: fmt.Sprint(f.stats.Records)}

@@ -19,8 +19,8 @@ type locatedPart struct {
 	line int
 }
 
-// A joiner reassembles records from parts, which may come in any order. Repeated parts must be
-// removed first.
+// A joiner reassembles records from parts, which may come in any order. It expects each part
+// once.
 type joiner struct {
 	byKey        map[recordKey]*list.Element
 	order        list.List // of *partialRecord, oldest first

@@ -11,7 +11,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/darkfork/darkfork/internal/s3test"
 )
@@ -23,6 +26,18 @@ func start(t *testing.T) (*s3test.Server, *Bucket) {
 	s3 := s3test.New(t, "b")
 	s3.Put("s3://b/k", digits)
 	return s3, open(t, "s3://b")
+}
+
+// withFakeClock is like start, for a test that waits for timeouts. It runs test under
+// synctest, with in-memory connections.
+func withFakeClock(t *testing.T, test func(t *testing.T, s3 *s3test.Server, b *Bucket)) {
+	s3, b := start(t)
+	synctest.Test(t, func(t *testing.T) {
+		options := b.client.Options()
+		options.HTTPClient = s3.PipeClient(t)
+		b.connection = &connection{client: sdk.New(options), config: b.config}
+		test(t, s3, b)
+	})
 }
 
 func open(t *testing.T, location string) *Bucket {
@@ -73,20 +88,20 @@ func callEach(t *testing.T, b *Bucket) map[string]error {
 }
 
 func TestReadGoesOnFromWhereItBroke(t *testing.T) {
-	s3, b := start(t)
-	b.timeout = time.Second
-	s3.Inject(inSequence(s3test.Cut(3), s3test.Stall(4), s3test.Cut(0)))
-	if got, err := get(t, b); got != digits || err != nil {
-		t.Errorf("got %q, %v", got, err)
-	}
-	var asked []string
-	for _, c := range s3.Calls("GET") {
-		asked = append(asked, c.Header.Get("Range")+" "+c.Header.Get("If-Match"))
-	}
-	const etag = `"781e5e245d69b566979b86e28d23f2c7"` // the MD5 of digits
-	if want := []string{"bytes=0-4194303 ", "bytes=3-9 " + etag, "bytes=7-9 " + etag, "bytes=7-9 " + etag}; !slices.Equal(asked, want) {
-		t.Errorf("asked for %q", asked)
-	}
+	withFakeClock(t, func(t *testing.T, s3 *s3test.Server, b *Bucket) {
+		s3.Inject(inSequence(s3test.Cut(3), s3test.Stall(4), s3test.Cut(0)))
+		if got, err := get(t, b); got != digits || err != nil {
+			t.Errorf("got %q, %v", got, err)
+		}
+		var asked []string
+		for _, c := range s3.Calls("GET") {
+			asked = append(asked, c.Header.Get("Range")+" "+c.Header.Get("If-Match"))
+		}
+		const etag = `"781e5e245d69b566979b86e28d23f2c7"` // the MD5 of digits
+		if want := []string{"bytes=0-4194303 ", "bytes=3-9 " + etag, "bytes=7-9 " + etag, "bytes=7-9 " + etag}; !slices.Equal(asked, want) {
+			t.Errorf("asked for %q", asked)
+		}
+	})
 }
 
 func TestOnlyTriesWithoutProgressAreBounded(t *testing.T) {
@@ -147,17 +162,17 @@ func TestContentEncodingIsLeftAlone(t *testing.T) {
 }
 
 func TestOutlastsFaultsThatPass(t *testing.T) {
-	s3, b := start(t)
-	b.timeout = 500 * time.Millisecond
-	s3.Inject(inSequence(s3test.Refuse(503, "SlowDown"), s3test.Refuse(500, "InternalError"), s3test.Hang, s3test.Refuse(400, "RequestTimeout")))
-	for verb, err := range callEach(t, b) {
-		if err != nil {
-			t.Error(verb, err)
+	withFakeClock(t, func(t *testing.T, s3 *s3test.Server, b *Bucket) {
+		s3.Inject(inSequence(s3test.Refuse(503, "SlowDown"), s3test.Refuse(500, "InternalError"), s3test.Hang, s3test.Refuse(400, "RequestTimeout")))
+		for verb, err := range callEach(t, b) {
+			if err != nil {
+				t.Error(verb, err)
+			}
 		}
-	}
-	if got, _ := s3.Get("s3://b/k"); got != digits {
-		t.Errorf("the last try stored %q", got)
-	}
+		if got, _ := s3.Get("s3://b/k"); got != digits {
+			t.Errorf("the last try stored %q", got)
+		}
+	})
 }
 
 func TestFailureIsOneLineThatNamesTheFix(t *testing.T) {
@@ -191,14 +206,14 @@ func TestFailureIsOneLineThatNamesTheFix(t *testing.T) {
 }
 
 func TestEveryCallHasADeadline(t *testing.T) {
-	s3, b := start(t)
-	b.timeout = 20 * time.Millisecond
-	s3.Inject(always(s3test.Hang))
-	for verb, err := range callEach(t, b) {
-		if want := verb + " s3://b/k: S3 did not answer within 20ms"; fmt.Sprint(err) != want {
-			t.Errorf("got %v, want %q", err, want)
+	withFakeClock(t, func(t *testing.T, s3 *s3test.Server, b *Bucket) {
+		s3.Inject(always(s3test.Hang))
+		for verb, err := range callEach(t, b) {
+			if want := verb + " s3://b/k: S3 did not answer within 20s"; fmt.Sprint(err) != want {
+				t.Errorf("got %v, want %q", err, want)
+			}
 		}
-	}
+	})
 }
 
 func TestFollowsABucketToItsRegion(t *testing.T) {
