@@ -9,7 +9,7 @@ import (
 
 	"github.com/darkfork/darkfork/internal/hop"
 	"github.com/darkfork/darkfork/internal/propagation"
-	"github.com/darkfork/darkfork/proxy/internal/via"
+	"github.com/darkfork/darkfork/proxy/internal/replayapi"
 )
 
 // endToEnd copies the headers of r that every leg gets, with its Host.
@@ -53,7 +53,7 @@ func (x *exchange) nameLeg(l *leg, h http.Header) {
 }
 
 func (p *Proxy) holdsToken(r *http.Request) bool {
-	return p.adminToken != "" && subtle.ConstantTimeCompare([]byte(r.Header.Get(via.Token)), []byte(p.adminToken)) == 1
+	return p.adminToken != "" && subtle.ConstantTimeCompare([]byte(r.Header.Get(replayapi.TokenHeader)), []byte(p.adminToken)) == 1
 }
 
 func peer(r *http.Request) string {

@@ -93,7 +93,7 @@ func newLegs(o Options) (prod *leg, shadows []*leg, err error) {
 		// A dial outlives the leg that began it, so it needs a bound of its own.
 		l.transport.MaxConnsPerHost, l.transport.MaxResponseHeaderBytes = o.MaxLegs, maxShadowHeader
 		if l.plain != nil {
-			l.plain.MaxHead, l.plain.MaxIdle = maxShadowHeader, min(maxIdleConns, o.MaxLegs)
+			l.plain.MaxHeaderBytes, l.plain.MaxIdle = maxShadowHeader, min(maxIdleConns, o.MaxLegs)
 		}
 		shadows = append(shadows, l)
 	}
@@ -139,7 +139,7 @@ func newLeg(name string, upstream Upstream) (*leg, error) {
 	if u.Scheme == "http" && http1.Supported {
 		l.plain = &http1.Client{
 			Dial:        func(ctx context.Context) (net.Conn, error) { return dialer.DialContext(ctx, "tcp", l.address()) },
-			IdleTimeout: l.transport.IdleConnTimeout, MaxIdle: maxIdleConns, MaxHead: maxProdHeader, Grace: answerGrace,
+			IdleTimeout: l.transport.IdleConnTimeout, MaxIdle: maxIdleConns, MaxHeaderBytes: maxProdHeader, WriteErrorGrace: answerGrace,
 		}
 	}
 	return l, nil

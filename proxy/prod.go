@@ -127,7 +127,7 @@ func (a *prodAnswer) arrived(res *http.Response) error {
 	if a.left = res.ContentLength; x.hasNoBody(res) {
 		a.left = 0
 	}
-	if http1.Arrived(res) {
+	if http1.BodyBuffered(res) {
 		a.relay.FlushInterval = 0 // there is nothing to wait for, so no timer is needed
 	}
 	a.body, res.Body, a.whole = res.Body, a, a.left == 0

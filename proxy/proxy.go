@@ -25,7 +25,7 @@ import (
 	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/internal/logs"
-	"github.com/darkfork/darkfork/proxy/internal/via"
+	"github.com/darkfork/darkfork/proxy/internal/replayapi"
 )
 
 // Options configure a Proxy. Prod, Test and Recorder are required.
@@ -174,7 +174,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	trusted := p.holdsToken(r)
-	if trusted && r.Header.Get(via.Manifest) != "" {
+	if trusted && r.Header.Get(replayapi.ManifestHeader) != "" {
 		p.storeManifest(w, r)
 		return
 	}

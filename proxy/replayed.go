@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/proxy/internal/via"
+	"github.com/darkfork/darkfork/proxy/internal/replayapi"
 )
 
 const (
@@ -20,9 +20,9 @@ const (
 // trust lets a request name its own pair. A replayed one names its client even
 // by naming none, since its manifests must agree with its pairs.
 func (x *exchange) trust(h http.Header) {
-	x.pair.ID, x.pair.Client, x.pair.Run = h.Get(via.Pair), h.Get(via.Client), h.Get(via.Run)
-	if text := h.Get(via.Replay); text != "" {
-		note := via.ParseNote(text)
+	x.pair.ID, x.pair.Client, x.pair.Run = h.Get(replayapi.PairHeader), h.Get(replayapi.ClientHeader), h.Get(replayapi.RunHeader)
+	if text := h.Get(replayapi.ReplayHeader); text != "" {
+		note := replayapi.ParseRequestInfo(text)
 		x.pair.Source, x.pair.Template, x.pair.Secrets, x.prodOnly = capture.Replay, note.Template, note.Secrets, note.ProdOnly
 	}
 }
@@ -32,26 +32,26 @@ func (x *exchange) replayed() bool { return x.pair.Source == capture.Replay }
 // namePair tells a replay whether its request was forked. It waits for the final
 // answer, since forwarding a 1xx clears the headers.
 func (x *exchange) namePair(answer http.Header) {
-	if delete(answer, via.Pair); x.hasPair() {
-		answer.Set(via.Pair, x.pair.ID)
+	if delete(answer, replayapi.PairHeader); x.hasPair() {
+		answer.Set(replayapi.PairHeader, x.pair.ID)
 	}
 }
 
 // storeManifest takes a manifest from a replay that goes through this sidecar, so
 // that it ends up beside the pairs, and under the same key.
 func (p *Proxy) storeManifest(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set(via.Manifest, "1")
+	w.Header().Set(replayapi.ManifestHeader, "1")
 	var m capture.Manifest
 	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxManifest)).Decode(&m)
 	switch {
-	case errors.Is(err, io.EOF) && r.Header.Get(via.Run) == "": // it only tries the token
+	case errors.Is(err, io.EOF) && r.Header.Get(replayapi.RunHeader) == "": // it only tries the token
 	case err != nil:
 		http.Error(w, "the body is not a manifest", http.StatusBadRequest)
 		return
 	default:
 		ctx, cancel := context.WithTimeout(r.Context(), manifestTimeout)
 		defer cancel()
-		if err := p.recorder.WriteManifest(ctx, r.Header.Get(via.Run), m); err != nil {
+		if err := p.recorder.WriteManifest(ctx, r.Header.Get(replayapi.RunHeader), m); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}

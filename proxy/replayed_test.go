@@ -9,21 +9,21 @@ import (
 	"testing"
 
 	"github.com/darkfork/darkfork/internal/propagation"
-	"github.com/darkfork/darkfork/proxy/internal/via"
+	"github.com/darkfork/darkfork/proxy/internal/replayapi"
 )
 
-const withToken = via.Token + ": t0ken"
+const withToken = replayapi.TokenHeader + ": t0ken"
 
 func trusting(r *rig) { r.options.AdminToken = "t0ken" }
 
-func noted(n via.Note) string { return via.Replay + ": " + n.String() }
+func noted(n replayapi.RequestInfo) string { return replayapi.ReplayHeader + ": " + n.String() }
 
 func TestAReplayedRequestNamesItsPairAndPassesTheShare(t *testing.T) {
 	r := newRig(t, trusting, func(r *rig) { r.options.Share = "0%" })
 	r.prod.says(`{"echo":"s3cr&t value"}`)
-	note := noted(via.Note{Template: "/by-name/{surname}?at={date}", Secrets: []string{"s3cr&t value"}})
-	got := r.ask("GET /by-name/Wexlerby?at=today", "", withToken, note, via.Pair+": p1", via.Client+": C1007", via.Run+": nightly")
-	equal(t, "the answer's pair", fmt.Sprint(got.Header[via.Pair]), "[p1]")
+	note := noted(replayapi.RequestInfo{Template: "/by-name/{surname}?at={date}", Secrets: []string{"s3cr&t value"}})
+	got := r.ask("GET /by-name/Wexlerby?at=today", "", withToken, note, replayapi.PairHeader+": p1", replayapi.ClientHeader+": C1007", replayapi.RunHeader+": nightly")
+	equal(t, "the answer's pair", fmt.Sprint(got.Header[replayapi.PairHeader]), "[p1]")
 	pair := r.pair()
 	equal(t, "the pair", pair.Get("[id,source,run,route,client]").Raw, `["p1","replay","nightly","GET /by-name/{id}","`+r.redactor.Client("C1007")+`"]`)
 	for _, value := range []string{"Wexlerby", "s3cr", "t0ken"} {
@@ -32,18 +32,18 @@ func TestAReplayedRequestNamesItsPairAndPassesTheShare(t *testing.T) {
 	equal(t, "production's stored answer names the pair", pair.Get("prod.headers.x-darkfork-pair").Exists(), false)
 	for _, o := range []*origin{r.prod, r.test} {
 		h := o.got(t).Header
-		equal(t, "what "+o.name+" hears of it", h.Get(via.Token)+h.Get(via.Replay)+h.Get(via.Client)+h.Get(via.Run)+h.Get(via.Pair), "p1")
+		equal(t, "what "+o.name+" hears of it", h.Get(replayapi.TokenHeader)+h.Get(replayapi.ReplayHeader)+h.Get(replayapi.ClientHeader)+h.Get(replayapi.RunHeader)+h.Get(replayapi.PairHeader), "p1")
 	}
 
-	r.ask("GET /a", "", withToken, noted(via.Note{}), "X-Client-Id: C1007")
+	r.ask("GET /a", "", withToken, noted(replayapi.RequestInfo{}), "X-Client-Id: C1007")
 	equal(t, "a replay that names no client", r.pair().Get("client").Str, "(unidentified)")
 }
 
 func TestANoteWithoutTheTokenMeansNothing(t *testing.T) {
 	r := newRig(t, trusting)
-	for _, token := range []string{via.Token + ": wrong", "X-No-Token: 1"} {
-		got := r.ask("GET /a", "", token, noted(via.Note{Template: "/b", ProdOnly: true}))
-		equal(t, "the answer's pair", got.Header.Get(via.Pair), "")
+	for _, token := range []string{replayapi.TokenHeader + ": wrong", "X-No-Token: 1"} {
+		got := r.ask("GET /a", "", token, noted(replayapi.RequestInfo{Template: "/b", ProdOnly: true}))
+		equal(t, "the answer's pair", got.Header.Get(replayapi.PairHeader), "")
 		equal(t, "its route, and no source", r.pair().Get("[route,source]").Raw, `["GET /a"]`)
 	}
 }
@@ -63,20 +63,20 @@ func TestAReplayHearsOfItsPairOnlyIfThereIsOne(t *testing.T) {
 			r := newRig(t, trusting, func(r *rig) { r.options.ReadsOnly = true })
 			r.prod.writes(c.wire)
 			w := r.dial()
-			got := w.ask(c.line, "", withToken, noted(via.Note{}), via.Pair+": p1")
+			got := w.ask(c.line, "", withToken, noted(replayapi.RequestInfo{}), replayapi.PairHeader+": p1")
 			if got.StatusCode == http.StatusEarlyHints {
 				got = w.reply(http.MethodGet)
 			}
-			equal(t, "the answer", fmt.Sprint(got.StatusCode, got.Header[via.Pair]), c.want)
+			equal(t, "the answer", fmt.Sprint(got.StatusCode, got.Header[replayapi.PairHeader]), c.want)
 		})
 	}
 }
 
 func TestAStepForProductionAloneIsServedAndNotRecorded(t *testing.T) {
 	r := newRig(t, trusting)
-	got := r.ask("POST /login", "body", withToken, noted(via.Note{ProdOnly: true}))
-	equal(t, "the answer", got.body+got.Header.Get(via.Pair), "prod")
-	equal(t, "the pair that production hears of", r.prod.got(t).Header.Get(via.Pair), "")
+	got := r.ask("POST /login", "body", withToken, noted(replayapi.RequestInfo{ProdOnly: true}))
+	equal(t, "the answer", got.body+got.Header.Get(replayapi.PairHeader), "prod")
+	equal(t, "the pair that production hears of", r.prod.got(t).Header.Get(replayapi.PairHeader), "")
 	r.stop()
 	equal(t, "test legs and pairs", len(r.test.arrivals)+len(r.pairs), 0)
 	equal(t, "not forked", r.options.Recorder.Tally().NotForked, 1)
@@ -92,11 +92,11 @@ func TestForkTakesAStepForProductionAlone(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), patience/4) // the slot is taken for longer
 	defer cancel()
 	req := httptest.NewRequestWithContext(ctx, http.MethodPost, "/login", strings.NewReader("body"))
-	req.Header.Set(via.Replay, via.Note{ProdOnly: true}.String())
+	req.Header.Set(replayapi.ReplayHeader, replayapi.RequestInfo{ProdOnly: true}.String())
 	pair := must(r.proxy.Fork(req))
 	equal(t, "the legs", fmt.Sprintf("%s %d%s", pair.Prod.Body, pair.Test.Status, pair.Test.Failure), "prod 0")
 	got := r.prod.got(t)
-	equal(t, "production gets the body, and hears of no pair", got.body+got.Header.Get(via.Pair)+got.Header.Get(propagation.LegHeader), "body")
+	equal(t, "production gets the body, and hears of no pair", got.body+got.Header.Get(replayapi.PairHeader)+got.Header.Get(propagation.LegHeader), "body")
 
 	req.Header["Connection"], req.Header["Upgrade"] = []string{"Upgrade"}, []string{"chat"}
 	_, err := r.proxy.Fork(req)
@@ -109,28 +109,28 @@ func TestAManifestIsStoredOnlyBesideTheToken(t *testing.T) {
 	const manifest = `{"plan":"p","shard":1,"shards":1,"clients":1,"due":["C1007"]}`
 	r := newRig(t, trusting, func(r *rig) { r.options.ReadsOnly = true })
 	ask := func(body string, header ...string) string {
-		got := r.ask("OPTIONS /", body, append(header, via.Manifest+": 1")...)
-		return fmt.Sprint(got.StatusCode, got.Header[via.Manifest])
+		got := r.ask("OPTIONS /", body, append(header, replayapi.ManifestHeader+": 1")...)
+		return fmt.Sprint(got.StatusCode, got.Header[replayapi.ManifestHeader])
 	}
 	equal(t, "trying the token", ask("", withToken), "204 [1]")
-	equal(t, "a run with no manifest", ask("", withToken, via.Run+": nightly"), "400 [1]")
-	equal(t, "a cut manifest", ask(manifest[:20], withToken, via.Run+": nightly"), "400 [1]")
+	equal(t, "a run with no manifest", ask("", withToken, replayapi.RunHeader+": nightly"), "400 [1]")
+	equal(t, "a cut manifest", ask(manifest[:20], withToken, replayapi.RunHeader+": nightly"), "400 [1]")
 	equal(t, "manifests so far", len(r.manifests), 0)
 
-	equal(t, "a manifest", ask(manifest, withToken, via.Run+": nightly"), "204 [1]")
+	equal(t, "a manifest", ask(manifest, withToken, replayapi.RunHeader+": nightly"), "204 [1]")
 	equal(t, "its record", take(t, r.manifests, "a manifest").Get("[run,source,due]").Raw, `["nightly","replay",["`+r.redactor.Client("C1007")+`"]]`)
 	equal(t, "requests sent or counted", len(r.prod.arrivals)+len(r.test.arrivals)+int(r.options.Recorder.Tally().Seen), 0)
 
-	for _, token := range []string{via.Token + ": wrong", "X-No-Token: 1"} {
+	for _, token := range []string{replayapi.TokenHeader + ": wrong", "X-No-Token: 1"} {
 		equal(t, "production answers "+token, ask("", token), "200 []")
 		h := r.prod.got(t).Header
-		equal(t, "and hears nothing of it", h.Get(via.Token)+h.Get(via.Manifest), "")
+		equal(t, "and hears nothing of it", h.Get(replayapi.TokenHeader)+h.Get(replayapi.ManifestHeader), "")
 	}
 	r.stop()
 	equal(t, "other manifests", len(r.manifests), 0)
 
 	late := httptest.NewRequest(http.MethodOptions, "/", strings.NewReader(manifest))
-	late.Header = http.Header{via.Token: {"t0ken"}, via.Manifest: {"1"}}
+	late.Header = http.Header{replayapi.TokenHeader: {"t0ken"}, replayapi.ManifestHeader: {"1"}}
 	answer := httptest.NewRecorder()
 	r.proxy.ServeHTTP(answer, late)
 	equal(t, "once the recorder is closed", answer.Code, http.StatusServiceUnavailable)
@@ -138,7 +138,7 @@ func TestAManifestIsStoredOnlyBesideTheToken(t *testing.T) {
 
 func TestWithNoTokenSetAnEmptyOneIsNotTrusted(t *testing.T) {
 	r := newRig(t)
-	equal(t, "the answer", r.ask("OPTIONS /", "", via.Token+":", via.Manifest+": 1").body, "prod")
+	equal(t, "the answer", r.ask("OPTIONS /", "", replayapi.TokenHeader+":", replayapi.ManifestHeader+": 1").body, "prod")
 }
 
 func TestInspectorSaysWhatAProxyWouldDo(t *testing.T) {

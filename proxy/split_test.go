@@ -12,7 +12,7 @@ import (
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/internal/rest"
-	"github.com/darkfork/darkfork/proxy/internal/via"
+	"github.com/darkfork/darkfork/proxy/internal/replayapi"
 )
 
 const adminToken = "a token for the tests"
@@ -119,7 +119,7 @@ func TestWhatStaysWithProduction(t *testing.T) {
 	equal(t, "its body", r.test.got(t).body, "words")
 	r.ask("GET /old/7?a=b", "", client)
 	equal(t, "the canary's URL", r.test.got(t).RequestURI, "/new/7?a=b")
-	equal(t, "a replay", r.ask("GET /a", "", client, via.Token+": "+adminToken, via.Replay+": "+via.Note{}.String()).body, "prod")
+	equal(t, "a replay", r.ask("GET /a", "", client, replayapi.TokenHeader+": "+adminToken, replayapi.ReplayHeader+": "+replayapi.RequestInfo{}.String()).body, "prod")
 	equal(t, "its pair", r.pair().Get("source").Str, capture.Replay)
 
 	all := newRig(t, withLive, func(r *rig) { r.options.LiveCanary.Moves = "all" })

@@ -8,92 +8,97 @@ import (
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/clients"
-	"github.com/darkfork/darkfork/proxy/internal/via"
+	"github.com/darkfork/darkfork/proxy/internal/replayapi"
 	"github.com/darkfork/darkfork/proxy/replay/internal/extract"
 	"github.com/darkfork/darkfork/proxy/replay/internal/template"
 )
 
-// A chain is one client on its way through the steps.
+// A chain runs the steps for one client, and carries extracted values from each step to
+// the later ones.
 //
-// Its problems are stored as they are. They name steps, settings and statuses, and
-// never a value.
+// Its error texts are stored without redaction, so they name steps, settings and
+// statuses, but never a value.
 type chain struct {
-	*listed
-	client  clients.Client
-	found   map[string][]*finding // a name is absent until it is extracted
-	private []string              // the secrets so far
+	*listSource
+	client       clients.Client
+	extracted    map[string][]*extractedValue // by name; absent until extracted
+	secretValues []string                     // the variables, and what prod_only steps have extracted
 }
 
-// A finding is an extracted value.
-type finding struct {
+// An extractedValue is a value taken from one of production's answers.
+type extractedValue struct {
 	template.Value
-	name string
-	from *finding // the one that its step was repeated for, if any
+	name   string
+	parent *extractedValue // the for_each item of the request that it came from, if any
 }
 
-func (l *listed) newChain(c clients.Client) *chain {
-	return &chain{listed: l, client: c, private: slices.Clip(l.secrets.values)}
+func (l *listSource) newChain(c clients.Client) *chain {
+	return &chain{listSource: l, client: c, secretValues: slices.Clip(l.secrets.values)}
 }
 
-// play takes each step that it can. One that fails holds up only those that need
-// its values, since the others may still show that the client is hurt.
-func (c *chain) play(v *visit) error {
+// play runs the steps in order. If one fails, the steps that do not need its values
+// still run, since they may show that the test path fails this client.
+func (c *chain) play(jr *jobRunner) error {
 	for i := range c.steps {
 		s := &c.steps[i]
-		repeats := []*finding{nil}
+		repeats := []*extractedValue{nil}
 		if s.ForEach != "" {
-			repeats = c.repeats(v, s)
+			repeats = c.forEachItems(jr, s)
 		}
 		for repeat, item := range repeats {
 			q, err := c.request(s, item, repeat)
 			var pair *capture.Pair
 			if err == nil {
-				if pair, err = v.send(q); err != nil && !errors.As(err, new(unsent)) {
+				if pair, err = jr.send(q); err != nil && !errors.As(err, new(unsentError)) {
 					return err
 				}
 			}
 			if err == nil {
-				err = c.learn(s, item, pair)
+				err = c.extractValues(s, item, pair)
 			}
 			if err == nil {
 				continue
 			}
-			if v.fail(fmt.Sprintf("step %d: %v", i+1, err)); s.ProdOnly {
-				return nil // what follows a failed login would only be refused
+			jr.fail(fmt.Sprintf("step %d: %v", i+1, err))
+			if s.ProdOnly {
+				return nil // after a failed login, the later steps would only be refused
 			}
 		}
 	}
 	return nil
 }
 
-func (c *chain) repeats(v *visit, s *step) (items []*finding) {
-	for _, f := range c.found[s.ForEach] {
-		for _, element := range extract.Elements(f.Value) {
+// forEachItems returns the values that a step is repeated for, up to its MaxRepeats.
+func (c *chain) forEachItems(jr *jobRunner, s *compiledStep) (items []*extractedValue) {
+	for _, v := range c.extracted[s.ForEach] {
+		for _, element := range extract.Elements(v.Value) {
 			if len(items) == s.MaxRepeats {
-				v.fail(fmt.Sprintf("step %d: for_each has more values than max_repeats (%d)", s.index+1, s.MaxRepeats))
+				jr.fail(fmt.Sprintf("step %d: for_each has more values than max_repeats (%d)", s.index+1, s.MaxRepeats))
 				return items
 			}
-			items = append(items, &finding{element, f.name, f.from})
+			items = append(items, &extractedValue{element, v.name, v.parent})
 		}
 	}
 	return items
 }
 
-func (c *chain) request(s *step, item *finding, repeat int) (*request, error) {
+func (c *chain) request(s *compiledStep, item *extractedValue, repeat int) (*request, error) {
 	filled, err := s.template.Fill(func(name string) (template.Value, error) {
 		if slices.Contains(s.needs, name) {
-			return c.extracted(name, item)
+			return c.lookupExtracted(name, item)
 		}
-		return c.given(name)
+		return c.lookupInput(name)
 	})
 	return &request{
 		Filled: filled, id: c.pairID(c.client.ID, s, repeat), client: c.client.ID, step: s.index,
-		note:          via.Note{Template: s.route, Secrets: c.private, ProdOnly: s.ProdOnly},
-		authenticated: s.template.Headers.Has("Authorization"),
+		info:             replayapi.RequestInfo{Template: s.route, Secrets: c.secretValues, ProdOnly: s.ProdOnly},
+		ownAuthorization: s.template.Headers.Has("Authorization"),
 	}, err
 }
 
-func (c *chain) given(name string) (template.Value, error) {
+// lookupInput returns the value of a placeholder that is not extracted: the client's id,
+// a variable or a column.
+func (c *chain) lookupInput(name string) (template.Value, error) {
 	if name == "client" {
 		return c.id(), nil
 	}
@@ -107,7 +112,7 @@ func (c *chain) given(name string) (template.Value, error) {
 	return template.Value{Text: cell.Text, JSON: cell.JSON}, nil
 }
 
-// id keeps the type that a JSON list gives the ids.
+// id returns the client's id. If the list is JSON, the id keeps its JSON type.
 func (c *chain) id() template.Value {
 	value := template.Value{Text: c.client.ID}
 	if c.ids != nil {
@@ -118,16 +123,17 @@ func (c *chain) id() template.Value {
 	return value
 }
 
-// extracted prefers the value that belongs to this repeat: the item itself, one
-// that led to it, or one that an earlier step found for the same item.
-func (c *chain) extracted(name string, item *finding) (template.Value, error) {
-	for f := item; f != nil; f = f.from {
-		if f.name == name {
-			return f.Value, nil
+// lookupExtracted returns the value of an extracted name for one for_each item. It
+// prefers the item itself, then one of its ancestors, then a value that an earlier step
+// extracted for the item or for an ancestor.
+func (c *chain) lookupExtracted(name string, item *extractedValue) (template.Value, error) {
+	for v := item; v != nil; v = v.parent {
+		if v.name == name {
+			return v.Value, nil
 		}
 	}
-	candidates := c.found[name]
-	related := slices.DeleteFunc(slices.Clone(candidates), func(f *finding) bool { return !item.descendsFrom(f.from) })
+	candidates := c.extracted[name]
+	related := slices.DeleteFunc(slices.Clone(candidates), func(v *extractedValue) bool { return !item.descendsFrom(v.parent) })
 	switch {
 	case len(related) == 1:
 		return related[0].Value, nil
@@ -139,18 +145,20 @@ func (c *chain) extracted(name string, item *finding) (template.Value, error) {
 	return template.Value{}, errors.New("has no value")
 }
 
-// descendsFrom reports whether f is ancestor, or was found through it. All come from nil.
-func (f *finding) descendsFrom(ancestor *finding) bool {
-	for ; f != nil && ancestor != nil; f = f.from {
-		if f.name == ancestor.name && f.Text == ancestor.Text {
+// descendsFrom reports whether ancestor is v or in its chain of parents. Every value
+// descends from nil.
+func (v *extractedValue) descendsFrom(ancestor *extractedValue) bool {
+	for ; v != nil && ancestor != nil; v = v.parent {
+		if v.name == ancestor.name && v.Text == ancestor.Text {
 			return true
 		}
 	}
 	return ancestor == nil
 }
 
-// learn takes a step's values from production's answer. A dry run has no pair.
-func (c *chain) learn(s *step, item *finding, pair *capture.Pair) (err error) {
+// extractValues extracts a step's values from production's answer. In a dry run, pair is
+// nil and the values are masks.
+func (c *chain) extractValues(s *compiledStep, item *extractedValue, pair *capture.Pair) (err error) {
 	switch {
 	case pair == nil || len(s.extracts) == 0 && !s.ProdOnly:
 	case pair.Prod.Failure != "":
@@ -159,21 +167,22 @@ func (c *chain) learn(s *step, item *finding, pair *capture.Pair) (err error) {
 		return fmt.Errorf("production answered %d", pair.Prod.Status)
 	}
 	for _, e := range s.extracts {
-		values, missed := []template.Value{mask(e.name)}, error(nil)
+		values := []template.Value{mask(e.name)}
+		var extractErr error
 		if pair != nil {
-			values, missed = e.from.From(pair.Prod.Header, pair.Prod.Body, c.Recording.MaxBody)
+			values, extractErr = e.source.Extract(pair.Prod.Header, pair.Prod.Body, c.Recording.MaxBody)
 		}
-		if missed != nil && err == nil {
-			err = fmt.Errorf("cannot extract %s: %w", e.name, missed)
+		if extractErr != nil && err == nil {
+			err = fmt.Errorf("cannot extract %s: %w", e.name, extractErr)
 		}
-		if c.found == nil {
-			c.found = map[string][]*finding{}
+		if c.extracted == nil {
+			c.extracted = map[string][]*extractedValue{}
 		}
 		for _, value := range values {
-			c.found[e.name] = append(c.found[e.name], &finding{value, e.name, item})
+			c.extracted[e.name] = append(c.extracted[e.name], &extractedValue{value, e.name, item})
 			if s.ProdOnly {
 				for _, element := range extract.Elements(value) {
-					c.private = append(c.private, element.Text)
+					c.secretValues = append(c.secretValues, element.Text)
 				}
 			}
 		}

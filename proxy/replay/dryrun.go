@@ -16,71 +16,74 @@ import (
 )
 
 const (
-	shownRequests = 10
-	shownBytes    = 1000 // of a line or a body
+	maxDryRunRequests = 10
+	maxDryRunBytes    = 1000 // for each line, and for the body
 )
 
 var (
-	masks = regexp.MustCompile(`darkforkmask((?:[0-9a-f]{2})*)x`)
-	// A recording's credentials come from no variable, so they go by their names.
-	credential = regexp.MustCompile(`(?i)auth|cookie|token|key|secret|session|signature|password`)
+	maskPattern = regexp.MustCompile(`darkforkmask((?:[0-9a-f]{2})*)x`)
+	// Recorded credentials do not come from variables, so they are recognized by the
+	// header's name.
+	credentialHeader = regexp.MustCompile(`(?i)auth|cookie|token|key|secret|session|signature|password`)
 
-	errShownEnough = errors.New("the dry run has shown enough")
+	errDryRunLimit = errors.New("the dry run has shown enough")
 )
 
-// mask stands for a secret, or for what only a real run can extract. No escape
-// changes it, so it can be shown as its placeholder wherever it ends up.
+// mask returns a stand-in for a secret, or for a value that only a real run can extract.
+// It has only letters and digits, which no escaping changes, so unmask can turn it back
+// into its placeholder anywhere in a request.
 func mask(name string) template.Value {
 	return template.Value{Text: fmt.Sprintf("darkforkmask%xx", name)}
 }
 
 func unmask(text string) string {
-	return masks.ReplaceAllStringFunc(text, func(m string) string {
-		name, _ := hex.DecodeString(masks.FindStringSubmatch(m)[1])
+	return maskPattern.ReplaceAllStringFunc(text, func(m string) string {
+		name, _ := hex.DecodeString(maskPattern.FindStringSubmatch(m)[1])
 		return "{{" + string(name) + "}}"
 	})
 }
 
-// dryRun plays the first jobs, whose requests are shown and not sent.
+// dryRun prints the requests of the first jobs instead of sending them.
 func (r *replay) dryRun() error {
 	jobs := 0
 	for j, err := range r.input.jobs {
-		v := visit{replay: r}
+		jr := jobRunner{replay: r}
 		if err == nil {
-			err = j.play(&v)
+			err = j.play(&jr)
 		}
-		if v.problem != "" {
-			fmt.Fprintf(r.DryRun, "# line %d is inconclusive: %s\n\n", j.line, v.problem)
+		if jr.problem != "" {
+			fmt.Fprintf(r.DryRun, "# line %d is inconclusive: %s\n\n", j.line, jr.problem)
 		}
-		if jobs++; errors.Is(err, errShownEnough) || jobs == shownRequests {
+		jobs++
+		if errors.Is(err, errDryRunLimit) || jobs == maxDryRunRequests {
 			break
 		}
 		if err != nil {
 			return err
 		}
 	}
-	_, err := fmt.Fprintf(r.DryRun, "# Nothing was sent. Clients to replay: %d.", r.tally.Clients)
-	for _, cause := range slices.Sorted(maps.Keys(r.tally.Skipped)) {
-		fmt.Fprintf(r.DryRun, " Skipped, %s: %d.", cause, r.tally.Skipped[cause])
+	_, err := fmt.Fprintf(r.DryRun, "# Nothing was sent. Clients to replay: %d.", r.stats.Clients)
+	for _, cause := range slices.Sorted(maps.Keys(r.stats.Skipped)) {
+		fmt.Fprintf(r.DryRun, " Skipped, %s: %d.", cause, r.stats.Skipped[cause])
 	}
-	_, ended := fmt.Fprintln(r.DryRun)
-	return cmp.Or(err, ended)
+	_, newlineErr := fmt.Fprintln(r.DryRun)
+	return cmp.Or(err, newlineErr)
 }
 
-func (r *replay) show(q *request) error {
-	if r.tally.add(&r.tally.Pairs) > shownRequests {
-		return errShownEnough
+func (r *replay) printRequest(q *request) error {
+	if r.stats.increment(&r.stats.Pairs) > maxDryRunRequests {
+		return errDryRunLimit
 	}
 	lines, header := []string{q.Method + " " + q.Target}, q.Header.Clone()
-	if q.note.ProdOnly {
+	if q.info.ProdOnly {
 		lines = slices.Insert(lines, 0, "# to production only")
 	}
-	if r.tokens != nil && !q.authenticated {
+	if r.tokens != nil && !q.ownAuthorization {
 		header.Set("Authorization", "Bearer "+mask("oauth2").Text)
 	}
 	for _, name := range slices.Sorted(maps.Keys(header)) {
 		for _, value := range header[name] {
-			if r.From != "" && credential.MatchString(name) && !masks.MatchString(value) {
+			if r.From != "" && credentialHeader.MatchString(name) && !maskPattern.MatchString(value) {
 				value = "(as recorded)"
 			}
 			lines = append(lines, name+": "+value)
@@ -90,13 +93,14 @@ func (r *replay) show(q *request) error {
 		lines = append(lines, "", strings.TrimRight(string(q.Body), "\r\n"))
 	}
 	for i, line := range lines {
-		lines[i] = strings.Map(printable, payload.Truncate(unmask(line), shownBytes))
+		lines[i] = strings.Map(printable, payload.Truncate(unmask(line), maxDryRunBytes))
 	}
 	_, err := fmt.Fprint(r.DryRun, strings.Join(lines, "\n"), "\n\n")
 	return err
 }
 
-// printable keeps an input from writing control codes to a terminal.
+// printable replaces control characters, so that an input cannot send escape codes to a
+// terminal.
 func printable(r rune) rune {
 	if unicode.IsControl(r) && r != '\n' && r != '\t' {
 		return unicode.ReplacementChar

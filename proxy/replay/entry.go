@@ -12,57 +12,61 @@ import (
 	"github.com/darkfork/darkfork/proxy/replay/internal/traffic"
 )
 
-// Why an entry is not replayed.
+// The reasons for which an entry is skipped. They are keys of Summary.Skipped.
 const (
-	malformed = "malformed"
-	otherHost = "to other hosts"
-	aWrite    = "writes, which need --writes"
-	bodyLost  = "writes whose body was not recorded"
-	notForked = "streams, or kept from the test path by reads_only or a route"
+	skipMalformed = "malformed"
+	skipOtherHost = "to other hosts"
+	skipWrite     = "writes, which need --writes"
+	skipBodyLost  = "writes whose body was not recorded"
+	skipNotForked = "streams, or kept from the test path by reads_only or a route"
 )
 
-// request turns an entry into a request, or says why it is skipped.
-func (f *recorded) request(e traffic.Entry, place int) (q *request, read bool, skipped, problem string) {
+// request turns an entry into a request, or returns the reason to skip it. position is
+// the entry's number in the file.
+func (rs *recordingSource) request(e traffic.Entry, position int) (q *request, read bool, skipped, problem string) {
 	if e.Problem != "" {
-		return nil, false, malformed, e.Problem
+		return nil, false, skipMalformed, e.Problem
 	}
-	if e.Host != "" && len(f.Hosts) > 0 && !slices.ContainsFunc(f.Hosts, func(host string) bool { return sameHost(host, e.Host) }) {
-		return nil, false, otherHost, ""
+	if e.Host != "" && len(rs.Hosts) > 0 && !slices.ContainsFunc(rs.Hosts, func(host string) bool { return sameHost(host, e.Host) }) {
+		return nil, false, skipOtherHost, ""
 	}
 	q = &request{
 		Filled: template.Filled{Method: e.Method, Target: e.Target, Header: http.Header{}, Body: e.Body},
-		id:     f.keys.digest("entry", f.Run, strconv.Itoa(place), e.Method, e.Target), authenticated: f.headers.Has("Authorization"),
+		id:     rs.key.digest("entry", rs.Run, strconv.Itoa(position), e.Method, e.Target), ownAuthorization: rs.headers.Has("Authorization"),
 	}
 	maps.Copy(q.Header, e.Header)
-	seen := f.look(q)
+	inspection := rs.inspectRequest(q)
 	switch safe := e.Method == http.MethodGet || e.Method == http.MethodHead || e.Method == http.MethodOptions; {
-	case !seen.Read && !f.Writes:
-		return nil, false, aWrite, ""
-	case e.NoBody && !safe && e.Method != http.MethodDelete:
-		return nil, false, bodyLost, ""
-	case !seen.Forked:
-		return nil, false, notForked, ""
-	case seen.Read:
-		// They ask about the recorder's cache, and a 304 has nothing to compare.
+	case !inspection.Read && !rs.Writes:
+		return nil, false, skipWrite, ""
+	case e.BodyUnknown && !safe && e.Method != http.MethodDelete:
+		return nil, false, skipBodyLost, ""
+	case !inspection.Forked:
+		return nil, false, skipNotForked, ""
+	case inspection.Read:
+		// These refer to the original client's cache, and a 304 has no body to compare.
 		q.Header.Del("If-None-Match")
 		q.Header.Del("If-Modified-Since")
 	}
-	if q.client, q.note.Secrets = seen.Client, f.secrets.values; q.client == q.id {
-		q.client = "request#" + strconv.Itoa(place) // the same in every run, unlike a pair's id
+	q.client = inspection.Client
+	q.info.Secrets = rs.secrets.values
+	if q.client == q.id {
+		q.client = "request#" + strconv.Itoa(position) // the same in every run, unlike a pair's id
 	}
-	err := f.headers.Fill(q.Header, func(name string) (template.Value, error) {
-		if value, isSecret := f.secrets.get(name); isSecret {
+	err := rs.headers.Fill(q.Header, func(name string) (template.Value, error) {
+		if value, isSecret := rs.secrets.get(name); isSecret {
 			return value, nil
 		}
 		return template.Value{Text: q.client}, nil
 	})
 	if err != nil {
-		return nil, false, malformed, err.Error()
+		return nil, false, skipMalformed, err.Error()
 	}
-	return q, seen.Read, "", ""
+	return q, inspection.Read, "", ""
 }
 
-// sameHost takes a host as people paste it: in any case, or as part of a URL.
+// sameHost compares a host that the user gave with a recorded one. The user's may be in
+// any case, or be a URL.
 func sameHost(given, recorded string) bool {
 	if _, rest, isURL := strings.Cut(given, "://"); isURL {
 		given = rest
@@ -71,11 +75,11 @@ func sameHost(given, recorded string) bool {
 	return strings.EqualFold(given, recorded)
 }
 
-// play sends a recorded request. If it has no pair, the scorer misses one.
-func (q *request) play(v *visit) error {
-	_, err := v.send(q)
-	if errors.As(err, new(unsent)) {
-		v.fail("a request: " + err.Error())
+// play sends a recorded request. If it gets no pair, the scorer counts one as missing.
+func (q *request) play(jr *jobRunner) error {
+	_, err := jr.send(q)
+	if errors.As(err, new(unsentError)) {
+		jr.fail("a request: " + err.Error())
 		return nil
 	}
 	return err

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/proxy"
@@ -20,11 +21,16 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	lake, err := os.MkdirTemp("", "lake")
+	dir, err := os.MkdirTemp("", "replay")
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer os.RemoveAll(lake)
+	defer os.RemoveAll(dir)
+	clients, lake := filepath.Join(dir, "clients.csv"), filepath.Join(dir, "lake")
+	if err := os.WriteFile(clients, []byte("id\nC001\nC002\nC003\n"), 0o600); err != nil {
+		fmt.Println(err)
+		return
+	}
 	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, `{"accounts": [{"id": 1}, {"id": 2}]}`)
 	}))
@@ -32,7 +38,7 @@ func Example() {
 
 	summary, err := replay.Run(context.Background(), replay.Options{
 		Run:     "week-52",
-		Clients: "testdata/clients.csv",
+		Clients: clients,
 		Steps: []replay.Step{
 			{Request: "GET /clients/{{client}}/accounts", Extract: map[string]string{"account": "$.accounts[*].id"}},
 			{Request: "GET /accounts/{{account}}/holdings", ForEach: "account"},

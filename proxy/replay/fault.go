@@ -7,8 +7,8 @@ import (
 	"github.com/darkfork/darkfork/capture"
 )
 
-// prodFault and testFault say what is wrong with a leg, or nothing. Unless strict,
-// they pass over what one client may well cause.
+// prodFault describes what is wrong with production's leg, or returns "". Unless strict
+// is set, it ignores failures that a single client can cause, such as a 500.
 func prodFault(p *capture.Pair, strict bool) string {
 	switch leg := p.Prod; {
 	case leg.Failure != "" && leg.Failure != capture.TooLarge && (strict || leg.Failure != capture.Broken):
@@ -19,6 +19,7 @@ func prodFault(p *capture.Pair, strict bool) string {
 	return ""
 }
 
+// testFault is prodFault for the test leg.
 func testFault(p *capture.Pair, strict bool) string {
 	switch leg := p.Test; {
 	case leg.Failure == capture.Unreachable || strict && isFinding(leg):
@@ -33,19 +34,20 @@ func gatewayFailed(leg capture.Leg) bool {
 	return leg.Status >= http.StatusBadGateway && leg.Status <= http.StatusGatewayTimeout
 }
 
-// whoseFault returns the watch of the service that kept a pair from being compared,
-// if another try may do better.
-func (r *replay) whoseFault(p *capture.Pair) *watch {
+// failingService returns the monitor of the service that kept the pair from being
+// compared. It returns nil if there is none, or if a retry would not help.
+func (r *replay) failingService(p *capture.Pair) *healthMonitor {
 	switch {
 	case prodFault(p, true) != "":
-		return r.prod
+		return r.prodHealth
 	case testFault(p, false) != "":
-		return r.test
+		return r.testHealth
 	}
 	return nil
 }
 
-// isFinding reports whether the test leg failed in a way that counts against it.
+// isFinding reports whether the test leg failed in a way that counts against the test
+// path. A retry would hide such a failure.
 func isFinding(test capture.Leg) bool {
 	return test.Failure == capture.Timeout || test.Failure == capture.Broken
 }

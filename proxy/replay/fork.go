@@ -10,74 +10,81 @@ import (
 	"github.com/darkfork/darkfork/proxy"
 )
 
-// A fork is where requests are forked and records are stored.
+// A fork sends requests down the legs and stores the records.
 type fork interface {
-	// send returns what is known of the request's legs. If stored is set, the pair
-	// has its record already, and another try could not replace it.
+	// send forks r, and returns what is known of its legs. If stored is true, the pair
+	// is already recorded, and a retry could not replace it.
 	send(r *http.Request) (pair *capture.Pair, stored bool, err error)
+	// submit hands a pair to the recorder.
 	submit(ctx context.Context, pair *capture.Pair) error
 	writeManifest(ctx context.Context, m capture.Manifest) error
-	// flush returns once all that came before it is in the lake, or on its way there
-	// without this machine.
+	// flush returns once all earlier records are in the lake, or will get there even if
+	// this machine is lost.
 	flush(ctx context.Context) error
 	close(ctx context.Context) error
 }
 
-// An unsent request has no pair, for a reason that is its own and may be stored.
-type unsent string
+// An unsentError says why one request has no pair. It does not stop the run. Its text
+// holds no client data, so it may be stored.
+type unsentError string
 
-func (u unsent) Error() string { return string(u) }
+func (u unsentError) Error() string { return string(u) }
 
 func (r *replay) openFork() error {
 	if r.Via != "" {
-		return r.connectToSidecar()
+		return r.openSidecarFork()
 	}
-	return r.forkHere()
+	return r.openInProcessFork()
 }
 
-// inProcess is the proxy's own fork, in this process.
-type inProcess struct {
+// An inProcessFork forks with a proxy.Proxy in this process.
+type inProcessFork struct {
 	proxy    *proxy.Proxy
 	recorder *capture.Recorder
 	run      string
 }
 
-func (r *replay) forkHere() (err error) {
-	f, o := &inProcess{run: r.Run}, r.Proxy
-	if f.recorder, err = capture.NewRecorder(r.Recording); err != nil {
+func (r *replay) openInProcessFork() (err error) {
+	f := &inProcessFork{run: r.Run}
+	o := r.Proxy
+	f.recorder, err = capture.NewRecorder(r.Recording)
+	if err != nil {
 		return err
 	}
 	r.fork = f
-	// A breaker would turn the clients after ten that hang into pairs that prove
-	// nothing. A replay can wait, so a watch takes its place.
-	o.Recorder, o.BreakerFailures = f.recorder, math.MaxInt32
-	if f.proxy, err = proxy.New(o); err != nil {
+	// Disable the breaker: once ten legs had hung, it would skip the test leg of the
+	// next clients, whose pairs would prove nothing. A replay can afford to wait, so it
+	// uses a healthMonitor instead.
+	o.Recorder = f.recorder
+	o.BreakerFailures = math.MaxInt32
+	f.proxy, err = proxy.New(o)
+	if err != nil {
 		return err
 	}
-	// The test leg does not end with its request's context.
-	context.AfterFunc(r.finishing, func() { _ = f.proxy.Close(r.finishing) })
+	// Canceling a request does not cancel its test leg. Closing the proxy does.
+	context.AfterFunc(r.finishCtx, func() { _ = f.proxy.Close(r.finishCtx) })
 	return nil
 }
 
-func (f *inProcess) send(r *http.Request) (*capture.Pair, bool, error) {
-	pair, err := f.proxy.Fork(forFork(r))
+func (f *inProcessFork) send(r *http.Request) (*capture.Pair, bool, error) {
+	pair, err := f.proxy.Fork(asServerRequest(r))
 	if errors.Is(err, proxy.ErrNotForked) {
-		err = unsent("reads_only or its route keeps it from the test path")
+		err = unsentError("reads_only or its route keeps it from the test path")
 	}
 	return pair, false, err
 }
 
-func (f *inProcess) submit(ctx context.Context, pair *capture.Pair) error {
+func (f *inProcessFork) submit(ctx context.Context, pair *capture.Pair) error {
 	return f.recorder.Submit(ctx, pair)
 }
 
-func (f *inProcess) writeManifest(ctx context.Context, m capture.Manifest) error {
+func (f *inProcessFork) writeManifest(ctx context.Context, m capture.Manifest) error {
 	return f.recorder.WriteManifest(ctx, f.run, m)
 }
 
-func (f *inProcess) flush(ctx context.Context) error { return f.recorder.Flush(ctx) }
+func (f *inProcessFork) flush(ctx context.Context) error { return f.recorder.Flush(ctx) }
 
-func (f *inProcess) close(ctx context.Context) error {
+func (f *inProcessFork) close(ctx context.Context) error {
 	var err error
 	if f.proxy != nil {
 		err = f.proxy.Close(ctx)

@@ -6,14 +6,14 @@ import (
 	"github.com/darkfork/darkfork/capture"
 )
 
-// An input is what a source has found to do.
+// An input is the work that a source has read from a client list or a recording.
 type input struct {
-	digest   string // of all that decides what the jobs are
-	clients  int    // of all shards
-	announce iter.Seq[capture.Manifest]
-	jobs     iter.Seq2[job, error] // of this shard, in the same order every time
-	scouts   []*request            // reads from all over the input
-	warnings []warning             // held back until the run is sure to start
+	digest         string                     // of everything that determines the jobs
+	clients        int                        // selected for any shard
+	manifests      iter.Seq[capture.Manifest] // to store before the first request
+	jobs           iter.Seq2[job, error]      // of this shard, in the same order every time
+	fallbackProbes []*request                 // reads spread over the input, for when production has answered none yet
+	warnings       []warning                  // logged only once the run has started
 }
 
 type warning struct {
@@ -29,7 +29,7 @@ func (in *input) warn(message string, args ...any) {
 type job struct {
 	client string
 	line   int
-	play   func(*visit) error
+	play   func(*jobRunner) error
 }
 
 func (r *replay) logWarnings() {

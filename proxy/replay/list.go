@@ -11,18 +11,19 @@ import (
 	"github.com/darkfork/darkfork/internal/clients"
 )
 
-// maxScouts is how many reads are kept to probe with, and the fewest jobs that are
-// worth it.
-const maxScouts = 16
+// maxFallbackProbes is how many of a list's reads are kept as fallback probes. A shard
+// with fewer jobs than this keeps none, from a list or a recording.
+const maxFallbackProbes = 16
 
-// A listed input is a client list, and the steps to take for each of its clients.
-type listed struct {
+// A listSource makes a job of each client of a list: the client's pass through the
+// steps.
+type listSource struct {
 	*replay
-	steps   []step
-	list    *clients.List
-	columns map[string]clients.Column
-	ids     *clients.Column // nil if the list has no header
-	chosen  choice
+	steps    []compiledStep
+	list     *clients.List
+	columns  map[string]clients.Column
+	ids      *clients.Column // nil if the list has no header
+	selected selection
 }
 
 func (r *replay) readList() (*input, error) {
@@ -34,12 +35,14 @@ func (r *replay) readList() (*input, error) {
 	if r.Stratify != "" {
 		needed = append(slices.Clip(names), r.Stratify)
 	}
-	l := &listed{replay: r, steps: steps, columns: map[string]clients.Column{}}
-	if l.list, err = clients.Read(r.running, r.Clients, clients.Options{Column: r.ClientColumn, Separator: r.ClientSeparator, Needed: needed}); err != nil {
+	l := &listSource{replay: r, steps: steps, columns: map[string]clients.Column{}}
+	l.list, err = clients.Read(r.runCtx, r.Clients, clients.Options{Column: r.ClientColumn, Separator: r.ClientSeparator, Needed: needed})
+	if err != nil {
 		return nil, err
 	}
 	for i, name := range needed {
-		switch l.columns[name], err = l.list.Column(name); {
+		l.columns[name], err = l.list.Column(name)
+		switch {
 		case err != nil && i < len(names):
 			return nil, fmt.Errorf("{{%s}}: %w", name, err)
 		case err != nil:
@@ -49,57 +52,60 @@ func (r *replay) readList() (*input, error) {
 	if ids, err := l.list.Column(l.list.IDColumn()); err == nil {
 		l.ids = &ids
 	}
-	if l.chosen, err = r.choose(l.list.Len(), l.members); err != nil {
+	l.selected, err = r.selectClients(l.list.Len(), l.candidates)
+	if err != nil {
 		return nil, err
 	}
-	r.tally.Clients, r.tally.Total = l.chosen.count, l.chosen.count
+	r.stats.Clients, r.stats.Total = l.selected.shardClients, l.selected.shardClients
 
 	sum := l.list.Sum()
-	in := &input{digest: r.keys.digest("list", string(sum[:])), clients: l.chosen.all, announce: l.due, jobs: l.jobs}
+	in := &input{digest: r.key.digest("list", string(sum[:])), clients: l.selected.allClients, manifests: l.dueManifests, jobs: l.jobs}
 	if err := l.checkSteps(in); err != nil {
 		return nil, err
 	}
 	repeated, malformed, first := l.list.Skipped()
-	increase(&r.tally.Skipped, "repeated", repeated)
-	increase(&r.tally.Skipped, "malformed", malformed)
+	addCount(&r.stats.Skipped, "repeated", repeated)
+	addCount(&r.stats.Skipped, "malformed", malformed)
 	for _, p := range first {
 		in.warn("skipped a line of the list", "line", p.Line, "problem", p.What)
 	}
-	for _, doubt := range l.list.Warnings() {
-		in.warn(doubt)
+	for _, message := range l.list.Warnings() {
+		in.warn(message)
 	}
-	in.scouts = l.scouts()
+	in.fallbackProbes = l.fallbackProbes()
 	return in, nil
 }
 
-// checkSteps refuses a step that would have no pair for any client.
-func (l *listed) checkSteps(in *input) error {
-	personal := false
+// checkSteps sets each step's route, and returns an error for a step that would never be
+// forked. It warns of writes, and of steps that are the same for every client.
+func (l *listSource) checkSteps(in *input) error {
+	perClient := false
 	for i := range l.steps {
 		s := &l.steps[i]
 		s.route = s.template.Route(l.fieldName)
-		personal = personal || slices.ContainsFunc(s.template.Names(), func(name string) bool {
+		perClient = perClient || slices.ContainsFunc(s.template.Names(), func(name string) bool {
 			_, isColumn := l.columns[name]
 			return isColumn || name == "client"
 		})
-		trial, _ := s.template.Fill(l.secrets.trial) // compileSteps has tried it
-		seen := l.look(&request{Filled: trial})
+		filled, _ := s.template.Fill(l.secrets.lookupOrDummy) // compileSteps has checked that this works
+		inspection := l.inspectRequest(&request{Filled: filled})
 		switch {
 		case s.ProdOnly:
-		case !seen.Forked:
+		case !inspection.Forked:
 			return fmt.Errorf("step %d: reads_only, its route or its headers keep it from the test path: mark its route read, or the step prod_only", i+1)
-		case !seen.Read:
+		case !inspection.Read:
 			in.warn("this step is a write: it goes to production too, and is never tried again", "step", i+1)
 		}
 	}
-	if !personal && l.chosen.all > 1 {
+	if !perClient && l.selected.allClients > 1 {
 		in.warn("every client gets the same request, so the run says nothing of any one: put {{client}} or a {{column}} in its path, a header or its body")
 	}
 	return nil
 }
 
-// fieldName is what the redactor should take a placeholder's value for.
-func (l *listed) fieldName(name string) string {
+// fieldName returns the field name under which the redactor treats a placeholder's
+// value.
+func (l *listSource) fieldName(name string) string {
 	if column, isColumn := l.columns[name]; isColumn && l.ids != nil && column == *l.ids {
 		return "client"
 	}
@@ -109,10 +115,10 @@ func (l *listed) fieldName(name string) string {
 	return name
 }
 
-func (l *listed) members(yield func(int, member) bool) {
+func (l *listSource) candidates(yield func(int, candidate) bool) {
 	i := 0
 	for c := range l.list.All() {
-		m := member{id: c.ID}
+		m := candidate{id: c.ID}
 		if l.Stratify != "" {
 			m.stratum = c.Get(l.columns[l.Stratify]).Text
 		}
@@ -123,12 +129,12 @@ func (l *listed) members(yield func(int, member) bool) {
 	}
 }
 
-// mine yields this shard's clients.
-func (l *listed) mine() iter.Seq[clients.Client] {
+// shardClients yields the clients that are selected for this shard.
+func (l *listSource) shardClients() iter.Seq[clients.Client] {
 	return func(yield func(clients.Client) bool) {
 		i := 0
 		for c := range l.list.All() {
-			if l.chosen.mine[i] && !yield(c) {
+			if l.selected.inShard[i] && !yield(c) {
 				return
 			}
 			i++
@@ -136,10 +142,11 @@ func (l *listed) mine() iter.Seq[clients.Client] {
 	}
 }
 
-func (l *listed) due(yield func(capture.Manifest) bool) {
+// dueManifests yields manifests that list this shard's clients as due.
+func (l *listSource) dueManifests(yield func(capture.Manifest) bool) {
 	var due []string
-	for c := range l.mine() {
-		if len(due) == perManifest {
+	for c := range l.shardClients() {
+		if len(due) == clientsPerManifest {
 			if !yield(capture.Manifest{Due: due}) {
 				return
 			}
@@ -150,27 +157,30 @@ func (l *listed) due(yield func(capture.Manifest) bool) {
 	yield(capture.Manifest{Due: due})
 }
 
-func (l *listed) jobs(yield func(job, error) bool) {
-	for c := range l.mine() {
+func (l *listSource) jobs(yield func(job, error) bool) {
+	for c := range l.shardClients() {
 		if !yield(job{client: c.ID, line: c.Line, play: l.newChain(c).play}, nil) {
 			return
 		}
 	}
 }
 
-// scouts returns the first request of clients from all over the list, if it is a read.
-func (l *listed) scouts() (scouts []*request) {
-	stride, i := l.chosen.count/maxScouts, 0
-	for c := range l.mine() {
-		if i++; stride > 0 && i%stride == 0 {
-			if q, err := l.newChain(c).request(&l.steps[0], nil, 0); err == nil && l.look(q).Read {
-				scouts = append(scouts, q)
+// fallbackProbes returns the first request of clients that are evenly spaced over the
+// shard, if that request is a read.
+func (l *listSource) fallbackProbes() (probes []*request) {
+	stride := l.selected.shardClients / maxFallbackProbes
+	i := 0
+	for c := range l.shardClients() {
+		i++
+		if stride > 0 && i%stride == 0 {
+			if q, err := l.newChain(c).request(&l.steps[0], nil, 0); err == nil && l.inspectRequest(q).Read {
+				probes = append(probes, q)
 			}
 		}
 	}
-	return scouts
+	return probes
 }
 
-func (l *listed) pairID(client string, s *step, repeat int) string {
-	return l.keys.digest("pair", l.Run, client, strconv.Itoa(s.index), s.Request, strconv.Itoa(repeat))
+func (l *listSource) pairID(client string, s *compiledStep, repeat int) string {
+	return l.key.digest("pair", l.Run, client, strconv.Itoa(s.index), s.Request, strconv.Itoa(repeat))
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/darkfork/darkfork/internal/placeholder"
 )
 
-// OAuth2 is the client credentials grant. Its values may hold {{env.NAME}}.
+// OAuth2 configures the client credentials grant. Its values may hold {{env.NAME}}.
 type OAuth2 struct {
 	TokenURL     string   `yaml:"token_url"`
 	ClientID     string   `yaml:"client_id"`
@@ -31,26 +31,27 @@ type OAuth2 struct {
 
 const (
 	tokenTimeout = 30 * time.Second
-	// After freshTokens in a row that production never took, a 401 is not the
-	// token's age, and gets a new one only every distrustEvery.
-	freshTokens   = 3
-	distrustEvery = 10 * time.Second
+	// Once production has refused maxUnacceptedTokens new tokens in a row, its 401s are
+	// not caused by expiry. A new token is then fetched only every refetchInterval.
+	maxUnacceptedTokens = 3
+	refetchInterval     = 10 * time.Second
 )
 
-// tokens holds the one access token that all workers use. A nil one has none.
-type tokens struct {
-	config  clientcredentials.Config
-	client  *http.Client
-	giveUp  time.Duration
-	renewal *semaphore.Weighted
+// A tokenSource fetches and caches the access token that all workers share. It is nil
+// without OAuth2, when every token is "".
+type tokenSource struct {
+	config      clientcredentials.Config
+	client      *http.Client
+	giveUpAfter time.Duration
+	fetchLock   *semaphore.Weighted
 
 	mu                 sync.Mutex
 	token              string
 	fetchedAt, renewAt time.Time // renewAt is zero if the token does not expire
-	untaken            int
+	unaccepted         int       // tokens fetched since production last accepted one
 }
 
-func (r *replay) newTokens() (*tokens, error) {
+func (r *replay) newTokenSource() (*tokenSource, error) {
 	var errs []error
 	fill := func(key, text string) string {
 		filled, err := placeholder.FillEnv(text)
@@ -59,7 +60,8 @@ func (r *replay) newTokens() (*tokens, error) {
 		}
 		return filled
 	}
-	o, t := r.OAuth2, &tokens{giveUp: r.GiveUpAfter, renewal: semaphore.NewWeighted(1)}
+	o := r.OAuth2
+	t := &tokenSource{giveUpAfter: r.GiveUpAfter, fetchLock: semaphore.NewWeighted(1)}
 	t.config = clientcredentials.Config{
 		TokenURL: fill("token_url", o.TokenURL), ClientID: fill("client_id", o.ClientID), ClientSecret: fill("client_secret", o.ClientSecret),
 		Scopes: o.Scopes, EndpointParams: url.Values{},
@@ -67,7 +69,8 @@ func (r *replay) newTokens() (*tokens, error) {
 	for name, value := range o.Params {
 		t.config.EndpointParams.Set(name, fill("params", value))
 	}
-	// A redirect would carry the secret to a host that nobody named.
+	// Do not follow redirects, which would send the secret to a host that is not
+	// configured.
 	t.client = &http.Client{Timeout: tokenTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	switch u, err := url.Parse(t.config.TokenURL); {
 	case len(errs) > 0:
@@ -80,7 +83,7 @@ func (r *replay) newTokens() (*tokens, error) {
 	return t, nil
 }
 
-func (t *tokens) current() (token string, everHadOne bool) {
+func (t *tokenSource) current() (token string, everHadOne bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.renewAt.IsZero() || time.Now().Before(t.renewAt) {
@@ -89,46 +92,51 @@ func (t *tokens) current() (token string, everHadOne bool) {
 	return token, !t.fetchedAt.IsZero()
 }
 
-// get returns a token that is still good. One worker fetches it while the rest wait.
-func (t *tokens) get(ctx context.Context) (string, error) {
-	if err := t.renewal.Acquire(ctx, 1); err != nil {
+// get returns a valid token. If there is none, one caller fetches it while the others
+// wait.
+func (t *tokenSource) get(ctx context.Context) (string, error) {
+	if err := t.fetchLock.Acquire(ctx, 1); err != nil {
 		return "", err
 	}
-	defer t.renewal.Release(1)
+	defer t.fetchLock.Release(1)
 	token, everHadOne := t.current()
 	if token != "" {
 		return token, nil
 	}
-	patience := backoff.WithMaxTries(maxTries)
+	retryLimit := backoff.WithMaxTries(maxTries)
 	if everHadOne {
-		patience = backoff.WithMaxElapsedTime(t.giveUp)
+		retryLimit = backoff.WithMaxElapsedTime(t.giveUpAfter)
 	}
-	fresh, err := backoff.Retry(ctx, func() (*oauth2.Token, error) { return t.fetch(ctx) }, backoff.WithBackOff(newPauses()), patience)
+	fresh, err := backoff.Retry(ctx, func() (*oauth2.Token, error) { return t.fetch(ctx) }, backoff.WithBackOff(newBackOff()), retryLimit)
 	if err != nil {
 		return "", fmt.Errorf("oauth2: cannot get a token: %w", backoff.AsRetryError(err).LastErr)
 	}
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.token, t.fetchedAt, t.renewAt = fresh.AccessToken, time.Now(), fresh.Expiry
-	if t.untaken++; !fresh.Expiry.IsZero() {
+	t.token = fresh.AccessToken
+	t.fetchedAt = time.Now()
+	t.renewAt = fresh.Expiry
+	t.unaccepted++
+	if !fresh.Expiry.IsZero() {
 		t.renewAt = fresh.Expiry.Add(-min(time.Until(fresh.Expiry)/4, time.Minute))
 	}
 	return t.token, nil
 }
 
-// fetch's errors leave out the server's answer, which may echo the secret.
-func (t *tokens) fetch(ctx context.Context) (*oauth2.Token, error) {
+// fetch requests a new token. Its errors leave out the response's body, which may echo
+// the secret.
+func (t *tokenSource) fetch(ctx context.Context) (*oauth2.Token, error) {
 	token, err := t.config.Token(context.WithValue(ctx, oauth2.HTTPClient, t.client))
-	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		status := refusal.Response.StatusCode
+	if retrieveErr, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		status := retrieveErr.Response.StatusCode
 		if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests {
 			return nil, fmt.Errorf("token_url answered %d: try again when it is back", status)
 		}
-		return nil, backoff.Permanent(fmt.Errorf("token_url answered %d %q: check client_id, client_secret and scopes", status, payload.Truncate(refusal.ErrorCode, 24)))
+		return nil, backoff.Permanent(fmt.Errorf("token_url answered %d %q: check client_id, client_secret and scopes", status, payload.Truncate(retrieveErr.ErrorCode, 24)))
 	}
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return nil, fmt.Errorf("%w: check token_url", failure.Err)
+	if urlErr, ok := errors.AsType[*url.Error](err); ok {
+		return nil, fmt.Errorf("%w: check token_url", urlErr.Err)
 	}
 	if err != nil || !httpguts.ValidHeaderFieldValue(token.AccessToken) {
 		return nil, errors.New("the answer holds no access_token: check token_url")
@@ -136,26 +144,27 @@ func (t *tokens) fetch(ctx context.Context) (*oauth2.Token, error) {
 	return token, nil
 }
 
-// accepted notes that production took a token.
-func (t *tokens) accepted(token string) {
+// markAccepted records that production accepted a token.
+func (t *tokenSource) markAccepted(token string) {
 	if token == "" {
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if token == t.token {
-		t.untaken = 0
+		t.unaccepted = 0
 	}
 }
 
-// refused drops a token after a 401, and reports whether the next will be another.
-func (t *tokens) refused(token string) bool {
+// invalidate drops a token after a 401, within the limit of maxUnacceptedTokens. It
+// reports whether a retry would use a different token.
+func (t *tokenSource) invalidate(token string) bool {
 	if token == "" {
 		return false
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if token == t.token && (t.untaken < freshTokens || time.Since(t.fetchedAt) >= distrustEvery) {
+	if token == t.token && (t.unaccepted < maxUnacceptedTokens || time.Since(t.fetchedAt) >= refetchInterval) {
 		t.token = ""
 	}
 	return token != t.token

@@ -14,83 +14,86 @@ import (
 	"github.com/darkfork/darkfork/proxy"
 )
 
-// Options configure a replay. It needs Run; Clients and Steps, or From; and Proxy's
-// legs and Recording, or Via and Proxy's AdminToken.
+// Options configure a replay. Three things are required: the name (Run), an input
+// (Clients and Steps, or From), and a fork (Proxy's legs and Recording, or Via and
+// Proxy's AdminToken).
 type Options struct {
-	// Run names the run. The same name goes on with it.
+	// Run is the name of the run. Using the same name again resumes it.
 	Run string `yaml:"-"`
 
 	// Clients is the location of the client list: a path or s3://bucket/key.
-	// ClientColumn holds its ids, and ClientSeparator parts its cells. Empty means
-	// the first column, and the separator that the header has.
+	// ClientColumn is the column with the ids; empty means the first. ClientSeparator
+	// separates the cells; empty means that it is detected from the header line.
 	Clients         string `yaml:"-"`
 	ClientColumn    string `yaml:"-"`
 	ClientSeparator string `yaml:"-"`
 	// Steps are the requests for each client, in order.
 	Steps []Step `yaml:"steps"`
 
-	// From is the location of recorded traffic, to replay in place of a list. Of a
-	// recording with several hosts, only the requests to Hosts are replayed. Only
-	// reads are, unless Writes is set.
+	// From is the location of recorded traffic, to replay instead of a list. If the
+	// recording has several hosts, Hosts names those whose requests are replayed. Only
+	// reads are replayed, unless Writes is set.
 	From   string   `yaml:"-"`
 	Hosts  []string `yaml:"hosts"`
 	Writes bool     `yaml:"-"`
 
-	// Headers are templates that go with every request. An empty one is removed.
+	// Headers are header templates for every request. An empty value removes the header.
 	Headers map[string]string `yaml:"headers"`
-	// OAuth2, unless nil, gives a token to each request that Headers or its Step
-	// give no Authorization.
+	// OAuth2, if not nil, adds a bearer token to each request for which neither Headers
+	// nor its Step sets or removes Authorization.
 	OAuth2 *OAuth2 `yaml:"oauth2"`
 
 	// Shard, from 1 to Shards, is this process's part of the clients. Zero means all.
 	Shard  int `yaml:"-"`
 	Shards int `yaml:"-"`
-	// Sample, unless zero, is how many clients all shards together replay. They
-	// include one with each value of the column Stratify.
+	// Sample, if not zero, is how many clients to replay, over all shards. The sample
+	// has at least one client for each value of the column Stratify.
 	Sample   int    `yaml:"sample"`
 	Stratify string `yaml:"stratify"`
 	// Only is the id or token of the one client to replay. Shard, Sample and State
 	// then do not apply.
 	Only string `yaml:"-"`
 
-	// Concurrency is how many clients are under way at once. Zero means 8.
+	// Concurrency is how many clients are replayed at once. Zero means 8.
 	Concurrency int `yaml:"concurrency"`
-	// Rate is the most requests a second that production gets. Zero means any number.
+	// Rate limits the requests a second to production. Zero means no limit.
 	Rate float64 `yaml:"rate"`
-	// Window is the hours in which clients are begun, as "22:00-06:00", in Timezone.
+	// Window is the hours in which a client may be started, such as "22:00-06:00", in
+	// Timezone.
 	Window   string `yaml:"window"`
 	Timezone string `yaml:"timezone"`
 	// ProdTimeout is how long production's leg may take. Zero means 30 s.
 	ProdTimeout time.Duration `yaml:"prod_timeout"`
-	// GiveUpAfter is how long a service that is down is waited for. Zero means 10 min.
+	// GiveUpAfter is how long to wait for a service that is down. Zero means 10 min.
 	GiveUpAfter time.Duration `yaml:"give_up_after"`
 
-	// State is the folder, local or in S3, that keeps how far the run has come.
-	// Without one, a run always starts over.
+	// State is the folder, local or in S3, in which the run's progress is saved. If it
+	// is empty, a run always starts over.
 	State string `yaml:"state"`
 
-	// Proxy configures the fork, but for its Recorder, which Run makes from
-	// Recording. Run closes Recording's Sink.
+	// Proxy configures the fork. Its Recorder is ignored: Run makes one from Recording.
+	// Run closes Recording's Sink.
 	Proxy     proxy.Options   `yaml:"-"`
 	Recording capture.Options `yaml:"-"`
-	// Via is the URL of a sidecar that forks and records in this process's place.
+	// Via is the URL of a sidecar that forks and records instead of this process.
 	Via string `yaml:"via"`
 
-	// DryRun, unless nil, gets the first requests as text, and nothing is sent.
+	// DryRun, if not nil, receives the first requests as text, and nothing is sent.
 	DryRun io.Writer `yaml:"-"`
-	// Progress, unless nil, is called four times a second while the run works.
+	// Progress, if not nil, is called four times a second while jobs are running.
 	Progress func(Summary) `yaml:"-"`
-	// Logger hears of clients by line, never by id. Nil means slog.Default.
+	// Logger gets messages that name a client by its line in the input, never by its id.
+	// Nil means slog.Default.
 	Logger *slog.Logger `yaml:"-"`
 }
 
 const (
-	maxShards      = 10_000 // as in a manifest
+	maxShards      = 10_000 // the most that a manifest allows
 	maxConcurrency = 1024
 )
 
-// complete checks the options that stand alone, and fills in the defaults.
-func (o *Options) complete() error {
+// validate fills in the defaults, and checks what can be checked without the input.
+func (o *Options) validate() error {
 	if o.Only != "" {
 		o.Shard, o.Shards, o.Sample, o.Stratify, o.State = 0, 0, 0, "", ""
 	}
@@ -102,10 +105,11 @@ func (o *Options) complete() error {
 	o.GiveUpAfter = cmp.Or(o.GiveUpAfter, 10*time.Minute)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	o.Proxy.Logger, o.Recording.Logger = o.Logger, o.Logger
-	o.Recording.Run, o.Recording.Source = o.Run, capture.Replay
+	o.Recording.Run = o.Run
+	o.Recording.Source = capture.Replay
 	o.Recording.MaxBody = cmp.Or(o.Recording.MaxBody, payload.DefaultMaxBody)
 	if o.From == "" {
-		o.Proxy.ClientFrom = "" // the list says whose a request is
+		o.Proxy.ClientFrom = "" // the client comes from the list, not from the request
 	}
 
 	switch {

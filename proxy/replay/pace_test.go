@@ -17,23 +17,23 @@ var (
 const forever = 1000 * time.Hour
 
 func TestTheRateCountsRetriesAndProbes(t *testing.T) {
-	inRig(t, 60, func(t *testing.T, r *rig) {
-		r.Rate = 20
-		r.prod = when(func(s sent) bool { return s.client%4 == 1 || during(time.Second, 3*time.Second)(s) }, status(500))
-		r.finish()
-		within(t, "requests", len(r.sent), 60+2*15, 140)
-		for i := 1; i < len(r.sent); i++ {
-			within(t, "the gap between two requests", r.sent[i].at-r.sent[i-1].at, 49*time.Millisecond, forever)
+	withFixture(t, 60, func(t *testing.T, f *fixture) {
+		f.Rate = 20
+		f.prod = when(func(s sentRequest) bool { return s.client%4 == 1 || during(time.Second, 3*time.Second)(s) }, status(500))
+		f.mustFinish()
+		within(t, "requests", len(f.sent), 60+2*15, 140)
+		for i := 1; i < len(f.sent); i++ {
+			within(t, "the gap between two requests", f.sent[i].at-f.sent[i-1].at, 49*time.Millisecond, forever)
 		}
 	})
 }
 
 func TestConcurrencyBoundsWhatIsInFlight(t *testing.T) {
-	inRig(t, 30, func(t *testing.T, r *rig) {
-		r.Concurrency = 3
-		r.finish()
+	withFixture(t, 30, func(t *testing.T, f *fixture) {
+		f.Concurrency = 3
+		f.mustFinish()
 		for round := range time.Duration(10) {
-			equal(t, "requests at once", r.count(during(round*latency, (round+1)*latency)), 3)
+			equal(t, "requests at once", f.count(during(round*latency, (round+1)*latency)), 3)
 		}
 	})
 }
@@ -52,30 +52,30 @@ func TestRetryAfterPausesEveryWorker(t *testing.T) {
 			status(429, "Retry-After", "Fri, 01 Jan 2010 00:00:30 GMT", "Date", "Fri, 01 Jan 2010 00:00:00 GMT"), 30 * time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inRig(t, 100, func(t *testing.T, r *rig) {
-				r.prod = func(s sent) capture.Leg {
-					leg := when(func(s sent) bool { return s.client == 0 && s.at == 0 }, c.answer)(s)
+			withFixture(t, 100, func(t *testing.T, f *fixture) {
+				f.prod = func(s sentRequest) capture.Leg {
+					leg := when(func(s sentRequest) bool { return s.client == 0 && s.at == 0 }, c.answer)(s)
 					if s.client != 0 {
 						leg.Duration = 2 * latency
 					}
 					return leg
 				}
-				equal(t, "retries", r.finish().Retries, 1)
-				equal(t, "the first request after the first eight", r.sent[8].at, latency+c.pause)
-				equal(t, "pairs", r.outcomes(), map[string]int{"200 200": 100})
+				equal(t, "retries", f.mustFinish().Retries, 1)
+				equal(t, "the first request after the first eight", f.sent[8].at, latency+c.pause)
+				equal(t, "pairs", f.outcomes(), map[string]int{"200 200": 100})
 			})
 		})
 	}
 }
 
 func TestOneAttemptIsRecordedWithTheCount(t *testing.T) {
-	inRig(t, 1, func(t *testing.T, r *rig) {
-		r.prod = func(sent) capture.Leg {
-			return []capture.Leg{status(500), {Failure: capture.Broken}, status(200)}[min(len(r.sent), 3)-1]
+	withFixture(t, 1, func(t *testing.T, f *fixture) {
+		f.prod = func(sentRequest) capture.Leg {
+			return []capture.Leg{status(500), {Failure: capture.Broken}, status(200)}[min(len(f.sent), 3)-1]
 		}
-		r.finish()
-		equal(t, "pairs", r.outcomes(), map[string]int{"200 200": 1})
-		equal(t, "attempts", r.pairs[0].Attempts, 3)
+		f.mustFinish()
+		equal(t, "pairs", f.outcomes(), map[string]int{"200 200": 1})
+		equal(t, "attempts", f.pairs[0].Attempts, 3)
 	})
 }
 
@@ -92,54 +92,56 @@ func TestAnOutageCostsNoClient(t *testing.T) {
 		"the test path is missing": {false, unreachable},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inRig(t, 2000, func(t *testing.T, r *rig) {
+			withFixture(t, 2000, func(t *testing.T, f *fixture) {
 				outage := during(time.Second, 5*time.Minute)
-				if r.test = when(outage, c.leg); c.prod {
-					r.prod, r.test = r.test, nil
+				if c.prod {
+					f.prod = when(outage, c.leg)
+				} else {
+					f.test = when(outage, c.leg)
 				}
-				r.finish()
-				equal(t, "pairs", r.outcomes(), map[string]int{"200 200": 2000})
-				within(t, "requests in the outage", r.count(outage), 9, 80)
-				within(t, "the end", time.Since(r.start), 5*time.Minute, 6*time.Minute)
-				r.logged("is failing: all clients wait")
-				r.logged("is back")
+				f.mustFinish()
+				equal(t, "pairs", f.outcomes(), map[string]int{"200 200": 2000})
+				within(t, "requests in the outage", f.count(outage), 9, 80)
+				within(t, "the end", time.Since(f.start), 5*time.Minute, 6*time.Minute)
+				f.expectLog("is failing: all clients wait")
+				f.expectLog("is back")
 			})
 		})
 	}
 }
 
 func TestAnOutageOfOneStepIsAnOutage(t *testing.T) {
-	inRig(t, 500, func(t *testing.T, r *rig) {
-		r.Steps = append(r.Steps, Step{Request: "GET /holdings/{{client}}"})
-		r.prod = when(func(s sent) bool {
+	withFixture(t, 500, func(t *testing.T, f *fixture) {
+		f.Steps = append(f.Steps, Step{Request: "GET /holdings/{{client}}"})
+		f.prod = when(func(s sentRequest) bool {
 			return strings.Contains(s.line, "holdings") && during(time.Second/2, time.Minute)(s)
 		}, status(500))
-		r.finish()
-		equal(t, "pairs", r.outcomes(), map[string]int{"200 200": 1000})
+		f.mustFinish()
+		equal(t, "pairs", f.outcomes(), map[string]int{"200 200": 1000})
 	})
 }
 
-func TestALongOutageStopsTheRunWhichThenGoesOn(t *testing.T) {
-	inRig(t, 2000, func(t *testing.T, r *rig) {
-		r.prod = when(during(time.Second, time.Hour), status(502))
-		r.fails("production has been failing for 10m0s (status 502)")
-		within(t, "the stop", time.Since(r.start), 10*time.Minute, 10*time.Minute+5*time.Second)
-		equal(t, "final manifests", r.finals(), 0)
+func TestALongOutageStopsTheRunWhichThenResumes(t *testing.T) {
+	withFixture(t, 2000, func(t *testing.T, f *fixture) {
+		f.prod = when(during(time.Second, time.Hour), status(502))
+		f.mustFail("production has been failing for 10m0s (status 502)")
+		within(t, "the stop", time.Since(f.start), 10*time.Minute, 10*time.Minute+5*time.Second)
+		equal(t, "final manifests", f.finalManifests(), 0)
 
 		time.Sleep(time.Hour)
-		equal(t, "clients done before", r.finish().Earlier, 800)
-		equal(t, "pairs", r.outcomes(), map[string]int{"200 200": 2000})
+		equal(t, "clients done before", f.mustFinish().Earlier, 800)
+		equal(t, "pairs", f.outcomes(), map[string]int{"200 200": 2000})
 	})
 }
 
 func TestAServiceThatNeverAnsweredIsNotWaitedForLong(t *testing.T) {
 	for _, clients := range []int{1, 1000} {
-		inRig(t, clients, func(t *testing.T, r *rig) {
-			r.test = when(during(0, forever), unreachable)
-			r.fails("the test path has been failing for 30s (unreachable)")
-			r.prod, r.test = r.test, nil
-			r.fails("production has been failing for 30s (unreachable)")
-			equal(t, "pairs", len(r.pairs), 0)
+		withFixture(t, clients, func(t *testing.T, f *fixture) {
+			f.test = when(during(0, forever), unreachable)
+			f.mustFail("the test path has been failing for 30s (unreachable)")
+			f.prod, f.test = f.test, nil
+			f.mustFail("production has been failing for 30s (unreachable)")
+			equal(t, "pairs", len(f.pairs), 0)
 		})
 	}
 }
@@ -156,11 +158,12 @@ func TestClientsForWhomProductionAlwaysFailsDoNotStallTheRun(t *testing.T) {
 		"a client that gets 429": {100, 50, 51, 8, 429},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inRig(t, c.clients, func(t *testing.T, r *rig) {
-				r.Concurrency, r.prod = c.concurrency, when(among(c.from, c.until), status(c.code))
-				s := r.finish()
+			withFixture(t, c.clients, func(t *testing.T, f *fixture) {
+				f.Concurrency = c.concurrency
+				f.prod = when(clientsIn(c.from, c.until), status(c.code))
+				s := f.mustFinish()
 				equal(t, "pairs, and those that failed", []int{s.Pairs, s.Failed}, []int{c.clients, c.until - c.from})
-				within(t, "the run's time", time.Since(r.start), 0, 15*time.Second)
+				within(t, "the run's time", time.Since(f.start), 0, 15*time.Second)
 			})
 		})
 	}
@@ -180,77 +183,80 @@ func TestFindingsAreNeverRetriedAway(t *testing.T) {
 		"a block gets 500":        {status(500), 100, 200, "200 500"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inRig(t, 300, func(t *testing.T, r *rig) {
-				r.test = when(among(c.from, c.until), c.leg)
-				r.finish()
-				equal(t, "findings", r.outcomes()[c.outcome], c.until-c.from)
-				equal(t, "requests for those clients", r.count(among(c.from, c.until)), c.until-c.from)
+			withFixture(t, 300, func(t *testing.T, f *fixture) {
+				f.test = when(clientsIn(c.from, c.until), c.leg)
+				f.mustFinish()
+				equal(t, "findings", f.outcomes()[c.outcome], c.until-c.from)
+				equal(t, "requests for those clients", f.count(clientsIn(c.from, c.until)), c.until-c.from)
 			})
 		})
 	}
 }
 
 func TestATestPathThatFailsEveryoneForAWhileCostsFewClients(t *testing.T) {
-	inRig(t, 2000, func(t *testing.T, r *rig) {
-		r.test = when(during(time.Second, time.Minute), status(503))
-		r.finish()
-		within(t, "findings", r.outcomes()["200 503"], suspicious, suspicious+2*8)
+	withFixture(t, 2000, func(t *testing.T, f *fixture) {
+		f.test = when(during(time.Second, time.Minute), status(503))
+		f.mustFinish()
+		within(t, "findings", f.outcomes()["200 503"], failureThreshold, failureThreshold+2*8)
 	})
 }
 
 func TestWritesAreSentOnceAndSlowlyInAnOutage(t *testing.T) {
-	inRig(t, 2000, func(t *testing.T, r *rig) {
-		r.Steps = []Step{{Request: "POST /clients/{{client}}/statements"}}
-		r.prod = when(during(time.Second, time.Minute), status(503))
-		s := r.finish()
-		equal(t, "requests", len(r.sent), 2000)
-		within(t, "clients lost to the outage", s.Failed, suspicious, 60)
-		r.logged("this step is a write")
+	withFixture(t, 2000, func(t *testing.T, f *fixture) {
+		f.Steps = []Step{{Request: "POST /clients/{{client}}/statements"}}
+		f.prod = when(during(time.Second, time.Minute), status(503))
+		s := f.mustFinish()
+		equal(t, "requests", len(f.sent), 2000)
+		within(t, "clients lost to the outage", s.Failed, failureThreshold, 60)
+		f.expectLog("this step is a write")
 
-		r.Run, r.prod = "next week", when(during(0, forever), status(503))
-		r.fails("production has been failing for 30s (status 503)")
+		f.Run = "next week"
+		f.prod = when(during(0, forever), status(503))
+		f.mustFail("production has been failing for 30s (status 503)")
 	})
 }
 
 func TestAnOutageOfTheLoginAloneCostsFewClients(t *testing.T) {
-	inRig(t, 2000, func(t *testing.T, r *rig) {
-		r.Steps = append([]Step{{Request: "POST /login id={{client}}", ProdOnly: true}}, r.Steps...)
-		r.prod = when(func(s sent) bool {
-			return s.note.ProdOnly && s.Method == http.MethodPost && during(time.Second, time.Minute)(s)
+	withFixture(t, 2000, func(t *testing.T, f *fixture) {
+		f.Steps = append([]Step{{Request: "POST /login id={{client}}", ProdOnly: true}}, f.Steps...)
+		f.prod = when(func(s sentRequest) bool {
+			return s.info.ProdOnly && s.Method == http.MethodPost && during(time.Second, time.Minute)(s)
 		}, status(503))
-		within(t, "clients lost to the outage", 2000-r.finish().Pairs, suspicious, 60)
-		r.logged("clients are sent slowly")
+		within(t, "clients lost to the outage", 2000-f.mustFinish().Pairs, failureThreshold, 60)
+		f.expectLog("clients are sent slowly")
 	})
 }
 
 func TestARouteMarkedReadIsRetried(t *testing.T) {
-	inRig(t, 1, func(t *testing.T, r *rig) {
-		r.Steps, r.prod = []Step{{Request: "POST /search id={{client}}"}}, when(during(0, latency), status(500))
-		r.Proxy.Routes = readRoute("POST /search")
-		r.finish()
-		equal(t, "requests", r.lines(), []string{"POST /search id=c0", "POST /search id=c0"})
+	withFixture(t, 1, func(t *testing.T, f *fixture) {
+		f.Steps = []Step{{Request: "POST /search id={{client}}"}}
+		f.prod = when(during(0, latency), status(500))
+		f.Proxy.Routes = readRoute("POST /search")
+		f.mustFinish()
+		equal(t, "requests", f.lines(), []string{"POST /search id=c0", "POST /search id=c0"})
 	})
 }
 
 func TestClientsAreBegunOnlyInsideTheWindow(t *testing.T) {
-	inRig(t, 100, func(t *testing.T, r *rig) { // the clock starts at 19:00 in New York
-		r.Window, r.Timezone, r.Rate = "22:00-06:00", "America/New_York", 1.0/600
-		r.finish()
+	withFixture(t, 100, func(t *testing.T, f *fixture) { // the clock starts at 19:00 in New York
+		f.Window, f.Timezone = "22:00-06:00", "America/New_York"
+		f.Rate = 1.0 / 600
+		f.mustFinish()
 		for night := range time.Duration(2) {
 			opens := 3*time.Hour + night*24*time.Hour
-			within(t, "a night's requests", r.count(during(opens, opens+8*time.Hour)), 47, 49)
-			equal(t, "a day's requests", r.count(during(opens-16*time.Hour, opens)), 0)
+			within(t, "a night's requests", f.count(during(opens, opens+8*time.Hour)), 47, 49)
+			equal(t, "a day's requests", f.count(during(opens-16*time.Hour, opens)), 0)
 		}
-		r.logged(`until="Fri 1999-12-31 22:00 EST"`)
-		r.logged(`until="Sat 2000-01-01 22:00 EST"`)
+		f.expectLog(`until="Fri 1999-12-31 22:00 EST"`)
+		f.expectLog(`until="Sat 2000-01-01 22:00 EST"`)
 	})
 }
 
 func TestARunThatIsRefusedThroughoutIsWarned(t *testing.T) {
-	inRig(t, 100, func(t *testing.T, r *rig) {
-		r.prod = when(among(0, 100), status(http.StatusUnauthorized))
-		equal(t, "refused", r.finish().Refused, 100)
-		equal(t, "requests", len(r.sent), 100)
-		r.logged("production has refused nearly every request")
+	withFixture(t, 100, func(t *testing.T, f *fixture) {
+		f.prod = when(clientsIn(0, 100), status(http.StatusUnauthorized))
+		equal(t, "refused", f.mustFinish().Refused, 100)
+		equal(t, "requests", len(f.sent), 100)
+		f.expectLog("production has refused nearly every request")
 	})
 }

@@ -1,10 +1,12 @@
-// Package replay sends every client of a list, or recorded traffic, through the
-// fork, so that each client gets a verdict whether or not it calls.
+// Package replay sends requests for every client of a list, or from recorded traffic,
+// through the fork. Each client then gets a verdict, even one that sends no live
+// traffic.
 //
-// A source (list.go, recorded.go) turns the input into jobs. Workers play them
-// through a sender (send.go), which paces and retries, into a fork in this process
-// or in a sidecar. The ledger (ledger.go) writes the manifests that let the scorer
-// count what is missing, and the state that lets a stopped run go on.
+// A source (list.go, recorded.go) turns the input into jobs. Workers (workers.go) play
+// each job with a jobRunner (send.go), which paces and retries its requests and passes
+// them to a fork, in this process or in a sidecar. The checkpointer (checkpointer.go)
+// writes the manifests, from which the scorer counts missing pairs, and the state, from
+// which a stopped run resumes.
 package replay
 
 import (
@@ -22,64 +24,67 @@ import (
 	"github.com/darkfork/darkfork/proxy/replay/internal/state"
 )
 
-// After a stop, the clients under way get finishWithin, and their records the rest
-// of storeWithin. ECS and Kubernetes kill a process 30 s after they ask it to stop.
+// After a stop, the clients in progress have finishTimeout to finish, and their records
+// must be stored within storeTimeout. Both count from the stop. ECS and Kubernetes kill
+// a process 30 s after they ask it to stop.
 const (
-	finishWithin = 15 * time.Second
-	storeWithin  = 23 * time.Second
+	finishTimeout = 15 * time.Second
+	storeTimeout  = 23 * time.Second
 )
 
-// A replay is one call of Run.
+// A replay holds the state of one call of Run.
 type replay struct {
 	Options
-	keys    keys
+	key     digestKey
 	inspect func(*http.Request, []byte) proxy.Inspection
 	secrets secrets
-	tokens  *tokens // nil without OAuth2
+	tokens  *tokenSource // nil without OAuth2
 	gate    *pace.Gate
 	input   *input
 	fork    fork
-	tally   tally
+	stats   stats
 
-	// A stop ends these in turn: running at once, then finishing, then storing.
-	running, finishing, storing context.Context
+	// A stop cancels these in order: runCtx at once, finishCtx after finishTimeout, and
+	// storeCtx after storeTimeout.
+	runCtx, finishCtx, storeCtx context.Context
 	stop                        context.CancelCauseFunc
 
-	prod, test         *watch
-	outages            atomic.Int64 // that the watches have found
-	throttled, unsaved *logs.Throttle
+	prodHealth, testHealth     *healthMonitor
+	outages                    atomic.Int64 // how many the health monitors have detected
+	slowdownLog, checkpointLog *logs.Throttle
 }
 
-// Run replays until the shard is done or ctx ends. After an error or a kill, a Run
-// with the same Options goes on from the State. The Summary is nil if the run did
+// Run replays until the shard is done or ctx is canceled. After an error or a kill, a
+// Run with the same Options resumes from the State. The Summary is nil if the run did
 // not start, or was a dry run.
 func Run(ctx context.Context, o Options) (*Summary, error) {
 	return runWith(ctx, o, (*replay).openFork)
 }
 
+// runWith is Run with the function that sets r.fork as a parameter.
 func runWith(ctx context.Context, o Options, openFork func(*replay) error) (*Summary, error) {
 	r := &replay{Options: o}
-	r.running, r.stop = context.WithCancelCause(ctx)
-	var endFinishing, endStoring context.CancelFunc
-	r.finishing, endFinishing = outlive(r.running, finishWithin)
-	r.storing, endStoring = outlive(r.running, storeWithin)
-	defer func() { endFinishing(); endStoring(); r.stop(nil) }()
+	r.runCtx, r.stop = context.WithCancelCause(ctx)
+	var cancelFinish, cancelStore context.CancelFunc
+	r.finishCtx, cancelFinish = withGracePeriod(r.runCtx, finishTimeout)
+	r.storeCtx, cancelStore = withGracePeriod(r.runCtx, storeTimeout)
+	defer func() { cancelFinish(); cancelStore(); r.stop(nil) }()
 
 	err := r.run(openFork)
 	var closeErr error
 	if r.fork != nil {
-		closeErr = r.fork.close(r.storing)
+		closeErr = r.fork.close(r.storeCtx)
 	} else if o.Recording.Sink != nil {
-		closeErr = o.Recording.Sink.Close(r.storing)
+		closeErr = o.Recording.Sink.Close(r.storeCtx)
 	}
 	if err == nil {
 		err = closeErr
 	}
-	return r.tally.result(), err
+	return r.stats.snapshot(), err
 }
 
-// outlive returns a context that ends a while after ctx does.
-func outlive(ctx context.Context, by time.Duration) (context.Context, context.CancelFunc) {
+// withGracePeriod returns a context that is canceled the given time after ctx is.
+func withGracePeriod(ctx context.Context, by time.Duration) (context.Context, context.CancelFunc) {
 	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	context.AfterFunc(ctx, func() {
 		_ = pace.Sleep(later, by)
@@ -101,74 +106,81 @@ func (r *replay) run(openFork func(*replay) error) error {
 		return err
 	}
 	defer unlock()
-	l, err := r.openLedger()
+	cp, err := r.newCheckpointer()
 	if err != nil {
 		return err
 	}
-	if l.state.Finished {
-		r.tally.start(l.state.Count(), true)
+	if cp.state.Finished {
+		r.stats.start(cp.state.Count(), true)
 		return nil
 	}
 	if err := openFork(r); err != nil {
 		return err
 	}
 	if r.tokens != nil {
-		if _, err := r.tokens.get(r.running); err != nil {
+		if _, err := r.tokens.get(r.runCtx); err != nil {
 			return err
 		}
 	}
-	// A run that cannot start says only why. One whose first manifests take long to
-	// store says its name meanwhile.
-	earlier := l.state.Count()
-	greet := sync.OnceFunc(func() {
-		r.Logger.Info("replaying", "run", r.Run, "shard", fmt.Sprintf("%d/%d", r.Shard, r.Shards), "clients", r.tally.Clients, "done_before", earlier)
+	// A run that fails to start should print only its error, so the start is logged
+	// after the first manifests are stored, or after 2 s if storing them is slow.
+	earlier := cp.state.Count()
+	logStart := sync.OnceFunc(func() {
+		r.Logger.Info("replaying", "run", r.Run, "shard", fmt.Sprintf("%d/%d", r.Shard, r.Shards), "clients", r.stats.Clients, "done_before", earlier)
 	})
-	defer time.AfterFunc(2*time.Second, greet).Stop()
-	if err := l.begin(); err != nil {
+	defer time.AfterFunc(2*time.Second, logStart).Stop()
+	if err := cp.begin(); err != nil {
 		return err
 	}
-	r.tally.start(earlier, false)
-	greet()
+	r.stats.start(earlier, false)
+	logStart()
 	r.logWarnings()
 
-	r.work(l)
-	if err := l.end(r.tally.Done == r.tally.Total); err != nil {
-		r.tally.Done = l.safe // the next process does the others again
+	r.runJobs(cp)
+	if err := cp.end(r.stats.Done == r.stats.Total); err != nil {
+		r.stats.Done = cp.storedJobs // a resumed run repeats the jobs that were not stored
 		return err
 	}
-	if r.tally.Finished = l.state.Finished; !r.tally.Finished {
-		return fmt.Errorf("%w: %w", errStopped, context.Cause(r.running))
+	r.stats.Finished = cp.state.Finished
+	if !r.stats.Finished {
+		return fmt.Errorf("%w: %w", errStopped, context.Cause(r.runCtx))
 	}
 	return nil
 }
 
 var errStopped = errors.New("stopped before the end")
 
-// prepare finds every fault of the settings and the input, and sends nothing.
+// prepare validates the options and reads the input. It sends no request to a leg.
 func (r *replay) prepare() error {
-	if err := r.complete(); err != nil {
+	if err := r.validate(); err != nil {
 		return err
 	}
 	window, err := pace.ParseWindow(r.Window, r.Timezone)
 	if err != nil {
 		return err
 	}
-	r.gate, r.keys, r.secrets.masked = pace.NewGate(r.Rate, window, r.Logger), newKeys(&r.Options), r.DryRun != nil
-	r.prod, r.test = r.newWatch("production", prodFault), r.newWatch("the test path", testFault)
+	r.gate = pace.NewGate(r.Rate, window, r.Logger)
+	r.key = newDigestKey(&r.Options)
+	r.secrets.masked = r.DryRun != nil
+	r.prodHealth = r.newHealthMonitor("production", prodFault)
+	r.testHealth = r.newHealthMonitor("the test path", testFault)
 	if r.Via != "" {
-		r.prod.name = "production or the sidecar"
+		r.prodHealth.name = "production or the sidecar"
 	}
-	r.throttled, r.unsaved = logs.NewThrottle(r.Logger), logs.NewThrottle(r.Logger)
-	if r.inspect, err = proxy.Inspector(r.Proxy); err != nil {
+	r.slowdownLog = logs.NewThrottle(r.Logger)
+	r.checkpointLog = logs.NewThrottle(r.Logger)
+	r.inspect, err = proxy.Inspector(r.Proxy)
+	if err != nil {
 		return err
 	}
 	if r.OAuth2 != nil {
-		if r.tokens, err = r.newTokens(); err != nil {
+		r.tokens, err = r.newTokenSource()
+		if err != nil {
 			return fmt.Errorf("oauth2: %w", err)
 		}
 	}
 	if r.From != "" {
-		r.input, err = r.readRecorded()
+		r.input, err = r.readRecording()
 	} else {
 		r.input, err = r.readList()
 	}

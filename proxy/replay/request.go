@@ -10,33 +10,40 @@ import (
 	"strings"
 
 	"github.com/darkfork/darkfork/proxy"
-	"github.com/darkfork/darkfork/proxy/internal/via"
+	"github.com/darkfork/darkfork/proxy/internal/replayapi"
 	"github.com/darkfork/darkfork/proxy/replay/internal/template"
 )
 
-// A request is filled in, and can be sent any number of times.
+// A request has its placeholders filled in, and can be sent any number of times.
 type request struct {
 	template.Filled
-	id, client    string
-	step          int
-	note          via.Note
-	authenticated bool // its template sets or removes Authorization, so it gets no token
+	id, client       string
+	step             int
+	info             replayapi.RequestInfo
+	ownAuthorization bool // its template sets or removes Authorization, so it gets no token
 }
 
-// build returns the request with no host, and with what the fork must know of it.
+// build returns an http.Request with no host in its URL. It has the replayapi headers,
+// which tell the fork its pair, client and run.
 func (q *request) build(ctx context.Context, run, token string) *http.Request {
-	h, note := make(http.Header, len(q.Header)+6), q.note
+	h := make(http.Header, len(q.Header)+6)
+	info := q.info
 	for name, values := range q.Header {
 		h[name] = values
 	}
 	if token != "" {
-		h["Authorization"], note.Secrets = []string{"Bearer " + token}, append(slices.Clip(note.Secrets), token)
+		h["Authorization"] = []string{"Bearer " + token}
+		info.Secrets = append(slices.Clip(info.Secrets), token)
 	}
-	h[via.Pair], h[via.Client], h[via.Run], h[via.Replay] = []string{q.id}, []string{q.client}, []string{run}, []string{note.String()}
+	h[replayapi.PairHeader] = []string{q.id}
+	h[replayapi.ClientHeader] = []string{q.client}
+	h[replayapi.RunHeader] = []string{run}
+	h[replayapi.ReplayHeader] = []string{info.String()}
 
-	// Opaque goes out byte for byte. A target starts with one slash, so it names no host.
-	path, query, asks := strings.Cut(q.Target, "?")
-	r := http.Request{Method: q.Method, URL: &url.URL{Opaque: path, RawQuery: query, ForceQuery: asks}, Host: h.Get("Host"), Header: h}
+	// URL.Opaque is sent byte for byte. A target starts with exactly one slash, so it
+	// cannot be read as a host.
+	path, query, hasQuery := strings.Cut(q.Target, "?")
+	r := http.Request{Method: q.Method, URL: &url.URL{Opaque: path, RawQuery: query, ForceQuery: hasQuery}, Host: h.Get("Host"), Header: h}
 	delete(h, "Host")
 	if len(q.Body) > 0 {
 		r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(q.Body)), int64(len(q.Body))
@@ -44,8 +51,9 @@ func (q *request) build(ctx context.Context, run, token string) *http.Request {
 	return r.WithContext(ctx)
 }
 
-// forFork spells r's path as a server would hand it over.
-func forFork(r *http.Request) *http.Request {
+// asServerRequest moves r's path from URL.Opaque to Path and RawPath, where a handler
+// expects it.
+func asServerRequest(r *http.Request) *http.Request {
 	path, err := url.PathUnescape(r.URL.Opaque)
 	if err != nil {
 		path = r.URL.Opaque
@@ -54,9 +62,10 @@ func forFork(r *http.Request) *http.Request {
 	return r
 }
 
-// look says what the fork would make of a request.
-func (r *replay) look(q *request) proxy.Inspection {
+// inspectRequest returns how the fork would classify a request: its client, whether it
+// is a read, and whether it is forked.
+func (r *replay) inspectRequest(q *request) proxy.Inspection {
 	plain := *q
-	plain.note = via.Note{}
-	return r.inspect(forFork(plain.build(context.Background(), r.Run, "")), q.Body)
+	plain.info = replayapi.RequestInfo{}
+	return r.inspect(asServerRequest(plain.build(context.Background(), r.Run, "")), q.Body)
 }

@@ -11,144 +11,163 @@ import (
 )
 
 const (
-	// A read is tried maxTries times, or maxThrottled if production says 429. An
-	// outage does not count against it, but it is never sent over maxAttempts times.
-	maxTries     = 3
-	maxThrottled = 5
-	maxAttempts  = 12
-	firstRetry   = 100 * time.Millisecond // and twice as long each time
+	// A read is tried up to maxTries times, or maxThrottledTries if production answers
+	// 429. An outage resets that count, but a request is never sent more than
+	// maxAttempts times.
+	maxTries          = 3
+	maxThrottledTries = 5
+	maxAttempts       = 12
+	firstRetryDelay   = 100 * time.Millisecond // doubles with each retry
 
-	// refusedInARow is where a run that gets nothing but 4xx is warned of it.
-	refusedInARow = 50
+	// If production answers nearly all of the first refusalsToWarn requests with a 4xx,
+	// a warning is logged.
+	refusalsToWarn = 50
 )
 
-// A visit is one job's way through the fork.
-type visit struct {
+// A jobRunner sends the requests of one job, and collects its result.
+type jobRunner struct {
 	*replay
-	begun   bool
+	started bool // it has sent a request
 	wrote   bool // it has sent a write that is recorded
 	pairs   int
-	problem string // the first
+	problem string // the first one, which the manifest reports
 }
 
-func (v *visit) fail(problem string) { v.problem = cmp.Or(v.problem, problem) }
+func (jr *jobRunner) fail(problem string) { jr.problem = cmp.Or(jr.problem, problem) }
 
-func (v *visit) pass() pace.Pass {
+// requestKind says how the gate should treat the job's next request.
+func (jr *jobRunner) requestKind() pace.RequestKind {
 	switch {
-	case v.wrote:
-		return pace.Finish
-	case v.begun:
-		return pace.GoOn
+	case jr.wrote:
+		return pace.AfterWrite
+	case jr.started:
+		return pace.Later
 	}
-	return pace.Start
+	return pace.First
 }
 
-// pausing ends when a request should no longer sit out a pause.
-func (r *replay) pausing(pass pace.Pass) context.Context {
-	if pass == pace.Finish {
-		return r.finishing
+// pauseContext returns the context that cancels a request's wait in a pause. A job that
+// has written keeps waiting after a stop, since a resumed run would repeat its write.
+func (r *replay) pauseContext(kind pace.RequestKind) context.Context {
+	if kind == pace.AfterWrite {
+		return r.finishCtx
 	}
-	return r.running
+	return r.runCtx
 }
 
-// An attempt is one sending of a request.
+// An attempt is the result of sending a request once.
 type attempt struct {
 	*capture.Pair
-	stored bool
-	token  string
+	stored bool   // a sidecar has recorded the pair
+	token  string // the OAuth2 token that was sent, if any
 }
 
-// send gets one request its pair, and submits it. An error other than unsent means
-// that the run is stopping.
-func (v *visit) send(q *request) (*capture.Pair, error) {
-	if v.DryRun != nil {
-		return nil, v.show(q)
+// send sends a request, retries it if that is safe and may help, and submits the last
+// attempt's pair. Any error but an unsentError means that the run is stopping.
+func (jr *jobRunner) send(q *request) (*capture.Pair, error) {
+	if jr.DryRun != nil {
+		return nil, jr.printRequest(q)
 	}
-	read, tries, knownUp := v.look(q).Read, 0, false
+	read := jr.inspectRequest(q).Read
+	tries := 0
+	knownUp := false
 	for attempts := 1; ; attempts++ {
-		pass, outages := v.pass(), v.outages.Load()
-		a, err := v.try(q, read, pass)
-		v.begun, v.wrote = true, v.wrote || a.Pair != nil && !read && !q.note.ProdOnly
+		kind := jr.requestKind()
+		outages := jr.outages.Load()
+		a, err := jr.try(q, read, kind)
+		jr.started = true
+		jr.wrote = jr.wrote || a.Pair != nil && !read && !q.info.ProdOnly
 		if err != nil {
 			return nil, err
 		}
-		failedAt, failing, limit := time.Now(), v.whoseFault(a.Pair), maxTries
-		if tries++; a.Prod.Status == http.StatusTooManyRequests {
-			limit = maxThrottled
+		failedAt := time.Now()
+		failing := jr.failingService(a.Pair)
+		limit := maxTries
+		tries++
+		if a.Prod.Status == http.StatusTooManyRequests {
+			limit = maxThrottledTries
 		}
 		again := failing != nil && (tries < limit || !knownUp)
-		if a.Prod.Status == http.StatusUnauthorized && v.tokens.refused(a.token) {
+		if a.Prod.Status == http.StatusUnauthorized && jr.tokens.invalidate(a.token) {
 			again = tries < limit && !isFinding(a.Test)
 		}
 		if !again || !read || a.stored || attempts == maxAttempts {
-			if err := v.record(q, a.Pair, attempts); err != nil {
+			if err := jr.record(q, a.Pair, attempts); err != nil {
 				return nil, err
 			}
 			if knownUp {
 				failing = nil
 			}
-			v.pauseAfter(q, read, failing)
+			jr.pauseAfter(q, read, failing)
 			return a.Pair, nil
 		}
 
 		if failing != nil {
-			err = pace.Sleep(v.pausing(pass), firstRetry<<(tries-1))
+			err = pace.Sleep(jr.pauseContext(kind), firstRetryDelay<<(tries-1))
 		}
-		// The last try is kept for when the service is known to be up, so that only
-		// a failure that is the client's own is recorded.
-		if knownUp = failing != nil && tries >= limit-1; knownUp && err == nil {
+		// Before the last try, wait until the service is known to be up, so that a
+		// recorded failure is specific to this client.
+		knownUp = failing != nil && tries >= limit-1
+		if knownUp && err == nil {
 			err = failing.awaitUp(q, read, failedAt)
 		}
 		if err != nil {
 			return nil, err
 		}
-		if v.tally.add(&v.tally.Retries); v.outages.Load() != outages {
+		jr.stats.increment(&jr.stats.Retries)
+		if jr.outages.Load() != outages {
 			tries, knownUp = 0, false
 		}
 	}
 }
 
-// pauseAfter keeps a recorded failure from becoming that of every later client.
-// The pair is safe whatever happens, so an error only stops the run.
-func (v *visit) pauseAfter(q *request, read bool, failing *watch) {
+// pauseAfter runs after a pair is recorded. If a service seems to be down, it waits
+// until the service is up, so that the next clients do not fail too. The pair is already
+// submitted, so an error only stops the run.
+func (jr *jobRunner) pauseAfter(q *request, read bool, failing *healthMonitor) {
 	failedAt := time.Now()
-	if failing == nil && v.test.hangs(q.step) {
-		failing = v.test
+	if failing == nil && jr.testHealth.keepsFailing(q.step) {
+		failing = jr.testHealth
 	}
-	if failing != nil && pace.Sleep(v.running, firstRetry) == nil {
-		v.stopOn(failing.awaitUp(q, read, failedAt))
+	if failing != nil && pace.Sleep(jr.runCtx, firstRetryDelay) == nil {
+		jr.stopOn(failing.awaitUp(q, read, failedAt))
 	}
 }
 
-// awaitTurn returns when the request may go out, with the token that it needs.
-func (r *replay) awaitTurn(q *request, pass pace.Pass) (token string, err error) {
-	queuing := r.running
-	if pass == pace.GoOn || pass == pace.Finish {
-		queuing = r.finishing
+// awaitTurn blocks until the request may be sent, and returns its OAuth2 token, if it
+// needs one.
+func (r *replay) awaitTurn(q *request, kind pace.RequestKind) (token string, err error) {
+	queueCtx := r.runCtx
+	if kind == pace.Later || kind == pace.AfterWrite {
+		queueCtx = r.finishCtx
 	}
 	for again := false; ; again = true {
-		if err := r.gate.Wait(r.pausing(pass), queuing, pass); err != nil || r.tokens == nil || q.authenticated {
+		if err := r.gate.Wait(r.pauseContext(kind), queueCtx, kind); err != nil || r.tokens == nil || q.ownAuthorization {
 			return "", err
 		}
-		// Those that waited long for a token queue again, or all would go out at once.
+		// After a slow token fetch, go through the gate once more, or all the requests
+		// that waited for it would be sent at once.
 		asked := time.Now()
-		if token, err = r.tokens.get(queuing); err != nil || again || time.Since(asked) < firstRetry {
+		if token, err = r.tokens.get(queueCtx); err != nil || again || time.Since(asked) < firstRetryDelay {
 			return token, err
 		}
 	}
 }
 
-// try sends a request once, when it is its turn.
-func (r *replay) try(q *request, read bool, pass pace.Pass) (a attempt, err error) {
-	if a.token, err = r.awaitTurn(q, pass); err != nil {
+// try waits for the request's turn, sends it once, and reports the result to the gate,
+// the token source and the health monitors.
+func (r *replay) try(q *request, read bool, kind pace.RequestKind) (a attempt, err error) {
+	a.token, err = r.awaitTurn(q, kind)
+	if err != nil {
 		return a, err
 	}
-	ctx, cancel := context.WithTimeout(r.finishing, r.ProdTimeout)
+	ctx, cancel := context.WithTimeout(r.finishCtx, r.ProdTimeout)
 	defer cancel()
 	sentAt := time.Now()
 	a.Pair, a.stored, err = r.fork.send(q.build(ctx, r.Run, a.token))
-	// The first record with an id wins, so a pair that the stop cut must have none.
-	if err = cmp.Or(r.finishing.Err(), err); err != nil {
+	// A pair that the stop interrupted must not be recorded: a resumed run repeats it
+	// under the same id, and readers keep the first record of an id.
+	if err = cmp.Or(r.finishCtx.Err(), err); err != nil {
 		return a, err
 	}
 
@@ -157,37 +176,38 @@ func (r *replay) try(q *request, read bool, pass pace.Pass) (a attempt, err erro
 		if status == http.StatusTooManyRequests {
 			wait = cmp.Or(wait, time.Second)
 		}
-		if r.gate.Hold(wait); wait > 0 {
-			r.throttled.Warn("production asks for a pause: all clients wait; a lower --rate would avoid it", "status", status, "pause", wait)
+		r.gate.Pause(wait)
+		if wait > 0 {
+			r.slowdownLog.Warn("production asks for a pause: all clients wait; a lower --rate would avoid it", "status", status, "pause", wait)
 		}
 	} else if status != 0 && status != http.StatusUnauthorized {
-		r.tokens.accepted(a.token)
+		r.tokens.markAccepted(a.token)
 	}
-	r.prod.observe(q, read, a.Pair, sentAt)
-	if !q.note.ProdOnly && r.Via == "" {
-		r.test.observe(q, read, a.Pair, sentAt)
+	r.prodHealth.observe(q, read, a.Pair, sentAt)
+	if !q.info.ProdOnly && r.Via == "" {
+		r.testHealth.observe(q, read, a.Pair, sentAt)
 	}
 	return a, nil
 }
 
-func (v *visit) record(q *request, p *capture.Pair, attempts int) error {
-	if q.note.ProdOnly {
+func (jr *jobRunner) record(q *request, p *capture.Pair, attempts int) error {
+	if q.info.ProdOnly {
 		return nil
 	}
 	p.Attempts = attempts
-	// The Recorder gets a pair of its own, since the chain still reads this one.
+	// Submit a copy, since the chain still reads this pair.
 	submitted := *p
-	if err := v.fork.submit(v.finishing, &submitted); err != nil {
+	if err := jr.fork.submit(jr.finishCtx, &submitted); err != nil {
 		return err
 	}
-	v.pairs++
-	pairs := v.tally.add(&v.tally.Pairs)
+	jr.pairs++
+	pairs := jr.stats.increment(&jr.stats.Pairs)
 	switch {
-	case v.whoseFault(p) != nil || p.Prod.Failure != "":
-		v.tally.add(&v.tally.Failed)
+	case jr.failingService(p) != nil || p.Prod.Failure != "":
+		jr.stats.increment(&jr.stats.Failed)
 	case p.Prod.Status >= http.StatusBadRequest:
-		if v.tally.add(&v.tally.Refused) == refusedInARow && pairs <= refusedInARow+v.Concurrency {
-			v.Logger.Warn("production has refused nearly every request so far, which proves nothing: check the path and the credentials with --dry-run", "status", p.Prod.Status)
+		if jr.stats.increment(&jr.stats.Refused) == refusalsToWarn && pairs <= refusalsToWarn+jr.Concurrency {
+			jr.Logger.Warn("production has refused nearly every request so far, which proves nothing: check the path and the credentials with --dry-run", "status", p.Prod.Status)
 		}
 	}
 	return nil

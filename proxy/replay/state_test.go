@@ -7,23 +7,23 @@ import (
 	"testing"
 )
 
-// withState starts from the golden state, in which C001 and C003 are done, as edit leaves it.
-func withState(t *testing.T, edit *strings.Replacer, test func(*testing.T, *rig)) {
-	inRig(t, 0, func(t *testing.T, r *rig) {
-		r.Clients = "testdata/clients.csv"
+// withState runs a test from the golden state, after applying edit to its text. In that
+// state, C001 and C003 are done.
+func withState(t *testing.T, edit *strings.Replacer, test func(*testing.T, *fixture)) {
+	withFixture(t, 0, func(t *testing.T, f *fixture) {
+		f.Clients = "testdata/clients.csv"
 		golden := must(filepath.Glob("testdata/state-v1/*"))[0]
-		r.State = filepath.Dir(r.file(filepath.Base(golden), edit.Replace(string(must(os.ReadFile(golden))))))
-		test(t, r)
+		f.State = filepath.Dir(f.writeFile(filepath.Base(golden), edit.Replace(string(must(os.ReadFile(golden))))))
+		test(t, f)
 	})
 }
 
-// A run that an earlier release began must go on, with the plan and the pair ids
-// that its records have.
-func TestTheGoldenStateGoesOn(t *testing.T) {
-	withState(t, strings.NewReplacer(), func(t *testing.T, r *rig) {
-		equal(t, "clients done before", r.finish().Earlier, 2)
-		equal(t, "pairs", r.ids(), map[string]string{"d82e10635645a721677da3d2138c0ce8": "C002"})
-		equal(t, "the plan", r.manifests[0].Plan, "cde24a7a09125fdd")
+// A run that an earlier release started must resume with the same plan and pair ids.
+func TestTheGoldenStateResumes(t *testing.T) {
+	withState(t, strings.NewReplacer(), func(t *testing.T, f *fixture) {
+		equal(t, "clients done before", f.mustFinish().Earlier, 2)
+		equal(t, "pairs", f.pairIDs(), map[string]string{"d82e10635645a721677da3d2138c0ce8": "C002"})
+		equal(t, "the plan", f.manifests[0].Plan, "cde24a7a09125fdd")
 	})
 }
 
@@ -34,9 +34,9 @@ func TestAStateThatCannotBeTrustedIsRefused(t *testing.T) {
 		{`"open":[1]`, `"open":[3]`, "is damaged"},
 		{`"shard":1`, `"shard":2`, "is damaged"},
 	} {
-		withState(t, strings.NewReplacer(c.old, c.new), func(t *testing.T, r *rig) {
-			r.fails(c.want)
-			equal(t, "requests", len(r.sent), 0)
+		withState(t, strings.NewReplacer(c.old, c.new), func(t *testing.T, f *fixture) {
+			f.mustFail(c.want)
+			equal(t, "requests", len(f.sent), 0)
 		})
 	}
 }

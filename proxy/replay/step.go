@@ -28,18 +28,19 @@ type Step struct {
 	ForEach    string `yaml:"for_each" json:"for_each,omitempty"`
 	MaxRepeats int    `yaml:"max_repeats" json:"max_repeats,omitempty"`
 
-	// ProdOnly sends the request to production alone, with no record. What it
-	// extracts is taken for a secret.
+	// ProdOnly sends the request only to production, and does not record it. The values
+	// that it extracts are treated as secrets.
 	ProdOnly bool `yaml:"prod_only" json:"prod_only,omitempty"`
 }
 
-// Validate reports what is wrong with the step by itself.
+// Validate reports the errors that can be found without the other steps or the list.
 func (s Step) Validate() error {
 	_, err := s.compile(nil)
 	return err
 }
 
-type step struct {
+// A compiledStep is a Step with its templates and extractions parsed.
+type compiledStep struct {
 	Step
 	index    int
 	template *template.Request
@@ -49,33 +50,36 @@ type step struct {
 }
 
 type extraction struct {
-	name string
-	from extract.Source
+	name   string
+	source extract.Source
 }
 
-func (s Step) compile(shared map[string]string) (c step, err error) {
+func (s Step) compile(shared map[string]string) (c compiledStep, err error) {
 	if s.MaxRepeats < 0 || s.MaxRepeats > 0 && s.ForEach == "" {
 		return c, errors.New("max_repeats caps for_each: give it a for_each, and a number above zero")
 	}
-	c.Step, c.MaxRepeats = s, cmp.Or(s.MaxRepeats, 100)
-	if c.template, err = template.Parse(s.Request, s.Body, shared, s.Headers); err != nil {
+	c.Step = s
+	c.MaxRepeats = cmp.Or(s.MaxRepeats, 100)
+	c.template, err = template.Parse(s.Request, s.Body, shared, s.Headers)
+	if err != nil {
 		return c, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Extract)) {
 		if name == "client" || name == "" || strings.HasPrefix(name, "env.") {
 			return c, fmt.Errorf("extract: the name %q is taken: choose another", name)
 		}
-		from, err := extract.Parse(s.Extract[name])
+		source, err := extract.Parse(s.Extract[name])
 		if err != nil {
 			return c, fmt.Errorf("extract: %s: %w", name, err)
 		}
-		c.extracts = append(c.extracts, extraction{name, from})
+		c.extracts = append(c.extracts, extraction{name, source})
 	}
 	return c, nil
 }
 
-// compileSteps also returns the names that must be columns of the list.
-func (r *replay) compileSteps() (steps []step, columns []string, err error) {
+// compileSteps compiles all steps. It also returns the placeholder names that must be
+// columns of the list.
+func (r *replay) compileSteps() (steps []compiledStep, columns []string, err error) {
 	extractedBy := map[string]int{}
 	for i, s := range r.Steps {
 		for name := range s.Extract {
@@ -87,7 +91,8 @@ func (r *replay) compileSteps() (steps []step, columns []string, err error) {
 	}
 	for i, s := range r.Steps {
 		c, err := s.compile(r.Headers)
-		if c.index = i; err == nil {
+		c.index = i
+		if err == nil {
 			err = r.resolve(&c, extractedBy, &columns)
 		}
 		if err != nil {
@@ -95,14 +100,15 @@ func (r *replay) compileSteps() (steps []step, columns []string, err error) {
 		}
 		steps = append(steps, c)
 	}
-	if !slices.ContainsFunc(steps, func(s step) bool { return !s.ProdOnly }) {
+	if !slices.ContainsFunc(steps, func(s compiledStep) bool { return !s.ProdOnly }) {
 		return nil, nil, errors.New("every step is prod_only, so nothing would be compared: add one that is not")
 	}
 	return steps, columns, nil
 }
 
-// resolve finds out where each of a step's placeholders gets its value.
-func (r *replay) resolve(s *step, extractedBy map[string]int, columns *[]string) error {
+// resolve sorts a step's placeholders into variables, extracted values and columns, and
+// checks that its template can be filled.
+func (r *replay) resolve(s *compiledStep, extractedBy map[string]int, columns *[]string) error {
 	if by, known := extractedBy[s.ForEach]; s.ForEach != "" && (!known || by >= s.index) {
 		return fmt.Errorf("for_each: no earlier step extracts %q: name one that does, without braces", s.ForEach)
 	}
@@ -119,6 +125,6 @@ func (r *replay) resolve(s *step, extractedBy map[string]int, columns *[]string)
 			*columns = append(*columns, name)
 		}
 	}
-	_, err := s.template.Fill(r.secrets.trial)
+	_, err := s.template.Fill(r.secrets.lookupOrDummy)
 	return err
 }

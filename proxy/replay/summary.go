@@ -5,59 +5,64 @@ import (
 	"sync"
 )
 
-// maxNamed is how many clients or entries with one problem are named in the log.
-const maxNamed = 5
+// maxLogged limits how many clients or entries with the same problem are logged.
+const maxLogged = 5
 
 // A Summary is what a shard has done.
 type Summary struct {
-	// Clients is how many the shard has.
+	// Clients is the number of clients in the shard.
 	Clients int
-	// Total is the shard's jobs: its clients or, with From, their requests. Done
-	// of them are done, and Earlier of those were before this call of Run.
+	// Total is the number of jobs in the shard: its clients or, with From, their
+	// requests. Done is how many of those are done, including the Earlier ones that were
+	// done before this call of Run.
 	Total, Done, Earlier int
-	// Finished says that all are done and stored, and AlreadyFinished that they
-	// were before this call, which sent nothing.
+	// Finished means that all jobs are done and stored. AlreadyFinished means that this
+	// was so before this call, which therefore sent nothing.
 	Finished, AlreadyFinished bool
 
-	// Pairs is how many this call made. Of them, Failed have no usable answer from
-	// a service, and Refused have a 4xx from production. Retries is how often a
-	// request was sent again.
+	// Pairs is the number of pairs that this call made. Of those, Failed have no usable
+	// answer from a service, and Refused have a 4xx from production. Retries counts the
+	// times that a request was sent again.
 	Pairs, Failed, Refused, Retries int
-	// Problems counts the jobs that this call could not do in full, by cause.
+	// Problems counts the jobs that this call could not complete, by cause.
 	Problems map[string]int
 	// Skipped counts the lines or entries of the input that are not replayed, by cause.
 	Skipped map[string]int
 }
 
-// A tally is the Summary while workers add to it.
-type tally struct {
+// stats is a Summary that several workers can update.
+type stats struct {
 	mu      sync.Mutex
 	started bool
 	Summary
 }
 
-func (t *tally) start(earlier int, finished bool) {
-	t.started, t.Earlier, t.Done, t.Finished, t.AlreadyFinished = true, earlier, earlier, finished, finished
+func (s *stats) start(earlier int, finished bool) {
+	s.started = true
+	s.Earlier, s.Done = earlier, earlier
+	s.Finished, s.AlreadyFinished = finished, finished
 }
 
-func (t *tally) add(to *int) int {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	*to++
-	return *to
+// increment adds one to a field of s, and returns its new value.
+func (s *stats) increment(field *int) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	*field++
+	return *field
 }
 
-// finish counts a job, and returns how many have had its problem.
-func (t *tally) finish(problem string) int {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.Done++; problem == "" {
+// finishJob counts a job as done, and returns how many jobs have had the same problem.
+func (s *stats) finishJob(problem string) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.Done++
+	if problem == "" {
 		return 0
 	}
-	return increase(&t.Problems, problem, 1)
+	return addCount(&s.Problems, problem, 1)
 }
 
-func increase(counts *map[string]int, cause string, by int) int {
+func addCount(counts *map[string]int, cause string, by int) int {
 	if *counts == nil {
 		*counts = map[string]int{}
 	}
@@ -67,13 +72,14 @@ func increase(counts *map[string]int, cause string, by int) int {
 	return (*counts)[cause]
 }
 
-func (t *tally) result() *Summary {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !t.started {
+// snapshot returns a copy of the Summary, or nil if the run has not started.
+func (s *stats) snapshot() *Summary {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.started {
 		return nil
 	}
-	s := t.Summary
-	s.Problems = maps.Clone(s.Problems)
-	return &s
+	summary := s.Summary
+	summary.Problems = maps.Clone(summary.Problems)
+	return &summary
 }

@@ -1,7 +1,7 @@
-// Package http1 is a client for HTTP/1.1 without TLS that works in its caller's
-// goroutine. net/http still writes each request and parses each answer; this only
-// takes the place of http.Transport, whose two goroutines a connection, and the
-// channels between them, add about a tenth to the cost of a fork.
+// Package http1 is a client for HTTP/1.1 without TLS that runs in the caller's
+// goroutine. net/http still writes the requests and parses the responses. Only
+// http.Transport is replaced: its two goroutines for each connection, and the channels
+// between them, add about 10% to the cost of a fork.
 package http1
 
 import (
@@ -15,62 +15,68 @@ import (
 	"golang.org/x/net/http/httpguts"
 )
 
-// ErrInvalid is for a request that HTTP cannot carry.
+// ErrInvalid is returned for a request whose method or headers are not valid HTTP.
 var ErrInvalid = errors.New("the request has a method or a header that is not valid")
 
-// Requests that come closer than busyGap let each other catch up, and go out in a
-// burst. That wakes the service's core once in place of once each, and saves a tenth of
-// a busy proxy's time. A request that comes alone never waits.
+// A request that arrives within busyGap of the previous one yields to other goroutines
+// before it is flushed, so that requests go out in bursts. A burst wakes the service's
+// core only once, which saves about 10% of a busy proxy's time. An isolated request
+// never waits.
 const busyGap = 400 * time.Microsecond
 
 // A Client sends requests to one service. All of its fields must be set.
 type Client struct {
-	Dial        func(context.Context) (net.Conn, error) // with a time limit of its own
+	Dial        func(context.Context) (net.Conn, error) // must apply its own timeout
 	IdleTimeout time.Duration
 	MaxIdle     int
-	// MaxHead bounds the bytes of an answer's head, and of any 1xx before it that
-	// the request's httptrace does not take.
-	MaxHead int
-	// Grace is how long an answer is waited for once the request cannot be written:
-	// a service may refuse an upload and hang up while it is still being sent.
-	Grace time.Duration
+	// MaxHeaderBytes limits the size of a response's status line and headers. Any 1xx
+	// responses before it count too, unless the request's httptrace receives them.
+	MaxHeaderBytes int
+	// WriteErrorGrace is how long to wait for a response after writing the request has
+	// failed. A service may reject an upload and close the connection in the middle of
+	// it.
+	WriteErrorGrace time.Duration
 
-	mu    sync.Mutex
-	idle  []*conn     // longest idle first
-	sweep *time.Timer // nil unless it runs
-	asked time.Time   // when the last request came
+	mu          sync.Mutex
+	idle        []*conn     // longest idle first
+	expiry      *time.Timer // closes expired idle connections; nil if not scheduled
+	lastRequest time.Time   // when Do was last called
 
-	kept  chan struct{} // tells one request that waits to look at idle again
-	spare int           // the dials that no request waits for
+	idleReady  chan struct{} // wakes one waiting request when a connection becomes idle
+	spareDials int           // dials in progress that no request is waiting for
 }
 
-// Do returns the answer to r, whose context bounds all of it, the answer's body
-// too. It may go on reading r's body after it returns.
+// Do sends r and returns the response. r's context applies until the response's body is
+// read. Do may still be reading r's body after it returns.
 //
-// If a connection that was used before breaks with no word of an answer, and again
-// allows it, r is sent once more, on a new one. sent reports whether any of r went out.
-func (c *Client) Do(r *http.Request, again bool) (res *http.Response, sent bool, err error) {
-	if !httpguts.ValidHeaderFieldName(r.Method) || !valid(r.Header) || !valid(r.Trailer) {
+// If retry is true and a reused connection fails before any byte of a response arrives,
+// r is sent once more, on a new connection. sent reports whether any of r was written.
+func (c *Client) Do(r *http.Request, retry bool) (res *http.Response, sent bool, err error) {
+	if !httpguts.ValidHeaderFieldName(r.Method) || !validHeader(r.Header) || !validHeader(r.Trailer) {
 		return nil, false, ErrInvalid
 	}
 	if err := r.Context().Err(); err != nil {
 		return nil, false, err
 	}
-	busy, first := c.busy(), c.take()
+	busy := c.busy()
+	first := c.getIdle()
 	if first == nil {
 		if first, err = c.connect(r.Context()); err != nil {
 			return nil, false, err
 		}
 	}
-	// Only what can be sent again may wait, as the service could hang up meanwhile.
-	again = again && !first.since.IsZero()
-	if res, err = first.roundTrip(r, busy && again); err == nil {
+	// Yield only if the request can be retried, since the service may close the
+	// connection meanwhile.
+	retry = retry && !first.idleSince.IsZero()
+	if res, err = first.roundTrip(r, busy && retry); err == nil {
 		return res, true, nil
 	}
-	if sent = first.wrote.Load(); !again || first.heard || r.Context().Err() != nil {
+	sent = first.wroteAny.Load()
+	if !retry || first.readAny || r.Context().Err() != nil {
 		return nil, sent, err
 	}
-	if r = first.rewind(r); r == nil {
+	r = first.rewind(r)
+	if r == nil {
 		return nil, sent, err
 	}
 	socket, err := c.Dial(r.Context())
@@ -79,22 +85,25 @@ func (c *Client) Do(r *http.Request, again bool) (res *http.Response, sent bool,
 	}
 	fresh := newConn(c, socket)
 	if res, err = fresh.roundTrip(r, false); err != nil {
-		return nil, sent || fresh.wrote.Load(), err
+		return nil, sent || fresh.wroteAny.Load(), err
 	}
 	return res, true, nil
 }
 
+// busy records a request's arrival, and reports whether it is within busyGap of the
+// previous one.
 func (c *Client) busy() bool {
 	now := time.Now()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	gap := now.Sub(c.asked)
-	c.asked = now
+	gap := now.Sub(c.lastRequest)
+	c.lastRequest = now
 	return gap < busyGap
 }
 
-// valid is asked first because Request.Write would mend or drop such a header.
-func valid(h http.Header) bool {
+// validHeader is checked before writing, because Request.Write would silently alter or
+// drop an invalid header.
+func validHeader(h http.Header) bool {
 	for name, values := range h {
 		if !httpguts.ValidHeaderFieldName(name) {
 			return false

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	patience = 20 * time.Second
-	fine     = "HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\nfine"
+	watchdog   = time.Minute // only stops a test that hangs
+	okResponse = "HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\nfine"
 )
 
 func must[T any](v T, err error) T {
@@ -32,14 +32,15 @@ func must[T any](v T, err error) T {
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
 	for tick, start := time.Tick(time.Millisecond), time.Now(); !holds(); <-tick {
-		if time.Since(start) > patience {
+		if time.Since(start) > watchdog {
 			t.Fatalf("gave up waiting until %s", what)
 		}
 	}
 }
 
-// A service writes what each request's Say header holds, with ~ for a line's end. It
-// hangs up after that if there is a Then header.
+// A service is a test server with a Client for it. It responds with the text of the
+// request's Respond header, in which ~ stands for CRLF. It then closes the connection if
+// the request has a Then header.
 type service struct {
 	*Client
 	t                     *testing.T
@@ -50,7 +51,7 @@ type service struct {
 func newService(t *testing.T) *service {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	s := &service{t: t, sockets: make(chan net.Conn, 100)}
-	s.Client = &Client{IdleTimeout: time.Hour, MaxIdle: 10, MaxHead: 1000, Grace: patience, Dial: func(context.Context) (net.Conn, error) {
+	s.Client = &Client{IdleTimeout: time.Hour, MaxIdle: 10, MaxHeaderBytes: 1000, WriteErrorGrace: watchdog, Dial: func(context.Context) (net.Conn, error) {
 		s.dials.Add(1)
 		s.open.Add(1)
 		return net.Dial("tcp", listener.Addr().String())
@@ -63,7 +64,7 @@ func newService(t *testing.T) *service {
 	}()
 	t.Cleanup(func() {
 		s.CloseIdle()
-		s.settlesAt(0)
+		s.awaitOpen(0)
 		listener.Close()
 	})
 	return s
@@ -81,25 +82,27 @@ func (s *service) serve(socket net.Conn) {
 			return
 		}
 		s.requests.Add(1)
-		if fmt.Fprint(socket, strings.ReplaceAll(r.Header.Get("Say"), "~", "\r\n")); r.Header["Then"] != nil {
+		fmt.Fprint(socket, strings.ReplaceAll(r.Header.Get("Respond"), "~", "\r\n"))
+		if r.Header["Then"] != nil {
 			return
 		}
 	}
 }
 
-func (s *service) settlesAt(connections int32) {
+func (s *service) awaitOpen(connections int32) {
 	s.t.Helper()
 	eventually(s.t, fmt.Sprint(connections, " connections are open"), func() bool { return s.open.Load() == connections })
 }
 
-func asking(answer string) *http.Request {
+// requestFor returns a request to which the service sends the given response.
+func requestFor(answer string) *http.Request {
 	r := must(http.NewRequest(http.MethodGet, "http://service.test/", nil))
-	r.Header.Set("Say", strings.ReplaceAll(answer, "\r\n", "~"))
+	r.Header.Set("Respond", strings.ReplaceAll(answer, "\r\n", "~"))
 	return r
 }
 
-func (s *service) body(r *http.Request, again bool) (string, error) {
-	res, _, err := s.Do(r, again)
+func (s *service) fetch(r *http.Request, retry bool) (string, error) {
+	res, _, err := s.Do(r, retry)
 	if err != nil {
 		return "", err
 	}
@@ -108,10 +111,11 @@ func (s *service) body(r *http.Request, again bool) (string, error) {
 	return string(body), err
 }
 
-// isFine fails unless a request that may not be sent again gets its own answer.
-func (s *service) isFine(dials int32) {
+// expectOK sends a request with no retry. It checks the response, and the total number
+// of dials so far.
+func (s *service) expectOK(dials int32) {
 	s.t.Helper()
-	if body, err := s.body(asking(fine), false); body != "fine" || err != nil || s.dials.Load() != dials {
+	if body, err := s.fetch(requestFor(okResponse), false); body != "fine" || err != nil || s.dials.Load() != dials {
 		s.t.Fatalf("got %q, %v after %d dials, want fine after %d", body, err, s.dials.Load(), dials)
 	}
 }
@@ -122,41 +126,42 @@ func TestAConnectionIsKeptOnlyAfterAWholeAnswerAndNoMore(t *testing.T) {
 		method, answer string
 		kept           bool
 	}{
-		"a length":          {"GET", fine, true},
+		"a length":          {"GET", okResponse, true},
 		"chunks":            {"GET", "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\nX: 1\r\n\r\n", true},
 		"no body":           {"GET", "HTTP/1.1 204 No Content\r\n\r\n", true},
 		"a head":            {"HEAD", "HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\n", true},
-		"hints first":       {"GET", "HTTP/1.1 103 Early Hints\r\n\r\n" + fine, true},
+		"hints first":       {"GET", "HTTP/1.1 103 Early Hints\r\n\r\n" + okResponse, true},
 		"Connection: close": {"GET", "HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n", false},
 		"HTTP/1.0":          {"GET", "HTTP/1.0 200 OK\r\nContent-Length: 0\r\n\r\n", false},
 		"a switch":          {"GET", "HTTP/1.1 101 Switching Protocols\r\n\r\n", false},
-		"a second answer":   {"GET", fine + stale, false},
-		"a body for HEAD":   {"HEAD", fine, false},
+		"a second answer":   {"GET", okResponse + stale, false},
+		"a body for HEAD":   {"HEAD", okResponse, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s, r := newService(t), asking(c.answer)
+			s := newService(t)
+			r := requestFor(c.answer)
 			r.Method = c.method
-			must(s.body(r, false))
-			s.isFine(map[bool]int32{true: 1, false: 2}[c.kept])
+			must(s.fetch(r, false))
+			s.expectOK(map[bool]int32{true: 1, false: 2}[c.kept])
 		})
 	}
 }
 
-func TestABodyThatIsLeftEndsItsConnection(t *testing.T) {
+func TestClosingAnUnreadBodyClosesItsConnection(t *testing.T) {
 	s := newService(t)
-	res, _, _ := s.Do(asking("HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\npart"), false)
-	if Arrived(res) {
+	res, _, _ := s.Do(requestFor("HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\npart"), false)
+	if BodyBuffered(res) {
 		t.Error("part of a body counts as arrived")
 	}
 	res.Body.Close()
 	if _, err := res.Body.Read(make([]byte, 1)); !errors.Is(err, http.ErrBodyReadAfterClose) {
 		t.Errorf("a read after Close: %v", err)
 	}
-	s.settlesAt(0)
+	s.awaitOpen(0)
 
-	res, _, _ = s.Do(asking(fine), false)
+	res, _, _ = s.Do(requestFor(okResponse), false)
 	defer res.Body.Close()
-	if !Arrived(res) {
+	if !BodyBuffered(res) {
 		t.Error("a body that came with its head has not arrived")
 	}
 }
@@ -170,39 +175,40 @@ func TestAnIdleConnectionThatTheServiceTouchedIsNotUsed(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newService(t)
-			s.isFine(1)
+			s.expectOK(1)
 			touch(<-s.sockets)
-			eventually(t, "that has arrived", func() bool { return !s.idle[0].silent() })
-			s.isFine(2)
+			eventually(t, "that has arrived", func() bool { return !s.idle[0].usable() })
+			s.expectOK(2)
 		})
 	}
 }
 
-func TestARequestIsSentAgainOnlyIfThatIsAllowedAndNothingWasHeard(t *testing.T) {
+func TestARequestIsSentAgainOnlyIfThatIsAllowedAndNoResponseBegan(t *testing.T) {
 	for name, c := range map[string]struct {
-		used, again  bool
-		answer, body string
-		once         bool // its body cannot be had again
-		sent         int32
+		reused, retry bool
+		answer, body  string
+		once          bool // the request has no GetBody
+		sent          int32
 	}{
-		"allowed":           {used: true, again: true, sent: 2},
-		"with a body":       {used: true, again: true, body: "b", sent: 2},
-		"with a spent body": {used: true, again: true, body: "b", once: true, sent: 1},
-		"not allowed":       {used: true, sent: 1},
-		"a new connection":  {again: true, sent: 1},
-		"half an answer":    {used: true, again: true, answer: "HTTP/1.1 2", sent: 1},
+		"allowed":           {reused: true, retry: true, sent: 2},
+		"with a body":       {reused: true, retry: true, body: "b", sent: 2},
+		"with a spent body": {reused: true, retry: true, body: "b", once: true, sent: 1},
+		"not allowed":       {reused: true, sent: 1},
+		"a new connection":  {retry: true, sent: 1},
+		"half an answer":    {reused: true, retry: true, answer: "HTTP/1.1 2", sent: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newService(t)
-			if c.used {
-				s.isFine(1)
+			if c.reused {
+				s.expectOK(1)
 				s.requests.Store(0)
 			}
 			r := must(http.NewRequest(http.MethodGet, "http://service.test/", strings.NewReader(c.body)))
-			if r.Header = (http.Header{"Say": {c.answer}, "Then": {"hang up"}}); c.once {
+			r.Header = http.Header{"Respond": {c.answer}, "Then": {"hang up"}}
+			if c.once {
 				r.GetBody = nil
 			}
-			_, sent, err := s.Do(r, c.again) //nolint:bodyclose // there is none
+			_, sent, err := s.Do(r, c.retry) //nolint:bodyclose // there is none
 			if err == nil || !sent || s.requests.Load() != c.sent {
 				t.Errorf("sent %v, %d times, with %v; want %d times and an error", sent, s.requests.Load(), err, c.sent)
 			}
@@ -210,7 +216,7 @@ func TestARequestIsSentAgainOnlyIfThatIsAllowedAndNothingWasHeard(t *testing.T) 
 	}
 }
 
-func TestARequestThatCannotGoIsNotSent(t *testing.T) {
+func TestAnInvalidOrCanceledRequestIsNotSent(t *testing.T) {
 	ended, end := context.WithCancel(t.Context())
 	end()
 	s := newService(t)
@@ -224,62 +230,66 @@ func TestARequestThatCannotGoIsNotSent(t *testing.T) {
 		context.Canceled: {func(r *http.Request) { *r = *r.WithContext(ended) }},
 	} {
 		for _, change := range changes {
-			r := asking(fine)
+			r := requestFor(okResponse)
 			change(r)
 			if _, sent, err := s.Do(r, true); sent || !errors.Is(err, want) { //nolint:bodyclose // there is none
 				t.Errorf("%s %v: sent %v, with %v; want %v", r.Method, r.Header, sent, err, want)
 			}
 		}
 	}
-	s.isFine(1)
+	s.expectOK(1)
 }
 
 func TestACutRequestDoesNotLookWhole(t *testing.T) {
-	s, r := newService(t), asking(fine)
+	s := newService(t)
+	r := requestFor(okResponse)
 	r.Method, r.Body = http.MethodPost, io.NopCloser(io.MultiReader(strings.NewReader("half"), iotest.ErrReader(errors.New("cut"))))
-	if _, err := s.body(r, false); err == nil {
+	if _, err := s.fetch(r, false); err == nil {
 		t.Error("it was answered")
 	}
-	if s.settlesAt(0); s.requests.Load() != 0 {
+	s.awaitOpen(0)
+	if s.requests.Load() != 0 {
 		t.Error("the service took it")
 	}
 }
 
-func TestTheContextEndsAWaitForTheHeadOrTheBody(t *testing.T) {
+func TestTheContextEndsAWaitForTheHeadersOrTheBody(t *testing.T) {
 	for _, answer := range []string{"", "HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\npart"} {
 		s := newService(t)
-		s.isFine(1)
+		s.expectOK(1)
 		ctx, cancel := context.WithCancel(t.Context())
 		failed := make(chan error)
 		go func() {
-			_, err := s.body(asking(answer).WithContext(ctx), true)
+			_, err := s.fetch(requestFor(answer).WithContext(ctx), true)
 			failed <- err
 		}()
 		eventually(t, "it is asked", func() bool { return s.requests.Load() == 2 })
-		if cancel(); <-failed == nil {
+		cancel()
+		if <-failed == nil {
 			t.Errorf("after %q, no error", answer)
 		}
-		s.settlesAt(0)
-		s.isFine(2)
+		s.awaitOpen(0)
+		s.expectOK(2)
 	}
 }
 
-func TestAContextThatEndsLaterLeavesTheConnectionBe(t *testing.T) {
+func TestAContextThatEndsLaterLeavesTheConnectionOpen(t *testing.T) {
 	s := newService(t)
 	ctx, cancel := context.WithCancel(t.Context())
-	must(s.body(asking(fine).WithContext(ctx), false))
+	must(s.fetch(requestFor(okResponse).WithContext(ctx), false))
 	cancel()
-	s.isFine(1)
+	s.expectOK(1)
 }
 
-func TestTheHeadIsBoundedAndTheBodyIsNot(t *testing.T) {
-	s, long := newService(t), strings.Repeat("x", 2000)
-	for _, answer := range []string{"HTTP/1.1 204 No Content\r\nX: " + long + "\r\n\r\n", strings.Repeat("HTTP/1.1 102 Processing\r\n\r\n", 100) + fine} {
-		if _, err := s.body(asking(answer), false); err == nil {
+func TestHeadersAreLimitedAndTheBodyIsNot(t *testing.T) {
+	s := newService(t)
+	long := strings.Repeat("x", 2000)
+	for _, answer := range []string{"HTTP/1.1 204 No Content\r\nX: " + long + "\r\n\r\n", strings.Repeat("HTTP/1.1 102 Processing\r\n\r\n", 100) + okResponse} {
+		if _, err := s.fetch(requestFor(answer), false); err == nil {
 			t.Errorf("%.40q was taken", answer)
 		}
 	}
-	if got := must(s.body(asking("HTTP/1.1 200 OK\r\nContent-Length: 2000\r\n\r\n"+long), false)); got != long {
+	if got := must(s.fetch(requestFor("HTTP/1.1 200 OK\r\nContent-Length: 2000\r\n\r\n"+long), false)); got != long {
 		t.Errorf("a long body came as %d bytes", len(got))
 	}
 }

@@ -15,58 +15,62 @@ import (
 	"time"
 )
 
-// writerGrace is how long a whole answer waits to hear that its request was written
-// whole, which is what lets the connection be used again.
+// writerGrace is how long to wait, after a response has ended or failed, for the
+// goroutine that writes the request's body. Until it is done, neither the connection nor
+// the request can be reused.
 const writerGrace = 50 * time.Millisecond
 
-var errLongHead = errors.New("the head of the answer is too long")
+var errHeaderTooLong = errors.New("the head of the answer is too long")
 
-// A conn carries one request at a time. Only a request's body needs a second
-// goroutine, since an answer may overtake it.
+// A conn carries one request at a time. A second goroutine is used only to write a
+// request that has a body, since the response may arrive before the body is sent.
 type conn struct {
-	client *Client
-	socket net.Conn
-	in     *bufio.Reader // reads through the conn
-	out    *bufio.Writer // and writes through it
-	since  time.Time     // when it fell idle; zero if it never has
+	client    *Client
+	socket    net.Conn
+	in        *bufio.Reader // wraps conn.Read
+	out       *bufio.Writer // wraps conn.Write
+	idleSince time.Time     // zero if it has never been idle
 
-	// These are made once, as a func for each request would be garbage.
+	// These are created once, to avoid allocating a closure for each request.
 	close  func()
-	silent func() bool // the service has neither hung up nor spoken out of turn
+	usable func() bool // the service has neither closed the idle connection nor written to it
 
-	// Of the request under way.
-	unwatch func() bool
-	written chan error // nil if it has no body
-	room    int        // for more of the answer
-	heard   bool
-	wrote   atomic.Bool
-	broken  bool // a write failed; it is the writer's
+	// The state of the current request.
+	detachContext func() bool // detaches the request's context; false if it has closed the socket
+	writeDone     chan error  // nil if the request has no body
+	readLimit     int         // how many more bytes may be read
+	readAny       bool        // some of the response has arrived
+	wroteAny      atomic.Bool
+	writeFailed   bool // owned by the writing goroutine until that is done
 }
 
 func newConn(client *Client, socket net.Conn) *conn {
-	c := &conn{client: client, socket: socket, close: func() { _ = socket.Close() }, silent: silence(socket)}
+	c := &conn{client: client, socket: socket, close: func() { _ = socket.Close() }, usable: newIdleCheck(socket)}
 	c.in, c.out = bufio.NewReader(c), bufio.NewWriter(c)
 	return c
 }
 
-// roundTrip closes c if it fails. With yield, which is for a request with no body,
-// other goroutines have their turn before it goes out.
+// roundTrip sends r and reads the response's headers. It closes c on an error. If yield
+// is true and r has no body, other goroutines get to run before r is flushed.
 func (c *conn) roundTrip(r *http.Request, yield bool) (*http.Response, error) {
-	c.unwatch, c.written, c.room, c.heard = context.AfterFunc(r.Context(), c.close), nil, c.client.MaxHead, false
-	c.wrote.Store(false)
+	c.detachContext = context.AfterFunc(r.Context(), c.close)
+	c.writeDone = nil
+	c.readLimit = c.client.MaxHeaderBytes
+	c.readAny = false
+	c.wroteAny.Store(false)
 	if r.Body != nil {
-		c.written = make(chan error, 1)
-		go func() { c.written <- c.write(r, false) }()
-	} else if err := c.write(r, yield); err != nil && !c.broken {
+		c.writeDone = make(chan error, 1)
+		go func() { c.writeDone <- c.write(r, false) }()
+	} else if err := c.write(r, yield); err != nil && !c.writeFailed {
 		c.release(false)
 		return nil, err
 	}
-	res, err := c.readHead(r)
+	res, err := c.readResponse(r)
 	if err != nil {
 		c.release(false)
 		return nil, err
 	}
-	c.room = math.MaxInt
+	c.readLimit = math.MaxInt
 	reusable := !res.Close && res.StatusCode >= http.StatusOK
 	if res.Body == http.NoBody {
 		c.release(reusable)
@@ -85,15 +89,15 @@ func (c *conn) write(r *http.Request, yield bool) error {
 		err = c.out.Flush()
 	}
 	switch {
-	case c.broken:
-		_ = c.socket.SetReadDeadline(time.Now().Add(c.client.Grace)) // it fails only on a closed socket
-	case err != nil: // the service must not take a cut request for a whole one, nor wait for the rest
+	case c.writeFailed:
+		_ = c.socket.SetReadDeadline(time.Now().Add(c.client.WriteErrorGrace)) // it fails only on a closed socket
+	case err != nil: // so that the service neither accepts a truncated request nor waits for the rest
 		c.close()
 	}
 	return err
 }
 
-func (c *conn) readHead(r *http.Request) (*http.Response, error) {
+func (c *conn) readResponse(r *http.Request) (*http.Response, error) {
 	for {
 		res, err := http.ReadResponse(c.in, r)
 		if err != nil || res.StatusCode/100 != 1 || res.StatusCode == http.StatusSwitchingProtocols {
@@ -103,35 +107,36 @@ func (c *conn) readHead(r *http.Request) (*http.Response, error) {
 			if err := trace.Got1xxResponse(res.StatusCode, textproto.MIMEHeader(res.Header)); err != nil {
 				return nil, err
 			}
-			c.room = c.client.MaxHead
+			c.readLimit = c.client.MaxHeaderBytes
 		}
 	}
 }
 
-// release ends the request under way. Bytes beyond its answer would be taken for
-// the next one's, so they end the connection.
+// release ends the current request, and pools or closes the connection. Extra bytes
+// after the response close it, since they would be read as the next response.
 func (c *conn) release(reusable bool) {
-	if c.unwatch() && reusable && c.in.Buffered() == 0 && c.awaitWriter() && !c.broken {
-		c.client.keep(c)
+	if c.detachContext() && reusable && c.in.Buffered() == 0 && c.awaitWriter() && !c.writeFailed {
+		c.client.putIdle(c)
 	} else {
 		c.close()
 	}
 }
 
-// awaitWriter reports whether the request's body, if it has one, went out whole.
+// awaitWriter reports whether the request's body, if any, was written completely.
 func (c *conn) awaitWriter() bool {
-	if c.written == nil {
+	if c.writeDone == nil {
 		return true
 	}
 	select {
-	case err := <-c.written:
+	case err := <-c.writeDone:
 		return err == nil
 	case <-time.After(writerGrace):
 		return false
 	}
 }
 
-// rewind returns r, which has failed on c, fit to be sent again, or nil.
+// rewind prepares r, which has failed on c, to be sent again. It returns nil if the body
+// cannot be read again.
 func (c *conn) rewind(r *http.Request) *http.Request {
 	if r.Body == nil {
 		return r
@@ -140,39 +145,44 @@ func (c *conn) rewind(r *http.Request) *http.Request {
 		return nil
 	}
 	select {
-	case <-c.written:
+	case <-c.writeDone:
 	case <-time.After(writerGrace):
 		return nil
 	}
-	again, err := *r, error(nil)
-	if again.Body, err = r.GetBody(); err != nil {
+	content, err := r.GetBody()
+	if err != nil {
 		return nil
 	}
+	again := *r
+	again.Body = content
 	return &again
 }
 
 func (c *conn) Read(p []byte) (int, error) {
-	if c.room <= 0 {
-		return 0, errLongHead
+	if c.readLimit <= 0 {
+		return 0, errHeaderTooLong
 	}
-	n, err := c.socket.Read(p[:min(len(p), c.room)])
-	c.room, c.heard = c.room-n, c.heard || n > 0
+	n, err := c.socket.Read(p[:min(len(p), c.readLimit)])
+	c.readLimit -= n
+	c.readAny = c.readAny || n > 0
 	return n, err
 }
 
 func (c *conn) Write(p []byte) (int, error) {
-	c.wrote.Store(true)
+	c.wroteAny.Store(true)
 	n, err := c.socket.Write(p)
-	c.broken = c.broken || err != nil
+	c.writeFailed = c.writeFailed || err != nil
 	return n, err
 }
 
-// ReadFrom sends each piece of a body as it comes, where c.out would wait to be full.
+// ReadFrom makes c.out send each piece of a body immediately, instead of when its buffer
+// is full.
 func (c *conn) ReadFrom(r io.Reader) (int64, error) { return io.Copy(struct{ io.Writer }{c}, r) }
 
-// A body gives its connection back when it ends. One goroutine reads and closes it.
+// A body is a response body that releases its connection when it ends. Read and Close
+// must be called from one goroutine.
 type body struct {
-	content  io.Reader // never closed, since that would read it to its end
+	content  io.Reader // never closed, since Close would drain it
 	conn     *conn     // nil once it has ended
 	reusable bool
 	err      error
@@ -195,13 +205,15 @@ func (b *body) Close() error {
 	return nil
 }
 
-func (b *body) end(why error) {
-	b.conn.release(b.reusable && why == io.EOF) //nolint:errorlint // only io.EOF itself is a clean end
-	b.conn, b.err = nil, why
+func (b *body) end(err error) {
+	b.conn.release(b.reusable && err == io.EOF) //nolint:errorlint // only io.EOF itself is a clean end
+	b.conn = nil
+	b.err = err
 }
 
-// Arrived reports whether res came from a Client, and its body can be read without waiting.
-func Arrived(res *http.Response) bool {
+// BodyBuffered reports whether res came from a Client and its whole body is already
+// buffered, so that reading it cannot block.
+func BodyBuffered(res *http.Response) bool {
 	b, ok := res.Body.(*body)
 	return ok && b.conn != nil && res.ContentLength >= 0 && int64(b.conn.in.Buffered()) >= res.ContentLength
 }

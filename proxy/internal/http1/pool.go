@@ -6,64 +6,65 @@ import (
 	"time"
 )
 
-// maxSpareDials bounds the dials that go on, for the pool, once their request has no
-// more use for them.
+// maxSpareDials limits the dials that continue, to fill the pool, after their request no
+// longer needs them.
 const maxSpareDials = 16
 
-// connect returns a new connection, or one that falls idle sooner: a service that is
-// slow to accept may still be answering on those that it has.
+// connect dials a new connection, but returns a pooled one if one becomes idle first. A
+// service that is slow to accept may still be answering on its existing connections.
 func (c *Client) connect(ctx context.Context) (*conn, error) {
 	c.mu.Lock()
-	if c.kept == nil {
-		c.kept = make(chan struct{}, 1)
+	if c.idleReady == nil {
+		c.idleReady = make(chan struct{}, 1)
 	}
 	c.mu.Unlock()
 
-	var made *conn
-	ended := make(chan error, 1)
-	dialing, stop := context.WithCancel(context.Background())
+	var dialed *conn
+	dialDone := make(chan error, 1)
+	dialCtx, cancelDial := context.WithCancel(context.Background())
 	go func() {
-		defer stop()
-		socket, err := c.Dial(dialing)
+		defer cancelDial()
+		socket, err := c.Dial(dialCtx)
 		if err == nil {
-			made = newConn(c, socket)
+			dialed = newConn(c, socket)
 		}
-		ended <- err
+		dialDone <- err
 	}()
-	leave := func() {
-		if c.addSpare(1) > maxSpareDials {
-			stop()
+	// detach lets the dial finish for the pool, or cancels it if there are too many.
+	detach := func() {
+		if c.addSpareDials(1) > maxSpareDials {
+			cancelDial()
 		}
-		defer c.addSpare(-1)
-		if <-ended == nil {
-			c.keep(made)
+		defer c.addSpareDials(-1)
+		if <-dialDone == nil {
+			c.putIdle(dialed)
 		}
 	}
 	for {
-		if used := c.take(); used != nil {
-			go leave()
-			return used, nil
+		if idle := c.getIdle(); idle != nil {
+			go detach()
+			return idle, nil
 		}
 		select {
-		case <-c.kept:
-		case err := <-ended:
-			return made, err
+		case <-c.idleReady:
+		case err := <-dialDone:
+			return dialed, err
 		case <-ctx.Done():
-			go leave()
+			go detach()
 			return nil, ctx.Err()
 		}
 	}
 }
 
-func (c *Client) addSpare(n int) int {
+func (c *Client) addSpareDials(n int) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.spare += n
-	return c.spare
+	c.spareDials += n
+	return c.spareDials
 }
 
-// take returns the connection that was used last, of those that are still sound.
-func (c *Client) take() *conn {
+// getIdle returns the most recently used idle connection that is still usable, or nil.
+func (c *Client) getIdle() *conn {
 	for {
 		c.mu.Lock()
 		n := len(c.idle)
@@ -74,26 +75,27 @@ func (c *Client) take() *conn {
 		last := c.idle[n-1]
 		c.idle = slices.Delete(c.idle, n-1, n)
 		c.mu.Unlock()
-		if last.silent() {
+		if last.usable() {
 			return last
 		}
 		last.close()
 	}
 }
 
-func (c *Client) keep(idle *conn) {
+func (c *Client) putIdle(idle *conn) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.idle) >= c.MaxIdle {
 		idle.close()
 		return
 	}
-	idle.since = time.Now()
-	if c.idle = append(c.idle, idle); c.sweep == nil {
-		c.sweep = time.AfterFunc(c.IdleTimeout, c.expire)
+	idle.idleSince = time.Now()
+	c.idle = append(c.idle, idle)
+	if c.expiry == nil {
+		c.expiry = time.AfterFunc(c.IdleTimeout, c.expire)
 	}
 	select {
-	case c.kept <- struct{}{}:
+	case c.idleReady <- struct{}{}:
 	default:
 	}
 }
@@ -103,9 +105,9 @@ func (c *Client) expire() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.idle) == 0 {
-		c.sweep = nil
+		c.expiry = nil
 	} else {
-		c.sweep.Reset(c.IdleTimeout - time.Since(c.idle[0].since))
+		c.expiry.Reset(c.IdleTimeout - time.Since(c.idle[0].idleSince))
 	}
 }
 
@@ -115,7 +117,7 @@ func (c *Client) CloseIdle() { c.closeIdle(0) }
 func (c *Client) closeIdle(atLeast time.Duration) {
 	c.mu.Lock()
 	n := 0
-	for n < len(c.idle) && time.Since(c.idle[n].since) >= atLeast {
+	for n < len(c.idle) && time.Since(c.idle[n].idleSince) >= atLeast {
 		n++
 	}
 	old := slices.Clone(c.idle[:n])

@@ -17,19 +17,19 @@ func TestIdleConnectionsAreBoundedInNumberAndAge(t *testing.T) {
 	s.MaxIdle = 2
 	var bodies [5]io.Reader
 	for i := range bodies {
-		res, _, _ := s.Do(asking(fine), false)
+		res, _, _ := s.Do(requestFor(okResponse), false)
 		defer res.Body.Close()
 		bodies[i] = res.Body
 	}
-	s.settlesAt(5)
+	s.awaitOpen(5)
 	must(io.ReadAll(io.MultiReader(bodies[:]...)))
-	s.settlesAt(2)
+	s.awaitOpen(2)
 
 	s = newService(t)
 	s.IdleTimeout = time.Millisecond
-	for dials := range int32(3) { // the sweep stops when it has nothing to do, and starts again
-		s.isFine(dials + 1)
-		s.settlesAt(0)
+	for dials := range int32(3) { // the expiry timer stops when the pool is empty, and must restart
+		s.expectOK(dials + 1)
+		s.awaitOpen(0)
 	}
 }
 
@@ -37,14 +37,15 @@ func TestARequestThatWaitsToConnectTakesAConnectionThatFallsIdle(t *testing.T) {
 	const waiting = maxSpareDials + 5
 	s := newService(t)
 	s.MaxIdle = 100
-	held, _, err := s.Do(asking(fine), false)
+	held, _, err := s.Do(requestFor(okResponse), false)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer held.Body.Close()
 
 	var pending atomic.Int32
-	dial, accept := s.Dial, make(chan struct{})
+	dial := s.Dial
+	accept := make(chan struct{})
 	s.Dial = func(ctx context.Context) (net.Conn, error) {
 		pending.Add(1)
 		defer pending.Add(-1)
@@ -55,23 +56,23 @@ func TestARequestThatWaitsToConnectTakesAConnectionThatFallsIdle(t *testing.T) {
 			return nil, ctx.Err()
 		}
 	}
-	ctx, giveUp := context.WithTimeout(t.Context(), patience)
-	defer giveUp()
-	var asked sync.WaitGroup
+	ctx, cancel := context.WithTimeout(t.Context(), watchdog)
+	defer cancel()
+	var requests sync.WaitGroup
 	for range waiting {
-		asked.Go(func() {
-			if body, err := s.body(asking(fine).WithContext(ctx), false); body != "fine" || err != nil {
+		requests.Go(func() {
+			if body, err := s.fetch(requestFor(okResponse).WithContext(ctx), false); body != "fine" || err != nil {
 				t.Errorf("got %q, %v", body, err)
 			}
 		})
 	}
 	eventually(t, "all of them dial", func() bool { return pending.Load() == waiting })
 	must(io.ReadAll(held.Body))
-	asked.Wait()
+	requests.Wait()
 
-	eventually(t, "only the spare dials go on", func() bool { return pending.Load() == maxSpareDials && s.addSpare(0) == maxSpareDials })
+	eventually(t, "only the spare dials go on", func() bool { return pending.Load() == maxSpareDials && s.addSpareDials(0) == maxSpareDials })
 	close(accept)
-	eventually(t, "their connections are kept", func() bool { return s.addSpare(0) == 0 })
+	eventually(t, "their connections are kept", func() bool { return s.addSpareDials(0) == 0 })
 	if len(s.idle) != 1+maxSpareDials {
 		t.Errorf("%d connections are idle", len(s.idle))
 	}

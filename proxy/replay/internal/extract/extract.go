@@ -15,20 +15,22 @@ import (
 	"github.com/darkfork/darkfork/proxy/replay/internal/template"
 )
 
-// maxDepth is how far down a body is searched. Each level scans what lies below it again.
+// maxDepth limits how deep a body is searched, since each level scans everything below
+// it again.
 const maxDepth = 64
 
-// A Source is a place in an answer.
+// A Source says where in an answer to find a value: a header, a cookie or a JSONPath.
 type Source struct {
 	header, cookie string
 	path           payload.Path
-	lists          []payload.Path // what stands before each [*] of path
+	lists          []payload.Path // the prefix of path before each [*]
 }
 
 // Parse reads a JSONPath, header:NAME or cookie:NAME.
 func Parse(text string) (s Source, err error) {
 	kind, name, _ := strings.Cut(text, ":")
-	switch name = strings.TrimSpace(name); {
+	name = strings.TrimSpace(name)
+	switch {
 	case kind == "header" && name != "":
 		return Source{header: name}, nil
 	case kind == "cookie" && name != "":
@@ -46,19 +48,19 @@ func Parse(text string) (s Source, err error) {
 	return s, err
 }
 
-// From returns the values in an answer. There are none only if the answer holds
-// an empty list where they would be. An error quotes nothing of the answer.
-func (s Source) From(header http.Header, body []byte, maxBody int) ([]template.Value, error) {
+// Extract returns the values at s in an answer. It returns no values and no error only
+// if the path leads through an empty list. An error never quotes the answer.
+func (s Source) Extract(header http.Header, body []byte, maxBody int) ([]template.Value, error) {
 	switch {
 	case s.header != "":
-		return one(header.Get(s.header))
+		return singleValue(header.Get(s.header))
 	case s.cookie != "":
 		for _, cookie := range slices.Backward((&http.Response{Header: header}).Cookies()) {
 			if cookie.Name == s.cookie {
-				return one(cookie.Value)
+				return singleValue(cookie.Value)
 			}
 		}
-		return one("")
+		return singleValue("")
 	}
 	body, err := inflate.Body(header, body, maxBody)
 	text := strings.TrimPrefix(string(body), "\ufeff")
@@ -67,17 +69,18 @@ func (s Source) From(header http.Header, body []byte, maxBody int) ([]template.V
 	}
 	document := gjson.Parse(text)
 	var values []template.Value
-	for _, found := range all(s.path, document, payload.Root, maxDepth) {
+	for _, found := range findAll(s.path, document, payload.Root, maxDepth) {
 		if found.Type != gjson.Null {
 			values = append(values, valueOf(found))
 		}
 	}
 
-	// A path that misses must not look like a client who has no accounts, so each
-	// element of a list has to lead to a list of its own, and at last to a value.
+	// A wrong path must not look like a client with no accounts. So every element at
+	// each [*] must lead to a list for the next [*], and every element at the last to a
+	// value.
 	wanted := 1
 	for _, list := range s.lists {
-		found := slices.DeleteFunc(all(list, document, payload.Root, maxDepth), func(r gjson.Result) bool { return r.Type != gjson.JSON })
+		found := slices.DeleteFunc(findAll(list, document, payload.Root, maxDepth), func(r gjson.Result) bool { return r.Type != gjson.JSON })
 		if len(found) < wanted {
 			return nil, errNotFound
 		}
@@ -97,14 +100,14 @@ func (s Source) From(header http.Header, body []byte, maxBody int) ([]template.V
 
 var errNotFound = errors.New("production's answer does not have it")
 
-func one(text string) ([]template.Value, error) {
+func singleValue(text string) ([]template.Value, error) {
 	if text == "" {
 		return nil, errNotFound
 	}
 	return []template.Value{{Text: text}}, nil
 }
 
-func all(p payload.Path, value gjson.Result, c payload.Cursor, depth int) (found []gjson.Result) {
+func findAll(p payload.Path, value gjson.Result, c payload.Cursor, depth int) (found []gjson.Result) {
 	if p.At(c) {
 		return []gjson.Result{value}
 	}
@@ -113,16 +116,16 @@ func all(p payload.Path, value gjson.Result, c payload.Cursor, depth int) (found
 	}
 	value.ForEach(func(key, child gjson.Result) bool {
 		if key.Type == gjson.String {
-			found = append(found, all(p, child, p.Key(c, key.Str), depth-1)...)
+			found = append(found, findAll(p, child, p.Key(c, key.Str), depth-1)...)
 		} else {
-			found = append(found, all(p, child, p.Index(c, int(key.Num)), depth-1)...)
+			found = append(found, findAll(p, child, p.Index(c, int(key.Num)), depth-1)...)
 		}
 		return true
 	})
 	return found
 }
 
-// valueOf spells a number as it came, since a float would round a long id.
+// valueOf keeps a number's original text, since a float would round a long id.
 func valueOf(r gjson.Result) template.Value {
 	if r.Type == gjson.String {
 		return template.Value{Text: r.Str, JSON: r.Raw}

@@ -13,7 +13,7 @@ func extracted(source string, header http.Header, body string) string {
 	if err != nil {
 		return err.Error()
 	}
-	values, err := s.From(header, []byte(body), 1<<20)
+	values, err := s.Extract(header, []byte(body), 1<<20)
 	if err != nil {
 		return err.Error()
 	}

@@ -15,20 +15,22 @@ import (
 // MaxRetryAfter caps the pause that one answer can ask for.
 const MaxRetryAfter = 5 * time.Minute
 
-// A Gate is what every request of a replay passes through.
+// A Gate delays a replay's requests for the rate limit, the time window, production's
+// Retry-After, and while it is blocked.
 type Gate struct {
 	limiter *rate.Limiter
 	window  *Window
 	logger  *slog.Logger
 
-	mu        sync.Mutex
-	heldUntil time.Time
-	announced time.Time // the opening of the window that was last logged
-	shutters  int
-	reopened  chan struct{} // nil unless the gate is shut
+	mu            sync.Mutex
+	pausedUntil   time.Time
+	loggedOpening time.Time     // the window's opening time that was last logged
+	blockers      int           // calls of Block that are still in effect
+	unblocked     chan struct{} // nil unless the gate is blocked
 }
 
-// NewGate returns a Gate for perSecond requests, evenly spaced. Zero means any number.
+// NewGate returns a Gate that admits perSecond requests a second, evenly spaced. Zero
+// means no limit.
 func NewGate(perSecond float64, window *Window, logger *slog.Logger) *Gate {
 	limit := rate.Inf
 	if perSecond > 0 {
@@ -37,93 +39,96 @@ func NewGate(perSecond float64, window *Window, logger *slog.Logger) *Gate {
 	return &Gate{limiter: rate.NewLimiter(limit, 1), window: window, logger: logger}
 }
 
-// A Pass says which of the Gate's rules a request is subject to, beside the rate
-// and production's own Retry-After.
-type Pass int
+// A RequestKind decides which of the Gate's rules apply to a request. The rate limit and
+// Pause apply to every kind.
+type RequestKind int
 
-// The passes.
+// The kinds of request.
 const (
-	Start  Pass = iota // a client's first request: it waits for the window, and while the Gate is shut
-	GoOn               // a later one, whose login would not last until the next window
-	Finish             // GoOn, for a client whose writes would be sent again if it were cut short
-	Probe              // it finds out whether the Gate can be opened again
+	First      RequestKind = iota // a client's first request, which waits for the window
+	Later                         // ignores the window, since the client's login would expire before the next
+	AfterWrite                    // like Later, for a client whose writes would be repeated if it were interrupted
+	Probe                         // ignores the window and Block, since it tests whether to unblock
 )
 
-// Wait returns when a request may be sent. A pause ends with pausing, and the wait
-// for a turn under the rate with queuing.
-func (g *Gate) Wait(pausing, queuing context.Context, pass Pass) error {
+// Wait blocks until a request may be sent. queueCtx cancels the wait for the rate
+// limiter, and pauseCtx cancels every other wait.
+func (g *Gate) Wait(pauseCtx, queueCtx context.Context, kind RequestKind) error {
 	for queued := false; ; {
-		until, reopened := g.pause(pass)
+		until, unblocked := g.delay(kind)
 		var err error
 		switch {
-		case reopened != nil:
+		case unblocked != nil:
 			select {
-			case <-reopened:
-			case <-pausing.Done():
+			case <-unblocked:
+			case <-pauseCtx.Done():
 			}
-			err = context.Cause(pausing)
+			err = context.Cause(pauseCtx)
 		case !until.IsZero():
-			// A machine that sleeps stops timers, and not the wall clock.
-			err = Sleep(pausing, min(time.Until(until), time.Minute))
+			// Check every minute, since timers stop while a machine is suspended.
+			err = Sleep(pauseCtx, min(time.Until(until), time.Minute))
 		case queued:
 			return nil
 		default:
-			err = Sleep(queuing, g.limiter.Reserve().Delay())
+			err = Sleep(queueCtx, g.limiter.Reserve().Delay())
 		}
 		if err != nil {
 			return err
 		}
-		// A turn that was taken before a pause is void, or all would start at once after it.
-		queued = reopened == nil && until.IsZero()
+		// After a pause, wait for the rate limiter again, or all requests would start at
+		// once.
+		queued = unblocked == nil && until.IsZero()
 	}
 }
 
-// pause returns what a request has to wait for, if anything.
-func (g *Gate) pause(pass Pass) (until time.Time, reopened <-chan struct{}) {
+// delay returns the time or the channel that a request must wait for, if any.
+func (g *Gate) delay(kind RequestKind) (until time.Time, unblocked <-chan struct{}) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	now := time.Now()
 	switch {
-	case g.reopened != nil && pass != Probe:
-		return until, g.reopened
-	case g.heldUntil.After(now):
-		return g.heldUntil, nil
-	case pass != Start:
+	case g.unblocked != nil && kind != Probe:
+		return until, g.unblocked
+	case g.pausedUntil.After(now):
+		return g.pausedUntil, nil
+	case kind != First:
 		return until, nil
 	}
-	opens := g.window.Opens(now)
+	opens := g.window.NextOpen(now)
 	if !opens.After(now) {
 		return until, nil
 	}
-	if !opens.Equal(g.announced) {
-		g.announced = opens
+	if !opens.Equal(g.loggedOpening) {
+		g.loggedOpening = opens
 		g.logger.Info("outside the window: waiting", "until", opens.Format("Mon 2006-01-02 15:04 MST"))
 	}
 	return opens, nil
 }
 
-// Hold keeps every request back for d.
-func (g *Gate) Hold(d time.Duration) {
+// Pause delays every request until d from now.
+func (g *Gate) Pause(d time.Duration) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if until := time.Now().Add(d); until.After(g.heldUntil) {
-		g.heldUntil = until
+	if until := time.Now().Add(d); until.After(g.pausedUntil) {
+		g.pausedUntil = until
 	}
 }
 
-// Shut keeps all but probes back until open is called.
-func (g *Gate) Shut() (open func()) {
+// Block delays every request but probes until unblock is called. Calls may overlap.
+func (g *Gate) Block() (unblock func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.shutters++; g.shutters == 1 {
-		g.reopened = make(chan struct{})
+	g.blockers++
+	if g.blockers == 1 {
+		g.unblocked = make(chan struct{})
 	}
 	return func() {
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		if g.shutters--; g.shutters == 0 {
-			close(g.reopened)
-			g.reopened = nil
+		g.blockers--
+		if g.blockers == 0 {
+			close(g.unblocked)
+			g.unblocked = nil
 		}
 	}
 }
@@ -138,7 +143,7 @@ func RetryAfter(h http.Header) time.Duration {
 	if err != nil {
 		return 0
 	}
-	// The date is by the server's clock, which may not be ours.
+	// Compare with the server's Date, since its clock may differ from ours.
 	now, err := http.ParseTime(h.Get("Date"))
 	if err != nil {
 		now = time.Now()
@@ -146,7 +151,7 @@ func RetryAfter(h http.Header) time.Duration {
 	return min(max(at.Sub(now), 0), MaxRetryAfter)
 }
 
-// Sleep waits for d, unless ctx ends.
+// Sleep waits for d or until ctx is done, and returns ctx's cause.
 func Sleep(ctx context.Context, d time.Duration) error {
 	if d > 0 {
 		select {

@@ -19,13 +19,13 @@ func TestWhenAWindowOpens(t *testing.T) {
 	} {
 		w, err := ParseWindow(c.hours, "America/New_York")
 		now, _ := time.Parse(time.RFC3339, c.now)
-		if got := w.Opens(now).Format(time.RFC3339); err != nil || got != c.want {
+		if got := w.NextOpen(now).Format(time.RFC3339); err != nil || got != c.want {
 			t.Errorf("%s: got %s (%v), want %s", c.why, got, err, c.want)
 		}
 	}
 }
 
-func TestWhatIsNotAWindowIsNamed(t *testing.T) {
+func TestInvalidWindowsAreExplained(t *testing.T) {
 	for _, c := range []struct{ hours, zone, want string }{
 		{"10pm-6am", "UTC", "write one such as 22:00-06:00"},
 		{"22:00-24:30", "UTC", "not a span of hours"},

@@ -1,5 +1,5 @@
-// Package reread reads a file two times, and makes sure that the second reading
-// sees only the bytes that the first one saw.
+// Package reread reads a file twice, and guarantees that the second pass sees only the
+// bytes that the first one saw.
 package reread
 
 import (
@@ -14,7 +14,8 @@ import (
 	"github.com/darkfork/darkfork/internal/files"
 )
 
-// blockSize is how much is checked before any of it is passed on.
+// blockSize is how many bytes are checksummed at a time. No byte of a block is returned
+// before the whole block is checked.
 const blockSize = 1 << 20
 
 // A File is a local file or an object in S3.
@@ -24,7 +25,7 @@ type File struct {
 	sums     [][sha256.Size]byte // of each block
 }
 
-// Open refuses what cannot be read twice.
+// Open returns an error for a location that cannot be read twice, such as a pipe.
 func Open(location string) (*File, error) {
 	if !files.InS3(location) {
 		info, err := os.Stat(location)
@@ -38,15 +39,16 @@ func Open(location string) (*File, error) {
 	return &File{location: location}, nil
 }
 
-// First gives read the file's bytes.
-func (f *File) First(ctx context.Context, read func(io.Reader) error) error {
+// FirstPass calls read with the file's content, and records its checksums.
+func (f *File) FirstPass(ctx context.Context, read func(io.Reader) error) error {
 	file, err := files.Open(ctx, f.location)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	b := newBlocks(file, func(block []byte) error {
-		f.size, f.sums = f.size+int64(len(block)), append(f.sums, sha256.Sum256(block))
+	b := newBlockReader(file, func(block []byte) error {
+		f.size = f.size + int64(len(block))
+		f.sums = append(f.sums, sha256.Sum256(block))
 		return nil
 	})
 	if err := read(b); err != nil {
@@ -56,20 +58,21 @@ func (f *File) First(ctx context.Context, read func(io.Reader) error) error {
 	return err
 }
 
-// Sum is a digest of what First read.
+// Sum returns a digest of what FirstPass read.
 func (f *File) Sum() string { return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, f.sums))) }
 
-// Second gives read the same bytes again, and reports whether more follow them. The
-// bytes end early if they have changed, and failed then says so: a parser might
-// take that end for a torn entry.
-func (f *File) Second(ctx context.Context, read func(r io.Reader, failed func() error) error) (grew bool, err error) {
+// SecondPass calls read with the same bytes again, and reports whether the file has
+// grown. If the bytes have changed, r ends early and failed returns the reason. read
+// should check failed, since a parser may mistake that end for a truncated entry.
+func (f *File) SecondPass(ctx context.Context, read func(r io.Reader, failed func() error) error) (grew bool, err error) {
 	file, err := files.Open(ctx, f.location)
 	if err != nil {
 		return false, err
 	}
 	defer file.Close()
-	changed, sums := fmt.Errorf("%s has changed since it was counted: replay a copy, under a new --run", f.location), f.sums
-	b := newBlocks(io.LimitReader(file, f.size), func(block []byte) error {
+	changed := fmt.Errorf("%s has changed since it was counted: replay a copy, under a new --run", f.location)
+	sums := f.sums
+	b := newBlockReader(io.LimitReader(file, f.size), func(block []byte) error {
 		if sha256.Sum256(block) != sums[0] {
 			return changed
 		}
@@ -92,19 +95,19 @@ func (f *File) Second(ctx context.Context, read func(r io.Reader, failed func() 
 	return err == nil && len(sums) == 0, nil
 }
 
-// blocks passes on each block of from that check has seen and not refused.
-type blocks struct {
+// A blockReader reads a block at a time, and returns its bytes only if check accepts it.
+type blockReader struct {
 	from         io.Reader
 	check        func([]byte) error
 	buffer, rest []byte
 	err          error
 }
 
-func newBlocks(from io.Reader, check func([]byte) error) *blocks {
-	return &blocks{from: from, check: check, buffer: make([]byte, blockSize)}
+func newBlockReader(from io.Reader, check func([]byte) error) *blockReader {
+	return &blockReader{from: from, check: check, buffer: make([]byte, blockSize)}
 }
 
-func (b *blocks) Read(p []byte) (int, error) {
+func (b *blockReader) Read(p []byte) (int, error) {
 	if len(b.rest) == 0 && b.err == nil {
 		b.fill()
 	}
@@ -116,9 +119,9 @@ func (b *blocks) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// fill does without io.ReadFull, whose error for a short last block is also that
-// of a download that was cut.
-func (b *blocks) fill() {
+// fill reads and checks the next block. It avoids io.ReadFull, which returns the same
+// error for a short last block as an interrupted download does.
+func (b *blockReader) fill() {
 	size := 0
 	for size < len(b.buffer) && b.err == nil {
 		var n int

@@ -1,5 +1,5 @@
-// Package state keeps how far one shard of a replay has come, so that it can go
-// on after a stop. A state holds counts and keyed digests, and nothing of a client.
+// Package state saves the progress of one shard of a replay, so that it can resume after
+// a stop. A state holds counts and keyed digests, and no client data.
 package state
 
 import (
@@ -24,7 +24,7 @@ const (
 	maxSize = 1 << 20
 )
 
-// A State is the file's layout.
+// A State is the content of a state file.
 type State struct {
 	V     int    `json:"v"`
 	Run   string `json:"run"`
@@ -34,8 +34,8 @@ type State struct {
 	Finished bool `json:"finished"`
 }
 
-// A Plan is what must not change within a run, since positions and pair ids
-// would then mean something else.
+// A Plan identifies the settings that must not change within a run, since positions and
+// pair ids depend on them.
 type Plan struct {
 	Shards    int    `json:"shards"`
 	Key       string `json:"key"`
@@ -44,8 +44,8 @@ type Plan struct {
 	Selection string `json:"selection"`
 }
 
-// A Position says which of the shard's jobs are done and stored: the first Next
-// of them, less those that are Open.
+// A Position says which of the shard's jobs are done and stored: those with an index
+// below Next, except the ones in Open.
 type Position struct {
 	Next int   `json:"next"`
 	Open []int `json:"open"`
@@ -54,11 +54,11 @@ type Position struct {
 // Done reports whether the job with this index is done.
 func (p Position) Done(job int) bool { return job < p.Next && !slices.Contains(p.Open, job) }
 
-// Count is how many jobs are done.
+// Count returns how many jobs are done.
 func (p Position) Count() int { return p.Next - len(p.Open) }
 
-// Change names the first thing that is no longer as it was in old, or nothing.
-func (p Plan) Change(old Plan) string {
+// Diff describes the first difference from old, or returns "" if there is none.
+func (p Plan) Diff(old Plan) string {
 	switch {
 	case p.Key != old.Key:
 		return "another redaction key or admin token (or --via was added or taken away)"
@@ -76,20 +76,21 @@ func (p Plan) Change(old Plan) string {
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9-]+`)
 
-// location is one for each run and shard. A run's name is any text, so its digest
-// tells the files apart, and its plain letters only help a reader.
+// location returns the name of the state file for a run and shard. A run's name can be
+// any text, so a hash of it makes the file name unique. The readable part is for people.
 func location(folder, run string, shard int) string {
 	sum := sha256.Sum256([]byte(run))
 	return files.Join(folder, fmt.Sprintf("run-%.40s-%x.%d.json", unsafeInName.ReplaceAllString(run, "_"), sum[:6], shard))
 }
 
-// Lock keeps a second process from replaying the shard at the same time. It can do
-// so only for a local folder.
+// Lock prevents a second process from replaying the shard at the same time. It does
+// nothing unless the folder is local.
 func Lock(folder, run string, shard int) (unlock func(), err error) {
 	if folder == "" || files.InS3(folder) {
 		return func() {}, nil
 	}
-	lock, locked := flock.New(location(folder, run, shard)+".lock"), false
+	lock := flock.New(location(folder, run, shard) + ".lock")
+	locked := false
 	if err = os.MkdirAll(folder, 0o750); err == nil {
 		locked, err = lock.TryLock()
 	}
@@ -102,7 +103,7 @@ func Lock(folder, run string, shard int) (unlock func(), err error) {
 	return func() { _ = lock.Close() }, nil // the lock ends with the process anyway
 }
 
-// Load returns nil if the shard has no state in folder.
+// Load reads the shard's state from folder. It returns nil if there is none.
 func Load(ctx context.Context, folder, run string, shard int) (*State, error) {
 	name := location(folder, run, shard)
 	file, err := files.Open(ctx, name)
@@ -129,9 +130,10 @@ func Load(ctx context.Context, folder, run string, shard int) (*State, error) {
 	return &s, nil
 }
 
-// Save replaces the shard's state in folder, whole or not at all.
+// Save atomically replaces the shard's state in folder.
 func (s State) Save(ctx context.Context, folder string) error {
-	s.V, s.Open = version, append([]int{}, s.Open...)
+	s.V = version
+	s.Open = append([]int{}, s.Open...)
 	err := files.Write(ctx, location(folder, s.Run, s.Shard), func(w io.Writer) error { return json.NewEncoder(w).Encode(s) })
 	if err != nil {
 		return fmt.Errorf("state: cannot save it: %w", err)

@@ -16,10 +16,11 @@ var (
 	bareScalar    = regexp.MustCompile(`^(?:-?(?:0|[1-9]\d*)(?:\.\d+)?|true|false|null)$`)
 )
 
-// parseBody picks the escapes by the Content-Type. Without one, it tells the
-// type from the body, and sends it.
+// parseBody parses the body, and picks its escapers by the Content-Type header. If there
+// is none, the type is detected from the body, and Fill sets the header to it.
 func (r *Request) parseBody(body string) (err error) {
-	if r.body, err = parseText(body, asItIs); err != nil || body == "" {
+	r.body, err = parseText(body, verbatim)
+	if err != nil || body == "" {
 		return err
 	}
 	switch {
@@ -45,28 +46,30 @@ func (r *Request) parseBody(body string) (err error) {
 	switch t := r.body; {
 	case len(t.names) == 0:
 	case strings.Contains(mediaType, "json"):
-		t.escapeAsJSON()
-		trial, _ := t.fill(func(string) (Value, error) { return Value{Text: "x"}, nil })
-		if !json.Valid([]byte(trial)) {
+		t.useJSONEscapers()
+		sample, _ := t.fill(func(string) (Value, error) { return Value{Text: "x"}, nil })
+		if !json.Valid([]byte(sample)) {
 			return errors.New("it is not JSON once it is filled in: correct it, or set a Content-Type header that says what it is")
 		}
-	case strings.Contains(mediaType, "graphql"): // whose strings and numbers are JSON's
-		t.escapeAsJSON()
+	case strings.Contains(mediaType, "graphql"): // GraphQL writes strings and numbers as JSON does
+		t.useJSONEscapers()
 	case strings.Contains(mediaType, "xml"):
-		t.escapeAsXML()
+		t.useXMLEscapers()
 	case strings.Contains(mediaType, "x-www-form-urlencoded"):
-		copy(t.escapes, slices.Repeat([]escape{inQuery}, len(t.names)))
+		copy(t.escapers, slices.Repeat([]escaper{escapeQuery}, len(t.names)))
 	case strings.HasPrefix(mediaType, "multipart/"):
 		return errors.New("values cannot be escaped for a multipart body: send JSON, XML or a form")
-	case r.contentType == "application/json" && json.Valid([]byte(strings.Join(t.literals, "0"))): // JSON under another name
-		t.escapeAsJSON()
+	case r.contentType == "application/json" && json.Valid([]byte(strings.Join(t.literals, "0"))): // JSON sent with another Content-Type
+		t.useJSONEscapers()
 	}
 	return nil
 }
 
-func asItIs(v Value) (string, error) { return v.Text, nil }
+func verbatim(v Value) (string, error) { return v.Text, nil }
 
-func (t text) escapeAsJSON() {
+// useJSONEscapers picks each placeholder's escaper by whether it is inside a JSON
+// string.
+func (t text) useJSONEscapers() {
 	quoted := false
 	for i := range t.names {
 		for literal, at := t.literals[i], 0; at < len(literal); at++ {
@@ -77,13 +80,14 @@ func (t text) escapeAsJSON() {
 				at++
 			}
 		}
-		if t.escapes[i] = asJSONValue; quoted {
-			t.escapes[i] = inJSONString
+		t.escapers[i] = escapeJSONValue
+		if quoted {
+			t.escapers[i] = escapeJSONString
 		}
 	}
 }
 
-func inJSONString(v Value) (string, error) {
+func escapeJSONString(v Value) (string, error) {
 	var b strings.Builder
 	encoder := json.NewEncoder(&b)
 	encoder.SetEscapeHTML(false)
@@ -91,37 +95,40 @@ func inJSONString(v Value) (string, error) {
 	return b.String()[len(`"`) : b.Len()-len("\"\n")], err
 }
 
-// asJSONValue keeps the type of a value that came from JSON. Other text is a
-// string unless JSON would spell it the same, so 007 keeps its zeros.
-func asJSONValue(v Value) (string, error) {
+// escapeJSONValue encodes a value outside quotes. One that came from JSON keeps its
+// type. Other text is quoted unless it is a plain number, true, false or null, so 007
+// becomes a string and keeps its zeros.
+func escapeJSONValue(v Value) (string, error) {
 	switch {
 	case v.JSON != "":
 		return v.JSON, nil
 	case bareScalar.MatchString(v.Text):
 		return v.Text, nil
 	}
-	inner, err := inJSONString(v)
+	inner, err := escapeJSONString(v)
 	return `"` + inner + `"`, err
 }
 
-func (t text) escapeAsXML() {
+func (t text) useXMLEscapers() {
 	for i := range t.names {
 		before := strings.Join(t.literals[:i+1], " ")
-		if t.escapes[i] = inXML; strings.LastIndex(before, "<![CDATA[") > strings.LastIndex(before, "]]>") {
-			t.escapes[i] = inCDATA
+		t.escapers[i] = escapeXML
+		if strings.LastIndex(before, "<![CDATA[") > strings.LastIndex(before, "]]>") {
+			t.escapers[i] = escapeCDATA
 		}
 	}
 }
 
-func inXML(v Value) (string, error) {
+func escapeXML(v Value) (string, error) {
 	var b strings.Builder
 	err := xml.EscapeText(&b, []byte(v.Text))
 	return b.String(), err
 }
 
-// inCDATA steps out of the section, since nothing can be escaped inside one.
-func inCDATA(v Value) (string, error) {
-	escaped, err := inXML(v)
+// escapeCDATA closes the CDATA section around a value that needs escaping, since CDATA
+// has no escapes.
+func escapeCDATA(v Value) (string, error) {
+	escaped, err := escapeXML(v)
 	if escaped != v.Text || strings.Contains(escaped, "]") {
 		escaped = "]]>" + escaped + "<![CDATA["
 	}

@@ -37,8 +37,8 @@ var (
 	notInName   = regexp.MustCompile(`[^\w-]+`)
 )
 
-// Parse reads a line such as "GET /clients/{{client}}". The body is given, or
-// follows on the line.
+// Parse parses a request line such as "GET /clients/{{client}}". If body is empty, a
+// body may follow the path on the line.
 func Parse(line, body string, headers ...map[string]string) (*Request, error) {
 	m := requestLine.FindStringSubmatch(strings.TrimSpace(line))
 	if m == nil {
@@ -58,7 +58,8 @@ func Parse(line, body string, headers ...map[string]string) (*Request, error) {
 	default:
 		body = m[3]
 	}
-	if r.Headers, err = ParseHeaders(headers...); err != nil {
+	r.Headers, err = ParseHeaders(headers...)
+	if err != nil {
 		return nil, err
 	}
 	if err := r.parseBody(body); err != nil {
@@ -84,14 +85,17 @@ func (r *Request) parseTarget(target string) (err error) {
 		literal = unsafeInURL.ReplaceAllStringFunc(literal, url.PathEscape)
 		if at := strings.IndexByte(literal, '?'); at >= 0 && to == &path {
 			path.WriteString(literal[:at])
-			to, literal = &query, literal[at:]
+			to = &query
+			literal = literal[at:]
 		}
-		if to.WriteString(literal); i < len(names) {
+		to.WriteString(literal)
+		if i < len(names) {
 			to.WriteString("{{" + names[i] + "}}")
 		}
 	}
-	if r.path, err = parseText(path.String(), inPath); err == nil {
-		r.query, err = parseText(query.String(), inQuery)
+	r.path, err = parseText(path.String(), escapePath)
+	if err == nil {
+		r.query, err = parseText(query.String(), escapeQuery)
 	}
 	return err
 }
@@ -101,12 +105,14 @@ func (r *Request) Names() []string {
 	return slices.Concat(r.path.names, r.query.names, r.Headers.Names(), r.body.names)
 }
 
-// Route is the path and query with each placeholder as a route has it: {name}.
+// Route returns the path and query in route syntax, with each placeholder as {name}.
+// rename maps a placeholder's name to the name to use.
 func (r *Request) Route(rename func(string) string) string {
 	var b strings.Builder
 	for _, t := range []text{r.path, r.query} {
 		for i, literal := range t.literals {
-			if b.WriteString(literal); i < len(t.names) {
+			b.WriteString(literal)
+			if i < len(t.names) {
 				b.WriteString("{" + notInName.ReplaceAllString(rename(t.names[i]), "_") + "}")
 			}
 		}
@@ -114,12 +120,13 @@ func (r *Request) Route(rename func(string) string) string {
 	return b.String()
 }
 
-// Fill makes the request. Its errors name a placeholder, and never a value.
+// Fill replaces the placeholders. Its errors name a placeholder, but never a value.
 func (r *Request) Fill(lookup Lookup) (Filled, error) {
 	var parts [3]string
 	for i, t := range [...]text{r.path, r.query, r.body} {
 		var err error
-		if parts[i], err = t.fill(lookup); err != nil {
+		parts[i], err = t.fill(lookup)
+		if err != nil {
 			return Filled{}, err
 		}
 	}
@@ -130,16 +137,16 @@ func (r *Request) Fill(lookup Lookup) (Filled, error) {
 	return f, r.Headers.Fill(f.Header, lookup)
 }
 
-// inPath refuses what servers would fold away, escaped or not: the request would
-// then ask for another resource.
-func inPath(v Value) (string, error) {
+// escapePath rejects "", "." and "..". Servers normalize them away even if they are
+// escaped, and the request would then be for a different resource.
+func escapePath(v Value) (string, error) {
 	if v.Text == "" || v.Text == "." || v.Text == ".." {
 		return "", errors.New("is empty or only dots, and cannot stand in a path")
 	}
 	return url.PathEscape(v.Text), nil
 }
 
-// Not every server reads + as a space, but all read %20.
-func inQuery(v Value) (string, error) {
+// escapeQuery writes a space as %20, since not every server reads + as one.
+func escapeQuery(v Value) (string, error) {
 	return strings.ReplaceAll(url.QueryEscape(v.Text), "+", "%20"), nil
 }

@@ -1,5 +1,6 @@
-// Package template fills values into a request, each escaped for where it
-// stands, so that a value never becomes part of the request's structure.
+// Package template fills placeholders in a request. Each value is escaped for its
+// context (path, query, header, JSON, XML), so that it cannot change the request's
+// structure.
 package template
 
 import (
@@ -19,31 +20,32 @@ import (
 // A Value is what a placeholder stands for.
 type Value struct {
 	Text string
-	JSON string // how it was written, if it came from JSON
+	JSON string // the raw JSON, if the value came from JSON
 }
 
 // A Lookup returns the value of a placeholder, or why it has none.
 type Lookup func(name string) (Value, error)
 
-// An escape spells a value for one place, or says why it cannot stand there.
-type escape func(Value) (string, error)
+// An escaper encodes a value for one context, or returns an error if it is not allowed
+// there.
+type escaper func(Value) (string, error)
 
 // A text is a string with placeholders, each between two literals.
 type text struct {
 	literals, names []string
-	escapes         []escape
+	escapers        []escaper
 }
 
-// parseText gives every placeholder the same escape.
-func parseText(source string, e escape) (text, error) {
+// parseText splits source at its placeholders, and gives them all the same escaper.
+func parseText(source string, e escaper) (text, error) {
 	literals, names := placeholder.Split(source)
 	if slices.ContainsFunc(literals, func(l string) bool { return strings.Contains(l, "{{") }) {
 		return text{}, errors.New("a {{ opens no placeholder: write {{name}}")
 	}
-	return text{literals, names, slices.Repeat([]escape{e}, len(names))}, nil
+	return text{literals, names, slices.Repeat([]escaper{e}, len(names))}, nil
 }
 
-// fill's errors name the placeholder, and never its value.
+// fill replaces the placeholders. Its errors name a placeholder, but never its value.
 func (t text) fill(lookup Lookup) (string, error) {
 	if len(t.names) == 0 {
 		return t.literals[0], nil
@@ -53,7 +55,7 @@ func (t text) fill(lookup Lookup) (string, error) {
 		value, err := lookup(name)
 		var escaped string
 		if err == nil {
-			escaped, err = t.escapes[i](value)
+			escaped, err = t.escapers[i](value)
 		}
 		if err != nil {
 			return "", fmt.Errorf("{{%s}} %w", name, err)
@@ -71,7 +73,8 @@ type Headers struct {
 	values []text
 }
 
-// ParseHeaders reads sets of headers, of which a later one replaces an earlier.
+// ParseHeaders merges and parses sets of headers. If two sets have the same header, the
+// later one wins.
 func ParseHeaders(sets ...map[string]string) (Headers, error) {
 	merged := map[string]string{}
 	for _, set := range sets {
@@ -81,7 +84,7 @@ func ParseHeaders(sets ...map[string]string) (Headers, error) {
 	}
 	h := Headers{keys: slices.Sorted(maps.Keys(merged))}
 	for _, key := range h.keys {
-		value, err := parseText(merged[key], inHeader)
+		value, err := parseText(merged[key], escapeHeader)
 		literal := strings.Join(value.literals, "")
 		switch {
 		case err != nil:
@@ -95,7 +98,7 @@ func ParseHeaders(sets ...map[string]string) (Headers, error) {
 		case key == "Host" && len(value.names) > 0:
 			return h, errors.New("a placeholder may not choose the host: write the Host header out")
 		case key == "Cookie" && literal != "":
-			value.escapes = slices.Repeat([]escape{inCookie}, len(value.names))
+			value.escapers = slices.Repeat([]escaper{escapeCookie}, len(value.names))
 		}
 		h.values = append(h.values, value)
 	}
@@ -113,31 +116,32 @@ func (h Headers) Names() (names []string) {
 // Has reports whether the header with this canonical name is set or removed.
 func (h Headers) Has(key string) bool { return slices.Contains(h.keys, key) }
 
-// Fill sets the headers in to. One that is empty is removed.
+// Fill sets the headers in to. A header whose value is empty is removed instead.
 func (h Headers) Fill(to http.Header, lookup Lookup) error {
 	for i, key := range h.keys {
 		value, err := h.values[i].fill(lookup)
 		if err != nil {
 			return err
 		}
-		if to[key] = []string{value}; value == "" {
+		to[key] = []string{value}
+		if value == "" {
 			delete(to, key)
 		}
 	}
 	return nil
 }
 
-func inHeader(v Value) (string, error) {
+func escapeHeader(v Value) (string, error) {
 	if !httpguts.ValidHeaderFieldValue(v.Text) {
 		return "", errors.New("holds a line break or the like, and cannot stand in a header")
 	}
 	return v.Text, nil
 }
 
-// Cookies have no escapes that servers agree on.
-func inCookie(v Value) (string, error) {
+// escapeCookie rejects a semicolon, since servers do not agree on a way to escape one.
+func escapeCookie(v Value) (string, error) {
 	if strings.Contains(v.Text, ";") {
 		return "", errors.New("holds a semicolon, and cannot stand in a cookie")
 	}
-	return inHeader(v)
+	return escapeHeader(v)
 }

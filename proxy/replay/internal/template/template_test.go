@@ -52,9 +52,9 @@ func TestWhatIsSent(t *testing.T) {
 	}
 }
 
-// Whatever a value holds, a service that parses the request gets it back, and nothing else.
+// Whatever a value contains, a service that parses the request gets exactly that value.
 func TestAValueStaysAValue(t *testing.T) {
-	inXML := func(f Filled) []string {
+	readXML := func(f Filled) []string {
 		var a struct {
 			Attribute string `xml:"b,attr"`
 			Text      string `xml:",chardata"`
@@ -78,12 +78,12 @@ func TestAValueStaysAValue(t *testing.T) {
 			_ = json.Unmarshal(f.Body, &values)
 			return values
 		},
-		`POST / <a b="{{v}}">{{v}}</a>`:             inXML,
-		`POST / <a b='{{v}}'><![CDATA[{{v}}]]></a>`: inXML,
+		`POST / <a b="{{v}}">{{v}}</a>`:             readXML,
+		`POST / <a b='{{v}}'><![CDATA[{{v}}]]></a>`: readXML,
 	}
 	seeded.Check(t, func(t *rapid.T) {
-		marks := rapid.SampledFrom([]string{"a", "é", " ", "/", "?", "&", "=", "#", "%", "+", ";", `"`, "'", `\`, "<", ">", "]", "]]>", "{{v}}", ",", "\n", "\r", "\t", "../"})
-		value := strings.Join(rapid.SliceOfN(marks, 1, 8).Draw(t, "value"), "")
+		pieces := rapid.SampledFrom([]string{"a", "é", " ", "/", "?", "&", "=", "#", "%", "+", ";", `"`, "'", `\`, "<", ">", "]", "]]>", "{{v}}", ",", "\n", "\r", "\t", "../"})
+		value := strings.Join(rapid.SliceOfN(pieces, 1, 8).Draw(t, "value"), "")
 		for line, read := range readers {
 			f, err := fill(line, "", Value{Text: value})
 			if got := read(f); err != nil || len(got) != 2 || got[0] != value || got[1] != value {
@@ -110,7 +110,7 @@ func TestAValueThatCannotStandInItsPlaceIsRefusedAndNotQuoted(t *testing.T) {
 	}
 }
 
-func TestWhatIsNotATemplateIsNamed(t *testing.T) {
+func TestInvalidTemplatesAreExplained(t *testing.T) {
 	for _, c := range []struct{ line, header, value, want string }{
 		{line: " ", want: "there is no request"},
 		{line: "GET //{{v}}/", want: "only --prod and --test name hosts"},

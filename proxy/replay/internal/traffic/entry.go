@@ -13,27 +13,28 @@ import (
 
 // An Entry is one recorded request.
 type Entry struct {
-	Line   int // or the entry's number in a HAR or a GoReplay file; see Where
+	Line   int // the line of a log, or the entry's number in other formats; see Where
 	Method string
 	// Target is the path and query as recorded, byte for byte. It starts with
 	// exactly one slash, so no parser can find a host in it.
 	Target string
-	// Host is where the request went, in lower case and without port 80 or 443, or
-	// empty if the recording does not say. It is to filter by, never to connect to.
+	// Host is the recorded host, in lower case and without port 80 or 443, or empty if
+	// unknown. Use it only to filter entries, never to connect.
 	Host string
 	// Header holds no Host, Content-Length, X-Darkfork-*, pseudo or hop-by-hop header.
 	Header http.Header
 	Body   []byte
-	// NoBody means that the body is unknown: the format cannot hold one, or the
-	// recording lost it.
-	NoBody bool
-	// Problem says why the entry cannot be replayed. If it is set, only Line is too.
+	// BodyUnknown means that the format cannot hold a body, or that the recording lost
+	// it.
+	BodyUnknown bool
+	// Problem says why the entry cannot be replayed. If it is set, the only other
+	// exported field that is set is Line.
 	Problem string
 
-	numbered bool
+	numbered bool // Line counts entries, not lines
 }
 
-// Where is "line 12" or "entry 12".
+// Where returns the entry's position, such as "line 12" or "entry 12".
 func (e Entry) Where() string {
 	if e.numbered {
 		return "entry " + strconv.Itoa(e.Line)
@@ -41,8 +42,8 @@ func (e Entry) Where() string {
 	return "line " + strconv.Itoa(e.Line)
 }
 
-// newEntry is the one gate through which every format's requests pass. It takes
-// over header.
+// newEntry validates a request and makes an Entry of it. Every format goes through it.
+// It modifies and keeps header.
 func newEntry(method, target string, header http.Header) Entry {
 	host := header.Get("Host")
 	if scheme, rest, ok := strings.Cut(target, "://"); ok && (strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https")) {
@@ -53,7 +54,7 @@ func newEntry(method, target string, header http.Header) Entry {
 		}
 	}
 	switch {
-	case !httpguts.ValidHeaderFieldName(method): // both are tokens
+	case !httpguts.ValidHeaderFieldName(method): // a method has the same syntax as a header's name
 		return Entry{Problem: "the method is not valid"}
 	case strings.EqualFold(method, http.MethodConnect):
 		return Entry{Problem: "CONNECT opens a tunnel, which cannot be replayed"}

@@ -13,12 +13,12 @@ const (
 	maxGorEntry  = 16 << 20
 )
 
-// gorMeta is an entry's first line: type, id, time and perhaps latency.
+// gorMeta matches an entry's first line: type, id, time and optional latency.
 var gorMeta = regexp.MustCompile(`^([123]) \S+ -?\d+(?: -?\d+)? ?(\r?)\n`)
 
 type gorReader struct {
 	in  *bufio.Reader
-	err error // the first failure to read; the end of the input is none
+	err error // the first read error, other than io.EOF
 }
 
 func readGor(r io.Reader, emit func(Entry) bool) error {
@@ -28,17 +28,18 @@ func readGor(r io.Reader, emit func(Entry) bool) error {
 		if g.err != nil {
 			break
 		}
-		if e.Line, e.numbered = number, true; wanted && !emit(e) {
+		e.Line, e.numbered = number, true
+		if wanted && !emit(e) {
 			break
 		}
 	}
 	return g.err
 }
 
-// next consumes one entry, which is not wanted if it is a response.
+// next consumes one entry. wanted is false if it is a response.
 func (g *gorReader) next() (e Entry, wanted bool) {
-	piece, closed := g.piece()
-	meta := gorMeta.FindSubmatch(piece[:min(len(piece), 256)])
+	raw, terminated := g.peekToSeparator()
+	meta := gorMeta.FindSubmatch(raw[:min(len(raw), 256)])
 	switch {
 	case meta == nil:
 		g.skip(0)
@@ -47,28 +48,31 @@ func (g *gorReader) next() (e Entry, wanted bool) {
 		g.err = errors.New("the GoReplay file's line endings were changed, and its bodies with them; copy it again as binary")
 		return Entry{}, false
 	}
-	start, end, request := len(meta[0]), len(piece), meta[1][0] == '1'
+	start := len(meta[0])
+	end := len(raw)
+	request := meta[1][0] == '1'
 	if end == maxGorEntry {
 		g.skip(0)
 		return Entry{Problem: "the entry is over 16 MiB"}, request
 	}
-	m := readMessage(bytes.NewReader(piece[start:]))
-	// A body may hold the separator. The message's own framing is believed if it
-	// ends at one; otherwise the recorder cut the body. An answer to HEAD has a
-	// length and no body, and must not swallow what follows by chance.
-	if closed && m.state == bodyCut && (request || start+m.headSize < end) {
+	m := readMessage(bytes.NewReader(raw[start:]))
+	// A body may contain the separator. So trust the message's own length if it ends
+	// exactly at a separator; otherwise the recorder truncated the body. A response with
+	// no body bytes is exempt: one to HEAD has a Content-Length that could cover the
+	// next entries by chance.
+	if terminated && m.state == bodyTruncated && (request || start+m.headSize < end) {
 		if whole := readMessage(&lookahead{g, start}); whole.state == complete && g.separatorAt(start+whole.size) {
 			m, end = whole, start+whole.size
 		}
 	}
 	if request {
-		e = m.entry(g.peek(end)[min(start+m.size, end):], closed)
+		e = m.entry(g.peek(end)[min(start+m.size, end):], terminated)
 	}
 	g.skip(end)
 	return e, request
 }
 
-// peek returns the next n bytes, or as many as the input and the bound allow.
+// peek returns the next n bytes, or fewer at the end of the input or at maxGorEntry.
 // They are valid until the next call.
 func (g *gorReader) peek(n int) []byte {
 	data, err := g.in.Peek(min(n, maxGorEntry))
@@ -78,12 +82,14 @@ func (g *gorReader) peek(n int) []byte {
 	return data
 }
 
-// piece peeks up to the next separator, and reports whether it met one.
-func (g *gorReader) piece() (piece []byte, closed bool) {
+// peekToSeparator returns the bytes before the next separator without consuming them,
+// and reports whether it found one.
+func (g *gorReader) peekToSeparator() (raw []byte, terminated bool) {
 	for n := 512; ; n *= 2 {
 		data := g.peek(n)
-		if piece, _, closed = bytes.Cut(data, []byte(gorSeparator)); closed || len(data) < n {
-			return piece, closed
+		raw, _, terminated = bytes.Cut(data, []byte(gorSeparator))
+		if terminated || len(data) < n {
+			return raw, terminated
 		}
 	}
 }
@@ -92,16 +98,16 @@ func (g *gorReader) separatorAt(offset int) bool {
 	return string(g.peek(offset + len(gorSeparator))[offset:]) == gorSeparator
 }
 
-// skip consumes n bytes, and then all up to the end of the next separator.
+// skip consumes n bytes, and then everything through the next separator.
 func (g *gorReader) skip(n int) {
 	for {
-		_, _ = g.in.Discard(n) // they have been peeked at
-		piece, closed := g.piece()
-		if closed || len(piece) < maxGorEntry {
-			_, _ = g.in.Discard(len(piece) + len(gorSeparator)) // short at the end
+		_, _ = g.in.Discard(n) // cannot fail: they are buffered
+		raw, terminated := g.peekToSeparator()
+		if terminated || len(raw) < maxGorEntry {
+			_, _ = g.in.Discard(len(raw) + len(gorSeparator)) // may fall short at the end of the input
 			return
 		}
-		n = len(piece) - len(gorSeparator)
+		n = len(raw) - len(gorSeparator)
 	}
 }
 
@@ -116,7 +122,7 @@ func (g *gorReader) skipBlank() bool {
 	}
 }
 
-// A lookahead reads on from offset, and consumes nothing.
+// A lookahead reads the input from offset without consuming it.
 type lookahead struct {
 	g      *gorReader
 	offset int
@@ -124,7 +130,8 @@ type lookahead struct {
 
 func (l *lookahead) Read(p []byte) (int, error) {
 	n := copy(p, l.g.peek(l.offset + len(p))[l.offset:])
-	if l.offset += n; n == 0 {
+	l.offset += n
+	if n == 0 {
 		return 0, io.EOF
 	}
 	return n, nil

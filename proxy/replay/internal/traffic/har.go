@@ -10,7 +10,8 @@ import (
 	"unicode/utf8"
 )
 
-// maxHARValue bounds one entry with its response, which the decoder holds whole.
+// maxHARValue limits the size of one entry, including its response, since the decoder
+// buffers it whole.
 const maxHARValue = 64 << 20
 
 var (
@@ -19,23 +20,23 @@ var (
 )
 
 type harReader struct {
-	in      io.Reader
-	taken   int64 // bytes of in
-	decoder *json.Decoder
-	emit    func(Entry) bool
-	entries int
-	found   bool
+	in        io.Reader
+	bytesRead int64
+	decoder   *json.Decoder
+	emit      func(Entry) bool
+	entries   int
+	found     bool // the current document has log.entries
 }
 
 func readHAR(in io.Reader, emit func(Entry) bool) error {
 	h := &harReader{in: in, emit: emit}
 	h.decoder = json.NewDecoder(h)
-	err := h.documents()
+	err := h.readDocuments()
 	var syntax *json.SyntaxError
 	switch {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("the HAR is cut short after %d entries; export it again", h.entries)
-	case errors.As(err, &syntax): // its text quotes the file
+	case errors.As(err, &syntax): // not wrapped, since its text quotes the file
 		return fmt.Errorf("the HAR is not valid JSON after %d entries; export it again", h.entries)
 	case errors.Is(err, errTooBig):
 		return fmt.Errorf("after %d entries, %w", h.entries, err)
@@ -43,22 +44,22 @@ func readHAR(in io.Reader, emit func(Entry) bool) error {
 	return err
 }
 
-// Read feeds the decoder, and keeps its buffer within the bound.
+// Read supplies the decoder, and fails once the decoder has buffered over maxHARValue.
 func (h *harReader) Read(p []byte) (int, error) {
-	if h.taken-h.decoder.InputOffset() > maxHARValue {
+	if h.bytesRead-h.decoder.InputOffset() > maxHARValue {
 		return 0, errTooBig
 	}
 	n, err := h.in.Read(p)
-	h.taken += int64(n)
+	h.bytesRead += int64(n)
 	return n, err
 }
 
-// documents reads to the end of the input, where a gzip checksum or a second HAR
-// may be.
-func (h *harReader) documents() error {
+// readDocuments reads to the end of the input, since a gzip checksum or another HAR may
+// follow the first.
+func (h *harReader) readDocuments() error {
 	for more := true; more; more = h.decoder.More() {
 		h.found = false
-		if err := h.member("log", func() error { return h.member("entries", h.list) }); err != nil {
+		if err := h.readMember("log", func() error { return h.readMember("entries", h.readEntries) }); err != nil {
 			return err
 		}
 		if !h.found {
@@ -71,9 +72,10 @@ func (h *harReader) documents() error {
 	return nil
 }
 
-// member reads an object, and leaves the value of one key to read.
-func (h *harReader) member(name string, read func() error) error {
-	return h.each('{', func() error {
+// readMember reads an object. It calls read to consume the value of the named key, and
+// skips the others.
+func (h *harReader) readMember(name string, read func() error) error {
+	return h.forEach('{', func() error {
 		key, err := h.decoder.Token()
 		if err != nil {
 			return err
@@ -85,9 +87,9 @@ func (h *harReader) member(name string, read func() error) error {
 	})
 }
 
-func (h *harReader) list() error {
+func (h *harReader) readEntries() error {
 	h.found = true
-	return h.each('[', func() error {
+	return h.forEach('[', func() error {
 		var entry struct{ Request json.RawMessage }
 		var mistyped *json.UnmarshalTypeError
 		if err := h.decoder.Decode(&entry); err != nil && !errors.As(err, &mistyped) {
@@ -95,15 +97,16 @@ func (h *harReader) list() error {
 		}
 		h.entries++
 		e := harEntry(entry.Request)
-		if e.Line, e.numbered = h.entries, true; !h.emit(e) {
+		e.Line, e.numbered = h.entries, true
+		if !h.emit(e) {
 			return errStopped
 		}
 		return nil
 	})
 }
 
-// each calls read for every element of the object or array that comes next.
-func (h *harReader) each(open json.Delim, read func() error) error {
+// forEach calls read for every element of the next object or array.
+func (h *harReader) forEach(open json.Delim, read func() error) error {
 	token, err := h.decoder.Token()
 	if err == nil && token != open {
 		return errNotHAR
@@ -127,7 +130,7 @@ type harRequest struct {
 func harEntry(raw []byte) Entry {
 	var r harRequest
 	switch {
-	case !utf8.Valid(raw): // the decoder would replace the bytes and say nothing
+	case !utf8.Valid(raw): // the decoder would silently replace the invalid bytes
 		return Entry{Problem: "the request is not UTF-8 text"}
 	case json.Unmarshal(raw, &r) != nil || r.URL == "":
 		return Entry{Problem: "there is no request with a method, a URL and a list of headers"}
@@ -137,7 +140,8 @@ func harEntry(raw []byte) Entry {
 	url, _, _ := strings.Cut(r.URL, "#")
 	e := newEntry(r.Method, url, header)
 	if e.Problem == "" {
-		if e.NoBody = !known; known {
+		e.BodyUnknown = !known
+		if known {
 			e.Body = body
 		}
 	}
@@ -147,11 +151,11 @@ func harEntry(raw []byte) Entry {
 func (r *harRequest) header() http.Header {
 	header := http.Header{}
 	for _, h := range r.Headers {
-		if name := strings.TrimSpace(h.Name); name != "" { // an editor's unused row
+		if name := strings.TrimSpace(h.Name); name != "" { // request editors export their blank rows
 			header.Add(name, h.Value)
 		}
 	}
-	cookies := header["Cookie"] // HTTP/2 sends each on its own; HTTP/1 allows one header
+	cookies := header["Cookie"] // HTTP/2 may send a header for each; HTTP/1 allows only one
 	if cookies == nil {
 		for _, c := range r.Cookies {
 			cookies = append(cookies, c.Name+"="+c.Value)

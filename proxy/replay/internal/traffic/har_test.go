@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-// post writes a request whose headers are given as name, value, name, value.
+// post returns a HAR request. headers alternates between names and values.
 func post(data string, headers ...string) string {
 	var list []string
 	for i := 0; i < len(headers); i += 2 {
@@ -20,7 +20,7 @@ func post(data string, headers ...string) string {
 }
 
 func TestHARRequests(t *testing.T) {
-	expect(t, "\ufeff"+`{"comment":{"log":1},"log":{"pages":[{"entries":[]}],"entries":[
+	expectEntries(t, "\ufeff"+`{"comment":{"log":1},"log":{"pages":[{"entries":[]}],"entries":[
 		{"response":{"content":{"text":"x"}},"request":{"method":"GET","url":"https://App.example:443/a%2Fb?c=d#e",
 		 "cookies":[{"name":"a","value":"1"},{"name":"b","value":"2"}],"queryString":[{"name":"c","value":"d"}]}},
 		{"request":`+post("null", ":authority", "a.example", ":path", "/x", "cookie", "a=1", "cookie", "b=2", " te ", "trailers", "", "")+`},
@@ -57,7 +57,7 @@ func TestHARBodies(t *testing.T) {
 		post(encoded("\x00\xff")):                                                         " <\x00\xff>",
 		post(`{"_encoding":"base64","text":"!"}`):                                         " ?",
 		post(`{"text":"{}"}`, "Content-Encoding", "gzip", "Content-Length", "26"):         " <{}>",
-		post(encoded(zipped("{}")), "Content-Encoding", "gzip"):                           " Content-Encoding[gzip] <" + zipped("{}") + ">",
+		post(encoded(gzipped("{}")), "Content-Encoding", "gzip"):                          " Content-Encoding[gzip] <" + gzipped("{}") + ">",
 		post(`{"text":"\u001f\u008b\b"}`, "Content-Encoding", "gzip"):                     " Content-Encoding[gzip] ?",
 		post(`{"text":"\ufffdPNG"}`, "Content-Length", "4"):                               " ?",
 		post(`{"text":"\ufffd"}`, "Content-Length", "3"):                                  " <\ufffd>",
@@ -67,7 +67,7 @@ func TestHARBodies(t *testing.T) {
 		post(`{"mimeType":"multipart/form-data","params":[{"fileName":"a"}]}`):            " Content-Type[multipart/form-data] ?",
 		post(`{"mimeType":"multipart/x;boundary=b","text":"--b"}`, "content-length", "9"): " Content-Type[multipart/x;boundary=b] ?",
 	} {
-		t.Run(request, func(t *testing.T) { expect(t, har(request), "1 POST /"+want) })
+		t.Run(request, func(t *testing.T) { expectEntries(t, har(request), "1 POST /"+want) })
 	}
 }
 
@@ -83,7 +83,7 @@ func TestMultipartFieldsBecomeABodyThatAServerReads(t *testing.T) {
 }
 
 func TestAnEndlessHARValueIsRefused(t *testing.T) {
-	_, err := readAll(io.MultiReader(strings.NewReader(`{"log":{"entries":["`), &endless{text: strings.Repeat("a", 4096)}))
+	_, err := readAll(io.MultiReader(strings.NewReader(`{"log":{"entries":["`), &endlessReader{text: strings.Repeat("a", 4096)}))
 	if err == nil || !strings.Contains(err.Error(), "over 64 MiB") {
 		t.Errorf("got %v", err)
 	}

@@ -10,13 +10,13 @@ import (
 	"strings"
 )
 
-// maxLogLine has room for 64 KiB of request with every byte escaped.
+// maxLogLine is enough for a request of 64 KiB in which every byte is escaped.
 const maxLogLine = 256 << 10
 
 var (
 	statusAndSize = regexp.MustCompile(`^\s+(?:\d{3}|-)\s+(?:\d+|-)`)
-	// A virtual host stands before the three usual fields. Its last label starts
-	// with a letter, which tells it from a forwarded address.
+	// An optional virtual host comes before the three usual fields. Its last label
+	// starts with a letter, which distinguishes it from a forwarded IP address.
 	virtualHost = regexp.MustCompile(`^((?:[\w-]+\.)*[A-Za-z][\w-]*(?::\d+)?) \S+ \S+ \S+ $`)
 )
 
@@ -24,7 +24,8 @@ func readLog(r io.Reader, emit func(Entry) bool) error {
 	in := bufio.NewReaderSize(r, maxLogLine)
 	for number := 1; ; number++ {
 		raw, err := in.ReadSlice('\n')
-		line, long := strings.TrimSpace(string(raw)), errors.Is(err, bufio.ErrBufferFull)
+		line := strings.TrimSpace(string(raw))
+		long := errors.Is(err, bufio.ErrBufferFull)
 		for errors.Is(err, bufio.ErrBufferFull) {
 			_, err = in.ReadSlice('\n')
 		}
@@ -36,7 +37,8 @@ func readLog(r io.Reader, emit func(Entry) bool) error {
 			if !long {
 				e = logEntry(line)
 			}
-			if e.Line = number; !emit(e) {
+			e.Line = number
+			if !emit(e) {
 				return errStopped
 			}
 		}
@@ -46,7 +48,8 @@ func readLog(r io.Reader, emit func(Entry) bool) error {
 	}
 }
 
-// A logLine is what both formats share: `before[time] "request" status size after`.
+// A logLine is a line of the common or combined format, split as `before[time] "request"
+// status size after`.
 type logLine struct{ before, request, after string }
 
 func splitLogLine(line string) (logLine, bool) {
@@ -78,7 +81,8 @@ func logEntry(text string) Entry {
 	}
 	header := http.Header{}
 	for i, name := range []string{"Referer", "User-Agent"} {
-		// One quoted field alone is some addition to the common format.
+		// A single quoted field is a custom addition to the common format, not a
+		// Referer.
 		if len(quoted) == 2 && quoted[i] != "-" && quoted[i] != "" {
 			header.Set(name, quoted[i])
 		}
@@ -87,12 +91,12 @@ func logEntry(text string) Entry {
 		header.Set("Host", host[1])
 	}
 	e := fromRequestLine(line.request, header)
-	e.NoBody = e.Problem == ""
+	e.BodyUnknown = e.Problem == ""
 	return e
 }
 
-// unquote reads up to a closing quote, and undoes the escapes of Apache and nginx.
-// Unlike strconv's, it keeps a backslash that starts no escape.
+// unquote reads up to a closing quote, and decodes the escapes of Apache and nginx.
+// Unlike strconv.Unquote, it keeps a backslash that starts no escape.
 func unquote(text string) (field, rest string, closed bool) {
 	var out []byte
 	for i := 0; i < len(text); i++ {
@@ -102,10 +106,12 @@ func unquote(text string) (field, rest string, closed bool) {
 		}
 		if c == '\\' && i+1 < len(text) {
 			if at := strings.IndexByte(`"\bfnrtv`, text[i+1]); at >= 0 {
-				c, i = "\"\\\b\f\n\r\t\v"[at], i+1
+				c = "\"\\\b\f\n\r\t\v"[at]
+				i++
 			} else if text[i+1] == 'x' && i+3 < len(text) {
 				if code, err := strconv.ParseUint(text[i+2:i+4], 16, 8); err == nil {
-					c, i = byte(code), i+3
+					c = byte(code)
+					i += 3
 				}
 			}
 		}

@@ -6,21 +6,21 @@ import (
 )
 
 func TestAccessLogs(t *testing.T) {
-	expect(t, strings.Join([]string{
+	expectEntries(t, strings.Join([]string{
 		"\ufeffa line from the error log",
-		logged + `"GET /a?b=%20 HTTP/1.0" 200 -`,
+		logPrefix + `"GET /a?b=%20 HTTP/1.0" 200 -`,
 		`2001:db8::1 - Ann Lee [25/Dec/2026:10:00:00 +0000] "POST /a HTTP/2.0" 201 5 "https://r.example/" "say \"hi\" \x22\\"` + "\r",
 		"",
 		`API.example:443 10.0.0.1 - - [2026-12-25T10:00:00Z] "GET /caf\xC3\xa9\q HTTP/1.1" 200 5 "-" "curl" "10.0.0.2" rt=0.1`,
 		`10.0.0.9, 10.0.0.1 - - [25/Dec/2026:10:00:00 +0000] "GET /old" 200 5 "10.0.0.2"`,
-		logged + `"-" 408 0 "-" "-"`,
-		logged + `"\x16\x03\x01\x02" 400 0 "-" "-"`,
-		logged + `"GET /a\x0d\nX: HTTP/1.1" 400 0`,
-		logged + `"GET / HTTP/1.1" 200 1 "-" "a\nb"`,
-		logged + `"GET /` + strings.Repeat("a", 2*maxLogLine) + ` HTTP/1.1" 414 0`,
-		logged + `"GET /1 HTTP/1.1" 200 1` + logged + `"GET /2 HTTP/1.1" 200 1`,
-		logged + `"GET / HTTP/1.1" 200 1 "-" "Mozi`,
-		logged + `"GET /clients/12`,
+		logPrefix + `"-" 408 0 "-" "-"`,
+		logPrefix + `"\x16\x03\x01\x02" 400 0 "-" "-"`,
+		logPrefix + `"GET /a\x0d\nX: HTTP/1.1" 400 0`,
+		logPrefix + `"GET / HTTP/1.1" 200 1 "-" "a\nb"`,
+		logPrefix + `"GET /` + strings.Repeat("a", 2*maxLogLine) + ` HTTP/1.1" 414 0`,
+		logPrefix + `"GET /1 HTTP/1.1" 200 1` + logPrefix + `"GET /2 HTTP/1.1" 200 1`,
+		logPrefix + `"GET / HTTP/1.1" 200 1 "-" "Mozi`,
+		logPrefix + `"GET /clients/12`,
 	}, "\n"),
 		"1 ! the line is not in the common or combined log format",
 		"2 GET /a?b=%20 ?",

@@ -17,19 +17,19 @@ import (
 	"github.com/darkfork/darkfork/internal/inflate"
 )
 
-// inflateProbe is how much of a body must inflate to show that it is encoded.
+// inflateProbe is how much of a body is decompressed to confirm that it is compressed.
 const inflateProbe = 64 << 10
 
 type postData struct {
 	MimeType, Text string
-	Encoding       string // HAR 1.2 has this for responses only, so some writers mark it as their own
-	OwnEncoding    string `json:"_encoding"`
+	Encoding       string // HAR 1.2 has this for responses only, so some tools write _encoding instead
+	CustomEncoding string `json:"_encoding"`
 	Params         []struct{ Name, Value, FileName string }
 }
 
-// body returns what was sent, and makes header describe it. A HAR holds bodies as
-// text, so browsers leave out files and garble other bytes; half a body is never
-// passed off as the whole.
+// body returns the request's body, and updates header to match. A HAR stores bodies as
+// text, so browsers omit files and corrupt binary data. known is false for such a body,
+// so that a partial one is never sent.
 func (r *harRequest) body(header http.Header) (body []byte, known bool) {
 	post := r.PostData
 	sent, _ := strconv.Atoi(cmp.Or(header.Get("Content-Length"), r.BodySize.String()))
@@ -46,13 +46,14 @@ func (r *harRequest) body(header http.Header) (body []byte, known bool) {
 			return post.multipart(header)
 		}
 		return post.form(), kind == "" || kind == "application/x-www-form-urlencoded"
-	case strings.EqualFold(cmp.Or(post.Encoding, post.OwnEncoding), "base64"):
+	case strings.EqualFold(cmp.Or(post.Encoding, post.CustomEncoding), "base64"):
 		var err error
 		if body, err = base64.StdEncoding.DecodeString(post.Text); err != nil {
 			return nil, false
 		}
 	default:
-		if body = []byte(post.Text); len(body) != sent && garbled(body) {
+		body = []byte(post.Text)
+		if len(body) != sent && garbled(body) {
 			return nil, false
 		}
 	}
@@ -62,7 +63,7 @@ func (r *harRequest) body(header http.Header) (body []byte, known bool) {
 		}
 		return body, true
 	}
-	// Some writers store the body as it was sent, and some decoded.
+	// Some tools store the compressed body, and others the decompressed one.
 	if _, err := inflate.Body(header, body, inflateProbe); err == nil || errors.Is(err, inflate.ErrTooLarge) {
 		return body, true
 	}
@@ -73,14 +74,14 @@ func (r *harRequest) body(header http.Header) (body []byte, known bool) {
 	return body, true
 }
 
-// garbled reports whether text holds what is left of bytes that were no text.
+// garbled reports whether text looks like binary data that was decoded as text.
 func garbled(text []byte) bool {
 	return bytes.ContainsFunc(text, func(r rune) bool {
 		return r == utf8.RuneError || unicode.IsControl(r) && !unicode.IsSpace(r)
 	})
 }
 
-// form keeps the fields in order, which url.Values would not.
+// form encodes the fields in their recorded order. url.Values would sort them.
 func (p postData) form() []byte {
 	fields := make([]string, len(p.Params))
 	for i, param := range p.Params {

@@ -15,8 +15,8 @@ import (
 	"github.com/darkfork/darkfork/internal/seeded"
 )
 
-// escape writes text as nginx does.
-func escape(text string) (escaped string) {
+// nginxEscape escapes text as nginx does in an access log.
+func nginxEscape(text string) (escaped string) {
 	for _, c := range []byte(text) {
 		if c == '"' || c == '\\' || c > '~' {
 			escaped += fmt.Sprintf(`\x%02X`, c)
@@ -40,7 +40,7 @@ func TestWhatIsWrittenIsRead(t *testing.T) {
 			want = append(want, fmt.Sprintf("%d %s a.example%s User-Agent[%s] <%s>", i+1, method, target, agent, body))
 			wantLogged = append(wantLogged, fmt.Sprintf("%d %s %s User-Agent[%s] ?", i+1, method, target, agent))
 
-			fmt.Fprintf(&log, logged+`"%s %s HTTP/1.1" 200 1 "-" "%s"`+"\n", method, escape(target), escape(agent))
+			fmt.Fprintf(&log, logPrefix+`"%s %s HTTP/1.1" 200 1 "-" "%s"`+"\n", method, nginxEscape(target), nginxEscape(agent))
 			requests = append(requests, fmt.Sprintf(
 				`{"method":%q,"url":%q,"headers":[{"name":"user-agent","value":%q}],"postData":{"encoding":"base64","text":%q}}`,
 				method, "https://a.example"+target, agent, base64.StdEncoding.EncodeToString([]byte(body))))
@@ -63,8 +63,8 @@ func TestWhatIsWrittenIsRead(t *testing.T) {
 				t.Fatalf("%d entries and %v from %.500q", len(entries), err, text)
 			}
 			for i, e := range entries {
-				if show(e) != want[i] {
-					t.Fatalf("got %.500q, want %.500q", show(e), want[i])
+				if describe(e) != want[i] {
+					t.Fatalf("got %.500q, want %.500q", describe(e), want[i])
 				}
 			}
 		}

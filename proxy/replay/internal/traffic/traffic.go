@@ -1,6 +1,6 @@
-// Package traffic reads recorded requests from a HAR, a GoReplay file or an
-// access log. A recording is not trusted: no entry can choose where it is sent,
-// and no problem or error quotes it, since those go to logs.
+// Package traffic reads recorded requests from a HAR, a GoReplay file or an access log.
+// A recording is untrusted input: an entry cannot choose the host that it is sent to,
+// and problems and errors never quote it, since they are logged.
 package traffic
 
 import (
@@ -16,17 +16,17 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// headSize is how much of a recording its format is judged by.
-const headSize = 64 << 10
+// sniffSize is how many bytes are used to detect the format.
+const sniffSize = 64 << 10
 
-// A format hands each entry to emit, until that returns false.
-type format func(in io.Reader, emit func(Entry) bool) error
+// A parser reads one format, and calls emit for each entry until emit returns false.
+type parser func(in io.Reader, emit func(Entry) bool) error
 
-// errStopped ends a format once emit has returned false. Read drops it.
+// errStopped ends a parser after emit has returned false. Read does not report it.
 var errStopped = errors.New("no more entries are wanted")
 
-// Read yields the entries of the recording in r, plain or gzipped, and holds one
-// at a time. An error starts with name, and is the last thing yielded.
+// Read yields the entries of the recording in r, which may be gzipped. It keeps only one
+// entry in memory. An error is prefixed with name, and ends the sequence.
 func Read(name string, r io.Reader) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		wanted := true
@@ -41,28 +41,28 @@ func Read(name string, r io.Reader) iter.Seq2[Entry, error] {
 }
 
 func read(r io.Reader, emit func(Entry) bool) error {
-	raw := bufio.NewReader(&sticky{r: r})
+	raw := bufio.NewReader(&stickyReader{r: r})
 	r = raw
 	if magic, _ := raw.Peek(2); string(magic) == "\x1f\x8b" {
 		unzipped, err := gzip.NewReader(raw)
 		if err != nil {
 			return gzipError(err)
 		}
-		r = &sticky{r: unzipped, explain: gzipError}
+		r = &stickyReader{r: unzipped, wrapErr: gzipError}
 	}
-	in := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), headSize)
-	head, readErr := in.Peek(headSize)
-	entries, err := formatOf(head)
+	in := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), sniffSize)
+	head, readErr := in.Peek(sniffSize)
+	parse, err := detectFormat(head)
 	switch {
 	case err == nil:
-		return entries(in, emit)
+		return parse(in, emit)
 	case readErr != nil && !errors.Is(readErr, io.EOF):
 		return readErr
 	}
 	return err
 }
 
-func formatOf(head []byte) (format, error) {
+func detectFormat(head []byte) (parser, error) {
 	text := bytes.TrimSpace(head)
 	switch {
 	case len(text) == 0:
@@ -86,18 +86,19 @@ func gzipError(err error) error {
 	return fmt.Errorf("the gzip data is cut short or damaged (%s); copy the file again", err.Error())
 }
 
-// sticky repeats the first error of r, since bufio's Peek reports one only once.
-type sticky struct {
+// A stickyReader keeps returning r's first error, since bufio's Peek reports an error
+// only once.
+type stickyReader struct {
 	r       io.Reader
-	explain func(error) error // optional; never given io.EOF
+	wrapErr func(error) error // optional; not called for io.EOF
 	err     error
 }
 
-func (s *sticky) Read(p []byte) (n int, err error) {
+func (s *stickyReader) Read(p []byte) (n int, err error) {
 	if s.err == nil {
 		n, s.err = s.r.Read(p)
-		if s.err != nil && !errors.Is(s.err, io.EOF) && s.explain != nil {
-			s.err = s.explain(s.err)
+		if s.err != nil && !errors.Is(s.err, io.EOF) && s.wrapErr != nil {
+			s.err = s.wrapErr(s.err)
 		}
 	}
 	return n, s.err

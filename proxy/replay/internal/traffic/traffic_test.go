@@ -16,9 +16,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-const logged = `10.0.0.1 - - [25/Dec/2026:10:00:00 +0000] `
+const logPrefix = `10.0.0.1 - - [25/Dec/2026:10:00:00 +0000] `
 
-func zipped(text string) string {
+func gzipped(text string) string {
 	var out bytes.Buffer
 	w := gzip.NewWriter(&out)
 	_, _ = w.Write([]byte(text))
@@ -30,7 +30,7 @@ func har(requests ...string) string {
 	return `{"log":{"entries":[{"request":` + strings.Join(requests, `},{"request":`) + `}]}}`
 }
 
-// gor writes requests, or responses where a message starts as one.
+// gor returns a GoReplay file. A message that starts with HTTP/ is a response.
 func gor(messages ...string) (text string) {
 	for _, m := range messages {
 		meta := "1 a1 1766656800000000000\n"
@@ -52,8 +52,8 @@ func readAll(r io.Reader) (all []Entry, err error) {
 	return all, nil
 }
 
-// show gives an entry as one line.
-func show(e Entry) string {
+// describe formats an entry as one line.
+func describe(e Entry) string {
 	if e.Problem != "" {
 		return fmt.Sprint(e.Line, " ! ", e.Problem)
 	}
@@ -64,22 +64,23 @@ func show(e Entry) string {
 	if len(e.Body) > 0 {
 		text += " <" + string(e.Body) + ">"
 	}
-	if e.NoBody {
+	if e.BodyUnknown {
 		text += " ?"
 	}
 	return text
 }
 
-func expect(t *testing.T, text string, want ...string) {
+// expectEntries checks the entries of a recording, both plain and gzipped.
+func expectEntries(t *testing.T, text string, want ...string) {
 	t.Helper()
-	for _, r := range []io.Reader{strings.NewReader(text), iotest.HalfReader(strings.NewReader(zipped(text)))} {
+	for _, r := range []io.Reader{strings.NewReader(text), iotest.HalfReader(strings.NewReader(gzipped(text)))} {
 		entries, err := readAll(r)
 		if err != nil {
 			t.Fatal(err)
 		}
 		var got []string
 		for _, e := range entries {
-			got = append(got, show(e))
+			got = append(got, describe(e))
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Fatal(diff)
@@ -106,7 +107,7 @@ func TestNoTargetChoosesTheHost(t *testing.T) {
 	} {
 		method, target, _ := strings.Cut(line, " ")
 		for _, text := range []string{
-			logged + `"` + line + ` HTTP/1.1" 200 1`,
+			logPrefix + `"` + line + ` HTTP/1.1" 200 1`,
 			gor(line + " HTTP/1.1\r\n\r\n"),
 			har(fmt.Sprintf(`{"method":%q,"url":%q}`, method, target)),
 		} {
@@ -136,9 +137,9 @@ func TestErrorsNameTheCause(t *testing.T) {
 		{har(request, "secret"), "not valid JSON after 1 entries", 1},
 		{har(request) + "}", "not valid JSON", 1},
 		{"\x1f\x8b", "gzip data is cut short", 0},
-		{cut(zipped(har(request))), "gzip data is cut short", 1},
-		{cut(zipped(logged + `"GET / HTTP/1.1" 200 1` + "\n")), "gzip data is cut short", 1},
-		{cut(zipped(gor("GET / HTTP/1.1\r\n\r\n"))), "gzip data is cut short", 0},
+		{cut(gzipped(har(request))), "gzip data is cut short", 1},
+		{cut(gzipped(logPrefix + `"GET / HTTP/1.1" 200 1` + "\n")), "gzip data is cut short", 1},
+		{cut(gzipped(gor("GET / HTTP/1.1\r\n\r\n"))), "gzip data is cut short", 0},
 		{strings.ReplaceAll(gor("GET / HTTP/1.1\n\n"), "\n", "\r\n"), "line endings were changed", 0},
 	} {
 		entries, err := readAll(strings.NewReader(c.text))
@@ -149,13 +150,13 @@ func TestErrorsNameTheCause(t *testing.T) {
 	}
 }
 
-// endless repeats a text.
-type endless struct {
+// An endlessReader repeats its text forever.
+type endlessReader struct {
 	text string
 	at   int
 }
 
-func (e *endless) Read(p []byte) (int, error) {
+func (e *endlessReader) Read(p []byte) (int, error) {
 	n := copy(p, e.text[e.at%len(e.text):])
 	e.at += n
 	return n, nil
@@ -163,12 +164,12 @@ func (e *endless) Read(p []byte) (int, error) {
 
 func TestEntriesComeBeforeTheEndAndFailuresAreKept(t *testing.T) {
 	for _, c := range []struct{ start, each, where string }{
-		{"", logged + `"GET / HTTP/1.1" 200 1` + "\n", "line 3"},
+		{"", logPrefix + `"GET / HTTP/1.1" 200 1` + "\n", "line 3"},
 		{"", gor("GET / HTTP/1.1\r\n\r\n"), "entry 3"},
 		{`{"log":{"entries":[`, `{"request":{"method":"GET","url":"/"}},`, "entry 3"},
 	} {
 		var last Entry
-		for last = range Read("file", io.MultiReader(strings.NewReader(c.start), &endless{text: c.each})) {
+		for last = range Read("file", io.MultiReader(strings.NewReader(c.start), &endlessReader{text: c.each})) {
 			if last.Line == 3 {
 				break
 			}
@@ -184,14 +185,14 @@ func TestEntriesComeBeforeTheEndAndFailuresAreKept(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	f.Add(logged + `"GET http://a/\x41\" HTTP/1.1" 200 1 "r" "u"`)
+	f.Add(logPrefix + `"GET http://a/\x41\" HTTP/1.1" 200 1 "r" "u"`)
 	f.Add(gor("POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\n\r\n", "PUT / HTTP/1.1\r\nContent-Length: 14\r\n\r\n"+gorSeparator))
 	f.Add(har(`{"method":"POST","url":"https://a/b#c","headers":[{"name":"a","value":"b"}],"postData":{"params":[{"name":"a"}]}}`))
 	f.Fuzz(func(t *testing.T, text string) {
 		entries, _ := readAll(strings.NewReader(text))
 		for _, e := range entries {
 			if e.Problem != "" {
-				if e.Method != "" || e.Header != nil || e.Body != nil || e.NoBody {
+				if e.Method != "" || e.Header != nil || e.Body != nil || e.BodyUnknown {
 					t.Fatalf("a problem came with more: %+v", e)
 				}
 				continue

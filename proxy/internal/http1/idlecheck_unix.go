@@ -11,9 +11,10 @@ import (
 // Supported says whether a Client can reuse connections on this system.
 const Supported = true
 
-// silence returns a test, which never waits, that socket has nothing to be read: neither
-// bytes nor an end. It stands in for a goroutine that watches each idle connection.
-func silence(socket net.Conn) func() bool {
+// newIdleCheck returns a non-blocking check that socket has neither data nor EOF to
+// read. It replaces the goroutine with which http.Transport watches each idle
+// connection.
+func newIdleCheck(socket net.Conn) func() bool {
 	var raw syscall.RawConn
 	if s, ok := socket.(syscall.Conn); ok {
 		raw, _ = s.SyscallConn()

@@ -7,4 +7,4 @@ import "net"
 // Supported says whether a Client can reuse connections on this system.
 const Supported = false
 
-func silence(net.Conn) func() bool { return func() bool { return false } }
+func newIdleCheck(net.Conn) func() bool { return func() bool { return false } }
