@@ -20,6 +20,7 @@ func gzipped(text string) string {
 }
 
 func TestTheClientGetsProductionsAnswerAndNothingElse(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.prod.writes("HTTP/1.1 302 Found\r\nLocation: /b\r\nSet-Cookie: a=1\r\nSet-Cookie: b=2\r\nDate: today\r\n" +
 		"Connection: X-Hop\r\nX-Hop: 1\r\nContent-Length: 6\r\n\r\n<html>")
@@ -34,6 +35,7 @@ func TestTheClientGetsProductionsAnswerAndNothingElse(t *testing.T) {
 }
 
 func TestACompressedAnswerPassesUntouchedAndIsStoredDecoded(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	packed := gzipped(`{"total":1.50}`)
 	r.prod.says(packed, "Content-Encoding: gzip")
@@ -43,6 +45,7 @@ func TestACompressedAnswerPassesUntouchedAndIsStoredDecoded(t *testing.T) {
 }
 
 func TestAnswersWithNoBodyKeepTheConnectionInStep(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(r *rig) { r.maxBody = 2 })
 	w := r.dial()
 	equal(t, "HEAD's length", w.ask("HEAD /a", "").Header.Get("Content-Length"), "4")
@@ -54,6 +57,7 @@ func TestAnswersWithNoBodyKeepTheConnectionInStep(t *testing.T) {
 }
 
 func TestEarlyHintsPassAndTheRealStatusFollows(t *testing.T) {
+	t.Parallel()
 	byEachClient(t, func(t *testing.T, legs func(*rig)) {
 		r := newRig(t, legs)
 		r.prod.writes("HTTP/1.1 103 Early Hints\r\nLink: </a.css>\r\n\r\nHTTP/1.1 404 Not Found\r\nContent-Length: 6\r\n\r\n<html>")
@@ -67,12 +71,14 @@ func TestEarlyHintsPassAndTheRealStatusFollows(t *testing.T) {
 }
 
 func TestTrailersPass(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.prod.writes("HTTP/1.1 200 OK\r\nTrailer: X-Sum\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\nX-Sum: 7\r\n\r\n")
 	equal(t, "the trailer", r.ask("GET /a", "", "TE: trailers").Trailer.Get("X-Sum"), "7")
 }
 
 func TestPartOfAnAnswerArrivesBeforeTheRestIsWritten(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		accept, header, value string
 		forked                int64
@@ -107,6 +113,7 @@ func TestPartOfAnAnswerArrivesBeforeTheRestIsWritten(t *testing.T) {
 }
 
 func TestAnUpgradeGoesToProductionAlone(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.prod.does(func(w http.ResponseWriter, req *http.Request) {
 		conn, in, _ := http.NewResponseController(w).Hijack()
@@ -125,6 +132,7 @@ func TestAnUpgradeGoesToProductionAlone(t *testing.T) {
 }
 
 func TestAnOfferOfH2CIsDeclinedAndTheRequestForked(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.ask("GET /a", "", "Connection: Upgrade, HTTP2-Settings", "Upgrade: h2c", "HTTP2-Settings: AAMAAABk")
 	got := r.prod.got(t).Header
@@ -133,10 +141,11 @@ func TestAnOfferOfH2CIsDeclinedAndTheRequestForked(t *testing.T) {
 }
 
 func TestACutAnswerLooksCut(t *testing.T) {
+	t.Parallel()
 	for _, wire := range []string{"Transfer-Encoding: chunked\r\n\r\n4\r\nhalf\r\n", "Content-Length: 8\r\n\r\nhalf"} {
 		r := newRig(t)
 		r.prod.writes("HTTP/1.1 200 OK\r\n" + wire)
-		res, err := http.Get("http://" + r.serve.Traffic.Addr().String())
+		res, err := ownClient.Get("http://" + r.serve.Traffic.Addr().String())
 		if err == nil {
 			_, err = io.ReadAll(res.Body)
 			res.Body.Close()
@@ -147,6 +156,7 @@ func TestACutAnswerLooksCut(t *testing.T) {
 }
 
 func TestNoAnswerFromProductionIsA502(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(r *rig) { r.options.Prod.URL = "http://127.0.0.1:0" })
 	equal(t, "when it is down", r.ask("GET /a?email=private", "").StatusCode, 502)
 	equal(t, "the pair", r.outcome(), "unreachable 200")

@@ -7,6 +7,7 @@ import (
 )
 
 func TestTheBreakerOpensOnlyWhenTheTestPathIsDown(t *testing.T) {
+	t.Parallel()
 	status := func(code int) func(*rig) { return func(r *rig) { r.test.answers(code, "") } }
 	for name, c := range map[string]struct {
 		prepare func(*rig)
@@ -38,6 +39,7 @@ func TestTheBreakerOpensOnlyWhenTheTestPathIsDown(t *testing.T) {
 }
 
 func TestTheBreakerClosesWhenTheTestPathIsBack(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(r *rig) { r.options.BreakerFailures, r.options.BreakerCooldown = 1, time.Millisecond })
 	r.test.answers(503, "")
 	r.ask("GET /a", "")
@@ -53,6 +55,7 @@ func TestTheBreakerClosesWhenTheTestPathIsBack(t *testing.T) {
 }
 
 func TestADeadControlDoesNotStopTheTestLeg(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(r *rig) { r.options.Control.URL, r.options.BreakerFailures = "http://127.0.0.1:0", 1 })
 	for _, want := range []string{`[200,"unreachable"]`, `[200,"breaker_open"]`} {
 		r.ask("GET /a", "")

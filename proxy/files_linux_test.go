@@ -7,6 +7,7 @@ import (
 	"testing"
 )
 
+// It is not parallel, since the table is the whole process's.
 func TestTheTableOfFilesHasRoomForEveryLegFromTheStart(t *testing.T) {
 	room := func() int {
 		status, err := os.ReadFile("/proc/self/status")

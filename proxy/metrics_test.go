@@ -67,6 +67,7 @@ func (r metering) series(name string) string {
 }
 
 func TestDurationsAreByLegRouteAndStatus(t *testing.T) {
+	t.Parallel()
 	r := newMetering(t, func(r *rig) {
 		r.options.ReadsOnly, r.options.Routes = true, []Route{{Match: "GET /clients/{client}"}}
 	})
@@ -82,6 +83,7 @@ func TestDurationsAreByLegRouteAndStatus(t *testing.T) {
 }
 
 func TestNeitherClientsNorTheTestPathCanAddLabels(t *testing.T) {
+	t.Parallel()
 	r := newMetering(t, func(r *rig) { r.options.AdminToken = "t0ken" })
 	r.test.does(func(w http.ResponseWriter, req *http.Request) {
 		var status int
@@ -98,6 +100,7 @@ func TestNeitherClientsNorTheTestPathCanAddLabels(t *testing.T) {
 }
 
 func TestFailuresAreCountedByLeg(t *testing.T) {
+	t.Parallel()
 	t.Run("a breaker", func(t *testing.T) {
 		r := newMetering(t, withControl, deadTest, func(r *rig) { r.options.BreakerFailures, r.options.BreakerCooldown = 1, time.Hour })
 		for range 3 {
@@ -130,6 +133,7 @@ func TestFailuresAreCountedByLeg(t *testing.T) {
 }
 
 func TestTheCacheOfLabelsIsBounded(t *testing.T) {
+	t.Parallel()
 	d := must(newDurations(sdkmetric.NewMeterProvider().Meter("test"), "a", ""))
 	for range maxCachedSets + 1 {
 		d.record(observation{labels: labels{route: new(route)}})

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/darkfork/darkfork/internal/propagation"
 	"github.com/darkfork/darkfork/proxy/internal/replayapi"
@@ -19,6 +20,7 @@ func trusting(r *rig) { r.options.AdminToken = "t0ken" }
 func noted(n replayapi.RequestInfo) string { return replayapi.ReplayHeader + ": " + n.String() }
 
 func TestAReplayedRequestNamesItsPairAndPassesTheShare(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, trusting, func(r *rig) { r.options.Share = "0%" })
 	r.prod.says(`{"echo":"s3cr&t value"}`)
 	note := noted(replayapi.RequestInfo{Template: "/by-name/{surname}?at={date}", Secrets: []string{"s3cr&t value"}})
@@ -40,6 +42,7 @@ func TestAReplayedRequestNamesItsPairAndPassesTheShare(t *testing.T) {
 }
 
 func TestANoteWithoutTheTokenMeansNothing(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, trusting)
 	for _, token := range []string{replayapi.TokenHeader + ": wrong", "X-No-Token: 1"} {
 		got := r.ask("GET /a", "", token, noted(replayapi.RequestInfo{Template: "/b", ProdOnly: true}))
@@ -49,6 +52,7 @@ func TestANoteWithoutTheTokenMeansNothing(t *testing.T) {
 }
 
 func TestAReplayHearsOfItsPairOnlyIfThereIsOne(t *testing.T) {
+	t.Parallel()
 	const ok = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n"
 	for _, c := range []struct{ name, line, wire, want string }{
 		{"after a 1xx", "GET /a", "HTTP/1.1 103 Early Hints\r\n\r\n" + ok + "\r\n", "200 [p1]"},
@@ -73,6 +77,7 @@ func TestAReplayHearsOfItsPairOnlyIfThereIsOne(t *testing.T) {
 }
 
 func TestAStepForProductionAloneIsServedAndNotRecorded(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, trusting)
 	got := r.ask("POST /login", "body", withToken, noted(replayapi.RequestInfo{ProdOnly: true}))
 	equal(t, "the answer", got.body+got.Header.Get(replayapi.PairHeader), "prod")
@@ -83,13 +88,17 @@ func TestAStepForProductionAloneIsServedAndNotRecorded(t *testing.T) {
 }
 
 func TestForkTakesAStepForProductionAlone(t *testing.T) {
-	r := newRig(t, func(r *rig) { r.options.ReadsOnly, r.options.MaxLegs = true, 1 })
+	t.Parallel()
+	r := newRig(t, func(r *rig) {
+		r.options.ReadsOnly, r.options.MaxLegs = true, 1
+		r.options.TestTimeout = time.Hour
+	})
 	r.test.hangs()
 	r.ask("GET /takes-the-only-slot", "")
 	r.prod.got(t)
 	r.test.got(t)
 
-	ctx, cancel := context.WithTimeout(t.Context(), patience/4) // the slot is taken for longer
+	ctx, cancel := context.WithTimeout(t.Context(), patience) // the slot is taken for longer
 	defer cancel()
 	req := httptest.NewRequestWithContext(ctx, http.MethodPost, "/login", strings.NewReader("body"))
 	req.Header.Set(replayapi.ReplayHeader, replayapi.RequestInfo{ProdOnly: true}.String())
@@ -106,6 +115,7 @@ func TestForkTakesAStepForProductionAlone(t *testing.T) {
 }
 
 func TestAManifestIsStoredOnlyBesideTheToken(t *testing.T) {
+	t.Parallel()
 	const manifest = `{"plan":"p","shard":1,"shards":1,"clients":1,"due":["C1007"]}`
 	r := newRig(t, trusting, func(r *rig) { r.options.ReadsOnly = true })
 	ask := func(body string, header ...string) string {
@@ -137,11 +147,13 @@ func TestAManifestIsStoredOnlyBesideTheToken(t *testing.T) {
 }
 
 func TestWithNoTokenSetAnEmptyOneIsNotTrusted(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	equal(t, "the answer", r.ask("OPTIONS /", "", replayapi.TokenHeader+":", replayapi.ManifestHeader+": 1").body, "prod")
 }
 
 func TestInspectorSaysWhatAProxyWouldDo(t *testing.T) {
+	t.Parallel()
 	routes := []Route{{Match: "POST /search", Read: new(true)}, {Match: "GET /health", Fork: new(false)}, {Match: "/clients/{client}"}}
 	for _, c := range []struct {
 		from, line, header, body string

@@ -12,6 +12,7 @@ import (
 )
 
 func TestTargetsAndMethodsArriveVerbatim(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	for _, line := range []string{
 		"GET /a%2Fb/c%20d", "GET /a//b/../c/", "GET //a/%2f", "GET /metrics", "GET /healthz", "GET /a|b/%2F/{x}", "GET /caf\xc3\xa9/%7e",
@@ -27,6 +28,7 @@ func TestTargetsAndMethodsArriveVerbatim(t *testing.T) {
 }
 
 func TestTargetsThatCannotGoVerbatimKeepTheirMeaning(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	for line, want := range map[string]string{
 		"GET //a|b/%2F":                 "//a%7Cb/%2F",
@@ -38,6 +40,7 @@ func TestTargetsThatCannotGoVerbatimKeepTheirMeaning(t *testing.T) {
 }
 
 func TestHeadersArriveAsSent(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.ask("GET /a", "", "X-Two: 1", "X-Two: 2", "X-Empty:", "Forwarded: for=x",
 		"X-Forwarded-Proto: https", "X-Forwarded-For: 192.0.2.7", "X-Forwarded-For: 192.0.2.8",
@@ -58,6 +61,7 @@ func TestHeadersArriveAsSent(t *testing.T) {
 }
 
 func TestTheAdminTokenLetsARequestNameItself(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(r *rig) { r.options.AdminToken = "open sesame" })
 	own := []string{"X-Darkfork-Pair: p1", "X-Darkfork-Run: weekly", "X-Darkfork-Client: c7", "X-Darkfork-Leg: control"}
 
@@ -72,6 +76,7 @@ func TestTheAdminTokenLetsARequestNameItself(t *testing.T) {
 }
 
 func TestEachLegHasItsOwnBasePathAndHeaders(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(r *rig) {
 		r.options.Prod.URL += "/old%2Fapi/"
 		r.options.Prod.Headers = map[string]string{"host": "old.test"}
@@ -88,6 +93,7 @@ func TestEachLegHasItsOwnBasePathAndHeaders(t *testing.T) {
 }
 
 func TestBothLegsGetTheBody(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	body := strings.Repeat(rand.Text(), 10_000)
 	for _, line := range []string{"POST /a", "GET /a"} {
@@ -101,6 +107,7 @@ func TestBothLegsGetTheBody(t *testing.T) {
 }
 
 func TestAChunkedUploadStreamsAndKeepsItsTrailer(t *testing.T) {
+	t.Parallel()
 	byEachClient(t, func(t *testing.T, legs func(*rig)) {
 		r := newRig(t, legs)
 		first, rest := make(chan string, 1), make(chan string, 1)
@@ -121,6 +128,7 @@ func TestAChunkedUploadStreamsAndKeepsItsTrailer(t *testing.T) {
 }
 
 func TestExpectContinueIsProductionsToAnswer(t *testing.T) {
+	t.Parallel()
 	byEachClient(t, func(t *testing.T, legs func(*rig)) {
 		r := newRig(t, legs)
 		w := r.dial()
@@ -139,6 +147,7 @@ func TestExpectContinueIsProductionsToAnswer(t *testing.T) {
 }
 
 func TestAnAnswerMayOvertakeItsRequest(t *testing.T) {
+	t.Parallel()
 	byEachClient(t, func(t *testing.T, legs func(*rig)) {
 		r := newRig(t, legs)
 		r.prod.doesAtOnce(func(w http.ResponseWriter, req *http.Request) {
@@ -159,6 +168,7 @@ func TestAnAnswerMayOvertakeItsRequest(t *testing.T) {
 }
 
 func TestAGarbledUploadIsTheClientsFault(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	w := r.dial()
 	w.start("POST /a", "Transfer-Encoding: chunked")
@@ -178,6 +188,7 @@ func refuse(w http.ResponseWriter, _ *http.Request) {
 }
 
 func TestARefusedUploadGetsItsRefusal(t *testing.T) {
+	t.Parallel()
 	byEachClient(t, func(t *testing.T, legs func(*rig)) {
 		r := newRig(t, legs, func(r *rig) { r.maxBody = 32 << 20 })
 		body := strings.Repeat("x", 16<<20)
@@ -199,6 +210,7 @@ func TestARefusedUploadGetsItsRefusal(t *testing.T) {
 }
 
 func TestARequestThatCannotBePassedOnIsTheClientsFault(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	equal(t, "the status", r.ask("GET /a", "", "Connection: Upgrade", "Upgrade: priv\xe9").StatusCode, 400)
 	r.stop()
@@ -206,6 +218,7 @@ func TestARequestThatCannotBePassedOnIsTheClientsFault(t *testing.T) {
 }
 
 func TestAHostOutsideASCIIIsReached(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(r *rig) {
 		r.options.Prod.URL = "http://１２７" + strings.TrimPrefix(r.prod.Listener.Addr().String(), "127")
 	})

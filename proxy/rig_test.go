@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"flag"
 	"fmt"
 	"io"
 	"log/slog"
@@ -22,8 +23,15 @@ import (
 	"github.com/darkfork/darkfork/redact"
 )
 
+// The tests use little CPU, and mostly wait for the recorder to send a batch. So more of
+// them run at once than there are cores, unless -parallel says otherwise.
+func TestMain(m *testing.M) {
+	must(0, flag.Set("test.parallel", "16"))
+	m.Run()
+}
+
 // patience is how long a test waits for what should happen at once.
-const patience = 20 * time.Second
+const patience = time.Minute
 
 func take[T any](t *testing.T, from <-chan T, what string) T {
 	t.Helper()
@@ -144,7 +152,7 @@ func (o *origin) got(t *testing.T) arrival {
 	return take(t, o.arrivals, "a request at "+o.name)
 }
 
-// A rig is a served Proxy between origins, all on real sockets.
+// A rig is a served Proxy between origins, all on real sockets unless it is inMemory.
 type rig struct {
 	t                   *testing.T
 	prod, test, control *origin
@@ -203,6 +211,10 @@ func must[T any](v T, err error) T {
 	return v
 }
 
+// ownClient stands in for http.DefaultClient, whose connections an httptest.Server of a
+// parallel test closes.
+var ownClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+
 func listen() net.Listener { return must(net.Listen("tcp", "127.0.0.1:0")) }
 
 // newRig starts the origins, lets prepare change the settings, and serves.
@@ -231,6 +243,7 @@ func newRig(t *testing.T, prepare ...func(*rig)) *rig {
 	} else {
 		r.proxy = must(New(r.options))
 	}
+	r.connectLegsInMemory()
 	ctx, signal := context.WithCancel(context.Background())
 	served := make(chan error, 1)
 	go func() { served <- r.proxy.Serve(ctx, r.serve) }()
@@ -284,16 +297,16 @@ func (r *rig) outcome() string {
 
 // A wire is a client's connection, written by hand.
 type wire struct {
-	*net.TCPConn
+	net.Conn
 	t  *testing.T
 	in *bufio.Reader
 }
 
 func (r *rig) dial() *wire {
-	conn := must(net.Dial("tcp", r.serve.Traffic.Addr().String()))
+	conn := must(connect(r.serve.Traffic))
 	r.t.Cleanup(func() { _ = conn.Close() })
 	_ = conn.SetDeadline(time.Now().Add(patience))
-	return &wire{conn.(*net.TCPConn), r.t, bufio.NewReader(conn)}
+	return &wire{conn, r.t, bufio.NewReader(conn)}
 }
 
 func (w *wire) send(text string) { fmt.Fprint(w, text) }

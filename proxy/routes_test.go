@@ -12,6 +12,7 @@ import (
 )
 
 func TestRoutesNameAndRedirect(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(r *rig) {
 		r.options.Routes = []Route{
 			{Match: "GET /PortfolioSvc/get.do?op=list&cid={client}", TestURL: "/v2/clients/{client}/portfolio"},
@@ -47,6 +48,7 @@ func TestRoutesNameAndRedirect(t *testing.T) {
 }
 
 func TestEveryClientSource(t *testing.T) {
+	t.Parallel()
 	jwt := "Authorization: Bearer e30." + base64.RawURLEncoding.EncodeToString(
 		[]byte(`{"sub":"u1","https://example.com/tenant":"t1","org":{"id":90071992547409931}}`)) + ".sig"
 	options := newRig(t).options
@@ -80,6 +82,7 @@ func TestEveryClientSource(t *testing.T) {
 }
 
 func TestEachRequestCanBeAClient(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(r *rig) { r.options.ClientFrom = "request" })
 	r.ask("GET /a", "")
 	pair := r.pair()
@@ -87,6 +90,7 @@ func TestEachRequestCanBeAClient(t *testing.T) {
 }
 
 func TestAShareIsTheSameClientsEveryTime(t *testing.T) {
+	t.Parallel()
 	narrow, wide := must(newSample("10%")), must(newSample("0.5"))
 	var inNarrow, inWide int
 	for i := range 10_000 {
@@ -120,6 +124,7 @@ func TestAShareIsTheSameClientsEveryTime(t *testing.T) {
 }
 
 func TestBadOptionsAreNamedWithTheirFix(t *testing.T) {
+	t.Parallel()
 	route := func(r Route) func(*Options) { return func(o *Options) { o.Routes = []Route{r} } }
 	url := func(u string) func(*Options) { return func(o *Options) { o.Test.URL = u } }
 	header := func(k, v string) func(*Options) { return func(o *Options) { o.Prod.Headers = map[string]string{k: v} } }

@@ -9,11 +9,12 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
 func (r *rig) adminStatus(path string) int {
-	res, err := http.Get(fmt.Sprint("http://", r.serve.Admin.Addr(), path))
+	res, err := ownClient.Get(fmt.Sprint("http://", r.serve.Admin.Addr(), path))
 	if err != nil {
 		return 0
 	}
@@ -22,6 +23,7 @@ func (r *rig) adminStatus(path string) int {
 }
 
 func TestStoppingFinishesRequestsAndLegs(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.prod.hangs()
 	r.test.hangs()
@@ -42,25 +44,32 @@ func TestStoppingFinishesRequestsAndLegs(t *testing.T) {
 }
 
 func TestRequestsThatArriveAfterTheSignalAreServed(t *testing.T) {
-	r := newRig(t, func(r *rig) { r.serve.Drain = 5 * time.Second })
-	r.signal()
-	eventually(t, "it is unready", r.proxy.draining.Load)
-	equal(t, "the answer", r.ask("GET /a", "").body, "prod")
-	equal(t, "the pair", r.outcome(), "200 200")
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, inMemory, func(r *rig) { r.serve.Drain = 5 * time.Second })
+		r.signal()
+		eventually(t, "it is unready", r.proxy.draining.Load)
+		equal(t, "the answer", r.ask("GET /a", "").body, "prod")
+		equal(t, "the pair", r.outcome(), "200 200")
+	})
 }
 
 func TestStoppingIsBoundedAndLosesNoPair(t *testing.T) {
-	r := newRig(t, func(r *rig) { r.serve.StopTimeout, r.options.TestTimeout = 50*time.Millisecond, time.Hour })
-	r.prod.hangs()
-	r.test.hangs()
-	r.dial().start("POST /a")
-	r.prod.got(t)
-	r.test.got(t)
-	r.stop()
-	equal(t, "the pair", r.outcome(), "canceled canceled")
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, inMemory, func(r *rig) { r.serve.StopTimeout, r.options.TestTimeout = 50*time.Millisecond, time.Hour })
+		r.prod.hangs()
+		r.test.hangs()
+		r.dial().start("POST /a")
+		r.prod.got(t)
+		r.test.got(t)
+		r.stop()
+		equal(t, "the pair", r.outcome(), "canceled canceled")
+	})
 }
 
 func TestAClosedProxyStillServesProduction(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	equal(t, "Close", r.proxy.Close(t.Context()), nil)
 	equal(t, "the answer", r.ask("GET /a", "").body, "prod")
@@ -68,6 +77,7 @@ func TestAClosedProxyStillServesProduction(t *testing.T) {
 }
 
 func TestItWarnsAtStartAndServes(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, deadTest)
 	eventually(t, "it has warned", func() bool { return r.log.has("writes reach the test path") && r.log.has("the test path is down") })
 	equal(t, "/readyz", r.adminStatus("/readyz"), 200)
@@ -75,6 +85,7 @@ func TestItWarnsAtStartAndServes(t *testing.T) {
 }
 
 func TestALegThatLeadsBackIsRefused(t *testing.T) {
+	t.Parallel()
 	traffic := listen()
 	defer traffic.Close()
 	o := newRig(t).options
@@ -84,15 +95,18 @@ func TestALegThatLeadsBackIsRefused(t *testing.T) {
 }
 
 func TestHeadersMeetALimitAndATimeout(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	equal(t, "63 KiB", r.ask("GET /a", "", "X-Big: "+strings.Repeat("x", 63<<10)).StatusCode, 200)
 	equal(t, "what the test path got", len(r.test.got(t).Header.Get("X-Big")), 63<<10)
 	equal(t, "80 KiB", r.ask("GET /a", "", "X-Big: "+strings.Repeat("x", 80<<10)).StatusCode, 431)
 
-	w := newRig(t, func(r *rig) { r.serve.HeaderTimeout = 50 * time.Millisecond }).dial()
-	w.send("GET /a HTTP/1.1\r\nHost: slow\r\n")
-	_, err := io.ReadAll(w.in)
-	equal(t, "the proxy closes the connection before the client gives up", err, nil)
+	synctest.Test(t, func(t *testing.T) {
+		w := newRig(t, inMemory, func(r *rig) { r.serve.HeaderTimeout = 50 * time.Millisecond }).dial()
+		w.send("GET /a HTTP/1.1\r\nHost: slow\r\n")
+		_, err := io.ReadAll(w.in)
+		equal(t, "the proxy closes the connection before the client gives up", err, nil)
+	})
 }
 
 // certificate returns httptest's, which is its own authority and good for loopback.
@@ -116,6 +130,7 @@ func (r *rig) post(scheme string, transport *http.Transport) string {
 }
 
 func TestHTTP2OverTLSOnBothSides(t *testing.T) {
+	t.Parallel()
 	certs, pool := certificate()
 	r := newRig(t, func(r *rig) {
 		r.serve.TLS = &tls.Config{Certificates: certs}
@@ -134,6 +149,7 @@ func TestHTTP2OverTLSOnBothSides(t *testing.T) {
 }
 
 func TestHTTP2WithoutTLSOnBothSides(t *testing.T) {
+	t.Parallel()
 	var h2c http.Protocols
 	h2c.SetUnencryptedHTTP2(true)
 	r := newRig(t, func(r *rig) {
@@ -146,6 +162,7 @@ func TestHTTP2WithoutTLSOnBothSides(t *testing.T) {
 }
 
 func TestATestPathThatTLSKeepsUsFromIsUnreachable(t *testing.T) {
+	t.Parallel()
 	_, pool := certificate()
 	for name, own := range map[string]*tls.Config{"its CA is unknown": nil, "it wants our certificate": {RootCAs: pool}} {
 		r := newRig(t, func(r *rig) {
@@ -160,6 +177,7 @@ func TestATestPathThatTLSKeepsUsFromIsUnreachable(t *testing.T) {
 }
 
 func TestALegCanBeKeptToHTTP1(t *testing.T) {
+	t.Parallel()
 	_, pool := certificate()
 	r := newRig(t, func(r *rig) {
 		r.prod.EnableHTTP2 = true

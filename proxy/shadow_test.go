@@ -9,12 +9,14 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"golang.org/x/net/http2"
 )
 
 func TestLegsRunAtOnce(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.prod.hangs()
 	w := r.dial()
@@ -26,6 +28,7 @@ func TestLegsRunAtOnce(t *testing.T) {
 }
 
 func TestTheTestLegOutlivesTheAnswerAndTheConnection(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.test.hangs()
 	w := r.dial()
@@ -41,23 +44,19 @@ func TestTheTestLegOutlivesTheAnswerAndTheConnection(t *testing.T) {
 }
 
 func TestHowATestLegFails(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		prepare func(*rig)
 		want    string
 	}{
 		"nothing listens":       {deadTest, "unreachable"},
 		"it does not speak TLS": {func(r *rig) { r.options.Test.URL = "https://" + r.test.Listener.Addr().String() }, "unreachable"},
-		"it hangs":              {func(r *rig) { r.test.hangs(); r.options.TestTimeout = 500 * time.Millisecond }, "timeout"},
 		"it hangs up":           {func(r *rig) { r.test.writes("") }, "broken"},
 		"it is not HTTP":        {func(r *rig) { r.test.writes("hello\r\n\r\n") }, "broken"},
 		"its answer is cut":     {func(r *rig) { r.test.writes("HTTP/1.1 200 OK\r\nContent-Length: 8\r\n\r\nhalf") }, "broken"},
 		"it switches protocols": {func(r *rig) { r.test.answers(101, "", "Connection: Upgrade", "Upgrade: x") }, "broken"},
 		"it alone is too large": {func(r *rig) { r.test.says(strings.Repeat("x", 9000)); r.maxBody = 100 }, "broken"},
 		"it says 500":           {func(r *rig) { r.test.answers(500, "") }, "500"},
-		"its body never ends": {func(r *rig) {
-			r.options.TestTimeout = 500 * time.Millisecond
-			r.test.does(func(w http.ResponseWriter, req *http.Request) { w.(http.Flusher).Flush(); <-req.Context().Done() })
-		}, "timeout"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -68,7 +67,26 @@ func TestHowATestLegFails(t *testing.T) {
 	}
 }
 
+func TestATestLegTimesOut(t *testing.T) {
+	t.Parallel()
+	for name, prepare := range map[string]func(*rig){
+		"it hangs": func(r *rig) { r.test.hangs() },
+		"its body never ends": func(r *rig) {
+			r.test.does(func(w http.ResponseWriter, req *http.Request) { w.(http.Flusher).Flush(); <-req.Context().Done() })
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				r := newRig(t, inMemory, prepare, func(r *rig) { r.options.TestTimeout = 500 * time.Millisecond })
+				equal(t, "the answer", r.ask("POST /a", "x").body, "prod")
+				equal(t, "the pair", r.outcome(), "200 timeout")
+			})
+		})
+	}
+}
+
 func TestTheControlLegGetsReadsOnly(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, withControl, func(r *rig) {
 		r.options.Routes = []Route{{Match: "POST /search", Read: new(true), TestURL: "/v2/search"}}
 	})
@@ -81,6 +99,7 @@ func TestTheControlLegGetsReadsOnly(t *testing.T) {
 }
 
 func TestReadsOnly(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(r *rig) {
 		r.options.ReadsOnly = true
 		r.options.Routes = []Route{{Match: "POST /search", Read: new(true)}, {Match: "GET /logout", Read: new(false)}, {Match: "/health", Fork: new(false)}}
@@ -99,6 +118,7 @@ func TestReadsOnly(t *testing.T) {
 }
 
 func TestAClientThatHangsUpIsNobodysFault(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(r *rig) { r.options.BreakerFailures = 1 })
 	r.prod.hangs()
 	r.test.hangs()
@@ -107,7 +127,7 @@ func TestAClientThatHangsUpIsNobodysFault(t *testing.T) {
 		w.start(line)
 		r.prod.got(t)
 		r.test.got(t)
-		_ = w.CloseWrite()
+		_ = w.Conn.(*net.TCPConn).CloseWrite()
 		_, err := w.in.ReadByte()
 		equal(t, "it was sent an answer", err == nil, false)
 	}
@@ -126,6 +146,7 @@ func TestAClientThatHangsUpIsNobodysFault(t *testing.T) {
 }
 
 func TestAWriteIsNeverSentTwice(t *testing.T) {
+	t.Parallel()
 	byEachClient(t, func(t *testing.T, legs func(*rig)) {
 		for _, c := range []struct {
 			line, body string
@@ -135,22 +156,27 @@ func TestAWriteIsNeverSentTwice(t *testing.T) {
 			{"GET /a", "", 2}, // a read is tried again, which shows that the connection was reused
 			{"POST /search", "", 2},
 		} {
-			r := newRig(t, legs, func(r *rig) {
-				r.options.Routes = []Route{{Match: "GET /logout", Read: new(false)}, {Match: "POST /search", Read: new(true)}}
+			t.Run(c.line+" "+c.body, func(t *testing.T) {
+				t.Parallel()
+				r := newRig(t, legs, func(r *rig) {
+					r.options.Routes = []Route{{Match: "GET /logout", Read: new(false)}, {Match: "POST /search", Read: new(true)}}
+					r.options.Prod.IdleTimeout, r.options.Test.IdleTimeout = time.Hour, time.Hour
+				})
+				r.ask("GET /warm", "")
+				r.pair()
+				r.prod.writes("")
+				r.test.writes("")
+				equal(t, "the status", r.ask(c.line, c.body, "Idempotency-Key: 1").StatusCode, 502)
+				equal(t, "the pair", r.outcome(), "broken broken")
+				equal(t, c.line+" at production", len(r.prod.arrivals)-1, c.sent)
+				equal(t, c.line+" at the test path", len(r.test.arrivals)-1, c.sent)
 			})
-			r.ask("GET /warm", "")
-			r.pair()
-			r.prod.writes("")
-			r.test.writes("")
-			equal(t, "the status", r.ask(c.line, c.body, "Idempotency-Key: 1").StatusCode, 502)
-			equal(t, "the pair", r.outcome(), "broken broken")
-			equal(t, c.line+" at production", len(r.prod.arrivals)-1, c.sent)
-			equal(t, c.line+" at the test path", len(r.test.arrivals)-1, c.sent)
 		}
 	})
 }
 
 func TestAReadThatBreaksConnectionsIsTriedAgainOnce(t *testing.T) {
+	t.Parallel()
 	byEachClient(t, func(t *testing.T, legs func(*rig)) {
 		r := newRig(t, legs)
 		r.prod.hangs()
@@ -170,6 +196,7 @@ func TestAReadThatBreaksConnectionsIsTriedAgainOnce(t *testing.T) {
 	})
 }
 
+// It is not parallel, since another test could take the port that it frees.
 func TestAReadThatCrashesTheTestPathIsAFinding(t *testing.T) {
 	byEachClient(t, func(t *testing.T, legs func(*rig)) {
 		r := newRig(t, legs)
@@ -225,6 +252,7 @@ func retiring(t *testing.T, refusals int32, taken *atomic.Int32) string {
 }
 
 func TestAWriteThatHTTP2TurnsAwayIsOfferedAgain(t *testing.T) {
+	t.Parallel()
 	for refusals, want := range map[int32]string{1: "200 order, 200 200, taken 2", 100: "502 , unreachable unreachable, taken 0"} {
 		var taken atomic.Int32
 		r := newRig(t, func(r *rig) {

@@ -7,6 +7,7 @@ import (
 )
 
 func TestLegsPastTheBoundAreShed(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(r *rig) { r.options.MaxLegs = 2 })
 	r.test.hangs()
 	for range 2 {
@@ -25,6 +26,7 @@ func TestLegsPastTheBoundAreShed(t *testing.T) {
 }
 
 func TestBytesPastTheBoundAreShed(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(r *rig) { r.options.MaxHeld = 150_000 })
 	body := strings.Repeat("x", 100_000)
 	r.test.hangs()
@@ -44,6 +46,7 @@ func TestBytesPastTheBoundAreShed(t *testing.T) {
 }
 
 func TestBodiesOverTheLimitStillStream(t *testing.T) {
+	t.Parallel()
 	const limit = 10_000
 	r := newRig(t, func(r *rig) { r.maxBody = limit })
 	fits, over := strings.Repeat("x", limit), strings.Repeat("x", limit+1)
@@ -75,6 +78,7 @@ func TestBodiesOverTheLimitStillStream(t *testing.T) {
 }
 
 func TestJSONNestedWithoutEndIsServedAndRecorded(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(r *rig) { r.options.ClientFrom = "body:$..id" })
 	deep := strings.Repeat("[", 100_000) + strings.Repeat("]", 100_000)
 	r.prod.says(deep)

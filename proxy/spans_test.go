@@ -66,6 +66,7 @@ func ending(span tracetest.SpanStub) string {
 }
 
 func TestEachServiceSeesItsOwnLegAsTheParent(t *testing.T) {
+	t.Parallel()
 	r := newTracing(t, withControl, func(r *rig) { r.options.Routes = []Route{{Match: "/clients/{client}"}} })
 	r.ask("GET /clients/C1007?q=1", "", "Traceparent: "+traceparent, "Tracestate: a=1 , b=2", "Baggage: k=v;p, odd")
 	spans, id := r.spans(4), r.pair().Get("id").Str
@@ -86,6 +87,7 @@ func TestEachServiceSeesItsOwnLegAsTheParent(t *testing.T) {
 }
 
 func TestWithoutATracerTraceHeadersPassUntouched(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, withControl)
 	for want, header := range map[string][]string{
 		"[] [] []":                              nil,
@@ -101,6 +103,7 @@ func TestWithoutATracerTraceHeadersPassUntouched(t *testing.T) {
 }
 
 func TestAGarbledTraceparentStartsANewTrace(t *testing.T) {
+	t.Parallel()
 	r := newTracing(t, func(r *rig) { r.options.Test.Headers = map[string]string{"traceparent": ""} })
 	r.ask("GET /a", "", "Traceparent: not-one", "Tracestate: a=1")
 	spans, got := r.spans(3), r.prod.got(t).Header
@@ -111,6 +114,7 @@ func TestAGarbledTraceparentStartsANewTrace(t *testing.T) {
 }
 
 func TestAClientThatIsNotSampledStaysSo(t *testing.T) {
+	t.Parallel()
 	r := newTracing(t)
 	r.ask("GET /a", "", "Traceparent: 00-"+clientTrace+"-"+clientSpan+"-00")
 	got := strings.Split(r.test.got(t).Header.Get("Traceparent"), "-")
@@ -120,6 +124,7 @@ func TestAClientThatIsNotSampledStaysSo(t *testing.T) {
 }
 
 func TestTheTestLegOutlivesTheRequestAndFailsAlone(t *testing.T) {
+	t.Parallel()
 	r := newTracing(t)
 	r.test.does(func(http.ResponseWriter, *http.Request) {
 		<-r.test.release
@@ -136,6 +141,7 @@ func TestTheTestLegOutlivesTheRequestAndFailsAlone(t *testing.T) {
 }
 
 func TestSpansSayHowProductionEnded(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ name, wire, server, prod string }{
 		{"a 404 is no error to a server", "HTTP/1.1 404 No\r\nContent-Length: 0\r\n\r\n", "404", "404 Error:404"},
 		{"a 503", "HTTP/1.1 503 No\r\nContent-Length: 0\r\n\r\n", "503 Error:503", "503 Error:503"},
@@ -158,6 +164,7 @@ func TestSpansSayHowProductionEnded(t *testing.T) {
 }
 
 func TestAClientThatHangsUpIsNoError(t *testing.T) {
+	t.Parallel()
 	r := newTracing(t)
 	r.prod.hangs()
 	r.test.hangs()
@@ -172,6 +179,7 @@ func TestAClientThatHangsUpIsNoError(t *testing.T) {
 }
 
 func TestALegThatIsHeldBackHasASpan(t *testing.T) {
+	t.Parallel()
 	r := newTracing(t, deadTest, func(r *rig) { r.options.BreakerFailures, r.options.BreakerCooldown = 1, time.Hour })
 	for _, want := range []string{"unreachable Error:unreachable", "breaker_open Error:breaker_open"} {
 		r.ask("GET /a", "")
@@ -182,6 +190,7 @@ func TestALegThatIsHeldBackHasASpan(t *testing.T) {
 }
 
 func TestAnUpgradeEndsItsSpansAtTheSwitch(t *testing.T) {
+	t.Parallel()
 	r := newTracing(t)
 	r.prod.does(func(w http.ResponseWriter, _ *http.Request) {
 		conn, _, _ := http.NewResponseController(w).Hijack()
@@ -198,6 +207,7 @@ func TestAnUpgradeEndsItsSpansAtTheSwitch(t *testing.T) {
 }
 
 func TestSpansHoldNothingOfTheRequest(t *testing.T) {
+	t.Parallel()
 	r := newTracing(t)
 	r.test.writes("Quillfeather is not HTTP\r\n\r\n")
 	r.ask("Quillfeather /Quillfeather?q=Quillfeather", "Quillfeather", "X-Client-Id: Quillfeather", "User-Agent: Quillfeather",
@@ -217,6 +227,7 @@ func TestSpansHoldNothingOfTheRequest(t *testing.T) {
 }
 
 func TestForkContinuesItsCallersTrace(t *testing.T) {
+	t.Parallel()
 	r := newTracing(t)
 	ctx, caller := r.options.Tracer.Start(t.Context(), "caller")
 	req := httptest.NewRequestWithContext(ctx, "GET", "/a", nil)

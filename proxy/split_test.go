@@ -68,6 +68,7 @@ func (r *rig) ended(n int) (events []canaryapi.Event) {
 }
 
 func TestASplitIsStickyEqualAndTheSameInEveryProxy(t *testing.T) {
+	t.Parallel()
 	one, other := newRig(t, withLive), newRig(t, withLive)
 	must(one.orchestrate(http.MethodPut, "e", splitOf("20%")))
 	must(other.orchestrate(http.MethodPut, "e", splitOf("20%")))
@@ -91,6 +92,7 @@ func TestASplitIsStickyEqualAndTheSameInEveryProxy(t *testing.T) {
 }
 
 func TestASplitEndsWithItsLeaseOrItsWindow(t *testing.T) {
+	t.Parallel()
 	for _, shorten := range []func(*canaryapi.StartRequest){
 		func(o *canaryapi.StartRequest) { o.Lease = 50 * time.Millisecond },
 		func(o *canaryapi.StartRequest) { o.Window = 50 * time.Millisecond },
@@ -104,6 +106,7 @@ func TestASplitEndsWithItsLeaseOrItsWindow(t *testing.T) {
 }
 
 func TestWhatStaysWithProduction(t *testing.T) {
+	t.Parallel()
 	routes := func(r *rig) {
 		r.options.Routes = []Route{{Match: "GET /own", Fork: new(false)}, {Match: "POST /search", Read: new(true)}, {Match: "GET /old/{id}", TestURL: "/new/{id}"}}
 	}
@@ -128,6 +131,7 @@ func TestWhatStaysWithProduction(t *testing.T) {
 }
 
 func TestEventsSayHowARequestEnded(t *testing.T) {
+	t.Parallel()
 	const moved = canaryapi.Canary | canaryapi.Moved | canaryapi.Ended
 	r := newRig(t, withLive)
 	client := r.onCanary(canaryapi.Success{Match: "/play/{title}"}, canaryapi.Success{Match: "GET /play/{title}", Status: []int{302}})
@@ -156,6 +160,7 @@ func TestEventsSayHowARequestEnded(t *testing.T) {
 }
 
 func TestARequestThatHangsIsKnownBeforeItEnds(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, withLive)
 	r.test.hangs()
 	w := r.dial()
@@ -172,6 +177,7 @@ func TestARequestThatHangsIsKnownBeforeItEnds(t *testing.T) {
 }
 
 func TestAnArmThatHangsHoldsFewRequestsAndNotForLong(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, withLive, func(r *rig) { r.options.MaxLegs, r.options.TestTimeout = 2, time.Millisecond })
 	client := r.onCanary(canaryapi.Success{Match: "/a"})
 	r.test.hangs()
@@ -198,6 +204,7 @@ func TestAnArmThatHangsHoldsFewRequestsAndNotForLong(t *testing.T) {
 }
 
 func TestOnlyTheProxysConfigAllowsASplit(t *testing.T) {
+	t.Parallel()
 	for want, change := range map[string]func(*rig){
 		"not switched on":                    func(r *rig) { r.options.LiveCanary = LiveCanary{} },
 		"over its live_canary.max_share, 5%": func(r *rig) { r.options.LiveCanary.MaxShare = "" },
@@ -213,6 +220,7 @@ func TestOnlyTheProxysConfigAllowsASplit(t *testing.T) {
 }
 
 func TestALiveCanaryThatCouldDoHarmIsRefused(t *testing.T) {
+	t.Parallel()
 	for want, change := range map[string]func(*Options){
 		"reads or all":          func(o *Options) { o.LiveCanary.Moves = "" },
 		"set control":           func(o *Options) { o.Control.URL = "" },
@@ -231,6 +239,7 @@ func TestALiveCanaryThatCouldDoHarmIsRefused(t *testing.T) {
 }
 
 func TestAProxyTellsOfItsLegs(t *testing.T) {
+	t.Parallel()
 	about := func(r *rig) (a canaryapi.ProxyInfo) {
 		must(0, rest.Call(t.Context(), http.MethodGet, "http://"+r.serve.Admin.Addr().String()+canaryapi.InfoPath, "", nil, &a))
 		return a
@@ -250,6 +259,7 @@ func TestAProxyTellsOfItsLegs(t *testing.T) {
 }
 
 func TestTheEventLogIsReadInPagesAndEndsTheSplitWhenFull(t *testing.T) {
+	t.Parallel()
 	l := eventLog{clock: canaryapi.Clock{Start: time.Now()}, until: time.Hour, limit: 2*pageSize + 10}
 	for client := uint64(0); l.isOpen(); client++ {
 		l.add(canaryapi.Event{Client: client}, 0)

@@ -15,6 +15,7 @@ func asTap(r *rig) { r.tap = true }
 var ofAPair = []string{"X-Darkfork-Pair: p-1", "X-Darkfork-Leg: test"}
 
 func TestATapRecordsWhatNamesAPair(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, asTap, func(r *rig) {
 		r.options.ClientFrom, r.options.ReadsOnly, r.options.Share = "body:who", true, "0%"
 		r.options.Routes = []Route{{Match: "POST /quotes/{symbol}"}, {Match: "/health", Fork: new(false)}}
@@ -40,6 +41,7 @@ func TestATapRecordsWhatNamesAPair(t *testing.T) {
 }
 
 func TestATapSaysWhyACallHasNoAnswer(t *testing.T) {
+	t.Parallel()
 	r, large := newRig(t, asTap, func(r *rig) { r.maxBody = 10 }), strings.Repeat("x", 11)
 	r.ask("POST /a", large, ofAPair...)
 	equal(t, "a large request passes", r.prod.got(t).body, large)
@@ -50,6 +52,7 @@ func TestATapSaysWhyACallHasNoAnswer(t *testing.T) {
 }
 
 func TestATapKeepsAWholeValueThatItsCallerHungUpOn(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, asTap)
 	r.prod.does(func(w http.ResponseWriter, in *http.Request) {
 		fmt.Fprint(w, "[1]")
@@ -64,6 +67,7 @@ func TestATapKeepsAWholeValueThatItsCallerHungUpOn(t *testing.T) {
 }
 
 func TestBaggageNamesTheLegOnlyIfAskedTo(t *testing.T) {
+	t.Parallel()
 	sent := []string{"Baggage: a=%7e;p, darkfork.leg=control,b = 2", "Baggage: darkfork.pair=forged"}
 	r := newRig(t, func(r *rig) { r.options.Baggage, r.options.ReadsOnly = true, true })
 	r.ask("GET /a", "", sent...)

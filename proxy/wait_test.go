@@ -7,12 +7,14 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/darkfork/darkfork/capture"
 )
 
 func TestForkWaitsWhereServeHTTPWouldShed(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(r *rig) { r.options.MaxLegs, r.options.MaxHeld = 1, 1 })
 	r.test.hangs()
 	pairs := make(chan *capture.Pair)
@@ -39,19 +41,24 @@ func TestForkWaitsWhereServeHTTPWouldShed(t *testing.T) {
 }
 
 func TestForkSeesHowProductionFailed(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.prod.writes("HTTP/1.1 200 OK\r\nContent-Length: 8\r\n\r\nhalf")
 	inHandler := context.WithValue(t.Context(), http.ServerContextKey, &http.Server{})
 	p := must(r.proxy.Fork(httptest.NewRequestWithContext(inHandler, "GET", "/a", nil)))
 	equal(t, "a cut answer", string(p.Prod.Failure)+" "+string(p.Test.Body), "broken test")
 
-	r.prod.hangs()
-	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
-	defer cancel()
-	equal(t, "no answer in time", must(r.proxy.Fork(httptest.NewRequestWithContext(ctx, "GET", "/a", nil))).Prod.Failure, capture.Timeout)
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, inMemory)
+		r.prod.hangs()
+		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+		defer cancel()
+		equal(t, "no answer in time", must(r.proxy.Fork(httptest.NewRequestWithContext(ctx, "GET", "/a", nil))).Prod.Failure, capture.Timeout)
+	})
 }
 
 func TestForkKeepsWritesFromAReadsOnlyTestPath(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(r *rig) { r.options.ReadsOnly = true })
 	_, err := r.proxy.Fork(httptest.NewRequest(http.MethodPost, "/a", nil))
 	equal(t, "ErrNotForked", errors.Is(err, ErrNotForked), true)

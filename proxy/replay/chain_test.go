@@ -29,6 +29,7 @@ func useBankSteps(f *fixture, answers map[string]capture.Leg) {
 }
 
 func TestStepsChain(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 1, func(t *testing.T, f *fixture) {
 		useBankSteps(f, map[string]capture.Leg{"/accounts": okWithBody(`{"accounts": [{"id": "a/1"}, {"id": 12345678901234567890}]}`)})
 		f.mustFinish()
@@ -44,6 +45,7 @@ func TestStepsChain(t *testing.T) {
 }
 
 func TestWhatCutsAChainShortIsInTheManifest(t *testing.T) {
+	t.Parallel()
 	for want, answers := range map[string]map[string]capture.Leg{
 		"2":                                 {"/accounts": okWithBody(`{"accounts": []}`)},
 		"0 step 1: production answered 403": {"/login": status(403)},
@@ -69,6 +71,7 @@ func TestWhatCutsAChainShortIsInTheManifest(t *testing.T) {
 }
 
 func TestRepeatsNest(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 1, func(t *testing.T, f *fixture) {
 		f.Steps = []Step{
 			{Request: "GET /{{client}}", Extract: map[string]string{"account": "$.ids", "region": "$.region"}},
@@ -102,6 +105,7 @@ func TestColumnsAndVariables(t *testing.T) {
 }
 
 func TestAnEmptyCellIsAValueAnywhereButInAPath(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 0, func(t *testing.T, f *fixture) {
 		f.Clients = f.writeFile("clients.csv", "id,tier\nc1,\n")
 		f.Steps = []Step{{Request: `POST /?t={{tier}} ["{{tier}}",{{tier}}]`}, {Request: "GET /{{tier}}/rates"}}

@@ -43,8 +43,8 @@ type stepHealth struct {
 	probeRequest *request  // the last read that it answered
 	upAt         time.Time // the send time of the newest request that it answered
 	failures     int       // in a row
-	lastFault    string    // describes the last failure
 	downAt       time.Time // the send time of the first of those failures
+	lastFault    string    // describes the last of them
 }
 
 func (r *replay) newHealthMonitor(name string, fault func(*capture.Pair, bool) string) *healthMonitor {

@@ -40,6 +40,7 @@ func (i *issuer) RoundTrip(req *http.Request) (*http.Response, error) {
 
 func (i *issuer) run(ctx context.Context) (*Summary, error) {
 	i.fixture.t.Setenv("SECRET", "hunter2")
+	i.fixture.State = "" // a state would be synced to disk in each fake second
 	i.fixture.OAuth2 = &OAuth2{
 		TokenURL: "http://127.0.0.1/token", ClientID: "batch", ClientSecret: "{{env.SECRET}}", Scopes: []string{"read"}, Params: map[string]string{"audience": "api"},
 	}

@@ -17,6 +17,7 @@ var (
 const forever = 1000 * time.Hour
 
 func TestTheRateCountsRetriesAndProbes(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 60, func(t *testing.T, f *fixture) {
 		f.Rate = 20
 		f.prod = when(func(s sentRequest) bool { return s.client%4 == 1 || during(time.Second, 3*time.Second)(s) }, status(500))
@@ -29,6 +30,7 @@ func TestTheRateCountsRetriesAndProbes(t *testing.T) {
 }
 
 func TestConcurrencyBoundsWhatIsInFlight(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 30, func(t *testing.T, f *fixture) {
 		f.Concurrency = 3
 		f.mustFinish()
@@ -39,6 +41,7 @@ func TestConcurrencyBoundsWhatIsInFlight(t *testing.T) {
 }
 
 func TestRetryAfterPausesEveryWorker(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		answer capture.Leg
 		pause  time.Duration
@@ -69,6 +72,7 @@ func TestRetryAfterPausesEveryWorker(t *testing.T) {
 }
 
 func TestOneAttemptIsRecordedWithTheCount(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 1, func(t *testing.T, f *fixture) {
 		f.prod = func(sentRequest) capture.Leg {
 			return []capture.Leg{status(500), {Failure: capture.Broken}, status(200)}[min(len(f.sent), 3)-1]
@@ -80,6 +84,7 @@ func TestOneAttemptIsRecordedWithTheCount(t *testing.T) {
 }
 
 func TestAnOutageCostsNoClient(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		prod bool
 		leg  capture.Leg
@@ -111,6 +116,7 @@ func TestAnOutageCostsNoClient(t *testing.T) {
 }
 
 func TestAnOutageOfOneStepIsAnOutage(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 500, func(t *testing.T, f *fixture) {
 		f.Steps = append(f.Steps, Step{Request: "GET /holdings/{{client}}"})
 		f.prod = when(func(s sentRequest) bool {
@@ -122,6 +128,7 @@ func TestAnOutageOfOneStepIsAnOutage(t *testing.T) {
 }
 
 func TestALongOutageStopsTheRunWhichThenResumes(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 2000, func(t *testing.T, f *fixture) {
 		f.prod = when(during(time.Second, time.Hour), status(502))
 		f.mustFail("production has been failing for 10m0s (status 502)")
@@ -135,6 +142,7 @@ func TestALongOutageStopsTheRunWhichThenResumes(t *testing.T) {
 }
 
 func TestAServiceThatNeverAnsweredIsNotWaitedForLong(t *testing.T) {
+	t.Parallel()
 	for _, clients := range []int{1, 1000} {
 		withFixture(t, clients, func(t *testing.T, f *fixture) {
 			f.test = when(during(0, forever), unreachable)
@@ -147,6 +155,7 @@ func TestAServiceThatNeverAnsweredIsNotWaitedForLong(t *testing.T) {
 }
 
 func TestClientsForWhomProductionAlwaysFailsDoNotStallTheRun(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		clients, from, until, concurrency, code int
 	}{
@@ -170,6 +179,7 @@ func TestClientsForWhomProductionAlwaysFailsDoNotStallTheRun(t *testing.T) {
 }
 
 func TestFindingsAreNeverRetriedAway(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		leg         capture.Leg
 		from, until int
@@ -194,6 +204,7 @@ func TestFindingsAreNeverRetriedAway(t *testing.T) {
 }
 
 func TestATestPathThatFailsEveryoneForAWhileCostsFewClients(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 2000, func(t *testing.T, f *fixture) {
 		f.test = when(during(time.Second, time.Minute), status(503))
 		f.mustFinish()
@@ -202,6 +213,7 @@ func TestATestPathThatFailsEveryoneForAWhileCostsFewClients(t *testing.T) {
 }
 
 func TestWritesAreSentOnceAndSlowlyInAnOutage(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 2000, func(t *testing.T, f *fixture) {
 		f.Steps = []Step{{Request: "POST /clients/{{client}}/statements"}}
 		f.prod = when(during(time.Second, time.Minute), status(503))
@@ -217,6 +229,7 @@ func TestWritesAreSentOnceAndSlowlyInAnOutage(t *testing.T) {
 }
 
 func TestAnOutageOfTheLoginAloneCostsFewClients(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 2000, func(t *testing.T, f *fixture) {
 		f.Steps = append([]Step{{Request: "POST /login id={{client}}", ProdOnly: true}}, f.Steps...)
 		f.prod = when(func(s sentRequest) bool {
@@ -228,6 +241,7 @@ func TestAnOutageOfTheLoginAloneCostsFewClients(t *testing.T) {
 }
 
 func TestARouteMarkedReadIsRetried(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 1, func(t *testing.T, f *fixture) {
 		f.Steps = []Step{{Request: "POST /search id={{client}}"}}
 		f.prod = when(during(0, latency), status(500))
@@ -238,9 +252,11 @@ func TestARouteMarkedReadIsRetried(t *testing.T) {
 }
 
 func TestClientsAreBegunOnlyInsideTheWindow(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 100, func(t *testing.T, f *fixture) { // the clock starts at 19:00 in New York
 		f.Window, f.Timezone = "22:00-06:00", "America/New_York"
 		f.Rate = 1.0 / 600
+		f.State = "" // a state would be synced to disk after each request
 		f.mustFinish()
 		for night := range time.Duration(2) {
 			opens := 3*time.Hour + night*24*time.Hour
@@ -253,6 +269,7 @@ func TestClientsAreBegunOnlyInsideTheWindow(t *testing.T) {
 }
 
 func TestARunThatIsRefusedThroughoutIsWarned(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 100, func(t *testing.T, f *fixture) {
 		f.prod = when(clientsIn(0, 100), status(http.StatusUnauthorized))
 		equal(t, "refused", f.mustFinish().Refused, 100)

@@ -56,6 +56,7 @@ func TestOnlyReadsOfTheNamedHostAreReplayed(t *testing.T) {
 }
 
 func TestWithWritesAClientsRequestsKeepTheirOrder(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 0, func(t *testing.T, f *fixture) {
 		f.useRecording("PUT /a app.example c1", "GET /other app.example c2", "GET /a app.example c1")
 		f.Writes = true
@@ -67,6 +68,7 @@ func TestWithWritesAClientsRequestsKeepTheirOrder(t *testing.T) {
 }
 
 func TestAWriteWhoseBodyIsLostIsNotReplayed(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 0, func(t *testing.T, f *fixture) {
 		f.useRecording()
 		const line = "192.0.2.1 - - [25/Dec/2026:10:00:00 +0000] \"%s HTTP/1.1\" 200 5\n"
@@ -79,6 +81,7 @@ func TestAWriteWhoseBodyIsLostIsNotReplayed(t *testing.T) {
 }
 
 func TestARecordingWithNothingToReplayNamesItsFirstFault(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 0, func(_ *testing.T, f *fixture) {
 		f.useRecording()
 		f.From = f.writeFile("a.har", `{"log":{"entries":[{"request":{"method":"GET","url":"data:,x"}},{}]}}`)
@@ -87,6 +90,7 @@ func TestARecordingWithNothingToReplayNamesItsFirstFault(t *testing.T) {
 }
 
 func TestARecordingIsShardedSampledAndResumedByClient(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 0, func(t *testing.T, f *fixture) {
 		f.useRecording(pageReads(300)...)
 		f.Sample = 200
@@ -109,6 +113,7 @@ func TestARecordingIsShardedSampledAndResumedByClient(t *testing.T) {
 }
 
 func TestEachRequestCanBeAClient(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 0, func(t *testing.T, f *fixture) {
 		f.useRecording(slices.Concat(pageReads(10), pageReads(10))...)
 		f.Proxy.ClientFrom = "request"
@@ -134,6 +139,7 @@ func TestEachRequestCanBeAClient(t *testing.T) {
 }
 
 func TestAFileThatChangesBetweenThePassesIsNoticed(t *testing.T) {
+	t.Parallel()
 	for want, change := range map[string]func(string) string{
 		"rewritten": func(text string) string { return strings.Replace(text, "/page/2", "/page/9", 1) },
 		"cut":       func(text string) string { return text[:len(text)/2] },
@@ -157,6 +163,7 @@ func TestAFileThatChangesBetweenThePassesIsNoticed(t *testing.T) {
 }
 
 func TestADryRunHidesARecordingsCredentials(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 0, func(t *testing.T, f *fixture) {
 		var shown strings.Builder
 		f.useRecording("GET /a app.example c1", "DELETE /a app.example c1")

@@ -37,6 +37,7 @@ func (f *fixture) pairIDs() map[string]string {
 }
 
 func TestManifestsSayWhatIsDueAndDone(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 2500, func(t *testing.T, f *fixture) {
 		f.mustFinish()
 		var due []int
@@ -52,6 +53,7 @@ func TestManifestsSayWhatIsDueAndDone(t *testing.T) {
 }
 
 func TestAStoppedRunResumesAndSendsNothingTwice(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 1000, func(t *testing.T, f *fixture) {
 		f.Steps = append(f.Steps, Step{Request: "POST /clients/{{client}}/statements"})
 		f.stopAfter(505 * time.Millisecond) // in the middle of eight clients
@@ -67,6 +69,7 @@ func TestAStoppedRunResumesAndSendsNothingTwice(t *testing.T) {
 }
 
 func TestAPairThatAStopInterruptsIsNotRecorded(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 1000, func(t *testing.T, f *fixture) {
 		f.prod = when(clientsIn(3, 4), capture.Leg{Status: 200, Duration: 25 * time.Second})
 		s := f.stopAfter(time.Second)
@@ -83,6 +86,7 @@ func TestAPairThatAStopInterruptsIsNotRecorded(t *testing.T) {
 }
 
 func TestAClientThatHasWrittenWaitsThroughAPauseAfterAStop(t *testing.T) {
+	t.Parallel()
 	for pause, writes := range map[string]int{"5": 100, "60": 108} {
 		withFixture(t, 100, func(t *testing.T, f *fixture) {
 			f.Steps = append([]Step{{Request: "POST /clients/{{client}}/statements"}}, f.Steps...)
@@ -96,6 +100,7 @@ func TestAClientThatHasWrittenWaitsThroughAPauseAfterAStop(t *testing.T) {
 }
 
 func TestClientsWaitForASlowCheckpoint(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 8000, func(t *testing.T, f *fixture) {
 		f.onFlush = func(context.Context) error {
 			if since := time.Since(f.start); since > 0 {
@@ -110,6 +115,7 @@ func TestClientsWaitForASlowCheckpoint(t *testing.T) {
 }
 
 func TestTwoProcessesCannotReplayOneShardAtOnce(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 10, func(t *testing.T, f *fixture) {
 		unlock := must(state.Lock(f.State, f.Run, 1))
 		f.mustFail(`another darkfork process is replaying the run "week"`)
@@ -120,6 +126,7 @@ func TestTwoProcessesCannotReplayOneShardAtOnce(t *testing.T) {
 }
 
 func TestAStopEndsEveryWait(t *testing.T) {
+	t.Parallel()
 	for name, set := range map[string]func(*fixture){
 		"the window":  func(f *fixture) { f.Window, f.Timezone = "10:00-11:00", "UTC" },
 		"the rate":    func(f *fixture) { f.Rate = 0.001 },
@@ -138,6 +145,7 @@ func TestAStopEndsEveryWait(t *testing.T) {
 }
 
 func TestACheckpointWaitsForTheFlushAndTheWorkersDoNot(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 8000, func(t *testing.T, f *fixture) {
 		stored, flushes := 0, 0
 		f.onFlush = func(ctx context.Context) error {
@@ -161,6 +169,7 @@ func TestACheckpointWaitsForTheFlushAndTheWorkersDoNot(t *testing.T) {
 }
 
 func TestASinkThatFailsStopsTheRunWhereItWasSafe(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 8000, func(t *testing.T, f *fixture) {
 		f.onFlush = func(context.Context) error {
 			if time.Since(f.start) > 1500*time.Millisecond {
@@ -178,6 +187,7 @@ func TestASinkThatFailsStopsTheRunWhereItWasSafe(t *testing.T) {
 }
 
 func TestAResumeWithAnotherPlanIsRefused(t *testing.T) {
+	t.Parallel()
 	for want, change := range map[string]func(*fixture){
 		"another client list":          func(f *fixture) { f.Clients = f.writeFile("clients.csv", "id,segment\nc1,s1\n") },
 		"other requests":               func(f *fixture) { f.Steps = []Step{{Request: "GET /v2/{{client}}"}} },
@@ -207,6 +217,7 @@ func TestAResumeMayChangeThePaceAndTheCredentials(t *testing.T) {
 }
 
 func TestPairIDsDependOnRunClientStepAndKey(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 10, func(t *testing.T, f *fixture) {
 		f.State = ""
 		f.Steps = append(f.Steps, f.Steps[0])
@@ -227,6 +238,7 @@ func TestPairIDsDependOnRunClientStepAndKey(t *testing.T) {
 }
 
 func TestShardsSplitTheClientsAndShareAPlan(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 1000, func(t *testing.T, f *fixture) {
 		f.Sample = 400
 		f.Shards = 4
@@ -248,6 +260,7 @@ func TestShardsSplitTheClientsAndShareAPlan(t *testing.T) {
 }
 
 func TestAShardWithNoClientsFinishes(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 1, func(t *testing.T, f *fixture) {
 		for f.Shard, f.Shards = 1, 3; f.Shard <= 3; f.Shard++ {
 			f.mustFinish()
@@ -257,6 +270,7 @@ func TestAShardWithNoClientsFinishes(t *testing.T) {
 }
 
 func TestASampleCoversEveryStratum(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 0, func(t *testing.T, f *fixture) {
 		list := []byte("id,kind\nrare1,trust\nrare2,estate\nrare3,\n")
 		for i := range 5000 {
@@ -272,6 +286,7 @@ func TestASampleCoversEveryStratum(t *testing.T) {
 }
 
 func TestOnlyRerunsOneClientAndLeavesTheStateUnchanged(t *testing.T) {
+	t.Parallel()
 	withFixture(t, 1000, func(t *testing.T, f *fixture) {
 		f.stopAfter(time.Second / 2)
 		file := must(filepath.Glob(filepath.Join(f.State, "*")))[0]

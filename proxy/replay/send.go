@@ -165,8 +165,8 @@ func (r *replay) try(q *request, read bool, kind pace.RequestKind) (a attempt, e
 	defer cancel()
 	sentAt := time.Now()
 	a.Pair, a.stored, err = r.fork.send(q.build(ctx, r.Run, a.token))
-	// A pair that the stop interrupted must not be recorded: a resumed run repeats it
-	// under the same id, and readers keep the first record of an id.
+	// A pair that the stop interrupted must not be recorded. A resumed run repeats it
+	// under the same id, and the repeat would not replace the first record.
 	if err = cmp.Or(r.finishCtx.Err(), err); err != nil {
 		return a, err
 	}

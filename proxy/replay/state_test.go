@@ -20,6 +20,7 @@ func withState(t *testing.T, edit *strings.Replacer, test func(*testing.T, *fixt
 
 // A run that an earlier release started must resume with the same plan and pair ids.
 func TestTheGoldenStateResumes(t *testing.T) {
+	t.Parallel()
 	withState(t, strings.NewReplacer(), func(t *testing.T, f *fixture) {
 		equal(t, "clients done before", f.mustFinish().Earlier, 2)
 		equal(t, "pairs", f.pairIDs(), map[string]string{"d82e10635645a721677da3d2138c0ce8": "C002"})
@@ -28,6 +29,7 @@ func TestTheGoldenStateResumes(t *testing.T) {
 }
 
 func TestAStateThatCannotBeTrustedIsRefused(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ old, new, want string }{
 		{`"v":1`, `"v":2`, "has version 2"},
 		{`"finished":false}`, ``, "is damaged"},

@@ -13,6 +13,7 @@ func withContentLength(first, body string) string {
 }
 
 func TestGorRequests(t *testing.T) {
+	t.Parallel()
 	expectEntries(t, gor(
 		"GET /a HTTP/1.1\r\nHost: API.example:80\r\nConnection: keep-alive, X-Hop\r\nX-Hop: 1\r\nPragma: no-cache\r\n"+
 			"X-Darkfork-Token: t\r\nx_darkfork_leg: test\r\nAccept: a\r\naccept: b\r\nUpgrade: h2c\r\n\r\n",
@@ -41,6 +42,7 @@ func TestGorRequests(t *testing.T) {
 }
 
 func TestABodyThatHoldsEntriesIsOnlyABody(t *testing.T) {
+	t.Parallel()
 	body := "a" + gorSeparator + gor("DELETE /all HTTP/1.1\r\n\r\n")
 	chunked := fmt.Sprintf("POST /b HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n", len(body), body)
 	expectEntries(t, gor(withContentLength("POST /a HTTP/1.1", body), withContentLength("HTTP/1.1 200 OK", body), chunked, getNext),
@@ -48,10 +50,12 @@ func TestABodyThatHoldsEntriesIsOnlyABody(t *testing.T) {
 }
 
 func TestAnAnswerToHeadTakesNoEntryForItsBody(t *testing.T) {
+	t.Parallel()
 	expectEntries(t, gor(fmt.Sprintf("HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n", len(gor(getNext))), getNext), "2 GET /next")
 }
 
 func TestACutLastEntryIsNeverSentInPart(t *testing.T) {
+	t.Parallel()
 	last := gor(withContentLength("POST /clients/123 HTTP/1.1", "hello"))
 	for size := 1; size < len(last); size++ {
 		entries, err := readAll(strings.NewReader(gor(getNext) + last[:size]))
@@ -65,6 +69,7 @@ func TestACutLastEntryIsNeverSentInPart(t *testing.T) {
 }
 
 func TestAnOversizeEntryIsSkipped(t *testing.T) {
+	t.Parallel()
 	// The separator straddles the end of the buffer.
 	big := gor("POST / HTTP/1.1\r\n\r\n" + strings.Repeat("a", maxGorEntry-48))
 	entries, err := readAll(strings.NewReader(big + gor(getNext)))

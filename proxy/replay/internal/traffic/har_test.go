@@ -20,6 +20,7 @@ func post(data string, headers ...string) string {
 }
 
 func TestHARRequests(t *testing.T) {
+	t.Parallel()
 	expectEntries(t, "\ufeff"+`{"comment":{"log":1},"log":{"pages":[{"entries":[]}],"entries":[
 		{"response":{"content":{"text":"x"}},"request":{"method":"GET","url":"https://App.example:443/a%2Fb?c=d#e",
 		 "cookies":[{"name":"a","value":"1"},{"name":"b","value":"2"}],"queryString":[{"name":"c","value":"d"}]}},
@@ -46,6 +47,7 @@ func TestHARRequests(t *testing.T) {
 }
 
 func TestHARBodies(t *testing.T) {
+	t.Parallel()
 	encoded := func(body string) string {
 		return `{"encoding":"base64","text":"` + base64.StdEncoding.EncodeToString([]byte(body)) + `"}`
 	}
@@ -72,6 +74,7 @@ func TestHARBodies(t *testing.T) {
 }
 
 func TestMultipartFieldsBecomeABodyThatAServerReads(t *testing.T) {
+	t.Parallel()
 	entries, err := readAll(strings.NewReader(har(post(`{"mimeType":"multipart/form-data","params":[{"name":"a","value":"1\r\n2"}]}`))))
 	if err != nil {
 		t.Fatal(err)
@@ -83,6 +86,7 @@ func TestMultipartFieldsBecomeABodyThatAServerReads(t *testing.T) {
 }
 
 func TestAnEndlessHARValueIsRefused(t *testing.T) {
+	t.Parallel()
 	_, err := readAll(io.MultiReader(strings.NewReader(`{"log":{"entries":["`), &endlessReader{text: strings.Repeat("a", 4096)}))
 	if err == nil || !strings.Contains(err.Error(), "over 64 MiB") {
 		t.Errorf("got %v", err)

@@ -6,6 +6,7 @@ import (
 )
 
 func TestAccessLogs(t *testing.T) {
+	t.Parallel()
 	expectEntries(t, strings.Join([]string{
 		"\ufeffa line from the error log",
 		logPrefix + `"GET /a?b=%20 HTTP/1.0" 200 -`,

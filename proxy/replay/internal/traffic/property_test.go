@@ -28,6 +28,7 @@ func nginxEscape(text string) (escaped string) {
 }
 
 func TestWhatIsWrittenIsRead(t *testing.T) {
+	t.Parallel()
 	pieces := rapid.SampledFrom([]string{"a", "\x00\xff", "\r\n", "0\r\n\r\n", gorSeparator, "1 a 1\n", getNext, strings.Repeat("b", 3000)})
 	seeded.Check(t, func(t *rapid.T) {
 		var log, recording strings.Builder

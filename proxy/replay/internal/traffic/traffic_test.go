@@ -89,6 +89,7 @@ func expectEntries(t *testing.T, text string, want ...string) {
 }
 
 func TestNoTargetChoosesTheHost(t *testing.T) {
+	t.Parallel()
 	for line, want := range map[string]string{ // empty if it is refused
 		"GET http://other.example/a?b":            "/a?b",
 		"GET HTTPS://u:p@other.example:8443?b=/c": "/?b=/c",
@@ -121,6 +122,7 @@ func TestNoTargetChoosesTheHost(t *testing.T) {
 }
 
 func TestErrorsNameTheCause(t *testing.T) {
+	t.Parallel()
 	request := `{"method":"GET","url":"/a"}`
 	cut := func(text string) string { return text[:len(text)-3] }
 	for _, c := range []struct {
@@ -163,6 +165,7 @@ func (e *endlessReader) Read(p []byte) (int, error) {
 }
 
 func TestEntriesComeBeforeTheEndAndFailuresAreKept(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ start, each, where string }{
 		{"", logPrefix + `"GET / HTTP/1.1" 200 1` + "\n", "line 3"},
 		{"", gor("GET / HTTP/1.1\r\n\r\n"), "entry 3"},
