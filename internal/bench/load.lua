@@ -1,5 +1,5 @@
--- wrk's script. With a rate as its argument, requests keep to one schedule, whichever
--- connection is free for them.
+-- The script for wrk. If its argument gives a rate, all connections share one schedule,
+-- and each request goes out on whichever is free.
 local ffi = require("ffi")
 ffi.cdef([[
   typedef struct { long seconds, nanoseconds; } instant;

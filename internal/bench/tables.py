@@ -1,4 +1,4 @@
-"""Measures darkfork-tables on two Parquet tables: beside datacompy, and under a memory limit.
+"""Measures darkfork-tables on two Parquet tables: against datacompy, and under a memory limit.
 
     python internal/bench/tables.py [ROWS [MANY_ROWS]]
 

@@ -1,8 +1,8 @@
 //go:build unix
 
-// Replay measures darkfork replay against two loopback services, of which the test
-// path hurts some clients, and checks that darkfork parity finds exactly those. The
-// services share the machine with it. From the repository's root:
+// Replay measures darkfork replay against two loopback services on the same machine. The
+// test path gives some clients wrong answers, and the benchmark checks that darkfork
+// parity finds exactly those. From the repository's root:
 //
 //	go run ./internal/bench/replay [CLIENTS]
 package main
@@ -74,7 +74,8 @@ func service(isTest bool) http.HandlerFunc {
 func measure(work string, clients int) error {
 	binary, list, lake := filepath.Join(work, "darkfork"), filepath.Join(work, "clients.csv"), filepath.Join(work, "lake")
 	build := exec.Command("go", "build", "-o", binary, "./cmd/darkfork")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	build.Stderr = os.Stderr
 	if err := errors.Join(build.Run(), writeList(list, clients)); err != nil {
 		return err
 	}
@@ -87,7 +88,7 @@ func measure(work string, clients int) error {
 		return err
 	}
 	report, err := timed(binary, clients, "parity", lake, "--clients", list, "--reveal", "--format", "json")
-	if len(report) == 0 { // a verdict other than pass is an exit code too
+	if len(report) == 0 { // otherwise err only means that the verdict is not pass
 		return err
 	}
 	return check(report, clients)
@@ -109,13 +110,15 @@ func writeList(name string, clients int) error {
 // timed runs darkfork with none of the user's settings, and prints what it cost.
 func timed(binary string, clients int, args ...string) ([]byte, error) {
 	cmd := exec.Command(binary, args...)
-	cmd.Env, cmd.Stderr = []string{"DARKFORK_REDACT_KEY=a key for the benchmark alone"}, os.Stderr
+	cmd.Env = []string{"DARKFORK_REDACT_KEY=a key for the benchmark alone"}
+	cmd.Stderr = os.Stderr
 	start := time.Now()
 	out, err := cmd.Output()
 	if cmd.ProcessState == nil {
 		return nil, err
 	}
-	took, peak := time.Since(start), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024
+	took := time.Since(start)
+	peak := float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
 	if runtime.GOOS == "darwin" { // which counts bytes, where the others count KiB
 		peak /= 1024
 	}
@@ -132,12 +135,14 @@ func check(report []byte, clients int) error {
 	if err := json.NewDecoder(bytes.NewReader(report)).Decode(&result); err != nil {
 		return err
 	}
-	seen, failed := make([]bool, clients), 0
+	seen := make([]bool, clients)
+	failed := 0
 	for _, r := range result.Results {
 		client, err := strconv.Atoi(strings.TrimPrefix(r.Client, "C"))
 		want := "pass"
 		if wrongTotal(client) || crashes(client) {
-			want, failed = "fail", failed+1
+			want = "fail"
+			failed++
 		}
 		if err != nil || client >= clients || seen[client] || r.Verdict != want {
 			return fmt.Errorf("the report has %s as %s, want each client once, and this one as %s", r.Client, r.Verdict, want)

@@ -1,24 +1,26 @@
-# What the benchmarks share: the proxy runs alone on core 0, and all else on core 1.
-# Source this from the repository's root. DARKFORK names a binary to measure in place
-# of a fresh build.
+# Shared setup for the benchmarks. The proxy runs alone on core 0, and everything else on
+# core 1. Source this from the repository's root. Set DARKFORK to measure an existing
+# binary instead of a fresh build.
 export LC_ALL=C
 port=${PORT:-18080} # and up to eleven after it
 proxy=127.0.0.1:$port admin=127.0.0.1:$((port + 1)) prod=127.0.0.1:$((port + 2)) test=127.0.0.1:$((port + 3))
 
-needs() {
+require() {
   for program; do
     command -v "$program" >/dev/null || { echo "$program is not on the PATH: see docs/performance.md" >&2; exit 2; }
   done
 }
-needs nginx wrk curl taskset
+require nginx wrk curl taskset
 
-# A virtual machine's host may give its cores to others, which shows above all in p99.
+# Steal time is CPU time that a virtual machine's host gives to others. It mostly affects
+# p99.
 ticks() { awk 'NR == 1 { print $2 + $4 + $8, $9 }' /proc/stat; }
 ticks_before=$(ticks)
 stolen_since() { echo "$1 $(ticks)" | awk '{ printf "%.1f", 100 * ($4 - $2) / ($3 - $1 + $4 - $2 + 1) }'; }
 
-# calmly COMMAND... runs it once more if the host held back 3% or more.
-calmly() {
+# retry_if_stolen COMMAND... runs the command, and once more if steal time was 3% or
+# more.
+retry_if_stolen() {
   local try before
   for try in 1 2; do
     before=$(ticks)
@@ -68,7 +70,8 @@ END
   taskset -c "$2" nginx -e stderr -c "$work/$1.conf" &
 }
 
-# start_origin prod|test DIRECTIVES sets prod_pid or test_pid. The directives make its answer.
+# start_origin prod|test DIRECTIVES starts an nginx whose directives make the answer. It
+# sets prod_pid or test_pid.
 start_origin() {
   start_nginx "$1" 1 "server { listen ${!1}; location = /status { stub_status; } location / { $2; } }"
   printf -v "$1_pid" %s $!
@@ -80,7 +83,7 @@ start_origins() {
   start_origin test "${2:-return 200 '$test_answer'}"
 }
 
-# served prod|test is how many requests the origin has had.
+# served prod|test prints how many requests the origin has received.
 served() { fetch "${!1}/status" | awk 'NR == 3 { print $3 }'; }
 
 # start_proxy FLAG... sets pid.
@@ -91,46 +94,48 @@ start_proxy() {
   fetch "$admin/readyz" >/dev/null
 }
 
-# start_load SECONDS [RATE] sends the proxy RATE requests a second, or else as many as are
-# answered. It sets loader.
+# start_load SECONDS [RATE] sends the proxy RATE requests a second or, with no RATE, as
+# many as it can answer. It sets load_pid.
 start_load() {
   taskset -c 1 wrk -t1 -c"${connections:-32}" -d"$1s" --timeout 10s -s internal/bench/load.lua \
     -H 'X-Client-Id: C10042' "http://$proxy/clients/C10042/portfolio" -- ${2:-} >"$work/wrk.$proxy" &
-  loader=$!
+  load_pid=$!
 }
 
-# await_load sets answered, p50 and p99, in microseconds, and fails if any request did.
+# await_load waits for the load to end, and fails if any request did. It sets answered,
+# and p50 and p99 in microseconds.
 await_load() {
-  wait "$loader"
+  wait "$load_pid"
   read -r answered failed p50 p99 < <(tail -n 1 "$work/wrk.$proxy")
   [ "$failed" = 0 ] || { cat "$work/wrk.$proxy" >&2; return 1; }
 }
 
 load() { start_load "$@"; await_load; }
 
-# cpu is the time that the proxy has used, in microseconds.
+# cpu prints the CPU time that the proxy has used, in microseconds.
 cpu() { awk '{ ns += $1 } END { printf "%.0f", ns / 1000 }' "/proc/$pid"/task/*/schedstat; }
 
-# memory VmRSS|VmHWM is the proxy's, now or at its peak, in MiB.
+# memory VmRSS|VmHWM prints the proxy's current or peak memory, in MiB.
 memory() { awk -v name="$1:" '$1 == name { printf "%.1f", $2 / 1024 }' "/proc/$pid/status"; }
 
 metric() { fetch "$admin/metrics" | awk -v name="$1" '$1 == name { print $2 + 0 }'; }
 
-# take_stored empties the lake, and says how many of its pairs had both answers.
-take_stored() {
+# drain_lake prints how many of the lake's pairs have both answers, and empties it.
+drain_lake() {
   cat "$work"/lake/*/*/*/*/* | grep -F '"total":412870.55' | grep -cF '"total":412870.56' || true
   rm -rf "$work/lake"
 }
 
 calc() { awk "BEGIN { print $1 }"; }
 
-# note ROW COLUMN FORMULA keeps one round's figure, and median ROW COLUMN gives the middle one.
-note() { calc "$3" >>"$work/figures.$1.$2"; }
+# record ROW COLUMN FORMULA saves one round's figure. median and minimum take ROW COLUMN,
+# and print that statistic over the rounds.
+record() { calc "$3" >>"$work/figures.$1.$2"; }
 median() { sort -g "$work/figures.$1.$2" | awk '{ all[NR] = $1 } END { print (all[int((NR + 1) / 2)] + all[int(NR / 2) + 1]) / 2 }'; }
-least() { sort -g "$work/figures.$1.$2" | sed -n 1p; }
+minimum() { sort -g "$work/figures.$1.$2" | sed -n 1p; }
 
-# target WORDS FORMULA COMPARISON says whether a figure meets its target. After a miss, the
-# script ends with 1.
+# target LABEL FORMULA COMPARISON prints whether a figure meets its target. After a miss,
+# the script's exit code is 1.
 target() {
   local figure verdict=MISSED
   figure=$(calc "$2")
