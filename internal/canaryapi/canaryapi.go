@@ -1,12 +1,12 @@
-// Package canaryapi is what an orchestrator and a proxy say to each other on the admin
-// port, and the lease under which the proxy does its part of an experiment.
+// Package canaryapi defines the messages between an orchestrator and a proxy's admin port,
+// and the lease under which the proxy runs its part of an experiment.
 //
-//	GET    /canary           an ProxyInfo, for which no token is needed or sent
-//	PUT    /canary/KIND/ID   an StartRequest begins the work, or only asks whether it could begin
-//	POST   /canary/KIND/ID   a RenewRequest extends the lease, and gets a Report
-//	DELETE /canary/KIND/ID   ends the work
+//	GET    /canary           returns a ProxyInfo; no token is needed or sent
+//	PUT    /canary/KIND/ID   takes a StartRequest, and starts the experiment or checks that it could
+//	POST   /canary/KIND/ID   takes a RenewRequest, extends the lease and returns a Report
+//	DELETE /canary/KIND/ID   ends the experiment
 //
-// No message gives a proxy an address: where it sends requests stands in its own config.
+// No message gives a proxy an address. Only its own config says where it sends requests.
 package canaryapi
 
 import (
@@ -14,97 +14,101 @@ import (
 	"time"
 )
 
-// Version is of these messages, and of the scores within them.
+// Version is the version of these messages, and of the encoded scores in them.
 const Version = 1
 
-// The kinds of work, as they stand in a path.
+// The kinds of experiment, as they are written in a path.
 const (
 	Dark = "dark"
 	Live = "live"
 )
 
 const (
-	// MaxLease is the longest that a proxy goes on with no word from an orchestrator.
+	// MaxLease is the longest that a proxy continues an experiment without a renewal.
 	MaxLease = 30 * time.Second
 	// MaxWindow is the longest experiment.
 	MaxWindow = 24 * time.Hour
-	// MaxSuccesses bounds the success events of an experiment.
+	// MaxSuccesses is the most success events that an experiment can have.
 	MaxSuccesses = 4
 )
 
-// Path is where a proxy takes one kind of work.
+// Path returns the path of an experiment on a proxy's admin port.
 func Path(kind, id string) string { return "/canary/" + kind + "/" + id }
 
 // InfoPath is where a proxy answers with its ProxyInfo.
 const InfoPath = "/canary"
 
-// An ProxyInfo shows that an address is a proxy's admin port, and whether its legs suit an experiment.
+// A ProxyInfo lets an orchestrator check that an address is a proxy's admin port, and that the
+// proxy's legs are set up for an experiment.
 type ProxyInfo struct {
 	V           int    `json:"v"`
 	Test        string `json:"test"` // the leg's URL
 	Control     string `json:"control,omitempty"`
-	TestIsOther bool   `json:"test_is_other,omitempty"` // it has the URL and the headers of production or the control
+	TestIsOther bool   `json:"test_is_other,omitempty"` // the test leg has the same URL and headers as prod or control
 	BreakerOpen bool   `json:"breaker_open,omitempty"`  // the test leg's
 }
 
-// A Clock tells the time of one experiment.
+// A Clock measures the time since the start of an experiment.
 type Clock struct{ Start time.Time }
 
-// Now is the time since the Start.
+// Now returns the time since Start.
 func (c Clock) Now() time.Duration { return time.Since(c.Start) }
 
-// An StartRequest begins a proxy's part. All times are the experiment's, counted from its
-// start, so that no two clocks need agree.
+// A StartRequest starts an experiment on a proxy. All times in these messages count from the
+// experiment's start, so the machines' clocks need not agree.
 type StartRequest struct {
 	V        int             `json:"v"`
-	Check    bool            `json:"check,omitempty"` // nothing is to begin
+	Check    bool            `json:"check,omitempty"` // a dry run: validate, but do not start
 	Lease    time.Duration   `json:"lease"`
 	Elapsed  time.Duration   `json:"elapsed"`
 	Window   time.Duration   `json:"window"`
-	Settings json.RawMessage `json:"settings"` // a Split, or parity's options
+	Settings json.RawMessage `json:"settings"` // a Split if live, parity's options if dark
 }
 
-// A Split is the settings of live work.
+// A Split says how a live experiment divides traffic, and which requests count as successes.
 type Split struct {
 	Share     string    `json:"share"` // of the clients, for each arm
 	Successes []Success `json:"successes"`
 }
 
-// A Success is a request that matches a route's template, and gets one of the statuses.
-// With none, that is any 2xx.
+// A Success is a request that matches a route template and gets one of the statuses, or any 2xx
+// if Status is empty.
 type Success struct {
 	Match  string `json:"match"`
 	Status []int  `json:"status,omitempty"`
 }
 
-// A RenewRequest asks for what follows From, which is 0 or the Next of a Report. Asking
-// again for the same gives the same, so a lost answer loses nothing.
+// A RenewRequest extends the lease and asks for the results after From, which is 0 or the Next
+// of an earlier Report. Repeating a request returns the same results, so a lost response loses
+// nothing.
 type RenewRequest struct {
 	From int  `json:"from"`
-	Last bool `json:"last,omitempty"` // of dark work: the window is to end now
+	Last bool `json:"last,omitempty"` // dark only: end the window now
 }
 
-// A Report answers an StartRequest, with Process alone, or a RenewRequest.
+// A Report is the response to a RenewRequest. The response to a StartRequest is a Report with
+// only Process set.
 type Report struct {
-	Process string `json:"process"` // tells two addresses of one proxy from two proxies
+	Process string `json:"process"` // a random id, to detect two addresses of the same proxy
 	Next    int    `json:"next,omitempty"`
-	// Through is the proxy's time. Every Event before it has been reported.
+	// Through is how far into the experiment the proxy has reported: every earlier Event has
+	// been sent.
 	Through time.Duration `json:"through,omitempty"`
 	Done    bool          `json:"done,omitempty"` // the window is over, and nothing is left to report
 
-	Events []Event `json:"events,omitempty"` // in the order of their times
-	More   bool    `json:"more,omitempty"`   // Events is one page of many
-	Full   bool    `json:"full,omitempty"`   // no more events fit, so the window has ended early
+	Events []Event `json:"events,omitempty"` // sorted by time
+	More   bool    `json:"more,omitempty"`   // another page of events is ready
+	Full   bool    `json:"full,omitempty"`   // the event log is full, so the window ended early
 
 	Score   []byte `json:"score,omitempty"`   // of the pairs since the last Report
-	Dropped int    `json:"dropped,omitempty"` // pairs that will never be scored, in all
+	Dropped int    `json:"dropped,omitempty"` // running total of the pairs that will never be scored
 }
 
-// An Event is the start of a request that an arm serves, or the answer to any request
-// of a client in an arm. It holds nothing of the request.
+// An Event records the start of a request that an arm serves, or the end of any request from a
+// client that is assigned to an arm. It holds no data from the request.
 type Event struct {
 	At     time.Duration `json:"at"`
-	Client uint64        `json:"client"` // a keyed hash that is of this experiment alone
+	Client uint64        `json:"client"` // a keyed hash, different in each experiment
 	Took   time.Duration `json:"took,omitempty"`
 	Flags  Flags         `json:"flags"`
 
@@ -118,9 +122,9 @@ type Flags uint8
 
 // The flags.
 const (
-	Canary Flags = 1 << iota // the client's arm; without it, the baseline
-	Moved                    // the arm serves the request; without it, production
-	Ended
-	Failed  // with a 5xx, with no whole answer, or for want of room in its arm
-	Refused // with a 4xx
+	Canary  Flags = 1 << iota // the client is in the canary arm, not the baseline
+	Moved                     // the arm serves the request, not production
+	Ended                     // the end of the request, not its start
+	Failed                    // a 5xx, an incomplete response, or the arm was at its limit
+	Refused                   // a 4xx
 )

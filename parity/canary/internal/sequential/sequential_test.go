@@ -6,7 +6,8 @@ import (
 	"testing"
 )
 
-// A large alpha lets a few runs show a test that is not valid. Each look is after one client.
+// With a large alpha, a few runs are enough to expose an invalid test. The result is checked
+// after every client.
 func TestATrueEffectIsSeldomRuledOutAtAnyLook(t *testing.T) {
 	const alpha, runs, clients = 0.1, 200, 1000
 	for name, c := range map[string]struct {
@@ -22,7 +23,8 @@ func TestATrueEffectIsSeldomRuledOutAtAnyLook(t *testing.T) {
 	} {
 		above, below := 0, 0
 		for seed := range runs {
-			random, comparison := rand.New(rand.NewPCG(uint64(seed), 0)), Comparison{ByRatio: c.byRatio}
+			random := rand.New(rand.NewPCG(uint64(seed), 0))
+			comparison := Comparison{ByRatio: c.byRatio}
 			var wasAbove, wasBelow bool
 			for client := range clients {
 				arm := random.IntN(2)
@@ -43,7 +45,8 @@ func TestATrueEffectIsSeldomRuledOutAtAnyLook(t *testing.T) {
 }
 
 func TestBoundsCloseInOnTheEffect(t *testing.T) {
-	c, random := Comparison{ByRatio: true}, rand.New(rand.NewPCG(1, 0))
+	c := Comparison{ByRatio: true}
+	random := rand.New(rand.NewPCG(1, 0))
 	if low, high := c.Bounds(0.01, 0.01); !math.IsInf(low, -1) || !math.IsInf(high, 1) {
 		t.Errorf("with no client, %v to %v", low, high)
 	}
