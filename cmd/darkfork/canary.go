@@ -48,7 +48,7 @@ func (a *app) runOrchestrator(cmd *cobra.Command, _ []string) error {
 
 	c := &a.config.Canary
 	o := canary.Options{Store: c.Store, Lease: c.Lease, Logger: a.logger}
-	secure, err := c.TLS.Load()
+	tlsConfig, err := c.TLS.Load()
 	errs := [3]error{err}
 	o.Tenants, errs[1] = a.config.Tenants()
 	o.AdminToken, errs[2] = a.config.AdminToken()
@@ -66,8 +66,8 @@ func (a *app) runOrchestrator(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return fmt.Errorf("--listen %q: %w: give a free address, such as %s", c.Listen, err, defaultOrchestrator)
 	}
-	if secure != nil {
-		listener = tls.NewListener(listener, secure)
+	if tlsConfig != nil {
+		listener = tls.NewListener(listener, tlsConfig)
 	}
 	a.warnOfVariables(cmd)
 	return canary.Serve(ctx, listener, o)

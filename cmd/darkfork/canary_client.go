@@ -12,6 +12,7 @@ import (
 
 	"github.com/darkfork/darkfork/cmd/internal/cli"
 	"github.com/darkfork/darkfork/cmd/internal/config"
+	"github.com/darkfork/darkfork/internal/canarytext"
 	"github.com/darkfork/darkfork/parity/canary"
 )
 
@@ -58,7 +59,8 @@ Exits with 0 for pass, 1 for fail, 3 for inconclusive, and 2 if it got no verdic
 	})
 }
 
-// awaitVerdict logs each change of state, and twice a minute that it still waits.
+// awaitVerdict waits for an experiment to end. It logs each change of state, and otherwise the
+// progress every 30 s.
 func (a *app) awaitVerdict(ctx context.Context, client canary.Client, id string, maxWait time.Duration) (canary.Experiment, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, maxWait, errors.New("--max-wait has passed"))
 	defer cancel()
@@ -68,7 +70,9 @@ func (a *app) awaitVerdict(ctx context.Context, client canary.Client, id string,
 		if e.State == last.State && e.Reason == last.Reason && time.Since(logged) < 30*time.Second {
 			return
 		}
-		if last, logged = e, time.Now(); e.Reason != "" {
+		last = e
+		logged = time.Now()
+		if e.Reason != "" {
 			a.logger.Info(string(e.State), "experiment", id, "why", e.Reason)
 		} else {
 			a.logger.Info(string(e.State), "experiment", id, "seconds", int(e.Seconds), "of", e.WindowSeconds)
@@ -127,7 +131,8 @@ func (a *app) canaryAbortCommand() *cobra.Command {
 	})
 }
 
-// withClient completes a command that calls the orchestrator.
+// withClient adds the flags of a command that calls the orchestrator, and a RunE that passes run
+// a configured client.
 func (a *app) withClient(cmd *cobra.Command, needsToken bool, run func(context.Context, canary.Client, []string, canaryOutput) error) *cobra.Command {
 	var client canary.Client
 	var tokenFile, format string
@@ -147,7 +152,8 @@ func (a *app) withClient(cmd *cobra.Command, needsToken bool, run func(context.C
 			client.URLs = a.config.Canary.URLs()
 		}
 		if needsToken {
-			if client.Token, err = a.publishersToken(tokenFile); err != nil {
+			client.Token, err = a.publisherToken(tokenFile)
+			if err != nil {
 				return err
 			}
 		}
@@ -156,25 +162,27 @@ func (a *app) withClient(cmd *cobra.Command, needsToken bool, run func(context.C
 	return cmd
 }
 
-func (a *app) publishersToken(file string) (string, error) {
+// publisherToken returns the token in file, or the admin token if no file is given.
+func (a *app) publisherToken(file string) (string, error) {
 	token, err := config.TokenIn(file)
 	if err != nil {
 		return "", fmt.Errorf("--token-file: %w", err)
 	}
 	if token == "" {
-		if token, err = a.config.AdminToken(); token == "" && err == nil {
+		token, err = a.config.AdminToken()
+		if token == "" && err == nil {
 			err = errors.New("this needs a token: set DARKFORK_ADMIN_TOKEN, or give the tenant's with --token-file")
 		}
 	}
 	return token, err
 }
 
-// A canaryOutput is a format.
+// A canaryOutput is the value of --format: text or json.
 type canaryOutput string
 
 func (o canaryOutput) write(asJSON any, asText ...canary.Experiment) error {
 	if o == "text" {
-		return canary.WriteText(os.Stdout, asText...)
+		return canarytext.Write(os.Stdout, asText)
 	}
 	encoder := json.NewEncoder(os.Stdout)
 	encoder.SetIndent("", "  ")

@@ -21,8 +21,8 @@ const (
 	defaultLimit    = 20
 )
 
-// A listing is the answer of the status endpoint.
-type listing struct {
+// A listResponse is the response to GET /v1/experiments.
+type listResponse struct {
 	Experiments []Experiment `json:"experiments"`
 }
 
@@ -39,8 +39,8 @@ func (o *orchestrator) api() http.Handler {
 	route(http.MethodGet, experimentsPath+"/:id", o.get)
 	route(http.MethodPost, experimentsPath+"/:id/abort", o.abort)
 	e.HTTPErrorHandler = func(err error, c echo.Context) {
-		if known, ok := errors.AsType[*echo.HTTPError](err); ok {
-			_ = c.JSON(known.Code, rest.StatusError{Message: "there is no such call: versions are announced with POST " + experimentsPath}) // the caller has gone
+		if httpErr, ok := errors.AsType[*echo.HTTPError](err); ok {
+			_ = c.JSON(httpErr.Code, rest.StatusError{Message: "there is no such call: versions are announced with POST " + experimentsPath}) // fails only if the caller has disconnected
 		}
 	}
 
@@ -63,24 +63,26 @@ var (
 	errOnHold  = rest.Errorf(http.StatusServiceUnavailable, "a tenant's experiments are on hold until the store can be used: see the orchestrator's log")
 )
 
-// desks returns those of one tenant, or of all, and an error if any is missing.
-func (o *orchestrator) desks(tenant string) (desks []*desk, err error) {
+// queues returns one tenant's queue, or all if tenant is empty. If any is on hold, it returns
+// the others and an error.
+func (o *orchestrator) queues(tenant string) (queues []*tenantQueue, err error) {
 	if !o.leading.Load() {
 		return nil, errStandby
 	}
 	for name, t := range o.tenants {
-		switch d := t.desk.Load(); {
+		switch q := t.queue.Load(); {
 		case tenant != "" && tenant != name:
-		case d == nil:
+		case q == nil:
 			err = errOnHold
 		default:
-			desks = append(desks, d)
+			queues = append(queues, q)
 		}
 	}
-	return desks, err
+	return queues, err
 }
 
-// authorize lets any tenant's token by, unless a tenant is named.
+// authorize accepts the admin token and the named tenant's token. If tenant is empty, it accepts
+// any tenant's.
 func (o *orchestrator) authorize(r *http.Request, tenant string) error {
 	err := rest.Authorize(r, o.AdminToken)
 	if rest.Status(err) != http.StatusUnauthorized {
@@ -103,11 +105,12 @@ func (o *orchestrator) checkTenant(name string) error {
 		return nil
 	}
 	names := strings.Join(slices.Sorted(maps.Keys(o.tenants)), ", ")
-	return rest.Errorf(http.StatusNotFound, "unknown tenant %q: the config has %s", payload.Truncate(name, maxVersion), payload.Truncate(names, maxText))
+	return rest.Errorf(http.StatusNotFound, "unknown tenant %q: the config has %s", payload.Truncate(name, maxVersionLength), payload.Truncate(names, maxTextLength))
 }
 
-func (a *Announcement) check() error {
-	switch a.Attempt = cmp.Or(a.Attempt, 1); {
+func (a *Announcement) validate() error {
+	a.Attempt = cmp.Or(a.Attempt, 1)
+	switch {
 	case a.Tenant == "":
 		return errors.New("tenant is missing")
 	case a.Attempt < 1:
@@ -124,17 +127,17 @@ func (o *orchestrator) announce(r *http.Request, _ string) (int, any, error) {
 	if err := rest.Decode(r.Body, &a); err != nil {
 		return 0, nil, fmt.Errorf(`%w; an announcement is {"tenant": "NAME", "version": "VERSION"}, with attempt and baseline_version if wanted`, err)
 	}
-	if err := a.check(); err != nil {
+	if err := a.validate(); err != nil {
 		return 0, nil, rest.Errorf(http.StatusBadRequest, "%v", err)
 	}
 	if err := cmp.Or(o.checkTenant(a.Tenant), o.authorize(r, a.Tenant)); err != nil {
 		return 0, nil, err
 	}
-	desks, err := o.desks(a.Tenant)
+	queues, err := o.queues(a.Tenant)
 	if err != nil {
 		return 0, nil, err
 	}
-	e, isNew, err := desks[0].announce(a)
+	e, isNew, err := queues[0].announce(a)
 	if isNew {
 		return http.StatusCreated, e, nil
 	}
@@ -145,31 +148,31 @@ func (o *orchestrator) list(r *http.Request, _ string) (int, any, error) {
 	tenant := r.URL.Query().Get("tenant")
 	limit, err := strconv.Atoi(cmp.Or(r.URL.Query().Get("limit"), strconv.Itoa(defaultLimit)))
 	switch {
-	case err != nil || limit < 1 || limit > maxKept:
-		return 0, nil, rest.Errorf(http.StatusBadRequest, "limit must be from 1 to %d", maxKept)
+	case err != nil || limit < 1 || limit > maxRetained:
+		return 0, nil, rest.Errorf(http.StatusBadRequest, "limit must be from 1 to %d", maxRetained)
 	case tenant != "" && o.tenants[tenant] == nil:
 		return 0, nil, o.checkTenant(tenant)
 	}
-	desks, err := o.desks(tenant)
+	queues, err := o.queues(tenant)
 	if err != nil {
 		return 0, nil, err
 	}
 	all := []Experiment{}
-	for _, d := range desks {
-		all = append(all, d.all()...)
+	for _, q := range queues {
+		all = append(all, q.all()...)
 	}
 	slices.SortFunc(all, func(a, b Experiment) int { return strings.Compare(b.ID, a.ID) })
-	return http.StatusOK, listing{all[:min(len(all), limit)]}, nil
+	return http.StatusOK, listResponse{all[:min(len(all), limit)]}, nil
 }
 
-func (o *orchestrator) find(id string) (*desk, Experiment, error) {
-	desks, err := o.desks("")
-	for _, d := range desks {
-		if e, found := d.find(id); found {
-			return d, e, nil
+func (o *orchestrator) find(id string) (*tenantQueue, Experiment, error) {
+	queues, err := o.queues("")
+	for _, q := range queues {
+		if e, found := q.find(id); found {
+			return q, e, nil
 		}
 	}
-	return nil, Experiment{}, cmp.Or(err, rest.Errorf(http.StatusNotFound, "there is no experiment %q", payload.Truncate(id, maxVersion)))
+	return nil, Experiment{}, cmp.Or(err, rest.Errorf(http.StatusNotFound, "there is no experiment %q", payload.Truncate(id, maxVersionLength)))
 }
 
 func (o *orchestrator) get(_ *http.Request, id string) (int, any, error) {
@@ -181,9 +184,10 @@ func (o *orchestrator) abort(r *http.Request, id string) (int, any, error) {
 	if err := o.authorize(r, ""); err != nil {
 		return 0, nil, err
 	}
-	d, e, err := o.find(id)
-	if err = cmp.Or(err, o.authorize(r, e.Tenant)); err == nil {
-		e, err = d.abort(id)
+	q, e, err := o.find(id)
+	err = cmp.Or(err, o.authorize(r, e.Tenant))
+	if err == nil {
+		e, err = q.abort(id)
 	}
 	return http.StatusOK, e, err
 }

@@ -12,8 +12,6 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v7"
-
-	"github.com/darkfork/darkfork/internal/rest"
 )
 
 const (
@@ -22,7 +20,7 @@ const (
 	maxCallbackWait = time.Minute
 )
 
-// checkCallback does not quote the URL, which may hold a secret.
+// checkCallback's errors do not quote the URL, which may hold a secret.
 func checkCallback(address string) error {
 	switch u, err := url.Parse(address); {
 	case address == "":
@@ -36,50 +34,52 @@ func checkCallback(address string) error {
 
 func (e *Experiment) awaitsCallback() bool { return e.Callback != nil && e.Callback.Taken.IsZero() }
 
-// post delivers a verdict in the background, if that is still to be done, for as long as
-// the desk keeps it. A leader that dies may not have stored that it was taken, so the
-// receiver may get it twice.
-func (d *desk) post(e Experiment) {
-	if !e.awaitsCallback() || d.tenant.Callback == "" || d.tenant.Token == "" {
+// startCallback delivers a verdict in the background, unless it has been delivered. It retries
+// for as long as the queue retains the experiment. A leader may die before it stores the
+// delivery, so the receiver may get a verdict twice.
+func (q *tenantQueue) startCallback(e Experiment) {
+	if !e.awaitsCallback() || q.tenant.Callback == "" || q.tenant.Token == "" {
 		return
 	}
-	d.posting.Go(func() {
+	q.callbacks.Go(func() {
 		wait := backoff.NewExponentialBackOff()
-		wait.MaxInterval = maxCallbackWait * 2 / 3 // to which it adds up to a half
-		for kept := true; kept; _, kept = d.find(e.ID) {
-			err := d.tenant.deliver(d.term, e)
+		wait.MaxInterval = maxCallbackWait * 2 / 3 // jitter adds up to a half
+		for retained := true; retained; _, retained = q.find(e.ID) {
+			err := q.deliver(e)
 			if err == nil {
 				e.Callback = &Delivery{Taken: now()}
-				_ = d.keep(e) // if it fails, the term ends
+				_ = q.persist(e) // a failure cancels the queue
 				return
 			}
-			if d.term.Err() == nil && e.Callback.Problem != err.Error() {
-				d.Logger.Warn("the callback has not taken a verdict, and will be tried until it does", "tenant", e.Tenant, "experiment", e.ID, "why", err)
+			if q.ctx.Err() == nil && e.Callback.Problem != err.Error() {
+				q.Logger.Warn("the callback has not taken a verdict, and will be tried until it does", "tenant", e.Tenant, "experiment", e.ID, "why", err)
 			}
 			e.Callback = &Delivery{Problem: err.Error()}
-			if d.show(e); sleep(d.term, wait.NextBackOff()) != nil {
+			q.update(e)
+			if sleep(q.ctx, wait.NextBackOff()) != nil {
 				return
 			}
 		}
 	})
 }
 
-// deliver sends the same body every time. The signature covers the time of sending too, so
-// that a receiver can refuse a copy that somebody has kept.
-func (t *tenant) deliver(ctx context.Context, e Experiment) error {
+// deliver makes one attempt, with the same body every time. The signature also covers the time
+// of sending, so that a receiver can reject a replayed request.
+func (q *tenantQueue) deliver(e Experiment) error {
 	e.Callback = nil
 	body, err := json.Marshal(e)
 	if err != nil {
 		return err
 	}
-	sent, mac := time.Now().Unix(), hmac.New(sha256.New, []byte(t.Token))
+	sent := time.Now().Unix()
+	mac := hmac.New(sha256.New, []byte(q.tenant.Token))
 	fmt.Fprintf(mac, "%d.%s", sent, body)
 	header := http.Header{"Content-Type": {"application/json"}, signatureHeader: {fmt.Sprintf("t=%d,v1=%x", sent, mac.Sum(nil))}}
-	ctx, cancel := context.WithTimeout(ctx, callbackTimeout)
+	ctx, cancel := context.WithTimeout(q.ctx, callbackTimeout)
 	defer cancel()
-	answer, err := rest.Send(ctx, http.MethodPost, t.Callback, header, body, 0)
+	res, err := q.client.Send(ctx, http.MethodPost, q.tenant.Callback, header, body, 0)
 	if err != nil {
 		return err
 	}
-	return answer.Err()
+	return res.Err()
 }

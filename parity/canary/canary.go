@@ -1,8 +1,8 @@
-// Package canary judges each newly published version on production traffic, between a
-// baseline and a canary cluster, and tells its publisher whether to go on.
+// Package canary judges each newly published version on production traffic, by comparing a
+// canary cluster with a baseline cluster, and tells the publisher whether to roll it out.
 //
-// [Serve] is the orchestrator. It runs experiments through the admin ports of proxies,
-// in which a [Scorer] does the dark work. A [Client] is a publisher's end.
+// [Serve] runs the orchestrator, which drives experiments through the proxies' admin ports. A
+// [Scorer] scores pairs inside a proxy during a dark experiment. Publishers use a [Client].
 // docs/canary.md is the manual.
 package canary
 
@@ -25,25 +25,28 @@ import (
 
 	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/internal/logs"
+	"github.com/darkfork/darkfork/internal/rest"
 	"github.com/darkfork/darkfork/parity/canary/internal/store"
 )
 
 // Options configure an orchestrator. Store and Tenants are required.
 type Options struct {
-	// Store is a folder, or dynamodb://TABLE. Of the orchestrators that share it, one leads.
+	// Store is a folder, or dynamodb://TABLE. Orchestrators that share it elect one leader.
 	Store string
-	// Tenants are by name: lower-case letters, digits, dots, dashes and underscores.
+	// Tenants are keyed by name: lower-case letters, digits, dots, dashes and underscores.
 	Tenants map[string]Tenant
-	// Lease is how long proxies go on with no word from the leader, from 2 s to 30 s. Another
-	// takes over in about half of it, and a call may take a quarter. Zero means 8 s.
+	// Lease is how long proxies continue an experiment without hearing from the leader, from 2 s
+	// to 30 s. A standby takes over in about half of it, and a call times out after a quarter.
+	// Zero means 8 s.
 	Lease time.Duration
 
-	// AdminToken is the proxies', and allows every call to the orchestrator. Empty means
-	// that experiments can only be looked at.
+	// AdminToken is the proxies' admin token, and also authorizes every call to the
+	// orchestrator. Empty makes the API read-only.
 	AdminToken string
-	// Logger hears of each election and each verdict. Nil means slog.Default.
+	// Logger logs each election and each verdict. Nil means slog.Default.
 	Logger *slog.Logger
-	// Meter, unless nil, observes the orchestrator, and Metrics, unless nil, answers /metrics.
+	// Meter, unless nil, records the orchestrator's metrics. Metrics, unless nil, serves
+	// /metrics.
 	Meter   metric.Meter
 	Metrics http.Handler
 }
@@ -52,6 +55,7 @@ type orchestrator struct {
 	Options
 	tenants map[string]*tenant
 	store   store.Store
+	client  rest.Client // calls proxies, clusters and callbacks
 	leading atomic.Bool
 }
 
@@ -60,14 +64,18 @@ const (
 	stopTimeout = 5 * time.Second
 )
 
-// Serve answers publishers on listener, and runs experiments whenever it leads, until ctx
-// ends. It leaves those under way to the next leader, and closes listener.
+// Serve serves the API on listener, and runs experiments whenever it is the leader, until ctx
+// ends. It leaves running experiments to the next leader, and closes listener.
 func Serve(ctx context.Context, listener net.Listener, options Options) error {
 	defer listener.Close()
 	o, err := newOrchestrator(ctx, options)
 	if err != nil {
 		return err
 	}
+	return o.serve(ctx, listener)
+}
+
+func (o *orchestrator) serve(ctx context.Context, listener net.Listener) error {
 	server := &http.Server{
 		Handler: o.api(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 620 * time.Second, MaxHeaderBytes: 64 << 10,
 		ErrorLog: log.New(logs.HTTPErrorWriter(o.Logger), "", 0),
@@ -85,10 +93,10 @@ func Serve(ctx context.Context, listener net.Listener, options Options) error {
 	})
 	group.Go(func() error {
 		defer server.Close()
-		err := o.stand(ctx)
+		err := o.campaign(ctx)
 		stop, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 		defer cancel()
-		_ = server.Shutdown(stop) // what is cut short can be asked again
+		_ = server.Shutdown(stop) // a call that is cut off can safely be retried
 		return err
 	})
 	return group.Wait()
@@ -96,7 +104,8 @@ func Serve(ctx context.Context, listener net.Listener, options Options) error {
 
 func newOrchestrator(ctx context.Context, options Options) (o *orchestrator, err error) {
 	o = &orchestrator{Options: options, tenants: map[string]*tenant{}}
-	o.Logger, o.Lease = cmp.Or(o.Logger, slog.Default()), cmp.Or(o.Lease, 8*time.Second)
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	o.Lease = cmp.Or(o.Lease, 8*time.Second)
 	switch {
 	case len(o.Tenants) == 0:
 		return nil, errors.New("there is no tenant: name each under canary.tenants in a --config file, with its proxies, baseline and canary")
@@ -119,21 +128,24 @@ func newOrchestrator(ctx context.Context, options Options) (o *orchestrator, err
 		}
 		o.tenants[name] = t
 	}
-	if o.store, err = store.Open(ctx, o.Store, o.Lease/2); err != nil {
+	o.store, err = store.Open(ctx, o.Store, o.Lease/2)
+	if err != nil {
 		return nil, fmt.Errorf("store: %w", err)
 	}
 	if o.Meter != nil {
-		err = o.measure()
+		err = o.registerMetrics()
 	}
 	return o, err
 }
 
-// poll is the time between two looks at an experiment.
-func (o *orchestrator) poll() time.Duration { return min(time.Second, o.Lease/8) }
+// pollInterval is the time between two checks of an experiment, and between retries.
+func (o *orchestrator) pollInterval() time.Duration { return min(time.Second, o.Lease/8) }
 
-// callTimeout leaves a look, which is up to three rounds of calls, within a lease.
+// callTimeout is short enough for one poll, which makes up to three rounds of calls, to fit in a
+// lease.
 func (o *orchestrator) callTimeout() time.Duration { return o.Lease / 4 }
 
+// sleep waits for d, or until ctx ends. It returns the cause if ctx has ended.
 func sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-time.After(d):

@@ -14,23 +14,28 @@ import (
 	"github.com/darkfork/darkfork/internal/rest"
 )
 
-// A Client calls whichever of some orchestrators leads. While those that answer all stand
-// by, it tries again for 30 s.
+// A Client calls whichever of its orchestrators is the leader. If only standbys respond, it
+// retries for 30 s.
 type Client struct {
 	URLs []string
 	// Token is the admin token or the tenant's. Only Announce and Abort send it.
 	Token string
+
+	client rest.Client // makes the HTTP requests
 }
 
 const (
-	clientPoll = 500 * time.Millisecond
-	// An orchestrator has readTimeout to answer from memory, and writeTimeout to change anything.
-	readTimeout, writeTimeout = 5 * time.Second, 30 * time.Second
-	electionPatience          = 30 * time.Second
-	outagePatience            = 2 * time.Minute
+	clientPollInterval = 500 * time.Millisecond
+	// Reads are answered from memory. Writes wait for the store, and perhaps for proxies.
+	readTimeout  = 5 * time.Second
+	writeTimeout = 30 * time.Second
+
+	electionTimeout = 30 * time.Second
+	outageTimeout   = 2 * time.Minute
 )
 
-// Announce returns the experiment on a version, which may have begun or ended before.
+// Announce queues an experiment on a version, and returns it. If the same announcement was made
+// before, it returns that experiment, which may have ended.
 func (c Client) Announce(ctx context.Context, a Announcement) (e Experiment, err error) {
 	err = c.call(ctx, http.MethodPost, "", a, &e)
 	return e, err
@@ -42,7 +47,7 @@ func (c Client) Abort(ctx context.Context, id string) (e Experiment, err error) 
 	return e, err
 }
 
-// Get returns an experiment as it stands.
+// Get returns an experiment's current state.
 func (c Client) Get(ctx context.Context, id string) (e Experiment, err error) {
 	err = c.call(ctx, http.MethodGet, "/"+url.PathEscape(id), nil, &e)
 	return e, err
@@ -50,25 +55,26 @@ func (c Client) Get(ctx context.Context, id string) (e Experiment, err error) {
 
 // List returns the newest experiments first, up to limit, of one tenant or, if that is empty, of all.
 func (c Client) List(ctx context.Context, tenant string, limit int) ([]Experiment, error) {
-	var l listing
+	var l listResponse
 	err := c.call(ctx, http.MethodGet, "?"+url.Values{"tenant": {tenant}, "limit": {strconv.Itoa(limit)}}.Encode(), nil, &l)
 	return l.Experiments, err
 }
 
-// Wait returns an experiment once it has ended, and until then shows it to progress, unless
-// that is nil. It outlasts two minutes in which no orchestrator leads.
+// Wait polls an experiment until it has ended, and returns it. Each earlier state is passed to
+// progress, unless that is nil. It tolerates two minutes with no leader.
 func (c Client) Wait(ctx context.Context, id string, progress func(Experiment)) (Experiment, error) {
-	for heard := time.Now(); ; {
+	for lastSeen := time.Now(); ; {
 		e, err := c.Get(ctx, id)
 		switch {
-		case err != nil && (!errors.Is(err, errNoLeader) || time.Since(heard) >= outagePatience), e.State == Ended:
+		case err != nil && (!errors.Is(err, errNoLeader) || time.Since(lastSeen) >= outageTimeout), e.State == Ended:
 			return e, err
 		case err == nil:
-			if heard = time.Now(); progress != nil {
+			lastSeen = time.Now()
+			if progress != nil {
 				progress(e)
 			}
 		}
-		if err := sleep(ctx, clientPoll); err != nil {
+		if err := sleep(ctx, clientPollInterval); err != nil {
 			return e, err
 		}
 	}
@@ -76,15 +82,16 @@ func (c Client) Wait(ctx context.Context, id string, progress func(Experiment)) 
 
 var errNoLeader = errors.New("cannot reach a leading orchestrator")
 
-// An answer is not set by just any JSON.
-type answer interface{ isSet() bool }
+// A response can tell whether it was decoded from an orchestrator's JSON, and not from another
+// service's.
+type response interface{ isSet() bool }
 
-func (e *Experiment) isSet() bool { return e.V > 0 && e.ID != "" }
-func (l *listing) isSet() bool    { return l.Experiments != nil }
+func (e *Experiment) isSet() bool   { return e.V > 0 && e.ID != "" }
+func (l *listResponse) isSet() bool { return l.Experiments != nil }
 
-// call may repeat any call, since none does anything twice.
-func (c Client) call(ctx context.Context, method, path string, in any, out answer) error {
-	addresses, err := checkAddresses("orchestrator", c.URLs)
+// call tries each orchestrator in turn. Every call is idempotent, so retrying is safe.
+func (c Client) call(ctx context.Context, method, path string, in any, out response) error {
+	addresses, err := normalizeAddresses("orchestrator", c.URLs)
 	if err != nil {
 		return err
 	}
@@ -92,7 +99,7 @@ func (c Client) call(ctx context.Context, method, path string, in any, out answe
 	if method == http.MethodGet {
 		token, timeout = "", readTimeout
 	}
-	for giveUp := time.Now().Add(electionPatience); ; {
+	for deadline := time.Now().Add(electionTimeout); ; {
 		resolved, err := resolve(ctx, addresses)
 		var problems []string
 		if err != nil {
@@ -100,8 +107,8 @@ func (c Client) call(ctx context.Context, method, path string, in any, out answe
 		}
 		anyAnswered := false
 		for _, address := range resolved {
-			one, cancel := context.WithTimeout(ctx, timeout)
-			err := rest.Call(one, method, address+experimentsPath+path, token, in, out)
+			attempt, cancel := context.WithTimeout(ctx, timeout)
+			err := c.client.Call(attempt, method, address+experimentsPath+path, token, in, out)
 			cancel()
 			if err == nil && !out.isSet() {
 				err = fmt.Errorf("it answered, %w", rest.ErrNotDarkfork)
@@ -110,12 +117,13 @@ func (c Client) call(ctx context.Context, method, path string, in any, out answe
 			if err == nil || status/100 == 4 && !errors.Is(err, rest.ErrNotDarkfork) {
 				return err
 			}
-			problems, anyAnswered = append(problems, fmt.Sprint(address, ": ", err)), anyAnswered || status >= http.StatusInternalServerError
+			problems = append(problems, fmt.Sprint(address, ": ", err))
+			anyAnswered = anyAnswered || status >= http.StatusInternalServerError
 		}
-		if !anyAnswered || time.Now().After(giveUp) {
+		if !anyAnswered || time.Now().After(deadline) {
 			return cmp.Or(context.Cause(ctx), fmt.Errorf("%w: %s", errNoLeader, strings.Join(problems, "; ")))
 		}
-		if err := sleep(ctx, clientPoll); err != nil {
+		if err := sleep(ctx, clientPollInterval); err != nil {
 			return err
 		}
 	}

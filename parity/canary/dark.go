@@ -15,7 +15,7 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
-// DarkNumbers are the counts of a [parity.Result]. The lake has the pairs themselves.
+// DarkNumbers are the counts from a [parity.Result]. The pairs themselves are in the lake.
 type DarkNumbers struct {
 	Clients     parity.ClientCounts `json:"clients"`
 	Pairs       parity.PairCounts   `json:"pairs"`
@@ -23,7 +23,8 @@ type DarkNumbers struct {
 	MinPassRate float64             `json:"min_pass_rate"`
 	Uncompared  []parity.Uncompared `json:"uncompared"`
 
-	// The first ten of each. Noise is where the baseline differed from production too, so that the canary's difference did not count.
+	// The first ten of each. Noise lists the fields in which the baseline also differed from
+	// production, so that the canary's difference did not count.
 	Causes   []Field  `json:"causes"`
 	Noise    []Field  `json:"noise"`
 	Warnings []string `json:"warnings"`
@@ -39,38 +40,39 @@ type Field struct {
 }
 
 const (
-	maxListed = 10
-	maxText   = 300
-	// maxDarkClients bounds memory: the window ends when it has been seen to be reached.
+	maxListed     = 10
+	maxTextLength = 300
+	// maxDarkClients bounds memory: the window ends early once a result has this many clients.
 	maxDarkClients = 250_000
-	// A Result takes time in proportion to its clients, so those between the first and the
-	// last are spaced by this many times what they took.
+	// Computing a Result takes time in proportion to its clients, so the pause after an interim
+	// one is this many times what it took.
 	resultSpacing = 20
 )
 
-// comparing is the settings of dark work: all that a proxy needs to score a pair.
-type comparing struct {
+// darkSettings are the Settings of a dark StartRequest: all that a proxy needs to score a pair.
+type darkSettings struct {
 	Threshold string        `json:"threshold"`
 	Score     string        `json:"score"`
 	Headers   []string      `json:"headers"`
 	Rules     []parity.Rule `json:"rules"`
 }
 
-func (t *tenant) settleDark() (err error) {
+// validateDark checks the tenant's parity options, and sets proxySettings.
+func (t *tenant) validateDark() (err error) {
 	o := t.Parity
 	if _, err := accumulator.New(o); err != nil {
-		return fmt.Errorf("parity: %s", asKeys.Replace(err.Error()))
+		return fmt.Errorf("parity: %s", flagsToKeys.Replace(err.Error()))
 	}
-	t.order, err = json.Marshal(comparing{o.Threshold, o.Score, o.Headers, o.Rules})
+	t.proxySettings, err = json.Marshal(darkSettings{o.Threshold, o.Score, o.Headers, o.Rules})
 	return err
 }
 
-// A darkJudge gives parity's verdict at the end of the window, and none before: a pass rate
-// that is looked at again and again would some time be under its limit by chance.
+// A darkJudge gives parity's verdict only at the end of the window. A pass rate that is checked
+// repeatedly would sooner or later dip under its limit by chance.
 type darkJudge struct {
-	total   *accumulator.Accumulator
-	dropped map[*member]int
-	due     time.Time
+	total      *accumulator.Accumulator
+	dropped    map[*member]int
+	nextResult time.Time // no interim result is computed before this
 }
 
 func newDarkJudge(t *tenant) (judge, error) {
@@ -78,14 +80,15 @@ func newDarkJudge(t *tenant) (judge, error) {
 	return &darkJudge{total: total, dropped: map[*member]int{}}, err
 }
 
-func (j *darkJudge) take(m *member, r canaryapi.Report) error {
+func (j *darkJudge) add(m *member, r canaryapi.Report) error {
 	j.dropped[m] = r.Dropped
 	return j.total.Merge(r.Score)
 }
 
 func (j *darkJudge) decide(ctx context.Context, f *fleet, e *Experiment) (parity.Verdict, string, error) {
-	over, began := !slices.ContainsFunc(f.members, func(m *member) bool { return !m.done }), time.Now()
-	if !over && began.Before(j.due) {
+	over := !slices.ContainsFunc(f.members, func(m *member) bool { return !m.done })
+	began := time.Now()
+	if !over && began.Before(j.nextResult) {
 		return "", "", nil
 	}
 	dropped := 0
@@ -96,10 +99,12 @@ func (j *darkJudge) decide(ctx context.Context, f *fleet, e *Experiment) (parity
 	if err != nil {
 		return "", "", err
 	}
-	if len(result.Noise) > 0 && len(f.desk.tenant.Prod) == 0 {
+	if len(result.Noise) > 0 && len(f.queue.tenant.Prod) == 0 {
 		result.Warnings = slices.Insert(result.Warnings, 0, "what is taken for noise may be another version in production: set the tenant's prod to have that checked")
 	}
-	j.due, f.last, e.Dark = time.Now().Add(resultSpacing*time.Since(began)), result.Clients.Total >= maxDarkClients, darkNumbers(result)
+	j.nextResult = time.Now().Add(resultSpacing * time.Since(began))
+	f.endWindow = result.Clients.Total >= maxDarkClients
+	e.Dark = darkNumbers(result)
 	if !over {
 		return "", "", nil
 	}
@@ -112,23 +117,23 @@ func darkNumbers(r *parity.Result) *DarkNumbers {
 		Uncompared: r.Uncompared[:min(len(r.Uncompared), maxListed)], Causes: []Field{}, Noise: []Field{}, Warnings: []string{},
 	}
 	for _, c := range r.Causes[:min(len(r.Causes), maxListed)] {
-		n.Causes = append(n.Causes, Field{payload.Truncate(c.Route, maxText), payload.Truncate(c.Path, maxText), c.Kind, c.Clients, 0})
+		n.Causes = append(n.Causes, Field{payload.Truncate(c.Route, maxTextLength), payload.Truncate(c.Path, maxTextLength), c.Kind, c.Clients, 0})
 	}
 	for _, f := range r.Noise[:min(len(r.Noise), maxListed)] {
-		n.Noise = append(n.Noise, Field{payload.Truncate(f.Route, maxText), payload.Truncate(f.Path, maxText), f.Kind, 0, f.Pairs})
+		n.Noise = append(n.Noise, Field{payload.Truncate(f.Route, maxTextLength), payload.Truncate(f.Path, maxTextLength), f.Kind, 0, f.Pairs})
 	}
 	for _, warning := range r.Warnings[:min(len(r.Warnings), maxListed)] {
-		n.Warnings = append(n.Warnings, payload.Truncate(asKeys.Replace(warning), maxText))
+		n.Warnings = append(n.Warnings, payload.Truncate(flagsToKeys.Replace(warning), maxTextLength))
 	}
 	return n
 }
 
-// asKeys names a tenant's settings as its config does.
-var asKeys = strings.NewReplacer("--min-clients", "min_clients", "--max-missing", "max_missing", "--max-failing-pairs", "max_failing_pairs",
+// flagsToKeys rewrites the flags in parity's messages as the keys of a tenant's config.
+var flagsToKeys = strings.NewReplacer("--min-clients", "min_clients", "--max-missing", "max_missing", "--max-failing-pairs", "max_failing_pairs",
 	"--min-pass-rate", "min_pass_rate", "--threshold", "threshold", "--score", "score")
 
 func darkReason(r *parity.Result, n *DarkNumbers) string {
-	reason := asKeys.Replace(r.Reason)
+	reason := flagsToKeys.Replace(r.Reason)
 	switch {
 	case n.Pairs == parity.PairCounts{}:
 		return "the proxies forked no request within the window"

@@ -13,37 +13,37 @@ import (
 	"github.com/darkfork/darkfork/parity/canary/internal/store"
 )
 
-// An Announcement says that a version is on a tenant's canary cluster. Those of one
-// Tenant, Version and Attempt are one experiment.
+// An Announcement says that a version is on a tenant's canary cluster. Announcements with the
+// same Tenant, Version and Attempt refer to the same experiment.
 type Announcement struct {
 	Tenant  string `json:"tenant"`
 	Version string `json:"version"`
-	// Attempt judges a version anew when it is raised. Zero means 1.
+	// Attempt can be raised to judge the same version again. Zero means 1.
 	Attempt int `json:"attempt,omitempty"`
-	// BaselineVersion is what the baseline must serve. Empty means any one version but
-	// this, and an Experiment that has started tells which.
+	// BaselineVersion is the version that the baseline must serve. Empty means any single
+	// version other than Version; once an Experiment has started, it holds the one found.
 	BaselineVersion string `json:"baseline_version,omitempty"`
 }
 
 const (
-	formatVersion = 1
-	maxVersion    = 128
+	formatVersion    = 1
+	maxVersionLength = 128
 )
 
 func checkVersion(field, version string) error {
 	switch {
 	case version == "":
 		return fmt.Errorf("%s is missing", field)
-	case utf8.RuneCountInString(version) > maxVersion || !utf8.ValidString(version) || strings.ContainsFunc(version, func(r rune) bool { return !unicode.IsPrint(r) }):
-		return fmt.Errorf("%s must be up to %d printable characters", field, maxVersion)
+	case utf8.RuneCountInString(version) > maxVersionLength || !utf8.ValidString(version) || strings.ContainsFunc(version, func(r rune) bool { return !unicode.IsPrint(r) }):
+		return fmt.Errorf("%s must be up to %d printable characters", field, maxVersionLength)
 	case version != strings.TrimSpace(version):
 		return fmt.Errorf("%s must not start or end with a space", field)
 	}
 	return nil
 }
 
-// An Experiment is the judging of one Announcement. Its JSON is what is stored, what the
-// orchestrator answers with, and what a callback gets.
+// An Experiment is one canary run, for one Announcement. The same JSON is stored, returned by
+// the API and posted to the callback.
 type Experiment struct {
 	V  int    `json:"v"` // the version of the JSON form: 1
 	ID string `json:"id"`
@@ -51,10 +51,10 @@ type Experiment struct {
 	Mode  string `json:"mode"`
 	State State  `json:"state"`
 
-	// Verdict is set once it has Ended. Before that, Reason may say what it waits for.
+	// Verdict is set once State is Ended. Before that, Reason may say what it is waiting for.
 	Verdict parity.Verdict `json:"verdict,omitempty"`
 	Reason  string         `json:"reason,omitempty"`
-	Aborted bool           `json:"aborted,omitempty"` // and so inconclusive
+	Aborted bool           `json:"aborted,omitempty"` // implies an inconclusive Verdict
 
 	Announced time.Time `json:"announced"`
 	Started   time.Time `json:"started,omitzero"`
@@ -65,33 +65,34 @@ type Experiment struct {
 
 	Proxies  int    `json:"proxies"`
 	Resumed  int    `json:"resumed"`            // how often a new leader has taken it over
-	Settings string `json:"settings,omitempty"` // a fingerprint of the tenant's, once it has started
+	Settings string `json:"settings,omitempty"` // a fingerprint of the tenant's settings, once it has started
 
-	// One of these has the numbers, once there are any.
+	// The one for its Mode is set once there are results.
 	Dark *DarkNumbers `json:"dark,omitempty"`
 	Live *LiveNumbers `json:"live,omitempty"`
 
 	Callback *Delivery `json:"callback,omitempty"` // nil unless it has ended, and its tenant has a callback
 }
 
-// A State is how far an Experiment has come.
+// A State is the stage that an Experiment has reached.
 type State string
 
 // The states, in their order.
 const (
-	Queued   State = "queued"   // behind another of its tenant
-	Checking State = "checking" // its clusters and proxies
+	Queued   State = "queued"   // behind another experiment of its tenant
+	Checking State = "checking" // waiting for its clusters and proxies to be ready
 	Running  State = "running"
 	Ended    State = "ended"
 )
 
-// A Delivery is how the callback has fared.
+// A Delivery is the status of posting a verdict to the callback.
 type Delivery struct {
-	Taken   time.Time `json:"taken,omitzero"`
-	Problem string    `json:"problem,omitempty"` // of the last try
+	Taken   time.Time `json:"taken,omitzero"`    // when the callback returned a 2xx
+	Problem string    `json:"problem,omitempty"` // the error of the last attempt
 }
 
-// errUnreadable marks what no retry will mend.
+// errUnreadable marks a stored experiment that cannot be parsed. Retrying would not help, so it
+// stops the orchestrator.
 var errUnreadable = errors.New("cannot be read")
 
 func (e *Experiment) document() (store.Document, error) {
@@ -100,7 +101,8 @@ func (e *Experiment) document() (store.Document, error) {
 }
 
 func readExperiment(tenant string, d store.Document) (e Experiment, err error) {
-	switch err = json.Unmarshal(d.JSON, &e); {
+	err = json.Unmarshal(d.JSON, &e)
+	switch {
 	case e.V > formatVersion:
 		err = fmt.Errorf("it is version %d and this darkfork reads up to version %d: upgrade darkfork", e.V, formatVersion)
 	case err != nil:

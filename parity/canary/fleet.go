@@ -13,29 +13,29 @@ import (
 	"github.com/darkfork/darkfork/internal/rest"
 )
 
-// A fleet is the proxies that do one piece of work.
+// A fleet is the proxies that take part in one experiment.
 type fleet struct {
-	desk    *desk
-	path    string
-	clock   canaryapi.Clock
-	members []*member
-	known   map[string]bool // each address that was asked, and whether it leads to a member
-	last    bool            // the window is to end now
+	queue     *tenantQueue
+	path      string // of the experiment, on each proxy's admin port
+	clock     canaryapi.Clock
+	members   []*member
+	contacted map[string]bool // each address that may have the experiment, and whether it is a member's
+	endWindow bool            // ask the proxies to end the window now
 
-	strangers time.Time // since when some proxy could not be brought in; zero if all are
+	joinFailingSince time.Time // zero while every proxy has joined
 }
 
-// A member is one proxy, and how far its reports have come.
+// A member is one proxy in a fleet, with the position of its latest report.
 type member struct {
 	address, process string
-	heard            time.Time
+	lastSeen         time.Time
 	next             int
 	through          time.Duration
 	done             bool
 }
 
 func (f *fleet) call(ctx context.Context, method, address string, in any) (r canaryapi.Report, err error) {
-	err = rest.Call(ctx, method, address+f.path, f.desk.AdminToken, in, &r)
+	err = f.queue.client.Call(ctx, method, address+f.path, f.queue.AdminToken, in, &r)
 	if rest.Status(err) == http.StatusUnauthorized {
 		err = rest.Errorf(http.StatusUnauthorized, "its admin token is not the orchestrator's: give both the same")
 	}
@@ -45,147 +45,158 @@ func (f *fleet) call(ctx context.Context, method, address string, in any) (r can
 	return r, err
 }
 
-func (f *fleet) round(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, f.desk.callTimeout())
+func (f *fleet) withCallTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, f.queue.callTimeout())
 }
 
-// send makes one round of calls.
+// send makes the same call to all addresses in parallel.
 func (f *fleet) send(ctx context.Context, method string, addresses []string, in any) ([]canaryapi.Report, []error) {
-	ctx, cancel := f.round(ctx)
+	ctx, cancel := f.withCallTimeout(ctx)
 	defer cancel()
 	reports := make([]canaryapi.Report, len(addresses))
-	return reports, atOnce(len(addresses), func(i int) (err error) {
+	return reports, inParallel(len(addresses), func(i int) (err error) {
 		reports[i], err = f.call(ctx, method, addresses[i], in)
 		return err
 	})
 }
 
 func (f *fleet) addresses(ctx context.Context) ([]string, error) {
-	ctx, cancel := f.round(ctx)
+	ctx, cancel := f.withCallTimeout(ctx)
 	defer cancel()
-	addresses, err := resolve(ctx, f.desk.tenant.Proxies)
+	addresses, err := resolve(ctx, f.queue.tenant.Proxies)
 	if err != nil {
 		return nil, fmt.Errorf("the proxies cannot be found: %w", err)
 	}
 	return addresses, nil
 }
 
-func (f *fleet) order() canaryapi.StartRequest {
-	t := f.desk.tenant
-	return canaryapi.StartRequest{V: canaryapi.Version, Lease: f.desk.Lease, Window: t.Window, Settings: t.order}
+func (f *fleet) startRequest() canaryapi.StartRequest {
+	t := f.queue.tenant
+	return canaryapi.StartRequest{V: canaryapi.Version, Lease: f.queue.Lease, Window: t.Window, Settings: t.proxySettings}
 }
 
-// begin leaves a proxy that does not answer just now to be welcomed later.
-func (f *fleet) begin(ctx context.Context, addresses []string) error {
+// start starts the experiment on the proxies. If some fail with a temporary error, addNewProxies
+// retries them later.
+func (f *fleet) start(ctx context.Context, addresses []string) error {
 	f.clock.Start = time.Now()
-	if err := f.enlist(ctx, addresses); isFinal(err) || len(f.members) == 0 {
+	if err := f.startOn(ctx, addresses); isPermanent(err) || len(f.members) == 0 {
 		return err
 	}
 	return nil
 }
 
-// enlist begins the work at the experiment's time, and never at one that has been judged.
-func (f *fleet) enlist(ctx context.Context, addresses []string) error {
-	order := f.order()
-	order.Elapsed = max(f.clock.Now(), f.through())
-	reports, errs := f.send(ctx, http.MethodPut, addresses, order)
-	return f.admit(addresses, reports, errs)
+// startOn starts the experiment on some proxies. Their clocks are set to the experiment's, and
+// never to a time that has already been judged.
+func (f *fleet) startOn(ctx context.Context, addresses []string) error {
+	request := f.startRequest()
+	request.Elapsed = max(f.clock.Now(), f.through())
+	reports, errs := f.send(ctx, http.MethodPut, addresses, request)
+	return f.addMembers(addresses, reports, errs)
 }
 
-// expect notes that any proxy may have work from another leader, so that end reaches it.
-func (f *fleet) expect(ctx context.Context) {
-	addresses, _ := f.addresses(ctx) // those that are not found let their leases lapse
+// assumeStarted records that another leader may have started the experiment on any proxy, so
+// that end reaches them all.
+func (f *fleet) assumeStarted(ctx context.Context) {
+	addresses, _ := f.addresses(ctx) // if they cannot be resolved, their leases expire
 	for _, address := range addresses {
-		f.known[address] = false
+		f.contacted[address] = false
 	}
 }
 
-// find looks for the proxies at which another leader began the work, for up to a lease.
-func (f *fleet) find(ctx context.Context, proxies int) error {
-	for giveUp := time.Now().Add(f.desk.Lease); ; {
+// reattach finds the proxies on which another leader started the experiment. It retries for up
+// to a lease.
+func (f *fleet) reattach(ctx context.Context, proxies int) error {
+	for deadline := time.Now().Add(f.queue.Lease); ; {
 		addresses, err := f.addresses(ctx)
 		reports, errs := f.send(ctx, http.MethodPost, addresses, canaryapi.RenewRequest{})
-		hopeful := err != nil || slices.ContainsFunc(errs, func(err error) bool { return err != nil && !isFinal(err) })
-		err, f.clock.Start = cmp.Or(err, f.admit(addresses, reports, errs)), time.Now()
+		retryable := err != nil || slices.ContainsFunc(errs, func(err error) bool { return err != nil && !isPermanent(err) })
+		err = cmp.Or(err, f.addMembers(addresses, reports, errs))
+		f.clock.Start = time.Now()
 		if len(f.members) >= proxies {
-			return nil // any others have started since, and will be welcomed
+			return nil // any other proxy is new, and addNewProxies will add it
 		}
-		if !hopeful || time.Now().After(giveUp) {
+		if !retryable || time.Now().After(deadline) {
 			return cmp.Or(err, fmt.Errorf("it found %d of the %d proxies", len(f.members), proxies))
 		}
-		if err := sleep(ctx, f.desk.poll()); err != nil {
+		if err := sleep(ctx, f.queue.pollInterval()); err != nil {
 			return err
 		}
 	}
 }
 
-func (f *fleet) admit(addresses []string, reports []canaryapi.Report, errs []error) error {
+// addMembers adds each proxy that responded, once however many addresses it has, and returns the
+// first error.
+func (f *fleet) addMembers(addresses []string, reports []canaryapi.Report, errs []error) error {
 	for i, address := range addresses {
-		f.known[address] = errs[i] == nil
+		f.contacted[address] = errs[i] == nil
 		if errs[i] == nil && !slices.ContainsFunc(f.members, func(m *member) bool { return m.process == reports[i].Process }) {
-			f.members = append(f.members, &member{address: address, process: reports[i].Process, heard: time.Now()})
+			f.members = append(f.members, &member{address: address, process: reports[i].Process, lastSeen: time.Now()})
 		}
 	}
 	return cmp.Or(errs...)
 }
 
-// renew gives j what each member has to report, and says whether any has more. A proxy that
-// is lost takes its counts with it, and its clients from their arms, so that is an error.
+// renew renews every member's lease, passes its report to j, and says whether any has more to
+// report. Losing a proxy is an error, because its counts are lost and its clients leave their
+// arms.
 func (f *fleet) renew(ctx context.Context, j judge) (behind bool, err error) {
-	calls, cancel := f.round(ctx)
+	calls, cancel := f.withCallTimeout(ctx)
 	defer cancel()
 	reports := make([]canaryapi.Report, len(f.members))
-	errs := atOnce(len(f.members), func(i int) (err error) {
+	errs := inParallel(len(f.members), func(i int) (err error) {
 		m := f.members[i]
-		reports[i], err = f.call(calls, http.MethodPost, m.address, canaryapi.RenewRequest{From: m.next, Last: f.last})
+		reports[i], err = f.call(calls, http.MethodPost, m.address, canaryapi.RenewRequest{From: m.next, Last: f.endWindow})
 		return err
 	})
 	for i, m := range f.members {
 		switch r := reports[i]; {
-		case errs[i] != nil && (isFinal(errs[i]) || time.Since(m.heard) >= f.desk.Lease):
+		case errs[i] != nil && (isPermanent(errs[i]) || time.Since(m.lastSeen) >= f.queue.Lease):
 			return false, errs[i]
-		case errs[i] != nil:
+		case errs[i] != nil: // retried at the next poll
 		case r.Process != m.process:
 			return false, fmt.Errorf("%s leads to more than one proxy: name each, or use dns+http://", m.address)
 		default:
-			m.heard, m.next, m.through, m.done, behind = time.Now(), r.Next, r.Through, r.Done, behind || r.More
-			if r.Through > f.clock.Now() { // as after a resume
+			m.lastSeen = time.Now()
+			m.next, m.through, m.done = r.Next, r.Through, r.Done
+			behind = behind || r.More
+			if r.Through > f.clock.Now() { // after a resume, the clock catches up with the proxies
 				f.clock.Start = time.Now().Add(-r.Through)
 			}
-			if err := j.take(m, r); err != nil {
+			if err := j.add(m, r); err != nil {
 				return false, fmt.Errorf("the proxy %s: %w", m.address, err)
 			}
 		}
 	}
-	if behind { // so the clock may be too
+	if behind { // the clock may be behind too, so it is too early to give it to a new proxy
 		return true, nil
 	}
-	return false, f.welcome(ctx)
+	return false, f.addNewProxies(ctx)
 }
 
-// welcome brings in the proxies that have started since, which would give a client of an
-// arm production's answers.
-func (f *fleet) welcome(ctx context.Context) error {
-	if f.strangers.IsZero() && (f.last || f.clock.Now() >= f.desk.tenant.Window) {
+// addNewProxies starts the experiment on proxies that do not have it yet. Otherwise they would
+// send an arm's clients to production. It tolerates temporary errors for a lease.
+func (f *fleet) addNewProxies(ctx context.Context) error {
+	if f.joinFailingSince.IsZero() && (f.endWindow || f.clock.Now() >= f.queue.tenant.Window) {
 		return nil
 	}
-	ctx, cancel := f.round(ctx)
+	ctx, cancel := f.withCallTimeout(ctx)
 	defer cancel()
 	addresses, err := f.addresses(ctx)
 	if err == nil {
-		err = f.enlist(ctx, slices.DeleteFunc(addresses, func(a string) bool { return f.known[a] }))
+		err = f.startOn(ctx, slices.DeleteFunc(addresses, func(a string) bool { return f.contacted[a] }))
 	}
 	if err == nil {
-		f.strangers = time.Time{}
+		f.joinFailingSince = time.Time{}
 		return nil
 	}
-	if f.strangers = cmp.Or(f.strangers, time.Now()); isFinal(err) || time.Since(f.strangers) >= f.desk.Lease {
+	f.joinFailingSince = cmp.Or(f.joinFailingSince, time.Now())
+	if isPermanent(err) || time.Since(f.joinFailingSince) >= f.queue.Lease {
 		return err
 	}
 	return nil
 }
 
-// through is the time before which every member has reported everything.
+// through returns the time before which every member has reported everything.
 func (f *fleet) through() time.Duration {
 	if len(f.members) == 0 {
 		return 0
@@ -193,10 +204,11 @@ func (f *fleet) through() time.Duration {
 	return slices.MinFunc(f.members, func(a, b *member) int { return cmp.Compare(a.through, b.through) }).through
 }
 
-// end tells every proxy that may have the work. One that does not hear lets its lease lapse.
+// end ends the experiment on every proxy that may have it. One that misses the call stops when
+// its lease expires.
 func (f *fleet) end(ctx context.Context) {
-	_, errs := f.send(ctx, http.MethodDelete, slices.Sorted(maps.Keys(f.known)), nil)
+	_, errs := f.send(ctx, http.MethodDelete, slices.Sorted(maps.Keys(f.contacted)), nil)
 	if err := cmp.Or(errs...); err != nil {
-		f.desk.Logger.Warn("a proxy did not hear that its experiment has ended, and will stop within the lease", "tenant", f.desk.tenant.name, "why", err)
+		f.queue.Logger.Warn("a proxy did not hear that its experiment has ended, and will stop within the lease", "tenant", f.queue.tenant.name, "why", err)
 	}
 }

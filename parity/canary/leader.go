@@ -10,42 +10,44 @@ import (
 	"github.com/darkfork/darkfork/parity/canary/internal/store"
 )
 
-// stand leads whenever it is elected, until ctx ends.
-func (o *orchestrator) stand(ctx context.Context) error {
+// campaign stands for election again and again, and leads whenever it wins, until ctx ends.
+func (o *orchestrator) campaign(ctx context.Context) error {
 	o.Logger.Info("standing by to lead")
 	return o.retry(ctx, "not leading", func() error { return o.store.Lead(ctx, o.lead) })
 }
 
-// retry returns nothing when ctx ends, or else an error that no retry would mend.
-func (o *orchestrator) retry(ctx context.Context, trouble string, work func() error) error {
-	for alarm := logs.NewThrottle(o.Logger); ; {
-		err := work()
+// retry calls fn repeatedly, and logs its errors under message. It returns nil when ctx ends, or
+// an error that retrying cannot fix.
+func (o *orchestrator) retry(ctx context.Context, message string, fn func() error) error {
+	for throttle := logs.NewThrottle(o.Logger); ; {
+		err := fn()
 		if errors.Is(err, errUnreadable) {
 			return err
 		}
 		if ctx.Err() == nil {
-			alarm.Error(trouble, "why", err)
+			throttle.Error(message, "why", err)
 		}
 		select {
-		case <-time.After(o.poll()):
+		case <-time.After(o.pollInterval()):
 		case <-ctx.Done():
 			return nil
 		}
 	}
 }
 
-// lead keeps a desk open for each tenant, so that one's trouble with the store is not another's.
-func (o *orchestrator) lead(ctx context.Context, shelf store.Shelf) error {
+// lead runs for one term as leader. Each tenant's queue runs and restarts by itself, so that one
+// tenant's store errors do not stop the others.
+func (o *orchestrator) lead(ctx context.Context, documents store.Documents) error {
 	ctx, resign := context.WithCancelCause(ctx)
 	defer resign(nil)
-	var loading, working sync.WaitGroup
+	var loading, running sync.WaitGroup
 	for _, t := range o.tenants {
 		loading.Add(1)
 		loaded := sync.OnceFunc(loading.Done)
-		working.Go(func() {
+		running.Go(func() {
 			resign(o.retry(ctx, "the experiments of "+t.name+" are on hold", func() error {
 				defer loaded()
-				return o.openDesk(ctx, shelf, t, loaded)
+				return o.runQueue(ctx, documents, t, loaded)
 			}))
 		})
 	}
@@ -54,27 +56,27 @@ func (o *orchestrator) lead(ctx context.Context, shelf store.Shelf) error {
 	o.Logger.Info("leading")
 	<-ctx.Done()
 	o.leading.Store(false)
-	working.Wait()
+	running.Wait()
 	return context.Cause(ctx)
 }
 
-// openDesk works until the term ends or a write fails. That write may or may not have held,
-// so the next desk reads from the store what did.
-func (o *orchestrator) openDesk(ctx context.Context, shelf store.Shelf, t *tenant, loaded func()) error {
-	d := &desk{orchestrator: o, tenant: t, shelf: shelf, wake: make(chan struct{}, 1)}
-	d.term, d.resign = context.WithCancelCause(ctx)
-	defer d.resign(nil)
-	if err := d.load(); err != nil {
+// runQueue loads a tenant's experiments and runs them until the term ends or a write fails. A
+// failed write may still have taken effect, so the next queue starts from what is stored.
+func (o *orchestrator) runQueue(ctx context.Context, documents store.Documents, t *tenant, loaded func()) error {
+	q := &tenantQueue{orchestrator: o, tenant: t, documents: documents, wake: make(chan struct{}, 1)}
+	q.ctx, q.cancel = context.WithCancelCause(ctx)
+	defer q.cancel(nil)
+	if err := q.load(); err != nil {
 		return err
 	}
-	for _, e := range d.all() {
-		d.post(e)
+	for _, e := range q.all() {
+		q.startCallback(e)
 	}
-	t.desk.Store(d)
+	t.queue.Store(q)
 	loaded()
-	d.serve()
-	t.desk.Store(nil)
-	d.awaitWrite()
-	d.posting.Wait()
-	return context.Cause(d.term)
+	q.run()
+	t.queue.Store(nil)
+	q.awaitWrite()
+	q.callbacks.Wait()
+	return context.Cause(q.ctx)
 }

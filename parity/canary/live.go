@@ -14,7 +14,8 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
-// LiveNumbers count the clients that each arm has had for the whole time of Live.Observe.
+// LiveNumbers are the results of a live experiment. The client counts include only those that
+// were observed for all of Live.Observe.
 type LiveNumbers struct {
 	BaselineClients int      `json:"baseline_clients"`
 	CanaryClients   int      `json:"canary_clients"`
@@ -27,59 +28,66 @@ type Metric struct {
 	Unit string `json:"unit"` // share, count or ms
 	// State is harmed if harm is shown, cleared if harm beyond Margin is ruled out, or else open.
 	State string `json:"state"`
-	// It is over the Clients of both arms, each in its first Seconds. Those are not
-	// Live.Observe if harm was shown at another age.
+	// The means cover Clients clients, of both arms together, each in its first Seconds. That is
+	// Live.Observe, unless harm was shown over a shorter or longer time.
 	Clients  int     `json:"clients"`
 	Seconds  float64 `json:"seconds"`
 	Baseline float64 `json:"baseline"`
 	Canary   float64 `json:"canary"`
-	// The canary's true change, as a share of the baseline, lies from Low to High, however
-	// often one looks. A side with no bound yet is nil.
+	// Low and High bound the canary's true change, as a share of the baseline. They stay valid
+	// however often they are read. A side with no bound yet is nil.
 	Low    *float64 `json:"low"`
 	High   *float64 `json:"high"`
 	Margin float64  `json:"margin"`
 }
 
-// minOutage is how many clients it takes to give up on a baseline that fails most of them.
-const minOutage = 100
+// minOutageClients is how many clients the baseline must have answered before an experiment is
+// aborted early because it fails most of them.
+const minOutageClients = 100
 
-// A liveJudge puts the events of all proxies in order, since one client may use several.
+// A liveJudge merges the events of all proxies in time order, since one client may use several,
+// and feeds them to a live.Judge.
 type liveJudge struct {
 	tenant  *tenant
 	judge   *live.Judge
-	waiting []canaryapi.Event // those that some proxy may still have earlier ones than
-	full    bool
+	pending []canaryapi.Event // held until every proxy has reported past them
+	full    bool              // some proxy's event log is full
 }
 
-func newLiveJudge(t *tenant) *liveJudge { return &liveJudge{tenant: t, judge: live.New(t.judging)} }
+func newLiveJudge(t *tenant) *liveJudge {
+	return &liveJudge{tenant: t, judge: live.New(t.judgeSettings)}
+}
 
-func (j *liveJudge) take(_ *member, r canaryapi.Report) error {
-	j.waiting, j.full = append(j.waiting, r.Events...), j.full || r.Full
+func (j *liveJudge) add(_ *member, r canaryapi.Report) error {
+	j.pending = append(j.pending, r.Events...)
+	j.full = j.full || r.Full
 	return nil
 }
 
 func (j *liveJudge) decide(_ context.Context, f *fleet, e *Experiment) (parity.Verdict, string, error) {
-	t, through := j.tenant, f.through()
-	slices.SortStableFunc(j.waiting, func(a, b canaryapi.Event) int { return cmp.Compare(a.At, b.At) })
-	taken := 0
-	for ; taken < len(j.waiting) && j.waiting[taken].At < through; taken++ {
-		j.judge.Add(&j.waiting[taken])
+	t := j.tenant
+	through := f.through()
+	slices.SortStableFunc(j.pending, func(a, b canaryapi.Event) int { return cmp.Compare(a.At, b.At) })
+	added := 0
+	for ; added < len(j.pending) && j.pending[added].At < through; added++ {
+		j.judge.Add(&j.pending[added])
 	}
-	j.waiting = slices.Delete(j.waiting, 0, taken)
+	j.pending = slices.Delete(j.pending, 0, added)
 	j.judge.Advance(through)
 
 	n := liveNumbers(j.judge)
 	e.Live = n
 	clients := fmt.Sprintf("%s on the canary and %s on the baseline", phrase.Count(n.CanaryClients, "client"), phrase.Number(n.BaselineClients))
-	state, enough := j.judge.State(), min(n.BaselineClients, n.CanaryClients) >= t.MinClients
-	answered, served := j.judge.Baseline()
+	state := j.judge.State()
+	enough := min(n.BaselineClients, n.CanaryClients) >= t.MinClients
+	answered, healthy := j.judge.BaselineHealth()
 	over := slices.ContainsFunc(f.members, func(m *member) bool { return m.done && m.through == through })
 	switch {
 	case state == live.Harmed:
-		return parity.Fail, n.harm(), nil
-	case 2*served <= answered && (answered >= minOutage || over && n.BaselineClients > 0):
+		return parity.Fail, n.failReason(), nil
+	case 2*healthy <= answered && (answered >= minOutageClients || over && n.BaselineClients > 0):
 		return "", "", fmt.Errorf("the baseline does not work: of %s that it answered, %s got anything but errors; check the proxies' control leg",
-			phrase.Count(answered, "client"), phrase.Number(served))
+			phrase.Count(answered, "client"), phrase.Number(healthy))
 	case state == live.Cleared && enough && through >= t.Live.MinWindow:
 		return parity.Pass, "harm beyond the margin is ruled out for every metric, with " + clients, nil
 	case !over:
@@ -91,7 +99,7 @@ func (j *liveJudge) decide(_ context.Context, f *fleet, e *Experiment) (parity.V
 	case !enough:
 		return parity.Inconclusive, fmt.Sprintf("too little traffic: %s; min_clients asks for %s on each", clients, phrase.Number(t.MinClients)), nil
 	}
-	return parity.Inconclusive, n.doubt(clients), nil
+	return parity.Inconclusive, n.inconclusiveReason(clients), nil
 }
 
 func liveNumbers(j *live.Judge) *LiveNumbers {
@@ -103,7 +111,7 @@ func liveNumbers(j *live.Judge) *LiveNumbers {
 	}
 	n := new(LiveNumbers)
 	n.BaselineClients, n.CanaryClients = j.Clients()
-	for _, r := range j.Readings() {
+	for _, r := range j.Results() {
 		n.Metrics = append(n.Metrics, Metric{
 			Name: r.Name, Unit: r.Unit, State: string(r.State), Clients: r.Clients, Seconds: r.Age.Seconds(),
 			Baseline: r.Baseline, Canary: r.Canary, Low: finite(r.Low), High: finite(r.High), Margin: r.Margin,
@@ -112,18 +120,18 @@ func liveNumbers(j *live.Judge) *LiveNumbers {
 	return n
 }
 
-func (n *LiveNumbers) harm() string {
+func (n *LiveNumbers) failReason() string {
 	var harms []string
 	for _, m := range n.Metrics {
 		if m.State == string(live.Harmed) {
 			harms = append(harms, fmt.Sprintf("%s is %s on the canary and %s on the baseline, in the first %g s of %s",
-				m.Name, m.show(m.Canary), m.show(m.Baseline), m.Seconds, phrase.Count(m.Clients, "client")))
+				m.Name, m.format(m.Canary), m.format(m.Baseline), m.Seconds, phrase.Count(m.Clients, "client")))
 		}
 	}
 	return "harm is shown: " + strings.Join(harms, "; ")
 }
 
-func (n *LiveNumbers) doubt(clients string) string {
+func (n *LiveNumbers) inconclusiveReason(clients string) string {
 	var open []string
 	for _, m := range n.Metrics {
 		if m.Baseline == 0 && m.Canary == 0 {
@@ -136,8 +144,8 @@ func (n *LiveNumbers) doubt(clients string) string {
 	return fmt.Sprintf("too little traffic: with %s, harm beyond the margin is not ruled out for %s", clients, strings.Join(open, ", "))
 }
 
-// show writes a value in the metric's unit.
-func (m Metric) show(value float64) string {
+// format formats a value in the metric's unit.
+func (m Metric) format(value float64) string {
 	switch m.Unit {
 	case live.Share:
 		return phrase.Percent(value, 1)

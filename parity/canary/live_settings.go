@@ -17,18 +17,18 @@ import (
 // Live says how a live experiment is judged. Successes is required. A share is written as
 // 5% or 0.05, and a margin is a share of the baseline's value.
 type Live struct {
-	// Share is of the clients, for each arm. Empty means 1%.
+	// Share is the share of clients that each arm gets. Empty means 1%.
 	Share string `yaml:"share"`
-	// Successes are the events, up to four, that clients should have no less of.
+	// Successes are the events, up to four, that must not become rarer on the canary.
 	Successes []Success `yaml:"successes"`
 
 	// Margin is the harm that must be ruled out to pass. Empty means 5%.
 	Margin string `yaml:"margin"`
-	// ErrorMargin is of the share of requests that have no error, and LatencyMargin of the
-	// geometric mean of their times. Empty means Margin.
+	// ErrorMargin applies to the share of requests with no error, and LatencyMargin to the
+	// geometric mean of their latencies. Empty means Margin.
 	ErrorMargin   string `yaml:"error_margin"`
 	LatencyMargin string `yaml:"latency_margin"`
-	// LatencyFloor is the time under which an answer counts as no faster. Zero means 20 ms.
+	// LatencyFloor is the least that a latency counts as. Zero means 20 ms.
 	LatencyFloor time.Duration `yaml:"latency_floor"`
 
 	// Observe is how long a client has for a success, from the first request that its arm
@@ -38,19 +38,24 @@ type Live struct {
 	MinWindow time.Duration `yaml:"min_window"`
 }
 
-// A Success is a request that fits Match, which is written as a route's is, and is answered
-// with one of the Status codes. With none, that is any 2xx.
+// A Success is a request that matches Match, which has a route's syntax, and gets one of the
+// Status codes, or any 2xx if Status is empty.
 type Success struct {
 	Name   string `yaml:"name"` // empty means Match
 	Match  string `yaml:"match"`
 	Status []int  `yaml:"status"`
-	Margin string `yaml:"margin"` // empty means that of Live
+	Margin string `yaml:"margin"` // empty means Live.Margin
 }
 
-func (t *tenant) settleLive() error {
+// validateLive checks the tenant's Live settings, fills in their defaults, and sets
+// judgeSettings and proxySettings.
+func (t *tenant) validateLive() error {
 	l := &t.Live
-	l.Share, l.Margin, l.MinWindow = cmp.Or(l.Share, "1%"), cmp.Or(l.Margin, "5%"), cmp.Or(l.MinWindow, min(time.Minute, t.Window))
-	l.Observe, l.LatencyFloor = cmp.Or(l.Observe, 10*time.Second), cmp.Or(l.LatencyFloor, 20*time.Millisecond)
+	l.Share = cmp.Or(l.Share, "1%")
+	l.Margin = cmp.Or(l.Margin, "5%")
+	l.MinWindow = cmp.Or(l.MinWindow, min(time.Minute, t.Window))
+	l.Observe = cmp.Or(l.Observe, 10*time.Second)
+	l.LatencyFloor = cmp.Or(l.LatencyFloor, 20*time.Millisecond)
 	switch {
 	case len(l.Successes) == 0 || len(l.Successes) > canaryapi.MaxSuccesses:
 		return fmt.Errorf("live.successes: bad data often raises no error, so name 1 to %d events that clients should have no less of, such as {match: POST /play}", canaryapi.MaxSuccesses)
@@ -62,7 +67,7 @@ func (t *tenant) settleLive() error {
 		return errors.New("live.latency_floor: it must be above zero")
 	}
 	var errs []error
-	upToHalf := func(key, text string) float64 {
+	parseShare := func(key, text string) float64 {
 		exact, err := share.Parse(cmp.Or(text, l.Margin))
 		if err != nil {
 			errs = append(errs, fmt.Errorf("live.%s: %w", key, err))
@@ -74,10 +79,10 @@ func (t *tenant) settleLive() error {
 		}
 		return value
 	}
-	upToHalf("share", l.Share)
-	upToHalf("margin", l.Margin)
-	t.judging = live.Settings{
-		ErrorMargin: upToHalf("error_margin", l.ErrorMargin), LatencyMargin: upToHalf("latency_margin", l.LatencyMargin),
+	parseShare("share", l.Share)
+	parseShare("margin", l.Margin)
+	t.judgeSettings = live.Settings{
+		ErrorMargin: parseShare("error_margin", l.ErrorMargin), LatencyMargin: parseShare("latency_margin", l.LatencyMargin),
 		LatencyFloor: l.LatencyFloor, Observe: l.Observe, Window: t.Window,
 	}
 	split := canaryapi.Split{Share: l.Share}
@@ -88,13 +93,13 @@ func (t *tenant) settleLive() error {
 			return errors.New("live.successes: each needs a match, as in POST /play")
 		case slices.ContainsFunc(s.Status, func(status int) bool { return status < 100 || status > 599 }):
 			return fmt.Errorf("live.successes: %s has a status that is not from 100 to 599", name)
-		case slices.ContainsFunc(t.judging.Successes, func(other live.Success) bool { return other.Name == name }):
+		case slices.ContainsFunc(t.judgeSettings.Successes, func(other live.Success) bool { return other.Name == name }):
 			return fmt.Errorf("live.successes: two are called %s: give each a name of its own", name)
 		}
-		t.judging.Successes = append(t.judging.Successes, live.Success{Name: name, Margin: upToHalf("successes.margin", s.Margin)})
+		t.judgeSettings.Successes = append(t.judgeSettings.Successes, live.Success{Name: name, Margin: parseShare("successes.margin", s.Margin)})
 		split.Successes = append(split.Successes, canaryapi.Success{Match: s.Match, Status: s.Status})
 	}
-	order, err := json.Marshal(split)
-	t.order = order
+	encoded, err := json.Marshal(split)
+	t.proxySettings = encoded
 	return cmp.Or(append(errs, err)...)
 }

@@ -8,7 +8,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 )
 
-func (o *orchestrator) measure() error {
+func (o *orchestrator) registerMetrics() error {
 	leading, err1 := o.Meter.Int64ObservableGauge("darkfork.canary.leading",
 		metric.WithDescription("1 while this orchestrator leads."))
 	verdicts, err2 := o.Meter.Int64ObservableCounter("darkfork.canary.verdicts",
@@ -18,26 +18,26 @@ func (o *orchestrator) measure() error {
 	if err := errors.Join(err1, err2, err3); err != nil {
 		return err
 	}
-	_, err := o.Meter.RegisterCallback(func(_ context.Context, to metric.Observer) error {
+	_, err := o.Meter.RegisterCallback(func(_ context.Context, observer metric.Observer) error {
 		for name, t := range o.tenants {
 			for verdict, n := range t.verdicts {
-				to.ObserveInt64(verdicts, n.Load(), metric.WithAttributes(attribute.String("tenant", name), attribute.String("verdict", string(verdict))))
+				observer.ObserveInt64(verdicts, n.Load(), metric.WithAttributes(attribute.String("tenant", name), attribute.String("verdict", string(verdict))))
 			}
 		}
 		if !o.leading.Load() {
-			to.ObserveInt64(leading, 0)
+			observer.ObserveInt64(leading, 0)
 			return nil
 		}
-		to.ObserveInt64(leading, 1)
-		desks, _ := o.desks("") // one that is on hold has no count
-		for _, d := range desks {
+		observer.ObserveInt64(leading, 1)
+		queues, _ := o.queues("") // a tenant that is on hold is left out
+		for _, q := range queues {
 			var n int64
-			for _, e := range d.all() {
+			for _, e := range q.all() {
 				if e.awaitsCallback() {
 					n++
 				}
 			}
-			to.ObserveInt64(pending, n, metric.WithAttributes(attribute.String("tenant", d.tenant.name)))
+			observer.ObserveInt64(pending, n, metric.WithAttributes(attribute.String("tenant", q.tenant.name)))
 		}
 		return nil
 	}, leading, verdicts, pending)

@@ -12,7 +12,7 @@ import (
 	"github.com/darkfork/darkfork/internal/rest"
 )
 
-// check asks all whether they could begin, and returns one address for each.
+// check asks every proxy whether it could start, and returns one address for each.
 func (f *fleet) check(ctx context.Context) (distinct []string, err error) {
 	addresses, err := f.addresses(ctx)
 	if err != nil {
@@ -21,56 +21,59 @@ func (f *fleet) check(ctx context.Context) (distinct []string, err error) {
 	if err := f.checkLegs(ctx, addresses); err != nil {
 		return nil, err
 	}
-	order := f.order()
-	order.Check = true
-	reports, errs := f.send(ctx, http.MethodPut, addresses, order)
+	request := f.startRequest()
+	request.Check = true
+	reports, errs := f.send(ctx, http.MethodPut, addresses, request)
 	for i, address := range addresses {
 		if !slices.ContainsFunc(reports[:i], func(r canaryapi.Report) bool { return r.Process == reports[i].Process }) {
 			distinct = append(distinct, address)
 		}
 	}
-	return distinct, firstOf(errs, isFinal)
+	return distinct, firstError(errs, isPermanent)
 }
 
-// checkLegs comes first, so that the token goes to nothing but a proxy's admin port.
+// checkLegs reads each address's ProxyInfo, which needs no token. It runs first, so that the
+// token is sent only to a proxy's admin port.
 func (f *fleet) checkLegs(ctx context.Context, addresses []string) error {
-	ctx, cancel := f.round(ctx)
+	ctx, cancel := f.withCallTimeout(ctx)
 	defer cancel()
-	return firstOf(atOnce(len(addresses), func(i int) error {
-		var about canaryapi.ProxyInfo
-		err := rest.Call(ctx, http.MethodGet, addresses[i]+canaryapi.InfoPath, "", nil, &about)
-		if isFinal(err) || errors.Is(err, rest.ErrNotDarkfork) && rest.Status(err) < http.StatusInternalServerError || err == nil && about.V == 0 {
-			err = refusal("it is no admin port of darkfork proxy: give that one, as in :9901")
+	return firstError(inParallel(len(addresses), func(i int) error {
+		var info canaryapi.ProxyInfo
+		err := f.queue.client.Call(ctx, http.MethodGet, addresses[i]+canaryapi.InfoPath, "", nil, &info)
+		if isPermanent(err) || errors.Is(err, rest.ErrNotDarkfork) && rest.Status(err) < http.StatusInternalServerError || err == nil && info.V == 0 {
+			err = permanentError("it is no admin port of darkfork proxy: give that one, as in :9901")
 		}
-		if err = cmp.Or(err, f.desk.tenant.suits(about)); err != nil {
+		err = cmp.Or(err, f.queue.tenant.checkProxyInfo(info))
+		if err != nil {
 			return fmt.Errorf("the proxy %s: %w", addresses[i], err)
 		}
 		return nil
-	}), isFinal)
+	}), isPermanent)
 }
 
-// suits knows a cluster only by the same URL.
-func (t *tenant) suits(proxy canaryapi.ProxyInfo) error {
-	names := func(cluster []string, leg string) bool {
-		return slices.Contains(cluster, leg) || slices.Contains(cluster, eachOf+leg)
+// checkProxyInfo checks that a proxy's legs are set up for the tenant. It recognizes a cluster
+// only by an identical URL.
+func (t *tenant) checkProxyInfo(proxy canaryapi.ProxyInfo) error {
+	contains := func(cluster []string, leg string) bool {
+		return slices.Contains(cluster, leg) || slices.Contains(cluster, dnsPrefix+leg)
 	}
 	switch {
 	case proxy.TestIsOther:
-		return refusal("its test leg has the URL and the headers of another leg, so any version could pass: lead it to the canary")
-	case proxy.Test != proxy.Control && (names(t.Baseline, proxy.Test) || names(t.Canary, proxy.Control)): // or else headers tell them apart
-		return refusal("its legs are mixed up: test must lead to the canary, and control to the baseline")
-	case proxy.BreakerOpen && t.Mode == modeDark: // perhaps from the version before
+		return permanentError("its test leg has the URL and the headers of another leg, so any version could pass: lead it to the canary")
+	case proxy.Test != proxy.Control && (contains(t.Baseline, proxy.Test) || contains(t.Canary, proxy.Control)): // legs with one URL differ by headers
+		return permanentError("its legs are mixed up: test must lead to the canary, and control to the baseline")
+	case proxy.BreakerOpen && t.Mode == modeDark: // temporary: the previous version may have opened it
 		return errors.New("its test leg's breaker is open, since the canary is down for it")
 	}
 	return nil
 }
 
-func refusal(why string) error {
+func permanentError(why string) error {
 	return &rest.StatusError{Status: http.StatusUnprocessableEntity, Message: why}
 }
 
-// isFinal reports whether a proxy has refused, and would again.
-func isFinal(err error) bool {
+// isPermanent reports whether a proxy has rejected a call, and would reject a retry too.
+func isPermanent(err error) bool {
 	status := rest.Status(err)
 	return status/100 == 4 && status != http.StatusConflict && status != http.StatusTooManyRequests
 }

@@ -21,54 +21,56 @@ import (
 type ScorerOptions struct {
 	// Sink gets every record, with or without an experiment.
 	Sink capture.Sink
-	// Tally is that of the Recorder that writes to the Scorer, and tells of the pairs that
-	// never came. It is called only during an experiment.
+	// Tally returns the tally of the Recorder that writes to the Scorer, so that pairs that
+	// never arrive are counted. It is called only during an experiment.
 	Tally func() capture.Tally
 	// AdminToken and TestTimeout are the proxy's.
 	AdminToken  string
 	TestTimeout time.Duration
-	// Logger hears when an experiment begins and ends. Nil means slog.Default.
+	// Logger logs the start and end of each experiment. Nil means slog.Default.
 	Logger *slog.Logger
 }
 
-// A Scorer is a proxy's part in dark experiments. It is the Sink of the proxy's Recorder,
-// and the Scorer of its ServeOptions. While an orchestrator asks, it scores the redacted
-// pairs that its own Sink has taken, on one goroutine.
+// A Scorer runs dark experiments inside a proxy. Give it to the proxy's Recorder as the Sink,
+// and to its ServeOptions as the Scorer. It passes every record on to its own Sink, and during
+// an experiment it also scores the pairs that were stored, on one goroutine.
 type Scorer struct {
 	sink     capture.Sink
 	tally    func() capture.Tally
 	linger   time.Duration
-	holder   *canaryapi.LeaseManager
+	leases   *canaryapi.LeaseManager
 	panicked *logs.Throttle
 
-	session atomic.Pointer[session] // nil unless an experiment runs
+	current atomic.Pointer[darkExperiment] // nil unless an experiment runs
 }
 
 // NewScorer returns a Scorer with no experiment.
 func NewScorer(o ScorerOptions) *Scorer {
 	logger := cmp.Or(o.Logger, slog.Default())
-	// A test path that hangs leaves its pairs only when they time out.
+	// If the test path hangs, its pairs are recorded only when they time out, so a window
+	// lingers for that long.
 	s := &Scorer{sink: o.Sink, tally: o.Tally, linger: cmp.Or(o.TestTimeout, 10*time.Second) + time.Second, panicked: logs.NewThrottle(logger)}
-	s.holder = canaryapi.NewLeaseManager(canaryapi.Dark, o.AdminToken, s.prepare, logger)
+	s.leases = canaryapi.NewLeaseManager(canaryapi.Dark, o.AdminToken, s.prepare, logger)
 	return s
 }
 
-func (s *Scorer) prepare(_ string, o canaryapi.StartRequest, clock canaryapi.Clock) (canaryapi.Experiment, error) {
-	var c comparing
-	if err := rest.Decode(bytes.NewReader(o.Settings), &c); err != nil {
+func (s *Scorer) prepare(_ string, req canaryapi.StartRequest, clock canaryapi.Clock) (canaryapi.Experiment, error) {
+	var c darkSettings
+	if err := rest.Decode(bytes.NewReader(req.Settings), &c); err != nil {
 		return nil, err
 	}
 	score, err := accumulator.New(parity.Options{Threshold: c.Threshold, Score: c.Score, Headers: c.Headers, Rules: c.Rules})
-	return &session{scorer: s, clock: clock, until: o.Window, score: score}, err
+	return &darkExperiment{scorer: s, clock: clock, until: req.Window, score: score}, err
 }
 
-func (s *Scorer) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.holder.ServeHTTP(w, r) }
+// ServeHTTP serves the orchestrator's calls for dark experiments.
+func (s *Scorer) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.leases.ServeHTTP(w, r) }
 
 // Write implements capture.Sink. It never waits for the scoring.
 func (s *Scorer) Write(ctx context.Context, lines []byte) error {
 	err := s.sink.Write(ctx, lines)
-	if current := s.session.Load(); current != nil && err == nil {
-		current.offer(lines)
+	if e := s.current.Load(); e != nil && err == nil {
+		e.enqueue(lines)
 	}
 	return err
 }
@@ -83,6 +85,6 @@ func (s *Scorer) Flush(ctx context.Context) error { return s.sink.Flush(ctx) }
 
 // Close implements capture.Sink, and ends any experiment.
 func (s *Scorer) Close(ctx context.Context) error {
-	s.holder.Close()
+	s.leases.Close()
 	return s.sink.Close(ctx)
 }

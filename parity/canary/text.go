@@ -8,37 +8,43 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/darkfork/darkfork/internal/canarytext"
 	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
-// WriteText shows experiments with their numbers, for a person.
-func WriteText(w io.Writer, experiments ...Experiment) error {
-	p := page{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
+func init() {
+	canarytext.Write = func(w io.Writer, experiments any) error { return writeText(w, experiments.([]Experiment)) }
+}
+
+// writeText prints experiments and their numbers, as the canary commands show them.
+func writeText(w io.Writer, experiments []Experiment) error {
+	t := textWriter{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
 	if len(experiments) == 0 {
-		p.line("no version has been announced")
+		t.line("no version has been announced")
 	}
 	for i, e := range experiments {
 		if i > 0 {
-			p.line("")
+			t.line("")
 		}
-		p.experiment(e)
+		t.experiment(e)
 	}
-	return p.Flush()
+	return t.Flush()
 }
 
-type page struct{ *tabwriter.Writer }
+type textWriter struct{ *tabwriter.Writer }
 
-// line keeps what a publisher or a service chose from acting on the terminal.
-func (p page) line(cells ...string) {
+// line writes one row. It escapes control characters, so that text from a publisher or a service
+// cannot act on the terminal.
+func (t textWriter) line(cells ...string) {
 	for i := range cells {
 		cells[i] = phrase.Inert(cells[i])
 	}
-	fmt.Fprintln(p, strings.Join(cells, "\t"))
+	fmt.Fprintln(t, strings.Join(cells, "\t"))
 }
 
-func (p page) indented(format string, args ...any) { p.line("  " + fmt.Sprintf(format, args...)) }
+func (t textWriter) indented(format string, args ...any) { t.line("  " + fmt.Sprintf(format, args...)) }
 
-func (p page) experiment(e Experiment) {
+func (t textWriter) experiment(e Experiment) {
 	title := fmt.Sprintf("%s  %s %s", strings.ToUpper(cmp.Or(string(e.Verdict), string(e.State))), e.Tenant, e.Version)
 	if e.BaselineVersion != "" {
 		title += " against " + e.BaselineVersion
@@ -46,9 +52,9 @@ func (p page) experiment(e Experiment) {
 	if e.Attempt > 1 {
 		title += fmt.Sprint(", attempt ", e.Attempt)
 	}
-	p.line(title)
+	t.line(title)
 	if e.Reason != "" {
-		p.indented("%s", e.Reason)
+		t.indented("%s", e.Reason)
 	}
 	facts := []string{e.ID, "announced " + e.Announced.Format("2006-01-02 15:04:05 MST"), e.Mode}
 	if !e.Started.IsZero() {
@@ -58,15 +64,15 @@ func (p page) experiment(e Experiment) {
 	if e.Resumed > 0 {
 		facts = append(facts, "resumed "+phrase.Count(e.Resumed, "time"))
 	}
-	p.indented("%s", strings.Join(facts, ", "))
+	t.indented("%s", strings.Join(facts, ", "))
 	if e.awaitsCallback() && e.Callback.Problem != "" {
-		p.indented("the callback has not taken the verdict yet: %s", e.Callback.Problem)
+		t.indented("the callback has not taken the verdict yet: %s", e.Callback.Problem)
 	}
 	if e.Dark != nil {
-		p.dark(e.Dark)
+		t.dark(e.Dark)
 	}
 	if e.Live != nil {
-		p.live(e.Live)
+		t.live(e.Live)
 	}
 }
 
@@ -74,34 +80,34 @@ func duration(seconds float64) time.Duration {
 	return time.Duration(seconds * float64(time.Second)).Round(time.Second)
 }
 
-func (p page) dark(n *DarkNumbers) {
+func (t textWriter) dark(n *DarkNumbers) {
 	number := phrase.Number
-	p.indented("%s: %s pass, %s fail, %s inconclusive", phrase.Count(n.Clients.Total, "client"), number(n.Clients.Pass), number(n.Clients.Fail), number(n.Clients.Inconclusive))
-	p.indented("%s: %s compared, %s uncompared; %s dropped", phrase.Count(n.Pairs.Total, "pair"), number(n.Pairs.Compared), number(n.Pairs.Uncompared), number(n.Pairs.Dropped))
+	t.indented("%s: %s pass, %s fail, %s inconclusive", phrase.Count(n.Clients.Total, "client"), number(n.Clients.Pass), number(n.Clients.Fail), number(n.Clients.Inconclusive))
+	t.indented("%s: %s compared, %s uncompared; %s dropped", phrase.Count(n.Pairs.Total, "pair"), number(n.Pairs.Compared), number(n.Pairs.Uncompared), number(n.Pairs.Dropped))
 	for _, u := range n.Uncompared {
-		p.indented("%s uncompared: %s", phrase.Count(u.Pairs, "pair"), u.Reason)
+		t.indented("%s uncompared: %s", phrase.Count(u.Pairs, "pair"), u.Reason)
 	}
 	for _, f := range n.Causes {
-		p.line("  cause", phrase.Count(f.Clients, "client"), f.Route, f.Path, f.Kind)
+		t.line("  cause", phrase.Count(f.Clients, "client"), f.Route, f.Path, f.Kind)
 	}
 	for _, f := range n.Noise {
-		p.line("  noise", phrase.Count(f.Pairs, "pair"), f.Route, f.Path, f.Kind)
+		t.line("  noise", phrase.Count(f.Pairs, "pair"), f.Route, f.Path, f.Kind)
 	}
 	for _, warning := range n.Warnings {
-		p.indented("warning: %s", warning)
+		t.indented("warning: %s", warning)
 	}
 }
 
-func (p page) live(n *LiveNumbers) {
-	p.line("  ", "baseline", "canary", "change lies within", "margin", "state")
+func (t textWriter) live(n *LiveNumbers) {
+	t.line("  ", "baseline", "canary", "change lies within", "margin", "state")
 	for _, m := range n.Metrics {
-		baseline, canary, bounds := m.show(m.Baseline), m.show(m.Canary), change(m.Low)+" to "+change(m.High)
+		baseline, canary, bounds := m.format(m.Baseline), m.format(m.Canary), change(m.Low)+" to "+change(m.High)
 		if m.Clients == 0 {
 			baseline, canary, bounds = "-", "-", "-"
 		}
-		p.line("  "+m.Name, baseline, canary, bounds, phrase.Limit(m.Margin), m.State)
+		t.line("  "+m.Name, baseline, canary, bounds, phrase.Limit(m.Margin), m.State)
 	}
-	p.line("  clients observed", phrase.Number(n.BaselineClients), phrase.Number(n.CanaryClients))
+	t.line("  clients observed", phrase.Number(n.BaselineClients), phrase.Number(n.CanaryClients))
 }
 
 func change(bound *float64) string {

@@ -7,7 +7,8 @@ import (
 	"github.com/darkfork/darkfork/internal/canaryapi"
 )
 
-// A client is what one client has done, on all proxies, since its arm first served it.
+// A client accumulates one client's requests, across all proxies, from the first one that its
+// arm served.
 type client struct {
 	first time.Duration
 	arm   int
@@ -15,28 +16,29 @@ type client struct {
 	ended, failed    int32
 	tried, succeeded [canaryapi.MaxSuccesses]int32
 
-	// Of the requests that its arm served.
-	served            bool // one had a whole answer that was no 4xx or 5xx
-	answered, waiting int32
-	slowness          float64       // summed over the answered
-	waitingSince      time.Duration // summed over the waiting
+	// These cover only the requests that its arm served.
+	healthy           bool // at least one got a complete response that was not a 4xx or 5xx
+	answered, pending int32
+	latencySum        float64       // of the answered requests, normalized
+	pendingStarts     time.Duration // the sum of the pending requests' start times
 }
 
 func (c *client) add(e *canaryapi.Event, scale latencyScale) {
 	if e.Flags&canaryapi.Ended == 0 {
-		c.waiting++
-		c.waitingSince += e.At
+		c.pending++
+		c.pendingStarts += e.At
 		return
 	}
-	if c.ended++; e.Flags&canaryapi.Failed != 0 {
+	c.ended++
+	if e.Flags&canaryapi.Failed != 0 {
 		c.failed++
 	}
 	if e.Flags&canaryapi.Moved != 0 {
-		c.waiting--
-		c.waitingSince -= e.At - e.Took
+		c.pending--
+		c.pendingStarts -= e.At - e.Took
 		c.answered++
-		c.served = c.served || e.Flags&(canaryapi.Failed|canaryapi.Refused) == 0
-		c.slowness += scale.slowness(e.Took)
+		c.healthy = c.healthy || e.Flags&(canaryapi.Failed|canaryapi.Refused) == 0
+		c.latencySum += scale.normalize(e.Took)
 	}
 	for i := 0; e.Tried>>i != 0 && i < len(c.tried); i++ {
 		c.tried[i] += int32(e.Tried >> i & 1)
@@ -44,45 +46,46 @@ func (c *client) add(e *canaryapi.Event, scale latencyScale) {
 	}
 }
 
-// meanSlowness counts a request that is still waiting by how long it has waited, or an
-// arm that hangs would seem to have no slow answer.
-func (c *client) meanSlowness(now time.Duration, scale latencyScale) float64 {
-	sum := c.slowness
-	if c.waiting > 0 {
-		sum += float64(c.waiting) * scale.slowness(c.meanWait(now))
+// meanLatency returns the mean normalized latency. Pending requests count with their wait so
+// far, or else an arm that hangs would seem to have no slow responses.
+func (c *client) meanLatency(now time.Duration, scale latencyScale) float64 {
+	sum := c.latencySum
+	if c.pending > 0 {
+		sum += float64(c.pending) * scale.normalize(c.meanWait(now))
 	}
-	return sum / float64(c.answered+c.waiting)
+	return sum / float64(c.answered+c.pending)
 }
 
 func (c *client) meanWait(now time.Duration) time.Duration {
-	return now - c.waitingSince/time.Duration(c.waiting)
+	return now - c.pendingStarts/time.Duration(c.pending)
 }
 
-// errorFree likewise takes requests that have waited for patience as failed.
-func (c *client) errorFree(now, patience time.Duration) float64 {
+// errorFree returns the share of requests that did not fail. Pending requests count as failed
+// once their mean wait reaches hangAfter.
+func (c *client) errorFree(now, hangAfter time.Duration) float64 {
 	var hung int32
-	if c.waiting > 0 && c.meanWait(now) >= patience {
-		hung = c.waiting
+	if c.pending > 0 && c.meanWait(now) >= hangAfter {
+		hung = c.pending
 	}
 	return 1 - float64(c.failed+hung)/float64(max(c.ended+hung, 1))
 }
 
-// slowest is how many times the floor a latency can count as.
-const slowest = 500
+// maxLatencyFactor caps a latency at this many times the floor.
+const maxLatencyFactor = 500
 
-var logSlowest = math.Log(slowest)
+var logMaxLatencyFactor = math.Log(maxLatencyFactor)
 
-// A latencyScale is logarithmic, from 0 at its floor to 1, so that a difference on it
-// is a ratio of geometric means.
+// A latencyScale normalizes latencies logarithmically, from 0 at the floor to 1 at the cap, so
+// that a difference of means on it is a ratio of geometric means.
 type latencyScale struct{ floor time.Duration }
 
-func (s latencyScale) slowness(d time.Duration) float64 {
+func (s latencyScale) normalize(d time.Duration) float64 {
 	if d <= s.floor {
 		return 0
 	}
-	return min(math.Log(float64(d)/float64(s.floor))/logSlowest, 1)
+	return min(math.Log(float64(d)/float64(s.floor))/logMaxLatencyFactor, 1)
 }
 
-func (s latencyScale) milliseconds(slowness float64) float64 {
-	return s.floor.Seconds() * 1000 * math.Exp(slowness*logSlowest)
+func (s latencyScale) milliseconds(normalized float64) float64 {
+	return s.floor.Seconds() * 1000 * math.Exp(normalized*logMaxLatencyFactor)
 }

@@ -1,8 +1,9 @@
-// Package live judges the behaviour of the clients in two arms.
+// Package live judges a live experiment, by comparing the behaviour of the clients in its two
+// arms.
 //
-// A client is one observation however many requests it makes. It is observed for a
-// fixed time from the first request that its arm serves, so that what it adds to a test
-// never changes afterwards.
+// A client is one observation however many requests it makes. It is observed for a fixed time
+// from the first request that its arm serves, so its value in a comparison never changes
+// afterwards.
 package live
 
 import (
@@ -13,13 +14,13 @@ import (
 )
 
 const (
-	// failAlpha bounds the chance of failing a canary that does no harm, over all metrics
-	// and all looks.
+	// failAlpha bounds the chance of failing a canary that does no harm, over all metrics and
+	// however often the result is checked.
 	failAlpha = 0.01
-	// passAlpha bounds that of passing one that is worse by a margin. That takes a wrong
-	// word from that very metric, so the metrics need not share it.
+	// passAlpha bounds the chance of passing a canary that is worse by a margin. The harmed
+	// metric itself must be wrongly cleared for that, so it is not divided among the metrics.
 	passAlpha = 0.005
-	// mainWeight is the part of failAlpha for clients of the age Settings.Observe.
+	// mainWeight is the main stage's share of failAlpha.
 	mainWeight = 0.9
 
 	// maxClients bounds memory. Later clients are left out, whatever their arm.
@@ -28,33 +29,34 @@ const (
 
 // Settings say what is judged. A margin is a share of the baseline's value.
 type Settings struct {
-	Successes                  []Success // in the order of the events' bits; one at least
+	Successes                  []Success // at least one, in the order of the bits in Event.Tried
 	ErrorMargin, LatencyMargin float64
 	LatencyFloor               time.Duration // a faster answer counts as this fast
 	Observe, Window            time.Duration
 }
 
-// A Success is an event that clients should not have less of.
+// A Success is an event that must not become rarer on the canary.
 type Success struct {
 	Name   string
 	Margin float64
 }
 
-// A Judge takes the events of all proxies, in the order of their times.
+// A Judge consumes the events of all proxies, in time order, and compares the arms.
 type Judge struct {
 	metrics []metric
 	scale   latencyScale
 	stages  []stage // the main one first
 
-	clients []client // in the order in which they came
+	clients []client // in order of arrival
 	index   map[uint64]int32
 	now     time.Duration
 
-	answered, served int // of the baseline's clients
+	answered, healthy int // see BaselineHealth
 }
 
-// A stage compares clients as they were at one age. Only the main one can pass a canary.
-// A younger one ends gross errors and delays soon, and the older ones see harm that takes time.
+// A stage compares clients as they were at one age, counted from each one's first request. The
+// main stage has the age Settings.Observe, and only it can pass a canary. A younger one catches
+// severe errors and delays early, and older ones catch harm that takes time to show.
 type stage struct {
 	age         time.Duration
 	alpha       float64
@@ -62,9 +64,9 @@ type stage struct {
 	comparisons []sequential.Comparison
 }
 
-// New returns a Judge that has seen nothing.
+// New returns a Judge with no events.
 func New(s Settings) *Judge {
-	j := &Judge{metrics: metricsOf(s), scale: latencyScale{s.LatencyFloor}, index: map[uint64]int32{}}
+	j := &Judge{metrics: newMetrics(s), scale: latencyScale{s.LatencyFloor}, index: map[uint64]int32{}}
 	ages := []time.Duration{s.Observe, s.Observe / 10}
 	for age := 2 * s.Observe; age < s.Window; age *= 2 {
 		ages = append(ages, age)
@@ -94,23 +96,26 @@ func (j *Judge) Add(e *canaryapi.Event) {
 		j.clients = append(j.clients, client{first: e.At, arm: int(e.Flags & canaryapi.Canary)})
 	}
 	c := &j.clients[i]
-	answered, served := c.answered > 0, c.served
-	if c.add(e, j.scale); c.arm != sequential.Baseline {
+	answered, healthy := c.answered > 0, c.healthy
+	c.add(e, j.scale)
+	if c.arm != sequential.Baseline {
 		return
 	}
 	if !answered && c.answered > 0 {
 		j.answered++
 	}
-	if !served && c.served {
-		j.served++
+	if !healthy && c.healthy {
+		j.healthy++
 	}
 }
 
-// Baseline returns how many of its clients the baseline has answered, and how many of those
-// with anything but an error. Unless that is most of them, a canary that is no worse proves nothing.
-func (j *Judge) Baseline() (answered, served int) { return j.answered, j.served }
+// BaselineHealth returns how many clients the baseline has answered, and how many of those got
+// at least one response that was not an error. Unless most did, a canary that is no worse than
+// the baseline proves nothing.
+func (j *Judge) BaselineHealth() (answered, healthy int) { return j.answered, j.healthy }
 
-// Advance says that all events before now have been added.
+// Advance declares that all events before now have been added, and adds each client to the
+// stages whose age it has reached.
 func (j *Judge) Advance(now time.Duration) {
 	if now <= j.now {
 		return
@@ -136,9 +141,10 @@ const (
 	Harmed  State = "harmed"
 )
 
-// state also returns the stage that shows it.
+// state returns the State of metric i, and the stage that shows it.
 func (j *Judge) state(i int) (State, *stage) {
-	m, main := &j.metrics[i], &j.stages[0]
+	m := &j.metrics[i]
+	main := &j.stages[0]
 	for s := range j.stages {
 		if st := &j.stages[s]; st.age >= m.minAge && st.comparisons[i].Below(m.effect(m.tolerance), st.alpha*m.weight) {
 			return Harmed, st
@@ -150,10 +156,11 @@ func (j *Judge) state(i int) (State, *stage) {
 	return Open, main
 }
 
-// State is Harmed if any metric is, and Cleared if all are and the Baseline works.
+// State returns Harmed if any metric is harmed, Cleared if all are cleared and the baseline is
+// healthy, and otherwise Open.
 func (j *Judge) State() State {
 	all := Cleared
-	if 2*j.served <= j.answered {
+	if 2*j.healthy <= j.answered {
 		all = Open
 	}
 	for i := range j.metrics {
@@ -167,14 +174,14 @@ func (j *Judge) State() State {
 	return all
 }
 
-// Clients returns how many of each arm have been observed for the whole time.
+// Clients returns how many clients of each arm have been observed for all of Settings.Observe.
 func (j *Judge) Clients() (baseline, canary int) {
 	c := &j.stages[0].comparisons[0]
 	return c.Clients(sequential.Baseline), c.Clients(sequential.Canary)
 }
 
-// A Reading is one metric's numbers, over the clients that have reached Age.
-type Reading struct {
+// A Result is one metric's numbers, over the clients that have reached Age.
+type Result struct {
 	Name, Unit       string
 	State            State
 	Age              time.Duration
@@ -185,24 +192,25 @@ type Reading struct {
 	Margin    float64
 }
 
-// Readings returns one for each metric.
-func (j *Judge) Readings() []Reading {
-	readings := make([]Reading, len(j.metrics))
+// Results returns one Result for each metric.
+func (j *Judge) Results() []Result {
+	results := make([]Result, len(j.metrics))
 	for i := range j.metrics {
 		m := &j.metrics[i]
 		state, st := j.state(i)
 		c := &st.comparisons[i]
 		low, high := c.Bounds(passAlpha, st.alpha*m.weight)
-		if low, high = m.change(low), m.change(high); m.isLatency {
+		low, high = m.change(low), m.change(high)
+		if m.isLatency {
 			low, high = high, low
 		}
-		readings[i] = Reading{Name: m.name, Unit: m.unit, State: state, Age: st.age, Clients: st.next, Low: low, High: high, Margin: m.margin}
+		results[i] = Result{Name: m.name, Unit: m.unit, State: state, Age: st.age, Clients: st.next, Low: low, High: high, Margin: m.margin}
 		if c.Clients(sequential.Baseline) > 0 {
-			readings[i].Baseline = m.shown(c.Mean(sequential.Baseline))
+			results[i].Baseline = m.toUnit(c.Mean(sequential.Baseline))
 		}
 		if c.Clients(sequential.Canary) > 0 {
-			readings[i].Canary = m.shown(c.Mean(sequential.Canary))
+			results[i].Canary = m.toUnit(c.Mean(sequential.Canary))
 		}
 	}
-	return readings
+	return results
 }

@@ -1,6 +1,7 @@
 //go:build slow && !race
 
-// These take a billion events, and share nothing that could race.
+// The simulations process a billion events, and share nothing that could race. With -short, each
+// scenario runs only its first few seeds.
 
 package live
 
@@ -18,17 +19,17 @@ import (
 	"github.com/darkfork/darkfork/internal/canaryapi"
 )
 
-// A cluster is how an arm treats a client.
+// A cluster describes how an arm treats a client.
 type cluster struct {
-	success, errors float64 // the chance of each try, and of each request
-	slower          float64
+	success, errors float64 // the chance that a try succeeds, and that a request fails
+	slower          float64 // a factor on latency
 }
 
-var usual = cluster{success: 0.6, errors: 0.002, slower: 1}
+var healthy = cluster{success: 0.6, errors: 0.002, slower: 1}
 
-// A world has 100 new clients a second, whose numbers of requests have a Pareto tail:
-// most make one, and one in a thousand makes over 100. Each has a speed of its own.
-type world struct {
+// A scenario has 100 new clients a second, whose numbers of requests have a Pareto tail: most
+// make one, and one in a thousand makes over 100. Each has its own typical latency.
+type scenario struct {
 	canary func(*rand.Rand) cluster
 	// retries makes each request a try, so that successes have that tail too. Otherwise a
 	// client tries once, in its first 5 s.
@@ -38,18 +39,19 @@ type world struct {
 
 const tick = 100 * time.Millisecond
 
-func all(c cluster) func(*rand.Rand) cluster { return func(*rand.Rand) cluster { return c } }
+func always(c cluster) func(*rand.Rand) cluster { return func(*rand.Rand) cluster { return c } }
 
-// run looks every second, as the orchestrator does, and stops at the first verdict.
-func (w world) run(seed uint64) (State, time.Duration) {
-	random, settings := rand.New(rand.NewPCG(seed, 11)), defaults()
+// run checks the judge every second, as the orchestrator does, and stops at the first verdict.
+func (s scenario) run(seed uint64) (State, time.Duration) {
+	random := rand.New(rand.NewPCG(seed, 11))
+	settings := defaultSettings()
 	j := New(settings)
 	var due [1024][]canaryapi.Event // by tick
 	var clients uint64
-	for now := 0; time.Duration(now)*tick <= min(w.window, settings.Window); now++ {
+	for now := 0; time.Duration(now)*tick <= min(s.window, settings.Window); now++ {
 		for range 100 * tick / time.Second {
 			clients++
-			w.visit(random, clients, func(after int, e canaryapi.Event) {
+			s.addClient(random, clients, func(after int, e canaryapi.Event) {
 				e.At = time.Duration(now+after) * tick
 				due[(now+after)%len(due)] = append(due[(now+after)%len(due)], e)
 			})
@@ -58,19 +60,21 @@ func (w world) run(seed uint64) (State, time.Duration) {
 		for i := range *events {
 			j.Add(&(*events)[i])
 		}
-		if *events = (*events)[:0]; now%int(time.Second/tick) == 0 {
+		*events = (*events)[:0]
+		if now%int(time.Second/tick) == 0 {
 			if state := j.State(); state != Open {
 				return state, time.Duration(now) * tick
 			}
 		}
 	}
-	return Open, w.window
+	return Open, s.window
 }
 
-func (w world) visit(random *rand.Rand, id uint64, schedule func(ticks int, e canaryapi.Event)) {
-	c, flags := usual, canaryapi.Moved
+// addClient schedules all events of one new client.
+func (s scenario) addClient(random *rand.Rand, id uint64, schedule func(ticks int, e canaryapi.Event)) {
+	c, flags := healthy, canaryapi.Moved
 	if random.IntN(2) == 1 {
-		c, flags = w.canary(random), canaryapi.Moved|canaryapi.Canary
+		c, flags = s.canary(random), canaryapi.Moved|canaryapi.Canary
 	}
 	requests := min(int(math.Pow(1-random.Float64(), -1/1.5)), 2000)
 	speed := 60e6 * math.Exp(0.6*random.NormFloat64()) * c.slower
@@ -80,8 +84,9 @@ func (w world) visit(random *rand.Rand, id uint64, schedule func(ticks int, e ca
 		if i > 0 {
 			start = random.IntN(600)
 		}
-		if i == 0 || w.retries {
-			if end.Tried = 1; random.Float64() < c.success {
+		if i == 0 || s.retries {
+			end.Tried = 1
+			if random.Float64() < c.success {
 				end.Succeeded = 1
 			}
 		}
@@ -89,7 +94,7 @@ func (w world) visit(random *rand.Rand, id uint64, schedule func(ticks int, e ca
 			end.Flags |= canaryapi.Failed
 		}
 		schedule(start, canaryapi.Event{Client: id, Flags: flags})
-		if i == 0 && !w.retries { // production answers it
+		if i == 0 && !s.retries { // production answers it
 			schedule(random.IntN(50), canaryapi.Event{Client: id, Flags: flags&canaryapi.Canary | canaryapi.Ended, Tried: 1, Succeeded: end.Succeeded})
 			end.Tried, end.Succeeded = 0, 0
 		}
@@ -99,15 +104,16 @@ func (w world) visit(random *rand.Rand, id uint64, schedule func(ticks int, e ca
 
 type outcomes struct{ failed, passed float64 }
 
-func (w world) repeat(t *testing.T, runs int) outcomes {
+func (s scenario) repeat(t *testing.T, runs int) outcomes {
 	var failed, passed atomic.Int64
 	var g errgroup.Group
 	g.SetLimit(runtime.GOMAXPROCS(0))
 	times := make([]time.Duration, runs)
 	for seed := range runs {
 		g.Go(func() error {
-			var state State
-			switch state, times[seed] = w.run(uint64(seed)); state {
+			state, took := s.run(uint64(seed))
+			times[seed] = took
+			switch state {
 			case Harmed:
 				failed.Add(1)
 			case Cleared:
@@ -122,59 +128,78 @@ func (w world) repeat(t *testing.T, runs int) outcomes {
 	return outcomes{float64(failed.Load()) / float64(runs), float64(passed.Load()) / float64(runs)}
 }
 
-func inBothWorlds(t *testing.T, w world, runs int, holds func(outcomes) bool) {
+// A requirement is a number of seeds, and what their outcomes must satisfy.
+type requirement struct {
+	runs  int
+	holds func(outcomes) bool
+}
+
+// check runs s with and without retries, against full or, with -short, against smoke. A
+// smoke bound is wider, since one unlucky seed is a larger share of its runs.
+func check(t *testing.T, s scenario, full, smoke requirement) {
+	want := full
+	if testing.Short() {
+		want = smoke
+	}
 	for _, name := range []string{"one try", "many tries"} {
 		t.Run(name, func(t *testing.T) {
-			if got := w.repeat(t, runs); !holds(got) {
+			if got := s.repeat(t, want.runs); !want.holds(got) {
 				t.Errorf("got %+v", got)
 			}
 		})
-		w.retries = true
+		s.retries = true
 	}
 }
 
 func TestSimulatedIdenticalClustersPass(t *testing.T) {
-	inBothWorlds(t, world{canary: all(usual), window: 10 * time.Minute}, 2000, func(o outcomes) bool { return o.failed <= 0.01 && o.passed >= 0.95 })
+	check(t, scenario{canary: always(healthy), window: 10 * time.Minute},
+		requirement{2000, func(o outcomes) bool { return o.failed <= 0.01 && o.passed >= 0.95 }},
+		requirement{60, func(o outcomes) bool { return o.failed <= 0.02 && o.passed >= 0.95 }})
 }
 
 func TestSimulatedTenthFewerSuccessesFailWithin90Seconds(t *testing.T) {
-	worse := usual
+	worse := healthy
 	worse.success *= 0.9
-	inBothWorlds(t, world{canary: all(worse), window: 90 * time.Second}, 2000, func(o outcomes) bool { return o.failed >= 0.95 })
+	check(t, scenario{canary: always(worse), window: 90 * time.Second},
+		requirement{2000, func(o outcomes) bool { return o.failed >= 0.95 }},
+		requirement{100, func(o outcomes) bool { return o.failed >= 0.92 }})
 }
 
 func TestSimulatedHarmAtTheMarginDoesNotPass(t *testing.T) {
-	for name, worsen := range map[string]func(*cluster){
-		"success": func(c *cluster) { c.success *= 0.95 },
-		"errors":  func(c *cluster) { c.errors = 1 - (1-c.errors)*0.95 },
-		"latency": func(c *cluster) { c.slower = 1.05 },
+	for name, c := range map[string]struct {
+		worsen          func(*cluster)
+		runs, smokeRuns int
+	}{
+		"success": {func(c *cluster) { c.success *= 0.95 }, 2000, 60},
+		"errors":  {func(c *cluster) { c.errors = 1 - (1-c.errors)*0.95 }, 2000, 60},
+		"latency": {func(c *cluster) { c.slower = 1.05 }, 500, 20}, // most of these take the whole window
 	} {
 		t.Run(name, func(t *testing.T) {
-			worse := usual
-			worsen(&worse)
-			runs := 2000
-			if name == "latency" { // most of these take the whole window
-				runs = 500
-			}
-			inBothWorlds(t, world{canary: all(worse), window: 10 * time.Minute}, runs, func(o outcomes) bool { return o.passed <= 0.01 })
+			worse := healthy
+			c.worsen(&worse)
+			oneRun := 1 / float64(c.smokeRuns)
+			check(t, scenario{canary: always(worse), window: 10 * time.Minute},
+				requirement{c.runs, func(o outcomes) bool { return o.passed <= 0.01 }},
+				requirement{c.smokeRuns, func(o outcomes) bool { return o.passed <= oneRun }})
 		})
 	}
 }
 
 func TestSimulatedHarmToSomeClientsFails(t *testing.T) {
-	for name, far := range map[string]cluster{
-		"success": {success: 0.1, errors: usual.errors, slower: 1},
-		"errors":  {success: usual.success, errors: 0.5, slower: 1},
-		"latency": {success: usual.success, errors: usual.errors, slower: 5},
+	for name, broken := range map[string]cluster{
+		"success": {success: 0.1, errors: healthy.errors, slower: 1},
+		"errors":  {success: healthy.success, errors: 0.5, slower: 1},
+		"latency": {success: healthy.success, errors: healthy.errors, slower: 5},
 	} {
 		t.Run(name, func(t *testing.T) {
 			some := func(random *rand.Rand) cluster {
 				if random.Float64() < 0.3 {
-					return far
+					return broken
 				}
-				return usual
+				return healthy
 			}
-			inBothWorlds(t, world{canary: some, window: 10 * time.Minute}, 400, func(o outcomes) bool { return o.failed == 1 })
+			allFail := func(o outcomes) bool { return o.failed == 1 }
+			check(t, scenario{canary: some, window: 10 * time.Minute}, requirement{400, allFail}, requirement{50, allFail})
 		})
 	}
 }

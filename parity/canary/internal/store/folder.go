@@ -17,14 +17,15 @@ import (
 	"github.com/darkfork/darkfork/internal/files"
 )
 
-// A folder's leader is who holds its lock, which the kernel takes from a process that dies.
+// A folder is a Store on the local disk. The leader is the process that holds its file lock,
+// which the kernel releases if the process dies.
 type folder struct {
-	path string
-	look time.Duration
+	path         string
+	pollInterval time.Duration
 }
 
 func openFolder(path string, lease time.Duration) (*folder, error) {
-	f := &folder{path, lease / looksPerLease}
+	f := &folder{path, lease / pollsPerLease}
 	if err := os.MkdirAll(path, 0o750); err != nil {
 		return nil, err
 	}
@@ -35,10 +36,10 @@ func openFolder(path string, lease time.Duration) (*folder, error) {
 	return f, lock.Close()
 }
 
-// No tenant's name starts with a dot.
+// lockFile cannot collide with a tenant's folder, since no tenant's name starts with a dot.
 func (f *folder) lockFile() string { return filepath.Join(f.path, ".leader") }
 
-// A lockedFolder is one term of a folder.
+// A lockedFolder is the Documents of a folder during one leader's term.
 type lockedFolder struct {
 	*folder
 	lock fs.FileInfo
@@ -46,10 +47,10 @@ type lockedFolder struct {
 	end  context.CancelCauseFunc
 }
 
-func (f *folder) Lead(ctx context.Context, lead func(context.Context, Shelf) error) error {
+func (f *folder) Lead(ctx context.Context, lead func(context.Context, Documents) error) error {
 	lock := flock.New(f.lockFile())
 	defer lock.Close()
-	if _, err := lock.TryLockContext(ctx, f.look); err != nil {
+	if _, err := lock.TryLockContext(ctx, f.pollInterval); err != nil {
 		return err
 	}
 	locked, err := lock.Stat()
@@ -58,18 +59,23 @@ func (f *folder) Lead(ctx context.Context, lead func(context.Context, Shelf) err
 	}
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	own := &lockedFolder{f, locked, ctx, end}
+	leader := &lockedFolder{f, locked, ctx, end}
 	go func() {
-		for look := time.Tick(f.look); own.check() == nil; {
-			<-look
+		for tick := time.Tick(f.pollInterval); leader.check() == nil; {
+			select {
+			case <-tick:
+			case <-ctx.Done():
+				return
+			}
 		}
 	}()
-	return lead(ctx, own)
+	return lead(ctx, leader)
 }
 
-// check ends the term if somebody has removed the lock's file, since another can lock a new one.
+// check ends the term if the lock file has been removed, because another process could then
+// create and lock a new one. It returns why the term has ended, or nil.
 func (f *lockedFolder) check() error {
-	if there, err := os.Stat(f.lockFile()); err != nil || !os.SameFile(there, f.lock) {
+	if current, err := os.Stat(f.lockFile()); err != nil || !os.SameFile(current, f.lock) {
 		f.end(fmt.Errorf("%s was removed: it is never stale, so leave it be", f.lockFile()))
 	}
 	return context.Cause(f.term)

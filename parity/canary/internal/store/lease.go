@@ -13,27 +13,27 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 )
 
-// A lease is one item of a table. It holds no time of day, so no two clocks need agree:
-// its holder keeps changing the beat, and others take it once they have seen one beat
-// for its whole length.
+// A lease is the table item that says who leads. It holds no timestamp, so clocks need not
+// agree: the holder keeps changing the heartbeat, and a standby takes over once it has seen the
+// same heartbeat for the lease's whole length.
 type lease struct {
-	holder, beat string // with no holder, it is free
-	length       time.Duration
+	holder, heartbeat string // an empty holder means that the lease is free
+	length            time.Duration
 }
 
-func leaseKey() item { return item{"tenant": text(".leader"), "id": text("lease")} }
+func leaseKey() item { return item{"tenant": stringAttr(".leader"), "id": stringAttr("lease")} }
 
-// A term is one leadership, from one election.
+// A term is the Documents of a table from one election until that leader stops.
 type term struct {
 	*table
-	holder string
-	turn   sync.Mutex // DynamoDB refuses a write to an item that a transaction is checking
-	beat   string     // the last that it is known to have written; guarded by turn
+	holder    string
+	mu        sync.Mutex // serializes writes: DynamoDB rejects one to an item that a transaction is checking
+	heartbeat string     // the last one that this term is known to have written; guarded by mu
 
-	unsure atomic.Bool // a Save has failed since the last Load, and may still be on its way
+	saveInDoubt atomic.Bool // a Save has failed since the last Load, and may still take effect
 }
 
-var errDeposed = errors.New("another orchestrator holds the lease")
+var errLeaseLost = errors.New("another orchestrator holds the lease")
 
 func (t *table) readLease(ctx context.Context, timeout time.Duration) (lease, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
@@ -42,91 +42,94 @@ func (t *table) readLease(ctx context.Context, timeout time.Duration) (lease, er
 	if err != nil {
 		return lease{}, err
 	}
-	length, _ := time.ParseDuration(textOf(got.Item, "length")) // there is none before the first election
-	return lease{textOf(got.Item, "holder"), textOf(got.Item, "beat"), length}, nil
+	length, _ := time.ParseDuration(stringOf(got.Item, "length")) // missing before the first election
+	return lease{stringOf(got.Item, "holder"), stringOf(got.Item, "beat"), length}, nil
 }
 
-// write gives the lease to holder if it is this term's, or still has the beat. The first
-// lets the SDK repeat a write whose answer was lost.
-func (t *term) write(ctx context.Context, holder, beat string) error {
-	t.turn.Lock()
-	defer t.turn.Unlock()
+// writeLease gives the lease to holder, with a new heartbeat, provided that this term holds it
+// or that it still has the given heartbeat. The first condition lets the SDK retry a write whose
+// response was lost.
+func (t *term) writeLease(ctx context.Context, holder, heartbeat string) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, t.callTimeout())
 	defer cancel()
 	i := leaseKey()
-	i["holder"], i["beat"], i["length"] = text(holder), text(rand.Text()), text(t.lease.String())
+	i["holder"], i["beat"], i["length"] = stringAttr(holder), stringAttr(rand.Text()), stringAttr(t.lease.String())
 	_, err := t.client.PutItem(ctx, &dynamodb.PutItemInput{
 		TableName: t.name, Item: i, ConditionExpression: new("attribute_not_exists(beat) OR holder = :holder OR beat = :beat"),
-		ExpressionAttributeValues: item{":holder": text(t.holder), ":beat": text(beat)},
+		ExpressionAttributeValues: item{":holder": stringAttr(t.holder), ":beat": stringAttr(heartbeat)},
 	})
 	if _, refused := errors.AsType[*types.ConditionalCheckFailedException](err); refused {
-		return errDeposed
+		return errLeaseLost
 	}
 	if err == nil {
-		t.beat = textOf(i, "beat")
+		t.heartbeat = stringOf(i, "beat")
 	}
 	return err
 }
 
-func (t *table) Lead(ctx context.Context, lead func(context.Context, Shelf) error) error {
-	own := &term{table: t, holder: rand.Text()}
-	elected, err := own.campaign(ctx)
+func (t *table) Lead(ctx context.Context, lead func(context.Context, Documents) error) error {
+	leader := &term{table: t, holder: rand.Text()}
+	elected, err := leader.campaign(ctx)
 	if err != nil {
 		return err
 	}
 	ctx, end := context.WithCancelCause(ctx)
-	var keeping sync.WaitGroup
-	keeping.Go(func() { own.keep(ctx, elected, end) })
+	var renewals sync.WaitGroup
+	renewals.Go(func() { leader.keepAlive(ctx, elected, end) })
 	defer func() {
 		end(nil)
-		keeping.Wait()
-		_ = own.write(context.WithoutCancel(ctx), "", "") // or else it lapses
+		renewals.Wait()
+		_ = leader.writeLease(context.WithoutCancel(ctx), "", "") // release the lease; if that fails, it expires
 	}()
-	return lead(ctx, own)
+	return lead(ctx, leader)
 }
 
-// campaign returns when it sent the write that won.
+// campaign waits until it gets the lease, and returns the time at which it sent the winning
+// write.
 func (t *term) campaign(ctx context.Context) (time.Time, error) {
 	var seen lease
 	var since time.Time
-	for look := time.Tick(t.lease / looksPerLease); ; {
-		now, err := t.readLease(ctx, t.lease)
+	for tick := time.Tick(t.lease / pollsPerLease); ; {
+		current, err := t.readLease(ctx, t.lease)
 		if err != nil {
 			return time.Time{}, err
 		}
-		if now != seen {
-			seen, since = now, time.Now()
+		if current != seen {
+			seen, since = current, time.Now()
 		}
 		if sent := time.Now(); seen.holder == "" || sent.Sub(since) >= seen.length {
-			if err := t.write(ctx, t.holder, seen.beat); !errors.Is(err, errDeposed) {
+			if err := t.writeLease(ctx, t.holder, seen.heartbeat); !errors.Is(err, errLeaseLost) {
 				return sent, err
 			}
 		}
 		select {
-		case <-look:
+		case <-tick:
 		case <-ctx.Done():
 			return time.Time{}, ctx.Err()
 		}
 	}
 }
 
-// keep renews the lease. Without a renewal it ends the term a quarter of the lease early.
-func (t *term) keep(ctx context.Context, renewed time.Time, end context.CancelCauseFunc) {
+// keepAlive renews the lease until ctx ends. If renewals fail, it ends the term a quarter of the
+// lease before a standby could take over.
+func (t *term) keepAlive(ctx context.Context, renewed time.Time, end context.CancelCauseFunc) {
 	left := func() time.Duration { return t.lease*3/4 - time.Since(renewed) }
-	lapse := time.AfterFunc(left(), func() { end(fmt.Errorf("DynamoDB took no renewal of the lease for %v", t.lease*3/4)) })
-	defer lapse.Stop()
-	for beat := time.Tick(t.lease / 4); ; {
+	expiry := time.AfterFunc(left(), func() { end(fmt.Errorf("DynamoDB took no renewal of the lease for %v", t.lease*3/4)) })
+	defer expiry.Stop()
+	for tick := time.Tick(t.lease / 4); ; {
 		select {
-		case <-beat:
+		case <-tick:
 		case <-ctx.Done():
 			return
 		}
 		sent := time.Now()
-		switch err := t.write(ctx, t.holder, ""); {
+		switch err := t.writeLease(ctx, t.holder, ""); {
 		case err == nil:
 			renewed = sent
-			lapse.Reset(left())
-		case errors.Is(err, errDeposed):
+			expiry.Reset(left())
+		case errors.Is(err, errLeaseLost):
 			end(err)
 		}
 	}

@@ -1,4 +1,5 @@
-// Package store elects one leader among orchestrators, and keeps what it writes for the next.
+// Package store elects one leader among orchestrators, and stores its experiments for the next
+// leader.
 package store
 
 import (
@@ -8,19 +9,20 @@ import (
 	"time"
 )
 
-// A Store is shared by the orchestrators of which one is to lead.
+// A Store is shared by a group of orchestrators, and elects their leader.
 type Store interface {
-	// Lead waits to be elected, calls lead, and resigns when that returns. The context
-	// that lead gets ends before any other can be elected.
-	Lead(ctx context.Context, lead func(context.Context, Shelf) error) error
+	// Lead waits to be elected, calls lead, and resigns when that returns. The context passed to
+	// lead is canceled before another orchestrator can be elected.
+	Lead(ctx context.Context, lead func(context.Context, Documents) error) error
 }
 
-// A Shelf holds documents by tenant and id, for as long as its leader leads.
-type Shelf interface {
-	// Load returns the documents with the greatest ids, up to limit, in the order of their ids.
+// Documents is a leader's access to the stored documents, by tenant and id. It is valid only
+// during that leader's term.
+type Documents interface {
+	// Load returns up to limit documents with the greatest ids, sorted by id.
 	Load(ctx context.Context, tenant string, limit int) ([]Document, error)
-	// Save adds or replaces a document, whole or not at all. One that has failed may have
-	// held, but not later than the next Load.
+	// Save adds or replaces a document atomically. A Save that returns an error may still take
+	// effect, but not after the next Load.
 	Save(ctx context.Context, tenant string, d Document) error
 }
 
@@ -30,8 +32,8 @@ type Document struct {
 	JSON []byte
 }
 
-// Open checks that a folder or dynamodb://TABLE can be reached. Others take over from a
-// leader that dies within about lease.
+// Open opens a folder or dynamodb://TABLE, and checks that it can be reached. If a leader dies,
+// another takes over within about lease.
 func Open(ctx context.Context, location string, lease time.Duration) (Store, error) {
 	if table, ok := strings.CutPrefix(location, "dynamodb://"); ok {
 		return openTable(ctx, table, lease)
@@ -42,5 +44,5 @@ func Open(ctx context.Context, location string, lease time.Duration) (Store, err
 	return openFolder(location, lease)
 }
 
-// looksPerLease is how often those who wait look whether they can lead.
-const looksPerLease = 8
+// pollsPerLease is how many times in one lease a standby checks whether it can lead.
+const pollsPerLease = 8

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -21,28 +22,29 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func lead(t *testing.T, location string, work func(context.Context, Shelf) error) {
+// lead opens the store at location, and calls asLeader once it is elected.
+func lead(t *testing.T, location string, asLeader func(context.Context, Documents) error) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	if err := must(Open(ctx, location, testLease)).Lead(ctx, work); err != nil {
+	if err := must(Open(ctx, location, testLease)).Lead(ctx, asLeader); err != nil {
 		t.Error(err)
 	}
 }
 
-// holdsToTheContract is for a location that is empty.
-func holdsToTheContract(t *testing.T, location string) {
+// testContract checks what every Store must do. The location must be empty.
+func testContract(t *testing.T, location string) {
 	var leaders atomic.Int32
 	var all sync.WaitGroup
 	for n := range 4 {
 		all.Go(func() {
-			lead(t, location, func(ctx context.Context, s Shelf) error {
+			lead(t, location, func(ctx context.Context, s Documents) error {
 				defer leaders.Add(-1)
 				if leaders.Add(1) > 1 {
 					t.Error("two lead at once")
 				}
 				before := must(s.Load(ctx, "a", 100))
-				if n == 0 { // for longer than one lease
+				if n == 0 { // lead for longer than one lease
 					select {
 					case <-time.After(testLease * 5 / 4):
 					case <-ctx.Done():
@@ -53,7 +55,7 @@ func holdsToTheContract(t *testing.T, location string) {
 		})
 	}
 	all.Wait()
-	lead(t, location, func(ctx context.Context, s Shelf) error {
+	lead(t, location, func(ctx context.Context, s Documents) error {
 		for tenant, d := range map[string]Document{"a": {"02", []byte("é")}, "ab": {"09", []byte("other")}} {
 			if err := s.Save(ctx, tenant, d); err != nil {
 				return err
@@ -67,11 +69,13 @@ func holdsToTheContract(t *testing.T, location string) {
 	})
 }
 
-func TestFolder(t *testing.T) { holdsToTheContract(t, filepath.Join(t.TempDir(), "new")) }
+func TestFolder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) { testContract(t, filepath.Join(t.TempDir(), "new")) })
+}
 
-func TestAFolderPassesOverWhatIsNoExperiment(t *testing.T) {
+func TestAFolderSkipsFilesThatAreNotExperiments(t *testing.T) {
 	dir := t.TempDir()
-	lead(t, dir, func(ctx context.Context, s Shelf) error {
+	lead(t, dir, func(ctx context.Context, s Documents) error {
 		err := s.Save(ctx, "a", Document{"01", nil})
 		for _, name := range []string{".DS_Store", "._01.json", "01.json~", "01 copy.json"} {
 			must(0, os.WriteFile(filepath.Join(dir, "a", name), nil, 0o600))
@@ -85,9 +89,9 @@ func TestAFolderPassesOverWhatIsNoExperiment(t *testing.T) {
 
 func TestALeaderWhoseLockWasRemovedWritesNoMore(t *testing.T) {
 	dir := t.TempDir()
-	lead(t, dir, func(firstTerm context.Context, first Shelf) error {
+	lead(t, dir, func(firstTerm context.Context, first Documents) error {
 		must(0, os.Remove(filepath.Join(dir, ".leader")))
-		lead(t, dir, func(ctx context.Context, second Shelf) error {
+		lead(t, dir, func(ctx context.Context, second Documents) error {
 			if first.Save(ctx, "a", Document{"01", nil}) == nil || firstTerm.Err() == nil {
 				t.Error("two lead at once")
 			}

@@ -13,7 +13,7 @@ import (
 	"github.com/darkfork/darkfork/internal/awsconfig"
 )
 
-// A table is one of DynamoDB, with the string keys tenant and id.
+// A table is a Store in a DynamoDB table with the string keys tenant and id.
 type table struct {
 	client *dynamodb.Client
 	name   *string
@@ -22,19 +22,19 @@ type table struct {
 
 type item = map[string]types.AttributeValue
 
-func text(value string) types.AttributeValue { return &types.AttributeValueMemberS{Value: value} }
+func stringAttr(value string) types.AttributeValue { return &types.AttributeValueMemberS{Value: value} }
 
-func textOf(i item, name string) string {
+func stringOf(i item, name string) string {
 	if value, ok := i[name].(*types.AttributeValueMemberS); ok {
 		return value.Value
 	}
 	return ""
 }
 
-// slowCallTimeout is for the calls that no lease waits for.
+// slowCallTimeout is for calls that do not block a renewal of the lease.
 const slowCallTimeout = 15 * time.Second
 
-// callTimeout is for the writes, of which each holds up a renewal.
+// callTimeout is for writes. It is short because a renewal waits for any write in progress.
 func (t *table) callTimeout() time.Duration { return t.lease / 4 }
 
 func openTable(ctx context.Context, name string, lease time.Duration) (*table, error) {
@@ -53,9 +53,10 @@ func openTable(ctx context.Context, name string, lease time.Duration) (*table, e
 }
 
 func (t *term) Load(ctx context.Context, tenant string, limit int) ([]Document, error) {
-	if t.unsure.Swap(false) {
-		if err := t.write(ctx, t.holder, ""); err != nil {
-			t.unsure.Store(true)
+	// A new heartbeat makes sure that a failed Save cannot take effect after this read.
+	if t.saveInDoubt.Swap(false) {
+		if err := t.writeLease(ctx, t.holder, ""); err != nil {
+			t.saveInDoubt.Store(true)
 			return nil, err
 		}
 	}
@@ -63,7 +64,7 @@ func (t *term) Load(ctx context.Context, tenant string, limit int) ([]Document, 
 	defer cancel()
 	pages := dynamodb.NewQueryPaginator(t.client, &dynamodb.QueryInput{
 		TableName: t.name, ConsistentRead: new(true), ScanIndexForward: new(false), Limit: new(int32(limit)),
-		KeyConditionExpression: new("tenant = :tenant"), ExpressionAttributeValues: item{":tenant": text(tenant)},
+		KeyConditionExpression: new("tenant = :tenant"), ExpressionAttributeValues: item{":tenant": stringAttr(tenant)},
 	})
 	var documents []Document
 	for pages.HasMorePages() && len(documents) < limit {
@@ -72,28 +73,29 @@ func (t *term) Load(ctx context.Context, tenant string, limit int) ([]Document, 
 			return nil, err
 		}
 		for _, i := range page.Items[:min(len(page.Items), limit-len(documents))] {
-			documents = append(documents, Document{textOf(i, "id"), []byte(textOf(i, "experiment"))})
+			documents = append(documents, Document{stringOf(i, "id"), []byte(stringOf(i, "experiment"))})
 		}
 	}
 	slices.Reverse(documents)
 	return documents, nil
 }
 
-// Save holds only while the lease has this term's latest beat. So a leader that was paused
-// cannot write over its successor, and a write that was given up dies with the next renewal.
+// Save is conditional on the lease having this term's latest heartbeat. So a leader that was
+// paused cannot overwrite its successor's data, and a write that timed out cannot take effect
+// after the next renewal.
 func (t *term) Save(ctx context.Context, tenant string, d Document) error {
-	t.turn.Lock()
-	defer t.turn.Unlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, t.callTimeout())
 	defer cancel()
 	_, err := t.client.TransactWriteItems(ctx, &dynamodb.TransactWriteItemsInput{TransactItems: []types.TransactWriteItem{
 		{ConditionCheck: &types.ConditionCheck{
-			TableName: t.name, Key: leaseKey(), ConditionExpression: new("beat = :beat"), ExpressionAttributeValues: item{":beat": text(t.beat)},
+			TableName: t.name, Key: leaseKey(), ConditionExpression: new("beat = :beat"), ExpressionAttributeValues: item{":beat": stringAttr(t.heartbeat)},
 		}},
-		{Put: &types.Put{TableName: t.name, Item: item{"tenant": text(tenant), "id": text(d.ID), "experiment": text(string(d.JSON))}}},
+		{Put: &types.Put{TableName: t.name, Item: item{"tenant": stringAttr(tenant), "id": stringAttr(d.ID), "experiment": stringAttr(string(d.JSON))}}},
 	}})
 	if err != nil {
-		t.unsure.Store(true)
+		t.saveInDoubt.Store(true)
 	}
 	return err
 }

@@ -1,8 +1,9 @@
-// Package rest is both ends of a call that carries JSON and a bearer token, as the
-// canary's orchestrator takes from publishers and makes to proxies.
+// Package rest is the client and server side of JSON calls with a bearer token. The canary uses
+// it between publishers and the orchestrator, and between the orchestrator and proxies.
 package rest
 
 import (
+	"cmp"
 	"crypto/subtle"
 	"encoding/json"
 	"errors"
@@ -17,45 +18,45 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// A StatusError is an answer that is no 2xx.
+// A StatusError is a response whose status is not a 2xx.
 type StatusError struct {
 	Status  int    `json:"-"`
 	Message string `json:"error"`
 }
 
-func (r *StatusError) Error() string { return r.Message }
+func (e *StatusError) Error() string { return e.Message }
 
 // Errorf returns a StatusError.
 func Errorf(status int, format string, args ...any) error {
 	return &StatusError{status, fmt.Sprintf(format, args...)}
 }
 
-// Status is that of the StatusError in err, or 0 if there is none.
+// Status returns the status of the StatusError in err, or 0 if there is none.
 func Status(err error) int {
-	if refusal, ok := errors.AsType[*StatusError](err); ok {
-		return refusal.Status
+	if statusErr, ok := errors.AsType[*StatusError](err); ok {
+		return statusErr.Status
 	}
 	return 0
 }
 
 const (
 	maxRequest = 1 << 20
-	// A caller has this long to send its body, and again to take the answer.
+	// transferTimeout limits reading the request body and, separately, writing the response.
 	transferTimeout = 30 * time.Second
 )
 
-// A Handler returns a status and what to send with it. An error that is no StatusError is a 503.
-type Handler func(*http.Request) (status int, answer any, err error)
+// A Handler returns a status and a value to send as JSON. An error is sent with its
+// StatusError's status, or else as a 503.
+type Handler func(*http.Request) (status int, response any, err error)
 
 func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	control := http.NewResponseController(w)
-	_ = control.SetReadDeadline(time.Now().Add(transferTimeout)) // a writer with no connection has none
+	_ = control.SetReadDeadline(time.Now().Add(transferTimeout)) // fails only for a writer with no connection
 	r.Body = http.MaxBytesReader(w, r.Body, maxRequest)
-	status, answer, err := h(r)
+	status, response, err := h(r)
 	if err != nil {
-		if status, answer = Status(err), (StatusError{Message: err.Error()}); status == 0 {
-			status = http.StatusServiceUnavailable
-		}
+		status = cmp.Or(Status(err), http.StatusServiceUnavailable)
+		response = StatusError{Message: err.Error()}
 	}
 	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
@@ -64,16 +65,16 @@ func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = control.SetWriteDeadline(time.Now().Add(transferTimeout))
 	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(answer) // the caller has gone
+	_ = json.NewEncoder(w).Encode(response) // fails only if the caller has disconnected
 }
 
-// HasToken reports whether r carries the token, which nobody can if it is empty.
+// HasToken reports whether r carries the token. An empty token matches no request.
 func HasToken(r *http.Request, token string) bool {
 	scheme, sent, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	return token != "" && strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(sent), []byte(token)) == 1
 }
 
-// Authorize refuses a request that does not carry the token.
+// Authorize returns a StatusError unless r carries the token.
 func Authorize(r *http.Request, token string) error {
 	switch {
 	case token == "":
@@ -84,7 +85,7 @@ func Authorize(r *http.Request, token string) error {
 	return nil
 }
 
-// Decode reads one JSON object that has no fields but those of into. Its error is a StatusError.
+// Decode reads one JSON object, and rejects unknown fields. Its error is a StatusError.
 func Decode(body io.Reader, into any) error {
 	decoder := json.NewDecoder(transform.NewReader(body, unicode.BOMOverride(transform.Nop)))
 	decoder.DisallowUnknownFields()
