@@ -15,14 +15,14 @@ import (
 	"github.com/darkfork/darkfork/internal/firehosetest"
 )
 
-// unexported returns the metrics and labels that the rules name and the metrics lack.
-// A metric's name is a word with an underscore, which no function in the rules has.
-func unexported(c checkout, metrics string) (missing []string) {
-	for _, expr := range words(c.documents("deploy/prometheus/sidecar.rules.yaml")[0].Get("groups.#.rules.#.expr|@flatten")) {
+// missingMetrics returns the metrics and labels that the alert rules use but the scraped text
+// lacks. Any word with an underscore counts as a metric, since no function in the rules has one.
+func missingMetrics(c checkout, metrics string) (missing []string) {
+	for _, expr := range stringList(c.documents("deploy/prometheus/sidecar.rules.yaml")[0].Get("groups.#.rules.#.expr|@flatten")) {
 		for _, m := range regexp.MustCompile(`([a-z]+_\w+)(?:\{(.*?)\})?`).FindAllStringSubmatch(expr, -1) {
 			series := regexp.MustCompile(`(?m)^`+m[1]+`[{ ].*`).FindAllString(metrics, -1)
 			for label := range strings.SplitSeq(m[2], ", ") {
-				part := strings.TrimSuffix(strings.Replace(label, "!=", "=", 1), `""`) // not empty means any value
+				part := strings.TrimSuffix(strings.Replace(label, "!=", "=", 1), `""`) // label!="" matches any value
 				if !slices.ContainsFunc(series, func(line string) bool { return strings.Contains(line, part) }) {
 					missing = append(missing, m[1]+"{"+label+"}")
 				}
@@ -33,28 +33,30 @@ func unexported(c checkout, metrics string) (missing []string) {
 }
 
 func TestAlertRulesNameWhatTheProxyExports(t *testing.T) {
-	failing := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) })
-	s := newStream(t, firehosetest.Faults{}).sidecar(legs(failing, failing))
+	t.Parallel()
+	failing := startServer(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) })
+	s := newFirehoseFixture(t, firehosetest.Faults{}).startSidecar(legsConfig(failing, failing))
 	s.get("/a")
-	s.shows(`http_server_request_duration_seconds_count\{.*`)
-	metrics := send(t, http.DefaultClient, http.MethodGet, "http://"+s.admin+"/metrics", "")
+	s.awaitMetric(`http_server_request_duration_seconds_count\{.*`)
+	metrics := s.scrape()
 	s.stop()
 
-	if missing := unexported(checkout{}, metrics); missing != nil {
+	if missing := missingMetrics(checkout{}, metrics); missing != nil {
 		t.Errorf("the rules name %q, which is not in:\n%s", missing, metrics)
 	}
 	for want, edit := range map[string][2]string{
 		`[darkfork_spool_age{}]`:                        {"darkfork_spool_age_seconds", "darkfork_spool_age"},
 		`[darkfork_leg_failures_total{failure="shad"}]`: {`"shed"`, `"shad"`},
 	} {
-		if got := unexported(checkout{"deploy/prometheus/sidecar.rules.yaml": edit}, metrics); fmt.Sprint(got) != want {
+		if got := missingMetrics(checkout{"deploy/prometheus/sidecar.rules.yaml": edit}, metrics); fmt.Sprint(got) != want {
 			t.Errorf("with a mistake in the rules, got %s, want %s", got, want)
 		}
 	}
 }
 
-// The alarms of ECS count lines of the log, so rewording one would silence them.
+// The ECS alarms match log lines, so rewording a line would silence its alarm.
 func TestLogAlarmsQuoteWhatTheProxyLogs(t *testing.T) {
+	t.Parallel()
 	var logged string
 	for _, pattern := range []string{"proxy.go", "../../proxy/breaker.go", "../../capture/*.go", "../../capture/firehose/*.go"} {
 		for _, file := range must(filepath.Glob(pattern)) {

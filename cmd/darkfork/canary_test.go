@@ -22,28 +22,28 @@ import (
 
 const canaryToken = "DARKFORK_ADMIN_TOKEN=a token for the tests"
 
-// A shop is a service of three clusters behind two proxies, with clients that read a
-// title, and play it if they are told where.
-type shop struct {
-	t         *testing.T
-	dir       string
-	env       []string
-	proxies   []*sidecar
-	leaders   []*sidecar // the orchestrators, of which the first leads
-	callbacks chan string
+// A canaryFixture is a tenant with three clusters behind two proxies, and steady traffic. Each
+// client reads a title, and plays it if the response has a stream.
+type canaryFixture struct {
+	t             *testing.T
+	dir           string
+	env           []string
+	proxies       []*process
+	orchestrators []*process // the first one leads
+	callbacks     chan string
 
-	bad  atomic.Bool // the canary's data
+	bad  atomic.Bool // the canary serves titles with no stream
 	mu   sync.Mutex
-	seen map[string]int // the answers that clients got, by cluster
+	seen map[string]int // how many clients each cluster has served
 }
 
-func (s *shop) cluster(name, version string) string {
-	return serve(s.t, func(w http.ResponseWriter, r *http.Request) {
+func (f *canaryFixture) cluster(name, version string) string {
+	return startServer(f.t, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Cluster", name)
 		switch {
 		case r.URL.Path == "/version":
 			fmt.Fprintf(w, `{"data":%q}`, version)
-		case name == "canary" && s.bad.Load():
+		case name == "canary" && f.bad.Load():
 			fmt.Fprint(w, `{"title":1,"stream":null}`)
 		default:
 			fmt.Fprint(w, `{"title":1,"stream":"/play/1"}`)
@@ -51,40 +51,50 @@ func (s *shop) cluster(name, version string) string {
 	})
 }
 
-// newShop takes the tenant's own settings, and the orchestrators' variables.
-func newShop(t *testing.T, settings string, env ...string) *shop {
-	s := &shop{t: t, dir: t.TempDir(), env: append(env, canaryToken), callbacks: make(chan string, 10), seen: map[string]int{}}
-	prod, baseline, canary := s.cluster("prod", "1"), s.cluster("baseline", "1"), s.cluster("canary", "2")
+// newCanaryFixture starts everything and waits for a leader. A new client comes every interval.
+// settings are added to the tenant's config, and env to the orchestrators' environment.
+func newCanaryFixture(t *testing.T, interval time.Duration, settings string, env ...string) *canaryFixture {
+	f := &canaryFixture{t: t, dir: t.TempDir(), env: append(env, canaryToken), callbacks: make(chan string, 10), seen: map[string]int{}}
+	prod, baseline, canary := f.cluster("prod", "1"), f.cluster("baseline", "1"), f.cluster("canary", "2")
 	for range 2 {
-		s.proxies = append(s.proxies, startSidecar(t, t.TempDir(), legs(prod, canary)+"control: "+baseline+
+		f.proxies = append(f.proxies, startSidecar(t, t.TempDir(), legsConfig(prod, canary)+"control: "+baseline+
 			"\nreads_only: true\ntest_timeout: 2s\nlive_canary: {moves: reads, max_share: 25%}", canaryToken))
 	}
-	callback := serve(t, func(_ http.ResponseWriter, r *http.Request) { s.callbacks <- string(must(io.ReadAll(r.Body))) })
-	writeFile(t, filepath.Join(s.dir, "darkfork.yaml"), fmt.Sprintf(`
+	callback := startServer(t, func(_ http.ResponseWriter, r *http.Request) { f.callbacks <- string(must(io.ReadAll(r.Body))) })
+	writeFile(t, filepath.Join(f.dir, "darkfork.yaml"), fmt.Sprintf(`
 canary:
   listen: 127.0.0.1:0
   tenants:
-    shop: {proxies: [http://%s, http://%s], prod: %s, baseline: %s, canary: %s, version_from: 'body:data', callback: %s, min_clients: 50, %s}
-`, s.proxies[0].admin, s.proxies[1].admin, prod, baseline, canary, callback, settings))
+    shop: {proxies: [http://%s, http://%s], prod: %s, baseline: %s, canary: %s, version_from: 'body:data', callback: %s, %s}
+`, f.proxies[0].admin, f.proxies[1].admin, prod, baseline, canary, callback, settings))
 
 	ctx, stop := context.WithCancel(context.Background())
 	var clients sync.WaitGroup
-	clients.Go(func() { s.visit(ctx) })
+	clients.Go(func() { f.sendTraffic(ctx, interval) })
 	t.Cleanup(func() { stop(); clients.Wait() })
-	s.startOrchestrator().await("msg=leading")
-	return s
+	f.startOrchestrator().awaitLog("msg=leading")
+	return f
 }
 
 const (
-	darkly = "window: 4s"
-	// The margin is wide, so that a few hundred clients can pass.
-	lively = "mode: live, live: {share: 25%, margin: 20%, observe: 1s, latency_floor: 1s, min_window: 6s, successes: [{name: play, match: 'POST /play/{title}'}]}"
+	// The verdict comes test_timeout and a second after the window, so just before the leader's
+	// fifth poll.
+	darkSettings = "window: 1800ms, min_clients: 2"
+	// A live experiment ends as soon as it has enough clients, and a wide margin needs few.
+	liveSettings = "mode: live, min_clients: 20, live: {share: 25%, margin: 50%, observe: 1s, latency_floor: 1s, min_window: 1s, " +
+		"successes: [{name: play, match: 'POST /play/{title}'}]}"
 )
 
-// visit sends each client to one proxy for the title, and to the other to play.
-func (s *shop) visit(ctx context.Context) {
-	ask := func(client, proxy int, method, path string) (cluster, body string) {
-		r := must(http.NewRequestWithContext(ctx, method, "http://"+s.proxies[proxy%2].listen+path, nil))
+// liveFor returns liveSettings with another min_window, for a test that interrupts the experiment.
+func liveFor(minWindow string) string {
+	return strings.Replace(liveSettings, "min_window: 1s", "min_window: "+minWindow, 1)
+}
+
+// sendTraffic runs one client after another until ctx ends. Each reads the title through one proxy,
+// and plays it through the other.
+func (f *canaryFixture) sendTraffic(ctx context.Context, interval time.Duration) {
+	call := func(client, proxy int, method, path string) (cluster, body string) {
+		r := must(http.NewRequestWithContext(ctx, method, "http://"+f.proxies[proxy%2].listen+path, nil))
 		r.Header.Set("X-Client-Id", fmt.Sprint("C", client))
 		res, err := http.DefaultClient.Do(r)
 		if err != nil {
@@ -94,160 +104,131 @@ func (s *shop) visit(ctx context.Context) {
 		text, _ := io.ReadAll(res.Body)
 		return res.Header.Get("X-Cluster"), string(text)
 	}
-	for client, tick := 0, time.Tick(10*time.Millisecond); ctx.Err() == nil; client++ {
+	for client, tick := 0, time.Tick(interval); ctx.Err() == nil; client++ {
 		<-tick
-		cluster, title := ask(client, client, http.MethodGet, "/titles/1")
+		cluster, title := call(client, client, http.MethodGet, "/titles/1")
 		if stream := gjson.Get(title, "stream").Str; stream != "" {
-			ask(client, client+1, http.MethodPost, stream)
+			call(client, client+1, http.MethodPost, stream)
 		}
-		s.mu.Lock()
-		s.seen[cluster]++
-		s.mu.Unlock()
+		f.mu.Lock()
+		f.seen[cluster]++
+		f.mu.Unlock()
 	}
 }
 
-// answered waits until n clients have come since it was last asked, and returns how many of
-// them did not get production's answer.
-func (s *shop) answered(n int) (others int) {
+// awaitClients waits until n clients have been served since its last call, and returns how many of
+// them did not get production's response.
+func (f *canaryFixture) awaitClients(n int) (others int) {
 	for prod, tick := 0, time.Tick(10*time.Millisecond); prod+others < n; <-tick {
-		s.mu.Lock()
-		prod, others = prod+s.seen["prod"], others+s.seen["baseline"]+s.seen["canary"]+s.seen["none"]
-		clear(s.seen)
-		s.mu.Unlock()
+		f.mu.Lock()
+		prod += f.seen["prod"]
+		others += f.seen["baseline"] + f.seen["canary"] + f.seen["none"]
+		clear(f.seen)
+		f.mu.Unlock()
 	}
 	return others
 }
 
-func (s *shop) startOrchestrator() *sidecar {
-	o := &sidecar{t: s.t, cmd: command(s.t, "canary", "--config", "darkfork.yaml")}
-	o.cmd.Dir, o.cmd.Env = s.dir, append(o.cmd.Env, s.env...)
+func (f *canaryFixture) startOrchestrator() *process {
+	o := &process{t: f.t, cmd: command(f.t, "canary", "--config", "darkfork.yaml")}
+	o.cmd.Dir, o.cmd.Env = f.dir, append(o.cmd.Env, f.env...)
 	o.start()
-	s.leaders = append(s.leaders, o)
+	f.orchestrators = append(f.orchestrators, o)
 	return o
 }
 
-func (s *shop) command(args ...string) *exec.Cmd {
-	cmd := command(s.t, append([]string{"canary"}, args...)...)
-	for _, o := range s.leaders {
+func (f *canaryFixture) command(args ...string) *exec.Cmd {
+	cmd := command(f.t, append([]string{"canary"}, args...)...)
+	for _, o := range f.orchestrators {
 		cmd.Args = append(cmd.Args, "--orchestrator", "http://"+o.listen)
 	}
 	cmd.Env = append(cmd.Env, canaryToken)
 	return cmd
 }
 
-// run starts darkfork canary run, and returns once the experiment runs.
-func (s *shop) run(args ...string) (wait func(status int, output ...string)) {
-	s.t.Helper()
+// run starts darkfork canary run, and returns once the experiment is running. wait checks the
+// command's exit code and output.
+func (f *canaryFixture) run(args ...string) (wait func(status int, output ...string)) {
+	f.t.Helper()
 	var out strings.Builder
-	p := &sidecar{t: s.t, cmd: s.command(append([]string{"run", "--tenant", "shop", "--version", "2"}, args...)...)}
-	p.cmd.Stdout, p.lines = &out, bufio.NewScanner(must(p.cmd.StderrPipe()))
+	p := &process{t: f.t, cmd: f.command(append([]string{"run", "--tenant", "shop", "--version", "2"}, args...)...)}
+	p.cmd.Stdout = &out
+	p.lines = bufio.NewScanner(must(p.cmd.StderrPipe()))
 	must(0, p.cmd.Start())
-	p.await("msg=running|judged before")
+	p.awaitLog("msg=running|judged before")
 	return func(status int, output ...string) {
-		s.t.Helper()
+		f.t.Helper()
 		for p.lines.Scan() {
 			p.log.WriteString(p.lines.Text() + "\n")
 		}
 		got := exitStatus(p.cmd.Wait())
 		for _, want := range output {
 			if got != status || !strings.Contains(out.String(), want) {
-				s.t.Errorf("exit status %d, want %d and %q:\n%s%s", got, status, want, p.log.String(), out.String())
+				f.t.Errorf("exit status %d, want %d and %q:\n%s%s", got, status, want, p.log.String(), out.String())
 			}
 		}
 	}
 }
 
-// verdicts are those that the status and the callback have, oldest first.
-func (s *shop) verdicts(want ...string) {
-	s.t.Helper()
+// checkVerdicts checks the verdicts in the status and those sent to the callback, oldest first.
+func (f *canaryFixture) checkVerdicts(want ...string) {
+	f.t.Helper()
 	var stored, called []string
-	for _, e := range gjson.GetBytes(must(s.command("status", "--format", "json").Output()), "experiments.@reverse").Array() {
+	for _, e := range gjson.GetBytes(must(f.command("status", "--format", "json").Output()), "experiments.@reverse").Array() {
 		stored = append(stored, e.Get("verdict").Str)
 	}
-	for len(called) < len(want) || len(s.callbacks) > 0 {
+	for len(called) < len(want) || len(f.callbacks) > 0 {
 		select {
-		case body := <-s.callbacks:
+		case body := <-f.callbacks:
 			called = append(called, gjson.Get(body, "verdict").Str)
 		case <-time.After(time.Minute):
-			s.t.Fatalf("the callback has only %v", called)
+			f.t.Fatalf("the callback has only %v", called)
 		}
 	}
 	if fmt.Sprint(stored, called) != fmt.Sprint(want, want) {
-		s.t.Errorf("the status has %v and the callback %v, want %v", stored, called, want)
+		f.t.Errorf("the status has %v and the callback %v, want %v", stored, called, want)
 	}
 }
 
-func TestADarkCanaryPassesGoodDataAndFailsBadUnseen(t *testing.T) {
+func TestADarkCanaryPassesGoodDataAndFailsBadWithoutServingIt(t *testing.T) {
 	t.Parallel()
-	s := newShop(t, darkly)
-	s.run()(0, "PASS  shop 2 against 1", "2 proxies")
-	s.bad.Store(true)
-	s.run()(0, "PASS")
-	s.run("--attempt", "2")(1, "FAIL", "GET /titles/{id}  $.stream  type")
-	s.verdicts("pass", "fail")
-	if others := s.answered(1); others > 0 {
+	f := newCanaryFixture(t, 100*time.Millisecond, darkSettings)
+	f.run()(0, "PASS  shop 2 against 1", "2 proxies")
+	f.bad.Store(true)
+	f.run()(0, "PASS")
+	f.run("--attempt", "2")(1, "FAIL", "GET /titles/{id}  $.stream  type")
+	f.checkVerdicts("pass", "fail")
+	if others := f.awaitClients(1); others > 0 {
 		t.Errorf("%d clients did not get production's answer", others)
 	}
-	metrics := send(t, http.DefaultClient, http.MethodGet, "http://"+s.leaders[0].listen+"/metrics", "")
+	metrics := send(t, http.DefaultClient, http.MethodGet, "http://"+f.orchestrators[0].listen+"/metrics", "")
 	if !strings.Contains(metrics, `darkfork_canary_verdicts_total{tenant="shop",verdict="fail"} 1`) {
 		t.Errorf("the verdict is not in:\n%s", metrics)
 	}
-	s.leaders[0].stop()
+	f.orchestrators[0].stop()
 }
 
 func TestALiveCanaryPassesGoodDataAndFailsBad(t *testing.T) {
 	t.Parallel()
-	s := newShop(t, lively)
-	s.run()(0, "PASS", "play rate")
-	s.bad.Store(true)
-	s.run("--attempt", "2")(1, "harm is shown: play rate is 0% on the canary")
-	s.verdicts("pass", "fail")
-	s.answered(2)
-	if others := s.answered(50); others > 0 {
+	f := newCanaryFixture(t, 10*time.Millisecond, liveSettings)
+	f.run()(0, "PASS", "play rate")
+	f.bad.Store(true)
+	f.run("--attempt", "2")(1, "harm is shown: play rate is 0% on the canary")
+	f.checkVerdicts("pass", "fail")
+	f.awaitClients(2)
+	if others := f.awaitClients(50); others > 0 {
 		t.Errorf("after the verdict, %d clients did not get production's answer", others)
 	}
 }
 
-func killTheLeaderMidway(t *testing.T, settings string, env ...string) {
-	s := newShop(t, settings, env...)
-	s.startOrchestrator()
-	wait := s.run()
-	s.answered(1)
-	s.answered(50)
-	must(0, s.leaders[0].cmd.Process.Signal(syscall.SIGKILL))
+// testLeaderKilledMidway checks that a second orchestrator finishes the experiment of a killed one.
+func testLeaderKilledMidway(t *testing.T, settings string, env ...string) {
+	f := newCanaryFixture(t, 10*time.Millisecond, settings, env...)
+	f.startOrchestrator()
+	wait := f.run()
+	f.awaitClients(1)
+	f.awaitClients(50)
+	must(0, f.orchestrators[0].cmd.Process.Signal(syscall.SIGKILL))
 	wait(0, "PASS", "resumed 1 time")
-	s.verdicts("pass")
-}
-
-func TestKillingTheLeaderLeavesOneExperimentAndOneVerdict(t *testing.T) {
-	t.Parallel()
-	t.Run("dark", func(t *testing.T) { killTheLeaderMidway(t, darkly) })
-	t.Run("live", func(t *testing.T) { killTheLeaderMidway(t, lively) })
-}
-
-func TestKillingEveryOrchestratorReturnsAllTrafficToProduction(t *testing.T) {
-	t.Parallel()
-	s := newShop(t, strings.Replace(lively, "min_window: 6s", "min_window: 5m", 1))
-	s.startOrchestrator()
-	wait := s.run("--max-wait", "5s")
-	s.answered(1)
-	if others := s.answered(50); others == 0 {
-		t.Error("no client was moved")
-	}
-	for _, o := range s.leaders {
-		must(0, o.cmd.Process.Signal(syscall.SIGKILL))
-	}
-	for _, p := range s.proxies {
-		p.await("no orchestrator renewed its lease")
-	}
-	s.answered(1)
-	s.answered(1) // one may have been under way
-	if others := s.answered(100); others > 0 {
-		t.Errorf("%d clients did not get production's answer", others)
-	}
-	wait(2, "")
-
-	s.startOrchestrator().await("an experiment has ended")
-	s.run()(3, "INCONCLUSIVE", "the lease has lapsed")
-	s.verdicts("inconclusive")
+	f.checkVerdicts("pass")
 }

@@ -21,10 +21,10 @@ import (
 
 var protocols = []string{"http/protobuf", "grpc"}
 
-// A collector receives OTLP in one protocol, and keeps it as JSON.
+// A collector is a fake OTLP collector for one protocol. It keeps what it receives as JSON.
 type collector struct {
 	url string
-	// hung, unless nil, hears of each export, and none is answered.
+	// If hung is not nil, each export is signaled on it and never answered.
 	hung chan struct{}
 
 	mu       sync.Mutex
@@ -34,7 +34,7 @@ type collector struct {
 
 func startCollector(t *testing.T, protocol string, c *collector) *collector {
 	if protocol != "grpc" {
-		c.url = serve(t, c.ServeHTTP)
+		c.url = startServer(t, c.ServeHTTP)
 		return c
 	}
 	server, listener := grpc.NewServer(), must(net.Listen("tcp", "127.0.0.1:0"))
@@ -46,7 +46,7 @@ func startCollector(t *testing.T, protocol string, c *collector) *collector {
 	return c
 }
 
-func (c *collector) take(ctx context.Context, path string, tenant []string, export proto.Message) {
+func (c *collector) record(ctx context.Context, path string, tenant []string, export proto.Message) {
 	if c.hung != nil {
 		select {
 		case c.hung <- struct{}{}:
@@ -60,8 +60,8 @@ func (c *collector) take(ctx context.Context, path string, tenant []string, expo
 	c.requests = append(c.requests, strings.Join(append([]string{path}, tenant...), " "))
 }
 
-// got returns all exports as one JSON array.
-func (c *collector) got() (exports string, requests []string) {
+// received returns all exports as one JSON array, and the requests that carried them.
+func (c *collector) received() (exports string, requests []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return "[" + strings.Join(c.exports, ",") + "]", append(requests, c.requests...)
@@ -76,7 +76,7 @@ func (c *collector) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusBadRequest)
 		return
 	}
-	c.take(r.Context(), r.URL.Path, r.Header["X-Tenant"], export)
+	c.record(r.Context(), r.URL.Path, r.Header["X-Tenant"], export)
 }
 
 type traceService struct {
@@ -85,7 +85,7 @@ type traceService struct {
 }
 
 func (s traceService) Export(ctx context.Context, r *tracespb.ExportTraceServiceRequest) (*tracespb.ExportTraceServiceResponse, error) {
-	s.c.take(ctx, "/v1/traces", metadata.ValueFromIncomingContext(ctx, "x-tenant"), r)
+	s.c.record(ctx, "/v1/traces", metadata.ValueFromIncomingContext(ctx, "x-tenant"), r)
 	return new(tracespb.ExportTraceServiceResponse), nil
 }
 
@@ -95,6 +95,6 @@ type metricService struct {
 }
 
 func (s metricService) Export(ctx context.Context, r *metricspb.ExportMetricsServiceRequest) (*metricspb.ExportMetricsServiceResponse, error) {
-	s.c.take(ctx, "/v1/metrics", metadata.ValueFromIncomingContext(ctx, "x-tenant"), r)
+	s.c.record(ctx, "/v1/metrics", metadata.ValueFromIncomingContext(ctx, "x-tenant"), r)
 	return new(metricspb.ExportMetricsServiceResponse), nil
 }

@@ -11,8 +11,10 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// The cases go through the command, so their rules are read from a config file.
+// This runs parity's delta cases through the command, so that their rules are read from a config
+// file.
 func TestDeltaCases(t *testing.T) {
+	t.Parallel()
 	for line := range strings.Lines(string(must(os.ReadFile("../../parity/testdata/delta.ndjson")))) {
 		c := gjson.Parse(line)
 		t.Run(c.Get("why").Str, func(t *testing.T) {
@@ -28,12 +30,5 @@ func TestDeltaCases(t *testing.T) {
 				t.Errorf("got %s (%v), want %s", got, err, c.Get("{delta,verdict}"))
 			}
 		})
-	}
-}
-
-func writeFile(t *testing.T, name, text string) {
-	t.Helper()
-	if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
 	}
 }

@@ -20,20 +20,20 @@ import (
 	"github.com/darkfork/darkfork/internal/firehosetest"
 )
 
-// This file reads the deployments as their platforms would, as far as is needed to
-// know how each starts darkfork. It panics at what it does not understand.
+// This file interprets the deployment files as their platforms would, just enough to know how each
+// starts darkfork. It panics on anything that it does not support.
 
-// A container is one start of darkfork.
+// A container is one invocation of darkfork in a deployment.
 type container struct {
 	args   []string
 	env    map[string]string
-	files  map[string]string // the text of what is mounted, by path
-	health []string          // the health check's command, if it is one
-	policy gjson.Result      // its role's statements
+	files  map[string]string // the mounted files' text, by path
+	health []string          // the health check's command, if any
+	policy gjson.Result      // the IAM statements of its role
 }
 
-// A checkout is the repository, with edits for the tests that break it: in each
-// file, the first text is replaced by the second.
+// A checkout reads the repository's files. To plant a mistake, it maps a file's name to a text and
+// its replacement.
 type checkout map[string][2]string
 
 func (c checkout) read(name string) string {
@@ -55,26 +55,26 @@ func (c checkout) documents(name string) (all []gjson.Result) {
 		} else if err != nil {
 			panic(err)
 		}
-		all = append(all, queryable(document))
+		all = append(all, toJSON(document))
 	}
 }
 
-func queryable(v any) gjson.Result { return gjson.ParseBytes(must(json.Marshal(v))) }
+func toJSON(v any) gjson.Result { return gjson.ParseBytes(must(json.Marshal(v))) }
 
-func words(list gjson.Result) (all []string) {
+func stringList(list gjson.Result) (all []string) {
 	for _, word := range list.Array() {
 		all = append(all, word.String())
 	}
 	return all
 }
 
-// substitute replaces each match of pattern by the value of its group.
+// substitute replaces each match of pattern with value of its first submatch.
 func substitute(text, pattern string, value func(name string) string) string {
 	re := regexp.MustCompile(pattern)
 	return re.ReplaceAllStringFunc(text, func(match string) string { return value(re.FindStringSubmatch(match)[1]) })
 }
 
-func lookUp[V any](values map[string]V, name string) V {
+func mustGet[V any](values map[string]V, name string) V {
 	value, found := values[name]
 	if !found {
 		panic("nothing defines " + name)
@@ -82,36 +82,36 @@ func lookUp[V any](values map[string]V, name string) V {
 	return value
 }
 
-// instruction returns the words of the Dockerfile's line that starts with name.
-func (c checkout) instruction(name string) []string {
-	return words(gjson.Parse(regexp.MustCompile(`(?m)^` + name + ` .*?(\[.*\])$`).FindStringSubmatch(c.read("Dockerfile"))[1]))
+// dockerInstruction returns the JSON array on the Dockerfile's line that starts with name.
+func (c checkout) dockerInstruction(name string) []string {
+	return stringList(gjson.Parse(regexp.MustCompile(`(?m)^` + name + ` .*?(\[.*\])$`).FindStringSubmatch(c.read("Dockerfile"))[1]))
 }
 
 func (c checkout) image() []container {
-	return []container{{args: append(c.instruction("ENTRYPOINT")[1:], c.instruction("CMD")...)}}
+	return []container{{args: append(c.dockerInstruction("ENTRYPOINT")[1:], c.dockerInstruction("CMD")...)}}
 }
 
 func (c checkout) compose() (all []container) {
 	const file = "deploy/compose/compose.yaml"
 	services := c.documents(file)[0].Get("services")
 	start := func(service gjson.Result, command []string) {
-		entrypoint := words(service.Get("entrypoint"))
+		entrypoint := stringList(service.Get("entrypoint"))
 		if entrypoint == nil {
-			entrypoint = c.instruction("ENTRYPOINT")
+			entrypoint = c.dockerInstruction("ENTRYPOINT")
 		}
-		one := container{args: append(entrypoint[1:], command...), env: map[string]string{}, files: map[string]string{}, health: c.instruction("HEALTHCHECK")}
+		ctr := container{args: append(entrypoint[1:], command...), env: map[string]string{}, files: map[string]string{}, health: c.dockerInstruction("HEALTHCHECK")}
 		for name, value := range service.Get("environment").Map() {
-			one.env[name] = substitute(value.Str, `\$\{\w+:-(.*)\}`, func(fallback string) string { return fallback })
+			ctr.env[name] = substitute(value.Str, `\$\{\w+:-(.*)\}`, func(fallback string) string { return fallback })
 		}
-		for _, volume := range words(service.Get("volumes")) {
+		for _, volume := range stringList(service.Get("volumes")) {
 			if parts := strings.Split(volume, ":"); strings.HasPrefix(volume, "./") {
-				one.files[parts[1]] = c.read(path.Join("deploy/compose", parts[0]))
+				ctr.files[parts[1]] = c.read(path.Join("deploy/compose", parts[0]))
 			}
 		}
-		all = append(all, one)
+		all = append(all, ctr)
 	}
 	for _, name := range []string{"proxy", "replay", "parity"} {
-		start(services.Get(name), words(services.Get(name+".command")))
+		start(services.Get(name), stringList(services.Get(name+".command")))
 	}
 	for _, m := range regexp.MustCompile(`docker compose run --rm (?:-T )?(\w+) ([^>\n]+)`).FindAllStringSubmatch(c.read(file), -1) {
 		start(services.Get(m[1]), strings.Fields(m[2]))
@@ -125,42 +125,42 @@ func (c checkout) kubernetes() (all []container) {
 	configMaps := map[string]map[string]string{}
 	for _, generator := range root.Get("configMapGenerator").Array() {
 		data := map[string]string{}
-		for _, file := range words(generator.Get("files")) {
+		for _, file := range stringList(generator.Get("files")) {
 			data[file] = c.read(folder + file)
 		}
-		for _, literal := range words(generator.Get("literals")) {
+		for _, literal := range stringList(generator.Get("literals")) {
 			name, value, _ := strings.Cut(literal, "=")
 			data[name] = strings.NewReplacer("my-stream", firehosetest.Stream, "my-bucket", deployBucket).Replace(value)
 		}
 		configMaps[generator.Get("name").Str] = data
 	}
 	start := func(pod, spec gjson.Result) {
-		one := container{env: map[string]string{}, files: map[string]string{}}
-		for _, name := range words(spec.Get("envFrom.#.configMapRef.name")) {
-			maps.Copy(one.env, lookUp(configMaps, name))
+		ctr := container{env: map[string]string{}, files: map[string]string{}}
+		for _, name := range stringList(spec.Get("envFrom.#.configMapRef.name")) {
+			maps.Copy(ctr.env, mustGet(configMaps, name))
 		}
 		for _, v := range spec.Get("env").Array() {
 			switch name := v.Get("name").Str; {
 			case v.Get("valueFrom.secretKeyRef").Exists():
-				one.env[name] = testKey
+				ctr.env[name] = testKey
 			case v.Get("valueFrom.fieldRef").Exists():
-				one.env[name] = "darkfork-weekly-29970780"
+				ctr.env[name] = "darkfork-weekly-29970780"
 			default:
-				one.env[name] = v.Get("value").Str
+				ctr.env[name] = v.Get("value").Str
 			}
 		}
 		for _, mount := range spec.Get("volumeMounts").Array() {
 			for file, text := range configMaps[pod.Get(fmt.Sprintf("volumes.#(name==%q).configMap.name", mount.Get("name").Str)).Str] {
-				one.files[path.Join(mount.Get("mountPath").Str, file)] = text
+				ctr.files[path.Join(mount.Get("mountPath").Str, file)] = text
 			}
 		}
-		for _, arg := range words(spec.Get("args")) {
-			one.args = append(one.args, substitute(arg, `\$\((\w+)\)`, func(name string) string { return lookUp(one.env, name) }))
+		for _, arg := range stringList(spec.Get("args")) {
+			ctr.args = append(ctr.args, substitute(arg, `\$\((\w+)\)`, func(name string) string { return mustGet(ctr.env, name) }))
 		}
-		one.policy = lake.statements(strings.ToUpper(one.args[0][:1]) + one.args[0][1:] + "Policy")
-		all = append(all, one)
+		ctr.policy = lake.statements(strings.ToUpper(ctr.args[0][:1]) + ctr.args[0][1:] + "Policy")
+		all = append(all, ctr)
 	}
-	for _, file := range words(root.Get("resources")) {
+	for _, file := range stringList(root.Get("resources")) {
 		for _, object := range c.documents(folder + file) {
 			pod := object.Get("[spec.template.spec,spec.jobTemplate.spec.template.spec].0")
 			for _, spec := range pod.Get(`[initContainers,containers].@flatten.#(image=="darkfork")#`).Array() {
@@ -191,7 +191,7 @@ func (c checkout) stack(name string, given, exports map[string]string) *stack {
 	if err := yaml.Unmarshal([]byte(c.read("deploy/ecs/"+name)), &s.template); err != nil {
 		panic(err)
 	}
-	s.resources = queryable(s.value(&s.template.Resources))
+	s.resources = toJSON(s.value(&s.template.Resources))
 	return s
 }
 
@@ -205,8 +205,8 @@ func (s *stack) statements(policy string) gjson.Result {
 
 func (s *stack) ref(name string) string {
 	name, _, _ = strings.Cut(name, ".")
-	if usual := s.template.Parameters[name].Default; usual != nil {
-		return *usual
+	if fallback := s.template.Parameters[name].Default; fallback != nil {
+		return *fallback
 	}
 	return cmp.Or(s.given[name], name)
 }
@@ -226,9 +226,9 @@ func (s *stack) value(n *yaml.Node) any {
 	case n.Tag == "!Not":
 		return parts[0] == false
 	case n.Tag == "!Join":
-		return strings.Join(words(queryable(parts[1])), parts[0].(string))
+		return strings.Join(stringList(toJSON(parts[1])), parts[0].(string))
 	case n.Tag == "!If":
-		if condition := lookUp(s.template.Conditions, parts[0].(string)); s.value(&condition) == true {
+		if condition := mustGet(s.template.Conditions, parts[0].(string)); s.value(&condition) == true {
 			return parts[1]
 		}
 		return parts[2]
@@ -242,7 +242,7 @@ func (s *stack) value(n *yaml.Node) any {
 			object[parts[i].(string)] = parts[i+1]
 		}
 		if name, imports := object["Fn::ImportValue"]; imports {
-			return lookUp(s.exports, name.(string))
+			return mustGet(s.exports, name.(string))
 		}
 		return object
 	}
@@ -251,7 +251,7 @@ func (s *stack) value(n *yaml.Node) any {
 
 func (c checkout) ecs(forkWrites string) (all []container) {
 	lake, exports := c.lakeStack(), map[string]string{}
-	for _, output := range queryable(lake.value(&lake.template.Outputs)).Map() {
+	for _, output := range toJSON(lake.value(&lake.template.Outputs)).Map() {
 		exports[output.Get("Export.Name").Str] = output.Get("Value").Str
 	}
 	given := map[string]string{
@@ -261,27 +261,27 @@ func (c checkout) ecs(forkWrites string) (all []container) {
 	start := func(s *stack, taskName string, command []string) {
 		task := s.resources.Get(taskName + ".Properties")
 		spec := task.Get(`ContainerDefinitions.#(Image=="DarkforkImage")`)
-		one := container{args: command, env: map[string]string{}}
+		ctr := container{args: command, env: map[string]string{}}
 		if command == nil {
-			one.args, one.health = words(spec.Get("Command")), words(spec.Get("HealthCheck.Command"))[1:]
+			ctr.args, ctr.health = stringList(spec.Get("Command")), stringList(spec.Get("HealthCheck.Command"))[1:]
 		}
 		for _, v := range spec.Get("[Environment,Secrets].@flatten").Array() {
-			one.env[v.Get("Name").Str] = v.Get("[Value,ValueFrom].0").Str
+			ctr.env[v.Get("Name").Str] = v.Get("[Value,ValueFrom].0").Str
 		}
-		one.policy = lake.statements(s.resources.Get(task.Get("TaskRoleArn").Str + ".Properties.ManagedPolicyArns.0").Str)
-		all = append(all, one)
+		ctr.policy = lake.statements(s.resources.Get(task.Get("TaskRoleArn").Str + ".Properties.ManagedPolicyArns.0").Str)
+		all = append(all, ctr)
 	}
 	start(c.stack("service.yaml", given, exports), "Task", nil)
 
 	weekly := c.stack("weekly.yaml", given, exports)
 	job := weekly.resources.Get("Job.Properties")
 	definition := gjson.Parse(substitute(job.Get("Definition").Raw, `\$\{(\w+)\}`, func(name string) string {
-		return lookUp(job.Get("DefinitionSubstitutions").Map(), name).Str
+		return mustGet(job.Get("DefinitionSubstitutions").Map(), name).Str
 	}))
 	for state := definition.Get("StartAt"); state.Exists(); state = definition.Get("States." + state.Str + ".Next") {
 		if task := definition.Get("States." + state.Str + ".Arguments"); task.Get("TaskDefinition").Exists() {
 			var command []string
-			for _, word := range words(task.Get("Overrides.ContainerOverrides.0.Command")) {
+			for _, word := range stringList(task.Get("Overrides.ContainerOverrides.0.Command")) {
 				command = append(command, substitute(word, `^\{% (.*) %\}$`, joinTerms))
 			}
 			start(weekly, task.Get("TaskDefinition").Str, command)
@@ -290,14 +290,15 @@ func (c checkout) ecs(forkWrites string) (all []container) {
 	return all
 }
 
-// joinTerms evaluates the JSONata in the job's commands: texts and variables, joined by &.
+// joinTerms evaluates the JSONata in the job's commands: string literals and variables, joined by
+// &.
 func joinTerms(expression string) (text string) {
 	variables := map[string]string{"$since": "2020-01-05T01:00Z", "$run": "weekly-2020-01-05T0100Z"}
 	for term := range strings.SplitSeq(expression, " & ") {
 		if strings.HasPrefix(term, "'") {
 			text += strings.Trim(term, "'")
 		} else {
-			text += lookUp(variables, term)
+			text += mustGet(variables, term)
 		}
 	}
 	return text

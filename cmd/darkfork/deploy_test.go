@@ -31,9 +31,10 @@ import (
 
 const deployBucket = "deployed"
 
-// A platform runs containers on loopback, with one service for every URL that they
-// name, and a Firehose and an S3 that hold each to its policy.
-type platform struct {
+// A deployFixture runs a deployment's containers as local processes. One service stands in for
+// every URL that they name, and a fake Firehose and S3 check each call against the container's IAM
+// policy.
+type deployFixture struct {
 	t            *testing.T
 	dir, service string
 	firehose     *firehosetest.Fake
@@ -44,43 +45,43 @@ type platform struct {
 	denied []error
 }
 
-func newPlatform(t *testing.T) *platform {
-	p := &platform{t: t, dir: t.TempDir(), firehose: firehosetest.New(t.TempDir()), s3: s3test.New(t, deployBucket)}
-	p.s3.Put("s3://"+deployBucket+"/clients/clients.csv", "client\nC1001\nC1002\nC1003\n")
-	p.service = serve(t, func(w http.ResponseWriter, r *http.Request) {
+func newDeployFixture(t *testing.T) *deployFixture {
+	f := &deployFixture{t: t, dir: t.TempDir(), firehose: firehosetest.New(t.TempDir()), s3: newS3(t, deployBucket)}
+	f.s3.Put("s3://"+deployBucket+"/clients/clients.csv", "client\nC1001\nC1002\nC1003\n")
+	f.service = startServer(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("X-Darkfork-Leg") == "test" {
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			p.forked = append(p.forked, r.Method+" "+r.URL.Path)
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			f.forked = append(f.forked, r.Method+" "+r.URL.Path)
 		}
 		fmt.Fprint(w, `{"total":100}`)
 	})
-	return p
+	return f
 }
 
-// run starts the containers one after the other, and ends at the first that fails.
-func (p *platform) run(containers []container) error {
+// run runs the containers one after another, and stops at the first that fails.
+func (f *deployFixture) run(containers []container) error {
 	for _, c := range containers {
-		err := p.start(c)
-		p.mu.Lock()
-		err = errors.Join(append(p.denied, err)...)
-		p.mu.Unlock()
+		err := f.start(c)
+		f.mu.Lock()
+		err = errors.Join(append(f.denied, err)...)
+		f.mu.Unlock()
 		if err != nil {
 			return fmt.Errorf("darkfork %s: %w", strings.Join(c.args, " "), err)
 		}
 		prefix := checkout{}.lakeStack().resources.Get("Stream.Properties.ExtendedS3DestinationConfiguration.Prefix").Str
-		p.s3.Put("s3://"+deployBucket+"/"+prefix+"delivered", p.firehose.Delivered())
+		f.s3.Put("s3://"+deployBucket+"/"+prefix+"delivered", f.firehose.Delivered())
 	}
 	return nil
 }
 
-func (p *platform) aws(policy gjson.Result) http.HandlerFunc {
-	s3 := httputil.NewSingleHostReverseProxy(must(url.Parse(p.s3.URL)))
+func (f *deployFixture) fakeAWS(policy gjson.Result) http.HandlerFunc {
+	s3 := httputil.NewSingleHostReverseProxy(must(url.Parse(f.s3.URL)))
 	return func(w http.ResponseWriter, r *http.Request) {
 		action, resource, next := "s3:"+r.Method, strings.Trim(r.URL.Path, "/"), http.Handler(s3)
 		switch _, call, toFirehose := strings.Cut(r.Header.Get("X-Amz-Target"), "."); {
 		case toFirehose:
-			action, resource, next = "firehose:"+call, firehosetest.Stream, p.firehose
+			action, resource, next = "firehose:"+call, firehosetest.Stream, f.firehose
 		case r.URL.Query().Has("list-type"):
 			action = "s3:ListBucket"
 		case r.Method == http.MethodGet:
@@ -90,47 +91,47 @@ func (p *platform) aws(policy gjson.Result) http.HandlerFunc {
 		}
 		if !slices.ContainsFunc(policy.Array(), func(s gjson.Result) bool {
 			prefix, wild := strings.CutSuffix(s.Get("Resource").Str, "*")
-			return slices.Contains(words(s.Get("Action")), action) && (resource == prefix || wild && strings.HasPrefix(resource, prefix))
+			return slices.Contains(stringList(s.Get("Action")), action) && (resource == prefix || wild && strings.HasPrefix(resource, prefix))
 		}) {
-			p.mu.Lock()
-			p.denied = append(p.denied, fmt.Errorf("its policy lacks %s on %s", action, resource))
-			p.mu.Unlock()
+			f.mu.Lock()
+			f.denied = append(f.denied, fmt.Errorf("its policy lacks %s on %s", action, resource))
+			f.mu.Unlock()
 		}
 		next.ServeHTTP(w, r)
 	}
 }
 
-// local moves a setting's hosts, admin port and paths to the test's own.
-func (p *platform) local(text string) string {
-	text = regexp.MustCompile(`https?://[\w.-]+(:\d+)?`).ReplaceAllLiteralString(text, p.service)
+// localize replaces the hosts, admin port and paths in a setting with the test's own.
+func (f *deployFixture) localize(text string) string {
+	text = regexp.MustCompile(`https?://[\w.-]+(:\d+)?`).ReplaceAllLiteralString(text, f.service)
 	text = regexp.MustCompile(`(^|=):9901$`).ReplaceAllString(text, "${1}127.0.0.1:0")
-	return strings.ReplaceAll(text, "/etc/darkfork/", p.dir+"/etc/darkfork/")
+	return strings.ReplaceAll(text, "/etc/darkfork/", f.dir+"/etc/darkfork/")
 }
 
-func (p *platform) start(c container) error {
+func (f *deployFixture) start(c container) error {
 	if err := checkVariables(c); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(p.t.Context(), time.Minute)
+	ctx, cancel := context.WithTimeout(f.t.Context(), time.Minute)
 	defer cancel()
-	aws := httptest.NewServer(p.aws(c.policy))
-	defer aws.Close()
+	fakeAWS := httptest.NewServer(f.fakeAWS(c.policy))
+	defer fakeAWS.Close()
 	cmd := exec.CommandContext(ctx, "darkfork")
-	cmd.Dir, cmd.Env = p.dir, append(awstest.Env(aws.URL), "AWS_REGION=", "GORACE=atexit_sleep_ms=0")
+	cmd.Dir, cmd.Env = f.dir, append(awstest.Env(fakeAWS.URL), "AWS_REGION=", "GORACE=atexit_sleep_ms=0")
 	for _, arg := range c.args {
-		cmd.Args = append(cmd.Args, p.local(arg))
+		cmd.Args = append(cmd.Args, f.localize(arg))
 	}
 	for name, value := range c.env {
-		cmd.Env = append(cmd.Env, name+"="+p.local(value))
+		cmd.Env = append(cmd.Env, name+"="+f.localize(value))
 	}
 	for name, text := range c.files {
-		if err := os.MkdirAll(filepath.Dir(p.dir+name), 0o700); err != nil {
+		if err := os.MkdirAll(filepath.Dir(f.dir+name), 0o700); err != nil {
 			return err
 		}
-		writeFile(p.t, p.dir+name, p.local(text))
+		writeFile(f.t, f.dir+name, f.localize(text))
 	}
 	if c.args[0] == "proxy" {
-		return p.serveTraffic(ctx, cmd, c.health)
+		return f.serveTraffic(ctx, cmd, c.health)
 	}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
@@ -138,20 +139,26 @@ func (p *platform) start(c container) error {
 	return nil
 }
 
-// checkVariables is stricter than the binary, which passes over a variable that it does not know.
+// rootMu guards newRoot, which sets one of cobra's globals.
+var rootMu sync.Mutex
+
+// checkVariables rejects an unknown DARKFORK_* variable, which the binary would only warn about.
 func checkVariables(c container) error {
-	cmd, _, _ := newRoot().Find(c.args[:1]) // a wrong command is for the binary to refuse
+	rootMu.Lock()
+	defer rootMu.Unlock()
+	cmd, _, _ := newRoot().Find(c.args[:1]) // the binary itself rejects an unknown command
 	for name := range c.env {
 		flag, ours := strings.CutPrefix(name, "DARKFORK_")
-		if flag = strings.ReplaceAll(strings.ToLower(flag), "_", "-"); ours && cmd.Flag(flag) == nil && flag != "redact-key" && flag != "config-yaml" {
+		flag = strings.ReplaceAll(strings.ToLower(flag), "_", "-")
+		if ours && cmd.Flag(flag) == nil && flag != "redact-key" && flag != "config-yaml" {
 			return fmt.Errorf("%s sets nothing", name)
 		}
 	}
 	return nil
 }
 
-// serveTraffic takes a proxy through its health check, a few requests and a stop.
-func (p *platform) serveTraffic(ctx context.Context, cmd *exec.Cmd, health []string) error {
+// serveTraffic starts a proxy, runs its health check, sends a few requests and stops it.
+func (f *deployFixture) serveTraffic(ctx context.Context, cmd *exec.Cmd, health []string) error {
 	if !slices.Contains(cmd.Args, "--admin=127.0.0.1:0") && !slices.Contains(cmd.Env, "DARKFORK_ADMIN=127.0.0.1:0") {
 		return errors.New("its admin port is not :9901, where probes and Prometheus look for it")
 	}
@@ -179,16 +186,17 @@ func (p *platform) serveTraffic(ctx context.Context, cmd *exec.Cmd, health []str
 	}
 	for _, request := range []string{"GET /health", "GET /clients/live/portfolio", "POST /orders"} {
 		method, path, _ := strings.Cut(request, " ")
-		send(p.t, http.DefaultClient, method, "http://"+ports[2]+path, "", "X-Client-Id: live")
+		send(f.t, http.DefaultClient, method, "http://"+ports[2]+path, "", "X-Client-Id: live")
 	}
 	return errors.Join(unhealthy, cmd.Process.Signal(syscall.SIGTERM), cmd.Wait())
 }
 
 func TestEveryDeployedCommandRuns(t *testing.T) {
+	t.Parallel()
 	for name, d := range map[string]struct {
 		containers []container
 		commands   string
-		forked     string // but for the replay's
+		forked     string // not counting the replay's requests
 		report     string
 	}{
 		"Dockerfile":      {checkout{}.image(), "help", "", ""},
@@ -198,6 +206,7 @@ func TestEveryDeployedCommandRuns(t *testing.T) {
 		"ecs with writes": {checkout{}.ecs("yes")[:1], "proxy", "GET /clients/live/portfolio, POST /orders", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			var commands []string
 			for _, c := range d.containers {
 				commands = append(commands, c.args[0])
@@ -205,23 +214,23 @@ func TestEveryDeployedCommandRuns(t *testing.T) {
 			if got := strings.Join(commands, " "); got != d.commands {
 				t.Fatalf("found the commands %q, want %q", got, d.commands)
 			}
-			p := newPlatform(t)
-			if err := p.run(d.containers); err != nil {
+			f := newDeployFixture(t)
+			if err := f.run(d.containers); err != nil {
 				t.Fatal(err)
 			}
-			live := slices.DeleteFunc(slices.Sorted(slices.Values(p.forked)), regexp.MustCompile(`/C\d+/`).MatchString)
+			live := slices.DeleteFunc(slices.Sorted(slices.Values(f.forked)), regexp.MustCompile(`/C\d+/`).MatchString)
 			if got := strings.Join(live, ", "); got != d.forked {
 				t.Errorf("the test path got %q, want %q", got, d.forked)
 			}
 			if d.report == "" {
 				return
 			}
-			report, _ := p.s3.Get("s3://" + deployBucket + "/reports/" + d.report + "/report.json")
+			report, _ := f.s3.Get("s3://" + deployBucket + "/reports/" + d.report + "/report.json")
 			if got, want := gjson.Get(report, "[run,verdict,clients.total]").Raw, `["`+d.report+`","pass",3]`; got != want {
 				t.Errorf("the report says %s, want %s", got, want)
 			}
 			for _, rule := range (checkout{}).lakeStack().resources.Get("Bucket.Properties.LifecycleConfiguration.Rules.#(ExpirationInDays)#").Array() {
-				for _, put := range p.s3.Calls(http.MethodPut) {
+				for _, put := range f.s3.Calls(http.MethodPut) {
 					if strings.HasPrefix(put.Key, rule.Get("Prefix").Str) && !strings.HasPrefix(put.Key, "state/") {
 						t.Errorf("%s would expire", put.Key)
 					}
@@ -232,6 +241,7 @@ func TestEveryDeployedCommandRuns(t *testing.T) {
 }
 
 func TestAMistakeInADeploymentIsFound(t *testing.T) {
+	t.Parallel()
 	weekly := func(c checkout) []container { return c.ecs("no")[1:] }
 	service := func(c checkout) []container { return c.ecs("no")[:1] }
 	for _, c := range []struct {
@@ -250,8 +260,9 @@ func TestAMistakeInADeploymentIsFound(t *testing.T) {
 		{weekly, "deploy/ecs/lake.yaml", "/reports/*", "/report/*", "its policy lacks s3:PutObject"},
 	} {
 		t.Run(c.new, func(t *testing.T) {
-			err := newPlatform(t).run(c.read(checkout{c.file: {c.old, c.new}}))
-			if _, said, _ := strings.Cut(fmt.Sprint(err), ": "); !strings.Contains(said, c.why) {
+			t.Parallel()
+			err := newDeployFixture(t).run(c.read(checkout{c.file: {c.old, c.new}}))
+			if _, output, _ := strings.Cut(fmt.Sprint(err), ": "); !strings.Contains(output, c.why) {
 				t.Errorf("got %v, want %q in it", err, c.why)
 			}
 		})

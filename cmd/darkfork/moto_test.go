@@ -20,8 +20,8 @@ import (
 	"github.com/darkfork/darkfork/internal/firehosetest"
 )
 
-// motoStream makes a bucket, and a stream of the same name that delivers to its
-// prefix lake/. env leads a process to them.
+// motoStream creates a bucket, and a stream of the same name that delivers to its prefix lake/. env
+// points a process at moto.
 func motoStream(t *testing.T) (name string, env []string) {
 	url := os.Getenv("MOTO_URL")
 	if url == "" {
@@ -40,9 +40,10 @@ func motoStream(t *testing.T) (name string, env []string) {
 }
 
 func TestMotoFromTheProxyThroughFirehoseAndS3ToAVerdict(t *testing.T) {
+	t.Parallel()
 	name, env := motoStream(t)
 	service := func(hurt string) string {
-		return serve(t, func(w http.ResponseWriter, r *http.Request) {
+		return startServer(t, func(w http.ResponseWriter, r *http.Request) {
 			total, words := 100, 100
 			if r.URL.Path == "/huge" {
 				words = 300_000
@@ -54,7 +55,7 @@ func TestMotoFromTheProxyThroughFirehoseAndS3ToAVerdict(t *testing.T) {
 		})
 	}
 	dir := t.TempDir()
-	s := startSidecar(t, dir, legs(service(""), service("/huge"))+fmt.Sprintf("firehose: %s\nlake: s3://%[1]s/lake\n", name), env...)
+	s := startSidecar(t, dir, legsConfig(service(""), service("/huge"))+fmt.Sprintf("firehose: %s\nlake: s3://%[1]s/lake\n", name), env...)
 	for i := range 300 {
 		s.get("/small", fmt.Sprint("X-Client-Id: C", 1000+i))
 	}
@@ -71,13 +72,15 @@ func TestMotoFromTheProxyThroughFirehoseAndS3ToAVerdict(t *testing.T) {
 }
 
 func TestMotoNamesAMissingStreamAsTheFakeDoes(t *testing.T) {
+	t.Parallel()
 	name, env := motoStream(t)
-	s := startSidecar(t, t.TempDir(), numbered(t)+"firehose: not-"+name, env...)
-	s.await("cannot write to Firehose.*ResourceNotFoundException")
-	s.serves("/fork", 1)
+	s := startSidecar(t, t.TempDir(), numberedLegs(t)+"firehose: not-"+name, env...)
+	s.awaitLog("cannot write to Firehose.*ResourceNotFoundException")
+	s.mustLoad("/fork", 1)
 	s.stop()
 }
 
 func TestMotoKillingTheLeaderLeavesOneExperimentAndOneVerdict(t *testing.T) {
-	killTheLeaderMidway(t, lively, append(awstest.Env(os.Getenv("MOTO_URL")), "DARKFORK_STORE="+awstest.MotoTable(t))...)
+	t.Parallel()
+	testLeaderKilledMidway(t, liveFor("6s"), append(awstest.Env(os.Getenv("MOTO_URL")), "DARKFORK_STORE="+awstest.MotoTable(t))...)
 }

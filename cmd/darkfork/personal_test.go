@@ -16,9 +16,9 @@ import (
 	"github.com/darkfork/darkfork/parity/report"
 )
 
-// A planting is one request, and the answer that production gives to it. Each
-// value between ‹ and › is personal, and stands in that one place.
-type planting struct {
+// A personalCase is one request and production's response to it. Each value between ‹ and › is
+// personal, and appears in no other case.
+type personalCase struct {
 	place        string
 	line         string
 	header, body string
@@ -33,7 +33,7 @@ const (
 	asMultipart = "Content-Type: multipart/form-data; boundary=cut"
 )
 
-var plantings = []planting{
+var personalCases = []personalCase{
 	{place: "the client's id", line: "GET /clients/‹K83021›/notes", header: "X-Client-Id: ‹K83021›", answer: `{"note":"for ‹K83021›"}`},
 	{place: "a path segment", line: "GET /users/‹path.person›@example.com/orders"},
 	{place: "an escaped path segment", line: "GET /users/‹escaped.person›%40example.com"},
@@ -70,9 +70,9 @@ var plantings = []planting{
 	{place: "an error text", line: "GET /garbled?surname=‹Errorina›", answer: "‹Garbleton› is not HTTP\r\n\r\n"},
 }
 
-var unmark = strings.NewReplacer("‹", "", "›", "").Replace
+var stripMarks = strings.NewReplacer("‹", "", "›", "").Replace
 
-func (p planting) values() (values []string) {
+func (p personalCase) values() (values []string) {
 	for _, part := range strings.Split(fmt.Sprint(p), "‹")[1:] {
 		value, _, _ := strings.Cut(part, "›")
 		values = append(values, value)
@@ -80,37 +80,38 @@ func (p planting) values() (values []string) {
 	return values
 }
 
-// A witness is a service that gives the planted answers, and keeps what it saw.
-type witness struct {
+// A recordingService responds as the personalCases say, and records the requests that it gets.
+type recordingService struct {
 	sync.Mutex
-	saw    strings.Builder
-	suffix string
+	requests strings.Builder
+	suffix   string
 }
 
-func (s *witness) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (s *recordingService) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.Lock()
-	fmt.Fprintln(&s.saw, r.RequestURI, r.Header, string(must(io.ReadAll(r.Body))))
+	fmt.Fprintln(&s.requests, r.RequestURI, r.Header, string(must(io.ReadAll(r.Body))))
 	s.Unlock()
 	var n int
-	_, _ = fmt.Sscan(r.Header.Get("X-Planting"), &n)
-	p := plantings[n]
+	_, _ = fmt.Sscan(r.Header.Get("X-Case"), &n)
+	p := personalCases[n]
 	if r.URL.Path == "/garbled" {
 		conn, _, _ := http.NewResponseController(w).Hijack()
 		defer conn.Close()
-		fmt.Fprint(conn, unmark(p.answer))
+		fmt.Fprint(conn, stripMarks(p.answer))
 		return
 	}
-	if name, value, ok := strings.Cut(unmark(p.answerHeader), ": "); ok {
+	if name, value, ok := strings.Cut(stripMarks(p.answerHeader), ": "); ok {
 		w.Header().Set(name, value)
 	}
-	fmt.Fprint(w, unmark(p.answer), s.suffix)
+	fmt.Fprint(w, stripMarks(p.answer), s.suffix)
 }
 
 func TestNothingPersonalIsStoredLoggedExportedOrReported(t *testing.T) {
-	// The test path's bodies differ by a line end, so that both are stored.
-	prod, test := &witness{}, &witness{suffix: "\n"}
+	t.Parallel()
+	// The test path's bodies differ by a newline, so that both legs' bodies are stored.
+	prod, test := &recordingService{}, &recordingService{suffix: "\n"}
 	collector := startCollector(t, "http/protobuf", new(collector))
-	s := startSidecar(t, t.TempDir(), legs(serve(t, prod.ServeHTTP), serve(t, test.ServeHTTP))+`
+	s := startSidecar(t, t.TempDir(), legsConfig(startServer(t, prod.ServeHTTP), startServer(t, test.ServeHTTP))+`
 routes:
   - {match: 'GET /by-name/{surname}'}
   - {match: 'GET /get.do?cid={client}'}
@@ -118,43 +119,44 @@ routes:
   - {match: POST /graphql, name_by: 'body:operationName'}
 `, "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.url)
 	client := &http.Client{Transport: &http.Transport{DisableCompression: true, DisableKeepAlives: true}}
-	for i, p := range plantings {
-		method, target, _ := strings.Cut(unmark(p.line), " ")
-		header := []string{fmt.Sprint("X-Planting: ", i), "Traceparent: 00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"}
+	for i, p := range personalCases {
+		method, target, _ := strings.Cut(stripMarks(p.line), " ")
+		header := []string{fmt.Sprint("X-Case: ", i), "Traceparent: 00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"}
 		if p.header != "" {
-			header = append(header, unmark(p.header))
+			header = append(header, stripMarks(p.header))
 		}
-		got := send(t, client, method, "http://"+s.listen+target, unmark(p.body), header...)
-		if got != unmark(p.answer) && !strings.HasPrefix(target, "/garbled") {
+		got := send(t, client, method, "http://"+s.listen+target, stripMarks(p.body), header...)
+		if got != stripMarks(p.answer) && !strings.HasPrefix(target, "/garbled") {
 			t.Errorf("%s: the client got %q", p.place, got)
 		}
 	}
-	s.await("production gave no answer")
-	kept := map[string]string{"the metrics": s.scrape()}
+	s.awaitLog("production gave no answer")
+	outputs := map[string]string{"the metrics": s.scrape()}
 	s.stop()
-	kept["the lake"], kept["the log"] = s.stored(), s.log.String()
-	exports, _ := collector.got()
-	kept["the exported telemetry"] = exports
-	if spans, metrics := gjson.Get(exports, allSpans+"|#").Int(), gjson.Get(exports, allMetrics+"|#").Int(); spans != int64(3*len(plantings)) || metrics == 0 {
-		t.Fatalf("%d spans of %d were exported, and %d metrics", spans, 3*len(plantings), metrics)
+	outputs["the lake"], outputs["the log"] = s.lakeText(), s.log.String()
+	exports, _ := collector.received()
+	outputs["the exported telemetry"] = exports
+	if spans, metrics := gjson.Get(exports, allSpans+"|#").Int(), gjson.Get(exports, allMetrics+"|#").Int(); spans != int64(3*len(personalCases)) || metrics == 0 {
+		t.Fatalf("%d spans of %d were exported, and %d metrics", spans, 3*len(personalCases), metrics)
 	}
 	for _, format := range report.Formats() {
 		out, err := command(t, "parity", s.lake, "--format", format).CombinedOutput()
-		if kept["the "+format+" report"] = string(out); exitStatus(err) != 1 {
+		outputs["the "+format+" report"] = string(out)
+		if exitStatus(err) != 1 {
 			t.Fatalf("parity: %v\n%s", err, out)
 		}
 	}
-	if n := strings.Count(kept["the lake"], `"kind":"pair"`); n != len(plantings) {
-		t.Fatalf("the lake has %d pairs of %d", n, len(plantings))
+	if n := strings.Count(outputs["the lake"], `"kind":"pair"`); n != len(personalCases) {
+		t.Fatalf("the lake has %d pairs of %d", n, len(personalCases))
 	}
 
-	for _, p := range plantings {
+	for _, p := range personalCases {
 		for _, value := range p.values() {
 			sent := strings.Contains(p.line+p.header+p.body, value)
-			if sent && (!strings.Contains(prod.saw.String(), value) || !strings.Contains(test.saw.String(), value)) {
+			if sent && (!strings.Contains(prod.requests.String(), value) || !strings.Contains(test.requests.String(), value)) {
 				t.Errorf("%s: a path did not see %s", p.place, value)
 			}
-			for name, text := range kept {
+			for name, text := range outputs {
 				if strings.Contains(text, value) || strings.Contains(text, url.QueryEscape(value)) {
 					t.Errorf("%s: %s has %s", p.place, name, value)
 				}

@@ -15,25 +15,32 @@ import (
 	"github.com/darkfork/darkfork/internal/s3test"
 )
 
-// lakeInS3 holds a client that failed a week ago, and one that passes.
+// newS3 starts a fake S3 for child processes, which find it through awstest.Env. This process
+// makes no AWS calls, so its own variables are left alone, as a parallel test requires.
+func newS3(t *testing.T, bucket string) *s3test.Server { return s3test.New(noSetenv{t}, bucket) }
+
+type noSetenv struct{ testing.TB }
+
+func (noSetenv) Setenv(_, _ string) {}
+
+// lakeInS3 returns a fake S3 whose lake has a client that failed a week ago and passes now.
 func lakeInS3(t *testing.T) *s3test.Server {
 	const pair = `{"v":1,"kind":"pair","id":%[1]q,"time":"2026-12-%[1]sT10:00:00Z","client":"a","prod":{"status":200,"json":1},"test":{"status":200,"json":%d}}`
-	s3 := s3test.New(t, "b")
+	s3 := newS3(t, "b")
 	s3.Put("s3://b/lake/2026/12/18/10/a", fmt.Sprintf(pair, "18", 2))
 	s3.Put("s3://b/lake/2026/12/25/10/a", fmt.Sprintf(pair, "25", 1))
 	return s3
 }
 
-// parityOnS3 runs darkfork parity, and checks its exit code and its one line of
-// complaint, if any.
-func parityOnS3(t *testing.T, s3 *s3test.Server, code int, complaint string, args ...string) (stdout string) {
+// parityOnS3 runs darkfork parity, and checks its exit code and its error, which must be one line.
+func parityOnS3(t *testing.T, s3 *s3test.Server, code int, wantErr string, args ...string) (stdout string) {
 	t.Helper()
 	cmd := command(t, append([]string{"parity"}, args...)...)
 	var stderr strings.Builder
 	cmd.Env, cmd.Dir, cmd.Stderr = append(cmd.Env, awstest.Env(s3.URL)...), t.TempDir(), &stderr
 	out, err := cmd.Output()
-	if said := stderr.String(); exitStatus(err) != code || !strings.Contains(said, complaint) || code == 2 && strings.Count(said, "\n") != 1 {
-		t.Errorf("%v: exit status %d, want %d and %q: %s", args, exitStatus(err), code, complaint, said)
+	if output := stderr.String(); exitStatus(err) != code || !strings.Contains(output, wantErr) || code == 2 && strings.Count(output, "\n") != 1 {
+		t.Errorf("%v: exit status %d, want %d and %q: %s", args, exitStatus(err), code, wantErr, output)
 	}
 	return string(out)
 }
@@ -48,6 +55,7 @@ func deny(s3 *s3test.Server, key string) {
 }
 
 func TestScoresS3AndReportsToIt(t *testing.T) {
+	t.Parallel()
 	s3 := lakeInS3(t)
 	out := parityOnS3(t, s3, 1, "", "s3://b/lake", "--run", "2026-W51", "--format", "json", "--output", "json=s3://b/out/r.json", "--output", "html=s3://b/out/r.html")
 	json, _ := s3.Get("s3://b/out/r.json")
@@ -61,6 +69,7 @@ func TestScoresS3AndReportsToIt(t *testing.T) {
 }
 
 func TestAHistoryInS3OutlastsItsPairs(t *testing.T) {
+	t.Parallel()
 	s3 := lakeInS3(t)
 	parityOnS3(t, s3, 1, "", "s3://b/lake/2026/12/18", "--history", "s3://b/history")
 	out := parityOnS3(t, s3, 0, "", "s3://b/lake/2026/12/25", "--history", "s3://b/history/", "--format", "json")
@@ -72,16 +81,18 @@ func TestAHistoryInS3OutlastsItsPairs(t *testing.T) {
 }
 
 func TestUnreadableObjectLeavesNoReport(t *testing.T) {
+	t.Parallel()
 	s3 := lakeInS3(t)
 	deny(s3, "lake/2026/12/18/10/a")
 	out := parityOnS3(t, s3, 2, "read s3://b/lake/2026/12/18/10/a: access denied", "s3://b/lake", "--output", "html=s3://b/r.html")
 	if out != "" || len(s3.Calls("PUT")) > 0 {
 		t.Errorf("reported all the same: %s", out)
 	}
-	parityOnS3(t, s3, 0, "", "s3://b/lake", "--since", "2026-12-25") // which has no need of it
+	parityOnS3(t, s3, 0, "", "s3://b/lake", "--since", "2026-12-25") // the denied object is out of range
 }
 
 func TestFailedOutputSparesTheOthers(t *testing.T) {
+	t.Parallel()
 	s3 := lakeInS3(t)
 	deny(s3, "b.html")
 	out := parityOnS3(t, s3, 2, "cannot write the html report: write s3://b/b.html: access denied: allow s3:PutObject",
@@ -94,6 +105,7 @@ func TestFailedOutputSparesTheOthers(t *testing.T) {
 }
 
 func TestMalformedOutputIsRefusedBeforeScoring(t *testing.T) {
+	t.Parallel()
 	s3 := lakeInS3(t)
 	for _, location := range []string{"s3://", "s3://b", "s3://b/reports/", "s3:/b/r.html", "gs://b/r.html"} {
 		parityOnS3(t, s3, 2, "--output html: ", "s3://b/lake", "--output", "html="+location)
@@ -103,8 +115,9 @@ func TestMalformedOutputIsRefusedBeforeScoring(t *testing.T) {
 	}
 }
 
-// Replacing the file behind standard output would lose the rest of a log.
+// If standard output is a log file, replacing that file would lose the rest of the log.
 func TestOutputToStandardOutputThatIsAFile(t *testing.T) {
+	t.Parallel()
 	if runtime.GOOS == "windows" {
 		t.Skip("there is no /dev/stdout")
 	}

@@ -20,8 +20,8 @@ import (
 	"github.com/darkfork/darkfork/internal/s3test"
 )
 
-// demoIn runs the demo in a new folder.
-func demoIn(t *testing.T) (dir string) {
+// runDemo runs the demo in a new folder.
+func runDemo(t *testing.T) (dir string) {
 	cmd := command(t, "demo")
 	cmd.Dir = t.TempDir()
 	if out, err := cmd.CombinedOutput(); err != nil {
@@ -43,8 +43,8 @@ func sparkSubmit(t *testing.T, dir, master string, env []string, args ...string)
 	return exitStatus(err), string(out), fmt.Sprint(stderr.String(), err)
 }
 
-// misdeliver stores lines as Firehose may: some twice, some in parts, some gzipped.
-func misdeliver(s3 *s3test.Server, lines string) {
+// deliverLikeFirehose stores lines as Firehose may: some twice, some in parts, some gzipped.
+func deliverLikeFirehose(s3 *s3test.Server, lines string) {
 	var objects [7]bytes.Buffer
 	n := 0
 	for line := range strings.Lines(lines) {
@@ -76,20 +76,21 @@ func misdeliver(s3 *s3test.Server, lines string) {
 }
 
 func TestSparkGivesTheReportOfOneMachine(t *testing.T) {
-	dir, s3 := demoIn(t), s3test.New(t, "b")
-	misdeliver(s3, (&sidecar{lake: dir + "/darkfork-demo/lake"}).stored())
+	dir, s3 := runDemo(t), newS3(t, "b")
+	deliverLikeFirehose(s3, readFiles(dir+"/darkfork-demo/lake"))
 	job := must(filepath.Abs("../../deploy/spark/parity.py"))
 	args := []string{"s3://b/lake/", "--run", "week-5", "--config", dir + "/darkfork-demo/demo.yaml"}
 
-	// The job renames the binary, and under another name the tests' own would run the tests.
+	// The job renames the binary, and the test binary acts as darkfork only under that name, so
+	// build a real one.
 	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", dir+"/bin/darkfork", ".").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	env := append(awstest.Env(s3.URL), "PATH="+dir+"/bin:"+os.Getenv("PATH"))
 
-	one := command(t, append([]string{"parity", "--format", "json"}, args...)...)
-	one.Dir, one.Env = dir, awstest.Env(s3.URL)
-	want, _ := one.Output()
+	local := command(t, append([]string{"parity", "--format", "json"}, args...)...)
+	local.Dir, local.Env = dir, awstest.Env(s3.URL)
+	want, _ := local.Output()
 	if got := gjson.GetBytes(want, "[pairs.total,pairs.unreadable,causes.0.likely_cause.service]").Raw; got != `[1000,1,"pricing"]` || gjson.GetBytes(want, "pairs.duplicate").Int() == 0 {
 		t.Fatalf("the lake should have duplicates, damage and calls that explain a cause: %s", got)
 	}
@@ -110,13 +111,14 @@ func TestSparkGivesTheReportOfOneMachine(t *testing.T) {
 }
 
 func TestSparkRunsTheNotebookAndAthenasView(t *testing.T) {
-	dir := demoIn(t)
+	dir := runDemo(t)
 	report := command(t, "parity", "darkfork-demo/lake", "--output", "json=darkfork-demo/report.json")
-	if report.Dir = dir; exitStatus(report.Run()) != 1 {
+	report.Dir = dir
+	if exitStatus(report.Run()) != 1 {
 		t.Fatal("the demo's run should fail")
 	}
 	figures := gjson.GetMany(string(must(os.ReadFile(dir+"/darkfork-demo/report.json"))), "causes.#", "clients.fail")
-	pairs := strings.Count((&sidecar{lake: dir + "/darkfork-demo/lake"}).stored(), `"kind":"pair"`)
+	pairs := strings.Count(readFiles(dir+"/darkfork-demo/lake"), `"kind":"pair"`)
 	want := fmt.Sprintf("notebook: %s %d %s\nathena: [(200, 500)]\n", figures[0].Raw, pairs, figures[1].Raw)
 
 	code, out, log := sparkSubmit(t, dir, "local[2]", nil, must(filepath.Abs("testdata/explore.py")), must(filepath.Abs("../../deploy/spark")))

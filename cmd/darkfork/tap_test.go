@@ -17,22 +17,23 @@ import (
 )
 
 func TestCallsJoinTheirPairByBaggage(t *testing.T) {
-	dependency := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+	t.Parallel()
+	dependency := startServer(t, func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, `{"for":"C1007","email":"mara@example.com"}`)
 	})
-	// None of the proxy's keys may keep the tap from recording.
+	// The proxy's top-level keys must not stop the tap from recording.
 	dir, shared := t.TempDir(), "baggage: true\ntap: {to: '"+dependency+"', service: pricing}\n"
-	tap := startServing(t, "tap", dir, shared+"share: 0%\nroutes: [{match: '/{all...}', fork: false}]\ntls: {cert: none.pem}\n")
-	service := serve(t, func(w http.ResponseWriter, r *http.Request) {
+	tap := startCommand(t, "tap", dir, shared+"share: 0%\nroutes: [{match: '/{all...}', fork: false}]\ntls: {cert: none.pem}\n")
+	service := startServer(t, func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, tap.get("/clients/C1007/prices", "Baggage: "+r.Header.Get("Baggage")))
 	})
-	s := startSidecar(t, dir, shared+legs(service, service))
+	s := startSidecar(t, dir, shared+legsConfig(service, service))
 	s.get("/portfolio", "X-Client-Id: C1007")
 	s.stop()
-	tap.shows(`darkfork_requests_total{outcome="recorded"} 2`)
+	tap.awaitMetric(`darkfork_requests_total{outcome="recorded"} 2`)
 	tap.stop()
 
-	stored := s.stored()
+	stored := s.lakeText()
 	pair := gjson.Get(stored, `..#(kind=="pair")`)
 	want := fmt.Sprintf(`[%s,"pricing","/clients/%s/prices"]`, pair.Get("id").Raw, pair.Get("client").Str)
 	for _, leg := range []string{"prod", "test"} {
@@ -46,13 +47,14 @@ func TestCallsJoinTheirPairByBaggage(t *testing.T) {
 }
 
 func TestABigCallTravelsInParts(t *testing.T) {
-	f := newStream(t, firehosetest.Faults{})
-	dice, text := rand.New(rand.NewPCG(1, 2)), make([]byte, 3<<19)
+	t.Parallel()
+	f := newFirehoseFixture(t, firehosetest.Faults{})
+	random, text := rand.New(rand.NewPCG(1, 2)), make([]byte, 3<<19)
 	for i := range text {
-		text[i] = "abcdefgh "[dice.IntN(9)]
+		text[i] = "abcdefgh "[random.IntN(9)]
 	}
-	dependency := serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `["%s",7]`, text) })
-	tap := startServing(t, "tap", f.dir, "firehose: "+firehosetest.Stream+"\ntap: {to: '"+dependency+"'}\n", f.env...)
+	dependency := startServer(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `["%s",7]`, text) })
+	tap := startCommand(t, "tap", f.dir, "firehose: "+firehosetest.Stream+"\ntap: {to: '"+dependency+"'}\n", f.env...)
 	tap.get("/big", "X-Darkfork-Pair: p", "X-Darkfork-Leg: test")
 	tap.stop()
 

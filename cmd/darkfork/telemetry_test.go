@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -23,40 +22,26 @@ const (
 	allMetrics = "#.resourceMetrics.#.scopeMetrics.#.metrics|@flatten:{\"deep\":true}"
 )
 
-// echoParent is a service that answers with the traceparent it got.
+// echoParent starts a service that responds with the traceparent header it received.
 func echoParent(t *testing.T) string {
-	return serve(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header.Get("Traceparent")) })
-}
-
-func (s *sidecar) scrape() string {
-	s.t.Helper()
-	return send(s.t, http.DefaultClient, http.MethodGet, "http://"+s.admin+"/metrics", "")
-}
-
-// stopAndReadOn is stop, but keeps what is logged after the recorder has closed.
-func (s *sidecar) stopAndReadOn() {
-	s.t.Helper()
-	_ = s.cmd.Process.Signal(syscall.SIGTERM)
-	for s.lines.Scan() {
-		s.log.WriteString(s.lines.Text() + "\n")
-	}
-	if err := s.cmd.Wait(); err != nil {
-		s.t.Fatalf("after SIGTERM: %v\n%s", err, s.log.String())
-	}
+	return startServer(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header.Get("Traceparent")) })
 }
 
 func TestSpansAndTheLastMetricsAreExportedAtTheStop(t *testing.T) {
+	t.Parallel()
 	for _, protocol := range protocols {
 		t.Run(protocol, func(t *testing.T) {
+			t.Parallel()
 			c := startCollector(t, protocol, new(collector))
-			s := startSidecar(t, t.TempDir(), legs(echoParent(t), echoParent(t))+"routes: [{match: 'GET /clients/{client}'}]",
+			s := startSidecar(t, t.TempDir(), legsConfig(echoParent(t), echoParent(t))+"routes: [{match: 'GET /clients/{client}'}]",
 				"OTEL_EXPORTER_OTLP_ENDPOINT="+c.url, "OTEL_EXPORTER_OTLP_PROTOCOL="+protocol, "OTEL_EXPORTER_OTLP_HEADERS=x-tenant=blue",
 				"OTEL_RESOURCE_ATTRIBUTES=team=payments", "OTEL_BSP_SCHEDULE_DELAY=3600000", "OTEL_METRIC_EXPORT_INTERVAL=3600000")
 			parent := s.get("/clients/C1007")
 			s.stop()
 
-			exports, requests := c.got()
-			if slices.Sort(requests); fmt.Sprint(requests) != "[/v1/metrics blue /v1/traces blue]" {
+			exports, requests := c.received()
+			slices.Sort(requests)
+			if fmt.Sprint(requests) != "[/v1/metrics blue /v1/traces blue]" {
 				t.Fatalf("the collector got %q", requests)
 			}
 			spans, metrics := gjson.Get(exports, allSpans), gjson.Get(exports, allMetrics)
@@ -84,6 +69,7 @@ func TestSpansAndTheLastMetricsAreExportedAtTheStop(t *testing.T) {
 }
 
 func TestTheVariablesChooseWhatIsExported(t *testing.T) {
+	t.Parallel()
 	const endpoint, both = "OTEL_EXPORTER_OTLP_ENDPOINT=URL ", "[/v1/metrics /v1/traces]"
 	for _, c := range []struct {
 		env, want string // URL stands for the collector's
@@ -111,17 +97,19 @@ func TestTheVariablesChooseWhatIsExported(t *testing.T) {
 		{endpoint + "OTEL_BSP_MAX_QUEUE_SIZE=-1", both, true, "OTEL_BSP_MAX_QUEUE_SIZE"},
 	} {
 		t.Run(c.env, func(t *testing.T) {
+			t.Parallel()
 			collector := startCollector(t, "http/protobuf", new(collector))
-			s := startSidecar(t, t.TempDir(), legs(echoParent(t), echoParent(t))+"reads_only: true", strings.Fields(strings.ReplaceAll(c.env, "URL", collector.url))...)
+			s := startSidecar(t, t.TempDir(), legsConfig(echoParent(t), echoParent(t))+"reads_only: true", strings.Fields(strings.ReplaceAll(c.env, "URL", collector.url))...)
 			if parent := s.get("/a"); (parent != "") != c.traced {
 				t.Errorf("production's parent is %q", parent)
 			}
 			if !strings.Contains(s.scrape(), "darkfork_requests_total") {
 				t.Error("/metrics is empty")
 			}
-			s.stopAndReadOn()
-			_, requests := collector.got()
-			if slices.Sort(requests); fmt.Sprint(slices.Compact(requests)) != c.want {
+			s.stop()
+			_, requests := collector.received()
+			slices.Sort(requests)
+			if fmt.Sprint(slices.Compact(requests)) != c.want {
 				t.Errorf("the collector got %q, want %s", requests, c.want)
 			}
 			log := s.log.String()
@@ -132,13 +120,14 @@ func TestTheVariablesChooseWhatIsExported(t *testing.T) {
 	}
 }
 
-func TestAHungCollectorHoldsUpNeitherRequestsNorTheStop(t *testing.T) {
+func TestAHungCollectorBlocksNeitherRequestsNorShutdown(t *testing.T) {
+	t.Parallel()
 	for _, protocol := range protocols {
 		t.Run(protocol, func(t *testing.T) {
 			t.Parallel()
-			// No export ever times out, so whatever waited for one would wait for good.
+			// No export times out here, so anything that waited for one would hang.
 			c := startCollector(t, protocol, &collector{hung: make(chan struct{}, 1)})
-			s := startSidecar(t, t.TempDir(), legs(echoParent(t), echoParent(t)),
+			s := startSidecar(t, t.TempDir(), legsConfig(echoParent(t), echoParent(t)),
 				"OTEL_EXPORTER_OTLP_ENDPOINT="+c.url, "OTEL_EXPORTER_OTLP_PROTOCOL="+protocol, "OTEL_BSP_MAX_QUEUE_SIZE=2",
 				"OTEL_EXPORTER_OTLP_TIMEOUT=3600000", "OTEL_BSP_EXPORT_TIMEOUT=3600000", "OTEL_METRIC_EXPORT_TIMEOUT=3600000")
 			s.get("/a")
@@ -153,40 +142,40 @@ func TestAHungCollectorHoldsUpNeitherRequestsNorTheStop(t *testing.T) {
 			if got := s.scrape(); !regexp.MustCompile(`(?s)darkfork_spans_ended_total [23]\d\d\n.*darkfork_spans_exported_total 0\n`).MatchString(got) {
 				t.Errorf("the loss does not show in:\n%s", got)
 			}
-			s.stopAndReadOn()
-			s.await("recorded=101 dropped=0\n.*the last telemetry is lost")
+			s.stop()
+			s.awaitLog("recorded=101 dropped=0\n.*the last telemetry is lost")
 		})
 	}
 }
 
 func TestACollectorThatRefusesDoesNotFloodTheLog(t *testing.T) {
-	refusals := make(chan struct{}, 20)
-	collector := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+	t.Parallel()
+	rejections := make(chan struct{}, 20)
+	collector := startServer(t, func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, strings.Repeat("no ", 10_000), http.StatusUnauthorized)
 		select {
-		case refusals <- struct{}{}:
+		case rejections <- struct{}{}:
 		default:
 		}
 	})
-	s := startSidecar(t, t.TempDir(), legs(echoParent(t), echoParent(t)), "OTEL_EXPORTER_OTLP_ENDPOINT="+collector, "OTEL_METRIC_EXPORT_INTERVAL=1")
-	s.await("telemetry is being lost.*401 Unauthorized")
-	for range 2 * cap(refusals) {
-		<-refusals
+	s := startSidecar(t, t.TempDir(), legsConfig(echoParent(t), echoParent(t)), "OTEL_EXPORTER_OTLP_ENDPOINT="+collector, "OTEL_METRIC_EXPORT_INTERVAL=1")
+	s.awaitLog("telemetry is being lost.*401 Unauthorized")
+	for range 2 * cap(rejections) {
+		<-rejections
 	}
-	s.stopAndReadOn()
+	s.stop()
 	if log := s.log.String(); strings.Count(log, "is being lost") > 3 || len(log) > 4000 {
 		t.Errorf("the log is:\n%s", log)
 	}
 }
 
 func TestMetricsAreInPrometheusTextAndInTheManual(t *testing.T) {
+	t.Parallel()
 	c := startCollector(t, "http/protobuf", new(collector))
-	s := startSidecar(t, t.TempDir(), legs(echoParent(t), "http://127.0.0.1:0")+"routes: [{match: 'GET /clients/{client}'}]", "OTEL_EXPORTER_OTLP_ENDPOINT="+c.url)
+	s := startSidecar(t, t.TempDir(), legsConfig(echoParent(t), "http://127.0.0.1:0")+"routes: [{match: 'GET /clients/{client}'}]", "OTEL_EXPORTER_OTLP_ENDPOINT="+c.url)
 	s.get("/clients/C1007")
+	s.awaitMetric(`darkfork_requests_total\{outcome="recorded"\} 1`)
 	text := s.scrape()
-	for giveUp := time.Now().Add(20 * time.Second); !strings.Contains(text, `{outcome="recorded"} 1`) && time.Now().Before(giveUp); {
-		text = s.scrape()
-	}
 	s.stop()
 	for _, want := range []string{
 		`http_server_request_duration_seconds_count{http_request_method="GET",http_response_status_code="200",http_route="/clients/{client}",url_scheme="http"} 1`,

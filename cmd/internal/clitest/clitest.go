@@ -17,9 +17,12 @@ import (
 const Key = "a key for the tests alone"
 
 // RunScripts runs the testscript files in testdata/script.
-func RunScripts(t *testing.T) {
+func RunScripts(t *testing.T) { RunScriptsIn(t, "testdata/script") }
+
+// RunScriptsIn runs the testscript files in dir.
+func RunScriptsIn(t *testing.T, dir string) {
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata/script",
+		Dir: dir,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("DARKFORK_REDACT_KEY", Key)
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
