@@ -52,7 +52,8 @@ asof:FILE is the result of a point-in-time join.`,
 				return t, fmt.Errorf("%s: it must be above zero: raise it, or leave it out for the default", name)
 			}
 		}
-		if t.Prod, t.Test = args[0], args[1]; stream != (table.Stream{}) {
+		t.Prod, t.Test = args[0], args[1]
+		if stream != (table.Stream{}) {
 			t.Stream = &stream
 		}
 		return t, nil

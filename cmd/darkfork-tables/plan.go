@@ -31,7 +31,8 @@ func planFlags[P planned](cmd *cobra.Command, s *setup, load func(args []string)
 	f.IntVar(&v.Subtree, "subtree", 0, "run only node `N` of the plan and show its rows, or with --sql print its SQL")
 	work := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if tree = tree || v.Descriptions || v.Columns; !tree && !v.SQL && !f.Changed("subtree") {
+		tree = tree || v.Descriptions || v.Columns
+		if !tree && !v.SQL && !f.Changed("subtree") {
 			return work(cmd, args)
 		}
 		if f.Changed("subtree") && v.Subtree < 1 {

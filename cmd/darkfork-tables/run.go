@@ -46,11 +46,14 @@ func (s *setup) run(ctx context.Context, work func(context.Context, table.Option
 	}
 	o, p := s.Options, newProgress()
 	defer p.End()
-	if o.Redactor, err = s.config.Redactor(p.Logger); err != nil {
+	o.Redactor, err = s.config.Redactor(p.Logger)
+	if err != nil {
 		return err
 	}
-	o.ProdPassword, o.TestPassword, o.SparkToken = os.Getenv(config.ProdPassword), os.Getenv(config.TestPassword), os.Getenv(config.SparkToken)
-	o.Progress, o.Logger, o.AsOf = p.update, p.Logger, loadJoin
+	o.ProdPassword, o.TestPassword = os.Getenv(config.ProdPassword), os.Getenv(config.TestPassword)
+	o.SparkToken = os.Getenv(config.SparkToken)
+	o.Progress, o.Logger = p.update, p.Logger
+	o.AsOf = loadJoin
 	ctx, stop := untilSignal(ctx)
 	defer stop()
 	return work(ctx, o)

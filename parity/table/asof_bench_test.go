@@ -41,7 +41,8 @@ func timed(b *testing.B, ways ...func(out string) (*table.Joined, error)) []floa
 			started := time.Now()
 			joined := must(way(filepath.Join(b.TempDir(), "out.parquet")))
 			seconds[i] = append(seconds[i], time.Since(started).Seconds())
-			if filled[joined.Columns[0].Filled] = true; joined.Rows != benchEvents || len(filled) > 1 || filled[0] {
+			filled[joined.Columns[0].Filled] = true
+			if joined.Rows != benchEvents || len(filled) > 1 || filled[0] {
 				b.Fatalf("got %+v, after %v", joined, filled)
 			}
 		}
@@ -66,7 +67,8 @@ func BenchmarkHistories(b *testing.B) {
 				func(out string) (*table.Joined, error) { return table.Join(b.Context(), many, out, o) })
 			b.ReportMetric(s[0], "s/2")
 			b.ReportMetric(s[1], "s/20")
-			if b.ReportMetric(s[1]/s[0]/10, "of-linear"); s[1] > 1.5*10*s[0] {
+			b.ReportMetric(s[1]/s[0]/10, "of-linear")
+			if s[1] > 1.5*10*s[0] {
 				b.Errorf("missed: 20 histories take %.1f s, over 1.5 times what is linear from %.1f s for 2", s[1], s[0])
 			}
 		})
@@ -101,7 +103,8 @@ func BenchmarkUnionAgainstRangeJoin(b *testing.B) {
 			s := timed(b, by(union), by(rangeJoin))
 			b.ReportMetric(s[0], "s/union")
 			b.ReportMetric(s[1], "s/range")
-			if b.ReportMetric(s[1]/s[0], "times"); rowsByKey == 365 && s[1] < 2*s[0] {
+			b.ReportMetric(s[1]/s[0], "times")
+			if rowsByKey == 365 && s[1] < 2*s[0] {
 				b.Errorf("missed: the union takes %.1f s, over half of the range join's %.1f s", s[0], s[1])
 			}
 		})

@@ -71,7 +71,8 @@ func (j *joining) findTypes(ctx context.Context, in *input, types map[string]str
 		if cell.Kind == "" {
 			cell.Native, cell.Expr = false, plan.Null
 		}
-		in.Columns[i].Type, outputs[i] = cell.Type, plan.Output{Column: c.Column, From: cell.Expr}
+		in.Columns[i].Type = cell.Type
+		outputs[i] = plan.Output{Column: c.Column, From: cell.Expr}
 	}
 	in.rows = in.Scan.Cast("the columns that are used", outputs...)
 	in.natives, err = value.Natives(ctx, j.session, in.rows, in.Columns)
@@ -94,6 +95,7 @@ func (j *joining) addTime(ctx context.Context, in *input, name string, time plan
 	}
 	const march1973 = 1e14
 	latest := len(row) - 1
-	in.early, in.empty = c.Kind != value.Instant && row.Int(latest) < march1973, !row[latest].Valid
+	in.early = c.Kind != value.Instant && row.Int(latest) < march1973
+	in.empty = !row[latest].Valid
 	return checkTimes(c.Name, row)
 }

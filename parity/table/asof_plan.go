@@ -69,7 +69,8 @@ func (j *joining) openEvents(ctx context.Context, a AsOf) (err error) {
 		keys = append(keys, h.eventKey()...)
 	}
 	kept := func(name string) bool { return !named(a.Events.Exclude, name) }
-	if j.events, err = j.open(ctx, a.Events.Source, keys, kept, asof.EventTime); err != nil {
+	j.events, err = j.open(ctx, a.Events.Source, keys, kept, asof.EventTime)
+	if err != nil {
 		return err
 	}
 	for _, name := range a.Events.Exclude {
@@ -84,7 +85,9 @@ func (j *joining) openEvents(ctx context.Context, a AsOf) (err error) {
 			native = c.Type
 		}
 		if kept(c.Name) {
-			j.columns, j.natives, j.own = append(j.columns, c), append(j.natives, native), j.own+1
+			j.columns = append(j.columns, c)
+			j.natives = append(j.natives, native)
+			j.own++
 		}
 	}
 	return nil
@@ -155,10 +158,13 @@ func (j *joining) keyed(h History, in *input) (asof.Join, error) {
 		if e.Kind == value.JSON || c.Kind == value.JSON || e.Kind != c.Kind && e.Kind != "" && c.Kind != "" && e.Kind != value.Text && c.Kind != value.Text {
 			return join, fmt.Errorf("key: %q is of type %s, and the events' %q of type %s, which cannot be compared: give them one type", c.Name, c.Kind, e.Name, e.Kind)
 		}
-		both, key := value.Compare(e.Type, c.Type, ""), c.Derive("k", i, "key("+c.Name+")")
+		comparison := value.Compare(e.Type, c.Type, "")
+		key := c.Derive("k", i, "key("+c.Name+")")
 		key.Of[1] = e.Name
-		join.Keys, keys = append(join.Keys, plan.Output{Column: key, From: both.Key(e.Cell())}), append(keys, plan.Output{Column: key, From: both.Key(c.Cell())})
-		if present = append(present, plan.SQL("$1 IS NOT NULL", key.Expr())); !slices.Contains(own, e.Column) {
+		join.Keys = append(join.Keys, plan.Output{Column: key, From: comparison.Key(e.Cell())})
+		keys = append(keys, plan.Output{Column: key, From: comparison.Key(c.Cell())})
+		present = append(present, plan.SQL("$1 IS NOT NULL", key.Expr()))
+		if !slices.Contains(own, e.Column) {
 			own = append(own, e.Column)
 		}
 	}
@@ -186,7 +192,8 @@ func (j *joining) add(of plan.Column, name string) (plan.Column, error) {
 	case len(j.columns) == source.MaxColumns:
 		return of, fmt.Errorf("the result would have more than %d columns", source.MaxColumns)
 	}
-	j.columns, j.natives = append(j.columns, value.Column{Column: of.Derive("a", len(j.columns), name)}), append(j.natives, value.Type{})
+	j.columns = append(j.columns, value.Column{Column: of.Derive("a", len(j.columns), name)})
+	j.natives = append(j.natives, value.Type{})
 	return j.columns[len(j.columns)-1].Column, nil
 }
 
@@ -204,8 +211,10 @@ func (j *joining) addValues(ctx context.Context, h History, in *input, join asof
 		if err != nil {
 			return err
 		}
-		j.columns[len(j.columns)-1].Type, j.natives[len(j.natives)-1] = c.Type, in.native(name).Type
-		values, ranks = append(values, plan.Output{Column: result, From: c.Expr()}), append(ranks, in.native(name).Rank()...)
+		j.columns[len(j.columns)-1].Type = c.Type
+		j.natives[len(j.natives)-1] = in.native(name).Type
+		values = append(values, plan.Output{Column: result, From: c.Expr()})
+		ranks = append(ranks, in.native(name).Rank()...)
 	}
 	if values == nil {
 		return nil
@@ -236,11 +245,15 @@ func (j *joining) addValues(ctx context.Context, h History, in *input, join asof
 func (j *joining) addAggregates(ctx context.Context, h History, in *input, join asof.Join) error {
 	var aggregates []asof.Aggregate
 	for _, a := range h.Aggregates {
-		planned, parts, of := asof.Aggregate{Function: a.Function, Of: value.Computed("int64", plan.Int(1))}, []string{h.Name, a.Function, a.Window}, plan.Column{}
+		planned := asof.Aggregate{Function: a.Function, Of: value.Computed("int64", plan.Int(1))}
 		planned.Window, _ = parseSpan(a.Window)
+		nameParts := []string{h.Name, a.Function, a.Window}
+		var of plan.Column // the column whose values the result can reveal, if any
 		if a.Column != "" {
 			c := in.column(a.Column)
-			if planned.Of, parts = in.native(a.Column), slices.Insert(parts, 2, c.Name); c.Kind == "" { // all null, and so of any type
+			nameParts = slices.Insert(nameParts, 2, c.Name)
+			planned.Of = in.native(a.Column)
+			if c.Kind == "" { // every value is null, so any type will do
 				planned.Of = value.Computed("int64", plan.SQL("CAST(NULL AS BIGINT)"))
 			}
 			if a.Function != "count" && a.Function != "distinct" {
@@ -251,7 +264,8 @@ func (j *joining) addAggregates(ctx context.Context, h History, in *input, join 
 		if err != nil {
 			return fmt.Errorf("%q: %w", a.Column, err)
 		}
-		if planned.Result, err = j.add(of, cmp.Or(a.As, strings.Join(parts, "_"))); err != nil {
+		planned.Result, err = j.add(of, cmp.Or(a.As, strings.Join(nameParts, "_")))
+		if err != nil {
 			return err
 		}
 		aggregates = append(aggregates, planned)

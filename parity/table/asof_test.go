@@ -156,8 +156,10 @@ func TestJoinCases(t *testing.T) {
 func manyHistories(t testing.TB, n int) table.AsOf {
 	a := joinCase{events: eventsAt("02T20:00"), history: "SELECT 1 AS id, TIMESTAMP '2026-01-02' + to_hours(i) AS \"at\", i AS v FROM range(24) t(i)"}.spec(t)
 	h := a.Histories[0]
-	for a.Histories = nil; len(a.Histories) < n; a.Histories = append(a.Histories, h) {
-		h.Name, h.Delay = fmt.Sprint("h", len(a.Histories)), fmt.Sprint(len(a.Histories), "h")
+	a.Histories = nil
+	for i := range n {
+		h.Name, h.Delay = fmt.Sprint("h", i), fmt.Sprint(i, "h")
+		a.Histories = append(a.Histories, h)
 	}
 	return a
 }
@@ -178,7 +180,8 @@ func aWrittenResultIsTheJoin(t *testing.T, o table.Options) {
 	const history = `SELECT 1 AS id, TIMESTAMPTZ '2026-01-01 10:00:00.000001Z' AS "at", 12345678901234567890.10::DECIMAL(30,2) AS price, 0.1::DOUBLE + 0.2::DOUBLE AS ratio,
 		true AS ok, 0.1::FLOAT AS small, DATE '2026-03-01' AS day, TIMESTAMP '2026-03-01 10:00:00.000001' AS clock, E' a, "b"\\\n' AS note, [{'a': 1.5, 'b': NULL::INT}] AS nested`
 	a := joinCase{events: "n;id;at;paid\n1;1;2026-01-03T00:00:00.000001+02:00;1,5\n2;2;2026-01-03;\n", history: history}.spec(t)
-	a.Events.Exclude, o.AsOf = nil, func(string) (table.AsOf, error) { return a, nil }
+	a.Events.Exclude = nil
+	o.AsOf = func(string) (table.AsOf, error) { return a, nil }
 	for _, name := range []string{"out.parquet", "out.csv", "out.jsonl"} {
 		out := filepath.Join(t.TempDir(), name)
 		if joined, err := table.Join(t.Context(), a, out, o); err != nil || joined.Rows != 2 || joined.Columns[0] != (table.JoinedColumn{Name: "h_price", Filled: 1}) {

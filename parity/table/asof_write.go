@@ -61,7 +61,8 @@ func Join(ctx context.Context, a AsOf, out string, o Options) (*Joined, error) {
 		if err := j.write(ctx, t, a.Events.Time, format, out); err != nil {
 			return fmt.Errorf("cannot write %s: %w", out, err)
 		}
-		joined.Rows, joined.Warnings = int(row.Int(0)), j.warnings
+		joined.Rows = int(row.Int(0))
+		joined.Warnings = j.warnings
 		return nil
 	})
 	if err != nil {
@@ -116,9 +117,11 @@ func (j *joining) write(ctx context.Context, t *source.Table, time string, forma
 	for _, c := range t.Columns {
 		name, cell := c.Name, c.Cell().Saved(format == source.Parquet, format == source.JSONLines)
 		if format == source.CSV {
-			if name = phrase.Cell(name); c.Kind != value.Number && !c.Native || c.Kind == value.JSON {
+			name = phrase.Cell(name)
+			if c.Kind != value.Number && !c.Native || c.Kind == value.JSON {
 				safe := withoutFormula(cell)
-				cell, guarded = safe, append(guarded, plan.SQL("$1 <> $2", cell, safe))
+				guarded = append(guarded, plan.SQL("$1 <> $2", cell, safe))
+				cell = safe
 			}
 		}
 		names, cells = append(names, name), append(cells, cell)

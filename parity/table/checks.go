@@ -123,7 +123,8 @@ func (j *judging) check(ctx context.Context, until string) error {
 			}
 			f, err = j.end(parity.Inconclusive, fmt.Sprintf("the %s check did not end within %s: %s", c.name, timeout, advice))
 		}
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return err
 		}
 		j.result.Checks = append(j.result.Checks, parity.Check{Name: c.name, Verdict: cmp.Or(f.verdict, parity.Pass), Reason: f.reason})
@@ -207,9 +208,11 @@ func (j *judging) duplicates(ctx context.Context) (finding, error) {
 		if err != nil {
 			return finding{}, s.failed(err)
 		}
-		if s.result.DuplicateKeys, s.result.Selected = int(row.Int(0)), int(row.Int(1)); s.result.DuplicateKeys > 0 {
+		s.result.DuplicateKeys, s.result.Selected = int(row.Int(0)), int(row.Int(1))
+		if s.result.DuplicateKeys > 0 {
 			found = append(found, fmt.Sprintf("%s has %s", s.name, phrase.Count(s.result.DuplicateKeys, "duplicate key")))
-			if s.result.Duplicates, err = j.duplicateExamples(ctx, s, byKey.Filter("duplicates", twice)); err != nil {
+			s.result.Duplicates, err = j.duplicateExamples(ctx, s, byKey.Filter("duplicates", twice))
+			if err != nil {
 				return finding{}, s.failed(err)
 			}
 		}

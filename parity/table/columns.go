@@ -41,13 +41,17 @@ func (j *judging) find(s *side, name string) (value.Column, error) {
 // if the other side has it.
 func (j *judging) column(name string) (column, error) {
 	c := column{Column: plan.Column{Name: name}}
-	var errs []error
+	missing := 0
 	for i, s := range slices.Backward(j.sides()) { // prod's spelling of the name wins
 		cell := value.Cell{Expr: plan.Null}
 		if found, err := j.find(s, name); err == nil {
-			cell, c.Name, c.Of[i] = found.Cell(), found.Name, found.Of[0]
-		} else if errs = append(errs, err); !s.table.Sparse || len(errs) == 2 {
-			return c, err
+			cell = found.Cell()
+			c.Name, c.Of[i] = found.Name, found.Of[0]
+		} else {
+			missing++
+			if !s.table.Sparse || missing == 2 {
+				return c, err
+			}
 		}
 		*[]*value.Cell{&c.prod, &c.test}[i] = cell
 	}
@@ -55,7 +59,8 @@ func (j *judging) column(name string) (column, error) {
 	c.Comparison = value.Compare(c.prod.Type, c.test.Type, kind)
 	if text := byName(j.Tolerance, name); text != "" {
 		tolerance, _ := value.ParseTolerance(text)
-		if c.tolerance = &tolerance; kind == "" && c.prod.Kind == "" && c.test.Kind == "" {
+		c.tolerance = &tolerance
+		if kind == "" && c.prod.Kind == "" && c.test.Kind == "" {
 			c.Kind = tolerance.Kind
 		}
 		if tolerance.Kind != c.Kind {
@@ -78,7 +83,8 @@ func byName(settings map[string]string, name string) string {
 // A change of type is only reported, since the values say whether it did harm.
 func (j *judging) schema(ctx context.Context) (finding, error) {
 	for _, s := range j.sides() {
-		if j.begin("types in " + s.name); s.table.Derived {
+		j.begin("types in " + s.name)
+		if s.table.Derived {
 			continue
 		}
 		if err := value.Guess(ctx, j.session, s.table.Scan, s.table.Columns); err != nil {
@@ -153,7 +159,8 @@ func (j *judging) pair(list *[]column, name string) error {
 		return err
 	}
 	n := len(j.keys) + len(j.compared)
-	c.Column, c.derived = c.Derive("v", n, c.Name), plan.NewColumn("d", n, "differs("+c.Name+")")
+	c.Column = c.Derive("v", n, c.Name)
+	c.derived = plan.NewColumn("d", n, "differs("+c.Name+")")
 	if list == &j.keys {
 		c.derived = c.Derive("k", n, "key("+c.Name+")")
 	}

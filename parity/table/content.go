@@ -53,7 +53,8 @@ func (j *judging) content(ctx context.Context) (finding, error) {
 	if j.Stream == nil {
 		counts.Keys = j.prod.result.Selected + counts.OnlyTest
 	}
-	counts.Matching, counts.Different = counts.Keys-unmatched, unmatched-counts.OnlyProd-counts.OnlyTest
+	counts.Matching = counts.Keys - unmatched
+	counts.Different = unmatched - counts.OnlyProd - counts.OnlyTest
 	counts.Delta = float64(unmatched) / float64(counts.Keys)
 	j.result.KeyCounts = &counts
 
@@ -72,7 +73,8 @@ func (j *judging) content(ctx context.Context) (finding, error) {
 func (j *judging) failed(err error) error { return fmt.Errorf("%s or %s: %w", j.Prod, j.Test, err) }
 
 func (j *judging) weigh(c parity.KeyCounts) finding {
-	unmatched, limit := c.Keys-c.Matching, phrase.Limit(j.result.Threshold)
+	unmatched := c.Keys - c.Matching
+	limit := phrase.Limit(j.result.Threshold)
 	verb := "do"
 	if unmatched == 1 {
 		verb = "does"

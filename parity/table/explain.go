@@ -124,8 +124,10 @@ func (w *workspace) preview(ctx context.Context, n *plan.Node) (string, error) {
 	for i, c := range n.Columns {
 		cells = append(cells, value.Cell{Type: w.engine.TypeOf(answers[1+i].String), Expr: c.Expr()})
 		cells[i].Origin = value.CSV // for all that a node knows
-		spelled, header = append(spelled, cells[i].Spelled()), append(header, phrase.Inert(c.Name))
-		if columns = append(columns, column{Column: c}); cells[i].Kind != value.JSON {
+		spelled = append(spelled, cells[i].Spelled())
+		header = append(header, phrase.Inert(c.Name))
+		columns = append(columns, column{Column: c})
+		if cells[i].Kind != value.JSON {
 			order = append(order, c)
 		}
 	}

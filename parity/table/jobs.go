@@ -151,8 +151,10 @@ func (r *run) chooseJobs(all []Job) (chosen []Job, err error) {
 		return chosen, nil
 	}
 	picks, covered, total := job.Pick(tags, r.Budget)
-	all, chosen, r.result.Tags = chosen, nil, &parity.Tags{Covered: covered, Total: total}
-	for i, j := range all {
+	r.result.Tags = &parity.Tags{Covered: covered, Total: total}
+	enabled := chosen
+	chosen = nil
+	for i, j := range enabled {
 		if slices.Contains(picks, i) {
 			chosen = append(chosen, j)
 		} else {
@@ -203,13 +205,16 @@ func (r *run) runJob(ctx context.Context, s Suite, j Job) (err error) {
 // table places t in the job's two output folders.
 func (j Job) table(t Table, dir string) Table {
 	prod, test := j.places(t)
-	t.Prod, t.Test, t.finished = filepath.Join(dir, "prod", prod), filepath.Join(dir, "test", test), true
-	if t.Name = j.Name + "/" + t.Name; len(j.Tables) == 1 {
+	t.Prod, t.Test = filepath.Join(dir, "prod", prod), filepath.Join(dir, "test", test)
+	t.finished = true
+	t.Name = j.Name + "/" + t.Name
+	if len(j.Tables) == 1 {
 		t.Name = j.Name
 	}
 	if _, err := timeparse.Parse(j.Start); t.Stream != nil && err == nil && strings.Contains(j.Start, "-") {
 		stream := *t.Stream
-		stream.Start, t.Stream = cmp.Or(stream.Start, j.Start), &stream
+		stream.Start = cmp.Or(stream.Start, j.Start)
+		t.Stream = &stream
 	}
 	return t
 }
@@ -249,7 +254,8 @@ func (r *run) runCommands(ctx context.Context, j Job, dir string, result *parity
 			if outcome, err = c.Run(ctx); err != nil {
 				return nil, err
 			}
-			if leg.Seconds = outcome.Took.Round(time.Millisecond).Seconds(); outcome.Death != "" {
+			leg.Seconds = outcome.Took.Round(time.Millisecond).Seconds()
+			if outcome.Death != "" {
 				leg.Deaths = append(leg.Deaths, strings.TrimSuffix(outcome.Death+": "+shown(outcome.LastLine), ": "))
 			}
 		}
@@ -261,7 +267,8 @@ func (r *run) runCommands(ctx context.Context, j Job, dir string, result *parity
 			return []finding{{parity.Inconclusive, died + ", so no data was compared"}}, nil
 		}
 	}
-	if result.LogErrors = outcome.Errors; outcome.Errors == 0 {
+	result.LogErrors = outcome.Errors
+	if outcome.Errors == 0 {
 		return nil, nil
 	}
 	for _, line := range outcome.ErrorLines {

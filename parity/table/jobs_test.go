@@ -30,11 +30,17 @@ func diesFirst(t *testing.T, times int) string {
 }
 
 func TestJobs(t *testing.T) {
-	noisy, hung, two, off := job("noisy", `printf '9%%\rERROR for mara@example.com\n'; echo ERROR harmless >/dev/stderr; `+writes), job("hung", "sleep 600"), job("two", ""), job("off", "exit 1")
+	noisy := job("noisy", `printf '9%%\rERROR for mara@example.com\n'; echo ERROR harmless >/dev/stderr; `+writes)
 	noisy.LogErrors, noisy.LogIgnore = []string{"^ERROR"}, []string{"harmless"}
-	hung.Timeout, hung.Retries, hung.Prod = 100*time.Millisecond, new(0), hung.Test
+	hung := job("hung", "sleep 600")
+	hung.Prod = hung.Test
+	hung.Timeout = 100 * time.Millisecond
+	hung.Retries = new(0)
+	two := job("two", "")
 	two.Prod = `cd "$DARKFORK_JOB_OUTPUT"; printf 'id\n1\n' > a; [ $DARKFORK_JOB_LEG = test ] || cp a b`
-	two.Test, two.Tables = two.Prod, []table.Table{{Name: "a", Key: []string{"id"}}, {Name: "b", Key: []string{"id"}}}
+	two.Test = two.Prod
+	two.Tables = []table.Table{{Name: "a", Key: []string{"id"}}, {Name: "b", Key: []string{"id"}}}
+	off := job("off", "exit 1")
 	off.Disabled = "it samples at random"
 	r := must(table.RunJobs(t.Context(), table.Suite{Jobs: []table.Job{
 		job("same", "echo ERROR; "+writes), job("other", "DARKFORK_JOB_START=43; "+writes), job("silent", "true"),

@@ -71,10 +71,12 @@ func render(r *rand.Rand, fields []field, rows [][]int) string {
 	for _, at := range r.Perm(len(rows)) {
 		var cells, members, values []string
 		for place, i := range order {
-			f, cell, member, value := fields[i], "", "null", "NULL"
+			f := fields[i]
+			cell, member, value := "", "null", "NULL" // in CSV, JSON and SQL
 			if n := rows[at][i]; n != 0 {
 				cell = f.spell(r, n)
-				if member, value = cell, "'"+strings.ReplaceAll(cell, "'", "''")+"'"; f.quoted {
+				member, value = cell, "'"+strings.ReplaceAll(cell, "'", "''")+"'"
+				if f.quoted {
 					member = strconv.Quote(cell)
 				}
 			}
@@ -169,7 +171,8 @@ func TestASampleTakesTheSameKeysInAnyFormat(t *testing.T) {
 		o := options(t)
 		o.Sample = "30%"
 		got := randomDiff(t, rand.New(rand.NewPCG(uint64(seed), 2)), rows, rows, o)
-		if sizes[got.Keys] = true; got.Verdict != parity.Pass || len(sizes) > 1 || got.Keys < len(rows)/5 || got.Keys > 2*len(rows)/5 {
+		sizes[got.Keys] = true
+		if got.Verdict != parity.Pass || len(sizes) > 1 || got.Keys < len(rows)/5 || got.Keys > 2*len(rows)/5 {
 			t.Fatalf("of %d keys, samples had %v: %s", len(rows), sizes, got.Reason)
 		}
 	}

@@ -40,7 +40,8 @@ func (r *run) toJSON(cell sql.NullString, t value.Type, kind value.Kind) string 
 	case kind == value.Binary:
 		return r.digest(text)
 	case kind == value.Instant && (t.Native || t.Origin == value.Schema) && t.Kind == kind:
-		if text = strings.Replace(strings.TrimSuffix(text, "+00"), " ", "T", 1); t.Label == "instant" && strings.Contains(text, "T") {
+		text = strings.Replace(strings.TrimSuffix(text, "+00"), " ", "T", 1)
+		if t.Label == "instant" && strings.Contains(text, "T") {
 			text += "Z"
 		}
 	case kind == value.Number && t.Bits > 0:
@@ -86,7 +87,8 @@ func (r *run) redactRows(columns []column, rows ...[]string) {
 		former, renamed := slices.Clone(columns), false
 		for at, c := range columns {
 			if c.Of[i] != "" && !strings.EqualFold(c.Of[i], c.Name) {
-				former[at].Name, renamed = c.Of[i], true
+				former[at].Name = c.Of[i]
+				renamed = true
 			}
 		}
 		if renamed {

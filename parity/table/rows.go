@@ -39,11 +39,13 @@ func (r *run) withRowsFile(ctx context.Context, work func() error) error {
 	}
 	var workErr error
 	err := files.Write(ctx, r.Rows, func(w io.Writer) error {
-		if r.rows = (&rowsFile{out: w}); extension == ".csv" {
+		r.rows = &rowsFile{out: w}
+		if extension == ".csv" {
 			r.rows.csv = csv.NewWriter(w)
 			_ = r.rows.csv.Write([]string{"table", "kind", "key", "column", "prod", "test"}) // Error says it again
 		}
-		if workErr = work(); workErr != nil || r.rows.csv == nil {
+		workErr = work()
+		if workErr != nil || r.rows.csv == nil {
 			return workErr
 		}
 		r.rows.csv.Flush()

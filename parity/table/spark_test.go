@@ -23,7 +23,8 @@ import (
 
 // onSpark gives the server at SPARK_CONNECT_URL the work. It must see this machine's files.
 func onSpark(t testing.TB, o table.Options) table.Options {
-	if o.Engine, o.SparkToken = os.Getenv("SPARK_CONNECT_URL"), os.Getenv("SPARK_CONNECT_TOKEN"); o.Engine == "" {
+	o.Engine, o.SparkToken = os.Getenv("SPARK_CONNECT_URL"), os.Getenv("SPARK_CONNECT_TOKEN")
+	if o.Engine == "" {
 		t.Fatal("set SPARK_CONNECT_URL to sc://host:port")
 	}
 	return o
@@ -126,7 +127,8 @@ func TestWhatSparkRefuses(t *testing.T) {
 		"/no/such/table":                                                    "/no/such/table does not exist on the cluster",
 	} {
 		got := outcome(diffSaved(t, table.Table{Prod: good, Test: location}, o))
-		if expect(t, got, "error: "+want); strings.Contains(got, "mara@") || strings.Contains(got, "\n") {
+		expect(t, got, "error: "+want)
+		if strings.Contains(got, "mara@") || strings.Contains(got, "\n") {
 			t.Errorf("it says too much: %s", got)
 		}
 	}
@@ -152,7 +154,8 @@ func TestSparkReadsAFileAnewAfterARunThatWasKilled(t *testing.T) {
 	defer killed.Close()
 	save(t, filepath.Dir(file), filepath.Base(file), "SELECT 2 AS v")
 	e, v := read()
-	if must(0, e.Close()); v != "2" {
+	must(0, e.Close())
+	if v != "2" {
 		t.Errorf("got %s", v)
 	}
 }

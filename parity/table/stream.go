@@ -56,7 +56,8 @@ func (j *judging) window(ctx context.Context) (finding, error) {
 		if err != nil {
 			return finding{}, s.failed(err)
 		}
-		if all = append(all, rows.Cast(s.name+"'s times", times...)); row[0].Valid {
+		all = append(all, rows.Cast(s.name+"'s times", times...))
+		if row[0].Valid {
 			first = append(first, time.UnixMicro(row.Int(0)))
 		}
 	}
@@ -68,7 +69,8 @@ func (j *judging) window(ctx context.Context) (finding, error) {
 		w.Start, _ = timeparse.Parse(j.Stream.Start)
 	}
 	w.Start = w.Start.UTC().Truncate(time.Microsecond)
-	w.End, j.result.Window = w.Start.Add(cmp.Or(j.Stream.Window, defaultWindow)), w
+	w.End = w.Start.Add(cmp.Or(j.Stream.Window, defaultWindow))
+	j.result.Window = w
 
 	past := all[0].Union("both sides", all[1]).Filter("past the window", plan.SQL("$1 >= $2", eventTime.Expr(), micros(w.End)))
 	row, err := j.session.Summarize(ctx, past, plan.SQL("min($1)", writeTime.Expr()))
@@ -87,13 +89,15 @@ func (j *judging) narrow(ctx context.Context, w *parity.Window) (f finding, err 
 	writtenBy := func(t time.Time) plan.Expr { return plan.SQL("$1 <= $2", writeTime.Expr(), micros(t)) }
 	for _, s := range j.sides() {
 		window := s.rows.Filter("in the window", plan.SQL("$1 >= $2 AND $1 < $3", eventTime.Expr(), micros(w.Start), micros(w.End))).Temp(s.name + "'s window")
-		s.rows, s.due = window.Filter("written by the hard cutoff", writtenBy(w.HardCutoff)), window.Filter("written by the soft cutoff", writtenBy(w.SoftCutoff))
+		s.rows = window.Filter("written by the hard cutoff", writtenBy(w.HardCutoff))
+		s.due = window.Filter("written by the soft cutoff", writtenBy(w.SoftCutoff))
 		row, err := j.session.Summarize(ctx, window, plan.CountIf(plan.Not(writtenBy(w.SoftCutoff))), plan.Count)
 		if err != nil {
 			return finding{}, s.failed(err)
 		}
-		// One row with a wrong clock would otherwise excuse the whole window.
-		if s.result.Late = int(row.Int(0)); s == &j.prod && w.SoftCutoff.Before(w.End) && 2*row.Int(0) > row.Int(1) {
+		s.result.Late = int(row.Int(0))
+		// One row with a wrong clock could pull the soft cutoff so early that most of the window goes unchecked.
+		if s == &j.prod && w.SoftCutoff.Before(w.End) && 2*row.Int(0) > row.Int(1) {
 			f = finding{parity.Inconclusive, fmt.Sprintf("a row from past the window was written before its end, at %s, so %s of prod's %s need no match: filter out that row",
 				utc(w.SoftCutoff), phrase.Number(s.result.Late), phrase.Count(int(row.Int(1)), "row"))}
 		}

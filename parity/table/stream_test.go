@@ -35,8 +35,11 @@ func bruteStream(sides [2][][]int) string {
 		serving[side], due[side] = map[int][][]int{}, map[int][][]int{}
 		for _, row := range rows {
 			if k := row[atKey]; row[atEvent] >= windowStart && row[atEvent] < windowEnd && row[atWrite] <= soft+grace {
-				if serving[side][k] = append(serving[side][k], row); row[atWrite] <= soft {
-					if due[side][k], keys[k] = append(due[side][k], row), true; len(due[side][k]) > 1 {
+				serving[side][k] = append(serving[side][k], row)
+				if row[atWrite] <= soft {
+					due[side][k] = append(due[side][k], row)
+					keys[k] = true
+					if len(due[side][k]) > 1 {
 						return "fail"
 					}
 				}

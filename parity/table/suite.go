@@ -155,7 +155,8 @@ func (s Suite) tables() (tables []Table, err error) {
 		if t.Name == "" || slices.ContainsFunc(tables, func(other Table) bool { return other.Name == t.Name }) {
 			return nil, fmt.Errorf("table %d of the suite needs a name of its own", i+1)
 		}
-		t, prodErr, testErr := s.complete(t), error(nil), error(nil)
+		t = s.complete(t)
+		var prodErr, testErr error
 		t.Prod, prodErr = locate("prod", t.Prod, s.Prod, t.Name)
 		t.Test, testErr = locate("test", t.Test, s.Test, t.Name)
 		if err := cmp.Or(prodErr, testErr, t.Validate()); err != nil {
@@ -167,7 +168,9 @@ func (s Suite) tables() (tables []Table, err error) {
 }
 
 func (s Suite) complete(t Table) Table {
-	t.Threshold, t.Timeout, t.shared = cmp.Or(t.Threshold, s.Threshold), cmp.Or(t.Timeout, s.Timeout), s.Exclude
+	t.Threshold = cmp.Or(t.Threshold, s.Threshold)
+	t.Timeout = cmp.Or(t.Timeout, s.Timeout)
+	t.shared = s.Exclude
 	return t
 }
 

@@ -49,7 +49,8 @@ func TestOneTableDoesNotStopTheRest(t *testing.T) {
 		[2]string{rows, "id,v,at\n1,a,1\n"}, [2]string{rows, "id,v,at\n1,a,8\n2,b,9\n"})
 	silent := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer silent.Close()
-	s.Exclude, s.Tables[0].Timeout = []string{"at"}, 200*time.Millisecond
+	s.Exclude = []string{"at"}
+	s.Tables[0].Timeout = 200 * time.Millisecond
 	s.Tables[0].Test = fmt.Sprintf("postgres://qa@%s/shop/hung", silent.Addr())
 
 	r := must(table.Run(t.Context(), s, options(t)))

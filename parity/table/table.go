@@ -129,7 +129,8 @@ func newRun(o Options) (r *run, err error) {
 	r = &run{Options: o, result: parity.Tables{V: 1, Tables: []parity.Table{}}}
 	r.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	if r.Redactor == nil {
-		if r.Redactor, err = redact.New(redact.Options{Key: []byte(rand.Text())}); err != nil {
+		r.Redactor, err = redact.New(redact.Options{Key: []byte(rand.Text())})
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -139,7 +140,8 @@ func newRun(o Options) (r *run, err error) {
 			return nil, fmt.Errorf("sample: %w", cmp.Or(err, errors.New("it must be above 0%")))
 		}
 		if !sample.IsInt() {
-			r.sample, r.result.Partial = sample, true
+			r.sample = sample
+			r.result.Partial = true
 			r.result.Sample, _ = sample.Float64()
 		}
 	}
@@ -168,7 +170,8 @@ func start(ctx context.Context, o Options, work func(*run) error) (*parity.Table
 func choose[T any](r *run, all []T, name func(T) string) (chosen []T, err error) {
 	var names []string
 	for _, item := range all {
-		if names = append(names, name(item)); len(r.Only) == 0 || slices.Contains(r.Only, name(item)) {
+		names = append(names, name(item))
+		if len(r.Only) == 0 || slices.Contains(r.Only, name(item)) {
 			chosen = append(chosen, item)
 		} else {
 			r.leaveOut(name(item), "not chosen")

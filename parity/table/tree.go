@@ -21,8 +21,10 @@ func (j *judging) prepare() error {
 		for i, c := range j.columns() {
 			cell := j.cell(c, s)
 			renamed = append(renamed, plan.Output{Column: c.Column, From: cell.Expr})
-			if cell.Expr = c.Expr(); i < len(j.keys) {
-				keys, normal = append(keys, plan.Output{Column: c.derived, From: c.Key(cell)}), append(normal, c.Normal(cell))
+			cell.Expr = c.Expr()
+			if i < len(j.keys) {
+				keys = append(keys, plan.Output{Column: c.derived, From: c.Key(cell)})
+				normal = append(normal, c.Normal(cell))
 			}
 		}
 		times, err := j.times(s)

@@ -42,22 +42,27 @@ func concludeTable(t *parity.Table) {
 const namedParts = 3
 
 func conclude(r *parity.Tables) {
-	noun, parts, only := "table", []finding(nil), ""
+	noun := "table"
+	var parts []finding
+	var soleReason string // used if there is just one part
 	for _, t := range r.Tables {
-		parts, only = append(parts, finding{t.Verdict, t.Name}), t.Name+": "+t.Reason
+		parts = append(parts, finding{t.Verdict, t.Name})
+		soleReason = t.Name + ": " + t.Reason
 	}
 	if r.Jobs != nil {
 		noun, parts = "job", nil
 		for _, job := range r.Jobs {
-			parts, only = append(parts, finding{job.Verdict, job.Name}), job.Name+": "+job.Reason
+			parts = append(parts, finding{job.Verdict, job.Name})
+			soleReason = job.Name + ": " + job.Reason
 		}
 	}
 	verdict, names := worst(parts)
-	switch r.Verdict = verdict; {
+	r.Verdict = verdict
+	switch {
 	case len(parts) == 0:
 		r.Reason = "nothing was run"
 	case len(parts) == 1:
-		r.Reason = only
+		r.Reason = soleReason
 	case verdict == parity.Pass:
 		r.Reason = "all " + phrase.Count(len(parts), noun) + " pass"
 	default:

@@ -97,7 +97,8 @@ func (w *workspace) watch(name string) (stop func()) {
 				return
 			case <-tick:
 				p := Progress{Table: name, Step: *w.step.Load()}
-				if p.Done, p.Rows = w.engine.Progress(); p.Step != reading {
+				p.Done, p.Rows = w.engine.Progress()
+				if p.Step != reading {
 					p.Rows = 0
 				} else if w.run.embedded() { // it loads on connections of their own
 					p.Done = -1

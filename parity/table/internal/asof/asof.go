@@ -72,13 +72,15 @@ func (j Join) asking(more ...plan.Output) *plan.Node {
 // Latest adds to each probe the values of the latest row that was known, unless it has expired.
 // rows is j.Rows, with at most one row for each key and time.
 func (j Join) Latest(rows *plan.Node, values []plan.Output) *plan.Node {
-	carried, results := plan.Keep(append(j.keys(), RowTime)...), plan.Keep(j.Probes.Columns...)
+	carried := plan.Keep(append(j.keys(), RowTime)...)
+	results := plan.Keep(j.Probes.Columns...)
 	for _, v := range values {
 		result := plan.Output{Column: v.Column, From: v.Expr()}
 		if j.TTL > 0 {
 			result.From = plan.SQL("CASE WHEN $1 - $2 <= $3 THEN $4 END", EventTime.Expr(), RowTime.Expr(), span(j.TTL), v.Expr())
 		}
-		carried, results = append(carried, v), append(results, result)
+		carried = append(carried, v)
+		results = append(results, result)
 	}
 	joined := j.asking().AsOf("the latest row of "+j.Name+" that was known", rows.Rename("the values to join", carried...), j.keys(), horizon, RowTime)
 	if j.TTL > 0 {

@@ -25,7 +25,8 @@ func (j Join) Untie(ctx context.Context, s *plan.Session, tiebreak, values []pla
 	if ties, err := repeated(j.Rows, places); err != nil || ties == 0 {
 		return j.Rows, 0, err
 	}
-	order, outputs := slices.Concat(tiebreak, values), plan.Keep(places...)
+	order := slices.Concat(tiebreak, values)
+	outputs := plan.Keep(places...)
 	for i, e := range order {
 		outputs = append(outputs, plan.Output{Column: plan.NewColumn("u", i, ""), From: e})
 	}

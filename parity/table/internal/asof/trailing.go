@@ -43,9 +43,11 @@ func (j Join) Trailing(aggregates []Aggregate) (pieces []*plan.Node, types []val
 	for _, a := range aggregates {
 		at := slices.IndexFunc(sweeps, func(s *sweep) bool { return s.window == a.Window && s.rows == j.Rows })
 		if a.Function == "distinct" {
-			at, sweeps = len(sweeps), append(sweeps, j.sweepDistinct(a))
+			at = len(sweeps)
+			sweeps = append(sweeps, j.sweepDistinct(a))
 		} else if at < 0 {
-			at, sweeps = len(sweeps), append(sweeps, &sweep{rows: j.Rows, window: a.Window, leaves: plan.SQL("$1 + $2", RowTime.Expr(), span(a.Window))})
+			at = len(sweeps)
+			sweeps = append(sweeps, &sweep{rows: j.Rows, window: a.Window, leaves: plan.SQL("$1 + $2", RowTime.Expr(), span(a.Window))})
 		}
 		types = append(types, sweeps[at].add(a))
 	}
@@ -131,7 +133,8 @@ func (s *sweep) add(a Aggregate) value.Type {
 func (s *sweep) halves(of plan.Column, e plan.Expr, aggregate func(plan.Expr) plan.Expr) (head, tail plan.Expr) {
 	n := len(s.heads)
 	in, out := of.Derive("enter", n, "entering("+of.Name+")"), of.Derive("leave", n, "leaving("+of.Name+")")
-	s.entering, s.leaving = append(s.entering, plan.Output{Column: in, From: e}), append(s.leaving, plan.Output{Column: out, From: e})
+	s.entering = append(s.entering, plan.Output{Column: in, From: e})
+	s.leaving = append(s.leaving, plan.Output{Column: out, From: e})
 	s.heads = append(s.heads, plan.Output{Column: of.Derive("head", n, "entered("+of.Name+")"), From: aggregate(in.Expr())})
 	s.tails = append(s.tails, plan.Output{Column: of.Derive("tail", n, "staying("+of.Name+")"), From: aggregate(out.Expr())})
 	return s.heads[n].Expr(), s.tails[n].Expr()

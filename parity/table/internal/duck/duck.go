@@ -53,7 +53,8 @@ func Open(ctx context.Context, tempDir string, memory int64) (*Engine, error) {
 }
 
 func (e *Engine) start(ctx context.Context, memory int64) (err error) {
-	if e.conn, err = e.db.Conn(ctx); err != nil {
+	e.conn, err = e.db.Conn(ctx)
+	if err != nil {
 		return err
 	}
 	settings := `SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'; SET preserve_insertion_order = false;
@@ -111,7 +112,8 @@ func (e *Engine) Query(ctx context.Context, query string, many bool, row func(pl
 		page := fmt.Sprintf("SELECT * FROM %s WHERE rowid >= %d AND rowid < %d ORDER BY rowid", name, from, from+size)
 		from += size
 		err := e.fetch(ctx, page, func(r plan.Row) error {
-			got, size = got+1, max(1, pageCells/len(r))
+			got++
+			size = max(1, pageCells/len(r))
 			return row(r)
 		})
 		if err != nil {

@@ -26,7 +26,8 @@ func (plainJSON) Executor() duckdb.ScalarFuncExecutor {
 		text, _ := args[0].(string)
 		valid := text
 		if !json.Valid([]byte(valid)) {
-			if valid = source.QuoteNonFinite(text); !json.Valid([]byte(valid)) {
+			valid = source.QuoteNonFinite(text)
+			if !json.Valid([]byte(valid)) {
 				return text, nil
 			}
 		}

@@ -21,7 +21,8 @@ func (e *Engine) Read(ctx context.Context, spec source.Spec) (t *source.Table, e
 		return nil, err
 	}
 	defer conn.Close()
-	l, p := loader{ctx: ctx, engine: e, conn: conn, table: e.newTable()}, parquetFiles{dir: e.dir}
+	l := loader{ctx: ctx, engine: e, conn: conn, table: e.newTable()}
+	p := parquetFiles{dir: e.dir}
 	if source.InPostgres(spec.Location) {
 		t, err = source.ReadPostgres(ctx, spec, l.add)
 	} else {
@@ -64,7 +65,8 @@ func (l *loader) add(cells []any) (err error) {
 			return err
 		})
 	}
-	if l.rows++; l.rows%rowsAtATime == 0 {
+	l.rows++
+	if l.rows%rowsAtATime == 0 {
 		l.engine.loaded.Add(rowsAtATime)
 		err = errors.Join(err, l.ctx.Err())
 	}

@@ -34,7 +34,8 @@ func (p *parquetFiles) add(file source.File, content io.Reader) error {
 			return err
 		}
 		_, err = io.Copy(local, content)
-		path, err = local.Name(), errors.Join(err, local.Close())
+		err = errors.Join(err, local.Close())
+		path = local.Name()
 	}
 	p.files, p.paths = append(p.files, file), append(p.paths, path)
 	return err
@@ -127,6 +128,7 @@ func typeOf(duck string) value.Type {
 		name = ""
 	}
 	t := value.Declared(name)
-	t.Native, t.Nanos = duck != "VARCHAR", strings.HasSuffix(duck, "_NS")
+	t.Native = duck != "VARCHAR"
+	t.Nanos = strings.HasSuffix(duck, "_NS")
 	return t
 }

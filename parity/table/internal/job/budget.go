@@ -19,7 +19,8 @@ func Pick(tags [][]string, budget int) (picks []int, covered, total int) {
 	s := search{covers: make([]*big.Int, len(tags)), most: -1}
 	var all []int
 	for job, own := range tags {
-		s.covers[job], all = new(big.Int), append(all, job)
+		s.covers[job] = new(big.Int)
+		all = append(all, job)
 		for _, a := range own {
 			for _, b := range own {
 				pair := [2]string{min(a, b), max(a, b)}
@@ -43,7 +44,8 @@ type search struct {
 
 func (s *search) extend(picked []int, covered *big.Int, candidates []int, room int) {
 	have := ones(covered)
-	if s.steps++; room == 0 {
+	s.steps++
+	if room == 0 {
 		if have > s.most {
 			s.best, s.most = slices.Clone(picked), have
 		}

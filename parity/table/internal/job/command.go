@@ -58,7 +58,8 @@ func (c Command) Run(ctx context.Context) (o Outcome, err error) {
 		return o, err
 	}
 	defer said.Close()
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = says, says, stopGrace
+	cmd.Stdout, cmd.Stderr = says, says
+	cmd.WaitDelay = stopGrace
 	kill := inGroup(cmd)
 	started := time.Now()
 	if err := errors.Join(cmd.Start(), says.Close()); err != nil {
@@ -101,7 +102,8 @@ func (c Command) scan(log io.Reader, o *Outcome) error {
 				o.LastLine = line
 			}
 			if c.IsError(line) {
-				if o.Errors++; o.Errors <= maxErrorLines {
+				o.Errors++
+				if o.Errors <= maxErrorLines {
 					o.ErrorLines = append(o.ErrorLines, line)
 				}
 			}

@@ -37,9 +37,11 @@ func Diff(about string, prod, test *Node, keys []Column, same []Output) *Node {
 		}
 	}
 	both := All(InProd.Expr(), InTest.Expr())
-	judged, reasons := Keep(columnsOf(paired)...), []Expr{Not(both)}
+	judged := Keep(columnsOf(paired)...)
+	reasons := []Expr{Not(both)}
 	for _, s := range same {
-		judged, reasons = append(judged, Output{s.Column, All(both, Not(s.From))}), append(reasons, s.Expr())
+		judged = append(judged, Output{s.Column, All(both, Not(s.From))})
+		reasons = append(reasons, s.Expr())
 	}
 	return heavy("keyed diff", about, append(columnsOf(judged), Differs), []*Node{prod, test}, func(w writer, in []string) string {
 		return "SELECT *, " + w.list([]Output{{Differs, Any(reasons...)}}) + " FROM (SELECT " + w.list(judged) +

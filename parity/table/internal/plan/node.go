@@ -62,7 +62,8 @@ const maxDepth = 10
 // heavy makes a node that joins or sorts its inputs.
 func heavy(op, about string, columns []Column, inputs []*Node, sql func(w writer, inputs []string) string) *Node {
 	n := newNode(op, about, columns, inputs, sql)
-	if n.depth++; n.depth >= maxDepth {
+	n.depth++
+	if n.depth >= maxDepth {
 		return n.Temp("a breakpoint")
 	}
 	return n

@@ -95,7 +95,8 @@ func (s *Session) compile(ctx context.Context, root *Node) (string, error) {
 			if err != nil {
 				return "", err
 			}
-			if names[n] = "step" + strconv.Itoa(cmp.Or(s.names[n], len(names)+1)); s.engine.Dialect().nested {
+			names[n] = "step" + strconv.Itoa(cmp.Or(s.names[n], len(names)+1))
+			if s.engine.Dialect().nested {
 				names[n] = "(\n/* " + names[n] + " */ " + sql + ")"
 			} else {
 				steps = append(steps, names[n]+" AS ("+sql+")")
@@ -106,7 +107,8 @@ func (s *Session) compile(ctx context.Context, root *Node) (string, error) {
 	body = func(n *Node) (_ string, err error) {
 		inputs := make([]string, len(n.inputs))
 		for i, input := range n.inputs {
-			if inputs[i], err = name(input); err != nil {
+			inputs[i], err = name(input)
+			if err != nil {
 				return "", err
 			}
 		}

@@ -17,7 +17,8 @@ func (u *unbackslash) Transform(dst, src []byte, atEOF bool) (written, read int,
 			return written, read, transform.ErrShortSrc
 		case escape && !last && src[read+1] == '"':
 			dst[written], c = '"', '"'
-			written, read = written+1, read+1
+			written++
+			read++
 		case escape && !last && src[read+1] == '\\':
 			read++
 		case c == '"':

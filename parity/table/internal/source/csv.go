@@ -42,7 +42,8 @@ func ReadHeader(head []byte, spec Spec) (best Header, err error) {
 	for _, separator := range separators {
 		h := Header{Separator: separator, Hint: hint != nil}
 		names, readErr := h.reader(bytes.NewReader(head)).Read()
-		if h.Spaced = separator != '\t' && separator != ' ' && spaced(head, separator); h.Spaced {
+		h.Spaced = separator != '\t' && separator != ' ' && spaced(head, separator)
+		if h.Spaced {
 			names, readErr = h.reader(bytes.NewReader(head)).Read()
 		}
 		if readErr != nil {
@@ -55,7 +56,8 @@ func ReadHeader(head []byte, spec Spec) (best Header, err error) {
 				score += MaxColumns
 			}
 		}
-		if h.Names = names; score > most {
+		h.Names = names
+		if score > most {
 			best, most = h, score
 		}
 	}
@@ -78,7 +80,10 @@ func spaced(head []byte, separator rune) bool {
 
 func (h Header) reader(in io.Reader) *csv.Reader {
 	r := csv.NewReader(in)
-	r.Comma, r.TrimLeadingSpace, r.FieldsPerRecord, r.ReuseRecord = h.Separator, h.Spaced, -1, true
+	r.Comma = h.Separator
+	r.TrimLeadingSpace = h.Spaced
+	r.FieldsPerRecord = -1
+	r.ReuseRecord = true
 	return r
 }
 
@@ -97,7 +102,8 @@ func (h Header) Place(t *Table) ([]int, error) {
 		if twin := slices.Index(places[:i], place); twin >= 0 {
 			return nil, fmt.Errorf("columns %d and %d of the header have one name, if case is ignored: rename one of them", twin+1, i+1)
 		}
-		places[i], t.Columns[place].Unnamed = place, unnamed
+		places[i] = place
+		t.Columns[place].Unnamed = unnamed
 	}
 	return places, nil
 }
@@ -129,7 +135,8 @@ func (r *reading) readCSV(file File, head []byte, text io.Reader) error {
 	bounded := &io.LimitedReader{R: text, N: maxRow}
 	in := header.reader(bounded)
 	in.LazyQuotes = header.Hint
-	if _, err = in.Read(); header.Hint && err == nil {
+	_, err = in.Read()
+	if header.Hint && err == nil { // that was the sep= line, and the header follows
 		in.LazyQuotes = false
 		_, err = in.Read()
 	}
@@ -141,7 +148,8 @@ func (r *reading) readCSV(file File, head []byte, text io.Reader) error {
 	}
 	for err == nil {
 		bounded.N = maxRow
-		if record, err = in.Read(); bounded.N == 0 {
+		record, err = in.Read()
+		if bounded.N == 0 {
 			return fmt.Errorf("the row after line %d is over %d MiB: look for a quote that is never closed", last, maxRow>>20)
 		} else if err != nil {
 			break
@@ -162,8 +170,10 @@ func (r *reading) readCSV(file File, head []byte, text io.Reader) error {
 			if !utf8.ValidString(cell) {
 				return fmt.Errorf("line %d %w", last, errNotUTF8)
 			}
-			if r.cells[places[i]] = nil; cell != "" && !slices.Contains(r.spec.Nulls, cell) {
-				r.cells[places[i]], empty = cell, false
+			r.cells[places[i]] = nil
+			if cell != "" && !slices.Contains(r.spec.Nulls, cell) {
+				r.cells[places[i]] = cell
+				empty = false
 			}
 		}
 		if empty && len(places) > 1 {

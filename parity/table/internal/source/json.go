@@ -74,7 +74,8 @@ func (r *reading) readJSON(file File, text io.Reader) error {
 			err = r.readObject(QuoteNonFinite(line), blank)
 		}
 		if err != nil {
-			if lines.Scan(); lines.Err() != nil { // the line was cut short by that
+			lines.Scan()
+			if lines.Err() != nil { // a read error cut the line short, so report that error
 				return lines.Err()
 			}
 			return fmt.Errorf("line %d %w", number, err)
@@ -103,13 +104,15 @@ func (r *reading) readObject(line string, blank []any) (err error) {
 			if place, err = r.Column(strings.Clone(name), value.Type{Origin: value.JSONLines}); err != nil {
 				err = fmt.Errorf("has too many keys: %w", err)
 			}
-			r.json.places[strings.Clone(name)], r.cells = place, widen(r.cells, len(r.Columns))
+			r.json.places[strings.Clone(name)] = place
+			r.cells = widen(r.cells, len(r.Columns))
 		}
 		if err == nil && seen[place] {
 			err = fmt.Errorf("has the key %q twice, if case is ignored", name)
 		}
 		if err == nil && raw != "" {
-			seen[place], r.cells[place] = true, r.json.cell(place, raw)
+			seen[place] = true
+			r.cells[place] = r.json.cell(place, raw)
 		}
 	})
 	if !isObject || !s.Done() {
@@ -128,7 +131,8 @@ func (j jsonColumns) cell(place int, raw string) any {
 	case 't', 'f':
 		kind = value.Bool
 	case '"':
-		if text, kind = gjson.Parse(raw).Str, value.Text; text == "NaN" || text == "Infinity" || text == "-Infinity" {
+		text, kind = gjson.Parse(raw).Str, value.Text
+		if text == "NaN" || text == "Infinity" || text == "-Infinity" {
 			return text // which says nothing of its column
 		}
 	}

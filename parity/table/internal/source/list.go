@@ -236,7 +236,8 @@ func listS3(ctx context.Context, l *listing) (found bool, err error) {
 			return false, err
 		}
 		for _, e := range page.Entries {
-			if found = true; !strings.HasSuffix(e.Key, "/") {
+			found = true
+			if !strings.HasSuffix(e.Key, "/") {
 				if err := l.add(b.Location(e.Key), strings.TrimPrefix(e.Key, key)); err != nil {
 					return false, err
 				}
@@ -262,7 +263,8 @@ func PartitionsOf(list []File) (columns []PartitionColumn) {
 		for _, p := range file.Partitions {
 			at := slices.IndexFunc(columns, func(c PartitionColumn) bool { return Fold(c.Name) == Fold(p.Name) })
 			if at < 0 {
-				at, columns = len(columns), append(columns, PartitionColumn{p.Name, make([]string, len(list))})
+				at = len(columns)
+				columns = append(columns, PartitionColumn{p.Name, make([]string, len(list))})
 			}
 			columns[at].Values[i] = p.Value
 		}

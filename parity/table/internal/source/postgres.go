@@ -108,7 +108,8 @@ func FindPostgres(spec Spec) (Postgres, error) {
 	if err != nil {
 		return Postgres{}, fmt.Errorf("%s: %w", spec.Location, err)
 	}
-	config.Password, config.ConnectTimeout = cmp.Or(spec.Password, config.Password), cmp.Or(config.ConnectTimeout, connectTimeout)
+	config.Password = cmp.Or(spec.Password, config.Password)
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "darkfork-tables")
 	_, options, _ := strings.Cut(database, "?")
 	return Postgres{config, spec.Location, options, name}, nil
@@ -126,9 +127,10 @@ func (p Postgres) Catalog() string {
 
 // DescribePostgres reads the rows of Catalog. It returns the table, and what to select from where for it.
 func DescribePostgres(described [][]string) (t *Table, list []string, from string, err error) {
-	if t = new(Table); len(described) == 0 {
+	if len(described) == 0 {
 		return nil, nil, "", ErrMissing
 	}
+	t = new(Table)
 	for _, c := range described {
 		typ, expr := selected(c[2], c[3], c[4], c[5])
 		if err := t.Add(c[1], typ); err != nil {
@@ -180,7 +182,8 @@ func (p Postgres) read(ctx context.Context, sink Sink) (*Table, error) {
 	rows := conn.ExecParams(ctx, "SELECT "+strings.Join(list, ", ")+" FROM "+from, nil, nil, nil, nil)
 	for cells := make([]any, len(list)); rows.NextRow(); {
 		for i, cell := range rows.Values() {
-			if cells[i] = nil; cell != nil {
+			cells[i] = nil
+			if cell != nil {
 				cells[i] = string(cell)
 			}
 		}

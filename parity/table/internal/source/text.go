@@ -155,7 +155,8 @@ func (r *reading) blankRow(file File) (row []any, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if row = widen(row, i+1); p.Value != "" {
+		row = widen(row, i+1)
+		if p.Value != "" {
 			row[i] = p.Value
 		}
 	}

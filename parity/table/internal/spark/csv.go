@@ -39,7 +39,8 @@ func (t *fileTable) readCSV(ctx context.Context, heads []head) (string, error) {
 		}
 		cells := append(slices.Clone(partitions), make([]string, len(t.Columns)-len(partitions))...)
 		for i, place := range part.places {
-			if cells[place] = fmt.Sprintf(`replace(cell%d, '\r\n', '\n')`, i); i == len(part.places)-1 {
+			cells[place] = fmt.Sprintf(`replace(cell%d, '\r\n', '\n')`, i)
+			if i == len(part.places)-1 {
 				cells[place] = "trim(TRAILING '\\r' FROM " + cells[place] + ")"
 			}
 			for _, mark := range append([]string{""}, t.spec.Nulls...) {
@@ -69,10 +70,12 @@ func (t *fileTable) csvParts(heads []head) (parts []csvPart, err error) {
 			if strings.HasPrefix(strings.ToLower(strings.TrimPrefix(h.first, `"`)), "sep=") {
 				return nil, fmt.Errorf("%s: Spark cannot read past its sep= line: remove that", h.Location)
 			}
-			if part.Header, err = source.ReadHeader([]byte(h.first), t.spec); err == nil {
+			part.Header, err = source.ReadHeader([]byte(h.first), t.spec)
+			if err == nil {
 				part.places, err = part.Place(&t.Table)
 			}
-			at, parts = len(parts), append(parts, part)
+			at = len(parts)
+			parts = append(parts, part)
 		}
 		switch {
 		case err != nil:

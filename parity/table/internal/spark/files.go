@@ -100,19 +100,22 @@ func (e *Engine) list(ctx context.Context, location string) ([]file, error) {
 		}
 		for _, uri := range uris {
 			f := file{uri: uri}
-			if f.path, err = url.PathUnescape(uri); err != nil {
+			f.path, err = url.PathUnescape(uri)
+			if err != nil {
 				return false, err
 			}
 			below, within := strings.CutPrefix(schemeAndHost.ReplaceAllString(f.path, ""), path.Clean(schemeAndHost.ReplaceAllString(top, "/")))
 			if !within {
 				return false, fmt.Errorf("the cluster lists %s as a part of %s: name the table as the cluster does", f.path, root)
 			}
-			if below = strings.TrimPrefix(below, "/"); below == "" {
+			below = strings.TrimPrefix(below, "/")
+			if below == "" {
 				known[root] = f
 				return true, add(root, "")
 			}
 			location := strings.TrimSuffix(root, "/") + "/" + below
-			if known[location], err = f, add(location, below); err != nil {
+			known[location] = f
+			if err := add(location, below); err != nil {
 				return false, err
 			}
 		}
@@ -148,7 +151,8 @@ func (e *Engine) readFiles(ctx context.Context, spec source.Spec) (*source.Table
 	}
 	t := &fileTable{Engine: e, spec: spec, files: files}
 	query := "SELECT CAST(NULL AS STRING) AS c0 WHERE false"
-	if t.Sparse = len(files) == 0; !t.Sparse {
+	t.Sparse = len(files) == 0
+	if !t.Sparse {
 		query, err = t.read(ctx, query)
 	}
 	if f, ok := errors.AsType[failure](err); ok {
@@ -230,7 +234,8 @@ func partitionValue(i int) string {
 func (t *fileTable) addPartitions() (cells []string, join string, err error) {
 	names, join := t.partitions()
 	for i, name := range names {
-		cells, err = append(cells, partitionValue(i)), errors.Join(err, t.Add(name, value.Type{Origin: value.Path}))
+		cells = append(cells, partitionValue(i))
+		err = errors.Join(err, t.Add(name, value.Type{Origin: value.Path}))
 	}
 	return cells, join, err
 }
@@ -239,7 +244,8 @@ func (t *fileTable) addPartitions() (cells []string, join string, err error) {
 func (t *fileTable) selectList(cells []string) string {
 	list := make([]string, len(t.Columns))
 	for i, c := range t.Columns {
-		if list[i] = "CAST(NULL AS STRING) AS " + c.ID(); i < len(cells) && cells[i] != "" {
+		list[i] = "CAST(NULL AS STRING) AS " + c.ID()
+		if i < len(cells) && cells[i] != "" {
 			list[i] = cells[i] + " AS " + c.ID()
 		}
 	}

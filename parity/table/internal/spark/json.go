@@ -60,7 +60,8 @@ func (t *fileTable) addKeys(ctx context.Context, parsed string, cells []string) 
 	kinds, spellings := map[int]map[value.Kind]bool{}, 0
 	err := t.Query(ctx, query, false, func(r plan.Row) error {
 		place, err := t.Column(r[0].String, value.Type{Origin: value.JSONLines})
-		if spellings++; err != nil || spellings > maxSpellings {
+		spellings++
+		if err != nil || spellings > maxSpellings {
 			return fmt.Errorf("%s has too many keys: a table has up to %d columns", t.spec.Location, source.MaxColumns)
 		}
 		if kinds[place] == nil {

@@ -52,19 +52,21 @@ func (t *fileTable) readParquet(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var cells, ids []string
+	var cells []string
 	for _, r := range described[:len(described)-min(len(join), 1)] {
 		if err := t.Add(r[0].String, t.TypeOf(r[1].String)); err != nil {
 			return "", fmt.Errorf("%s: %w", t.spec.Location, err)
 		}
 		cells = append(cells, t.Columns[len(cells)].ID())
 	}
-	if ids = slices.Clone(cells); join != "" {
+	ids := slices.Clone(cells)
+	if join != "" {
 		ids = append(ids, "file")
 	}
 	for i, name := range names {
 		if t.Find(name) < 0 {
-			cells, err = append(cells, partitionValue(i)), cmp.Or(err, t.Add(name, value.Type{Origin: value.Path}))
+			cells = append(cells, partitionValue(i))
+			err = cmp.Or(err, t.Add(name, value.Type{Origin: value.Path}))
 		}
 	}
 	return fmt.Sprintf("SELECT %s FROM %s AS parquet(%s)%s", t.selectList(cells), view, strings.Join(ids, ", "), join), err

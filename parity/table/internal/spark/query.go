@@ -70,7 +70,8 @@ func eachRow(batch []byte, each func(plan.Row) error) error {
 		row := make(plan.Row, len(columns))
 		for at := range int(in.RecordBatch().NumRows()) {
 			for i, column := range columns {
-				if row[i] = (sql.NullString{}); column.IsValid(at) && column.NullN() < column.Len() {
+				row[i] = sql.NullString{}
+				if column.IsValid(at) && column.NullN() < column.Len() {
 					row[i] = sql.NullString{String: strings.Clone(column.ValueStr(at)), Valid: true}
 				}
 			}

@@ -43,7 +43,9 @@ func (t *fileTable) survey(ctx context.Context) (format source.Format, heads []h
 		FROM %s GROUP BY file`, source.HeadSize, quotes, lines)
 	found, invalid := map[string]head{}, map[string]bool{}
 	err = t.Query(ctx, query, false, func(r plan.Row) error {
-		found[r[0].String], invalid[r[0].String] = head{first: strings.TrimSuffix(r[1].String, "\r"), oddQuotes: r.Bool(3), blankLines: r.Bool(4)}, !r.Bool(2)
+		uri := r[0].String
+		found[uri] = head{first: strings.TrimSuffix(r[1].String, "\r"), oddQuotes: r.Bool(3), blankLines: r.Bool(4)}
+		invalid[uri] = !r.Bool(2)
 		return nil
 	})
 	for i := 0; i < len(t.files) && err == nil; i++ {
@@ -51,7 +53,8 @@ func (t *fileTable) survey(ctx context.Context) (format source.Format, heads []h
 		h := found[f.uri]
 		delete(found, f.uri)
 		own, formatErr := source.FormatOf(f.Location, []byte(h.first))
-		switch h.file = f; {
+		h.file = f
+		switch {
 		case own == source.Parquet:
 			err = source.Mixed(f.Location, own, t.files[0].Location, "text")
 		case invalid[f.uri] && (formatErr == nil || strings.HasPrefix(h.first, "\ufffd")):
@@ -62,7 +65,8 @@ func (t *fileTable) survey(ctx context.Context) (format source.Format, heads []h
 		case format != "" && own != format:
 			err = source.Mixed(f.Location, own, heads[0].Location, format)
 		default:
-			format, heads = own, append(heads, h)
+			format = own
+			heads = append(heads, h)
 		}
 	}
 	for uri := range found {

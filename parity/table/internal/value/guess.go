@@ -56,7 +56,8 @@ func Guess(ctx context.Context, s *plan.Session, scan *plan.Node, columns []Colu
 		}
 	}
 	for _, g := range slices.Backward(guesses) {
-		g.column.Kind, g.column.Comma = g.kind, g.pattern == commaNumberPattern
+		g.column.Kind = g.kind
+		g.column.Comma = g.pattern == commaNumberPattern
 	}
 	return nil
 }
@@ -68,7 +69,8 @@ func withComma(ctx context.Context, s *plan.Session, scan *plan.Node, columns []
 	var counts []plan.Expr
 	for i := range columns {
 		if c := &columns[i]; c.Comma {
-			c.Comma, guesses = false, append(guesses, guess{c, Number, commaNumberPattern})
+			c.Comma = false
+			guesses = append(guesses, guess{c, Number, commaNumberPattern})
 			counts = append(counts, plan.CountIf(plan.All(plan.SQL("contains($1, ',')", c.Expr()),
 				plan.Not(plan.Matches(c.Expr(), `-?[1-9]\d{0,2},\d{3}`)))))
 		}

@@ -77,7 +77,8 @@ func Natives(ctx context.Context, s *plan.Session, rows *plan.Node, columns []Co
 		types[i] = c.Type
 		if own, choose := c.Cell().survey(); own != nil {
 			from := len(questions)
-			questions, choices = append(questions, own...), append(choices, func(row plan.Row) {
+			questions = append(questions, own...)
+			choices = append(choices, func(row plan.Row) {
 				if name := choose(row[from:]); name != "" {
 					types[i] = Declared(name)
 					types[i].Native, types[i].Origin = true, c.Origin
@@ -142,7 +143,9 @@ func surveyNumbers(x Cell, s plan.Expr) ([]plan.Expr, func(plan.Row) string) {
 		plan.SQL("max($1 - 1)", point), plan.SQL("max(length($1) - $2)", s, point),
 	}
 	return questions, func(row plan.Row) string {
-		plain, floats, whole, scale := row.Int(0) == 0, row.Int(1) == 0, max(int(row.Int(3)), 1), max(int(row.Int(4)), 0)
+		plain := row.Int(0) == 0  // no value has an exponent, or is NaN or infinite
+		floats := row.Int(1) == 0 // every value fits a float64
+		whole, scale := max(int(row.Int(3)), 1), max(int(row.Int(4)), 0)
 		switch {
 		case x.Bits > 0:
 			return x.Label

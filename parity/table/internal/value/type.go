@@ -73,12 +73,13 @@ func Declared(name string) Type {
 	}
 	if kind, known := kinds[name]; known {
 		t.Kind = kind
-	} else if t.Whole = digits[name]; t.Whole > 0 {
-		t.Kind = Number
+	} else if whole := digits[name]; whole > 0 {
+		t.Kind, t.Whole = Number, whole
 	} else if _, err := fmt.Sscanf(name, "float%d", &t.Bits); err == nil {
 		t.Kind = Number
 	} else if _, err := fmt.Sscanf(name, "decimal(%d,%d)", &t.Whole, &t.Scale); err == nil {
-		t.Kind, t.Whole = Number, t.Whole-t.Scale
+		t.Kind = Number
+		t.Whole -= t.Scale // the name gives the precision, which counts all digits
 	}
 	return t
 }

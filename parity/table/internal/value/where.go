@@ -127,7 +127,8 @@ var constantSyntax = map[Kind]*regexp.Regexp{
 }
 
 func (c Comparison) against(x Cell, operator string, node ast.Node) (plan.Expr, error) {
-	y, equality := Cell{Expr: plan.Null}, operator == "==" || operator == "!="
+	y := Cell{Expr: plan.Null}
+	equality := operator == "==" || operator == "!="
 	if _, isNil := node.(*ast.NilNode); !equality || !isNil && !strings.EqualFold(node.String(), "null") {
 		text, ok := constant(node)
 		_, quoted := node.(*ast.StringNode)
