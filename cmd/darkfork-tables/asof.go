@@ -16,7 +16,7 @@ import (
 )
 
 func asofCommand(c *config.Config) *cobra.Command {
-	s := &setup{config: c}
+	opts := &commandOptions{config: c}
 	var out string
 	cmd := &cobra.Command{
 		Use:   "asof FILE",
@@ -38,17 +38,17 @@ Without --out, it shows the first rows, redacted. To hold the result against the
 values that were really served, give diff the location asof:FILE.`,
 		Example: `  darkfork-tables asof features.yaml --out features.parquet
   darkfork-tables diff asof:features.yaml served.csv --key request`,
-		Args: arguments(1),
+		Args: exactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			a, err := loadJoin(args[0])
 			if err != nil {
 				return err
 			}
 			if out == "" {
-				return s.explain(cmd.Context(), a, table.View{Subtree: 1})
+				return opts.explain(cmd.Context(), a, table.View{Subtree: 1})
 			}
 			var joined *table.Joined
-			err = s.run(cmd.Context(), func(ctx context.Context, o table.Options) (err error) {
+			err = opts.run(cmd.Context(), func(ctx context.Context, o table.Options) (err error) {
 				if joined, err = table.Join(ctx, a, out, o); err == nil {
 					for _, warning := range joined.Warnings {
 						o.Logger.Warn(warning)
@@ -63,11 +63,11 @@ values that were really served, give diff the location asof:FILE.`,
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "", "write the result, not redacted, to this `file`: .parquet, .csv or .jsonl")
-	s.flags(cmd)
-	return planFlags(cmd, s, func(args []string) (table.AsOf, error) { return loadJoin(args[0]) })
+	opts.addSharedFlags(cmd)
+	return withPlanFlags(cmd, opts, func(args []string) (table.AsOf, error) { return loadJoin(args[0]) })
 }
 
-func loadJoin(file string) (table.AsOf, error) { return load[table.AsOf]("join", file) }
+func loadJoin(file string) (table.AsOf, error) { return loadYAML[table.AsOf]("join", file) }
 
 func printJoined(j *table.Joined, out string) error {
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)

@@ -39,8 +39,8 @@ The scores hold what a service served against what could have been known then.`,
 					return err
 				}
 				file := filepath.Join(out, name[len("demo"):])
-				text, _ := demoFiles.ReadFile(name) // embedded
-				if there, err := os.ReadFile(file); err == nil && !bytes.Equal(there, text) {
+				text, _ := demoFiles.ReadFile(name) // an embedded file cannot fail to read
+				if existing, err := os.ReadFile(file); err == nil && !bytes.Equal(existing, text) {
 					return fmt.Errorf("%s is there, and is not the demo's own: give --out another folder", file)
 				}
 				return files.Write(ctx, file, func(w io.Writer) error {
@@ -54,7 +54,7 @@ The scores hold what a service served against what could have been known then.`,
 			if err != nil {
 				return fmt.Errorf("cannot write the demo's files: %w", err)
 			}
-			result, err := ofSuite(table.Run)(ctx, []string{"suite.yaml"}, table.Options{AsOf: loadJoin})
+			result, err := fromSuiteFile(table.Run)(ctx, []string{"suite.yaml"}, table.Options{AsOf: loadJoin})
 			if err == nil {
 				err = cli.Write(cli.Outputs{Format: "text", Files: []string{"html=report.html"}}, report.WriteTables, result)
 			}
@@ -63,7 +63,7 @@ The scores hold what a service served against what could have been known then.`,
 			}
 			fmt.Printf("\nThe report is %s. To try a change of your own:\n  %s && darkfork-tables suite suite.yaml\n",
 				filepath.Join(out, "report.html"), shell.Command("cd", out))
-			return unjudged(result)
+			return tableErrors(result)
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "darkfork-tables-demo", "write the tables and the report into this `folder`")

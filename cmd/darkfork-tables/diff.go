@@ -27,7 +27,7 @@ asof:FILE is the result of a point-in-time join.`,
   darkfork-tables diff postgres://qa@db/shop/public.orders s3://lake/orders --key id --exclude loaded_at
   darkfork-tables diff 'old/*.csv' new --key day,shop --tolerance total=0.01 --rows differing.csv
   darkfork-tables diff old/clicks new/clicks --key id --event-time at --write-time written_at --start 2h`,
-		Args: arguments(2),
+		Args: exactArgs(2),
 	}
 	f := cmd.Flags()
 	f.StringSliceVar(&t.Key, "key", nil, "the `columns` that identify a row")
@@ -46,7 +46,7 @@ asof:FILE is the result of a point-in-time join.`,
 	f.StringVar(&stream.Start, "start", "", "the `time` at which the window starts, or how long ago, as in 2h (default prod's first event)")
 	f.DurationVar(&stream.Window, "window", 0, "the window's length (default 30m)")
 	f.DurationVar(&stream.Grace, "grace", 0, "the time from the soft cutoff to the hard one (default 15m)")
-	complete := func(args []string) (table.Table, error) {
+	buildTable := func(args []string) (table.Table, error) {
 		for _, name := range []string{"timeout", "window", "grace"} {
 			if d, _ := f.GetDuration(name); d == 0 && f.Changed(name) {
 				return t, fmt.Errorf("%s: it must be above zero: raise it, or leave it out for the default", name)
@@ -58,13 +58,13 @@ asof:FILE is the result of a point-in-time join.`,
 		}
 		return t, nil
 	}
-	s := &setup{config: c}
-	judging(cmd, s, func(ctx context.Context, args []string, o table.Options) (*parity.Tables, error) {
-		t, err := complete(args)
+	opts := &commandOptions{config: c}
+	withVerdict(cmd, opts, func(ctx context.Context, args []string, o table.Options) (*parity.Tables, error) {
+		t, err := buildTable(args)
 		if err != nil {
 			return nil, err
 		}
 		return table.Diff(ctx, t, o)
 	})
-	return planFlags(cmd, s, complete)
+	return withPlanFlags(cmd, opts, buildTable)
 }

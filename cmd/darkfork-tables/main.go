@@ -1,5 +1,5 @@
-// Darkfork-tables judges a new pipeline's tables against the reference ones. It is apart
-// from darkfork because it embeds DuckDB. Run "darkfork-tables help" for its commands.
+// Darkfork-tables judges a new pipeline's tables against the reference ones. It is a separate program from
+// darkfork because it embeds DuckDB. Run "darkfork-tables help" for its commands.
 package main
 
 import (

@@ -12,18 +12,18 @@ import (
 	"github.com/darkfork/darkfork/parity/table"
 )
 
-// A planned thing can show its plan.
-type planned interface {
+// An explainer can show its plan: a table, a suite or a join.
+type explainer interface {
 	Explain(context.Context, io.Writer, table.View, table.Options) error
 }
 
-// planFlags gives cmd its choice of engine, and the flags that show the plan in place of its
-// work. If one of those is given, what load returns is explained.
-func planFlags[P planned](cmd *cobra.Command, s *setup, load func(args []string) (P, error)) *cobra.Command {
+// withPlanFlags adds --engine to cmd, and the flags that show the plan. If one of those is given, cmd explains
+// what load returns instead of doing its work.
+func withPlanFlags[P explainer](cmd *cobra.Command, opts *commandOptions, load func(args []string) (P, error)) *cobra.Command {
 	var v table.View
 	var tree bool
 	f := cmd.Flags()
-	f.StringVar(&s.Engine, "engine", "duckdb", "run on Spark Connect at this `URL`, as in sc://HOST:15002")
+	f.StringVar(&opts.Engine, "engine", "duckdb", "run on Spark Connect at this `URL`, as in sc://HOST:15002")
 	f.BoolVar(&tree, "explain", false, "print the plan as a numbered tree, and do no more")
 	f.BoolVar(&v.Descriptions, "descriptions", false, "explain, and say what each node is for")
 	f.BoolVar(&v.Columns, "columns", false, "explain, and list each node's columns")
@@ -47,15 +47,15 @@ func planFlags[P planned](cmd *cobra.Command, s *setup, load func(args []string)
 		if err != nil {
 			return err
 		}
-		return s.explain(cmd.Context(), p, v)
+		return opts.explain(cmd.Context(), p, v)
 	}
 	return cmd
 }
 
-// explain prints once the progress bar is gone.
-func (s *setup) explain(ctx context.Context, p planned, v table.View) error {
+// explain buffers the plan, and prints it once the progress bar is gone.
+func (opts *commandOptions) explain(ctx context.Context, p explainer, v table.View) error {
 	var text bytes.Buffer
-	err := s.run(ctx, func(ctx context.Context, o table.Options) error { return p.Explain(ctx, &text, v, o) })
+	err := opts.run(ctx, func(ctx context.Context, o table.Options) error { return p.Explain(ctx, &text, v, o) })
 	if err == nil {
 		_, err = text.WriteTo(os.Stdout)
 	}

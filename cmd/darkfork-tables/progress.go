@@ -12,7 +12,7 @@ import (
 
 const logProgressEvery = 5 * time.Second
 
-// A progress shows the step that a table is at: as a bar on a terminal, and in log lines elsewhere.
+// A progress shows a table's current step: as a bar on a terminal, and otherwise in log lines.
 type progress struct {
 	*cli.Bar
 	step     string
@@ -51,6 +51,6 @@ func (p *progress) draw(at table.Progress) {
 	if label := progressbar.OptionSetDescription(step); at.Rows > 0 {
 		p.Draw(int(at.Rows), -1, label, progressbar.OptionShowCount(), progressbar.OptionSetSpinnerChangeInterval(0))
 	} else {
-		p.Draw(min(max(int(100*at.Done), 0), 99), 100, label, progressbar.OptionSetPredictTime(false)) // a full bar would end
+		p.Draw(min(max(int(100*at.Done), 0), 99), 100, label, progressbar.OptionSetPredictTime(false)) // the bar would finish at 100
 	}
 }

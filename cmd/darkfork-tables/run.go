@@ -19,34 +19,35 @@ import (
 	"github.com/darkfork/darkfork/parity/table"
 )
 
-// A judge is the work of one command.
-type judge func(ctx context.Context, args []string, o table.Options) (*parity.Tables, error)
+// A compareFunc does the work of a command that ends in a verdict.
+type compareFunc func(ctx context.Context, args []string, o table.Options) (*parity.Tables, error)
 
-const leastMemory = 256_000_000
+const minMemory = 256_000_000
 
-// A setup is the options that a command's flags give.
-type setup struct {
+// commandOptions holds the options that a command's flags set.
+type commandOptions struct {
 	table.Options
 	config *config.Config
 }
 
-// flags gives cmd those that all commands share.
-func (s *setup) flags(cmd *cobra.Command) {
+// addSharedFlags adds the flags that all commands but demo have.
+func (opts *commandOptions) addSharedFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.SortFlags = false
-	f.Var((*config.Size)(&s.Memory), "memory", "keep DuckDB to this much memory by spilling to disk, as in 2GB (default 80% of the machine's)")
-	f.StringVar(&s.TempDir, "temp-dir", "", "keep temporary files in this `folder` (default the system's)")
-	cli.KeyFlag(f, s.config)
+	f.Var((*config.Size)(&opts.Memory), "memory", "keep DuckDB to this much memory by spilling to disk, as in 2GB (default 80% of the machine's)")
+	f.StringVar(&opts.TempDir, "temp-dir", "", "keep temporary files in this `folder` (default the system's)")
+	cli.KeyFlag(f, opts.config)
 }
 
-// run completes the options for work, and shows its progress.
-func (s *setup) run(ctx context.Context, work func(context.Context, table.Options) error) (err error) {
-	if s.Memory != 0 && s.Memory < leastMemory {
+// run fills in the remaining options from the config and the environment, and calls work with them. It shows the
+// progress, and cancels work on a signal.
+func (opts *commandOptions) run(ctx context.Context, work func(context.Context, table.Options) error) (err error) {
+	if opts.Memory != 0 && opts.Memory < minMemory {
 		return errors.New("memory: give at least 256MB")
 	}
-	o, p := s.Options, newProgress()
+	o, p := opts.Options, newProgress()
 	defer p.End()
-	o.Redactor, err = s.config.Redactor(p.Logger)
+	o.Redactor, err = opts.config.Redactor(p.Logger)
 	if err != nil {
 		return err
 	}
@@ -59,39 +60,39 @@ func (s *setup) run(ctx context.Context, work func(context.Context, table.Option
 	return work(ctx, o)
 }
 
-// judging gives cmd the flags of a verdict, and has it report what work returns.
-func judging(cmd *cobra.Command, s *setup, work judge) *cobra.Command {
+// withVerdict makes cmd run work, write its reports and exit by its verdict. It adds the flags for that.
+func withVerdict(cmd *cobra.Command, opts *commandOptions, work compareFunc) *cobra.Command {
 	var outputs cli.Outputs
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := outputs.Check(); err != nil {
 			return err
 		}
 		var result *parity.Tables
-		err := s.run(cmd.Context(), func(ctx context.Context, o table.Options) (err error) {
+		err := opts.run(cmd.Context(), func(ctx context.Context, o table.Options) (err error) {
 			result, err = work(ctx, args, o)
 			return err
 		})
 		if err != nil {
 			return err
 		}
-		if err := spare(result, outputs); err != nil {
+		if err := checkOutputPaths(result, outputs); err != nil {
 			return err
 		}
-		if err := errors.Join(cli.Write(outputs, report.WriteTables, result), unjudged(result)); err != nil {
+		if err := errors.Join(cli.Write(outputs, report.WriteTables, result), tableErrors(result)); err != nil {
 			return err
 		}
 		return cli.ExitFor(result.Verdict)
 	}
 	f := cmd.Flags()
-	f.StringVar(&s.Sample, "sample", "", "compare only this `share` of the keys, the same ones on both sides: a partial run")
-	f.StringVar(&s.Rows, "rows", "", "write every differing row, redacted, to this `file`: .csv, or else JSON lines")
-	s.flags(cmd)
+	f.StringVar(&opts.Sample, "sample", "", "compare only this `share` of the keys, the same ones on both sides: a partial run")
+	f.StringVar(&opts.Rows, "rows", "", "write every differing row, redacted, to this `file`: .csv, or else JSON lines")
+	opts.addSharedFlags(cmd)
 	outputs.Flags(cmd)
 	return cmd
 }
 
-// load reads a YAML file, which errors call a noun.
-func load[T any](noun, file string) (loaded T, err error) {
+// loadYAML reads a YAML file. noun is what errors call the file.
+func loadYAML[T any](noun, file string) (loaded T, err error) {
 	text, err := os.ReadFile(file)
 	if err != nil {
 		return loaded, fmt.Errorf("cannot read the %s: %w", noun, err)
@@ -100,8 +101,8 @@ func load[T any](noun, file string) (loaded T, err error) {
 	return loaded, err
 }
 
-// spare keeps a report from replacing a table.
-func spare(result *parity.Tables, outputs cli.Outputs) error {
+// checkOutputPaths returns an error if a report would overwrite one of the compared tables.
+func checkOutputPaths(result *parity.Tables, outputs cli.Outputs) error {
 	for _, output := range outputs.Files {
 		_, file, _ := strings.Cut(output, "=")
 		for _, t := range result.Tables {
@@ -113,14 +114,16 @@ func spare(result *parity.Tables, outputs cli.Outputs) error {
 	return nil
 }
 
-// untilSignal lets a run that is stopped remove its temporary files and end its jobs.
+// untilSignal returns a context that a signal cancels, so that an interrupted run can remove its temporary files
+// and stop its jobs.
 func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
 	signal.Ignore(syscall.SIGPIPE)
 	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 }
 
-// unjudged makes a table that could not be read exit 2, once the others have been reported.
-func unjudged(result *parity.Tables) error {
+// tableErrors joins the errors of the tables that could not be read, so that the command exits with 2 after it has
+// reported the others.
+func tableErrors(result *parity.Tables) error {
 	var errs []string
 	for _, t := range result.Tables {
 		if t.Error != "" {
@@ -133,13 +136,13 @@ func unjudged(result *parity.Tables) error {
 	return errors.New(strings.Join(errs, "; "))
 }
 
-// arguments refuses any other number than that of the names in the command's usage.
-func arguments(n int) cobra.PositionalArgs {
+// exactArgs requires exactly n arguments.
+func exactArgs(n int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		switch {
 		case len(args) < n:
 			return fmt.Errorf("an argument is missing: the usage is %s", cmd.UseLine())
-		case len(args) > n: // not quoted, since it may be a URL with a password
+		case len(args) > n: // the argument is not shown, because it may be a URL with a password
 			return fmt.Errorf("there are too many arguments: the usage is %s; put a glob in quotes", cmd.UseLine())
 		}
 		return nil

@@ -11,7 +11,7 @@ import (
 )
 
 func suiteCommand(c *config.Config) *cobra.Command {
-	s := &setup{config: c}
+	opts := &commandOptions{config: c}
 	cmd := &cobra.Command{
 		Use:   "suite FILE",
 		Short: "Compare all the tables that a suite file lists",
@@ -25,14 +25,14 @@ cannot be read, or runs out of time, does not stop the others. A suite looks lik
     - {name: visits, key: [day, shop], exclude: loaded_at, threshold: 0.1%}`,
 		Example: `  darkfork-tables suite shop.yaml --output html=report.html
   darkfork-tables suite shop.yaml --only orders --sample 1%`,
-		Args: arguments(1),
+		Args: exactArgs(1),
 	}
-	cmd.Flags().StringSliceVar(&s.Only, "only", nil, "compare only the tables of these `names`: a partial run")
-	return planFlags(judging(cmd, s, ofSuite(table.Run)), s, loadSuite)
+	cmd.Flags().StringSliceVar(&opts.Only, "only", nil, "compare only the tables of these `names`: a partial run")
+	return withPlanFlags(withVerdict(cmd, opts, fromSuiteFile(table.Run)), opts, loadSuite)
 }
 
 func jobsCommand(c *config.Config) *cobra.Command {
-	s := &setup{config: c}
+	opts := &commandOptions{config: c}
 	cmd := &cobra.Command{
 		Use:   "jobs FILE",
 		Short: "Run two versions of a pipeline's jobs, and compare what they write",
@@ -49,16 +49,16 @@ into empty folders, compares their tables, and cleans up. A suite looks like:
       log_errors: ERROR`,
 		Example: `  darkfork-tables jobs pipeline.yaml --output junit=results.xml
   darkfork-tables jobs pipeline.yaml --budget 10`,
-		Args: arguments(1),
+		Args: exactArgs(1),
 	}
 	f := cmd.Flags()
-	f.StringSliceVar(&s.Only, "only", nil, "run only the jobs of these `names`: a partial run")
-	f.IntVar(&s.Budget, "budget", 0, "run only the `N` jobs that cover the most combinations of tags: a partial run")
-	f.BoolVar(&s.Keep, "keep", false, "keep the output and logs, not redacted, of a job that does not pass")
-	return judging(cmd, s, ofSuite(table.RunJobs))
+	f.StringSliceVar(&opts.Only, "only", nil, "run only the jobs of these `names`: a partial run")
+	f.IntVar(&opts.Budget, "budget", 0, "run only the `N` jobs that cover the most combinations of tags: a partial run")
+	f.BoolVar(&opts.Keep, "keep", false, "keep the output and logs, not redacted, of a job that does not pass")
+	return withVerdict(cmd, opts, fromSuiteFile(table.RunJobs))
 }
 
-func ofSuite(run func(context.Context, table.Suite, table.Options) (*parity.Tables, error)) judge {
+func fromSuiteFile(run func(context.Context, table.Suite, table.Options) (*parity.Tables, error)) compareFunc {
 	return func(ctx context.Context, args []string, o table.Options) (*parity.Tables, error) {
 		suite, err := loadSuite(args)
 		if err != nil {
@@ -68,4 +68,4 @@ func ofSuite(run func(context.Context, table.Suite, table.Options) (*parity.Tabl
 	}
 }
 
-func loadSuite(args []string) (table.Suite, error) { return load[table.Suite]("suite", args[0]) }
+func loadSuite(args []string) (table.Suite, error) { return loadYAML[table.Suite]("suite", args[0]) }

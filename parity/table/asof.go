@@ -12,22 +12,22 @@ import (
 	"github.com/darkfork/darkfork/parity/table/internal/asof"
 )
 
-// An AsOf is a point-in-time join. It gives each event the values of some history tables, as they
-// could have been known when it happened. Its result has one row for each row of the events.
+// An AsOf is a point-in-time join. It adds to each event the values of some history tables, as they could have
+// been known when the event happened. The result has one row for each row of the events.
 type AsOf struct {
 	Events    Events    `yaml:"events"`
 	Histories []History `yaml:"histories"`
-	// Timeout bounds Join and Explain. Zero means 30 minutes. In a diff, the table's Timeout counts.
+	// Timeout limits Join and Explain. Zero means 30 minutes. In a diff, the table's Timeout applies instead.
 	Timeout time.Duration `yaml:"timeout"`
 }
 
 // A Source is a table whose rows each have a time.
 type Source struct {
-	// From is a location, as a Table's Prod is.
+	// From is the table's location, in the same form as Table.Prod.
 	From string `yaml:"from"`
-	// Time names a column of instants, or of counts since 1970.
+	// Time names a column of instants or Unix timestamps.
 	Time string `yaml:"time"`
-	// Types is as a Table's.
+	// Types overrides the types of columns, like Table.Types.
 	Types map[string]string `yaml:"types"`
 	CSV   `yaml:",inline"`
 }
@@ -39,22 +39,23 @@ type Events struct {
 	Exclude []string `yaml:"exclude"`
 }
 
-// A History is a table of values that change over time. Its lengths of time are written as "90m" or "7d".
+// A History is a table of values that change over time. Its durations are written like "90m" or "7d".
 type History struct {
-	// Name starts the names of its columns in the result, as in Name_column.
+	// Name is the prefix of its columns in the result, as in Name_column.
 	Name   string `yaml:"name"`
 	Source `yaml:",inline"`
-	// Key names the columns that say whose row it is, and EventKey those of the events, if they
-	// differ. A null in a key matches nothing. With no Key, every event reads every row.
+	// Key names the columns that match a row to an event. EventKey names the events' columns, if their names
+	// differ. A null in a key matches nothing. With no Key, every row matches every event.
 	Key      []string `yaml:"key"`
 	EventKey []string `yaml:"event_key"`
 
-	// Values are the columns to take from the latest row. With no Aggregates, empty means all but Key and Time.
+	// Values are the columns to take from the latest row. If Values and Aggregates are both empty, all columns but
+	// Key, Time and Tiebreak are taken.
 	Values []string `yaml:"values"`
-	// As gives values other names in the result.
+	// As renames values in the result.
 	As map[string]string `yaml:"as"`
-	// Tiebreak names a column whose greatest value wins among rows of one key and time. Where it
-	// does not decide, the greatest Values do, with a warning.
+	// Tiebreak names a column whose greatest value wins among rows with the same key and time. If rows still tie,
+	// the greatest Values win, with a warning.
 	Tiebreak   string      `yaml:"tiebreak"`
 	Aggregates []Aggregate `yaml:"aggregates"`
 
@@ -62,16 +63,16 @@ type History struct {
 	// known before its batch has ended. One batch begins at Anchor, by default midnight UTC on 1 January 1970.
 	Schedule string `yaml:"schedule"`
 	Anchor   string `yaml:"anchor"`
-	// Delay is how long after its time, or after its batch, a row is first known.
+	// Delay is how long after its time, or after the end of its batch, a row becomes known.
 	Delay string `yaml:"delay"`
-	// Start is the instant at which the backfill starts. An earlier row is never known.
+	// Start is the instant at which the backfill starts. Earlier rows are ignored.
 	Start string `yaml:"start"`
-	// TTL is the greatest age, from its Time, at which a row still gives Values. Empty means any.
+	// TTL is how long after its Time a row still supplies Values. Empty means no limit.
 	TTL string `yaml:"ttl"`
 }
 
-// An Aggregate is a function of a history's rows in a trailing window, which ends with the latest
-// time that could be known. Nulls are left out.
+// An Aggregate is a function of a history's rows in a trailing window, which ends at the latest time that could be
+// known. Nulls are ignored.
 type Aggregate struct {
 	// Function is sum, count, min, max, mean or distinct.
 	Function string `yaml:"function"`
@@ -84,7 +85,7 @@ type Aggregate struct {
 
 const maxHistories = 200
 
-// Validate finds the mistakes that show without reading the tables.
+// Validate checks the join's settings, without reading any table.
 func (a AsOf) Validate() error {
 	if err := a.Events.Validate(); err != nil {
 		return fmt.Errorf("events: %w", err)
@@ -97,7 +98,7 @@ func (a AsOf) Validate() error {
 		if err := h.Validate(); err != nil {
 			return fmt.Errorf("history %s: %w", h.Name, err)
 		}
-		if named(names, h.Name) {
+		if containsName(names, h.Name) {
 			return fmt.Errorf("two histories are named %s", h.Name)
 		}
 		names = append(names, h.Name)
@@ -105,7 +106,7 @@ func (a AsOf) Validate() error {
 	return nil
 }
 
-// Validate finds the mistakes that show without reading the table.
+// Validate checks the source's settings, without reading the table.
 func (s Source) Validate() error {
 	switch {
 	case s.From == "":
@@ -115,10 +116,10 @@ func (s Source) Validate() error {
 	case strings.HasPrefix(s.From, joinPrefix):
 		return errors.New("from: a join cannot read another: write that one out first")
 	}
-	return cmp.Or(setting("from", s.From, checkLocation), checkTypes(s.Types), s.check())
+	return cmp.Or(validateSetting("from", s.From, checkLocation), checkTypes(s.Types), s.validateCSV())
 }
 
-// Validate finds the mistakes that show without reading the table.
+// Validate checks the history's settings, without reading the table.
 func (h History) Validate() error {
 	switch {
 	case strings.TrimSpace(h.Name) == "":
@@ -128,15 +129,15 @@ func (h History) Validate() error {
 	case h.Anchor != "" && h.Schedule == "":
 		return errors.New("anchor: it says when a batch begins, and so needs a schedule")
 	}
-	errs := []error{h.Source.Validate(), setting("schedule", h.Schedule, parseSpan), setting("delay", h.Delay, parseDelay),
-		setting("ttl", h.TTL, parseSpan), setting("start", h.Start, parseInstant), setting("anchor", h.Anchor, parseInstant)}
+	errs := []error{h.Source.Validate(), validateSetting("schedule", h.Schedule, parsePositiveDuration), validateSetting("delay", h.Delay, parseDuration),
+		validateSetting("ttl", h.TTL, parsePositiveDuration), validateSetting("start", h.Start, parseInstant), validateSetting("anchor", h.Anchor, parseInstant)}
 	for _, a := range h.Aggregates {
 		errs = append(errs, a.Validate())
 	}
 	return cmp.Or(errs...)
 }
 
-// Validate finds the mistakes that show without reading the table.
+// Validate checks the aggregate's settings, without reading the table.
 func (a Aggregate) Validate() error {
 	switch {
 	case !slices.Contains(asof.Functions, a.Function):
@@ -146,10 +147,10 @@ func (a Aggregate) Validate() error {
 	case a.Window == "":
 		return errors.New("window: give its length, as in 7d")
 	}
-	return setting("window", a.Window, parseSpan)
+	return validateSetting("window", a.Window, parsePositiveDuration)
 }
 
-func parseDelay(text string) (time.Duration, error) {
+func parseDuration(text string) (time.Duration, error) {
 	d, err := timeparse.ParseAge(text)
 	if err != nil {
 		return 0, fmt.Errorf("%q is not a length of time: write one such as 90m or 7d", text)
@@ -157,15 +158,15 @@ func parseDelay(text string) (time.Duration, error) {
 	return d, nil
 }
 
-func parseSpan(text string) (time.Duration, error) {
-	d, err := parseDelay(text)
+func parsePositiveDuration(text string) (time.Duration, error) {
+	d, err := parseDuration(text)
 	if err == nil && d < time.Microsecond {
 		return 0, errors.New("it must be above zero: raise it, or leave it out")
 	}
 	return d, err
 }
 
-// parseInstant takes no "2h" ago: a join must give the same result tomorrow.
+// parseInstant rejects a relative time such as "2h", because a join must give the same result tomorrow.
 func parseInstant(text string) (time.Time, error) {
 	at, err := timeparse.Parse(text)
 	if _, ageErr := timeparse.ParseAge(text); err != nil || ageErr == nil {
@@ -174,11 +175,11 @@ func parseInstant(text string) (time.Time, error) {
 	return at, nil
 }
 
-// timing reads the settings of a valid history. One that is left out is zero.
+// timing parses the settings of a history that has been validated. An omitted setting is zero.
 func (h History) timing() (t asof.Timing) {
-	t.Schedule, _ = parseSpan(h.Schedule)
-	t.Delay, _ = parseDelay(h.Delay)
-	t.TTL, _ = parseSpan(h.TTL)
+	t.Schedule, _ = parsePositiveDuration(h.Schedule)
+	t.Delay, _ = parseDuration(h.Delay)
+	t.TTL, _ = parsePositiveDuration(h.TTL)
 	if anchor, err := parseInstant(h.Anchor); err == nil {
 		t.Anchor = anchor.UnixMicro()
 	}

@@ -16,34 +16,34 @@ import (
 	"github.com/darkfork/darkfork/parity/table/internal/value"
 )
 
-// A joining is one point-in-time join on its way to a plan.
-type joining struct {
+// A joinPlanner builds the plan of one point-in-time join.
+type joinPlanner struct {
 	*workspace
-	password string
-	events   *input
-	probes   map[string]*plan.Node // by the events' columns that make a key
-	combined *plan.Node            // the events, with all that has been joined so far
-	columns  []value.Column        // of the result, as they stand in combined
-	natives  []value.Type          // by column: as it is saved
-	own      int                   // how many of those are the events'
-	warnings []string
+	password     string
+	events       *joinInput
+	probes       map[string]*plan.Node // cached by the events' key columns
+	combined     *plan.Node            // the events, with everything joined so far
+	columns      []value.Column        // the result's columns, as they are in combined
+	natives      []value.Type          // for each column, the type in which it is saved
+	eventColumns int                   // how many of the columns, at the start, come from the events
+	warnings     []string
 }
 
 // planJoin reads and checks the tables of a valid join.
-func (w *workspace) planJoin(ctx context.Context, a AsOf, password string) (*joining, error) {
-	j := &joining{workspace: w, password: password, probes: map[string]*plan.Node{}}
+func (w *workspace) planJoin(ctx context.Context, a AsOf, password string) (*joinPlanner, error) {
+	j := &joinPlanner{workspace: w, password: password, probes: map[string]*plan.Node{}}
 	if err := j.openEvents(ctx, a); err != nil {
 		return nil, fmt.Errorf("events: %w", err)
 	}
 	for _, h := range a.Histories {
-		if err := j.join(ctx, h); err != nil {
+		if err := j.joinHistory(ctx, h); err != nil {
 			return nil, fmt.Errorf("history %s: %w", h.Name, err)
 		}
 	}
 	return j, nil
 }
 
-// readJoin makes a side of a diff of the join that has the given name.
+// readJoin plans the named join, and returns its result as one side of a diff.
 func (w *workspace) readJoin(ctx context.Context, name, password string) (*source.Table, error) {
 	if w.run.AsOf == nil {
 		return nil, fmt.Errorf("%s%s: Options.AsOf is not set", joinPrefix, name)
@@ -59,42 +59,43 @@ func (w *workspace) readJoin(ctx context.Context, name, password string) (*sourc
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	w.begin("joining")
+	w.setStep("joining")
 	return j.result(false), nil
 }
 
-func (j *joining) openEvents(ctx context.Context, a AsOf) (err error) {
+func (j *joinPlanner) openEvents(ctx context.Context, a AsOf) (err error) {
 	var keys []string
 	for _, h := range a.Histories {
 		keys = append(keys, h.eventKey()...)
 	}
-	kept := func(name string) bool { return !named(a.Events.Exclude, name) }
+	kept := func(name string) bool { return !containsName(a.Events.Exclude, name) }
 	j.events, err = j.open(ctx, a.Events.Source, keys, kept, asof.EventTime)
 	if err != nil {
 		return err
 	}
 	for _, name := range a.Events.Exclude {
-		if !slices.ContainsFunc(j.events.Scan.Columns, func(c plan.Column) bool { return source.Fold(c.Name) == source.Fold(name) }) {
+		if !slices.ContainsFunc(j.events.Scan.Columns, func(c plan.Column) bool { return source.FoldName(c.Name) == source.FoldName(name) }) {
 			j.warnings = append(j.warnings, fmt.Sprintf("the events do not have the excluded column %q", name))
 		}
 	}
 	j.combined = j.events.rows
 	for i, c := range j.events.Columns {
 		native := j.events.natives[i]
-		if named(keys, c.Name) && (native.Scale > 0 || native.Bits > 0) { // two keys such as 1.10 and 1.1 stay two
+		if containsName(keys, c.Name) && (native.Scale > 0 || native.Bits > 0) { // keep it as text, so that the keys 1.10 and 1.1 stay distinct
 			native = c.Type
 		}
 		if kept(c.Name) {
 			j.columns = append(j.columns, c)
 			j.natives = append(j.natives, native)
-			j.own++
+			j.eventColumns++
 		}
 	}
 	return nil
 }
 
-// result is the join as a table, which is computed once. Unless it is to be saved, what came as text stays so.
-func (j *joining) result(saved bool) *source.Table {
+// result returns the join as a temporary table. Columns that were read as text are converted to native types only
+// if it is to be saved.
+func (j *joinPlanner) result(saved bool) *source.Table {
 	t := &source.Table{Derived: true, Warnings: j.warnings}
 	var outputs []plan.Output
 	for i, c := range j.columns {
@@ -109,7 +110,7 @@ func (j *joining) result(saved bool) *source.Table {
 	return t
 }
 
-func (j *joining) join(ctx context.Context, h History) error {
+func (j *joinPlanner) joinHistory(ctx context.Context, h History) error {
 	needed := slices.Concat(h.Key, h.Values, slices.Sorted(maps.Keys(h.As)), []string{h.Tiebreak})
 	for _, a := range h.Aggregates {
 		needed = append(needed, a.Column)
@@ -119,25 +120,25 @@ func (j *joining) join(ctx context.Context, h History) error {
 	if err != nil {
 		return err
 	}
-	if in.early != j.events.early && !in.empty && !j.events.empty {
-		return fmt.Errorf("%s or the events have numbers for times that all lie before 1973, as counts of days do: they need times %s", h.From, timeForms)
+	if in.before1973 != j.events.before1973 && !in.empty && !j.events.empty {
+		return fmt.Errorf("%s or the events have numbers for times that all lie before 1973, as counts of days do: they need times %s", h.From, timeFormatHint)
 	}
 	if takesAll {
 		for _, c := range in.Columns {
-			if !named(h.Key, c.Name) && !named([]string{h.Time, h.Tiebreak}, c.Name) {
+			if !containsName(h.Key, c.Name) && !containsName([]string{h.Time, h.Tiebreak}, c.Name) {
 				h.Values = append(h.Values, c.Name)
 			}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(h.As)) {
-		if !named(h.Values, name) {
+		if !containsName(h.Values, name) {
 			return fmt.Errorf("as: %q is not one of its values", name)
 		}
 	}
 	if len(h.Values)+len(h.Aggregates) == 0 {
 		return errors.New("it has no column but its key and its time: name values or aggregates")
 	}
-	join, err := j.keyed(h, in)
+	join, err := j.planKeys(h, in)
 	if err != nil {
 		return err
 	}
@@ -147,10 +148,11 @@ func (j *joining) join(ctx context.Context, h History) error {
 	return j.addAggregates(ctx, h, in, join)
 }
 
-// keyed gives the events and a history keys that match whatever their formats.
-func (j *joining) keyed(h History, in *input) (asof.Join, error) {
+// planKeys starts the join of one history. It gives the events and the history keys that match whatever their
+// formats.
+func (j *joinPlanner) planKeys(h History, in *joinInput) (asof.Join, error) {
 	join := asof.Join{Timing: h.timing(), Name: h.Name, Rows: in.rows}
-	var own []plan.Column
+	var eventKeys []plan.Column
 	var keys []plan.Output
 	var present []plan.Expr
 	for i, name := range h.Key {
@@ -160,12 +162,12 @@ func (j *joining) keyed(h History, in *input) (asof.Join, error) {
 		}
 		comparison := value.Compare(e.Type, c.Type, "")
 		key := c.Derive("k", i, "key("+c.Name+")")
-		key.Of[1] = e.Name
+		key.SourceNames[1] = e.Name
 		join.Keys = append(join.Keys, plan.Output{Column: key, From: comparison.Key(e.Cell())})
 		keys = append(keys, plan.Output{Column: key, From: comparison.Key(c.Cell())})
 		present = append(present, plan.SQL("$1 IS NOT NULL", key.Expr()))
-		if !slices.Contains(own, e.Column) {
-			own = append(own, e.Column)
+		if !slices.Contains(eventKeys, e.Column) {
+			eventKeys = append(eventKeys, e.Column)
 		}
 	}
 	if start, err := parseInstant(h.Start); err == nil {
@@ -174,18 +176,18 @@ func (j *joining) keyed(h History, in *input) (asof.Join, error) {
 	if keys != nil {
 		join.Rows = join.Rows.Cast("keys that match whatever their format", append(keys, plan.Keep(join.Rows.Columns...)...)...).Filter("rows with a whole key", plan.All(present...))
 	}
-	id := fmt.Sprint(own)
+	id := fmt.Sprint(eventKeys)
 	if j.probes[id] == nil {
-		j.probes[id] = j.events.rows.Aggregate("each key and time of the events, once", append(own, asof.EventTime)).Temp("the probes")
+		j.probes[id] = j.events.rows.Aggregate("each key and time of the events, once", append(eventKeys, asof.EventTime)).Temp("the probes")
 	}
 	join.Probes = j.probes[id]
 	return join, nil
 }
 
-// add gives the result a column, whose name must be new.
-func (j *joining) add(of plan.Column, name string) (plan.Column, error) {
-	switch at := slices.IndexFunc(j.columns, func(c value.Column) bool { return named([]string{c.Name}, name) }); {
-	case at >= 0 && at < j.own:
+// addColumn adds a column, derived from of, to the result. Its name must be new.
+func (j *joinPlanner) addColumn(of plan.Column, name string) (plan.Column, error) {
+	switch at := slices.IndexFunc(j.columns, func(c value.Column) bool { return containsName([]string{c.Name}, name) }); {
+	case at >= 0 && at < j.eventColumns:
 		return of, fmt.Errorf("the events have a column %q too: list that under their exclude, or give this one another name with as", name)
 	case at >= 0:
 		return of, fmt.Errorf("the result would have %q twice: give one another name with as", name)
@@ -197,56 +199,56 @@ func (j *joining) add(of plan.Column, name string) (plan.Column, error) {
 	return j.columns[len(j.columns)-1].Column, nil
 }
 
-// combine takes a node that has some columns for each probe.
-func (j *joining) combine(join asof.Join, piece *plan.Node) {
-	j.combined = j.combined.Lookup("with "+join.Name, piece, join.Probes.Columns)
+// attach joins a node, which has one row for each probe, to the events.
+func (j *joinPlanner) attach(join asof.Join, node *plan.Node) {
+	j.combined = j.combined.Lookup("with "+join.Name, node, join.Probes.Columns)
 }
 
-func (j *joining) addValues(ctx context.Context, h History, in *input, join asof.Join) error {
+func (j *joinPlanner) addValues(ctx context.Context, h History, in *joinInput, join asof.Join) error {
 	var values []plan.Output
-	var ranks []plan.Expr
+	var sortKeys []plan.Expr
 	for _, name := range h.Values {
 		c := in.column(name)
-		result, err := j.add(c.Column, cmp.Or(byName(h.As, name), h.Name+"_"+c.Name))
+		result, err := j.addColumn(c.Column, cmp.Or(settingFor(h.As, name), h.Name+"_"+c.Name))
 		if err != nil {
 			return err
 		}
 		j.columns[len(j.columns)-1].Type = c.Type
 		j.natives[len(j.natives)-1] = in.native(name).Type
 		values = append(values, plan.Output{Column: result, From: c.Expr()})
-		ranks = append(ranks, in.native(name).Rank()...)
+		sortKeys = append(sortKeys, in.native(name).SortKeys()...)
 	}
 	if values == nil {
 		return nil
 	}
 	var tiebreak []plan.Expr
-	if beyond, finer := in.column(h.Time).Cell().Beyond(); finer { // times were rounded up, so one with no fraction is the latest
-		tiebreak = append(tiebreak, plan.SQL("coalesce(nullif($1, ''), '1')", beyond))
+	if fraction, hasFraction := in.column(h.Time).Cell().SubMicros(); hasFraction { // times were rounded up, so one with no fraction is the latest in its microsecond
+		tiebreak = append(tiebreak, plan.SQL("coalesce(nullif($1, ''), '1')", fraction))
 	}
 	if h.Tiebreak != "" {
 		if err := in.native(h.Tiebreak).CheckOrder(ctx, j.session, in.rows); err != nil {
 			return fmt.Errorf("tiebreak: %q: %w", h.Tiebreak, err)
 		}
-		tiebreak = append(tiebreak, in.native(h.Tiebreak).Rank()...)
+		tiebreak = append(tiebreak, in.native(h.Tiebreak).SortKeys()...)
 	}
-	j.begin("ties in " + h.Name)
-	rows, doubts, err := join.Untie(ctx, j.session, tiebreak, ranks)
+	j.setStep("ties in " + h.Name)
+	rows, ambiguous, err := join.BreakTies(ctx, j.session, tiebreak, sortKeys)
 	if err != nil {
 		return fmt.Errorf("%s: %w", h.From, err)
 	}
-	if doubts > 0 {
+	if ambiguous > 0 {
 		j.warnings = append(j.warnings, fmt.Sprintf("history %s has different rows for one key and time in %s, and the greatest values won: name the column that decides with tiebreak",
-			h.Name, phrase.Count(int(doubts), "place")))
+			h.Name, phrase.Count(int(ambiguous), "place")))
 	}
-	j.combine(join, join.Latest(rows, values))
+	j.attach(join, join.Latest(rows, values))
 	return nil
 }
 
-func (j *joining) addAggregates(ctx context.Context, h History, in *input, join asof.Join) error {
+func (j *joinPlanner) addAggregates(ctx context.Context, h History, in *joinInput, join asof.Join) error {
 	var aggregates []asof.Aggregate
 	for _, a := range h.Aggregates {
 		planned := asof.Aggregate{Function: a.Function, Of: value.Computed("int64", plan.Int(1))}
-		planned.Window, _ = parseSpan(a.Window)
+		planned.Window, _ = parsePositiveDuration(a.Window)
 		nameParts := []string{h.Name, a.Function, a.Window}
 		var of plan.Column // the column whose values the result can reveal, if any
 		if a.Column != "" {
@@ -264,18 +266,18 @@ func (j *joining) addAggregates(ctx context.Context, h History, in *input, join 
 		if err != nil {
 			return fmt.Errorf("%q: %w", a.Column, err)
 		}
-		planned.Result, err = j.add(of, cmp.Or(a.As, strings.Join(nameParts, "_")))
+		planned.Result, err = j.addColumn(of, cmp.Or(a.As, strings.Join(nameParts, "_")))
 		if err != nil {
 			return err
 		}
 		aggregates = append(aggregates, planned)
 	}
-	pieces, types := join.Trailing(aggregates)
+	nodes, types := join.Trailing(aggregates)
 	for i, t := range types {
 		j.columns[len(j.columns)-len(types)+i].Type = t
 	}
-	for _, piece := range pieces {
-		j.combine(join, piece)
+	for _, node := range nodes {
+		j.attach(join, node)
 	}
 	return nil
 }

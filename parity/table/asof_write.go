@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path"
 	"strings"
-	"time"
 
 	"github.com/darkfork/darkfork/parity/internal/phrase"
 	"github.com/darkfork/darkfork/parity/table/internal/plan"
@@ -15,49 +14,49 @@ import (
 	"github.com/darkfork/darkfork/parity/table/internal/value"
 )
 
-// Joined is what Join has written.
+// Joined summarizes what Join wrote.
 type Joined struct {
 	Rows     int
-	Columns  []JoinedColumn // that the histories gave
+	Columns  []JoinedColumn // the columns that came from the histories
 	Warnings []string
 }
 
 // A JoinedColumn is a value or an aggregate.
 type JoinedColumn struct {
 	Name   string
-	Filled int // the rows in which it is not null
+	Filled int // the number of rows in which it is not null
 }
 
-var writtenAs = map[string]source.Format{".parquet": source.Parquet, ".csv": source.CSV, ".jsonl": source.JSONLines, ".json": source.JSONLines}
+var formatByExtension = map[string]source.Format{".parquet": source.Parquet, ".csv": source.CSV, ".jsonl": source.JSONLines, ".json": source.JSONLines}
 
-// Join writes the result of a point-in-time join to out, in the format that its name ends with:
-// .parquet, .csv or .jsonl. On Spark, out is a new folder. It is data and no report, so it is not redacted.
+// Join writes the result of a point-in-time join to out, in the format of its extension: .parquet, .csv or .jsonl.
+// On Spark, out is a new folder. The result is data and not a report, so it is not redacted.
 func Join(ctx context.Context, a AsOf, out string, o Options) (*Joined, error) {
-	format := writtenAs[strings.ToLower(path.Ext(strings.TrimSuffix(out, "/")))]
+	format := formatByExtension[strings.ToLower(path.Ext(strings.TrimSuffix(out, "/")))]
 	if _, err := checkLocation(out); err != nil || format == "" || source.InPostgres(out) {
 		return nil, fmt.Errorf("out: %w", cmp.Or(err, errors.New("end its name with .parquet, .csv or .jsonl")))
 	}
 	for _, h := range append([]History{{Source: a.Events.Source}}, a.Histories...) {
-		if source.Holds(h.From, out) {
+		if source.Contains(h.From, out) {
 			return nil, fmt.Errorf("out: %s is a table to join, or would be a part of one: name another file", out)
 		}
 	}
 	var joined Joined
-	err := a.plan(ctx, o, func(ctx context.Context, j *joining) error {
-		j.begin("joining")
+	err := a.withPlan(ctx, o, func(ctx context.Context, j *joinPlanner) error {
+		j.setStep("joining")
 		t := j.result(true)
 		counts := []plan.Expr{plan.Count}
-		for _, c := range t.Columns[j.own:] {
+		for _, c := range t.Columns[j.eventColumns:] {
 			counts = append(counts, plan.Aggregated("count", c.Expr()))
 		}
 		row, err := j.session.Summarize(ctx, t.Scan, counts...)
 		if err != nil {
 			return err
 		}
-		for i, c := range t.Columns[j.own:] {
+		for i, c := range t.Columns[j.eventColumns:] {
 			joined.Columns = append(joined.Columns, JoinedColumn{c.Name, int(row.Int(1 + i))})
 		}
-		j.begin("writing")
+		j.setStep("writing")
 		if err := j.write(ctx, t, a.Events.Time, format, out); err != nil {
 			return fmt.Errorf("cannot write %s: %w", out, err)
 		}
@@ -71,8 +70,8 @@ func Join(ctx context.Context, a AsOf, out string, o Options) (*Joined, error) {
 	return &joined, nil
 }
 
-// plan gives use the planned join, in a workspace of its own.
-func (a AsOf) plan(ctx context.Context, o Options, use func(context.Context, *joining) error) error {
+// withPlan validates and plans the join in a new workspace, and calls use with it.
+func (a AsOf) withPlan(ctx context.Context, o Options, use func(context.Context, *joinPlanner) error) error {
 	if err := a.Validate(); err != nil {
 		return err
 	}
@@ -80,8 +79,8 @@ func (a AsOf) plan(ctx context.Context, o Options, use func(context.Context, *jo
 	if err != nil {
 		return err
 	}
-	return bounded(ctx, a.Timeout, func(ctx context.Context) error {
-		return r.within(ctx, nameOf(a.Events.From), func(w *workspace) error {
+	return withTimeout(ctx, a.Timeout, func(ctx context.Context) error {
+		return r.withWorkspace(ctx, nameOf(a.Events.From), func(w *workspace) error {
 			j, err := w.planJoin(ctx, a, o.ProdPassword)
 			if err != nil {
 				return err
@@ -91,43 +90,29 @@ func (a AsOf) plan(ctx context.Context, o Options, use func(context.Context, *jo
 	})
 }
 
-// bounded says why work ended, if that was the timeout or a stop.
-func bounded(ctx context.Context, timeout time.Duration, work func(context.Context) error) error {
-	timeout = cmp.Or(timeout, defaultTimeout)
-	limited, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	switch err := work(limited); {
-	case err != nil && ctx.Err() != nil:
-		return fmt.Errorf("stopped: %w", context.Cause(ctx))
-	case err != nil && limited.Err() != nil:
-		return fmt.Errorf("it did not end within %s: raise the timeout", timeout)
-	default:
-		return err
-	}
-}
-
-// write saves the rows in the order of their times, if the result has those and is one file.
-func (j *joining) write(ctx context.Context, t *source.Table, time string, format source.Format, out string) error {
+// write saves the result. The rows are sorted by time if the result has that column and is a single file, as it is
+// with DuckDB.
+func (j *joinPlanner) write(ctx context.Context, t *source.Table, time string, format source.Format, out string) error {
 	var order []plan.Column
-	if at := t.Find(time); at >= 0 && j.run.embedded() {
+	if at := t.Find(time); at >= 0 && j.run.usesDuckDB() {
 		order = append(order, t.Columns[at].Column)
 	}
 	var names []string
-	var cells, guarded []plan.Expr
+	var cells, isEscaped []plan.Expr
 	for _, c := range t.Columns {
-		name, cell := c.Name, c.Cell().Saved(format == source.Parquet, format == source.JSONLines)
+		name, cell := c.Name, c.Cell().ForFile(format == source.Parquet, format == source.JSONLines)
 		if format == source.CSV {
 			name = phrase.Cell(name)
 			if c.Kind != value.Number && !c.Native || c.Kind == value.JSON {
-				safe := withoutFormula(cell)
-				guarded = append(guarded, plan.SQL("$1 <> $2", cell, safe))
+				safe := escapeFormulas(cell)
+				isEscaped = append(isEscaped, plan.SQL("$1 <> $2", cell, safe))
 				cell = safe
 			}
 		}
 		names, cells = append(names, name), append(cells, cell)
 	}
-	if guarded != nil {
-		row, err := j.session.Summarize(ctx, t.Scan, plan.CountIf(plan.Any(guarded...)))
+	if isEscaped != nil {
+		row, err := j.session.Summarize(ctx, t.Scan, plan.CountIf(plan.Any(isEscaped...)))
 		if err != nil {
 			return err
 		} else if row.Int(0) > 0 {
@@ -141,9 +126,10 @@ func (j *joining) write(ctx context.Context, t *source.Table, time string, forma
 	return j.engine.Write(ctx, query, names, format, out)
 }
 
-// withoutFormula is phrase.Cell for an engine.
-func withoutFormula(text plan.Expr) plan.Expr {
-	guarded := plan.Call(plan.Replace, text, plan.Text(`(^|;)([\s"]*[`+phrase.FormulaSigns+`])`),
+// escapeFormulas is phrase.Cell in SQL: it puts an apostrophe before text that a spreadsheet would run as a
+// formula.
+func escapeFormulas(text plan.Expr) plan.Expr {
+	escaped := plan.Call(plan.Replace, text, plan.Text(`(^|;)([\s"]*[`+phrase.FormulaSigns+`])`),
 		plan.Concat(plan.Call(plan.Group, plan.Text("1")), plan.Text("'"), plan.Call(plan.Group, plan.Text("2"))))
-	return plan.Case(plan.Matches(text, `-\d+(?:\.\d+)?`), text, guarded)
+	return plan.Case(plan.Matches(text, `-\d+(?:\.\d+)?`), text, escaped)
 }

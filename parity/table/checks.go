@@ -18,17 +18,17 @@ import (
 	"github.com/darkfork/darkfork/parity/table/internal/source"
 )
 
-// A judging is one table on its way through the checks.
-type judging struct {
+// A tableChecker runs the checks on one table, and builds its result.
+type tableChecker struct {
 	Table
 	*workspace
-	mayLack   bool // a test table that does not exist is a finding, and no error
-	threshold *big.Rat
+	allowMissingTest bool // a missing test table is a failed check, and not an error
+	threshold        *big.Rat
 
 	prod, test side
 	keys       []column
-	compared   []column // all others
-	beside     []column // not compared nor shown, but what they hold is redacted in the others
+	compared   []column // the other columns that are compared
+	redactOnly []column // neither compared nor shown, but their personal values are redacted in the others
 	differing  *plan.Node
 	done       bool // no further check can be made
 	result     parity.Table
@@ -39,13 +39,13 @@ type side struct {
 	name   string
 	result *parity.TableSide
 	table  *source.Table
-	rows   *plan.Node // that the filter and the sample leave
-	due    *plan.Node // those of them that need a match
+	rows   *plan.Node // the rows that the filter and the sample keep
+	due    *plan.Node // those of them that must have a match: all, except in a stream
 }
 
-func (j *judging) sides() []*side { return []*side{&j.prod, &j.test} }
+func (tc *tableChecker) sides() []*side { return []*side{&tc.prod, &tc.test} }
 
-// A finding is what a check came to. The zero value is a pass.
+// A finding is the result of one check. The zero value is a pass.
 type finding struct {
 	verdict parity.Verdict
 	reason  string
@@ -55,137 +55,137 @@ func fail(format string, args ...any) finding {
 	return finding{parity.Fail, fmt.Sprintf(format, args...)}
 }
 
-// end is a finding after which no further check can be made.
-func (j *judging) end(verdict parity.Verdict, reason string) (finding, error) {
-	j.done = true
+// stop returns a finding after which no further check can be made.
+func (tc *tableChecker) stop(verdict parity.Verdict, reason string) (finding, error) {
+	tc.done = true
 	return finding{verdict, reason}, nil
 }
 
-// judge returns a result even with an error. The table must be valid.
-func (r *run) judge(ctx context.Context, t Table, mayLack bool) (parity.Table, error) {
-	j := newJudging(t, mayLack)
-	err := r.within(ctx, t.Name, func(w *workspace) error {
-		j.workspace = w
-		if err := j.check(ctx, ""); err != nil {
+// judgeTable runs the checks on a table, which must be valid. It returns a result even with an error.
+func (r *run) judgeTable(ctx context.Context, t Table, allowMissingTest bool) (parity.Table, error) {
+	tc := newTableChecker(t, allowMissingTest)
+	err := r.withWorkspace(ctx, t.Name, func(w *workspace) error {
+		tc.workspace = w
+		if err := tc.runChecks(ctx, ""); err != nil {
 			return err
 		}
-		if err := bounded(ctx, j.Timeout, j.writeRows); err != nil {
+		if err := withTimeout(ctx, tc.Timeout, tc.writeRows); err != nil {
 			return fmt.Errorf("cannot write all differing rows: %w", err)
 		}
 		return nil
 	})
 	if err != nil {
-		j.result.Error = err.Error()
+		tc.result.Error = err.Error()
 	}
-	concludeTable(&j.result)
-	return j.result, err
+	setTableVerdict(&tc.result)
+	return tc.result, err
 }
 
-func newJudging(t Table, mayLack bool) *judging {
-	j := &judging{Table: t, mayLack: mayLack}
-	j.threshold, _ = share.Parse(cmp.Or(t.Threshold, "0%"))
-	j.result = parity.Table{Name: t.Name, Key: t.Key, Where: t.Where, Checks: []parity.Check{}}
-	j.result.Threshold, _ = j.threshold.Float64()
-	j.result.Prod.Location, j.result.Test.Location = t.Prod, t.Test
-	j.prod, j.test = side{name: "prod", result: &j.result.Prod}, side{name: "test", result: &j.result.Test}
-	return j
+func newTableChecker(t Table, allowMissingTest bool) *tableChecker {
+	tc := &tableChecker{Table: t, allowMissingTest: allowMissingTest}
+	tc.threshold, _ = share.Parse(cmp.Or(t.Threshold, "0%"))
+	tc.result = parity.Table{Name: t.Name, Key: t.Key, Where: t.Where, Checks: []parity.Check{}}
+	tc.result.Threshold, _ = tc.threshold.Float64()
+	tc.result.Prod.Location, tc.result.Test.Location = t.Prod, t.Test
+	tc.prod, tc.test = side{name: "prod", result: &tc.result.Prod}, side{name: "test", result: &tc.result.Test}
+	return tc
 }
 
-// check runs the cheapest checks first, so that what they find stands if a later one runs out of
-// time. It stops before the one that until names, if any.
-func (j *judging) check(ctx context.Context, until string) error {
+// runChecks runs the cheapest checks first, so that their findings are kept if a later one times out. It stops
+// before the check named stopBefore, if there is one.
+func (tc *tableChecker) runChecks(ctx context.Context, stopBefore string) error {
 	checks := []struct {
 		name   string
 		needed bool
 		run    func(context.Context) (finding, error)
 	}{
-		{"exists", true, j.exists},
-		{"schema", true, j.schema},
-		{"window", j.Stream != nil, j.window},
-		{"duplicates", true, j.duplicates},
-		{"counts", true, j.counts},
-		{"content", true, j.content},
+		{"exists", true, tc.checkExists},
+		{"schema", true, tc.checkSchema},
+		{"window", tc.Stream != nil, tc.checkWindow},
+		{"duplicates", true, tc.checkDuplicates},
+		{"counts", true, tc.checkCounts},
+		{"content", true, tc.checkContent},
 	}
-	timeout := cmp.Or(j.Timeout, defaultTimeout)
+	timeout := cmp.Or(tc.Timeout, defaultTimeout)
 	for _, c := range checks {
-		if c.name == until {
+		if c.name == stopBefore {
 			break
-		} else if !c.needed || j.done {
+		} else if !c.needed || tc.done {
 			continue
 		}
-		j.begin(c.name)
+		tc.setStep(c.name)
 		limited, cancel := context.WithTimeout(ctx, timeout)
 		f, err := c.run(limited)
 		if err != nil && limited.Err() != nil && ctx.Err() == nil {
 			advice := "raise the timeout"
-			if j.prod.rows != nil { // until then, all rows are read anyway
+			if tc.prod.rows != nil { // a sample does not speed up the checks before the rows are planned
 				advice += ", or take a sample"
 			}
-			f, err = j.end(parity.Inconclusive, fmt.Sprintf("the %s check did not end within %s: %s", c.name, timeout, advice))
+			f, err = tc.stop(parity.Inconclusive, fmt.Sprintf("the %s check did not end within %s: %s", c.name, timeout, advice))
 		}
 		cancel()
 		if err != nil {
 			return err
 		}
-		j.result.Checks = append(j.result.Checks, parity.Check{Name: c.name, Verdict: cmp.Or(f.verdict, parity.Pass), Reason: f.reason})
+		tc.result.Checks = append(tc.result.Checks, parity.Check{Name: c.name, Verdict: cmp.Or(f.verdict, parity.Pass), Reason: f.reason})
 	}
 	return nil
 }
 
-// read opens both sides. If the test table may be missing and is, lacking says so.
-func (j *judging) read(ctx context.Context) (lacking, err error) {
-	j.begin(reading)
-	passwords := []string{j.run.ProdPassword, j.run.TestPassword}
+// read opens both sides. If the test table is missing and that is allowed, the error is returned as missing.
+func (tc *tableChecker) read(ctx context.Context) (missing, err error) {
+	tc.setStep(stepReading)
+	passwords := []string{tc.run.ProdPassword, tc.run.TestPassword}
 	group, groupCtx := errgroup.WithContext(ctx)
-	for i, s := range j.sides() {
+	for i, s := range tc.sides() {
 		if strings.HasPrefix(s.result.Location, joinPrefix) {
 			continue
 		}
 		group.Go(func() (err error) {
-			s.table, err = j.engine.Read(groupCtx, j.spec(s.result.Location, passwords[i], j.Key))
-			if s == &j.test && j.mayLack && errors.Is(err, source.ErrMissing) {
-				lacking, err = err, nil
+			s.table, err = tc.engine.Read(groupCtx, tc.spec(s.result.Location, passwords[i], tc.Key))
+			if s == &tc.test && tc.allowMissingTest && errors.Is(err, source.ErrMissing) {
+				missing, err = err, nil
 			}
 			return err
 		})
 	}
 	err = group.Wait()
-	for i, s := range j.sides() {
-		if name, joined := strings.CutPrefix(s.result.Location, joinPrefix); joined && err == nil && lacking == nil {
-			s.table, err = j.readJoin(ctx, name, passwords[i])
+	for i, s := range tc.sides() {
+		if name, joined := strings.CutPrefix(s.result.Location, joinPrefix); joined && err == nil && missing == nil {
+			s.table, err = tc.readJoin(ctx, name, passwords[i])
 		}
 	}
-	return lacking, err
+	return missing, err
 }
 
-func (j *judging) exists(ctx context.Context) (finding, error) {
-	if j.Prod == j.Test || files.Same(j.Prod, j.Test) {
-		j.result.Warnings = append(j.result.Warnings, "prod and test are one and the same table")
+func (tc *tableChecker) checkExists(ctx context.Context) (finding, error) {
+	if tc.Prod == tc.Test || files.Same(tc.Prod, tc.Test) {
+		tc.result.Warnings = append(tc.result.Warnings, "prod and test are one and the same table")
 	}
-	lacking, err := j.read(ctx)
+	missing, err := tc.read(ctx)
 	if err != nil {
 		return finding{}, err
 	}
-	if lacking != nil {
-		return j.end(parity.Fail, "the test table is missing: "+lacking.Error())
+	if missing != nil {
+		return tc.stop(parity.Fail, "the test table is missing: "+missing.Error())
 	}
-	for _, s := range j.sides() {
-		j.result.Warnings = append(j.result.Warnings, s.table.Warnings...)
-		row, err := j.session.Summarize(ctx, s.table.Scan, plan.Count)
+	for _, s := range tc.sides() {
+		tc.result.Warnings = append(tc.result.Warnings, s.table.Warnings...)
+		row, err := tc.session.Summarize(ctx, s.table.Scan, plan.Count)
 		if err != nil {
-			return finding{}, s.failed(err)
+			return finding{}, s.wrapError(err)
 		}
 		s.result.Rows = int(row.Int(0))
-		for _, key := range j.Key {
-			if _, err := j.find(s, key); err != nil && (s.result.Rows > 0 || !s.table.Sparse) {
+		for _, key := range tc.Key {
+			if _, err := tc.find(s, key); err != nil && (s.result.Rows > 0 || !s.table.Sparse) {
 				return finding{}, fmt.Errorf("key: %w", err)
 			}
 		}
 	}
-	switch prod, test := j.prod.result.Rows, j.test.result.Rows; {
+	switch prod, test := tc.prod.result.Rows, tc.test.result.Rows; {
 	case prod+test == 0:
-		j.result.KeyCounts = &parity.KeyCounts{}
-		return j.end(parity.Inconclusive, "both tables are empty")
+		tc.result.KeyCounts = &parity.KeyCounts{}
+		return tc.stop(parity.Inconclusive, "both tables are empty")
 	case prod == 0:
 		return fail("the prod table has no rows"), nil
 	case test == 0:
@@ -194,48 +194,50 @@ func (j *judging) exists(ctx context.Context) (finding, error) {
 	return finding{}, nil
 }
 
-func (s *side) failed(err error) error { return fmt.Errorf("%s: %w", s.result.Location, err) }
+// wrapError prefixes err with the side's location.
+func (s *side) wrapError(err error) error { return fmt.Errorf("%s: %w", s.result.Location, err) }
 
-var repeats = plan.NewColumn("n", 0, "(rows)")
+var rowsPerKey = plan.NewColumn("n", 0, "(rows)")
 
-func (j *judging) duplicates(ctx context.Context) (finding, error) {
+func (tc *tableChecker) checkDuplicates(ctx context.Context) (finding, error) {
 	var found []string
-	for _, s := range j.sides() {
-		j.begin("duplicates in " + s.name)
-		byKey := s.due.Aggregate("rows by key", j.keyIDs(), plan.Output{Column: repeats, From: plan.Count})
-		twice := plan.SQL("$1 > 1", repeats.Expr())
-		row, err := j.session.Summarize(ctx, byKey, plan.CountIf(twice), plan.SQL("CAST(sum($1) AS BIGINT)", repeats.Expr()))
+	for _, s := range tc.sides() {
+		tc.setStep("duplicates in " + s.name)
+		byKey := s.due.Aggregate("rows by key", tc.keyIDs(), plan.Output{Column: rowsPerKey, From: plan.Count})
+		twice := plan.SQL("$1 > 1", rowsPerKey.Expr())
+		row, err := tc.session.Summarize(ctx, byKey, plan.CountIf(twice), plan.SQL("CAST(sum($1) AS BIGINT)", rowsPerKey.Expr()))
 		if err != nil {
-			return finding{}, s.failed(err)
+			return finding{}, s.wrapError(err)
 		}
 		s.result.DuplicateKeys, s.result.Selected = int(row.Int(0)), int(row.Int(1))
 		if s.result.DuplicateKeys > 0 {
 			found = append(found, fmt.Sprintf("%s has %s", s.name, phrase.Count(s.result.DuplicateKeys, "duplicate key")))
-			s.result.Duplicates, err = j.duplicateExamples(ctx, s, byKey.Filter("duplicates", twice))
+			s.result.Duplicates, err = tc.duplicateExamples(ctx, s, byKey.Filter("duplicates", twice))
 			if err != nil {
-				return finding{}, s.failed(err)
+				return finding{}, s.wrapError(err)
 			}
 		}
 	}
 	if found != nil {
-		return j.end(parity.Fail, strings.Join(found, " and ")+", so rows cannot be matched")
+		return tc.stop(parity.Fail, strings.Join(found, " and ")+", so rows cannot be matched")
 	}
 	return finding{}, nil
 }
 
-// counts fails only where the delta must be over the threshold. The rows were counted with their keys.
-func (j *judging) counts(context.Context) (finding, error) {
-	prod, test := j.prod.result.Selected, j.test.result.Selected
+// checkCounts fails only if the row counts alone put the delta over the threshold. checkDuplicates has counted the
+// rows.
+func (tc *tableChecker) checkCounts(context.Context) (finding, error) {
+	prod, test := tc.prod.result.Selected, tc.test.result.Selected
 	switch {
 	case prod+test == 0:
-		j.result.KeyCounts = &parity.KeyCounts{}
-		return j.end(parity.Inconclusive, "no row is left to compare")
-	case j.Stream == nil && j.over(max(prod, test)-min(prod, test), max(prod, test)):
+		tc.result.KeyCounts = &parity.KeyCounts{}
+		return tc.stop(parity.Inconclusive, "no row is left to compare")
+	case tc.Stream == nil && tc.overThreshold(max(prod, test)-min(prod, test), max(prod, test)):
 		return fail("prod has %s and test has %s", phrase.Count(prod, "row"), phrase.Number(test)), nil
 	}
 	return finding{}, nil
 }
 
-func (j *judging) over(part, whole int) bool {
-	return big.NewRat(int64(part), int64(whole)).Cmp(j.threshold) > 0
+func (tc *tableChecker) overThreshold(part, whole int) bool {
+	return big.NewRat(int64(part), int64(whole)).Cmp(tc.threshold) > 0
 }

@@ -15,38 +15,37 @@ import (
 	"github.com/darkfork/darkfork/parity/table/internal/value"
 )
 
-// A column is one name in both tables.
+// A column is a column as it is in both tables.
 type column struct {
-	plan.Column // of its values, once both sides go by the same ids
+	plan.Column // holds its values, once both sides are renamed to the same ids
 	value.Comparison
 	prod, test value.Cell // in each side's scan
 	tolerance  *value.Tolerance
-	// derived holds, for a column of the key, what rows are matched by. For any other, it says
-	// whether the column differs.
+	// derived is a column computed from this one. For a key column it holds the join key. For any other it says
+	// whether the two sides differ.
 	derived plan.Column
 }
 
-func (j *judging) cell(c column, s *side) value.Cell {
-	if s == &j.prod {
+func (tc *tableChecker) cell(c column, s *side) value.Cell {
+	if s == &tc.prod {
 		return c.prod
 	}
 	return c.test
 }
 
-func (j *judging) find(s *side, name string) (value.Column, error) {
-	return j.findIn(s.table, s.result.Location, name)
+func (tc *tableChecker) find(s *side, name string) (value.Column, error) {
+	return tc.findColumn(s.table, s.result.Location, name)
 }
 
-// column pairs the two sides of a name. A side that may leave a column out holds nulls for it,
-// if the other side has it.
-func (j *judging) column(name string) (column, error) {
+// column looks up a name on both sides. If only one side has it and the other is sparse, the other gets nulls.
+func (tc *tableChecker) column(name string) (column, error) {
 	c := column{Column: plan.Column{Name: name}}
 	missing := 0
-	for i, s := range slices.Backward(j.sides()) { // prod's spelling of the name wins
+	for i, s := range slices.Backward(tc.sides()) { // prod comes last, so its spelling of the name wins
 		cell := value.Cell{Expr: plan.Null}
-		if found, err := j.find(s, name); err == nil {
+		if found, err := tc.find(s, name); err == nil {
 			cell = found.Cell()
-			c.Name, c.Of[i] = found.Name, found.Of[0]
+			c.Name, c.SourceNames[i] = found.Name, found.SourceNames[0]
 		} else {
 			missing++
 			if !s.table.Sparse || missing == 2 {
@@ -55,9 +54,9 @@ func (j *judging) column(name string) (column, error) {
 		}
 		*[]*value.Cell{&c.prod, &c.test}[i] = cell
 	}
-	kind, _ := value.ParseKind(byName(j.Types, name)) // none, if no type is given
+	kind, _ := value.ParseKind(settingFor(tc.Types, name)) // empty if no type is given
 	c.Comparison = value.Compare(c.prod.Type, c.test.Type, kind)
-	if text := byName(j.Tolerance, name); text != "" {
+	if text := settingFor(tc.Tolerance, name); text != "" {
 		tolerance, _ := value.ParseTolerance(text)
 		c.tolerance = &tolerance
 		if kind == "" && c.prod.Kind == "" && c.test.Kind == "" {
@@ -70,82 +69,84 @@ func (j *judging) column(name string) (column, error) {
 	return c, nil
 }
 
-func byName(settings map[string]string, name string) string {
+// settingFor returns the setting for the named column, whatever the case of its key, or "".
+func settingFor(settings map[string]string, name string) string {
 	for key, setting := range settings {
-		if source.Fold(key) == source.Fold(name) {
+		if source.FoldName(key) == source.FoldName(name) {
 			return setting
 		}
 	}
 	return ""
 }
 
-// schema pairs the columns. One that only one side has was not compared, so it fails the table.
-// A change of type is only reported, since the values say whether it did harm.
-func (j *judging) schema(ctx context.Context) (finding, error) {
-	for _, s := range j.sides() {
-		j.begin("types in " + s.name)
+// checkSchema matches the columns of the two sides. A column that only one side has cannot be compared, so it
+// fails the table. A change of type is only reported, because comparing the values shows whether it did harm.
+func (tc *tableChecker) checkSchema(ctx context.Context) (finding, error) {
+	for _, s := range tc.sides() {
+		tc.setStep("types in " + s.name)
 		if s.table.Derived {
 			continue
 		}
-		if err := value.Guess(ctx, j.session, s.table.Scan, s.table.Columns); err != nil {
-			return finding{}, s.failed(err)
+		if err := value.InferKinds(ctx, tc.session, s.table.Scan, s.table.Columns); err != nil {
+			return finding{}, s.wrapError(err)
 		}
 	}
-	if err := j.checkNames(); err != nil {
+	if err := tc.checkNames(); err != nil {
 		return finding{}, err
 	}
-	for _, name := range j.Key {
-		if err := j.pair(&j.keys, name); err != nil {
+	for _, name := range tc.Key {
+		if err := tc.addColumn(&tc.keys, name); err != nil {
 			return finding{}, fmt.Errorf("key: %w", err)
 		}
 	}
-	var lone []string
-	for _, name := range j.otherNames() {
-		change, err := j.onOneSide(ctx, name)
+	var oneSided []string
+	for _, name := range tc.comparedNames() {
+		change, err := tc.oneSidedChange(ctx, name)
 		if change != nil {
-			j.result.Schema = append(j.result.Schema, *change)
-			lone = append(lone, map[string]string{"missing": "lacks ", "added": "adds "}[change.Change]+name)
-		} else if err == nil && j.prod.table.Find(name) >= 0 && j.test.table.Find(name) >= 0 {
-			err = j.pair(&j.compared, name)
+			tc.result.Schema = append(tc.result.Schema, *change)
+			oneSided = append(oneSided, map[string]string{"missing": "lacks ", "added": "adds "}[change.Change]+name)
+		} else if err == nil && tc.prod.table.Find(name) >= 0 && tc.test.table.Find(name) >= 0 {
+			err = tc.addColumn(&tc.compared, name)
 		}
 		if err != nil {
 			return finding{}, err
 		}
 	}
-	j.pairBeside()
-	if err := j.prepare(); err != nil || lone == nil {
+	tc.addRedactOnly()
+	if err := tc.planRows(); err != nil || oneSided == nil {
 		return finding{}, err
 	}
-	if len(lone) > 3 {
-		return fail("%s are on one side only: exclude them if that is meant", phrase.Count(len(lone), "column")), nil
+	if len(oneSided) > 3 {
+		return fail("%s are on one side only: exclude them if that is meant", phrase.Count(len(oneSided), "column")), nil
 	}
-	return fail("test's schema %s: exclude a column if that is meant", strings.Join(lone, ", ")), nil
+	return fail("test's schema %s: exclude a column if that is meant", strings.Join(oneSided, ", ")), nil
 }
 
-// checkNames finds the settings whose column is on neither side.
-func (j *judging) checkNames() error {
-	absent := func(name string) bool { return j.prod.table.Find(name) < 0 && j.test.table.Find(name) < 0 }
-	for _, name := range slices.Concat(slices.Sorted(maps.Keys(j.Tolerance)), slices.Sorted(maps.Keys(j.Types))) {
+// checkNames looks for settings that name a column which neither side has.
+func (tc *tableChecker) checkNames() error {
+	absent := func(name string) bool { return tc.prod.table.Find(name) < 0 && tc.test.table.Find(name) < 0 }
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(tc.Tolerance)), slices.Sorted(maps.Keys(tc.Types))) {
 		if absent(name) {
-			_, err := j.find(&j.prod, name)
+			_, err := tc.find(&tc.prod, name)
 			return err
 		}
 	}
-	for _, name := range j.Exclude {
+	for _, name := range tc.Exclude {
 		if absent(name) {
-			j.result.Warnings = append(j.result.Warnings, fmt.Sprintf("neither table has the excluded column %q", name))
+			tc.result.Warnings = append(tc.result.Warnings, fmt.Sprintf("neither table has the excluded column %q", name))
 		}
 	}
 	return nil
 }
 
-// otherNames returns the columns of either side that are not in the key or excluded.
-func (j *judging) otherNames() (names []string) {
-	for i, c := range slices.Concat(j.prod.table.Columns, j.test.table.Columns) {
+// comparedNames returns the columns of either side that are neither in the key nor excluded. It records the
+// excluded ones in the result.
+func (tc *tableChecker) comparedNames() (names []string) {
+	for i, c := range slices.Concat(tc.prod.table.Columns, tc.test.table.Columns) {
 		switch {
-		case named(j.Key, c.Name), i >= len(j.prod.table.Columns) && j.prod.table.Find(c.Name) >= 0:
-		case named(j.Exclude, c.Name), named(j.shared, c.Name), j.Stream != nil && named([]string{j.Stream.WriteTime}, c.Name):
-			j.result.Excluded = append(j.result.Excluded, c.Name)
+		case containsName(tc.Key, c.Name), i >= len(tc.prod.table.Columns) && tc.prod.table.Find(c.Name) >= 0:
+		case containsName(tc.Exclude, c.Name), containsName(tc.suiteExclude, c.Name), tc.Stream != nil && containsName([]string{tc.Stream.WriteTime}, c.Name):
+			tc.result.Excluded = append(tc.result.Excluded, c.Name)
 		default:
 			names = append(names, c.Name)
 		}
@@ -153,32 +154,35 @@ func (j *judging) otherNames() (names []string) {
 	return names
 }
 
-func (j *judging) pair(list *[]column, name string) error {
-	c, err := j.column(name)
+// addColumn appends the named column to list, which is the keys or the compared columns, and reports a change of
+// type.
+func (tc *tableChecker) addColumn(list *[]column, name string) error {
+	c, err := tc.column(name)
 	if err != nil {
 		return err
 	}
-	n := len(j.keys) + len(j.compared)
+	n := len(tc.keys) + len(tc.compared)
 	c.Column = c.Derive("v", n, c.Name)
 	c.derived = plan.NewColumn("d", n, "differs("+c.Name+")")
-	if list == &j.keys {
+	if list == &tc.keys {
 		c.derived = c.Derive("k", n, "key("+c.Name+")")
 	}
 	*list = append(*list, c)
-	if j.prod.table.Derived || j.test.table.Derived { // its types are darkfork's choice
+	if tc.prod.table.Derived || tc.test.table.Derived { // darkfork chose a join's types, so a change means nothing
 		return nil
 	}
 	if p, t := c.prod, c.test; p.Origin == t.Origin && p.Label != t.Label && p.Label != "" && t.Label != "" {
-		j.result.Schema = append(j.result.Schema, parity.SchemaChange{Column: c.Name, Change: "type", Prod: p.Label, Test: t.Label})
+		tc.result.Schema = append(tc.result.Schema, parity.SchemaChange{Column: c.Name, Change: "type", Prod: p.Label, Test: t.Label})
 	}
 	return nil
 }
 
-// pairBeside keeps the text that is not compared. Without it, excluding a name would show it in a note.
-func (j *judging) pairBeside() {
+// addRedactOnly keeps the text and JSON columns that are not compared, for the redactor. Otherwise, excluding a
+// column of people's names would leave those names readable in a column of notes.
+func (tc *tableChecker) addRedactOnly() {
 	taken := map[string]bool{}
-	for _, c := range j.columns() {
-		taken[source.Fold(c.Name)] = true
+	for _, c := range tc.columns() {
+		taken[source.FoldName(c.Name)] = true
 	}
 	cellOf := func(s *side, name string) value.Cell {
 		if at := s.table.Find(name); at >= 0 {
@@ -186,23 +190,23 @@ func (j *judging) pairBeside() {
 		}
 		return value.Cell{Expr: plan.Null}
 	}
-	for _, found := range slices.Concat(j.prod.table.Columns, j.test.table.Columns) {
-		name := source.Fold(found.Name)
+	for _, found := range slices.Concat(tc.prod.table.Columns, tc.test.table.Columns) {
+		name := source.FoldName(found.Name)
 		if taken[name] || found.Kind != value.Text && found.Kind != value.JSON {
 			continue
 		}
 		taken[name] = true
-		j.beside = append(j.beside, column{
-			Column: found.Derive("v", len(j.keys)+len(j.compared)+len(j.beside), found.Name), Comparison: value.Comparison{Kind: found.Kind},
-			prod: cellOf(&j.prod, name), test: cellOf(&j.test, name),
+		tc.redactOnly = append(tc.redactOnly, column{
+			Column: found.Derive("v", len(tc.keys)+len(tc.compared)+len(tc.redactOnly), found.Name), Comparison: value.Comparison{Kind: found.Kind},
+			prod: cellOf(&tc.prod, name), test: cellOf(&tc.test, name),
 		})
 	}
 }
 
-// onOneSide is nil if both sides have the column, or if its absence loses nothing: it holds
-// only nulls, and is unnamed or of the kind that the other side leaves out.
-func (j *judging) onOneSide(ctx context.Context, name string) (*parity.SchemaChange, error) {
-	has, lacks := &j.prod, &j.test
+// oneSidedChange returns the schema change for a column that only one side has. It returns nil if both sides have
+// it, or if its absence loses nothing: it holds only nulls, and either it is unnamed or the other side is sparse.
+func (tc *tableChecker) oneSidedChange(ctx context.Context, name string) (*parity.SchemaChange, error) {
+	has, lacks := &tc.prod, &tc.test
 	if has.table.Find(name) < 0 {
 		has, lacks = lacks, has
 	}
@@ -211,24 +215,24 @@ func (j *judging) onOneSide(ctx context.Context, name string) (*parity.SchemaCha
 	}
 	c := has.table.Columns[has.table.Find(name)]
 	if c.Unnamed || lacks.table.Sparse {
-		row, err := j.session.Summarize(ctx, has.table.Scan, plan.SQL("count($1)", c.Expr()))
+		row, err := tc.session.Summarize(ctx, has.table.Scan, plan.SQL("count($1)", c.Expr()))
 		if err != nil || row.Int(0) == 0 {
 			return nil, err
 		}
 	}
 	label := cmp.Or(c.Label, string(c.Kind))
-	if has == &j.prod {
+	if has == &tc.prod {
 		return &parity.SchemaChange{Column: name, Change: "missing", Prod: label}, nil
 	}
 	return &parity.SchemaChange{Column: name, Change: "added", Test: label}, nil
 }
 
-func (j *judging) keyIDs() (ids []plan.Column) {
-	for _, c := range j.keys {
+func (tc *tableChecker) keyIDs() (ids []plan.Column) {
+	for _, c := range tc.keys {
 		ids = append(ids, c.derived)
 	}
 	return ids
 }
 
-// columns are all that a row holds.
-func (j *judging) columns() []column { return slices.Concat(j.keys, j.compared, j.beside) }
+// columns returns all the columns of a planned row, in order.
+func (tc *tableChecker) columns() []column { return slices.Concat(tc.keys, tc.compared, tc.redactOnly) }

@@ -19,13 +19,14 @@ const (
 )
 
 // A difference is one key that does not match. Each side has a redacted JSON value for each of
-// the judging's columns, or is nil if it lacks the row.
+// tableChecker.columns, or is nil if it lacks the row.
 type difference struct {
 	prod, test []string
 	differs    []bool // by column
 }
 
-func (d difference) present() []string {
+// anyRow returns a side that has the row, preferring prod.
+func (d difference) anyRow() []string {
 	if d.prod != nil {
 		return d.prod
 	}
@@ -34,51 +35,52 @@ func (d difference) present() []string {
 
 // differences calls each with the differing rows where chosen is true, in the order of their keys.
 // A limit of zero means all.
-func (j *judging) differences(ctx context.Context, chosen plan.Expr, limit int, each func(difference) error) error {
-	columns := j.columns()
+func (tc *tableChecker) eachDifference(ctx context.Context, chosen plan.Expr, limit int, each func(difference) error) error {
+	columns := tc.columns()
 	outputs := []plan.Expr{plan.InProd.Expr(), plan.InTest.Expr()}
 	for i, c := range columns {
-		cells, differs := c.paired(), plan.False
-		if i >= len(j.keys) && i < len(j.keys)+len(j.compared) {
+		cells, differs := c.diffCells(), plan.False
+		if i >= len(tc.keys) && i < len(tc.keys)+len(tc.compared) {
 			differs = c.derived.Expr()
 		}
-		outputs = append(outputs, cells[0].Spelled(), cells[1].Spelled(), differs)
+		outputs = append(outputs, cells[0].AsText(), cells[1].AsText(), differs)
 	}
-	rows := j.differing.Filter("", chosen)
+	rows := tc.differing.Filter("", chosen)
 	if limit > 0 {
-		rows = rows.Top("", limit, j.keyIDs()...)
+		rows = rows.Top("", limit, tc.keyIDs()...)
 	}
-	return j.session.Each(ctx, rows, j.keyIDs(), outputs, func(row plan.Row) error {
+	return tc.session.Each(ctx, rows, tc.keyIDs(), outputs, func(row plan.Row) error {
 		var sides [2][]string
 		d := difference{differs: make([]bool, len(columns))}
 		for i, c := range columns {
-			for at, cell := range c.paired() {
+			for at, cell := range c.diffCells() {
 				if row.Bool(at) {
-					sides[at] = append(sides[at], j.run.toJSON(row[2+3*i+at], cell.Type, c.Kind))
+					sides[at] = append(sides[at], tc.run.toJSON(row[2+3*i+at], cell.Type, c.Kind))
 				}
 			}
 			d.differs[i] = row.Bool(2 + 3*i + 2)
 		}
-		j.run.redactRows(columns, sides[:]...)
+		tc.run.redactRows(columns, sides[:]...)
 		d.prod, d.test = sides[0], sides[1]
 		return each(d)
 	})
 }
 
-// examples shows the first rows where chosen is true: their values in one column, or whole.
-func (j *judging) examples(ctx context.Context, chosen plan.Expr, column int) (list []parity.RowExample, err error) {
-	err = j.differences(ctx, chosen, maxExamples, func(d difference) error {
+// examples returns the first differing rows where chosen is true. It shows one column, given by its index, or all
+// if that is wholeRow.
+func (tc *tableChecker) examples(ctx context.Context, chosen plan.Expr, column int) (list []parity.RowExample, err error) {
+	err = tc.eachDifference(ctx, chosen, maxExamples, func(d difference) error {
 		shown := func(values []string) *delta.Node {
 			switch {
 			case values == nil:
 				return &delta.Node{}
 			case column == wholeRow:
-				return nodeOf(j.rest(values))
+				return nodeOf(tc.nonKeyJSON(values))
 			}
 			return nodeOf(values[column])
 		}
 		v := score.ValuesOf(shown(d.prod), shown(d.test))
-		list = append(list, parity.RowExample{Key: j.keyOf(d.present()), Values: parity.Values{Prod: []byte(v.Prod), Test: []byte(v.Test), Clipped: v.Clipped}})
+		list = append(list, parity.RowExample{Key: tc.keyOf(d.anyRow()), Values: parity.Values{Prod: []byte(v.Prod), Test: []byte(v.Test), Clipped: v.Clipped}})
 		return nil
 	})
 	return list, err
@@ -88,34 +90,35 @@ func nodeOf(raw string) *delta.Node {
 	if raw[0] == '"' {
 		return &delta.Node{Type: delta.String, Text: gjson.Parse(raw).Str}
 	}
-	return &delta.Node{Type: delta.Object, Text: raw} // any value that is shown as it is spelled
+	return &delta.Node{Type: delta.Object, Text: raw} // an object's text is shown verbatim, which suits every other value
 }
 
-// keyOf clips long values, as examples do.
-func (j *judging) keyOf(values []string) json.RawMessage {
-	clipped := make([]string, len(j.keys))
+// keyOf returns a row's key as a JSON object. Long values are clipped, as in examples.
+func (tc *tableChecker) keyOf(values []string) json.RawMessage {
+	clipped := make([]string, len(tc.keys))
 	for i := range clipped {
 		clipped[i] = score.ValuesOf(nodeOf(values[i]), &delta.Node{}).Prod
 	}
-	return []byte(object(j.keys, clipped))
+	return []byte(jsonObject(tc.keys, clipped))
 }
 
-// duplicateExamples fetches a whole row of each key, since its other columns can show that the key is personal.
-func (j *judging) duplicateExamples(ctx context.Context, s *side, repeated *plan.Node) (list []parity.RowExample, err error) {
-	columns, keys := j.columns(), j.keyIDs()
-	var spelled []plan.Expr
+// duplicateExamples returns the first duplicate keys. It fetches a whole row for each, because the other columns
+// can show the redactor that the key is personal.
+func (tc *tableChecker) duplicateExamples(ctx context.Context, s *side, repeated *plan.Node) (list []parity.RowExample, err error) {
+	columns, keys := tc.columns(), tc.keyIDs()
+	var texts []plan.Expr
 	for _, c := range columns {
-		spelled = append(spelled, value.Cell{Type: j.cell(c, s).Type, Expr: c.Expr()}.Spelled())
+		texts = append(texts, value.Cell{Type: tc.cell(c, s).Type, Expr: c.Expr()}.AsText())
 	}
 	first := s.due.Lookup("the first duplicates", repeated.Top("", maxExamples, keys...).Temp("the first duplicates"), keys).
-		Filter("", plan.SQL("$1 IS NOT NULL", repeats.Expr())).First("a row of each", keys, spelled...).Top("", maxExamples, keys...)
-	err = j.session.Each(ctx, first, keys, append(spelled, repeats.Expr()), func(row plan.Row) error {
+		Filter("", plan.SQL("$1 IS NOT NULL", rowsPerKey.Expr())).First("a row of each", keys, texts...).Top("", maxExamples, keys...)
+	err = tc.session.Each(ctx, first, keys, append(texts, rowsPerKey.Expr()), func(row plan.Row) error {
 		values := make([]string, len(columns))
 		for i, c := range columns {
-			values[i] = j.run.toJSON(row[i], j.cell(c, s).Type, c.Kind)
+			values[i] = tc.run.toJSON(row[i], tc.cell(c, s).Type, c.Kind)
 		}
-		j.run.redactRows(columns, values)
-		list = append(list, parity.RowExample{Key: j.keyOf(values), Rows: int(row.Int(len(columns)))})
+		tc.run.redactRows(columns, values)
+		list = append(list, parity.RowExample{Key: tc.keyOf(values), Rows: int(row.Int(len(columns)))})
 		return nil
 	})
 	return list, err

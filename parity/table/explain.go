@@ -17,45 +17,46 @@ import (
 	"github.com/darkfork/darkfork/parity/table/internal/value"
 )
 
-// A View is what to show of a plan. The zero value is its numbered tree. What is shown is for
-// people: it may change between releases.
+// A View selects what Explain shows of a plan. The zero value shows the numbered tree. The output is meant for
+// people, and may change between releases.
 type View struct {
-	// Descriptions and Columns add to each node of the tree what it is for, and what it gives.
+	// Descriptions adds each node's purpose to the tree, and Columns adds the columns that it outputs.
 	Descriptions, Columns bool
 	// SQL shows the engine's SQL in place of the tree.
 	SQL bool
-	// Subtree, unless zero, is the number of a node to run. Its first rows are shown, redacted, or else its SQL.
+	// Subtree, unless zero, is the number of a node to run. Its first rows are shown, redacted. With SQL, its
+	// query is shown instead.
 	Subtree int
 }
 
-// Explain shows the plan that finds the table's differing rows. A plan rests on the types of the
-// columns and on a stream's cutoffs, so both sides are read, but they are not compared.
+// Explain shows the plan that finds the table's differing rows. The plan depends on the types of the columns and
+// on a stream's cutoffs, so both sides are read, but they are not compared.
 func (t Table) Explain(ctx context.Context, w io.Writer, v View, o Options) error {
-	if err := t.checkAlone(); err != nil {
+	if err := t.validateStandalone(); err != nil {
 		return err
 	}
 	r, err := newRun(o)
 	if err != nil {
 		return err
 	}
-	j := newJudging(t, false)
-	return r.within(ctx, cmp.Or(t.Name, nameOf(t.Prod)), func(space *workspace) error {
-		j.workspace = space
-		if err := j.check(ctx, "duplicates"); err != nil {
+	tc := newTableChecker(t, false)
+	return r.withWorkspace(ctx, cmp.Or(t.Name, nameOf(t.Prod)), func(space *workspace) error {
+		tc.workspace = space
+		if err := tc.runChecks(ctx, "duplicates"); err != nil {
 			return err
-		} else if j.done {
-			return errors.New("there is no plan, since " + j.result.Checks[len(j.result.Checks)-1].Reason)
+		} else if tc.done {
+			return errors.New("there is no plan, since " + tc.result.Checks[len(tc.result.Checks)-1].Reason)
 		}
-		_, differing := j.planContent()
-		return bounded(ctx, t.Timeout, func(ctx context.Context) error { return j.show(ctx, w, v, differing, j.result.Warnings) })
+		_, differing := tc.planContent()
+		return withTimeout(ctx, t.Timeout, func(ctx context.Context) error { return tc.writePlan(ctx, w, v, differing, tc.result.Warnings) })
 	})
 }
 
-// Explain shows the plan of each table that Options.Only leaves.
+// Explain shows the plan of each table that Options.Only selects.
 func (s Suite) Explain(ctx context.Context, w io.Writer, v View, o Options) error {
 	tables, err := s.tables()
 	if err == nil {
-		tables, err = choose(&run{Options: o}, tables, func(t Table) string { return t.Name })
+		tables, err = selectOnly(&run{Options: o}, tables, func(t Table) string { return t.Name })
 	}
 	if err == nil && v.Subtree != 0 && len(tables) > 1 {
 		return errors.New("subtree: each table has its own numbers: choose one with only")
@@ -73,10 +74,12 @@ func (s Suite) Explain(ctx context.Context, w io.Writer, v View, o Options) erro
 
 // Explain shows the plan of the join, whose result is node 1. The tables are read, but not joined.
 func (a AsOf) Explain(ctx context.Context, w io.Writer, v View, o Options) error {
-	return a.plan(ctx, o, func(ctx context.Context, j *joining) error { return j.show(ctx, w, v, j.result(true).Scan, j.warnings) })
+	return a.withPlan(ctx, o, func(ctx context.Context, j *joinPlanner) error {
+		return j.writePlan(ctx, w, v, j.result(true).Scan, j.warnings)
+	})
 }
 
-func (w *workspace) show(ctx context.Context, out io.Writer, v View, root *plan.Node, warnings []string) (err error) {
+func (w *workspace) writePlan(ctx context.Context, out io.Writer, v View, root *plan.Node, warnings []string) (err error) {
 	for _, warning := range warnings {
 		w.run.Logger.Warn(warning)
 	}
@@ -91,7 +94,7 @@ func (w *workspace) show(ctx context.Context, out io.Writer, v View, root *plan.
 	case v.Subtree == 0:
 		text = root.Tree(v.Descriptions, v.Columns)
 	default:
-		w.begin(fmt.Sprint("node ", v.Subtree))
+		w.setStep(fmt.Sprint("node ", v.Subtree))
 		if text, err = w.preview(ctx, node); err != nil {
 			return err
 		}
@@ -102,29 +105,30 @@ func (w *workspace) show(ctx context.Context, out io.Writer, v View, root *plan.
 }
 
 const (
-	previewRows = 20
-	previewCell = 60 // bytes
+	previewRows     = 20
+	previewCellSize = 60 // bytes
 )
 
-// preview lays out a node's first rows. A node does not know the types of its columns, so the engine is asked.
+// preview formats a node's first rows as a table. A node does not know the types of its columns, so it asks the
+// engine.
 func (w *workspace) preview(ctx context.Context, n *plan.Node) (string, error) {
-	questions := []plan.Expr{plan.Count}
+	aggregates := []plan.Expr{plan.Count}
 	for _, c := range n.Columns {
-		questions = append(questions, plan.SQL("min(typeof($1))", c.Expr()))
+		aggregates = append(aggregates, plan.SQL("min(typeof($1))", c.Expr()))
 	}
-	answers, err := w.session.Summarize(ctx, n, questions...)
-	if err != nil || answers.Int(0) == 0 {
+	summary, err := w.session.Summarize(ctx, n, aggregates...)
+	if err != nil || summary.Int(0) == 0 {
 		return "no rows\n", err
 	}
 	var cells []value.Cell
-	var spelled []plan.Expr
+	var texts []plan.Expr
 	var order []plan.Column
 	var header []string
 	var columns []column
 	for i, c := range n.Columns {
-		cells = append(cells, value.Cell{Type: w.engine.TypeOf(answers[1+i].String), Expr: c.Expr()})
-		cells[i].Origin = value.CSV // for all that a node knows
-		spelled = append(spelled, cells[i].Spelled())
+		cells = append(cells, value.Cell{Type: w.engine.TypeOf(summary[1+i].String), Expr: c.Expr()})
+		cells[i].Origin = value.CSV // the origin is unknown, so assume the least typed
+		texts = append(texts, cells[i].AsText())
 		header = append(header, phrase.Inert(c.Name))
 		columns = append(columns, column{Column: c})
 		if cells[i].Kind != value.JSON {
@@ -134,32 +138,33 @@ func (w *workspace) preview(ctx context.Context, n *plan.Node) (string, error) {
 	var b strings.Builder
 	grid := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(grid, strings.Join(header, "\t"))
-	err = w.session.Each(ctx, n.Top("", previewRows, order...), order, spelled, func(row plan.Row) error {
+	err = w.session.Each(ctx, n.Top("", previewRows, order...), order, texts, func(row plan.Row) error {
 		values := make([]string, len(row))
 		for i, cell := range row {
-			values[i] = w.run.toJSON(cell, cells[i].Type, heldKind(cells[i].Kind, cell.String))
+			values[i] = w.run.toJSON(cell, cells[i].Type, sniffKind(cells[i].Kind, cell.String))
 		}
 		w.run.redactRows(columns, values)
 		for i := range values {
-			values[i] = phrase.Inert(payload.Truncate(values[i], previewCell))
+			values[i] = phrase.Inert(payload.Truncate(values[i], previewCellSize))
 		}
 		_, err := fmt.Fprintln(grid, strings.Join(values, "\t"))
 		return err
 	})
-	if answers.Int(0) > previewRows {
+	if summary.Int(0) > previewRows {
 		fmt.Fprintf(grid, "the first %d of ", previewRows)
 	}
-	fmt.Fprintln(grid, phrase.Count(int(answers.Int(0)), "row"))
+	fmt.Fprintln(grid, phrase.Count(int(summary.Int(0)), "row"))
 	err = errors.Join(err, grid.Flush())
 	return b.String(), err
 }
 
-var spelledBytes = regexp.MustCompile(`^\\x[0-9a-fA-F]+$`)
+var hexBytes = regexp.MustCompile(`^\\x[0-9a-fA-F]+$`)
 
-// heldKind finds the bytes and the nested values that an engine holds as text, so that they are redacted as such.
-func heldKind(kind value.Kind, text string) value.Kind {
+// sniffKind recognizes bytes and nested values that an engine holds as text, so that they are redacted as what
+// they are.
+func sniffKind(kind value.Kind, text string) value.Kind {
 	switch {
-	case kind == value.Text && spelledBytes.MatchString(text):
+	case kind == value.Text && hexBytes.MatchString(text):
 		return value.Binary
 	case kind == value.Text && strings.ContainsAny(text, "{[") && json.Valid([]byte(text)):
 		return value.JSON

@@ -19,27 +19,28 @@ import (
 	"github.com/darkfork/darkfork/parity/table/internal/job"
 )
 
-// A Job is one of a pipeline's jobs, in two versions.
+// A Job is one of a pipeline's jobs, with a prod and a test version.
 type Job struct {
 	Name string `yaml:"name"`
 	// Prod and Test are commands for sh. Each writes its tables into the empty folder
 	// $DARKFORK_JOB_OUTPUT, and also gets $DARKFORK_JOB_INPUT, $DARKFORK_JOB_START and $DARKFORK_JOB_LEG.
 	Prod string `yaml:"prod"`
 	Test string `yaml:"test"`
-	// Input and Start are passed to both commands as they are. A Start that is a time is also that of a stream's window.
+	// Input and Start are passed to both commands unchanged. If Start is a date or an instant, it is also the
+	// default start of a stream's window.
 	Input string `yaml:"input"`
 	Start string `yaml:"start"`
-	// Tables are what the commands write. Their Prod and Test lie within the output folder. A lone
-	// table is the whole folder by default, and one of several is the entry of its name.
+	// Tables are what the commands write. Their Prod and Test are paths within the output folder. By default a
+	// single table is the whole folder, and each of several is the file or folder with its name.
 	Tables []Table `yaml:"tables"`
 
-	// Tags are the features that the job exercises, by which a budget chooses.
+	// Tags are the features that the job exercises. Options.Budget chooses jobs by them.
 	Tags []string `yaml:"tags"`
-	// Disabled, unless empty, is the reason not to run the job, as that it is not deterministic.
+	// Disabled, unless empty, is the reason to skip the job, such as that it is not deterministic.
 	Disabled string `yaml:"disabled"`
-	// Timeout bounds each attempt. Zero means an hour.
+	// Timeout limits each attempt. Zero means an hour.
 	Timeout time.Duration `yaml:"timeout"`
-	// Retries is how often a command that dies is run again. Nil means twice.
+	// Retries is how many times a command that dies is run again. Nil means twice.
 	Retries *int `yaml:"retries"`
 	// LogErrors are regular expressions. A line of the test command's output that matches one,
 	// and none of LogIgnore, fails the job.
@@ -50,10 +51,10 @@ type Job struct {
 const (
 	defaultJobTimeout = time.Hour
 	defaultRetries    = 2
-	shownLineSize     = 300
+	maxLogLineSize    = 300
 )
 
-// Validate finds the mistakes that show without running the job.
+// Validate checks the job's settings, without running it.
 func (j Job) Validate() error {
 	switch {
 	case j.Name == "":
@@ -74,24 +75,27 @@ func (j Job) Validate() error {
 		if err := t.Validate(); err != nil {
 			return err
 		}
-		if prod, test := j.places(t); !filepath.IsLocal(prod) || !filepath.IsLocal(test) || strings.Contains(prod+test, "://") {
+		if prod, test := j.tablePaths(t); !filepath.IsLocal(prod) || !filepath.IsLocal(test) || strings.Contains(prod+test, "://") {
 			return errors.New("a job's table must lie within its output folder: give a path such as clicks/*.parquet")
 		}
 	}
-	_, errorsErr := anyOf("log_errors", j.LogErrors)
-	_, ignoreErr := anyOf("log_ignore", j.LogIgnore)
+	_, errorsErr := matchAny("log_errors", j.LogErrors)
+	_, ignoreErr := matchAny("log_ignore", j.LogIgnore)
 	return cmp.Or(errorsErr, ignoreErr)
 }
 
-func (j Job) places(t Table) (prod, test string) {
-	usual := t.Name
+// tablePaths returns the paths of t within the two output folders.
+func (j Job) tablePaths(t Table) (prod, test string) {
+	defaultPath := t.Name
 	if len(j.Tables) == 1 {
-		usual = "."
+		defaultPath = "."
 	}
-	return cmp.Or(t.Prod, usual), cmp.Or(t.Test, t.Prod, usual)
+	return cmp.Or(t.Prod, defaultPath), cmp.Or(t.Test, t.Prod, defaultPath)
 }
 
-func anyOf(key string, patterns []string) (func(string) bool, error) {
+// matchAny returns a function that reports whether a line matches any of the patterns. key names the setting in an
+// error.
+func matchAny(key string, patterns []string) (func(string) bool, error) {
 	var list []*regexp.Regexp
 	for _, pattern := range patterns {
 		re, err := regexp.Compile(pattern)
@@ -105,8 +109,8 @@ func anyOf(key string, patterns []string) (func(string) bool, error) {
 	}, nil
 }
 
-// RunJobs runs the two commands of each of a suite's jobs, one at a time so that their run times
-// compare, and judges what they wrote. A job whose command keeps dying is inconclusive.
+// RunJobs runs the two commands of each of a suite's jobs, and judges what they wrote. Commands run one at a time,
+// so that their run times are comparable. A job whose command keeps dying is inconclusive.
 func RunJobs(ctx context.Context, s Suite, o Options) (*parity.Tables, error) {
 	if len(s.Jobs) == 0 {
 		return nil, errors.New("the suite has no jobs")
@@ -114,7 +118,7 @@ func RunJobs(ctx context.Context, s Suite, o Options) (*parity.Tables, error) {
 	if o.Budget < 0 {
 		return nil, errors.New("budget: it must be above zero")
 	}
-	if err := s.complete(Table{Key: []string{""}}).Validate(); err != nil {
+	if err := s.withDefaults(Table{Key: []string{""}}).Validate(); err != nil {
 		return nil, err
 	}
 	for i, j := range s.Jobs {
@@ -125,7 +129,7 @@ func RunJobs(ctx context.Context, s Suite, o Options) (*parity.Tables, error) {
 			return nil, fmt.Errorf("two jobs are named %s", j.Name)
 		}
 	}
-	return start(ctx, o, func(r *run) error {
+	return withRun(ctx, o, func(r *run) error {
 		r.result.Jobs = []parity.Job{}
 		jobs, err := r.chooseJobs(s.Jobs)
 		for i := 0; i < len(jobs) && err == nil; i++ {
@@ -136,7 +140,7 @@ func RunJobs(ctx context.Context, s Suite, o Options) (*parity.Tables, error) {
 }
 
 func (r *run) chooseJobs(all []Job) (chosen []Job, err error) {
-	if all, err = choose(r, all, func(j Job) string { return j.Name }); err != nil {
+	if all, err = selectOnly(r, all, func(j Job) string { return j.Name }); err != nil {
 		return nil, err
 	}
 	var tags [][]string
@@ -158,7 +162,7 @@ func (r *run) chooseJobs(all []Job) (chosen []Job, err error) {
 		if slices.Contains(picks, i) {
 			chosen = append(chosen, j)
 		} else {
-			r.leaveOut(j.Name, "over the budget")
+			r.recordSkipped(j.Name, "over the budget")
 		}
 	}
 	return chosen, nil
@@ -186,9 +190,9 @@ func (r *run) runJob(ctx context.Context, s Suite, j Job) (err error) {
 	}
 	if !slices.ContainsFunc(parts, func(f finding) bool { return f.verdict == parity.Inconclusive }) {
 		for _, t := range j.Tables {
-			table, _ := r.judge(ctx, j.table(s.complete(t), dir), true) // the error is in the result
+			table, _ := r.judgeTable(ctx, j.resolveTable(s.withDefaults(t), dir), true) // the error is in the result
 			table.Job = j.Name
-			r.result.Tables = append(r.result.Tables, withoutFolder(table, dir))
+			r.result.Tables = append(r.result.Tables, trimJobFolder(table, dir))
 			reason := r.result.Tables[len(r.result.Tables)-1].Reason
 			if len(j.Tables) > 1 {
 				reason = t.Name + ": " + reason
@@ -196,15 +200,15 @@ func (r *run) runJob(ctx context.Context, s Suite, j Job) (err error) {
 			parts = append(parts, finding{table.Verdict, reason})
 		}
 	}
-	verdict, reasons := worst(parts)
+	verdict, reasons := worstVerdict(parts)
 	result.Verdict, result.Reason = verdict, strings.Join(reasons, "; ")
 	r.result.Jobs = append(r.result.Jobs, result)
 	return ctx.Err()
 }
 
-// table places t in the job's two output folders.
-func (j Job) table(t Table, dir string) Table {
-	prod, test := j.places(t)
+// resolveTable returns t with its name, and its locations in the job's folder dir.
+func (j Job) resolveTable(t Table, dir string) Table {
+	prod, test := j.tablePaths(t)
 	t.Prod, t.Test = filepath.Join(dir, "prod", prod), filepath.Join(dir, "test", test)
 	t.finished = true
 	t.Name = j.Name + "/" + t.Name
@@ -219,8 +223,9 @@ func (j Job) table(t Table, dir string) Table {
 	return t
 }
 
-// withoutFolder names files as they lie in a job's folder, whose own name is random and soon gone.
-func withoutFolder(t parity.Table, dir string) parity.Table {
+// trimJobFolder makes the paths in a result relative to the job's folder, whose name is random and which is about
+// to be deleted.
+func trimJobFolder(t parity.Table, dir string) parity.Table {
 	texts := []*string{&t.Reason, &t.Error, &t.Prod.Location, &t.Test.Location}
 	for i := range t.Checks {
 		texts = append(texts, &t.Checks[i].Reason)
@@ -234,11 +239,12 @@ func withoutFolder(t parity.Table, dir string) parity.Table {
 	return t
 }
 
-// runCommands returns an inconclusive finding if a command never ran to its end.
+// runCommands runs the prod command and then the test command, with retries. It returns an inconclusive finding if
+// one of them never succeeded, and a failing one if the test command logged errors.
 func (r *run) runCommands(ctx context.Context, j Job, dir string, result *parity.Job) ([]finding, error) {
-	isError, _ := anyOf("", j.LogErrors)
-	isIgnored, _ := anyOf("", j.LogIgnore)
-	shown := func(line string) string { return payload.Truncate(r.redactText(line), shownLineSize) }
+	isError, _ := matchAny("", j.LogErrors)
+	isIgnored, _ := matchAny("", j.LogIgnore)
+	shown := func(line string) string { return payload.Truncate(r.redactText(line), maxLogLineSize) }
 	var outcome job.Outcome
 	for i, leg := range []*parity.JobLeg{&result.Prod, &result.Test} {
 		name := []string{"prod", "test"}[i]
@@ -254,7 +260,7 @@ func (r *run) runCommands(ctx context.Context, j Job, dir string, result *parity
 			if outcome, err = c.Run(ctx); err != nil {
 				return nil, err
 			}
-			leg.Seconds = outcome.Took.Round(time.Millisecond).Seconds()
+			leg.Seconds = outcome.Duration.Round(time.Millisecond).Seconds()
 			if outcome.Death != "" {
 				leg.Deaths = append(leg.Deaths, strings.TrimSuffix(outcome.Death+": "+shown(outcome.LastLine), ": "))
 			}

@@ -16,15 +16,15 @@ import (
 
 // CSV says how a table was saved, if it is CSV.
 type CSV struct {
-	// Separator stands between cells. If empty, each file's header shows it.
+	// Separator is the character between cells. If empty, it is detected from each file's header.
 	Separator string `yaml:"separator"`
-	// Nulls are what a cell may hold for null, such as \N, besides nothing.
+	// Nulls are the texts that mean null, such as \N, besides an empty cell.
 	Nulls []string `yaml:"nulls"`
-	// Escape is \ if a quote within a cell is written \", as Spark does. If empty, it is doubled.
+	// Escape is \ if a quote within a cell is written \", as Spark does. If empty, such a quote is doubled.
 	Escape string `yaml:"escape"`
 }
 
-func (c CSV) check() error {
+func (c CSV) validateCSV() error {
 	switch {
 	case c.Separator != "" && (c.separator() == utf8.RuneError || strings.ContainsRune("\"\r\n\x00", c.separator())):
 		return fmt.Errorf(`separator: %q cannot be one: give one character, or \t`, c.Separator)
@@ -44,12 +44,12 @@ func (c CSV) separator() rune {
 	return utf8.RuneError
 }
 
-// spec says how to read the table at location, which is expected to have some columns.
+// spec returns the settings for reading the table at location. The expected columns help to detect the separator.
 func (c CSV) spec(location, password string, columns []string) source.Spec {
 	return source.Spec{Location: location, Password: password, Separator: c.separator(), Nulls: c.Nulls, Backslash: c.Escape == `\`, Keys: columns}
 }
 
-// joinPrefix starts the location of a point-in-time join's result.
+// joinPrefix marks a location as the result of a point-in-time join.
 const joinPrefix = "asof:"
 
 var (
@@ -72,10 +72,10 @@ func checkLocation(location string) (string, error) {
 	return location, files.Check(location)
 }
 
-// nameOf makes a table's name of its location.
+// nameOf derives a table's name from its location.
 func nameOf(location string) string {
 	if source.InPostgres(location) {
-		_, name, _ := source.SplitPostgres(location) // Validate says what is wrong
+		_, name, _ := source.SplitPostgres(location) // Validate reports any error
 		return name[strings.Index(name, ".")+1:]
 	}
 	folder, _ := source.SplitGlob(filepath.ToSlash(strings.TrimPrefix(location, joinPrefix)))

@@ -17,7 +17,7 @@ import (
 	"github.com/darkfork/darkfork/redact"
 )
 
-func object(columns []column, values []string) string {
+func jsonObject(columns []column, values []string) string {
 	members := make([]string, len(columns))
 	for i, c := range columns {
 		members[i] = phrase.Quote(c.Name) + ":" + values[i]
@@ -25,10 +25,11 @@ func object(columns []column, values []string) string {
 	return "{" + strings.Join(members, ",") + "}"
 }
 
-const personalDigits = 9 // at the least, in a number that is personal by its shape
+// minPersonalDigits is the length of the shortest number that the redactor can find personal by its shape alone.
+const minPersonalDigits = 9
 
-// toJSON makes a value of a cell as an engine spelled it, in a column that is compared as kind.
-// It is not redacted yet, but bytes are: the redactor could not see into their spelling.
+// toJSON converts a cell's text, as an engine returned it, to a JSON value. kind is what its column is compared
+// as. The value is not redacted yet, except that bytes become a digest, because the redactor cannot see into hex.
 func (r *run) toJSON(cell sql.NullString, t value.Type, kind value.Kind) string {
 	text := cell.String
 	if t.Label != "" && kind != value.Binary && kind != value.JSON || t.Kind == value.Binary {
@@ -46,7 +47,7 @@ func (r *run) toJSON(cell sql.NullString, t value.Type, kind value.Kind) string 
 		}
 	case kind == value.Number && t.Bits > 0:
 		if f, err := strconv.ParseFloat(text, t.Bits); err == nil {
-			if number, err := json.Marshal(narrowed(f, t.Bits)); err == nil {
+			if number, err := json.Marshal(shortestFloat(f, t.Bits)); err == nil {
 				return string(number)
 			}
 			text = strings.TrimPrefix(strings.Replace(strconv.FormatFloat(f, 'g', -1, 64), "Inf", "Infinity", 1), "+")
@@ -55,8 +56,9 @@ func (r *run) toJSON(cell sql.NullString, t value.Type, kind value.Kind) string 
 		return strings.Replace(text, ".", "0.", 1)
 	case kind == value.Bool && t.Label != "" && (text == "t" || text == "f"):
 		return strconv.FormatBool(text == "t")
-	case kind == value.Number && t.Origin >= value.Path && len(text) >= personalDigits && r.redactText(text) != text:
-		// It was only guessed to be a number, and the redactor looks for cards and the like in text alone.
+	case kind == value.Number && t.Origin >= value.Path && len(text) >= minPersonalDigits && r.redactText(text) != text:
+		// The column was only inferred to hold numbers, and the redactor looks for card numbers and the like only
+		// in strings. So this one stays a string.
 	case kind == value.Number || kind == value.Bool || kind == value.JSON:
 		if json.Valid([]byte(text)) && (kind == value.JSON || text[0] != '"' && text != "null" && strings.TrimSpace(text) == text) {
 			return string(pretty.Ugly([]byte(text)))
@@ -65,34 +67,36 @@ func (r *run) toJSON(cell sql.NullString, t value.Type, kind value.Kind) string 
 	return phrase.Quote(text)
 }
 
-// narrowed is spelled as shortly as a float of its size can be. A whole number keeps all its digits.
-func narrowed(f float64, bits int) any {
+// shortestFloat returns f as the type whose JSON is the shortest that is right for its width. An integer keeps all
+// its digits.
+func shortestFloat(f float64, bits int) any {
 	if bits == 32 && (f != math.Trunc(f) || math.Abs(f) >= 1<<63) {
 		return float32(f)
 	}
 	return f
 }
 
+// digest returns a JSON string that stands for text: the start of its keyed hash.
 func (r *run) digest(text string) string {
 	x := redact.Exchange{Messages: []redact.Message{{Body: []byte(text), Opaque: true}}}
 	r.Redactor.Redact(&x)
 	return `"[binary:` + string(x.Messages[0].Body[:min(len(x.Messages[0].Body), 16)]) + `]"`
 }
 
-// redactRows redacts the values of some rows in place. They are redacted together, and whole, so
-// that a name in one column is also found in the free text of another.
-// A column that a join has renamed is redacted by its former names too.
+// redactRows redacts the values of some rows in place. The rows are redacted whole and together, so that a
+// person's name in one column is also found in the free text of another. A column that a join has renamed is
+// redacted under its source names too.
 func (r *run) redactRows(columns []column, rows ...[]string) {
-	for i := range len(plan.Column{}.Of) {
-		former, renamed := slices.Clone(columns), false
+	for i := range len(plan.Column{}.SourceNames) {
+		bySourceName, renamed := slices.Clone(columns), false
 		for at, c := range columns {
-			if c.Of[i] != "" && !strings.EqualFold(c.Of[i], c.Name) {
-				former[at].Name = c.Of[i]
+			if c.SourceNames[i] != "" && !strings.EqualFold(c.SourceNames[i], c.Name) {
+				bySourceName[at].Name = c.SourceNames[i]
 				renamed = true
 			}
 		}
 		if renamed {
-			r.redactAs(former, rows)
+			r.redactAs(bySourceName, rows)
 		}
 	}
 	r.redactAs(columns, rows)
@@ -102,7 +106,7 @@ func (r *run) redactAs(columns []column, rows [][]string) {
 	x := redact.Exchange{Messages: make([]redact.Message, len(rows))}
 	for i, row := range rows {
 		if row != nil {
-			x.Messages[i].Body = []byte(object(columns, row))
+			x.Messages[i].Body = []byte(jsonObject(columns, row))
 		}
 	}
 	r.Redactor.Redact(&x)
@@ -117,7 +121,7 @@ func (r *run) redactAs(columns []column, rows [][]string) {
 			copy(row, redacted)
 			continue
 		}
-		for at := range row { // it is nested too deeply for the redactor
+		for at := range row { // the row is nested too deeply for the redactor
 			row[at] = r.digest(row[at])
 		}
 	}

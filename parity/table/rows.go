@@ -15,20 +15,22 @@ import (
 	"github.com/darkfork/darkfork/parity/table/internal/source"
 )
 
-// A rowsFile takes every differing row of a run: as a line of JSON, or as a line of CSV for each differing cell.
+// A rowsFile receives every differing row of a run: as one line of JSON, or as one line of CSV for each differing
+// cell.
 type rowsFile struct {
 	out io.Writer
 	csv *csv.Writer // nil for JSON lines
 }
 
-func (o Options) checkRows(t Table) error {
-	if o.Rows != "" && (source.Holds(t.Prod, o.Rows) || source.Holds(t.Test, o.Rows)) {
+func (o Options) checkRowsPath(t Table) error {
+	if o.Rows != "" && (source.Contains(t.Prod, o.Rows) || source.Contains(t.Test, o.Rows)) {
 		return fmt.Errorf("rows: %s is a table to compare, or would be a part of one: name another file", o.Rows)
 	}
 	return nil
 }
 
-// withRowsFile replaces the file only if work succeeds.
+// withRowsFile runs work with the file of Options.Rows open, if there is one. An existing file is replaced only if
+// work succeeds.
 func (r *run) withRowsFile(ctx context.Context, work func() error) error {
 	if r.Rows == "" {
 		return work()
@@ -42,7 +44,7 @@ func (r *run) withRowsFile(ctx context.Context, work func() error) error {
 		r.rows = &rowsFile{out: w}
 		if extension == ".csv" {
 			r.rows.csv = csv.NewWriter(w)
-			_ = r.rows.csv.Write([]string{"table", "kind", "key", "column", "prod", "test"}) // Error says it again
+			_ = r.rows.csv.Write([]string{"table", "kind", "key", "column", "prod", "test"}) // csv.Error reports a failure below
 		}
 		workErr = work()
 		if workErr != nil || r.rows.csv == nil {
@@ -57,16 +59,16 @@ func (r *run) withRowsFile(ctx context.Context, work func() error) error {
 	return fmt.Errorf("rows: %w", err)
 }
 
-func (j *judging) writeRows(ctx context.Context) error {
-	file := j.run.rows
-	if file != nil && j.result.KeyCounts == nil {
-		j.result.Warnings = append(j.result.Warnings, "its rows were not compared, so none is in "+j.run.Rows)
+func (tc *tableChecker) writeRows(ctx context.Context) error {
+	file := tc.run.rows
+	if file != nil && tc.result.KeyCounts == nil {
+		tc.result.Warnings = append(tc.result.Warnings, "its rows were not compared, so none is in "+tc.run.Rows)
 	}
-	if file == nil || j.differing == nil {
+	if file == nil || tc.differing == nil {
 		return nil
 	}
-	j.begin("writing rows")
-	return j.differences(ctx, plan.True, 0, func(d difference) error {
+	tc.setStep("writing rows")
+	return tc.eachDifference(ctx, plan.True, 0, func(d difference) error {
 		kind := "different"
 		if d.test == nil {
 			kind = "only_prod"
@@ -74,25 +76,25 @@ func (j *judging) writeRows(ctx context.Context) error {
 			kind = "only_test"
 		}
 		if file.csv != nil {
-			return j.writeCells(file.csv, kind, d)
+			return tc.writeCells(file.csv, kind, d)
 		}
-		return j.writeLine(file.out, kind, d)
+		return tc.writeLine(file.out, kind, d)
 	})
 }
 
-// rest is a row without its key, or nothing if that side lacks it.
-func (j *judging) rest(values []string) string {
+// nonKeyJSON returns a row's compared columns as a JSON object, or "" if that side lacks the row.
+func (tc *tableChecker) nonKeyJSON(values []string) string {
 	if values == nil {
 		return ""
 	}
-	return object(j.compared, values[len(j.keys):len(j.keys)+len(j.compared)])
+	return jsonObject(tc.compared, values[len(tc.keys):len(tc.keys)+len(tc.compared)])
 }
 
-func (j *judging) writeLine(w io.Writer, kind string, d difference) error {
-	line := fmt.Sprintf(`{"table":%s,"kind":%q,"key":%s`, phrase.Quote(j.Name), kind, object(j.keys, d.present()))
+func (tc *tableChecker) writeLine(w io.Writer, kind string, d difference) error {
+	line := fmt.Sprintf(`{"table":%s,"kind":%q,"key":%s`, phrase.Quote(tc.Name), kind, jsonObject(tc.keys, d.anyRow()))
 	var differ []string
-	for i, c := range j.compared {
-		if d.differs[len(j.keys)+i] {
+	for i, c := range tc.compared {
+		if d.differs[len(tc.keys)+i] {
 			differ = append(differ, phrase.Quote(c.Name))
 		}
 	}
@@ -100,28 +102,28 @@ func (j *judging) writeLine(w io.Writer, kind string, d difference) error {
 		line += `,"columns":[` + strings.Join(differ, ",") + "]"
 	}
 	if d.prod != nil {
-		line += `,"prod":` + j.rest(d.prod)
+		line += `,"prod":` + tc.nonKeyJSON(d.prod)
 	}
 	if d.test != nil {
-		line += `,"test":` + j.rest(d.test)
+		line += `,"test":` + tc.nonKeyJSON(d.test)
 	}
 	_, err := io.WriteString(w, phrase.Inert(line)+"}\n")
 	return err
 }
 
-func (j *judging) writeCells(w *csv.Writer, kind string, d difference) (err error) {
+func (tc *tableChecker) writeCells(w *csv.Writer, kind string, d difference) (err error) {
 	write := func(column, prod, test string) error {
-		cells := []string{j.Name, kind, object(j.keys, d.present()), column, prod, test}
+		cells := []string{tc.Name, kind, jsonObject(tc.keys, d.anyRow()), column, prod, test}
 		for i := range cells {
 			cells[i] = phrase.Cell(cells[i])
 		}
 		return w.Write(cells)
 	}
 	if kind != "different" {
-		return write("", j.rest(d.prod), j.rest(d.test))
+		return write("", tc.nonKeyJSON(d.prod), tc.nonKeyJSON(d.test))
 	}
-	for i, c := range j.compared {
-		if at := len(j.keys) + i; d.differs[at] && err == nil {
+	for i, c := range tc.compared {
+		if at := len(tc.keys) + i; d.differs[at] && err == nil {
 			err = write(c.Name, d.prod[at], d.test[at])
 		}
 	}

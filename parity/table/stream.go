@@ -23,38 +23,38 @@ func micros(t time.Time) plan.Expr { return plan.Int(t.UnixMicro()) }
 
 func utc(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }
 
-// times reads a stream's two times from a side's scan.
-func (j *judging) times(s *side) (outputs []plan.Output, err error) {
-	if j.Stream == nil {
+// streamTimes returns the outputs that read a stream's event time and write time from a side's scan.
+func (tc *tableChecker) streamTimes(s *side) (outputs []plan.Output, err error) {
+	if tc.Stream == nil {
 		return nil, nil
 	}
-	for i, name := range []string{j.Stream.EventTime, j.Stream.WriteTime} {
-		c, err := j.column(name)
+	for i, name := range []string{tc.Stream.EventTime, tc.Stream.WriteTime} {
+		c, err := tc.column(name)
 		if err != nil {
 			return nil, err
 		}
-		outputs = append(outputs, plan.Output{Column: []plan.Column{eventTime, writeTime}[i], From: c.Time(j.cell(c, s))})
+		outputs = append(outputs, plan.Output{Column: []plan.Column{eventTime, writeTime}[i], From: c.Time(tc.cell(c, s))})
 	}
 	return outputs, nil
 }
 
-// window finds the cutoffs, and narrows each side to the rows that can be a match, and those that need one.
-func (j *judging) window(ctx context.Context) (finding, error) {
+// checkWindow finds a stream's window and cutoffs, and narrows each side to them.
+func (tc *tableChecker) checkWindow(ctx context.Context) (finding, error) {
 	// The cutoffs come from all keys, so that a sample does not move them.
 	var all []*plan.Node
 	var first []time.Time
-	for _, s := range j.sides() {
-		rows, _ := j.filtered(s) // all were checked with the schema
-		times, _ := j.times(s)
-		event, _ := j.column(j.Stream.EventTime)
-		write, _ := j.column(j.Stream.WriteTime)
-		ofEvent, ofWrite := timeQuestions(j.cell(event, s), times[0].From), timeQuestions(j.cell(write, s), times[1].From)
-		row, err := j.session.Summarize(ctx, rows, slices.Concat([]plan.Expr{plan.Aggregated("min", times[0].From)}, ofEvent, ofWrite)...)
+	for _, s := range tc.sides() {
+		rows, _ := tc.filtered(s) // checkSchema has reported any error of these four calls
+		times, _ := tc.streamTimes(s)
+		event, _ := tc.column(tc.Stream.EventTime)
+		write, _ := tc.column(tc.Stream.WriteTime)
+		ofEvent, ofWrite := timeAggregates(tc.cell(event, s), times[0].From), timeAggregates(tc.cell(write, s), times[1].From)
+		row, err := tc.session.Summarize(ctx, rows, slices.Concat([]plan.Expr{plan.Aggregated("min", times[0].From)}, ofEvent, ofWrite)...)
 		if err == nil {
-			err = cmp.Or(checkTimes(j.Stream.WriteTime, row[1+len(ofEvent):]), checkTimes(j.Stream.EventTime, row[1:]))
+			err = cmp.Or(checkTimes(tc.Stream.WriteTime, row[1+len(ofEvent):]), checkTimes(tc.Stream.EventTime, row[1:]))
 		}
 		if err != nil {
-			return finding{}, s.failed(err)
+			return finding{}, s.wrapError(err)
 		}
 		all = append(all, rows.Cast(s.name+"'s times", times...))
 		if row[0].Valid {
@@ -62,42 +62,44 @@ func (j *judging) window(ctx context.Context) (finding, error) {
 		}
 	}
 	if first == nil {
-		return j.end(parity.Inconclusive, "no row is left to compare")
+		return tc.stop(parity.Inconclusive, "no row is left to compare")
 	}
 	w := &parity.Window{Start: first[0]}
-	if j.Stream.Start != "" {
-		w.Start, _ = timeparse.Parse(j.Stream.Start)
+	if tc.Stream.Start != "" {
+		w.Start, _ = timeparse.Parse(tc.Stream.Start)
 	}
 	w.Start = w.Start.UTC().Truncate(time.Microsecond)
-	w.End = w.Start.Add(cmp.Or(j.Stream.Window, defaultWindow))
-	j.result.Window = w
+	w.End = w.Start.Add(cmp.Or(tc.Stream.Window, defaultWindow))
+	tc.result.Window = w
 
 	past := all[0].Union("both sides", all[1]).Filter("past the window", plan.SQL("$1 >= $2", eventTime.Expr(), micros(w.End)))
-	row, err := j.session.Summarize(ctx, past, plan.SQL("min($1)", writeTime.Expr()))
+	row, err := tc.session.Summarize(ctx, past, plan.SQL("min($1)", writeTime.Expr()))
 	if err != nil {
 		return finding{}, err
 	}
 	if !row[0].Valid {
-		return j.end(parity.Inconclusive, "no row has passed the window's end, "+utc(w.End))
+		return tc.stop(parity.Inconclusive, "no row has passed the window's end, "+utc(w.End))
 	}
 	w.SoftCutoff = time.UnixMicro(row.Int(0)).UTC()
-	w.HardCutoff = w.SoftCutoff.Add(cmp.Or(j.Stream.Grace, defaultGrace))
-	return j.narrow(ctx, w)
+	w.HardCutoff = w.SoftCutoff.Add(cmp.Or(tc.Stream.Grace, defaultGrace))
+	return tc.narrowToWindow(ctx, w)
 }
 
-func (j *judging) narrow(ctx context.Context, w *parity.Window) (f finding, err error) {
+// narrowToWindow limits each side's rows to those that can serve as a match, and its due rows to those that must
+// have one.
+func (tc *tableChecker) narrowToWindow(ctx context.Context, w *parity.Window) (f finding, err error) {
 	writtenBy := func(t time.Time) plan.Expr { return plan.SQL("$1 <= $2", writeTime.Expr(), micros(t)) }
-	for _, s := range j.sides() {
+	for _, s := range tc.sides() {
 		window := s.rows.Filter("in the window", plan.SQL("$1 >= $2 AND $1 < $3", eventTime.Expr(), micros(w.Start), micros(w.End))).Temp(s.name + "'s window")
 		s.rows = window.Filter("written by the hard cutoff", writtenBy(w.HardCutoff))
 		s.due = window.Filter("written by the soft cutoff", writtenBy(w.SoftCutoff))
-		row, err := j.session.Summarize(ctx, window, plan.CountIf(plan.Not(writtenBy(w.SoftCutoff))), plan.Count)
+		row, err := tc.session.Summarize(ctx, window, plan.CountIf(plan.Not(writtenBy(w.SoftCutoff))), plan.Count)
 		if err != nil {
-			return finding{}, s.failed(err)
+			return finding{}, s.wrapError(err)
 		}
 		s.result.Late = int(row.Int(0))
 		// One row with a wrong clock could pull the soft cutoff so early that most of the window goes unchecked.
-		if s == &j.prod && w.SoftCutoff.Before(w.End) && 2*row.Int(0) > row.Int(1) {
+		if s == &tc.prod && w.SoftCutoff.Before(w.End) && 2*row.Int(0) > row.Int(1) {
 			f = finding{parity.Inconclusive, fmt.Sprintf("a row from past the window was written before its end, at %s, so %s of prod's %s need no match: filter out that row",
 				utc(w.SoftCutoff), phrase.Number(s.result.Late), phrase.Count(int(row.Int(1)), "row"))}
 		}
@@ -105,21 +107,21 @@ func (j *judging) narrow(ctx context.Context, w *parity.Window) (f finding, err 
 	return f, nil
 }
 
-// streamDiff has a row for each key that needs a match. A late row may repeat a key, so each row
-// that is due takes its best match, and each key the worse of its two rows.
-func (j *judging) streamDiff() *plan.Node {
-	keys, differs := j.keyIDs(), plan.Differs.Expr()
+// streamDiff returns a node with a row for each key that must have a match. A late row may repeat a key, so each
+// due row takes its best match on the other side, and each key takes the worse result of its two sides.
+func (tc *tableChecker) streamDiff() *plan.Node {
+	keys, differs := tc.keyIDs(), plan.Differs.Expr()
 	prodWritten, testWritten := plan.Prod(writeTime).Expr(), plan.Test(writeTime).Expr()
 	best := func(name string, pairs *plan.Node, due plan.Column) *plan.Node {
 		return pairs.Filter("due in "+name, due.Expr()).First("the best match", keys, differs, prodWritten, testWritten)
 	}
-	ofProd := best("prod", j.diff("matches for prod's rows", j.prod.due, j.test.rows), plan.InProd)
-	ofTest := best("test", j.diff("matches for test's rows", j.prod.rows, j.test.due), plan.InTest)
+	ofProd := best("prod", tc.diff("matches for prod's rows", tc.prod.due, tc.test.rows), plan.InProd)
+	ofTest := best("test", tc.diff("matches for test's rows", tc.prod.rows, tc.test.due), plan.InTest)
 	return ofProd.Union("rows of both sides", ofTest).First("the worse of a key's rows", keys, plan.Not(differs), prodWritten, testWritten)
 }
 
-// awaited reports whether matches may still be written.
-func (j *judging) awaited() bool {
-	w, now := j.result.Window, time.Now()
-	return w != nil && !j.finished && !now.Before(w.SoftCutoff) && now.Before(w.HardCutoff)
+// matchesMayArrive reports whether matching rows may still be written.
+func (tc *tableChecker) matchesMayArrive() bool {
+	w, now := tc.result.Window, time.Now()
+	return w != nil && !tc.finished && !now.Before(w.SoftCutoff) && now.Before(w.HardCutoff)
 }

@@ -17,12 +17,12 @@ import (
 	"github.com/darkfork/darkfork/parity/table/internal/value"
 )
 
-// A Suite is a schema's tables, or a pipeline's jobs, with what they have in common.
+// A Suite is a list of tables, or of a pipeline's jobs, with the settings that they share.
 type Suite struct {
-	// Prod and Test are the locations of tables that give none. {{table}} stands for a table's name.
+	// Prod and Test are the default locations of the tables. {{table}} stands for a table's name.
 	Prod string `yaml:"prod"`
 	Test string `yaml:"test"`
-	// Threshold and Timeout are for tables that give none.
+	// Threshold and Timeout are the defaults for the tables.
 	Threshold string        `yaml:"threshold"`
 	Timeout   time.Duration `yaml:"timeout"`
 	// Exclude names columns that no table compares, unless they are in its key.
@@ -43,24 +43,25 @@ type Table struct {
 
 	Key     []string `yaml:"key"`
 	Exclude []string `yaml:"exclude"`
-	// Tolerance is, by column, an amount ("0.01"), a share of prod's value ("0.1%") or a time ("5s").
+	// Tolerance maps a column to the difference that is allowed: an amount ("0.01"), a share of prod's value
+	// ("0.1%") or a duration ("5s").
 	Tolerance map[string]string `yaml:"tolerance"`
-	// Types says, by column, what to compare it as: text, number, boolean, instant, time, uuid,
-	// binary or json. Other columns go by what their sources declare or hold.
+	// Types maps a column to the type to compare it as: text, number, boolean, instant, time, uuid, binary or
+	// json. The types of other columns are declared by their sources, or inferred from their values.
 	Types map[string]string `yaml:"types"`
-	// Where keeps some rows of both sides, as in `region == "EU" and total > 0`.
+	// Where filters the rows of both sides, as in `region == "EU" and total > 0`.
 	Where string `yaml:"where"`
 	// Threshold is the largest delta that passes. Empty means 0%.
 	Threshold string `yaml:"threshold"`
-	// Timeout bounds each check. Zero means 30 minutes.
+	// Timeout limits each check. Zero means 30 minutes.
 	Timeout time.Duration `yaml:"timeout"`
 	// Stream, unless nil, compares one window of tables that are still being written.
 	Stream *Stream `yaml:"stream"`
 
 	CSV `yaml:",inline"`
 
-	shared   []string // the suite's Exclude
-	finished bool     // a job wrote the tables, and has ended
+	suiteExclude []string // the suite's Exclude
+	finished     bool     // a job wrote the tables, and has ended
 }
 
 // A Stream says which rows of two streams to compare: those whose event time is in a window.
@@ -69,7 +70,7 @@ type Table struct {
 // the window. The hard cutoff is Grace later. A row written by the soft cutoff must have a match
 // written by the hard cutoff. A later row only serves as a match.
 type Stream struct {
-	// EventTime and WriteTime name columns of instants, or of counts since 1970. WriteTime is not compared.
+	// EventTime and WriteTime name columns of instants or Unix timestamps. WriteTime is not compared.
 	EventTime string `yaml:"event_time"`
 	WriteTime string `yaml:"write_time"`
 	// Start is an instant, a date, or how long ago, as "2h". Empty means prod's first event.
@@ -85,42 +86,42 @@ const (
 	defaultGrace   = 15 * time.Minute
 )
 
-// Validate finds the mistakes that show without reading the tables.
+// Validate checks the table's settings, without reading either side.
 func (t Table) Validate() error {
 	if len(t.Key) == 0 {
 		return errors.New("key: name the columns that identify a row")
 	}
 	for i, key := range t.Key {
 		switch {
-		case named(t.Key[:i], key):
+		case containsName(t.Key[:i], key):
 			return fmt.Errorf("key: %q is there twice", key)
-		case named(t.Exclude, key):
+		case containsName(t.Exclude, key):
 			return fmt.Errorf("exclude: %q is in the key, which is always compared", key)
-		case named(slices.Collect(maps.Keys(t.Tolerance)), key):
+		case containsName(slices.Collect(maps.Keys(t.Tolerance)), key):
 			return fmt.Errorf("tolerance: %q is in the key, which must match exactly", key)
-		case t.Stream != nil && named([]string{t.Stream.WriteTime}, key):
+		case t.Stream != nil && containsName([]string{t.Stream.WriteTime}, key):
 			return fmt.Errorf("key: %q is the write time, which differs between the two sides", key)
 		}
 	}
-	errs := []error{setting("prod", t.Prod, checkLocation), setting("test", t.Test, checkLocation),
-		setting("threshold", t.Threshold, share.Parse), setting("where", t.Where, value.ParseWhere)}
+	errs := []error{validateSetting("prod", t.Prod, checkLocation), validateSetting("test", t.Test, checkLocation),
+		validateSetting("threshold", t.Threshold, share.Parse), validateSetting("where", t.Where, value.ParseWhere)}
 	for _, column := range slices.Sorted(maps.Keys(t.Tolerance)) {
-		errs = append(errs, setting("tolerance: "+column, cmp.Or(t.Tolerance[column], " "), value.ParseTolerance))
+		errs = append(errs, validateSetting("tolerance: "+column, cmp.Or(t.Tolerance[column], " "), value.ParseTolerance))
 	}
 	if t.Timeout < 0 {
 		errs = append(errs, errors.New("timeout: it must be above zero"))
 	}
-	return cmp.Or(append(errs, checkTypes(t.Types), t.check(), t.Stream.check())...)
+	return cmp.Or(append(errs, checkTypes(t.Types), t.validateCSV(), t.Stream.validate())...)
 }
 
 func checkTypes(types map[string]string) (err error) {
 	for _, column := range slices.Sorted(maps.Keys(types)) {
-		err = cmp.Or(err, setting("types: "+column, cmp.Or(types[column], " "), value.ParseKind))
+		err = cmp.Or(err, validateSetting("types: "+column, cmp.Or(types[column], " "), value.ParseKind))
 	}
 	return err
 }
 
-func (s *Stream) check() error {
+func (s *Stream) validate() error {
 	switch {
 	case s == nil:
 		return nil
@@ -128,25 +129,26 @@ func (s *Stream) check() error {
 		return errors.New("a stream needs two columns: its event time and its write time")
 	case s.Window < 0 || s.Grace < 0:
 		return errors.New("a stream's window and grace must be above zero")
-	case setting("", s.Start, timeparse.Parse) != nil:
+	case validateSetting("", s.Start, timeparse.Parse) != nil:
 		return fmt.Errorf("start: %q is not a time: write 2026-12-25T10:00:00Z, or how long ago, as in 2h", s.Start)
 	}
 	return nil
 }
 
-// setting checks a text that may be left out.
-func setting[T any](key, text string, parse func(string) (T, error)) error {
+// validateSetting returns parse's error, prefixed with key. An empty text is valid: the setting was omitted.
+func validateSetting[T any](key, text string, parse func(string) (T, error)) error {
 	if _, err := parse(text); err != nil && text != "" {
 		return fmt.Errorf("%s: %w", key, err)
 	}
 	return nil
 }
 
-func named(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(other string) bool { return source.Fold(other) == source.Fold(name) })
+// containsName reports whether names has the given column name, whatever its case.
+func containsName(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return source.FoldName(other) == source.FoldName(name) })
 }
 
-// tables returns the suite's tables, each complete in itself.
+// tables returns the suite's tables, validated and with the suite's defaults filled in.
 func (s Suite) tables() (tables []Table, err error) {
 	if len(s.Tables) == 0 {
 		return nil, errors.New("the suite has no tables")
@@ -155,10 +157,10 @@ func (s Suite) tables() (tables []Table, err error) {
 		if t.Name == "" || slices.ContainsFunc(tables, func(other Table) bool { return other.Name == t.Name }) {
 			return nil, fmt.Errorf("table %d of the suite needs a name of its own", i+1)
 		}
-		t = s.complete(t)
+		t = s.withDefaults(t)
 		var prodErr, testErr error
-		t.Prod, prodErr = locate("prod", t.Prod, s.Prod, t.Name)
-		t.Test, testErr = locate("test", t.Test, s.Test, t.Name)
+		t.Prod, prodErr = resolveLocation("prod", t.Prod, s.Prod, t.Name)
+		t.Test, testErr = resolveLocation("test", t.Test, s.Test, t.Name)
 		if err := cmp.Or(prodErr, testErr, t.Validate()); err != nil {
 			return nil, fmt.Errorf("table %s: %w", t.Name, err)
 		}
@@ -167,14 +169,15 @@ func (s Suite) tables() (tables []Table, err error) {
 	return tables, nil
 }
 
-func (s Suite) complete(t Table) Table {
+func (s Suite) withDefaults(t Table) Table {
 	t.Threshold = cmp.Or(t.Threshold, s.Threshold)
 	t.Timeout = cmp.Or(t.Timeout, s.Timeout)
-	t.shared = s.Exclude
+	t.suiteExclude = s.Exclude
 	return t
 }
 
-func locate(side, own, shared, name string) (string, error) {
+// resolveLocation returns one side's location: the table's own or else the suite's, with {{table}} filled in.
+func resolveLocation(side, own, shared, name string) (string, error) {
 	literals, names := placeholder.Split(cmp.Or(own, shared))
 	switch {
 	case slices.ContainsFunc(names, func(name string) bool { return name != "table" }):

@@ -1,9 +1,8 @@
 // Package table judges migrated tables: a new pipeline's (test) against the reference ones (prod).
 //
-// Rows match by key, and a table's delta is 1 − matching keys / distinct keys. Tables are
-// Parquet, CSV or JSON lines, on this machine or in S3, or they are in PostgreSQL, or they are
-// the result of a point-in-time join. The work is done by Spark, or by embedded DuckDB, for which
-// this package needs cgo. Package report writes its results.
+// Rows are matched by key, and a table's delta is 1 − matching keys / distinct keys. A table is Parquet, CSV or
+// JSON lines, local or in S3, or a table in PostgreSQL, or the result of a point-in-time join. The queries run on
+// Spark or on embedded DuckDB, for which this package needs cgo. Package report renders the results.
 package table
 
 import (
@@ -26,27 +25,28 @@ import (
 type Options struct {
 	// Only names the tables or jobs to run. Empty means all.
 	Only []string
-	// Sample is the share of keys to compare, as "1%". A key's hash decides, so both sides,
-	// and every run, take the same ones. Empty means all.
+	// Sample is the share of keys to compare, such as "1%". Keys are chosen by hash, so both sides and all runs
+	// take the same ones. Empty means all.
 	Sample string
-	// Rows is a file, local or in S3, for every differing row: CSV if its name ends so, and
-	// otherwise JSON lines.
+	// Rows is a file, local or in S3, to which every differing row is written: as CSV if its name ends with .csv,
+	// and otherwise as JSON lines.
 	Rows string
-	// Redactor redacts every value that is shown. If nil, one with a random key does.
+	// Redactor redacts every value that is shown. If nil, a redactor with a random key is used.
 	Redactor *redact.Redactor
 
 	// AsOf returns the join that a location asof:NAME stands for. If nil, such a location is an error.
 	AsOf func(name string) (AsOf, error)
 
-	// Engine is sc://HOST:PORT for Spark Connect, whose cluster must reach all locations by itself.
-	// Empty, or "duckdb", means the embedded engine.
+	// Engine is sc://HOST:PORT for Spark Connect. The cluster must be able to read all locations itself. Empty, or
+	// "duckdb", means the embedded engine.
 	Engine string
-	// SparkToken, unless empty, is sent to the cluster as a bearer token: over TLS, but to loopback.
+	// SparkToken, unless empty, is sent to the cluster as a bearer token. It turns on TLS, unless the host is
+	// loopback.
 	SparkToken string
-	// Memory is how many bytes DuckDB should keep to, by spilling. Zero means 80% of the machine's.
+	// Memory is DuckDB's memory limit in bytes, beyond which it spills to disk. Zero means 80% of the machine's.
 	Memory int64
-	// TempDir is where private folders are made for what spills, for copies of Parquet files
-	// in S3, and for jobs' output. Empty means the system's.
+	// TempDir is where private folders are created for spilled data, for copies of Parquet files from S3, and for
+	// jobs' output. Empty means the system's temporary folder.
 	TempDir string
 	// ProdPassword and TestPassword are for PostgreSQL. If empty, PGPASSWORD or ~/.pgpass is used.
 	ProdPassword, TestPassword string
@@ -62,7 +62,7 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// Progress is how far a run has come with one step.
+// Progress reports how far the current step of a table has come.
 type Progress struct {
 	Table, Step string
 	Done        float64 // from 0 to 1, or negative if that is not known
@@ -72,56 +72,56 @@ type Progress struct {
 // Diff judges one table. If a side cannot be read, or does not exist, that is an error.
 func Diff(ctx context.Context, t Table, o Options) (*parity.Tables, error) {
 	t.Name = cmp.Or(t.Name, nameOf(t.Prod))
-	if err := cmp.Or(t.checkAlone(), o.checkRows(t)); err != nil {
+	if err := cmp.Or(t.validateStandalone(), o.checkRowsPath(t)); err != nil {
 		return nil, err
 	}
-	return start(ctx, o, func(r *run) error {
-		result, err := r.judge(ctx, t, false)
+	return withRun(ctx, o, func(r *run) error {
+		result, err := r.judgeTable(ctx, t, false)
 		r.result.Tables = append(r.result.Tables, result)
 		return err
 	})
 }
 
-// checkAlone is Validate for a table that has no suite to complete it.
-func (t Table) checkAlone() error {
+// validateStandalone is Validate for a table outside a suite, which must give both its locations.
+func (t Table) validateStandalone() error {
 	if t.Prod == "" || t.Test == "" {
 		return errors.New("name both tables: prod and test")
 	}
 	return t.Validate()
 }
 
-// Run judges a suite's tables, one after another. A table that the test side lacks fails. One
-// that cannot be read has its Error set, and does not stop the others.
+// Run judges a suite's tables, one after another. A table that is missing on the test side fails. A table that
+// cannot be read has its Error set, and does not stop the others.
 func Run(ctx context.Context, s Suite, o Options) (*parity.Tables, error) {
 	tables, err := s.tables()
 	if err != nil {
 		return nil, err
 	}
 	for _, t := range tables {
-		if err := o.checkRows(t); err != nil {
+		if err := o.checkRowsPath(t); err != nil {
 			return nil, err
 		}
 	}
-	return start(ctx, o, func(r *run) error {
-		if tables, err = choose(r, tables, func(t Table) string { return t.Name }); err != nil {
+	return withRun(ctx, o, func(r *run) error {
+		if tables, err = selectOnly(r, tables, func(t Table) string { return t.Name }); err != nil {
 			return err
 		}
 		if err := o.checkEngine(ctx); err != nil {
 			return err
 		}
 		for i := 0; i < len(tables) && ctx.Err() == nil; i++ {
-			result, _ := r.judge(ctx, tables[i], true) // the error is in the result
+			result, _ := r.judgeTable(ctx, tables[i], true) // the error is in the result
 			r.result.Tables = append(r.result.Tables, result)
 		}
 		return nil
 	})
 }
 
-// A run is what the tables of one call share.
+// A run holds the state that the tables of one call share.
 type run struct {
 	Options
 	sample *big.Rat  // nil for all keys
-	rows   *rowsFile // nil unless asked for
+	rows   *rowsFile // nil unless Options.Rows is set
 	result parity.Tables
 }
 
@@ -148,7 +148,8 @@ func newRun(o Options) (r *run, err error) {
 	return r, nil
 }
 
-func start(ctx context.Context, o Options, work func(*run) error) (*parity.Tables, error) {
+// withRun calls work with a new run, and returns the run's result with its verdict set.
+func withRun(ctx context.Context, o Options, work func(*run) error) (*parity.Tables, error) {
 	r, err := newRun(o)
 	if err != nil {
 		return nil, err
@@ -162,19 +163,19 @@ func start(ctx context.Context, o Options, work func(*run) error) (*parity.Table
 	if err != nil {
 		return nil, err
 	}
-	conclude(&r.result)
+	setRunVerdict(&r.result)
 	return &r.result, nil
 }
 
-// choose keeps what Only names, and notes the rest as skipped.
-func choose[T any](r *run, all []T, name func(T) string) (chosen []T, err error) {
+// selectOnly returns the items that Options.Only names, or all if it is empty. It records the rest as skipped.
+func selectOnly[T any](r *run, all []T, name func(T) string) (chosen []T, err error) {
 	var names []string
 	for _, item := range all {
 		names = append(names, name(item))
 		if len(r.Only) == 0 || slices.Contains(r.Only, name(item)) {
 			chosen = append(chosen, item)
 		} else {
-			r.leaveOut(name(item), "not chosen")
+			r.recordSkipped(name(item), "not chosen")
 		}
 	}
 	for _, wanted := range r.Only {
@@ -185,7 +186,7 @@ func choose[T any](r *run, all []T, name func(T) string) (chosen []T, err error)
 	return chosen, nil
 }
 
-func (r *run) leaveOut(name, reason string) {
+func (r *run) recordSkipped(name, reason string) {
 	r.result.Partial = true
 	r.result.Skipped = append(r.result.Skipped, parity.Skipped{Name: name, Reason: reason})
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
-// worst is the verdict on a whole, with the reasons of the parts that have that verdict. A whole
-// of no parts is inconclusive.
-func worst(parts []finding) (verdict parity.Verdict, reasons []string) {
+// worstVerdict returns the worst verdict among parts, and the reasons of the parts that have it. With no parts,
+// the verdict is inconclusive.
+func worstVerdict(parts []finding) (verdict parity.Verdict, reasons []string) {
 	for _, verdict := range []parity.Verdict{parity.Fail, parity.Inconclusive, parity.Pass} {
 		if slices.ContainsFunc(parts, func(f finding) bool { return f.verdict == verdict }) {
 			for _, f := range parts {
@@ -25,23 +25,25 @@ func worst(parts []finding) (verdict parity.Verdict, reasons []string) {
 	return parity.Inconclusive, nil
 }
 
-func concludeTable(t *parity.Table) {
+// setTableVerdict sets a table's verdict and reason from its checks and its error.
+func setTableVerdict(t *parity.Table) {
 	var parts []finding
 	for _, c := range t.Checks {
-		if c.Name != "counts" || t.KeyCounts == nil || t.Keys == 0 { // the content says the same, and more
+		if c.Name != "counts" || t.KeyCounts == nil || t.Keys == 0 { // if keys were compared, the content check says the same in more detail
 			parts = append(parts, finding{c.Verdict, c.Reason})
 		}
 	}
 	if t.Error != "" {
 		parts = append(parts, finding{parity.Inconclusive, t.Error})
 	}
-	verdict, reasons := worst(parts)
+	verdict, reasons := worstVerdict(parts)
 	t.Verdict, t.Reason = verdict, strings.Join(reasons, "; ")
 }
 
-const namedParts = 3
+const maxNamesInReason = 3
 
-func conclude(r *parity.Tables) {
+// setRunVerdict sets a run's verdict and reason from its jobs, or from its tables if it ran no jobs.
+func setRunVerdict(r *parity.Tables) {
 	noun := "table"
 	var parts []finding
 	var soleReason string // used if there is just one part
@@ -56,7 +58,7 @@ func conclude(r *parity.Tables) {
 			soleReason = job.Name + ": " + job.Reason
 		}
 	}
-	verdict, names := worst(parts)
+	verdict, names := worstVerdict(parts)
 	r.Verdict = verdict
 	switch {
 	case len(parts) == 0:
@@ -68,8 +70,8 @@ func conclude(r *parity.Tables) {
 	default:
 		verbs := map[parity.Verdict][2]string{parity.Fail: {"fails", "fail"}, parity.Inconclusive: {"is inconclusive", "are inconclusive"}}
 		r.Reason = fmt.Sprintf("%d of %s %s: %s", len(names), phrase.Count(len(parts), noun), verbs[verdict][min(len(names)-1, 1)],
-			strings.Join(names[:min(len(names), namedParts)], ", "))
-		if len(names) > namedParts {
+			strings.Join(names[:min(len(names), maxNamesInReason)], ", "))
+		if len(names) > maxNamesInReason {
 			r.Reason += " and more"
 		}
 	}

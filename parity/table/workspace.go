@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,7 +24,7 @@ type engine interface {
 	// Read may be called for several sources at once.
 	Read(context.Context, source.Spec) (*source.Table, error)
 	Write(ctx context.Context, query string, names []string, format source.Format, location string) error
-	// TypeOf reads what SQL's typeof gives.
+	// TypeOf returns the type for a name that SQL's typeof returned.
 	TypeOf(name string) value.Type
 	// Progress returns how much of the running query is done, and how many rows of text are loaded.
 	Progress() (done float64, loaded int64)
@@ -31,10 +32,10 @@ type engine interface {
 	Close() error
 }
 
-func (o Options) embedded() bool { return o.Engine == "" || o.Engine == "duckdb" }
+func (o Options) usesDuckDB() bool { return o.Engine == "" || o.Engine == "duckdb" }
 
 func (o Options) openEngine(ctx context.Context) (engine, error) {
-	if o.embedded() {
+	if o.usesDuckDB() {
 		return duck.Open(ctx, o.TempDir, o.Memory)
 	}
 	address, err := spark.ParseAddress(o.Engine, o.SparkToken)
@@ -44,9 +45,10 @@ func (o Options) openEngine(ctx context.Context) (engine, error) {
 	return spark.Open(ctx, address)
 }
 
-// checkEngine keeps a suite from waiting for an absent cluster once for each table.
+// checkEngine fails early if the cluster cannot be reached, so that a suite does not wait for it once for each
+// table.
 func (o Options) checkEngine(ctx context.Context) error {
-	if o.embedded() {
+	if o.usesDuckDB() {
 		return nil
 	}
 	e, err := o.openEngine(ctx)
@@ -64,31 +66,48 @@ type workspace struct {
 	step    atomic.Pointer[string]
 }
 
-// within gives work a workspace, whose progress it reports under name.
-func (r *run) within(ctx context.Context, name string, work func(*workspace) error) (err error) {
+// withWorkspace opens an engine, calls work with it, and closes it. Progress is reported under name.
+func (r *run) withWorkspace(ctx context.Context, name string, work func(*workspace) error) (err error) {
 	e, err := r.openEngine(ctx)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, e.Close()) }()
 	w := &workspace{run: r, engine: e, session: plan.NewSession(e)}
-	defer w.watch(name)()
+	defer w.reportProgress(name)()
 	return work(w)
 }
 
-func (w *workspace) begin(step string) { w.step.Store(&step) }
+// withTimeout runs work with a timeout, or with the default if that is zero. If the timeout or a cancellation ends
+// the work, the error says so.
+func withTimeout(ctx context.Context, timeout time.Duration, work func(context.Context) error) error {
+	timeout = cmp.Or(timeout, defaultTimeout)
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	switch err := work(limited); {
+	case err != nil && ctx.Err() != nil:
+		return fmt.Errorf("stopped: %w", context.Cause(ctx))
+	case err != nil && limited.Err() != nil:
+		return fmt.Errorf("it did not end within %s: raise the timeout", timeout)
+	default:
+		return err
+	}
+}
+
+// setStep names the step that progress reports show.
+func (w *workspace) setStep(step string) { w.step.Store(&step) }
 
 const (
 	progressEvery = 250 * time.Millisecond
-	reading       = "reading"
+	stepReading   = "reading"
 )
 
-// watch reports progress until stop returns.
-func (w *workspace) watch(name string) (stop func()) {
+// reportProgress calls Options.Progress periodically, until stop returns.
+func (w *workspace) reportProgress(name string) (stop func()) {
 	if w.run.Progress == nil {
 		return func() {}
 	}
-	w.begin("")
+	w.setStep("")
 	stopped := make(chan struct{})
 	go func() {
 		for tick := time.Tick(progressEvery); ; {
@@ -98,9 +117,9 @@ func (w *workspace) watch(name string) (stop func()) {
 			case <-tick:
 				p := Progress{Table: name, Step: *w.step.Load()}
 				p.Done, p.Rows = w.engine.Progress()
-				if p.Step != reading {
+				if p.Step != stepReading {
 					p.Rows = 0
-				} else if w.run.embedded() { // it loads on connections of their own
+				} else if w.run.usesDuckDB() { // DuckDB loads on other connections, whose progress is not known
 					p.Done = -1
 				}
 				w.run.Progress(p)
@@ -110,27 +129,28 @@ func (w *workspace) watch(name string) (stop func()) {
 	return func() { stopped <- struct{}{} }
 }
 
-// A first line of other names may be a row, and personal.
-var plainNames = regexp.MustCompile(`^(?:(?:[a-z_][a-z_ ]*\d?,)+|(?:[A-Z_]+\d?,)+)$`)
+// looksLikeHeader matches a list of ordinary column names. Any other first line may be a row with personal data,
+// and is not shown in errors.
+var looksLikeHeader = regexp.MustCompile(`^(?:(?:[a-z_][a-z_ ]*\d?,)+|(?:[A-Z_]+\d?,)+)$`)
 
-const listedColumns = 30
+const maxListedColumns = 30
 
-// findIn returns the named column, or an error that says which there are.
-func (w *workspace) findIn(t *source.Table, location, name string) (value.Column, error) {
+// findColumn returns the named column, or an error that lists the table's columns.
+func (w *workspace) findColumn(t *source.Table, location, name string) (value.Column, error) {
 	if i := t.Find(name); i >= 0 {
 		return t.Columns[i], nil
 	}
 	var names []string
-	for _, c := range t.Columns[:min(len(t.Columns), listedColumns)] {
+	for _, c := range t.Columns[:min(len(t.Columns), maxListedColumns)] {
 		names = append(names, c.Name)
 	}
 	has := "it has " + phrase.Inert(w.run.redactText(strings.Join(names, ", ")))
 	switch {
 	case names == nil:
 		has = "it is empty"
-	case !t.Derived && t.Columns[len(names)-1].Origin == value.CSV && !plainNames.MatchString(strings.Join(names, ",")+","):
+	case !t.Derived && t.Columns[len(names)-1].Origin == value.CSV && !looksLikeHeader.MatchString(strings.Join(names, ",")+","):
 		has = "its first line must be the header, and is not shown in case it is a row"
-	case len(t.Columns) > listedColumns:
+	case len(t.Columns) > maxListedColumns:
 		has += " and more"
 	}
 	return value.Column{}, fmt.Errorf("%s has no column %q: %s", location, name, has)

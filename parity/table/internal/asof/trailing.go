@@ -11,18 +11,18 @@ import (
 	"github.com/darkfork/darkfork/parity/table/internal/value"
 )
 
-// Functions are the trailing aggregates.
+// Functions are the names of the aggregates over a trailing window.
 var Functions = []string{"sum", "count", "min", "max", "mean", "distinct"}
 
 // An Aggregate is a function of the rows in a window that ends at the horizon.
 type Aggregate struct {
 	Function string
-	Of       value.Cell // in the join's rows
+	Of       value.Cell // the input, a column of the join's rows
 	Window   time.Duration
 	Result   plan.Column
 }
 
-// Check says why the function cannot take the column of these rows, if it cannot.
+// Check returns an error if the function cannot be applied to its column of rows.
 func (a Aggregate) Check(ctx context.Context, s *plan.Session, rows *plan.Node) error {
 	switch ordered := a.Function == "min" || a.Function == "max"; {
 	case a.Function == "count", a.Function == "distinct", a.Of.Kind == value.Number && a.Of.Native:
@@ -37,8 +37,9 @@ func (a Aggregate) Check(ctx context.Context, s *plan.Session, rows *plan.Node) 
 	return fmt.Errorf("it is of type %s, which has no %s: give it a type if that is wrong", a.Of.Kind, a.Function)
 }
 
-// Trailing returns nodes that each add some of the aggregates to the probes, and the type of each aggregate.
-func (j Join) Trailing(aggregates []Aggregate) (pieces []*plan.Node, types []value.Type) {
+// Trailing plans the aggregates. It returns nodes that each add some of them to the probes, and the type of each
+// aggregate.
+func (j Join) Trailing(aggregates []Aggregate) (nodes []*plan.Node, types []value.Type) {
 	var sweeps []*sweep
 	for _, a := range aggregates {
 		at := slices.IndexFunc(sweeps, func(s *sweep) bool { return s.window == a.Window && s.rows == j.Rows })
@@ -47,65 +48,67 @@ func (j Join) Trailing(aggregates []Aggregate) (pieces []*plan.Node, types []val
 			sweeps = append(sweeps, j.sweepDistinct(a))
 		} else if at < 0 {
 			at = len(sweeps)
-			sweeps = append(sweeps, &sweep{rows: j.Rows, window: a.Window, leaves: plan.SQL("$1 + $2", RowTime.Expr(), span(a.Window))})
+			sweeps = append(sweeps, &sweep{rows: j.Rows, window: a.Window, leaves: plan.SQL("$1 + $2", RowTime.Expr(), micros(a.Window))})
 		}
 		types = append(types, sweeps[at].add(a))
 	}
 	for _, s := range sweeps {
-		pieces = append(pieces, j.run(s))
+		nodes = append(nodes, j.planSweep(s))
 	}
-	return pieces, types
+	return nodes, types
 }
 
-// A sweep computes aggregates over one length of window, by sorting alone.
+// A sweep computes the aggregates that share one window length, with sorts and no join.
 //
-// Time is cut into blocks of that length, so a window is the start of one block and the end of the
-// block before. Each row stands in the line twice: where it enters the windows, and a block later
-// where it leaves them. A probe takes the rows of its block that have entered, and those that have
-// yet to leave. So a long window costs no more than a short one, and no float is ever subtracted.
+// Time is cut into blocks of that length, so a window covers the start of one block (its head) and the end of the
+// block before (its tail). Each row appears twice on the timeline: when it enters the windows, and one block later
+// when it leaves them. A probe aggregates the rows of its block that have already entered, and those that have yet
+// to leave. So a long window costs no more than a short one, and floats are never subtracted, which would lose
+// precision.
 type sweep struct {
 	rows   *plan.Node
 	window time.Duration
-	leaves plan.Expr // of a row: the first horizon whose window lacks it
+	leaves plan.Expr // for a row, the first horizon whose window no longer includes it
 
-	entering, leaving []plan.Output // a row's values
-	heads, tails      []plan.Output // aggregates of those
+	entering, leaving []plan.Output // a row's values where it enters, and where it leaves
+	heads, tails      []plan.Output // the running aggregates of entering, and of leaving
 	results           []plan.Output
 }
 
 var (
-	moment  = plan.NewColumn("t", 5, "(moment)")
-	block   = plan.NewColumn("t", 6, "(block)")
-	last    = plan.NewColumn("t", 7, "(last time)")
-	next    = plan.NewColumn("t", 8, "(next time)")
-	isProbe = plan.NewColumn("n", 1, "(is a probe)")
+	sweepTime = plan.NewColumn("t", 5, "(moment)")
+	block     = plan.NewColumn("t", 6, "(block)")
+	lastTime  = plan.NewColumn("t", 7, "(last time)")
+	nextTime  = plan.NewColumn("t", 8, "(next time)")
+	isProbe   = plan.NewColumn("n", 1, "(is a probe)")
 )
 
-// sweepDistinct counts each value once: it enters with its first row in a block, and leaves a window
-// after its last one, or when it enters again.
+// sweepDistinct returns a sweep that counts each value once. A value enters with its first row in a block. It
+// leaves one window after its last row in that block, or when it enters again if that is sooner.
 func (j Join) sweepDistinct(a Aggregate) *sweep {
 	seen := a.Result.Derive("u", 0, "(value)")
 	by := append(j.keys(), seen)
 	rows := j.Rows.Cast("the values to count", append(plan.Keep(append(j.keys(), RowTime)...),
-		plan.Output{Column: seen, From: a.Of.Identity()}, plan.Output{Column: block, From: floor(RowTime.Expr(), a.Window)})...).
+		plan.Output{Column: seen, From: a.Of.EqualityKey()}, plan.Output{Column: block, From: floor(RowTime.Expr(), a.Window)})...).
 		Filter("not null", plan.SQL("$1 IS NOT NULL", seen.Expr())).
 		Aggregate("a value's first and last time in a block", append(slices.Clone(by), block),
-			plan.Output{Column: moment, From: plan.Aggregated("min", RowTime.Expr())}, plan.Output{Column: last, From: plan.Aggregated("max", RowTime.Expr())}).
-		Running("when it comes again", by, []plan.Expr{negated(block)}, plan.Output{Column: next, From: plan.Aggregated("min", moment.Expr())}).
-		Rename("from its first time", append(plan.Keep(append(j.keys(), last, next)...), plan.Output{Column: RowTime, From: moment.Expr()})...)
-	return &sweep{rows: rows, window: a.Window, leaves: plan.SQL("least($1 + $2, $3)", last.Expr(), span(a.Window), next.Expr())}
+			plan.Output{Column: sweepTime, From: plan.Aggregated("min", RowTime.Expr())}, plan.Output{Column: lastTime, From: plan.Aggregated("max", RowTime.Expr())}).
+		Running("when it comes again", by, []plan.Expr{negated(block)}, plan.Output{Column: nextTime, From: plan.Aggregated("min", sweepTime.Expr())}).
+		Rename("from its first time", append(plan.Keep(append(j.keys(), lastTime, nextTime)...), plan.Output{Column: RowTime, From: sweepTime.Expr()})...)
+	return &sweep{rows: rows, window: a.Window, leaves: plan.SQL("least($1 + $2, $3)", lastTime.Expr(), micros(a.Window), nextTime.Expr())}
 }
 
 func negated(c plan.Column) plan.Expr { return plan.SQL("-$1", c.Expr()) }
 
+// add adds an aggregate to the sweep, and returns the type of its result.
 func (s *sweep) add(a Aggregate) value.Type {
 	count := func(e plan.Expr) plan.Expr {
-		head, tail := s.halves(a.Result, e, func(e plan.Expr) plan.Expr { return plan.Aggregated("count", e) })
+		head, tail := s.addPartials(a.Result, e, func(e plan.Expr) plan.Expr { return plan.Aggregated("count", e) })
 		return plan.SQL("coalesce($1, 0) + coalesce($2, 0)", head, tail)
 	}
 	sum := func() value.Cell {
 		term, cast := a.Of.Summable()
-		head, tail := s.halves(a.Result, term, func(e plan.Expr) plan.Expr { return plan.Aggregated("sum", e) })
+		head, tail := s.addPartials(a.Result, term, func(e plan.Expr) plan.Expr { return plan.Aggregated("sum", e) })
 		return cast(plan.SQL("coalesce($1 + $2, $1, $2)", cast(head).Expr, cast(tail).Expr))
 	}
 	result := value.Cell{Type: a.Of.Type}
@@ -116,21 +119,21 @@ func (s *sweep) add(a Aggregate) value.Type {
 		result = value.Computed("int64", count(plan.Int(1)))
 	case "sum":
 		result = sum()
-	case "mean": // by its digits, since the engines round a long decimal differently
-		result = value.Computed("float64", plan.SQL("CAST($1 AS DOUBLE) / nullif($2, 0)", sum().Spelled(), count(a.Of.Expr)))
+	case "mean": // convert through text, because the engines round a long decimal differently
+		result = value.Computed("float64", plan.SQL("CAST($1 AS DOUBLE) / nullif($2, 0)", sum().AsText(), count(a.Of.Expr)))
 	case "min":
-		head, tail := s.halves(a.Result, a.Of.Expr, func(e plan.Expr) plan.Expr { return plan.Aggregated("min", e) })
+		head, tail := s.addPartials(a.Result, a.Of.Expr, func(e plan.Expr) plan.Expr { return plan.Aggregated("min", e) })
 		result.Expr = plan.SQL("least($1, $2)", head, tail)
 	case "max":
-		head, tail := s.halves(a.Result, a.Of.Expr, func(e plan.Expr) plan.Expr { return plan.Aggregated("max", e) })
+		head, tail := s.addPartials(a.Result, a.Of.Expr, func(e plan.Expr) plan.Expr { return plan.Aggregated("max", e) })
 		result.Expr = plan.SQL("greatest($1, $2)", head, tail)
 	}
 	s.results = append(s.results, plan.Output{Column: a.Result, From: result.Expr})
 	return result.Type
 }
 
-// halves returns the aggregate of a value over the two parts of a probe's window.
-func (s *sweep) halves(of plan.Column, e plan.Expr, aggregate func(plan.Expr) plan.Expr) (head, tail plan.Expr) {
+// addPartials adds the aggregates of e over the head and the tail of a probe's window, and returns them.
+func (s *sweep) addPartials(of plan.Column, e plan.Expr, aggregate func(plan.Expr) plan.Expr) (head, tail plan.Expr) {
 	n := len(s.heads)
 	in, out := of.Derive("enter", n, "entering("+of.Name+")"), of.Derive("leave", n, "leaving("+of.Name+")")
 	s.entering = append(s.entering, plan.Output{Column: in, From: e})
@@ -140,16 +143,17 @@ func (s *sweep) halves(of plan.Column, e plan.Expr, aggregate func(plan.Expr) pl
 	return s.heads[n].Expr(), s.tails[n].Expr()
 }
 
-func (j Join) run(s *sweep) *plan.Node {
-	placed := func(at plan.Expr, probe int64) []plan.Output {
-		return []plan.Output{{Column: moment, From: at}, {Column: block, From: floor(at, s.window)}, {Column: isProbe, From: plan.Int(probe)}}
+// planSweep returns the node that adds a sweep's results to the probes.
+func (j Join) planSweep(s *sweep) *plan.Node {
+	onTimeline := func(at plan.Expr, probe int64) []plan.Output {
+		return []plan.Output{{Column: sweepTime, From: at}, {Column: block, From: floor(at, s.window)}, {Column: isProbe, From: plan.Int(probe)}}
 	}
 	keys, by := plan.Keep(j.keys()...), append(j.keys(), block)
-	return j.asking(placed(j.horizon(), 1)...).Union("one line of time",
-		s.rows.Cast("where a row enters the window", slices.Concat(keys, placed(RowTime.Expr(), 0), s.entering)...),
-		s.rows.Cast("where it leaves", slices.Concat(keys, placed(s.leaves, 0), s.leaving)...)).
-		Running("rows that have entered", by, []plan.Expr{moment.Expr(), isProbe.Expr()}, s.heads...).
-		Running("rows that have yet to leave", by, []plan.Expr{negated(moment), negated(isProbe)}, s.tails...).
+	return j.probesWithHorizon(onTimeline(j.horizon(), 1)...).Union("one line of time",
+		s.rows.Cast("where a row enters the window", slices.Concat(keys, onTimeline(RowTime.Expr(), 0), s.entering)...),
+		s.rows.Cast("where it leaves", slices.Concat(keys, onTimeline(s.leaves, 0), s.leaving)...)).
+		Running("rows that have entered", by, []plan.Expr{sweepTime.Expr(), isProbe.Expr()}, s.heads...).
+		Running("rows that have yet to leave", by, []plan.Expr{negated(sweepTime), negated(isProbe)}, s.tails...).
 		Filter("the probes", plan.SQL("$1 = 1", isProbe.Expr())).
 		Cast("aggregates of "+j.Name, append(plan.Keep(j.Probes.Columns...), s.results...)...)
 }

@@ -20,22 +20,24 @@ import (
 )
 
 const (
-	// DuckDB's limit covers its buffers, and not its allocator's slack, its code or Go's heap.
+	// bufferShare is the share of the memory limit that DuckDB is told of. Its own limit covers only its buffers,
+	// and not allocator overhead, its code or Go's heap.
 	bufferShare = 0.6
-	pageCells   = 200_000 // of a large result, fetched at a time
+	pageCells   = 200_000 // how many cells of a large result are fetched at a time
 )
 
-// An Engine is one database in memory, and a private folder for what does not fit there.
+// An Engine is an in-memory database, with a private folder to spill to.
 type Engine struct {
 	db     *sql.DB
 	conn   *sql.Conn
-	handle mapping.Connection // of conn
+	handle mapping.Connection // conn's C handle
 	dir    string
-	tables atomic.Int64 // made so far
-	loaded atomic.Int64 // rows of text
+	tables atomic.Int64 // how many have been named
+	loaded atomic.Int64 // how many rows of text have been loaded
 }
 
-// Open makes its folder in tempDir. With memory at zero, DuckDB takes up to 80% of the machine's.
+// Open starts an engine, and creates its folder in tempDir. memory is its limit in bytes. If that is zero, DuckDB
+// uses up to 80% of the machine's.
 func Open(ctx context.Context, tempDir string, memory int64) (*Engine, error) {
 	dir, err := os.MkdirTemp(tempDir, "darkfork-tables-")
 	if err != nil {
@@ -46,13 +48,13 @@ func Open(ctx context.Context, tempDir string, memory int64) (*Engine, error) {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
 	e := &Engine{db: sql.OpenDB(connector), dir: dir}
-	if err := e.start(ctx, memory); err != nil {
+	if err := e.connect(ctx, memory); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
 	return e, nil
 }
 
-func (e *Engine) start(ctx context.Context, memory int64) (err error) {
+func (e *Engine) connect(ctx context.Context, memory int64) (err error) {
 	e.conn, err = e.db.Conn(ctx)
 	if err != nil {
 		return err
@@ -66,12 +68,12 @@ func (e *Engine) start(ctx context.Context, memory int64) (err error) {
 	if err := e.exec(ctx, settings); err != nil {
 		return err
 	}
-	// The driver exports the call that tells a query's progress, but not the handle that it takes.
+	// The driver exports the function that returns a query's progress, but not the handle that it needs.
 	err = e.conn.Raw(func(conn any) error {
 		e.handle.Ptr = reflect.ValueOf(conn).Elem().FieldByName("conn").FieldByName("Ptr").UnsafePointer()
 		return nil
 	})
-	return errors.Join(err, duckdb.RegisterScalarUDF(e.conn, "plain_json", plainJSON{}))
+	return errors.Join(err, duckdb.RegisterScalarUDF(e.conn, "plain_json", canonicalJSON{}))
 }
 
 // Close drops all tables, and the folder.
@@ -82,8 +84,8 @@ func (e *Engine) Close() (err error) {
 	return errors.Join(err, e.db.Close(), os.RemoveAll(e.dir))
 }
 
-// Progress returns how much of the running query is done, from 0 to 1 or else negative, and
-// how many rows of text have been loaded. It may be called at any time before Close.
+// Progress returns how much of the running query is done, from 0 to 1 or negative if unknown, and how many rows of
+// text have been loaded. It may be called at any time before Close.
 func (e *Engine) Progress() (done float64, loaded int64) {
 	progress := mapping.QueryProgress(e.handle)
 	percent, _, _ := mapping.QueryProgressTypeMembers(&progress)
@@ -98,13 +100,13 @@ func (e *Engine) Store(ctx context.Context, name, query string) (string, error) 
 	return name, e.exec(ctx, plan.DuckDB.Store(name, query))
 }
 
-// Query implements plan.Engine. The driver holds a whole result in memory, so a large one
-// is stored, where it can spill, and fetched in pages.
-func (e *Engine) Query(ctx context.Context, query string, many bool, row func(plan.Row) error) error {
-	if !many {
+// Query implements plan.Engine. The driver holds a whole result in memory, so a large result is first stored in a
+// table, which can spill to disk, and then fetched in pages.
+func (e *Engine) Query(ctx context.Context, query string, large bool, row func(plan.Row) error) error {
+	if !large {
 		return e.fetch(ctx, query, row)
 	}
-	name, err := e.Store(ctx, e.newTable(), query)
+	name, err := e.Store(ctx, e.newTableName(), query)
 	if err != nil {
 		return err
 	}
@@ -123,11 +125,11 @@ func (e *Engine) Query(ctx context.Context, query string, many bool, row func(pl
 	return e.exec(ctx, "DROP TABLE "+name)
 }
 
-func (e *Engine) newTable() string { return "rows" + strconv.FormatInt(e.tables.Add(1), 10) }
+func (e *Engine) newTableName() string { return "rows" + strconv.FormatInt(e.tables.Add(1), 10) }
 
 func (e *Engine) exec(ctx context.Context, statement string) error {
 	_, err := e.conn.ExecContext(ctx, statement)
-	return explain(err)
+	return cleanError(err)
 }
 
 func (e *Engine) fetch(ctx context.Context, query string, each func(plan.Row) error) error {
@@ -137,7 +139,7 @@ func (e *Engine) fetch(ctx context.Context, query string, each func(plan.Row) er
 func fetch(ctx context.Context, conn *sql.Conn, query string, each func(plan.Row) error) error {
 	rows, err := conn.QueryContext(ctx, query)
 	if err != nil {
-		return explain(err)
+		return cleanError(err)
 	}
 	defer rows.Close()
 	names, err := rows.Columns()
@@ -150,24 +152,25 @@ func fetch(ctx context.Context, conn *sql.Conn, query string, each func(plan.Row
 			err = each(row)
 		}
 	}
-	return errors.Join(err, explain(rows.Err()))
+	return errors.Join(err, cleanError(rows.Err()))
 }
 
-// explain keeps the first line of DuckDB's error: the rest is SQL, or advice on its settings.
-func explain(err error) error {
-	failure, ok := errors.AsType[*duckdb.Error](err)
+// cleanError keeps only the first line of a DuckDB error, because the rest is SQL or advice on DuckDB's settings.
+// It replaces messages that would quote a value.
+func cleanError(err error) error {
+	duckErr, ok := errors.AsType[*duckdb.Error](err)
 	if !ok {
 		return err
 	}
-	line, _, _ := strings.Cut(failure.Msg, "\n")
+	line, _, _ := strings.Cut(duckErr.Msg, "\n")
 	switch {
-	case failure.Type == duckdb.ErrorTypeOutOfMemory:
+	case duckErr.Type == duckdb.ErrorTypeOutOfMemory:
 		return fmt.Errorf("%s: raise --memory, or give --temp-dir more room", line)
-	case strings.Contains(line, "Invalid string encoding"): // it goes on to quote the value
+	case strings.Contains(line, "Invalid string encoding"): // this message quotes the value
 		return errors.New("a Parquet file has text that is not UTF-8")
-	case failure.Type == duckdb.ErrorTypeOutOfRange || strings.HasPrefix(line, "Conversion Error: Casting value"): // and so do these
+	case duckErr.Type == duckdb.ErrorTypeOutOfRange || strings.HasPrefix(line, "Conversion Error: Casting value"): // these quote it too
 		return errors.New("a number is too large for its type")
-	case failure.Type == duckdb.ErrorTypeConversion:
+	case duckErr.Type == duckdb.ErrorTypeConversion:
 		return errors.New("a value does not fit its column's type: look for Parquet files that give one column different types")
 	}
 	return errors.New(line)

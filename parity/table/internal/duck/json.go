@@ -11,17 +11,17 @@ import (
 	"github.com/darkfork/darkfork/parity/table/internal/source"
 )
 
-// plainJSON is the function plain_json, which sorts keys and spells each number in one way.
-// DuckDB's own reads numbers as floats. Text that is not JSON stays as it is.
-type plainJSON struct{}
+// canonicalJSON implements the SQL function plain_json, which sorts keys and normalizes numbers. DuckDB's own JSON
+// functions would read numbers as floats. Text that is not JSON is returned unchanged.
+type canonicalJSON struct{}
 
-func (plainJSON) Config() duckdb.ScalarFuncConfig {
+func (canonicalJSON) Config() duckdb.ScalarFuncConfig {
 	return duckdb.ScalarFuncConfig{InputTypeInfos: []duckdb.TypeInfo{varchar}, ResultTypeInfo: varchar}
 }
 
-var varchar, _ = duckdb.NewTypeInfo(duckdb.TYPE_VARCHAR) // it fails only for types that have details
+var varchar, _ = duckdb.NewTypeInfo(duckdb.TYPE_VARCHAR) // it fails only for types with parameters
 
-func (plainJSON) Executor() duckdb.ScalarFuncExecutor {
+func (canonicalJSON) Executor() duckdb.ScalarFuncExecutor {
 	return duckdb.ScalarFuncExecutor{RowExecutor: func(args []driver.Value) (any, error) {
 		text, _ := args[0].(string)
 		valid := text
@@ -37,22 +37,22 @@ func (plainJSON) Executor() duckdb.ScalarFuncExecutor {
 		if err := decoder.Decode(&v); err != nil {
 			return nil, err
 		}
-		plain, err := json.Marshal(plainNumbers(v))
-		return string(plain), err
+		canonical, err := json.Marshal(canonicalNumbers(v))
+		return string(canonical), err
 	}}
 }
 
-func plainNumbers(v any) any {
+func canonicalNumbers(v any) any {
 	switch v := v.(type) {
 	case json.Number:
 		return json.Number(payload.CanonicalNumber(string(v)))
 	case []any:
 		for i := range v {
-			v[i] = plainNumbers(v[i])
+			v[i] = canonicalNumbers(v[i])
 		}
 	case map[string]any:
 		for key := range v {
-			v[key] = plainNumbers(v[key])
+			v[key] = canonicalNumbers(v[key])
 		}
 	}
 	return v

@@ -13,15 +13,15 @@ import (
 	"github.com/darkfork/darkfork/parity/table/internal/source"
 )
 
-// Read opens a source. Parquet is read where it lies, and anything else is loaded as text.
-// Several sources may be read at once.
+// Read opens a source. Parquet is queried in place, and anything else is loaded into a table as text. Read is safe
+// for concurrent use.
 func (e *Engine) Read(ctx context.Context, spec source.Spec) (t *source.Table, err error) {
 	conn, err := e.db.Conn(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close()
-	l := loader{ctx: ctx, engine: e, conn: conn, table: e.newTable()}
+	l := loader{ctx: ctx, engine: e, conn: conn, table: e.newTableName()}
 	p := parquetFiles{dir: e.dir}
 	if source.InPostgres(spec.Location) {
 		t, err = source.ReadPostgres(ctx, spec, l.add)
@@ -37,11 +37,11 @@ func (e *Engine) Read(ctx context.Context, spec source.Spec) (t *source.Table, e
 	if err := l.widen(max(len(t.Columns), 1)); err != nil {
 		return nil, err
 	}
-	t.ScanWith(spec.Location, "SELECT * FROM "+l.table)
+	t.SetScan(spec.Location, "SELECT * FROM "+l.table)
 	return t, nil
 }
 
-// A loader fills a table whose columns are all text, and adds more as the rows show them.
+// A loader fills a table whose columns are all text. It adds columns as wider rows arrive.
 type loader struct {
 	ctx      context.Context
 	engine   *Engine
@@ -53,7 +53,8 @@ type loader struct {
 	rows     int
 }
 
-const rowsAtATime = 4096
+// progressRows is how many rows are loaded between updates of the progress and checks of the context.
+const progressRows = 4096
 
 func (l *loader) add(cells []any) (err error) {
 	if err := l.widen(max(len(cells), 1)); err != nil {
@@ -66,8 +67,8 @@ func (l *loader) add(cells []any) (err error) {
 		})
 	}
 	l.rows++
-	if l.rows%rowsAtATime == 0 {
-		l.engine.loaded.Add(rowsAtATime)
+	if l.rows%progressRows == 0 {
+		l.engine.loaded.Add(progressRows)
 		err = errors.Join(err, l.ctx.Err())
 	}
 	if err != nil {
@@ -76,7 +77,7 @@ func (l *loader) add(cells []any) (err error) {
 	for i, cell := range cells {
 		l.values[i] = cell
 	}
-	return explain(l.appender.AppendRow(l.values...))
+	return cleanError(l.appender.AppendRow(l.values...))
 }
 
 func (l *loader) widen(width int) error {
@@ -99,7 +100,7 @@ func (l *loader) widen(width int) error {
 	}
 	l.values = make([]driver.Value, width)
 	_, err := l.conn.ExecContext(l.ctx, statements)
-	return explain(err)
+	return cleanError(err)
 }
 
 func (l *loader) flush() error {
@@ -107,5 +108,5 @@ func (l *loader) flush() error {
 		return nil
 	}
 	defer func() { l.appender = nil }()
-	return explain(l.appender.Close())
+	return cleanError(l.appender.Close())
 }

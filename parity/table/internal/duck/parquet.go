@@ -18,12 +18,12 @@ import (
 	"github.com/darkfork/darkfork/parity/table/internal/value"
 )
 
-// parquetFiles are the files of one table. DuckDB cannot reach S3 or seek in a pipe, so
-// those are copied into dir.
+// parquetFiles collects the files of one table. DuckDB cannot reach S3 or seek in a pipe, so such files are copied
+// into dir.
 type parquetFiles struct {
 	dir   string
 	files []source.File
-	paths []string // on this machine
+	paths []string // each file's local path
 }
 
 func (p *parquetFiles) add(file source.File, content io.Reader) error {
@@ -41,9 +41,9 @@ func (p *parquetFiles) add(file source.File, content io.Reader) error {
 	return err
 }
 
-var unglob = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
+var globEscaper = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
 
-func list(texts []string, escape func(string) string) string {
+func sqlList(texts []string, escape func(string) string) string {
 	quoted := make([]string, len(texts))
 	for i, text := range texts {
 		quoted[i] = plan.DuckDB.Quote(escape(text))
@@ -54,7 +54,7 @@ func list(texts []string, escape func(string) string) string {
 func (p *parquetFiles) open(ctx context.Context, conn *sql.Conn, location string) (*source.Table, error) {
 	var t source.Table
 	var ids []string
-	paths := list(p.paths, unglob.Replace)
+	paths := sqlList(p.paths, globEscaper.Replace)
 	read := "read_parquet(" + paths + ", union_by_name = true, hive_partitioning = false)"
 	err := fetch(ctx, conn, "DESCRIBE SELECT * FROM "+read, func(r plan.Row) error {
 		ids = append(ids, plan.NewColumn("c", len(ids), "").ID())
@@ -68,18 +68,19 @@ func (p *parquetFiles) open(ctx context.Context, conn *sql.Conn, location string
 		if err == nil && t.Find(partition.Name) < 0 {
 			err = t.Add(partition.Name, value.Type{Origin: value.Path})
 			selected = append(selected, fmt.Sprintf("nullif(%s[CAST(file_index AS BIGINT) + 1], '') AS %s",
-				list(partition.Values, strings.Clone), t.Columns[len(t.Columns)-1].ID()))
+				sqlList(partition.Values, strings.Clone), t.Columns[len(t.Columns)-1].ID()))
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %s", location, p.asGiven(err.Error()))
+		return nil, fmt.Errorf("%s: %s", location, p.withUserPaths(err.Error()))
 	}
-	t.ScanWith(location, fmt.Sprintf("SELECT %s FROM %s AS file(%s)", strings.Join(selected, ", "), read, strings.Join(ids, ", ")))
+	t.SetScan(location, fmt.Sprintf("SELECT %s FROM %s AS file(%s)", strings.Join(selected, ", "), read, strings.Join(ids, ", ")))
 	return &t, nil
 }
 
-// checkExact finds the columns that DuckDB would round without a word. Its schema does not say
-// whose element a nested column is, so a name counts as mixed only if files differ in it.
+// checkExact returns an error for a column that DuckDB would silently round. parquet_schema does not say which
+// parent a nested column belongs to, so a name counts as mixing floats and exact numbers only if its type differs
+// between files.
 func checkExact(ctx context.Context, conn *sql.Conn, paths string) error {
 	query := `WITH by_file AS (
 			SELECT min(name) AS name, bool_or(type IN ('FLOAT', 'DOUBLE')) AS floats, bool_or(type LIKE 'INT__' OR precision > 0) AS exact,
@@ -99,8 +100,8 @@ func checkExact(ctx context.Context, conn *sql.Conn, paths string) error {
 	})
 }
 
-// asGiven names files as the user knows them.
-func (p *parquetFiles) asGiven(text string) string {
+// withUserPaths replaces the local paths in text with the locations that the user gave.
+func (p *parquetFiles) withUserPaths(text string) string {
 	for i, path := range p.paths {
 		text = strings.ReplaceAll(text, path, p.files[i].Location)
 	}
@@ -114,7 +115,7 @@ var typeNames = map[string]string{
 	"TIMESTAMP_NS": "timestamp", "TIMESTAMP WITH TIME ZONE": "instant", "TIMESTAMPTZ_NS": "instant",
 }
 
-// TypeOf reads the name that DuckDB has for a type.
+// TypeOf returns the type for one of DuckDB's type names.
 func (*Engine) TypeOf(duck string) value.Type { return typeOf(duck) }
 
 func typeOf(duck string) value.Type {

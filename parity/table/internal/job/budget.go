@@ -6,23 +6,24 @@ import (
 	"slices"
 )
 
-// maxSteps bounds the search, and so its time. Past it, the best choice so far stands.
+// maxSteps limits the search, and so its time. When it is reached, the best choice so far is used.
 const maxSteps = 20_000
 
-// Pick chooses the budget's worth of jobs that cover the most combinations of tags: each tag
-// alone, and each two that one job has. It returns their indexes in order, and the counts.
+// Pick chooses the budget jobs that together cover the most combinations of tags. A combination is a single tag,
+// or two tags of one job. It returns the jobs' indexes in order, how many combinations they cover, and how many
+// there are.
 //
-// The search starts with the greedy choice, and leaves a branch once the largest gains that
-// remain cannot beat the best. The same tags always give the same choice.
+// The search is branch and bound. It starts with the greedy choice, and prunes a branch when the largest remaining
+// gains cannot beat the best choice so far. It is deterministic.
 func Pick(tags [][]string, budget int) (picks []int, covered, total int) {
 	ids := map[[2]string]int{}
-	s := search{covers: make([]*big.Int, len(tags)), most: -1}
+	s := search{covers: make([]*big.Int, len(tags)), bestCovered: -1}
 	var all []int
-	for job, own := range tags {
+	for job, jobTags := range tags {
 		s.covers[job] = new(big.Int)
 		all = append(all, job)
-		for _, a := range own {
-			for _, b := range own {
+		for _, a := range jobTags {
+			for _, b := range jobTags {
 				pair := [2]string{min(a, b), max(a, b)}
 				if _, known := ids[pair]; !known {
 					ids[pair] = len(ids)
@@ -33,43 +34,44 @@ func Pick(tags [][]string, budget int) (picks []int, covered, total int) {
 	}
 	s.extend(nil, new(big.Int), all, min(budget, len(tags)))
 	slices.Sort(s.best)
-	return s.best, s.most, len(ids)
+	return s.best, s.bestCovered, len(ids)
 }
 
 type search struct {
-	covers      []*big.Int // by job
-	best        []int
-	most, steps int
+	covers             []*big.Int // for each job, the bit set of its combinations
+	best               []int
+	bestCovered, steps int
 }
 
-func (s *search) extend(picked []int, covered *big.Int, candidates []int, room int) {
-	have := ones(covered)
+// extend tries the ways to add slots more jobs from candidates to those already picked.
+func (s *search) extend(picked []int, covered *big.Int, candidates []int, slots int) {
+	have := popCount(covered)
 	s.steps++
-	if room == 0 {
-		if have > s.most {
-			s.best, s.most = slices.Clone(picked), have
+	if slots == 0 {
+		if have > s.bestCovered {
+			s.best, s.bestCovered = slices.Clone(picked), have
 		}
 		return
 	}
 	gain, scratch := map[int]int{}, new(big.Int)
 	for _, job := range candidates {
-		gain[job] = ones(scratch.AndNot(s.covers[job], covered))
+		gain[job] = popCount(scratch.AndNot(s.covers[job], covered))
 	}
 	candidates = slices.SortedStableFunc(slices.Values(candidates), func(a, b int) int { return gain[b] - gain[a] })
-	for i := 0; i+room <= len(candidates) && (s.best == nil || s.steps < maxSteps); i++ {
+	for i := 0; i+slots <= len(candidates) && (s.best == nil || s.steps < maxSteps); i++ {
 		bound := have
-		for _, job := range candidates[i : i+room] {
+		for _, job := range candidates[i : i+slots] {
 			bound += gain[job]
 		}
-		if bound <= s.most {
+		if bound <= s.bestCovered {
 			return
 		}
 		job := candidates[i]
-		s.extend(append(picked, job), new(big.Int).Or(covered, s.covers[job]), candidates[i+1:], room-1)
+		s.extend(append(picked, job), new(big.Int).Or(covered, s.covers[job]), candidates[i+1:], slots-1)
 	}
 }
 
-func ones(set *big.Int) (n int) {
+func popCount(set *big.Int) (n int) {
 	for _, word := range set.Bits() {
 		n += bits.OnesCount(uint(word))
 	}

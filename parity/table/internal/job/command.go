@@ -22,23 +22,24 @@ const (
 // A Command is one leg of a job.
 type Command struct {
 	Script  string
-	Env     []string // beside this process's own
-	Output  string   // the folder that it writes to. Its log is beside it, with .log added
+	Env     []string // added to this process's environment
+	Output  string   // the folder that it writes to. Its log is Output + ".log"
 	Timeout time.Duration
 	IsError func(line string) bool
 }
 
-// An Outcome is how one attempt went. Its lines are not redacted.
+// An Outcome is the result of one attempt. Its lines are not redacted.
 type Outcome struct {
-	Took       time.Duration
-	Death      string // empty if the command exited with 0
+	Duration   time.Duration
+	Death      string // why the command died, or empty if it exited with 0
 	LastLine   string
 	Errors     int
 	ErrorLines []string // the first few
 }
 
-// Run makes one attempt, in a cleared output folder. It leaves no process of the command's
-// group behind, which could write into the next attempt's output. A death is no error.
+// Run makes one attempt, in an emptied output folder. It then kills the command's process group, so that no
+// leftover process can write into the next attempt's output. A command that dies is reported in the Outcome, and
+// not as an error.
 func (c Command) Run(ctx context.Context) (o Outcome, err error) {
 	if err := errors.Join(os.RemoveAll(c.Output), os.Mkdir(c.Output, 0o700)); err != nil {
 		return o, err
@@ -52,29 +53,30 @@ func (c Command) Run(ctx context.Context) (o Outcome, err error) {
 	defer cancel()
 	cmd := exec.CommandContext(limited, "sh", "-c", c.Script)
 	cmd.Env = append(append(os.Environ(), c.Env...), "DARKFORK_JOB_OUTPUT="+c.Output)
-	// Through a pipe, since a command that opens /dev/stderr would empty a file.
-	said, says, err := os.Pipe()
+	// The output goes through a pipe, because a command that opens /dev/stderr would truncate a file.
+	pipeReader, pipeWriter, err := os.Pipe()
 	if err != nil {
 		return o, err
 	}
-	defer said.Close()
-	cmd.Stdout, cmd.Stderr = says, says
+	defer pipeReader.Close()
+	cmd.Stdout, cmd.Stderr = pipeWriter, pipeWriter
 	cmd.WaitDelay = stopGrace
-	kill := inGroup(cmd)
+	kill := setProcessGroup(cmd)
 	started := time.Now()
-	if err := errors.Join(cmd.Start(), says.Close()); err != nil {
+	if err := errors.Join(cmd.Start(), pipeWriter.Close()); err != nil {
 		return o, err
 	}
 	scanned := make(chan error)
 	go func() {
-		err := c.scan(io.TeeReader(said, log), &o)
-		said.Close() // a command must not wait on a pipe that nobody reads
+		err := c.scan(io.TeeReader(pipeReader, log), &o)
+		pipeReader.Close() // so that the command does not block on a pipe that nobody reads
 		scanned <- err
 	}()
 	err = cmd.Wait()
-	o.Took = time.Since(started)
+	o.Duration = time.Since(started)
 	kill()
-	defer time.AfterFunc(stopGrace, func() { said.Close() }).Stop() // a daemon may have left the group, and kept the pipe
+	// A daemon may have left the process group and still hold the pipe open, so limit the wait for EOF.
+	defer time.AfterFunc(stopGrace, func() { pipeReader.Close() }).Stop()
 	if err := <-scanned; err != nil {
 		return o, fmt.Errorf("cannot keep the log: %w", err)
 	}
@@ -97,7 +99,7 @@ func (c Command) scan(log io.Reader, o *Outcome) error {
 		} else if err != nil {
 			return err
 		}
-		for line := range strings.SplitSeq(string(text), "\r") { // as a progress bar ends its lines
+		for line := range strings.SplitSeq(string(text), "\r") { // a progress bar ends its lines with CR
 			if strings.TrimSpace(line) != "" {
 				o.LastLine = line
 			}

@@ -4,5 +4,5 @@ package job
 
 import "os/exec"
 
-// inGroup does nothing: only the shell itself is stopped when its context ends.
-func inGroup(*exec.Cmd) (kill func()) { return func() {} }
+// setProcessGroup does nothing on this platform: only the shell itself is stopped when its context ends.
+func setProcessGroup(*exec.Cmd) (kill func()) { return func() {} }

@@ -12,18 +12,17 @@ var (
 	Differs = Column{id: "differs", Name: "(differs)"} // a side is missing, or a column differs
 )
 
-// Prod is production's side of c, in a keyed diff.
-func Prod(c Column) Column { return Column{"prod_" + c.id, "prod." + c.Name, c.Of} }
+// Prod returns production's side of c in a keyed diff.
+func Prod(c Column) Column { return Column{"prod_" + c.id, "prod." + c.Name, c.SourceNames} }
 
-// Test is the test side of c.
-func Test(c Column) Column { return Column{"test_" + c.id, "test." + c.Name, c.Of} }
+// Test returns the test side of c in a keyed diff.
+func Test(c Column) Column { return Column{"test_" + c.id, "test." + c.Name, c.SourceNames} }
 
-// Diff pairs the rows of two nodes that have the same columns. Keys match where they are
-// equal or both null, and a row without a match is kept.
+// Diff is a full outer join of two nodes that have the same columns. Keys match if they are equal or both null.
 //
-// Each of same is true where the Prod and Test sides of a column agree. In the result its
-// column says the opposite: that both rows are there, and differ in this.
-func Diff(about string, prod, test *Node, keys []Column, same []Output) *Node {
+// Each expression in same is true where the Prod and Test sides of a column agree. Its column in the result holds
+// the opposite: it is true where both rows exist and differ in that column.
+func Diff(description string, prod, test *Node, keys []Column, same []Output) *Node {
 	var paired []Output
 	var on []string
 	for _, k := range keys {
@@ -37,15 +36,15 @@ func Diff(about string, prod, test *Node, keys []Column, same []Output) *Node {
 		}
 	}
 	both := All(InProd.Expr(), InTest.Expr())
-	judged := Keep(columnsOf(paired)...)
+	compared := Keep(columnsOf(paired)...)
 	reasons := []Expr{Not(both)}
 	for _, s := range same {
-		judged = append(judged, Output{s.Column, All(both, Not(s.From))})
+		compared = append(compared, Output{s.Column, All(both, Not(s.From))})
 		reasons = append(reasons, s.Expr())
 	}
-	return heavy("keyed diff", about, append(columnsOf(judged), Differs), []*Node{prod, test}, func(w writer, in []string) string {
-		return "SELECT *, " + w.list([]Output{{Differs, Any(reasons...)}}) + " FROM (SELECT " + w.list(judged) +
-			" FROM (SELECT " + w.list(paired) + " FROM (SELECT *, true AS here FROM " + in[0] +
+	return newBlockingNode("keyed diff", description, append(columnsOf(compared), Differs), []*Node{prod, test}, func(w writer, in []string) string {
+		return "SELECT *, " + w.selectList([]Output{{Differs, Any(reasons...)}}) + " FROM (SELECT " + w.selectList(compared) +
+			" FROM (SELECT " + w.selectList(paired) + " FROM (SELECT *, true AS here FROM " + in[0] +
 			") p FULL JOIN (SELECT *, true AS here FROM " + in[1] + ") t ON " + strings.Join(on, " AND ") + ") paired) judged"
 	})
 }

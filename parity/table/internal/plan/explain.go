@@ -30,15 +30,17 @@ func (n *Node) numbered() (nodes []*Node, numbers map[*Node]int) {
 	return nodes, numbers
 }
 
-// Title is what the node does. A scan always says of what.
+// Title returns the node's operation and, if described is set, its description. A scan always has its description,
+// which names the table.
 func (n *Node) Title(described bool) string {
-	if n.about != "" && (described || n.op == scanOp) {
-		return n.op + ": " + phrase.Inert(n.about)
+	if n.description != "" && (described || n.op == scanOp) {
+		return n.op + ": " + phrase.Inert(n.description)
 	}
 	return n.op
 }
 
-// Tree draws n and the nodes below it, with their numbers. One that several read is drawn in full once.
+// Tree draws n and the nodes below it, with their numbers. A node that is the input of several others is drawn in
+// full only the first time.
 func (n *Node) Tree(descriptions, columns bool) string {
 	var b strings.Builder
 	_, numbers := n.numbered()
@@ -56,7 +58,7 @@ func (n *Node) Tree(descriptions, columns bool) string {
 			if len(n.inputs) > 0 {
 				stem = "│"
 			}
-			fmt.Fprintf(&b, "%s%s   %s\n", trunk, stem, strings.Join(each(n.Columns, func(c Column) string { return c.id + "=" + phrase.Inert(c.Name) }), ", "))
+			fmt.Fprintf(&b, "%s%s   %s\n", trunk, stem, strings.Join(mapSlice(n.Columns, func(c Column) string { return c.id + "=" + phrase.Inert(c.Name) }), ", "))
 		}
 		for i, input := range n.inputs {
 			if i < len(n.inputs)-1 {
@@ -70,17 +72,17 @@ func (n *Node) Tree(descriptions, columns bool) string {
 	return b.String()
 }
 
-// Script is the statements that give the rows of n, which is root or lies below it. Each step has
-// the number that its node has in root's tree.
+// Script returns the SQL statements that compute n, which is root or a node below it. Each step is numbered like
+// its node in root's tree.
 func Script(root, n *Node, dialect *Dialect) string {
 	w := &scriptWriter{dialect: dialect}
 	s := NewSession(w)
-	_, s.names = root.numbered()
+	_, s.numbers = root.numbered()
 	query, _ := s.compile(context.Background(), n) // w never fails
 	return w.text + query + ";\n"
 }
 
-// A scriptWriter is an engine that runs nothing.
+// A scriptWriter is an Engine that records statements instead of running them.
 type scriptWriter struct {
 	Engine
 	dialect *Dialect

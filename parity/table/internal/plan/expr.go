@@ -6,14 +6,14 @@ import (
 	"strings"
 )
 
-// A form is SQL in which $1 to $9 stand for expressions. The type is not exported, so
-// other packages can give only constants: no name or value from a user can become SQL.
-type form string
+// A template is SQL in which $1 to $9 stand for expressions. Because the type is unexported, other packages can
+// pass only string constants, so a user's name or value cannot be injected into SQL.
+type template string
 
 // An Expr is a value computed for each row.
 type Expr struct{ sql func(writer) string }
 
-// A writer is a dialect, and how many variables of Let are in scope.
+// A writer renders SQL in a dialect. depth counts the variables of Let that are in scope.
 type writer struct {
 	*Dialect
 	depth int
@@ -21,41 +21,41 @@ type writer struct {
 
 var parameter = regexp.MustCompile(`\$[1-9]`)
 
-func (f form) fill(w writer, args []Expr) string {
+func (f template) fill(w writer, args []Expr) string {
 	return parameter.ReplaceAllStringFunc(string(f), func(p string) string { return args[p[1]-'1'].sql(w) })
 }
 
 func raw(sql string) Expr { return Expr{func(writer) string { return sql }} }
 
-// SQL is an expression that every engine spells alike.
-func SQL(f form, args ...Expr) Expr {
+// SQL returns an expression that is written the same way for every engine.
+func SQL(f template, args ...Expr) Expr {
 	return Expr{func(w writer) string { return "(" + f.fill(w, args) + ")" }}
 }
 
-// Call is an expression that each dialect spells in its own way.
+// Call returns a call of a function that depends on the dialect.
 func Call(f Func, args ...Expr) Expr {
 	return Expr{func(w writer) string { return w.Funcs[f].fill(w, args) }}
 }
 
-// The constants. Null is of type text.
+// The constants. Null has the type text.
 var (
 	True  = raw("true")
 	False = raw("false")
 	Null  = raw("CAST(NULL AS STRING)")
 )
 
-// Text is a constant, which may come from a user.
+// Text returns a quoted string constant. It is safe for a user's input.
 func Text(s string) Expr { return Expr{func(w writer) string { return w.Quote(s) }} }
 
-// Int is a constant.
+// Int returns a 64-bit constant.
 func Int(n int64) Expr { return raw("CAST(" + strconv.FormatInt(n, 10) + " AS BIGINT)") }
 
 // Decimal casts an exact number to the given digits before and after its point.
 func Decimal(e Expr, whole, scale int) Expr {
-	return SQL(form("CAST($1 AS DECIMAL("+strconv.Itoa(whole+scale)+", "+strconv.Itoa(scale)+"))"), e)
+	return SQL(template("CAST($1 AS DECIMAL("+strconv.Itoa(whole+scale)+", "+strconv.Itoa(scale)+"))"), e)
 }
 
-// Matches is true where all of a text matches a pattern, which RE2 and Java must read alike.
+// Matches is true where the whole of e matches the pattern. The pattern must mean the same in RE2 and in Java.
 func Matches(e Expr, pattern string) Expr { return Call(Search, e, Text(`^(?:`+pattern+`)\z`)) }
 
 // Equal is true for equal values, and for two nulls.
@@ -64,29 +64,30 @@ func Equal(a, b Expr) Expr { return SQL("$1 IS NOT DISTINCT FROM $2", a, b) }
 // Not negates e.
 func Not(e Expr) Expr { return SQL("NOT $1", e) }
 
-// All is true if each of list is.
-func All(list ...Expr) Expr { return joined(" AND ", True, list) }
+// All is the AND of the list, and true if the list is empty.
+func All(list ...Expr) Expr { return joinBalanced(" AND ", True, list) }
 
-// Any is true if one of list is.
-func Any(list ...Expr) Expr { return joined(" OR ", False, list) }
+// Any is the OR of the list, and false if the list is empty.
+func Any(list ...Expr) Expr { return joinBalanced(" OR ", False, list) }
 
 // Concat joins texts, none of which may be null.
-func Concat(list ...Expr) Expr { return joined(" || ", Text(""), list) }
+func Concat(list ...Expr) Expr { return joinBalanced(" || ", Text(""), list) }
 
-// joined nests by halves, since engines recurse over an expression and a table can be wide.
-func joined(operator form, none Expr, list []Expr) Expr {
+// joinBalanced combines the list as a balanced tree. Engines recurse over an expression, so a chain would be too
+// deep for a wide table.
+func joinBalanced(operator template, ifEmpty Expr, list []Expr) Expr {
 	switch len(list) {
 	case 0:
-		return none
+		return ifEmpty
 	case 1:
 		return list[0]
 	}
 	half := len(list) / 2
-	return SQL("$1"+operator+"$2", joined(operator, none, list[:half]), joined(operator, none, list[half:]))
+	return SQL("$1"+operator+"$2", joinBalanced(operator, ifEmpty, list[:half]), joinBalanced(operator, ifEmpty, list[half:]))
 }
 
-// Case takes conditions and their results in turn, and last the result if none holds.
-// It computes no more than it needs.
+// Case is SQL's CASE. It takes pairs of a condition and a result, followed by the default result. Evaluation stops
+// at the first condition that is true.
 func Case(parts ...Expr) Expr {
 	return Expr{func(w writer) string {
 		var b strings.Builder
@@ -97,7 +98,7 @@ func Case(parts ...Expr) Expr {
 	}}
 }
 
-// Let computes e once for a body that needs it many times.
+// Let binds e to a variable, so that it is evaluated once however often the body uses it.
 func Let(e Expr, body func(Expr) Expr) Expr {
 	return Expr{func(w writer) string {
 		w.depth++
@@ -106,18 +107,19 @@ func Let(e Expr, body func(Expr) Expr) Expr {
 	}}
 }
 
-// PlainJSON is the one spelling of the value in a JSON text. Any other text stays as it is. An
-// engine that cannot respell the numbers by itself does so with number.
-func PlainJSON(text Expr, number func(Expr) Expr) Expr {
+// CanonicalJSON rewrites a JSON text so that equal values have equal text. Text that is not JSON is left as it is.
+// number normalizes one number, for engines that cannot do that themselves.
+func CanonicalJSON(text Expr, number func(Expr) Expr) Expr {
 	return Expr{func(w writer) string {
 		w.depth++
 		name := raw("x" + strconv.Itoa(w.depth))
-		return Call(plainJSON, text, name, number(name)).sql(w)
+		return Call(canonicalJSON, text, name, number(name)).sql(w)
 	}}
 }
 
-// Aggregated is an aggregate function of e, which Running can take too.
-func Aggregated(function form, e Expr) Expr {
+// Aggregated applies an aggregate function, such as "min", to e. Unlike SQL it adds no parentheses, so Running can
+// append an OVER clause.
+func Aggregated(function template, e Expr) Expr {
 	return Expr{func(w writer) string { return string(function) + "(" + e.sql(w) + ")" }}
 }
 

@@ -1,7 +1,7 @@
-// Package plan describes a query as a tree of logical nodes, and compiles it for an engine.
+// Package plan describes a query as a tree of logical nodes, and compiles it to SQL for an engine.
 //
-// A user's column names never reach SQL, where each column goes by an id such as c3.
-// A user's values reach it only as quoted constants.
+// A user's column names never appear in SQL: each column has a generated id, such as c3. A user's values appear
+// only as quoted constants.
 package plan
 
 import (
@@ -10,22 +10,23 @@ import (
 	"strings"
 )
 
-// A Column is an id in SQL, and a name for people.
+// A Column has an id, which SQL uses, and a name, which is shown to the user.
 type Column struct {
 	id   string
 	Name string
-	// Of holds the names that its values had in their sources, by which they are redacted too.
-	Of [2]string
+	// SourceNames are the names that the column's values had in their sources. Redaction goes by these names too,
+	// so that renaming a column does not expose it.
+	SourceNames [2]string
 }
 
-// NewColumn returns the nth column of a series, such as c3.
-func NewColumn(series form, n int, name string) Column {
-	return Column{Of: [2]string{name}}.Derive(series, n, name)
+// NewColumn returns a column whose id is the series followed by n, such as c3.
+func NewColumn(series template, n int, name string) Column {
+	return Column{SourceNames: [2]string{name}}.Derive(series, n, name)
 }
 
-// Derive returns a new column that is made from c's values.
-func (c Column) Derive(series form, n int, name string) Column {
-	return Column{string(series) + strconv.Itoa(n), name, c.Of}
+// Derive is NewColumn for a column that is computed from c. It inherits c's SourceNames.
+func (c Column) Derive(series template, n int, name string) Column {
+	return Column{string(series) + strconv.Itoa(n), name, c.SourceNames}
 }
 
 // ID is the column's name in SQL.
@@ -40,28 +41,28 @@ type Output struct {
 	From Expr
 }
 
-// Keep passes columns on as they are.
+// Keep returns outputs that pass the columns through unchanged.
 func Keep(columns ...Column) []Output {
-	return each(columns, func(c Column) Output { return Output{c, c.Expr()} })
+	return mapSlice(columns, func(c Column) Output { return Output{c, c.Expr()} })
 }
 
-// A Node is one step of a query. It does not change once it is made.
+// A Node is one step of a query. It is immutable.
 type Node struct {
 	Columns []Column
 
-	op, about string
-	inputs    []*Node
-	sql       func(w writer, inputs []string) string
-	depth     int // the longest chain of joins and sorts from here down to a scan or a temporary table
+	op, description string
+	inputs          []*Node
+	sql             func(w writer, inputs []string) string
+	depth           int // the longest chain of joins and sorts from here down to a scan or a temporary table
 }
 
-// maxDepth is where a tree gets a breakpoint. An engine plans a query in more than linear time,
-// and holds all of its joins in memory at once.
+// maxDepth is the depth at which a tree is cut by a temporary table, called a breakpoint. An engine's planning
+// time grows faster than the query does, and it holds all of a query's joins in memory at once.
 const maxDepth = 10
 
-// heavy makes a node that joins or sorts its inputs.
-func heavy(op, about string, columns []Column, inputs []*Node, sql func(w writer, inputs []string) string) *Node {
-	n := newNode(op, about, columns, inputs, sql)
+// newBlockingNode returns a node that joins, sorts or aggregates its inputs. Only these count towards maxDepth.
+func newBlockingNode(op, description string, columns []Column, inputs []*Node, sql func(w writer, inputs []string) string) *Node {
+	n := newNode(op, description, columns, inputs, sql)
 	n.depth++
 	if n.depth >= maxDepth {
 		return n.Temp("a breakpoint")
@@ -69,8 +70,8 @@ func heavy(op, about string, columns []Column, inputs []*Node, sql func(w writer
 	return n
 }
 
-func newNode(op, about string, columns []Column, inputs []*Node, sql func(w writer, inputs []string) string) *Node {
-	n := &Node{Columns: slices.Clip(columns), op: op, about: about, inputs: inputs, sql: sql}
+func newNode(op, description string, columns []Column, inputs []*Node, sql func(w writer, inputs []string) string) *Node {
+	n := &Node{Columns: slices.Clip(columns), op: op, description: description, inputs: inputs, sql: sql}
 	for _, input := range inputs {
 		if op != tempOp {
 			n.depth = max(n.depth, input.depth)
@@ -81,37 +82,40 @@ func newNode(op, about string, columns []Column, inputs []*Node, sql func(w writ
 
 const scanOp = "scan"
 
-// Scan reads a table. Its engine gives the SQL, whose columns must have the ids of columns.
-func Scan(about, sql string, columns []Column) *Node {
-	return newNode(scanOp, about, columns, nil, func(writer, []string) string { return sql })
+// Scan returns a leaf node that reads a table. The engine supplies the SQL, whose result columns must be named by
+// the ids of columns.
+func Scan(description, sql string, columns []Column) *Node {
+	return newNode(scanOp, description, columns, nil, func(writer, []string) string { return sql })
 }
 
 // Filter keeps the rows where keep is true.
-func (n *Node) Filter(about string, keep Expr) *Node {
-	return n.then("filter", about, n.Columns, func(w writer, in string) string {
+func (n *Node) Filter(description string, keep Expr) *Node {
+	return n.unary("filter", description, n.Columns, func(w writer, in string) string {
 		return "SELECT * FROM " + in + " WHERE " + keep.sql(w)
 	})
 }
 
 // Rename picks columns, and gives them other ids.
-func (n *Node) Rename(about string, outputs ...Output) *Node {
-	return n.project("rename", about, outputs)
+func (n *Node) Rename(description string, outputs ...Output) *Node {
+	return n.project("rename", description, outputs)
 }
 
-// Cast computes each column anew from the row.
-func (n *Node) Cast(about string, outputs ...Output) *Node { return n.project("cast", about, outputs) }
+// Cast replaces the columns with expressions over each row.
+func (n *Node) Cast(description string, outputs ...Output) *Node {
+	return n.project("cast", description, outputs)
+}
 
-func (n *Node) project(op, about string, outputs []Output) *Node {
-	return n.then(op, about, columnsOf(outputs), func(w writer, in string) string {
-		return "SELECT " + w.list(outputs) + " FROM " + in
+func (n *Node) project(op, description string, outputs []Output) *Node {
+	return n.unary(op, description, columnsOf(outputs), func(w writer, in string) string {
+		return "SELECT " + w.selectList(outputs) + " FROM " + in
 	})
 }
 
-// Aggregate gives a row for each value of by, or one row in all.
-func (n *Node) Aggregate(about string, by []Column, outputs ...Output) *Node {
+// Aggregate groups the rows by the columns in by. With no such column, it yields a single row.
+func (n *Node) Aggregate(description string, by []Column, outputs ...Output) *Node {
 	outputs = append(Keep(by...), outputs...)
-	return heavy("aggregate", about, columnsOf(outputs), []*Node{n}, func(w writer, in []string) string {
-		sql := "SELECT " + w.list(outputs) + " FROM " + in[0]
+	return newBlockingNode("aggregate", description, columnsOf(outputs), []*Node{n}, func(w writer, in []string) string {
+		sql := "SELECT " + w.selectList(outputs) + " FROM " + in[0]
 		if len(by) > 0 {
 			sql += " GROUP BY " + ids(by)
 		}
@@ -119,61 +123,60 @@ func (n *Node) Aggregate(about string, by []Column, outputs ...Output) *Node {
 	})
 }
 
-// First keeps, for each value of by, the row that comes first in order. False comes
-// before true, and null before both.
-func (n *Node) First(about string, by []Column, order ...Expr) *Node {
-	return n.pick("first", about, by, order, ascending)
+// First keeps the first row, in the given order, of each group of by. Null sorts first, and false before true.
+func (n *Node) First(description string, by []Column, order ...Expr) *Node {
+	return n.keepOne("first", description, by, order, ascending)
 }
 
-// Last keeps the row that comes last.
-func (n *Node) Last(about string, by []Column, order ...Expr) *Node {
-	return n.pick("last", about, by, order, " DESC NULLS LAST")
+// Last is like First, but keeps the last row.
+func (n *Node) Last(description string, by []Column, order ...Expr) *Node {
+	return n.keepOne("last", description, by, order, " DESC NULLS LAST")
 }
 
-func (n *Node) pick(op, about string, by []Column, order []Expr, direction string) *Node {
-	return heavy(op, about, n.Columns, []*Node{n}, func(w writer, in []string) string {
+func (n *Node) keepOne(op, description string, by []Column, order []Expr, direction string) *Node {
+	return newBlockingNode(op, description, n.Columns, []*Node{n}, func(w writer, in []string) string {
 		return "SELECT " + ids(n.Columns) + " FROM (SELECT *, row_number() OVER (" + w.window(by, order, direction) + ") AS place FROM " + in[0] + ") ranked WHERE place = 1"
 	})
 }
 
-// Running adds aggregates over the rows that have the same values of by, and come earlier in order.
-func (n *Node) Running(about string, by []Column, order []Expr, outputs ...Output) *Node {
-	return heavy("running aggregate", about, slices.Concat(n.Columns, columnsOf(outputs)), []*Node{n}, func(w writer, in []string) string {
-		return "SELECT *, " + strings.Join(each(outputs, func(o Output) string { return o.From.sql(w) + " OVER earlier AS " + o.id }), ", ") +
+// Running adds window aggregates to each row. They cover the earlier rows, in the given order, of its group of by.
+func (n *Node) Running(description string, by []Column, order []Expr, outputs ...Output) *Node {
+	return newBlockingNode("running aggregate", description, slices.Concat(n.Columns, columnsOf(outputs)), []*Node{n}, func(w writer, in []string) string {
+		return "SELECT *, " + strings.Join(mapSlice(outputs, func(o Output) string { return o.From.sql(w) + " OVER earlier AS " + o.id }), ", ") +
 			" FROM " + in[0] + " WINDOW earlier AS (" + w.window(by, order, ascending) + " ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)"
 	})
 }
 
 const topOp = "top"
 
-// Top keeps the few rows that come first by some columns or, by none, any few.
-func (n *Node) Top(about string, limit int, by ...Column) *Node {
-	return n.then(topOp, about, n.Columns, func(w writer, in string) string {
+// Top keeps the first limit rows in the order of by. If by is empty, it keeps any limit rows.
+func (n *Node) Top(description string, limit int, by ...Column) *Node {
+	return n.unary(topOp, description, n.Columns, func(w writer, in string) string {
 		if len(by) > 0 {
-			in += " ORDER BY " + w.order(each(by, Column.Expr), ascending)
+			in += " ORDER BY " + w.orderBy(mapSlice(by, Column.Expr), ascending)
 		}
 		return "SELECT * FROM " + in + " LIMIT " + strconv.Itoa(limit)
 	})
 }
 
-// Union is the rows of all the nodes. Each has nulls for the columns that only others have.
-func (n *Node) Union(about string, others ...*Node) *Node {
+// Union concatenates the rows of the nodes. A column that a node lacks is null in its rows.
+func (n *Node) Union(description string, others ...*Node) *Node {
 	inputs, columns := append([]*Node{n}, others...), n.Columns
 	for _, other := range others {
 		columns = slices.Concat(columns, without(other.Columns, columns))
 	}
-	return newNode("union", about, columns, inputs, func(_ writer, in []string) string {
+	return newNode("union", description, columns, inputs, func(_ writer, in []string) string {
 		selects := make([]string, len(in))
 		for i, input := range inputs {
-			selects[i] = "SELECT " + padded(columns, input.Columns) + " FROM " + in[i]
+			selects[i] = "SELECT " + selectPadded(columns, input.Columns) + " FROM " + in[i]
 		}
 		return strings.Join(selects, " UNION ALL ")
 	})
 }
 
-// padded selects columns from a node that has only some of them.
-func padded(columns, has []Column) string {
-	return strings.Join(each(columns, func(c Column) string {
+// selectPadded returns a select list of columns, with NULL for those that are not in has.
+func selectPadded(columns, has []Column) string {
+	return strings.Join(mapSlice(columns, func(c Column) string {
 		if slices.Contains(has, c) {
 			return c.id
 		}
@@ -183,20 +186,21 @@ func padded(columns, has []Column) string {
 
 const tempOp = "temporary table"
 
-// Temp is computed once, however many queries read it.
-func (n *Node) Temp(about string) *Node {
+// Temp stores n in a temporary table, so that it is computed once however many queries read it.
+func (n *Node) Temp(description string) *Node {
 	if n.op == tempOp {
 		return n
 	}
-	return n.then(tempOp, about, n.Columns, func(_ writer, in string) string { return "SELECT * FROM " + in })
+	return n.unary(tempOp, description, n.Columns, func(_ writer, in string) string { return "SELECT * FROM " + in })
 }
 
-func (n *Node) then(op, about string, columns []Column, sql func(w writer, input string) string) *Node {
-	return newNode(op, about, columns, []*Node{n}, func(w writer, in []string) string { return sql(w, in[0]) })
+// unary returns a node whose only input is n.
+func (n *Node) unary(op, description string, columns []Column, sql func(w writer, input string) string) *Node {
+	return newNode(op, description, columns, []*Node{n}, func(w writer, in []string) string { return sql(w, in[0]) })
 }
 
-func (w writer) list(outputs []Output) string {
-	return strings.Join(each(outputs, func(o Output) string {
+func (w writer) selectList(outputs []Output) string {
+	return strings.Join(mapSlice(outputs, func(o Output) string {
 		if sql := o.From.sql(w); sql != o.id {
 			return sql + " AS " + o.id
 		}
@@ -206,15 +210,15 @@ func (w writer) list(outputs []Output) string {
 
 const ascending = " NULLS FIRST"
 
-func (w writer) order(by []Expr, direction string) string {
-	return strings.Join(each(by, func(e Expr) string { return e.sql(w) + direction }), ", ")
+func (w writer) orderBy(by []Expr, direction string) string {
+	return strings.Join(mapSlice(by, func(e Expr) string { return e.sql(w) + direction }), ", ")
 }
 
 func (w writer) window(by []Column, order []Expr, direction string) string {
 	if len(by) == 0 {
-		return "ORDER BY " + w.order(order, direction)
+		return "ORDER BY " + w.orderBy(order, direction)
 	}
-	return "PARTITION BY " + ids(by) + " ORDER BY " + w.order(order, direction)
+	return "PARTITION BY " + ids(by) + " ORDER BY " + w.orderBy(order, direction)
 }
 
 func without(columns, others []Column) []Column {
@@ -222,12 +226,12 @@ func without(columns, others []Column) []Column {
 }
 
 func columnsOf(outputs []Output) []Column {
-	return each(outputs, func(o Output) Column { return o.Column })
+	return mapSlice(outputs, func(o Output) Column { return o.Column })
 }
 
-func ids(columns []Column) string { return strings.Join(each(columns, Column.ID), ", ") }
+func ids(columns []Column) string { return strings.Join(mapSlice(columns, Column.ID), ", ") }
 
-func each[T, U any](list []T, f func(T) U) []U {
+func mapSlice[T, U any](list []T, f func(T) U) []U {
 	out := make([]U, len(list))
 	for i, item := range list {
 		out[i] = f(item)

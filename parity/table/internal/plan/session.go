@@ -9,38 +9,40 @@ import (
 	"strings"
 )
 
-// A Row holds each column of a node as text. It is valid until the next row.
+// A Row holds one result row, with each column as text. It is valid only until the next row is read.
 type Row []sql.NullString
 
-// Int reads a count, or any other column of whole numbers. Null is 0.
+// Int parses column i as an integer. Null is 0.
 func (r Row) Int(i int) int64 {
 	n, _ := strconv.ParseInt(r[i].String, 10, 64)
 	return n
 }
 
-// Bool reads a column of truth values. Null is false.
+// Bool parses column i as a boolean. Null is false.
 func (r Row) Bool(i int) bool { return r[i].String == "true" }
 
-// An Engine runs SQL. The columns that it returns are text, whole numbers or truth values.
+// An Engine runs SQL. Queries must return only text, integers and booleans.
 type Engine interface {
 	Dialect() *Dialect
-	// Store keeps the rows of a query until the engine is closed, in a table whose name starts with name.
+	// Store saves a query's rows in a temporary table, which lasts until the engine is closed. The table's name
+	// starts with name.
 	Store(ctx context.Context, name, query string) (table string, err error)
-	// Query calls row with each row, in order. Only with many may there be more than fit in memory.
-	Query(ctx context.Context, query string, many bool, row func(Row) error) error
+	// Query calls row with each row, in order. Set large if the result may not fit in memory.
+	Query(ctx context.Context, query string, large bool, row func(Row) error) error
 }
 
-// A Session runs trees on an engine, and remembers their temporary tables.
+// A Session runs plans on an engine, and remembers which temporary tables it has stored.
 type Session struct {
-	engine Engine
-	stored map[*Node]string
-	names  map[*Node]int // if not nil, the numbers by which steps are named
+	engine  Engine
+	stored  map[*Node]string
+	numbers map[*Node]int // if not nil, the number that names each node's step or table
 }
 
-// NewSession starts with no temporary table.
+// NewSession returns a session that has stored nothing yet.
 func NewSession(e Engine) *Session { return &Session{engine: e, stored: map[*Node]string{}} }
 
-// Each calls row with each of any number of rows, in the order of some columns. It gives outputs for each.
+// Each evaluates outputs for every row of n, sorted by order, and calls row with the values. The result need not
+// fit in memory.
 func (s *Session) Each(ctx context.Context, n *Node, order []Column, outputs []Expr, row func(Row) error) error {
 	query, err := s.SQL(ctx, n, order, outputs)
 	if err != nil {
@@ -49,7 +51,7 @@ func (s *Session) Each(ctx context.Context, n *Node, order []Column, outputs []E
 	return s.engine.Query(ctx, query, n.op != topOp, row)
 }
 
-func numbered(list []Expr) []Output {
+func asOutputs(list []Expr) []Output {
 	outputs := make([]Output, len(list))
 	for i, e := range list {
 		outputs[i] = Output{NewColumn("out", i, ""), e}
@@ -70,18 +72,18 @@ func (s *Session) Summarize(ctx context.Context, n *Node, aggregates ...Expr) (s
 	return summary, err
 }
 
-// SQL stores the temporary tables below n, and returns a query for its rows in the order of some columns.
+// SQL stores the temporary tables below n, and returns a query that selects outputs from n, sorted by order.
 func (s *Session) SQL(ctx context.Context, n *Node, order []Column, outputs []Expr) (string, error) {
-	return s.compile(ctx, n.then("sort", "", nil, func(w writer, in string) string {
+	return s.compile(ctx, n.unary("sort", "", nil, func(w writer, in string) string {
 		if len(order) > 0 {
-			in += " ORDER BY " + w.order(each(order, Column.Expr), ascending)
+			in += " ORDER BY " + w.orderBy(mapSlice(order, Column.Expr), ascending)
 		}
-		return "SELECT " + w.list(numbered(outputs)) + " FROM " + in
+		return "SELECT " + w.selectList(asOutputs(outputs)) + " FROM " + in
 	}))
 }
 
-// compile stores the temporary tables below root, and returns a query in which each
-// other node is a step.
+// compile stores the temporary tables below root, and returns root's query. Every other node becomes a step of it:
+// a WITH clause or a subquery.
 func (s *Session) compile(ctx context.Context, root *Node) (string, error) {
 	var steps []string
 	names := map[*Node]string{}
@@ -95,7 +97,7 @@ func (s *Session) compile(ctx context.Context, root *Node) (string, error) {
 			if err != nil {
 				return "", err
 			}
-			names[n] = "step" + strconv.Itoa(cmp.Or(s.names[n], len(names)+1))
+			names[n] = "step" + strconv.Itoa(cmp.Or(s.numbers[n], len(names)+1))
 			if s.engine.Dialect().nested {
 				names[n] = "(\n/* " + names[n] + " */ " + sql + ")"
 			} else {
@@ -127,7 +129,7 @@ func (s *Session) store(ctx context.Context, n *Node) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		name := "temp" + strconv.Itoa(cmp.Or(s.names[n], len(s.stored)+1))
+		name := "temp" + strconv.Itoa(cmp.Or(s.numbers[n], len(s.stored)+1))
 		if name, err = s.engine.Store(ctx, name, query); err != nil {
 			return "", err
 		}

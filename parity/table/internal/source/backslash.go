@@ -2,12 +2,12 @@ package source
 
 import "golang.org/x/text/transform"
 
-// unbackslash respells a quoted cell as CSV has it, where Spark and MySQL write \" and \\.
-type unbackslash struct{ quoted bool }
+// A backslashUnescaper converts the \" and \\ that Spark and MySQL write in a quoted cell to standard CSV.
+type backslashUnescaper struct{ quoted bool }
 
-func (u *unbackslash) Reset() { u.quoted = false }
+func (u *backslashUnescaper) Reset() { u.quoted = false }
 
-func (u *unbackslash) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+func (u *backslashUnescaper) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
 	for ; read < len(src); read++ {
 		c, last := src[read], read == len(src)-1
 		switch escape := u.quoted && c == '\\'; {

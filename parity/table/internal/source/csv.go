@@ -18,17 +18,18 @@ import (
 	"github.com/darkfork/darkfork/parity/table/internal/value"
 )
 
-// A Header is what the top of a CSV file says.
+// A Header describes the first line of a CSV file.
 type Header struct {
 	Separator rune
 	Names     []string
 	Spaced    bool // a space follows each separator
-	Hint      bool // a spreadsheet's sep= line stands above it
+	Hint      bool // a spreadsheet's sep= line comes before it
 }
 
 var separatorHint = regexp.MustCompile(`^"?(?i:sep)=(.)"?\r?\n`)
 
-// ReadHeader picks the separator that gives the most key columns, and then the most columns.
+// ReadHeader parses the header at the start of head. Unless spec or a sep= line gives the separator, it picks the
+// one that yields the most key columns, and then the most columns.
 func ReadHeader(head []byte, spec Spec) (best Header, err error) {
 	separators := []rune{',', ';', '\t', '|'}
 	hint := separatorHint.FindSubmatch(head)
@@ -38,11 +39,11 @@ func ReadHeader(head []byte, spec Spec) (best Header, err error) {
 	if spec.Separator != 0 {
 		separators = []rune{spec.Separator}
 	}
-	var most int
+	var bestScore int
 	for _, separator := range separators {
 		h := Header{Separator: separator, Hint: hint != nil}
 		names, readErr := h.reader(bytes.NewReader(head)).Read()
-		h.Spaced = separator != '\t' && separator != ' ' && spaced(head, separator)
+		h.Spaced = separator != '\t' && separator != ' ' && spaceFollowsSeparators(head, separator)
 		if h.Spaced {
 			names, readErr = h.reader(bytes.NewReader(head)).Read()
 		}
@@ -52,13 +53,13 @@ func ReadHeader(head []byte, spec Spec) (best Header, err error) {
 		}
 		score := len(names)
 		for _, key := range spec.Keys {
-			if slices.ContainsFunc(names, func(name string) bool { return Fold(name) == Fold(key) }) {
+			if slices.ContainsFunc(names, func(name string) bool { return FoldName(name) == FoldName(key) }) {
 				score += MaxColumns
 			}
 		}
 		h.Names = names
-		if score > most {
-			best, most = h, score
+		if score > bestScore {
+			best, bestScore = h, score
 		}
 	}
 	switch {
@@ -72,7 +73,7 @@ func ReadHeader(head []byte, spec Spec) (best Header, err error) {
 	return best, nil
 }
 
-func spaced(head []byte, separator rune) bool {
+func spaceFollowsSeparators(head []byte, separator rune) bool {
 	line, _, _ := bytes.Cut(head, []byte("\n"))
 	n := bytes.Count(line, []byte(string(separator)))
 	return n > 0 && bytes.Count(line, []byte(string(separator)+" ")) == n && !bytes.HasPrefix(line, []byte(`"`))
@@ -87,41 +88,41 @@ func (h Header) reader(in io.Reader) *csv.Reader {
 	return r
 }
 
-// Place finds or adds each of the header's columns, and returns their indexes in t.
-func (h Header) Place(t *Table) ([]int, error) {
-	places := make([]int, len(h.Names))
+// AddColumns adds those of the header's columns that t lacks, and returns the index in t of every one.
+func (h Header) AddColumns(t *Table) ([]int, error) {
+	indexes := make([]int, len(h.Names))
 	for i, name := range h.Names {
 		unnamed := strings.TrimSpace(name) == ""
 		if unnamed {
 			name = fmt.Sprintf("(column %d)", i+1)
 		}
-		place, err := t.Column(name, value.Type{Origin: value.CSV, Comma: h.Separator != ','})
+		index, err := t.FindOrAdd(name, value.Type{Origin: value.CSV, DecimalComma: h.Separator != ','})
 		if err != nil {
 			return nil, err
 		}
-		if twin := slices.Index(places[:i], place); twin >= 0 {
-			return nil, fmt.Errorf("columns %d and %d of the header have one name, if case is ignored: rename one of them", twin+1, i+1)
+		if duplicate := slices.Index(indexes[:i], index); duplicate >= 0 {
+			return nil, fmt.Errorf("columns %d and %d of the header have one name, if case is ignored: rename one of them", duplicate+1, i+1)
 		}
-		places[i] = place
-		t.Columns[place].Unnamed = unnamed
+		indexes[i] = index
+		t.Columns[index].Unnamed = unnamed
 	}
-	return places, nil
+	return indexes, nil
 }
 
 var errNotUTF8 = errors.New("is not UTF-8: save the file as UTF-8")
 
-func (r *reading) warnOfNulls(file File, line int) {
+func (r *fileReader) warnOfNulls(file File, line int) {
 	if len(r.Warnings) == 0 {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("%s: line %d has only empty cells, and counts as a row of nulls", file.Location, line))
 	}
 }
 
-func (r *reading) readCSV(file File, head []byte, text io.Reader) error {
+func (r *fileReader) readCSV(file File, head []byte, text io.Reader) error {
 	header, err := ReadHeader(head, r.spec)
 	if err != nil {
 		return err
 	}
-	places, err := header.Place(&r.Table)
+	indexes, err := header.AddColumns(&r.Table)
 	if err != nil {
 		return err
 	}
@@ -130,7 +131,7 @@ func (r *reading) readCSV(file File, head []byte, text io.Reader) error {
 		return err
 	}
 	if r.spec.Backslash {
-		text = transform.NewReader(text, &unbackslash{})
+		text = transform.NewReader(text, &backslashUnescaper{})
 	}
 	bounded := &io.LimitedReader{R: text, N: maxRow}
 	in := header.reader(bounded)
@@ -141,7 +142,7 @@ func (r *reading) readCSV(file File, head []byte, text io.Reader) error {
 		_, err = in.Read()
 	}
 	var record []string
-	var last, next int // the line on which the last row began, and the one after its end
+	var last, next int // the line on which the last row began, and the line after its end
 	if err == nil {
 		next, _ = in.FieldPos(0)
 		next += 1 + strings.Count(header.Names[0], "\n")
@@ -155,12 +156,12 @@ func (r *reading) readCSV(file File, head []byte, text io.Reader) error {
 			break
 		}
 		last, _ = in.FieldPos(0)
-		if len(record) != len(places) {
+		if len(record) != len(indexes) {
 			return fmt.Errorf("line %d has %s, but the header has %d, with %q as the separator: the header must come first, and a cell that holds the separator needs quotes",
-				last, phrase.Count(len(record), "cell"), len(places), header.Separator)
+				last, phrase.Count(len(record), "cell"), len(indexes), header.Separator)
 		}
 		r.cells = append(r.cells[:0], blank...)
-		for ; len(places) == 1 && next < last && err == nil; next++ { // the reader passed over a null
+		for ; len(indexes) == 1 && next < last && err == nil; next++ { // csv.Reader skipped an empty line, which in one column is a null
 			r.warnOfNulls(file, next)
 			err = r.sink(r.cells)
 		}
@@ -170,13 +171,13 @@ func (r *reading) readCSV(file File, head []byte, text io.Reader) error {
 			if !utf8.ValidString(cell) {
 				return fmt.Errorf("line %d %w", last, errNotUTF8)
 			}
-			r.cells[places[i]] = nil
+			r.cells[indexes[i]] = nil
 			if cell != "" && !slices.Contains(r.spec.Nulls, cell) {
-				r.cells[places[i]] = cell
+				r.cells[indexes[i]] = cell
 				empty = false
 			}
 		}
-		if empty && len(places) > 1 {
+		if empty && len(indexes) > 1 {
 			r.warnOfNulls(file, last)
 		}
 		err = cmp.Or(err, r.sink(r.cells))

@@ -15,21 +15,21 @@ import (
 	"github.com/darkfork/darkfork/parity/table/internal/value"
 )
 
-// jsonColumns is what the lines so far have shown of each column.
+// jsonColumns records the columns, and the kinds of their values, in the lines read so far.
 type jsonColumns struct {
-	places map[string]int // by a key as it is spelled
-	kinds  map[int]map[value.Kind]bool
+	indexes map[string]int // the column of each key, as the key is written
+	kinds   map[int]map[value.Kind]bool
 }
 
-func (j jsonColumns) name(columns []value.Column) {
-	for place, kinds := range j.kinds {
-		NameJSON(&columns[place], kinds)
+func (j jsonColumns) setTypes(columns []value.Column) {
+	for index, kinds := range j.kinds {
+		SetJSONType(&columns[index], kinds)
 	}
 }
 
-// NameJSON gives a column of JSON lines the kinds that it holds. Of several, the first is how it
-// is compared, so that one number does not make "1.10" the same as "1.1".
-func NameJSON(c *value.Column, kinds map[value.Kind]bool) {
+// SetJSONType sets a column's type from the kinds of value found in it. If there are several, the first in the
+// list below decides how it is compared, so that one stray number does not make "1.10" equal to "1.1".
+func SetJSONType(c *value.Column, kinds map[value.Kind]bool) {
 	var names []string
 	for _, kind := range []value.Kind{value.JSON, value.Text, value.Number, value.Bool} {
 		if kinds[kind] {
@@ -54,8 +54,8 @@ func QuoteNonFinite(text string) string {
 
 var errNotObject = errors.New("is not one JSON object: each line must hold a whole one, as jq -c '.[]' writes them from an array")
 
-func (r *reading) readJSON(file File, text io.Reader) error {
-	if r.json.places == nil {
+func (r *fileReader) readJSON(file File, text io.Reader) error {
+	if r.json.indexes == nil {
 		r.json = jsonColumns{map[string]int{}, map[int]map[value.Kind]bool{}}
 	}
 	blank, err := r.blankRow(file)
@@ -66,7 +66,7 @@ func (r *reading) readJSON(file File, text io.Reader) error {
 	lines.Buffer(nil, maxRow)
 	number := 1
 	for ; lines.Scan(); number++ {
-		line := strings.TrimPrefix(lines.Text(), "\ufeff") // where files were joined
+		line := strings.TrimPrefix(lines.Text(), "\ufeff") // a byte order mark, where files were concatenated
 		if strings.TrimSpace(line) == "" {
 			continue
 		}
@@ -90,7 +90,7 @@ func (r *reading) readJSON(file File, text io.Reader) error {
 	return lines.Err()
 }
 
-func (r *reading) readObject(line string, blank []any) (err error) {
+func (r *fileReader) readObject(line string, blank []any) (err error) {
 	if !utf8.ValidString(line) {
 		return errNotUTF8
 	}
@@ -99,20 +99,20 @@ func (r *reading) readObject(line string, blank []any) (err error) {
 	s := jsonscan.New(line)
 	isObject := s.Members(func(name string) {
 		raw, _ := s.Value()
-		place, known := r.json.places[name]
+		index, known := r.json.indexes[name]
 		if !known && err == nil {
-			if place, err = r.Column(strings.Clone(name), value.Type{Origin: value.JSONLines}); err != nil {
+			if index, err = r.FindOrAdd(strings.Clone(name), value.Type{Origin: value.JSONLines}); err != nil {
 				err = fmt.Errorf("has too many keys: %w", err)
 			}
-			r.json.places[strings.Clone(name)] = place
+			r.json.indexes[strings.Clone(name)] = index
 			r.cells = widen(r.cells, len(r.Columns))
 		}
-		if err == nil && seen[place] {
+		if err == nil && seen[index] {
 			err = fmt.Errorf("has the key %q twice, if case is ignored", name)
 		}
 		if err == nil && raw != "" {
-			seen[place] = true
-			r.cells[place] = r.json.cell(place, raw)
+			seen[index] = true
+			r.cells[index] = r.json.cell(index, raw)
 		}
 	})
 	if !isObject || !s.Done() {
@@ -121,7 +121,7 @@ func (r *reading) readObject(line string, blank []any) (err error) {
 	return err
 }
 
-func (j jsonColumns) cell(place int, raw string) any {
+func (j jsonColumns) cell(index int, raw string) any {
 	text, kind := raw, value.Number
 	switch raw[0] {
 	case 'n':
@@ -133,14 +133,14 @@ func (j jsonColumns) cell(place int, raw string) any {
 	case '"':
 		text, kind = gjson.Parse(raw).Str, value.Text
 		if text == "NaN" || text == "Infinity" || text == "-Infinity" {
-			return text // which says nothing of its column
+			return text // it may be a float or text, so it does not decide the column's kind
 		}
 	}
-	if !j.kinds[place][kind] {
-		if j.kinds[place] == nil {
-			j.kinds[place] = map[value.Kind]bool{}
+	if !j.kinds[index][kind] {
+		if j.kinds[index] == nil {
+			j.kinds[index] = map[value.Kind]bool{}
 		}
-		j.kinds[place][kind] = true
+		j.kinds[index][kind] = true
 	}
 	return text
 }

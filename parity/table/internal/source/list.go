@@ -21,14 +21,14 @@ import (
 
 const (
 	maxFiles = 1_000_000
-	maxDepth = 32 // of folders, which also ends a circle of links
+	maxDepth = 32 // of folders. It also stops a symlink loop
 )
 
 // A File is one of a table's files.
 type File struct {
 	Location string
-	// Partitions are the columns that its folders name, as in day=2026-12-25. Only folders
-	// below the table's location count.
+	// Partitions are the columns given by the names of its folders, as in day=2026-12-25. Only folders below the
+	// table's location count.
 	Partitions []Partition
 }
 
@@ -40,8 +40,8 @@ var clusterScheme = regexp.MustCompile(`^(?:s3a|hdfs|viewfs|gs|abfss?|wasbs?|dbf
 // OnCluster reports whether location is on one of Hadoop's file systems.
 func OnCluster(location string) bool { return clusterScheme.MatchString(location) }
 
-// List returns the files of a file, a folder or a glob, on this machine or in S3. In a
-// folder, it passes over names that start with . or _.
+// List returns the files at a location: a file, a folder or a glob, local or in S3. In a folder, it skips names
+// that start with . or _.
 func List(ctx context.Context, location string) ([]File, error) {
 	if OnCluster(location) {
 		return nil, fmt.Errorf("only a cluster reads %s: give --engine, or write s3://bucket/key or a path on this machine", location)
@@ -55,10 +55,11 @@ func List(ctx context.Context, location string) ([]File, error) {
 	return listBy(ctx, location, listLocal)
 }
 
-// A Walk calls add with each file below root, or with root itself and nothing below if that is a file.
-type Walk func(root string, add func(location, below string) error) (found bool, err error)
+// A Walk calls add with the location of each file under root, and its path relative to root. If root is a file, it
+// calls add once, with an empty relative path.
+type Walk func(root string, add func(location, rel string) error) (found bool, err error)
 
-// ListWith is List for files that this machine may not reach.
+// ListWith is like List, but finds the files with walk. It is for file systems that only a cluster can reach.
 func ListWith(ctx context.Context, location string, walk Walk) ([]File, error) {
 	return listBy(ctx, location, func(_ context.Context, l *listing) (bool, error) { return walk(l.root, l.add) })
 }
@@ -66,7 +67,7 @@ func ListWith(ctx context.Context, location string, walk Walk) ([]File, error) {
 func listBy(ctx context.Context, location string, list func(context.Context, *listing) (bool, error)) ([]File, error) {
 	l := listing{root: location}
 	found, err := list(ctx, &l)
-	if root, pattern := SplitGlob(location); !found && err == nil && pattern != "" { // a name that is there is no glob
+	if root, pattern := SplitGlob(location); !found && err == nil && pattern != "" { // a path that exists is never read as a glob
 		if !doublestar.ValidatePattern(pattern) {
 			return nil, fmt.Errorf("%s is no file or folder, and is malformed as a glob", location)
 		}
@@ -80,9 +81,9 @@ func listBy(ctx context.Context, location string, list func(context.Context, *li
 	return l.files, err
 }
 
-// Holds reports whether the file at a location is one of a table's, or would be once it is written.
-func Holds(table, file string) bool {
-	whole := func(location string) string {
+// Contains reports whether file is part of the table at a location, or would be once it is written.
+func Contains(table, file string) bool {
+	normalize := func(location string) string {
 		if absolute, err := filepath.Abs(location); err == nil && !strings.Contains(location, ":/") {
 			location = filepath.ToSlash(absolute)
 		}
@@ -90,15 +91,15 @@ func Holds(table, file string) bool {
 	}
 	root, pattern := SplitGlob(table)
 	for _, l := range []listing{{root: table}, {root: root, pattern: pattern}} {
-		below, within := strings.CutPrefix(whole(file), whole(l.root)+"/")
-		if hidden, _ := Hidden(below); within && !hidden && l.matches(below) {
+		rel, within := strings.CutPrefix(normalize(file), normalize(l.root)+"/")
+		if hidden, _ := Hidden(rel); within && !hidden && l.matches(rel) {
 			return true
 		}
 	}
-	return whole(table) == whole(file) || files.Same(table, file)
+	return normalize(table) == normalize(file) || files.Same(table, file)
 }
 
-// SplitGlob cuts location before its first part that has a wildcard. With none, pattern is empty.
+// SplitGlob splits location before its first path segment that has a wildcard. If there is none, pattern is empty.
 func SplitGlob(location string) (root, pattern string) {
 	wild := strings.IndexAny(location, "*?[{")
 	if wild < 0 {
@@ -117,17 +118,17 @@ type listing struct {
 	files         []File
 }
 
-func (l *listing) matches(below string) bool {
-	return l.pattern == "" || doublestar.MatchUnvalidated(l.pattern, below) || doublestar.MatchUnvalidated(l.pattern+"/**", below)
+func (l *listing) matches(rel string) bool {
+	return l.pattern == "" || doublestar.MatchUnvalidated(l.pattern, rel) || doublestar.MatchUnvalidated(l.pattern+"/**", rel)
 }
 
-// TableLogs are the hidden folders of table formats.
+// TableLogs are the folders in which Delta and Hudi keep their transaction logs.
 var TableLogs = []string{"_delta_log", ".hoodie"}
 
-// Hidden reports whether a path below a table's folder is no part of it. A table format's
-// log is an error, since only the log knows which of the files still count.
-func Hidden(below string) (bool, error) {
-	for name := range strings.SplitSeq(below, "/") {
+// Hidden reports whether a path, relative to a table's folder, is to be skipped. A transaction log is an error,
+// because only the log knows which of the files are still current.
+func Hidden(rel string) (bool, error) {
+	for name := range strings.SplitSeq(rel, "/") {
 		switch {
 		case slices.Contains(TableLogs, name) || strings.HasSuffix(name, ".metadata.json"):
 			return true, fmt.Errorf("%s marks a Delta, Hudi or Iceberg table, whose folder also holds deleted rows: export it as Parquet", name)
@@ -139,12 +140,12 @@ func Hidden(below string) (bool, error) {
 	return false, nil
 }
 
-func (l *listing) add(location, below string) error {
-	top, _, _ := strings.Cut(below, "/")
-	if _, err := Hidden(top); err == nil && !l.matches(below) { // no glob gets past a log beside it
+func (l *listing) add(location, rel string) error {
+	top, _, _ := strings.Cut(rel, "/")
+	if _, err := Hidden(top); err == nil && !l.matches(rel) { // a transaction log is an error even if the glob does not match it
 		return nil
 	}
-	if hidden, err := Hidden(below); err != nil {
+	if hidden, err := Hidden(rel); err != nil {
 		return fmt.Errorf("%s: %w", l.root, err)
 	} else if hidden {
 		return nil
@@ -152,19 +153,19 @@ func (l *listing) add(location, below string) error {
 	if len(l.files) == maxFiles {
 		return fmt.Errorf("%s has more than a million files: name a part of it", l.root)
 	}
-	l.files = append(l.files, File{location, Partitions(below)})
+	l.files = append(l.files, File{location, Partitions(rel)})
 	return nil
 }
 
-// Partitions reads the folders of a path below a table's location.
-func Partitions(below string) (partitions []Partition) {
+// Partitions parses the name=value folders in a path relative to a table's location.
+func Partitions(rel string) (partitions []Partition) {
 	unescape := func(text string) string {
 		if plain, err := url.PathUnescape(text); err == nil {
 			return plain
 		}
 		return text
 	}
-	for folder := range strings.SplitSeq(path.Dir(below), "/") {
+	for folder := range strings.SplitSeq(path.Dir(rel), "/") {
 		if name, text, ok := strings.Cut(folder, "="); ok && name != "" {
 			if text == "__HIVE_DEFAULT_PARTITION__" {
 				text = ""
@@ -188,27 +189,27 @@ func listLocal(ctx context.Context, l *listing) (found bool, err error) {
 	return true, l.walk(ctx, "")
 }
 
-// walk follows links, since files that were passed over would pass for missing rows.
+// walk follows symlinks, because the rows of a skipped file would be reported as missing.
 func (l *listing) walk(ctx context.Context, folder string) error {
 	if strings.Count(folder, "/") > maxDepth {
 		return fmt.Errorf("%s has folders more than %d deep: look for a link that leads in a circle", l.root, maxDepth)
 	}
 	entries, err := os.ReadDir(filepath.Join(l.root, folder))
 	for i := 0; i < len(entries) && err == nil; i++ {
-		below := path.Join(folder, entries[i].Name())
-		location := filepath.Join(l.root, below)
-		hidden, _ := Hidden(below)
+		rel := path.Join(folder, entries[i].Name())
+		location := filepath.Join(l.root, rel)
+		hidden, _ := Hidden(rel)
 		if info, statErr := os.Stat(location); hidden || statErr != nil || !info.IsDir() {
-			err = l.add(location, below)
-		} else if l.mayHold(below) {
-			err = l.walk(ctx, below)
+			err = l.add(location, rel)
+		} else if l.mayMatchIn(rel) {
+			err = l.walk(ctx, rel)
 		}
 	}
 	return errors.Join(err, ctx.Err())
 }
 
-// mayHold keeps a glob out of the folders in which it cannot match.
-func (l *listing) mayHold(folder string) bool {
+// mayMatchIn reports whether the pattern can match anything in folder, so that walk can skip the others.
+func (l *listing) mayMatchIn(folder string) bool {
 	parts, depth := strings.Split(l.pattern, "/"), strings.Count(folder, "/")+1
 	return l.matches(folder) || strings.ContainsAny(l.pattern, "{") || strings.Contains(l.pattern, "**") ||
 		depth < len(parts) && doublestar.MatchUnvalidated(strings.Join(parts[:depth], "/"), folder)
@@ -245,7 +246,7 @@ func listS3(ctx context.Context, l *listing) (found bool, err error) {
 		}
 		query = page.Next
 	}
-	if object != nil && !found { // beside a folder of its name, it is that folder's marker
+	if object != nil && !found { // if a folder has the same name, the object is only that folder's marker
 		l.files, found = []File{*object}, true
 	}
 	return found, nil
@@ -261,7 +262,7 @@ type PartitionColumn struct {
 func PartitionsOf(list []File) (columns []PartitionColumn) {
 	for i, file := range list {
 		for _, p := range file.Partitions {
-			at := slices.IndexFunc(columns, func(c PartitionColumn) bool { return Fold(c.Name) == Fold(p.Name) })
+			at := slices.IndexFunc(columns, func(c PartitionColumn) bool { return FoldName(c.Name) == FoldName(p.Name) })
 			if at < 0 {
 				at = len(columns)
 				columns = append(columns, PartitionColumn{p.Name, make([]string, len(list))})

@@ -22,39 +22,41 @@ var postgresScheme = regexp.MustCompile(`^postgres(ql)?://`)
 // InPostgres reports whether location names a table in PostgreSQL.
 func InPostgres(location string) bool { return postgresScheme.MatchString(location) }
 
-const postgresForm = "write postgres://user@host:5432/database/schema.table"
+const postgresURLHint = "write postgres://user@host:5432/database/schema.table"
 
-// A password may hold any character, so this looks at the text and not at the parsed URL.
-var password = regexp.MustCompile(`^[a-z]+://[^/@:]*:.*@|[?&;](ssl)?password=`)
+// passwordInURL is matched against the raw text, because a password may hold characters that mislead the URL
+// parser.
+var passwordInURL = regexp.MustCompile(`^[a-z]+://[^/@:]*:.*@|[?&;](ssl)?password=`)
 
-// ErrPassword refuses a location, which reports would show.
+// ErrPassword rejects a location that holds a password, because reports show locations.
 var ErrPassword = errors.New("the URL holds a password: take it out, and set DARKFORK_PROD_PASSWORD, DARKFORK_TEST_PASSWORD or PGPASSWORD")
 
 // SplitPostgres returns the URL of a table's database, and the table's name. Its errors
 // never quote location.
 func SplitPostgres(location string) (database, table string, err error) {
 	u, err := url.Parse(location)
-	if password.MatchString(location) || err == nil && (u.Query().Has("password") || u.Query().Has("sslpassword")) {
+	if passwordInURL.MatchString(location) || err == nil && (u.Query().Has("password") || u.Query().Has("sslpassword")) {
 		return "", "", ErrPassword
 	}
 	if err != nil {
-		return "", "", errors.New("the URL is malformed: " + postgresForm)
+		return "", "", errors.New("the URL is malformed: " + postgresURLHint)
 	}
 	name, table, _ := strings.Cut(strings.TrimPrefix(u.Path, "/"), "/")
 	if table == "" {
-		return "", "", errors.New("the URL names no table: " + postgresForm)
+		return "", "", errors.New("the URL names no table: " + postgresURLHint)
 	}
 	u.Path, u.RawPath = "/"+name, ""
 	return u.String(), table, nil
 }
 
-// PostgresSettings fix how values are spelled. With row_security off, a policy that would hide
-// rows is an error.
+// PostgresSettings starts a transaction and fixes the text format of values. With row_security off, a policy that
+// would hide rows is an error.
 const PostgresSettings = `BEGIN READ ONLY; SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL IntervalStyle = 'postgres';
 	SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = 'hex'; SET LOCAL client_encoding = 'UTF8'; SET LOCAL row_security = off`
 
-// The catalog finds a name as it is typed, or else in lower case. It also does the quoting.
-const catalog = `WITH RECURSIVE found AS (
+// catalogQuery describes the columns of table $2 in schema $1. It looks the names up as given, and then in lower
+// case. It also has the server quote the identifiers.
+const catalogQuery = `WITH RECURSIVE found AS (
 		SELECT coalesce(to_regclass(concat_ws('.', quote_ident(nullif($1, '')), quote_ident($2))),
 			to_regclass(concat_ws('.', quote_ident(nullif(lower($1), '')), quote_ident(lower($2))))) AS id),
 	typed AS (
@@ -69,8 +71,9 @@ var postgresTypes = map[string]string{
 	"money": "decimal", "varchar": "text", "bpchar": "text", "bytea": "binary", "timestamptz": "instant", "jsonb": "json",
 }
 
-// selected returns a column's type, and what to select for it.
-func selected(quoted, name, category, inFull string) (value.Type, string) {
+// postgresColumn returns a column's type, and the expression that selects it. name, category and fullType come
+// from catalogQuery.
+func postgresColumn(quoted, name, category, fullType string) (value.Type, string) {
 	switch {
 	case category == "A":
 		return value.Declared("list"), "to_json(" + quoted + ")"
@@ -79,10 +82,10 @@ func selected(quoted, name, category, inFull string) (value.Type, string) {
 	case category == "E":
 		name = "text"
 	case name == "numeric":
-		name = strings.Replace(inFull, "numeric", "decimal", 1)
+		name = strings.Replace(fullType, "numeric", "decimal", 1)
 	case name == "money":
 		quoted += "::numeric"
-	case name == "bpchar": // which drops its padding
+	case name == "bpchar": // the cast drops the padding
 		quoted += "::text"
 	}
 	t := value.Declared(cmp.Or(postgresTypes[name], name))
@@ -90,7 +93,7 @@ func selected(quoted, name, category, inFull string) (value.Type, string) {
 	return t, quoted
 }
 
-// Postgres is how to reach a table in PostgreSQL.
+// Postgres holds the connection settings and the name of a table in PostgreSQL.
 type Postgres struct {
 	*pgconn.Config
 	Location string
@@ -98,8 +101,9 @@ type Postgres struct {
 	name     string
 }
 
-// FindPostgres completes a location with its password, and with PostgreSQL's own variables and files.
-func FindPostgres(spec Spec) (Postgres, error) {
+// ResolvePostgres parses a location, and fills in the rest from spec's password and from PostgreSQL's standard
+// variables and files.
+func ResolvePostgres(spec Spec) (Postgres, error) {
 	database, name, err := SplitPostgres(spec.Location)
 	if err != nil {
 		return Postgres{}, err
@@ -115,24 +119,26 @@ func FindPostgres(spec Spec) (Postgres, error) {
 	return Postgres{config, spec.Location, options, name}, nil
 }
 
-// Catalog is the query that describes the table. JDBC takes no parameters from Spark, so the name is in hex.
+// Catalog returns the query that describes the table. Spark cannot pass parameters over JDBC, so the name is
+// inlined, in hex.
 func (p Postgres) Catalog() string {
 	schema, table, qualified := strings.Cut(p.name, ".")
 	if !qualified {
 		schema, table = "", p.name
 	}
 	constant := func(text string) string { return fmt.Sprintf("convert_from(decode('%x', 'hex'), 'UTF8')", text) }
-	return strings.NewReplacer("$1", constant(schema), "$2", constant(table)).Replace(catalog)
+	return strings.NewReplacer("$1", constant(schema), "$2", constant(table)).Replace(catalogQuery)
 }
 
-// DescribePostgres reads the rows of Catalog. It returns the table, and what to select from where for it.
+// DescribePostgres parses the result of the Catalog query. It returns the table, and the select list and FROM
+// clause that read it.
 func DescribePostgres(described [][]string) (t *Table, list []string, from string, err error) {
 	if len(described) == 0 {
 		return nil, nil, "", ErrMissing
 	}
 	t = new(Table)
 	for _, c := range described {
-		typ, expr := selected(c[2], c[3], c[4], c[5])
+		typ, expr := postgresColumn(c[2], c[3], c[4], c[5])
 		if err := t.Add(c[1], typ); err != nil {
 			return nil, nil, "", err
 		}
@@ -141,9 +147,9 @@ func DescribePostgres(described [][]string) (t *Table, list []string, from strin
 	return t, list, described[0][0], nil
 }
 
-// ReadPostgres passes the rows of a table or view to sink, as of one moment.
+// ReadPostgres passes the rows of a table or view to sink, all from one snapshot.
 func ReadPostgres(ctx context.Context, spec Spec, sink Sink) (*Table, error) {
-	p, err := FindPostgres(spec)
+	p, err := ResolvePostgres(spec)
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +165,7 @@ func ReadPostgres(ctx context.Context, spec Spec, sink Sink) (*Table, error) {
 func (p Postgres) read(ctx context.Context, sink Sink) (*Table, error) {
 	conn, err := pgconn.ConnectConfig(ctx, p.Config)
 	if err != nil {
-		lines := strings.Split(err.Error(), "\n") // one for each way that it tried
+		lines := strings.Split(err.Error(), "\n") // one line for each connection attempt
 		return nil, errors.New("cannot connect: " + strings.TrimSpace(lines[len(lines)-1]))
 	}
 	defer conn.Close(ctx)
@@ -192,14 +198,14 @@ func (p Postgres) read(ctx context.Context, sink Sink) (*Table, error) {
 		}
 	}
 	_, err = rows.Close()
-	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
-		err = fmt.Errorf("%s (SQLSTATE %s)", WithoutValues(failure.Code, failure.Message), failure.Code)
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
+		err = fmt.Errorf("%s (SQLSTATE %s)", StripValues(pgErr.Code, pgErr.Message), pgErr.Code)
 	}
 	return t, err
 }
 
-// WithoutValues cuts a message of PostgreSQL's where it may go on to quote a row.
-func WithoutValues(code, message string) string {
+// StripValues removes the part of a PostgreSQL error message that may quote a row. code is its SQLSTATE.
+func StripValues(code, message string) string {
 	switch at := strings.IndexAny(message, `":`); {
 	case strings.HasPrefix(code, "P0"):
 		return "a function raised an error"

@@ -1,6 +1,6 @@
-// Package source finds a table's files, and reads the tables that come as text: CSV, JSON
-// lines and PostgreSQL. Each cell is passed on as it is spelled, so nothing is rounded, and
-// a row that cannot be read is an error that names its line and never quotes it.
+// Package source lists a table's files, and reads the tables that come as text: CSV, JSON lines and PostgreSQL.
+// Each cell is passed on as it is written, so nothing is rounded. The error for a malformed row gives its line
+// number, and never quotes it.
 package source
 
 import (
@@ -12,22 +12,22 @@ import (
 	"github.com/darkfork/darkfork/parity/table/internal/value"
 )
 
-// The bounds on what a table may hold.
+// Limits on the size of a table.
 const (
 	MaxColumns = 2000
 	maxRow     = 64 << 20 // bytes
 )
 
-// ErrMissing is what an error wraps if the table does not exist.
+// ErrMissing is wrapped by the error for a table that does not exist.
 var ErrMissing = errors.New("does not exist")
 
 // A Spec says where a table is, and how it was saved.
 type Spec struct {
 	Location  string
-	Password  string   // of PostgreSQL. If empty, its own variables and file are used
-	Separator rune     // of CSV. If zero, the header shows it
-	Nulls     []string // what a CSV cell holds for null, besides nothing
-	Backslash bool     // escapes a quote within a CSV cell
+	Password  string   // for PostgreSQL. If empty, PGPASSWORD or ~/.pgpass is used
+	Separator rune     // for CSV. If zero, it is detected from the header
+	Nulls     []string // the texts that mean null in CSV, besides an empty cell
+	Backslash bool     // a quote within a CSV cell is escaped with a backslash
 	Keys      []string // columns that a header is expected to have
 }
 
@@ -36,31 +36,31 @@ type Table struct {
 	Columns  []value.Column
 	Scan     *plan.Node
 	Warnings []string
-	// Sparse says that a column may be left out where it is null, as in JSON lines or a file with no rows.
+	// Sparse means that a column of nulls may be absent, as in JSON lines or a file with no rows.
 	Sparse bool
-	// Derived says that the table is a result of darkfork's own, whose types are all known.
+	// Derived means that darkfork computed the table, so all its types are already known.
 	Derived bool
 }
 
-// A Sink takes a table's rows. A cell is a string, or nil for null. A row has a cell for each
-// column that is known by then, and is valid until the next.
+// A Sink receives a table's rows. A cell is a string, or nil for null. A row has a cell for each column seen so
+// far, and is valid only until the next call.
 type Sink func(cells []any) error
 
-// Fold gives the names of one column the same spelling.
-func Fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+// FoldName normalizes a column's name for comparison: case and surrounding spaces do not matter.
+func FoldName(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 
 // Find returns the index of the named column, or -1.
 func (t *Table) Find(name string) int {
-	name = Fold(name)
+	name = FoldName(name)
 	for i, c := range t.Columns {
-		if Fold(c.Name) == name {
+		if FoldName(c.Name) == name {
 			return i
 		}
 	}
 	return -1
 }
 
-// Add gives t a column whose name it does not have yet.
+// Add appends a column. It is an error if t already has one of that name.
 func (t *Table) Add(name string, typ value.Type) error {
 	switch i := t.Find(name); {
 	case i >= 0:
@@ -72,19 +72,19 @@ func (t *Table) Add(name string, typ value.Type) error {
 	return nil
 }
 
-// Column returns the index of the named column, which it adds if need be.
-func (t *Table) Column(name string, typ value.Type) (int, error) {
+// FindOrAdd returns the index of the named column, and adds it first if t lacks it.
+func (t *Table) FindOrAdd(name string, typ value.Type) (int, error) {
 	if i := t.Find(name); i >= 0 {
 		return i, nil
 	}
 	return len(t.Columns), t.Add(name, typ)
 }
 
-// ScanWith sets t.Scan. The query must have the ids of t's columns.
-func (t *Table) ScanWith(about, query string) {
+// SetScan sets t.Scan. The query's result columns must be named by the ids of t's columns.
+func (t *Table) SetScan(description, query string) {
 	columns := make([]plan.Column, len(t.Columns))
 	for i, c := range t.Columns {
 		columns[i] = c.Column
 	}
-	t.Scan = plan.Scan(about, query, columns)
+	t.Scan = plan.Scan(description, query, columns)
 }

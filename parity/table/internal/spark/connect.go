@@ -26,17 +26,17 @@ import (
 )
 
 const (
-	service    = "/spark.connect.SparkConnectService/"
-	maxMessage = 256 << 20
-	addressIs  = "write sc://HOST:PORT, or sc://HOST:PORT/;use_ssl=true"
+	service     = "/spark.connect.SparkConnectService/"
+	maxMessage  = 256 << 20
+	addressHint = "write sc://HOST:PORT, or sc://HOST:PORT/;use_ssl=true"
 )
 
-// An Address is where a cluster listens.
+// An Address says how to connect to a cluster.
 type Address struct {
 	Host string // with its port
 	user string
 	tls  bool
-	// headers go with each call.
+	// headers are sent with each call.
 	headers metadata.MD
 }
 
@@ -44,7 +44,7 @@ type Address struct {
 func ParseAddress(text, token string) (Address, error) {
 	u, err := url.Parse(text)
 	if err != nil || u.Scheme != "sc" || u.Hostname() == "" || u.User != nil || u.RawQuery != "" || len(u.Path) > 1 && u.Path[1] != ';' {
-		return Address{}, errors.New("use duckdb or, for Spark, " + addressIs)
+		return Address{}, errors.New("use duckdb or, for Spark, " + addressHint)
 	}
 	a := Address{Host: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "15002")), user: "darkfork", headers: metadata.MD{}}
 	for setting := range strings.SplitSeq(strings.TrimPrefix(u.Path, "/"), ";") {
@@ -67,8 +67,8 @@ func ParseAddress(text, token string) (Address, error) {
 	return a, nil
 }
 
-// A client is one session of Spark Connect. It takes only the messages from Apache's client, whose
-// own session holds each result in memory, and can neither stop a query nor be closed.
+// A client is one Spark Connect session. Only the protobuf messages come from Apache's Go client, because its
+// session holds each result in memory, cannot cancel a query and cannot be closed.
 type client struct {
 	Address
 	conn    *grpc.ClientConn
@@ -96,7 +96,7 @@ func newMessage(name string) proto.Message {
 	return kind.New().Interface()
 }
 
-// call passes each of a method's responses to each, which may be nil.
+// call invokes a gRPC method, and passes every response to each, which may be nil.
 func (c *client) call(ctx context.Context, method string, request fields, each func(reply) error) error {
 	all := fields{"sessionId": c.session, "userContext": fields{"userId": c.user}, "clientType": "darkfork-tables"}
 	maps.Copy(all, request)
@@ -121,13 +121,13 @@ func (c *client) call(ctx context.Context, method string, request fields, each f
 			}
 		}
 	}
-	return cmp.Or(ctx.Err(), c.explain(ctx, err))
+	return cmp.Or(ctx.Err(), c.cleanError(ctx, err))
 }
 
 // A reply is a response, or a message within one.
 type reply struct{ protoreflect.Message }
 
-// get follows the names of fields. One that is not set has its zero value.
+// get returns the field at a path of field names. An unset field has its zero value.
 func (r reply) get(path ...protoreflect.Name) protoreflect.Value {
 	v := r.Get(r.Descriptor().Fields().ByName(path[0]))
 	if len(path) == 1 {

@@ -13,32 +13,33 @@ import (
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
-// A failure is what the cluster refused or failed at.
-type failure struct{ class, text string }
+// A clusterError is an error from the cluster. class is Spark's error class, if it has one.
+type clusterError struct{ class, text string }
 
-func (f failure) Error() string { return f.text }
+func (f clusterError) Error() string { return f.text }
 
 func classOf(err error) string {
-	f, _ := errors.AsType[failure](err)
+	f, _ := errors.AsType[clusterError](err)
 	return f.class
 }
 
 var (
 	errorClass = regexp.MustCompile(`\[([A-Z_]{8,})(?:\.[A-Z_]+)?\] *`)
-	// What follows these is a stack, SQL, advice on Spark's settings, or a row.
-	clutter = regexp.MustCompile(`(?s)\.? *(?:SQLSTATE|\n|Parsed content|If necessary set|Use 'try_).*`)
-	// A stage's failure begins with the ids of its task, before the cause.
+	// errorTail matches the end of a message: a stack trace, SQL, advice on Spark's settings, or a row.
+	errorTail = regexp.MustCompile(`(?s)\.? *(?:SQLSTATE|\n|Parsed content|If necessary set|Use 'try_).*`)
+	// taskFailed matches the task ids that come before the cause when a stage fails.
 	taskFailed = regexp.MustCompile(`^Job aborted.*?most recent failure: .*?executor \S+\): `)
 )
 
-const messageSize = 500
+const maxErrorLength = 500
 
-// explain puts a call's error on one line, without the values that it may quote.
-func (c *client) explain(ctx context.Context, err error) error {
+// cleanError reduces a call's error to one line, and removes any values that it quotes.
+func (c *client) cleanError(ctx context.Context, err error) error {
 	e := sparkerrors.FromRPCError(err)
 	text := e.Message
-	if strings.Contains(text, "awaitResult") { // which says nothing of the cause
-		_ = c.call(ctx, "FetchErrorDetails", fields{"errorId": e.ErrorId}, func(r reply) error { // if it fails, the first text stands
+	if strings.Contains(text, "awaitResult") { // this wrapper hides the cause
+		// If this call fails, the original text is kept.
+		_ = c.call(ctx, "FetchErrorDetails", fields{"errorId": e.ErrorId}, func(r reply) error {
 			for _, cause := range r.list("errors") {
 				if message := (reply{cause.Message()}).get("message").String(); !errorClass.MatchString(text) || strings.Contains(text, "\n") {
 					text = message
@@ -48,7 +49,7 @@ func (c *client) explain(ctx context.Context, err error) error {
 		})
 	}
 	text = taskFailed.ReplaceAllString(text, "")
-	f := failure{text: payload.Truncate(clutter.ReplaceAllString(errorClass.ReplaceAllString(text, ""), ""), messageSize)}
+	f := clusterError{text: payload.Truncate(errorTail.ReplaceAllString(errorClass.ReplaceAllString(text, ""), ""), maxErrorLength)}
 	if m := errorClass.FindStringSubmatch(text); m != nil {
 		f.class = m[1]
 	}

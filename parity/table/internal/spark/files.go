@@ -18,7 +18,7 @@ import (
 
 var schemeAndHost = regexp.MustCompile(`^[a-z][a-z0-9]+:(//[^/]*)?`)
 
-// clusterPath is a location as Hadoop has it. A path with no scheme is a local one, as it is for DuckDB.
+// clusterPath converts a location to a Hadoop path. A location with no scheme is local, as it is for DuckDB.
 func clusterPath(location string) (string, error) {
 	if schemeAndHost.MatchString(location) && strings.Contains(location, ":/") {
 		return location, nil
@@ -27,8 +27,9 @@ func clusterPath(location string) (string, error) {
 	return "file:" + filepath.ToSlash(absolute), err
 }
 
-// withS3 calls use again if the cluster knows S3 only as s3a, as those outside EMR do.
-func withS3(path string, use func(path string) error) error {
+// withS3Fallback calls use with path. If the cluster does not know the scheme s3, as is usual outside EMR, it
+// retries with s3a.
+func withS3Fallback(path string, use func(path string) error) error {
 	err := use(path)
 	if key, inS3 := strings.CutPrefix(path, "s3://"); inS3 && strings.Contains(fmt.Sprint(err), "No FileSystem for scheme") {
 		return use("s3a://" + key)
@@ -36,26 +37,27 @@ func withS3(path string, use func(path string) error) error {
 	return err
 }
 
-// A file is one of a table's, as the cluster names it.
+// A file is one of a table's files, with the names that the cluster has for it.
 type file struct {
 	source.File
 	path string
-	uri  string // as a row's _metadata has it
+	uri  string // as it appears in a row's _metadata
 }
 
 var wildcard = regexp.MustCompile(`[][{}*?\\]`)
 
-func reading(format string, files []file, options fields) fields {
+// readRelation returns the relation that reads files in a format.
+func readRelation(format string, files []file, options fields) fields {
 	var paths []string
 	for _, f := range files {
 		paths = append(paths, wildcard.ReplaceAllString(f.path, `\$0`))
 	}
-	options["recursiveFileLookup"] = "true" // so that folders name no columns: darkfork's own rules do that
+	options["recursiveFileLookup"] = "true" // turns off Spark's partition discovery: package source does that
 	return fields{"read": fields{"dataSource": fields{"format": format, "paths": paths, "options": options}}}
 }
 
-// selecting adds expressions to the columns of a relation that reads files.
-func selecting(read fields, expressions ...string) fields {
+// withColumns adds expressions to the columns of a relation that reads files.
+func withColumns(read fields, expressions ...string) fields {
 	list := []fields{{"unresolvedStar": fields{}}}
 	for _, e := range expressions {
 		list = append(list, fields{"expressionString": fields{"expression": e}})
@@ -65,10 +67,10 @@ func selecting(read fields, expressions ...string) fields {
 
 const fileColumn = "_metadata.file_path AS file"
 
-// below returns the files at or below a path, but for those that Spark hides.
-func (e *Engine) below(ctx context.Context, root string) (uris []string, found bool, err error) {
-	err = withS3(root, func(root string) error {
-		read := reading("binaryFile", []file{{path: root}}, fields{})
+// filesUnder returns the files at or under root, except those that Spark hides.
+func (e *Engine) filesUnder(ctx context.Context, root string) (uris []string, found bool, err error) {
+	err = withS3Fallback(root, func(root string) error {
+		read := readRelation("binaryFile", []file{{path: root}}, fields{})
 		return e.call(ctx, "AnalyzePlan", fields{"inputFiles": fields{"plan": fields{"root": read}}}, func(r reply) error {
 			for _, uri := range r.list("input_files", "files") {
 				uris = append(uris, strings.Replace(uri.String(), ":///", ":/", 1))
@@ -83,15 +85,15 @@ func (e *Engine) below(ctx context.Context, root string) (uris []string, found b
 	return uris, err == nil, err
 }
 
-// list has the cluster name the files, and chooses among them as the embedded engine does.
+// list asks the cluster for the files at a location, and filters them by the same rules as the embedded engine.
 func (e *Engine) list(ctx context.Context, location string) ([]file, error) {
 	known := map[string]file{}
-	chosen, err := source.ListWith(ctx, location, func(root string, add func(location, below string) error) (bool, error) {
+	chosen, err := source.ListWith(ctx, location, func(root string, add func(location, rel string) error) (bool, error) {
 		top, err := clusterPath(root)
 		if err != nil {
 			return false, err
 		}
-		uris, found, err := e.below(ctx, top)
+		uris, found, err := e.filesUnder(ctx, top)
 		if err != nil {
 			return false, fmt.Errorf("the cluster cannot read %s: %w", root, err)
 		}
@@ -104,23 +106,23 @@ func (e *Engine) list(ctx context.Context, location string) ([]file, error) {
 			if err != nil {
 				return false, err
 			}
-			below, within := strings.CutPrefix(schemeAndHost.ReplaceAllString(f.path, ""), path.Clean(schemeAndHost.ReplaceAllString(top, "/")))
+			rel, within := strings.CutPrefix(schemeAndHost.ReplaceAllString(f.path, ""), path.Clean(schemeAndHost.ReplaceAllString(top, "/")))
 			if !within {
 				return false, fmt.Errorf("the cluster lists %s as a part of %s: name the table as the cluster does", f.path, root)
 			}
-			below = strings.TrimPrefix(below, "/")
-			if below == "" {
+			rel = strings.TrimPrefix(rel, "/")
+			if rel == "" {
 				known[root] = f
 				return true, add(root, "")
 			}
-			location := strings.TrimSuffix(root, "/") + "/" + below
+			location := strings.TrimSuffix(root, "/") + "/" + rel
 			known[location] = f
-			if err := add(location, below); err != nil {
+			if err := add(location, rel); err != nil {
 				return false, err
 			}
 		}
-		for _, log := range source.TableLogs { // which Spark hides
-			if _, there, _ := e.below(ctx, strings.TrimSuffix(top, "/")+"/"+log); there {
+		for _, log := range source.TableLogs { // Spark hides these, so look for each by name
+			if _, exists, _ := e.filesUnder(ctx, strings.TrimSuffix(top, "/")+"/"+log); exists {
 				return false, add("", log)
 			}
 		}
@@ -155,12 +157,12 @@ func (e *Engine) readFiles(ctx context.Context, spec source.Spec) (*source.Table
 	if !t.Sparse {
 		query, err = t.read(ctx, query)
 	}
-	if f, ok := errors.AsType[failure](err); ok {
-		return nil, fmt.Errorf("the cluster cannot read %s: %s", spec.Location, t.asGiven(f.text))
+	if f, ok := errors.AsType[clusterError](err); ok {
+		return nil, fmt.Errorf("the cluster cannot read %s: %s", spec.Location, t.withUserPaths(f.text))
 	} else if err != nil {
 		return nil, err
 	}
-	t.ScanWith(spec.Location, query)
+	t.SetScan(spec.Location, query)
 	return &t.Table, nil
 }
 
@@ -171,12 +173,12 @@ func (t *fileTable) read(ctx context.Context, noRows string) (string, error) {
 	} else if parquet {
 		return t.readParquet(ctx)
 	}
-	format, heads, err := t.survey(ctx)
+	format, summaries, err := t.summarizeFiles(ctx)
 	switch {
 	case err != nil:
 		return "", err
 	case format == source.CSV:
-		return t.readCSV(ctx, heads)
+		return t.readCSV(ctx, summaries)
 	case format == source.JSONLines:
 		return t.readJSON(ctx)
 	}
@@ -184,8 +186,8 @@ func (t *fileTable) read(ctx context.Context, noRows string) (string, error) {
 	return noRows, nil
 }
 
-// asGiven names files as the user knows them.
-func (t *fileTable) asGiven(text string) string {
+// withUserPaths replaces the cluster's paths in text with the locations that the user gave.
+func (t *fileTable) withUserPaths(text string) string {
 	text = strings.ReplaceAll(text, ":///", ":/")
 	for _, f := range t.files {
 		text = strings.ReplaceAll(strings.ReplaceAll(text, f.uri, f.Location), f.path, f.Location)
@@ -200,8 +202,8 @@ func (t *fileTable) locationOf(uri string) string {
 	return uri
 }
 
-// partitions returns the columns that folders name, and a clause that joins their values, as p0 and
-// so on, to rows that have a column file.
+// partitions returns the names of the partition columns, and a JOIN clause that adds their values as p0, p1 and so
+// on. The rows must have a column named file.
 func (t *fileTable) partitions() (names []string, join string) {
 	list := make([]source.File, len(t.files))
 	for i, f := range t.files {
@@ -225,12 +227,14 @@ func (t *fileTable) partitions() (names []string, join string) {
 	return names, fmt.Sprintf(" LEFT JOIN (VALUES %s) AS folders(%s) ON uri = file", strings.Join(rows, ", "), strings.Join(ids, ", "))
 }
 
-// partitionValue fails the query, and loses no row, should the cluster spell a file in two ways.
+// partitionValue returns the SQL for partition column i. If the cluster named a file differently when it listed it
+// and when it read it, the query fails, so that no row is silently wrong.
 func partitionValue(i int) string {
 	return fmt.Sprintf("nullif(coalesce(p%d, raise_error('no partition is known for ' || file)), '')", i)
 }
 
-// addPartitions comes first for text, as it does in the embedded engine. It returns what each column holds.
+// addPartitions adds the partition columns. For text files they come first, as in the embedded engine. It returns
+// each column's SQL, and the JOIN clause that it needs.
 func (t *fileTable) addPartitions() (cells []string, join string, err error) {
 	names, join := t.partitions()
 	for i, name := range names {
@@ -240,7 +244,7 @@ func (t *fileTable) addPartitions() (cells []string, join string, err error) {
 	return cells, join, err
 }
 
-// selectList gives each expression the id of its column. One that is missing or empty is null.
+// selectList names each expression in cells by its column's id. A missing or empty expression is null.
 func (t *fileTable) selectList(cells []string) string {
 	list := make([]string, len(t.Columns))
 	for i, c := range t.Columns {

@@ -13,18 +13,18 @@ import (
 	"github.com/darkfork/darkfork/parity/table/internal/value"
 )
 
-// isParquet goes by the files' names or, where they say nothing, by how the first one begins.
+// isParquet decides by the files' extensions or, if none is known, by the first bytes of the first file.
 func (t *fileTable) isParquet(ctx context.Context) (parquet bool, err error) {
-	named := func(extensions ...string) int {
+	indexOfExtension := func(extensions ...string) int {
 		return slices.IndexFunc(t.files, func(f file) bool { return slices.Contains(extensions, strings.ToLower(path.Ext(f.path))) })
 	}
-	first, text := named(".parquet"), named(".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".gz")
+	first, text := indexOfExtension(".parquet"), indexOfExtension(".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".gz")
 	if first >= 0 && text >= 0 {
-		return false, source.Mixed(t.files[first].Location, source.Parquet, t.files[text].Location, "text")
+		return false, source.MixedFormatsError(t.files[first].Location, source.Parquet, t.files[text].Location, "text")
 	} else if first >= 0 || text >= 0 {
 		return first >= 0, nil
 	}
-	lines, err := t.view(ctx, reading("text", t.files[:1], fields{}))
+	lines, err := t.createView(ctx, readRelation("text", t.files[:1], fields{}))
 	if err == nil {
 		err = t.Query(ctx, "SELECT startswith(value, 'PAR1') FROM "+lines+" LIMIT 1", false, func(r plan.Row) error {
 			parquet = r.Bool(0)
@@ -35,12 +35,12 @@ func (t *fileTable) isParquet(ctx context.Context) (parquet bool, err error) {
 }
 
 func (t *fileTable) readParquet(ctx context.Context) (string, error) {
-	read := reading("parquet", t.files, fields{"mergeSchema": "true"})
+	read := readRelation("parquet", t.files, fields{"mergeSchema": "true"})
 	names, join := t.partitions()
 	if join != "" {
-		read = selecting(read, fileColumn)
+		read = withColumns(read, fileColumn)
 	}
-	view, err := t.view(ctx, read)
+	view, err := t.createView(ctx, read)
 	if err != nil {
 		return "", err
 	}
@@ -77,7 +77,7 @@ var typeNames = map[string]string{
 	"string": "text", "varchar": "text", "char": "text", "timestamp": "instant", "timestamp_ntz": "timestamp", "array": "list", "variant": "json", "void": "",
 }
 
-// TypeOf reads the name that Spark has for a type.
+// TypeOf returns the type for one of Spark's type names.
 func (*Engine) TypeOf(spark string) value.Type {
 	name, known := typeNames[strings.FieldsFunc(spark, func(r rune) bool { return strings.ContainsRune("<( ", r) })[0]]
 	if !known {

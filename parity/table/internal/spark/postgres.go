@@ -15,7 +15,7 @@ import (
 
 // readPostgres has the cluster read a table over JDBC, in one transaction and so on one connection.
 func (e *Engine) readPostgres(ctx context.Context, spec source.Spec) (*source.Table, error) {
-	p, err := source.FindPostgres(spec)
+	p, err := source.ResolvePostgres(spec)
 	if err != nil {
 		return nil, err
 	}
@@ -25,9 +25,9 @@ func (e *Engine) readPostgres(ctx context.Context, spec source.Spec) (*source.Ta
 		return nil, fmt.Errorf("%s %w", spec.Location, err)
 	case strings.Contains(text, "org.postgresql.Driver"):
 		return nil, fmt.Errorf("the cluster cannot read %s: it needs PostgreSQL's JDBC driver on its class path", spec.Location)
-	case strings.Contains(text, "ERROR: "): // its code is lost, so any message may be one that quotes a row
+	case strings.Contains(text, "ERROR: "): // the SQLSTATE is lost, so assume that the message may quote a row
 		_, text, _ = strings.Cut(text, "ERROR: ")
-		return nil, fmt.Errorf("the cluster cannot read %s: %s", spec.Location, source.WithoutValues("22", text))
+		return nil, fmt.Errorf("the cluster cannot read %s: %s", spec.Location, source.StripValues("22", text))
 	case err != nil:
 		return nil, fmt.Errorf("the cluster cannot read %s: %w", spec.Location, err)
 	}
@@ -37,13 +37,13 @@ func (e *Engine) readPostgres(ctx context.Context, spec source.Spec) (*source.Ta
 func (e *Engine) readJDBC(ctx context.Context, p source.Postgres) (*source.Table, error) {
 	address := url.URL{Scheme: "postgresql", Host: net.JoinHostPort(p.Host, strconv.Itoa(int(p.Port))), Path: "/" + p.Database, RawQuery: p.Options}
 	view := func(query string) (string, error) {
-		return e.view(ctx, fields{"read": fields{"dataSource": fields{"format": "jdbc", "options": fields{
+		return e.createView(ctx, fields{"read": fields{"dataSource": fields{"format": "jdbc", "options": fields{
 			"driver": "org.postgresql.Driver", "url": "jdbc:" + address.String(), "user": p.User, "password": p.Password,
 			"query": query, "sessionInitStatement": source.PostgresSettings, "fetchsize": "10000", "ApplicationName": "darkfork-tables",
 			"loginTimeout": strconv.Itoa(int(p.ConnectTimeout.Seconds())),
 		}}}})
 	}
-	// The cluster's page and its event log show each request.
+	// Spark's web UI and event log show each request, so have it redact the password.
 	if err := e.configure(ctx, map[string]string{"spark.sql.redaction.string.regex": `key: "password"\s+value: .*`}); err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (e *Engine) readJDBC(ctx context.Context, p source.Postgres) (*source.Table
 	if err != nil {
 		return nil, err
 	}
-	for i, column := range selected { // concat spells a value as the wire does, and a cast does not
+	for i, column := range selected { // concat gives the same text as the wire protocol, and a cast does not
 		selected[i] = fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN concat(%[1]s) END AS %s", column, t.Columns[i].ID())
 	}
 	rows, err := view("SELECT " + strings.Join(selected, ", ") + " FROM " + from)
@@ -75,6 +75,6 @@ func (e *Engine) readJDBC(ctx context.Context, p source.Postgres) (*source.Table
 		return nil, err
 	}
 	table, err := e.load(ctx, "SELECT * FROM "+rows)
-	t.ScanWith(p.Location, "SELECT * FROM "+table)
+	t.SetScan(p.Location, "SELECT * FROM "+table)
 	return t, err
 }

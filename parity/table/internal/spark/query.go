@@ -15,33 +15,35 @@ import (
 	"github.com/darkfork/darkfork/parity/table/internal/plan"
 )
 
-// Query implements plan.Engine. Rows come in batches, at the pace at which row takes them.
+// Query implements plan.Engine. Rows are streamed in batches, as fast as row consumes them.
 func (e *Engine) Query(ctx context.Context, query string, _ bool, row func(plan.Row) error) error {
 	return e.execute(ctx, fields{"root": sqlRelation(query)}, row)
 }
 
 func sqlRelation(query string) fields { return fields{"sql": fields{"query": query}} }
 
-// execute outlives ctx until the cluster has stopped the work, or for closeTimeout. Hanging up would
-// leave it running, and it might make a table after Close has dropped them.
+// execute runs a plan. If ctx ends, it interrupts the work and waits up to closeTimeout for the cluster to stop.
+// Just closing the stream would leave the work running, and it might create a table after Close has dropped them
+// all.
 func (e *Engine) execute(ctx context.Context, what fields, row func(plan.Row) error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	id := uuid.NewString()
-	running, hangUp := context.WithCancel(context.WithoutCancel(ctx))
-	defer hangUp()
+	running, closeStream := context.WithCancel(context.WithoutCancel(ctx))
+	defer closeStream()
 	defer context.AfterFunc(ctx, func() {
-		defer time.AfterFunc(closeTimeout, hangUp).Stop()
-		for tick := time.Tick(time.Second); running.Err() == nil; <-tick { // again, in case it came before the work did
+		defer time.AfterFunc(closeTimeout, closeStream).Stop()
+		for tick := time.Tick(time.Second); running.Err() == nil; <-tick { // retry, in case the interrupt arrived before the work
 			_ = e.call(running, "Interrupt", fields{"interruptType": "INTERRUPT_TYPE_OPERATION_ID", "operationId": id}, nil)
 		}
 	})()
-	err := e.follow(running, fields{"plan": what, "operationId": id}, row)
+	err := e.executePlan(running, fields{"plan": what, "operationId": id}, row)
 	return cmp.Or(ctx.Err(), err)
 }
 
-func (e *Engine) follow(ctx context.Context, request fields, row func(plan.Row) error) error {
+// executePlan sends one ExecutePlan request, records its progress, and passes its rows to row, which may be nil.
+func (e *Engine) executePlan(ctx context.Context, request fields, row func(plan.Row) error) error {
 	e.done.Store(math.Float64bits(-1))
 	return e.call(ctx, "ExecutePlan", request, func(r reply) error {
 		var done, all int64

@@ -20,10 +20,10 @@ import (
 const (
 	connectTimeout = 20 * time.Second
 	closeTimeout   = 30 * time.Second
-	leastVersion   = 4
+	minVersion     = 4
 )
 
-// settings are those that a session needs, whatever the cluster's defaults are.
+// settings are applied to every session, whatever the cluster's defaults are.
 var settings = map[string]string{
 	// These change results.
 	"spark.sql.session.timeZone":                 "UTC",
@@ -39,7 +39,8 @@ var settings = map[string]string{
 	"spark.sql.parquet.binaryAsString":           "false",
 	"spark.sql.parquet.outputTimestampType":      "TIMESTAMP_MICROS", // INT96 says nothing of a zone
 
-	// Without these, each query on a temporary table takes 200 tasks, and parses and prints all that lies below it.
+	// These are for speed. Without them, each query on a temporary table takes 200 tasks, and Spark parses and
+	// prints the whole plan beneath it again.
 	"spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
 	"spark.sql.legacy.storeAnalyzedPlanForView":                 "true",
 	"spark.sql.ui.explainMode":                                  "simple",
@@ -49,14 +50,14 @@ var settings = map[string]string{
 // An Engine is one session on a cluster.
 type Engine struct {
 	*client
-	views atomic.Int64  // made so far
-	done  atomic.Uint64 // of the running query, as the bits of a float
+	views atomic.Int64  // how many have been named
+	done  atomic.Uint64 // the running query's progress, as the bits of a float64
 
 	mu     sync.Mutex
 	cached []string
 }
 
-// Open fails unless the cluster answers.
+// Open starts a session. It fails if the cluster does not answer, or runs too old a version of Spark.
 func Open(ctx context.Context, a Address) (*Engine, error) {
 	c, err := dial(a)
 	if err != nil {
@@ -66,8 +67,8 @@ func Open(ctx context.Context, a Address) (*Engine, error) {
 	defer cancel()
 	err = c.call(limited, "AnalyzePlan", fields{"sparkVersion": fields{}}, func(r reply) error {
 		version := r.get("spark_version", "version").String()
-		if major, _ := strconv.Atoi(strings.Split(version, ".")[0]); major < leastVersion {
-			return fmt.Errorf("the cluster at %s runs Spark %s, and darkfork-tables needs %d or later", a.Host, version, leastVersion)
+		if major, _ := strconv.Atoi(strings.Split(version, ".")[0]); major < minVersion {
+			return fmt.Errorf("the cluster at %s runs Spark %s, and darkfork-tables needs %d or later", a.Host, version, minVersion)
 		}
 		return nil
 	})
@@ -96,9 +97,9 @@ func (e *Engine) Close() (err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	for i := len(e.cached) - 1; i >= 0 && err == nil; i-- {
-		err = e.follow(ctx, fields{"plan": fields{"root": sqlRelation("DROP VIEW IF EXISTS " + e.cached[i])}}, nil)
+		err = e.executePlan(ctx, fields{"plan": fields{"root": sqlRelation("DROP VIEW IF EXISTS " + e.cached[i])}}, nil)
 	}
-	_ = e.call(ctx, "ReleaseSession", nil, nil) // it holds nothing now, and would expire
+	_ = e.call(ctx, "ReleaseSession", nil, nil) // best effort: the session holds nothing now, and would expire
 	if err != nil {
 		err = fmt.Errorf("temporary tables may be left in session %s: %w", e.session, err)
 	}
@@ -113,33 +114,34 @@ func (e *Engine) Progress() (done float64, loaded int64) {
 // Dialect implements plan.Engine.
 func (*Engine) Dialect() *plan.Dialect { return plan.Spark }
 
-// Store implements plan.Engine. All sessions share one cache, which finds a table by its query, and
-// drops one by its name. So both hold the session's id: no run is given what another has read, or
-// loses its tables when another ends.
+// Store implements plan.Engine. All sessions share one cache, which looks a table up by its query and drops it by
+// its name. So both include the session's id: a run never gets another run's cached rows, and never loses its
+// tables when another run ends.
 func (e *Engine) Store(ctx context.Context, name, query string) (string, error) {
-	name = e.own(name)
+	name = e.withSessionID(name)
 	e.mu.Lock()
 	e.cached = append(e.cached, name)
 	e.mu.Unlock()
 	return name, e.Query(ctx, plan.Spark.Store(name, "SELECT * FROM ("+query+") stored WHERE '"+name+"' <> ''"), false, nil)
 }
 
-func (e *Engine) own(name string) string { return name + "_darkfork_" + e.session[:8] }
+func (e *Engine) withSessionID(name string) string { return name + "_darkfork_" + e.session[:8] }
 
 func (e *Engine) newName() string { return "source" + strconv.FormatInt(e.views.Add(1), 10) }
 
-// view gives a relation a name in SQL. So its paths, options and column names never are SQL themselves.
-func (e *Engine) view(ctx context.Context, relation fields) (string, error) {
-	name := e.own(e.newName())
+// createView registers a relation as a view, and returns its name. That keeps the relation's paths, options and
+// column names out of SQL.
+func (e *Engine) createView(ctx context.Context, relation fields) (string, error) {
+	name := e.withSessionID(e.newName())
 	return name, e.execute(ctx, fields{"command": fields{"createDataframeView": fields{"input": relation, "name": name}}}, nil)
 }
 
-// load reads a query's rows once, so that text is parsed once and all checks see the same rows.
+// load caches a query's rows, so that text is parsed once and all checks see the same rows.
 func (e *Engine) load(ctx context.Context, query string) (string, error) {
 	return e.Store(ctx, e.newName(), query)
 }
 
-// Read opens a source. Several may be read at once.
+// Read opens a source. It is safe for concurrent use.
 func (e *Engine) Read(ctx context.Context, spec source.Spec) (*source.Table, error) {
 	if source.InPostgres(spec.Location) {
 		return e.readPostgres(ctx, spec)

@@ -18,7 +18,7 @@ func (e *Engine) Write(ctx context.Context, query string, names []string, format
 		source.CSV:       {"header": "true", "escape": `"`, "ignoreLeadingWhiteSpace": "false", "ignoreTrailingWhiteSpace": "false"},
 		source.JSONLines: {"ignoreNullFields": "false", "timestampFormat": "yyyy-MM-dd HH:mm:ss.SSSSSSx", "timestampNTZFormat": "yyyy-MM-dd HH:mm:ss.SSSSSS"},
 	}[format]
-	err = withS3(path, func(path string) error {
+	err = withS3Fallback(path, func(path string) error {
 		return e.execute(ctx, fields{"command": fields{"writeOperation": fields{
 			"input":  fields{"toDf": fields{"input": sqlRelation(query), "columnNames": names}},
 			"source": kind, "path": path, "mode": "SAVE_MODE_ERROR_IF_EXISTS", "options": options,

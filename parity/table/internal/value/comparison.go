@@ -2,14 +2,14 @@ package value
 
 import "github.com/darkfork/darkfork/parity/table/internal/plan"
 
-// A Comparison is how the two sides of one column are compared.
+// A Comparison builds the expressions that compare the two sides of one column.
 type Comparison struct {
 	Kind       Kind
 	prod, test Type
 }
 
-// Compare reads both sides as the kind that the user gave, if any. Otherwise what a source
-// declares beats what was guessed, a declared kind beats text, and production breaks a tie.
+// Compare chooses the kind by which both sides are compared. A kind that the user gave wins. Otherwise a declared
+// type beats an inferred one, any other declared kind beats text, and production wins a tie.
 func Compare(prod, test Type, given Kind) Comparison {
 	rank := func(t Type) (rank int) {
 		if t.Label != "" {
@@ -37,14 +37,14 @@ func Compare(prod, test Type, given Kind) Comparison {
 	return c
 }
 
-const maxDigits = 38 // of an engine's decimals
+const maxDigits = 38 // the greatest precision of a decimal in either engine
 
-// alike reports whether the engine's own equality is right for the two types.
-func (c Comparison) alike() bool {
+// nativelyComparable reports whether the engine's own equality gives the right answer for the two types.
+func (c Comparison) nativelyComparable() bool {
 	p, t := c.prod, c.test
 	switch {
 	case c.Kind == Text && !p.Native && !t.Native:
-		return !c.loose() && p.Padded == t.Padded
+		return !c.lossyText() && p.Padded == t.Padded
 	case !p.Native || !t.Native || p.Kind != c.Kind || t.Kind != c.Kind || c.Kind == JSON:
 		return false
 	case c.Kind == Number && p.Bits == 0 && t.Bits == 0:
@@ -53,18 +53,20 @@ func (c Comparison) alike() bool {
 	return p.Label == t.Label && p.Nanos == t.Nanos || c.Kind == Instant && !p.Nanos && !t.Nanos
 }
 
-// loose reports whether a side cannot tell null from empty text, nor one line end from another.
-func (c Comparison) loose() bool { return c.prod.Origin >= Path || c.test.Origin >= Path }
+// lossyText reports whether a side comes from CSV or from a folder's name. Those cannot tell null from empty text,
+// nor CRLF from LF.
+func (c Comparison) lossyText() bool { return c.prod.Origin >= Path || c.test.Origin >= Path }
 
-// Key is equal on the two sides, and of one type, exactly where the cells are the same.
+// Key returns x as a join key. It has the same type on both sides, and is equal if and only if the cells are the
+// same.
 func (c Comparison) Key(x Cell) plan.Expr {
 	switch p, t := c.prod, c.test; {
-	case !c.alike():
-		return c.Normal(x)
+	case !c.nativelyComparable():
+		return c.Normalized(x)
 	case p.Label == t.Label || c.Kind == Text:
 		return x.Expr
 	case c.Kind == Instant:
-		return c.Normal(x)
+		return c.Normalized(x)
 	case max(p.Scale, t.Scale) == 0 && p.Label[0] == 'i' && t.Label[0] == 'i':
 		return plan.SQL("CAST($1 AS BIGINT)", x.Expr)
 	default:
@@ -76,44 +78,45 @@ func (c Comparison) Key(x Cell) plan.Expr {
 func (c Comparison) Same(prod, test plan.Expr) plan.Expr {
 	p, t := Cell{c.prod, prod}, Cell{c.test, test}
 	same := plan.Equal(c.Key(p), c.Key(t))
-	if c.alike() || c.Kind == Instant && (p.Native || t.Native) {
+	if c.nativelyComparable() || c.Kind == Instant && (p.Native || t.Native) {
 		return same
 	}
-	if c.Kind == Number && (p.Bits == 32) != (t.Bits == 32) { // a float32 is widened by its spelling, or by its bits
-		byBits := plan.Equal(c.Normal(widened(p)), c.Normal(widened(t)))
-		if p.Whole > 0 && p.Scale == 0 || t.Whole > 0 && t.Scale == 0 { // its spelling rounds a whole number
+	// A float32 may have been widened through its decimal text or through its bits. Either counts as the same.
+	if c.Kind == Number && (p.Bits == 32) != (t.Bits == 32) {
+		byBits := plan.Equal(c.Normalized(widenFloat32(p)), c.Normalized(widenFloat32(t)))
+		if p.Whole > 0 && p.Scale == 0 || t.Whole > 0 && t.Scale == 0 { // against an integer only the bits count: the text is rounded
 			return byBits
 		}
 		same = plan.Case(same, plan.True, byBits)
 	}
-	return plan.Case(plan.Equal(p.Spelled(), t.Spelled()), plan.True, same)
+	return plan.Case(plan.Equal(p.AsText(), t.AsText()), plan.True, same)
 }
 
-func widened(x Cell) Cell {
+func widenFloat32(x Cell) Cell {
 	if x.Bits != 32 {
 		return x
 	}
 	return Cell{Type{Kind: Number, Native: true, Bits: 64}, plan.SQL("CAST(CAST($1 AS FLOAT) AS DOUBLE)", x.Expr)}
 }
 
-// text is x's spelling, less what its format added.
-func (c Comparison) text(x Cell) plan.Expr {
-	s := x.Spelled()
+// cleanText returns x as text, without what its format added: padding, an empty string for null, a decimal comma.
+func (c Comparison) cleanText(x Cell) plan.Expr {
+	s := x.AsText()
 	if c.prod.Padded || c.test.Padded {
 		s = plan.SQL("trim(TRAILING ' ' FROM $1)", s)
 	}
-	if c.loose() && !x.Native {
+	if c.lossyText() && !x.Native {
 		s = plan.SQL("nullif($1, '')", s)
 	}
-	if x.Comma && c.Kind == Number {
+	if x.DecimalComma && c.Kind == Number {
 		s = plan.SQL("replace($1, ',', '.')", s)
 	}
 	return s
 }
 
-// Normal is the one spelling of x's value, whatever its format.
-func (c Comparison) Normal(x Cell) plan.Expr {
-	s := c.text(x)
+// Normalized returns x's canonical text, which is the same for equal values in any format.
+func (c Comparison) Normalized(x Cell) plan.Expr {
+	s := c.cleanText(x)
 	switch c.Kind {
 	case Number:
 		switch floats := c.prod.Bits > 0 || c.test.Bits > 0; {
@@ -138,14 +141,14 @@ func (c Comparison) Normal(x Cell) plan.Expr {
 	case UUID:
 		return plan.SQL("lower($1)", s)
 	case JSON:
-		return plan.SQL("nullif($1, 'null')", plan.PlainJSON(s, normalNumber))
+		return plan.SQL("nullif($1, 'null')", plan.CanonicalJSON(s, normalNumber))
 	case Binary:
-		if c.loose() {
+		if c.lossyText() {
 			s = plan.SQL("nullif($1, $2)", s, plan.Text(`\x`))
 		}
 		return plan.Case(plan.Matches(s, `\\x[0-9a-fA-F]*`), plan.SQL("lower($1)", s), hex(s))
 	}
-	if c.loose() {
+	if c.lossyText() {
 		return plan.SQL("replace($1, $2, $3)", s, plan.Text("\r\n"), plan.Text("\n"))
 	}
 	return s
@@ -156,26 +159,26 @@ func (c Comparison) Micros(x Cell) plan.Expr {
 	if x.Native && x.Kind == Instant && !x.Nanos {
 		return plan.Call(plan.Micros, x.Expr)
 	}
-	return parseMicros(c.text(x))
+	return parseMicros(c.cleanText(x))
 }
 
-// Time is Micros for a column that may also count from 1970. Its size tells seconds from
-// milliseconds, microseconds and nanoseconds for any date from 1973 to 5138.
+// Time is like Micros, but also accepts a Unix timestamp. The magnitude tells seconds from milliseconds,
+// microseconds and nanoseconds for any date from 1973 to 5138.
 func (c Comparison) Time(x Cell) plan.Expr {
 	if x.Kind == Instant {
 		return c.Micros(x)
 	}
-	counted := plan.Let(plan.SQL("try_cast($1 AS DECIMAL(26, 6))", c.text(x)), func(n plan.Expr) plan.Expr {
+	fromUnix := plan.Let(plan.SQL("try_cast($1 AS DECIMAL(26, 6))", c.cleanText(x)), func(n plan.Expr) plan.Expr {
 		return plan.SQL(`try_cast(CASE WHEN abs($1) < 1e11 THEN floor($1 * 1000000) WHEN abs($1) < 1e14 THEN floor($1 * 1000)
 			WHEN abs($1) < 1e17 THEN floor($1) ELSE floor($1 * 0.001) END AS BIGINT)`, n)
 	})
-	return plan.SQL("coalesce($1, $2)", c.Micros(x), counted)
+	return plan.SQL("coalesce($1, $2)", c.Micros(x), fromUnix)
 }
 
 // Unreadable is true where x holds something that is not of the column's kind.
 func (c Comparison) Unreadable(x Cell) plan.Expr {
 	readable := plan.True
-	switch s := c.text(x); {
+	switch s := c.cleanText(x); {
 	case x.Origin == Schema && x.Kind == c.Kind:
 		return plan.False
 	case c.Kind == Number:
@@ -185,5 +188,5 @@ func (c Comparison) Unreadable(x Cell) plan.Expr {
 	case c.Kind == Instant:
 		readable = plan.SQL("$1 IS NOT NULL", c.Micros(x))
 	}
-	return plan.SQL("$1 IS NOT NULL AND NOT $2", c.text(x), readable)
+	return plan.SQL("$1 IS NOT NULL AND NOT $2", c.cleanText(x), readable)
 }

@@ -2,8 +2,8 @@ package value
 
 import "github.com/darkfork/darkfork/parity/table/internal/plan"
 
-// What text must look like to be read as a kind. A number has no leading zero or plus
-// sign: 007 and +15550100 name something.
+// The patterns that text must match to be read as each kind. A number has no leading zero or plus sign, because
+// 007 and +15550100 are identifiers.
 const (
 	integerPattern = `0|-?[1-9]\d*`
 	exponent       = `(?:[eE][+-]?\d{1,3})?`
@@ -30,8 +30,8 @@ func trimFraction(e plan.Expr) plan.Expr {
 	return plan.SQL("trim(TRAILING '.' FROM trim(TRAILING '0' FROM $1))", e)
 }
 
-// normalNumber writes a number out in full, with no zero that could be left out. It
-// works on the digits, so no size of number is rounded.
+// normalNumber writes a number without an exponent and without redundant zeros. It works on the text, so a number
+// of any size stays exact.
 func normalNumber(s plan.Expr) plan.Expr {
 	inFull := plan.Let(extract(s, `([0-9.]+)`), func(mantissa plan.Expr) plan.Expr {
 		point := plan.SQL("CAST(instr($1 || '.', '.') - 1 + coalesce(try_cast($2 AS INT), 0) AS INT)", mantissa, extract(s, `[eE](.*)`))
@@ -53,32 +53,32 @@ func normalNumber(s plan.Expr) plan.Expr {
 		s)
 }
 
-// asFloat respells text that a program may have written for a float, as 0.10000000000000001
-// for 0.1. A whole number or a longer decimal stays: a float that rounds it has lost something.
+// asFloat rewrites text that may be a printed float in its shortest form: 0.10000000000000001 becomes 0.1. An
+// integer or a longer decimal is left alone, because a float that rounds it has lost data.
 func asFloat(s plan.Expr) plan.Expr {
 	return plan.Case(writtenAsFloat(s), toText(plan.SQL("try_cast($1 AS DOUBLE)", s)), s)
 }
 
 func writtenAsFloat(s plan.Expr) plan.Expr {
 	return plan.All(plan.Matches(s, finitePattern), plan.Matches(s, `.*\.0*[1-9].*`),
-		plan.Any(plan.Matches(s, `.*\.\d+[eE].*`), plan.Matches(significant(s), `\d{1,17}`)))
+		plan.Any(plan.Matches(s, `.*\.\d+[eE].*`), plan.Matches(significantDigits(s), `\d{1,17}`)))
 }
 
-func significant(s plan.Expr) plan.Expr {
+func significantDigits(s plan.Expr) plan.Expr {
 	return plan.SQL("trim(BOTH '0' FROM replace(replace($1, '-', ''), '.', ''))", s)
 }
 
-// parseMicros is null unless s is an instant.
+// parseMicros parses s as an instant, in microseconds since 1970. It is null if s is not one.
 func parseMicros(s plan.Expr) plan.Expr {
-	// Engines agree on this much, and anything else is put in this form first.
+	// Both engines parse this format in the same way. Any other is first rewritten into it.
 	common := date + `(?:[T ]\d\d:\d\d` + seconds + `(?:` + offset + `)?)?`
-	respelled := plan.SQL("substr($1, 1, 16) || coalesce(nullif($2, ''), ':00') || $3",
+	rewritten := plan.SQL("substr($1, 1, 16) || coalesce(nullif($2, ''), ':00') || $3",
 		s, extract(s, `^.{16}(`+seconds+`)`), extract(s, `^.{16}.*?([+-].*)`))
 	return plan.Call(plan.Micros, plan.Call(plan.ParseTime,
-		plan.Case(plan.Matches(s, common), s, plan.Matches(s, instantPattern), respelled, plan.Null)))
+		plan.Case(plan.Matches(s, common), s, plan.Matches(s, instantPattern), rewritten, plan.Null)))
 }
 
-// nanos is what an instant has beyond its microseconds, as a fraction.
+// nanos returns the part of an instant below a microsecond as a fraction, such as ".5", or "" if there is none.
 func nanos(s plan.Expr) plan.Expr {
 	return plan.Case(plan.SQL("substr($1, 27, 1) BETWEEN '0' AND '9'", s),
 		trimFraction(plan.SQL("'.' || $1", extract(s, `\.\d{6}(\d+)`))), plan.Text(""))

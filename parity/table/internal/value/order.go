@@ -8,23 +8,23 @@ import (
 	"github.com/darkfork/darkfork/parity/table/internal/plan"
 )
 
-// Identity is equal exactly where x's values are the same.
-func (x Cell) Identity() plan.Expr {
+// EqualityKey returns an expression that is equal for two rows if and only if their values of x are the same.
+func (x Cell) EqualityKey() plan.Expr {
 	if x.Native && x.Kind != JSON {
 		return x.Expr
 	}
-	return x.alone().Normal(x)
+	return x.selfComparison().Normalized(x)
 }
 
-// Rank puts all values in one order, which is their own if CheckOrder passes.
-func (x Cell) Rank() []plan.Expr {
+// SortKeys returns expressions that give x's values a total order. It is their natural order if CheckOrder passes.
+func (x Cell) SortKeys() []plan.Expr {
 	if !x.Native && x.Kind == Instant {
-		return []plan.Expr{x.alone().Micros(x), x.Identity()}
+		return []plan.Expr{x.selfComparison().Micros(x), x.EqualityKey()}
 	}
-	return []plan.Expr{x.Identity()}
+	return []plan.Expr{x.EqualityKey()}
 }
 
-// CheckOrder says why the greatest of x's values would not be the one that a user expects, if so.
+// CheckOrder returns an error if x's values would not sort as a user expects.
 func (x Cell) CheckOrder(ctx context.Context, s *plan.Session, rows *plan.Node) error {
 	switch {
 	case x.Native && x.Kind != JSON, x.Kind == "", x.Kind == Instant, x.Kind == Clock, x.Kind == UUID, x.Label == string(Text):
@@ -41,5 +41,5 @@ func (x Cell) CheckOrder(ctx context.Context, s *plan.Session, rows *plan.Node) 
 	return err
 }
 
-// ErrNotNumbers is for a column of numbers that no type of the engine's holds.
+// ErrNotNumbers means that a column of numbers fits none of the engine's numeric types.
 var ErrNotNumbers = errors.New("it holds something that is no number, or one with too many digits")

@@ -12,7 +12,7 @@ import (
 
 // A Tolerance is how far two values may lie apart and still be the same.
 type Tolerance struct {
-	Kind     Kind // that it applies to
+	Kind     Kind // the kind of column that it applies to
 	amount   string
 	relative bool
 	time     time.Duration
@@ -33,41 +33,42 @@ func ParseTolerance(text string) (Tolerance, error) {
 	return Tolerance{}, fmt.Errorf("%q is not a tolerance: write an amount (0.01), a share of prod's value (0.1%%) or a time (5s)", text)
 }
 
-// Within is Same, with a tolerance for the comparison's kind. Exactly the tolerance is within it.
+// Within is like Same, but allows a difference up to and including the tolerance, which must be of the
+// comparison's kind.
 func (c Comparison) Within(tolerance Tolerance, prod, test plan.Expr) plan.Expr {
 	p, t := Cell{c.prod, prod}, Cell{c.test, test}
 	if tolerance.Kind == Instant {
 		near := plan.SQL("abs($1 - $2) <= $3", c.Micros(p), c.Micros(t), plan.Int(tolerance.time.Microseconds()))
 		return plan.Case(near, plan.True, c.Same(prod, test))
 	}
-	// Floats decide wherever their rounding cannot matter, and decimals decide the rest.
-	// Engines order NaN above all numbers, so the bound on prod keeps it out.
+	// Floats decide where their rounding cannot change the answer, and decimals decide the rest. Engines sort NaN
+	// above all numbers, so the relative test also requires prod to be finite.
 	fp, ft, amount := c.float(p), c.float(t), plan.Text(tolerance.amount)
-	surely := plan.SQL("abs($1 - $2) + abs($1) * 1e-15 <= CAST($3 AS DOUBLE)", fp, ft, amount)
-	exactly := plan.SQL("abs($1 - $2) <= $3", c.decimal(p), c.decimal(t), decimal(amount))
+	byFloats := plan.SQL("abs($1 - $2) + abs($1) * 1e-15 <= CAST($3 AS DOUBLE)", fp, ft, amount)
+	byDecimals := plan.SQL("abs($1 - $2) <= $3", c.decimal(p), c.decimal(t), decimal(amount))
 	if tolerance.relative {
-		surely = plan.SQL("abs($1) < CAST('Infinity' AS DOUBLE) AND abs($1 - $2) + abs($1) * 1e-15 <= abs($1) * CAST($3 AS DOUBLE) / 100", fp, ft, amount)
-		exactly = plan.SQL("abs($1) >= 0.000001 AND CAST(abs($1 - $2) AS DOUBLE) <= CAST(abs($1) AS DOUBLE) * CAST($3 AS DOUBLE) / 100 * (1 + 1e-12)",
+		byFloats = plan.SQL("abs($1) < CAST('Infinity' AS DOUBLE) AND abs($1 - $2) + abs($1) * 1e-15 <= abs($1) * CAST($3 AS DOUBLE) / 100", fp, ft, amount)
+		byDecimals = plan.SQL("abs($1) >= 0.000001 AND CAST(abs($1 - $2) AS DOUBLE) <= CAST(abs($1) AS DOUBLE) * CAST($3 AS DOUBLE) / 100 * (1 + 1e-12)",
 			c.decimal(p), c.decimal(t), amount)
 	} else if size, _ := strconv.ParseFloat(tolerance.amount, 64); size < 1e-15 { // the decimals would round such a gap away
-		exactly = plan.False
+		byDecimals = plan.False
 	}
-	return plan.Case(surely, plan.True, c.Same(prod, test), plan.True, plan.SQL("coalesce($1, false)", exactly))
+	return plan.Case(byFloats, plan.True, c.Same(prod, test), plan.True, plan.SQL("coalesce($1, false)", byDecimals))
 }
 
-// float is null unless x is a number.
+// float returns x as a double, or null if it is not a number.
 func (c Comparison) float(x Cell) plan.Expr {
 	if x.Native && x.Kind == Number && x.Bits != 32 {
 		return plan.SQL("CAST($1 AS DOUBLE)", x.Expr)
 	}
-	return plan.SQL("try_cast($1 AS DOUBLE)", c.numeral(x))
+	return plan.SQL("try_cast($1 AS DOUBLE)", c.numberText(x))
 }
 
-func (c Comparison) decimal(x Cell) plan.Expr { return decimal(c.numeral(x)) }
+func (c Comparison) decimal(x Cell) plan.Expr { return decimal(c.numberText(x)) }
 
-func (c Comparison) numeral(x Cell) plan.Expr {
-	return plan.Case(plan.Matches(c.text(x), numberPattern), c.text(x), plan.Null)
+func (c Comparison) numberText(x Cell) plan.Expr {
+	return plan.Case(plan.Matches(c.cleanText(x), numberPattern), c.cleanText(x), plan.Null)
 }
 
-// decimal holds any 64-bit integer, and leaves a digit spare for a difference.
+// decimal casts to a type that holds any 64-bit integer, and has a spare digit for the difference of two values.
 func decimal(s plan.Expr) plan.Expr { return plan.SQL("try_cast($1 AS DECIMAL(37, 17))", s) }

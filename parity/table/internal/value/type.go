@@ -1,8 +1,8 @@
-// Package value says when two cells are the same, whatever formats they were saved in.
+// Package value decides when two cells are the same, whatever formats they were saved in.
 //
-// Two cells that their engine holds in like types are compared as they are. Any others
-// are compared by their normal spellings. A cell that cannot be read as its column's kind
-// keeps the spelling that it has, so it equals nothing but itself, and never a null.
+// Two cells with compatible native types are compared directly. Any others are compared by their normalized text.
+// A cell that cannot be parsed as its column's kind keeps its text, so it equals only the same text, and never a
+// null.
 package value
 
 import (
@@ -28,7 +28,7 @@ const (
 	JSON    Kind = "json" // lists, structs and maps too
 )
 
-// ParseKind reads a kind that a user names.
+// ParseKind parses the name of a kind, as a user writes it.
 func ParseKind(name string) (Kind, error) {
 	kinds := []string{string(Text), string(Number), string(Bool), string(Instant), string(Clock), string(UUID), string(Binary), string(JSON)}
 	if !slices.Contains(kinds, name) {
@@ -37,33 +37,32 @@ func ParseKind(name string) (Kind, error) {
 	return Kind(name), nil
 }
 
-// An Origin is how much a source says of its types.
+// An Origin is the sort of source that a column comes from, which decides how much is known of its type.
 type Origin int
 
-// The origins.
+// The origins, from the most type information to the least.
 const (
-	Schema    Origin = iota // Parquet and PostgreSQL declare them
-	JSONLines               // a value shows its own, but an instant is a string
-	Path                    // a folder's name, as in day=2026-12-25, shows none
-	CSV                     // nor does a cell, which cannot even tell null from empty text
+	Schema    Origin = iota // Parquet and PostgreSQL declare their types
+	JSONLines               // each value shows its type, but an instant is a string
+	Path                    // a folder's name, as in day=2026-12-25, has no type
+	CSV                     // a cell has no type, and cannot even tell null from empty text
 )
 
 // A Type is what is known of one side's column.
 type Type struct {
 	Kind   Kind
-	Label  string // as reports show it: int64, decimal(10,2). Empty if only guessed
+	Label  string // as reports show it: int64, decimal(10,2). Empty if the kind was inferred
 	Origin Origin
-	Native bool // the engine holds it in a type of its own, and not as text
+	Native bool // the engine holds it in a native type, and not as text
 
-	Bits         int  // of a float
-	Whole, Scale int  // digits of a native exact number
-	Nanos        bool // an instant is finer than the engine can compute with
-	Comma        bool // numbers may have a decimal comma
-	Padded       bool // spaces at the end mean nothing, as in char(5)
+	Bits         int  // the width of a float, or 0
+	Whole, Scale int  // the digits before and after the point of a native exact number
+	Nanos        bool // an instant has nanoseconds, which the engine cannot compute with
+	DecimalComma bool // numbers may have a decimal comma
+	Padded       bool // trailing spaces are padding, as in char(5)
 }
 
-// Declared returns the type of the given name, as Type.Label has it. Any name that it does
-// not know is a type whose values are compared as text.
+// Declared returns the type whose Label is name. Values of an unknown type are compared as text.
 func Declared(name string) Type {
 	t := Type{Kind: Text, Label: name}
 	digits := map[string]int{"int8": 3, "int16": 5, "int32": 10, "int64": 19, "uint8": 3, "uint16": 5, "uint32": 10, "uint64": 20}
@@ -90,8 +89,8 @@ type Cell struct {
 	Expr plan.Expr
 }
 
-// Spelled is the cell as text. Bytes are spelled as PostgreSQL does.
-func (c Cell) Spelled() plan.Expr {
+// AsText returns the cell as text. Bytes are written in PostgreSQL's hex format.
+func (c Cell) AsText() plan.Expr {
 	switch {
 	case !c.Native:
 		return c.Expr

@@ -13,8 +13,8 @@ import (
 	"github.com/darkfork/darkfork/parity/table/internal/plan"
 )
 
-// A Where is a row filter, written in the expr language as parity's rules are. It compares
-// columns with constants, and is translated: none of its text becomes SQL.
+// A Where is a row filter in the expr language, which parity's rules use too. It compares columns with constants.
+// It is translated from its syntax tree, so none of its text is copied into SQL.
 type Where struct{ root ast.Node }
 
 // A Lookup finds one side's column by its name.
@@ -22,7 +22,7 @@ type Lookup func(name string) (Comparison, Cell, error)
 
 const whereHint = `compare columns with constants, as in region == "EU" and (amount >= 10 or tier in ["a", "b"] or note != nil)`
 
-// ParseWhere checks all of a filter that does not depend on its table.
+// ParseWhere parses a filter, and makes every check that does not need the table.
 func ParseWhere(text string) (Where, error) {
 	tree, err := parser.Parse(text)
 	if err != nil {
@@ -34,8 +34,7 @@ func ParseWhere(text string) (Where, error) {
 	return w, err
 }
 
-// Expr is true for the rows that the filter keeps. Null equals nil, and is neither above nor
-// below anything.
+// Expr is true for the rows that the filter keeps. Null equals nil, and is neither greater nor less than anything.
 func (w Where) Expr(lookup Lookup) (plan.Expr, error) { return lookup.condition(w.root) }
 
 func (l Lookup) condition(node ast.Node) (plan.Expr, error) {
@@ -48,14 +47,14 @@ func (l Lookup) condition(node ast.Node) (plan.Expr, error) {
 	case *ast.BinaryNode:
 		combine := map[string]func(...plan.Expr) plan.Expr{"and": plan.All, "&&": plan.All, "or": plan.Any, "||": plan.Any}[n.Operator]
 		if combine == nil {
-			return l.test(n)
+			return l.comparison(n)
 		}
 		left, leftErr := l.condition(n.Left)
 		right, rightErr := l.condition(n.Right)
 		return combine(left, right), errors.Join(leftErr, rightErr)
 	default:
 		if _, named := columnName(node); named {
-			return l.test(&ast.BinaryNode{Operator: "==", Left: node, Right: &ast.BoolNode{Value: true}})
+			return l.comparison(&ast.BinaryNode{Operator: "==", Left: node, Right: &ast.BoolNode{Value: true}})
 		}
 	}
 	return plan.False, unsupported(node)
@@ -63,9 +62,10 @@ func (l Lookup) condition(node ast.Node) (plan.Expr, error) {
 
 func unsupported(node ast.Node) error { return fmt.Errorf("cannot filter by %s: %s", node, whereHint) }
 
+// mirrored maps each operator to the one that means the same with the operands swapped.
 var mirrored = map[string]string{"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
-func (l Lookup) test(n *ast.BinaryNode) (plan.Expr, error) {
+func (l Lookup) comparison(n *ast.BinaryNode) (plan.Expr, error) {
 	operator, others := n.Operator, []ast.Node{n.Right}
 	name, named := columnName(n.Left)
 	if list, ok := n.Right.(*ast.ArrayNode); ok && operator == "in" {
@@ -83,7 +83,7 @@ func (l Lookup) test(n *ast.BinaryNode) (plan.Expr, error) {
 	}
 	var tests []plan.Expr
 	for _, other := range others {
-		test, err := c.against(x, operator, other)
+		test, err := c.compareToConstant(x, operator, other)
 		if err != nil {
 			return plan.False, fmt.Errorf("%s: %w", n, err)
 		}
@@ -126,7 +126,7 @@ var constantSyntax = map[Kind]*regexp.Regexp{
 	Bool:    regexp.MustCompile(`^(?:` + truePattern + `|` + falsePattern + `)$`),
 }
 
-func (c Comparison) against(x Cell, operator string, node ast.Node) (plan.Expr, error) {
+func (c Comparison) compareToConstant(x Cell, operator string, node ast.Node) (plan.Expr, error) {
 	y := Cell{Expr: plan.Null}
 	equality := operator == "==" || operator == "!="
 	if _, isNil := node.(*ast.NilNode); !equality || !isNil && !strings.EqualFold(node.String(), "null") {
@@ -142,7 +142,7 @@ func (c Comparison) against(x Cell, operator string, node ast.Node) (plan.Expr, 
 		}
 		y.Expr = plan.Text(text)
 	}
-	a, b := c.Normal(x), c.Normal(y)
+	a, b := c.Normalized(x), c.Normalized(y)
 	switch {
 	case operator == "==":
 		return plan.Equal(a, b), nil
@@ -150,7 +150,7 @@ func (c Comparison) against(x Cell, operator string, node ast.Node) (plan.Expr, 
 		return plan.Not(plan.Equal(a, b)), nil
 	case c.Kind == Instant:
 		a, b = c.Micros(x), c.Micros(y)
-	case c.Kind == Number: // floats have the range, and decimals the digits
+	case c.Kind == Number: // compare as floats for their range, and break a tie with decimals
 		a, b = c.float(x), c.float(y)
 		tied := plan.SQL("coalesce(sign($1 - $2), 0)", c.decimal(x), c.decimal(y))
 		a, b = plan.SQL("CASE WHEN $1 < $2 THEN -1 WHEN $1 > $2 THEN 1 WHEN $1 = $2 THEN $3 END", a, b, tied), plan.Int(0)

@@ -19,7 +19,7 @@ import (
 	"github.com/darkfork/darkfork/parity/table/internal/value"
 )
 
-// HeadSize is how much of a file shows its format and its header.
+// HeadSize is how many bytes of a file are read to detect its format and its header.
 const HeadSize = 1 << 20
 
 // A Format is how a file holds its rows.
@@ -33,7 +33,7 @@ const (
 	JSONLines Format = "JSON lines"
 )
 
-// FormatOf tells a file's format by its name and its first bytes, once they are decompressed.
+// FormatOf detects a file's format from its name and its first bytes, after decompression.
 func FormatOf(location string, head []byte) (Format, error) {
 	extension := path.Ext(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(location), ".gz"), ".zst"))
 	text := bytes.TrimLeft(head, "\ufeff \t\r\n")
@@ -52,8 +52,8 @@ func FormatOf(location string, head []byte) (Format, error) {
 	return CSV, nil
 }
 
-// A reading is a table whose files are being read.
-type reading struct {
+// A fileReader reads the files of one table.
+type fileReader struct {
 	Table
 	spec    Spec
 	sink    Sink
@@ -72,13 +72,13 @@ func ReadFiles(ctx context.Context, spec Spec, sink Sink, parquet func(File, io.
 	if err != nil {
 		return nil, err
 	}
-	r := reading{spec: spec, sink: sink, parquet: parquet}
+	r := fileReader{spec: spec, sink: sink, parquet: parquet}
 	for _, file := range list {
 		in, err := files.Open(ctx, file.Location)
 		if err != nil {
 			return nil, err
 		}
-		stop := context.AfterFunc(ctx, func() { in.Close() }) // a pipe may never say more
+		stop := context.AfterFunc(ctx, func() { in.Close() }) // unblocks a read from a pipe
 		err = r.read(file, in)
 		stop()
 		in.Close()
@@ -86,18 +86,18 @@ func ReadFiles(ctx context.Context, spec Spec, sink Sink, parquet func(File, io.
 			return nil, fmt.Errorf("%s: %w", file.Location, err)
 		}
 	}
-	r.json.name(r.Columns)
+	r.json.setTypes(r.Columns)
 	r.Sparse = r.format == "" || r.format == JSONLines
 	return &r.Table, nil
 }
 
-func (r *reading) read(file File, stored io.Reader) error {
+func (r *fileReader) read(file File, stored io.Reader) error {
 	in := bufio.NewReader(stored)
-	magic, _ := in.Peek(4) // an error comes again with the next read
+	magic, _ := in.Peek(4) // the next read returns any error again
 	var plain io.Reader = in
 	switch {
 	case string(magic) == "PAR1" && path.Ext(file.Location) != ".csv":
-		return errors.Join(r.admit(file, Parquet), r.parquet(file, in))
+		return errors.Join(r.checkFormat(file, Parquet), r.parquet(file, in))
 	case bytes.HasPrefix(magic, []byte{0x1f, 0x8b}):
 		unzipped, err := gzip.NewReader(in)
 		if err != nil {
@@ -124,7 +124,7 @@ func (r *reading) read(file File, stored io.Reader) error {
 	case format == Parquet:
 		return errors.New("this does not begin as a Parquet file does: it is empty, damaged, encrypted or compressed as a whole")
 	}
-	if err := r.admit(file, format); err != nil {
+	if err := r.checkFormat(file, format); err != nil {
 		return err
 	}
 	if format == CSV {
@@ -133,25 +133,26 @@ func (r *reading) read(file File, stored io.Reader) error {
 	return r.readJSON(file, text)
 }
 
-func (r *reading) admit(file File, format Format) error {
+// checkFormat returns an error if file's format differs from that of the files before it.
+func (r *fileReader) checkFormat(file File, format Format) error {
 	if r.format == "" {
 		r.format, r.first = format, file.Location
 	}
 	if format != r.format {
-		return Mixed("this", format, r.first, r.format)
+		return MixedFormatsError("this", format, r.first, r.format)
 	}
 	return nil
 }
 
-// Mixed is the error for a table whose files have two formats.
-func Mixed(one string, format Format, other string, otherFormat Format) error {
+// MixedFormatsError returns the error for a table whose files have two formats.
+func MixedFormatsError(one string, format Format, other string, otherFormat Format) error {
 	return fmt.Errorf("%s is %s, but %s is %s: name the table's files with a glob, such as *.parquet", one, format, other, otherFormat)
 }
 
-// blankRow returns a row of nulls, but for what a file's folders say.
-func (r *reading) blankRow(file File) (row []any, err error) {
+// blankRow returns a row that is all nulls, except for the file's partition values.
+func (r *fileReader) blankRow(file File) (row []any, err error) {
 	for _, p := range file.Partitions {
-		i, err := r.Column(p.Name, value.Type{Origin: value.Path})
+		i, err := r.FindOrAdd(p.Name, value.Type{Origin: value.Path})
 		if err != nil {
 			return nil, err
 		}
