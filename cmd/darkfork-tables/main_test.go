@@ -13,6 +13,9 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"darkfork-tables": main})
 }
 
-func TestScripts(t *testing.T) { clitest.RunScripts(t) }
+func TestScripts(t *testing.T) {
+	t.Parallel()
+	clitest.RunScripts(t)
+}
 
 func TestEveryCommandHasAnExample(t *testing.T) { clitest.CheckExamples(t, newRoot()) }

@@ -16,7 +16,7 @@ import (
 	"github.com/darkfork/darkfork/parity/table"
 )
 
-// The manual fences a suite or a join as yml, and darkfork's config as yaml.
+// In the docs, a suite or a join is in a code block marked yml, and darkfork's config in one marked yaml.
 var (
 	suiteBlock  = regexp.MustCompile("(?s)```yml\n(.*?)```")
 	commandLine = regexp.MustCompile(`(?m)^darkfork-tables [a-z].*`)
@@ -51,11 +51,16 @@ func TestTheManualsSuitesAreValid(t *testing.T) {
 	}
 }
 
+// Without the build tag slow, only the commands' flags are checked: running them all takes several seconds
+// of CPU, and the scripts run most of the same commands.
 func TestTheManualsCommandsRunOnTheDemosFiles(t *testing.T) {
-	dir, lines := t.TempDir(), commandLine.FindAllString(manual(t), -1)
+	t.Parallel()
+	dir := t.TempDir()
+	lines := commandLine.FindAllString(manual(t), -1)
 	for _, line := range slices.Concat([]string{"darkfork-tables demo --out ."}, lines) {
-		if strings.Contains(line, "sc://") { // there is no cluster, so only its flags are checked
-			line += " --help"
+		if !slow || strings.Contains(line, "sc://") { // there is no cluster to run on
+			command, _, _ := strings.Cut(line, " #")
+			line = command + " --help"
 		}
 		cmd := exec.CommandContext(t.Context(), "sh", "-c", line)
 		cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "DARKFORK_REDACT_KEY=" + clitest.Key, "GORACE=atexit_sleep_ms=0"}

@@ -20,7 +20,8 @@ const (
 	benchRounds = 3
 )
 
-// benchJoin has events over a year, and histories that are each a file with evenly spaced rows for each key.
+// benchJoin returns a join of a year of events. Each history is one file, with rowsByKey evenly spaced rows for
+// each key.
 func benchJoin(b *testing.B, histories, rowsByKey int) table.AsOf {
 	const year = 365 * 24 * 3600
 	a := table.AsOf{Events: table.Events{Source: table.Source{Time: "at", From: saveTable(b, "events", fmt.Sprintf(
@@ -33,13 +34,14 @@ func benchJoin(b *testing.B, histories, rowsByKey int) table.AsOf {
 	return a
 }
 
-// timed runs each way in turn, and returns their median seconds. A first round warms them up. All must fill the same rows of the first column.
-func timed(b *testing.B, ways ...func(out string) (*table.Joined, error)) []float64 {
-	seconds, filled := make([][]float64, len(ways)), map[int]bool{}
+// medianSeconds runs the variants in turn, and returns the median time of each. An extra first round warms them
+// up. All must fill the same number of rows in the first column.
+func medianSeconds(b *testing.B, variants ...func(out string) (*table.Joined, error)) []float64 {
+	seconds, filled := make([][]float64, len(variants)), map[int]bool{}
 	for range 1 + benchRounds {
-		for i, way := range ways {
+		for i, variant := range variants {
 			started := time.Now()
-			joined := must(way(filepath.Join(b.TempDir(), "out.parquet")))
+			joined := must(variant(filepath.Join(b.TempDir(), "out.parquet")))
 			seconds[i] = append(seconds[i], time.Since(started).Seconds())
 			filled[joined.Columns[0].Filled] = true
 			if joined.Rows != benchEvents || len(filled) > 1 || filled[0] {
@@ -47,8 +49,8 @@ func timed(b *testing.B, ways ...func(out string) (*table.Joined, error)) []floa
 			}
 		}
 	}
-	medians := make([]float64, len(ways))
-	for i := range ways {
+	medians := make([]float64, len(variants))
+	for i := range variants {
 		medians[i] = slices.Sorted(slices.Values(seconds[i][1:]))[benchRounds/2]
 	}
 	return medians
@@ -63,7 +65,7 @@ func BenchmarkHistories(b *testing.B) {
 			if engine == "Spark" {
 				o = onSpark(b, o)
 			}
-			s := timed(b, func(out string) (*table.Joined, error) { return table.Join(b.Context(), few, out, o) },
+			s := medianSeconds(b, func(out string) (*table.Joined, error) { return table.Join(b.Context(), few, out, o) },
 				func(out string) (*table.Joined, error) { return table.Join(b.Context(), many, out, o) })
 			b.ReportMetric(s[0], "s/2")
 			b.ReportMetric(s[1], "s/20")
@@ -75,7 +77,8 @@ func BenchmarkHistories(b *testing.B) {
 	}
 }
 
-// rangeJoin pairs each event with all earlier rows of its key, and keeps the latest without a sort.
+// rangeJoin is the baseline as-of join: it matches each event with all earlier rows of its key, and keeps the
+// latest without a sort.
 func rangeJoin(j plan.AsOfJoin) string {
 	list := func(table string, columns []plan.Column) string {
 		var ids []string
@@ -94,13 +97,13 @@ func BenchmarkUnionAgainstRangeJoin(b *testing.B) {
 	for _, rowsByKey := range []int{12, 365} {
 		b.Run(fmt.Sprint(rowsByKey, " rows a key"), func(b *testing.B) {
 			a, o := benchJoin(b, 1, rowsByKey), onSpark(b, options(b))
-			by := func(way func(plan.AsOfJoin) string) func(string) (*table.Joined, error) {
+			by := func(variant func(plan.AsOfJoin) string) func(string) (*table.Joined, error) {
 				return func(out string) (*table.Joined, error) {
-					plan.Spark.AsOf = way
+					plan.Spark.AsOf = variant
 					return table.Join(b.Context(), a, out, o)
 				}
 			}
-			s := timed(b, by(union), by(rangeJoin))
+			s := medianSeconds(b, by(union), by(rangeJoin))
 			b.ReportMetric(s[0], "s/union")
 			b.ReportMetric(s[1], "s/range")
 			b.ReportMetric(s[1]/s[0], "times")

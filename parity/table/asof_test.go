@@ -16,7 +16,7 @@ import (
 	"github.com/darkfork/darkfork/parity/table"
 )
 
-// join returns the result's header, and then its rows in the order of their text. A null is empty.
+// join runs a join and reads its result back: the header, and then the rows, sorted as text. A null is empty.
 func join(t testing.TB, a table.AsOf, o table.Options) (*table.Joined, []string, error) {
 	out := filepath.Join(t.TempDir(), "out.parquet")
 	joined, err := table.Join(t.Context(), a, out, o)
@@ -26,7 +26,7 @@ func join(t testing.TB, a table.AsOf, o table.Options) (*table.Joined, []string,
 	if must(os.Stat(out)).IsDir() {
 		out += "/*.parquet"
 	}
-	rows := must(parquetWriter().Query("FROM read_parquet(?)", out))
+	rows := must(sharedDuckDB().Query("FROM read_parquet(?)", out))
 	defer rows.Close()
 	names := must(rows.Columns())
 	var lines []string
@@ -51,8 +51,8 @@ func join(t testing.TB, a table.AsOf, o table.Options) (*table.Joined, []string,
 	return joined, append([]string{strings.ToLower(strings.Join(names, ","))}, lines...), rows.Err()
 }
 
-// A joinCase has events that each give a number n, and one history named h unless settings say otherwise.
-// In its tables, 02T10:00 is a time in January 2026.
+// A joinCase has events that are numbered in column n, and one history named h. settings is YAML that overrides
+// the history's defaults. In the tables, 02T10:00 is short for 2026-01-02T10:00.
 type joinCase struct{ why, events, history, settings, want string }
 
 const (
@@ -144,6 +144,7 @@ func (c joinCase) check(t *testing.T, o table.Options) {
 }
 
 func TestJoinCases(t *testing.T) {
+	t.Parallel()
 	for _, c := range joinCases {
 		t.Run(c.why, func(t *testing.T) {
 			t.Parallel()
@@ -164,7 +165,7 @@ func manyHistories(t testing.TB, n int) table.AsOf {
 	return a
 }
 
-func aDeepPlanKeepsItsResult(t *testing.T, o table.Options) {
+func testDeepPlan(t *testing.T, o table.Options) {
 	a, want := manyHistories(t, 12), "1"
 	for i := range a.Histories {
 		want += "," + strconv.Itoa(20-i)
@@ -174,9 +175,12 @@ func aDeepPlanKeepsItsResult(t *testing.T, o table.Options) {
 	}
 }
 
-func TestADeepPlanKeepsItsResult(t *testing.T) { aDeepPlanKeepsItsResult(t, options(t)) }
+func TestADeepPlanKeepsItsResult(t *testing.T) {
+	t.Parallel()
+	testDeepPlan(t, options(t))
+}
 
-func aWrittenResultIsTheJoin(t *testing.T, o table.Options) {
+func testWrittenResult(t *testing.T, o table.Options) {
 	const history = `SELECT 1 AS id, TIMESTAMPTZ '2026-01-01 10:00:00.000001Z' AS "at", 12345678901234567890.10::DECIMAL(30,2) AS price, 0.1::DOUBLE + 0.2::DOUBLE AS ratio,
 		true AS ok, 0.1::FLOAT AS small, DATE '2026-03-01' AS day, TIMESTAMP '2026-03-01 10:00:00.000001' AS clock, E' a, "b"\\\n' AS note, [{'a': 1.5, 'b': NULL::INT}] AS nested`
 	a := joinCase{events: "n;id;at;paid\n1;1;2026-01-03T00:00:00.000001+02:00;1,5\n2;2;2026-01-03;\n", history: history}.spec(t)
@@ -194,9 +198,13 @@ func aWrittenResultIsTheJoin(t *testing.T, o table.Options) {
 	}
 }
 
-func TestAWrittenResultIsTheJoin(t *testing.T) { aWrittenResultIsTheJoin(t, options(t)) }
+func TestAWrittenResultIsTheJoin(t *testing.T) {
+	t.Parallel()
+	testWrittenResult(t, options(t))
+}
 
 func TestAJoinInADiffKeepsSpellingsAndSecrets(t *testing.T) {
+	t.Parallel()
 	a := joinCase{events: "n,id,at,ssn\n1,1,03T00:00,219099999\n", history: "k,at,version,last_name,ref\n219099999,01T10:00,1.10,Quill,4111111111111111\n",
 		settings: "key: [k], event_key: [ssn], as: {last_name: f1}"}.spec(t)
 	o := options(t)
@@ -204,8 +212,10 @@ func TestAJoinInADiffKeepsSpellingsAndSecrets(t *testing.T) {
 	served := saveTable(t, "served", "SELECT 1 AS n, 219099999 AS ssn, '1.1' AS h_version, 'Quillon' AS f1, 1 AS h_ref")
 	r := must(diffSaved(t, table.Table{Prod: "asof:a", Test: served, Key: []string{"n"}}, o))
 	shown := asJSON(r)
-	for n := range strings.Count(explained(t, a, table.View{}, o), "\n") - 1 { // one is drawn twice
-		if text := explained(t, a, table.View{Subtree: n + 1}, o); !strings.Contains(text, "last_name") { // by itself, the history does not show what k is
+	nodes := strings.Count(explainJoin(t, a, table.View{}, o), "\n") - 1 // one node is drawn twice
+	for n := 1; n <= nodes; n += quickOrFull(6, 1) {
+		// Skip the nodes of the history alone: nothing in them shows that k is an SSN.
+		if text := explainJoin(t, a, table.View{Subtree: n}, o); !strings.Contains(text, "last_name") {
 			shown += text
 		}
 	}
@@ -215,6 +225,7 @@ func TestAJoinInADiffKeepsSpellingsAndSecrets(t *testing.T) {
 }
 
 func TestAResultIsNotWrittenAmongItsSources(t *testing.T) {
+	t.Parallel()
 	a := manyHistories(t, 1)
 	folder := filepath.Dir(a.Events.From)
 	for from, refused := range map[string]bool{folder: true, folder + "/*.csv": true, folder + "/e*.csv": false} {
@@ -226,12 +237,12 @@ func TestAResultIsNotWrittenAmongItsSources(t *testing.T) {
 	}
 }
 
-func writtenCSVHasNoFormulas(t *testing.T, o table.Options) {
+func testWrittenCSVHasNoFormulas(t *testing.T, o table.Options) {
 	out := filepath.Join(t.TempDir(), "out.csv")
 	joined := must(table.Join(t.Context(), joinCase{events: "=n,id,at\n-1,1,03T00:00\n", history: "id,at,v\n1,01T10:00,=1;@2\n"}.spec(t), out, o))
 	var text string
 	for _, file := range append(must(filepath.Glob(out+"/*.csv")), out) {
-		part, _ := os.ReadFile(file) // it is a file or a folder
+		part, _ := os.ReadFile(file) // out is a file, or on Spark a folder
 		text += string(part)
 	}
 	if text != "'=n,h_v\n-1,'=1;'@2\n" || len(joined.Warnings) != 1 {
@@ -239,4 +250,7 @@ func writtenCSVHasNoFormulas(t *testing.T, o table.Options) {
 	}
 }
 
-func TestWrittenCSVHasNoFormulas(t *testing.T) { writtenCSVHasNoFormulas(t, options(t)) }
+func TestWrittenCSVHasNoFormulas(t *testing.T) {
+	t.Parallel()
+	testWrittenCSVHasNoFormulas(t, options(t))
+}

@@ -117,7 +117,7 @@ var diffCases = []diffCase{
 	{"a tolerance of the wrong kind", "id,v\n1,a\n", "id,v\n1,a\n", tolerance("0.01"), `error: "v" is of type text`},
 	{"a tolerance for no column", "id,w\n1,1\n", "id,w\n1,1\n", tolerance("0.01"), `error: has no column "v": it has id, w`},
 
-	// Filters take the same rows of a text table and a typed one.
+	// A filter selects the same rows from a text table and a typed one.
 	{"by text", people, peopleTyped, where(`region == "O'Hara"`), "pass matching=1"},
 	{"not equal takes nulls", people, peopleTyped, where(`region != "EU"`), "pass matching=3"},
 	{"by number, and not by its spelling", people, peopleTyped, where(`total > 9`), "pass matching=2"},
@@ -136,11 +136,16 @@ var diffCases = []diffCase{
 	{"two columns of one name", "id,v,V\n1,a,b\n", "id\n1\n", table.Table{}, "error: columns 2 and 3 of the header have one name"},
 }
 
+func (c diffCase) check(t *testing.T, o table.Options) {
+	expect(t, outcome(diff(t, c.prod, c.test, c.spec, o)), c.want)
+}
+
 func TestDiffCases(t *testing.T) {
+	t.Parallel()
 	for _, c := range diffCases {
 		t.Run(c.why, func(t *testing.T) {
 			t.Parallel()
-			expect(t, outcome(diff(t, c.prod, c.test, c.spec, options(t))), c.want)
+			c.check(t, options(t))
 		})
 	}
 }

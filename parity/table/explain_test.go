@@ -8,7 +8,7 @@ import (
 	"github.com/darkfork/darkfork/parity/table"
 )
 
-func explained(t *testing.T, a table.AsOf, v table.View, o table.Options) string {
+func explainJoin(t *testing.T, a table.AsOf, v table.View, o table.Options) string {
 	var b strings.Builder
 	if err := a.Explain(t.Context(), &b, v, o); err != nil {
 		t.Fatal(err)
@@ -17,8 +17,9 @@ func explained(t *testing.T, a table.AsOf, v table.View, o table.Options) string
 }
 
 func TestOnlyADeepPlanHasBreakpoints(t *testing.T) {
+	t.Parallel()
 	for histories, want := range map[int]int{2: 0, 20: 2} {
-		tree := explained(t, manyHistories(t, histories), table.View{Descriptions: true}, options(t))
+		tree := explainJoin(t, manyHistories(t, histories), table.View{Descriptions: true}, options(t))
 		if strings.Count(tree, "a breakpoint") != want || strings.Count(tree, "as-of join") != histories {
 			t.Errorf("%d histories:\n%s", histories, tree)
 		}
@@ -26,16 +27,17 @@ func TestOnlyADeepPlanHasBreakpoints(t *testing.T) {
 }
 
 func TestTheSQLThatIsShownRuns(t *testing.T) {
+	t.Parallel()
 	a := manyHistories(t, 1)
 	a.Events.From = saveTable(t, "events", `SELECT 1 AS id, TIMESTAMP '2026-01-02 07:30:00' AS "at"`)
-	script := explained(t, a, table.View{SQL: true}, options(t))
+	script := explainJoin(t, a, table.View{SQL: true}, options(t))
 	var got int
-	if err := parquetWriter().QueryRow(strings.ReplaceAll(script, "CREATE TABLE", "CREATE OR REPLACE TEMP TABLE")).Scan(&got); err != nil || got != 7 || !strings.Contains(script, "ASOF LEFT JOIN") {
+	if err := sharedDuckDB().QueryRow(strings.ReplaceAll(script, "CREATE TABLE", "CREATE OR REPLACE TEMP TABLE")).Scan(&got); err != nil || got != 7 || !strings.Contains(script, "ASOF LEFT JOIN") {
 		t.Errorf("got %d, %v from\n%s", got, err, script)
 	}
 }
 
-func noNodeShowsWhatIsPersonal(t *testing.T, o table.Options) {
+func testNodesAreRedacted(t *testing.T, o table.Options) {
 	spec := table.Table{Key: []string{"email", "birth_date"}, Where: "total > 0",
 		Prod: saveTable(t, "prod", `SELECT 'mara@example.com' AS email, DATE '1984-02-03' AS birth_date, 'Marabel' AS first_name, {'city_name': 'x', 'surname': 'Quill'} AS profile, 'Marabel'::BLOB AS scan, 1.5 AS total`),
 		Test: saveTable(t, "test", `{"email":"mara@example.com","birth_date":"1984-02-03","first_name":"Marabella","profile":{"surname":"Quill"},"scan":"\\x4d61726162656c","total":2.5}`)}
@@ -54,4 +56,7 @@ func noNodeShowsWhatIsPersonal(t *testing.T, o table.Options) {
 	}
 }
 
-func TestNoNodeShowsWhatIsPersonal(t *testing.T) { noNodeShowsWhatIsPersonal(t, options(t)) }
+func TestNoNodeShowsWhatIsPersonal(t *testing.T) {
+	t.Parallel()
+	testNodesAreRedacted(t, options(t))
+}

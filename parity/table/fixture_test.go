@@ -25,7 +25,8 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-var parquetWriter = sync.OnceValue(func() *sql.DB {
+// sharedDuckDB is the tests' own database, for writing and reading Parquet.
+var sharedDuckDB = sync.OnceValue(func() *sql.DB {
 	db := must(sql.Open("duckdb", "?autoinstall_known_extensions=false"))
 	must(db.Exec("SET GLOBAL TimeZone = 'UTC'"))
 	return db
@@ -37,7 +38,7 @@ func save(t testing.TB, dir, name, content string) string {
 	file := filepath.Join(dir, name)
 	err := os.MkdirAll(filepath.Dir(file), 0o700)
 	if isQuery(content) {
-		_, err = parquetWriter().Exec(fmt.Sprintf("COPY (%s) TO '%s' (FORMAT parquet)", content, strings.ReplaceAll(file, "'", "''")))
+		_, err = sharedDuckDB().Exec(fmt.Sprintf("COPY (%s) TO '%s' (FORMAT parquet)", content, strings.ReplaceAll(file, "'", "''")))
 	} else if err == nil {
 		err = os.WriteFile(file, []byte(content), 0o600)
 	}
@@ -51,7 +52,7 @@ func isQuery(content string) bool {
 	return strings.HasPrefix(content, "FROM ") || strings.HasPrefix(content, "SELECT ")
 }
 
-// saveTable names the file for its format.
+// saveTable saves content in a new folder, with the extension of its format.
 func saveTable(t testing.TB, name, content string) string {
 	t.Helper()
 	switch {
@@ -65,9 +66,18 @@ func saveTable(t testing.TB, name, content string) string {
 	return save(t, t.TempDir(), name, content)
 }
 
+// quickOrFull returns quick, or full with the build tag slow. A diff or a join costs DuckDB over 0.1 s of
+// CPU however small its tables are, so tests that repeat one many times do so less often by default.
+func quickOrFull[T any](quick, full T) T {
+	if slow {
+		return full
+	}
+	return quick
+}
+
 var redactor = must(redact.New(redact.Options{Key: []byte("a key for the tests alone")}))
 
-// options fails the test if a run leaves a temporary file behind.
+// options returns the options for a run on DuckDB. The test fails if the run leaves a temporary file behind.
 func options(t testing.TB) table.Options {
 	dir := t.TempDir()
 	t.Cleanup(func() {
@@ -85,7 +95,8 @@ func diff(t testing.TB, prod, test string, spec table.Table, o table.Options) (p
 	return diffSaved(t, spec, o)
 }
 
-// diffSaved also holds a cluster to all of the embedded engine's result, examples and rows included.
+// diffSaved compares two tables at their locations. On Spark it also runs DuckDB, and requires the same result,
+// including the examples and the rows file.
 func diffSaved(t testing.TB, spec table.Table, o table.Options) (parity.Table, error) {
 	t.Helper()
 	got, err := diffOnce(t, spec, o)
@@ -115,7 +126,7 @@ func diffOnce(t testing.TB, spec table.Table, o table.Options) (parity.Table, er
 	return r.Tables[0], nil
 }
 
-// outcome is a result in a few words: the verdict, and the counts that are not zero.
+// outcome summarizes a result: the verdict, the counts that are not zero, and the schema changes.
 func outcome(r parity.Table, err error) string {
 	if err != nil {
 		return "error: " + err.Error()
@@ -134,7 +145,7 @@ func outcome(r parity.Table, err error) string {
 	return text
 }
 
-// expect compares an outcome. Of an error, want has a part.
+// expect compares an outcome with want. If want starts with "error: ", the error need only contain the rest.
 func expect(t testing.TB, got, want string) {
 	t.Helper()
 	part, isError := strings.CutPrefix(want, "error: ")

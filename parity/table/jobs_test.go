@@ -16,25 +16,27 @@ import (
 	"github.com/darkfork/darkfork/parity/table"
 )
 
-const writes = `printf 'id,v\n1,"%s"\n' "$DARKFORK_JOB_INPUT $DARKFORK_JOB_START" > "$DARKFORK_JOB_OUTPUT/part.csv"`
+const writeTable = `printf 'id,v\n1,"%s"\n' "$DARKFORK_JOB_INPUT $DARKFORK_JOB_START" > "$DARKFORK_JOB_OUTPUT/part.csv"`
 
 func job(name, test string) table.Job {
-	return table.Job{Name: name, Prod: writes, Test: test, Input: "in; $(exit 1)", Start: "42", Tables: []table.Table{{Key: []string{"id"}}}}
+	return table.Job{Name: name, Prod: writeTable, Test: test, Input: "in; $(exit 1)", Start: "42", Tables: []table.Table{{Key: []string{"id"}}}}
 }
 
-// diesFirst leaves a part behind each time that it dies, which would make a duplicate.
+// diesFirst returns a command that dies the first few times that it runs. Each time it leaves a file behind, which
+// would cause a duplicate key unless the output folder is cleared.
 func diesFirst(t *testing.T, times int) string {
 	count := filepath.Join(t.TempDir(), "count")
 	return fmt.Sprintf(`echo >> '%s'; if [ $(wc -l < '%[1]s') -le %d ]; then %s; echo lost mara@example.com; kill -9 $$; fi; %s`,
-		count, times, strings.Replace(writes, "part", "stale", 1), writes)
+		count, times, strings.Replace(writeTable, "part", "stale", 1), writeTable)
 }
 
 func TestJobs(t *testing.T) {
-	noisy := job("noisy", `printf '9%%\rERROR for mara@example.com\n'; echo ERROR harmless >/dev/stderr; `+writes)
+	t.Parallel()
+	noisy := job("noisy", `printf '9%%\rERROR for mara@example.com\n'; echo ERROR harmless >/dev/stderr; `+writeTable)
 	noisy.LogErrors, noisy.LogIgnore = []string{"^ERROR"}, []string{"harmless"}
 	hung := job("hung", "sleep 600")
 	hung.Prod = hung.Test
-	hung.Timeout = 100 * time.Millisecond
+	hung.Timeout = 500 * time.Millisecond
 	hung.Retries = new(0)
 	two := job("two", "")
 	two.Prod = `cd "$DARKFORK_JOB_OUTPUT"; printf 'id\n1\n' > a; [ $DARKFORK_JOB_LEG = test ] || cp a b`
@@ -43,7 +45,7 @@ func TestJobs(t *testing.T) {
 	off := job("off", "exit 1")
 	off.Disabled = "it samples at random"
 	r := must(table.RunJobs(t.Context(), table.Suite{Jobs: []table.Job{
-		job("same", "echo ERROR; "+writes), job("other", "DARKFORK_JOB_START=43; "+writes), job("silent", "true"),
+		job("same", "echo ERROR; sleep 0.1; "+writeTable), job("other", "DARKFORK_JOB_START=43; "+writeTable), job("silent", "true"),
 		job("once", diesFirst(t, 1)), job("twice", diesFirst(t, 2)), job("always", diesFirst(t, 9)), noisy, hung, two, off,
 	}}, options(t)))
 
@@ -64,28 +66,30 @@ two fail 1+1: b: the test table is missing: test/b does not exist []
 `)
 	expect(t, strings.Join(r.Infrastructure, "\n"), `twice: the test command died in 2 of 3 attempts (signal: killed: lost `+token+`)
 always: the test command died in 3 of 3 attempts (signal: killed: lost `+token+`)
-hung: the prod command died in 1 of 1 attempt (no end within 100ms)`)
+hung: the prod command died in 1 of 1 attempt (no end within 500ms)`)
 	expect(t, fmt.Sprint(r.Reason, r.Skipped), "4 of 9 jobs fail: other, silent, noisy and more (1 job skipped)[{off disabled: it samples at random}]")
-	if hung := r.Jobs[7]; hung.Prod.Seconds < 0.1 {
-		t.Errorf("its run time is %v", hung.Prod.Seconds)
+	if slept, killed := r.Jobs[0].Test.Seconds, r.Jobs[7].Prod.Seconds; slept < 0.1 || killed <= 0 {
+		t.Errorf("the run time is %v for the command that slept 0.1 s, and %v for the one that was killed", slept, killed)
 	}
 }
 
 func TestAJobLeavesNoProcessBehind(t *testing.T) {
+	t.Parallel()
 	pipe := filepath.Join(t.TempDir(), "pipe")
 	must(0, syscall.Mkfifo(pipe, 0o600))
 	closed := make(chan error)
-	go func() { _, err := os.ReadFile(pipe); closed <- err }() // it ends when no writer is left
-	s := table.Suite{Jobs: []table.Job{job("a", "exec 3> "+strconv.Quote(pipe)+"; sleep 6000 & "+writes)}}
+	go func() { _, err := os.ReadFile(pipe); closed <- err }() // the read ends when no process has the pipe open for writing
+	s := table.Suite{Jobs: []table.Job{job("a", "exec 3> "+strconv.Quote(pipe)+"; sleep 6000 & "+writeTable)}}
 	if r := must(table.RunJobs(t.Context(), s, options(t))); r.Verdict != parity.Pass || <-closed != nil {
 		t.Errorf("got %+v", r)
 	}
 }
 
 func TestABudgetRunsTheJobsThatCoverMost(t *testing.T) {
+	t.Parallel()
 	var s table.Suite
 	for _, tags := range []string{"a b", "b a", "a", "c d", "a b c d e"} {
-		j := job(tags, writes)
+		j := job(tags, writeTable)
 		j.Tags = strings.Fields(tags)
 		s.Jobs = append(s.Jobs, j)
 	}
@@ -97,8 +101,9 @@ func TestABudgetRunsTheJobsThatCoverMost(t *testing.T) {
 }
 
 func TestKeepLeavesOnlyWhatDidNotPass(t *testing.T) {
+	t.Parallel()
 	o := table.Options{TempDir: t.TempDir(), Keep: true}
-	must(table.RunJobs(t.Context(), table.Suite{Jobs: []table.Job{job("same", writes), job("other", "echo why")}}, o))
+	must(table.RunJobs(t.Context(), table.Suite{Jobs: []table.Job{job("same", writeTable), job("other", "echo why")}}, o))
 	if logs := must(filepath.Glob(o.TempDir + "/*/test.log")); len(logs) != 1 || string(must(os.ReadFile(logs[0]))) != "why\n" {
 		t.Errorf("got %q", logs)
 	}

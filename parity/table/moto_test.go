@@ -11,7 +11,7 @@ import (
 )
 
 func TestTablesInMoto(t *testing.T) {
-	inS3(t, s3test.MotoBucket(t), func(location, content string) {
+	testFormatsInS3(t, s3test.MotoBucket(t), func(location, content string) {
 		must(0, files.Write(t.Context(), location, func(w io.Writer) error {
 			_, err := io.WriteString(w, content)
 			return err

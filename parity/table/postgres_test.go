@@ -15,9 +15,9 @@ import (
 	"github.com/darkfork/darkfork/parity/table"
 )
 
-// database makes a database on the server at POSTGRES_URL, whose superuser's password is
-// POSTGRES_PASSWORD. It returns the new one's URL, and gives o that password.
-func database(t *testing.T, o *table.Options, script string) string {
+// createDatabase creates a database on the server at POSTGRES_URL, whose superuser's password is
+// POSTGRES_PASSWORD, and runs script in it. It sets that password in o, and returns the database's URL.
+func createDatabase(t *testing.T, o *table.Options, script string) string {
 	server, name := os.Getenv("POSTGRES_URL"), "t"+strings.ToLower(rand.Text())
 	if server == "" {
 		t.Fatal("set POSTGRES_URL to postgres://user@host:port, and POSTGRES_PASSWORD")
@@ -34,10 +34,10 @@ func database(t *testing.T, o *table.Options, script string) string {
 	return server + "/" + name
 }
 
-func TestTwoSchemasInPostgres(t *testing.T) { twoSchemasInPostgres(t, options(t)) }
+func TestTwoSchemasInPostgres(t *testing.T) { testTwoSchemasInPostgres(t, options(t)) }
 
-func twoSchemasInPostgres(t *testing.T, o table.Options) {
-	db := database(t, &o, `CREATE SCHEMA old; CREATE SCHEMA new;
+func testTwoSchemasInPostgres(t *testing.T, o table.Options) {
+	db := createDatabase(t, &o, `CREATE SCHEMA old; CREATE SCHEMA new;
 		CREATE TABLE old.orders AS SELECT i::int AS id, (i / 7.0)::numeric(12, 2) AS total, timestamp '2026-01-01' + i * interval '1 s' AS placed FROM generate_series(1, 10000) i;
 		CREATE TABLE new.orders AS SELECT placed AT TIME ZONE 'UTC' AS "Placed", total::numeric(14, 4), id::bigint FROM old.orders;
 		CREATE TABLE old.notes AS SELECT * FROM (VALUES (1, 'a'), (2, ''), (3, 'c')) t(id, note);
@@ -56,10 +56,10 @@ func twoSchemasInPostgres(t *testing.T, o table.Options) {
 	expect(t, strings.Join(got, ", "), "pass matching=10000 type:id type:total type:placed, fail matching=1 different=1 prod=1, pass matching=1, fail")
 }
 
-func TestPostgresAgainstFiles(t *testing.T) { postgresAgainstFiles(t, options(t)) }
+func TestPostgresAgainstFiles(t *testing.T) { testPostgresAgainstFiles(t, options(t)) }
 
-func postgresAgainstFiles(t *testing.T, o table.Options) {
-	db := database(t, &o, `CREATE TYPE mood AS ENUM ('fine'); CREATE DOMAIN cents AS numeric(30, 2); CREATE TYPE pair AS (a int, b text);
+func testPostgresAgainstFiles(t *testing.T, o table.Options) {
+	db := createDatabase(t, &o, `CREATE TYPE mood AS ENUM ('fine'); CREATE DOMAIN cents AS numeric(30, 2); CREATE TYPE pair AS (a int, b text);
 		CREATE TABLE kinds (id bigint, price cents, ratio float8, small real, ok boolean, day date, at timestamptz, code char(5),
 			mood mood, uid uuid, doc jsonb, tags text[], pair pair, raw bytea, cash money, clock time);
 		INSERT INTO kinds VALUES (9007199254740993, 12345678901234567890.10, 0.1::float8 + 0.2::float8, 0.1, true, '2026-03-01', '2026-03-01 12:00:00.5+02', '007',
@@ -79,11 +79,11 @@ func postgresAgainstFiles(t *testing.T, o table.Options) {
 	}
 }
 
-func TestWhatPostgresRefuses(t *testing.T) { whatPostgresRefuses(t, options(t)) }
+func TestWhatPostgresRefuses(t *testing.T) { testPostgresErrors(t, options(t)) }
 
-func whatPostgresRefuses(t *testing.T, o table.Options) {
+func testPostgresErrors(t *testing.T, o table.Options) {
 	role := "r" + strings.ToLower(rand.Text())
-	db := database(t, &o, fmt.Sprintf(`CREATE ROLE %s LOGIN PASSWORD 'reader''s'; CREATE TABLE open AS SELECT 1 AS id; CREATE TABLE shut AS TABLE open;
+	db := createDatabase(t, &o, fmt.Sprintf(`CREATE ROLE %s LOGIN PASSWORD 'reader''s'; CREATE TABLE open AS SELECT 1 AS id; CREATE TABLE shut AS TABLE open;
 		CREATE TABLE hidden AS TABLE open; ALTER TABLE hidden ENABLE ROW LEVEL SECURITY; GRANT SELECT ON open, hidden TO %[1]s;
 		CREATE VIEW broken AS SELECT 1 / (5000 - i) AS id FROM generate_series(1, 9000) i; 
 		CREATE VIEW telling AS SELECT v::int AS id FROM unnest('{mara@example.com}'::text[]) v; GRANT SELECT ON broken, telling TO %[1]s`, role))

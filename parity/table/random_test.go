@@ -17,12 +17,13 @@ import (
 	"github.com/darkfork/darkfork/parity/table"
 )
 
-// A random table is made of numbers, which the brute force compares. Each column turns its
-// number into a value of its type, and spells that in one of several ways. Zero is null.
+// A field is a column of a random table. The table is generated as small integers, which the brute force compares,
+// and zero is null. format turns an integer into a value of the column's type, written in one of several
+// equivalent ways.
 type field struct {
 	name, sqlType string
 	quoted        bool // in JSON
-	spell         func(r *rand.Rand, n int) string
+	format        func(r *rand.Rand, n int) string
 }
 
 func pick[T any](r *rand.Rand, list ...T) T { return list[r.IntN(len(list))] }
@@ -54,8 +55,9 @@ var (
 	valueRanges = []int{5, 5, 5, 5, 3}
 )
 
-// render saves rows in a random format, order of rows, and order and case of columns.
-func render(r *rand.Rand, fields []field, rows [][]int) string {
+// encodeTable returns rows as content for saveTable. The format, the order of the rows, and the order and case of
+// the columns are random.
+func encodeTable(r *rand.Rand, fields []field, rows [][]int) string {
 	order, format := r.Perm(len(fields)), r.IntN(3)
 	if len(rows) == 0 {
 		format = 0
@@ -74,7 +76,7 @@ func render(r *rand.Rand, fields []field, rows [][]int) string {
 			f := fields[i]
 			cell, member, value := "", "null", "NULL" // in CSV, JSON and SQL
 			if n := rows[at][i]; n != 0 {
-				cell = f.spell(r, n)
+				cell = f.format(r, n)
 				member, value = cell, "'"+strings.ReplaceAll(cell, "'", "''")+"'"
 				if f.quoted {
 					member = strconv.Quote(cell)
@@ -95,10 +97,12 @@ func eachSeed(t *testing.T, seeds int, property func(*testing.T, *rand.Rand)) {
 	for seed := range seeds {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			t.Parallel()
-			property(t, rand.New(rand.NewPCG(uint64(seed), 1)))
+			property(t, newRand(seed))
 		})
 	}
 }
+
+func newRand(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 1)) }
 
 type key = [3]int
 
@@ -126,10 +130,10 @@ func sorted(rows map[key][]int) [][]int { return slices.SortedFunc(maps.Values(r
 
 func randomDiff(t *testing.T, r *rand.Rand, prod, test map[key][]int, o table.Options) parity.Table {
 	fields := slices.Concat(keyFields, valueFields)
-	return must(diff(t, render(r, fields, sorted(prod)), render(r, fields, sorted(test)), table.Table{Key: []string{"id", "code", "day"}}, o))
+	return must(diff(t, encodeTable(r, fields, sorted(prod)), encodeTable(r, fields, sorted(test)), table.Table{Key: []string{"id", "code", "day"}}, o))
 }
 
-func agreesWithBruteForce(t *testing.T, r *rand.Rand, o table.Options) {
+func diffAgreesWithBruteForce(t *testing.T, r *rand.Rand, o table.Options) {
 	prod, test := randomPair(r)
 	want, wantColumns := parity.KeyCounts{Keys: len(prod)}, map[string]int{}
 	for k, p := range prod {
@@ -161,13 +165,16 @@ func agreesWithBruteForce(t *testing.T, r *rand.Rand, o table.Options) {
 }
 
 func TestRandomTablesAgreeWithBruteForce(t *testing.T) {
-	eachSeed(t, 24, func(t *testing.T, r *rand.Rand) { agreesWithBruteForce(t, r, options(t)) })
+	t.Parallel()
+	eachSeed(t, quickOrFull(2, 24), func(t *testing.T, r *rand.Rand) { diffAgreesWithBruteForce(t, r, options(t)) })
 }
 
 func TestASampleTakesTheSameKeysInAnyFormat(t *testing.T) {
+	t.Parallel()
 	rows, _ := randomPair(rand.New(rand.NewPCG(1, 1)))
 	sizes := map[int]bool{}
-	for seed := range 8 {
+	// With the seeds 4, 5 and 6, prod is JSON lines, CSV and Parquet.
+	for _, seed := range quickOrFull([]int{4, 5, 6}, []int{0, 1, 2, 3, 4, 5, 6, 7}) {
 		o := options(t)
 		o.Sample = "30%"
 		got := randomDiff(t, rand.New(rand.NewPCG(uint64(seed), 2)), rows, rows, o)

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -21,8 +22,16 @@ import (
 	"github.com/darkfork/darkfork/parity/table/internal/spark"
 )
 
-// onSpark gives the server at SPARK_CONNECT_URL the work. It must see this machine's files.
+// onSpark makes o run on the server at SPARK_CONNECT_URL, which must see this machine's files.
+// With -short it skips the test, which leaves the smoke set: see TestSparkSmoke.
 func onSpark(t testing.TB, o table.Options) table.Options {
+	if testing.Short() {
+		t.Skip("not in the smoke set")
+	}
+	return onSparkEvenIfShort(t, o)
+}
+
+func onSparkEvenIfShort(t testing.TB, o table.Options) table.Options {
 	o.Engine, o.SparkToken = os.Getenv("SPARK_CONNECT_URL"), os.Getenv("SPARK_CONNECT_TOKEN")
 	if o.Engine == "" {
 		t.Fatal("set SPARK_CONNECT_URL to sc://host:port")
@@ -30,17 +39,52 @@ func onSpark(t testing.TB, o table.Options) table.Options {
 	return o
 }
 
-func TestSparkDiffCases(t *testing.T) {
-	for _, c := range diffCases {
-		t.Run(c.why, func(t *testing.T) {
+// TestSparkSmoke runs a few of the cases of the other tests, which together touch each part of the engine.
+func TestSparkSmoke(t *testing.T) {
+	if !testing.Short() {
+		t.Skip("without -short, the other tests run these cases")
+	}
+	for name, test := range map[string]func(*testing.T, table.Options){
+		"a diff of CSV":          caseNamed(t, diffCases, "one matches, one differs and one is missing").check,
+		"Parquet and JSON lines": caseNamed(t, diffCases, "nested values").check,
+		"partitioned folders":    caseNamed(t, formatCases, "partitions of Parquet").checkOnSpark,
+		"an error":               caseNamed(t, readerCases, "a short row").checkOnSpark,
+		"an as-of join":          caseNamed(t, joinCases, "a row at midnight is of the batch that begins then").check,
+		"a written result":       testWrittenCSVHasNoFormulas,
+		"a stream":               func(t *testing.T, o table.Options) { streamAgreesWithBruteForce(t, newRand(0), o) },
+	} {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			expect(t, outcome(diff(t, c.prod, c.test, c.spec, onSpark(t, options(t)))), c.want)
+			test(t, onSparkEvenIfShort(t, options(t)))
 		})
 	}
 }
 
-// clusterSays is what Spark makes of the files that it reads in another way.
-var clusterSays = map[string]string{
+// caseNamed fails the test if no case has the name, so that renaming one cannot shrink the smoke set.
+func caseNamed[C interface{ name() string }](t *testing.T, cases []C, name string) C {
+	t.Helper()
+	i := slices.IndexFunc(cases, func(c C) bool { return c.name() == name })
+	if i < 0 {
+		t.Fatalf("no case is named %q", name)
+	}
+	return cases[i]
+}
+
+func (c diffCase) name() string   { return c.why }
+func (c formatCase) name() string { return c.why }
+func (c joinCase) name() string   { return c.why }
+
+func TestSparkDiffCases(t *testing.T) {
+	for _, c := range diffCases {
+		t.Run(c.why, func(t *testing.T) {
+			t.Parallel()
+			c.check(t, onSpark(t, options(t)))
+		})
+	}
+}
+
+// sparkErrors overrides, by name, the result of the cases that Spark reads differently.
+var sparkErrors = map[string]string{
 	"a spreadsheet's hint":         "error: Spark cannot read past its sep= line",
 	"UTF-16":                       "error: a.csv is not UTF-8",
 	"zstd, with no name to tell":   "error: part-0: this is not Parquet, CSV or JSON lines",
@@ -61,12 +105,16 @@ var clusterSays = map[string]string{
 	"nor a list and text": "error: merging",
 }
 
+func (c formatCase) checkOnSpark(t *testing.T, o table.Options) {
+	c.want = cmp.Or(sparkErrors[c.why], c.want)
+	c.check(t, c.save(t), o)
+}
+
 func TestSparkReadsATableSavedAnotherWay(t *testing.T) {
-	for _, c := range append(savedCases, embeddedCases...) {
+	for _, c := range append(formatCases, readerCases...) {
 		t.Run(c.why, func(t *testing.T) {
 			t.Parallel()
-			c.want = cmp.Or(clusterSays[c.why], c.want)
-			c.check(t, c.save(t), onSpark(t, options(t)))
+			c.checkOnSpark(t, onSpark(t, options(t)))
 		})
 	}
 }
@@ -82,7 +130,7 @@ func TestSparkJoinCases(t *testing.T) {
 
 func TestSparkAgreesWithBruteForce(t *testing.T) {
 	for name, property := range map[string]func(*testing.T, *rand.Rand, table.Options){
-		"tables": agreesWithBruteForce, "streams": streamAgreesWithBruteForce, "joins": joinAgreesWithBruteForce,
+		"tables": diffAgreesWithBruteForce, "streams": streamAgreesWithBruteForce, "joins": joinAgreesWithBruteForce,
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachSeed(t, 4, func(t *testing.T, r *rand.Rand) { property(t, r, onSpark(t, options(t))) })
@@ -92,7 +140,7 @@ func TestSparkAgreesWithBruteForce(t *testing.T) {
 
 func TestSparkDoesAsDuckDBDoes(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, table.Options){
-		"a deep plan": aDeepPlanKeepsItsResult, "written": aWrittenResultIsTheJoin, "formulas": writtenCSVHasNoFormulas, "nodes": noNodeShowsWhatIsPersonal,
+		"a deep plan": testDeepPlan, "written": testWrittenResult, "formulas": testWrittenCSVHasNoFormulas, "nodes": testNodesAreRedacted,
 		"a sample": func(t *testing.T, o table.Options) {
 			r := rand.New(rand.NewPCG(1, 1))
 			prod, test := randomPair(r)
@@ -110,7 +158,7 @@ func TestSparkDoesAsDuckDBDoes(t *testing.T) {
 }
 
 func TestSparkJoinsByUnionAndWindow(t *testing.T) {
-	script := explained(t, manyHistories(t, 1), table.View{SQL: true}, onSpark(t, options(t)))
+	script := explainJoin(t, manyHistories(t, 1), table.View{SQL: true}, onSpark(t, options(t)))
 	if !strings.Contains(script, "UNION ALL") || !strings.Contains(script, "last(known, true) OVER") || strings.Contains(script, ">=") {
 		t.Error(script)
 	}
@@ -160,10 +208,10 @@ func TestSparkReadsAFileAnewAfterARunThatWasKilled(t *testing.T) {
 	}
 }
 
-// held counts the cached tables and the running jobs of the server whose page is at SPARK_UI_URL.
-func held(t *testing.T) (tables, jobs int) {
+// sparkResources counts the cached tables and the running jobs of the server whose web UI is at SPARK_UI_URL.
+func sparkResources(t *testing.T) (tables, jobs int) {
 	list := func(path string) (entries []struct{ ID any }) {
-		must(0, json.Unmarshal(get(t, "/api/v1/applications"+path), &entries))
+		must(0, json.Unmarshal(getSparkUI(t, "/api/v1/applications"+path), &entries))
 		return entries
 	}
 	app := fmt.Sprint("/", list("")[0].ID)
@@ -171,21 +219,21 @@ func held(t *testing.T) (tables, jobs int) {
 }
 
 func TestSparkIsLeftWithNothingOnAnyExit(t *testing.T) {
+	o := onSpark(t, options(t))
 	small := saveTable(t, "small", "id\n1\n")
-	endless := endlessTable(t)
+	huge := hugeTable(t)
 	for why, c := range map[string]struct {
 		spec table.Table
 		want string
 	}{
 		"a verdict": {table.Table{Test: saveTable(t, "other", "id\n2\n")}, "fail prod=1 test=1"},
 		"an error":  {table.Table{Test: saveTable(t, "bad", "id,v\n1\n")}, "error: fewer cells"},
-		"a timeout": {table.Table{Test: endless, Where: "id > 0", Timeout: 10 * time.Second}, "inconclusive"},
-		"a stop":    {table.Table{Test: endless, Where: "id > 0"}, "error: stopped"},
+		"a timeout": {table.Table{Test: huge, Where: "id > 0", Timeout: 10 * time.Second}, "inconclusive"},
+		"a stop":    {table.Table{Test: huge, Where: "id > 0"}, "error: stopped"},
 	} {
 		ctx, stop := context.WithCancel(t.Context())
-		o := onSpark(t, options(t))
 		o.Progress = func(table.Progress) {
-			if tables, jobs := held(t); why == "a stop" && tables > 0 && jobs > 0 {
+			if tables, jobs := sparkResources(t); why == "a stop" && tables > 0 && jobs > 0 {
 				stop()
 			}
 		}
@@ -197,7 +245,7 @@ func TestSparkIsLeftWithNothingOnAnyExit(t *testing.T) {
 		}
 		stop()
 		for tick, giveUp := time.Tick(100*time.Millisecond), time.After(time.Minute); ; {
-			tables, jobs := held(t)
+			tables, jobs := sparkResources(t)
 			if tables+jobs == 0 {
 				break
 			}
@@ -210,11 +258,11 @@ func TestSparkIsLeftWithNothingOnAnyExit(t *testing.T) {
 	}
 }
 
-func get(t *testing.T, path string) []byte {
-	answer, err := http.Get(os.Getenv("SPARK_UI_URL") + path)
+func getSparkUI(t *testing.T, path string) []byte {
+	response, err := http.Get(os.Getenv("SPARK_UI_URL") + path)
 	if err != nil {
 		t.Fatal("set SPARK_UI_URL to the server's page: ", err)
 	}
-	defer answer.Body.Close()
-	return must(io.ReadAll(answer.Body))
+	defer response.Body.Close()
+	return must(io.ReadAll(response.Body))
 }

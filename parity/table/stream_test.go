@@ -13,30 +13,30 @@ import (
 
 // The columns of a random stream, whose times are in minutes.
 const (
-	atKey = iota
-	atEvent
-	atValue
-	atWrite
+	streamKey = iota
+	streamEvent
+	streamValue
+	streamWrite
 )
 
 const windowStart, windowEnd, grace = 10, 40, 15
 
-// bruteStream follows the rules word for word.
-func bruteStream(sides [2][][]int) string {
+// bruteForceStream computes a stream's outcome straight from the documented rules.
+func bruteForceStream(sides [2][][]int) string {
 	soft := -1
 	for _, row := range slices.Concat(sides[0], sides[1]) {
-		if row[atEvent] >= windowEnd && (soft < 0 || row[atWrite] < soft) {
-			soft = row[atWrite]
+		if row[streamEvent] >= windowEnd && (soft < 0 || row[streamWrite] < soft) {
+			soft = row[streamWrite]
 		}
 	}
-	var serving, due [2]map[int][][]int
+	var candidates, due [2]map[int][][]int
 	keys := map[int]bool{}
 	for side, rows := range sides {
-		serving[side], due[side] = map[int][][]int{}, map[int][][]int{}
+		candidates[side], due[side] = map[int][][]int{}, map[int][][]int{}
 		for _, row := range rows {
-			if k := row[atKey]; row[atEvent] >= windowStart && row[atEvent] < windowEnd && row[atWrite] <= soft+grace {
-				serving[side][k] = append(serving[side][k], row)
-				if row[atWrite] <= soft {
+			if k := row[streamKey]; row[streamEvent] >= windowStart && row[streamEvent] < windowEnd && row[streamWrite] <= soft+grace {
+				candidates[side][k] = append(candidates[side][k], row)
+				if row[streamWrite] <= soft {
 					due[side][k] = append(due[side][k], row)
 					keys[k] = true
 					if len(due[side][k]) > 1 {
@@ -54,15 +54,15 @@ func bruteStream(sides [2][][]int) string {
 		matched := true
 		for side := range sides {
 			for _, row := range due[side][k] {
-				matched = matched && slices.ContainsFunc(serving[1-side][k], func(other []int) bool { return slices.Equal(row[:atWrite], other[:atWrite]) })
+				matched = matched && slices.ContainsFunc(candidates[1-side][k], func(other []int) bool { return slices.Equal(row[:streamWrite], other[:streamWrite]) })
 			}
 		}
 		switch {
 		case matched:
 			c.Matching++
-		case serving[1][k] == nil:
+		case candidates[1][k] == nil:
 			c.OnlyProd++
-		case serving[0][k] == nil:
+		case candidates[0][k] == nil:
 			c.OnlyTest++
 		default:
 			c.Different++
@@ -89,14 +89,16 @@ func streamAgreesWithBruteForce(t *testing.T, r *rand.Rand, o table.Options) {
 	}
 	fields := []field{idField, timeField("at", time.Minute), amountField, timeField("written", time.Minute)}
 	stream := &table.Stream{EventTime: "at", WriteTime: "written", Start: epoch.Add(windowStart * time.Minute).Format(time.RFC3339)}
-	expect(t, outcome(diff(t, render(r, fields, sides[0]), render(r, fields, sides[1]), table.Table{Stream: stream}, o)), bruteStream(sides))
+	expect(t, outcome(diff(t, encodeTable(r, fields, sides[0]), encodeTable(r, fields, sides[1]), table.Table{Stream: stream}, o)), bruteForceStream(sides))
 }
 
 func TestRandomStreamsAgreeWithBruteForce(t *testing.T) {
-	eachSeed(t, 24, func(t *testing.T, r *rand.Rand) { streamAgreesWithBruteForce(t, r, options(t)) })
+	t.Parallel()
+	eachSeed(t, quickOrFull(2, 24), func(t *testing.T, r *rand.Rand) { streamAgreesWithBruteForce(t, r, options(t)) })
 }
 
 func TestStreamCutoffs(t *testing.T) {
+	t.Parallel()
 	// The window is from minute 0 to 30. The row past it sets the soft cutoff to 31, and the hard one to 46.
 	rows := func(start time.Time, rows ...[4]int) string {
 		text := "id,at,v,written\n"

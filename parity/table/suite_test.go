@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/csv"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -19,7 +20,8 @@ import (
 	"github.com/darkfork/darkfork/parity/table"
 )
 
-// suiteOf has a table for each name, which holds prod's content and then test's. Empty means no file.
+// suiteOf returns a suite with a table for each name. Each of contents is prod's CSV and then test's. Empty means
+// no file.
 func suiteOf(t *testing.T, names []string, contents ...[2]string) table.Suite {
 	dir := t.TempDir()
 	s := table.Suite{Prod: dir + "/old/{{table}}.csv", Test: dir + "/new/{{table}}.csv"}
@@ -43,6 +45,7 @@ func checksOf(r parity.Table) string {
 }
 
 func TestOneTableDoesNotStopTheRest(t *testing.T) {
+	t.Parallel()
 	const rows = "id,v,at\n1,a,1\n2,b,2\n"
 	s := suiteOf(t, []string{"hung", "broken", "lost", "twice", "short", "good"},
 		[2]string{rows, ""}, [2]string{rows, rows + "3\n"}, [2]string{rows, ""}, [2]string{rows, rows + "2,b,2\n"},
@@ -74,8 +77,9 @@ func TestOneTableDoesNotStopTheRest(t *testing.T) {
 	}
 }
 
-// endlessTable is a few bytes of Parquet, and would take minutes to check.
-func endlessTable(t *testing.T) string {
+// hugeTable returns a folder of Parquet that is tiny on disk, but has 1.5 billion rows and would take minutes to
+// check.
+func hugeTable(t *testing.T) string {
 	file := save(t, t.TempDir(), "a.parquet", "SELECT 1 AS id FROM range(50000000)")
 	dir := t.TempDir()
 	for i := range 30 {
@@ -84,22 +88,32 @@ func endlessTable(t *testing.T) string {
 	return dir
 }
 
-func TestATimeoutEndsAQuery(t *testing.T) {
-	dir, file := endlessTable(t), saveTable(t, "a", "id\n1\n")
-	var steps []string
-	o := options(t)
-	o.Progress = func(p table.Progress) {
-		if p.Done > 0 {
-			steps = append(steps, p.Step)
+func TestALongQueryCanBeEnded(t *testing.T) {
+	t.Parallel()
+	spec := table.Table{Prod: hugeTable(t), Test: saveTable(t, "a", "id\n1\n"), Key: []string{"id"}, Where: "id > 0"}
+	t.Run("a timeout", func(t *testing.T) {
+		spec := spec
+		spec.Timeout = quickOrFull(300*time.Millisecond, 3*time.Second)
+		r := must(diffSaved(t, spec, options(t)))
+		if r.Verdict != parity.Inconclusive || !strings.Contains(r.Reason, "check did not end within "+spec.Timeout.String()) {
+			t.Errorf("got %s: %s", r.Verdict, r.Reason)
 		}
-	}
-	r := must(diffSaved(t, table.Table{Prod: dir, Test: file, Timeout: 3 * time.Second, Where: "id > 0"}, o))
-	if r.Verdict != parity.Inconclusive || !strings.Contains(r.Reason, "check did not end within 3s") {
-		t.Errorf("got %s: %s", r.Verdict, r.Reason)
-	}
-	if strings.Contains(r.Reason, "duplicates") && !strings.Contains(strings.Join(steps, ","), "duplicates in prod") {
-		t.Errorf("progress was shown only for %q", steps)
-	}
+	})
+	t.Run("a stop once it shows progress", func(t *testing.T) {
+		spec := spec
+		spec.Timeout = 2 * time.Minute // only reached if no progress is shown
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		o := options(t)
+		o.Progress = func(p table.Progress) {
+			if p.Step == "duplicates in prod" && p.Done > 0 {
+				stop()
+			}
+		}
+		if r, err := table.Diff(ctx, spec, o); !errors.Is(err, context.Canceled) {
+			t.Errorf("got %+v, %v", r, err)
+		}
+	})
 }
 
 func TestAClusterThatIsNotThereIsNamed(t *testing.T) {
@@ -119,6 +133,7 @@ func TestAClusterThatIsNotThereIsNamed(t *testing.T) {
 }
 
 func TestAPartialRunSaysSo(t *testing.T) {
+	t.Parallel()
 	s := suiteOf(t, []string{"a", "b"}, [2]string{"id\n1\n2\n3\n4\n", "id\n1\n2\n3\n4\n"}, [2]string{"id\n1\n", "id\n2\n"})
 	o := options(t)
 	o.Only, o.Sample = []string{"a"}, "99%"
@@ -133,6 +148,7 @@ func TestAPartialRunSaysSo(t *testing.T) {
 }
 
 func TestAStoppedRunHasNoVerdictAndLeavesNothing(t *testing.T) {
+	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	o := options(t)
@@ -143,6 +159,7 @@ func TestAStoppedRunHasNoVerdictAndLeavesNothing(t *testing.T) {
 }
 
 func TestAPasswordInALocationIsRefusedAndNotRepeated(t *testing.T) {
+	t.Parallel()
 	for _, location := range []string{
 		"postgres://qa:hunter2@127.0.0.1/db/t", "postgresql://qa:hun/ter2#@127.0.0.1/db/t", "postgres://qa@127.0.0.1/db/t?password=hunter2",
 		"postgres://qa@127.0.0.1/db/t?pass%77ord=hunter2", "mysql://qa:hunter2@127.0.0.1/db/t",
@@ -156,6 +173,7 @@ func TestAPasswordInALocationIsRefusedAndNotRepeated(t *testing.T) {
 }
 
 func TestNothingPersonalIsShownOrWritten(t *testing.T) {
+	t.Parallel()
 	const columns = `t(email, first_name, note, profile, scan, total)`
 	prod := `FROM (VALUES ('mara@example.com', 'Marabel', 'call Marabel', {'phone': '+1 415 555 0134'}, 'Marabel'::BLOB, 1.5),
 		('tomas@example.com', 'Tomasz', '=1+1', NULL, NULL, 2)) ` + columns
@@ -179,6 +197,7 @@ func TestNothingPersonalIsShownOrWritten(t *testing.T) {
 }
 
 func TestWhatIsNotComparedStillShowsWhatIsPersonal(t *testing.T) {
+	t.Parallel()
 	const header = "id,name,note,type,value,v\n"
 	const prod, test = "1,Mara Quill,called Mara Quill,phone,4155552671,4111111111111111\n", "1,Mara Quill,rang Mara Quill,phone,4155552671,5555555555554444\n"
 	shown := string(must(json.Marshal([]parity.Table{
@@ -192,6 +211,7 @@ func TestWhatIsNotComparedStillShowsWhatIsPersonal(t *testing.T) {
 }
 
 func TestEveryDifferingRowIsWritten(t *testing.T) {
+	t.Parallel()
 	const prod, test = "SELECT i AS id, i AS \"=v\", 'a' AS w FROM range(30000) t(i)", "SELECT i AS id, i + i % 2 AS \"=v\", 'a' AS w FROM range(1, 30001) t(i)"
 	o := options(t)
 	o.Rows = filepath.Join(t.TempDir(), "rows.jsonl")
@@ -215,6 +235,7 @@ func TestEveryDifferingRowIsWritten(t *testing.T) {
 }
 
 func TestCellsThatCannotBeReadAreNamedAsTheCause(t *testing.T) {
+	t.Parallel()
 	r := must(diff(t, "id,v,at\n1,1234.5,2026-01-02\n2,1,\n", "id,v,at\n1,\"1,234.50\",01/02/2026\n2,2,\n", table.Table{}, options(t)))
 	got := strings.Join(r.Warnings, "\n")
 	if !strings.Contains(got, "test has 1 differing cell in v that cannot be read as a number") || !strings.Contains(got, "in at that cannot be read as an instant") {
