@@ -66,13 +66,21 @@ func saveTable(t testing.TB, name, content string) string {
 	return save(t, t.TempDir(), name, content)
 }
 
-// quickOrFull returns quick, or full with the build tag slow. A diff or a join costs DuckDB over 0.1 s of
-// CPU however small its tables are, so tests that repeat one many times do so less often by default.
+// quickOrFull returns quick, or full with the build tag slow, which CI sets. A diff or a join costs DuckDB about
+// 0.1 s of CPU however small its tables are, so by default the tests run only some of their cases.
 func quickOrFull[T any](quick, full T) T {
 	if slow {
 		return full
 	}
 	return quick
+}
+
+// skipUnlessSampled skips two in three of a long list of cases, by their index, unless the build tag slow is set.
+func skipUnlessSampled(t *testing.T, i int) {
+	t.Helper()
+	if i%quickOrFull(3, 1) != 0 {
+		t.Skip("this case runs with -tags slow")
+	}
 }
 
 var redactor = must(redact.New(redact.Options{Key: []byte("a key for the tests alone")}))
