@@ -42,7 +42,7 @@ leads. On SIGTERM it leaves its experiments to the next, and exits with 0.`,
 }
 
 func (a *app) runOrchestrator(cmd *cobra.Command, _ []string) error {
-	var signaled stopClock
+	var signaled shutdownClock
 	ctx, release := a.untilSignal(cmd.Context(), func() { signaled.Store(new(time.Now())) })
 	defer release()
 
@@ -69,6 +69,6 @@ func (a *app) runOrchestrator(cmd *cobra.Command, _ []string) error {
 	if tlsConfig != nil {
 		listener = tls.NewListener(listener, tlsConfig)
 	}
-	a.warnOfVariables(cmd)
+	a.warnUnknownVariables(cmd)
 	return canary.Serve(ctx, listener, o)
 }

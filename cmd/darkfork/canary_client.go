@@ -164,7 +164,7 @@ func (a *app) withClient(cmd *cobra.Command, needsToken bool, run func(context.C
 
 // publisherToken returns the token in file, or the admin token if no file is given.
 func (a *app) publisherToken(file string) (string, error) {
-	token, err := config.TokenIn(file)
+	token, err := config.ReadTokenFile(file)
 	if err != nil {
 		return "", fmt.Errorf("--token-file: %w", err)
 	}

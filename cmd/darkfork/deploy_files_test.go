@@ -68,7 +68,7 @@ func stringList(list gjson.Result) (all []string) {
 	return all
 }
 
-// substitute replaces each match of pattern with value of its first submatch.
+// substitute replaces each match of pattern with what value returns for its first submatch.
 func substitute(text, pattern string, value func(name string) string) string {
 	re := regexp.MustCompile(pattern)
 	return re.ReplaceAllStringFunc(text, func(match string) string { return value(re.FindStringSubmatch(match)[1]) })
@@ -290,8 +290,8 @@ func (c checkout) ecs(forkWrites string) (all []container) {
 	return all
 }
 
-// joinTerms evaluates the JSONata in the job's commands: string literals and variables, joined by
-// &.
+// joinTerms evaluates the JSONata in the job's commands, which only joins string literals and
+// variables with &.
 func joinTerms(expression string) (text string) {
 	variables := map[string]string{"$since": "2020-01-05T01:00Z", "$run": "weekly-2020-01-05T0100Z"}
 	for term := range strings.SplitSeq(expression, " & ") {

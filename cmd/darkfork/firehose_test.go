@@ -231,7 +231,7 @@ func TestNothingPersonalIsSpooled(t *testing.T) {
 	var values []string
 	sent := 0
 	for i, p := range personalCases {
-		if strings.HasPrefix(p.place, "a route's") { // this config has none
+		if strings.HasPrefix(p.place, "a route's") { // this config has no routes
 			continue
 		}
 		method, target, _ := strings.Cut(stripMarks(p.line), " ")

@@ -73,7 +73,7 @@ func (a *app) runProxy(cmd *cobra.Command, _ []string) error {
 
 // runSidecar builds a proxy or a tap from the options, and serves it until a signal.
 func (a *app) runSidecar(cmd *cobra.Command, options proxy.Options, sink sinkOptions, build func(proxy.Options) (*proxy.Proxy, error)) error {
-	var signaled stopClock
+	var signaled shutdownClock
 	ctx, release := a.untilSignal(cmd.Context(), func() { signaled.Store(new(time.Now())) })
 	defer release()
 	defer sidecarGC.apply()()
@@ -114,21 +114,21 @@ func (a *app) runSidecar(cmd *cobra.Command, options proxy.Options, sink sinkOpt
 	if err != nil {
 		return err
 	}
-	a.warnOfVariables(cmd)
+	a.warnUnknownVariables(cmd)
 	return p.Serve(ctx, serve)
 }
 
-func (a *app) warnOfVariables(cmd *cobra.Command) {
+func (a *app) warnUnknownVariables(cmd *cobra.Command) {
 	for _, name := range config.UnknownVariables(allFlagNames(cmd.Root())) {
 		a.logger.Warn("this variable sets nothing: only flags and secrets have one", "variable", name)
 	}
 }
 
-// A stopClock holds the time of the stop signal, or nil before it.
-type stopClock struct{ atomic.Pointer[time.Time] }
+// A shutdownClock holds the time of the stop signal, or nil before it.
+type shutdownClock struct{ atomic.Pointer[time.Time] }
 
 // left returns what remains of shutdownTimeout, or zero if there was no signal.
-func (c *stopClock) left() time.Duration {
+func (c *shutdownClock) left() time.Duration {
 	if at := c.Load(); at != nil {
 		return shutdownTimeout - time.Since(*at)
 	}
@@ -137,7 +137,7 @@ func (c *stopClock) left() time.Duration {
 
 // stopTelemetry exports the final telemetry after a signal. If the command failed instead, it
 // exports nothing, so that the error is printed at once and is the only output.
-func (a *app) stopTelemetry(t *telemetry.Telemetry, signaled *stopClock) {
+func (a *app) stopTelemetry(t *telemetry.Telemetry, signaled *shutdownClock) {
 	if signaled.Load() == nil {
 		return
 	}
@@ -150,7 +150,7 @@ func (a *app) stopTelemetry(t *telemetry.Telemetry, signaled *stopClock) {
 
 // closeRecorder closes r, and logs what could not be stored. That does not change the exit code,
 // since the sidecar did serve production.
-func (a *app) closeRecorder(r *capture.Recorder, signaled *stopClock) {
+func (a *app) closeRecorder(r *capture.Recorder, signaled *shutdownClock) {
 	ctx, cancel := context.WithTimeout(context.Background(), max(minFlushTimeout, signaled.left()))
 	defer cancel()
 	if err := r.Close(ctx); err != nil {

@@ -35,7 +35,7 @@ func TestShutdownEndsInTime(t *testing.T) {
 				Sink: hungSink{capture.Folder(t.TempDir())}, Redactor: must(redact.New(redact.Options{Key: []byte(testKey)})), Logger: a.logger,
 			}))
 			signaledAt := time.Now()
-			var signaled stopClock
+			var signaled shutdownClock
 			signaled.Store(&signaledAt)
 			time.Sleep(c.draining)
 			a.closeRecorder(recorder, &signaled)

@@ -74,7 +74,7 @@ func (c *Config) Tenants() (map[string]canary.Tenant, error) {
 		own.Rules = slices.Concat(all.Rules, own.Rules)
 		own.Headers = slices.Concat(all.Headers, own.Headers)
 		var err error
-		t.Token, err = TokenIn(t.TokenFile)
+		t.Token, err = ReadTokenFile(t.TokenFile)
 		if err != nil {
 			return nil, fmt.Errorf("tenant %q: token_file: %w", name, err)
 		}

@@ -186,7 +186,7 @@ func TestATokenIsTheSameHoweverItWasSaved(t *testing.T) {
 		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		tenants, err1 := TokenIn(file)
+		tenants, err1 := ReadTokenFile(file)
 		admins, err2 := (&Config{AdminTokenFile: file}).AdminToken()
 		if tenants != "a b" || admins != "a b" {
 			t.Errorf("%q: got %q (%v) and %q (%v)", text, tenants, err1, admins, err2)

@@ -89,8 +89,8 @@ func (c *Config) AdminToken() (string, error) {
 	return token, nil
 }
 
-// TokenIn returns the token in file, or "" if no file is named. An empty file is an error.
-func TokenIn(file string) (string, error) {
+// ReadTokenFile returns the token in file, or "" if no file is named. An empty file is an error.
+func ReadTokenFile(file string) (string, error) {
 	if file == "" {
 		return "", nil
 	}
