@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/darkfork/darkfork/internal/payload"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/redact"
 )
 

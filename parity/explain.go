@@ -9,9 +9,9 @@ import (
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity/internal/calls"
 	"github.com/darkfork/darkfork/parity/internal/delta"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
 	"github.com/darkfork/darkfork/parity/internal/score"
 	"github.com/darkfork/darkfork/redact"
 )

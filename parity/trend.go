@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity/internal/clientset"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/payload"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 

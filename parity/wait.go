@@ -6,7 +6,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/darkfork/darkfork/parity/internal/phrase"
+	"github.com/darkfork/darkfork/internal/phrase"
 )
 
 // Each attempt reads the whole lake again, so the pause between attempts grows.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/darkfork/darkfork/cmd/darkfork/internal/canarytext"
 	"github.com/darkfork/darkfork/cmd/internal/cli"
 	"github.com/darkfork/darkfork/cmd/internal/config"
-	"github.com/darkfork/darkfork/internal/canarytext"
 	"github.com/darkfork/darkfork/parity/canary"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/parity/internal/accumulator"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
 // DarkNumbers are the counts from a [parity.Result]. The pairs themselves are in the lake.

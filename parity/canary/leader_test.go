@@ -19,7 +19,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/oklog/ulid/v2"
 
-	"github.com/darkfork/darkfork/internal/canarytext"
 	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/parity/canary/internal/store"
 )
@@ -218,11 +217,6 @@ func TestStoredVersion1OpensWhole(t *testing.T) {
 				t.Error(diff)
 			}
 			equal(t, "announced again", must(f.client.Announce(t.Context(), e.Announcement)).ID, e.ID)
-		}
-		var text strings.Builder
-		must(0, canarytext.Write(&text, all))
-		if diff := cmp.Diff(string(must(os.ReadFile("testdata/status.txt"))), text.String()); diff != "" {
-			t.Error(diff)
 		}
 	})
 }

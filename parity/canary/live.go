@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/darkfork/darkfork/internal/canaryapi"
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/parity/canary/internal/live"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
 // LiveNumbers are the results of a live experiment. The client counts include only those that
@@ -125,7 +125,7 @@ func (n *LiveNumbers) failReason() string {
 	for _, m := range n.Metrics {
 		if m.State == string(live.Harmed) {
 			harms = append(harms, fmt.Sprintf("%s is %s on the canary and %s on the baseline, in the first %g s of %s",
-				m.Name, m.format(m.Canary), m.format(m.Baseline), m.Seconds, phrase.Count(m.Clients, "client")))
+				m.Name, phrase.Metric(m.Canary, m.Unit), phrase.Metric(m.Baseline, m.Unit), m.Seconds, phrase.Count(m.Clients, "client")))
 		}
 	}
 	return "harm is shown: " + strings.Join(harms, "; ")
@@ -142,15 +142,4 @@ func (n *LiveNumbers) inconclusiveReason(clients string) string {
 		}
 	}
 	return fmt.Sprintf("too little traffic: with %s, harm beyond the margin is not ruled out for %s", clients, strings.Join(open, ", "))
-}
-
-// format formats a value in the metric's unit.
-func (m Metric) format(value float64) string {
-	switch m.Unit {
-	case live.Share:
-		return phrase.Percent(value, 1)
-	case live.Milliseconds:
-		return fmt.Sprintf("%.1f ms", value)
-	}
-	return fmt.Sprintf("%.3f", value)
 }

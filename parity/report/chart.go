@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
 // A chart is the trend, with coordinates as percentages of the plot's size. It is drawn

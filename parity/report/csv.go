@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
 func writeCSV(w io.Writer, r *parity.Result) error {

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
 // The client table's data is stored in blocks, which page/data.js reads: every list block

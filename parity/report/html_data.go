@@ -2,8 +2,8 @@ package report
 
 import (
 	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
 // Values and deltas reach the script as text, since JavaScript would print 100.00 as 100.

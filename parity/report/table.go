@@ -3,7 +3,7 @@ package report
 import (
 	"fmt"
 
-	"github.com/darkfork/darkfork/parity/internal/phrase"
+	"github.com/darkfork/darkfork/internal/phrase"
 )
 
 // A table is rows of text that the terminal, Markdown and HTML reports each lay out

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
 // explainedClient returns the client of a result that has an Explanation.

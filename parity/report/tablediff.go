@@ -7,8 +7,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
 // This file builds the content of the report on migrated tables. tablediff_formats.go lays it out.

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
 // shortNameWidth is the width of a name in a line that lists several.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/darkfork/darkfork/capture/lake"
 	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
 // inert escapes the characters that a terminal would act on.

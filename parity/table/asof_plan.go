@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/darkfork/darkfork/parity/internal/phrase"
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity/table/internal/asof"
 	"github.com/darkfork/darkfork/parity/table/internal/plan"
 	"github.com/darkfork/darkfork/parity/table/internal/source"

@@ -11,9 +11,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/darkfork/darkfork/internal/files"
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/internal/share"
 	"github.com/darkfork/darkfork/parity"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
 	"github.com/darkfork/darkfork/parity/table/internal/plan"
 	"github.com/darkfork/darkfork/parity/table/internal/source"
 )

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
 	"github.com/darkfork/darkfork/parity/table/internal/plan"
 	"github.com/darkfork/darkfork/parity/table/internal/source"
 	"github.com/darkfork/darkfork/parity/table/internal/value"

@@ -12,7 +12,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/darkfork/darkfork/internal/payload"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity/table/internal/plan"
 	"github.com/darkfork/darkfork/parity/table/internal/value"
 )

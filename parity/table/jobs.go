@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/internal/timeparse"
 	"github.com/darkfork/darkfork/parity"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
 	"github.com/darkfork/darkfork/parity/table/internal/job"
 )
 

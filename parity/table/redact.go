@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/pretty"
 
 	"github.com/darkfork/darkfork/internal/jsonscan"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity/table/internal/plan"
 	"github.com/darkfork/darkfork/parity/table/internal/value"
 	"github.com/darkfork/darkfork/redact"

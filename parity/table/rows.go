@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/darkfork/darkfork/internal/files"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity/table/internal/plan"
 	"github.com/darkfork/darkfork/parity/table/internal/source"
 )

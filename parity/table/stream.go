@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/internal/timeparse"
 	"github.com/darkfork/darkfork/parity"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
 	"github.com/darkfork/darkfork/parity/table/internal/plan"
 )
 

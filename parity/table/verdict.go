@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
 )
 
 // worstVerdict returns the worst verdict among parts, and the reasons of the parts that have it. With no parts,

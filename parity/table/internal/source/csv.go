@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/text/transform"
 
-	"github.com/darkfork/darkfork/parity/internal/phrase"
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity/table/internal/value"
 )
 

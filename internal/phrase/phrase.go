@@ -39,3 +39,14 @@ func Count(n int, noun string) string {
 	}
 	return Number(n) + " " + noun
 }
+
+// Metric formats the value of a live canary's metric, whose unit is "share", "ms" or "count".
+func Metric(value float64, unit string) string {
+	switch unit {
+	case "share":
+		return Percent(value, 1)
+	case "ms":
+		return strconv.FormatFloat(value, 'f', 1, 64) + " ms"
+	}
+	return strconv.FormatFloat(value, 'f', 3, 64)
+}

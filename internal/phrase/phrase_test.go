@@ -3,7 +3,7 @@ package phrase_test
 import (
 	"testing"
 
-	"github.com/darkfork/darkfork/parity/internal/phrase"
+	"github.com/darkfork/darkfork/internal/phrase"
 )
 
 func TestPercentNeverRoundsOntoALimit(t *testing.T) {

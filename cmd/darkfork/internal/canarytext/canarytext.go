@@ -1,4 +1,5 @@
-package canary
+// Package canarytext prints experiments for the canary commands.
+package canarytext
 
 import (
 	"cmp"
@@ -8,16 +9,12 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/darkfork/darkfork/internal/canarytext"
-	"github.com/darkfork/darkfork/parity/internal/phrase"
+	"github.com/darkfork/darkfork/internal/phrase"
+	"github.com/darkfork/darkfork/parity/canary"
 )
 
-func init() {
-	canarytext.Write = func(w io.Writer, experiments any) error { return writeText(w, experiments.([]Experiment)) }
-}
-
-// writeText prints experiments and their numbers, as the canary commands show them.
-func writeText(w io.Writer, experiments []Experiment) error {
+// Write prints experiments and their numbers.
+func Write(w io.Writer, experiments []canary.Experiment) error {
 	t := textWriter{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
 	if len(experiments) == 0 {
 		t.line("no version has been announced")
@@ -44,7 +41,7 @@ func (t textWriter) line(cells ...string) {
 
 func (t textWriter) indented(format string, args ...any) { t.line("  " + fmt.Sprintf(format, args...)) }
 
-func (t textWriter) experiment(e Experiment) {
+func (t textWriter) experiment(e canary.Experiment) {
 	title := fmt.Sprintf("%s  %s %s", strings.ToUpper(cmp.Or(string(e.Verdict), string(e.State))), e.Tenant, e.Version)
 	if e.BaselineVersion != "" {
 		title += " against " + e.BaselineVersion
@@ -65,7 +62,7 @@ func (t textWriter) experiment(e Experiment) {
 		facts = append(facts, "resumed "+phrase.Count(e.Resumed, "time"))
 	}
 	t.indented("%s", strings.Join(facts, ", "))
-	if e.awaitsCallback() && e.Callback.Problem != "" {
+	if e.Callback != nil && e.Callback.Taken.IsZero() && e.Callback.Problem != "" {
 		t.indented("the callback has not taken the verdict yet: %s", e.Callback.Problem)
 	}
 	if e.Dark != nil {
@@ -80,7 +77,7 @@ func duration(seconds float64) time.Duration {
 	return time.Duration(seconds * float64(time.Second)).Round(time.Second)
 }
 
-func (t textWriter) dark(n *DarkNumbers) {
+func (t textWriter) dark(n *canary.DarkNumbers) {
 	number := phrase.Number
 	t.indented("%s: %s pass, %s fail, %s inconclusive", phrase.Count(n.Clients.Total, "client"), number(n.Clients.Pass), number(n.Clients.Fail), number(n.Clients.Inconclusive))
 	t.indented("%s: %s compared, %s uncompared; %s dropped", phrase.Count(n.Pairs.Total, "pair"), number(n.Pairs.Compared), number(n.Pairs.Uncompared), number(n.Pairs.Dropped))
@@ -98,14 +95,14 @@ func (t textWriter) dark(n *DarkNumbers) {
 	}
 }
 
-func (t textWriter) live(n *LiveNumbers) {
+func (t textWriter) live(n *canary.LiveNumbers) {
 	t.line("  ", "baseline", "canary", "change lies within", "margin", "state")
 	for _, m := range n.Metrics {
-		baseline, canary, bounds := m.format(m.Baseline), m.format(m.Canary), change(m.Low)+" to "+change(m.High)
+		baselineMean, canaryMean, bounds := phrase.Metric(m.Baseline, m.Unit), phrase.Metric(m.Canary, m.Unit), change(m.Low)+" to "+change(m.High)
 		if m.Clients == 0 {
-			baseline, canary, bounds = "-", "-", "-"
+			baselineMean, canaryMean, bounds = "-", "-", "-"
 		}
-		t.line("  "+m.Name, baseline, canary, bounds, phrase.Limit(m.Margin), m.State)
+		t.line("  "+m.Name, baselineMean, canaryMean, bounds, phrase.Limit(m.Margin), m.State)
 	}
 	t.line("  clients observed", phrase.Number(n.BaselineClients), phrase.Number(n.CanaryClients))
 }
