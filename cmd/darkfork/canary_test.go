@@ -13,7 +13,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -228,7 +227,7 @@ func testLeaderKilledMidway(t *testing.T, settings string, env ...string) {
 	wait := f.run()
 	f.awaitClients(1)
 	f.awaitClients(50)
-	must(0, f.orchestrators[0].cmd.Process.Signal(syscall.SIGKILL))
+	f.orchestrators[0].kill()
 	wait(0, "PASS", "resumed 1 time")
 	f.checkVerdicts("pass")
 }

@@ -46,7 +46,7 @@ type deployFixture struct {
 }
 
 func newDeployFixture(t *testing.T) *deployFixture {
-	f := &deployFixture{t: t, dir: t.TempDir(), firehose: firehosetest.New(t.TempDir()), s3: newS3(t, deployBucket)}
+	f := &deployFixture{t: t, dir: t.TempDir(), firehose: firehosetest.New(t.TempDir()), s3: s3test.Start(t, deployBucket)}
 	f.s3.Put("s3://"+deployBucket+"/clients/clients.csv", "client\nC1001\nC1002\nC1003\n")
 	f.service = startServer(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("X-Darkfork-Leg") == "test" {

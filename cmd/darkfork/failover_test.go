@@ -3,7 +3,6 @@
 package main
 
 import (
-	"syscall"
 	"testing"
 	"time"
 )
@@ -28,7 +27,7 @@ func TestKillingEveryOrchestratorReturnsAllTrafficToProduction(t *testing.T) {
 		t.Error("no client was moved")
 	}
 	for _, o := range f.orchestrators {
-		must(0, o.cmd.Process.Signal(syscall.SIGKILL))
+		o.kill()
 	}
 	for _, p := range f.proxies {
 		p.awaitLog("no orchestrator renewed its lease")

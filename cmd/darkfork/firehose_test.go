@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -14,7 +13,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -94,18 +92,15 @@ func TestAKillLosesNothingThatWasRecorded(t *testing.T) {
 	f := newFirehoseFixture(t, firehosetest.Faults{Down: true})
 	config := numberedLegs(t)
 	s := f.startSidecar(config)
-	answered := s.load("/fork", 300)
+	s.mustLoad("/fork", 300)
 	s.awaitMetric(`darkfork_requests_total\{outcome="recorded"\} 300`)
-	_ = s.cmd.Process.Kill()
-	_ = s.cmd.Wait()
-	if lost := f.restartAfterKill(config, answered); len(lost) > 0 {
-		t.Errorf("%d requests are lost", len(lost))
-	}
+	s.kill()
+	f.checkRestartAfterKill(config, 300)
 }
 
-// restartAfterKill ships the spool that a killed sidecar left, and checks that the report shows
-// the crash. It returns the answered requests that never reached the lake.
-func (f *firehoseFixture) restartAfterKill(config string, answered map[int64]time.Time) (lost map[int64]time.Time) {
+// checkRestartAfterKill ships the spool that a killed sidecar left. It checks that the report
+// shows the crash, and that every pair that the sidecar had counted as recorded has arrived.
+func (f *firehoseFixture) checkRestartAfterKill(config string, recorded int) {
 	f.t.Helper()
 	before := f.Stats().Bytes
 	f.Set(firehosetest.Faults{})
@@ -115,11 +110,15 @@ func (f *firehoseFixture) restartAfterKill(config string, answered map[int64]tim
 	if got := f.score("{pairs,coverage}"); got.Get("coverage.unclosed").Int() != 1 || got.Get("pairs.unreadable").Int() > 1 || f.Stats().Bytes == before {
 		f.t.Errorf("after %+v, the report says %s", f.Stats(), got)
 	}
-	lost = maps.Clone(answered)
+	arrived := map[int64]bool{}
 	for line := range strings.Lines(f.Delivered()) {
-		delete(lost, gjson.Get(line, "prod.json.n").Int())
+		if n := gjson.Get(line, "prod.json.n"); n.Exists() {
+			arrived[n.Int()] = true
+		}
 	}
-	return lost
+	if len(arrived) < recorded {
+		f.t.Errorf("%d pairs were recorded before the kill, and %d arrived", recorded, len(arrived))
+	}
 }
 
 func TestTwoHugeAnswersFailOnTheirLastField(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -148,15 +149,13 @@ func numberedLegs(t *testing.T) string {
 	return legsConfig(service, service) + "client_from: request\nroutes: [{match: 'GET /skip/{n}', fork: false}]\n"
 }
 
-// load sends GET path/N for N from 1 to count, or until the sidecar is gone. It returns the time at
-// which each N got the right response.
-func (s *process) load(path string, count int64) map[int64]time.Time {
+// load sends GET path/N for N from 1 to count, or until the sidecar is gone. It returns how many
+// got the right response.
+func (s *process) load(path string, count int64) int64 {
 	const callers = 8
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: callers}}
 	defer client.CloseIdleConnections()
-	answered := map[int64]time.Time{}
-	var next atomic.Int64
-	var mu sync.Mutex
+	var next, answered atomic.Int64
 	var calling sync.WaitGroup
 	for range callers {
 		calling.Go(func() {
@@ -167,21 +166,19 @@ func (s *process) load(path string, count int64) map[int64]time.Time {
 				}
 				body, _ := io.ReadAll(res.Body)
 				if res.Body.Close() == nil && gjson.GetBytes(body, "n").Int() == n {
-					mu.Lock()
-					answered[n] = time.Now()
-					mu.Unlock()
+					answered.Add(1)
 				}
 			}
 		})
 	}
 	calling.Wait()
-	return answered
+	return answered.Load()
 }
 
 // mustLoad is load, but fails the test unless every request gets the right response.
 func (s *process) mustLoad(path string, count int64) {
 	s.t.Helper()
-	if got := len(s.load(path, count)); int64(got) != count {
+	if got := s.load(path, count); got != count {
 		s.t.Fatalf("%d of %d requests got production's answer", got, count)
 	}
 }
@@ -201,5 +198,22 @@ func (s *process) awaitMetric(pattern string) {
 		case <-giveUp:
 			s.t.Fatalf("%s is not in:\n%s", pattern, metrics)
 		}
+	}
+}
+
+// kill sends SIGKILL and waits for the process to end. It then binds the process's port without
+// listening, so that callers are still refused, and cannot reach another test that takes the port.
+func (s *process) kill() {
+	s.t.Helper()
+	must(0, s.cmd.Process.Kill())
+	_ = s.cmd.Wait() // it reports the signal
+
+	address := netip.MustParseAddrPort(s.listen)
+	socket := must(syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0))
+	syscall.CloseOnExec(socket)
+	s.t.Cleanup(func() { _ = syscall.Close(socket) })
+	must(0, syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1))
+	if err := syscall.Bind(socket, &syscall.SockaddrInet4{Port: int(address.Port()), Addr: address.Addr().As4()}); err != nil {
+		s.t.Logf("the port of the killed process cannot be held: %v", err)
 	}
 }

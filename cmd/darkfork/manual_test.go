@@ -20,6 +20,7 @@ import (
 
 	"github.com/darkfork/darkfork/internal/awstest"
 	"github.com/darkfork/darkfork/internal/firehosetest"
+	"github.com/darkfork/darkfork/internal/s3test"
 	"github.com/darkfork/darkfork/redact"
 )
 
@@ -52,7 +53,7 @@ func newManualFixture(t *testing.T) *manualFixture {
 	})}
 	pair := fmt.Sprintf(`{"v":1,"kind":"pair","id":"1","time":%q,"client":%q,"prod":{"status":200,"json":1},"test":{"status":200,"json":2}}`+"\n",
 		time.Now().Format(time.RFC3339), must(redact.New(redact.Options{Key: []byte(testKey)})).Client("1234"))
-	s3, stream := newS3(t, "my-bucket"), firehosetest.New(t.TempDir())
+	s3, stream := s3test.Start(t, "my-bucket"), firehosetest.New(t.TempDir())
 	toS3 := httputil.NewSingleHostReverseProxy(must(url.Parse(s3.URL)))
 	f.deliver = func() { s3.Put("s3://my-bucket/lake/a", pair+stream.Delivered()) }
 	f.env = append(awstest.Env(startServer(t, func(w http.ResponseWriter, req *http.Request) {

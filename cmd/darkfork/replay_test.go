@@ -21,6 +21,7 @@ import (
 
 	"github.com/darkfork/darkfork/internal/awstest"
 	"github.com/darkfork/darkfork/internal/firehosetest"
+	"github.com/darkfork/darkfork/internal/s3test"
 )
 
 // A replayFixture is a fake bank with a login, accounts and holdings, and a working folder with a
@@ -204,7 +205,7 @@ func TestAStoppedReplaySaysHowToResumeAndRepeatsNoLogin(t *testing.T) {
 
 func TestShardsWithTheirListAndStateInS3PassOnlyTogether(t *testing.T) {
 	t.Parallel()
-	f, s3 := newReplayFixture(t, 300), newS3(t, "b")
+	f, s3 := newReplayFixture(t, 300), s3test.Start(t, "b")
 	s3.Put("s3://b/clients.csv", string(must(os.ReadFile(filepath.Join(f.dir, "clients.csv")))))
 	f.env = append(f.env, awstest.Env(s3.URL)...)
 	shard := func(which string) string {

@@ -15,18 +15,10 @@ import (
 	"github.com/darkfork/darkfork/internal/s3test"
 )
 
-// newS3 starts a fake S3 for child processes, which find it through awstest.Env. This process
-// makes no AWS calls, so its own variables are left alone, as a parallel test requires.
-func newS3(t *testing.T, bucket string) *s3test.Server { return s3test.New(noSetenv{t}, bucket) }
-
-type noSetenv struct{ testing.TB }
-
-func (noSetenv) Setenv(_, _ string) {}
-
 // lakeInS3 returns a fake S3 whose lake has a client that failed a week ago and passes now.
 func lakeInS3(t *testing.T) *s3test.Server {
 	const pair = `{"v":1,"kind":"pair","id":%[1]q,"time":"2026-12-%[1]sT10:00:00Z","client":"a","prod":{"status":200,"json":1},"test":{"status":200,"json":%d}}`
-	s3 := newS3(t, "b")
+	s3 := s3test.Start(t, "b")
 	s3.Put("s3://b/lake/2026/12/18/10/a", fmt.Sprintf(pair, "18", 2))
 	s3.Put("s3://b/lake/2026/12/25/10/a", fmt.Sprintf(pair, "25", 1))
 	return s3

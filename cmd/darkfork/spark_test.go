@@ -76,7 +76,7 @@ func deliverLikeFirehose(s3 *s3test.Server, lines string) {
 }
 
 func TestSparkGivesTheReportOfOneMachine(t *testing.T) {
-	dir, s3 := runDemo(t), newS3(t, "b")
+	dir, s3 := runDemo(t), s3test.Start(t, "b")
 	deliverLikeFirehose(s3, readFiles(dir+"/darkfork-demo/lake"))
 	job := must(filepath.Abs("../../deploy/spark/parity.py"))
 	args := []string{"s3://b/lake/", "--run", "week-5", "--config", dir + "/darkfork-demo/demo.yaml"}

@@ -40,9 +40,17 @@ type Call struct {
 	Header http.Header
 }
 
-// New starts a server with the given buckets, and points the AWS settings of
-// this process at it until the test ends.
+// New is Start, and also points this process's AWS settings at the Server. It sets variables, so
+// a parallel test cannot call it.
 func New(t testing.TB, buckets ...string) *Server {
+	s := Start(t, buckets...)
+	Use(t, s.URL)
+	return s
+}
+
+// Start starts a Server with the given buckets, which runs until the test ends. A child process
+// finds it through awstest.Env.
+func Start(t testing.TB, buckets ...string) *Server {
 	s := &Server{t: t, store: s3mem.New(), counts: map[string]int{}}
 	s.s3 = gofakes3.New(s.store).Server()
 	for _, name := range buckets {
@@ -54,7 +62,6 @@ func New(t testing.TB, buckets ...string) *Server {
 		server.Close()
 	})
 	s.URL = server.URL
-	Use(t, s.URL)
 	return s
 }
 

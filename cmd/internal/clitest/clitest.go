@@ -33,13 +33,15 @@ func RunScriptsIn(t *testing.T, dir string) {
 }
 
 // exits is a script command that runs a program and checks its exit code, as in "exits 2 darkfork
-// --wrong". For code 2 it also checks that standard error is one line.
+// --wrong". For code 2 it also checks that standard error is one line, not counting the
+// progress that a command logs when it runs for several seconds.
 func exits(ts *testscript.TestScript, _ bool, args []string) {
 	got := ExitStatus(ts.Exec(args[1], args[2:]...))
 	if strconv.Itoa(got) != args[0] {
 		ts.Fatalf("exit status %d, want %s", got, args[0])
 	}
-	if stderr := ts.ReadFile("stderr"); got == 2 && strings.Count(stderr, "\n") != 1 {
+	stderr := ts.ReadFile("stderr")
+	if got == 2 && strings.Count(stderr, "\n")-strings.Count(stderr, " level=INFO msg=progress ") != 1 {
 		ts.Fatalf("want one line on standard error")
 	}
 }

@@ -47,7 +47,7 @@ func (f *File) FirstPass(ctx context.Context, read func(io.Reader) error) error 
 	}
 	defer file.Close()
 	b := newBlockReader(file, func(block []byte) error {
-		f.size = f.size + int64(len(block))
+		f.size += int64(len(block))
 		f.sums = append(f.sums, sha256.Sum256(block))
 		return nil
 	})
