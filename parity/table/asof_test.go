@@ -68,7 +68,6 @@ func eventsAt(times ...string) string {
 	return text
 }
 
-// Only some of these run by default: use -tags slow after adding or changing one.
 var joinCases = []joinCase{
 	{"never the future, and a row at the event's time", eventsAt("01T09:59", "01T10:00", "02T09:59", "02T10:00"), changes, "", "n,h_v 1, 2,a 3,a 4,b"},
 	{"a delay", eventsAt("01T10:59", "01T11:00"), changes, "delay: 1h", "n,h_v 1, 2,a"},
@@ -146,9 +145,8 @@ func (c joinCase) check(t *testing.T, o table.Options) {
 
 func TestJoinCases(t *testing.T) {
 	t.Parallel()
-	for i, c := range joinCases {
+	for _, c := range joinCases {
 		t.Run(c.why, func(t *testing.T) {
-			skipUnlessSampled(t, i)
 			t.Parallel()
 			c.check(t, options(t))
 		})

@@ -25,7 +25,6 @@ const (
 		(3, NULL, NULL, NULL, NULL, NULL), (9007199254740993, 'O''Hara', 100.5, '2026-01-03', true, 'x')) t(id, region, total, "at", vip, "odd name")`
 )
 
-// Only some of these run by default: use -tags slow after adding or changing one.
 var diffCases = []diffCase{
 	// The delta and the verdict.
 	{"one matches, one differs and one is missing", "id,v\n1,a\n2,b\n3,c\n", "id,v\n1,a\n2,x\n", table.Table{}, "fail matching=1 different=1 prod=1"},
@@ -143,9 +142,8 @@ func (c diffCase) check(t *testing.T, o table.Options) {
 
 func TestDiffCases(t *testing.T) {
 	t.Parallel()
-	for i, c := range diffCases {
+	for _, c := range diffCases {
 		t.Run(c.why, func(t *testing.T) {
-			skipUnlessSampled(t, i)
 			t.Parallel()
 			c.check(t, options(t))
 		})

@@ -67,20 +67,12 @@ func saveTable(t testing.TB, name, content string) string {
 }
 
 // quickOrFull returns quick, or full with the build tag slow, which CI sets. A diff or a join costs DuckDB about
-// 0.1 s of CPU however small its tables are, so by default the tests run only some of their cases.
+// 0.1 s of CPU however small its tables are, so by default the random tests use only a few seeds.
 func quickOrFull[T any](quick, full T) T {
 	if slow {
 		return full
 	}
 	return quick
-}
-
-// skipUnlessSampled skips two in three of a long list of cases, by their index, unless the build tag slow is set.
-func skipUnlessSampled(t *testing.T, i int) {
-	t.Helper()
-	if i%quickOrFull(3, 1) != 0 {
-		t.Skip("this case runs with -tags slow")
-	}
 }
 
 var redactor = must(redact.New(redact.Options{Key: []byte("a key for the tests alone")}))

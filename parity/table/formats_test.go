@@ -43,7 +43,6 @@ var partitioned = map[string]string{
 	"t/day=2026-01-01/a.parquet": firstRow, "t/day=2026-01-02/b.parquet": otherRow, "t/_SUCCESS": "", "t/.a.crc": "x", "t/b.csv._COPYING_": "x", "t/_temporary/0/c": "x",
 }
 
-// Only some of these, and of readerCases, run by default: use -tags slow after adding or changing one.
 var formatCases = []formatCase{
 	{why: "a byte order mark and CRLF", files: oneFile("a.csv", "\ufeff"+strings.ReplaceAll(cleanCSV, "\n", "\r\n"))},
 	{why: "line ends of both kinds", files: oneFile("a.csv", "id,day,total,note\n1,2026-01-01,1.5,\"a, \"\"b\"\"\nc\"\r\n\r\n2,2026-01-02,,é;|\r\n")},
@@ -117,9 +116,8 @@ func (c formatCase) save(t *testing.T) string {
 
 func TestATableSavedAnotherWayIsTheSame(t *testing.T) {
 	t.Parallel()
-	for i, c := range append(formatCases, readerCases...) {
+	for _, c := range append(formatCases, readerCases...) {
 		t.Run(c.why, func(t *testing.T) {
-			skipUnlessSampled(t, i)
 			t.Parallel()
 			c.check(t, c.save(t), options(t))
 		})
@@ -136,7 +134,6 @@ func TestAnEmptyLineOfOneColumnIsANull(t *testing.T) {
 func testFormatsInS3(t *testing.T, bucket string, put func(location, content string)) {
 	for i, c := range formatCases[4:] {
 		t.Run(c.why, func(t *testing.T) {
-			skipUnlessSampled(t, i)
 			dir, root := c.save(t), "s3://"+bucket+"/"+string(rune('a'+i))
 			for name := range c.files {
 				put(root+"/"+name, string(must(os.ReadFile(filepath.Join(dir, name)))))
