@@ -3,26 +3,29 @@ package proxy
 import (
 	"context"
 	"net"
-	"sync"
+
+	"github.com/darkfork/darkfork/internal/pipetest"
 )
 
 // inMemory puts a rig's connections on pipes, so that a test of a timeout can run in
 // synctest's fake time, where a slow machine cannot change the order of events.
 func inMemory(r *rig) {
 	for _, l := range []*net.Listener{&r.serve.Traffic, &r.serve.Admin, &r.prod.Listener, &r.test.Listener, &r.control.Listener} {
-		*l = &pipeListener{Listener: *l, conns: make(chan net.Conn), closed: make(chan struct{})}
+		socket := *l
+		r.t.Cleanup(func() { _ = socket.Close() }) // it only reserves the address
+		*l = pipetest.Listen(socket.Addr())
 	}
 }
 
-// connectLegsInMemory makes each leg whose origin has a pipeListener dial that.
+// connectLegsInMemory makes each leg whose origin has an in-memory listener dial that.
 func (r *rig) connectLegsInMemory() {
 	for _, o := range []*origin{r.prod, r.test, r.control} {
-		pipes, ok := o.Listener.(*pipeListener)
+		pipes, ok := o.Listener.(*pipetest.Listener)
 		for _, l := range r.proxy.legs() {
 			if ok && l.name == o.name {
-				l.transport.DialContext = func(context.Context, string, string) (net.Conn, error) { return pipes.dial() }
+				l.transport.DialContext = pipes.Dial
 				if l.plain != nil {
-					l.plain.Dial = func(context.Context) (net.Conn, error) { return pipes.dial() }
+					l.plain.Dial = func(ctx context.Context) (net.Conn, error) { return pipes.Dial(ctx, "", "") }
 				}
 			}
 		}
@@ -31,40 +34,8 @@ func (r *rig) connectLegsInMemory() {
 
 // connect opens a connection to l, whether or not it is in memory.
 func connect(l net.Listener) (net.Conn, error) {
-	if pipes, ok := l.(*pipeListener); ok {
-		return pipes.dial()
+	if pipes, ok := l.(*pipetest.Listener); ok {
+		return pipes.Dial(context.Background(), "", "")
 	}
 	return net.Dial("tcp", l.Addr().String())
-}
-
-// A pipeListener accepts in-memory connections. Its real Listener only reserves an address.
-type pipeListener struct {
-	net.Listener
-	conns     chan net.Conn
-	closed    chan struct{}
-	closeOnce sync.Once
-}
-
-func (l *pipeListener) dial() (net.Conn, error) {
-	client, server := net.Pipe()
-	select {
-	case l.conns <- server:
-		return client, nil
-	case <-l.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (l *pipeListener) Accept() (net.Conn, error) {
-	select {
-	case conn := <-l.conns:
-		return conn, nil
-	case <-l.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (l *pipeListener) Close() error {
-	l.closeOnce.Do(func() { close(l.closed) })
-	return l.Listener.Close()
 }

@@ -267,7 +267,7 @@ func (f *fixture) serve(o *orchestrator) *fixture {
 		equal(f.t, "Serve's error", <-served, nil)
 	})
 	f.t.Cleanup(f.stop)
-	f.client = Client{URLs: []string{listener.url()}, Token: adminToken, client: f.network.client}
+	f.client = Client{URLs: []string{urlOf(listener)}, Token: adminToken, client: f.network.client}
 	return f
 }
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/darkfork/darkfork/internal/pipetest"
 	"github.com/darkfork/darkfork/internal/rest"
 )
 
@@ -20,11 +21,11 @@ type network struct {
 	client rest.Client
 
 	mu        sync.Mutex
-	listeners map[string]*pipeListener // by address
+	listeners map[string]*pipetest.Listener // by address
 }
 
 func newNetwork(t *testing.T) *network {
-	n := &network{t: t, listeners: map[string]*pipeListener{}}
+	n := &network{t: t, listeners: map[string]*pipetest.Listener{}}
 	transport := &http.Transport{DialContext: n.dial}
 	n.client = rest.Client{Transport: transport}
 	t.Cleanup(func() {
@@ -43,27 +44,20 @@ func (n *network) dial(ctx context.Context, _, address string) (net.Conn, error)
 	if l == nil {
 		return nil, errRefused
 	}
-	client, server := net.Pipe()
-	select {
-	case l.conns <- server:
-		return client, nil
-	case <-l.closed:
+	conn, err := l.Dial(ctx, "", "")
+	if errors.Is(err, net.ErrClosed) {
 		return nil, errRefused
-	case <-ctx.Done():
-		return nil, ctx.Err()
 	}
+	return conn, err
 }
 
 // listen takes a new loopback IP, which resolves without DNS. The port is 0, so the
 // address leads nowhere outside this network.
-func (n *network) listen() *pipeListener {
+func (n *network) listen() *pipetest.Listener {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	l := &pipeListener{
-		addr:  &net.TCPAddr{IP: net.IPv4(127, 0, 1, byte(len(n.listeners)+1))},
-		conns: make(chan net.Conn), closed: make(chan struct{}),
-	}
-	n.listeners[l.addr.String()] = l
+	l := pipetest.Listen(&net.TCPAddr{IP: net.IPv4(127, 0, 1, byte(len(n.listeners)+1))})
+	n.listeners[l.Addr().String()] = l
 	return l
 }
 
@@ -73,29 +67,7 @@ func (n *network) serve(handler http.HandlerFunc) string {
 	server := &http.Server{Handler: handler}
 	go func() { _ = server.Serve(l) }()
 	n.t.Cleanup(func() { _ = server.Close() })
-	return l.url()
+	return urlOf(l)
 }
 
-type pipeListener struct {
-	addr   net.Addr
-	conns  chan net.Conn
-	closed chan struct{}
-	once   sync.Once
-}
-
-func (l *pipeListener) url() string    { return fmt.Sprint("http://", l.addr) }
-func (l *pipeListener) Addr() net.Addr { return l.addr }
-
-func (l *pipeListener) Accept() (net.Conn, error) {
-	select {
-	case conn := <-l.conns:
-		return conn, nil
-	case <-l.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (l *pipeListener) Close() error {
-	l.once.Do(func() { close(l.closed) })
-	return nil
-}
+func urlOf(l net.Listener) string { return fmt.Sprint("http://", l.Addr()) }
