@@ -23,7 +23,7 @@ func withLive(r *rig) {
 }
 
 func (r *rig) orchestrate(method, id string, in any) (report canaryapi.Report, err error) {
-	err = rest.Call(r.t.Context(), method, "http://"+r.serve.Admin.Addr().String()+canaryapi.Path(canaryapi.Live, id), adminToken, in, &report)
+	err = rest.Client{}.Call(r.t.Context(), method, "http://"+r.serve.Admin.Addr().String()+canaryapi.Path(canaryapi.Live, id), adminToken, in, &report)
 	return report, err
 }
 
@@ -241,7 +241,7 @@ func TestALiveCanaryThatCouldDoHarmIsRefused(t *testing.T) {
 func TestAProxyTellsOfItsLegs(t *testing.T) {
 	t.Parallel()
 	about := func(r *rig) (a canaryapi.ProxyInfo) {
-		must(0, rest.Call(t.Context(), http.MethodGet, "http://"+r.serve.Admin.Addr().String()+canaryapi.InfoPath, "", nil, &a))
+		must(0, rest.Client{}.Call(t.Context(), http.MethodGet, "http://"+r.serve.Admin.Addr().String()+canaryapi.InfoPath, "", nil, &a))
 		return a
 	}
 	r := newRig(t, withControl)

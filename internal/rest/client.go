@@ -102,8 +102,3 @@ func (c Client) Call(ctx context.Context, method, url, token string, in, out any
 	}
 	return nil
 }
-
-// Call is [Client.Call] with the zero Client.
-func Call(ctx context.Context, method, url, token string, in, out any) error {
-	return Client{}.Call(ctx, method, url, token, in, out)
-}
