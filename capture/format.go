@@ -26,6 +26,7 @@ const (
 	Shed        Failure = "shed"         // dropped, to stay within the limits on legs and bytes
 	TooLarge    Failure = "too_large"    // the request or production's response is over the body limit
 	Canceled    Failure = "canceled"     // the client hung up, or the proxy stopped
+	SameAsProd  Failure = "same_as_prod" // not sent, as the leg leads to production itself
 )
 
 // A Tally is one process's running totals since it started. A pair that is still queued counts

@@ -17,7 +17,7 @@ type Inspection struct {
 }
 
 // Inspector returns a function that inspects a request with the given body, by
-// o's Routes, ClientFrom and ReadsOnly. It sends nothing, and needs no other option.
+// o's Routes, ClientFrom and ForkWrites. It sends nothing, and needs no other option.
 func Inspector(o Options) (func(r *http.Request, body []byte) Inspection, error) {
 	p := &Proxy{limits: newLimits(0, 0)}
 	if err := p.setRouting(o); err != nil {
@@ -33,7 +33,7 @@ func Inspector(o Options) (func(r *http.Request, body []byte) Inspection, error)
 
 // setRouting takes the options that say whose a request is, and where it may go.
 func (p *Proxy) setRouting(o Options) (err error) {
-	if p.readsOnly, p.maxBody = o.ReadsOnly, payload.DefaultMaxBody; o.Recorder != nil {
+	if p.readsOnly, p.maxBody = !o.ForkWrites, payload.DefaultMaxBody; o.Recorder != nil {
 		p.maxBody = o.Recorder.MaxBody()
 	}
 	if p.routes, err = compileRoutes(o.Routes); err != nil {

@@ -15,7 +15,7 @@ import (
 
 // LiveCanary lets an orchestrator that has the AdminToken give a few clients the answers
 // of Test, as the canary, and as many those of Control, as the baseline. It is off unless
-// Moves is set. It needs Control, ReadsOnly, and Serve with an Admin listener.
+// Moves is set. It needs Control and Serve with an Admin listener, and rules out ForkWrites.
 type LiveCanary struct {
 	// Moves says which of those clients' requests leave production: "reads" or "all".
 	Moves string `yaml:"moves"`
@@ -47,7 +47,7 @@ func (p *Proxy) newLive(o Options) (*live, error) {
 		return nil, errors.New("moves says which requests may leave production: set it to reads or all")
 	case o.Control.URL == "":
 		return nil, errors.New("the baseline is the control leg: set control to its URL")
-	case !o.ReadsOnly:
+	case o.ForkWrites:
 		return nil, errors.New("a cluster that answers real clients works on real data, where a forked write would be done twice: set reads_only")
 	case p.client.kind == "body" || p.client.kind == "request":
 		return nil, errors.New("a client keeps to its arm by an id that comes before the body: set client_from to a header, query, cookie, jwt or route")

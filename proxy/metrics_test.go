@@ -69,7 +69,7 @@ func (r metering) series(name string) string {
 func TestDurationsAreByLegRouteAndStatus(t *testing.T) {
 	t.Parallel()
 	r := newMetering(t, func(r *rig) {
-		r.options.ReadsOnly, r.options.Routes = true, []Route{{Match: "GET /clients/{client}"}}
+		r.options.ForkWrites, r.options.Routes = false, []Route{{Match: "GET /clients/{client}"}}
 	})
 	r.test.answers(http.StatusInternalServerError, "")
 	r.ask("GET /clients/C1", "")

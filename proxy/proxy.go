@@ -44,8 +44,9 @@ type Options struct {
 	// query:NAME, cookie:NAME, body:PATH, jwt:CLAIM, route or request. Empty means
 	// header:X-Client-Id.
 	ClientFrom string
-	// ReadsOnly forks only GET, HEAD, OPTIONS and the routes marked Read.
-	ReadsOnly bool
+	// ForkWrites sends writes to the test path too, which must then share no data with
+	// production. Without it, only GET, HEAD, OPTIONS and the routes marked Read are forked.
+	ForkWrites bool
 	// Share is the share of clients that is forked, as "5%" or "0.05": the same
 	// ones in every process. Empty means all.
 	Share string

@@ -64,7 +64,7 @@ func TestAReplayHearsOfItsPairOnlyIfThereIsOne(t *testing.T) {
 		{"whatever production says", "DELETE /a", ok + "X-Darkfork-Pair: p1\r\n\r\n", "200 []"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			r := newRig(t, trusting, func(r *rig) { r.options.ReadsOnly = true })
+			r := newRig(t, trusting, func(r *rig) { r.options.ForkWrites = false })
 			r.prod.writes(c.wire)
 			w := r.dial()
 			got := w.ask(c.line, "", withToken, noted(replayapi.RequestInfo{}), replayapi.PairHeader+": p1")
@@ -90,7 +90,7 @@ func TestAStepForProductionAloneIsServedAndNotRecorded(t *testing.T) {
 func TestForkTakesAStepForProductionAlone(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, func(r *rig) {
-		r.options.ReadsOnly, r.options.MaxLegs = true, 1
+		r.options.ForkWrites, r.options.MaxLegs = false, 1
 		r.options.TestTimeout = time.Hour
 	})
 	r.test.hangs()
@@ -117,7 +117,7 @@ func TestForkTakesAStepForProductionAlone(t *testing.T) {
 func TestAManifestIsStoredOnlyBesideTheToken(t *testing.T) {
 	t.Parallel()
 	const manifest = `{"plan":"p","shard":1,"shards":1,"clients":1,"due":["C1007"]}`
-	r := newRig(t, trusting, func(r *rig) { r.options.ReadsOnly = true })
+	r := newRig(t, trusting, func(r *rig) { r.options.ForkWrites = false })
 	ask := func(body string, header ...string) string {
 		got := r.ask("OPTIONS /", body, append(header, replayapi.ManifestHeader+": 1")...)
 		return fmt.Sprint(got.StatusCode, got.Header[replayapi.ManifestHeader])
@@ -172,7 +172,7 @@ func TestInspectorSaysWhatAProxyWouldDo(t *testing.T) {
 		if name, value, ok := strings.Cut(c.header, ": "); ok {
 			req.Header.Set(name, value)
 		}
-		inspect := must(Inspector(Options{Routes: routes, ClientFrom: c.from, ReadsOnly: true}))
+		inspect := must(Inspector(Options{Routes: routes, ClientFrom: c.from}))
 		equal(t, c.line+" by "+c.from, inspect(req, []byte(c.body)), c.want)
 	}
 	for _, bad := range []Options{{ClientFrom: "nowhere"}, {ClientFrom: "route"}, {Routes: []Route{{Match: "no path"}}}} {

@@ -224,6 +224,7 @@ func newRig(t *testing.T, prepare ...func(*rig)) *rig {
 	r.manifests = make(chan gjson.Result, 1000)
 	r.options.Prod.URL = "http://" + r.prod.Listener.Addr().String()
 	r.options.Test.URL = "http://" + r.test.Listener.Addr().String()
+	r.options.ForkWrites = true
 	r.options.Logger = slog.New(slog.NewTextHandler(&r.log, nil))
 	r.serve = ServeOptions{Traffic: listen(), Admin: listen(), Drain: time.Millisecond}
 	for _, change := range prepare {

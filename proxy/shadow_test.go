@@ -101,7 +101,7 @@ func TestTheControlLegGetsReadsOnly(t *testing.T) {
 func TestReadsOnly(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, func(r *rig) {
-		r.options.ReadsOnly = true
+		r.options.ForkWrites = false
 		r.options.Routes = []Route{{Match: "POST /search", Read: new(true)}, {Match: "GET /logout", Read: new(false)}, {Match: "/health", Fork: new(false)}}
 	})
 	for _, line := range []string{"POST /a", "DELETE /a", "GET /logout", "GET /health", "HEAD /health"} {

@@ -19,7 +19,7 @@ const adminToken = "a token for the tests"
 
 func withLive(r *rig) {
 	withControl(r)
-	r.options.AdminToken, r.options.ReadsOnly, r.options.LiveCanary = adminToken, true, LiveCanary{Moves: "reads", MaxShare: "50%"}
+	r.options.AdminToken, r.options.ForkWrites, r.options.LiveCanary = adminToken, false, LiveCanary{Moves: "reads", MaxShare: "50%"}
 }
 
 func (r *rig) orchestrate(method, id string, in any) (report canaryapi.Report, err error) {
@@ -224,7 +224,7 @@ func TestALiveCanaryThatCouldDoHarmIsRefused(t *testing.T) {
 	for want, change := range map[string]func(*Options){
 		"reads or all":          func(o *Options) { o.LiveCanary.Moves = "" },
 		"set control":           func(o *Options) { o.Control.URL = "" },
-		"set reads_only":        func(o *Options) { o.ReadsOnly = false },
+		"set reads_only":        func(o *Options) { o.ForkWrites = true },
 		"before the body":       func(o *Options) { o.ClientFrom = "body:id" },
 		"up to 50%":             func(o *Options) { o.LiveCanary.MaxShare = "51%" },
 		"another Authorization": func(o *Options) { o.Test.Headers = map[string]string{"authorization": "Bearer root"} },

@@ -20,7 +20,7 @@ import (
 func NewTap(service string, o Options) (*Proxy, error) {
 	o = Options{
 		Prod: o.Prod, Recorder: o.Recorder, Routes: o.Routes, ClientFrom: o.ClientFrom, MaxHeld: o.MaxHeld,
-		Logger: o.Logger, Meter: o.Meter, Tracer: o.Tracer, MaxLegs: 1, // so that no limit on files is warned of
+		ForkWrites: true, Logger: o.Logger, Meter: o.Meter, Tracer: o.Tracer, MaxLegs: 1, // so that no limit on files is warned of
 	}
 	p, err := newProxy(o, func(o Options) (*leg, []*leg, error) {
 		l, err := newAnsweringLeg("to", o.Prod)

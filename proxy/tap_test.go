@@ -17,7 +17,7 @@ var ofAPair = []string{"X-Darkfork-Pair: p-1", "X-Darkfork-Leg: test"}
 func TestATapRecordsWhatNamesAPair(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, asTap, func(r *rig) {
-		r.options.ClientFrom, r.options.ReadsOnly, r.options.Share = "body:who", true, "0%"
+		r.options.ClientFrom, r.options.ForkWrites, r.options.Share = "body:who", false, "0%"
 		r.options.Routes = []Route{{Match: "POST /quotes/{symbol}"}, {Match: "/health", Fork: new(false)}}
 	})
 	r.prod.says(`{"for":"K77"}`)
@@ -69,7 +69,7 @@ func TestATapKeepsAWholeValueThatItsCallerHungUpOn(t *testing.T) {
 func TestBaggageNamesTheLegOnlyIfAskedTo(t *testing.T) {
 	t.Parallel()
 	sent := []string{"Baggage: a=%7e;p, darkfork.leg=control,b = 2", "Baggage: darkfork.pair=forged"}
-	r := newRig(t, func(r *rig) { r.options.Baggage, r.options.ReadsOnly = true, true })
+	r := newRig(t, func(r *rig) { r.options.Baggage, r.options.ForkWrites = true, false })
 	r.ask("GET /a", "", sent...)
 	id := r.pair().Get("id").Str
 	for _, o := range []*origin{r.prod, r.test} {

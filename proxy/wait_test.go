@@ -59,7 +59,7 @@ func TestForkSeesHowProductionFailed(t *testing.T) {
 
 func TestForkKeepsWritesFromAReadsOnlyTestPath(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, func(r *rig) { r.options.ReadsOnly = true })
+	r := newRig(t, func(r *rig) { r.options.ForkWrites = false })
 	_, err := r.proxy.Fork(httptest.NewRequest(http.MethodPost, "/a", nil))
 	equal(t, "ErrNotForked", errors.Is(err, ErrNotForked), true)
 	equal(t, "requests sent", len(r.prod.arrivals)+len(r.test.arrivals), 0)

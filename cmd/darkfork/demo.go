@@ -41,7 +41,7 @@ The report is in %s. To look closer:
 
 To try your own service:
 
-  darkfork proxy --prod http://127.0.0.1:8000 --test http://127.0.0.1:8001 --reads-only
+  darkfork proxy --prod http://127.0.0.1:8000 --test http://127.0.0.1:8001
   curl -H 'X-Client-Id: 42' http://127.0.0.1:8080/any/path
   darkfork parity ./lake --output html=report.html
 

@@ -112,6 +112,7 @@ func TestNothingPersonalIsStoredLoggedExportedOrReported(t *testing.T) {
 	prod, test := &recordingService{}, &recordingService{suffix: "\n"}
 	collector := startCollector(t, "http/protobuf", new(collector))
 	s := startSidecar(t, t.TempDir(), legsConfig(startServer(t, prod.ServeHTTP), startServer(t, test.ServeHTTP))+`
+reads_only: false
 routes:
   - {match: 'GET /by-name/{surname}'}
   - {match: 'GET /get.do?cid={client}'}

@@ -37,10 +37,10 @@ func (a *app) proxyCommand() *cobra.Command {
 		Long: `Sends each request to production and to the test path at once, answers from
 production alone, and stores the redacted pair in the lake.
 
-Writes reach the test path too, unless --reads-only is given. On SIGTERM it
+Writes go to production alone, unless --reads-only=false is given. On SIGTERM it
 turns unready, finishes what is under way, and exits with 0.`,
 		Example: `  darkfork proxy --prod http://127.0.0.1:8000 --test http://127.0.0.1:8001
-  darkfork proxy --config darkfork.yaml --reads-only --client-from jwt:sub --share 10%`,
+  darkfork proxy --config darkfork.yaml --client-from jwt:sub --share 10%`,
 		Args: cli.AtMost(0),
 		RunE: a.runProxy,
 	}
@@ -54,7 +54,7 @@ turns unready, finishes what is under way, and exits with 0.`,
 	a.sinkFlags(f)
 	f.StringVar(&c.ClientFrom, "client-from", "header:X-Client-Id",
 		"the `source` of a client's id: header:NAME, query:NAME, cookie:NAME, body:PATH, jwt:CLAIM, route or request")
-	f.BoolVar(&c.ReadsOnly, "reads-only", false, "fork only GET, HEAD, OPTIONS and routes marked read")
+	c.ReadsOnlyFlag(f, "fork only GET, HEAD, OPTIONS and routes marked read; --reads-only=false forks writes too")
 	f.StringVar(&c.Share, "share", "100%", "fork this `share` of the clients, the same ones every time")
 	a.baggageFlag(f)
 	f.StringVar(&c.Run, "run", "", "the run's `name` (default the ISO week)")
@@ -164,7 +164,7 @@ func (a *app) closeRecorder(r *capture.Recorder, signaled *shutdownClock) {
 func (a *app) proxyOptions() (proxy.Options, error) {
 	c := &a.config
 	o := proxy.Options{
-		Routes: c.Routes, ClientFrom: c.ClientFrom, ReadsOnly: c.ReadsOnly, Share: c.Share, Baggage: c.Baggage,
+		Routes: c.Routes, ClientFrom: c.ClientFrom, ForkWrites: c.ForksWrites(), Share: c.Share, Baggage: c.Baggage,
 		TestTimeout: c.TestTimeout, MaxLegs: c.MaxLegs, MaxHeld: int64(c.MaxHeld),
 		BreakerFailures: c.Breaker.Failures, BreakerCooldown: c.Breaker.Cooldown, LiveCanary: c.LiveCanary, Logger: a.logger,
 	}

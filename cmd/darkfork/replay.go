@@ -146,7 +146,7 @@ func (a *app) replayOptions(flags config.ReplayFlags) (replay.Options, error) {
 func (a *app) addForkOptions(ctx context.Context, o *replay.Options) (err error) {
 	c := &a.config
 	if o.Via != "" || o.DryRun != nil {
-		o.Proxy.Routes, o.Proxy.ClientFrom, o.Proxy.ReadsOnly = c.Routes, c.ClientFrom, c.ReadsOnly
+		o.Proxy.Routes, o.Proxy.ClientFrom, o.Proxy.ForkWrites = c.Routes, c.ClientFrom, c.ReadsOnly == nil || c.ForksWrites()
 		o.Recording.MaxBody = int(c.MaxBody)
 		if o.Only != "" {
 			// --only with an id needs no key, and replay itself rejects a token without one.
@@ -162,6 +162,7 @@ func (a *app) addForkOptions(ctx context.Context, o *replay.Options) (err error)
 	if err != nil {
 		return err
 	}
+	o.Proxy.ForkWrites = c.ReadsOnly == nil || c.ForksWrites()
 	// The state is kept beside the records that it counts, so that they are deleted together.
 	// Readers of the lake skip _state.
 	if o.State == "" {

@@ -134,7 +134,7 @@ func TestStepsThatCannotWorkStopTheRunBeforeAnyRequest(t *testing.T) {
 	} {
 		withFixture(t, 3, func(t *testing.T, f *fixture) {
 			f.Steps = steps
-			f.Proxy.ReadsOnly = true
+			f.Proxy.ForkWrites = false
 			f.mustFail(want)
 			equal(t, "requests, manifests and log", len(f.sent)+len(f.manifests)+len(f.log.String()), 0)
 		})

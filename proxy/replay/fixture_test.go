@@ -21,6 +21,7 @@ import (
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/clients"
+	"github.com/darkfork/darkfork/proxy"
 	"github.com/darkfork/darkfork/proxy/internal/replayapi"
 	"github.com/darkfork/darkfork/redact"
 )
@@ -95,6 +96,7 @@ func newFixture(t *testing.T, clients int) *fixture {
 	}
 	f.Options = Options{
 		Run: "week", Clients: f.writeFile("clients.csv", string(list)), Steps: []Step{{Request: "GET /clients/{{client}}"}}, State: t.TempDir(),
+		Proxy:     proxy.Options{ForkWrites: true},
 		Recording: capture.Options{Sink: capture.Folder(t.TempDir()), Redactor: redactor("a key for the tests alone")},
 		Logger:    slog.New(slog.NewTextHandler(&f.log, nil)),
 	}

@@ -5,9 +5,11 @@ package config
 import (
 	"fmt"
 	"math"
+	"strconv"
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/spf13/pflag"
 
 	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/proxy"
@@ -31,7 +33,7 @@ type Config struct {
 
 	Routes      []proxy.Route `yaml:"routes"`
 	ClientFrom  string        `yaml:"client_from"`
-	ReadsOnly   bool          `yaml:"reads_only"`
+	ReadsOnly   *bool         `yaml:"reads_only"` // nil unless the user has set it
 	Baggage     bool          `yaml:"baggage"`
 	Share       string        `yaml:"share"`
 	TestTimeout time.Duration `yaml:"test_timeout"`
@@ -61,6 +63,25 @@ type Config struct {
 	Parity parity.Options `yaml:"parity"`
 	Canary Canary         `yaml:"canary"`
 }
+
+// ForksWrites reports whether the user has set reads_only to false.
+func (c *Config) ForksWrites() bool { return c.ReadsOnly != nil && !*c.ReadsOnly }
+
+// ReadsOnlyFlag registers --reads-only, which leaves ReadsOnly nil unless it is given.
+func (c *Config) ReadsOnlyFlag(flags *pflag.FlagSet, usage string) {
+	flags.VarPF(readsOnlyValue{c}, "reads-only", "", usage).NoOptDefVal = "true"
+}
+
+type readsOnlyValue struct{ config *Config }
+
+func (v readsOnlyValue) Set(text string) error {
+	on, err := strconv.ParseBool(text)
+	v.config.ReadsOnly = &on
+	return err
+}
+
+func (v readsOnlyValue) String() string { return strconv.FormatBool(!v.config.ForksWrites()) }
+func (readsOnlyValue) Type() string     { return "bool" }
 
 // Tap is the config section of darkfork tap. It repeats some top-level keys, because those describe
 // the forked service and its proxy, which may run on the same machine.
