@@ -99,6 +99,7 @@ func TestBodiesAndLimits(t *testing.T) {
 		{"the test answer alone is over it", Leg{}, okLeg("1"), cutOff, `{"json":1} {"error":"broken"}`},
 		{"both are over it, though only one showed on the wire", Leg{}, gzippedLeg(large), cutOff, `{"error":"too_large"} {"error":"too_large"}`},
 		{"production's answer found no room", Leg{}, Leg{Status: 200, Failure: Shed}, okLeg("1"), `{"error":"shed"} {"error":"shed"}`},
+		{"no limit hides a test leg that leads to production", Leg{}, cutOff, Leg{Failure: SameAsProd}, `{"error":"too_large"} {"error":"same_as_prod"}`},
 	} {
 		p := newPair(c.prod, c.test)
 		p.Request.Header, p.Request.Body = c.request.Header, c.request.Body

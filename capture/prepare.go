@@ -89,6 +89,7 @@ func (e *encoder) decode(header http.Header, body []byte) message {
 func blameLimits(messages []message, testLeg Leg) {
 	request, prod, test := messages[requestIndex].failure, messages[prodIndex].failure, &messages[testIndex]
 	switch {
+	case test.failure == SameAsProd: // it must reach the lake, since it decides the run's verdict
 	case request == TooLarge || prod == TooLarge:
 		*test = message{failure: TooLarge}
 	case prod == Shed:

@@ -66,6 +66,7 @@ func (c *comparer) compare(r *capture.Record) *score.Pair {
 		Route: &rules.route, Ignored: len(rules.ignoring) > 0, Succeeded: r.Prod.Status/100 == 2, Example: p.Example,
 		Notes: p.Notes[:0], Findings: p.Findings[:0], Matched: p.Matched[:0], Applied: append(p.Applied[:0], rules.ignoring...), Headers: p.Headers[:0],
 	}
+	p.SameAsProd = r.Test.Error == capture.SameAsProd
 	if p.Ignored {
 		return p
 	}

@@ -37,6 +37,9 @@ func drawBatch(t *rapid.T, id int) lake.Batch {
 		Prod: capture.RecordLeg{Status: 200, JSON: body()},
 		Test: capture.RecordLeg{Status: 200, JSON: body(), Error: capture.Failure(pick("", "", "shed", "timeout"))},
 	}
+	if upTo(100) == 57 {
+		r.Test.Error = capture.SameAsProd
+	}
 	r.Prod.MS, r.Test.MS = float64(upTo(3)), float64(upTo(3000))
 	if upTo(2) == 0 {
 		r.Control = &capture.RecordLeg{Status: 200, JSON: body()}

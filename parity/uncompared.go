@@ -11,6 +11,8 @@ import (
 // uncomparedReason returns why a pair cannot be compared, or "" if it can.
 func uncomparedReason(prod, test *capture.RecordLeg) string {
 	switch {
+	case test.Error == capture.SameAsProd: // first, since it decides the run's verdict
+		return "test " + string(test.Error)
 	case prod.Error != "":
 		return "prod " + failureName(prod.Error)
 	case prod.Status >= 500:

@@ -12,6 +12,10 @@ import (
 
 const clientFromAdvice = "set the proxy's --client-from (client_from) to where requests carry the client's id"
 
+// sameAsProdReason keeps a whole run from passing. Once one test leg is known to have led to
+// production, the pairs that agree may only show production agreeing with itself.
+const sameAsProdReason = "the test URL leads to production: give the new version's own address, or its own Host"
+
 // maxProblem limits the bytes of a manifest's text that go into a client's reason.
 const maxProblem = 200
 
@@ -59,6 +63,8 @@ func (r run) judgeClient(c *score.Client) (Verdict, string) {
 func (r run) inconclusiveReason(c *score.Client) string {
 	found := c.Compared + c.Uncompared + c.Ignored
 	switch route, mostlyUncompared := c.MostlyUncomparedRoute(); {
+	case r.SameAsProd:
+		return sameAsProdReason
 	case r.hasManifests() && !c.Done && found == 0:
 		return "the replay did not reach it"
 	case r.hasManifests() && !c.Done:
@@ -118,6 +124,8 @@ func (l limits) judgeRun(r run, result *Result, w window) (Verdict, string) {
 	switch {
 	case compareShare(clients.Pass+clients.Inconclusive, clients.Total, l.minPassRate) < 0:
 		return Fail, rate
+	case r.SameAsProd:
+		return Inconclusive, sameAsProdReason
 	case unfinished != "":
 		return Inconclusive, unfinished
 	case compareShare(clients.Pass, clients.Total, l.minPassRate) < 0:

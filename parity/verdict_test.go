@@ -20,6 +20,8 @@ func TestUncompared(t *testing.T) {
 		{"", `"status":500`, `"status":500`, "prod 5xx"},
 		{"", `"status":503`, `"error":"timeout"`, "prod 5xx"},
 		{"", `"status":429`, okLeg, "prod 429"},
+		{"", okLeg, `"error":"same_as_prod"`, "test same_as_prod"},
+		{"", `"error":"timeout"`, `"error":"same_as_prod"`, "test same_as_prod"},
 		{"", `"status":401,"json":1`, `"status":401,"json":2`, "both 401"},
 		{"", `"status":403`, `"status":403`, "both 403"},
 		{graphQL, `"status":200,"json":{"errors":[]}`, okLeg, "rule 1 (uncompared_if on GET /x)"},

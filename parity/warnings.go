@@ -23,6 +23,9 @@ func runWarnings(r run, result *Result, how *comparison, damageElsewhere int) []
 	warnings := []string{}
 	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 
+	if r.SameAsProd && result.Reason != sameAsProdReason {
+		warn("%s", sameAsProdReason)
+	}
 	if problem := unidentifiedProblem(r, result.Pairs.Total); problem != "" && problem != result.Reason {
 		warn("%s", problem)
 	}

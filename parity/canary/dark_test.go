@@ -72,6 +72,17 @@ func TestTheReasonSaysWhyPairsWereNotCompared(t *testing.T) {
 	})
 }
 
+func TestOneTestLegThatLedToProductionKeepsAWindowFromPassing(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, modeDark)
+		id := f.start().announce("v2")
+		f.proxies[0].recordPairs(t, 100, same)
+		f.proxies[1].recordPairs(t, 1, `1,"error":"same_as_prod"`)
+		f.expectVerdict(id, parity.Inconclusive, "the test URL leads to production: give the new version's own address, or its own Host")
+	})
+}
+
 func TestWhatTheBaselineExcusesIsShown(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {

@@ -23,6 +23,7 @@ type Pair struct {
 
 	Ignored    bool   // a rule ignores its route
 	Uncompared string // the reason, if the pair is uncompared
+	SameAsProd bool   // its test leg led to production
 
 	Succeeded      bool    // production answered with a 2xx
 	ProdMS, TestMS float64 // 0 unless the two latencies are comparable

@@ -45,6 +45,7 @@ type Run struct {
 	Compared    int
 	Ignored     int
 	Duplicate   int
+	SameAsProd  bool // some pair's test leg led to production
 
 	Routes  Table[RouteName, Route]
 	Fields  [delta.NumClasses]Table[FieldKey, Field]
@@ -111,6 +112,7 @@ func (s *Score) AddToClient(p *Pair) {
 func (s *Score) AddToRun(p *Pair) {
 	r := s.run(p.Run)
 	r.extendTimes(p.Time, p.Time)
+	r.SameAsProd = r.SameAsProd || p.SameAsProd
 	if p.Key != "" {
 		addCount(&r.Keys, strings.Clone(p.Key), 1)
 	}
@@ -163,9 +165,12 @@ func (s *Score) AddOutside(run string) { addCount(&s.Outside, strings.Clone(run)
 // AddDuplicate counts a pair that was delivered again.
 func (s *Score) AddDuplicate(run RunID) { s.run(run).Duplicate++ }
 
-// AddIfFailing adds a failing pair's differences to its client, without counting the pair.
-// It is for a pair that a replay repeated.
+// AddIfFailing adds what keeps a pair's client from passing, without counting the pair. It
+// is for a pair that a replay repeated.
 func (s *Score) AddIfFailing(p *Pair) {
+	if p.SameAsProd {
+		s.run(p.Run).SameAsProd = true
+	}
 	if p.Over {
 		getOrCreate(&s.run(p.Run).Clients, p.Client, strings.Clone).addDifferences(p)
 	}
@@ -209,6 +214,7 @@ func (r *Run) merge(other *Run) {
 	r.Compared += other.Compared
 	r.Ignored += other.Ignored
 	r.Duplicate += other.Duplicate
+	r.SameAsProd = r.SameAsProd || other.SameAsProd
 	r.Routes.merge(&other.Routes, (*Route).merge)
 	for class := range r.Fields {
 		r.Fields[class].merge(&other.Fields[class], (*Field).merge)
