@@ -60,6 +60,56 @@ func TestWhatTheSinkRefusesIsLoggedAndReachesATally(t *testing.T) {
 	})
 }
 
+func TestTheLogSaysWhenStoringStopsAndWhenItWorksAgain(t *testing.T) {
+	for name, c := range map[string]struct {
+		sink *memorySink
+		mend func(*memorySink)
+		why  string
+	}{
+		"it fails": {&memorySink{err: errors.New("read-only file system")}, func(s *memorySink) { s.fail(nil) }, "read-only file system"},
+		"it hangs": {&memorySink{}, func(s *memorySink) { close(s.stall) }, "hangs"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				if c.sink.err == nil {
+					c.sink.stall = make(chan struct{})
+				}
+				var log strings.Builder
+				r := newRecorder(t, Options{Sink: c.sink, Logger: slog.New(slog.NewTextHandler(&log, nil))})
+				defer closeRecorder(t, r)
+				time.Sleep(5 * time.Second)
+				synctest.Wait()
+				if got := log.String(); strings.Count(got, "\n") != 1 || !strings.Contains(got, "cannot store records") || !strings.Contains(got, c.why) {
+					t.Errorf("with no traffic yet, the log is:\n%s", got)
+				}
+				c.mend(c.sink)
+				time.Sleep(time.Hour)
+				synctest.Wait()
+				checkEqual(t, "recoveries", strings.Count(log.String(), "storing records again"), 1)
+			})
+		})
+	}
+}
+
+// A fullSink takes only tallies.
+type fullSink struct{ memorySink }
+
+func (*fullSink) Write(context.Context, []byte) error { return errors.New("the spool is full") }
+
+func TestATallyInAFullSinkIsNoRecovery(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log strings.Builder
+		var s fullSink
+		r := newRecorder(t, Options{Sink: &s, Logger: slog.New(slog.NewTextHandler(&log, nil))})
+		r.Record(newPair(okLeg("1"), okLeg("2")))
+		closeRecorder(t, r)
+		synctest.Wait()
+		if got := s.lastTally(t); got != "[1,0,0,1,true]" || strings.Contains(log.String(), "again") {
+			t.Errorf("the tally is %s, and the log:\n%s", got, log.String())
+		}
+	})
+}
+
 func TestAStalledSinkFillsABoundedQueue(t *testing.T) {
 	// Besides the queue, each worker holds the one batch that it is blocked on.
 	workers := int64(runtime.GOMAXPROCS(0))

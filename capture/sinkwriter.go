@@ -4,8 +4,6 @@ import (
 	"context"
 
 	"golang.org/x/sync/semaphore"
-
-	"github.com/darkfork/darkfork/internal/logs"
 )
 
 // A sinkWriter makes all of a Recorder's calls to its Sink. It lets one write run at a
@@ -13,7 +11,7 @@ import (
 type sinkWriter struct {
 	sink     Sink
 	counters *counters
-	errorLog *logs.Throttle // nil for a replay, which gets the error from Flush and stops
+	log      *sinkLog // nil for a replay, which gets the error from Flush and stops
 
 	// ctx is for the calls made in the background. Close cancels it when it stops waiting.
 	ctx    context.Context
@@ -26,7 +24,7 @@ type sinkWriter struct {
 func newSinkWriter(o Options, c *counters) *sinkWriter {
 	w := &sinkWriter{sink: o.Sink, counters: c, mu: semaphore.NewWeighted(1)}
 	if o.Source != Replay {
-		w.errorLog = logs.NewThrottle(o.Logger)
+		w.log = newSinkLog(o.Logger, c)
 	}
 	w.ctx, w.cancel = context.WithCancel(context.Background())
 	return w
@@ -39,29 +37,21 @@ func (w *sinkWriter) writeBatch(b *batch) error {
 	records := int64(len(b.groups))
 	w.lock()
 	defer w.unlock()
-	if err := w.sink.Write(w.ctx, b.lines); err != nil {
-		w.logError(err, w.counters.dropped.Add(records))
-		return err
-	}
-	w.counters.otherRuns.Add(b.otherRuns) // before recorded: see appendTally
-	w.counters.recorded.Add(records)
-	return nil
+	return w.log.watch(batchWrite, func() error {
+		if err := w.sink.Write(w.ctx, b.lines); err != nil {
+			w.counters.dropped.Add(records)
+			return err
+		}
+		w.counters.otherRuns.Add(b.otherRuns) // before recorded: see appendTally
+		w.counters.recorded.Add(records)
+		return nil
+	})
 }
 
 func (w *sinkWriter) writeTally(line []byte) error {
 	w.lock()
 	defer w.unlock()
-	err := w.sink.WriteTally(w.ctx, line)
-	if err != nil {
-		w.logError(err, w.counters.dropped.Load())
-	}
-	return err
-}
-
-func (w *sinkWriter) logError(err error, dropped int64) {
-	if w.errorLog != nil {
-		w.errorLog.Error("cannot store records: "+w.counters.unit+" are dropped and counted, and requests are still served", "error", err, "dropped", dropped)
-	}
+	return w.log.watch(tallyWrite, func() error { return w.sink.WriteTally(w.ctx, line) })
 }
 
 // writeManifest runs on its caller's goroutine, so unlike the other writes it can come

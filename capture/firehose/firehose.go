@@ -41,7 +41,7 @@ type Options struct {
 	// the stream has accepted something, the wait is at most a minute, as the endpoint may be
 	// wrong.
 	GiveUpAfter time.Duration
-	// AWS loads the AWS settings. It is called at the start, and again whenever the
+	// AWS loads the AWS settings. It is called when they are first needed, and again whenever the
 	// credentials are missing or rejected. Nil means the standard variables, files and roles.
 	AWS func(context.Context) (aws.Config, error)
 	// Logger receives the errors that keep records in the spool. Nil means slog.Default.
@@ -53,8 +53,14 @@ type Options struct {
 
 var streamName = regexp.MustCompile(`^[a-zA-Z0-9_.-]{1,64}$`)
 
-// Open locks the spool, creating it if necessary, and starts to ship what is in it. It does
-// not wait for AWS. ctx applies only to Open itself; call Close to stop the Sink.
+// Open returns the Sink, or an error that names a mistake in the settings. ctx applies only to
+// Open itself; call Close to stop the Sink.
+//
+// Nothing that may mend by itself makes Open fail or wait. The spool is created and locked at
+// the first write, and what an earlier process left in it is then shipped. While it cannot be
+// opened, each write fails and tries again, and tallies are shipped from memory.
+//
+// A Batch instead opens the spool and loads the AWS settings at once, and fails if it cannot.
 func Open(ctx context.Context, o Options) (capture.Sink, error) {
 	s, err := open(ctx, o)
 	if err != nil {
@@ -74,9 +80,6 @@ func (o *Options) validate() error {
 		return errors.New("spool_size: it is negative: give a size such as 1GiB")
 	}
 	o.Logger = cmp.Or(o.Logger, slog.Default())
-	if o.AWS == nil {
-		o.AWS = awsconfig.Load
-	}
 	o.SpoolSize = cmp.Or(o.SpoolSize, defaultSpoolSize)
 	o.GiveUpAfter = cmp.Or(o.GiveUpAfter, defaultGiveUpAfter)
 	return nil
@@ -86,13 +89,20 @@ func open(ctx context.Context, o Options) (*sink, error) {
 	if err := o.validate(); err != nil {
 		return nil, err
 	}
-	to := &stream{name: o.Stream, load: o.AWS}
-	if _, err := to.connect(ctx); err != nil {
-		return nil, err
+	if o.AWS == nil {
+		if err := awsconfig.CheckRegion(ctx); err != nil {
+			return nil, err
+		}
+		o.AWS = awsconfig.Load
 	}
-	from, err := spool.Open(o.Spool, o.SpoolSize)
-	if err != nil {
-		return nil, fmt.Errorf("spool: %w", err)
+	from, to := spool.New(o.Spool, o.SpoolSize), &stream{name: o.Stream, load: o.AWS}
+	if o.Batch {
+		if _, err := to.connect(ctx); err != nil {
+			return nil, err
+		}
+		if err := from.Open(); err != nil {
+			return nil, fmt.Errorf("spool: %w", err)
+		}
 	}
 	s := &sink{shipper: newShipper(from, to, o), dir: o.Spool, giveUpAfter: o.GiveUpAfter}
 	if err := s.registerMetrics(o.Meter); err != nil {

@@ -143,8 +143,11 @@ func (s *shipper) call(packs [][]byte, timeouts int) (sent int, failed [][]byte,
 // report counts and logs a call's error. A permanent error stops a batch, or a sink that is
 // closing.
 func (s *shipper) report(putErr *putError, accepted int) {
-	s.lastError.Store(putErr)
+	before := s.lastError.Swap(putErr)
 	if putErr == nil {
+		if before != nil && before.kind == permanent { // the breaker may never have opened
+			s.logs.recovered.Warn("Firehose takes records again")
+		}
 		return
 	}
 	s.counters.countError(putErr.name)

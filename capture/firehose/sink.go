@@ -129,10 +129,15 @@ func (s *sink) Close(ctx context.Context) error {
 
 func (s *sink) close(ctx context.Context) error {
 	s.closing.Store(true)
+	// A spool that cannot be opened holds nothing of this sink's, whose writes have all said why.
+	opened := s.spool.Open() == nil
 	shortCtx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	err := s.Flush(shortCtx)
-	if err != nil {
+	switch {
+	case err != nil && !opened:
+		err = s.Flush(ctx) // the last tally, which is in memory
+	case err != nil:
 		// The second Flush may use up the rest of ctx, so sync and log first.
 		syncErr := s.spool.Sync()
 		if !s.batch && s.ctx.Err() == nil {
@@ -144,7 +149,7 @@ func (s *sink) close(ctx context.Context) error {
 	}
 	s.stop(errors.New("the sink is closed"))
 	s.workers.Wait()
-	if empty := s.spool.Expedite(); err != nil && !empty() {
+	if empty := s.spool.Expedite(); err != nil && opened && !empty() {
 		err = fmt.Errorf("%w; %s of records stay in the spool, and this ships them: %s", err, s.spoolSizeText(), s.flushCommand())
 	}
 	return errors.Join(err, s.spool.Close())

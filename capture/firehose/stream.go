@@ -4,17 +4,24 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/firehose"
 	"github.com/aws/aws-sdk-go-v2/service/firehose/types"
+	"golang.org/x/sync/singleflight"
 )
+
+// authorizeTimeout is how long the AWS settings and credentials may take to arrive.
+const authorizeTimeout = 30 * time.Second
 
 // A stream is one Firehose stream, reached through the SDK.
 type stream struct {
 	name   string
 	load   func(context.Context) (aws.Config, error)
 	client atomic.Pointer[sdk.Client] // nil when the AWS settings must be reloaded
+
+	authorizing singleflight.Group
 }
 
 func (s *stream) connect(ctx context.Context) (*sdk.Client, error) {
@@ -31,6 +38,32 @@ func (s *stream) connect(ctx context.Context) (*sdk.Client, error) {
 	return client, nil
 }
 
+// authorize returns a client that has its credentials. PutRecordBatch would fetch them too, but
+// its error would not identify a credentials problem.
+//
+// The work goes on after ctx ends, and later calls join it. So credentials that take longer than
+// one call may still arrive, and a settings file that hangs blocks only one goroutine.
+func (s *stream) authorize(ctx context.Context) (*sdk.Client, error) {
+	result := s.authorizing.DoChan("", func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), authorizeTimeout)
+		defer cancel()
+		client, err := s.connect(ctx)
+		if err == nil && client.Options().Credentials != nil {
+			_, err = client.Options().Credentials.Retrieve(ctx)
+		}
+		if err != nil {
+			s.client.Store(nil)
+		}
+		return client, err
+	})
+	select {
+	case r := <-result:
+		return r.Val.(*sdk.Client), r.Err
+	case <-ctx.Done():
+		return nil, errors.New("the AWS settings or credentials have not arrived in time")
+	}
+}
+
 // put returns the packs that Firehose did not accept, and why. It makes one call, and a second
 // if the credentials are rejected, since they may just have been rotated.
 func (s *stream) put(ctx context.Context, packs [][]byte) (failed [][]byte, putErr *putError) {
@@ -42,14 +75,8 @@ func (s *stream) put(ctx context.Context, packs [][]byte) (failed [][]byte, putE
 }
 
 func (s *stream) call(ctx context.Context, packs [][]byte) (failed [][]byte, putErr *putError) {
-	client, err := s.connect(ctx)
-	if err == nil && client.Options().Credentials != nil {
-		// PutRecordBatch would fetch them too, but its error would not identify a credentials
-		// problem.
-		_, err = client.Options().Credentials.Retrieve(ctx)
-	}
+	client, err := s.authorize(ctx)
 	if err != nil {
-		s.client.Store(nil)
 		return packs, newPutError(nameNoCredentials, err.Error())
 	}
 
@@ -65,6 +92,7 @@ func (s *stream) call(ctx context.Context, packs [][]byte) (failed [][]byte, put
 		putErr = classifyError(err)
 		if putErr.fix == fixCredentials {
 			s.client.Store(nil) // the SDK reads a credentials file only once
+			s.authorizing.Forget("")
 		}
 		return packs, putErr
 	}

@@ -39,7 +39,8 @@ func (a *app) sinkFlagsFor(f *pflag.FlagSet, records string, spool *string, spoo
 
 // sinkOptions holds the sink settings that depend on the command and not on the config.
 type sinkOptions struct {
-	// batch makes writes wait while the spool is full, and fail if the stream cannot be written.
+	// batch makes the command fail if the spool cannot be opened, a generated key cannot be kept or
+	// the stream cannot be written, and makes writes wait while the spool is full.
 	batch       bool
 	calls       bool          // the command records calls, not pairs
 	giveUpAfter time.Duration // how long a batch waits for Firehose; zero for the default
@@ -53,7 +54,12 @@ func (a *app) recorderOptions(ctx context.Context, sink sinkOptions) (o capture.
 	if err := a.checkSink(); err != nil {
 		return o, err
 	}
-	o.Redactor, err = c.Redactor(a.logger)
+	var keepKey func() error
+	if sink.batch {
+		o.Redactor, err = c.Redactor(a.logger)
+	} else {
+		o.Redactor, keepKey, err = c.SidecarRedactor(a.logger)
+	}
 	if err != nil {
 		return o, err
 	}
@@ -62,7 +68,28 @@ func (a *app) recorderOptions(ctx context.Context, sink sinkOptions) (o capture.
 	} else {
 		o.Sink = a.folderSink()
 	}
+	if keepKey != nil {
+		a.logger.Error("cannot store records until the redaction key is kept: requests are still served", "error", keepKey())
+		o.Sink = &unkeptKeySink{Sink: o.Sink, keepKey: keepKey}
+	}
 	return o, err
+}
+
+// An unkeptKeySink refuses records until their redaction key has been kept. Tallies hold no tokens,
+// so they go through, and the lake counts the drops.
+type unkeptKeySink struct {
+	capture.Sink
+	keepKey func() error // nil once it has succeeded
+}
+
+func (s *unkeptKeySink) Write(ctx context.Context, lines []byte) error {
+	if s.keepKey != nil {
+		if err := s.keepKey(); err != nil {
+			return err
+		}
+		s.keepKey = nil
+	}
+	return s.Sink.Write(ctx, lines)
 }
 
 func (a *app) folderSink() capture.Sink {

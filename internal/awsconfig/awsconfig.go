@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/smithy-go/logging"
 )
+
+var errNoRegion = errors.New("no AWS region is set: set AWS_REGION, as in us-east-1")
 
 // Load reads the standard credentials, region and endpoint settings. It does not fetch
 // credentials yet.
@@ -19,7 +22,29 @@ func Load(ctx context.Context) (aws.Config, error) {
 	case err != nil:
 		return c, fmt.Errorf("the AWS settings: %w", err)
 	case c.Region == "":
-		return c, errors.New("no AWS region is set: set AWS_REGION, as in us-east-1")
+		return c, errNoRegion
 	}
 	return c, nil
+}
+
+// CheckRegion fails if the settings are known to name no region, which is the one error of Load
+// that is surely a mistake. It reads the settings' files only if no variable names a region, and
+// then waits for at most a second.
+func CheckRegion(ctx context.Context) error {
+	if env, _ := config.NewEnvConfig(); env.Region != "" {
+		return nil
+	}
+	loaded := make(chan error, 1)
+	go func() {
+		_, err := Load(ctx)
+		loaded <- err
+	}()
+	select {
+	case err := <-loaded:
+		if errors.Is(err, errNoRegion) {
+			return err
+		}
+	case <-time.After(time.Second):
+	}
+	return nil
 }

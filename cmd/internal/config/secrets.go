@@ -47,8 +47,8 @@ func (c *Config) RequireKey() error {
 // config folder, and generates that on first use.
 func (c *Config) Redactor(logger *slog.Logger) (*redact.Redactor, error) {
 	if !c.keyGiven() {
-		if err := createDefaultKey(logger); err != nil {
-			return nil, fmt.Errorf("cannot keep a redaction key (%w): set %s or --%s", err, keyVariable, KeyFileFlag)
+		if err := createDefaultKey(newKey(), logger); err != nil {
+			return nil, keyNotKept(err)
 		}
 	}
 	return c.ExistingRedactor()
@@ -121,7 +121,10 @@ func defaultKeyFile() (string, error) {
 	return filepath.Join(dir, "darkfork", "key"), err
 }
 
-func createDefaultKey(logger *slog.Logger) error {
+func newKey() string { return rand.Text() + rand.Text() }
+
+// createDefaultKey writes key to the default file, unless that exists.
+func createDefaultKey(key string, logger *slog.Logger) error {
 	file, err := defaultKeyFile()
 	if err != nil {
 		return err
@@ -136,7 +139,7 @@ func createDefaultKey(logger *slog.Logger) error {
 	// with the first one's key.
 	temp := file + "." + rand.Text()
 	defer os.Remove(temp)
-	if err := os.WriteFile(temp, []byte(rand.Text()+rand.Text()+"\n"), 0o600); err != nil {
+	if err := os.WriteFile(temp, []byte(key+"\n"), 0o600); err != nil {
 		return err
 	}
 	switch err := os.Link(temp, file); {

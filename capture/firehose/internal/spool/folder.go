@@ -47,26 +47,43 @@ func checkVersion(dir string) (found bool, err error) {
 	return found, err
 }
 
-// Open creates or reopens the spool in dir, which may hold up to limit bytes. It does not
-// depend on writing any data, so it succeeds on a full disk.
-func Open(dir string, limit int64) (*Spool, error) {
+// New returns the spool in dir, which may hold up to limit bytes. It does not touch the disk.
+func New(dir string, limit int64) *Spool {
+	return &Spool{dir: dir, limit: limit, lock: flock.New(filepath.Join(dir, lockName)), changed: make(chan struct{})}
+}
+
+// Open creates and locks the folder, and queues what is in it. It does nothing once it has
+// succeeded, and can be called again after an error. It does not depend on writing any data, so
+// it succeeds on a full disk.
+func (s *Spool) Open() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.openFolder()
+}
+
+func (s *Spool) openFolder() error {
+	switch {
+	case s.closed:
+		return errClosed
+	case s.lock.Locked():
+		return nil
+	}
 	unusable := func(err error) error { return fmt.Errorf("%w: give a folder that this process may write to", err) }
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, unusable(err)
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+		return unusable(err)
 	}
-	s := &Spool{dir: dir, limit: limit, lock: flock.New(filepath.Join(dir, lockName)), changed: make(chan struct{})}
 	if locked, err := s.lock.TryLock(); err != nil {
-		return nil, unusable(err)
+		return unusable(err)
 	} else if !locked {
-		return nil, fmt.Errorf("%s is locked by another darkfork process: stop it, or give each a folder of its own", dir)
+		return fmt.Errorf("%s is locked by another darkfork process: stop it, or give each a folder of its own", s.dir)
 	}
-	if _, err := checkVersion(dir); err != nil {
-		return nil, errors.Join(err, s.lock.Close())
+	if _, err := checkVersion(s.dir); err != nil {
+		return errors.Join(err, s.lock.Close())
 	}
 	if err := s.loadExisting(); err != nil {
-		return nil, errors.Join(unusable(err), s.lock.Close())
+		return errors.Join(unusable(err), s.lock.Close())
 	}
-	return s, nil
+	return nil
 }
 
 // loadExisting queues the files that earlier processes left. They are never appended to, since
@@ -82,6 +99,8 @@ func (s *Spool) loadExisting() error {
 	if err != nil {
 		return err
 	}
+	var found []*Segment
+	var size int64
 	for _, entry := range entries {
 		name, ours := strings.CutSuffix(entry.Name(), extension)
 		id, err := ulid.ParseStrict(name)
@@ -92,11 +111,13 @@ func (s *Spool) loadExisting() error {
 		if err != nil {
 			return err
 		}
-		s.segments = append(s.segments, &Segment{
+		found = append(found, &Segment{
 			Inherited: true, path: filepath.Join(s.dir, entry.Name()), created: id.Timestamp(), size: info.Size(),
 		})
-		s.size.Add(info.Size())
+		size += info.Size()
 	}
+	s.segments = append(found, s.segments...) // a tally may be waiting already
+	s.size.Add(size)
 	s.notify()
 	return nil
 }

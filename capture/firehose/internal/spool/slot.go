@@ -14,8 +14,8 @@ import (
 // full.
 const slotSize = 4096
 
-// PutTally stores line in the slot, replacing the tally that is there. If the write fails,
-// TakeTally still returns the line, but it does not survive a restart.
+// PutTally stores line in the slot, replacing the tally that is there. If the folder cannot be
+// opened or written, TakeTally still returns the line, but it does not survive a restart.
 func (s *Spool) PutTally(line []byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -27,10 +27,16 @@ func (s *Spool) PutTally(line []byte) error {
 	}
 	s.slot.tally = slices.Clone(line)
 	s.notify()
+	if err := s.openFolder(); err != nil {
+		return err
+	}
 	return s.writeSlot(line)
 }
 
 func (s *Spool) writeSlot(line []byte) error {
+	if !s.lock.Locked() { // the file may be another process's
+		return nil
+	}
 	file, err := os.OpenFile(filepath.Join(s.dir, slotName), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err

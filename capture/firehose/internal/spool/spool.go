@@ -33,7 +33,7 @@ var errClosed = errors.New("the spool is closed")
 type Spool struct {
 	dir   string
 	limit int64
-	lock  *flock.Flock
+	lock  *flock.Flock // held from a successful Open until Close
 
 	// These are read without mu, which may be held during a write to a stuck disk.
 	size   atomic.Int64
@@ -100,8 +100,8 @@ func (s *Spool) notify() {
 	s.changed = make(chan struct{})
 }
 
-// Append stores all the chunks, or none if it returns an error. Each chunk must be whole
-// lines. It iterates over chunks twice.
+// Append opens the spool if necessary, and stores all the chunks, or none if it returns an
+// error. Each chunk must be whole lines. It iterates over chunks twice.
 func (s *Spool) Append(chunks iter.Seq[[]byte]) error {
 	var size int64
 	for chunk := range chunks {
@@ -109,9 +109,9 @@ func (s *Spool) Append(chunks iter.Seq[[]byte]) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch {
-	case s.closed:
-		return errClosed
+	switch err := s.openFolder(); {
+	case err != nil:
+		return err
 	case size > s.limit:
 		return fmt.Errorf("%s of records can never fit in a spool of %s: raise spool_size", humanize.IBytes(uint64(size)), humanize.IBytes(uint64(s.limit)))
 	case s.Size()+size > s.limit:

@@ -24,7 +24,7 @@ func add(s *Spool, chunks ...[]byte) error { return s.Append(slices.Values(chunk
 func TestItWritesVersion1ForItsOwnerAlone(t *testing.T) {
 	const golden = "../../testdata/spool-v1/"
 	dir := filepath.Join(t.TempDir(), "spool")
-	s := must(Open(dir, 1<<20))
+	s := New(dir, 1<<20)
 	defer s.Close()
 	first := must(os.ReadDir(golden))[0].Name()
 	tally := append(bytes.TrimSpace(must(os.ReadFile(golden+"_tally"))), '\n')
@@ -54,7 +54,7 @@ func TestAWriteThatTheDiskCutsShortIsTakenBack(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
-			s := must(Open(dir, 1<<30))
+			s := New(dir, 1<<30)
 			defer s.Close()
 			before := add(s, []byte("before\n"))
 			// A limit on file size cuts writes short, as a disk that fills up does.
