@@ -27,14 +27,20 @@ type activeCall struct {
 
 // A bodyCopy holds the bytes of one body that have been read or written so far.
 type bodyCopy struct {
-	bodybuf.Buffer[Failure]
+	*bodybuf.Buffer
 	remaining int64 // bytes still expected; negative if the length is not declared
 	complete  bool
 }
 
-// startCall starts to record r. If r is not to be recorded, it counts r and returns nil.
-func (t *Tap) startCall(service string, o origin, r *http.Request) *activeCall {
-	if o.Pair == "" || hop.AsksForStream(r.Method, r.Header) || !t.addCall() {
+// take empties c, since the caller may hold on to its request and response for a long time.
+func (c *bodyCopy) take() (body []byte, failure Failure, cut bool) {
+	body, why := c.Take()
+	return body, Failure(why), !c.complete
+}
+
+// startRequest starts to record r. If r is not to be recorded, it counts r and returns nil.
+func (t *Tap) startRequest(service string, o origin, r *http.Request) *activeCall {
+	if o.Pair == "" || hop.AsksForStream(r.Method, r.Header) {
 		t.recorder.Skip()
 		return nil
 	}
@@ -44,17 +50,27 @@ func (t *Tap) startCall(service string, o origin, r *http.Request) *activeCall {
 		header[name] = append(header[name], values...)
 	}
 	header["Host"] = []string{cmp.Or(r.Host, r.URL.Host)}
-	ac := &activeCall{tap: t, account: bodybuf.Account{Budget: &t.budget}, call: Call{
+	return t.startCall(Call{
 		Pair: o.Pair, Leg: o.Leg, Service: service, Client: o.client,
 		Request: Request{Method: cmp.Or(r.Method, http.MethodGet), URL: r.URL.RequestURI(), Header: header},
-	}}
+	})
+}
+
+// startCall starts to record c. If the Tap is closing, it counts c and returns nil.
+func (t *Tap) startCall(c Call) *activeCall {
+	if !t.addCall() {
+		t.recorder.Skip()
+		return nil
+	}
+	ac := &activeCall{tap: t, account: bodybuf.Account{Budget: &t.budget}, call: c}
 	ac.call.ID, ac.call.Time = propagation.BeginCall()
-	ac.account.Charge(len(ac.call.Request.URL) + payload.HeaderSize(header))
+	ac.account.Charge(len(c.Request.URL) + payload.HeaderSize(c.Request.Header))
+	ac.account.StartWaiting() // nothing here bounds how long the caller and the dependency take
 	return ac
 }
 
 func (ac *activeCall) newCopy(header http.Header, declared int64) *bodyCopy {
-	return &bodyCopy{bodybuf.NewBuffer[Failure](&ac.account, ac.tap.recorder.MaxBody(), header, declared), declared, declared == 0}
+	return &bodyCopy{ac.account.NewBuffer(ac.tap.recorder.MaxBody(), header, declared), declared, declared == 0}
 }
 
 // teeRequest returns a body that copies the request as it is read. Calling it again, for a
@@ -79,9 +95,7 @@ func (ac *activeCall) startResponse(status int, header http.Header, declared int
 	defer ac.mu.Unlock()
 	ac.call.Response.Status, ac.call.Response.Header = status, header
 	ac.response = ac.newCopy(header, declared)
-	if !ac.ended {
-		ac.account.Charge(payload.HeaderSize(header))
-	}
+	ac.account.Charge(payload.HeaderSize(header))
 	return ac.response
 }
 
@@ -108,12 +122,10 @@ func (ac *activeCall) end(failure Failure) {
 	ac.mu.Lock()
 	c := ac.call // a copy, so that the queue does not keep the activeCall in memory
 	if b := ac.request; b != nil {
-		c.Request.Body, c.RequestFailure, c.RequestCut = b.Data, b.Failure, !b.complete
-		b.Data = nil // the caller may hold on to its request and response for a long time
+		c.Request.Body, c.RequestFailure, c.RequestCut = b.take()
 	}
 	if b := ac.response; b != nil {
-		c.Response.Body, c.Response.Failure, c.ResponseCut = b.Data, b.Failure, !b.complete
-		b.Data = nil
+		c.Response.Body, c.Response.Failure, c.ResponseCut = b.take()
 	}
 	ac.mu.Unlock()
 	c.Response.Failure = cmp.Or(failure, c.Response.Failure)

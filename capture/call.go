@@ -16,7 +16,7 @@ import (
 )
 
 // A Call is a request that one leg of a pair made to a dependency, and its response, as they
-// were on the wire. A [Tap] builds its own Calls.
+// were on the wire. A [Tap] fills it in.
 type Call struct {
 	ID   string
 	Time time.Time // when the call began
@@ -33,6 +33,10 @@ type Call struct {
 	// RequestCut and ResponseCut report that a body was not read to its end. Such a body is
 	// stored only if the part that was read is a complete JSON value.
 	RequestCut, ResponseCut bool
+
+	// Prepare, unless nil, may change the ended Call before it is redacted. It runs in the
+	// background, so it can take the time to find the Client in a body.
+	Prepare func(*Call)
 }
 
 // size estimates the bytes that c keeps in memory.
@@ -43,6 +47,9 @@ func (c *Call) size() int64 {
 
 // appendCall writes no run, as a call belongs to its pair's run.
 func (e *encoder) appendCall(b []byte, c *Call) []byte {
+	if c.Prepare != nil {
+		c.Prepare(c)
+	}
 	pair, route, request, response := e.prepareCall(c)
 	b = appendHead(b, "call", c.ID, c.Time, "")
 	b = appendText(b, "pair", pair)

@@ -153,7 +153,7 @@ func (f *tapFixture) serve(h http.Handler) string {
 func (f *tapFixture) calls(path string) string {
 	f.t.Helper()
 	checkEqual(f.t, "Close's error", f.Close(context.Background()), nil)
-	checkEqual(f.t, "bytes held", f.budget.Load(), 0)
+	checkEqual(f.t, "bytes held", f.Held(), 0)
 	var all []string
 	for _, call := range f.sink.records(f.t, "call") {
 		all = append(all, tokenPattern.ReplaceAllString(call.Get(path).Raw, "$1"))

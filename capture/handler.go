@@ -27,7 +27,7 @@ func (t *Tap) Handler(service string, next http.Handler) http.Handler {
 		if r.Header[propagation.RecordedHeader] != nil {
 			t.recorder.Skip()
 		} else {
-			ac = t.startCall(service, o, r)
+			ac = t.startRequest(service, o, r)
 		}
 		if ac == nil {
 			o.serve(next, w, r, r.Body)

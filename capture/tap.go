@@ -21,6 +21,7 @@ const closeGrace = time.Second
 // progress use at most 128 MiB; past that, a call is stored as Shed. See docs/dependencies.md.
 type Tap struct {
 	recorder     *Recorder
+	ownsRecorder bool
 	budget       bodybuf.Budget
 	badOriginLog *logs.Throttle
 
@@ -38,11 +39,23 @@ func NewTap(o Options) (*Tap, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Tap{
-		recorder: r, budget: bodybuf.Budget{Max: bodybuf.DefaultMax}, idle: make(chan struct{}),
-		badOriginLog: logs.NewThrottle(cmp.Or(o.Logger, slog.Default())),
-	}, nil
+	t := NewTapOn(r, bodybuf.DefaultMax, cmp.Or(o.Logger, slog.Default()))
+	t.ownsRecorder = true
+	return t, nil
 }
+
+// NewTapOn returns a Tap whose copies in progress use at most maxHeld bytes. It records to r,
+// which must be OfCalls, and which the caller closes after the Tap.
+func NewTapOn(r *Recorder, maxHeld int64, logger *slog.Logger) *Tap {
+	evictLog := logs.NewThrottle(logger)
+	onEvict := func(calls int) {
+		evictLog.Warn("shedding calls that have stalled, to make room: their callers or the dependency are slow to send or to read", "calls", calls)
+	}
+	return &Tap{recorder: r, budget: bodybuf.Budget{Max: maxHeld, OnEvict: onEvict}, idle: make(chan struct{}), badOriginLog: logs.NewThrottle(logger)}
+}
+
+// Held returns the bytes that the copies in progress use.
+func (t *Tap) Held() int64 { return t.budget.Held() }
 
 // Tally returns the totals so far. NotForked counts requests with no pair, streams, and calls
 // that the caller has recorded already.
@@ -68,6 +81,9 @@ func (t *Tap) Close(ctx context.Context) error {
 		t.recorder.counters.dropUnqueued(t.active)
 	}
 	t.mu.Unlock()
+	if !t.ownsRecorder {
+		return nil
+	}
 	return t.recorder.Close(ctx)
 }
 

@@ -60,7 +60,7 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	out := r.WithContext(r.Context())
 	out.Header = r.Header.Clone()
 	o.Set(out.Header)
-	ac := t.tap.startCall(cmp.Or(t.service, r.URL.Host), o, r)
+	ac := t.tap.startRequest(cmp.Or(t.service, r.URL.Host), o, r)
 	if ac == nil {
 		return t.next().RoundTrip(out)
 	}
@@ -68,6 +68,18 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	return ac.send(t.next(), out)
 }
 
+// Send sends r through base and records it, as a Transport does. It is for a relay, which knows
+// the call better than r shows it: c gives the Pair, Leg, Service, Route and the Request's head.
+// An error of base that has a method Failure() Failure says how the call failed.
+func (t *Tap) Send(c Call, base http.RoundTripper, r *http.Request) (*http.Response, error) {
+	ac := t.startCall(c)
+	if ac == nil {
+		return base.RoundTrip(r)
+	}
+	return ac.send(base, r.WithContext(r.Context()))
+}
+
+// send replaces r's Body and GetBody.
 func (ac *activeCall) send(base http.RoundTripper, r *http.Request) (*http.Response, error) {
 	declared := cmp.Or(r.ContentLength, -1) // in a client request with a body, zero means unknown
 	r.Body = ac.teeRequest(r.Body, declared)
@@ -129,6 +141,10 @@ func (b *responseBody) Close() error {
 }
 
 func classifyFailure(ctx context.Context, err error) Failure {
+	var named interface{ Failure() Failure }
+	if errors.As(err, &named) {
+		return named.Failure()
+	}
 	op, _ := errors.AsType[*net.OpError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)

@@ -1,91 +1,119 @@
 package proxy
 
 import (
+	"bytes"
 	"context"
+	"errors"
+	"io"
 	"net/http"
-	"runtime"
-	"sync"
 	"time"
 
+	"github.com/oklog/ulid/v2"
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/bodybuf"
+	"github.com/darkfork/darkfork/internal/hop"
+	"github.com/darkfork/darkfork/proxy/internal/fork"
+	"github.com/darkfork/darkfork/proxy/internal/relay"
 )
 
-// fork answers from production while the other legs run beside it. The two
-// halves never wait for each other: whichever ends last hands over the pair.
-func (x *exchange) fork(w http.ResponseWriter) {
-	x.begin()
-	defer x.prodEnded()               // a cut answer ends in a panic
-	if x.upload == nil || x.patient { // the whole request is in hand
-		x.requestBody.Add(x.pair.Request.Body)
-		x.startShadows()
-	} else {
-		x.upload.copyTo(&x.requestBody, x.startShadows)
-	}
-	x.forward(w)
-}
+// ErrNotForked is Fork's error for a request that may not reach the test path.
+// It was sent nowhere.
+var ErrNotForked = errors.New("not forked: the request is a stream, its route or reads_only forbids it, or the proxy is closed")
 
-// startShadows runs at most once, when the whole request is in hand.
-func (x *exchange) startShadows() {
-	x.passedAt = time.Now()
-	x.halves.Add(1)
-	go func() {
-		defer x.halfEnded()
-		defer func() { x.proxy.limits.releaseLegs(x.slots) }()
-		defer x.survive(&x.pair.Test)
-		growStack()
-		x.runShadows()
-	}()
-}
-
-// growStack gives a new goroutine the stack that a leg needs, while there is little to
-// copy. It would otherwise double twice, deep in net/http.
+// Fork sends r down every leg as ServeHTTP would, for a caller that drives the
+// traffic itself. It waits for room where ServeHTTP would shed, waits for all
+// legs, and returns the pair, unredacted and unrecorded.
 //
-//go:noinline
-func growStack() {
-	var frame [5 << 10]byte
-	runtime.KeepAlive(&frame)
+// r's context bounds the wait and production's leg. Only the path and query of
+// its URL count. It may name its pair, client and run without the admin token,
+// and Share does not apply. Its bytes count towards MaxHeld but are never
+// refused: the caller bounds them by how many calls it makes at once.
+func (p *Proxy) Fork(r *http.Request) (*capture.Pair, error) {
+	// Without the server's mark in the context, a cut answer is not a panic.
+	ctx, cancel := context.WithCancel(context.WithValue(r.Context(), http.ServerContextKey, nil))
+	defer cancel()
+	r = r.WithContext(ctx)
+	body, err := readBody(r)
+	if err != nil {
+		return nil, err
+	}
+
+	c := p.config.Load()
+	d := c.server.Policy.Decide(r)
+	pair := trust(r.Header, &d)
+	prodOnly := asksForProdOnly(r.Header)
+	if c.fork == nil || d.Stream || !d.Fork && !prodOnly {
+		return nil, ErrNotForked
+	}
+	if pair.ID == "" {
+		pair.ID = ulid.Make().String()
+	}
+	pair.Request.Body, d.IgnoreShare = body, true
+	request, w := c.server.NewRequest(r, d, trace.SpanKindInternal), discardWriter{http.Header{}, cancel}
+	if prodOnly {
+		return askProd(c, w, request, pair), nil
+	}
+
+	result := make(pairChan, 1)
+	if err := c.fork.Serve(w, request, pair, fork.Wait{}, result); err != nil {
+		request.Observed.End(0, capture.Canceled, "")
+		if errors.Is(err, fork.ErrClosed) {
+			err = ErrNotForked
+		}
+		return nil, err
+	}
+	if forked := <-result; forked != nil {
+		return forked, nil
+	}
+	// Production answered with an event stream, which has no end to wait for.
+	pair.Time, pair.Route, pair.Request = request.Observed.Start, d.Route(), d.Request
+	pair.Prod.Failure, pair.Test.Failure = capture.Broken, capture.Canceled
+	d.Identify(&pair, body)
+	return &pair, nil
 }
 
-func (x *exchange) runShadows() {
-	if x.prodOnly {
-		return
+// readBody returns r's body, and leaves a copy in its place.
+func readBody(r *http.Request) ([]byte, error) {
+	if r.Body == nil {
+		return nil, nil
 	}
-	x.identify(true)
-	if !x.patient && !x.replayed() && !x.proxy.sample.has(x.pair.Client, x.pair.ID) {
-		x.skipped.Store(true)
-		return
-	}
-	target, failure := x.admit()
-	if failure != "" {
-		x.holdBackShadows(failure)
-		return
-	}
-	timeout := time.AfterFunc(x.proxy.testTimeout, func() { x.stopShadows(context.DeadlineExceeded) })
-	defer timeout.Stop()
-	var control sync.WaitGroup
-	defer control.Wait()
-	if x.slots > 1 {
-		x.pair.Control = new(capture.Leg)
-		control.Go(func() {
-			defer x.survive(x.pair.Control)
-			*x.pair.Control = x.ask(x.proxy.shadows[1], x.pair.Request.URL)
-		})
-	}
-	x.pair.Test = x.ask(x.proxy.shadows[0], target)
+	body, err := io.ReadAll(r.Body)
+	err = errors.Join(err, r.Body.Close())
+	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	return body, err
 }
 
-func (x *exchange) prodEnded() {
-	x.settleProd()
-	if x.passedAt.IsZero() {
-		// The request never arrived whole, so no other leg was sent.
-		x.identify(false)
-		x.holdBackShadows(capture.Canceled)
-	}
-	x.halfEnded()
+// askProd returns a pair that has only production's leg.
+func askProd(c *config, w http.ResponseWriter, r *relay.Request, pair capture.Pair) *capture.Pair {
+	account := bodybuf.Account{Budget: new(bodybuf.Budget), Overdraw: true}
+	prod := relay.Relay{Request: r, To: c.prod, Account: &account}
+	prod.Serve(w)
+	account.Close()
+	pair.Time, pair.Route, pair.Request = r.Observed.Start, r.Route(), r.Request
+	pair.Prod = prod.Answer(prod.Failure())
+	pair.Prod.Duration = time.Since(pair.Time)
+	return &pair
 }
 
-func (x *exchange) halfEnded() {
-	if x.halves.Add(-1) == 0 {
-		x.end()
+// A pairChan is a fork.Consumer that passes on its one pair, or nil if there is none.
+type pairChan chan *capture.Pair
+
+func (c pairChan) Record(pair *capture.Pair) { c <- pair }
+func (c pairChan) Skip()                     { c <- nil }
+
+// A discardWriter is a ResponseWriter that discards the response. It hangs up on an event stream.
+type discardWriter struct {
+	header http.Header
+	hangUp func()
+}
+
+func (w discardWriter) Header() http.Header       { return w.header }
+func (discardWriter) Write(b []byte) (int, error) { return len(b), nil }
+
+func (w discardWriter) WriteHeader(int) {
+	if hop.IsEventStream(w.header) {
+		w.hangUp()
 	}
 }

@@ -1,12 +1,9 @@
 package proxy
 
 import (
-	"cmp"
-	"fmt"
 	"net/http"
 
-	"github.com/darkfork/darkfork/internal/payload"
-	"github.com/darkfork/darkfork/internal/propagation"
+	"github.com/darkfork/darkfork/proxy/internal/route"
 )
 
 // An Inspection is what a Proxy would make of a request.
@@ -19,28 +16,10 @@ type Inspection struct {
 // Inspector returns a function that inspects a request with the given body, by
 // o's Routes, ClientFrom and ForkWrites. It sends nothing, and needs no other option.
 func Inspector(o Options) (func(r *http.Request, body []byte) Inspection, error) {
-	p := &Proxy{limits: newLimits(0, 0)}
-	if err := p.setRouting(o); err != nil {
-		return nil, err
-	}
+	policy, err := route.NewPolicy(route.Options{Routes: o.Routes, ClientFrom: o.ClientFrom, ForkWrites: o.ForkWrites})
 	return func(r *http.Request, body []byte) Inspection {
-		x := p.newExchange(r, true)
-		x.requestBody.Data = body
-		x.pair.Client = p.client.read(x)
-		return Inspection{Client: x.pair.Client, Read: x.read, Forked: p.mayFork(x)}
-	}, nil
-}
-
-// setRouting takes the options that say whose a request is, and where it may go.
-func (p *Proxy) setRouting(o Options) (err error) {
-	if p.readsOnly, p.maxBody = !o.ForkWrites, payload.DefaultMaxBody; o.Recorder != nil {
-		p.maxBody = o.Recorder.MaxBody()
-	}
-	if p.routes, err = compileRoutes(o.Routes); err != nil {
-		return err
-	}
-	if p.client, err = clientSource(cmp.Or(o.ClientFrom, "header:"+propagation.ClientHeader), p.routes); err != nil {
-		return fmt.Errorf("client_from: %w", err)
-	}
-	return nil
+		d := policy.Decide(r)
+		pair := trust(r.Header, &d)
+		return Inspection{Client: d.Client(pair.ID, body), Read: d.Read, Forked: d.Fork}
+	}, err
 }

@@ -7,28 +7,25 @@ import (
 	"github.com/darkfork/darkfork/internal/pipetest"
 )
 
-// inMemory puts a rig's connections on pipes, so that a test of a timeout can run in
+// inMemory puts a fixture's connections on pipes, so that a test of a timeout can run in
 // synctest's fake time, where a slow machine cannot change the order of events.
-func inMemory(r *rig) {
-	for _, l := range []*net.Listener{&r.serve.Traffic, &r.serve.Admin, &r.prod.Listener, &r.test.Listener, &r.control.Listener} {
+func inMemory(f *fixture) {
+	for _, l := range []*net.Listener{&f.serve.Traffic, &f.serve.Admin, &f.prod.Listener, &f.test.Listener, &f.control.Listener} {
 		socket := *l
-		r.t.Cleanup(func() { _ = socket.Close() }) // it only reserves the address
+		f.t.Cleanup(func() { _ = socket.Close() }) // it only reserves the address
 		*l = pipetest.Listen(socket.Addr())
 	}
 }
 
-// connectLegsInMemory makes each leg whose origin has an in-memory listener dial that.
-func (r *rig) connectLegsInMemory() {
-	for _, o := range []*origin{r.prod, r.test, r.control} {
-		pipes, ok := o.Listener.(*pipetest.Listener)
-		for _, l := range r.proxy.legs() {
-			if ok && l.name == o.name {
-				l.transport.DialContext = pipes.Dial
-				if l.plain != nil {
-					l.plain.Dial = func(ctx context.Context) (net.Conn, error) { return pipes.Dial(ctx, "", "") }
-				}
+// connectLegsInMemory makes the proxy dial each origin that has an in-memory listener there.
+func (f *fixture) connectLegsInMemory() {
+	f.proxy.shared.Files.Connect = func(d *net.Dialer, ctx context.Context, network, address string) (net.Conn, error) {
+		for _, o := range []*origin{f.prod, f.test, f.control} {
+			if pipes, ok := o.Listener.(*pipetest.Listener); ok && pipes.Addr().String() == address {
+				return pipes.Dial(ctx, network, address)
 			}
 		}
+		return d.DialContext(ctx, network, address)
 	}
 }
 

@@ -3,7 +3,6 @@ package proxy
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 
 	"github.com/sony/gobreaker/v2"
 	"go.opentelemetry.io/otel/attribute"
@@ -11,31 +10,6 @@ import (
 
 	"github.com/darkfork/darkfork/capture"
 )
-
-// failures count a leg's failures by kind. Each kind is there from the start, so
-// that a rate over it shows the first one.
-type failures map[capture.Failure]*atomic.Int64
-
-func newFailures(kinds ...capture.Failure) failures {
-	f := failures{}
-	for _, kind := range append(kinds, capture.Timeout, capture.Broken, capture.Unreachable, capture.Shed, capture.TooLarge, capture.Canceled) {
-		f[kind] = new(atomic.Int64)
-	}
-	return f
-}
-
-func (f failures) count(kind capture.Failure) {
-	if n := f[kind]; n != nil {
-		n.Add(1)
-	}
-}
-
-func (p *Proxy) measure(meter metric.Meter) error {
-	var errs [2]error
-	p.requestDurations, errs[0] = newDurations(meter, "http.server.request.duration", "Duration of HTTP server requests.")
-	p.legDurations, errs[1] = newDurations(meter, "http.client.request.duration", "Duration of HTTP client requests.")
-	return errors.Join(errs[0], errs[1], p.observeCounts(meter))
-}
 
 // observeCounts reads the counts that the Proxy keeps anyway when they are
 // collected, so they cost a request nothing.
@@ -63,22 +37,29 @@ func (p *Proxy) observeCounts(meter metric.Meter) error {
 		o.ObserveInt64(requests, t.Recorded, label("outcome", "recorded"))
 		o.ObserveInt64(requests, t.Dropped, label("outcome", "dropped"))
 		o.ObserveInt64(requests, t.NotForked, label("outcome", "not_forked"))
-		o.ObserveInt64(legs, p.limits.legs.Load())
-		o.ObserveInt64(held, p.limits.held.Load())
-		for _, l := range p.shadows {
-			o.ObserveInt64(open, oneIf(l.breaker.State() != gobreaker.StateClosed), label("leg", l.name))
+		o.ObserveInt64(legs, p.group.Legs())
+		o.ObserveInt64(held, p.held())
+		c := p.config.Load()
+		for _, shadow := range c.shadows {
+			o.ObserveInt64(open, oneIf(shadow.Breaker() != gobreaker.StateClosed), label("leg", shadow.Name))
 		}
-		if p.live != nil {
-			o.ObserveInt64(moving, oneIf(p.activeSplit() != nil))
+		if c.arms != nil {
+			o.ObserveInt64(moving, oneIf(p.splitter.Active() != nil))
 		}
-		for _, l := range p.legs() {
-			for kind, n := range l.failures {
-				o.ObserveInt64(failed, n.Load(), label("leg", l.name), label("failure", string(kind)))
-			}
-		}
+		p.shared.Observer.EachFailureCount(func(leg string, kind capture.Failure, n int64) {
+			o.ObserveInt64(failed, n, label("leg", leg), label("failure", string(kind)))
+		})
 		return nil
 	}, requests, legs, held, open, failed, moving)
 	return err
+}
+
+// held returns the bytes that are held for pairs or calls under way.
+func (p *Proxy) held() int64 {
+	if p.calls != nil {
+		return p.calls.Held()
+	}
+	return p.group.Held()
 }
 
 func oneIf(holds bool) int64 {

@@ -2,244 +2,190 @@
 // from production alone, and hands the pair to a capture.Recorder.
 //
 // Nothing on the way of production's answer waits for the test path or for the
-// Recorder. fork.go has the fork itself; each policy has a file of its own.
-// tap.go has the Proxy that stands before a dependency, and records calls.
-// split.go has the one exception to production's answer, which [LiveCanary] allows.
+// Recorder. The one exception to production's answer is a [LiveCanary].
+//
+// This package only puts its internal packages together:
+//
+//   - route decides what to do with a request.
+//   - upstream holds the connections and the breaker of one leg.
+//   - relay streams a request to one upstream, and copies the bodies aside.
+//   - fork adds the test and control legs to a relay, and makes a pair.
+//   - split (the live canary) and tap are each built on a relay.
 package proxy
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"go.opentelemetry.io/otel/metric"
+	"github.com/oklog/ulid/v2"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/internal/logs"
-	"github.com/darkfork/darkfork/proxy/internal/replayapi"
+	"github.com/darkfork/darkfork/proxy/internal/fork"
+	"github.com/darkfork/darkfork/proxy/internal/observe"
+	"github.com/darkfork/darkfork/proxy/internal/openfiles"
+	"github.com/darkfork/darkfork/proxy/internal/relay"
+	"github.com/darkfork/darkfork/proxy/internal/split"
+	"github.com/darkfork/darkfork/proxy/internal/upstream"
 )
-
-// Options configure a Proxy. Prod, Test and Recorder are required.
-type Options struct {
-	// Prod answers the client. Test gets a copy of each request. Control, if it
-	// has a URL, is a second instance of production's code, and gets reads only.
-	Prod, Test, Control Upstream
-
-	// Recorder receives the pairs, and its MaxBody bounds each body that is held.
-	// The caller closes it, after the Proxy.
-	Recorder *capture.Recorder
-
-	// Routes name, exempt and redirect requests. The first that matches applies.
-	Routes []Route
-	// ClientFrom says where a request carries its client's id: header:NAME,
-	// query:NAME, cookie:NAME, body:PATH, jwt:CLAIM, route or request. Empty means
-	// header:X-Client-Id.
-	ClientFrom string
-	// ForkWrites sends writes to the test path too, which must then share no data with
-	// production. Without it, only GET, HEAD, OPTIONS and the routes marked Read are forked.
-	ForkWrites bool
-	// Share is the share of clients that is forked, as "5%" or "0.05": the same
-	// ones in every process. Empty means all.
-	Share string
-
-	// Baggage also names each forked leg in its W3C baggage, as darkfork.pair and
-	// darkfork.leg, and drops a client's own darkfork.* members.
-	Baggage bool
-
-	// TestTimeout is how long the test and control legs may take. Zero means 10 s.
-	TestTimeout time.Duration
-	// MaxLegs bounds the test and control legs in flight, and MaxHeld the bytes
-	// held for them. Past either, legs are shed. Zero means 1,024 and 128 MiB.
-	MaxLegs int
-	MaxHeld int64
-	// BreakerFailures in a row that say a leg's service is down stop its legs for
-	// BreakerCooldown. Zero means 10 and 5 s.
-	BreakerFailures int
-	BreakerCooldown time.Duration
-
-	// AdminToken lets a request that sends it as X-Darkfork-Token name its own
-	// pair, client and run, and an orchestrator run experiments. Empty means that
-	// nobody may.
-	AdminToken string
-	LiveCanary LiveCanary
-
-	// Logger never hears what a request or an answer held. Nil means slog.Default.
-	Logger *slog.Logger
-	// Meter, unless nil, observes the Proxy and its Recorder.
-	Meter metric.Meter
-	// Tracer, unless nil, gets a span for each request and each leg, and a leg's
-	// traceparent names its span. With nil, trace headers pass like any other.
-	Tracer trace.Tracer
-}
 
 // A Proxy is an http.Handler that forks requests. Serve runs it as a sidecar.
 type Proxy struct {
-	prod    *leg
-	shadows []*leg // the test leg, then any control leg
-	service string // empty unless it is a tap, which has no shadows
+	config    atomic.Pointer[config]
+	configure func(o Options, old *config) (*config, error) // for a fork, or for a tap
+	reloading sync.Mutex
+	listener  net.Addr // guarded by reloading; nil until Serve
 
-	recorder    *capture.Recorder
-	routes      []route
-	client      source
-	readsOnly   bool
-	baggage     bool
-	maxBody     int
-	sample      sample
-	testTimeout time.Duration
-	limits      *limits
-	adminToken  string
+	// The rest lasts as long as the Proxy.
+	recorder   *capture.Recorder
+	adminToken string
+	maxLegs    int
+	shared     upstream.Shared
+	group      *fork.Group
+	calls      *capture.Tap // nil unless it is a tap
+	splitter   split.Splitter
+	splits     *canaryapi.LeaseManager
+	draining   atomic.Bool // Serve is stopping, so connections should not be reused
+
 	logger      *slog.Logger
-
-	live   *live // nil unless LiveCanary is on
-	splits *canaryapi.LeaseManager
-	split  atomic.Pointer[split]
-
-	tracer                         trace.Tracer // nil if tracing is off
-	requestDurations, legDurations *durations
-
-	prodFailed, prodSlower, shed, panicked, unusable *logs.Throttle
-
-	draining atomic.Bool // Serve is stopping, so connections should not be reused
-
-	gate    sync.RWMutex // keeps a fork from starting while Close waits for the rest
-	closed  bool
-	forks   sync.WaitGroup
-	legsCtx context.Context // ends when Close gives up on the legs in flight
-	abandon context.CancelFunc
+	noAnswerLog *logs.Throttle
+	writeLog    *writeLog
 }
-
-// New checks the options and returns a Proxy. It connects to nothing yet.
-func New(o Options) (*Proxy, error) { return newProxy(o, newLegs) }
 
 const maxReservedFiles = 1 << 16 // each takes 8 bytes of the kernel's
 
-func newProxy(o Options, legs func(Options) (prod *leg, shadows []*leg, err error)) (*Proxy, error) {
+// New checks the options and returns a Proxy. It connects to nothing yet.
+func New(o Options) (*Proxy, error) {
+	p, err := newProxy(&o)
+	if err != nil {
+		return nil, err
+	}
+	p.configure = p.configureFork
+	if err := p.start(o); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// newProxy fills in o's defaults, and makes the parts that no reload changes.
+func newProxy(o *Options) (*Proxy, error) {
 	if o.Recorder == nil {
 		return nil, errors.New("a proxy needs a Recorder")
 	}
-	if o.TestTimeout < 0 || o.MaxLegs < 0 || o.MaxHeld < 0 || o.BreakerFailures < 0 || o.BreakerCooldown < 0 {
-		return nil, errors.New("test_timeout, max_legs, max_held and the breaker's settings cannot be negative")
+	if err := o.validate(); err != nil {
+		return nil, err
 	}
 	o.Logger = cmp.Or(o.Logger, slog.Default())
-	o.MaxLegs = cmp.Or(o.MaxLegs, 1024)
-	// The test and control legs may each keep this many connections, and must
-	// leave production's legs and clients some to open.
-	if room := maxOpenFiles() / 4; o.MaxLegs > room {
+	o.MaxLegs, o.MaxHeld = cmp.Or(o.MaxLegs, 1024), cmp.Or(o.MaxHeld, bodybuf.DefaultMax)
+	// The test and control legs, and each arm of a live canary, may keep this many connections.
+	if room := openfiles.Limit() / 4; o.MaxLegs > room {
 		o.Logger.Warn("max_legs is lowered to a quarter of the limit on open files: raise that with ulimit -n", "max_legs", room)
 		o.MaxLegs = room
 	}
-	reserveFiles(min(4*o.MaxLegs, maxReservedFiles))
+	openfiles.Reserve(min(4*o.MaxLegs, maxReservedFiles))
+	observer, err := observe.New(o.Meter, o.Tracer)
+	if err != nil {
+		return nil, err
+	}
 	p := &Proxy{
-		recorder: o.Recorder, testTimeout: cmp.Or(o.TestTimeout, 10*time.Second),
-		limits:     newLimits(o.MaxLegs, cmp.Or(o.MaxHeld, bodybuf.DefaultMax)),
-		adminToken: o.AdminToken, logger: o.Logger, tracer: o.Tracer, baggage: o.Baggage, unusable: logs.NewThrottle(o.Logger),
-		prodFailed: logs.NewThrottle(o.Logger), prodSlower: logs.NewThrottle(o.Logger), shed: logs.NewThrottle(o.Logger), panicked: logs.NewThrottle(o.Logger),
-	}
-	var err error
-	if p.prod, p.shadows, err = legs(o); err != nil {
-		return nil, err
-	}
-	if err = p.setRouting(o); err != nil {
-		return nil, err
-	}
-	if p.sample, err = newSample(cmp.Or(o.Share, "100%")); err != nil {
-		return nil, fmt.Errorf("share: %w", err)
-	}
-	if p.live, err = p.newLive(o); err != nil {
-		return nil, fmt.Errorf("live_canary: %w", err)
+		recorder: o.Recorder, adminToken: o.AdminToken, maxLegs: o.MaxLegs,
+		shared:   upstream.Shared{Files: openfiles.NewGuard(openfiles.Limit()), Observer: observer, Logger: o.Logger},
+		group:    fork.NewGroup(o.MaxLegs, o.MaxHeld, o.Logger),
+		splitter: split.Splitter{Key: o.AdminToken, MaxInFlight: int64(o.MaxLegs)},
+		logger:   o.Logger, noAnswerLog: logs.NewThrottle(o.Logger), writeLog: newWriteLog(o.Recorder, o.Logger),
 	}
 	p.splits = canaryapi.NewLeaseManager(canaryapi.Live, o.AdminToken, p.prepareSplit, o.Logger)
-	if o.Meter != nil {
-		if err := p.measure(o.Meter); err != nil {
-			return nil, err
-		}
-	}
-	p.legsCtx, p.abandon = context.WithCancel(context.Background())
 	return p, nil
+}
+
+// start loads the first config, and registers the metrics.
+func (p *Proxy) start(o Options) error {
+	c, err := p.configure(o, &config{})
+	if err != nil {
+		return err
+	}
+	p.config.Store(c)
+	if o.Meter == nil {
+		return nil
+	}
+	return p.observeCounts(o.Meter)
 }
 
 // ServeHTTP answers r from production. If r is forked, its pair is recorded when
 // the last leg ends, which may be after ServeHTTP returns.
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if p.isTap() {
-		p.tap(w, r)
+	p.config.Load().handler.ServeHTTP(w, r)
+}
+
+// serveFork serves a request for a Proxy that is not a tap.
+func (p *Proxy) serveFork(c *config, w http.ResponseWriter, in *http.Request) {
+	for _, shadow := range c.shadows {
+		if shadow.SentBy(in.Header) {
+			p.recorder.Skip()
+			shadow.RefuseLoop(w)
+			return
+		}
+	}
+	trusted := p.hasToken(in)
+	if trusted && isManifest(in) {
+		p.storeManifest(w, in)
 		return
 	}
-	trusted := p.holdsToken(r)
-	if trusted && r.Header.Get(replayapi.ManifestHeader) != "" {
-		p.storeManifest(w, r)
-		return
+	d := c.server.Policy.Decide(in)
+	var pair capture.Pair
+	if trusted {
+		pair = trust(in.Header, &d)
 	}
-	x := p.newExchange(r, trusted)
-	x.observeRequest(trace.SpanKindServer)
-	if s := p.activeSplit(); s != nil && !x.replayed() {
-		s.serve(x, w)
-		return
+	if pair.ID == "" {
+		pair.ID = ulid.Make().String()
 	}
-	if !p.mayFork(x) || !p.maySample(x) || !p.enter() {
+	r := c.server.NewRequest(in, d, trace.SpanKindServer)
+
+	forkedWriter := w
+	if pair.Source == capture.Replay {
+		forkedWriter, w = replayWriter{w, pair.ID}, replayWriter{w, ""}
+	} else if s := p.splitter.Active(); s != nil && c.arms != nil {
 		p.recorder.Skip()
-		x.forward(w)
+		s.Serve(w, r, cmp.Or(pair.Client, r.Client(pair.ID, nil)), c.arms)
 		return
 	}
-	x.fork(w)
+	if r.Fork && r.MayBeInShare(&pair) && c.fork.Serve(forkedWriter, r, pair, fork.Shed{}, p.recorder) == nil {
+		return
+	}
+	p.recorder.Skip()
+	if !r.Fork && !r.Stream && !r.ProdOnly {
+		p.writeLog.note(&r.Decision)
+	}
+	(&relay.Relay{Request: r, To: c.prod}).Serve(w)
 }
 
-func (p *Proxy) legs() []*leg {
-	legs := append([]*leg{p.prod}, p.shadows...)
-	if p.live != nil {
-		legs = append(legs, p.live.baseline.leg, p.live.canary.leg)
-	}
-	return legs
-}
-
-// enter counts a fork in, unless the Proxy is closed.
-func (p *Proxy) enter() bool {
-	p.gate.RLock()
-	defer p.gate.RUnlock()
-	if !p.closed {
-		p.forks.Add(1)
-	}
-	return !p.closed
+func (p *Proxy) prepareSplit(id string, req canaryapi.StartRequest, clock canaryapi.Clock) (canaryapi.Experiment, error) {
+	c := p.config.Load()
+	return p.splitter.Prepare(c.arms, c.fork.Timeout, id, req, clock)
 }
 
 // Close stops forking, and waits until every pair has reached the Recorder. If
 // ctx ends first, it cancels the legs in flight, gives their pairs one more
 // second, and returns ctx's error. Later requests go to production alone.
+//
+// A tap waits a second for its calls, and counts those that have not ended as dropped.
 func (p *Proxy) Close(ctx context.Context) error {
 	p.splits.Close()
-	p.gate.Lock()
-	p.closed = true
-	p.gate.Unlock()
-	defer func() {
-		p.abandon()
-		for _, l := range p.legs() {
-			l.closeIdle()
-		}
-	}()
-
-	ended := make(chan struct{})
-	go func() {
-		p.forks.Wait()
-		close(ended)
-	}()
-	select {
-	case <-ended:
-		return nil
-	case <-ctx.Done():
+	err := p.group.Close(ctx)
+	if p.calls != nil {
+		err = p.calls.Close(context.WithoutCancel(ctx))
 	}
-	p.abandon()
-	select {
-	case <-ended:
-	case <-time.After(time.Second):
+	for _, u := range p.config.Load().upstreams() {
+		u.CloseIdle()
 	}
-	return ctx.Err()
+	return err
 }

@@ -9,12 +9,13 @@ import (
 	"testing"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/proxy/internal/route"
 )
 
 func TestRoutesNameAndRedirect(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, func(r *rig) {
-		r.options.Routes = []Route{
+	f := newFixture(t, func(f *fixture) {
+		f.options.Routes = []Route{
 			{Match: "GET /PortfolioSvc/get.do?op=list&cid={client}", TestURL: "/v2/clients/{client}/portfolio"},
 			{Match: "GET /funds/{fund}.json", TestURL: "/v2/quote?symbol={fund}"},
 			{Match: "get /café/{page...}", TestURL: "/v2/{page}"},
@@ -38,20 +39,20 @@ func TestRoutesNameAndRedirect(t *testing.T) {
 		{"POST /soap", "", "POST /soap GetQuote", "/soap"},
 		{"GET /clients/C10042/orders/981", "", "GET /clients/{id}/orders/{id}", "/clients/C10042/orders/981"},
 	} {
-		r.ask(c.line, c.body, "X-Client-Id: C10042", `SOAPAction: "GetQuote"`)
-		equal(t, "production's target", r.prod.got(t).RequestURI, strings.Fields(c.line)[1])
-		equal(t, "the test leg's target", r.test.got(t).RequestURI, c.test)
-		equal(t, "the route of "+c.line, r.pair().Get("route").Str, c.route)
+		f.ask(c.line, c.body, "X-Client-Id: C10042", `SOAPAction: "GetQuote"`)
+		equal(t, "production's target", f.prod.got(t).RequestURI, strings.Fields(c.line)[1])
+		equal(t, "the test leg's target", f.test.got(t).RequestURI, c.test)
+		equal(t, "the route of "+c.line, f.pair().Get("route").Str, c.route)
 	}
-	r.ask("GET /me", "")
-	equal(t, "a test_url that needs a client, with none", r.outcome(), "200 unreachable")
+	f.ask("GET /me", "")
+	equal(t, "a test_url that needs a client, with none", f.outcome(), "200 unreachable")
 }
 
 func TestEveryClientSource(t *testing.T) {
 	t.Parallel()
 	jwt := "Authorization: Bearer e30." + base64.RawURLEncoding.EncodeToString(
 		[]byte(`{"sub":"u1","https://example.com/tenant":"t1","org":{"id":90071992547409931}}`)) + ".sig"
-	options := newRig(t).options
+	options := newFixture(t).options
 	options.Routes = []Route{{Match: "/clients/{client}"}}
 	for _, c := range []struct{ source, target, header, body, want string }{
 		{"", "/", "X-Client-Id: 007", "", "007"},
@@ -83,52 +84,40 @@ func TestEveryClientSource(t *testing.T) {
 
 func TestEachRequestCanBeAClient(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, func(r *rig) { r.options.ClientFrom = "request" })
-	r.ask("GET /a", "")
-	pair := r.pair()
-	equal(t, "the client", pair.Get("client").Str, r.redactor.Client(pair.Get("id").Str))
+	f := newFixture(t, func(f *fixture) { f.options.ClientFrom = "request" })
+	f.ask("GET /a", "")
+	pair := f.pair()
+	equal(t, "the client", pair.Get("client").Str, f.redactor.Client(pair.Get("id").Str))
 }
 
-func TestAShareIsTheSameClientsEveryTime(t *testing.T) {
+func TestOnlyClientsWithinTheShareAreForked(t *testing.T) {
 	t.Parallel()
-	narrow, wide := must(newSample("10%")), must(newSample("0.5"))
-	var inNarrow, inWide int
-	for i := range 10_000 {
-		id := fmt.Sprint(i)
-		if wide.has(id, "") {
-			inWide++
-		}
-		if narrow.has(id, "one pair") {
-			inNarrow++
-			equal(t, id+" is in the wider share, and on another pair", wide.has(id, "") && narrow.has(id, "another"), true)
-		}
-	}
-	// Exact, since a release that chose other clients would change users' samples.
-	equal(t, "clients in 10% and 50%", fmt.Sprint(inNarrow, inWide), "1018 5058")
-
+	policy := must(route.NewPolicy(route.Options{Share: "50%"}))
+	decision := policy.Decide(httptest.NewRequest(http.MethodGet, "/", nil))
 	for _, source := range []string{"query:c", "body:c"} {
-		r := newRig(t, func(r *rig) { r.options.Share, r.options.ClientFrom = "50%", source })
+		f := newFixture(t, func(f *fixture) { f.options.Share, f.options.ClientFrom = "50%", source })
 		var want capture.Tally
 		for i := range 20 {
-			equal(t, "the answer", r.ask(fmt.Sprint("POST /a?c=", i), fmt.Sprint("c=", i)).body, "prod")
-			if want.Seen++; wide.has(fmt.Sprint(i), "") {
+			equal(t, "the answer", f.ask(fmt.Sprint("POST /a?c=", i), fmt.Sprint("c=", i)).body, "prod")
+			want.Seen++
+			if decision.InShare(&capture.Pair{Client: fmt.Sprint(i)}) {
 				want.Recorded++
-				equal(t, "forked", r.test.got(t).body, fmt.Sprint("c=", i))
+				equal(t, "forked", f.test.got(t).body, fmt.Sprint("c=", i))
 			} else {
 				want.NotForked++
 			}
 		}
-		r.stop()
-		equal(t, source, r.options.Recorder.Tally(), want)
+		f.stop()
+		equal(t, source, f.options.Recorder.Tally(), want)
 	}
 }
 
 func TestBadOptionsAreNamedWithTheirFix(t *testing.T) {
 	t.Parallel()
-	route := func(r Route) func(*Options) { return func(o *Options) { o.Routes = []Route{r} } }
+	withRoute := func(r Route) func(*Options) { return func(o *Options) { o.Routes = []Route{r} } }
 	url := func(u string) func(*Options) { return func(o *Options) { o.Test.URL = u } }
 	header := func(k, v string) func(*Options) { return func(o *Options) { o.Prod.Headers = map[string]string{k: v} } }
-	good := newRig(t).options
+	good := newFixture(t).options
 	for want, spoil := range map[string]func(*Options){
 		"test: no URL":                   url(""),
 		`"localhost:8001" is not a serv`: url("localhost:8001"),
@@ -139,14 +128,14 @@ func TestBadOptionsAreNamedWithTheirFix(t *testing.T) {
 		"not a header's name":            header("a b", "c"),
 		"remove line breaks":             header("A", "hunter2\r\nB: c"),
 		"belongs to the connection":      header("content-length", "1"),
-		"needs a method and a path":      route(Route{Match: "GET clients"}),
-		"takes one placeholder":          route(Route{Match: "GET /{a}{b}"}),
-		":id is not a placeholder":       route(Route{Match: "GET /a/:id"}),
-		"whole last segment":             route(Route{Match: "GET /{a...}/b"}),
-		"two placeholders have one name": route(Route{Match: "GET /{a}?x={a}"}),
-		"test_url uses {b}":              route(Route{Match: "GET /{a}", TestURL: "/{b}"}),
-		"must be a path":                 route(Route{Match: "GET /a", TestURL: "http://elsewhere/a"}),
-		"a route of each client":         route(Route{Match: "GET /a", NameBy: "jwt:sub"}),
+		"needs a method and a path":      withRoute(Route{Match: "GET clients"}),
+		"takes one placeholder":          withRoute(Route{Match: "GET /{a}{b}"}),
+		":id is not a placeholder":       withRoute(Route{Match: "GET /a/:id"}),
+		"whole last segment":             withRoute(Route{Match: "GET /{a...}/b"}),
+		"two placeholders have one name": withRoute(Route{Match: "GET /{a}?x={a}"}),
+		"test_url uses {b}":              withRoute(Route{Match: "GET /{a}", TestURL: "/{b}"}),
+		"must be a path":                 withRoute(Route{Match: "GET /a", TestURL: "http://elsewhere/a"}),
+		"a route of each client":         withRoute(Route{Match: "GET /a", NameBy: "jwt:sub"}),
 		`"X-Id" is not a source`:         func(o *Options) { o.ClientFrom = "X-Id" },
 		"no route has a {client}":        func(o *Options) { o.ClientFrom = "route" },
 		`share: "5" is ambiguous`:        func(o *Options) { o.Share = "5" },

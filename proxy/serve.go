@@ -9,13 +9,14 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/internal/logs"
+	"github.com/darkfork/darkfork/proxy/internal/relay"
 )
 
 // ServeOptions say where and how Serve listens. Traffic is required.
@@ -28,7 +29,7 @@ type ServeOptions struct {
 	Admin net.Listener
 	// Metrics answers /metrics. Nil leaves it out.
 	Metrics http.Handler
-	// Scorer, a canary.Scorer, takes the orders for dark experiments. Nil leaves them out.
+	// Scorer, a canary.Scorer, takes the requests for dark experiments. Nil leaves them out.
 	Scorer http.Handler
 
 	// HeaderTimeout is how long a client may take over a request's headers. Zero
@@ -52,10 +53,13 @@ const maxHeaderBytes = 64 << 10
 // Serve serves until ctx ends. Then it turns unready, drains, finishes requests
 // and legs, and closes the Proxy. It returns an error only if it cannot serve.
 func (p *Proxy) Serve(ctx context.Context, o ServeOptions) error {
-	for _, l := range p.legs() {
-		if l.leadsTo(o.Traffic.Addr()) {
-			return fmt.Errorf("%s: %s is the proxy's own address, so requests would loop: give the service's, or listen on another port", l.name, l.host)
-		}
+	p.reloading.Lock()
+	p.listener = o.Traffic.Addr()
+	first := p.config.Load()
+	err := p.checkNoLoop(first)
+	p.reloading.Unlock()
+	if err != nil {
+		return err
 	}
 
 	var arrivals atomic.Int64
@@ -70,14 +74,15 @@ func (p *Proxy) Serve(ctx context.Context, o ServeOptions) error {
 		}
 	})
 	traffic := p.newServer(e, o)
-	traffic.TLSConfig, traffic.ConnContext = o.TLS.Clone(), withClientConn
+	traffic.TLSConfig, traffic.ConnContext = o.TLS.Clone(), relay.ConnContext
+	clients := relay.Listener{Listener: o.Traffic, Files: p.shared.Files}
 
 	failed := make(chan error, 2)
 	go func() {
 		if o.TLS != nil {
-			failed <- traffic.ServeTLS(clientListener{o.Traffic}, "", "")
+			failed <- traffic.ServeTLS(clients, "", "")
 		} else {
-			failed <- traffic.Serve(clientListener{o.Traffic})
+			failed <- traffic.Serve(clients)
 		}
 	}()
 	if o.Admin != nil {
@@ -86,14 +91,13 @@ func (p *Proxy) Serve(ctx context.Context, o ServeOptions) error {
 		go func() { failed <- admin.Serve(o.Admin) }()
 		p.logger.Info("serving health and metrics", "admin", o.Admin.Addr())
 	}
-	if p.isTap() {
-		p.logger.Info("serving", "listen", o.Traffic.Addr(), "to", p.prod.host, "service", p.service)
+	if first.fork == nil {
+		p.logger.Info("serving", "listen", o.Traffic.Addr(), "to", first.prod.Host(), "service", first.prod.Title)
 	} else {
-		p.logger.Info("serving", "listen", o.Traffic.Addr(), "prod", p.prod.host, "test", p.shadows[0].host)
-		go p.warnAtStart(ctx)
+		p.logger.Info("serving", "listen", o.Traffic.Addr(), "prod", first.prod.Host(), "test", first.fork.Test.Host())
+		go p.logChanges(first, &config{})
 	}
 
-	var err error
 	select {
 	case <-ctx.Done():
 	case err = <-failed:
@@ -126,48 +130,22 @@ func (p *Proxy) newServer(handler http.Handler, o ServeOptions) *http.Server {
 	return s
 }
 
-// adminHandler stays ready whatever the test path and the disk do, since
-// production ranks first.
-func (p *Proxy) adminHandler(o ServeOptions) http.Handler {
-	e := echo.New()
-	reads := []string{http.MethodGet, http.MethodHead}
-	e.Match(reads, "/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
-	e.Match(reads, "/readyz", func(c echo.Context) error {
-		if p.draining.Load() {
-			return c.String(http.StatusServiceUnavailable, "stopping\n")
-		}
-		return c.String(http.StatusOK, "ready\n")
-	})
-	if o.Metrics != nil {
-		e.GET("/metrics", echo.WrapHandler(o.Metrics))
+// logChanges logs what the user should know of a fork's config, where it differs from the old one.
+// At the start, old is empty.
+func (p *Proxy) logChanges(c, old *config) {
+	switch {
+	case old.fork != nil && c.forkWrites == old.forkWrites:
+	case c.forkWrites:
+		p.logger.Warn("writes reach the test path too: keep it off production's data, or set --reads-only")
+	default:
+		p.logger.Info("writes are not forked: " + howToForkWrites)
 	}
-	if p.isTap() {
-		return e
-	}
-	e.GET(canaryapi.InfoPath, func(c echo.Context) error { return c.JSON(http.StatusOK, p.about()) })
-	if o.Scorer != nil {
-		e.Any(canaryapi.Path(canaryapi.Dark, ":id"), echo.WrapHandler(o.Scorer))
-	}
-	e.Any(canaryapi.Path(canaryapi.Live, ":id"), echo.WrapHandler(p.splits))
-	return e
-}
-
-func (p *Proxy) warnAtStart(ctx context.Context) {
-	if p.live != nil && p.adminToken == "" {
+	if c.arms != nil && old.arms == nil && p.adminToken == "" {
 		p.logger.Warn("live_canary is set, but stays off without an admin token")
 	}
-	if !p.readsOnly {
-		p.logger.Warn("writes reach the test path too: keep it off production's data, or set --reads-only")
-	}
-	if test := p.shadows[0]; test.address() == p.prod.address() && test.basePath == p.prod.basePath {
-		p.logger.Warn("--test is the same as --prod: unless something routes by header, production gets each forked request twice")
-	}
-	for _, l := range p.shadows {
-		conn, err := dialer.DialContext(ctx, "tcp", l.address())
-		if err == nil {
-			_ = conn.Close() // nothing was sent
-		} else if ctx.Err() == nil {
-			p.logger.Warn("the "+l.name+" path is down: production is served all the same", "error", err)
+	for _, shadow := range c.shadows {
+		if !slices.Contains(old.shadows, shadow) {
+			shadow.Probe()
 		}
 	}
 }

@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-func (r *rig) adminStatus(path string) int {
-	res, err := ownClient.Get(fmt.Sprint("http://", r.serve.Admin.Addr(), path))
+func (f *fixture) adminStatus(path string) int {
+	res, err := ownClient.Get(fmt.Sprint("http://", f.serve.Admin.Addr(), path))
 	if err != nil {
 		return 0
 	}
@@ -24,71 +24,71 @@ func (r *rig) adminStatus(path string) int {
 
 func TestStoppingFinishesRequestsAndLegs(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	r.prod.hangs()
-	r.test.hangs()
-	equal(t, "/readyz", r.adminStatus("/readyz"), 200)
-	w := r.dial()
+	f := newFixture(t)
+	f.prod.hangs()
+	f.test.hangs()
+	equal(t, "/readyz", f.adminStatus("/readyz"), 200)
+	w := f.dial()
 	w.start("GET /a")
-	r.prod.got(t)
+	f.prod.got(t)
 
-	r.signal()
-	eventually(t, "it is unready", func() bool { return r.adminStatus("/readyz") == 503 })
-	equal(t, "/healthz", r.adminStatus("/healthz"), 200)
-	close(r.prod.release)
+	f.signal()
+	eventually(t, "it is unready", func() bool { return f.adminStatus("/readyz") == 503 })
+	equal(t, "/healthz", f.adminStatus("/healthz"), 200)
+	close(f.prod.release)
 	got := w.reply("GET")
 	equal(t, "the answer, and the end of its connection", fmt.Sprint(got.body, got.Close), "latetrue")
-	close(r.test.release)
-	r.stop()
-	equal(t, "the test leg", r.outcome(), "200 200")
+	close(f.test.release)
+	f.stop()
+	equal(t, "the test leg", f.outcome(), "200 200")
 }
 
 func TestRequestsThatArriveAfterTheSignalAreServed(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, inMemory, func(r *rig) { r.serve.Drain = 5 * time.Second })
-		r.signal()
-		eventually(t, "it is unready", r.proxy.draining.Load)
-		equal(t, "the answer", r.ask("GET /a", "").body, "prod")
-		equal(t, "the pair", r.outcome(), "200 200")
+		f := newFixture(t, inMemory, func(f *fixture) { f.serve.Drain = 5 * time.Second })
+		f.signal()
+		eventually(t, "it is unready", f.proxy.draining.Load)
+		equal(t, "the answer", f.ask("GET /a", "").body, "prod")
+		equal(t, "the pair", f.outcome(), "200 200")
 	})
 }
 
 func TestStoppingIsBoundedAndLosesNoPair(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, inMemory, func(r *rig) { r.serve.StopTimeout, r.options.TestTimeout = 50*time.Millisecond, time.Hour })
-		r.prod.hangs()
-		r.test.hangs()
-		r.dial().start("POST /a")
-		r.prod.got(t)
-		r.test.got(t)
-		r.stop()
-		equal(t, "the pair", r.outcome(), "canceled canceled")
+		f := newFixture(t, inMemory, func(f *fixture) { f.serve.StopTimeout, f.options.TestTimeout = 50*time.Millisecond, time.Hour })
+		f.prod.hangs()
+		f.test.hangs()
+		f.dial().start("POST /a")
+		f.prod.got(t)
+		f.test.got(t)
+		f.stop()
+		equal(t, "the pair", f.outcome(), "canceled canceled")
 	})
 }
 
 func TestAClosedProxyStillServesProduction(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	equal(t, "Close", r.proxy.Close(t.Context()), nil)
-	equal(t, "the answer", r.ask("GET /a", "").body, "prod")
-	equal(t, "not forked", r.options.Recorder.Tally().NotForked, 1)
+	f := newFixture(t)
+	equal(t, "Close", f.proxy.Close(t.Context()), nil)
+	equal(t, "the answer", f.ask("GET /a", "").body, "prod")
+	equal(t, "not forked", f.options.Recorder.Tally().NotForked, 1)
 }
 
 func TestItWarnsAtStartAndServes(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, deadTest)
-	eventually(t, "it has warned", func() bool { return r.log.has("writes reach the test path") && r.log.has("the test path is down") })
-	equal(t, "/readyz", r.adminStatus("/readyz"), 200)
-	equal(t, "the answer", r.ask("GET /a", "").body, "prod")
+	f := newFixture(t, deadTest)
+	eventually(t, "it has warned", func() bool { return f.log.has("writes reach the test path") && f.log.has("the test path is down") })
+	equal(t, "/readyz", f.adminStatus("/readyz"), 200)
+	equal(t, "the answer", f.ask("GET /a", "").body, "prod")
 }
 
 func TestALegThatLeadsBackIsRefused(t *testing.T) {
 	t.Parallel()
 	traffic := listen()
 	defer traffic.Close()
-	o := newRig(t).options
+	o := newFixture(t).options
 	o.Test.URL = strings.Replace(fmt.Sprint("http://", traffic.Addr()), "127.0.0.1", "localhost", 1)
 	err := must(New(o)).Serve(t.Context(), ServeOptions{Traffic: traffic})
 	equal(t, fmt.Sprint(err), strings.Contains(fmt.Sprint(err), "would loop"), true)
@@ -96,13 +96,13 @@ func TestALegThatLeadsBackIsRefused(t *testing.T) {
 
 func TestHeadersMeetALimitAndATimeout(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	equal(t, "63 KiB", r.ask("GET /a", "", "X-Big: "+strings.Repeat("x", 63<<10)).StatusCode, 200)
-	equal(t, "what the test path got", len(r.test.got(t).Header.Get("X-Big")), 63<<10)
-	equal(t, "80 KiB", r.ask("GET /a", "", "X-Big: "+strings.Repeat("x", 80<<10)).StatusCode, 431)
+	f := newFixture(t)
+	equal(t, "63 KiB", f.ask("GET /a", "", "X-Big: "+strings.Repeat("x", 63<<10)).StatusCode, 200)
+	equal(t, "what the test path got", len(f.test.got(t).Header.Get("X-Big")), 63<<10)
+	equal(t, "80 KiB", f.ask("GET /a", "", "X-Big: "+strings.Repeat("x", 80<<10)).StatusCode, 431)
 
 	synctest.Test(t, func(t *testing.T) {
-		w := newRig(t, inMemory, func(r *rig) { r.serve.HeaderTimeout = 50 * time.Millisecond }).dial()
+		w := newFixture(t, inMemory, func(f *fixture) { f.serve.HeaderTimeout = 50 * time.Millisecond }).dial()
 		w.send("GET /a HTTP/1.1\r\nHost: slow\r\n")
 		_, err := io.ReadAll(w.in)
 		equal(t, "the proxy closes the connection before the client gives up", err, nil)
@@ -118,12 +118,12 @@ func certificate() ([]tls.Certificate, *x509.CertPool) {
 	return s.TLS.Certificates, pool
 }
 
-func (r *rig) post(scheme string, transport *http.Transport) string {
-	r.t.Helper()
+func (f *fixture) post(scheme string, transport *http.Transport) string {
+	f.t.Helper()
 	defer transport.CloseIdleConnections()
-	res, err := (&http.Client{Transport: transport}).Post(fmt.Sprint(scheme, "://", r.serve.Traffic.Addr(), "/a%2Fb?c;d"), "text/plain", strings.NewReader("body"))
+	res, err := (&http.Client{Transport: transport}).Post(fmt.Sprint(scheme, "://", f.serve.Traffic.Addr(), "/a%2Fb?c;d"), "text/plain", strings.NewReader("body"))
 	if err != nil {
-		r.t.Fatal(err)
+		f.t.Fatal(err)
 	}
 	defer res.Body.Close()
 	return res.Proto + " " + string(must(io.ReadAll(res.Body)))
@@ -132,58 +132,58 @@ func (r *rig) post(scheme string, transport *http.Transport) string {
 func TestHTTP2OverTLSOnBothSides(t *testing.T) {
 	t.Parallel()
 	certs, pool := certificate()
-	r := newRig(t, func(r *rig) {
-		r.serve.TLS = &tls.Config{Certificates: certs}
-		for o, upstream := range map[*origin]*Upstream{r.prod: &r.options.Prod, r.test: &r.options.Test} {
+	f := newFixture(t, func(f *fixture) {
+		f.serve.TLS = &tls.Config{Certificates: certs}
+		for o, upstream := range map[*origin]*Upstream{f.prod: &f.options.Prod, f.test: &f.options.Test} {
 			o.EnableHTTP2, o.TLS = true, &tls.Config{ClientAuth: tls.RequireAnyClientCert}
 			o.StartTLS()
 			*upstream = Upstream{URL: o.URL, TLS: &tls.Config{RootCAs: pool, Certificates: certs}}
 		}
 	})
-	equal(t, "the answer", r.post("https", &http.Transport{TLSClientConfig: &tls.Config{RootCAs: pool}, ForceAttemptHTTP2: true}), "HTTP/2.0 prod")
-	for _, o := range []*origin{r.prod, r.test} {
+	equal(t, "the answer", f.post("https", &http.Transport{TLSClientConfig: &tls.Config{RootCAs: pool}, ForceAttemptHTTP2: true}), "HTTP/2.0 prod")
+	for _, o := range []*origin{f.prod, f.test} {
 		got := o.got(t)
 		equal(t, o.name, fmt.Sprint(got.Proto, got.RequestURI, got.body, len(got.TLS.PeerCertificates)), "HTTP/2.0/a%2Fb?c;dbody1")
 	}
-	equal(t, "the pair", r.outcome(), "200 200")
+	equal(t, "the pair", f.outcome(), "200 200")
 }
 
 func TestHTTP2WithoutTLSOnBothSides(t *testing.T) {
 	t.Parallel()
 	var h2c http.Protocols
 	h2c.SetUnencryptedHTTP2(true)
-	r := newRig(t, func(r *rig) {
-		r.test.Config.Protocols = &h2c
-		r.options.Test.URL = "h2c://" + r.test.Listener.Addr().String()
+	f := newFixture(t, func(f *fixture) {
+		f.test.Config.Protocols = &h2c
+		f.options.Test.URL = "h2c://" + f.test.Listener.Addr().String()
 	})
-	equal(t, "the answer", r.post("http", &http.Transport{Protocols: &h2c}), "HTTP/2.0 prod")
-	equal(t, "the legs", r.prod.got(t).Proto+" "+r.test.got(t).Proto, "HTTP/1.1 HTTP/2.0")
-	equal(t, "the pair", r.outcome(), "200 200")
+	equal(t, "the answer", f.post("http", &http.Transport{Protocols: &h2c}), "HTTP/2.0 prod")
+	equal(t, "the legs", f.prod.got(t).Proto+" "+f.test.got(t).Proto, "HTTP/1.1 HTTP/2.0")
+	equal(t, "the pair", f.outcome(), "200 200")
 }
 
 func TestATestPathThatTLSKeepsUsFromIsUnreachable(t *testing.T) {
 	t.Parallel()
 	_, pool := certificate()
 	for name, own := range map[string]*tls.Config{"its CA is unknown": nil, "it wants our certificate": {RootCAs: pool}} {
-		r := newRig(t, func(r *rig) {
-			r.test.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
-			r.test.StartTLS()
-			r.options.Test = Upstream{URL: r.test.URL, TLS: own}
+		f := newFixture(t, func(f *fixture) {
+			f.test.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
+			f.test.StartTLS()
+			f.options.Test = Upstream{URL: f.test.URL, TLS: own}
 		})
-		r.ask("GET /a", "")
-		equal(t, name, r.outcome(), "200 unreachable")
-		eventually(t, "the cause is logged", func() bool { return r.log.has("certificate") })
+		f.ask("GET /a", "")
+		equal(t, name, f.outcome(), "200 unreachable")
+		eventually(t, "the cause is logged", func() bool { return f.log.has("certificate") })
 	}
 }
 
 func TestALegCanBeKeptToHTTP1(t *testing.T) {
 	t.Parallel()
 	_, pool := certificate()
-	r := newRig(t, func(r *rig) {
-		r.prod.EnableHTTP2 = true
-		r.prod.StartTLS()
-		r.options.Prod = Upstream{URL: r.prod.URL, TLS: &tls.Config{RootCAs: pool}, HTTP1Only: true}
+	f := newFixture(t, func(f *fixture) {
+		f.prod.EnableHTTP2 = true
+		f.prod.StartTLS()
+		f.options.Prod = Upstream{URL: f.prod.URL, TLS: &tls.Config{RootCAs: pool}, HTTP1Only: true}
 	})
-	r.ask("GET /a", "")
-	equal(t, "production's protocol", r.prod.got(t).Proto, "HTTP/1.1")
+	f.ask("GET /a", "")
+	equal(t, "production's protocol", f.prod.got(t).Proto, "HTTP/1.1")
 }

@@ -17,69 +17,69 @@ import (
 
 func TestLegsRunAtOnce(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	r.prod.hangs()
-	w := r.dial()
+	f := newFixture(t)
+	f.prod.hangs()
+	w := f.dial()
 	w.start("POST /a", "Content-Length: 1")
 	w.send("x")
-	equal(t, "while production works, the test path has", r.test.got(t).body, "x")
-	close(r.prod.release)
+	equal(t, "while production works, the test path has", f.test.got(t).body, "x")
+	close(f.prod.release)
 	equal(t, "the answer", w.reply("POST").body, "late")
 }
 
 func TestTheTestLegOutlivesTheAnswerAndTheConnection(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	r.test.hangs()
-	w := r.dial()
+	f := newFixture(t)
+	f.test.hangs()
+	w := f.dial()
 	for range 3 {
 		equal(t, "the answer", w.ask("GET /a", "").body, "prod")
-		r.test.got(t)
+		f.test.got(t)
 	}
 	w.Close()
-	close(r.test.release)
+	close(f.test.release)
 	for range 3 {
-		equal(t, "the test leg", r.pair().Get("test.text").Str, "late")
+		equal(t, "the test leg", f.pair().Get("test.text").Str, "late")
 	}
 }
 
 func TestHowATestLegFails(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		prepare func(*rig)
+		prepare func(*fixture)
 		want    string
 	}{
 		"nothing listens":       {deadTest, "unreachable"},
-		"it does not speak TLS": {func(r *rig) { r.options.Test.URL = "https://" + r.test.Listener.Addr().String() }, "unreachable"},
-		"it hangs up":           {func(r *rig) { r.test.writes("") }, "broken"},
-		"it is not HTTP":        {func(r *rig) { r.test.writes("hello\r\n\r\n") }, "broken"},
-		"its answer is cut":     {func(r *rig) { r.test.writes("HTTP/1.1 200 OK\r\nContent-Length: 8\r\n\r\nhalf") }, "broken"},
-		"it switches protocols": {func(r *rig) { r.test.answers(101, "", "Connection: Upgrade", "Upgrade: x") }, "broken"},
-		"it alone is too large": {func(r *rig) { r.test.says(strings.Repeat("x", 9000)); r.maxBody = 100 }, "broken"},
-		"it says 500":           {func(r *rig) { r.test.answers(500, "") }, "500"},
+		"it does not speak TLS": {func(f *fixture) { f.options.Test.URL = "https://" + f.test.Listener.Addr().String() }, "unreachable"},
+		"it hangs up":           {func(f *fixture) { f.test.writes("") }, "broken"},
+		"it is not HTTP":        {func(f *fixture) { f.test.writes("hello\r\n\r\n") }, "broken"},
+		"its answer is cut":     {func(f *fixture) { f.test.writes("HTTP/1.1 200 OK\r\nContent-Length: 8\r\n\r\nhalf") }, "broken"},
+		"it switches protocols": {func(f *fixture) { f.test.answers(101, "", "Connection: Upgrade", "Upgrade: x") }, "broken"},
+		"it alone is too large": {func(f *fixture) { f.test.says(strings.Repeat("x", 9000)); f.maxBody = 100 }, "broken"},
+		"it says 500":           {func(f *fixture) { f.test.answers(500, "") }, "500"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := newRig(t, c.prepare)
-			equal(t, "the answer", r.ask("POST /a", "x").body, "prod")
-			equal(t, "the pair", r.outcome(), "200 "+c.want)
+			f := newFixture(t, c.prepare)
+			equal(t, "the answer", f.ask("POST /a", "x").body, "prod")
+			equal(t, "the pair", f.outcome(), "200 "+c.want)
 		})
 	}
 }
 
 func TestATestLegTimesOut(t *testing.T) {
 	t.Parallel()
-	for name, prepare := range map[string]func(*rig){
-		"it hangs": func(r *rig) { r.test.hangs() },
-		"its body never ends": func(r *rig) {
-			r.test.does(func(w http.ResponseWriter, req *http.Request) { w.(http.Flusher).Flush(); <-req.Context().Done() })
+	for name, prepare := range map[string]func(*fixture){
+		"it hangs": func(f *fixture) { f.test.hangs() },
+		"its body never ends": func(f *fixture) {
+			f.test.does(func(w http.ResponseWriter, req *http.Request) { w.(http.Flusher).Flush(); <-req.Context().Done() })
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				r := newRig(t, inMemory, prepare, func(r *rig) { r.options.TestTimeout = 500 * time.Millisecond })
-				equal(t, "the answer", r.ask("POST /a", "x").body, "prod")
-				equal(t, "the pair", r.outcome(), "200 timeout")
+				f := newFixture(t, inMemory, prepare, func(f *fixture) { f.options.TestTimeout = 500 * time.Millisecond })
+				equal(t, "the answer", f.ask("POST /a", "x").body, "prod")
+				equal(t, "the pair", f.outcome(), "200 timeout")
 			})
 		})
 	}
@@ -87,67 +87,77 @@ func TestATestLegTimesOut(t *testing.T) {
 
 func TestTheControlLegGetsReadsOnly(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, withControl, func(r *rig) {
-		r.options.Routes = []Route{{Match: "POST /search", Read: new(true), TestURL: "/v2/search"}}
+	f := newFixture(t, withControl, func(f *fixture) {
+		f.options.Routes = []Route{{Match: "POST /search", Read: new(true), TestURL: "/v2/search"}}
 	})
-	r.ask("POST /orders", "x")
-	equal(t, "a write has a control leg", r.pair().Get("control").Exists(), false)
-	r.ask("POST /search", "x")
-	equal(t, "a read's control leg", r.pair().Get("control.text").Str, "control")
-	got := r.control.got(t)
+	f.ask("POST /orders", "x")
+	equal(t, "a write has a control leg", f.pair().Get("control").Exists(), false)
+	f.ask("POST /search", "x")
+	equal(t, "a read's control leg", f.pair().Get("control.text").Str, "control")
+	got := f.control.got(t)
 	equal(t, "what control got", got.RequestURI+got.body+got.Header.Get("X-Darkfork-Leg"), "/searchxcontrol")
 }
 
 func TestReadsOnly(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, func(r *rig) {
-		r.options.ForkWrites = false
-		r.options.Routes = []Route{{Match: "POST /search", Read: new(true)}, {Match: "GET /logout", Read: new(false)}, {Match: "/health", Fork: new(false)}}
+	f := newFixture(t, func(f *fixture) {
+		f.options.ForkWrites = false
+		f.options.Routes = []Route{{Match: "POST /search", Read: new(true)}, {Match: "GET /logout", Read: new(false)}, {Match: "/health", Fork: new(false)}}
 	})
 	for _, line := range []string{"POST /a", "DELETE /a", "GET /logout", "GET /health", "HEAD /health"} {
-		equal(t, line, r.ask(line, "").StatusCode, 200)
+		equal(t, line, f.ask(line, "").StatusCode, 200)
 	}
 	for _, line := range []string{"GET /a", "HEAD /a", "OPTIONS /a", "POST /search"} {
-		r.ask(line, "")
-		got := r.test.got(t)
+		f.ask(line, "")
+		got := f.test.got(t)
 		equal(t, "forked", got.Method+" "+got.RequestURI, line)
 	}
-	r.stop()
-	equal(t, "not forked", r.options.Recorder.Tally().NotForked, 5)
-	equal(t, "it warned of writes", r.log.has("writes reach"), false)
+	f.stop()
+	equal(t, "not forked", f.options.Recorder.Tally().NotForked, 5)
+	equal(t, "it warned of writes", f.log.has("writes reach"), false)
 }
 
 func TestAClientThatHangsUpIsNobodysFault(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, func(r *rig) { r.options.BreakerFailures = 1 })
-	r.prod.hangs()
-	r.test.hangs()
+	f := newFixture(t, func(f *fixture) { f.options.BreakerFailures = 1 })
+	f.prod.hangs()
+	f.test.hangs()
 	leave := func(line string) {
-		w := r.dial()
+		w := f.dial()
 		w.start(line)
-		r.prod.got(t)
-		r.test.got(t)
+		f.prod.got(t)
+		f.test.got(t)
 		_ = w.Conn.(*net.TCPConn).CloseWrite()
 		_, err := w.in.ReadByte()
 		equal(t, "it was sent an answer", err == nil, false)
 	}
 	leave("GET /a")
-	equal(t, "a read", r.outcome(), "canceled canceled")
+	equal(t, "a read", f.outcome(), "canceled canceled")
 	leave("DELETE /a")
-	close(r.test.release)
-	equal(t, "a write runs on", r.outcome(), "canceled 200")
+	close(f.test.release)
+	equal(t, "a write runs on", f.outcome(), "canceled 200")
 
-	w := r.dial()
+	w := f.dial()
 	w.start("POST /a", "Content-Length: 10")
 	w.send("half")
 	w.Close()
-	equal(t, "half an upload", r.outcome(), "canceled canceled")
-	equal(t, "production was blamed", r.log.has("production gave no answer"), false)
+	equal(t, "half an upload", f.outcome(), "canceled canceled")
+	equal(t, "production was blamed", f.log.has("production gave no answer"), false)
+}
+
+// warm leaves each leg with an idle connection. Over TLS, the first only finds out the protocol.
+func (f *fixture) warm() {
+	for range 2 {
+		f.ask("GET /warm", "")
+		f.prod.got(f.t)
+		f.test.got(f.t)
+		f.pair()
+	}
 }
 
 func TestAWriteIsNeverSentTwice(t *testing.T) {
 	t.Parallel()
-	byEachClient(t, func(t *testing.T, legs func(*rig)) {
+	plainAndTLS(t, func(t *testing.T, legs func(*fixture)) {
 		for _, c := range []struct {
 			line, body string
 			sent       int
@@ -158,18 +168,17 @@ func TestAWriteIsNeverSentTwice(t *testing.T) {
 		} {
 			t.Run(c.line+" "+c.body, func(t *testing.T) {
 				t.Parallel()
-				r := newRig(t, legs, func(r *rig) {
-					r.options.Routes = []Route{{Match: "GET /logout", Read: new(false)}, {Match: "POST /search", Read: new(true)}}
-					r.options.Prod.IdleTimeout, r.options.Test.IdleTimeout = time.Hour, time.Hour
+				f := newFixture(t, legs, func(f *fixture) {
+					f.options.Routes = []Route{{Match: "GET /logout", Read: new(false)}, {Match: "POST /search", Read: new(true)}}
+					f.options.Prod.IdleTimeout, f.options.Test.IdleTimeout = time.Hour, time.Hour
 				})
-				r.ask("GET /warm", "")
-				r.pair()
-				r.prod.writes("")
-				r.test.writes("")
-				equal(t, "the status", r.ask(c.line, c.body, "Idempotency-Key: 1").StatusCode, 502)
-				equal(t, "the pair", r.outcome(), "broken broken")
-				equal(t, c.line+" at production", len(r.prod.arrivals)-1, c.sent)
-				equal(t, c.line+" at the test path", len(r.test.arrivals)-1, c.sent)
+				f.warm()
+				f.prod.writes("")
+				f.test.writes("")
+				equal(t, "the status", f.ask(c.line, c.body, "Idempotency-Key: 1").StatusCode, 502)
+				equal(t, "the pair", f.outcome(), "broken broken")
+				equal(t, c.line+" at production", len(f.prod.arrivals), c.sent)
+				equal(t, c.line+" at the test path", len(f.test.arrivals), c.sent)
 			})
 		}
 	})
@@ -177,39 +186,39 @@ func TestAWriteIsNeverSentTwice(t *testing.T) {
 
 func TestAReadThatBreaksConnectionsIsTriedAgainOnce(t *testing.T) {
 	t.Parallel()
-	byEachClient(t, func(t *testing.T, legs func(*rig)) {
-		r := newRig(t, legs)
-		r.prod.hangs()
+	plainAndTLS(t, func(t *testing.T, legs func(*fixture)) {
+		f := newFixture(t, legs)
+		f.warm()
+		f.prod.hangs()
 		var pooled [5]*wire
 		for i := range pooled {
-			pooled[i] = r.dial()
+			pooled[i] = f.dial()
 			pooled[i].start("GET /warm")
-			r.prod.got(t)
+			f.prod.got(t)
 		}
-		close(r.prod.release)
+		close(f.prod.release)
 		for _, w := range pooled {
 			w.reply("GET")
 		}
-		r.prod.writes("")
-		equal(t, "the status", r.ask("GET /poison", "").StatusCode, 502)
-		equal(t, "requests at production", len(r.prod.arrivals), 2)
+		f.prod.writes("")
+		equal(t, "the status", f.ask("GET /poison", "").StatusCode, 502)
+		equal(t, "requests at production", len(f.prod.arrivals), 2)
 	})
 }
 
 // It is not parallel, since another test could take the port that it frees.
 func TestAReadThatCrashesTheTestPathIsAFinding(t *testing.T) {
-	byEachClient(t, func(t *testing.T, legs func(*rig)) {
-		r := newRig(t, legs)
-		r.ask("GET /warm", "")
-		r.pair()
-		r.test.does(func(http.ResponseWriter, *http.Request) {
-			r.test.Listener.Close()
+	plainAndTLS(t, func(t *testing.T, legs func(*fixture)) {
+		f := newFixture(t, legs)
+		f.warm()
+		f.test.does(func(http.ResponseWriter, *http.Request) {
+			f.test.Listener.Close()
 			panic(http.ErrAbortHandler)
 		})
-		r.ask("GET /poison", "")
-		equal(t, "the read that crashed it", r.outcome(), "200 broken")
-		r.ask("GET /a", "")
-		equal(t, "the next", r.outcome(), "200 unreachable")
+		f.ask("GET /poison", "")
+		equal(t, "the read that crashed it", f.outcome(), "200 broken")
+		f.ask("GET /a", "")
+		equal(t, "the next", f.outcome(), "200 unreachable")
 	})
 }
 
@@ -255,10 +264,10 @@ func TestAWriteThatHTTP2TurnsAwayIsOfferedAgain(t *testing.T) {
 	t.Parallel()
 	for refusals, want := range map[int32]string{1: "200 order, 200 200, taken 2", 100: "502 , unreachable unreachable, taken 0"} {
 		var taken atomic.Int32
-		r := newRig(t, func(r *rig) {
-			r.options.Prod.URL, r.options.Test.URL = retiring(t, refusals, &taken), retiring(t, refusals, &taken)
+		f := newFixture(t, func(f *fixture) {
+			f.options.Prod.URL, f.options.Test.URL = retiring(t, refusals, &taken), retiring(t, refusals, &taken)
 		})
-		got := r.ask("POST /a", "order")
-		equal(t, "what happened", fmt.Sprint(got.StatusCode, " ", got.body, ", ", r.outcome(), ", taken ", taken.Load()), want)
+		got := f.ask("POST /a", "order")
+		equal(t, "what happened", fmt.Sprint(got.StatusCode, " ", got.body, ", ", f.outcome(), ", taken ", taken.Load()), want)
 	}
 }

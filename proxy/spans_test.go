@@ -24,14 +24,14 @@ const (
 
 // A tracing is a rig whose spans are kept in memory.
 type tracing struct {
-	*rig
+	*fixture
 	exporter *tracetest.InMemoryExporter
 }
 
-func newTracing(t *testing.T, prepare ...func(*rig)) tracing {
+func newTracing(t *testing.T, prepare ...func(*fixture)) tracing {
 	exporter := tracetest.NewInMemoryExporter()
 	tracer := sdktrace.NewTracerProvider(sdktrace.WithSyncer(exporter)).Tracer("test")
-	return tracing{newRig(t, append(prepare, func(r *rig) { r.options.Tracer = tracer })...), exporter}
+	return tracing{newFixture(t, append(prepare, func(f *fixture) { f.options.Tracer = tracer })...), exporter}
 }
 
 // spans takes the next n spans, by leg. The request's own is under "".
@@ -42,7 +42,7 @@ func (r tracing) spans(n int) map[string]tracetest.SpanStub {
 	equal(r.t, "spans", len(r.exporter.GetSpans()), n)
 	byLeg := map[string]tracetest.SpanStub{}
 	for _, span := range r.exporter.GetSpans() {
-		byLeg[attr(span, legKey)] = span
+		byLeg[attr(span, "darkfork.leg")] = span
 	}
 	return byLeg
 }
@@ -58,7 +58,7 @@ func attr(span tracetest.SpanStub, key attribute.Key) string {
 
 // ending is a span's status code, its failure, and the type of its error if it is one.
 func ending(span tracetest.SpanStub) string {
-	words := attr(span, "http.response.status_code") + " " + attr(span, failureKey)
+	words := attr(span, "http.response.status_code") + " " + attr(span, "darkfork.failure")
 	if span.Status.Code == codes.Error || attr(span, "error.type") != "" {
 		words += fmt.Sprint(" ", span.Status.Code, ":", attr(span, "error.type"), span.Status.Description)
 	}
@@ -67,13 +67,13 @@ func ending(span tracetest.SpanStub) string {
 
 func TestEachServiceSeesItsOwnLegAsTheParent(t *testing.T) {
 	t.Parallel()
-	r := newTracing(t, withControl, func(r *rig) { r.options.Routes = []Route{{Match: "/clients/{client}"}} })
-	r.ask("GET /clients/C1007?q=1", "", "Traceparent: "+traceparent, "Tracestate: a=1 , b=2", "Baggage: k=v;p, odd")
-	spans, id := r.spans(4), r.pair().Get("id").Str
+	f := newTracing(t, withControl, func(f *fixture) { f.options.Routes = []Route{{Match: "/clients/{client}"}} })
+	f.ask("GET /clients/C1007?q=1", "", "Traceparent: "+traceparent, "Tracestate: a=1 , b=2", "Baggage: k=v;p, odd")
+	spans, id := f.spans(4), f.pair().Get("id").Str
 
 	server := spans[""]
 	equal(t, "the server span", fmt.Sprint(server.SpanKind, " ", server.Parent.TraceID(), " ", server.Parent.SpanID()), "server "+clientTrace+" "+clientSpan)
-	for _, o := range []*origin{r.prod, r.test, r.control} {
+	for _, o := range []*origin{f.prod, f.test, f.control} {
 		span, got := spans[o.name], o.got(t).Header
 		equal(t, o.name+"'s span", fmt.Sprint(span.SpanKind, " ", span.Parent.SpanID()), "client "+server.SpanContext.SpanID().String())
 		equal(t, o.name+"'s address", attr(span, "server.address")+":"+attr(span, "server.port"), o.Listener.Addr().String())
@@ -81,21 +81,21 @@ func TestEachServiceSeesItsOwnLegAsTheParent(t *testing.T) {
 			fmt.Sprintf("[00-%s-%s-01] [a=1 , b=2] [k=v;p, odd]", clientTrace, span.SpanContext.SpanID()))
 	}
 	for leg, span := range spans {
-		equal(t, "the span of leg "+leg, fmt.Sprintf("%s|%s|%s|%s|%s", span.Name, attr(span, "http.route"), attr(span, pairKey), ending(span), span.SpanContext.TraceState()),
+		equal(t, "the span of leg "+leg, fmt.Sprintf("%s|%s|%s|%s|%s", span.Name, attr(span, "http.route"), attr(span, "darkfork.pair"), ending(span), span.SpanContext.TraceState()),
 			"GET /clients/{client}|/clients/{client}|"+id+"|200|")
 	}
 }
 
 func TestWithoutATracerTraceHeadersPassUntouched(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, withControl)
+	f := newFixture(t, withControl)
 	for want, header := range map[string][]string{
 		"[] [] []":                              nil,
 		"[" + traceparent + "] [a=1 b=2] [k=v]": {"Traceparent: " + traceparent, "Tracestate: a=1", "Tracestate: b=2", "Baggage: k=v"},
 		"[not-one] [,,] [;  ;]":                 {"Traceparent: not-one", "Tracestate: ,,", "Baggage: ;  ;"},
 	} {
-		r.ask("GET /a", "", header...)
-		for _, o := range []*origin{r.prod, r.test, r.control} {
+		f.ask("GET /a", "", header...)
+		for _, o := range []*origin{f.prod, f.test, f.control} {
 			got := o.got(t).Header
 			equal(t, o.name, fmt.Sprint(got["Traceparent"], got["Tracestate"], got["Baggage"]), want)
 		}
@@ -104,36 +104,36 @@ func TestWithoutATracerTraceHeadersPassUntouched(t *testing.T) {
 
 func TestAGarbledTraceparentStartsANewTrace(t *testing.T) {
 	t.Parallel()
-	r := newTracing(t, func(r *rig) { r.options.Test.Headers = map[string]string{"traceparent": ""} })
-	r.ask("GET /a", "", "Traceparent: not-one", "Tracestate: a=1")
-	spans, got := r.spans(3), r.prod.got(t).Header
+	f := newTracing(t, func(f *fixture) { f.options.Test.Headers = map[string]string{"traceparent": ""} })
+	f.ask("GET /a", "", "Traceparent: not-one", "Tracestate: a=1")
+	spans, got := f.spans(3), f.prod.got(t).Header
 	equal(t, "it has a parent", spans[""].Parent.IsValid(), false)
 	equal(t, "production's parent", strings.Split(got.Get("Traceparent"), "-")[2], spans["prod"].SpanContext.SpanID().String())
 	equal(t, "the state of another trace", got.Get("Tracestate"), "")
-	equal(t, "a leg whose setting removes the header", r.test.got(t).Header.Get("Traceparent"), "")
+	equal(t, "a leg whose setting removes the header", f.test.got(t).Header.Get("Traceparent"), "")
 }
 
 func TestAClientThatIsNotSampledStaysSo(t *testing.T) {
 	t.Parallel()
-	r := newTracing(t)
-	r.ask("GET /a", "", "Traceparent: 00-"+clientTrace+"-"+clientSpan+"-00")
-	got := strings.Split(r.test.got(t).Header.Get("Traceparent"), "-")
+	f := newTracing(t)
+	f.ask("GET /a", "", "Traceparent: 00-"+clientTrace+"-"+clientSpan+"-00")
+	got := strings.Split(f.test.got(t).Header.Get("Traceparent"), "-")
 	equal(t, "the trace and its flags", got[1]+" "+got[3], clientTrace+" 00")
-	r.stop()
-	r.spans(0)
+	f.stop()
+	f.spans(0)
 }
 
 func TestTheTestLegOutlivesTheRequestAndFailsAlone(t *testing.T) {
 	t.Parallel()
-	r := newTracing(t)
-	r.test.does(func(http.ResponseWriter, *http.Request) {
-		<-r.test.release
+	f := newTracing(t)
+	f.test.does(func(http.ResponseWriter, *http.Request) {
+		<-f.test.release
 		panic(http.ErrAbortHandler)
 	})
-	r.ask("POST /a", "body")
-	server := r.spans(2)[""]
-	close(r.test.release)
-	test := r.spans(1)["test"]
+	f.ask("POST /a", "body")
+	server := f.spans(2)[""]
+	close(f.test.release)
+	test := f.spans(1)["test"]
 	equal(t, "the request", ending(server), "200")
 	equal(t, "the test leg", ending(test), "broken Error:broken")
 	equal(t, "its parent", test.Parent.SpanID(), server.SpanContext.SpanID())
@@ -151,13 +151,13 @@ func TestSpansSayHowProductionEnded(t *testing.T) {
 	} {
 		for _, forked := range []bool{true, false} {
 			t.Run(fmt.Sprint(c.name, ", forked: ", forked), func(t *testing.T) {
-				r := newTracing(t, func(r *rig) { r.options.Routes = []Route{{Match: "/a", Fork: &forked}} })
-				r.prod.writes(c.wire)
-				r.dial().start("GET /a")
-				spans := r.spans(map[bool]int{true: 3, false: 2}[forked])
+				f := newTracing(t, func(f *fixture) { f.options.Routes = []Route{{Match: "/a", Fork: &forked}} })
+				f.prod.writes(c.wire)
+				f.dial().start("GET /a")
+				spans := f.spans(map[bool]int{true: 3, false: 2}[forked])
 				equal(t, "the request", ending(spans[""]), c.server)
 				equal(t, "production's leg", ending(spans["prod"]), c.prod)
-				equal(t, "it names a pair", attr(spans[""], pairKey) != "", forked)
+				equal(t, "it names a pair", attr(spans[""], "darkfork.pair") != "", forked)
 			})
 		}
 	}
@@ -165,25 +165,25 @@ func TestSpansSayHowProductionEnded(t *testing.T) {
 
 func TestAClientThatHangsUpIsNoError(t *testing.T) {
 	t.Parallel()
-	r := newTracing(t)
-	r.prod.hangs()
-	r.test.hangs()
-	w := r.dial()
+	f := newTracing(t)
+	f.prod.hangs()
+	f.test.hangs()
+	w := f.dial()
 	w.start("GET /a")
-	r.prod.got(t)
-	r.test.got(t)
+	f.prod.got(t)
+	f.test.got(t)
 	_ = w.Close()
-	for leg, span := range r.spans(3) {
+	for leg, span := range f.spans(3) {
 		equal(t, "leg "+leg, ending(span), "canceled")
 	}
 }
 
 func TestALegThatIsHeldBackHasASpan(t *testing.T) {
 	t.Parallel()
-	r := newTracing(t, deadTest, func(r *rig) { r.options.BreakerFailures, r.options.BreakerCooldown = 1, time.Hour })
+	f := newTracing(t, deadTest, func(f *fixture) { f.options.BreakerFailures, f.options.BreakerCooldown = 1, time.Hour })
 	for _, want := range []string{"unreachable Error:unreachable", "breaker_open Error:breaker_open"} {
-		r.ask("GET /a", "")
-		spans := r.spans(3)
+		f.ask("GET /a", "")
+		spans := f.spans(3)
 		equal(t, "the test leg", ending(spans["test"]), want)
 		equal(t, "the request", ending(spans[""]), "200")
 	}
@@ -191,29 +191,29 @@ func TestALegThatIsHeldBackHasASpan(t *testing.T) {
 
 func TestAnUpgradeEndsItsSpansAtTheSwitch(t *testing.T) {
 	t.Parallel()
-	r := newTracing(t)
-	r.prod.does(func(w http.ResponseWriter, _ *http.Request) {
+	f := newTracing(t)
+	f.prod.does(func(w http.ResponseWriter, _ *http.Request) {
 		conn, _, _ := http.NewResponseController(w).Hijack()
 		defer conn.Close()
 		fmt.Fprint(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: chat\r\n\r\n")
-		<-r.prod.release
+		<-f.prod.release
 	})
-	w := r.dial()
+	w := f.dial()
 	w.start("GET /a", "Connection: Upgrade", "Upgrade: chat")
-	for leg, span := range r.spans(2) {
+	for leg, span := range f.spans(2) {
 		equal(t, "leg "+leg, ending(span), "101")
 	}
-	close(r.prod.release)
+	close(f.prod.release)
 }
 
 func TestSpansHoldNothingOfTheRequest(t *testing.T) {
 	t.Parallel()
-	r := newTracing(t)
-	r.test.writes("Quillfeather is not HTTP\r\n\r\n")
-	r.ask("Quillfeather /Quillfeather?q=Quillfeather", "Quillfeather", "X-Client-Id: Quillfeather", "User-Agent: Quillfeather",
+	f := newTracing(t)
+	f.test.writes("Quillfeather is not HTTP\r\n\r\n")
+	f.ask("Quillfeather /Quillfeather?q=Quillfeather", "Quillfeather", "X-Client-Id: Quillfeather", "User-Agent: Quillfeather",
 		"Traceparent: "+traceparent, "Tracestate: who=Quillfeather", "Baggage: who=Quillfeather")
 	var keys []string
-	for leg, span := range r.spans(3) {
+	for leg, span := range f.spans(3) {
 		equal(t, "leg "+leg, span.Name+" "+attr(span, "http.request.method"), "HTTP _OTHER")
 		text := fmt.Sprint(span.Status, span.Events, span.Links, span.SpanContext.TraceState(), span.Parent.TraceState())
 		for _, kv := range span.Attributes {
@@ -228,13 +228,13 @@ func TestSpansHoldNothingOfTheRequest(t *testing.T) {
 
 func TestForkContinuesItsCallersTrace(t *testing.T) {
 	t.Parallel()
-	r := newTracing(t)
-	ctx, caller := r.options.Tracer.Start(t.Context(), "caller")
+	f := newTracing(t)
+	ctx, caller := f.options.Tracer.Start(t.Context(), "caller")
 	req := httptest.NewRequestWithContext(ctx, "GET", "/a", nil)
 	req.Header.Set("X-Darkfork-Pair", "\xff"+strings.Repeat("p", 1000))
-	must(r.proxy.Fork(req))
-	spans := r.spans(3)
+	must(f.proxy.Fork(req))
+	spans := f.spans(3)
 	equal(t, "the kind", spans[""].SpanKind, trace.SpanKindInternal)
 	equal(t, "the parent", spans[""].Parent.SpanID(), caller.SpanContext().SpanID())
-	equal(t, "a pair's id that is long, and not text", attr(spans["test"], pairKey), "?"+strings.Repeat("p", 127)+"…")
+	equal(t, "a pair's id that is long, and not text", attr(spans["test"], "darkfork.pair"), "?"+strings.Repeat("p", 127)+"…")
 }

@@ -34,8 +34,8 @@ func missingMetrics(c checkout, metrics string) (missing []string) {
 
 func TestAlertRulesNameWhatTheProxyExports(t *testing.T) {
 	t.Parallel()
-	failing := startServer(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) })
-	s := newFirehoseFixture(t, firehosetest.Faults{}).startSidecar(legsConfig(failing, failing))
+	failing := twinLegs(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) })
+	s := newFirehoseFixture(t, firehosetest.Faults{}).startSidecar(failing)
 	s.get("/a")
 	s.awaitMetric(`http_server_request_duration_seconds_count\{.*`)
 	metrics := s.scrape()
@@ -58,7 +58,7 @@ func TestAlertRulesNameWhatTheProxyExports(t *testing.T) {
 func TestLogAlarmsQuoteWhatTheProxyLogs(t *testing.T) {
 	t.Parallel()
 	var logged string
-	for _, pattern := range []string{"proxy.go", "../../proxy/breaker.go", "../../capture/*.go", "../../capture/firehose/*.go"} {
+	for _, pattern := range []string{"proxy.go", "../../proxy/internal/*/*.go", "../../capture/*.go", "../../capture/firehose/*.go"} {
 		for _, file := range must(filepath.Glob(pattern)) {
 			if !strings.HasSuffix(file, "_test.go") {
 				logged += strings.Join(regexp.MustCompile(`\.(Warn|Error)\([^)].*`).FindAllString(string(must(os.ReadFile(file))), -1), "\n")

@@ -31,14 +31,15 @@ import (
 
 const deployBucket = "deployed"
 
-// A deployFixture runs a deployment's containers as local processes. One service stands in for
-// every URL that they name, and a fake Firehose and S3 check each call against the container's IAM
+// A deployFixture runs a deployment's containers as local processes. A local service stands in for
+// each URL that they name, and a fake Firehose and S3 check each call against the container's IAM
 // policy.
 type deployFixture struct {
-	t            *testing.T
-	dir, service string
-	firehose     *firehosetest.Fake
-	s3           *s3test.Server
+	t        *testing.T
+	dir      string
+	services map[string]string // the local URL for each that is named
+	firehose *firehosetest.Fake
+	s3       *s3test.Server
 
 	mu     sync.Mutex
 	forked []string // the requests that reached the test leg
@@ -46,17 +47,24 @@ type deployFixture struct {
 }
 
 func newDeployFixture(t *testing.T) *deployFixture {
-	f := &deployFixture{t: t, dir: t.TempDir(), firehose: firehosetest.New(t.TempDir()), s3: s3test.Start(t, deployBucket)}
+	f := &deployFixture{t: t, dir: t.TempDir(), services: map[string]string{}, firehose: firehosetest.New(t.TempDir()), s3: s3test.Start(t, deployBucket)}
 	f.s3.Put("s3://"+deployBucket+"/clients/clients.csv", "client\nC1001\nC1002\nC1003\n")
-	f.service = startServer(t, func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("X-Darkfork-Leg") == "test" {
-			f.mu.Lock()
-			defer f.mu.Unlock()
-			f.forked = append(f.forked, r.Method+" "+r.URL.Path)
-		}
-		fmt.Fprint(w, `{"total":100}`)
-	})
 	return f
+}
+
+// service returns the URL of the local service that stands in for url.
+func (f *deployFixture) service(url string) string {
+	if f.services[url] == "" {
+		f.services[url] = startServer(f.t, func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("X-Darkfork-Leg") == "test" {
+				f.mu.Lock()
+				defer f.mu.Unlock()
+				f.forked = append(f.forked, r.Method+" "+r.URL.Path)
+			}
+			fmt.Fprint(w, `{"total":100}`)
+		})
+	}
+	return f.services[url]
 }
 
 // run runs the containers one after another, and stops at the first that fails.
@@ -103,7 +111,7 @@ func (f *deployFixture) fakeAWS(policy gjson.Result) http.HandlerFunc {
 
 // localize replaces the hosts, admin port and paths in a setting with the test's own.
 func (f *deployFixture) localize(text string) string {
-	text = regexp.MustCompile(`https?://[\w.-]+(:\d+)?`).ReplaceAllLiteralString(text, f.service)
+	text = regexp.MustCompile(`https?://[\w.-]+(:\d+)?`).ReplaceAllStringFunc(text, f.service)
 	text = regexp.MustCompile(`(^|=):9901$`).ReplaceAllString(text, "${1}127.0.0.1:0")
 	return strings.ReplaceAll(text, "/etc/darkfork/", f.dir+"/etc/darkfork/")
 }

@@ -225,7 +225,7 @@ func TestTheLakeVariableOverridesTheConfigsStream(t *testing.T) {
 func TestNothingPersonalIsSpooled(t *testing.T) {
 	t.Parallel()
 	f := newFirehoseFixture(t, firehosetest.Faults{Code: "AccessDeniedException"})
-	s := f.startSidecar(legsConfig(startServer(t, new(recordingService).ServeHTTP), startServer(t, (&recordingService{suffix: "\n"}).ServeHTTP))+"reads_only: false\n")
+	s := f.startSidecar(legsConfig(startServer(t, new(recordingService).ServeHTTP), startServer(t, (&recordingService{suffix: "\n"}).ServeHTTP)) + "reads_only: false\n")
 	client := &http.Client{Transport: &http.Transport{DisableCompression: true, DisableKeepAlives: true}}
 	var values []string
 	sent := 0

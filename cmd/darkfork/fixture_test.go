@@ -140,13 +140,18 @@ func startServer(t *testing.T, handler http.HandlerFunc) string {
 
 func legsConfig(prod, test string) string { return fmt.Sprintf("prod: %s\ntest: %s\n", prod, test) }
 
-// numberedLegs starts a service that echoes the number at the end of the path, and returns a config
-// with it as both legs. Requests for /skip/N are not forked.
+// twinLegs starts two services with one handler, and returns a config with them as the legs.
+func twinLegs(t *testing.T, handler http.HandlerFunc) string {
+	return legsConfig(startServer(t, handler), startServer(t, handler))
+}
+
+// numberedLegs returns a config whose legs echo the number at the end of the path.
+// Requests for /skip/N are not forked.
 func numberedLegs(t *testing.T) string {
-	service := startServer(t, func(w http.ResponseWriter, r *http.Request) {
+	legs := twinLegs(t, func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, `{"n":%s,"text":"%s"}`, filepath.Base(r.URL.Path), strings.Repeat("word ", 300))
 	})
-	return legsConfig(service, service) + "client_from: request\nroutes: [{match: 'GET /skip/{n}', fork: false}]\n"
+	return legs + "client_from: request\nroutes: [{match: 'GET /skip/{n}', fork: false}]\n"
 }
 
 // load sends GET path/N for N from 1 to count, or until the sidecar is gone. It returns how many

@@ -64,8 +64,7 @@ func TestALakeThatCannotBeWrittenFailsNoRequest(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	writeFile(t, filepath.Join(dir, "lake"), "a file, where a folder should be")
-	service := startServer(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "fine") })
-	s := startSidecar(t, dir, legsConfig(service, service))
+	s := startSidecar(t, dir, twinLegs(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "fine") }))
 	s.awaitLog("cannot store records")
 	if got := s.get("/a"); got != "fine" {
 		t.Errorf("the client got %q", got)
@@ -77,10 +76,10 @@ func TestALakeThatCannotBeWrittenFailsNoRequest(t *testing.T) {
 
 func TestTheKeyIsMadeOnceOutsideTheLake(t *testing.T) {
 	t.Parallel()
-	home, service := t.TempDir(), startServer(t, func(http.ResponseWriter, *http.Request) {})
+	home, legs := t.TempDir(), twinLegs(t, func(http.ResponseWriter, *http.Request) {})
 	var clients [2]string
 	for i := range clients {
-		s := startSidecar(t, t.TempDir(), legsConfig(service, service), "DARKFORK_REDACT_KEY=", "HOME="+home)
+		s := startSidecar(t, t.TempDir(), legs, "DARKFORK_REDACT_KEY=", "HOME="+home)
 		s.get("/a", "X-Client-Id: C1007")
 		s.stop()
 		clients[i] = regexp.MustCompile(`\[client:\w+\]`).FindString(s.lakeText())
@@ -115,7 +114,9 @@ prod: &leg
   url: `+service.URL+`
   tls: {ca: cert.pem, cert: cert.pem, key: key.pem, server_name: example.com}
   headers: {Authorization: 'Bearer {{env.SERVICE_TOKEN}}'}
-test: *leg
+test:
+  <<: *leg
+  headers: {Authorization: 'Bearer {{env.SERVICE_TOKEN}}', Host: test.example}
 `, "SERVICE_TOKEN=t0ken")
 	if got := send(t, service.Client(), http.MethodGet, "https://"+s.listen, ""); got != "example.com Bearer t0ken" {
 		t.Errorf("the client got %q", got)
@@ -131,7 +132,7 @@ func TestSettingsThatAreLikelyMistakesAreWarnedOf(t *testing.T) {
 	service := startServer(t, func(http.ResponseWriter, *http.Request) {})
 	s := startSidecar(t, t.TempDir(), legsConfig(service, service)+"max_legs: 2000000000",
 		"DARKFORK_READ_ONLY=true", "DARKFORK_THRESHOLD=1%", "DARKFORK_SERVICE_HOST=set by Kubernetes")
-	s.awaitLog("--test is the same as --prod")
+	s.awaitLog("the test URL leads to production")
 	s.awaitLog("max_legs is lowered")
 	if got := regexp.MustCompile(`variable=\S+`).FindAllString(s.log.String(), -1); len(got) != 1 || got[0] != "variable=DARKFORK_READ_ONLY" {
 		t.Errorf("it warned of %q", got)

@@ -24,10 +24,10 @@ func TestCallsJoinTheirPairByBaggage(t *testing.T) {
 	// The proxy's top-level keys must not stop the tap from recording.
 	dir, shared := t.TempDir(), "baggage: true\ntap: {to: '"+dependency+"', service: pricing}\n"
 	tap := startCommand(t, "tap", dir, shared+"share: 0%\nroutes: [{match: '/{all...}', fork: false}]\ntls: {cert: none.pem}\n")
-	service := startServer(t, func(w http.ResponseWriter, r *http.Request) {
+	legs := twinLegs(t, func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, tap.get("/clients/C1007/prices", "Baggage: "+r.Header.Get("Baggage")))
 	})
-	s := startSidecar(t, dir, shared+legsConfig(service, service))
+	s := startSidecar(t, dir, shared+legs)
 	s.get("/portfolio", "X-Client-Id: C1007")
 	s.stop()
 	tap.awaitMetric(`darkfork_requests_total{outcome="recorded"} 2`)

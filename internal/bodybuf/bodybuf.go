@@ -2,46 +2,7 @@
 // and a memory limit on all of them together.
 package bodybuf
 
-import (
-	"net/http"
-	"sync/atomic"
-)
-
-// DefaultMax is the default limit on all bodies together.
-const DefaultMax = 128 << 20
-
-// A Budget counts the bytes that all its accounts hold. Max is their limit.
-type Budget struct {
-	atomic.Int64
-	Max int64
-}
-
-// An Account counts the bytes that one exchange holds, so that they can be released together.
-type Account struct {
-	Budget   *Budget
-	Overdraw bool // its bytes are counted, but may exceed the Budget's Max
-	held     atomic.Int64
-}
-
-// Charge counts n bytes that are already allocated, without checking the limit. A negative n
-// releases bytes.
-func (a *Account) Charge(n int) {
-	a.held.Add(int64(n))
-	a.Budget.Add(int64(n))
-}
-
-// reserve counts n more bytes, if there is room for them.
-func (a *Account) reserve(n int) bool {
-	a.Charge(n)
-	if a.Budget.Load() > a.Budget.Max && !a.Overdraw {
-		a.Charge(-n)
-		return false
-	}
-	return true
-}
-
-// Close releases all the bytes that a holds.
-func (a *Account) Close() { a.Budget.Add(-a.held.Swap(0)) }
+import "net/http"
 
 // The failures of a Buffer, as a record spells them.
 const (
@@ -49,58 +10,91 @@ const (
 	shed     = "shed"
 )
 
-// A Buffer holds a copy of a body. If the body exceeds its limit or the Budget, the Buffer
-// discards Data and sets Failure. F is capture.Failure, which this package cannot import.
-type Buffer[F ~string] struct {
-	Data    []byte
-	Failure F
-
-	account  *Account
+// A Buffer holds a copy of a body, unless the body exceeds its limit or the Budget. It is safe
+// for concurrent use.
+type Buffer struct {
+	account  *Account // its mutex guards data and failure
+	next     *Buffer  // in the same Account
 	limit    int
 	declared int64
+
+	data    []byte
+	failure string
 }
 
 // NewBuffer returns a Buffer for a body of the declared length, which is negative if unknown.
-func NewBuffer[F ~string](a *Account, maxBody int, header http.Header, declared int64) Buffer[F] {
-	b := Buffer[F]{account: a, limit: maxBody, declared: declared}
+func (a *Account) NewBuffer(maxBody int, header http.Header, declared int64) *Buffer {
+	b := &Buffer{account: a, limit: maxBody, declared: declared}
 	if _, encoded := header["Content-Encoding"]; encoded {
 		// The limit is on decoded bytes, and compression makes incompressible data slightly
 		// larger.
 		b.limit += b.limit/128 + 1024
 	}
-	if declared > int64(b.limit) {
-		b.Failure = tooLarge
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch {
+	case declared > int64(b.limit):
+		b.failure = tooLarge
+	case a.closed:
+		b.failure = shed
 	}
+	b.next, a.buffers = a.buffers, b
 	return b
 }
 
-// Add copies the body's next bytes.
-func (b *Buffer[F]) Add(p []byte) {
-	if b.Failure != "" {
-		return
+// Add copies the body's next bytes, and reports whether the Buffer still holds the body.
+func (b *Buffer) Add(p []byte) bool {
+	b.account.mu.Lock()
+	defer b.account.mu.Unlock()
+	if b.failure != "" || b.account.closed {
+		return false
 	}
-	need := len(b.Data) + len(p)
+	need := len(b.data) + len(p)
 	if need > b.limit {
 		b.discard(tooLarge)
-		return
+		return false
 	}
-	if need > cap(b.Data) {
+	if need > cap(b.data) {
 		// The declared length caps the capacity, but is not reserved in advance. Otherwise
 		// idle uploads could use up the Budget.
-		size := min(max(need, 2*cap(b.Data)), b.limit)
+		size := min(max(need, 2*cap(b.data)), b.limit)
 		if int64(need) <= b.declared {
 			size = int(min(b.declared, int64(max(size, 64<<10))))
 		}
-		if !b.account.reserve(size - cap(b.Data)) {
+		if !b.account.reserve(size - cap(b.data)) {
 			b.discard(shed)
-			return
+			return false
 		}
-		b.Data = append(make([]byte, 0, size), b.Data...)
+		b.data = append(make([]byte, 0, size), b.data...)
 	}
-	b.Data = append(b.Data, p...)
+	b.data = append(b.data, p...)
+	return true
 }
 
-func (b *Buffer[F]) discard(failure F) {
-	b.account.Charge(-cap(b.Data))
-	b.Data, b.Failure = nil, failure
+func (b *Buffer) discard(failure string) {
+	b.account.add(-int64(cap(b.data)))
+	b.data, b.failure = nil, failure
+}
+
+// Contents returns the bytes so far, or else why they were discarded, as the text of a
+// capture.Failure. A nil Buffer is empty.
+func (b *Buffer) Contents() (data []byte, failure string) {
+	if b == nil {
+		return nil, ""
+	}
+	b.account.mu.Lock()
+	defer b.account.mu.Unlock()
+	return b.data, b.failure
+}
+
+// Take is like Contents, but leaves the Buffer empty, so that whoever still refers to it does
+// not keep the bytes in memory. Its Account must be closed.
+func (b *Buffer) Take() (data []byte, failure string) {
+	if b == nil {
+		return nil, ""
+	}
+	b.account.mu.Lock()
+	defer b.account.mu.Unlock()
+	data, b.data = b.data, nil
+	return data, b.failure
 }

@@ -120,7 +120,7 @@ func (m *LeaseManager) start(id string, req StartRequest) error {
 	return nil
 }
 
-var errGone = rest.Errorf(http.StatusGone, "it no longer has the experiment: the lease has lapsed, or the proxy has restarted")
+var errGone = rest.Errorf(http.StatusGone, "it no longer has the experiment: the lease has lapsed, or the proxy has restarted or changed its config")
 
 func (m *LeaseManager) renew(id string, r RenewRequest) (Report, error) {
 	m.mu.Lock()
@@ -134,6 +134,17 @@ func (m *LeaseManager) renew(id string, r RenewRequest) (Report, error) {
 		return Report{}, rest.Errorf(http.StatusUnprocessableEntity, "%v", err)
 	}
 	return report, nil
+}
+
+// Abort ends the running experiment, if there is one, and logs the message. Its orchestrator
+// learns of that at the next renewal.
+func (m *LeaseManager) Abort(message string) {
+	m.mu.Lock()
+	active := m.active
+	m.mu.Unlock()
+	if active != nil {
+		m.end(active.id, slog.LevelWarn, message)
+	}
 }
 
 func (m *LeaseManager) end(id string, level slog.Level, message string) {

@@ -18,6 +18,9 @@ const (
 	// RecordedHeader tells a dependency that its caller records the call. It applies to one
 	// hop, so whoever acts on it removes it.
 	RecordedHeader = Prefix + "Recorded"
+	// ViaHeader lets a proxy recognize a test or control leg of its own, which a load balancer
+	// has sent back to it.
+	ViaHeader = Prefix + "Via"
 
 	// ClientHeader is the default header for a client's id.
 	ClientHeader = "X-Client-Id"

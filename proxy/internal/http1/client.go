@@ -1,11 +1,12 @@
-// Package http1 is a client for HTTP/1.1 without TLS that runs in the caller's
-// goroutine. net/http still writes the requests and parses the responses. Only
-// http.Transport is replaced: its two goroutines for each connection, and the channels
-// between them, add about 10% to the cost of a fork.
+// Package http1 is a client for HTTP/1.1 that runs in the caller's goroutine. net/http
+// still writes the requests and parses the responses. Only http.Transport is replaced: it
+// cannot keep a write off a connection that is about to be closed, and its two goroutines
+// for each connection add about 10% to the cost of a fork.
 package http1
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"net/http"
@@ -24,11 +25,14 @@ var ErrInvalid = errors.New("the request has a method or a header that is not va
 // never waits.
 const busyGap = 400 * time.Microsecond
 
-// A Client sends requests to one service. All of its fields must be set.
+// A Client sends requests to one service. All of its fields but TLS must be set.
 type Client struct {
 	Dial        func(context.Context) (net.Conn, error) // must apply its own timeout
+	TLS         *tls.Config                             // nil for plain HTTP
 	IdleTimeout time.Duration
-	MaxIdle     int
+	// MaxAge is how long after it was made a connection may get a new request.
+	MaxAge  time.Duration
+	MaxIdle int
 	// MaxHeaderBytes limits the size of a response's status line and headers. Any 1xx
 	// responses before it count too, unless the request's httptrace receives them.
 	MaxHeaderBytes int
@@ -41,6 +45,7 @@ type Client struct {
 	idle        []*conn     // longest idle first
 	expiry      *time.Timer // closes expired idle connections; nil if not scheduled
 	lastRequest time.Time   // when Do was last called
+	keepAlive   keepAlive
 
 	idleReady  chan struct{} // wakes one waiting request when a connection becomes idle
 	spareDials int           // dials in progress that no request is waiting for
@@ -58,20 +63,28 @@ func (c *Client) Do(r *http.Request, retry bool) (res *http.Response, sent bool,
 	if err := r.Context().Err(); err != nil {
 		return nil, false, err
 	}
-	busy := c.busy()
-	first := c.getIdle()
+	now := time.Now()
+	busy := c.busy(now)
+	oneChance := !retry || r.Body != nil // a body may be spent by the time the connection fails
+	first := c.getIdle(oneChance)
 	if first == nil {
-		if first, err = c.connect(r.Context()); err != nil {
+		first, err = c.connect(r.Context(), oneChance)
+		if err != nil {
 			return nil, false, err
 		}
 	}
+	reused, idle := !first.idleSince.IsZero(), now.Sub(first.idleSince)
 	// Yield only if the request can be retried, since the service may close the
 	// connection meanwhile.
-	retry = retry && !first.idleSince.IsZero()
-	if res, err = first.roundTrip(r, busy && retry); err == nil {
+	retry = retry && reused
+	res, err = first.roundTrip(r, busy && retry)
+	if err == nil {
 		return res, true, nil
 	}
 	sent = first.wroteAny.Load()
+	if reused && !first.readAny && r.Context().Err() == nil {
+		c.observeClosed(idle)
+	}
 	if !retry || first.readAny || r.Context().Err() != nil {
 		return nil, sent, err
 	}
@@ -79,12 +92,12 @@ func (c *Client) Do(r *http.Request, retry bool) (res *http.Response, sent bool,
 	if r == nil {
 		return nil, sent, err
 	}
-	socket, err := c.Dial(r.Context())
+	fresh, err := c.dial(r.Context())
 	if err != nil {
 		return nil, sent, err
 	}
-	fresh := newConn(c, socket)
-	if res, err = fresh.roundTrip(r, false); err != nil {
+	res, err = fresh.roundTrip(r, false)
+	if err != nil {
 		return nil, sent || fresh.wroteAny.Load(), err
 	}
 	return res, true, nil
@@ -92,8 +105,7 @@ func (c *Client) Do(r *http.Request, retry bool) (res *http.Response, sent bool,
 
 // busy records a request's arrival, and reports whether it is within busyGap of the
 // previous one.
-func (c *Client) busy() bool {
-	now := time.Now()
+func (c *Client) busy(now time.Time) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	gap := now.Sub(c.lastRequest)

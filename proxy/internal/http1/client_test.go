@@ -51,7 +51,7 @@ type service struct {
 func newService(t *testing.T) *service {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	s := &service{t: t, sockets: make(chan net.Conn, 100)}
-	s.Client = &Client{IdleTimeout: time.Hour, MaxIdle: 10, MaxHeaderBytes: 1000, WriteErrorGrace: watchdog, Dial: func(context.Context) (net.Conn, error) {
+	s.Client = &Client{IdleTimeout: time.Hour, MaxAge: time.Hour, MaxIdle: 10, MaxHeaderBytes: 1000, WriteErrorGrace: watchdog, Dial: func(context.Context) (net.Conn, error) {
 		s.dials.Add(1)
 		s.open.Add(1)
 		return net.Dial("tcp", listener.Addr().String())
@@ -177,7 +177,7 @@ func TestAnIdleConnectionThatTheServiceTouchedIsNotUsed(t *testing.T) {
 			s := newService(t)
 			s.expectOK(1)
 			touch(<-s.sockets)
-			eventually(t, "that has arrived", func() bool { return !s.idle[0].usable() })
+			eventually(t, "that has arrived", func() bool { return !s.idle[0].isOpen() })
 			s.expectOK(2)
 		})
 	}

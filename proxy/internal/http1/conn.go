@@ -26,14 +26,15 @@ var errHeaderTooLong = errors.New("the head of the answer is too long")
 // request that has a body, since the response may arrive before the body is sent.
 type conn struct {
 	client    *Client
-	socket    net.Conn
+	raw       *pollableSocket
+	socket    net.Conn      // raw, or TLS over it
 	in        *bufio.Reader // wraps conn.Read
 	out       *bufio.Writer // wraps conn.Write
 	idleSince time.Time     // zero if it has never been idle
+	retireAt  time.Time     // no request starts on it after this
+	scratch   [1]byte       // for isOpen
 
-	// These are created once, to avoid allocating a closure for each request.
-	close  func()
-	usable func() bool // the service has neither closed the idle connection nor written to it
+	close func() // created once, to avoid allocating a closure for each request
 
 	// The state of the current request.
 	detachContext func() bool // detaches the request's context; false if it has closed the socket
@@ -44,8 +45,8 @@ type conn struct {
 	writeFailed   bool // owned by the writing goroutine until that is done
 }
 
-func newConn(client *Client, socket net.Conn) *conn {
-	c := &conn{client: client, socket: socket, close: func() { _ = socket.Close() }, usable: newIdleCheck(socket)}
+func newConn(client *Client, raw *pollableSocket, socket net.Conn, retireAt time.Time) *conn {
+	c := &conn{client: client, raw: raw, socket: socket, retireAt: retireAt, close: func() { _ = socket.Close() }}
 	c.in, c.out = bufio.NewReader(c), bufio.NewWriter(c)
 	return c
 }

@@ -12,7 +12,7 @@ const maxSpareDials = 16
 
 // connect dials a new connection, but returns a pooled one if one becomes idle first. A
 // service that is slow to accept may still be answering on its existing connections.
-func (c *Client) connect(ctx context.Context) (*conn, error) {
+func (c *Client) connect(ctx context.Context, oneChance bool) (*conn, error) {
 	c.mu.Lock()
 	if c.idleReady == nil {
 		c.idleReady = make(chan struct{}, 1)
@@ -24,10 +24,8 @@ func (c *Client) connect(ctx context.Context) (*conn, error) {
 	dialCtx, cancelDial := context.WithCancel(context.Background())
 	go func() {
 		defer cancelDial()
-		socket, err := c.Dial(dialCtx)
-		if err == nil {
-			dialed = newConn(c, socket)
-		}
+		var err error
+		dialed, err = c.dial(dialCtx)
 		dialDone <- err
 	}()
 	// detach lets the dial finish for the pool, or cancels it if there are too many.
@@ -41,7 +39,7 @@ func (c *Client) connect(ctx context.Context) (*conn, error) {
 		}
 	}
 	for {
-		if idle := c.getIdle(); idle != nil {
+		if idle := c.getIdle(oneChance); idle != nil {
 			go detach()
 			return idle, nil
 		}
@@ -63,23 +61,62 @@ func (c *Client) addSpareDials(n int) int {
 	return c.spareDials
 }
 
-// getIdle returns the most recently used idle connection that is still usable, or nil.
-func (c *Client) getIdle() *conn {
+// getIdle returns the most recently used idle connection that is still open, or nil. For a
+// request that has only one chance, it returns none that the service may be about to close.
+func (c *Client) getIdle(oneChance bool) *conn {
 	for {
-		c.mu.Lock()
-		n := len(c.idle)
-		if n == 0 {
-			c.mu.Unlock()
+		last := c.popIdle(oneChance)
+		if last == nil {
 			return nil
 		}
-		last := c.idle[n-1]
-		c.idle = slices.Delete(c.idle, n-1, n)
-		c.mu.Unlock()
-		if last.usable() {
-			return last
+		if time.Now().Before(last.retireAt) {
+			if last.isOpen() {
+				return last
+			}
+			c.observeClosed(time.Since(last.idleSince))
 		}
 		last.close()
 	}
+}
+
+func (c *Client) popIdle(oneChance bool) *conn {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	isTooIdle := func() bool {
+		return oneChance && len(c.idle) > 0 && !c.keepAlive.isSafe(time.Since(c.idle[len(c.idle)-1].idleSince))
+	}
+	if isTooIdle() {
+		c.probeOldest()
+	}
+	n := len(c.idle)
+	if n == 0 || isTooIdle() {
+		return nil
+	}
+	last := c.idle[n-1]
+	c.idle = slices.Delete(c.idle, n-1, n)
+	return last
+}
+
+// probeOldest teaches c.keepAlive how long the oldest open connection has been idle, and drops
+// the closed ones before it. The caller holds mu.
+func (c *Client) probeOldest() {
+	for len(c.idle) > 0 {
+		oldest := c.idle[0]
+		open := oldest.isOpen()
+		c.keepAlive.observe(time.Since(oldest.idleSince), open)
+		if open {
+			return
+		}
+		c.idle = slices.Delete(c.idle, 0, 1)
+		_ = oldest.raw.Close() // unlike a TLS close, this never waits
+	}
+}
+
+// observeClosed notes that the service closed a connection that had been idle for that long.
+func (c *Client) observeClosed(idle time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.keepAlive.observe(idle, false)
 }
 
 func (c *Client) putIdle(idle *conn) {
@@ -101,6 +138,9 @@ func (c *Client) putIdle(idle *conn) {
 }
 
 func (c *Client) expire() {
+	c.mu.Lock()
+	c.probeOldest()
+	c.mu.Unlock()
 	c.closeIdle(c.IdleTimeout)
 	c.mu.Lock()
 	defer c.mu.Unlock()

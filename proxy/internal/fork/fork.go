@@ -1,0 +1,157 @@
+// Package fork answers a request from production while the test and control legs run beside it,
+// and makes a pair of their answers.
+//
+// Nothing on the way of production's answer waits for another leg.
+package fork
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/bodybuf"
+	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/internal/propagation"
+	"github.com/darkfork/darkfork/proxy/internal/relay"
+	"github.com/darkfork/darkfork/proxy/internal/upstream"
+)
+
+// A Fork sends requests down its legs. It never changes.
+type Fork struct {
+	Group   *Group
+	Prod    *upstream.Upstream
+	Test    *upstream.Shadow
+	Control *upstream.Shadow // nil if there is none
+	// Timeout is how long the test and control legs may take.
+	Timeout time.Duration
+}
+
+// A Consumer takes the result of a forked request: one call, after its last leg has ended.
+type Consumer interface {
+	// Record takes the pair. It must not block.
+	Record(*capture.Pair)
+	// Skip says that there is no pair: the answer was an event stream, or the body named a
+	// client outside the share.
+	Skip()
+}
+
+// An exchange is one request on its way through a Fork.
+//
+// It has two halves: production's, in the caller's goroutine, and the shadows', in a goroutine
+// of their own. Neither waits for the other, and whichever ends last hands over the pair.
+type exchange struct {
+	*Fork
+	request  *relay.Request
+	consumer Consumer
+	pair     capture.Pair // each half writes only its own fields
+
+	account     bodybuf.Account
+	requestBody *bodybuf.Buffer // nil if there is no body
+	prod        relay.Relay
+	shadows     shadows
+
+	halves  atomic.Int32 // how many are running
+	skipped atomic.Bool  // it turned out that there is no pair
+	hungUp  atomic.Bool  // the client has gone
+}
+
+// Serve answers r from production, and gives its pair to the consumer, possibly after it has
+// returned. pair has what is known beforehand, such as its ID. If that includes the request's
+// body, the shadow legs start at once, and else when the body has passed to production.
+//
+// After an error, nothing was sent or answered, and the consumer is not called.
+func (f *Fork) Serve(w http.ResponseWriter, r *relay.Request, pair capture.Pair, admission Admission, consumer Consumer) error {
+	if !f.Group.enter() {
+		return ErrClosed
+	}
+	x := &exchange{Fork: f, request: r, consumer: consumer, pair: pair}
+	x.shadows.ticket = ticket{group: f.Group, legs: len(f.shadowsOf(r))}
+	if err := admission.admit(r.Context(), &x.shadows.ticket, &x.account); err != nil {
+		f.Group.leave()
+		return err
+	}
+	x.pair.Time, x.pair.Route, x.pair.Request = r.Observed.Start, r.Route(), r.Request
+	x.account.Budget = &f.Group.budget
+	x.account.Charge(len(r.Request.URL) + payload.HeaderSize(r.Request.Header))
+	x.shadows.ctx, x.shadows.stop = context.WithCancelCause(f.Group.ctx)
+	x.prod = relay.Relay{
+		Request: r, To: f.Prod, Account: &x.account, OnStream: x.skip,
+		Pair: pair.ID, Ref: propagation.LegRef{Pair: pair.ID, Leg: f.Prod.Name},
+	}
+
+	x.halves.Store(1)
+	defer x.endProd() // a cut answer ends in a panic
+	switch body := pair.Request.Body; {
+	case !r.HasBody():
+		x.startShadows()
+	case body != nil:
+		x.requestBody = r.NewBuffer(&x.account, r.Request.Header, int64(len(body)))
+		x.requestBody.Add(body)
+		x.startShadows()
+	default:
+		x.account.StartWaiting()
+		x.requestBody = r.CopyBody(&x.account, x.startShadows)
+	}
+	x.prod.Serve(w)
+	return nil
+}
+
+// skip gives up the pair.
+func (x *exchange) skip() {
+	x.skipped.Store(true)
+	x.shadows.stop(nil)
+}
+
+func (x *exchange) endProd() {
+	x.pair.Prod.Duration = time.Since(cmp.Or(x.shadows.started, x.pair.Time))
+	x.pair.Prod.Failure = x.prod.Failure()
+	if x.pair.Prod.Failure == capture.Canceled {
+		x.hungUp.Store(true)
+		// A write runs on, so that the test path's data keeps step with production's.
+		if x.request.Read {
+			x.shadows.stop(nil)
+		}
+	}
+	if x.shadows.started.IsZero() { // the request never arrived whole
+		x.shadows.ticket.release()
+		x.request.Identify(&x.pair, nil)
+		x.skipShadows(capture.Canceled)
+	}
+	x.endHalf()
+}
+
+func (x *exchange) endHalf() {
+	if x.halves.Add(-1) == 0 {
+		x.end()
+	}
+}
+
+// end runs once both halves have ended, so it may touch everything.
+func (x *exchange) end() {
+	defer x.Group.leave()
+	x.shadows.stop(nil)
+	x.account.Close()
+	if x.skipped.Load() {
+		x.consumer.Skip()
+		return
+	}
+	pair := x.pair // a copy, so that the consumer does not keep the exchange alive
+	pair.Prod = x.prod.Answer(x.pair.Prod.Failure)
+	pair.Prod.Duration = x.pair.Prod.Duration
+	var discarded string
+	pair.Request.Body, discarded = x.requestBody.Take()
+	pair.Test = x.shadows.test.take()
+	if x.shadows.control != nil {
+		pair.Control = new(x.shadows.control.take())
+	}
+	if capture.Failure(discarded) == capture.Shed && pair.Test.Failure == "" {
+		pair.Test = capture.Leg{Failure: capture.Shed} // a pair without its request would mislead
+	}
+	if pair.Test.Failure == capture.Timeout && pair.Prod.Duration > x.Timeout {
+		x.Group.slowProdLog.Warn("a test leg timed out on a request that took production longer still: raise --test-timeout", "pair", pair.ID)
+	}
+	x.consumer.Record(&pair)
+}

@@ -1,0 +1,97 @@
+package fork
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/darkfork/darkfork/internal/bodybuf"
+	"github.com/darkfork/darkfork/internal/logs"
+)
+
+// ErrClosed is Serve's error once the Group is closed.
+var ErrClosed = errors.New("the fork is closed")
+
+// A Group bounds what the shadow legs of its Forks can cost together, however slow they are. It
+// outlives any one Fork.
+type Group struct {
+	slots  *semaphore.Weighted
+	legs   atomic.Int64 // in flight
+	budget bodybuf.Budget
+
+	legsLog, slowProdLog, panicLog *logs.Throttle
+
+	mu        sync.RWMutex // keeps an exchange from starting while Close waits for the rest
+	closed    bool
+	exchanges sync.WaitGroup
+	ctx       context.Context // ends when Close gives up on the legs in flight
+	cancel    context.CancelFunc
+}
+
+// NewGroup returns a Group with room for maxLegs shadow legs and maxHeld bytes.
+func NewGroup(maxLegs int, maxHeld int64, logger *slog.Logger) *Group {
+	g := &Group{
+		slots:   semaphore.NewWeighted(int64(maxLegs)),
+		legsLog: logs.NewThrottle(logger), slowProdLog: logs.NewThrottle(logger), panicLog: logs.NewThrottle(logger),
+	}
+	fullLog, evictLog := logs.NewThrottle(logger), logs.NewThrottle(logger)
+	g.budget.Max = maxHeld
+	g.budget.OnFull = func() {
+		fullLog.Warn("shedding pairs: the bodies under way have reached max_held", "legs_in_flight", g.Legs())
+	}
+	g.budget.OnEvict = func(pairs int) {
+		evictLog.Warn("shedding pairs that have stalled, to make room under max_held: their clients are slow to send or to read, or production to answer", "pairs", pairs)
+	}
+	g.ctx, g.cancel = context.WithCancel(context.Background())
+	return g
+}
+
+// Legs returns how many shadow legs are in flight.
+func (g *Group) Legs() int64 { return g.legs.Load() }
+
+// Held returns the bytes that are held for pairs under way.
+func (g *Group) Held() int64 { return g.budget.Held() }
+
+// enter counts an exchange in, unless the Group is closed.
+func (g *Group) enter() bool {
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	if !g.closed {
+		g.exchanges.Add(1)
+	}
+	return !g.closed
+}
+
+func (g *Group) leave() { g.exchanges.Done() }
+
+// Close refuses new requests, and waits until every pair has reached its consumer. If ctx ends
+// first, it cancels the shadow legs in flight, gives their pairs one more second, and returns
+// ctx's error.
+func (g *Group) Close(ctx context.Context) error {
+	g.mu.Lock()
+	g.closed = true
+	g.mu.Unlock()
+	defer g.cancel()
+
+	ended := make(chan struct{})
+	go func() {
+		g.exchanges.Wait()
+		close(ended)
+	}()
+	select {
+	case <-ended:
+		return nil
+	case <-ctx.Done():
+	}
+	g.cancel()
+	select {
+	case <-ended:
+	case <-time.After(time.Second):
+	}
+	return ctx.Err()
+}

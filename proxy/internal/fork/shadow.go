@@ -1,0 +1,183 @@
+package fork
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/bodybuf"
+	"github.com/darkfork/darkfork/internal/hop"
+	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/internal/propagation"
+	"github.com/darkfork/darkfork/proxy/internal/observe"
+	"github.com/darkfork/darkfork/proxy/internal/relay"
+	"github.com/darkfork/darkfork/proxy/internal/upstream"
+)
+
+// shadows is the half of an exchange that sends the test and control legs.
+type shadows struct {
+	ticket  ticket
+	ctx     context.Context
+	stop    context.CancelCauseFunc // the cause is nil, or context.DeadlineExceeded
+	started time.Time               // when the whole request was in hand, and every leg's clock starts
+
+	test    shadowAnswer
+	control *shadowAnswer // nil unless that leg was tried
+}
+
+// A shadowAnswer is a leg whose body is still in the exchange's account.
+type shadowAnswer struct {
+	capture.Leg
+	body *bodybuf.Buffer
+}
+
+func (a *shadowAnswer) take() capture.Leg {
+	leg := a.Leg
+	if body, discarded := a.body.Take(); leg.Failure == "" {
+		leg.Body, leg.Failure = body, capture.Failure(discarded)
+	}
+	return leg
+}
+
+// shadowsOf returns the legs that go beside production's. The control gets only reads.
+func (f *Fork) shadowsOf(r *relay.Request) []*upstream.Shadow {
+	if f.Control != nil && r.Read {
+		return []*upstream.Shadow{f.Test, f.Control}
+	}
+	return []*upstream.Shadow{f.Test}
+}
+
+// startShadows runs at most once, when the whole request is in hand.
+func (x *exchange) startShadows() {
+	x.shadows.started = time.Now()
+	x.halves.Add(1)
+	x.account.StopWaiting()
+	go func() {
+		defer x.endShadows()
+		defer x.recoverLeg(&x.shadows.test)
+		growStack()
+		x.runShadows()
+	}()
+}
+
+func (x *exchange) endShadows() {
+	x.shadows.ticket.release()
+	if x.halves.Load() > 1 {
+		x.account.StartWaiting() // for production's half, which has no time limit
+	}
+	x.endHalf()
+}
+
+// growStack gives a new goroutine the stack that a leg needs, while there is little to
+// copy. It would otherwise double twice, deep in net/http.
+//
+//go:noinline
+func growStack() {
+	var frame [5 << 10]byte
+	runtime.KeepAlive(&frame)
+}
+
+// recoverLeg, deferred, keeps a panic in a shadow leg from ending the process that
+// carries production's traffic.
+func (x *exchange) recoverLeg(answer *shadowAnswer) {
+	// The panic's value may quote the payload; the stack does not.
+	if recover() != nil {
+		*answer = shadowAnswer{Leg: capture.Leg{Failure: capture.Canceled}}
+		x.Group.panicLog.Warn("gave up a leg; this is a bug", "pair", x.pair.ID, "stack", string(debug.Stack()))
+	}
+}
+
+func (x *exchange) runShadows() {
+	r, s := x.request, &x.shadows
+	body, discarded := x.requestBody.Contents()
+	r.Identify(&x.pair, body)
+	target, hasTarget := r.TestTarget(x.pair.Client)
+	switch {
+	case !r.InShare(&x.pair):
+		x.skip()
+		return
+	case discarded != "":
+		x.skipShadows(capture.Failure(discarded))
+		return
+	case !hasTarget:
+		x.skipShadows(capture.Unreachable)
+		return
+	case !s.ticket.redeem():
+		x.skipShadows(capture.Shed)
+		return
+	}
+
+	timeout := time.AfterFunc(x.Timeout, func() { s.stop(context.DeadlineExceeded) })
+	defer timeout.Stop()
+	var control sync.WaitGroup
+	defer control.Wait()
+	if s.ticket.legs > 1 {
+		s.control = new(shadowAnswer)
+		control.Go(func() {
+			defer x.recoverLeg(s.control)
+			*s.control = x.runLeg(x.Control, r.Request.URL, body)
+		})
+	}
+	s.test = x.runLeg(x.Test, target, body)
+}
+
+// skipShadows records why no shadow leg is sent.
+func (x *exchange) skipShadows(why capture.Failure) {
+	x.shadows.test.Failure = why
+	for _, leg := range x.shadowsOf(x.request) {
+		x.request.Observed.SkipLeg(leg.Observed, x.pair.ID, why)
+	}
+}
+
+// runLeg sends one shadow leg through its breaker, and waits for the whole answer.
+func (x *exchange) runLeg(leg *upstream.Shadow, target string, body []byte) shadowAnswer {
+	attempt := leg.Allow(!x.request.Read)
+	if attempt == nil {
+		x.request.Observed.SkipLeg(leg.Observed, x.pair.ID, capture.BreakerOpen)
+		return shadowAnswer{Leg: capture.Leg{Failure: capture.BreakerOpen}}
+	}
+	timing := x.request.Observed.StartLeg(leg.Observed, x.pair.ID)
+	answer, err := x.send(attempt, leg, target, body, &timing)
+	answer.Duration = time.Since(timing.Start)
+	if err != nil {
+		answer.Failure = attempt.Blame(err, context.Cause(x.shadows.ctx))
+	} else {
+		_, discarded := answer.body.Contents()
+		answer.Failure = capture.Failure(discarded)
+	}
+	attempt.Done(answer.Leg, x.hungUp.Load())
+	timing.End(answer.Status, answer.Failure)
+	return answer
+}
+
+func (x *exchange) send(attempt *upstream.ShadowAttempt, leg *upstream.Shadow, target string, body []byte, timing *observe.Timing) (shadowAnswer, error) {
+	r := x.request
+	out := r.ForLeg(x.shadows.ctx, leg, target, propagation.LegRef{Pair: x.pair.ID, Leg: leg.Name}, timing)
+	if r.HasBody() {
+		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+		out.Body, _ = out.GetBody()
+	}
+	res, err := attempt.Send(out, &r.Request, target == r.Request.URL)
+	if err != nil {
+		return shadowAnswer{}, err
+	}
+	defer res.Body.Close()
+
+	hop.Remove(res.Header)
+	x.account.Charge(payload.HeaderSize(res.Header))
+	answer := shadowAnswer{Leg: capture.Leg{Status: res.StatusCode, Header: res.Header}}
+	if r.Request.Method == http.MethodHead || res.Body == http.NoBody {
+		return answer, nil
+	}
+	answer.body = r.NewBuffer(&x.account, res.Header, res.ContentLength)
+	if err := relay.Fill(answer.body, res.Body); err != nil {
+		return shadowAnswer{}, err
+	}
+	return answer, nil
+}

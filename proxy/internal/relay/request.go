@@ -1,0 +1,118 @@
+package relay
+
+import (
+	"context"
+	"maps"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/darkfork/darkfork/internal/bodybuf"
+	"github.com/darkfork/darkfork/internal/hop"
+	"github.com/darkfork/darkfork/internal/logs"
+	"github.com/darkfork/darkfork/internal/propagation"
+	"github.com/darkfork/darkfork/proxy/internal/observe"
+	"github.com/darkfork/darkfork/proxy/internal/route"
+)
+
+// A Server holds the settings that apply to all requests.
+type Server struct {
+	Policy   *route.Policy
+	Observer *observe.Observer
+	// MaxBody bounds each body that is copied aside.
+	MaxBody int
+	// KeepForwardedFor and Baggage are as in proxy.Options.
+	KeepForwardedFor, Baggage bool
+	// Draining is set once clients should not reuse their connections.
+	Draining *atomic.Bool
+	// NoAnswerLog is told when a client gets a 502.
+	NoAnswerLog *logs.Throttle
+}
+
+// A Request is a client's request, from which each leg's is made.
+type Request struct {
+	route.Decision
+	Observed observe.Request
+
+	server *Server
+	// in is only for the goroutine that answers it: the server may reuse what it points to.
+	in      *http.Request
+	upload  *upload // nil if the request has no body
+	peer    string  // the client's address, if it is appended to X-Forwarded-For
+	upgrade string  // the protocol that the client asks to switch to, if any
+}
+
+// NewRequest starts to observe in, on which d is the decision. A Relay ends the observation.
+func (s *Server) NewRequest(in *http.Request, d route.Decision, kind trace.SpanKind) *Request {
+	r := &Request{Decision: d, Observed: s.Observer.StartRequest(in, d.Template, kind), server: s, in: in, upgrade: hop.Upgrade(in.Header)}
+	if !s.KeepForwardedFor {
+		r.peer, _, _ = net.SplitHostPort(in.RemoteAddr)
+	}
+	if in.Body != nil && in.Body != http.NoBody && in.ContentLength != 0 {
+		r.upload = newUpload(in)
+	}
+	return r
+}
+
+// Context returns the context of the client's request.
+func (r *Request) Context() context.Context { return r.in.Context() }
+
+// HasBody reports whether the request has a body.
+func (r *Request) HasBody() bool { return r.upload != nil }
+
+// NewBuffer returns a buffer in account for one of the request's or its answers' bodies.
+func (r *Request) NewBuffer(account *bodybuf.Account, header http.Header, declared int64) *bodybuf.Buffer {
+	return account.NewBuffer(r.server.MaxBody, header, declared)
+}
+
+// CopyBody copies the body to a buffer in account while a Relay sends it, and calls onPassed
+// after the last byte. If that does not happen before Serve returns, it never does.
+func (r *Request) CopyBody(account *bodybuf.Account, onPassed func()) *bodybuf.Buffer {
+	r.upload.copy, r.upload.onPassed = r.NewBuffer(account, r.Request.Header, r.upload.length), onPassed
+	return r.upload.copy
+}
+
+// A Leg makes the requests for one service. It is an upstream.Upstream or an upstream.Shadow.
+type Leg interface {
+	NewRequest(ctx context.Context, method, target string, h http.Header) *http.Request
+}
+
+// ForLeg returns the request as it goes down a leg, without the bytes of its body. ref is zero
+// unless the request is one of a pair.
+func (r *Request) ForLeg(ctx context.Context, leg Leg, target string, ref propagation.LegRef, timing *observe.Timing) *http.Request {
+	h := make(http.Header, len(r.Request.Header)+4)
+	maps.Copy(h, r.Request.Header)
+	if r.peer != "" {
+		h["X-Forwarded-For"] = []string{strings.Join(append(slices.Clip(h["X-Forwarded-For"]), r.peer), ", ")}
+	}
+	timing.Inject(h)
+	if r.server.Baggage {
+		propagation.DropBaggage(h)
+	}
+	if ref.Pair != "" {
+		ref.Set(h)
+		if r.server.Baggage {
+			ref.AddBaggage(h)
+		}
+	}
+	if r.upgrade != "" {
+		h["Connection"], h["Upgrade"] = []string{"Upgrade"}, []string{r.upgrade}
+	}
+	out := leg.NewRequest(ctx, r.Request.Method, target, h)
+	if r.upload != nil {
+		out.ContentLength, out.Trailer = r.upload.length, r.upload.trailer
+	}
+	return out
+}
+
+// BodyLength returns the declared length of an answer's body, which is negative if unknown.
+func (r *Request) BodyLength(res *http.Response) int64 {
+	if r.Request.Method == http.MethodHead || res.Body == http.NoBody {
+		return 0 // whatever the header says
+	}
+	return res.ContentLength
+}

@@ -1,0 +1,166 @@
+package relay
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"sync"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/darkfork/darkfork/internal/bodybuf"
+	"github.com/darkfork/darkfork/internal/propagation"
+)
+
+// uploadGrace is how long an answer that overtakes its request's last bytes
+// waits for them. Those of a small request are in the socket already.
+const uploadGrace = 20 * time.Millisecond
+
+// continueTimeout is how long production may take to say 100 Continue before the
+// client is asked for the body anyway.
+const continueTimeout = time.Second
+
+// maxRewind is how much of a body is kept while it goes out over HTTP/2, where a
+// service may turn a request away and expect it again on another connection.
+const maxRewind = 1 << 20
+
+var (
+	errUploadStopped = errors.New("production has answered")
+	errUploadSpent   = errors.New("the body has streamed past")
+)
+
+// An upload is a request's body as it streams to production. The transport reads
+// it in a goroutine of its own, which can outlast production's answer.
+type upload struct {
+	body    io.Reader
+	length  int64         // -1 if it is not declared
+	trailer http.Header   // filled in by the last read
+	passed  chan struct{} // closed after the last byte
+
+	// A client that expects 100 Continue is told so by the first read, which must
+	// therefore wait until production has said so. http.Transport would read on a refusal too.
+	expects bool
+	woken   chan struct{}
+
+	mu       sync.Mutex
+	whole    bool
+	failed   bool // the client cut or garbled it
+	stopped  bool
+	copy     *bodybuf.Buffer // nil unless the body is copied aside
+	onPassed func()
+
+	rewinds func() bool // whether to keep what is read
+	kept    []byte
+	spent   bool // something was read and not kept
+}
+
+func newUpload(r *http.Request) *upload {
+	u := &upload{body: r.Body, length: r.ContentLength, trailer: r.Trailer, passed: make(chan struct{})}
+	if httpguts.HeaderValuesContainsToken(r.Header["Expect"], "100-continue") {
+		u.expects, u.woken = true, make(chan struct{}, 1)
+	}
+	return u
+}
+
+// wake ends the first read's wait for production, if there is one.
+func (u *upload) wake() {
+	select {
+	case u.woken <- struct{}{}:
+	default:
+	}
+}
+
+// rewindable returns a Request.GetBody that works for what is read while keep is true.
+func (u *upload) rewindable(keep func() bool) func() (io.ReadCloser, error) {
+	u.rewinds = keep
+	return func() (io.ReadCloser, error) {
+		u.mu.Lock()
+		defer u.mu.Unlock()
+		if u.spent {
+			return nil, errUploadSpent
+		}
+		return io.NopCloser(io.MultiReader(bytes.NewReader(u.kept), u)), nil
+	}
+}
+
+func (u *upload) Read(p []byte) (int, error) {
+	if u.expects {
+		u.expects = false
+		select {
+		case <-u.woken:
+		case <-time.After(continueTimeout):
+		}
+	}
+	u.mu.Lock()
+	whole, stopped := u.whole, u.stopped
+	u.mu.Unlock()
+	switch {
+	case whole:
+		return 0, io.EOF
+	case stopped:
+		return 0, errUploadStopped
+	}
+
+	n, err := u.body.Read(p)
+
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.stopped {
+		return n, err
+	}
+	if u.copy != nil {
+		u.copy.Add(p[:n])
+	}
+	u.spent = u.spent || !u.rewinds() || len(u.kept)+n > maxRewind
+	if u.spent {
+		u.kept = nil
+	} else {
+		u.kept = append(u.kept, p[:n]...)
+	}
+	switch {
+	case err == io.EOF:
+		u.whole = true
+		maps.DeleteFunc(u.trailer, func(name string, _ []string) bool { return propagation.IsDarkforkHeader(name) })
+		close(u.passed)
+		if u.onPassed != nil {
+			u.onPassed()
+		}
+	case err != nil:
+		u.failed = true
+	}
+	return n, err
+}
+
+// Close leaves the body to the server, whose Close would wait for the client.
+func (u *upload) Close() error { return nil }
+
+// await reports whether the body has passed, or does so within the grace.
+func (u *upload) await() bool {
+	select {
+	case <-u.passed:
+		return true
+	default:
+	}
+	select {
+	case <-u.passed:
+		return true
+	case <-time.After(uploadGrace):
+		return false
+	}
+}
+
+func (u *upload) hasFailed() bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.failed
+}
+
+func (u *upload) stop() {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.stopped = true
+	u.wake()
+}

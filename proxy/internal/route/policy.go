@@ -1,0 +1,147 @@
+// Package route decides what to do with a request: whose it is, which route it belongs to,
+// whether it is a read, and whether and where it is forked. It sends nothing.
+package route
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/hop"
+	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/internal/propagation"
+	"github.com/darkfork/darkfork/internal/share"
+)
+
+// Options configure a Policy. They have the meaning and the defaults of proxy.Options.
+type Options struct {
+	Routes     []Route
+	ClientFrom string
+	ForkWrites bool
+	Share      string
+	// MaxBody bounds a body that is inflated to find a client in it. Zero means 4 MiB.
+	MaxBody int
+}
+
+// A Policy makes a Decision for each request. It never changes.
+type Policy struct {
+	templates  []*Template
+	client     source
+	forkWrites bool
+	share      float64
+	maxBody    int
+}
+
+// NewPolicy checks o and returns its Policy.
+func NewPolicy(o Options) (*Policy, error) {
+	p := &Policy{forkWrites: o.ForkWrites, maxBody: cmp.Or(o.MaxBody, payload.DefaultMaxBody)}
+	for _, r := range o.Routes {
+		t, err := Compile(r)
+		if err != nil {
+			return nil, err
+		}
+		p.templates = append(p.templates, t)
+	}
+	var err error
+	p.client, err = parseClientSource(cmp.Or(o.ClientFrom, "header:"+propagation.ClientHeader), p.templates)
+	if err != nil {
+		return nil, fmt.Errorf("client_from: %w", err)
+	}
+	exact, err := share.Parse(cmp.Or(o.Share, "100%"))
+	if err != nil {
+		return nil, fmt.Errorf("share: %w", err)
+	}
+	p.share, _ = exact.Float64()
+	return p, nil
+}
+
+// HasEarlyClient reports whether the head of a request names a client that lasts from one
+// request to the next.
+func (p *Policy) HasEarlyClient() bool { return p.client.kind != "body" && p.client.kind != "request" }
+
+// A Decision is what a Policy makes of one request.
+type Decision struct {
+	// Request is the head that every leg gets, before the leg's own changes.
+	Request capture.Request
+	// Template is that of the first route that matches, as in "/clients/{client}", or "".
+	Template string
+
+	Read     bool // it is free of side effects
+	Stream   bool // it asks for a tunnel, an upgrade or an event stream, which have no end
+	ProdOnly bool // its route has fork: false
+	Fork     bool // it may reach the test path, if its client is within the share
+
+	// A trusted caller sets these to overrule client_from and the share.
+	KeepClient, IgnoreShare bool
+
+	policy   *Policy
+	template *Template // nil if no route matches
+	params   params
+}
+
+// Decide looks only at the head of r.
+func (p *Policy) Decide(r *http.Request) Decision {
+	d := Decision{
+		Request: capture.Request{Method: r.Method, URL: rawTarget(r.URL), Header: endToEnd(r)},
+		Read:    r.Method == http.MethodGet || r.Method == http.MethodHead || r.Method == http.MethodOptions,
+		Stream:  hop.AsksForStream(r.Method, r.Header),
+		policy:  p,
+	}
+	for _, t := range p.templates {
+		if found, ok := t.match(r.Method, d.Request.URL); ok {
+			d.template, d.params, d.Template, d.ProdOnly = t, found, t.text, !t.fork
+			if t.read != nil {
+				d.Read = *t.read
+			}
+			break
+		}
+	}
+	d.Fork = !d.Stream && !d.ProdOnly && (d.Read || p.forkWrites)
+	return d
+}
+
+// Route returns the route as a record names it, or "" if none matches.
+func (d *Decision) Route() string {
+	if d.template == nil {
+		return ""
+	}
+	return d.Request.Method + " " + d.Template
+}
+
+// Client returns the real id of the request's client, or "". id is the request's own id, and
+// body is nil while it is not in hand.
+func (d *Decision) Client(id string, body []byte) string { return d.policy.client.read(d, id, body) }
+
+// Name returns the request's operation, if its route has name_by.
+func (d *Decision) Name(body []byte) string {
+	if d.template == nil || d.template.nameBy == nil {
+		return ""
+	}
+	return strings.Trim(d.template.nameBy.read(d, "", body), `"`) // SOAPAction is quoted
+}
+
+// Identify sets the pair's Name, and its Client unless it has one.
+func (d *Decision) Identify(pair *capture.Pair, body []byte) {
+	if pair.Client == "" && !d.KeepClient {
+		pair.Client = d.Client(pair.ID, body)
+	}
+	pair.Name = d.Name(body)
+}
+
+// InShare reports whether a pair that has been identified is within the share.
+func (d *Decision) InShare(pair *capture.Pair) bool {
+	return d.IgnoreShare || inShare(d.policy.share, pair.Client, pair.ID)
+}
+
+// MayBeInShare is false if the request's head shows that it is outside the share. Such a
+// request is spared the whole cost of a fork.
+func (d *Decision) MayBeInShare(pair *capture.Pair) bool {
+	share := d.policy.share
+	if share == 1 || share > 0 && d.policy.client.kind == "body" {
+		return true
+	}
+	d.Identify(pair, nil)
+	return d.InShare(pair)
+}

@@ -1,0 +1,134 @@
+package route
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A Route says how to treat the requests that match a template.
+type Route struct {
+	// Match is a method and a template, as in "GET /clients/{client}" or
+	// "GET /get.do?cid={client}". Without a method it matches them all. {name}
+	// stands for a segment or a part of one, and a last {name...} for the rest of
+	// the path. A request may have more query fields than the template.
+	Match string `yaml:"match"`
+	// TestURL is the path and query for the test leg, if they differ. It may use
+	// Match's placeholders, and {client}. Other query fields are passed on.
+	TestURL string `yaml:"test_url"`
+	// Read says whether the requests are free of side effects. Nil means that GET,
+	// HEAD and OPTIONS are.
+	Read *bool `yaml:"read"`
+	// NameBy makes a route of each value of a source, such as body:operationName
+	// or header:SOAPAction.
+	NameBy string `yaml:"name_by"`
+	// Fork set to false sends the requests to production alone.
+	Fork *bool `yaml:"fork"`
+}
+
+// Validate reports what proxy.New would say is wrong with the route.
+func (r Route) Validate() error {
+	_, err := Compile(r)
+	return err
+}
+
+// A Template is a compiled Route.
+type Template struct {
+	method   string // empty for any
+	text     string // as in Match, without the method
+	segments []pattern
+	query    []queryPattern
+	testURL  string
+	read     *bool
+	fork     bool
+	nameBy   *source // nil unless the route has name_by
+}
+
+// A pattern is literal text, or a placeholder with literal text around it.
+type pattern struct {
+	before, name, after string
+	rest                bool
+}
+
+type queryPattern struct {
+	key string
+	pattern
+}
+
+var (
+	placeholder = regexp.MustCompile(`\{([A-Za-z_][\w-]*)(\.\.\.)?\}`)
+	matchSyntax = regexp.MustCompile(`^(?:([A-Za-z-]+|\*) +)?(/[^\s#]*)$`)
+)
+
+// Compile checks r and returns its Template.
+func Compile(r Route) (*Template, error) {
+	m := matchSyntax.FindStringSubmatch(strings.TrimSpace(r.Match))
+	if m == nil {
+		return nil, fmt.Errorf("route %q: match needs a method and a path, as in 'GET /clients/{client}'", r.Match)
+	}
+	t := &Template{method: strings.ToUpper(strings.Trim(m[1], "*")), text: m[2], testURL: r.TestURL, read: r.Read, fork: r.Fork == nil || *r.Fork}
+	err := t.parse()
+	if err == nil && r.TestURL != "" {
+		err = t.checkTestURL()
+	}
+	if err == nil && r.NameBy != "" {
+		t.nameBy, err = parseNameSource(r.NameBy)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("route %q: %w", r.Match, err)
+	}
+	return t, nil
+}
+
+func (t *Template) parse() error {
+	path, query, _ := strings.Cut(t.text, "?")
+	segments := strings.Split(path, "/")
+	for i, segment := range segments {
+		p, err := parsePattern(segment, unescapePath)
+		if err != nil {
+			return err
+		}
+		if p.rest && (i < len(segments)-1 || p.before+p.after != "") {
+			return errors.New("{name...} must be the whole last segment")
+		}
+		if segment == "*" || segment == "**" || strings.HasPrefix(segment, ":") {
+			return fmt.Errorf("%s is not a placeholder: write {name} for a segment, or {name...} for the rest", segment)
+		}
+		t.segments = append(t.segments, p)
+	}
+	for field := range strings.FieldsFuncSeq(query, func(c rune) bool { return c == '&' }) {
+		key, value, _ := strings.Cut(field, "=")
+		p, err := parsePattern(value, unescapeQuery)
+		if err != nil || p.rest || strings.ContainsAny(key, "{}") {
+			return fmt.Errorf("write the query field %q as key=value or key={name}", field)
+		}
+		t.query = append(t.query, queryPattern{unescapeQuery(key), p})
+	}
+	names := t.placeholders()
+	slices.Sort(names)
+	if len(slices.Compact(names)) < len(names) {
+		return errors.New("two placeholders have one name: rename one")
+	}
+	return nil
+}
+
+func parsePattern(text string, unescape func(string) string) (pattern, error) {
+	p := pattern{before: text}
+	if m := placeholder.FindStringSubmatchIndex(text); m != nil {
+		p = pattern{before: text[:m[0]], name: text[m[2]:m[3]], after: text[m[1]:], rest: m[4] >= 0}
+	}
+	if strings.ContainsAny(p.before+p.after, "{}") {
+		return p, fmt.Errorf("%q cannot be read: a segment takes one placeholder, written {name}", text)
+	}
+	p.before, p.after = unescape(p.before), unescape(p.after)
+	return p, nil
+}
+
+func (t *Template) placeholders() (names []string) {
+	for _, m := range placeholder.FindAllStringSubmatch(t.text, -1) {
+		names = append(names, m[1])
+	}
+	return names
+}

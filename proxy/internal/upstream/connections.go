@@ -1,0 +1,125 @@
+package upstream
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/darkfork/darkfork/proxy/internal/http1"
+	"github.com/darkfork/darkfork/proxy/internal/openfiles"
+)
+
+const (
+	maxIdleConns = 1024
+	// maxShadowHeader bounds the head of a test or control answer, which is in
+	// memory before it can be counted.
+	maxShadowHeader = 256 << 10
+	maxProdHeader   = 10 << 20 // as http.Transport has it
+)
+
+type connectionLimits struct {
+	maxHeader int
+	maxConns  int // zero for no limit
+}
+
+// connections are the ways to reach one service. HTTP/1.1 goes through an http1.Client, and
+// HTTP/2 through an http.Transport. An https:// leg uses the Transport until the service has
+// answered in HTTP/1.1.
+type connections struct {
+	http1     *http1.Client
+	usesHTTP1 atomic.Bool
+	upgrades  *http.Transport // HTTP/2 cannot switch protocols, and http1 does not
+
+	// http.Transport has no greatest age for a connection, so the Transport itself is replaced.
+	newTransport func() *http.Transport
+	maxAge       time.Duration
+	mu           sync.Mutex
+	current      *http.Transport // nil until it is first needed
+	retireAt     time.Time
+}
+
+func newConnections(u *Upstream, dial func(ctx context.Context, address string) (net.Conn, error), limits connectionLimits) *connections {
+	o, address := u.options, u.Address()
+	mayHTTP2 := u.h2c || u.scheme == "https" && !o.HTTP1Only
+	idleTimeout := cmp.Or(o.IdleTimeout, 4*time.Second)
+	newTransport := func(protocols http.Protocols) *http.Transport {
+		return &http.Transport{
+			Proxy:                  limitResends,
+			DialContext:            func(ctx context.Context, _, _ string) (net.Conn, error) { return lingering(dial(ctx, address)) },
+			TLSClientConfig:        o.TLS.Clone(),
+			TLSHandshakeTimeout:    openfiles.ConnectTimeout,
+			DisableCompression:     true,
+			MaxIdleConnsPerHost:    maxIdleConns,
+			MaxConnsPerHost:        limits.maxConns, // a dial outlives the leg that began it, so it needs a bound of its own
+			MaxResponseHeaderBytes: int64(limits.maxHeader),
+			IdleConnTimeout:        idleTimeout,
+			Protocols:              &protocols,
+			HTTP2: &http.HTTP2Config{
+				// Pings find a dead connection, which would swallow every request. gRPC
+				// servers hang up on more than one in five minutes.
+				SendPingTimeout: 6 * time.Minute,
+				// This is what a client that reads slowly costs; the default is 4 MiB.
+				MaxReceiveBufferPerStream: 256 << 10,
+			},
+		}
+	}
+	var offered, onlyHTTP1 http.Protocols
+	offered.SetHTTP1(!u.h2c)
+	offered.SetHTTP2(mayHTTP2 && !u.h2c)
+	offered.SetUnencryptedHTTP2(u.h2c)
+	onlyHTTP1.SetHTTP1(true)
+
+	c := &connections{
+		upgrades:     newTransport(onlyHTTP1),
+		newTransport: func() *http.Transport { return newTransport(offered) },
+		maxAge:       cmp.Or(o.MaxAge, 30*time.Second),
+	}
+	c.upgrades.DisableKeepAlives = true
+	c.http1 = &http1.Client{
+		Dial:        func(ctx context.Context) (net.Conn, error) { return dial(ctx, address) },
+		IdleTimeout: idleTimeout, MaxAge: c.maxAge, MaxIdle: min(maxIdleConns, cmp.Or(limits.maxConns, maxIdleConns)),
+		MaxHeaderBytes: limits.maxHeader, WriteErrorGrace: answerGrace,
+	}
+	if u.scheme == "https" {
+		c.http1.TLS = cmp.Or(o.TLS.Clone(), new(tls.Config))
+		c.http1.TLS.ServerName = cmp.Or(c.http1.TLS.ServerName, u.hostname)
+		c.http1.TLS.NextProtos = nil
+	}
+	c.usesHTTP1.Store(http1.Supported && !mayHTTP2)
+	return c
+}
+
+// transport returns the Transport for a request that starts now.
+func (c *connections) transport() *http.Transport {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if now := time.Now(); now.After(c.retireAt) {
+		if c.current != nil {
+			go c.current.CloseIdleConnections() // a TLS close can wait
+		}
+		c.current, c.retireAt = c.newTransport(), now.Add(c.maxAge)
+	}
+	return c.current
+}
+
+// answeredIn takes note of the protocol in which the service answered the Transport.
+func (c *connections) answeredIn(protoMajor int) {
+	if protoMajor == 1 && http1.Supported {
+		c.usesHTTP1.Store(true)
+	}
+}
+
+func (c *connections) closeIdle() {
+	c.http1.CloseIdle()
+	c.mu.Lock()
+	current := c.current
+	c.mu.Unlock()
+	if current != nil {
+		current.CloseIdleConnections()
+	}
+}

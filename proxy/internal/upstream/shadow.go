@@ -1,0 +1,161 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/sony/gobreaker/v2"
+
+	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/logs"
+	"github.com/darkfork/darkfork/internal/propagation"
+	"github.com/darkfork/darkfork/proxy/internal/openfiles"
+)
+
+// ShadowOptions are the settings that only a Shadow has.
+type ShadowOptions struct {
+	// Prod is the production that the Shadow runs beside.
+	Prod *Upstream
+	// MayBeProd allows the Shadow to lead to Prod, as a control leg may.
+	MayBeProd bool
+
+	MaxConns        int
+	BreakerFailures int           // zero means 10
+	BreakerCooldown time.Duration // zero means 5 s
+}
+
+// A Shadow is an Upstream whose answers no client gets: the test path or the control. It has a
+// breaker, and gives up its connections when production needs their file descriptors.
+type Shadow struct {
+	*Upstream
+	options ShadowOptions
+	files   *openfiles.Guard
+	breaker *gobreaker.TwoStepCircuitBreaker[struct{}]
+	overlap overlap
+	via     []string // the value of propagation.ViaHeader
+
+	logger                                    *slog.Logger
+	unreachableLog, noFilesLog, sameAsProdLog *logs.Throttle
+}
+
+// NewShadow returns a Shadow. It connects to nothing yet.
+func NewShadow(name string, o Options, so ShadowOptions, shared Shared) (*Shadow, error) {
+	u, err := parse(name, o)
+	if err != nil {
+		return nil, err
+	}
+	u.Observed = shared.Observer.Leg(name, u.Address(), capture.BreakerOpen, capture.SameAsProd)
+	u.connections = newConnections(u, shared.Files.DialSpare, connectionLimits{maxHeader: maxShadowHeader, maxConns: so.MaxConns})
+	return &Shadow{
+		Upstream: u, options: so, files: shared.Files, breaker: newBreaker(name, so, shared.Logger), via: []string{viaMark(so.Prod, u)},
+		logger: shared.Logger, unreachableLog: logs.NewThrottle(shared.Logger), noFilesLog: logs.NewThrottle(shared.Logger), sameAsProdLog: logs.NewThrottle(shared.Logger),
+	}, nil
+}
+
+// Has reports whether s is what the options describe, so that a reload can keep it.
+func (s *Shadow) Has(o Options, so ShadowOptions) bool { return s.Upstream.Has(o) && so == s.options }
+
+// NewRequest is like that of an Upstream, but keeps the client's Host only if the URL names an
+// IP address or localhost. A name may be that of an ingress, which would send a request with the
+// client's Host to production.
+func (s *Shadow) NewRequest(ctx context.Context, method, target string, h http.Header) *http.Request {
+	if _, set := s.headers["Host"]; !set && s.isNamed() {
+		if h["X-Forwarded-Host"] == nil && h["Host"] != nil { // one that is there names the client's already
+			h["X-Forwarded-Host"] = h["Host"]
+		}
+		delete(h, "Host")
+	}
+	h[propagation.ViaHeader] = s.via
+	return s.Upstream.NewRequest(ctx, method, target, h)
+}
+
+// A ShadowAttempt is an Attempt that a Shadow's breaker has let through.
+type ShadowAttempt struct {
+	Attempt
+	shadow *Shadow
+	start  time.Time
+	done   func(error)
+}
+
+// Allow asks the breaker for an attempt, on which the caller must call Done. It returns nil if
+// the breaker is open.
+func (s *Shadow) Allow(write bool) *ShadowAttempt {
+	done, err := s.breaker.Allow()
+	if err != nil {
+		return nil
+	}
+	return &ShadowAttempt{Attempt: Attempt{To: s.Upstream, Write: write}, shadow: s, start: time.Now(), done: done}
+}
+
+// Send sends r, unless it would reach production. head is the request that production gets.
+func (a *ShadowAttempt) Send(r *http.Request, head *capture.Request, sameTarget bool) (*http.Response, error) {
+	if err := a.shadow.checkNotProd(r.Context(), head.Header.Get("Host"), r.Host, a.Write, sameTarget); err != nil {
+		a.valid.Store(true)
+		return nil, err
+	}
+	res, err := a.RoundTrip(r)
+	switch {
+	case err != nil:
+		return nil, err
+	case res.StatusCode == http.StatusSwitchingProtocols: // its body would ignore the timeout
+		err = errors.New("switched protocols unasked")
+	case res.StatusCode == http.StatusLoopDetected && a.shadow.SentBy(res.Header):
+		err = errLeadsBack
+	default:
+		return res, nil
+	}
+	_ = res.Body.Close() // err says more
+	return nil, err
+}
+
+// Blame says how the leg failed, given the error of sending it or of reading its answer. stopped
+// is the cause of its context's end, if that has ended.
+func (a *ShadowAttempt) Blame(err, stopped error) capture.Failure {
+	s := a.shadow
+	switch {
+	case errors.Is(err, errSameAsProd) || errors.Is(err, errLeadsBack):
+		s.logSameAsProd(err)
+		return capture.SameAsProd
+	case errors.Is(stopped, context.Canceled):
+		return capture.Canceled
+	case errors.Is(err, openfiles.ErrNoRoom) || s.files.ReclaimedSince(a.start):
+		s.noFilesLog.Warn("shedding " + s.Name + " legs, to leave production the open files that it needs: raise the limit with ulimit -n")
+		return capture.Shed
+	case stopped != nil && a.sent():
+		return capture.Timeout
+	}
+	failure := a.Failure(err)
+	if failure == capture.Unreachable {
+		s.unreachableLog.Warn("cannot reach the "+s.Name+" path", "why", a.Explain(err))
+	}
+	return failure
+}
+
+// Done tells the breaker how the leg ended.
+func (a *ShadowAttempt) Done(answer capture.Leg, clientHungUp bool) {
+	a.done(health(answer, clientHungUp))
+}
+
+// Probe logs it if the service leads to production, or cannot be reached. It sends nothing.
+func (s *Shadow) Probe() {
+	ctx, cancel := context.WithTimeout(context.Background(), openfiles.ConnectTimeout)
+	defer cancel()
+	if err := s.checkNotProd(ctx, "", s.headers["Host"], false, true); errors.Is(err, errSameAsProd) {
+		s.logSameAsProd(err)
+		return
+	}
+	conn, err := s.files.DialSpare(ctx, s.Address())
+	if err != nil {
+		s.logger.Warn("the "+s.Name+" path is down: production is served all the same", "error", err)
+		return
+	}
+	_ = conn.Close() // nothing was sent
+}
+
+func (s *Shadow) logSameAsProd(why error) {
+	s.sameAsProdLog.Error("the "+s.Name+" URL leads to production, so requests that production would get twice are not sent, and the run cannot pass: "+
+		"give the new version's own address, or its own Host", "why", why)
+}
