@@ -74,7 +74,7 @@ func Open(ctx context.Context, location string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	return io.NopCloser(r), nil
+	return r, nil
 }
 
 // List returns the names of the files directly in the folder at location. A missing folder is

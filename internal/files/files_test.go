@@ -138,3 +138,22 @@ func TestRefusesWhatIsNoLocation(t *testing.T) {
 		must(t, files.CheckFile(path))
 	}
 }
+
+func TestWriteIfReplacesOnlyTheVersionThatWasRead(t *testing.T) {
+	inFolderAndS3(t, func(t *testing.T, root string) {
+		location := files.Join(root, "state.json")
+		first, err := files.WriteIf(t.Context(), location, "", []byte("first"))
+		must(t, err)
+		if data, version, err := files.ReadVersion(t.Context(), location); string(data) != "first" || version != first {
+			t.Errorf("got %q, %q, %v, want the version %q", data, version, err, first)
+		}
+		_, err = files.WriteIf(t.Context(), location, first, []byte("second"))
+		must(t, err)
+		for _, stale := range []string{"", first} {
+			if _, err := files.WriteIf(t.Context(), location, stale, []byte("third")); !errors.Is(err, files.ErrChanged) {
+				t.Errorf("with the version %q: got %v", stale, err)
+			}
+		}
+		expect(t, location, "second")
+	})
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
@@ -25,4 +26,13 @@ func replace(name string, fill func(io.Writer) error) error {
 		err = pending.CloseAtomicallyReplace()
 	}
 	return errors.Join(err, pending.Cleanup())
+}
+
+// syncReplaced makes a replace survive a power cut. The new name is part of the folder.
+func syncReplaced(name string) error {
+	folder, err := os.Open(filepath.Dir(name))
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
 }

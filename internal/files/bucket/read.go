@@ -23,12 +23,13 @@ const unknownSize = -1
 
 // Get returns a reader for the current version of the object at key, which fetches 4 MiB at a
 // time. If there is no such object, the error matches fs.ErrNotExist.
-func (b *Bucket) Get(ctx context.Context, key string) (io.Reader, error) {
-	r := &reader{ctx: ctx, bucket: b, object: Entry{Key: key, Size: unknownSize}}
+func (b *Bucket) Get(ctx context.Context, key string) (*Reader, error) {
+	r := &Reader{ctx: ctx, bucket: b, object: Entry{Key: key, Size: unknownSize}}
 	return r, r.fill()
 }
 
-type reader struct {
+// A Reader reads one version of an object.
+type Reader struct {
 	ctx    context.Context
 	bucket *Bucket
 	object Entry
@@ -36,13 +37,19 @@ type reader struct {
 	buf    []byte
 }
 
-func (r *reader) fill() (err error) {
+// ETag names the version, for PutIf. It is "" for an empty object.
+func (r *Reader) ETag() string { return r.object.ETag }
+
+// Close does nothing, since a Reader holds no connection.
+func (*Reader) Close() error { return nil }
+
+func (r *Reader) fill() (err error) {
 	r.buf, err = r.bucket.read(r.ctx, &r.object, r.next, rangeSize)
 	r.next += int64(len(r.buf))
 	return err
 }
 
-func (r *reader) Read(p []byte) (int, error) {
+func (r *Reader) Read(p []byte) (int, error) {
 	if len(r.buf) == 0 {
 		if r.next == r.object.Size {
 			return 0, io.EOF

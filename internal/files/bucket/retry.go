@@ -67,6 +67,7 @@ func (b *Bucket) try(ctx context.Context, timeout time.Duration, do attempt) err
 func isRetryable(err error) bool {
 	return errors.Is(err, errTruncated) ||
 		responseOf(err).status == http.StatusOK || // a truncated listing
+		responseOf(err).status == http.StatusConflict || // a conditional write met another one
 		retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err) == aws.TrueTernary
 }
 

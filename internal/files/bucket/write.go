@@ -4,14 +4,17 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"mime"
 	"net/http"
 	"os"
 	"path"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 )
 
@@ -28,13 +31,42 @@ func (b *Bucket) Put(ctx context.Context, key string, fill func(io.Writer) error
 	if err := fill(&buf); err != nil {
 		return err
 	}
+	_, err := b.put(ctx, s3.PutObjectInput{Key: &key}, &buf)
+	return err
+}
+
+// ErrChanged is matched by PutIf's error if the object does not have the given ETag.
+var ErrChanged = errors.New("it was changed by another writer")
+
+// PutIf stores data at key if the object there has the given ETag or, if that is "", if there
+// is no object. It returns the new ETag. If an answer is lost, the retry can meet the call's own
+// write, and fail with ErrChanged.
+func (b *Bucket) PutIf(ctx context.Context, key, etag string, data []byte) (string, error) {
+	in := s3.PutObjectInput{Key: &key, IfMatch: &etag}
+	if etag == "" {
+		in.IfMatch, in.IfNoneMatch = nil, new("*")
+	}
+	etag, err := b.put(ctx, in, &uploadBuffer{start: data, size: int64(len(data))})
+	if errors.Is(err, errReplaced) || errors.Is(err, fs.ErrNotExist) {
+		err = b.pathError(actionWrite, key, ErrChanged)
+	}
+	return etag, err
+}
+
+func (b *Bucket) put(ctx context.Context, in s3.PutObjectInput, buf *uploadBuffer) (etag string, err error) {
+	in.Bucket = &b.name
 	// The type decides whether a browser shows the object or saves it.
-	contentType := cmp.Or(mime.TypeByExtension(path.Ext(key)), http.DetectContentType(buf.start))
+	in.ContentType = new(cmp.Or(mime.TypeByExtension(path.Ext(*in.Key)), http.DetectContentType(buf.start)))
 	timeout := b.timeout + time.Duration(buf.size/minUploadRate)*time.Second
-	return b.pathError(actionWrite, key, b.call(ctx, timeout, func(ctx context.Context, region func(*s3.Options)) error {
-		_, err := b.client.PutObject(ctx, &s3.PutObjectInput{Bucket: &b.name, Key: &key, ContentType: &contentType, Body: buf.open()}, region)
+	err = b.call(ctx, timeout, func(ctx context.Context, region func(*s3.Options)) error {
+		in.Body = buf.open()
+		out, err := b.client.PutObject(ctx, &in, region)
+		if err == nil {
+			etag = aws.ToString(out.ETag)
+		}
 		return err
-	}))
+	})
+	return etag, b.pathError(actionWrite, *in.Key, err)
 }
 
 // An uploadBuffer holds a whole object, so that it can be sent again on a retry.
