@@ -14,6 +14,8 @@ import (
 const (
 	batchBytes = 256 << 10
 	batchAge   = 100 * time.Millisecond
+	// Flush waits for a submitted pair, so a batch that starts with one is written sooner.
+	submittedBatchAge = 10 * time.Millisecond
 )
 
 // A batcher takes items from the queue, encodes them, and writes them to the Sink in
@@ -50,6 +52,8 @@ func (w *batcher) work() {
 			if err := w.add(&b, item); err != nil {
 				w.counters.dropped.Add(1)
 				item.group.done(err)
+			} else if len(b.groups) == 1 && item.group != nil {
+				age.Reset(submittedBatchAge)
 			} else if len(b.groups) == 1 {
 				age.Reset(batchAge)
 			}
