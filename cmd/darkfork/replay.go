@@ -29,8 +29,9 @@ manifest, so that parity gives every client a verdict.
 A request may hold {{client}}, {{column}} and {{env.NAME}}. Steps that use an
 earlier answer, and OAuth2, are set in the config.
 
-After a stop or a kill, the same command with the run's --run goes on. What a
-kill interrupts is sent again, writes too. Exits with 0 when it came to the end,
+After a stop or a kill, the same command with the run's --run goes on. Writes
+need --writes, and reach production at most once in a run: a client whose write
+a kill interrupts is inconclusive. Exits with 0 when it came to the end,
 whatever it found, and otherwise with 2.`,
 		Example: `  darkfork replay --prod http://127.0.0.1:8000 --test http://127.0.0.1:8001 \
     --clients clients.csv --request 'GET /clients/{{client}}/portfolio'
@@ -51,7 +52,7 @@ whatever it found, and otherwise with 2.`,
 	f.StringArrayVar(&flags.Headers, "header", nil, "a `header` for every request, as in 'Authorization: Bearer {{env.TOKEN}}'; may be repeated")
 	f.StringVar(&o.From, "from", "", "replay the traffic in this `file`: HAR, GoReplay or an access log; local or s3://")
 	f.StringSliceVar(&flags.Hosts, "host", nil, "with --from, replay only what was sent to this `host`; may be repeated")
-	f.BoolVar(&o.Writes, "writes", false, "with --from, replay writes too; they reach production")
+	f.BoolVar(&o.Writes, "writes", false, "send writes too, of steps or of --from; they reach production")
 	f.StringVar(&c.ClientFrom, "client-from", "header:X-Client-Id",
 		"with --from, the `source` of a client's id: header:NAME, query:NAME, cookie:NAME, body:PATH, jwt:CLAIM, route or request")
 	a.baggageFlag(f)
@@ -128,8 +129,10 @@ func (a *app) replayOptions(flags config.ReplayFlags) (replay.Options, error) {
 		}
 	}
 	switch {
-	case o.From == "" && (a.onCommandLine["host"] || a.onCommandLine["writes"]):
-		return o, errors.New("--host and --writes are for recorded traffic: give --from FILE, or leave them out")
+	case o.From == "" && a.onCommandLine["host"]:
+		return o, errors.New("--host is for recorded traffic: give --from FILE, or leave it out")
+	case o.Writes && c.ReadsOnly != nil && *c.ReadsOnly:
+		return o, errors.New("--writes would fork writes, which reads_only: true forbids: leave out one of the two")
 	case o.Via != "" && a.onCommandLine["baggage"]:
 		return o, errors.New("--baggage does nothing with --via, where the sidecar forks: give it to the sidecar")
 	case o.Shards > 1 && o.Run == "" && o.Only == "":
@@ -146,7 +149,7 @@ func (a *app) replayOptions(flags config.ReplayFlags) (replay.Options, error) {
 func (a *app) addForkOptions(ctx context.Context, o *replay.Options) (err error) {
 	c := &a.config
 	if o.Via != "" || o.DryRun != nil {
-		o.Proxy.Routes, o.Proxy.ClientFrom, o.Proxy.ForkWrites = c.Routes, c.ClientFrom, c.ReadsOnly == nil || c.ForksWrites()
+		o.Proxy.Routes, o.Proxy.ClientFrom = c.Routes, c.ClientFrom
 		o.Recording.MaxBody = int(c.MaxBody)
 		if o.Only != "" {
 			// --only with an id needs no key, and replay itself rejects a token without one.
@@ -162,14 +165,15 @@ func (a *app) addForkOptions(ctx context.Context, o *replay.Options) (err error)
 	if err != nil {
 		return err
 	}
-	o.Proxy.ForkWrites = c.ReadsOnly == nil || c.ForksWrites()
 	// The state is kept beside the records that it counts, so that they are deleted together.
-	// Readers of the lake skip _state.
-	if o.State == "" {
+	// Readers of the lake skip _state. A spool may go with its task while the run lives on in
+	// S3, so it is no place for the only note of the writes that were sent.
+	switch {
+	case o.State != "":
+	case !a.usesFirehose():
 		o.State = filepath.Join(c.Lake, "_state")
-		if a.usesFirehose() {
-			o.State = filepath.Join(c.Spool, "_state")
-		}
+	case !o.Writes:
+		o.State = filepath.Join(c.Spool, "_state")
 	}
 	o.Recording, err = a.recorderOptions(ctx, sinkOptions{batch: true, giveUpAfter: o.GiveUpAfter})
 	return err

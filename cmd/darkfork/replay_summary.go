@@ -48,6 +48,7 @@ func (a *app) replaySummary(cmd *cobra.Command, o replay.Options, s *replay.Summ
 	row(s.Failed, "of them not comparable: a service failed")
 	row(s.Refused, "of them with a 4xx from production")
 	row(s.Retries, english.PluralWord(s.Retries, "retry", "retries"))
+	row(s.Unknown, "inconclusive: cut short around a write, which may have reached production and is not sent again")
 	for _, cause := range slices.Sorted(maps.Keys(s.Problems)) {
 		row(s.Problems[cause], "incomplete: "+cause)
 	}

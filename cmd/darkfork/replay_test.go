@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -35,6 +36,8 @@ type replayFixture struct {
 	logins atomic.Int64
 	// onLogin, unless nil, is called with the count of logins so far.
 	onLogin atomic.Pointer[func(int64)]
+	// charged has the clients for which production got a write.
+	charged sync.Map
 }
 
 const bankSteps = `clients: clients.csv
@@ -73,6 +76,14 @@ func (f *replayFixture) service(isTest bool) http.HandlerFunc {
 			(*call)(n)
 		}
 		fmt.Fprint(w, `{"pass":"abracadabra"}`)
+	})
+	mux.HandleFunc("POST /charge/{id}", func(w http.ResponseWriter, r *http.Request) {
+		if !isTest {
+			if _, again := f.charged.LoadOrStore(r.PathValue("id"), true); again {
+				f.t.Errorf("%s was charged twice", r.PathValue("id"))
+			}
+		}
+		fmt.Fprint(w, `{"total":50}`)
 	})
 	mux.HandleFunc("GET /clients/{id}/accounts", func(w http.ResponseWriter, r *http.Request) {
 		n, _ := strconv.Atoi(r.PathValue("id")[1:])
@@ -185,6 +196,35 @@ func TestAKilledReplayIsInconclusiveAndResumesToTheSameReport(t *testing.T) {
 		t.Errorf("got %.2000s\nwant %.2000s", got, want)
 	}
 	f.checkNothingPersonal(readFiles(filepath.Join(f.dir, "lake")) + output)
+}
+
+func TestAKilledReplayChargesNoClientTwice(t *testing.T) {
+	t.Parallel()
+	f := newReplayFixture(t, 100)
+	writeFile(t, filepath.Join(f.dir, "darkfork.yaml"), f.legs+`clients: clients.csv
+replay:
+  steps:
+    - request: POST /charge/{{client}}
+    - {request: POST /login, prod_only: true}
+`)
+	// Each kill comes after a client's charge, and before that client is done.
+	for _, login := range []int64{1, 30, 55} {
+		f.interrupt(syscall.SIGKILL, func(n int64) bool { return n >= login }, "--run", "week", "--writes")
+	}
+	output := f.replay(0, "--run", "week", "--writes")
+	report := f.score("lake")
+	passed, unknown := report.Get("clients.pass").Int(), report.Get("clients.inconclusive").Int()
+	if report.Get("verdict").Str != "inconclusive" || passed == 0 || passed+unknown != 100 {
+		t.Errorf("got %.2000s", report)
+	}
+	f.checkContains(output, fmt.Sprintf(" %d  inconclusive: cut short around a write", unknown))
+}
+
+func TestWritesToFirehoseNeedAStateOutsideTheSpool(t *testing.T) {
+	t.Parallel()
+	f := newReplayFixture(t, 1)
+	f.env = append(f.env, newFirehoseFixture(t, firehosetest.Faults{}).env...)
+	f.checkContains(f.replay(2, "--firehose", firehosetest.Stream, "--request", "POST /charge/{{client}}", "--writes"), "give --state")
 }
 
 func TestAStoppedReplaySaysHowToResumeAndRepeatsNoLogin(t *testing.T) {

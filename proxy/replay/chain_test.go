@@ -73,6 +73,7 @@ func TestWhatCutsAChainShortIsInTheManifest(t *testing.T) {
 func TestRepeatsNest(t *testing.T) {
 	t.Parallel()
 	withFixture(t, 1, func(t *testing.T, f *fixture) {
+		f.Writes = true
 		f.Steps = []Step{
 			{Request: "GET /{{client}}", Extract: map[string]string{"account": "$.ids", "region": "$.region"}},
 			{Request: "GET /{{account}}", ForEach: "account", Extract: map[string]string{"lot": "$.ids[*]", "currency": "$.currency"}},
@@ -95,7 +96,7 @@ func TestColumnsAndVariables(t *testing.T) {
 	withFixture(t, 0, func(t *testing.T, f *fixture) {
 		f.Clients, f.ClientColumn = f.writeFile("clients.jsonl", `{"tier":"a&b","cid":7}`+"\n"+`{"cid":"8"}`+"\n"), "cid"
 		f.Concurrency = 1
-		f.Steps = []Step{{Request: `POST /{{ cid }}?t={{tier}}&k={{env.TOKEN}} [{{client}}]`}}
+		f.useWrites(`POST /{{ cid }}?t={{tier}}&k={{env.TOKEN}} [{{client}}]`)
 		f.mustFinish()
 		equal(t, "requests", f.lines(), []string{"POST /7?t=a%26b&k=s3%20cret [7]", `POST /8?t=&k=s3%20cret ["8"]`})
 		equal(t, "the template", f.sent[0].info.Template, "/{client}?t={tier}&k={secret}")
@@ -108,7 +109,7 @@ func TestAnEmptyCellIsAValueAnywhereButInAPath(t *testing.T) {
 	t.Parallel()
 	withFixture(t, 0, func(t *testing.T, f *fixture) {
 		f.Clients = f.writeFile("clients.csv", "id,tier\nc1,\n")
-		f.Steps = []Step{{Request: `POST /?t={{tier}} ["{{tier}}",{{tier}}]`}, {Request: "GET /{{tier}}/rates"}}
+		f.useWrites(`POST /?t={{tier}} ["{{tier}}",{{tier}}]`, "GET /{{tier}}/rates")
 		f.mustFinish()
 		equal(t, "requests", f.lines(), []string{`POST /?t= ["",null]`})
 		equal(t, "the manifest", f.doneInManifests(), map[string]string{"c1": "1 step 2: {{tier}} is empty or only dots, and cannot stand in a path"})
@@ -129,12 +130,11 @@ func TestStepsThatCannotWorkStopTheRunBeforeAnyRequest(t *testing.T) {
 		`step 1: extract: the name "client" is taken`:     {{Request: "GET /", Extract: map[string]string{"client": "$.id"}}},
 		"step 1: max_repeats caps for_each":               {{Request: "GET /", MaxRepeats: 2}},
 		"every step is prod_only":                         {{Request: "GET /", ProdOnly: true}},
-		"step 2: reads_only, its route or its headers":    {first, {Request: "DELETE /{{client}}"}},
+		"step 2: its route or its headers keep it":        {first, {Request: "GET /", Headers: map[string]string{"Accept": "text/event-stream"}}},
 		"step 1: a request is a method and a path, as in": {{Request: "GET http://{{segment}}/"}},
 	} {
 		withFixture(t, 3, func(t *testing.T, f *fixture) {
 			f.Steps = steps
-			f.Proxy.ForkWrites = false
 			f.mustFail(want)
 			equal(t, "requests, manifests and log", len(f.sent)+len(f.manifests)+len(f.log.String()), 0)
 		})

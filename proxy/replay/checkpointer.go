@@ -14,28 +14,33 @@ import (
 
 const (
 	checkpointInterval = time.Second
+	// With writes, a kill costs the clients since the last checkpoint their verdicts.
+	writesCheckpointInterval = 20 * time.Millisecond
+
 	slowCheckpoint     = 2 * time.Second // a checkpoint that takes longer blocks the workers
 	clientsPerManifest = 1000
 )
 
 // A checkpointer records a shard's progress: in manifests for the scorer, and in the
 // state for a resumed run. The state never counts a job whose records are not stored
-// yet. A resumed run repeats the jobs that it does not count, and readers of the lake
-// count a repeated pair once.
+// yet. A resumed run repeats the jobs that it does not count, unless they may have
+// written, and readers of the lake count a repeated pair once.
 type checkpointer struct {
 	r          *replay
-	plan       string // the digest of the state's Plan, for the manifests
-	fresh      bool   // there was no saved state
-	storedJobs int    // how many jobs the last successful checkpoint covers
+	plan       state.Plan
+	planDigest string       // for the manifests
+	earlier    *state.State // what an earlier process left, if any
+	finished   bool         // every job is done, and the final manifest is written
+	storedJobs int          // how many jobs the last successful checkpoint covers
 
-	mu      sync.Mutex
-	state   state.State
-	pending []capture.Replayed // finished clients that are in no manifest yet
-	changed bool               // since the last checkpoint
+	mu       sync.Mutex
+	position state.Position
+	pending  []capture.Replayed // finished clients that are in no manifest yet
+	changed  bool               // since the last checkpoint
 }
 
-// newCheckpointer loads the shard's saved state, if any. It returns an error if the run
-// was started with a different plan.
+// newCheckpointer locks and loads the shard's state, if any. It returns an error if the
+// shard was started with a different plan.
 func (r *replay) newCheckpointer() (*checkpointer, error) {
 	requests, _ := json.Marshal([]any{r.Steps, r.Headers}) // cannot fail: it has only strings and numbers
 	plan := state.Plan{
@@ -43,34 +48,45 @@ func (r *replay) newCheckpointer() (*checkpointer, error) {
 		Requests:  r.key.digest("requests", string(requests)),
 		Selection: r.key.digest("selection", strconv.Itoa(r.Sample), r.Stratify, r.Only),
 	}
-	cp := &checkpointer{r: r, fresh: true, state: state.State{Run: r.Run, Shard: r.Shard, Plan: plan}}
-	cp.plan = r.key.digest("plan", strconv.Itoa(plan.Shards), plan.Input, plan.Requests, plan.Selection)[:16]
+	cp := &checkpointer{r: r, plan: plan}
+	cp.planDigest = r.key.digest("plan", strconv.Itoa(plan.Shards), plan.Input, plan.Requests, plan.Selection)[:16]
 	if r.State == "" {
 		return cp, nil
 	}
-	// A shard that has no state yet must match the first shard's plan.
-	for _, shard := range slices.Compact([]int{r.Shard, 1}) {
-		old, err := state.Load(r.runCtx, r.State, r.Run, shard)
-		switch {
-		case err != nil:
-			return nil, err
-		case old == nil:
-			continue
-		case plan.Diff(old.Plan) != "":
-			return nil, fmt.Errorf("the run %q was started with %s: put that back to go on, or give a new --run", r.Run, plan.Diff(old.Plan))
-		case shard == r.Shard:
-			cp.state = *old
-			cp.fresh = false
-		}
-		break
+	store, err := state.Open(r.runCtx, r.State, r.Run, r.Shard, plan, r.Logger)
+	if err != nil {
+		return nil, err
+	}
+	r.store, cp.earlier = store, store.Earlier
+	if cp.earlier != nil {
+		cp.position = state.Position{Next: cp.earlier.Next, Open: slices.Clone(cp.earlier.Open)}
 	}
 	return cp, nil
 }
 
-// begin stores the initial manifests of a new shard, and a first checkpoint. It runs
-// before any request is sent.
+func (cp *checkpointer) close() {
+	if cp.r.store != nil {
+		cp.r.store.Close(cp.r.storeCtx)
+	}
+}
+
+// unknown counts the jobs that a later process would take to have an unknown fate.
+func (cp *checkpointer) unknown() int {
+	if cp.r.store == nil {
+		return 0
+	}
+	return len(cp.r.store.Saved().Wrote)
+}
+
+// begin pins the run's plan, and stores the initial manifests of a new shard and a first
+// checkpoint. It runs before any request is sent.
 func (cp *checkpointer) begin() error {
-	if cp.fresh {
+	if cp.r.store != nil {
+		if err := state.Pin(cp.r.runCtx, cp.r.State, cp.r.Run, cp.plan); err != nil {
+			return err
+		}
+	}
+	if cp.earlier == nil {
 		for m := range cp.r.input.manifests {
 			if err := cp.writeManifest(m); err != nil {
 				return err
@@ -85,7 +101,7 @@ func (cp *checkpointer) begin() error {
 }
 
 func (cp *checkpointer) writeManifest(m capture.Manifest) error {
-	m.Plan, m.Shard, m.Shards, m.Clients = cp.plan, cp.r.Shard, cp.r.Shards, cp.r.input.clients
+	m.Plan, m.Shard, m.Shards, m.Clients = cp.planDigest, cp.r.Shard, cp.r.Shards, cp.r.input.clients
 	if cp.r.Only != "" {
 		m.Scope = "only"
 	} else if cp.r.Sample > 0 {
@@ -101,20 +117,20 @@ func (cp *checkpointer) writeManifest(m capture.Manifest) error {
 func (cp *checkpointer) startJob(job int) bool {
 	cp.mu.Lock()
 	defer cp.mu.Unlock()
-	if job >= cp.state.Next {
-		cp.state.Next = job + 1
-		cp.state.Open = append(cp.state.Open, job)
+	if job >= cp.position.Next {
+		cp.position.Next = job + 1
+		cp.position.Open = append(cp.position.Open, job)
 	}
-	return !cp.state.Done(job)
+	return !cp.position.Done(job)
 }
 
 // finishJob marks a job as done. All of its pairs must have been submitted.
 func (cp *checkpointer) finishJob(job int, client capture.Replayed) error {
 	cp.mu.Lock()
 	defer cp.mu.Unlock()
-	cp.state.Open = slices.DeleteFunc(cp.state.Open, func(open int) bool { return open == job })
+	cp.position.Open = slices.DeleteFunc(cp.position.Open, func(open int) bool { return open == job })
 	cp.changed = true
-	if cp.r.From != "" {
+	if cp.r.From != "" && client.Problem == "" {
 		return nil // a recording's initial manifests already have each client's count
 	}
 	cp.pending = append(cp.pending, client)
@@ -142,7 +158,7 @@ func (cp *checkpointer) writePending() error {
 func (cp *checkpointer) checkpoint() error {
 	cp.mu.Lock()
 	err := cp.writePending()
-	snapshot := cp.state
+	snapshot := cp.position
 	changed := cp.changed
 	snapshot.Open = slices.Clone(snapshot.Open)
 	cp.changed = false
@@ -150,8 +166,8 @@ func (cp *checkpointer) checkpoint() error {
 	if err != nil || !changed {
 		return err
 	}
-	if err = cp.r.fork.flush(cp.r.storeCtx); err == nil && cp.r.State != "" {
-		err = snapshot.Save(cp.r.storeCtx, cp.r.State)
+	if err = cp.r.fork.flush(cp.r.storeCtx); err == nil && cp.r.store != nil {
+		err = cp.r.store.Advance(cp.r.storeCtx, snapshot, cp.finished)
 	}
 	if err == nil {
 		cp.storedJobs = snapshot.Count()
@@ -169,7 +185,7 @@ func (cp *checkpointer) end(complete bool) error {
 	if err := cp.writeManifest(capture.Manifest{Final: true}); err != nil {
 		return err
 	}
-	cp.state.Finished = true
+	cp.finished = true
 	cp.changed = true
 	return cp.checkpoint()
 }

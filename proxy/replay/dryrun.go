@@ -70,13 +70,18 @@ func (r *replay) dryRun() error {
 	return cmp.Or(err, newlineErr)
 }
 
-func (r *replay) printRequest(q *request) error {
+func (r *replay) printRequest(q *request, write bool) error {
 	if r.stats.increment(&r.stats.Pairs) > maxDryRunRequests {
 		return errDryRunLimit
 	}
 	lines, header := []string{q.Method + " " + q.Target}, q.Header.Clone()
 	if q.info.ProdOnly {
 		lines = slices.Insert(lines, 0, "# to production only")
+	}
+	if write && r.Writes {
+		lines = slices.Insert(lines, 0, "# a write")
+	} else if write {
+		lines = slices.Insert(lines, 0, "# a write, which needs --writes")
 	}
 	if r.tokens != nil && !q.ownAuthorization {
 		header.Set("Authorization", "Bearer "+mask("oauth2").Text)

@@ -21,7 +21,6 @@ import (
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/clients"
-	"github.com/darkfork/darkfork/proxy"
 	"github.com/darkfork/darkfork/proxy/internal/replayapi"
 	"github.com/darkfork/darkfork/redact"
 )
@@ -96,7 +95,6 @@ func newFixture(t *testing.T, clients int) *fixture {
 	}
 	f.Options = Options{
 		Run: "week", Clients: f.writeFile("clients.csv", string(list)), Steps: []Step{{Request: "GET /clients/{{client}}"}}, State: t.TempDir(),
-		Proxy:     proxy.Options{ForkWrites: true},
 		Recording: capture.Options{Sink: capture.Folder(t.TempDir()), Redactor: redactor("a key for the tests alone")},
 		Logger:    slog.New(slog.NewTextHandler(&f.log, nil)),
 	}
@@ -139,7 +137,7 @@ func (f *fixture) mustFail(want string) {
 
 func (f *fixture) reset() { f.sent, f.pairs, f.manifests = nil, nil, nil }
 
-func (f *fixture) send(req *http.Request) (*capture.Pair, bool, error) {
+func (f *fixture) send(req *http.Request, _ bool) (*capture.Pair, bool, error) {
 	s := sentRequest{Request: req, line: req.Method + " " + req.URL.RequestURI(), at: time.Since(f.start), info: replayapi.ParseRequestInfo(req.Header.Get(replayapi.ReplayHeader))}
 	s.client, _ = strconv.Atoi(strings.TrimPrefix(req.Header.Get(replayapi.ClientHeader), "c"))
 	if req.Body != nil {

@@ -13,8 +13,9 @@ import (
 // A fork sends requests down the legs and stores the records.
 type fork interface {
 	// send forks r, and returns what is known of its legs. If stored is true, the pair
-	// is already recorded, and a retry could not replace it.
-	send(r *http.Request) (pair *capture.Pair, stored bool, err error)
+	// is already recorded, and a retry could not replace it. Unless it is a read, r reaches
+	// production at most once.
+	send(r *http.Request, read bool) (pair *capture.Pair, stored bool, err error)
 	// submit hands a pair to the recorder.
 	submit(ctx context.Context, pair *capture.Pair) error
 	writeManifest(ctx context.Context, m capture.Manifest) error
@@ -29,6 +30,11 @@ type fork interface {
 type unsentError string
 
 func (u unsentError) Error() string { return string(u) }
+
+const (
+	errNotForked          unsentError = "its route or its headers keep it from the test path"
+	errNotForkedBySidecar unsentError = "the sidecar did not fork it: see its reads_only and routes"
+)
 
 func (r *replay) openFork() error {
 	if r.Via != "" {
@@ -66,10 +72,10 @@ func (r *replay) openInProcessFork() (err error) {
 	return nil
 }
 
-func (f *inProcessFork) send(r *http.Request) (*capture.Pair, bool, error) {
+func (f *inProcessFork) send(r *http.Request, _ bool) (*capture.Pair, bool, error) {
 	pair, err := f.proxy.Fork(asServerRequest(r))
 	if errors.Is(err, proxy.ErrNotForked) {
-		err = unsentError("reads_only or its route keeps it from the test path")
+		err = errNotForked
 	}
 	return pair, false, err
 }

@@ -166,7 +166,7 @@ func (m *healthMonitor) awaitUp(failed *request, read bool, failedAt time.Time) 
 func (m *healthMonitor) probe(q *request, strict bool) (fault string, err error) {
 	probe := *q
 	probe.info.ProdOnly = probe.info.ProdOnly || m == m.r.prodHealth
-	a, err := m.r.try(&probe, true, pace.Probe)
+	a, err := m.r.try(&probe, true, pace.Probe, nil)
 	if err != nil {
 		if errors.As(err, new(unsentError)) {
 			err = nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/clients"
+	"github.com/darkfork/darkfork/proxy/internal/replayapi"
 )
 
 // maxFallbackProbes is how many of a list's reads are kept as fallback probes. A shard
@@ -77,7 +78,8 @@ func (r *replay) readList() (*input, error) {
 }
 
 // checkSteps sets each step's route, and returns an error for a step that would never be
-// forked. It warns of writes, and of steps that are the same for every client.
+// forked, or is a write without Writes. It warns of writes, and of steps that are the same
+// for every client.
 func (l *listSource) checkSteps(in *input) error {
 	perClient := false
 	for i := range l.steps {
@@ -88,13 +90,17 @@ func (l *listSource) checkSteps(in *input) error {
 			return isColumn || name == "client"
 		})
 		filled, _ := s.template.Fill(l.secrets.lookupOrDummy) // compileSteps has checked that this works
-		inspection := l.inspectRequest(&request{Filled: filled})
-		switch {
-		case s.ProdOnly:
-		case !inspection.Forked:
-			return fmt.Errorf("step %d: reads_only, its route or its headers keep it from the test path: mark its route read, or the step prod_only", i+1)
-		case !inspection.Read:
-			in.warn("this step is a write: it goes to production too, and is never tried again", "step", i+1)
+		q := &request{Filled: filled, info: replayapi.RequestInfo{ProdOnly: s.ProdOnly}}
+		inspection := l.inspectRequest(q)
+		switch write := isWrite(q, inspection); {
+		case write && !l.Writes && l.DryRun == nil:
+			return needsWrites(i, q.Method)
+		case !inspection.Forked && !s.ProdOnly:
+			return fmt.Errorf("step %d: %w: change them, or make the step prod_only", i+1, errNotForked)
+		case write && !l.Writes:
+			in.warn(needsWrites(i, q.Method).Error())
+		case write:
+			in.warn("this step is a write: "+l.writeWarning(), "step", i+1)
 		}
 	}
 	if !perClient && l.selected.allClients > 1 {

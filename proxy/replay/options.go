@@ -31,11 +31,14 @@ type Options struct {
 	Steps []Step `yaml:"steps"`
 
 	// From is the location of recorded traffic, to replay instead of a list. If the
-	// recording has several hosts, Hosts names those whose requests are replayed. Only
-	// reads are replayed, unless Writes is set.
-	From   string   `yaml:"-"`
-	Hosts  []string `yaml:"hosts"`
-	Writes bool     `yaml:"-"`
+	// recording has several hosts, Hosts names those whose requests are replayed.
+	From  string   `yaml:"-"`
+	Hosts []string `yaml:"hosts"`
+
+	// Writes allows writes, which reach production too, each at most once in a run. They
+	// are noted in State, which must be set. Without Writes, a step that is a write is an
+	// error, and a recording's writes are skipped.
+	Writes bool `yaml:"-"`
 
 	// Headers are header templates for every request. An empty value removes the header.
 	Headers map[string]string `yaml:"headers"`
@@ -51,7 +54,7 @@ type Options struct {
 	Sample   int    `yaml:"sample"`
 	Stratify string `yaml:"stratify"`
 	// Only is the id or token of the one client to replay. Shard, Sample and State
-	// then do not apply.
+	// then do not apply, so each Run sends that client's writes.
 	Only string `yaml:"-"`
 
 	// Concurrency is how many clients are replayed at once. Zero means 8.
@@ -71,8 +74,8 @@ type Options struct {
 	// is empty, a run always starts over.
 	State string `yaml:"state"`
 
-	// Proxy configures the fork. Its Recorder is ignored: Run makes one from Recording.
-	// Run closes Recording's Sink.
+	// Proxy configures the fork. Its Recorder and ForkWrites are ignored: Run takes them
+	// from Recording and Writes. Run closes Recording's Sink.
 	Proxy     proxy.Options   `yaml:"-"`
 	Recording capture.Options `yaml:"-"`
 	// Via is the URL of a sidecar that forks and records instead of this process.
@@ -105,6 +108,7 @@ func (o *Options) validate() error {
 	o.GiveUpAfter = cmp.Or(o.GiveUpAfter, 10*time.Minute)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	o.Proxy.Logger, o.Recording.Logger = o.Logger, o.Logger
+	o.Proxy.ForkWrites = o.Writes || o.DryRun != nil // a dry run shows the writes that it would need Writes for
 	o.Recording.Run = o.Run
 	o.Recording.Source = capture.Replay
 	o.Recording.MaxBody = cmp.Or(o.Recording.MaxBody, payload.DefaultMaxBody)
@@ -136,6 +140,8 @@ func (o *Options) validate() error {
 	case o.GiveUpAfter < 0:
 		return errors.New("give_up_after: it must be above zero, as in 10m")
 	case o.DryRun != nil:
+	case o.Writes && o.State == "" && o.Only == "":
+		return errors.New("state: each write is noted there first, so that a restart cannot repeat it: give --state, with a folder that outlives this task, or s3://bucket/prefix")
 	case o.Via != "" && o.Proxy.AdminToken == "":
 		return errors.New("via: the sidecar takes a replay only with its admin token: set DARKFORK_ADMIN_TOKEN")
 	case o.Via == "" && (o.Recording.Sink == nil || o.Recording.Redactor == nil):

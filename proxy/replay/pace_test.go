@@ -214,11 +214,11 @@ func TestATestPathThatFailsEveryoneForAWhileCostsFewClients(t *testing.T) {
 
 func TestWritesAreSentOnceAndSlowlyInAnOutage(t *testing.T) {
 	t.Parallel()
-	withFixture(t, 2000, func(t *testing.T, f *fixture) {
-		f.Steps = []Step{{Request: "POST /clients/{{client}}/statements"}}
-		f.prod = when(during(time.Second, time.Minute), status(503))
+	withFixture(t, 200, func(t *testing.T, f *fixture) {
+		f.useWrites(charge)
+		f.prod = when(during(5*latency, time.Minute), status(503))
 		s := f.mustFinish()
-		equal(t, "requests", len(f.sent), 2000)
+		equal(t, "requests", len(f.sent), 200)
 		within(t, "clients lost to the outage", s.Failed, failureThreshold, 60)
 		f.expectLog("this step is a write")
 

@@ -64,7 +64,7 @@ func (r *replay) readRecording() (*input, error) {
 			"client_from", cmp.Or(r.Proxy.ClientFrom, "header:X-Client-Id"), "without", rs.counts[i], "requests", requests)
 	}
 	if r.Writes {
-		in.warn("the file's writes go to production too, and are never tried again")
+		in.warn("the file's writes are replayed: " + r.writeWarning())
 	}
 	in.fallbackProbes = slices.DeleteFunc(in.fallbackProbes, func(q *request) bool { return r.stats.Total < maxFallbackProbes || !rs.inShard(q) })
 	r.stats.Clients = rs.selected.shardClients

@@ -6,7 +6,7 @@
 // each job with a jobRunner (send.go), which paces and retries its requests and passes
 // them to a fork, in this process or in a sidecar. The checkpointer (checkpointer.go)
 // writes the manifests, from which the scorer counts missing pairs, and the state, from
-// which a stopped run resumes.
+// which a stopped run resumes. writes.go keeps a write from being sent twice.
 package replay
 
 import (
@@ -42,6 +42,7 @@ type replay struct {
 	gate    *pace.Gate
 	input   *input
 	fork    fork
+	store   *state.Store // nil without State
 	stats   stats
 
 	// A stop cancels these in order: runCtx at once, finishCtx after finishTimeout, and
@@ -49,6 +50,7 @@ type replay struct {
 	runCtx, finishCtx, storeCtx context.Context
 	stop                        context.CancelCauseFunc
 
+	writeTrials                []writeTrial // by step
 	prodHealth, testHealth     *healthMonitor
 	outages                    atomic.Int64 // how many the health monitors have detected
 	slowdownLog, checkpointLog *logs.Throttle
@@ -101,18 +103,19 @@ func (r *replay) run(openFork func(*replay) error) error {
 		r.logWarnings()
 		return r.dryRun()
 	}
-	unlock, err := state.Lock(r.State, r.Run, r.Shard)
-	if err != nil {
-		return err
-	}
-	defer unlock()
 	cp, err := r.newCheckpointer()
 	if err != nil {
 		return err
 	}
-	if cp.state.Finished {
-		r.stats.start(cp.state.Count(), true)
+	defer cp.close()
+	switch earlier := cp.earlier; {
+	case earlier == nil:
+	case earlier.Finished:
+		r.stats.start(earlier.Count(), true)
 		return nil
+	case r.Writes && !earlier.NotesWrites():
+		return fmt.Errorf("the run %q was started by an older darkfork, which kept no note of its writes, so going on could repeat some: "+
+			"find the clients that production has seen, and replay the rest under a new --run", r.Run)
 	}
 	if err := openFork(r); err != nil {
 		return err
@@ -124,7 +127,7 @@ func (r *replay) run(openFork func(*replay) error) error {
 	}
 	// A run that fails to start should print only its error, so the start is logged
 	// after the first manifests are stored, or after 2 s if storing them is slow.
-	earlier := cp.state.Count()
+	earlier := cp.position.Count()
 	logStart := sync.OnceFunc(func() {
 		r.Logger.Info("replaying", "run", r.Run, "shard", fmt.Sprintf("%d/%d", r.Shard, r.Shards), "clients", r.stats.Clients, "done_before", earlier)
 	})
@@ -133,15 +136,21 @@ func (r *replay) run(openFork func(*replay) error) error {
 		return err
 	}
 	r.stats.start(earlier, false)
+	r.stats.Unknown = cp.unknown()
 	logStart()
 	r.logWarnings()
+	if r.stats.Unknown > 0 {
+		r.Logger.Warn("an earlier start was cut short around some writes, which may have reached production: their clients are not sent again, and are inconclusive", "count", r.stats.Unknown)
+	}
 
 	r.runJobs(cp)
-	if err := cp.end(r.stats.Done == r.stats.Total); err != nil {
-		r.stats.Done = cp.storedJobs // a resumed run repeats the jobs that were not stored
+	err = cp.end(r.stats.Done == r.stats.Total)
+	r.stats.Unknown = cp.unknown()
+	if err != nil {
+		r.stats.Done = cp.storedJobs // a resumed run takes up the jobs that were not stored
 		return err
 	}
-	r.stats.Finished = cp.state.Finished
+	r.stats.Finished = cp.finished
 	if !r.stats.Finished {
 		return fmt.Errorf("%w: %w", errStopped, context.Cause(r.runCtx))
 	}
@@ -167,6 +176,7 @@ func (r *replay) prepare() error {
 	if r.Via != "" {
 		r.prodHealth.name = "production or the sidecar"
 	}
+	r.writeTrials = newWriteTrials(len(r.Steps))
 	r.slowdownLog = logs.NewThrottle(r.Logger)
 	r.checkpointLog = logs.NewThrottle(r.Logger)
 	r.inspect, err = proxy.Inspector(r.Proxy)

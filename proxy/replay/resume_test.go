@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -55,7 +53,7 @@ func TestManifestsSayWhatIsDueAndDone(t *testing.T) {
 func TestAStoppedRunResumesAndSendsNothingTwice(t *testing.T) {
 	t.Parallel()
 	withFixture(t, 1000, func(t *testing.T, f *fixture) {
-		f.Steps = append(f.Steps, Step{Request: "POST /clients/{{client}}/statements"})
+		f.Steps = append(f.Steps, Step{Request: "GET /clients/{{client}}/statements"})
 		f.stopAfter(505 * time.Millisecond) // in the middle of eight clients
 		f.stopAfter(time.Second)
 		equal(t, "final manifests", f.finalManifests(), 0)
@@ -87,14 +85,14 @@ func TestAPairThatAStopInterruptsIsNotRecorded(t *testing.T) {
 
 func TestAClientThatHasWrittenWaitsThroughAPauseAfterAStop(t *testing.T) {
 	t.Parallel()
-	for pause, writes := range map[string]int{"5": 100, "60": 108} {
+	for pause, cutShort := range map[string]int{"5": 0, "60": 8} {
 		withFixture(t, 100, func(t *testing.T, f *fixture) {
-			f.Steps = append([]Step{{Request: "POST /clients/{{client}}/statements"}}, f.Steps...)
+			f.useWrites(charge, "GET /clients/{{client}}")
 			f.prod = when(during(latency, 2*latency), status(429, "Retry-After", pause))
 			f.stopAfter(time.Second)
-			f.mustFinish()
-			equal(t, "writes", f.count(func(s sentRequest) bool { return s.Method == http.MethodPost }), writes)
-			equal(t, "warnings", strings.Count(f.log.String(), "cut short after a write"), writes-100)
+			equal(t, "clients whose fate is unknown", f.mustFinish().Unknown, cutShort)
+			equal(t, "clients by their writes", f.writesSent(), map[int]int{1: 100})
+			equal(t, "warnings", strings.Count(f.log.String(), "cut short after a write"), cutShort)
 		})
 	}
 }
@@ -117,9 +115,9 @@ func TestClientsWaitForASlowCheckpoint(t *testing.T) {
 func TestTwoProcessesCannotReplayOneShardAtOnce(t *testing.T) {
 	t.Parallel()
 	withFixture(t, 10, func(t *testing.T, f *fixture) {
-		unlock := must(state.Lock(f.State, f.Run, 1))
+		other := must(state.Open(t.Context(), f.State, f.Run, 1, state.Plan{}, f.Logger))
 		f.mustFail(`another darkfork process is replaying the run "week"`)
-		unlock()
+		other.Close(t.Context())
 		f.mustFinish()
 		equal(t, "requests", len(f.sent), 10)
 	})
@@ -289,7 +287,7 @@ func TestOnlyRerunsOneClientAndLeavesTheStateUnchanged(t *testing.T) {
 	t.Parallel()
 	withFixture(t, 1000, func(t *testing.T, f *fixture) {
 		f.stopAfter(time.Second / 2)
-		file := must(filepath.Glob(filepath.Join(f.State, "*")))[0]
+		file := f.stateFile()
 		before := string(must(os.ReadFile(file)))
 		token := f.Recording.Redactor.Client("c7")
 		for _, f.Only = range []string{"c7", token, strings.Trim(token, "[]"), token[len("[client:") : len(token)-1]} {

@@ -27,8 +27,9 @@ const (
 // A jobRunner sends the requests of one job, and collects its result.
 type jobRunner struct {
 	*replay
+	index   int  // of the job in the shard
 	started bool // it has sent a request
-	wrote   bool // it has sent a write that is recorded
+	wrote   bool // the state notes that it may have sent a write
 	pairs   int
 	problem string // the first one, which the manifest reports
 }
@@ -47,7 +48,7 @@ func (jr *jobRunner) requestKind() pace.RequestKind {
 }
 
 // pauseContext returns the context that cancels a request's wait in a pause. A job that
-// has written keeps waiting after a stop, since a resumed run would repeat its write.
+// has written keeps waiting after a stop, since a resumed run could not finish it.
 func (r *replay) pauseContext(kind pace.RequestKind) context.Context {
 	if kind == pace.AfterWrite {
 		return r.finishCtx
@@ -65,18 +66,32 @@ type attempt struct {
 // send sends a request, retries it if that is safe and may help, and submits the last
 // attempt's pair. Any error but an unsentError means that the run is stopping.
 func (jr *jobRunner) send(q *request) (*capture.Pair, error) {
+	inspection := jr.inspectRequest(q)
+	read, write := inspection.Read, isWrite(q, inspection)
 	if jr.DryRun != nil {
-		return nil, jr.printRequest(q)
+		return nil, jr.printRequest(q, write)
 	}
-	read := jr.inspectRequest(q).Read
+	if write {
+		if err := jr.checkWrite(q, inspection); err != nil {
+			return nil, err
+		}
+	}
 	tries := 0
 	knownUp := false
 	for attempts := 1; ; attempts++ {
 		kind := jr.requestKind()
 		outages := jr.outages.Load()
-		a, err := jr.try(q, read, kind)
+		var a attempt
+		var err error
+		if write {
+			a, err = jr.tryWrite(q, kind)
+			if err == nil && unanswered(a.Prod) {
+				jr.fail(unansweredWrite)
+			}
+		} else {
+			a, err = jr.try(q, read, kind, nil)
+		}
 		jr.started = true
-		jr.wrote = jr.wrote || a.Pair != nil && !read && !q.info.ProdOnly
 		if err != nil {
 			return nil, err
 		}
@@ -155,17 +170,21 @@ func (r *replay) awaitTurn(q *request, kind pace.RequestKind) (token string, err
 }
 
 // try waits for the request's turn, sends it once, and reports the result to the gate,
-// the token source and the health monitors.
-func (r *replay) try(q *request, read bool, kind pace.RequestKind) (a attempt, err error) {
+// the token source and the health monitors. lastStep, if not nil, runs after the wait, and
+// its error keeps the request from being sent.
+func (r *replay) try(q *request, read bool, kind pace.RequestKind, lastStep func() error) (a attempt, err error) {
 	a.token, err = r.awaitTurn(q, kind)
+	if err == nil && lastStep != nil {
+		err = lastStep()
+	}
 	if err != nil {
 		return a, err
 	}
 	ctx, cancel := context.WithTimeout(r.finishCtx, r.ProdTimeout)
 	defer cancel()
 	sentAt := time.Now()
-	a.Pair, a.stored, err = r.fork.send(q.build(ctx, r.Run, a.token))
-	// A pair that the stop interrupted must not be recorded. A resumed run repeats it
+	a.Pair, a.stored, err = r.fork.send(q.build(ctx, r.Run, a.token), read)
+	// A pair that the stop interrupted must not be recorded. A resumed run repeats a read
 	// under the same id, and the repeat would not replace the first record.
 	if err = cmp.Or(r.finishCtx.Err(), err); err != nil {
 		return a, err

@@ -31,6 +31,9 @@ type sidecarFork struct {
 	*Options
 	url       *url.URL
 	transport *http.Transport
+	// singleUse makes a connection for each request. A Transport resends a request with no
+	// body, even some writes, but only if a connection that it reused breaks.
+	singleUse *http.Transport
 }
 
 func (r *replay) openSidecarFork() error {
@@ -42,6 +45,8 @@ func (r *replay) openSidecarFork() error {
 		DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext, TLSHandshakeTimeout: 10 * time.Second,
 		DisableCompression: true, MaxIdleConnsPerHost: r.Concurrency + 1, IdleConnTimeout: 30 * time.Second,
 	}}
+	s.singleUse = s.transport.Clone()
+	s.singleUse.DisableKeepAlives = true
 	r.fork = s
 	// Check the token now. With a wrong one, the sidecar would treat each request as
 	// live traffic.
@@ -51,20 +56,23 @@ func (r *replay) openSidecarFork() error {
 	return nil
 }
 
-func (s *sidecarFork) roundTrip(r *http.Request) (*http.Response, error) {
+func (s *sidecarFork) roundTrip(r *http.Request, read bool) (*http.Response, error) {
 	r.URL.Scheme, r.URL.Host = s.url.Scheme, s.url.Host
 	r.Header.Set(replayapi.TokenHeader, s.Proxy.AdminToken)
 	if _, set := r.Header["User-Agent"]; !set {
 		r.Header["User-Agent"] = []string{""} // or the transport would add its own
 	}
+	if !read && r.Body == nil {
+		return s.singleUse.RoundTrip(r)
+	}
 	return s.transport.RoundTrip(r)
 }
 
-func (s *sidecarFork) send(r *http.Request) (*capture.Pair, bool, error) {
+func (s *sidecarFork) send(r *http.Request, read bool) (*capture.Pair, bool, error) {
 	if !httpguts.ValidHeaderFieldValue(r.Header.Get(replayapi.ClientHeader)) {
 		return nil, false, unsentError("the client's id cannot be passed in a header")
 	}
-	res, err := s.roundTrip(r)
+	res, err := s.roundTrip(r, read)
 	if err != nil {
 		// If the request timed out, the sidecar has already recorded the pair as
 		// canceled.
@@ -85,7 +93,7 @@ func (s *sidecarFork) send(r *http.Request) (*capture.Pair, bool, error) {
 	pair := &capture.Pair{Prod: prod}
 	stored := res.Header.Get(replayapi.PairHeader) != ""
 	if !stored && prodFault(pair, true) == "" && !replayapi.ParseRequestInfo(r.Header.Get(replayapi.ReplayHeader)).ProdOnly {
-		return nil, false, unsentError("the sidecar did not fork it: see its reads_only and routes")
+		return nil, false, errNotForkedBySidecar
 	}
 	return pair, stored, nil
 }
@@ -122,7 +130,7 @@ func (s *sidecarFork) sendManifest(ctx context.Context, run string, manifest []b
 		return err
 	}
 	r.Header = http.Header{replayapi.ManifestHeader: {"1"}, replayapi.RunHeader: {run}}
-	res, err := s.roundTrip(r)
+	res, err := s.roundTrip(r, true)
 	if err != nil {
 		return fmt.Errorf("cannot reach the sidecar (%w): start it, or correct the URL", err)
 	}

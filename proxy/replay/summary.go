@@ -24,6 +24,9 @@ type Summary struct {
 	// answer from a service, and Refused have a 4xx from production. Retries counts the
 	// times that a request was sent again.
 	Pairs, Failed, Refused, Retries int
+	// Unknown is the number of jobs that a stop or a kill cut short around a write, in this
+	// call or an earlier one. Their clients are not sent again, and are inconclusive.
+	Unknown int
 	// Problems counts the jobs that this call could not complete, by cause.
 	Problems map[string]int
 	// Skipped counts the lines or entries of the input that are not replayed, by cause.

@@ -15,7 +15,11 @@ func (r *replay) runJobs(cp *checkpointer) {
 	background, stopBackground := context.WithCancel(context.Background())
 	var workers, tickers sync.WaitGroup
 	defer func() { workers.Wait(); stopBackground(); tickers.Wait() }()
-	tickers.Go(func() { every(background, checkpointInterval, func() { r.stopOn(r.checkpoint(cp)) }) })
+	interval := checkpointInterval
+	if r.Writes {
+		interval = writesCheckpointInterval
+	}
+	tickers.Go(func() { every(background, interval, func() { r.stopOn(r.checkpoint(cp)) }) })
 	if r.Progress != nil {
 		tickers.Go(func() { every(background, time.Second/4, func() { r.Progress(*r.stats.snapshot()) }) })
 	}
@@ -30,6 +34,7 @@ func (r *replay) runJobs(cp *checkpointer) {
 		})
 	}
 	var order clientOrder
+	unknown := map[string]bool{} // the clients with a write whose fate is unknown
 	index := -1
 	for j, err := range r.input.jobs {
 		r.stopOn(err)
@@ -37,7 +42,14 @@ func (r *replay) runJobs(cp *checkpointer) {
 			return
 		}
 		index++
+		if cp.earlier.MayHaveWritten(index) {
+			unknown[j.client] = true
+		}
 		if !cp.startJob(index) {
+			continue
+		}
+		if unknown[j.client] { // in a recording, its later requests may rest on that write
+			r.stopOn(r.passOver(cp, index, j))
 			continue
 		}
 		wait, done := func() {}, func() {}
@@ -67,10 +79,10 @@ func (r *replay) checkpoint(cp *checkpointer) error {
 }
 
 func (r *replay) play(cp *checkpointer, index int, j job) error {
-	jr := jobRunner{replay: r}
+	jr := jobRunner{replay: r, index: index}
 	if err := j.play(&jr); err != nil {
 		if jr.wrote {
-			r.Logger.Warn("a client was cut short after a write, which is sent again if the run goes on", "line", j.line)
+			r.Logger.Warn("a client was cut short after a write: it is not sent again, and is inconclusive", "line", j.line)
 		}
 		return err
 	}
@@ -78,6 +90,17 @@ func (r *replay) play(cp *checkpointer, index int, j job) error {
 		r.Logger.Warn("a client is inconclusive", "line", j.line, "problem", jr.problem)
 	}
 	return cp.finishJob(index, capture.Replayed{Client: j.client, Pairs: jr.pairs, Problem: jr.problem})
+}
+
+// passOver finishes a job without sending it, and leaves its client inconclusive.
+func (r *replay) passOver(cp *checkpointer, index int, j job) error {
+	if cp.earlier.MayHaveWritten(index) {
+		r.Logger.Warn("a write's fate is unknown", "line", j.line)
+		r.stats.finishJob("")
+	} else {
+		r.stats.finishJob("not sent, since it follows a write of its client whose fate is unknown")
+	}
+	return cp.finishJob(index, capture.Replayed{Client: j.client, Problem: unknownFate})
 }
 
 // stopOn stops the run if err is not nil. The first error is the one reported.

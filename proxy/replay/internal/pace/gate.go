@@ -47,7 +47,7 @@ type RequestKind int
 const (
 	First      RequestKind = iota // a client's first request, which waits for the window
 	Later                         // ignores the window, since the client's login would expire before the next
-	AfterWrite                    // like Later, for a client whose writes would be repeated if it were interrupted
+	AfterWrite                    // like Later, for a client that has written, and cannot be resumed if it is interrupted
 	Probe                         // ignores the window and Block, since it tests whether to unblock
 )
 

@@ -1,28 +1,21 @@
 // Package state saves the progress of one shard of a replay, so that it can resume after
-// a stop. A state holds counts and keyed digests, and no client data.
+// a stop and send no write twice. A state holds counts and keyed digests, and no client data.
 package state
 
 import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"regexp"
 	"slices"
-
-	"github.com/gofrs/flock"
 
 	"github.com/darkfork/darkfork/internal/files"
 )
 
-const (
-	version = 1
-	maxSize = 1 << 20
-)
+// Version 1 has no Wrote, Owner or Serial. A darkfork that reads only that version would
+// ignore Wrote, so it must refuse this one.
+const version = 2
 
 // A State is the content of a state file.
 type State struct {
@@ -32,16 +25,27 @@ type State struct {
 	Plan
 	Position
 	Finished bool `json:"finished"`
+
+	// Wrote lists the jobs that may have sent a write, and whose records are not known to be
+	// stored. Those that a process leaves here stay for good.
+	Wrote []int `json:"wrote"`
+	// Owner is a random name of the process that saved the state. Serial grows with each save,
+	// so that no two saves have the same content.
+	Owner  string `json:"owner"`
+	Serial int    `json:"serial"`
 }
 
-// A Plan identifies the settings that must not change within a run, since positions and
-// pair ids depend on them.
-type Plan struct {
-	Shards    int    `json:"shards"`
-	Key       string `json:"key"`
-	Input     string `json:"input"`
-	Requests  string `json:"requests"`
-	Selection string `json:"selection"`
+// NotesWrites reports whether the process that saved s kept Wrote.
+func (s *State) NotesWrites() bool { return s.V > 1 }
+
+// MayHaveWritten reports whether a job is in Wrote. s may be nil, and must come from a file,
+// where Wrote is sorted.
+func (s *State) MayHaveWritten(job int) bool {
+	if s == nil {
+		return false
+	}
+	_, found := slices.BinarySearch(s.Wrote, job)
+	return found
 }
 
 // A Position says which of the shard's jobs are done and stored: those with an index
@@ -57,86 +61,67 @@ func (p Position) Done(job int) bool { return job < p.Next && !slices.Contains(p
 // Count returns how many jobs are done.
 func (p Position) Count() int { return p.Next - len(p.Open) }
 
-// Diff describes the first difference from old, or returns "" if there is none.
-func (p Plan) Diff(old Plan) string {
-	switch {
-	case p.Key != old.Key:
-		return "another redaction key or admin token (or --via was added or taken away)"
-	case p.Shards != old.Shards:
-		return fmt.Sprintf("another number of shards (%d)", old.Shards)
-	case p.Input != old.Input:
-		return "another client list or traffic file, or other settings for reading it"
-	case p.Requests != old.Requests:
-		return "other requests"
-	case p.Selection != old.Selection:
-		return "another --sample or --stratify"
-	}
-	return ""
-}
-
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9-]+`)
 
-// location returns the name of the state file for a run and shard. A run's name can be
-// any text, so a hash of it makes the file name unique. The readable part is for people.
-func location(folder, run string, shard int) string {
+// stem starts the name of each file of a run. A run's name can be any text, so a hash of it
+// makes the file name unique. The readable part is for people.
+func stem(run string) string {
 	sum := sha256.Sum256([]byte(run))
-	return files.Join(folder, fmt.Sprintf("run-%.40s-%x.%d.json", unsafeInName.ReplaceAllString(run, "_"), sum[:6], shard))
+	return fmt.Sprintf("run-%.40s-%x", unsafeInName.ReplaceAllString(run, "_"), sum[:6])
 }
 
-// Lock prevents a second process from replaying the shard at the same time. It does
-// nothing unless the folder is local.
-func Lock(folder, run string, shard int) (unlock func(), err error) {
-	if folder == "" || files.InS3(folder) {
-		return func() {}, nil
+// location returns the name of a shard's state file. Shard 0 is the run's plan.
+func location(folder, run string, shard int) string {
+	if shard == 0 {
+		return files.Join(folder, stem(run)+".plan")
 	}
-	lock := flock.New(location(folder, run, shard) + ".lock")
-	locked := false
-	if err = os.MkdirAll(folder, 0o750); err == nil {
-		locked, err = lock.TryLock()
-	}
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("state: cannot save it: %w", err)
-	case !locked:
-		return nil, fmt.Errorf("another darkfork process is replaying the run %q: let it finish, or stop it", run)
-	}
-	return func() { _ = lock.Close() }, nil // the lock ends with the process anyway
+	return files.Join(folder, fmt.Sprintf("%s.%d.json", stem(run), shard))
 }
 
-// Load reads the shard's state from folder. It returns nil if there is none.
+// Load reads the shard's state from folder, without locking it. It returns nil if there is none.
 func Load(ctx context.Context, folder, run string, shard int) (*State, error) {
-	name := location(folder, run, shard)
-	file, err := files.Open(ctx, name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
+	s, _, err := load(ctx, location(folder, run, shard), run, shard)
+	return s, err
+}
+
+func load(ctx context.Context, name, run string, shard int) (s *State, fileVersion string, err error) {
+	text, fileVersion, err := files.ReadVersion(ctx, name)
 	if err != nil {
-		return nil, fmt.Errorf("state: %w", err)
+		return nil, "", fmt.Errorf("state: %w", err)
 	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxSize))
-	if err != nil {
-		return nil, fmt.Errorf("state: %w", err)
+	if text == nil {
+		return nil, "", nil
 	}
-	var s State
-	err = json.Unmarshal(text, &s)
+	s = new(State)
+	err = json.Unmarshal(text, s)
 	outside := func(job int) bool { return job < 0 || job >= s.Next }
 	switch {
 	case s.V > version:
-		return nil, fmt.Errorf("state: %s has version %d, and this darkfork reads %d: use a newer one", name, s.V, version)
-	case err != nil || s.V != version || s.Run != run || s.Shard != shard || s.Count() < 0 || slices.ContainsFunc(s.Open, outside):
-		return nil, fmt.Errorf("state: %s is damaged: delete it, and the shard starts over", name)
+		return nil, "", fmt.Errorf("state: %s has version %d, and this darkfork reads %d: use a newer one", name, s.V, version)
+	case err != nil || s.V < 1 || s.Run != run || s.Shard != shard || s.Count() < 0 || slices.ContainsFunc(s.Open, outside) || s.NotesWrites() && s.Wrote == nil:
+		return nil, "", fmt.Errorf("state: %s is damaged: restore it, or delete it to start over, which sends any writes again", name)
 	}
-	return &s, nil
+	slices.Sort(s.Wrote)
+	return s, fileVersion, nil
 }
 
-// Save atomically replaces the shard's state in folder.
-func (s State) Save(ctx context.Context, folder string) error {
+// clone returns a copy of s that shares no memory with it, and has no nil slice.
+func (s State) clone() State {
+	s.Open, s.Wrote = append([]int{}, s.Open...), append([]int{}, s.Wrote...)
+	return s
+}
+
+func (s State) encode() []byte {
+	s = s.clone()
 	s.V = version
-	s.Open = append([]int{}, s.Open...)
-	err := files.Write(ctx, location(folder, s.Run, s.Shard), func(w io.Writer) error { return json.NewEncoder(w).Encode(s) })
-	if err != nil {
-		return fmt.Errorf("state: cannot save it: %w", err)
+	text, _ := json.Marshal(s) // cannot fail: it has only strings and numbers
+	return append(text, '\n')
+}
+
+// saveError returns nil if err is nil.
+func saveError(err error) error {
+	if err == nil {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("state: cannot save it: %w", err)
 }
