@@ -22,7 +22,7 @@ const (
 // batches. Several goroutines can run work at once, each with its own batch.
 type batcher struct {
 	queue    *queue
-	encoder  *encoder
+	encoder  *atomic.Pointer[encoder]
 	sink     *sinkWriter
 	counters *counters
 	discard  *atomic.Bool // once set, the remaining items are dropped without being encoded
@@ -83,10 +83,10 @@ func (w *batcher) add(b *batch, item queueItem) (err error) {
 	}()
 	if item.call != nil {
 		id = item.call.ID
-		b.lines = w.encoder.appendCall(b.lines, item.call)
+		b.lines = w.encoder.Load().appendCall(b.lines, item.call)
 	} else {
 		id = item.pair.ID
-		b.lines = w.encoder.appendPair(b.lines, item.pair)
+		b.lines = w.encoder.Load().appendPair(b.lines, item.pair)
 	}
 	b.groups = append(b.groups, item.group)
 	if item.pair != nil && w.inOtherRun(item.pair) {

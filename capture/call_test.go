@@ -23,7 +23,7 @@ func TestCallsAreWrittenAsVersion1(t *testing.T) {
 		{ID: "unread", Leg: "control", Request: Request{"POST", "/quotes", nil, []byte(`{"a`)}, RequestCut: true, Response: Leg{Status: 503}, ResponseCut: true},
 	} {
 		c.Time, c.Pair, c.Service, c.Response.Duration = at, testPairID, "pricing", 12300*time.Microsecond
-		got = r.encoder.appendCall(got, &c)
+		got = r.encoder.Load().appendCall(got, &c)
 	}
 	got = r.tallies.appendTally(got, "tally", at, Tally{Seen: 5, NotForked: 1, Recorded: 3, Dropped: 1}, true)
 	checkGolden(t, "testdata/written-calls-v1.ndjson", got)
@@ -75,7 +75,7 @@ func TestObviousClientsAreRedactedWhetherOrNotOneIsKnown(t *testing.T) {
 		var stored [2]string
 		for i, known := range []string{"", "K77"} {
 			header := http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
-			line := r.encoder.appendCall(nil, &Call{Pair: testPairID, Client: known, Route: c.route, Request: Request{"GET", c.url, header, []byte(c.body)}, Response: okLeg(c.answer)})
+			line := r.encoder.Load().appendCall(nil, &Call{Pair: testPairID, Client: known, Route: c.route, Request: Request{"GET", c.url, header, []byte(c.body)}, Response: okLeg(c.answer)})
 			stored[i] = gjson.GetBytes(line, "[request.url,request.json,request.text,response.json]").Raw
 		}
 		checkEqual(t, c.url+c.body, tokenPattern.ReplaceAllString(stored[0], "$1"), c.want)
@@ -88,7 +88,7 @@ func TestAChosenPairIsRedacted(t *testing.T) {
 	defer closeRecorder(t, r)
 	const replayed = "4111111111111111abcdef0123456789"
 	for pair, want := range map[string]string{testPairID: testPairID, replayed: replayed, "pair-7": "pair-7", "078-05-1120": "ssn", "4111111111111111": "card", "K77": "client"} {
-		got := gjson.GetBytes(r.encoder.appendCall(nil, &Call{Pair: pair, Client: "K77", Response: okLeg("")}), "pair").Str
+		got := gjson.GetBytes(r.encoder.Load().appendCall(nil, &Call{Pair: pair, Client: "K77", Response: okLeg("")}), "pair").Str
 		checkEqual(t, pair, tokenPattern.ReplaceAllString(got, "$1"), want)
 	}
 }

@@ -50,10 +50,10 @@ func TestRecordsAreWrittenAsVersion1(t *testing.T) {
 			Request: Request{Method: "GET", URL: "/clients/C10042/at/mara?k=tiny-key"}, Prod: okLeg("1"), Test: okLeg("1")},
 	} {
 		p.Time = at
-		got = r.encoder.appendPair(got, &p)
+		got = r.encoder.Load().appendPair(got, &p)
 	}
 	got = r.tallies.appendTally(got, "tally", at, Tally{Seen: 5, NotForked: 1, Recorded: 3, Dropped: 1}, true)
-	got = r.encoder.appendManifest(got, "manifest", at, "weekly", Manifest{
+	got = r.encoder.Load().appendManifest(got, "manifest", at, "weekly", Manifest{
 		Plan: "4f1c", Shard: 2, Shards: 8, Clients: 3, Due: []string{"C10042", ""}, Final: true,
 		Done: []Replayed{{"C10042", 1, "step 1 found no account"}},
 	})
@@ -103,7 +103,7 @@ func TestBodiesAndLimits(t *testing.T) {
 	} {
 		p := newPair(c.prod, c.test)
 		p.Request.Header, p.Request.Body = c.request.Header, c.request.Body
-		record := gjson.ParseBytes(r.encoder.appendPair(nil, p))
+		record := gjson.ParseBytes(r.encoder.Load().appendPair(nil, p))
 		const fields = ".{error,json,text,size,same}"
 		if got := record.Get("prod"+fields).Raw + " " + record.Get("test"+fields).Raw; got != c.want {
 			t.Errorf("%s: got %s, want %s", c.why, got, c.want)
@@ -119,7 +119,7 @@ func TestAnyPairIsOneLineOfJSON(t *testing.T) {
 		rapid.SampledFrom([]string{"{\r\n\"a\":\t1}", "\"\xff\"", "[1,", "\u2028"}))
 	seeded.Check(t, func(rt *rapid.T) {
 		draw := func() string { return text.Draw(rt, "text") }
-		line := r.encoder.appendPair(nil, &Pair{ID: draw(), Run: draw(), Client: draw(), Name: draw(),
+		line := r.encoder.Load().appendPair(nil, &Pair{ID: draw(), Run: draw(), Client: draw(), Name: draw(),
 			Request: Request{draw(), draw(), http.Header{draw(): {draw(), draw()}}, []byte(draw())}, Prod: okLeg(draw()), Test: okLeg(draw())})
 		if !gjson.ValidBytes(line) || bytes.IndexAny(line, "\r\n") != len(line)-1 || !bytes.Equal(line, bytes.ToValidUTF8(line, nil)) {
 			rt.Fatalf("got %q", line)
@@ -164,6 +164,6 @@ func BenchmarkEncode(b *testing.B) {
 	var line []byte
 	b.ReportAllocs()
 	for b.Loop() {
-		line = r.encoder.appendPair(line[:0], p)
+		line = r.encoder.Load().appendPair(line[:0], p)
 	}
 }

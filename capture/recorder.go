@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -78,7 +79,7 @@ type Recorder struct {
 	// A pair passes through these four in order.
 	queue   *queue
 	batcher *batcher
-	encoder *encoder
+	encoder atomic.Pointer[encoder] // loaded once for each record, since SetRedactor replaces it
 	sink    *sinkWriter
 
 	counters *counters
@@ -91,15 +92,13 @@ func NewRecorder(o Options) (*Recorder, error) {
 	if err := o.validate(); err != nil {
 		return nil, err
 	}
-	r := &Recorder{
-		counters: newCounters(o.OfCalls),
-		encoder:  &encoder{redactor: o.Redactor, run: o.Run, maxBody: o.MaxBody},
-	}
+	r := &Recorder{counters: newCounters(o.OfCalls)}
+	r.encoder.Store(&encoder{redactor: o.Redactor, run: o.Run, maxBody: o.MaxBody})
 	r.queue = newQueue(r.counters, o.Logger)
 	r.sink = newSinkWriter(o, r.counters)
 	r.shutdown = newShutdown(r.counters, r.sink.cancel)
 	r.batcher = &batcher{
-		queue: r.queue, encoder: r.encoder, sink: r.sink, counters: r.counters, discard: &r.shutdown.expired,
+		queue: r.queue, encoder: &r.encoder, sink: r.sink, counters: r.counters, discard: &r.shutdown.expired,
 		run: o.Run, source: o.Source, panicLog: logs.NewThrottle(o.Logger),
 	}
 	r.tallies = &tallyWriter{
@@ -135,7 +134,15 @@ func (r *Recorder) run(workers int) {
 
 // MaxBody returns the size limit of a body. The Recorder does not store a larger one, so
 // callers need not keep it.
-func (r *Recorder) MaxBody() int { return r.encoder.maxBody }
+func (r *Recorder) MaxBody() int { return r.encoder.Load().maxBody }
+
+// SetRedactor makes redactor redact the records that are encoded from now on, queued ones
+// included. No record is redacted by two. With another key, every client gets another token.
+func (r *Recorder) SetRedactor(redactor *redact.Redactor) {
+	e := *r.encoder.Load()
+	e.redactor = redactor
+	r.encoder.Store(&e)
+}
 
 // Record counts a request and queues its pair, which the caller must not change
 // afterwards. It never blocks.
@@ -169,7 +176,7 @@ func (r *Recorder) WriteManifest(ctx context.Context, run string, m Manifest) er
 	if err := errors.Join(checkRun(run), m.validate()); err != nil {
 		return err
 	}
-	return r.sink.writeManifest(ctx, r.encoder.appendManifest(nil, ulid.Make().String(), time.Now(), run, m))
+	return r.sink.writeManifest(ctx, r.encoder.Load().appendManifest(nil, ulid.Make().String(), time.Now(), run, m))
 }
 
 // Close stores what is queued and a final tally, and closes the Sink. If ctx ends

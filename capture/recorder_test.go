@@ -175,10 +175,27 @@ func TestAPairAfterCloseIsCounted(t *testing.T) {
 	}
 }
 
+func TestSetRedactorAppliesToLaterRecords(t *testing.T) {
+	var s memorySink
+	r := newRecorder(t, Options{Sink: &s})
+	store := func() {
+		if err := errors.Join(r.Submit(t.Context(), newPair(okLeg(`{"total":7}`), okLeg("2"))), r.Flush(t.Context())); err != nil {
+			t.Fatal(err)
+		}
+	}
+	store()
+	r.SetRedactor(must(redact.New(redact.Options{Key: []byte("0123456789abcdef"), Paths: []string{"$.total"}})))
+	store()
+	closeRecorder(t, r)
+	pairs := s.records(t, "pair")
+	checkEqual(t, "before", pairs[0].Get("prod.json.total").Raw, "7")
+	checkEqual(t, "hidden after", tokenPattern.MatchString(pairs[1].Get("prod.json.total").Str), true)
+}
+
 func TestAPanicCostsOnePair(t *testing.T) {
 	var s memorySink
 	r := newRecorder(t, Options{Sink: &s})
-	r.encoder.redactor = nil
+	r.SetRedactor(nil)
 	r.Record(newPair(okLeg("1"), okLeg("2")))
 	closeRecorder(t, r)
 	if got := s.lastTally(t); got != "[1,0,0,1,true]" {

@@ -34,7 +34,7 @@ func routeName(template, name, method, target string) string {
 }
 
 // RouteOf returns the route that p's record would have. It is redacted, so it may be logged.
-func (r *Recorder) RouteOf(p *Pair) string { return r.encoder.prepare(p).route }
+func (r *Recorder) RouteOf(p *Pair) string { return r.encoder.Load().prepare(p).route }
 
 // looksLikeID distinguishes an id (42, 42.json, 9fceb02, a UUID, cus_9s6XKzkNRiz8i3, a token,
 // a placeholder) from a word that happens to contain a digit (v2, oauth2, sha256).

@@ -95,7 +95,7 @@ func TestAManifestReadsBackWithTokens(t *testing.T) {
 	if err := errors.Join(err, parseErr); err != nil {
 		t.Fatal(err)
 	}
-	want := strings.ReplaceAll(fmt.Sprint(m), "C10042", r.encoder.redactor.Client("C10042"))
+	want := strings.ReplaceAll(fmt.Sprint(m), "C10042", r.encoder.Load().redactor.Client("C10042"))
 	if got := fmt.Sprint(*record.Manifest); got != want || record.Run != "weekly" || m.Due[0] != "C10042" {
 		t.Errorf("got %s of run %s, and the caller's is now %v", got, record.Run, m)
 	}

@@ -40,6 +40,7 @@ type darkExperiment struct {
 
 	// Only Report uses these, and the LeaseManager serializes its calls.
 	last     canaryapi.Report // resent if its response was lost
+	linger   time.Duration    // the Scorer's longest so far, since a pair keeps the timeout that it began with
 	lingered bool             // every pair of the window has ended or timed out
 	expected int64            // the pairs that the Recorder had been given by then
 }
@@ -117,13 +118,14 @@ func (e *darkExperiment) add(line string) {
 // the Recorder has stored all that it held at that point. It waits for the Recorder for at most
 // as long again, and counts what a slow sink still holds back as dropped.
 func (e *darkExperiment) closeIfDue(elapsed time.Duration, t capture.Tally) {
-	if e.closed.Load() || elapsed < e.until+e.scorer.linger {
+	e.linger = max(e.linger, time.Duration(e.scorer.linger.Load()))
+	if e.closed.Load() || elapsed < e.until+e.linger {
 		return
 	}
 	if !e.lingered {
 		e.lingered, e.expected = true, t.Seen-t.NotForked
 	}
-	if behind := e.expected - t.Recorded - t.Dropped; behind <= 0 || elapsed >= e.until+2*e.scorer.linger {
+	if behind := e.expected - t.Recorded - t.Dropped; behind <= 0 || elapsed >= e.until+2*e.linger {
 		e.dropped.Add(max(behind, 0))
 		e.closed.Store(true)
 	}

@@ -212,3 +212,19 @@ func TestAWindowWaitsForItsTestLegsToTimeOut(t *testing.T) {
 		equal(t, "done while a test leg may still time out", must(e.Report(canaryapi.RenewRequest{Last: true})).Done, false)
 	})
 }
+
+func TestAWindowWaitsForTheLongestTimeoutThatItsLegsHad(t *testing.T) {
+	t.Parallel()
+	for _, timeouts := range [][2]time.Duration{{time.Hour, time.Millisecond}, {time.Millisecond, time.Hour}} {
+		synctest.Test(t, func(t *testing.T) {
+			scorer := NewScorer(ScorerOptions{Sink: discardSink{}, Tally: noTally, TestTimeout: timeouts[0]})
+			e := newDarkExperiment(scorer)
+			e.Begin()
+			defer e.End()
+			scorer.SetTestTimeout(timeouts[1])
+			must(e.Report(canaryapi.RenewRequest{Last: true}))
+			time.Sleep(time.Minute)
+			equal(t, "closed", must(e.Report(canaryapi.RenewRequest{Last: true})).Done || e.closed.Load(), false)
+		})
+	}
+}

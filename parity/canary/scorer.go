@@ -37,7 +37,7 @@ type ScorerOptions struct {
 type Scorer struct {
 	sink     capture.Sink
 	tally    func() capture.Tally
-	linger   time.Duration
+	linger   atomic.Int64 // a time.Duration
 	leases   *canaryapi.LeaseManager
 	panicked *logs.Throttle
 
@@ -47,11 +47,16 @@ type Scorer struct {
 // NewScorer returns a Scorer with no experiment.
 func NewScorer(o ScorerOptions) *Scorer {
 	logger := cmp.Or(o.Logger, slog.Default())
-	// If the test path hangs, its pairs are recorded only when they time out, so a window
-	// lingers for that long.
-	s := &Scorer{sink: o.Sink, tally: o.Tally, linger: cmp.Or(o.TestTimeout, 10*time.Second) + time.Second, panicked: logs.NewThrottle(logger)}
+	s := &Scorer{sink: o.Sink, tally: o.Tally, panicked: logs.NewThrottle(logger)}
+	s.SetTestTimeout(o.TestTimeout)
 	s.leases = canaryapi.NewLeaseManager(canaryapi.Dark, o.AdminToken, s.prepare, logger)
 	return s
+}
+
+// SetTestTimeout follows a change of the proxy's TestTimeout. If the test path hangs, its pairs
+// are recorded only when they time out, so a window lingers for that long.
+func (s *Scorer) SetTestTimeout(timeout time.Duration) {
+	s.linger.Store(int64(cmp.Or(timeout, 10*time.Second) + time.Second))
 }
 
 func (s *Scorer) prepare(_ string, req canaryapi.StartRequest, clock canaryapi.Clock) (canaryapi.Experiment, error) {
@@ -60,7 +65,7 @@ func (s *Scorer) prepare(_ string, req canaryapi.StartRequest, clock canaryapi.C
 		return nil, err
 	}
 	score, err := accumulator.New(parity.Options{Threshold: c.Threshold, Score: c.Score, Headers: c.Headers, Rules: c.Rules})
-	return &darkExperiment{scorer: s, clock: clock, until: req.Window, score: score}, err
+	return &darkExperiment{scorer: s, clock: clock, until: req.Window, linger: time.Duration(s.linger.Load()), score: score}, err
 }
 
 // ServeHTTP serves the orchestrator's calls for dark experiments.
