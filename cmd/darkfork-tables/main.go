@@ -24,6 +24,6 @@ compare. A flag beats its DARKFORK_* variable. Of the --config file, it uses
 what stands under redact.`,
 		Example: `  darkfork-tables demo
   darkfork-tables diff old/orders.csv new/orders.parquet --key id`,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return c.Load(cmd.Flags()) },
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return c.Load(cmd.Context(), cmd.Flags()) },
 	}, demoCommand(), diffCommand(c), suiteCommand(c), jobsCommand(c), asofCommand(c))
 }

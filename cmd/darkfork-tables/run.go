@@ -118,7 +118,7 @@ func checkOutputPaths(result *parity.Tables, outputs cli.Outputs) error {
 // and stop its jobs.
 func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
 	signal.Ignore(syscall.SIGPIPE)
-	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	return signal.NotifyContext(ctx, cli.StopSignals()...)
 }
 
 // tableErrors joins the errors of the tables that could not be read, so that the command exits with 2 after it has

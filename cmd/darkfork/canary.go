@@ -43,8 +43,14 @@ leads. On SIGTERM it leaves its experiments to the next, and exits with 0.`,
 
 func (a *app) runOrchestrator(cmd *cobra.Command, _ []string) error {
 	var signaled shutdownClock
-	ctx, release := a.untilSignal(cmd.Context(), func() { signaled.Store(new(time.Now())) })
+	hangups := catchHangups()
+	ctx, release := a.untilTerminated(cmd.Context(), func() { signaled.Store(new(time.Now())) })
 	defer release()
+	go func() {
+		for range hangups {
+			a.logger.Warn("SIGHUP is ignored: an orchestrator reads its config only at its start")
+		}
+	}()
 
 	c := &a.config.Canary
 	o := canary.Options{Store: c.Store, Lease: c.Lease, Logger: a.logger}

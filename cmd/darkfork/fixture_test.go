@@ -51,6 +51,12 @@ func startCommand(t *testing.T, name, dir, config string, env ...string) *proces
 }
 
 func (s *process) start() {
+	s.t.Helper()
+	s.launch()
+	s.awaitServing()
+}
+
+func (s *process) launch() {
 	t := s.t
 	t.Helper()
 	s.lines = bufio.NewScanner(must(s.cmd.StderrPipe()))
@@ -59,6 +65,10 @@ func (s *process) start() {
 	}
 	watchdog := time.AfterFunc(5*time.Minute, func() { _ = s.cmd.Process.Kill() })
 	t.Cleanup(func() { watchdog.Stop(); _ = s.cmd.Wait() })
+}
+
+func (s *process) awaitServing() {
+	s.t.Helper()
 	s.listen = s.awaitLog(`listen=(\S+)`)
 	if strings.Contains(s.log.String(), "admin=") { // an orchestrator has no admin port
 		s.admin = s.awaitLog(`admin=(\S+)`)

@@ -3,9 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -36,7 +34,7 @@ func (a *app) runFlush(cmd *cobra.Command, _ []string) error {
 	if a.config.Firehose == "" {
 		return errors.New("flush needs --firehose, with the name of the stream to ship to")
 	}
-	ctx, restore := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	ctx, restore := signal.NotifyContext(cmd.Context(), cli.StopSignals()...)
 	defer restore()
 	records, err := firehose.Drain(ctx, a.firehoseOptions(sinkOptions{}))
 	if err != nil {

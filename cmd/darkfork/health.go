@@ -26,17 +26,24 @@ Exits with 0 if the answer is 200, and with 1 for anything else, a wrong setting
 included, since Docker reserves 2.`,
 		Example: `  darkfork health
   darkfork health --ready --admin 127.0.0.1:9902`,
-		Args:        cli.AtMost(0),
-		Annotations: map[string]string{cli.NeverExitsWith2: ""},
+		Args:              cli.AtMost(0),
+		Annotations:       map[string]string{cli.NeverExitsWith2: ""},
+		PersistentPreRunE: a.loadsItsOwnConfig,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			path := "/healthz"
 			if ready {
 				path = "/readyz"
 			}
-			if err := probeAdmin(cmd.Context(), a.config.Admin, path); err != nil {
+			ctx, cancel := context.WithTimeout(cmd.Context(), healthTimeout)
+			defer cancel()
+			address, err := a.findAdmin(ctx, cmd.Flags())
+			if err != nil {
 				return err
 			}
-			_, err := fmt.Println("ok")
+			if err := probeAdmin(ctx, address, path); err != nil {
+				return err
+			}
+			_, err = fmt.Println("ok")
 			return err
 		},
 	}
@@ -51,8 +58,6 @@ func probeAdmin(ctx context.Context, address, path string) error {
 	if _, _, err := net.SplitHostPort(address); err != nil {
 		return fmt.Errorf("admin: %q is not an address: write one such as %s", address, defaultAdmin)
 	}
-	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
-	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+path, nil)
 	if err != nil {
 		return fmt.Errorf("admin: %w", err)

@@ -4,7 +4,9 @@ package main
 
 import (
 	"net/http"
+	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -34,6 +36,29 @@ func TestHealthFindsTheAdminPortAsTheProxyDoes(t *testing.T) {
 	checkHealth(t, 0, "ok", []string{"DARKFORK_CONFIG=" + file})
 	s.stop()
 	checkHealth(t, 1, "/healthz gave no answer", nil, "--config", file)
+}
+
+func TestHealthOutlastsEveryEditThatTheProxyDoes(t *testing.T) {
+	t.Parallel()
+	s := &process{t: t, dir: t.TempDir(), cmd: command(t, "proxy", "--config", "darkfork.yaml")}
+	file := filepath.Join(s.dir, "darkfork.yaml")
+	writeFile(t, file, numberedLegs(t)+"listen: 127.0.0.1:0\nadmin: 127.0.0.1:0")
+	s.cmd.Dir = s.dir
+	s.start()
+
+	other := filepath.Join(s.dir, "other.yaml")
+	writeFile(t, other, "share: [a]\nparity: [a]\nadmin: "+s.admin)
+	checkHealth(t, 0, "ok", nil, "--config", other)
+	checkHealth(t, 0, "ok", []string{"DARKFORK_ADMIN=" + s.admin}, "--config", "absent.yaml")
+	if runtime.GOOS != "linux" {
+		t.Skip("only on Linux can it ask the proxy for its port")
+	}
+	for _, text := range []string{"admin: 127.0.0.2:0", "admin: 127.0.0.1:0\nshar: 0%", "admin: ["} {
+		writeFile(t, file, text)
+		checkHealth(t, 0, "ok", nil, "--config", file)
+	}
+	must(0, os.Remove(file))
+	checkHealth(t, 0, "ok", nil, "--config", file)
 }
 
 func TestHealthTellsAliveFromReady(t *testing.T) {

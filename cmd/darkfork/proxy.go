@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -37,12 +38,14 @@ func (a *app) proxyCommand() *cobra.Command {
 		Long: `Sends each request to production and to the test path at once, answers from
 production alone, and stores the redacted pair in the lake.
 
-Writes go to production alone, unless --reads-only=false is given. On SIGTERM it
-turns unready, finishes what is under way, and exits with 0.`,
+Writes go to production alone, unless --reads-only=false is given. It reads
+--config again when that changes, and on SIGHUP. On SIGTERM it turns unready,
+finishes what is under way, and exits with 0.`,
 		Example: `  darkfork proxy --prod http://127.0.0.1:8000 --test http://127.0.0.1:8001
   darkfork proxy --config darkfork.yaml --client-from jwt:sub --share 10%`,
-		Args: cli.AtMost(0),
-		RunE: a.runProxy,
+		Args:              cli.AtMost(0),
+		PersistentPreRunE: a.loadsItsOwnConfig,
+		RunE:              a.runProxy,
 	}
 	c, f := &a.config, cmd.Flags()
 	f.SortFlags = false
@@ -57,6 +60,7 @@ turns unready, finishes what is under way, and exits with 0.`,
 	c.ReadsOnlyFlag(f, "fork only GET, HEAD, OPTIONS and routes marked read; --reads-only=false forks writes too")
 	f.StringVar(&c.Share, "share", "100%", "fork this `share` of the clients, the same ones every time")
 	a.baggageFlag(f)
+	keepForwardedForFlag(f, &c.KeepForwardedFor)
 	f.StringVar(&c.Run, "run", "", "the run's `name` (default the ISO week)")
 	f.DurationVar(&c.TestTimeout, "test-timeout", 10*time.Second, "give up on the test leg after this long")
 	f.Var(&c.MaxBody, "max-body", "compare bodies up to this size, decoded (default 4MiB)")
@@ -64,21 +68,30 @@ turns unready, finishes what is under way, and exits with 0.`,
 }
 
 func (a *app) runProxy(cmd *cobra.Command, _ []string) error {
-	options, err := a.proxyOptions()
+	s := &sidecar{
+		app: a, scope: config.ProxyScope, command: (*app).proxyCommand, options: forkOptions,
+		serverTLS: func(c *config.Config) config.ServerTLS { return c.TLS },
+	}
+	options, err := s.load(cmd)
 	if err != nil {
 		return err
 	}
-	return a.runSidecar(cmd, options, sinkOptions{}, proxy.New)
+	options.AdminToken, err = a.config.AdminToken()
+	if err != nil {
+		return err
+	}
+	return s.run(cmd, options, sinkOptions{}, proxy.New)
 }
 
-// runSidecar builds a proxy or a tap from the options, and serves it until a signal.
-func (a *app) runSidecar(cmd *cobra.Command, options proxy.Options, sink sinkOptions, build func(proxy.Options) (*proxy.Proxy, error)) error {
+// run builds a proxy or a tap from the options, and serves it until a signal.
+func (s *sidecar) run(cmd *cobra.Command, options proxy.Options, sink sinkOptions, build func(proxy.Options) (*proxy.Proxy, error)) error {
+	a := s.app
 	var signaled shutdownClock
-	ctx, release := a.untilSignal(cmd.Context(), func() { signaled.Store(new(time.Now())) })
+	ctx, release := a.untilTerminated(cmd.Context(), func() { signaled.Store(new(time.Now())) })
 	defer release()
 	defer sidecarGC.apply()()
 
-	serve, err := a.serveOptions()
+	serve, err := s.serveOptions()
 	if err != nil {
 		return err
 	}
@@ -86,7 +99,7 @@ func (a *app) runSidecar(cmd *cobra.Command, options proxy.Options, sink sinkOpt
 	if err != nil {
 		return err
 	}
-	options.Meter, options.Tracer = tel.Meter, tel.Tracer
+	options.Logger, options.Meter, options.Tracer = a.logger, tel.Meter, tel.Tracer
 	serve.Metrics = tel.Metrics
 	defer a.stopTelemetry(tel, &signaled) // runs after closeRecorder, to export the recorder's final counts
 	sink.meter = options.Meter
@@ -95,18 +108,19 @@ func (a *app) runSidecar(cmd *cobra.Command, options proxy.Options, sink sinkOpt
 		return err
 	}
 	if !sink.calls {
-		scorer := canary.NewScorer(canary.ScorerOptions{
+		s.scorer = canary.NewScorer(canary.ScorerOptions{
 			Sink: recorderOptions.Sink, Tally: func() capture.Tally { return options.Recorder.Tally() },
 			AdminToken: options.AdminToken, TestTimeout: options.TestTimeout, Logger: a.logger,
 		})
-		recorderOptions.Sink, serve.Scorer = scorer, scorer
+		recorderOptions.Sink, serve.Scorer = s.scorer, s.scorer
 	}
 	options.Recorder, err = capture.NewRecorder(recorderOptions)
 	if err != nil {
 		return err
 	}
 	defer a.closeRecorder(options.Recorder, &signaled)
-	p, err := build(options)
+	s.recorder = options.Recorder
+	s.proxy, err = build(options)
 	if err != nil {
 		return err
 	}
@@ -114,8 +128,14 @@ func (a *app) runSidecar(cmd *cobra.Command, options proxy.Options, sink sinkOpt
 	if err != nil {
 		return err
 	}
+	if !sink.calls {
+		defer a.announceAdmin(cmd.Flags(), serve.Admin.Addr())()
+	}
 	a.warnUnknownVariables(cmd)
-	return p.Serve(ctx, serve)
+	if err := s.reloader.Start(ctx, tel.Meter); err != nil {
+		return err
+	}
+	return s.proxy.Serve(ctx, serve)
 }
 
 func (a *app) warnUnknownVariables(cmd *cobra.Command) {
@@ -161,12 +181,23 @@ func (a *app) closeRecorder(r *capture.Recorder, signaled *shutdownClock) {
 	}
 }
 
+// proxyOptions returns forkOptions, with the logger and the admin token.
 func (a *app) proxyOptions() (proxy.Options, error) {
-	c := &a.config
+	o, err := forkOptions(&a.config)
+	if err != nil {
+		return o, err
+	}
+	o.Logger = a.logger
+	o.AdminToken, err = a.config.AdminToken()
+	return o, err
+}
+
+// forkOptions returns the options of a proxy that c sets, and loads the legs' TLS files.
+func forkOptions(c *config.Config) (proxy.Options, error) {
 	o := proxy.Options{
-		Routes: c.Routes, ClientFrom: c.ClientFrom, ForkWrites: c.ForksWrites(), Share: c.Share, Baggage: c.Baggage,
+		Routes: c.Routes, ClientFrom: c.ClientFrom, ForkWrites: c.ForksWrites(), Share: c.Share, Baggage: c.Baggage, KeepForwardedFor: c.KeepForwardedFor,
 		TestTimeout: c.TestTimeout, MaxLegs: c.MaxLegs, MaxHeld: int64(c.MaxHeld),
-		BreakerFailures: c.Breaker.Failures, BreakerCooldown: c.Breaker.Cooldown, LiveCanary: c.LiveCanary, Logger: a.logger,
+		BreakerFailures: c.Breaker.Failures, BreakerCooldown: c.Breaker.Cooldown, LiveCanary: c.LiveCanary,
 	}
 	if c.Prod.URL == "" || c.Test.URL == "" {
 		return o, errors.New("proxy needs both --prod and --test, as in --prod http://127.0.0.1:8000 --test http://127.0.0.1:8001")
@@ -174,18 +205,21 @@ func (a *app) proxyOptions() (proxy.Options, error) {
 	if c.TestTimeout <= 0 {
 		return o, errors.New("test_timeout: it must be above zero, as in 10s")
 	}
-	var errs [4]error
+	var errs [3]error
 	o.Prod, errs[0] = c.Prod.Upstream("prod")
 	o.Test, errs[1] = c.Test.Upstream("test")
 	o.Control, errs[2] = c.Control.Upstream("control")
-	o.AdminToken, errs[3] = c.AdminToken()
 	return o, errors.Join(errs[:]...)
 }
 
-func (a *app) serveOptions() (o proxy.ServeOptions, err error) {
-	c := &a.config
-	o = proxy.ServeOptions{HeaderTimeout: c.HeaderTimeout, IdleTimeout: c.IdleTimeout, Drain: c.Drain, StopTimeout: c.StopTimeout}
-	o.TLS, err = c.TLS.Load()
+func (s *sidecar) serveOptions() (proxy.ServeOptions, error) {
+	c := &s.app.config
+	o := proxy.ServeOptions{HeaderTimeout: c.HeaderTimeout, IdleTimeout: c.IdleTimeout, Drain: c.Drain, StopTimeout: c.StopTimeout}
+	first, err := s.loadTLS(c)
+	if first != nil {
+		s.tls.Store(first)
+		o.TLS = &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return s.tls.Load(), nil }}
+	}
 	return o, err
 }
 

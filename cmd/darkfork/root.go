@@ -48,14 +48,29 @@ which beats the --config file.`,
 }
 
 func (a *app) load(cmd *cobra.Command, _ []string) error {
+	a.noteCommandLine(cmd)
+	return a.config.Load(cmd.Context(), cmd.Flags())
+}
+
+func (a *app) noteCommandLine(cmd *cobra.Command) {
 	a.onCommandLine = map[string]bool{}
 	cmd.Flags().Visit(func(f *pflag.Flag) { a.onCommandLine[f.Name] = true })
-	return a.config.Load(cmd.Flags())
+}
+
+// loadsItsOwnConfig replaces the root's PersistentPreRun, for a command that uses only some keys.
+func (a *app) loadsItsOwnConfig(cmd *cobra.Command, _ []string) error {
+	a.noteCommandLine(cmd)
+	return config.SetFlagsFromEnv(cmd.Flags())
 }
 
 // baggageFlag registers --baggage, for the commands that fork.
 func (a *app) baggageFlag(f *pflag.FlagSet) {
 	f.BoolVar(&a.config.Baggage, "baggage", false, "also name each leg's pair in its W3C baggage, for services that pass only that on")
+}
+
+// keepForwardedForFlag registers --keep-forwarded-for, for the commands that stand before a service.
+func keepForwardedForFlag(f *pflag.FlagSet, keep *bool) {
+	f.BoolVar(keep, "keep-forwarded-for", false, "pass X-Forwarded-For on unchanged, as behind a load balancer that has set it")
 }
 
 // clientListFlags registers the flags of the commands that read a client list.

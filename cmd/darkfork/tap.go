@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/darkfork/darkfork/cmd/internal/cli"
+	"github.com/darkfork/darkfork/cmd/internal/config"
 	"github.com/darkfork/darkfork/proxy"
 )
 
@@ -17,12 +18,14 @@ func (a *app) tapCommand() *cobra.Command {
 in X-Darkfork-Pair and X-Darkfork-Leg or in W3C baggage, are stored as redacted
 calls. Give it the proxy's lake or stream, and the same redaction key.
 
-In the config file, its own settings stand under tap. On SIGTERM it turns
-unready, finishes what is under way, and exits with 0.`,
+In the config file, its own settings stand under tap. It reads the file again
+when that changes, and on SIGHUP. On SIGTERM it turns unready, finishes what is
+under way, and exits with 0.`,
 		Example: `  darkfork tap --to http://127.0.0.1:7000 --service pricing
   darkfork tap --config darkfork.yaml --listen :7001 --client-from query:cid`,
-		Args: cli.AtMost(0),
-		RunE: a.runTap,
+		Args:              cli.AtMost(0),
+		PersistentPreRunE: a.loadsItsOwnConfig,
+		RunE:              a.runTap,
 	}
 	t, f := &a.config.Tap, cmd.Flags()
 	f.SortFlags = false
@@ -34,20 +37,31 @@ unready, finishes what is under way, and exits with 0.`,
 	a.sinkFlagsFor(f, "calls", &t.Spool, defaultSpool+"-tap")
 	f.StringVar(&t.ClientFrom, "client-from", "header:X-Client-Id",
 		"the `source` of a client's id, to redact it: header:NAME, query:NAME, cookie:NAME, body:PATH, jwt:CLAIM or route")
+	keepForwardedForFlag(f, &t.KeepForwardedFor)
 	f.Var(&a.config.MaxBody, "max-body", "store bodies up to this size, decoded (default 4MiB)")
 	return cmd
 }
 
 func (a *app) runTap(cmd *cobra.Command, _ []string) error {
-	c, t := &a.config, a.config.Tap
-	if t.To.URL == "" {
-		return errors.New("tap needs the dependency's URL, as in --to http://127.0.0.1:7000")
+	s := &sidecar{
+		app: a, scope: config.TapScope, command: (*app).tapCommand, options: tapOptions,
+		serverTLS: func(c *config.Config) config.ServerTLS { return c.Tap.TLS },
 	}
-	to, err := t.To.Upstream("to")
+	options, err := s.load(cmd)
 	if err != nil {
 		return err
 	}
-	c.Listen, c.Admin, c.TLS, c.Spool = t.Listen, t.Admin, t.TLS, t.Spool
-	options := proxy.Options{Prod: to, Routes: t.Routes, ClientFrom: t.ClientFrom, MaxHeld: int64(c.MaxHeld), Logger: a.logger}
-	return a.runSidecar(cmd, options, sinkOptions{calls: true}, func(o proxy.Options) (*proxy.Proxy, error) { return proxy.NewTap(t.Service, o) })
+	c, t := &a.config, a.config.Tap
+	c.Listen, c.Admin, c.Spool = t.Listen, t.Admin, t.Spool
+	return s.run(cmd, options, sinkOptions{calls: true}, func(o proxy.Options) (*proxy.Proxy, error) { return proxy.NewTap(t.Service, o) })
+}
+
+func tapOptions(c *config.Config) (o proxy.Options, err error) {
+	t := &c.Tap
+	o = proxy.Options{Routes: t.Routes, ClientFrom: t.ClientFrom, KeepForwardedFor: t.KeepForwardedFor, MaxHeld: int64(c.MaxHeld)}
+	if t.To.URL == "" {
+		return o, errors.New("tap needs the dependency's URL, as in --to http://127.0.0.1:7000")
+	}
+	o.Prod, err = t.To.Upstream("to")
+	return o, err
 }

@@ -18,7 +18,7 @@ func Root(root *cobra.Command, commands ...*cobra.Command) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root.Version, root.SilenceUsage, root.SilenceErrors = Version(), true, true
 	root.Args, root.RunE = KnownCommand, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
-	root.PersistentFlags().String("config", "", "read settings from this YAML `file` (default the text of DARKFORK_CONFIG_YAML)")
+	ConfigFlag(root.PersistentFlags())
 	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(commands...)
 	root.InitDefaultCompletionCmd()
@@ -29,6 +29,11 @@ func Root(root *cobra.Command, commands ...*cobra.Command) *cobra.Command {
 		}
 	}
 	return root
+}
+
+// ConfigFlag registers --config.
+func ConfigFlag(flags *pflag.FlagSet) {
+	flags.String("config", "", "read settings from this YAML `file`, local or s3:// (default the text of DARKFORK_CONFIG_YAML)")
 }
 
 // KeyFlag registers --redact-key-file.

@@ -17,7 +17,8 @@ import (
 	"github.com/darkfork/darkfork/redact"
 )
 
-// Config is the layout of the config file. Flags are bound to the same fields.
+// Config is the layout of the config file. Flags are bound to the same fields. A new key needs a
+// restart until its Scope lists it as live, and one that names a file has the tag config:"file".
 type Config struct {
 	Prod    Leg `yaml:"prod"`
 	Test    Leg `yaml:"test"`
@@ -42,6 +43,8 @@ type Config struct {
 	MaxHeld     Size          `yaml:"max_held"`
 	Breaker     Breaker       `yaml:"breaker"`
 
+	KeepForwardedFor bool `yaml:"keep_forwarded_for"`
+
 	LiveCanary proxy.LiveCanary `yaml:"live_canary"`
 
 	Lake      string `yaml:"lake"`
@@ -51,7 +54,7 @@ type Config struct {
 	SpoolSize Size   `yaml:"spool_size"`
 
 	Run            string `yaml:"run"`
-	AdminTokenFile string `yaml:"admin_token_file"`
+	AdminTokenFile string `yaml:"admin_token_file" config:"file"`
 
 	Clients         string `yaml:"clients"`
 	ClientColumn    string `yaml:"client_column"`
@@ -94,6 +97,8 @@ type Tap struct {
 	Routes     []proxy.Route `yaml:"routes"`
 	ClientFrom string        `yaml:"client_from"`
 	Spool      string        `yaml:"spool"`
+
+	KeepForwardedFor bool `yaml:"keep_forwarded_for"`
 }
 
 // Breaker says when a leg's breaker opens, and for how long.
@@ -105,7 +110,7 @@ type Breaker struct {
 // Redact holds the redactor's options and the path of its key file.
 type Redact struct {
 	redact.Options `yaml:",inline"`
-	KeyFile        string `yaml:"key_file"`
+	KeyFile        string `yaml:"key_file" config:"file"`
 }
 
 // A Size is a number of bytes, written as 4MiB, 500KB or 1024.

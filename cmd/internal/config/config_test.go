@@ -43,7 +43,7 @@ func load(t *testing.T, text string, args ...string) (*Config, error) {
 	if err := flags.Parse(args); err != nil {
 		t.Fatal(err)
 	}
-	return &c, c.Load(flags)
+	return &c, c.Load(t.Context(), flags)
 }
 
 func TestErrorsGiveTheirLine(t *testing.T) {

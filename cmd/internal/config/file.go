@@ -22,6 +22,42 @@ func Decode(name string, text []byte, into any) error {
 	if root != nil && err == nil {
 		err = decode(root, into)
 	}
+	return inFile(name, err)
+}
+
+// decodeScope is like Decode, for the top-level keys that scope uses. It checks the others too, and
+// returns the first mistake in each as ignored.
+func decodeScope(f File, scope Scope, into *Config) (ignored []error, err error) {
+	root, err := parse(f.Text)
+	if root == nil || err != nil {
+		return nil, inFile(f.Name, err)
+	}
+	var unused [][]*yaml.Node
+	if root.Kind == yaml.MappingNode {
+		var used []*yaml.Node
+		known := yamlKeys(reflect.TypeFor[Config]())
+		for pair := range slices.Chunk(root.Content, 2) {
+			if key := pair[0].Value; known[key] != nil && !scope.uses(key) {
+				unused = append(unused, pair)
+			} else {
+				used = append(used, pair...)
+			}
+		}
+		root.Content = used
+	}
+	if err := decode(root, into); err != nil {
+		return nil, inFile(f.Name, err)
+	}
+	for _, pair := range unused {
+		if err := decode(&yaml.Node{Kind: yaml.MappingNode, Line: root.Line, Content: pair}, new(Config)); err != nil {
+			ignored = append(ignored, inFile(f.Name, err))
+		}
+	}
+	return ignored, nil
+}
+
+// inFile returns err as one line that starts with the file's name, or nil if err is nil.
+func inFile(name string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -160,11 +196,19 @@ func callValidate(n *yaml.Node, t reflect.Type) error {
 func yamlKeys(t reflect.Type) map[string]reflect.Type {
 	keys := map[string]reflect.Type{}
 	for _, field := range reflect.VisibleFields(t) {
-		if name, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" && name != "-" {
-			keys[name] = field.Type
+		if key := yamlKey(field); key != "" {
+			keys[key] = field.Type
 		}
 	}
 	return keys
+}
+
+// yamlKey returns the key of field, or "" if the file cannot set it by a key of its own.
+func yamlKey(field reflect.StructField) string {
+	if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); key != "-" {
+		return key
+	}
+	return ""
 }
 
 // Suggest returns a hint that names the choice nearest to a misspelled word or, if none is near,

@@ -19,27 +19,28 @@ type Leg struct {
 	TLS         ClientTLS         `yaml:"tls"`
 	HTTP1Only   bool              `yaml:"http1_only"`
 	IdleTimeout time.Duration     `yaml:"idle_timeout"`
+	MaxAge      time.Duration     `yaml:"max_age"`
 }
 
 // ClientTLS names the PEM files for connecting to a service.
 type ClientTLS struct {
-	CA         string `yaml:"ca"`
-	Cert       string `yaml:"cert"`
-	Key        string `yaml:"key"`
+	CA         string `yaml:"ca" config:"file"`
+	Cert       string `yaml:"cert" config:"file"`
+	Key        string `yaml:"key" config:"file"`
 	ServerName string `yaml:"server_name"`
 }
 
 // ServerTLS names the PEM files for the traffic port.
 type ServerTLS struct {
-	Cert     string `yaml:"cert"`
-	Key      string `yaml:"key"`
-	ClientCA string `yaml:"client_ca"`
+	Cert     string `yaml:"cert" config:"file"`
+	Key      string `yaml:"key" config:"file"`
+	ClientCA string `yaml:"client_ca" config:"file"`
 }
 
 // Upstream loads the leg's TLS files and expands {{env.NAME}} in its headers. Errors start with
 // name.
 func (l Leg) Upstream(name string) (proxy.Upstream, error) {
-	u := proxy.Upstream{URL: l.URL, HTTP1Only: l.HTTP1Only, IdleTimeout: l.IdleTimeout, Headers: map[string]string{}}
+	u := proxy.Upstream{URL: l.URL, HTTP1Only: l.HTTP1Only, IdleTimeout: l.IdleTimeout, MaxAge: l.MaxAge, Headers: map[string]string{}}
 	var err error
 	for header, value := range l.Headers {
 		u.Headers[header], err = placeholder.FillEnv(value)

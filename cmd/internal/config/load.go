@@ -1,6 +1,7 @@
 package config
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,22 +11,23 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// yamlVariable holds the config file's text, for a container that cannot mount a file.
-const yamlVariable = "DARKFORK_CONFIG_YAML"
-
 // Load fills in c after flags have been parsed into it. A flag overrides its DARKFORK_* variable,
 // which overrides the file that --config names.
-func (c *Config) Load(flags *pflag.FlagSet) error {
-	if os.Getenv(yamlVariable) != "" && os.Getenv(variableName("config")) != "" && !flags.Changed("config") {
-		return fmt.Errorf("%s and %s are both set: unset one", variableName("config"), yamlVariable)
-	}
-	if err := setFlagsFromEnv(flags); err != nil {
+func (c *Config) Load(ctx context.Context, flags *pflag.FlagSet) error {
+	if err := SetFlagsFromEnv(flags); err != nil {
 		return err
 	}
-	name, text, err := readConfig(flags.Lookup("config").Value.String())
-	if err != nil || len(text) == 0 && name == yamlVariable {
+	file, err := Read(ctx, Location(flags))
+	if err != nil {
 		return err
 	}
+	_, err = c.Apply(file, flags, Scope{})
+	return err
+}
+
+// Apply fills in c from the keys of file that scope uses, except where one of flags is set. It
+// returns the mistakes in the other keys as ignored.
+func (c *Config) Apply(file File, flags *pflag.FlagSet, scope Scope) (ignored []error, err error) {
 	// Decoding the file overwrites the fields that flags are bound to, so the flags are set again
 	// afterwards. List flags are skipped, since Set would append to them; they are bound to fields
 	// of their own.
@@ -35,8 +37,9 @@ func (c *Config) Load(flags *pflag.FlagSet) error {
 			given[f] = f.Value.String()
 		}
 	})
-	if err := Decode(name, text, c); err != nil {
-		return err
+	ignored, err = decodeScope(file, scope, c)
+	if err != nil {
+		return nil, err
 	}
 	for f, value := range given {
 		err = errors.Join(err, f.Value.Set(value))
@@ -44,21 +47,14 @@ func (c *Config) Load(flags *pflag.FlagSet) error {
 	if os.Getenv(keyVariable) != "" && !flags.Changed(KeyFileFlag) {
 		c.Redact.KeyFile = ""
 	}
-	return err
+	return ignored, err
 }
 
-// readConfig returns the config's text, and the name to use for it in errors.
-func readConfig(file string) (name string, text []byte, err error) {
-	if file == "" {
-		return yamlVariable, []byte(os.Getenv(yamlVariable)), nil
+// SetFlagsFromEnv sets each flag that was not given from its variable.
+func SetFlagsFromEnv(flags *pflag.FlagSet) (err error) {
+	if os.Getenv(yamlVariable) != "" && os.Getenv(variableName("config")) != "" && !flags.Changed("config") {
+		return fmt.Errorf("%s and %s are both set: unset one", variableName("config"), yamlVariable)
 	}
-	if text, err = os.ReadFile(file); err != nil {
-		return "", nil, fmt.Errorf("--config: %w", err)
-	}
-	return file, text, nil
-}
-
-func setFlagsFromEnv(flags *pflag.FlagSet) (err error) {
 	if os.Getenv(keyVariable) != "" && os.Getenv(variableName(KeyFileFlag)) != "" && !flags.Changed(KeyFileFlag) {
 		return fmt.Errorf("%s and %s are both set: unset one", keyVariable, variableName(KeyFileFlag))
 	}
@@ -77,6 +73,18 @@ func setFlagsFromEnv(flags *pflag.FlagSet) (err error) {
 
 func variableName(flag string) string {
 	return "DARKFORK_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+// Override returns the flag or the variable that overrides key, given that one does.
+func Override(key string, onCommandLine map[string]bool) string {
+	flag := strings.NewReplacer(".", "-", "_", "-").Replace(strings.TrimSuffix(strings.TrimPrefix(key, "tap."), ".url"))
+	switch {
+	case onCommandLine[flag]:
+		return "--" + flag
+	case flag == KeyFileFlag && os.Getenv(keyVariable) != "":
+		return keyVariable
+	}
+	return variableName(flag)
 }
 
 // UnknownVariables returns the DARKFORK_* variables that are set but match no flag or secret. They

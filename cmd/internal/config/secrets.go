@@ -55,7 +55,7 @@ func (c *Config) Redactor(logger *slog.Logger) (*redact.Redactor, error) {
 }
 
 // ExistingRedactor is like Redactor, but never generates a key. It is for matching the tokens in a
-// lake, which a new key could not do.
+// lake, which a new key could not do. Both leave the key in c.Redact.Key.
 func (c *Config) ExistingRedactor() (*redact.Redactor, error) {
 	key, file := os.Getenv(keyVariable), c.Redact.KeyFile
 	var err error
@@ -72,9 +72,8 @@ func (c *Config) ExistingRedactor() (*redact.Redactor, error) {
 			return nil, fmt.Errorf("cannot read the redaction key: %w", err)
 		}
 	}
-	options := c.Redact.Options
-	options.Key = []byte(key)
-	return redact.New(options)
+	c.Redact.Key = []byte(key)
+	return redact.New(c.Redact.Options)
 }
 
 // AdminToken returns the admin token from its variable or else its file, or "" if neither is set.

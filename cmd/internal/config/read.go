@@ -1,0 +1,61 @@
+package config
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/pflag"
+
+	"github.com/darkfork/darkfork/internal/files"
+)
+
+// yamlVariable holds the config file's text, for a container that cannot mount a file.
+const yamlVariable = "DARKFORK_CONFIG_YAML"
+
+const maxFileSize = 16 << 20
+
+// A File is the config's text, and the name to use for it in errors.
+type File struct {
+	Name string
+	Text []byte
+}
+
+// Location returns the value of --config: a path, a place in S3, or "".
+func Location(flags *pflag.FlagSet) string { return flags.Lookup("config").Value.String() }
+
+// Read returns the config at location or, if that is "", the one in DARKFORK_CONFIG_YAML.
+func Read(ctx context.Context, location string) (File, error) {
+	if location == "" {
+		return File{yamlVariable, []byte(os.Getenv(yamlVariable))}, nil
+	}
+	text, err := readFile(ctx, location)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("read %s: S3 failed or was silent until the time was up", location)
+	}
+	if err != nil {
+		return File{}, fmt.Errorf("--config: %w", err)
+	}
+	return File{location, text}, nil
+}
+
+func readFile(ctx context.Context, location string) ([]byte, error) {
+	r, err := files.Open(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	text, err := io.ReadAll(io.LimitReader(r, maxFileSize+1))
+	if len(text) > maxFileSize {
+		return nil, fmt.Errorf("%s is over 16 MiB: check that it is the right file", location)
+	}
+	return text, err
+}
+
+// Empty reports whether f has nothing but spaces and comments.
+func (f File) Empty() bool {
+	root, err := parse(f.Text)
+	return root == nil && err == nil
+}
