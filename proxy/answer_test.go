@@ -170,3 +170,16 @@ func TestNoAnswerFromProductionIsA502(t *testing.T) {
 	eventually(t, "it is logged", func() bool { return f.log.has("not HTTP") })
 	equal(t, "the log has the bytes", f.log.has("private"), false)
 }
+
+func TestAnHTTP10ClientGetsNoInterimAnswer(t *testing.T) {
+	t.Parallel()
+	for _, request := range []string{"GET /a HTTP/1.0\r\n\r\n", "POST /a HTTP/1.0\r\nContent-Length: 1\r\n\r\nx"} {
+		f := newFixture(t)
+		f.prod.writes("HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 102 Processing\r\n\r\nHTTP/1.1 103 Early Hints\r\nLink: </a.css>\r\n\r\n" +
+			"HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\nfine")
+		w := f.dial()
+		w.send(request)
+		got := w.reply("GET")
+		equal(t, "the first answer", fmt.Sprint(got.StatusCode, got.body, got.Header["Link"]), "200fine[]")
+	}
+}

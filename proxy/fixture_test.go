@@ -163,6 +163,7 @@ type fixture struct {
 	tap                 bool // it stands before prod, and pairs takes its calls
 
 	proxy     *Proxy
+	names     sync.Map // see resolve
 	redactor  *redact.Redactor
 	pairs     chan gjson.Result
 	manifests chan gjson.Result
@@ -182,11 +183,13 @@ func (l *safeLog) Write(b []byte) (int, error) {
 	return l.text.Write(b)
 }
 
-func (l *safeLog) has(text string) bool {
+func (l *safeLog) String() string {
 	l.Lock()
 	defer l.Unlock()
-	return strings.Contains(l.text.String(), text)
+	return l.text.String()
 }
+
+func (l *safeLog) has(text string) bool { return strings.Contains(l.String(), text) }
 
 func (f *fixture) Write(_ context.Context, lines []byte) error {
 	for line := range bytes.Lines(lines) {
@@ -245,7 +248,7 @@ func newFixture(t *testing.T, prepare ...func(*fixture)) *fixture {
 	} else {
 		f.proxy = must(New(f.options))
 	}
-	f.connectLegsInMemory()
+	f.proxy.shared.Files.Connect = f.connectLeg
 	ctx, signal := context.WithCancel(context.Background())
 	served := make(chan error, 1)
 	go func() { served <- f.proxy.Serve(ctx, f.serve) }()

@@ -64,3 +64,14 @@ func TestForkKeepsWritesFromAReadsOnlyTestPath(t *testing.T) {
 	equal(t, "ErrNotForked", errors.Is(err, ErrNotForked), true)
 	equal(t, "requests sent", len(f.prod.arrivals)+len(f.test.arrivals), 0)
 }
+
+func TestForkDoesNotWaitForTheEndOfAnEventStream(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.prod.does(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		w.(http.Flusher).Flush()
+		<-r.Context().Done()
+	})
+	equal(t, "production's leg", must(f.proxy.Fork(httptest.NewRequest(http.MethodGet, "/a", nil))).Prod.Failure, capture.Broken)
+}

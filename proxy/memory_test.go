@@ -17,16 +17,21 @@ func inMemory(f *fixture) {
 	}
 }
 
-// connectLegsInMemory makes the proxy dial each origin that has an in-memory listener there.
-func (f *fixture) connectLegsInMemory() {
-	f.proxy.shared.Files.Connect = func(d *net.Dialer, ctx context.Context, network, address string) (net.Conn, error) {
-		for _, o := range []*origin{f.prod, f.test, f.control} {
-			if pipes, ok := o.Listener.(*pipetest.Listener); ok && pipes.Addr().String() == address {
-				return pipes.Dial(ctx, network, address)
-			}
-		}
-		return d.DialContext(ctx, network, address)
+// resolve makes the proxy connect to address when it dials name, a host and a port.
+func (f *fixture) resolve(name, address string) { f.names.Store(name, address) }
+
+// connectLeg is how the proxy connects: by the fixture's names, and in memory to an origin that
+// listens there.
+func (f *fixture) connectLeg(ctx context.Context, d *net.Dialer, network, address string) (net.Conn, error) {
+	if resolved, ok := f.names.Load(address); ok {
+		address = resolved.(string)
 	}
+	for _, o := range []*origin{f.prod, f.test, f.control} {
+		if pipes, ok := o.Listener.(*pipetest.Listener); ok && pipes.Addr().String() == address {
+			return pipes.Dial(ctx, network, address)
+		}
+	}
+	return d.DialContext(ctx, network, address)
 }
 
 // connect opens a connection to l, whether or not it is in memory.

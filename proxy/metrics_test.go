@@ -13,7 +13,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 )
 
-// A metering is a rig whose metrics are read by hand.
+// A metering is a fixture whose metrics are read by hand.
 type metering struct {
 	*fixture
 	reader *sdkmetric.ManualReader

@@ -98,7 +98,7 @@ func newProxy(o *Options) (*Proxy, error) {
 	}
 	p := &Proxy{
 		recorder: o.Recorder, adminToken: o.AdminToken, maxLegs: o.MaxLegs,
-		shared:   upstream.Shared{Files: openfiles.NewGuard(openfiles.Limit()), Observer: observer, Logger: o.Logger},
+		shared:   upstream.Shared{Files: openfiles.NewGuard(openfiles.Limit()), Observer: observer, Logger: o.Logger, Resolver: net.DefaultResolver},
 		group:    fork.NewGroup(o.MaxLegs, o.MaxHeld, o.Logger),
 		splitter: split.Splitter{Key: o.AdminToken, MaxInFlight: int64(o.MaxLegs)},
 		logger:   o.Logger, noAnswerLog: logs.NewThrottle(o.Logger), writeLog: newWriteLog(o.Recorder, o.Logger),

@@ -226,3 +226,20 @@ func TestAHostOutsideASCIIIsReached(t *testing.T) {
 	})
 	equal(t, "the answer", f.ask("GET /a", "").body, "prod")
 }
+
+func TestXForwardedForCanPassUnchanged(t *testing.T) {
+	t.Parallel()
+	keep := func(f *fixture) { f.options.KeepForwardedFor = true }
+	f, tap := newFixture(t, keep), newFixture(t, keep, asTap)
+	for _, sent := range [][]string{{"X-Forwarded-For: 192.0.2.7", "X-Forwarded-For: 192.0.2.8,192.0.2.9"}, nil} {
+		f.ask("GET /a", "", sent...)
+		tap.ask("GET /a", "", sent...)
+		for _, o := range []*origin{f.prod, f.test, tap.prod} {
+			var got []string
+			for _, value := range o.got(t).Header["X-Forwarded-For"] {
+				got = append(got, "X-Forwarded-For: "+value)
+			}
+			equal(t, o.name, fmt.Sprint(got), fmt.Sprint(sent))
+		}
+	}
+}

@@ -85,3 +85,44 @@ func TestJSONNestedWithoutEndIsServedAndRecorded(t *testing.T) {
 	equal(t, "the answer", f.ask("POST /a", deep).body, deep)
 	equal(t, "the pair", f.pair().Get("[prod.size,test.text]").Raw, `[200000,"test"]`)
 }
+
+// The connections are in memory, where no socket's buffer takes what a client does not read.
+func TestClientsThatStallCannotHoldAllTheRoom(t *testing.T) {
+	t.Parallel()
+	large := strings.Repeat("x", 100_000)
+	for name, stall := range map[string]func(*wire){
+		"they stop reading": func(w *wire) { w.start("GET /a", ofAPair...) },
+		"they stop sending": func(w *wire) {
+			w.start("POST /a", append(ofAPair, fmt.Sprint("Content-Length: ", 2*len(large)))...)
+			w.send(large)
+		},
+	} {
+		for _, tap := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, ", tap ", tap), func(t *testing.T) {
+				t.Parallel()
+				f := newFixture(t, inMemory, func(f *fixture) { f.tap, f.options.MaxHeld = tap, 1_000_000 })
+				f.prod.says(large)
+				f.test.says(large)
+				var stalled []*wire
+				for range 40 {
+					w := f.dial()
+					defer w.Close()
+					stall(w)
+					stalled = append(stalled, w)
+				}
+				eventually(t, "room is made, and a later request is recorded whole", func() bool {
+					equal(t, "a later answer", f.ask("GET /later", "", ofAPair...).body, large)
+					record := f.pair()
+					equal(t, "its route", record.Get("route").Str, "GET /later")
+					return f.log.has("slow to send or to read") && !strings.Contains(record.Raw, `"error"`)
+				})
+				equal(t, "the log blames the test path", f.log.has("test path is slow"), false)
+				if name == "they stop reading" {
+					for _, w := range stalled {
+						equal(t, "the answer of one that reads on", w.reply("GET").body, large)
+					}
+				}
+			})
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -151,6 +152,9 @@ func (a *app) addForkOptions(ctx context.Context, o *replay.Options) (err error)
 	if o.Via != "" || o.DryRun != nil {
 		o.Proxy.Routes, o.Proxy.ClientFrom = c.Routes, c.ClientFrom
 		o.Recording.MaxBody = int(c.MaxBody)
+		if o.Writes && o.DryRun == nil {
+			a.keepStateInSpool(o)
+		}
 		if o.Only != "" {
 			// --only with an id needs no key, and replay itself rejects a token without one.
 			o.Recording.Redactor, _ = c.ExistingRedactor()
@@ -166,15 +170,22 @@ func (a *app) addForkOptions(ctx context.Context, o *replay.Options) (err error)
 		return err
 	}
 	// The state is kept beside the records that it counts, so that they are deleted together.
-	// Readers of the lake skip _state. A spool may go with its task while the run lives on in
-	// S3, so it is no place for the only note of the writes that were sent.
-	switch {
-	case o.State != "":
-	case !a.usesFirehose():
-		o.State = filepath.Join(c.Lake, "_state")
-	case !o.Writes:
-		o.State = filepath.Join(c.Spool, "_state")
+	// Readers of the lake skip _state.
+	if a.usesFirehose() {
+		a.keepStateInSpool(o)
 	}
+	o.State = cmp.Or(o.State, filepath.Join(c.Lake, "_state"))
 	o.Recording, err = a.recorderOptions(ctx, sinkOptions{batch: true, giveUpAfter: o.GiveUpAfter})
 	return err
+}
+
+// keepStateInSpool gives a state to a run that has none, and whose records leave this machine.
+func (a *app) keepStateInSpool(o *replay.Options) {
+	if o.State != "" {
+		return
+	}
+	o.State = filepath.Join(a.config.Spool, "_state")
+	if o.Writes && o.Only == "" {
+		a.logger.Warn("only this folder notes which writes were sent: if the run could be restarted without it, give --state s3://BUCKET/PREFIX", "state", o.State)
+	}
 }

@@ -220,11 +220,25 @@ replay:
 	f.checkContains(output, fmt.Sprintf(" %d  inconclusive: cut short around a write", unknown))
 }
 
-func TestWritesToFirehoseNeedAStateOutsideTheSpool(t *testing.T) {
+func TestWritesToFirehoseAreNotedInTheSpool(t *testing.T) {
 	t.Parallel()
 	f := newReplayFixture(t, 1)
 	f.env = append(f.env, newFirehoseFixture(t, firehosetest.Faults{}).env...)
-	f.checkContains(f.replay(2, "--firehose", firehosetest.Stream, "--request", "POST /charge/{{client}}", "--writes"), "give --state")
+	args := []string{"--firehose", firehosetest.Stream, "--request", "POST /charge/{{client}}", "--writes", "--run", "week"}
+	f.checkContains(f.replay(0, args...), "only this folder notes which writes were sent")
+	f.checkContains(f.replay(0, args...), "had finished already")
+}
+
+func TestAReplayStopsIfItsTestURLLeadsToProduction(t *testing.T) {
+	t.Parallel()
+	f := newReplayFixture(t, 100)
+	same := strings.Replace(strings.Fields(f.legs)[1], "127.0.0.1", "localhost", 1)
+	output := f.replay(2, "--test", same, "--request", "POST /charge/{{client}}", "--writes", "--concurrency", "1")
+	f.checkContains(output, "stopped after 1 of 100")
+	f.checkContains(output, "the test URL leads to production")
+	if verdict := f.score("lake").Get("verdict").Str; verdict != "inconclusive" {
+		t.Errorf("the verdict is %s", verdict)
+	}
 }
 
 func TestAStoppedReplaySaysHowToResumeAndRepeatsNoLogin(t *testing.T) {

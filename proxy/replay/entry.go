@@ -35,20 +35,20 @@ func (rs *recordingSource) request(e traffic.Entry, position int) (q *request, r
 		id:     rs.key.digest("entry", rs.Run, strconv.Itoa(position), e.Method, e.Target), ownAuthorization: rs.headers.Has("Authorization"),
 	}
 	maps.Copy(q.Header, e.Header)
-	inspection := rs.inspectRequest(q)
+	decision := rs.decide(q)
 	switch safe := e.Method == http.MethodGet || e.Method == http.MethodHead || e.Method == http.MethodOptions; {
-	case !inspection.Read && !rs.Writes:
+	case !decision.Read && !rs.Writes:
 		return nil, false, skipWrite, ""
 	case e.BodyUnknown && !safe && e.Method != http.MethodDelete:
 		return nil, false, skipBodyLost, ""
-	case !inspection.Forked:
+	case !decision.Fork:
 		return nil, false, skipNotForked, ""
-	case inspection.Read:
+	case decision.Read:
 		// These refer to the original client's cache, and a 304 has no body to compare.
 		q.Header.Del("If-None-Match")
 		q.Header.Del("If-Modified-Since")
 	}
-	q.client = inspection.Client
+	q.client = decision.Client(q.id, q.Body)
 	q.info.Secrets = rs.secrets.values
 	if q.client == q.id {
 		q.client = "request#" + strconv.Itoa(position) // the same in every run, unlike a pair's id
@@ -62,7 +62,7 @@ func (rs *recordingSource) request(e traffic.Entry, position int) (q *request, r
 	if err != nil {
 		return nil, false, skipMalformed, err.Error()
 	}
-	return q, inspection.Read, "", ""
+	return q, decision.Read, "", ""
 }
 
 // sameHost compares a host that the user gave with a recorded one. The user's may be in

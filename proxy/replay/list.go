@@ -91,11 +91,11 @@ func (l *listSource) checkSteps(in *input) error {
 		})
 		filled, _ := s.template.Fill(l.secrets.lookupOrDummy) // compileSteps has checked that this works
 		q := &request{Filled: filled, info: replayapi.RequestInfo{ProdOnly: s.ProdOnly}}
-		inspection := l.inspectRequest(q)
-		switch write := isWrite(q, inspection); {
+		decision := l.decide(q)
+		switch write := isWrite(q, decision); {
 		case write && !l.Writes && l.DryRun == nil:
 			return needsWrites(i, q.Method)
-		case !inspection.Forked && !s.ProdOnly:
+		case !decision.Fork && !s.ProdOnly:
 			return fmt.Errorf("step %d: %w: change them, or make the step prod_only", i+1, errNotForked)
 		case write && !l.Writes:
 			in.warn(needsWrites(i, q.Method).Error())
@@ -179,7 +179,7 @@ func (l *listSource) fallbackProbes() (probes []*request) {
 	for c := range l.shardClients() {
 		i++
 		if stride > 0 && i%stride == 0 {
-			if q, err := l.newChain(c).request(&l.steps[0], nil, 0); err == nil && l.inspectRequest(q).Read {
+			if q, err := l.newChain(c).request(&l.steps[0], nil, 0); err == nil && l.decide(q).Read {
 				probes = append(probes, q)
 			}
 		}

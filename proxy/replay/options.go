@@ -141,7 +141,7 @@ func (o *Options) validate() error {
 		return errors.New("give_up_after: it must be above zero, as in 10m")
 	case o.DryRun != nil:
 	case o.Writes && o.State == "" && o.Only == "":
-		return errors.New("state: each write is noted there first, so that a restart cannot repeat it: give --state, with a folder that outlives this task, or s3://bucket/prefix")
+		return errors.New("state: each write is noted there first, so that a restart cannot repeat it: set State to a folder that outlives this task, or to s3://bucket/prefix")
 	case o.Via != "" && o.Proxy.AdminToken == "":
 		return errors.New("via: the sidecar takes a replay only with its admin token: set DARKFORK_ADMIN_TOKEN")
 	case o.Via == "" && (o.Recording.Sink == nil || o.Recording.Redactor == nil):

@@ -13,13 +13,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/darkfork/darkfork/internal/logs"
-	"github.com/darkfork/darkfork/proxy"
+	"github.com/darkfork/darkfork/proxy/internal/route"
 	"github.com/darkfork/darkfork/proxy/replay/internal/pace"
 	"github.com/darkfork/darkfork/proxy/replay/internal/state"
 )
@@ -36,7 +35,7 @@ const (
 type replay struct {
 	Options
 	key     digestKey
-	inspect func(*http.Request, []byte) proxy.Inspection
+	policy  *route.Policy
 	secrets secrets
 	tokens  *tokenSource // nil without OAuth2
 	gate    *pace.Gate
@@ -179,7 +178,9 @@ func (r *replay) prepare() error {
 	r.writeTrials = newWriteTrials(len(r.Steps))
 	r.slowdownLog = logs.NewThrottle(r.Logger)
 	r.checkpointLog = logs.NewThrottle(r.Logger)
-	r.inspect, err = proxy.Inspector(r.Proxy)
+	r.policy, err = route.NewPolicy(route.Options{
+		Routes: r.Proxy.Routes, ClientFrom: r.Proxy.ClientFrom, ForkWrites: r.Proxy.ForkWrites, MaxBody: r.Recording.MaxBody,
+	})
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/darkfork/darkfork/proxy"
 	"github.com/darkfork/darkfork/proxy/internal/replayapi"
+	"github.com/darkfork/darkfork/proxy/internal/route"
 	"github.com/darkfork/darkfork/proxy/replay/internal/template"
 )
 
@@ -62,10 +62,7 @@ func asServerRequest(r *http.Request) *http.Request {
 	return r
 }
 
-// inspectRequest returns how the fork would classify a request: its client, whether it
-// is a read, and whether it is forked.
-func (r *replay) inspectRequest(q *request) proxy.Inspection {
-	plain := *q
-	plain.info = replayapi.RequestInfo{}
-	return r.inspect(asServerRequest(plain.build(context.Background(), r.Run, "")), q.Body)
+// decide returns what the fork would make of a request.
+func (r *replay) decide(q *request) route.Decision {
+	return r.policy.Decide(asServerRequest(q.build(context.Background(), r.Run, "")))
 }

@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
@@ -66,13 +67,13 @@ type attempt struct {
 // send sends a request, retries it if that is safe and may help, and submits the last
 // attempt's pair. Any error but an unsentError means that the run is stopping.
 func (jr *jobRunner) send(q *request) (*capture.Pair, error) {
-	inspection := jr.inspectRequest(q)
-	read, write := inspection.Read, isWrite(q, inspection)
+	decision := jr.decide(q)
+	read, write := decision.Read, isWrite(q, decision)
 	if jr.DryRun != nil {
 		return nil, jr.printRequest(q, write)
 	}
 	if write {
-		if err := jr.checkWrite(q, inspection); err != nil {
+		if err := jr.checkWrite(q, decision); err != nil {
 			return nil, err
 		}
 	}
@@ -209,6 +210,8 @@ func (r *replay) try(q *request, read bool, kind pace.RequestKind, lastStep func
 	return a, nil
 }
 
+var errTestIsProd = errors.New("the test URL leads to production, so nothing can be compared: give the new version's own address, or its own Host")
+
 func (jr *jobRunner) record(q *request, p *capture.Pair, attempts int) error {
 	if q.info.ProdOnly {
 		return nil
@@ -218,6 +221,9 @@ func (jr *jobRunner) record(q *request, p *capture.Pair, attempts int) error {
 	submitted := *p
 	if err := jr.fork.submit(jr.finishCtx, &submitted); err != nil {
 		return err
+	}
+	if p.Test.Failure == capture.SameAsProd {
+		jr.stop(errTestIsProd)
 	}
 	jr.pairs++
 	pairs := jr.stats.increment(&jr.stats.Pairs)

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/proxy"
+	"github.com/darkfork/darkfork/proxy/internal/route"
 	"github.com/darkfork/darkfork/proxy/replay/internal/pace"
 )
 
@@ -27,8 +27,8 @@ func unanswered(prod capture.Leg) bool {
 
 // isWrite reports whether a request needs Writes, and may be sent only once. A prod_only POST
 // is taken for a login, which a resumed run must be able to repeat.
-func isWrite(q *request, inspection proxy.Inspection) bool {
-	return !inspection.Read && (!q.info.ProdOnly || q.Method != http.MethodPost)
+func isWrite(q *request, decision route.Decision) bool {
+	return !decision.Read && (!q.info.ProdOnly || q.Method != http.MethodPost)
 }
 
 // needsWrites is the error for a step that is a write, in a run without Writes.
@@ -47,11 +47,11 @@ func (r *replay) writeWarning() string {
 
 // checkWrite returns an unsentError if a write may not be sent. The steps were checked at the
 // start, but a client's values can lead a request to another route.
-func (r *replay) checkWrite(q *request, inspection proxy.Inspection) error {
+func (r *replay) checkWrite(q *request, decision route.Decision) error {
 	switch {
 	case !r.Writes:
 		return unsentError("its route makes it a write, which needs --writes")
-	case !inspection.Forked && !q.info.ProdOnly:
+	case !decision.Fork && !q.info.ProdOnly:
 		return errNotForked
 	}
 	return nil

@@ -30,6 +30,9 @@ type Client struct {
 	Dial        func(context.Context) (net.Conn, error) // must apply its own timeout
 	TLS         *tls.Config                             // nil for plain HTTP
 	IdleTimeout time.Duration
+	// MinKeepAlive is how long the service is assumed to keep an idle connection, until one has
+	// been seen to last longer.
+	MinKeepAlive time.Duration
 	// MaxAge is how long after it was made a connection may get a new request.
 	MaxAge  time.Duration
 	MaxIdle int

@@ -51,7 +51,7 @@ type service struct {
 func newService(t *testing.T) *service {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	s := &service{t: t, sockets: make(chan net.Conn, 100)}
-	s.Client = &Client{IdleTimeout: time.Hour, MaxAge: time.Hour, MaxIdle: 10, MaxHeaderBytes: 1000, WriteErrorGrace: watchdog, Dial: func(context.Context) (net.Conn, error) {
+	s.Client = &Client{IdleTimeout: time.Hour, MinKeepAlive: time.Hour, MaxAge: time.Hour, MaxIdle: 10, MaxHeaderBytes: 1000, WriteErrorGrace: watchdog, Dial: func(context.Context) (net.Conn, error) {
 		s.dials.Add(1)
 		s.open.Add(1)
 		return net.Dial("tcp", listener.Addr().String())

@@ -2,9 +2,6 @@ package http1
 
 import "time"
 
-// minKeepAlive is how long any service is taken to keep an idle connection.
-const minKeepAlive = 100 * time.Millisecond
-
 // A keepAlive learns how long a service keeps idle connections.
 //
 // A request that is sent just as the service closes the connection fails, and nothing tells
@@ -24,5 +21,8 @@ func (k *keepAlive) observe(idle time.Duration, open bool) {
 }
 
 // isSafe reports whether a connection that has been idle for that long is far from being closed.
-// The margin is wide, since some services close idle connections in a sweep once a second.
-func (k *keepAlive) isSafe(idle time.Duration) bool { return idle <= max(k.survived, minKeepAlive)/2 }
+// assumed stands in until more has been seen. The margin is wide, since some services close idle
+// connections in a sweep once a second.
+func (k *keepAlive) isSafe(idle, assumed time.Duration) bool {
+	return idle <= max(k.survived, assumed)/2
+}

@@ -83,7 +83,7 @@ func (c *Client) popIdle(oneChance bool) *conn {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	isTooIdle := func() bool {
-		return oneChance && len(c.idle) > 0 && !c.keepAlive.isSafe(time.Since(c.idle[len(c.idle)-1].idleSince))
+		return oneChance && len(c.idle) > 0 && !c.keepAlive.isSafe(time.Since(c.idle[len(c.idle)-1].idleSince), c.MinKeepAlive)
 	}
 	if isTooIdle() {
 		c.probeOldest()

@@ -33,8 +33,8 @@ var ErrNoRoom = errors.New("too few file descriptors are free")
 // A Guard makes connections of two ranks. Spare connections may not take the last descriptors,
 // and are all closed when the other connections begin to take them.
 type Guard struct {
-	// Connect makes each connection. NewGuard sets it to (*net.Dialer).DialContext.
-	Connect func(d *net.Dialer, ctx context.Context, network, address string) (net.Conn, error)
+	// Connect makes each connection. NewGuard sets it to a plain call of d.DialContext.
+	Connect func(ctx context.Context, d *net.Dialer, network, address string) (net.Conn, error)
 
 	dialer, spareDialer net.Dialer
 	spareBelow          uintptr // spare connections may take the descriptors below this
@@ -49,7 +49,10 @@ type Guard struct {
 // NewGuard returns a Guard for a process that may have limit files open.
 func NewGuard(limit int) *Guard {
 	margin := min(max(limit/32, 8), 512, limit/4)
-	g := &Guard{Connect: (*net.Dialer).DialContext, spareBelow: uintptr(limit - 2*margin), reclaimFrom: uintptr(limit - margin)}
+	g := &Guard{spareBelow: uintptr(limit - 2*margin), reclaimFrom: uintptr(limit - margin)}
+	g.Connect = func(ctx context.Context, d *net.Dialer, network, address string) (net.Conn, error) {
+		return d.DialContext(ctx, network, address)
+	}
 	g.lease, g.endLease = context.WithCancel(context.Background())
 	g.dialer = net.Dialer{Timeout: ConnectTimeout, Control: func(_, _ string, socket syscall.RawConn) error {
 		return socket.Control(g.taken)
@@ -116,7 +119,7 @@ func (g *Guard) Accept(l net.Listener) (net.Conn, error) {
 // Dial connects to a service whose answer a client waits for.
 func (g *Guard) Dial(ctx context.Context, address string) (net.Conn, error) {
 	for start := time.Now(); ; {
-		conn, err := g.Connect(&g.dialer, ctx, "tcp", address)
+		conn, err := g.Connect(ctx, &g.dialer, "tcp", address)
 		if !isExhausted(err) || time.Since(start) >= retryFor {
 			return conn, err
 		}
@@ -138,7 +141,7 @@ func (g *Guard) DialSpare(ctx context.Context, address string) (net.Conn, error)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(lease, cancel)()
-	conn, err := g.Connect(&g.spareDialer, ctx, "tcp", address)
+	conn, err := g.Connect(ctx, &g.spareDialer, "tcp", address)
 	switch {
 	case isExhausted(err) || err != nil && lease.Err() != nil:
 		return nil, ErrNoRoom

@@ -16,6 +16,7 @@ import (
 
 const (
 	maxIdleConns = 1024
+	minKeepAlive = 100 * time.Millisecond
 	// maxShadowHeader bounds the head of a test or control answer, which is in
 	// memory before it can be counted.
 	maxShadowHeader = 256 << 10
@@ -82,7 +83,7 @@ func newConnections(u *Upstream, dial func(ctx context.Context, address string) 
 	c.upgrades.DisableKeepAlives = true
 	c.http1 = &http1.Client{
 		Dial:        func(ctx context.Context) (net.Conn, error) { return dial(ctx, address) },
-		IdleTimeout: idleTimeout, MaxAge: c.maxAge, MaxIdle: min(maxIdleConns, cmp.Or(limits.maxConns, maxIdleConns)),
+		IdleTimeout: idleTimeout, MinKeepAlive: minKeepAlive, MaxAge: c.maxAge, MaxIdle: min(maxIdleConns, cmp.Or(limits.maxConns, maxIdleConns)),
 		MaxHeaderBytes: limits.maxHeader, WriteErrorGrace: answerGrace,
 	}
 	if u.scheme == "https" {

@@ -88,7 +88,15 @@ func (e *endpoint) isNamed() bool { return !e.isIP && !e.isLocalhost }
 const overlapTTL = 5 * time.Second
 
 // An overlap caches whether two endpoints have an IP address in common.
-type overlap struct{ last atomic.Pointer[overlapResult] }
+type overlap struct {
+	resolver Resolver
+	last     atomic.Pointer[overlapResult]
+}
+
+// A Resolver looks up names, as a net.Resolver does.
+type Resolver interface {
+	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
+}
 
 type overlapResult struct {
 	err error // errSameAsProd, or nil
@@ -102,8 +110,8 @@ func (o *overlap) check(ctx context.Context, a, b *endpoint) error {
 	if last != nil && time.Since(last.at) < overlapTTL {
 		return last.err
 	}
-	ofA, errA := a.lookUp(ctx)
-	ofB, errB := b.lookUp(ctx)
+	ofA, errA := o.lookUp(ctx, a)
+	ofB, errB := o.lookUp(ctx, b)
 	result := &overlapResult{at: time.Now()}
 	switch err := cmp.Or(errA, errB); {
 	case err != nil && last == nil:
@@ -122,8 +130,8 @@ var thisMachine = netip.IPv4Unspecified()
 
 // lookUp returns the endpoint's IP addresses, with thisMachine for those of this machine. A URL
 // that spells out another loopback address than the usual one means a server of its own.
-func (e *endpoint) lookUp(ctx context.Context) ([]netip.Addr, error) {
-	ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", e.hostname)
+func (o *overlap) lookUp(ctx context.Context, e *endpoint) ([]netip.Addr, error) {
+	ips, err := o.resolver.LookupNetIP(ctx, "ip", e.hostname)
 	own, _ := net.InterfaceAddrs() // without them, loopback is still known
 	for i, ip := range ips {
 		ips[i] = ip.Unmap().WithZone("")

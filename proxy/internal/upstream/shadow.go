@@ -50,7 +50,7 @@ func NewShadow(name string, o Options, so ShadowOptions, shared Shared) (*Shadow
 	u.Observed = shared.Observer.Leg(name, u.Address(), capture.BreakerOpen, capture.SameAsProd)
 	u.connections = newConnections(u, shared.Files.DialSpare, connectionLimits{maxHeader: maxShadowHeader, maxConns: so.MaxConns})
 	return &Shadow{
-		Upstream: u, options: so, files: shared.Files, breaker: newBreaker(name, so, shared.Logger), via: []string{viaMark(so.Prod, u)},
+		Upstream: u, options: so, files: shared.Files, overlap: overlap{resolver: shared.Resolver}, breaker: newBreaker(name, so, shared.Logger), via: []string{viaMark(so.Prod, u)},
 		logger: shared.Logger, unreachableLog: logs.NewThrottle(shared.Logger), noFilesLog: logs.NewThrottle(shared.Logger), sameAsProdLog: logs.NewThrottle(shared.Logger),
 	}, nil
 }

@@ -44,6 +44,7 @@ type Shared struct {
 	Files    *openfiles.Guard
 	Observer *observe.Observer
 	Logger   *slog.Logger
+	Resolver Resolver
 }
 
 // An Upstream is the service at the end of a leg. Requests reach it through an Attempt.
