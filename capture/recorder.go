@@ -148,8 +148,8 @@ func (r *Recorder) SetRedactor(redactor *redact.Redactor) {
 // afterwards. It never blocks.
 func (r *Recorder) Record(p *Pair) { r.queue.offer(queueItem{pair: p, size: p.size()}) }
 
-// RecordCall is like Record, for a Recorder that has Options.OfCalls set.
-func (r *Recorder) RecordCall(c *Call) { r.queue.offer(queueItem{call: c, size: c.size()}) }
+// recordCall is like Record, for a Recorder that has Options.OfCalls set.
+func (r *Recorder) recordCall(c *Call) { r.queue.offer(queueItem{call: c, size: c.size()}) }
 
 // Submit is like Record, but blocks until the queue has room for p. If it returns an
 // error, p is not counted.

@@ -107,7 +107,7 @@ func (t *Tap) finishCall(c *Call) {
 	case c == nil:
 		t.recorder.Skip()
 	default:
-		t.recorder.RecordCall(c)
+		t.recorder.recordCall(c)
 	}
 	t.active--
 	if t.closing && t.active == 0 {

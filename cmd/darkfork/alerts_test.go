@@ -58,7 +58,7 @@ func TestAlertRulesNameWhatTheProxyExports(t *testing.T) {
 func TestLogAlarmsQuoteWhatTheProxyLogs(t *testing.T) {
 	t.Parallel()
 	var logged string
-	for _, pattern := range []string{"proxy.go", "../../proxy/internal/*/*.go", "../../capture/*.go", "../../capture/firehose/*.go"} {
+	for _, pattern := range []string{"proxy.go", "internal/reload/*.go", "../../proxy/internal/*/*.go", "../../capture/*.go", "../../capture/firehose/*.go"} {
 		for _, file := range must(filepath.Glob(pattern)) {
 			if !strings.HasSuffix(file, "_test.go") {
 				logged += strings.Join(regexp.MustCompile(`\.(Warn|Error)\([^)].*`).FindAllString(string(must(os.ReadFile(file))), -1), "\n")

@@ -219,6 +219,13 @@ func (s *stack) value(n *yaml.Node) any {
 	switch {
 	case n.Tag == "!Ref" || n.Tag == "!GetAtt":
 		return s.ref(n.Value)
+	case n.Tag == "!Sub" && n.Kind == yaml.SequenceNode:
+		return substitute(parts[0].(string), `\$\{(.+?)\}`, func(name string) string {
+			if value, own := parts[1].(map[string]any)[name]; own {
+				return value.(string)
+			}
+			return s.ref(name)
+		})
 	case n.Tag == "!Sub":
 		return substitute(n.Value, `\$\{(.+?)\}`, s.ref)
 	case n.Tag == "!Equals":
@@ -255,7 +262,7 @@ func (c checkout) ecs(forkWrites string) (all []container) {
 		exports[output.Get("Export.Name").Str] = output.Get("Value").Str
 	}
 	given := map[string]string{
-		"ForkWrites": forkWrites, "Config": c.read("deploy/ecs/darkfork.yaml"), "ParityConfig": c.read("deploy/ecs/parity.yaml"), "AWS::Region": "us-east-1",
+		"ForkWrites": forkWrites, "ParityConfig": c.read("deploy/ecs/parity.yaml"), "AWS::Region": "us-east-1",
 		"ProdUrl": "http://prod:8000", "TestUrl": "http://test:8001",
 	}
 	start := func(s *stack, taskName string, command []string) {

@@ -122,6 +122,7 @@ func (f *deployFixture) start(c container) error {
 	}
 	ctx, cancel := context.WithTimeout(f.t.Context(), time.Minute)
 	defer cancel()
+	f.s3.Put("s3://"+deployBucket+"/config/darkfork.yaml", checkout{}.read("deploy/ecs/darkfork.yaml"))
 	fakeAWS := httptest.NewServer(f.fakeAWS(c.policy))
 	defer fakeAWS.Close()
 	cmd := exec.CommandContext(ctx, "darkfork")
@@ -258,7 +259,7 @@ func TestAMistakeInADeploymentIsFound(t *testing.T) {
 	}{
 		{checkout.image, "Dockerfile", `["help"]`, `["serve"]`, `unknown command "serve"`},
 		{checkout.compose, "Dockerfile", `"health"]`, `"health", "--live"]`, "its health check"},
-		{checkout.compose, "deploy/compose/darkfork.yaml", "reads_only", "read_only", `unknown key "read_only"`},
+		{checkout.compose, "deploy/compose/darkfork.yaml", "client_from", "clients_from", `unknown key "clients_from"`},
 		{checkout.kubernetes, "deploy/kubernetes/prod.yaml", "--prod=http://", "--prod=", "--prod"},
 		{checkout.kubernetes, "deploy/kubernetes/prod.yaml", "--admin=:", "--admin=127.0.0.1:", "its admin port"},
 		{service, "deploy/ecs/service.yaml", "DARKFORK_FIREHOSE", "DARKFORK_STREAM", "DARKFORK_STREAM sets nothing"},

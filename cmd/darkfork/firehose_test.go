@@ -198,6 +198,7 @@ func TestFlushShipsWhatWasDenied(t *testing.T) {
 			t.Errorf("flush ended with %d: %s", status, out)
 		}
 	}
+	s.awaitMetric(`darkfork_spool_size_bytes [1-9].*`)
 	refused("locked by another darkfork process")
 	s.stop()
 	s.awaitLog(`AccessDeniedException.* KiB of records stay in the spool.*darkfork ` + strings.Join(flush, " "))

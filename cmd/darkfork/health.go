@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -8,11 +9,16 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/darkfork/darkfork/cmd/internal/cli"
+	"github.com/darkfork/darkfork/cmd/internal/config"
 )
 
-const healthTimeout = 3 * time.Second
+const (
+	healthConfigTimeout = time.Second
+	healthTimeout       = 3 * time.Second
+)
 
 func (a *app) healthCommand() *cobra.Command {
 	var ready bool
@@ -34,16 +40,13 @@ included, since Docker reserves 2.`,
 			if ready {
 				path = "/readyz"
 			}
-			ctx, cancel := context.WithTimeout(cmd.Context(), healthTimeout)
-			defer cancel()
-			address, err := a.findAdmin(ctx, cmd.Flags())
-			if err != nil {
-				return err
+			// A proxy goes on serving with a config that is broken or out of reach, so that
+			// alone must not fail the check.
+			configErr := a.loadAdmin(cmd.Context(), cmd.Flags())
+			if err := probeAdmin(cmd.Context(), a.config.Admin, path); err != nil {
+				return cmp.Or(configErr, err)
 			}
-			if err := probeAdmin(ctx, address, path); err != nil {
-				return err
-			}
-			_, err = fmt.Println("ok")
+			_, err := fmt.Println("ok")
 			return err
 		},
 	}
@@ -52,12 +55,28 @@ included, since Docker reserves 2.`,
 	return cmd
 }
 
+// loadAdmin takes the admin port from the config, unless a flag or a variable has given it.
+func (a *app) loadAdmin(ctx context.Context, flags *pflag.FlagSet) error {
+	if flags.Changed("admin") {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, healthConfigTimeout)
+	defer cancel()
+	file, err := config.Read(ctx, config.Location(flags))
+	if err == nil {
+		_, err = a.config.Apply(file, flags, config.HealthScope)
+	}
+	return err
+}
+
 // probeAdmin checks that GET path on the admin port returns 200. It accepts the proxy's listen
 // address as it is: Go dials the local machine if the host is empty or 0.0.0.0.
 func probeAdmin(ctx context.Context, address, path string) error {
 	if _, _, err := net.SplitHostPort(address); err != nil {
 		return fmt.Errorf("admin: %q is not an address: write one such as %s", address, defaultAdmin)
 	}
+	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
+	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+path, nil)
 	if err != nil {
 		return fmt.Errorf("admin: %w", err)

@@ -4,12 +4,12 @@ package main
 
 import (
 	"net/http"
-	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/darkfork/darkfork/cmd/internal/cli"
 )
 
 // checkHealth runs darkfork health, and checks its exit code and its one line of output.
@@ -38,27 +38,23 @@ func TestHealthFindsTheAdminPortAsTheProxyDoes(t *testing.T) {
 	checkHealth(t, 1, "/healthz gave no answer", nil, "--config", file)
 }
 
-func TestHealthOutlastsEveryEditThatTheProxyDoes(t *testing.T) {
+func TestHealthIgnoresMistakesThatTheProxyOutlasts(t *testing.T) {
 	t.Parallel()
-	s := &process{t: t, dir: t.TempDir(), cmd: command(t, "proxy", "--config", "darkfork.yaml")}
-	file := filepath.Join(s.dir, "darkfork.yaml")
-	writeFile(t, file, numberedLegs(t)+"listen: 127.0.0.1:0\nadmin: 127.0.0.1:0")
-	s.cmd.Dir = s.dir
-	s.start()
-
-	other := filepath.Join(s.dir, "other.yaml")
-	writeFile(t, other, "share: [a]\nparity: [a]\nadmin: "+s.admin)
-	checkHealth(t, 0, "ok", nil, "--config", other)
-	checkHealth(t, 0, "ok", []string{"DARKFORK_ADMIN=" + s.admin}, "--config", "absent.yaml")
-	if runtime.GOOS != "linux" {
-		t.Skip("only on Linux can it ask the proxy for its port")
-	}
-	for _, text := range []string{"admin: 127.0.0.2:0", "admin: 127.0.0.1:0\nshar: 0%", "admin: ["} {
-		writeFile(t, file, text)
-		checkHealth(t, 0, "ok", nil, "--config", file)
-	}
-	must(0, os.Remove(file))
+	s := startSidecar(t, t.TempDir(), numberedLegs(t))
+	file := filepath.Join(s.dir, "edited.yaml")
+	writeFile(t, file, "share: [a]\nshar: 0%\nparity: [a]\nadmin: "+s.admin)
 	checkHealth(t, 0, "ok", nil, "--config", file)
+	checkHealth(t, 0, "ok", []string{"DARKFORK_ADMIN=" + s.admin}, "--config", "absent.yaml")
+
+	// With a config that cannot be read, it asks the default port, which this stands in for.
+	var a app
+	cmd := a.healthCommand()
+	cli.ConfigFlag(cmd.Flags())
+	a.config.Admin = s.admin
+	cmd.SetArgs([]string{"--config", "absent.yaml"})
+	if err := cmd.Execute(); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestHealthTellsAliveFromReady(t *testing.T) {

@@ -128,9 +128,6 @@ func (s *sidecar) run(cmd *cobra.Command, options proxy.Options, sink sinkOption
 	if err != nil {
 		return err
 	}
-	if !sink.calls {
-		defer a.announceAdmin(cmd.Flags(), serve.Admin.Addr())()
-	}
 	a.warnUnknownVariables(cmd)
 	if err := s.reloader.Start(ctx, tel.Meter); err != nil {
 		return err

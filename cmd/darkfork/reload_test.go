@@ -252,9 +252,7 @@ func TestAConfigInS3IsPolledAndOutlastsAnOutage(t *testing.T) {
 	s.awaitLog(`cannot read the config.*allow s3:GetObject`)
 	checkMatch(t, s.scrape(), `reloads_total\{outcome="unreadable"\} [1-9]`, `darkfork_config_stale 1\n`)
 	s.get("/a", "X-Client-Id: C1007")
-	if runtime.GOOS == "linux" {
-		checkHealth(t, 0, "ok", awstest.Env(s3.URL), "--config", location)
-	}
+	checkHealth(t, 0, "ok", append(awstest.Env(s3.URL), "DARKFORK_ADMIN="+s.admin), "--config", location)
 
 	s3.Put(location, config+"share: 0%")
 	s3.Inject(nil)

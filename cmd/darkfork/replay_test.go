@@ -229,7 +229,7 @@ func TestWritesToFirehoseAreNotedInTheSpool(t *testing.T) {
 	f.checkContains(f.replay(0, args...), "had finished already")
 }
 
-func TestAReplayStopsIfItsTestURLLeadsToProduction(t *testing.T) {
+func TestAReplayWithWritesStopsIfItsTestURLLeadsToProduction(t *testing.T) {
 	t.Parallel()
 	f := newReplayFixture(t, 100)
 	same := strings.Replace(strings.Fields(f.legs)[1], "127.0.0.1", "localhost", 1)

@@ -1,6 +1,5 @@
 prod: http://portfolio:8000
 test: http://portfolio:8001
-reads_only: true
 client_from: route
 routes:
   - {match: GET /health, fork: false}

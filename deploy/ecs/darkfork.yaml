@@ -1,6 +1,7 @@
-# The Config parameter of service.yaml and weekly.yaml. They set the legs, the ports,
-# the stream and the places in S3.
-reads_only: true # for the weekly replay; ForkWrites decides for the sidecar
+# Copy this to config/ in the bucket, from where every sidecar reloads it within seconds.
+# service.yaml and weekly.yaml set the legs, the ports, the stream and reads_only.
+share: 100% # 0% stops the fork
+keep_forwarded_for: true # the load balancer has named the client already
 client_from: header:X-Client-Id
 routes:
   - {match: GET /health, fork: false} # the path that the load balancer checks

@@ -31,7 +31,7 @@ Resources:
         RestrictPublicBuckets: true
       OwnershipControls:
         Rules: [{ObjectOwnership: BucketOwnerEnforced}]
-      # No rule expires history/, reports/ or clients/.
+      # No rule expires history/, reports/, clients/ or config/.
       LifecycleConfiguration:
         Rules:
           - {Id: lake, Status: Enabled, Prefix: lake/, ExpirationInDays: !Ref LakeDays}
@@ -120,6 +120,7 @@ Resources:
         Version: '2012-10-17'
         Statement:
           - {Effect: Allow, Action: 'firehose:PutRecordBatch', Resource: !GetAtt Stream.Arn}
+          - {Effect: Allow, Action: 's3:GetObject', Resource: !Sub '${Bucket.Arn}/config/*'}
 
   ReplayPolicy:
     Type: AWS::IAM::ManagedPolicy
@@ -128,6 +129,7 @@ Resources:
         Version: '2012-10-17'
         Statement:
           - {Effect: Allow, Action: 'firehose:PutRecordBatch', Resource: !GetAtt Stream.Arn}
+          - {Effect: Allow, Action: 's3:GetObject', Resource: !Sub '${Bucket.Arn}/config/*'}
           - {Effect: Allow, Action: 's3:GetObject', Resource: !Sub '${Bucket.Arn}/clients/*'}
           - {Effect: Allow, Action: ['s3:GetObject', 's3:PutObject'], Resource: !Sub '${Bucket.Arn}/state/*'}
           # Without it, S3 says that a new run's state is denied, not that it is missing.

@@ -18,8 +18,8 @@ Parameters:
     Description: The name of the stack made from lake.yaml.
   Config:
     Type: String
-    MinLength: 1
-    Description: The text of darkfork.yaml, which keeps the health check's path from being forked.
+    Default: darkfork.yaml
+    Description: The name of the config under config/ in the bucket. It keeps the health check's path from being forked.
   DarkforkImage:
     Type: String
   ProdImage:
@@ -75,7 +75,8 @@ Resources:
             - !Sub '--test=http://127.0.0.1:${TestPort}'
             - !If [ForksWrites, --reads-only=false, --reads-only=true]
           Environment:
-            - {Name: DARKFORK_CONFIG_YAML, Value: !Ref Config}
+            - Name: DARKFORK_CONFIG
+              Value: !Sub ['s3://${Bucket}/config/${Config}', {Bucket: {'Fn::ImportValue': !Sub '${LakeStack}-Bucket'}}]
             - {Name: DARKFORK_FIREHOSE, Value: {'Fn::ImportValue': !Sub '${LakeStack}-Stream'}}
             # On the task's address, so that /readyz and /metrics can be reached.
             - {Name: DARKFORK_ADMIN, Value: ':9901'}
@@ -244,6 +245,29 @@ Resources:
       FilterPattern: '"its breaker is open"'
       MetricTransformations:
         - {MetricNamespace: !Sub 'darkfork/${AWS::StackName}', MetricName: BreakerWarnings, MetricValue: '1', DefaultValue: 0}
+
+  ConfigErrors:
+    Type: AWS::Logs::MetricFilter
+    Properties:
+      LogGroupName: !Ref SidecarLogs
+      FilterPattern: '?"the config is rejected" ?"cannot read the config"'
+      MetricTransformations:
+        - {MetricNamespace: !Sub 'darkfork/${AWS::StackName}', MetricName: ConfigErrors, MetricValue: '1', DefaultValue: 0}
+
+  # A bad edit is logged once, so the alarm clears while the config may still be wrong.
+  ConfigIsStale:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A sidecar cannot use its config, and a new task would not start. See docs/operations.md#the-config-is-stale
+      Namespace: !Sub 'darkfork/${AWS::StackName}'
+      MetricName: ConfigErrors
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [{'Fn::ImportValue': !Sub '${LakeStack}-Alarms'}]
 
   # The line comes once, when the breaker opens, so the alarm clears while it may still be open.
   BreakerOpened:

@@ -7,8 +7,8 @@ Parameters:
     Description: The name of the stack made from lake.yaml.
   Config:
     Type: String
-    MinLength: 1
-    Description: The text of darkfork.yaml.
+    Default: darkfork.yaml
+    Description: The name of the config under config/ in the bucket.
   ParityConfig:
     Type: String
     MinLength: 1
@@ -54,7 +54,8 @@ Resources:
         - Name: replay
           Image: !Ref DarkforkImage
           Environment:
-            - {Name: DARKFORK_CONFIG_YAML, Value: !Ref Config}
+            - Name: DARKFORK_CONFIG
+              Value: !Sub ['s3://${Bucket}/config/${Config}', {Bucket: {'Fn::ImportValue': !Sub '${LakeStack}-Bucket'}}]
             - {Name: DARKFORK_PROD, Value: !Ref ProdUrl}
             - {Name: DARKFORK_TEST, Value: !Ref TestUrl}
             - {Name: DARKFORK_FIREHOSE, Value: {'Fn::ImportValue': !Sub '${LakeStack}-Stream'}}

@@ -9,10 +9,12 @@ images:
   - {name: portfolio-prod, newName: registry.example/portfolio, newTag: '1'}
   - {name: portfolio-test, newName: registry.example/portfolio, newTag: '2'}
 
-# A change to one gives it a new name, and so restarts the pods that use it.
+# A change to one gives it a new name, and so restarts the pods that use it. The first
+# keeps its name, since the sidecars reload it.
 configMapGenerator:
   - name: darkfork-config
     files: [darkfork.yaml]
+    options: {disableNameSuffixHash: true}
   - name: darkfork-parity
     files: [parity.yaml]
   - name: darkfork-aws

@@ -56,3 +56,18 @@ groups:
         annotations:
           summary: Over 1% of test legs are shed, most likely because the test path is slow.
           runbook: docs/operations.md#legs-are-shed
+
+      - alert: DarkforkConfigIsStale
+        expr: max by (job) (darkfork_config_stale) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A sidecar does not run with its config as that now stands.
+          runbook: docs/operations.md#the-config-is-stale
+
+      - alert: DarkforkTestLeadsToProduction
+        expr: sum by (job) (increase(darkfork_leg_failures_total{leg="test", failure="same_as_prod"}[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The test URL leads to production, so the run cannot pass.
+          runbook: docs/proxy.md#a-test-url-that-leads-to-production

@@ -96,3 +96,31 @@ tests:
             exp_annotations:
               summary: Over 1% of test legs are shed, most likely because the test path is slow.
               runbook: docs/operations.md#legs-are-shed
+
+  - name: a config stays stale for longer than an edit takes to mend
+    interval: 1m
+    input_series:
+      - {series: 'darkfork_config_stale{job="sick"}', values: 1x10}
+      - {series: 'darkfork_config_stale{job="well"}', values: 1x3 0x7}
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: DarkforkConfigIsStale
+        exp_alerts:
+          - exp_labels: {job: sick, severity: warning}
+            exp_annotations:
+              summary: A sidecar does not run with its config as that now stands.
+              runbook: docs/operations.md#the-config-is-stale
+
+  - name: one test leg that leads to production is enough
+    interval: 1m
+    input_series:
+      - {series: 'darkfork_leg_failures_total{job="sick",leg="test",failure="same_as_prod"}', values: 0x3 1x3}
+      - {series: 'darkfork_leg_failures_total{job="well",leg="test",failure="same_as_prod"}', values: 0x7}
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: DarkforkTestLeadsToProduction
+        exp_alerts:
+          - exp_labels: {job: sick, severity: warning}
+            exp_annotations:
+              summary: The test URL leads to production, so the run cannot pass.
+              runbook: docs/proxy.md#a-test-url-that-leads-to-production

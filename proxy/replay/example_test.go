@@ -31,10 +31,12 @@ func Example() {
 		fmt.Println(err)
 		return
 	}
-	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	service := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, `{"accounts": [{"id": 1}, {"id": 2}]}`)
-	}))
-	defer service.Close()
+	})
+	prod, test := httptest.NewServer(service), httptest.NewServer(service)
+	defer prod.Close()
+	defer test.Close()
 
 	summary, err := replay.Run(context.Background(), replay.Options{
 		Run:     "week-52",
@@ -43,7 +45,7 @@ func Example() {
 			{Request: "GET /clients/{{client}}/accounts", Extract: map[string]string{"account": "$.accounts[*].id"}},
 			{Request: "GET /accounts/{{account}}/holdings", ForEach: "account"},
 		},
-		Proxy:     proxy.Options{Prod: proxy.Upstream{URL: service.URL}, Test: proxy.Upstream{URL: service.URL}},
+		Proxy:     proxy.Options{Prod: proxy.Upstream{URL: prod.URL}, Test: proxy.Upstream{URL: test.URL}},
 		Recording: capture.Options{Sink: capture.Folder(lake), Redactor: redactor},
 		Logger:    slog.New(slog.DiscardHandler),
 	})

@@ -222,13 +222,13 @@ func (jr *jobRunner) record(q *request, p *capture.Pair, attempts int) error {
 	if err := jr.fork.submit(jr.finishCtx, &submitted); err != nil {
 		return err
 	}
-	if p.Test.Failure == capture.SameAsProd {
+	if p.Test.Failure == capture.SameAsProd && jr.Writes { // production would be changed for nothing
 		jr.stop(errTestIsProd)
 	}
 	jr.pairs++
 	pairs := jr.stats.increment(&jr.stats.Pairs)
 	switch {
-	case jr.failingService(p) != nil || p.Prod.Failure != "":
+	case jr.failingService(p) != nil || p.Prod.Failure != "" || p.Test.Failure == capture.SameAsProd:
 		jr.stats.increment(&jr.stats.Failed)
 	case p.Prod.Status >= http.StatusBadRequest:
 		if jr.stats.increment(&jr.stats.Refused) == refusalsToWarn && pairs <= refusalsToWarn+jr.Concurrency {

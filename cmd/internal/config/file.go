@@ -37,7 +37,7 @@ func decodeScope(f File, scope Scope, into *Config) (ignored []error, err error)
 		var used []*yaml.Node
 		known := yamlKeys(reflect.TypeFor[Config]())
 		for pair := range slices.Chunk(root.Content, 2) {
-			if key := pair[0].Value; known[key] != nil && !scope.uses(key) {
+			if key := pair[0].Value; !scope.uses(key) && (known[key] != nil || scope.only != nil) { // an unknown key may be a misspelling of one in use
 				unused = append(unused, pair)
 			} else {
 				used = append(used, pair...)
