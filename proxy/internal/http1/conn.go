@@ -128,6 +128,9 @@ func (c *conn) awaitWriter() bool {
 	if c.writeDone == nil {
 		return true
 	}
+	if len(c.writeDone) > 0 { // as it nearly always is, so no timer is needed
+		return <-c.writeDone == nil
+	}
 	select {
 	case err := <-c.writeDone:
 		return err == nil

@@ -2,7 +2,6 @@ package relay
 
 import (
 	"context"
-	"maps"
 	"net"
 	"net/http"
 	"slices"
@@ -78,14 +77,21 @@ func (r *Request) CopyBody(account *bodybuf.Account, onPassed func()) *bodybuf.B
 
 // A Leg makes the requests for one service. It is an upstream.Upstream or an upstream.Shadow.
 type Leg interface {
-	NewRequest(ctx context.Context, method, target string, h http.Header) *http.Request
+	NewRequest(ctx context.Context, method, host, target string, h http.Header) *http.Request
 }
 
 // ForLeg returns the request as it goes down a leg, without the bytes of its body. ref is zero
 // unless the request is one of a pair.
 func (r *Request) ForLeg(ctx context.Context, leg Leg, target string, ref propagation.LegRef, timing *observe.Timing) *http.Request {
 	h := make(http.Header, len(r.Request.Header)+4)
-	maps.Copy(h, r.Request.Header)
+	var host string
+	for name, values := range r.Request.Header {
+		if name == "Host" {
+			host = values[0]
+		} else if name != "Content-Length" { // the transport writes its own
+			h[name] = values
+		}
+	}
 	if r.peer != "" {
 		h["X-Forwarded-For"] = []string{strings.Join(append(slices.Clip(h["X-Forwarded-For"]), r.peer), ", ")}
 	}
@@ -102,7 +108,7 @@ func (r *Request) ForLeg(ctx context.Context, leg Leg, target string, ref propag
 	if r.upgrade != "" {
 		h["Connection"], h["Upgrade"] = []string{"Upgrade"}, []string{r.upgrade}
 	}
-	out := leg.NewRequest(ctx, r.Request.Method, target, h)
+	out := leg.NewRequest(ctx, r.Request.Method, host, target, h)
 	if r.upload != nil {
 		out.ContentLength, out.Trailer = r.upload.length, r.upload.trailer
 	}

@@ -49,7 +49,7 @@ func newTestLeg(t *testing.T, resolver hosts, prod string, test Options) *Shadow
 }
 
 func (s *Shadow) check(write bool) error {
-	r := s.NewRequest(context.Background(), http.MethodGet, "/", http.Header{"Host": {"shop.test"}})
+	r := s.NewRequest(context.Background(), http.MethodGet, "shop.test", "/", http.Header{})
 	return s.checkNotProd(r.Context(), "shop.test", r.Host, write, true)
 }
 

@@ -61,15 +61,15 @@ func (s *Shadow) Has(o Options, so ShadowOptions) bool { return s.Upstream.Has(o
 // NewRequest is like that of an Upstream, but keeps the client's Host only if the URL names an
 // IP address or localhost. A name may be that of an ingress, which would send a request with the
 // client's Host to production.
-func (s *Shadow) NewRequest(ctx context.Context, method, target string, h http.Header) *http.Request {
+func (s *Shadow) NewRequest(ctx context.Context, method, host, target string, h http.Header) *http.Request {
 	if _, set := s.headers["Host"]; !set && s.isNamed() {
-		if h["X-Forwarded-Host"] == nil && h["Host"] != nil { // one that is there names the client's already
-			h["X-Forwarded-Host"] = h["Host"]
+		if h["X-Forwarded-Host"] == nil && host != "" { // one that is there names the client's already
+			h["X-Forwarded-Host"] = []string{host}
 		}
-		delete(h, "Host")
+		host = ""
 	}
 	h[propagation.ViaHeader] = s.via
-	return s.Upstream.NewRequest(ctx, method, target, h)
+	return s.Upstream.NewRequest(ctx, method, host, target, h)
 }
 
 // A ShadowAttempt is an Attempt that a Shadow's breaker has let through.

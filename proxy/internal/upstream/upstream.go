@@ -115,20 +115,22 @@ func (u *Upstream) Header(name string) (value string, set bool) {
 }
 
 // NewRequest returns a request with no body for target, a path and a query. It takes over h,
-// which holds the Host too, and applies the leg's own headers to it.
-func (u *Upstream) NewRequest(ctx context.Context, method, target string, h http.Header) *http.Request {
+// and applies the leg's own headers to it and to host. An empty host means the URL's.
+func (u *Upstream) NewRequest(ctx context.Context, method, host, target string, h http.Header) *http.Request {
 	for name, value := range u.headers {
-		if value == "" {
+		switch {
+		case name == "Host":
+			host = value
+		case value == "":
 			delete(h, name)
-		} else {
+		default:
 			h[name] = []string{value}
 		}
 	}
 	if _, sent := h["User-Agent"]; !sent {
 		h["User-Agent"] = []string{""} // or the transport would add its own
 	}
-	r := http.Request{Method: method, URL: u.url(target), Host: h.Get("Host"), Header: h}
-	delete(h, "Host")
+	r := http.Request{Method: method, URL: u.url(target), Host: host, Header: h}
 	return r.WithContext(ctx)
 }
 
