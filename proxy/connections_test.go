@@ -35,7 +35,8 @@ func TestAConnectionPastItsAgeGetsNoRequest(t *testing.T) {
 					equal(t, "the pair", f.outcome(), "200 200")
 				}
 				for _, o := range []*origin{f.prod, f.test} {
-					equal(t, o.name+" reuses a connection, with a max_age of "+maxAge.String(), o.got(t).RemoteAddr == o.got(t).RemoteAddr, reused)
+					first, second := o.got(t), o.got(t)
+					equal(t, o.name+" reuses a connection, with a max_age of "+maxAge.String(), first.RemoteAddr == second.RemoteAddr, reused)
 				}
 			}
 		})

@@ -195,7 +195,9 @@ func (f *fixture) Write(_ context.Context, lines []byte) error {
 	for line := range bytes.Lines(lines) {
 		switch record := gjson.ParseBytes(line); record.Get("kind").Str {
 		case "pair", "call":
-			f.pairs <- record
+			if f.pairs != nil { // nil in a test that has too many to keep
+				f.pairs <- record
+			}
 		case "manifest":
 			f.manifests <- record
 		}

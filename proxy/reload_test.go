@@ -110,6 +110,7 @@ func TestATapReloads(t *testing.T) {
 func TestReloadsUnderLoadFailNoRequest(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, withControl, func(f *fixture) {
+		f.pairs = nil
 		for _, o := range []*origin{f.prod, f.test, f.control} {
 			o.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write(must(io.ReadAll(r.Body))) })
 		}
@@ -124,10 +125,6 @@ func TestReloadsUnderLoadFailNoRequest(t *testing.T) {
 				got := w.ask([]string{"GET /a", "POST /a"}[i%2], "body")
 				equal(t, "the answer", fmt.Sprint(got.StatusCode, got.body, got.cut), "200body<nil>")
 				served.Add(1)
-				select {
-				case <-f.pairs:
-				default:
-				}
 			}
 		})
 	}
@@ -145,10 +142,4 @@ func TestReloadsUnderLoadFailNoRequest(t *testing.T) {
 	}
 	stopped.Store(true)
 	clients.Wait()
-	go func() {
-		for range f.pairs {
-		}
-	}()
-	f.stop()
-	close(f.pairs)
 }

@@ -238,7 +238,8 @@ func retiring(t *testing.T, refusals int32, taken *atomic.Int32) string {
 			if data == nil {
 				continue
 			}
-			switch body = append(body, data.Data()...); {
+			body = append(body, data.Data()...)
+			switch {
 			case !data.StreamEnded():
 			case requests.Add(1) <= refusals:
 				err = frames.WriteGoAway(0, http2.ErrCodeNo, nil)

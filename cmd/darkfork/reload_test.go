@@ -109,7 +109,8 @@ func TestAHundredReloadsUnderLoadFailNoRequest(t *testing.T) {
 					return
 				}
 				body, err := io.ReadAll(res.Body)
-				if res.Body.Close(); err != nil || gjson.GetBytes(body, "status").Str != "prod" {
+				res.Body.Close()
+				if err != nil || gjson.GetBytes(body, "status").Str != "prod" {
 					t.Errorf("a client got %s: %s (%v)", res.Status, body, err)
 					return
 				}

@@ -127,7 +127,7 @@ func (b *answerBody) Read(p []byte) (int, error) {
 		a.left -= int64(n)
 	}
 	// A client may hang up as soon as it has the declared length, before the EOF.
-	if err == io.EOF || a.left == 0 {
+	if err == io.EOF || a.left == 0 { //nolint:errorlint // only io.EOF itself is a clean end
 		a.whole = true
 	} else if err != nil {
 		err = (*Relay)(b).fail(err)
