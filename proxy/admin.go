@@ -40,7 +40,7 @@ func (p *Proxy) info() canaryapi.ProxyInfo {
 	f := p.config.Load().fork
 	info := canaryapi.ProxyInfo{V: canaryapi.Version, Test: f.Test.BaseURL(), BreakerOpen: f.Test.Breaker() == gobreaker.StateOpen}
 	// A moved request belongs to no pair, so it has no X-Darkfork-Leg for a router to go by.
-	info.TestIsOther = f.Test.SameAs(f.Prod)
+	info.TestIsOther = f.Test.SameAs(f.Prod) || f.Test.IsProd(false)
 	if f.Control != nil {
 		info.Control = f.Control.BaseURL()
 		info.TestIsOther = info.TestIsOther || f.Test.SameAs(f.Control.Upstream)

@@ -42,9 +42,9 @@ func (c *config) upstreams() []*upstream.Upstream {
 // After an error nothing has changed. Recorder, MaxLegs, MaxHeld, AdminToken, Logger, Meter and
 // Tracer stay as New had them.
 //
-// A leg that has not changed keeps its connections and its breaker; an https:// leg counts as
-// changed if its TLS is another pointer. A live experiment ends if LiveCanary, Test or Control
-// has changed.
+// A leg keeps its connections and its breaker unless it or Prod has changed; an https:// leg
+// counts as changed if its TLS is another pointer. A live experiment ends if LiveCanary,
+// ClientFrom, Test or Control has changed.
 func (p *Proxy) Reload(o Options) error {
 	if err := o.validate(); err != nil {
 		return err
@@ -62,7 +62,7 @@ func (p *Proxy) Reload(o Options) error {
 	p.config.Store(c)
 
 	if !c.arms.SameAs(old.arms) {
-		p.splits.Abort("the experiment has ended, since live_canary or a leg has changed")
+		p.splits.Abort("the experiment has ended, since live_canary, client_from or a leg has changed")
 	}
 	for _, u := range old.upstreams() {
 		if !slices.Contains(c.upstreams(), u) {
@@ -171,5 +171,5 @@ func (p *Proxy) arms(o Options, c *config) (*split.Arms, error) {
 	if err != nil {
 		return nil, err
 	}
-	return split.NewArms(o.LiveCanary, c.prod, baseline, canary)
+	return split.NewArms(o.LiveCanary, o.ClientFrom, c.prod, baseline, canary)
 }

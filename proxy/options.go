@@ -62,7 +62,7 @@ type Options struct {
 	AdminToken string
 	LiveCanary LiveCanary
 
-	// Logger is never given the contents of a request or an answer. Nil means slog.Default.
+	// Logger is given nothing of a request or an answer but its redacted route. Nil means slog.Default.
 	Logger *slog.Logger
 	// Meter, unless nil, observes the Proxy and its Recorder.
 	Meter metric.Meter

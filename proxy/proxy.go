@@ -162,14 +162,19 @@ func (p *Proxy) serveFork(c *config, w http.ResponseWriter, in *http.Request) {
 		return
 	}
 	p.recorder.Skip()
-	if !r.Fork && !r.Stream && !r.ProdOnly {
-		p.writeLog.note(&r.Decision)
+	prod := &relay.Relay{Request: r, To: c.prod}
+	if r.Fork || r.Stream || r.ProdOnly {
+		prod.Serve(w)
+	} else {
+		p.writeLog.serve(w, prod)
 	}
-	(&relay.Relay{Request: r, To: c.prod}).Serve(w)
 }
 
 func (p *Proxy) prepareSplit(id string, req canaryapi.StartRequest, clock canaryapi.Clock) (canaryapi.Experiment, error) {
 	c := p.config.Load()
+	if c.arms != nil && c.fork.Test.IsProd(true) {
+		return nil, errors.New("its test URL leads to production, which would answer for the canary: give the canary's own address, or its own Host")
+	}
 	return p.splitter.Prepare(c.arms, c.fork.Timeout, id, req, clock)
 }
 

@@ -85,6 +85,7 @@ func TestALiveExperimentEndsOnlyIfItsSettingsChange(t *testing.T) {
 	for name, change := range map[string]func(*Options){
 		"it is switched off": func(o *Options) { o.LiveCanary = LiveCanary{} },
 		"it is narrowed":     func(o *Options) { o.LiveCanary.MaxShare = "1%" },
+		"clients are others": func(o *Options) { o.ClientFrom = "header:X-Other" },
 		"the canary moves":   func(o *Options) { o.Test.URL += "/v3" },
 	} {
 		f := newFixture(t, withLive)

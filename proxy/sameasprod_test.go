@@ -26,6 +26,16 @@ func TestATestLegAtProductionsAddressIsNotSent(t *testing.T) {
 	}
 }
 
+func TestAnotherPathAtProductionsAddressGetsOnlyReads(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, func(f *fixture) { f.options.Test.URL = f.options.Prod.URL + "/v2" })
+	eventually(t, "the start's log says so", func() bool { return f.log.has("has production's address, so it gets only reads") })
+	f.ask("GET /balance", "")
+	equal(t, "a read", f.outcome(), "200 200")
+	f.ask("POST /debit", "")
+	equal(t, "a write", f.outcome(), "200 same_as_prod")
+}
+
 func TestTheControlMayBeProductionItself(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, func(f *fixture) { f.options.Control = f.options.Prod })

@@ -126,3 +126,18 @@ func TestClientsThatStallCannotHoldAllTheRoom(t *testing.T) {
 		}
 	}
 }
+
+func TestNothingIsHeldForAClientOutsideTheShare(t *testing.T) {
+	t.Parallel()
+	f := newMetering(t, func(f *fixture) { f.options.Share, f.options.ClientFrom = "0.001%", "body:who" })
+	f.prod.hangs()
+	w := f.dial()
+	w.start("POST /a", "Content-Length: 7")
+	w.send("who=kim")
+	f.prod.got(t)
+	eventually(t, "its bytes are released", func() bool { return f.proxy.held() == 0 })
+	close(f.prod.release)
+	equal(t, "the answer", w.reply("POST").body, "late")
+	f.awaitCounted(1)
+	equal(t, "failures", f.series("darkfork.leg.failures"), "")
+}

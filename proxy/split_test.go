@@ -215,8 +215,11 @@ func TestOnlyTheProxysConfigAllowsASplit(t *testing.T) {
 	for want, change := range map[string]func(*fixture){
 		"not switched on":                    func(f *fixture) { f.options.LiveCanary = LiveCanary{} },
 		"over its live_canary.max_share, 5%": func(f *fixture) { f.options.LiveCanary.MaxShare = "" },
-		"no admin token":                     func(f *fixture) { f.options.AdminToken = "" },
-		"missing or wrong":                   func(f *fixture) { f.options.AdminToken = "another" },
+		"leads to production": func(f *fixture) {
+			f.options.Test.URL = strings.Replace(f.options.Prod.URL, "127.0.0.1", "localhost", 1)
+		},
+		"no admin token":   func(f *fixture) { f.options.AdminToken = "" },
+		"missing or wrong": func(f *fixture) { f.options.AdminToken = "another" },
 	} {
 		f := newFixture(t, withLive, change)
 		if _, err := f.orchestrate(http.MethodPut, "e", splitOf("50%")); err == nil || !strings.Contains(err.Error(), want) {
@@ -254,6 +257,9 @@ func TestAProxyTellsOfItsLegs(t *testing.T) {
 	f := newFixture(t, withControl)
 	equal(t, "as a rule", about(f), canaryapi.ProxyInfo{V: canaryapi.Version, Test: f.test.URL, Control: f.control.URL})
 	equal(t, "test is production", about(newFixture(t, func(f *fixture) { f.options.Test = f.options.Prod })).TestIsOther, true)
+	equal(t, "under another name", about(newFixture(t, func(f *fixture) {
+		f.options.Test.URL = strings.Replace(f.options.Prod.URL, "127.0.0.1", "localhost", 1)
+	})).TestIsOther, true)
 	equal(t, "test is the control", about(newFixture(t, withControl, func(f *fixture) { f.options.Test.URL = f.options.Control.URL + "/" })).TestIsOther, true)
 	equal(t, "a header routes it", about(newFixture(t, func(f *fixture) {
 		f.options.Test = Upstream{URL: f.options.Prod.URL, Headers: map[string]string{"X-Route": "canary"}}

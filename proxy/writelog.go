@@ -1,62 +1,106 @@
 package proxy
 
 import (
+	"hash/maphash"
 	"log/slog"
+	"net/http"
+	"strings"
 	"sync"
 
-	"golang.org/x/time/rate"
-
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/proxy/internal/route"
+	"github.com/darkfork/darkfork/internal/bodybuf"
+	"github.com/darkfork/darkfork/proxy/internal/relay"
 )
 
 const (
 	howToForkWrites = "if the test path has data of its own, fork them with --reads-only=false; if a route only reads, give it read: true"
 
-	// maxLoggedRoutes bounds the routes that a writeLog names.
-	maxLoggedRoutes = 256
-	// namesPerSecond bounds the writes whose route is looked up, since that takes the redactor.
-	namesPerSecond = 100
+	// A writeLog looks at the first write of this many shapes, and holds this many bytes for them.
+	maxWriteShapes = 1024
+	maxWriteBytes  = 8 << 20
 )
 
 // A writeLog logs the first write on each route that is not forked for being a write.
+//
+// A route that is not declared is named by its path, which may be personal. So it gets the name
+// that its record would have had, which takes both bodies and the redactor.
 type writeLog struct {
 	recorder *capture.Recorder
 	logger   *slog.Logger
-	limiter  *rate.Limiter
+	budget   bodybuf.Budget
+	seed     maphash.Seed
+	logged   sync.Map // by route
 
 	mu     sync.Mutex
-	logged map[string]bool // by route
+	shapes map[uint64]bool
 }
 
 func newWriteLog(recorder *capture.Recorder, logger *slog.Logger) *writeLog {
-	return &writeLog{recorder: recorder, logger: logger, limiter: rate.NewLimiter(namesPerSecond, maxLoggedRoutes), logged: map[string]bool{}}
+	return &writeLog{recorder: recorder, logger: logger, budget: bodybuf.Budget{Max: maxWriteBytes}, seed: maphash.MakeSeed(), shapes: map[uint64]bool{}}
 }
 
-// note works in the background, so that the request waits for neither the redactor nor the log.
-func (l *writeLog) note(d *route.Decision) {
-	if !l.isNew(d.Route()) || !l.limiter.Allow() {
+// serve relays a write. The request waits for neither the redactor nor the log.
+func (l *writeLog) serve(w http.ResponseWriter, prod *relay.Relay) {
+	r := prod.Request
+	if !l.isNewShape(r) {
+		prod.Serve(w)
 		return
 	}
-	pair := &capture.Pair{Route: d.Route(), Client: d.Client("", nil), Request: d.Request}
-	go func() {
-		defer func() { _ = recover() }() // a request that the redactor fails on must not end the process
-		name := l.recorder.RouteOf(pair)
-		l.mu.Lock()
-		first := !l.logged[name] && len(l.logged) < maxLoggedRoutes
-		if first {
-			l.logged[name] = true
-		}
-		l.mu.Unlock()
-		if first {
-			l.logger.Info("writes on this route are not forked: "+howToForkWrites, "route", name)
-		}
+	prod.Account = &bodybuf.Account{Budget: &l.budget}
+	var body *bodybuf.Buffer
+	passed := !r.HasBody()
+	if r.HasBody() {
+		body = r.CopyBody(prod.Account, func() { passed = true })
+	}
+	defer func() { // a cut answer ends in a panic
+		pair := &capture.Pair{Route: r.Route(), Request: r.Request, Prod: prod.Answer(prod.Failure())}
+		var discarded string
+		pair.Request.Body, discarded = body.Take()
+		go func() {
+			defer prod.Account.Close()
+			l.log(r, pair, passed && discarded == "" && pair.Prod.Failure == "")
+		}()
 	}()
+	prod.Serve(w)
 }
 
-// isNew reports whether a route has yet to be logged. One that no template names, "", may be.
-func (l *writeLog) isNew(route string) bool {
+// isNewShape is a cheap guess at whether r is on a new route. It goes by the template or else by
+// the path, without the segments that have a digit, other than a version such as v2.
+func (l *writeLog) isNewShape(r *relay.Request) bool {
+	var h maphash.Hash
+	h.SetSeed(l.seed)
+	h.WriteString(r.Request.Method)
+	h.WriteString(r.Template)
+	if path, _, _ := strings.Cut(r.Request.URL, "?"); r.Template == "" {
+		for segment := range strings.SplitSeq(path, "/") {
+			if !strings.ContainsAny(segment, "0123456789") || len(segment) == 2 && segment[0] == 'v' {
+				h.WriteString(segment)
+			}
+			h.WriteString("/")
+		}
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return !l.logged[route] && len(l.logged) < maxLoggedRoutes
+	if l.shapes[h.Sum64()] || len(l.shapes) == maxWriteShapes {
+		return false
+	}
+	l.shapes[h.Sum64()] = true
+	return true
+}
+
+// log logs the pair's route, unless it has before. whole says that the pair has both bodies.
+func (l *writeLog) log(r *relay.Request, pair *capture.Pair, whole bool) {
+	defer func() { _ = recover() }() // a payload that the redactor fails on must not end the process
+	name := pair.Route
+	switch {
+	case name != "":
+	case whole:
+		pair.Client = r.Client("", pair.Request.Body)
+		name = l.recorder.RouteOf(pair)
+	default:
+		name = "(not declared)"
+	}
+	if _, before := l.logged.LoadOrStore(name, true); !before {
+		l.logger.Info("writes on this route are not forked: "+howToForkWrites, "route", name)
+	}
 }

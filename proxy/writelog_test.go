@@ -12,7 +12,7 @@ func TestWritesAreNotForkedByDefaultAndTheLogSaysSo(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, inMemory, func(f *fixture) {
-			f.options = Options{Prod: f.options.Prod, Test: f.options.Test, Logger: f.options.Logger}
+			f.options = Options{Prod: f.options.Prod, Test: f.options.Test, Logger: f.options.Logger, ClientFrom: "body:user"}
 			f.options.Routes = []Route{{Match: "PUT /carts/{cart}"}, {Match: "/health", Fork: new(false)}}
 		})
 		synctest.Wait()
@@ -22,6 +22,11 @@ func TestWritesAreNotForkedByDefaultAndTheLogSaysSo(t *testing.T) {
 		} {
 			equal(t, line, f.ask(line, "x").body, "prod")
 		}
+		f.ask("PUT /profiles/Lindqvist", `{"lastName":"Lindqvist"}`)
+		f.ask("POST /wallets/mara/debit", `{"user":"mara"}`)
+		f.ask("POST /wallets/olle/debit", `{"user":"olle"}`)
+		f.prod.writes("")
+		f.ask("DELETE /notes/Wexlerby", "")
 		synctest.Wait()
 		equal(t, "requests at the test path", len(f.test.arrivals), 0)
 		var routes []string
@@ -29,6 +34,7 @@ func TestWritesAreNotForkedByDefaultAndTheLogSaysSo(t *testing.T) {
 			routes = append(routes, m[1])
 		}
 		slices.Sort(routes)
-		equal(t, "the routes in the log", fmt.Sprint(routes), "[DELETE /orders/{id} POST /invite/{id} POST /orders/{id} PUT /carts/{cart}]")
+		equal(t, "the routes in the log", fmt.Sprint(routes),
+			"[(not declared) DELETE /orders/{id} POST /invite/{id} POST /orders/{id} POST /wallets/{id}/debit PUT /carts/{cart} PUT /profiles/{id}]")
 	})
 }

@@ -35,7 +35,7 @@ func (a *Account) NewBuffer(maxBody int, header http.Header, declared int64) *Bu
 	switch {
 	case declared > int64(b.limit):
 		b.failure = tooLarge
-	case a.closed:
+	case a.evicted:
 		b.failure = shed
 	}
 	b.next, a.buffers = a.buffers, b
@@ -88,7 +88,7 @@ func (b *Buffer) Contents() (data []byte, failure string) {
 }
 
 // Take is like Contents, but leaves the Buffer empty, so that whoever still refers to it does
-// not keep the bytes in memory. Its Account must be closed.
+// not keep the bytes in memory.
 func (b *Buffer) Take() (data []byte, failure string) {
 	if b == nil {
 		return nil, ""

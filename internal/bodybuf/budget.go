@@ -82,6 +82,7 @@ type Account struct {
 	held         int64
 	buffers      *Buffer
 	closed       bool
+	evicted      bool
 	waiting      *list.Element // in Budget.waiting, or nil
 	waitingSince time.Time
 }
@@ -147,7 +148,7 @@ func (a *Account) evict() {
 		}
 	}
 	a.add(-a.held)
-	a.closed, a.waiting = true, nil
+	a.closed, a.evicted, a.waiting = true, true, nil
 }
 
 // Close releases all the bytes that a holds. Its Buffers keep what they have, and take no more.

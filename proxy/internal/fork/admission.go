@@ -37,9 +37,9 @@ type ticket struct {
 	held  bool
 }
 
-// redeem reports whether the legs may be sent. Unless the room is held already, it takes it if
+// tryAcquire reports whether the legs may be sent. Unless the room is held already, it takes it if
 // it is free now.
-func (t *ticket) redeem() bool {
+func (t *ticket) tryAcquire() bool {
 	switch g := t.group; {
 	case t.held:
 	case !g.budget.HasRoom():

@@ -99,9 +99,11 @@ func (f *Fork) Serve(w http.ResponseWriter, r *relay.Request, pair capture.Pair,
 	return nil
 }
 
-// skip gives up the pair.
+// skip gives up the pair, and stops copying for it.
 func (x *exchange) skip() {
 	x.skipped.Store(true)
+	x.account.Close()
+	x.requestBody.Take()
 	x.shadows.stop(nil)
 }
 

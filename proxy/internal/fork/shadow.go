@@ -108,7 +108,7 @@ func (x *exchange) runShadows() {
 	case !hasTarget:
 		x.skipShadows(capture.Unreachable)
 		return
-	case !s.ticket.redeem():
+	case !s.ticket.tryAcquire():
 		x.skipShadows(capture.Shed)
 		return
 	}

@@ -68,25 +68,24 @@ func (c *Client) Do(r *http.Request, retry bool) (res *http.Response, sent bool,
 	}
 	now := time.Now()
 	busy := c.busy(now)
-	oneChance := !retry || r.Body != nil // a body may be spent by the time the connection fails
-	first := c.getIdle(oneChance)
+	noRetry := !retry || r.Body != nil // a body may be spent by the time the connection fails
+	first := c.getIdle(noRetry)
 	if first == nil {
-		first, err = c.connect(r.Context(), oneChance)
+		first, err = c.connect(r.Context(), noRetry)
 		if err != nil {
 			return nil, false, err
 		}
 	}
-	reused, idle := !first.idleSince.IsZero(), now.Sub(first.idleSince)
 	// Yield only if the request can be retried, since the service may close the
 	// connection meanwhile.
-	retry = retry && reused
+	retry = retry && !first.idleSince.IsZero()
 	res, err = first.roundTrip(r, busy && retry)
 	if err == nil {
 		return res, true, nil
 	}
 	sent = first.wroteAny.Load()
-	if reused && !first.readAny && r.Context().Err() == nil {
-		c.observeClosed(idle)
+	if !first.readAny && r.Context().Err() == nil {
+		c.observe(first, now, false)
 	}
 	if !retry || first.readAny || r.Context().Err() != nil {
 		return nil, sent, err

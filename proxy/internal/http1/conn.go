@@ -31,6 +31,7 @@ type conn struct {
 	in        *bufio.Reader // wraps conn.Read
 	out       *bufio.Writer // wraps conn.Write
 	idleSince time.Time     // zero if it has never been idle
+	used      bool          // it has carried a response
 	retireAt  time.Time     // no request starts on it after this
 	scratch   [1]byte       // for isOpen
 
@@ -117,6 +118,7 @@ func (c *conn) readResponse(r *http.Request) (*http.Response, error) {
 // after the response close it, since they would be read as the next response.
 func (c *conn) release(reusable bool) {
 	if c.detachContext() && reusable && c.in.Buffered() == 0 && c.awaitWriter() && !c.writeFailed {
+		c.used = true
 		c.client.putIdle(c)
 	} else {
 		c.close()

@@ -26,13 +26,14 @@ func (s *service) pass(d time.Duration) {
 // connection is still open, and would close as the write arrives.
 func TestAWriteNeverTakesAConnectionThatIsAboutToClose(t *testing.T) {
 	s := newService(t)
-	s.IdleTimeout, s.MinKeepAlive = 4*time.Hour, 6*time.Minute
-	s.expectOK(1)
+	s.IdleTimeout, s.MinKeepAlive = 10*time.Hour, 6*time.Minute
+	// One that was never used lasts longer, which says nothing of the others.
+	s.putIdle(must(s.dial(t.Context())))
+	s.pass(9 * time.Hour)
 	for dials := int32(2); dials < 6; dials++ {
-		s.pass(2*time.Hour - time.Second)
 		s.expectOK(dials)
-		(<-s.sockets).Close()
-		eventually(t, "the older connection is closed", func() bool { return !s.idle[0].isOpen() })
+		s.awaitOpen(1) // the one that was passed over holds none of the service's workers
+		s.pass(2*time.Hour - time.Second)
 	}
 }
 
@@ -40,21 +41,19 @@ func TestWritesReuseConnectionsForHalfOfWhatOneHasSurvived(t *testing.T) {
 	s := newService(t)
 	s.IdleTimeout, s.MinKeepAlive = 10*time.Hour, 6*time.Minute
 	s.expectOK(1)
+	s.pass(3 * time.Hour)
+	s.expectOK(2)
 	s.pass(time.Hour)
-	s.expectOK(2) // one has lasted an hour, which vouches for half an hour
-	s.pass(time.Hour + time.Minute)
-	s.expectOK(3)
-	s.pass(time.Hour)
-	s.expectOK(3) // one has lasted three hours
+	s.expectOK(2)
 
 	// The service now closes connections sooner than it did, so what was learned is void.
-	for range 3 {
+	for range 2 {
 		(<-s.sockets).Close()
 	}
-	eventually(t, "they are closed", func() bool { return !s.idle[0].isOpen() && !s.idle[1].isOpen() && !s.idle[2].isOpen() })
-	s.expectOK(4)
+	eventually(t, "the close has arrived", func() bool { return !s.idle[0].isOpen() })
+	s.expectOK(3)
 	s.pass(time.Hour)
-	s.expectOK(5)
+	s.expectOK(4)
 }
 
 func TestARequestThatCanBeSentAgainTakesAnyOpenConnection(t *testing.T) {

@@ -12,7 +12,7 @@ const maxSpareDials = 16
 
 // connect dials a new connection, but returns a pooled one if one becomes idle first. A
 // service that is slow to accept may still be answering on its existing connections.
-func (c *Client) connect(ctx context.Context, oneChance bool) (*conn, error) {
+func (c *Client) connect(ctx context.Context, noRetry bool) (*conn, error) {
 	c.mu.Lock()
 	if c.idleReady == nil {
 		c.idleReady = make(chan struct{}, 1)
@@ -39,7 +39,7 @@ func (c *Client) connect(ctx context.Context, oneChance bool) (*conn, error) {
 		}
 	}
 	for {
-		if idle := c.getIdle(oneChance); idle != nil {
+		if idle := c.getIdle(noRetry); idle != nil {
 			go detach()
 			return idle, nil
 		}
@@ -61,62 +61,49 @@ func (c *Client) addSpareDials(n int) int {
 	return c.spareDials
 }
 
-// getIdle returns the most recently used idle connection that is still open, or nil. For a
-// request that has only one chance, it returns none that the service may be about to close.
-func (c *Client) getIdle(oneChance bool) *conn {
+// getIdle returns the most recently used idle connection that is still open, or nil.
+//
+// For a request with no retry, it returns none that the service may be about to close. It closes
+// those, since a service with a worker for each connection may have none left for a new one.
+func (c *Client) getIdle(noRetry bool) *conn {
 	for {
-		last := c.popIdle(oneChance)
+		now := time.Now()
+		last, safe := c.popIdle(now)
 		if last == nil {
 			return nil
 		}
-		if time.Now().Before(last.retireAt) {
-			if last.isOpen() {
-				return last
-			}
-			c.observeClosed(time.Since(last.idleSince))
+		open := last.isOpen()
+		if !open || !safe {
+			c.observe(last, now, open)
+		}
+		if open && (safe || !noRetry) && now.Before(last.retireAt) {
+			return last
 		}
 		last.close()
 	}
 }
 
-func (c *Client) popIdle(oneChance bool) *conn {
+// popIdle also reports whether the service is far from closing the connection.
+func (c *Client) popIdle(now time.Time) (last *conn, safe bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	isTooIdle := func() bool {
-		return oneChance && len(c.idle) > 0 && !c.keepAlive.isSafe(time.Since(c.idle[len(c.idle)-1].idleSince), c.MinKeepAlive)
-	}
-	if isTooIdle() {
-		c.probeOldest()
-	}
 	n := len(c.idle)
-	if n == 0 || isTooIdle() {
-		return nil
+	if n == 0 {
+		return nil, false
 	}
-	last := c.idle[n-1]
+	last = c.idle[n-1]
 	c.idle = slices.Delete(c.idle, n-1, n)
-	return last
+	return last, c.keepAlive.isSafe(now.Sub(last.idleSince), c.MinKeepAlive)
 }
 
-// probeOldest teaches c.keepAlive how long the oldest open connection has been idle, and drops
-// the closed ones before it. The caller holds mu.
-func (c *Client) probeOldest() {
-	for len(c.idle) > 0 {
-		oldest := c.idle[0]
-		open := oldest.isOpen()
-		c.keepAlive.observe(time.Since(oldest.idleSince), open)
-		if open {
-			return
-		}
-		c.idle = slices.Delete(c.idle, 0, 1)
-		_ = oldest.raw.Close() // unlike a TLS close, this never waits
+// observe notes whether an idle connection was still open at that time. One that was never used
+// shows nothing, since a service gives it the time for a request's headers instead.
+func (c *Client) observe(idle *conn, at time.Time, open bool) {
+	if idle.used {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.keepAlive.observe(at.Sub(idle.idleSince), open)
 	}
-}
-
-// observeClosed notes that the service closed a connection that had been idle for that long.
-func (c *Client) observeClosed(idle time.Duration) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.keepAlive.observe(idle, false)
 }
 
 func (c *Client) putIdle(idle *conn) {
@@ -138,9 +125,6 @@ func (c *Client) putIdle(idle *conn) {
 }
 
 func (c *Client) expire() {
-	c.mu.Lock()
-	c.probeOldest()
-	c.mu.Unlock()
 	c.closeIdle(c.IdleTimeout)
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -164,6 +148,7 @@ func (c *Client) closeIdle(atLeast time.Duration) {
 	c.idle = slices.Delete(c.idle, 0, n)
 	c.mu.Unlock()
 	for _, idle := range old {
+		c.observe(idle, time.Now(), idle.isOpen())
 		idle.close()
 	}
 }

@@ -44,7 +44,7 @@ func (t *transport) RoundTrip(out *http.Request) (*http.Response, error) {
 		return nil, r.fail(errors.New("switched protocols unasked"))
 	}
 	// What follows is not HTTP, and may last for days.
-	r.answer.status, r.told, r.answer.whole = res.StatusCode, res.StatusCode, true
+	r.answer.status, r.sentStatus, r.answer.whole = res.StatusCode, res.StatusCode, true
 	r.startStream()
 	r.endObservations()
 	return res, nil
@@ -70,7 +70,7 @@ func (r *Relay) filterInterim(trace *httptrace.ClientTrace) {
 
 func (r *Relay) startAnswer(res *http.Response) {
 	a := &r.answer
-	a.status, r.told = res.StatusCode, res.StatusCode
+	a.status, r.sentStatus = res.StatusCode, res.StatusCode
 	if _, set := r.w.Header()["Content-Type"]; !set {
 		r.w.Header()["Content-Type"] = nil // or the server would guess one
 	}

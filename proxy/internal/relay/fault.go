@@ -62,6 +62,6 @@ func (r *Relay) answerFailure(w http.ResponseWriter, _ *http.Request, err error)
 		}
 		r.decideOnConnection()
 	}
-	r.told = status
+	r.sentStatus = status
 	w.WriteHeader(status)
 }

@@ -44,13 +44,13 @@ type Relay struct {
 	// have no end to wait for, and are not copied.
 	OnStream func()
 
-	w       http.ResponseWriter
-	proxy   httputil.ReverseProxy
-	attempt upstream.Attempt
-	timing  observe.Timing
-	answer  answer
-	told    int // the status that the client was sent
-	ended   bool
+	w          http.ResponseWriter
+	proxy      httputil.ReverseProxy
+	attempt    upstream.Attempt
+	timing     observe.Timing
+	answer     answer
+	sentStatus int // the status that the client was sent
+	ended      bool
 }
 
 // Serve relays the request. As any handler may, it panics with http.ErrAbortHandler if the
@@ -103,14 +103,14 @@ func (r *Relay) endObservations() {
 	failure := r.Failure()
 	_, discarded := r.answer.copy.Contents()
 	r.timing.End(r.answer.status, cmp.Or(failure, capture.Failure(discarded)))
-	r.Request.Observed.End(r.told, failure, r.Pair)
+	r.Request.Observed.End(r.sentStatus, failure, r.Pair)
 }
 
 // Status returns the status that the client was sent, or zero if there was none.
-func (r *Relay) Status() int { return r.told }
+func (r *Relay) Status() int { return r.sentStatus }
 
-// Answer returns the upstream's answer as it was copied, with failure if the leg had one. The
-// Account must be closed.
+// Answer returns the upstream's answer as it was copied, with failure if the leg had one. It
+// empties the copy.
 func (r *Relay) Answer(failure capture.Failure) capture.Leg {
 	leg := capture.Leg{Status: r.answer.status, Header: r.answer.header, Failure: failure}
 	if body, discarded := r.answer.copy.Take(); failure == "" {

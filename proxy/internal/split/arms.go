@@ -22,12 +22,13 @@ type Options struct {
 type Arms struct {
 	Prod, Baseline, Canary *upstream.Upstream
 
-	options  Options
-	maxShare *big.Rat
+	options    Options
+	maxShare   *big.Rat
+	clientFrom string // with another, clients would change arms
 }
 
 // NewArms checks that a split among these services is safe.
-func NewArms(o Options, prod, baseline, canary *upstream.Upstream) (*Arms, error) {
+func NewArms(o Options, clientFrom string, prod, baseline, canary *upstream.Upstream) (*Arms, error) {
 	if o.Moves != "reads" && o.Moves != "all" {
 		return nil, errors.New("moves says which requests may leave production: set it to reads or all")
 	}
@@ -47,7 +48,7 @@ func NewArms(o Options, prod, baseline, canary *upstream.Upstream) (*Arms, error
 			}
 		}
 	}
-	return &Arms{Prod: prod, Baseline: baseline, Canary: canary, options: o, maxShare: maxShare}, nil
+	return &Arms{Prod: prod, Baseline: baseline, Canary: canary, options: o, maxShare: maxShare, clientFrom: clientFrom}, nil
 }
 
 // SameAs reports whether an experiment that began with a can go on with other. Either may be nil.
@@ -55,5 +56,5 @@ func (a *Arms) SameAs(other *Arms) bool {
 	if a == nil || other == nil {
 		return a == other
 	}
-	return a.options == other.options && a.Baseline.SameAs(other.Baseline) && a.Canary.SameAs(other.Canary)
+	return a.options == other.options && a.clientFrom == other.clientFrom && a.Baseline.SameAs(other.Baseline) && a.Canary.SameAs(other.Canary)
 }

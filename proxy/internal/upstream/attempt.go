@@ -43,8 +43,8 @@ func (a *Attempt) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.Header["Upgrade"] != nil {
 		return c.upgrades.RoundTrip(r.WithContext(a.watch(r.Context())))
 	}
-	if !c.usesHTTP1.Load() {
-		res, err := c.transport().RoundTrip(r.WithContext(a.watch(r.Context())))
+	if transport := c.transport(); transport != nil {
+		res, err := transport.RoundTrip(r.WithContext(a.watch(r.Context())))
 		if err == nil {
 			c.answeredIn(res.ProtoMajor)
 		}

@@ -30,10 +30,11 @@ type connectionLimits struct {
 
 // connections are the ways to reach one service. HTTP/1.1 goes through an http1.Client, and
 // HTTP/2 through an http.Transport. An https:// leg uses the Transport until the service has
-// answered in HTTP/1.1.
+// answered in HTTP/1.1, and after that for one request in each maxAge, in case that has changed.
 type connections struct {
 	http1     *http1.Client
 	usesHTTP1 atomic.Bool
+	mayHTTP2  bool
 	upgrades  *http.Transport // HTTP/2 cannot switch protocols, and http1 does not
 
 	// http.Transport has no greatest age for a connection, so the Transport itself is replaced.
@@ -78,6 +79,7 @@ func newConnections(u *Upstream, dial func(ctx context.Context, address string) 
 	c := &connections{
 		upgrades:     newTransport(onlyHTTP1),
 		newTransport: func() *http.Transport { return newTransport(offered) },
+		mayHTTP2:     mayHTTP2,
 		maxAge:       cmp.Or(o.MaxAge, 30*time.Second),
 	}
 	c.upgrades.DisableKeepAlives = true
@@ -91,12 +93,14 @@ func newConnections(u *Upstream, dial func(ctx context.Context, address string) 
 		c.http1.TLS.ServerName = cmp.Or(c.http1.TLS.ServerName, u.hostname)
 		c.http1.TLS.NextProtos = nil
 	}
-	c.usesHTTP1.Store(http1.Supported && !mayHTTP2)
 	return c
 }
 
-// transport returns the Transport for a request that starts now.
+// transport returns the Transport for a request that starts now, or nil if it is for http1.
 func (c *connections) transport() *http.Transport {
+	if !c.mayHTTP2 && http1.Supported {
+		return nil
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if now := time.Now(); now.After(c.retireAt) {
@@ -104,15 +108,15 @@ func (c *connections) transport() *http.Transport {
 			go c.current.CloseIdleConnections() // a TLS close can wait
 		}
 		c.current, c.retireAt = c.newTransport(), now.Add(c.maxAge)
+	} else if c.usesHTTP1.Load() {
+		return nil
 	}
 	return c.current
 }
 
 // answeredIn takes note of the protocol in which the service answered the Transport.
 func (c *connections) answeredIn(protoMajor int) {
-	if protoMajor == 1 && http1.Supported {
-		c.usesHTTP1.Store(true)
-	}
+	c.usesHTTP1.Store(protoMajor == 1 && http1.Supported)
 }
 
 func (c *connections) closeIdle() {

@@ -27,40 +27,78 @@ var (
 	errLeadsBack  = errors.New("something sends its requests back to this proxy, or to one with the same legs")
 )
 
-// checkNotProd returns errSameAsProd if a request must not be sent. clientHost is the Host that
-// the client sent, and host is the leg's, or "" for its URL's.
-//
-// At production's address, only another Host can stand for another service. Another path or
-// header is enough for a read, but the service behind it probably has production's data.
-func (s *Shadow) checkNotProd(ctx context.Context, clientHost, host string, write, sameTarget bool) error {
-	prod := s.options.Prod
-	if s.options.MayBeProd || s.port != prod.port || s.hasOwnHost(clientHost, host) {
-		return nil
-	}
-	if !write && (!sameTarget || s.basePath != prod.basePath || s.hasOwnHeaders()) {
-		return nil
-	}
-	return s.overlap.check(ctx, &s.endpoint, &prod.endpoint)
-}
+// A difference is what sets a leg's request apart from production's, other than its address.
+type difference int
 
-// hasOwnHost reports whether an ingress could tell the leg's request from production's.
-func (s *Shadow) hasOwnHost(clientHost, host string) bool {
+const (
+	noDifference difference = iota
+	// otherName and otherTarget may mean another service, or the same one with the same data.
+	otherName   // its Host is its URL's, and production's URL has another name
+	otherTarget // it has another path, or a header to route by
+	// ownHost is a Host that the user has set. It is trusted to mean another service.
+	ownHost
+)
+
+// differenceOf takes the Host that the client sent, and the leg's, which is "" for its URL's.
+func (s *Shadow) differenceOf(clientHost, host string, sameTarget bool) difference {
 	prod := s.options.Prod
 	prodHost, set := prod.headers["Host"]
 	if !set {
 		prodHost = clientHost
 	}
-	if plainName(cmp.Or(host, s.host)) == plainName(cmp.Or(prodHost, prod.host)) {
-		return false
-	}
-	if s.headers["Host"] != "" {
-		return true
-	}
-	// The Host is the URL's by default. That tells the legs apart only if both go by names, and
-	// one is not short for the other, as shop is for shop.default.svc. Otherwise the name is more
-	// likely production's own machine.
+	sameHost := plainName(cmp.Or(host, s.host)) == plainName(cmp.Or(prodHost, prod.host))
 	a, b := plainName(s.hostname)+".", plainName(prod.hostname)+"."
-	return s.isNamed() && prod.isNamed() && !strings.HasPrefix(a, b) && !strings.HasPrefix(b, a)
+	switch {
+	case !sameHost && s.headers["Host"] != "":
+		return ownHost
+	case !sameTarget || s.basePath != prod.basePath || s.hasOwnHeaders():
+		return otherTarget
+	case !sameHost && s.isNamed() && prod.isNamed() && !strings.HasPrefix(a, b) && !strings.HasPrefix(b, a): // shop is short for shop.default.svc
+		return otherName
+	}
+	return noDifference
+}
+
+// checkNotProd returns errSameAsProd if a request must not be sent. At production's address, a
+// read needs some difference, and a write its own Host.
+func (s *Shadow) checkNotProd(ctx context.Context, d difference, write bool) error {
+	if d == ownHost || d != noDifference && !write {
+		return nil
+	}
+	return s.checkAddress(ctx)
+}
+
+// mayShareAddress is false if the ports alone show that the leg does not have production's
+// address. A server that has one of 80 and 443 usually has the other.
+func (s *Shadow) mayShareAddress() bool {
+	a, b := s.port, s.options.Prod.port
+	return !s.options.MayBeProd && (a == b || min(a, b) == 80 && max(a, b) == 443)
+}
+
+// checkAddress returns errSameAsProd if the leg has production's address.
+func (s *Shadow) checkAddress(ctx context.Context) error {
+	prod := s.options.Prod
+	switch {
+	case !s.mayShareAddress():
+		return nil
+	case plainName(s.hostname) == plainName(prod.hostname): // two lookups of one name may differ
+		return errSameAsProd
+	}
+	return s.overlap.check(ctx, &s.endpoint, &prod.endpoint)
+}
+
+// configuredDifference is the difference of a request that no route or client changes.
+func (s *Shadow) configuredDifference() difference {
+	return s.differenceOf("", s.headers["Host"], true)
+}
+
+// IsProd reports whether even a read would reach production. keepsHost is for a request that
+// keeps the client's Host whatever the URL names, as one that a live canary moves does.
+func (s *Shadow) IsProd(keepsHost bool) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	d := s.configuredDifference()
+	return (d == noDifference || keepsHost && d == otherName) && errors.Is(s.checkAddress(ctx), errSameAsProd)
 }
 
 // hasOwnHeaders reports whether the leg sets a header by which a router could tell it from

@@ -50,7 +50,7 @@ func newTestLeg(t *testing.T, resolver hosts, prod string, test Options) *Shadow
 
 func (s *Shadow) check(write bool) error {
 	r := s.NewRequest(context.Background(), http.MethodGet, "shop.test", "/", http.Header{})
-	return s.checkNotProd(r.Context(), "shop.test", r.Host, write, true)
+	return s.checkNotProd(r.Context(), s.differenceOf("shop.test", r.Host, true), write)
 }
 
 func TestWhichLegsLeadToProduction(t *testing.T) {
@@ -74,7 +74,10 @@ func TestWhichLegsLeadToProduction(t *testing.T) {
 		{"one of production's addresses", "http://shop.test", "http://192.0.2.2", "", none},
 		{"a short and a long name", "http://shop", "http://shop.default.svc", "", none},
 		{"the name that the client used", "http://staging.test", "http://shop.test", "", none},
-		{"two names at one ingress", "http://shop.test", "http://staging.test", "", all},
+		{"two names at one ingress", "http://shop.test", "http://staging.test", "", reads},
+		{"and the second spelled out as its Host", "http://shop.test", "http://staging.test", "Host: staging.test", all},
+		{"HTTPS for HTTP", "http://shop.test", "https://shop.test", "", none},
+		{"one name, whatever it resolves to", "http://weighted", "http://weighted", "", none},
 		{"a Host of its own", "http://127.0.0.1", "http://127.0.0.1", "Host: staging.test", all},
 		{"the client's Host, spelled out", "http://127.0.0.1", "http://127.0.0.1", "Host: SHOP.test:80", none},
 		{"another path", "http://127.0.0.1", "http://127.0.0.1/v2", "", reads},

@@ -92,9 +92,11 @@ func (s *Shadow) Allow(write bool) *ShadowAttempt {
 
 // Send sends r, unless it would reach production. head is the request that production gets.
 func (a *ShadowAttempt) Send(r *http.Request, head *capture.Request, sameTarget bool) (*http.Response, error) {
-	if err := a.shadow.checkNotProd(r.Context(), head.Header.Get("Host"), r.Host, a.Write, sameTarget); err != nil {
-		a.valid.Store(true)
-		return nil, err
+	if s := a.shadow; s.mayShareAddress() {
+		if err := s.checkNotProd(r.Context(), s.differenceOf(head.Header.Get("Host"), r.Host, sameTarget), a.Write); err != nil {
+			a.valid.Store(true)
+			return nil, err
+		}
 	}
 	res, err := a.RoundTrip(r)
 	switch {
@@ -139,13 +141,18 @@ func (a *ShadowAttempt) Done(answer capture.Leg, clientHungUp bool) {
 	a.done(health(answer, clientHungUp))
 }
 
-// Probe logs it if the service leads to production, or cannot be reached. It sends nothing.
+// Probe logs it if the service has production's address, or cannot be reached. It sends nothing.
 func (s *Shadow) Probe() {
 	ctx, cancel := context.WithTimeout(context.Background(), openfiles.ConnectTimeout)
 	defer cancel()
-	if err := s.checkNotProd(ctx, "", s.headers["Host"], false, true); errors.Is(err, errSameAsProd) {
-		s.logSameAsProd(err)
+	switch d := s.configuredDifference(); {
+	case d == ownHost || !errors.Is(s.checkAddress(ctx), errSameAsProd):
+	case d == noDifference:
+		s.logSameAsProd(errSameAsProd)
 		return
+	default:
+		s.logger.Warn("the " + s.Name + " URL has production's address, so it gets only reads: check that its name, path or headers lead to the new version, " +
+			"and give it its own Host if it is to get writes")
 	}
 	conn, err := s.files.DialSpare(ctx, s.Address())
 	if err != nil {
@@ -156,6 +163,6 @@ func (s *Shadow) Probe() {
 }
 
 func (s *Shadow) logSameAsProd(why error) {
-	s.sameAsProdLog.Error("the "+s.Name+" URL leads to production, so requests that production would get twice are not sent, and the run cannot pass: "+
-		"give the new version's own address, or its own Host", "why", why)
+	s.sameAsProdLog.Error("the "+s.Name+" URL leads to production, so a request that production would get twice is not sent, and proves nothing: "+
+		"give that service's own address, or its own Host", "why", why)
 }
