@@ -54,7 +54,7 @@ func (a *app) runOrchestrator(cmd *cobra.Command, _ []string) error {
 
 	c := &a.config.Canary
 	o := canary.Options{Store: c.Store, Lease: c.Lease, Logger: a.logger}
-	tlsConfig, err := c.TLS.Load()
+	tlsConfig, err := c.TLS.Load(nil)
 	errs := [3]error{err}
 	o.Tenants, errs[1] = a.config.Tenants()
 	o.AdminToken, errs[2] = a.config.AdminToken()

@@ -105,7 +105,9 @@ func (c checkout) compose() (all []container) {
 		}
 		for _, volume := range stringList(service.Get("volumes")) {
 			if parts := strings.Split(volume, ":"); strings.HasPrefix(volume, "./") {
-				ctr.files[parts[1]] = c.read(path.Join("deploy/compose", parts[0]))
+				for _, file := range must(os.ReadDir(path.Join("../../deploy/compose", parts[0]))) {
+					ctr.files[path.Join(parts[1], file.Name())] = c.read(path.Join("deploy/compose", parts[0], file.Name()))
+				}
 			}
 		}
 		all = append(all, ctr)

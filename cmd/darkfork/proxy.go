@@ -180,7 +180,7 @@ func (a *app) closeRecorder(r *capture.Recorder, signaled *shutdownClock) {
 
 // proxyOptions returns forkOptions, with the logger and the admin token.
 func (a *app) proxyOptions() (proxy.Options, error) {
-	o, err := forkOptions(&a.config)
+	o, err := forkOptions(&a.config, nil)
 	if err != nil {
 		return o, err
 	}
@@ -190,7 +190,7 @@ func (a *app) proxyOptions() (proxy.Options, error) {
 }
 
 // forkOptions returns the options of a proxy that c sets, and loads the legs' TLS files.
-func forkOptions(c *config.Config) (proxy.Options, error) {
+func forkOptions(c *config.Config, certs *config.Certificates) (proxy.Options, error) {
 	o := proxy.Options{
 		Routes: c.Routes, ClientFrom: c.ClientFrom, ForkWrites: c.ForksWrites(), Share: c.Share, Baggage: c.Baggage, KeepForwardedFor: c.KeepForwardedFor,
 		TestTimeout: c.TestTimeout, MaxLegs: c.MaxLegs, MaxHeld: int64(c.MaxHeld),
@@ -203,9 +203,9 @@ func forkOptions(c *config.Config) (proxy.Options, error) {
 		return o, errors.New("test_timeout: it must be above zero, as in 10s")
 	}
 	var errs [3]error
-	o.Prod, errs[0] = c.Prod.Upstream("prod")
-	o.Test, errs[1] = c.Test.Upstream("test")
-	o.Control, errs[2] = c.Control.Upstream("control")
+	o.Prod, errs[0] = c.Prod.Upstream("prod", certs)
+	o.Test, errs[1] = c.Test.Upstream("test", certs)
+	o.Control, errs[2] = c.Control.Upstream("control", certs)
 	return o, errors.Join(errs[:]...)
 }
 

@@ -9,6 +9,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -155,8 +156,8 @@ func TestAnEditChangesWhatIsForkedAndStored(t *testing.T) {
 	get("/c")
 	s.awaitMetric(`darkfork_requests_total\{outcome="recorded"\} 2`)
 
-	checkMatch(t, s.reload(legsConfig(one, two)+"redact: {paths: [$.total]}\nroutes: [{match: GET /e, fork: false}]\nreplay: [a]"),
-		`mistake in a part.*line 6: replay`, `need a restart.*keys=prod.url\n`, `changed=keep_forwarded_for,redact.paths,routes,test.url\n`)
+	checkMatch(t, s.reload(legsConfig(prod, two)+"max_legs: 9\nredact: {paths: [$.total]}\nroutes: [{match: GET /e, fork: false}]\nreplay: [a]"),
+		`mistake in a part.*line 7: replay`, `need a restart.*keys=max_legs\n`, `changed=keep_forwarded_for,redact.paths,routes,test.url\n`)
 	checkMatch(t, get("/d")+get("/e"), `"prod".*"prod"`)
 	checkMatch(t, s.scrape(), `reloads_total\{outcome="needs_restart"\} 1\n`, `darkfork_config_stale 1\n`)
 	s.stop()
@@ -235,6 +236,26 @@ func TestCertificatesChangeWhileTheConfigDoesNot(t *testing.T) {
 	checkMatch(t, s.hangUp(), `changed=prod.tls.cert,prod.tls.key,tls.cert,tls.client_ca,tls.key\n`)
 	checkMatch(t, connect(first), `^refused$`) // although it has a session to resume
 	checkMatch(t, connect(second), `^HTTP/2.0; the client saw the second: true; prod saw the second: true$`)
+	s.stop()
+}
+
+func TestTheKillSwitchNeedsNoCertificate(t *testing.T) {
+	t.Parallel()
+	_, certificate := newCertificate()
+	dir := t.TempDir()
+	writeFile(t, filepath.Join(dir, "ca.pem"), certificate)
+	config := "prod: " + named(t, "prod") + "\ntest: {url: '" + named(t, "test") + "', tls: {ca: ca.pem}}\n"
+	s := startSidecar(t, dir, config)
+	s.replace("ca.pem", "half of a renewal")
+	checkMatch(t, s.reload(config+"share: 0%"), `rejected in part.*ca.pem holds no certificate`)
+	s.awaitLog(`changed=share\n`)
+	s.get("/a")
+	checkMatch(t, s.scrape(), `darkfork_config_stale 1\n`, `outcome="not_forked"\} 1\n`)
+
+	// A pipe is not opened again, since that would wait for a writer.
+	must(0, errors.Join(os.Remove(filepath.Join(dir, "ca.pem")), syscall.Mkfifo(filepath.Join(dir, "ca.pem"), 0o600)))
+	s.reload(config + "share: 0%\nbaggage: true")
+	s.awaitLog(`changed=baggage`)
 	s.stop()
 }
 

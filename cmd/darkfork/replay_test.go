@@ -205,7 +205,7 @@ func TestAKilledReplayChargesNoClientTwice(t *testing.T) {
 replay:
   steps:
     - request: POST /charge/{{client}}
-    - {request: POST /login, prod_only: true}
+    - {request: POST /login, prod_only: true, extract: {pass: $.pass}}
 `)
 	// Each kill comes after a client's charge, and before that client is done.
 	for _, login := range []int64{1, 30, 55} {
@@ -233,9 +233,17 @@ func TestAReplayWithWritesStopsIfItsTestURLLeadsToProduction(t *testing.T) {
 	t.Parallel()
 	f := newReplayFixture(t, 100)
 	same := strings.Replace(strings.Fields(f.legs)[1], "127.0.0.1", "localhost", 1)
-	output := f.replay(2, "--test", same, "--request", "POST /charge/{{client}}", "--writes", "--concurrency", "1")
+	charge := []string{"--request", "POST /charge/{{client}}", "--writes", "--concurrency", "1", "--test"}
+	f.checkContains(f.replay(2, append(charge, same)...), "test: it has production's address")
+	if _, charged := f.charged.Load("K00000"); charged {
+		t.Error("a write was sent")
+	}
+
+	// With this Host on both legs, only a request shows that they are the same.
+	writeFile(t, filepath.Join(f.dir, "darkfork.yaml"), "clients: clients.csv\nprod: "+same+"\ntest: {headers: {Host: bank.test}}")
+	output := f.replay(2, append(charge, same, "--header", "Host: bank.test")...)
 	f.checkContains(output, "stopped after 1 of 100")
-	f.checkContains(output, "the test URL leads to production")
+	f.checkContains(output, "and a new --run")
 	if verdict := f.score("lake").Get("verdict").Str; verdict != "inconclusive" {
 		t.Errorf("the verdict is %s", verdict)
 	}

@@ -1,11 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"crypto/tls"
 	"errors"
 	"os"
-	"slices"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
@@ -26,12 +24,12 @@ type sidecar struct {
 	// These four say how a proxy and a tap differ.
 	scope     config.Scope
 	command   func(*app) *cobra.Command
-	options   func(*config.Config) (proxy.Options, error)
+	options   func(*config.Config, *config.Certificates) (proxy.Options, error)
 	serverTLS func(*config.Config) config.ServerTLS
 
 	reloader *reload.Reloader
 	proxy    *proxy.Proxy
-	applied  proxy.Options // the proxy's last
+	certs    config.Certificates
 	recorder *capture.Recorder
 	scorer   *canary.Scorer             // nil for a tap
 	tls      atomic.Pointer[tls.Config] // the traffic port's; nil for plain HTTP
@@ -51,8 +49,7 @@ func (s *sidecar) load(cmd *cobra.Command) (proxy.Options, error) {
 		Location: location, Scope: s.scope, Hangups: hangups, Parse: s.parse, Prepare: s.prepare,
 		OnCommandLine: a.onCommandLine, Logger: a.logger,
 	})
-	s.applied, err = s.options(&a.config)
-	return s.applied, err
+	return s.options(&a.config, &s.certs)
 }
 
 // parse returns the config that the command would have if it started now with file. It takes the
@@ -72,44 +69,33 @@ func (s *sidecar) parse(file config.File) (reload.Parsed, error) {
 	return reload.Parsed{Config: &overridden.config, FileAlone: &alone.config, Ignored: ignored}, err
 }
 
-// prepare loads what c names, and returns a function that puts it all in force.
-func (s *sidecar) prepare(c *config.Config) (apply func() error, err error) {
+// prepare loads what c names, and changes nothing yet.
+func (s *sidecar) prepare(c *config.Config) (reload.Prepared, error) {
+	s.certs.Err = nil
 	redaction := c.Redact.Options
 	redaction.Key = s.app.config.Redact.Key
 	redactor, err1 := redact.New(redaction)
-	options, err2 := s.options(c)
+	options, err2 := s.options(c, &s.certs)
 	trafficTLS, err3 := s.loadTLS(c)
-	return func() error {
-		reuseTLS(&options.Prod, s.applied.Prod)
-		reuseTLS(&options.Test, s.applied.Test)
-		reuseTLS(&options.Control, s.applied.Control)
+	apply := func() error {
 		if err := s.proxy.Reload(options); err != nil { // first, since only this can fail
 			return err
 		}
-		s.applied = options
 		s.recorder.SetRedactor(redactor)
 		s.tls.Store(trafficTLS)
 		if s.scorer != nil {
 			s.scorer.SetTestTimeout(options.TestTimeout)
 		}
 		return nil
-	}, errors.Join(err1, err2, err3)
-}
-
-// reuseTLS gives leg the TLS config that it had before, if that says the same. The proxy takes
-// another pointer for a change, which costs the leg its connections and ends a live experiment.
-func reuseTLS(leg *proxy.Upstream, before proxy.Upstream) {
-	sameChain := func(a, b tls.Certificate) bool { return slices.EqualFunc(a.Certificate, b.Certificate, bytes.Equal) }
-	a, b := leg.TLS, before.TLS
-	if a != nil && b != nil && a.ServerName == b.ServerName && a.RootCAs.Equal(b.RootCAs) && slices.EqualFunc(a.Certificates, b.Certificates, sameChain) {
-		leg.TLS = b
 	}
+	return reload.Prepared{Apply: apply, FileErr: s.certs.Err}, errors.Join(err1, err2, err3)
 }
 
 // loadTLS returns the TLS config for a connection to the traffic port, or nil for plain HTTP.
 func (s *sidecar) loadTLS(c *config.Config) (*tls.Config, error) {
-	loaded, err := s.serverTLS(c).Load()
+	loaded, err := s.serverTLS(c).Load(&s.certs)
 	if loaded != nil {
+		loaded = loaded.Clone() // connections may be using it
 		// net/http adds these only to the config that it is given, not to one for a connection.
 		loaded.NextProtos = []string{"h2", "http/1.1"}
 	}

@@ -56,12 +56,12 @@ func (a *app) runTap(cmd *cobra.Command, _ []string) error {
 	return s.run(cmd, options, sinkOptions{calls: true}, func(o proxy.Options) (*proxy.Proxy, error) { return proxy.NewTap(t.Service, o) })
 }
 
-func tapOptions(c *config.Config) (o proxy.Options, err error) {
+func tapOptions(c *config.Config, certs *config.Certificates) (o proxy.Options, err error) {
 	t := &c.Tap
 	o = proxy.Options{Routes: t.Routes, ClientFrom: t.ClientFrom, KeepForwardedFor: t.KeepForwardedFor, MaxHeld: int64(c.MaxHeld)}
 	if t.To.URL == "" {
 		return o, errors.New("tap needs the dependency's URL, as in --to http://127.0.0.1:7000")
 	}
-	o.Prod, err = t.To.Upstream("to")
+	o.Prod, err = t.To.Upstream("to", certs)
 	return o, err
 }

@@ -17,8 +17,7 @@ x-darkfork: &darkfork
     # The playground's clients are made up. For real ones, set a key of your own.
     DARKFORK_REDACT_KEY: ${DARKFORK_REDACT_KEY:-the public key of the playground}
   volumes:
-    - ./darkfork.yaml:/etc/darkfork/darkfork.yaml:ro
-    - ./clients.csv:/etc/darkfork/clients.csv:ro
+    - ./:/etc/darkfork:ro # the folder, so that the proxy sees an edit that replaces the file
     - data:/var/lib/darkfork
 
 services:

@@ -16,7 +16,7 @@ Parameters:
   LakeStack:
     Type: String
     Description: The name of the stack made from lake.yaml.
-  Config:
+  ConfigName:
     Type: String
     Default: darkfork.yaml
     Description: The name of the config under config/ in the bucket. It keeps the health check's path from being forked.
@@ -76,7 +76,7 @@ Resources:
             - !If [ForksWrites, --reads-only=false, --reads-only=true]
           Environment:
             - Name: DARKFORK_CONFIG
-              Value: !Sub ['s3://${Bucket}/config/${Config}', {Bucket: {'Fn::ImportValue': !Sub '${LakeStack}-Bucket'}}]
+              Value: !Sub ['s3://${Bucket}/config/${ConfigName}', {Bucket: {'Fn::ImportValue': !Sub '${LakeStack}-Bucket'}}]
             - {Name: DARKFORK_FIREHOSE, Value: {'Fn::ImportValue': !Sub '${LakeStack}-Stream'}}
             # On the task's address, so that /readyz and /metrics can be reached.
             - {Name: DARKFORK_ADMIN, Value: ':9901'}

@@ -5,7 +5,7 @@ Parameters:
   LakeStack:
     Type: String
     Description: The name of the stack made from lake.yaml.
-  Config:
+  ConfigName:
     Type: String
     Default: darkfork.yaml
     Description: The name of the config under config/ in the bucket.
@@ -55,7 +55,7 @@ Resources:
           Image: !Ref DarkforkImage
           Environment:
             - Name: DARKFORK_CONFIG
-              Value: !Sub ['s3://${Bucket}/config/${Config}', {Bucket: {'Fn::ImportValue': !Sub '${LakeStack}-Bucket'}}]
+              Value: !Sub ['s3://${Bucket}/config/${ConfigName}', {Bucket: {'Fn::ImportValue': !Sub '${LakeStack}-Bucket'}}]
             - {Name: DARKFORK_PROD, Value: !Ref ProdUrl}
             - {Name: DARKFORK_TEST, Value: !Ref TestUrl}
             - {Name: DARKFORK_FIREHOSE, Value: {'Fn::ImportValue': !Sub '${LakeStack}-Stream'}}

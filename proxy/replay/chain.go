@@ -92,6 +92,7 @@ func (c *chain) request(s *compiledStep, item *extractedValue, repeat int) (*req
 	return &request{
 		Filled: filled, id: c.pairID(c.client.ID, s, repeat), client: c.client.ID, step: s.index,
 		info:             replayapi.RequestInfo{Template: s.route, Secrets: c.secretValues, ProdOnly: s.ProdOnly},
+		extracts:         len(s.extracts) > 0,
 		ownAuthorization: s.template.Headers.Has("Authorization"),
 	}, err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/proxy"
+	"github.com/darkfork/darkfork/proxy/internal/upstream"
 )
 
 // A fork sends requests down the legs and stores the records.
@@ -53,6 +54,11 @@ type inProcessFork struct {
 func (r *replay) openInProcessFork() (err error) {
 	f := &inProcessFork{run: r.Run}
 	o := r.Proxy
+	if r.Writes { // production would be changed for nothing
+		if err := upstream.CheckWrites(r.runCtx, o.Prod, o.Test); err != nil {
+			return err
+		}
+	}
 	f.recorder, err = capture.NewRecorder(r.Recording)
 	if err != nil {
 		return err

@@ -20,6 +20,7 @@ type request struct {
 	id, client       string
 	step             int
 	info             replayapi.RequestInfo
+	extracts         bool // its step extracts a value
 	ownAuthorization bool // its template sets or removes Authorization, so it gets no token
 }
 

@@ -84,7 +84,7 @@ func (jr *jobRunner) send(q *request) (*capture.Pair, error) {
 		outages := jr.outages.Load()
 		var a attempt
 		var err error
-		if write {
+		if isSentOnce(q, decision) {
 			a, err = jr.tryWrite(q, kind)
 			if err == nil && unanswered(a.Prod) {
 				jr.fail(unansweredWrite)
@@ -210,7 +210,7 @@ func (r *replay) try(q *request, read bool, kind pace.RequestKind, lastStep func
 	return a, nil
 }
 
-var errTestIsProd = errors.New("the test URL leads to production, so nothing can be compared: give the new version's own address, or its own Host")
+var errTestIsProd = errors.New("the test URL leads to production, so this run can never pass: give the new version's own address or its own Host, and a new --run")
 
 func (jr *jobRunner) record(q *request, p *capture.Pair, attempts int) error {
 	if q.info.ProdOnly {

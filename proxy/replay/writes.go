@@ -25,10 +25,17 @@ func unanswered(prod capture.Leg) bool {
 	return prod.Failure != "" && prod.Failure != capture.TooLarge && prod.Failure != capture.Unreachable
 }
 
-// isWrite reports whether a request needs Writes, and may be sent only once. A prod_only POST
-// is taken for a login, which a resumed run must be able to repeat.
+// isWrite reports whether a request needs Writes. A prod_only POST is taken for a login, unless
+// its route says that it writes.
 func isWrite(q *request, decision route.Decision) bool {
-	return !decision.Read && (!q.info.ProdOnly || q.Method != http.MethodPost)
+	isLogin := q.info.ProdOnly && q.Method == http.MethodPost && !decision.DeclaredWrite
+	return !decision.Read && !isLogin
+}
+
+// isSentOnce reports whether a resumed run must not repeat a request. It repeats a login only
+// for the values that it extracts: one with none may well be something else.
+func isSentOnce(q *request, decision route.Decision) bool {
+	return isWrite(q, decision) || !decision.Read && !q.extracts
 }
 
 // needsWrites is the error for a step that is a write, in a run without Writes.
@@ -60,7 +67,7 @@ func (r *replay) checkWrite(q *request, decision route.Decision) error {
 // noteWrite returns once the state says that the job may have written. After an error, the
 // write must not be sent.
 func (jr *jobRunner) noteWrite() error {
-	if jr.wrote || jr.store == nil { // only a run of one client has writes and no state
+	if jr.wrote || jr.store == nil { // with no state, no run goes on from this one
 		return nil
 	}
 	if err := jr.store.NoteWrite(jr.storeCtx, jr.index); err != nil {

@@ -81,6 +81,7 @@ func (f *fixture) stateFile() string { return must(filepath.Glob(filepath.Join(f
 
 func TestWhichStepsNeedWrites(t *testing.T) {
 	t.Parallel()
+	token := map[string]string{"token": "header:X-Token"}
 	for _, c := range []struct {
 		step  Step
 		write bool
@@ -88,12 +89,13 @@ func TestWhichStepsNeedWrites(t *testing.T) {
 		{Step{Request: charge}, true},
 		{Step{Request: "GET /logout"}, true},
 		{Step{Request: "POST /search"}, false},
-		{Step{Request: "POST /login", ProdOnly: true}, false},
+		{Step{Request: "POST /login", ProdOnly: true, Extract: token}, false},
+		{Step{Request: "POST /orders", ProdOnly: true, Extract: token}, true},
 		{Step{Request: "DELETE /cart", ProdOnly: true}, true},
 	} {
 		withFixture(t, 2, func(t *testing.T, f *fixture) {
 			f.Steps = append(f.Steps, c.step)
-			f.Proxy.Routes = append(readRoute("POST /search"), proxy.Route{Match: "GET /logout", Read: new(false)})
+			f.Proxy.Routes = append(readRoute("POST /search"), proxy.Route{Match: "GET /logout", Read: new(false)}, proxy.Route{Match: "POST /orders", Read: new(false)})
 			f.Proxy.ForkWrites = true // it does not stand in for Writes
 			if c.write {
 				f.mustFail("step 2: this " + strings.Fields(c.step.Request)[0] + " is a write, and would reach production for every client: give --writes")
@@ -149,6 +151,16 @@ func TestKillsRepeatNoWrite(t *testing.T) {
 		within(t, "clients whose fate is unknown", unknown, 3, 6*2*8)
 		equal(t, "those in the summary", s.Unknown, unknown)
 		f.expectLog(fmt.Sprintf("are not sent again, and are inconclusive\" count=%d\n", unknown))
+	})
+}
+
+func TestALoginThatExtractsNothingIsNotSentAgain(t *testing.T) {
+	t.Parallel()
+	withFixture(t, 100, func(t *testing.T, f *fixture) {
+		f.Steps = []Step{{Request: charge, ProdOnly: true}, {Request: "GET /receipts/{{client}}"}}
+		f.killAt(90)
+		within(t, "clients whose fate is unknown", f.mustFinish().Unknown, 1, 99)
+		equal(t, "clients by their writes", slices.Collect(maps.Keys(f.writesSent())), []int{1})
 	})
 }
 

@@ -148,7 +148,7 @@ func TestLegsThatCannotBeLoaded(t *testing.T) {
 	} {
 		c, err := load(t, text)
 		if err == nil {
-			_, err = c.Test.Upstream("test")
+			_, err = c.Test.Upstream("test", nil)
 		}
 		if err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)

@@ -39,7 +39,7 @@ type ServerTLS struct {
 
 // Upstream loads the leg's TLS files and expands {{env.NAME}} in its headers. Errors start with
 // name.
-func (l Leg) Upstream(name string) (proxy.Upstream, error) {
+func (l Leg) Upstream(name string, certs *Certificates) (proxy.Upstream, error) {
 	u := proxy.Upstream{URL: l.URL, HTTP1Only: l.HTTP1Only, IdleTimeout: l.IdleTimeout, MaxAge: l.MaxAge, Headers: map[string]string{}}
 	var err error
 	for header, value := range l.Headers {
@@ -48,22 +48,32 @@ func (l Leg) Upstream(name string) (proxy.Upstream, error) {
 			return u, fmt.Errorf("%s.headers: %s %w", name, header, err)
 		}
 	}
-	u.TLS = &tls.Config{ServerName: l.TLS.ServerName}
-	u.TLS.Certificates, err = loadKeyPair(l.TLS.Cert, l.TLS.Key)
+	u.TLS, err = certs.load(l.TLS, []string{l.TLS.CA, l.TLS.Cert, l.TLS.Key}, func() (*tls.Config, error) { return l.TLS.read(name) })
+	return u, err
+}
+
+func (t ClientTLS) read(leg string) (*tls.Config, error) {
+	c := &tls.Config{ServerName: t.ServerName}
+	var err error
+	c.Certificates, err = loadKeyPair(t.Cert, t.Key)
 	if err == nil {
-		u.TLS.RootCAs, err = loadCA(l.TLS.CA)
+		c.RootCAs, err = loadCA(t.CA)
 	}
 	if err != nil {
-		return u, fmt.Errorf("%s.tls: %w", name, err)
+		return nil, fmt.Errorf("%s.tls: %w", leg, err)
 	}
-	return u, nil
+	return c, nil
 }
 
 // Load returns the TLS config of the port, or nil if it serves plain HTTP.
-func (s ServerTLS) Load() (*tls.Config, error) {
+func (s ServerTLS) Load(certs *Certificates) (*tls.Config, error) {
 	if s == (ServerTLS{}) {
 		return nil, nil
 	}
+	return certs.load(s, []string{s.Cert, s.Key, s.ClientCA}, s.read)
+}
+
+func (s ServerTLS) read() (*tls.Config, error) {
 	var c tls.Config
 	var err error
 	c.Certificates, err = loadKeyPair(s.Cert, s.Key)

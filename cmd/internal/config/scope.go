@@ -111,6 +111,10 @@ func (s Scope) held(running, next *Config, changed []string) (sections []string)
 	if slices.Contains(changed, s.answering+".url") || slices.Contains(changed, s.answering+".tls.server_name") {
 		sections = append(sections, s.answering)
 	}
+	// An edit that swaps the legs would leave both leading to production.
+	if slices.Contains(changed, "prod.url") {
+		sections = append(sections, "test", "control")
+	}
 	return sections
 }
 

@@ -30,6 +30,7 @@ func TestWhichChangesNeedARestart(t *testing.T) {
 		{ProxyScope, "", "redact: {strict: true, key_file: b}\nadmin_token_file: b", "redact.strict", "admin_token_file redact.key_file"},
 		{ProxyScope, "prod: a", "prod: {url: a, tls: {ca: b}}", "prod.tls.ca", ""},
 		{ProxyScope, "prod: a", "prod: {url: b, tls: {ca: b}}", "", "prod.url prod.tls.ca"}, // b's CA would not verify a
+		{ProxyScope, "prod: a\ntest: b", "prod: b\ntest: a\nshare: 0%", "share", "prod.url test.url"},
 		{ProxyScope, tls, "tls: {cert: b, key: a, client_ca: b}", "tls.cert tls.client_ca", ""},
 		{ProxyScope, tls, "", "", "tls.cert tls.key"},
 		{ProxyScope, "", tls, "", "tls.cert tls.key"},

@@ -68,10 +68,11 @@ type Decision struct {
 	// Template is that of the first route that matches, as in "/clients/{client}", or "".
 	Template string
 
-	Read     bool // it is free of side effects
-	Stream   bool // it asks for a tunnel, an upgrade or an event stream, which have no end
-	ProdOnly bool // its route has fork: false
-	Fork     bool // it may reach the test path, if its client is within the share
+	Read          bool // it is free of side effects
+	DeclaredWrite bool // its route has read: false
+	Stream        bool // it asks for a tunnel, an upgrade or an event stream, which have no end
+	ProdOnly      bool // its route has fork: false
+	Fork          bool // it may reach the test path, if its client is within the share
 
 	// A trusted caller sets these to overrule client_from and the share.
 	KeepClient, IgnoreShare bool
@@ -93,7 +94,7 @@ func (p *Policy) Decide(r *http.Request) Decision {
 		if found, ok := t.match(r.Method, d.Request.URL); ok {
 			d.template, d.params, d.Template, d.ProdOnly = t, found, t.text, !t.fork
 			if t.read != nil {
-				d.Read = *t.read
+				d.Read, d.DeclaredWrite = *t.read, !*t.read
 			}
 			break
 		}

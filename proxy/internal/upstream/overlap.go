@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"maps"
 	"net"
 	"net/http"
@@ -99,6 +100,20 @@ func (s *Shadow) IsProd(keepsHost bool) bool {
 	defer cancel()
 	d := s.configuredDifference()
 	return (d == noDifference || keepsHost && d == otherName) && errors.Is(s.checkAddress(ctx), errSameAsProd)
+}
+
+// CheckWrites returns an error if writes to test would be held back, since it leads to prod. It
+// leaves any other mistake in them to New and NewShadow.
+func CheckWrites(ctx context.Context, prod, test Options) error {
+	p, errProd := parse("prod", prod)
+	t, errTest := parse("test", test)
+	if errProd == nil && errTest == nil {
+		s := &Shadow{Upstream: t, options: ShadowOptions{Prod: p}, overlap: overlap{resolver: net.DefaultResolver}}
+		if err := s.checkNotProd(ctx, s.configuredDifference(), true); errors.Is(err, errSameAsProd) {
+			return fmt.Errorf("test: %w, which would get each write twice: give the new version's own address, or its own Host", err)
+		}
+	}
+	return nil
 }
 
 // hasOwnHeaders reports whether the leg sets a header by which a router could tell it from

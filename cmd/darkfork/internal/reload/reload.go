@@ -28,9 +28,8 @@ type Options struct {
 	Hangups <-chan os.Signal
 	// Parse decodes a config's text.
 	Parse func(config.File) (Parsed, error)
-	// Prepare checks a config and loads its files, and changes nothing. Apply then puts all of it in
-	// force or, after an error, none.
-	Prepare func(*config.Config) (apply func() error, err error)
+	// Prepare checks a config and loads its files, and changes nothing.
+	Prepare func(*config.Config) (Prepared, error)
 	// OnCommandLine holds the names of the flags that were given.
 	OnCommandLine map[string]bool
 	Logger        *slog.Logger
@@ -41,6 +40,14 @@ type Parsed struct {
 	Config    *config.Config // as flags and variables override it
 	FileAlone *config.Config // as it would be without them
 	Ignored   []error        // mistakes in the keys that are not used
+}
+
+// Prepared is a config that is ready to be put in force.
+type Prepared struct {
+	// Apply puts all of it in force or, after an error, none.
+	Apply func() error
+	// FileErr, unless nil, says why a file that was loaded before keeps its earlier contents.
+	FileErr error
 }
 
 // A Reloader applies the changes to a config, one at a time.
@@ -55,12 +62,13 @@ type Reloader struct {
 
 	running *config.Config    // the config in force
 	loaded  map[string]digest // its files as they were loaded, by key
+	fileErr error             // of the last apply
 }
 
 // New returns a Reloader for a command that starts with file. Call it before loading the files that
 // the config names, so that no change to them is missed.
 func New(file config.File, o Options) *Reloader {
-	r := &Reloader{Options: o, fixed: o.Location == "" || isIrregular(o.Location), readErrors: logs.NewThrottle(o.Logger)}
+	r := &Reloader{Options: o, fixed: o.Location == "" || config.IsIrregular(o.Location), readErrors: logs.NewThrottle(o.Logger)}
 	r.handled = r.parse(file)
 	r.running = r.handled.Config
 	r.handled.digests = r.readFiles(r.handled)
@@ -105,6 +113,9 @@ func (r *Reloader) reload(now reading) {
 	before := r.accepted
 	r.accepted = now
 	switch {
+	case r.fileErr != nil:
+		r.metrics.count(rejected)
+		r.Logger.Error("the config is rejected in part: a certificate cannot be loaded, and keeps its earlier contents", "error", r.fileErr)
 	case restart != nil:
 		r.metrics.count(needsRestart)
 	case changed != nil:
@@ -128,6 +139,7 @@ func (r *Reloader) reload(now reading) {
 // apply puts in force what can change of next. It returns the keys that have changed, by their value
 // or by the contents of their file, and those that need a restart.
 func (r *Reloader) apply(next *config.Config, digests map[string]digest) (changed, restart []string, err error) {
+	r.fileErr = nil
 	merged, restart := r.Scope.Merge(r.running, next)
 	if restart != nil {
 		// What is held back must be good too. A file without prod is broken, not an edit of prod.
@@ -148,14 +160,17 @@ func (r *Reloader) apply(next *config.Config, digests map[string]digest) (change
 	if changed == nil {
 		return nil, restart, nil
 	}
-	apply, err := r.Prepare(merged)
+	prepared, err := r.Prepare(merged)
 	if err == nil {
-		err = apply()
+		err = prepared.Apply()
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	r.running, r.loaded = merged, loaded
+	if prepared.FileErr != nil { // the files are tried again at the next change
+		changed, loaded = r.Scope.Changed(r.running, merged), r.loaded
+	}
+	r.running, r.loaded, r.fileErr = merged, loaded, prepared.FileErr
 	return changed, restart, nil
 }
 

@@ -58,12 +58,13 @@ func parse(file config.File) (Parsed, error) {
 	return Parsed{Config: &c, FileAlone: &c, Ignored: ignored}, err
 }
 
-func (f *fixture) prepare(c *config.Config) (apply func() error, err error) {
+func (f *fixture) prepare(c *config.Config) (Prepared, error) {
 	var ca []byte
+	var err error
 	if c.Test.TLS.CA != "" {
 		ca, err = os.ReadFile(c.Test.TLS.CA)
 	}
-	return func() error {
+	return Prepared{Apply: func() error {
 		if c.Share == "most" {
 			return errors.New("share: most is not a share")
 		}
@@ -71,7 +72,7 @@ func (f *fixture) prepare(c *config.Config) (apply func() error, err error) {
 		defer f.mu.Unlock()
 		f.applied = append(f.applied, strings.TrimSpace(c.Share+" "+string(ca)))
 		return nil
-	}, err
+	}}, err
 }
 
 func (f *fixture) Write(line []byte) (int, error) {

@@ -107,7 +107,7 @@ func (r *Reloader) readConfig(ctx context.Context) (config.File, error) {
 	switch {
 	case r.fixed:
 		return r.handled.file, nil
-	case isIrregular(r.Location):
+	case config.IsIrregular(r.Location):
 		return config.File{}, fmt.Errorf("%s is no longer a regular file", r.Location)
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
@@ -137,7 +137,7 @@ func (r *Reloader) readFiles(now reading) map[string]digest {
 }
 
 func digestOf(path string) digest {
-	if isIrregular(path) {
+	if config.IsIrregular(path) {
 		return digest{}
 	}
 	contents, err := os.ReadFile(path)
@@ -145,11 +145,4 @@ func digestOf(path string) digest {
 		return digest{}
 	}
 	return sha256.Sum256(contents)
-}
-
-// isIrregular reports whether path is a pipe or the like, which gives its contents only once, and
-// may block whoever opens it.
-func isIrregular(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.Mode().IsRegular()
 }
