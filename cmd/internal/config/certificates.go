@@ -32,7 +32,7 @@ func (c *Certificates) load(settings any, files []string, read func() (*tls.Conf
 		return nil, err
 	case err != nil:
 		c.Err = err
-		return before, nil
+		return before, nil //nolint:nilerr // the caller finds it in c.Err
 	case before != nil && sameCertificates(before, now):
 		return before, nil
 	}
