@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -241,5 +242,17 @@ func TestDocSamplesLoadAndEveryKeyIsDocumented(t *testing.T) {
 				t.Errorf("the manual does not have the key %s", key)
 			}
 		}
+	}
+}
+
+func TestListAndMapFlagsSurviveTheFile(t *testing.T) {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	list, pairs := flags.StringSlice("key", nil, ""), flags.StringToString("tolerance", nil, "")
+	err := flags.Parse([]string{"--key", "a,b", "--tolerance", "total=0.01"})
+	if err == nil {
+		_, err = new(Config).Apply(File{Name: "f", Text: []byte("lake: l")}, flags, Scope{})
+	}
+	if got := fmt.Sprint(*list, *pairs); err != nil || got != "[a b] map[total:0.01]" {
+		t.Errorf("got %s, %v", got, err)
 	}
 }

@@ -29,11 +29,11 @@ func (c *Config) Load(ctx context.Context, flags *pflag.FlagSet) error {
 // returns the mistakes in the other keys as ignored.
 func (c *Config) Apply(file File, flags *pflag.FlagSet, scope Scope) (ignored []error, err error) {
 	// Decoding the file overwrites the fields that flags are bound to, so the flags are set again
-	// afterwards. List flags are skipped, since Set would append to them; they are bound to fields
+	// afterwards. Lists and maps are skipped, since Set would add to them; they are bound to fields
 	// of their own.
 	given := map[*pflag.Flag]string{}
 	flags.Visit(func(f *pflag.Flag) {
-		if _, list := f.Value.(pflag.SliceValue); !list {
+		if _, list := f.Value.(pflag.SliceValue); !list && f.Value.Type() != "stringToString" {
 			given[f] = f.Value.String()
 		}
 	})
