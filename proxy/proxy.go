@@ -143,7 +143,7 @@ func (p *Proxy) serveFork(c *config, w http.ResponseWriter, in *http.Request) {
 	d := c.server.Policy.Decide(in)
 	var pair capture.Pair
 	if trusted {
-		pair = trust(in.Header, &d)
+		pair, _ = trust(in.Header, &d)
 	}
 	if pair.ID == "" {
 		pair.ID = ulid.Make().String()

@@ -26,22 +26,19 @@ func (p *Proxy) hasToken(r *http.Request) bool {
 
 // trust returns the pair that a trusted request's headers name, and lets them overrule d. A
 // replayed request names its client even by naming none, since its manifests must agree with its
-// pairs.
-func trust(h http.Header, d *route.Decision) capture.Pair {
-	pair := capture.Pair{ID: h.Get(replayapi.PairHeader), Client: h.Get(replayapi.ClientHeader), Run: h.Get(replayapi.RunHeader)}
+// pairs. prodOnly says that the request itself asks for production alone.
+func trust(h http.Header, d *route.Decision) (pair capture.Pair, prodOnly bool) {
+	pair = capture.Pair{ID: h.Get(replayapi.PairHeader), Client: h.Get(replayapi.ClientHeader), Run: h.Get(replayapi.RunHeader)}
 	if text := h.Get(replayapi.ReplayHeader); text != "" {
 		info := replayapi.ParseRequestInfo(text)
 		pair.Source, pair.Template, pair.Secrets = capture.Replay, info.Template, info.Secrets
 		d.KeepClient, d.IgnoreShare = true, true
-		if info.ProdOnly {
-			d.ProdOnly, d.Fork = true, false
-		}
+		prodOnly = info.ProdOnly
 	}
-	return pair
-}
-
-func asksForProdOnly(h http.Header) bool {
-	return replayapi.ParseRequestInfo(h.Get(replayapi.ReplayHeader)).ProdOnly
+	if prodOnly {
+		d.ProdOnly, d.Fork = true, false
+	}
+	return pair, prodOnly
 }
 
 // A replayWriter tells a replay whether its request has a pair, by naming that in the answer.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"io"
-	"net/http"
 	"runtime"
 	"runtime/debug"
 	"sync"
@@ -37,13 +36,7 @@ type shadowAnswer struct {
 	body *bodybuf.Buffer
 }
 
-func (a *shadowAnswer) take() capture.Leg {
-	leg := a.Leg
-	if body, discarded := a.body.Take(); leg.Failure == "" {
-		leg.Body, leg.Failure = body, capture.Failure(discarded)
-	}
-	return leg
-}
+func (a *shadowAnswer) take() capture.Leg { return relay.WithBody(a.Leg, a.body) }
 
 // shadowsOf returns the legs that go beside production's. The control gets only reads.
 func (f *Fork) shadowsOf(r *relay.Request) []*upstream.Shadow {
@@ -172,7 +165,7 @@ func (x *exchange) send(attempt *upstream.ShadowAttempt, leg *upstream.Shadow, t
 	hop.Remove(res.Header)
 	x.account.Charge(payload.HeaderSize(res.Header))
 	answer := shadowAnswer{Leg: capture.Leg{Status: res.StatusCode, Header: res.Header}}
-	if r.Request.Method == http.MethodHead || res.Body == http.NoBody {
+	if r.IsEmpty(res) {
 		return answer, nil
 	}
 	answer.body = r.NewBuffer(&x.account, res.Header, res.ContentLength)

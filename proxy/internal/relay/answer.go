@@ -78,7 +78,9 @@ func (r *Relay) startAnswer(res *http.Response) {
 	if http1.BodyBuffered(res) {
 		r.proxy.FlushInterval = 0 // there is nothing to wait for, so no timer is needed
 	}
-	a.left = r.Request.BodyLength(res)
+	if !r.Request.IsEmpty(res) {
+		a.left = res.ContentLength
+	}
 	a.whole = a.left == 0
 	switch {
 	case hop.IsEventStream(res.Header):

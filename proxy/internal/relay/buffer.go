@@ -4,6 +4,7 @@ import (
 	"io"
 	"sync"
 
+	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/bodybuf"
 )
 
@@ -21,6 +22,15 @@ func Fill(b *bodybuf.Buffer, r io.Reader) error {
 		}
 	}
 	return nil
+}
+
+// WithBody empties b, and returns leg with the body that b held, or with why b discarded it. A
+// leg that has failed stays as it is.
+func WithBody(leg capture.Leg, b *bodybuf.Buffer) capture.Leg {
+	if body, discarded := b.Take(); leg.Failure == "" {
+		leg.Body, leg.Failure = body, capture.Failure(discarded)
+	}
+	return leg
 }
 
 // copyBuffers lends out the space that bodies are read through.

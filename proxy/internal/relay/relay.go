@@ -112,9 +112,5 @@ func (r *Relay) Status() int { return r.sentStatus }
 // Answer returns the upstream's answer as it was copied, with failure if the leg had one. It
 // empties the copy.
 func (r *Relay) Answer(failure capture.Failure) capture.Leg {
-	leg := capture.Leg{Status: r.answer.status, Header: r.answer.header, Failure: failure}
-	if body, discarded := r.answer.copy.Take(); failure == "" {
-		leg.Body, leg.Failure = body, capture.Failure(discarded)
-	}
-	return leg
+	return WithBody(capture.Leg{Status: r.answer.status, Header: r.answer.header, Failure: failure}, r.answer.copy)
 }

@@ -115,10 +115,7 @@ func (r *Request) ForLeg(ctx context.Context, leg Leg, target string, ref propag
 	return out
 }
 
-// BodyLength returns the declared length of an answer's body, which is negative if unknown.
-func (r *Request) BodyLength(res *http.Response) int64 {
-	if r.Request.Method == http.MethodHead || res.Body == http.NoBody {
-		return 0 // whatever the header says
-	}
-	return res.ContentLength
+// IsEmpty reports whether an answer to r has no body, whatever length it declares.
+func (r *Request) IsEmpty(res *http.Response) bool {
+	return r.Request.Method == http.MethodHead || res.Body == http.NoBody
 }

@@ -8,7 +8,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"net/http"
 	"net/netip"
@@ -119,11 +118,12 @@ func CheckWrites(ctx context.Context, prod, test Options) error {
 // hasOwnHeaders reports whether the leg sets a header by which a router could tell it from
 // production's. Credentials do not count.
 func (s *Shadow) hasOwnHeaders() bool {
-	own := maps.Clone(s.headers)
-	maps.DeleteFunc(own, func(name, value string) bool {
-		return name == "Host" || name == "Authorization" || name == "Cookie" || value == s.options.Prod.headers[name]
-	})
-	return len(own) > 0
+	for name, value := range s.headers {
+		if name != "Host" && name != "Authorization" && name != "Cookie" && value != s.options.Prod.headers[name] {
+			return true
+		}
+	}
+	return false
 }
 
 // plainName returns a host without its port, its capitals and its final dot.
