@@ -60,6 +60,7 @@ type Leg struct {
 	Status   int
 	Header   http.Header
 	Body     []byte
+	Trailer  http.Header   // nil if there is none
 	Duration time.Duration // zero if nothing was sent
 }
 
@@ -67,7 +68,7 @@ type Leg struct {
 func (p *Pair) size() int64 {
 	n := len(p.Request.URL) + cap(p.Request.Body) + payload.HeaderSize(p.Request.Header)
 	for _, leg := range p.legs() {
-		n += cap(leg.Body) + payload.HeaderSize(leg.Header)
+		n += cap(leg.Body) + payload.HeaderSize(leg.Header) + payload.HeaderSize(leg.Trailer)
 	}
 	return int64(n)
 }

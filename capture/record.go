@@ -52,17 +52,19 @@ type RecordCall struct {
 
 // A RecordLeg is the result of one leg of a stored pair. It has either a Status or an Error.
 type RecordLeg struct {
-	Status  int
-	Error   Failure
-	MS      float64 // the duration in milliseconds; 0 if not stated
-	Headers string  // a JSON object, or empty
+	Status int
+	Error  Failure
+	MS     float64 // the duration in milliseconds; 0 if not stated
+	// Headers and Trailers are each a JSON object, or empty.
+	Headers, Trailers string
 
 	// At most one of these holds the body, as the raw JSON value from the record. A body
 	// stored as "same" is copied from production's leg, and JSON nested deeper than 1,000
 	// levels is returned as Text.
 	JSON, Text, Digest string
-	Size               int64 // the size of the body that Digest was computed from; 0 if not stated
-	Unread             bool  // calls only: the body was not read to its end, so it is not stored
+	Format             string // the format that the body was read as, such as "xml"; empty if not stated
+	Size               int64  // the size of the body that Digest was computed from; 0 if not stated
+	Unread             bool   // calls only: the body was not read to its end, so it is not stored
 }
 
 // ErrNewerRecord is wrapped by the error for a record whose format is newer than [Version].

@@ -114,6 +114,10 @@ func (f *legFields) set(name, raw string) {
 		f.MS = gjson.Parse(raw).Num
 	case "headers":
 		f.Headers = raw
+	case "trailers":
+		f.Trailers = raw
+	case "format":
+		f.Format = gjson.Parse(raw).Str
 	case "text":
 		f.mistyped = f.mistyped || !isText
 		if raw != `""` {
@@ -157,7 +161,7 @@ func (l *RecordLeg) setFrom(f *legFields, prod *RecordLeg) error {
 	case f.same && prod == nil:
 		return errors.New("is the same as itself")
 	case f.same:
-		l.JSON, l.Text, l.Digest, l.Size = prod.JSON, prod.Text, prod.Digest, prod.Size
+		l.JSON, l.Text, l.Digest, l.Format, l.Size = prod.JSON, prod.Text, prod.Digest, prod.Format, prod.Size
 	case f.depth > payload.MaxDepth:
 		l.JSON, l.Text = "", `"`+jsonAsText.Replace(l.JSON)+`"`
 	}
