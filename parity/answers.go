@@ -1,7 +1,6 @@
 package parity
 
 import (
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -12,33 +11,63 @@ import (
 
 const headerLabel = "header:"
 
-// answerPart returns what to compare of two answers: their bodies, or their statuses and
-// errors if those differ. control may be nil.
-func answerPart(prod, test, control *capture.RecordLeg) (part delta.Part, sameStatus bool) {
+// An answer is a leg with its outcome.
+type answer struct {
+	*capture.RecordLeg
+	outcome outcome
+}
+
+// answers are those that the legs got to one request.
+type answers struct {
+	prod, test answer
+	// control is noLeg unless it has production's outcome. With another, it shows nothing about
+	// production's noise.
+	control *capture.RecordLeg
+}
+
+var noLeg = new(capture.RecordLeg)
+
+// answersTo reads the outcomes of the legs that answered r's request. control may be nil.
+func answersTo(r *capture.Record, prod, test, control *capture.RecordLeg) answers {
+	a := answers{answer{prod, outcomeOf(prod, r)}, answer{test, outcomeOf(test, r)}, noLeg}
+	if control != nil && outcomeOf(control, r).equal(a.prod.outcome) {
+		a.control = control
+	}
+	return a
+}
+
+// outcomePart returns the difference between the legs' errors or outcomes, if there is one.
+func (a *answers) outcomePart() (part delta.Part, differs bool) {
 	switch {
-	case test.Error != prod.Error:
-		return delta.Part{Kind: delta.NoAnswer, Prod: statusNode(prod), Test: statusNode(test)}, false
-	case prod.Status != test.Status:
-		return delta.Part{Kind: delta.Status, Prod: statusNode(prod), Test: statusNode(test)}, false
+	case a.test.Error != a.prod.Error:
+		part.Kind = delta.NoAnswer
+	case !a.test.outcome.equal(a.prod.outcome):
+		part.Kind = delta.Status
+	default:
+		return part, false
 	}
-	return bodyPart(prod, test, usableControl(prod, control)), true
+	part.Prod, part.Test = a.prod.node(), a.test.node()
+	return part, true
 }
 
-// usableControl returns the control leg if it has production's status. Otherwise it shows
-// nothing about production's noise, and an empty leg is returned.
-func usableControl(prod, control *capture.RecordLeg) *capture.RecordLeg {
-	if control == nil || control.Status != prod.Status {
-		return new(capture.RecordLeg)
+// appendContent appends what is compared once the outcomes agree. The bodies come first.
+func (a *answers) appendContent(parts []delta.Part) []delta.Part {
+	parts = append(parts, bodyPart(a.prod.RecordLeg, a.test.RecordLeg, a.control))
+	if o := a.prod.outcome; o.protocol == "grpc" && o.class != succeeded {
+		parts = append(parts, grpcMessagePart(a.prod.RecordLeg, a.test.RecordLeg, a.control))
 	}
-	return control
+	return parts
 }
 
-// statusNode returns a leg's error, or its status if it has no error.
-func statusNode(l *capture.RecordLeg) delta.Node {
-	if l.Error != "" {
-		return textNode(string(l.Error))
+// node returns a leg's error, or its outcome if it has no error.
+func (a answer) node() delta.Node {
+	switch {
+	case a.Error != "":
+		return textNode(string(a.Error))
+	case a.outcome.protocol != "":
+		return textNode(a.outcome.String())
 	}
-	return delta.JSON{}.Root(strconv.Itoa(l.Status))
+	return delta.JSON{}.Root(a.outcome.String())
 }
 
 func textNode(text string) delta.Node {

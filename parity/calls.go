@@ -129,8 +129,12 @@ func (c *callComparer) compareOne(prod, test, control *calls.Call) {
 	if !prod.Sent.Unread && !test.Sent.Unread {
 		c.addAll(prod, "request", c.requests.Compare(bodyPart(&prod.Sent, &test.Sent, &control.Sent)))
 	}
-	if answers, sameStatus := answerPart(p, t, &control.Call.Response); !sameStatus || !p.Unread && !t.Unread {
-		c.addAll(prod, "answer", c.answers.Compare(answers))
+	a := answersTo(prod.Record, p, t, &control.Call.Response)
+	switch part, differs := a.outcomePart(); {
+	case differs && (!p.Unread && !t.Unread || p.Status != t.Status || p.Error != t.Error): // an unread body may have held an outcome
+		c.addAll(prod, "answer", c.answers.Compare(part))
+	case !p.Unread && !t.Unread:
+		c.addAll(prod, "answer", c.answers.Compare(a.appendContent(nil)...))
 	}
 }
 

@@ -32,6 +32,7 @@ type comparer struct {
 	places     map[string]*score.Place
 	matched    map[score.RunID][]bool // by rule ID: the rule has matched, so its path need not be searched again
 	key        []byte
+	parts      []delta.Part
 
 	pair     score.Pair
 	outcome  *delta.Outcome
@@ -63,7 +64,7 @@ func (c *comparer) compare(r *capture.Record) *score.Pair {
 	p := &c.pair
 	*p = score.Pair{
 		Run: score.RunID{Name: r.Run, Source: r.Source}, ID: r.ID, Time: r.Time, Client: r.Client, Key: r.Key,
-		Route: &rules.route, Ignored: len(rules.ignoring) > 0, Succeeded: r.Prod.Status/100 == 2, Example: p.Example,
+		Route: &rules.route, Ignored: len(rules.ignoring) > 0, Example: p.Example,
 		Notes: p.Notes[:0], Findings: p.Findings[:0], Matched: p.Matched[:0], Applied: append(p.Applied[:0], rules.ignoring...), Headers: p.Headers[:0],
 	}
 	p.SameAsProd = r.Test.Error == capture.SameAsProd
@@ -74,7 +75,9 @@ func (c *comparer) compare(r *capture.Record) *score.Pair {
 	if r.Prod.Error == "" && (r.Test.Error == "" || r.Test.Error == capture.Timeout) {
 		p.ProdMS, p.TestMS = r.Prod.MS, r.Test.MS
 	}
-	p.Uncompared = uncomparedReason(&r.Prod, &r.Test)
+	a := answersTo(r, &r.Prod, &r.Test, r.Control)
+	p.Succeeded = a.prod.outcome.class == succeeded
+	p.Uncompared = a.uncomparedReason()
 	if p.Uncompared != "" {
 		return p
 	}
@@ -84,34 +87,34 @@ func (c *comparer) compare(r *capture.Record) *score.Pair {
 		return p
 	}
 
-	o := c.compareAnswers(r, rules.body)
+	o := c.compareAnswers(&a, rules.body)
 	p.Notes = append(p.Notes, o.Notes...)
 	if exprFailed && !o.Over { // an expression that fails counts as a difference
 		o = c.walker.Compare(delta.Part{Kind: delta.Value, Prod: bodyNode(&r.Prod), Test: bodyNode(&r.Test)})
 	}
-	c.setOutcome(o, usableControl(&r.Prod, r.Control) == r.Control)
+	c.setOutcome(o, a.control != noLeg)
 	return p
 }
 
 // compareAnswers compares the two legs of a pair that production answered.
-func (c *comparer) compareAnswers(r *capture.Record, rules []*delta.Rule) *delta.Outcome {
-	part, sameStatus := answerPart(&r.Prod, &r.Test, r.Control)
-	if !sameStatus {
+func (c *comparer) compareAnswers(a *answers, rules []*delta.Rule) *delta.Outcome {
+	if part, differs := a.outcomePart(); differs {
 		if len(rules) > 0 {
-			c.markMatchedRules(rules, bodyPart(&r.Prod, &r.Prod, &r.Prod))
+			c.markMatchedRules(rules, bodyPart(a.prod.RecordLeg, a.prod.RecordLeg, noLeg))
 		}
 		return c.walker.Compare(part)
 	}
-	part.Rules = rules
-	if len(rules) > 0 {
-		c.markMatchedRules(rules, part)
+	c.parts = a.appendContent(c.parts[:0])
+	for i := 0; i < len(c.parts) && len(rules) > 0; i++ {
+		c.parts[i].Rules = rules
+		c.markMatchedRules(rules, c.parts[i])
 	}
-	if len(c.comparison.headers) == 0 {
-		return c.walker.Compare(part)
+	if len(c.comparison.headers) > 0 {
+		var headers delta.Part
+		headers, c.pair.Headers = headerPart(c.comparison.headers, a.prod.RecordLeg, a.test.RecordLeg, a.control, c.pair.Headers)
+		c.parts = append(c.parts, headers)
 	}
-	var headers delta.Part
-	headers, c.pair.Headers = headerPart(c.comparison.headers, &r.Prod, &r.Test, usableControl(&r.Prod, r.Control), c.pair.Headers)
-	return c.walker.Compare(part, headers)
+	return c.walker.Compare(c.parts...)
 }
 
 // markMatchedRules adds to the pair each rule whose path exists in the part, unless this

@@ -33,11 +33,12 @@ type requestEnv struct {
 }
 
 type legEnv struct {
-	Status  int    `expr:"status"`
-	Error   string `expr:"error"`
-	Headers any    `expr:"headers"`
-	JSON    any    `expr:"json"`
-	Text    string `expr:"text"`
+	Status   int    `expr:"status"`
+	Error    string `expr:"error"`
+	Headers  any    `expr:"headers"`
+	Trailers any    `expr:"trailers"`
+	JSON     any    `expr:"json"`
+	Text     string `expr:"text"`
 }
 
 func newPairEnv(r *capture.Record) *pairEnv {
@@ -47,7 +48,7 @@ func newPairEnv(r *capture.Record) *pairEnv {
 	}
 	headers := func(raw string) any { return decode(cmp.Or(raw, "{}")) }
 	leg := func(l *capture.RecordLeg) legEnv {
-		return legEnv{l.Status, string(l.Error), headers(l.Headers), decode(l.JSON), gjson.Parse(l.Text).Str}
+		return legEnv{l.Status, string(l.Error), headers(l.Headers), headers(l.Trailers), decode(l.JSON), gjson.Parse(l.Text).Str}
 	}
 	request := gjson.GetMany(r.Request, "method", "url", "headers", "json", "text")
 	return &pairEnv{

@@ -96,7 +96,7 @@ func (c *comparer) detail(r *capture.Record) PairDetail {
 	c.walker.ListAll = true
 	p := c.compare(r)
 	d := PairDetail{
-		ID: r.ID, Time: r.Time.UTC(), Route: r.Route, Request: requestOf(r), Prod: answerOf(&r.Prod), Test: answerOf(&r.Test),
+		ID: r.ID, Time: r.Time.UTC(), Route: r.Route, Request: requestOf(r), Prod: answerOf(&r.Prod, r), Test: answerOf(&r.Test, r),
 		Outcome: string(Pass), Reason: p.Uncompared, Delta: p.Delta, Differences: []Difference{},
 	}
 	switch {
@@ -143,7 +143,7 @@ func callsOf(callRecords []capture.Record) []Call {
 	for _, leg := range []string{"prod", "test", "control"} {
 		for i := range callRecords {
 			if call := callRecords[i].Call; call.Leg == leg {
-				listed = append(listed, Call{leg, payload.Truncate(call.Service, maxName), requestOf(&callRecords[i]), answerOf(&call.Response)})
+				listed = append(listed, Call{leg, payload.Truncate(call.Service, maxName), requestOf(&callRecords[i]), answerOf(&call.Response, &callRecords[i])})
 			}
 		}
 	}
@@ -156,6 +156,10 @@ func requestOf(r *capture.Record) Request {
 	return Request{payload.Truncate(c.Method, maxName), payload.Truncate(c.URL, maxShownRequest), payload.Truncate(text, maxShownRequest)}
 }
 
-func answerOf(l *capture.RecordLeg) Answer {
-	return Answer{l.Status, payload.Truncate(string(l.Error), maxName), l.MS}
+func answerOf(l *capture.RecordLeg, r *capture.Record) Answer {
+	a := Answer{Status: l.Status, Error: payload.Truncate(string(l.Error), maxName), MS: l.MS}
+	if o := outcomeOf(l, r); o.protocol != "" {
+		a.Outcome = payload.Truncate(o.String(), maxName)
+	}
+	return a
 }

@@ -176,8 +176,8 @@ type Route struct {
 	Pairs    int    `json:"pairs"`
 	Compared int    `json:"compared"`
 	Failing  int    `json:"failing"`
-	// Succeeded counts production's 2xx answers. If it is 0, agreement shows only that both
-	// paths fail in the same way.
+	// Succeeded counts production's 2xx answers that hold no error. If it is 0, agreement
+	// shows only that both paths fail in the same way.
 	Succeeded int `json:"succeeded"`
 
 	// Prod and Test cover the same pairs: those that production answered, and in which the

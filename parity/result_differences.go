@@ -164,6 +164,8 @@ type Answer struct {
 	Status int     `json:"status,omitempty"`
 	Error  string  `json:"error,omitempty"`
 	MS     float64 `json:"ms,omitempty"`
+	// Outcome is what a 200 carries inside, if anything, as in "grpc NOT_FOUND".
+	Outcome string `json:"outcome,omitempty"`
 }
 
 // A Call is a request that one leg made to a dependency.

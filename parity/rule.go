@@ -162,7 +162,7 @@ func (r Rule) compile() (*rule, error) {
 	if r.UncomparedIf != "" {
 		c.uncomparedIf, err = compileCondition(r.UncomparedIf)
 		if err != nil {
-			return nil, badExpression("uncompared_if", err, "prod.json?.errors != nil")
+			return nil, badExpression("uncompared_if", err, "prod.json?.stale == true")
 		}
 	}
 	return c, nil

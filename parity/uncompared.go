@@ -1,28 +1,23 @@
 package parity
 
 import (
-	"net/http"
-	"strconv"
-
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/parity/internal/delta"
 )
 
 // uncomparedReason returns why a pair cannot be compared, or "" if it can.
-func uncomparedReason(prod, test *capture.RecordLeg) string {
-	switch {
+func (a *answers) uncomparedReason() string {
+	switch prod, test := a.prod, a.test; {
 	case test.Error == capture.SameAsProd: // first, since it decides the run's verdict
 		return "test " + string(test.Error)
 	case prod.Error != "":
 		return "prod " + failureName(prod.Error)
-	case prod.Status >= 500:
-		return "prod 5xx"
-	case prod.Status == http.StatusTooManyRequests:
-		return "prod 429"
+	case prod.outcome.class == failed:
+		return "prod " + prod.outcome.label
 	case test.Error != "" && test.Error != capture.Timeout && test.Error != capture.Broken:
 		return "test " + failureName(test.Error)
-	case prod.Status == test.Status && (prod.Status == http.StatusUnauthorized || prod.Status == http.StatusForbidden):
-		return "both " + strconv.Itoa(prod.Status)
+	case !test.outcome.served() && test.outcome.equal(prod.outcome):
+		return "both " + prod.outcome.label
 	}
 	return ""
 }

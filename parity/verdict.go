@@ -80,7 +80,7 @@ func (r run) inconclusiveReason(c *score.Client) string {
 	case c.Compared == 0:
 		return "all of its pairs are on ignored routes"
 	case !c.Succeeded:
-		return "production answered no compared pair with a 2xx"
+		return "production answered no compared pair with a 2xx that holds no error"
 	}
 	return ""
 }

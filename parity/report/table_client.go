@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -23,7 +24,7 @@ func formatTime(t time.Time) string { return t.UTC().Format(time.DateTime) + " U
 func request(q parity.Request) string { return inert(q.Method + " " + q.URL) }
 
 func answer(a parity.Answer) string {
-	text := inert(a.Error)
+	text := inert(cmp.Or(a.Error, a.Outcome))
 	if text == "" {
 		text = strconv.Itoa(a.Status)
 	}

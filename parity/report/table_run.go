@@ -85,13 +85,13 @@ func latencyTable(r *parity.Result, limit int) table {
 	}).withNote("Milliseconds, prod → test, over the same pairs.")
 }
 
-func never2xxRoutes(r *parity.Result) []parity.Route {
+func neverSucceededRoutes(r *parity.Result) []parity.Route {
 	return filter(r.Routes, func(route parity.Route) bool { return route.Succeeded == 0 })
 }
 
-func never2xxTable(r *parity.Result, limit int) table {
+func neverSucceededTable(r *parity.Result, limit int) table {
 	columns := []column{routeColumn, numberColumn("Pairs"), numberColumn("Compared"), numberColumn("Failing")}
-	return newTable("Routes that production never answered with a 2xx", never2xxRoutes(r), limit, columns, func(route parity.Route) []string {
+	return newTable("Routes on which production never succeeded", neverSucceededRoutes(r), limit, columns, func(route parity.Route) []string {
 		return []string{route.Route, phrase.Number(route.Pairs), phrase.Number(route.Compared), phrase.Number(route.Failing)}
 	}).withNote("On these, the two paths have at most been seen to fail alike.")
 }
@@ -178,7 +178,7 @@ func sidecarTable(r *parity.Result, limit int) table {
 
 // appendix returns the tables that follow the causes and the clients, with up to limit rows each.
 func appendix(r *parity.Result, limit int) []table {
-	all := append(groupTables(r, limit), latencyTable(r, limit), never2xxTable(r, limit))
+	all := append(groupTables(r, limit), latencyTable(r, limit), neverSucceededTable(r, limit))
 	all = append(all, excusedTables(r, limit)...)
 	all = append(all, ruleTable(r, limit))
 	all = append(all, hiddenTables(r, limit)...)

@@ -47,7 +47,7 @@ func (s *screen) excused(r *parity.Result) {
 		s.inlineList(label, mapSlice(all, func(f parity.Field) string { return counted(fieldLabel(f.Path, f.Kind), f.Pairs) }))
 	}
 	fields(cut("Within "+phrase.Limit(r.Threshold), labelWidth-1), r.WithinThreshold)
-	s.inlineList("Never 2xx", mapSlice(never2xxRoutes(r), func(route parity.Route) string { return counted(inert(route.Route), route.Pairs) }))
+	s.inlineList("No success", mapSlice(neverSucceededRoutes(r), func(route parity.Route) string { return counted(inert(route.Route), route.Pairs) }))
 	fields("Noise", r.Noise)
 	fields("Forgiven", r.Forgiven)
 	hiding := filter(r.Rules, func(e parity.RuleEffect) bool { return e.Pairs > 0 })

@@ -24,7 +24,7 @@ const (
 type Client struct {
 	Compared, Uncompared, Ignored int
 	Failing                       int  // of Compared
-	Succeeded                     bool // production answered a compared pair with a 2xx
+	Succeeded                     bool // production answered a compared pair with a 2xx that holds no error
 	MoreCauses                    bool // it has more than MaxCauses
 
 	// From a replay's manifests: whether the replay finished the client, how many pairs it

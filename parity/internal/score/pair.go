@@ -25,7 +25,7 @@ type Pair struct {
 	Uncompared string // the reason, if the pair is uncompared
 	SameAsProd bool   // its test leg led to production
 
-	Succeeded      bool    // production answered with a 2xx
+	Succeeded      bool    // production answered with a 2xx that holds no error
 	ProdMS, TestMS float64 // 0 unless the two latencies are comparable
 
 	Notes   []delta.Note
