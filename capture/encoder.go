@@ -88,7 +88,7 @@ func appendMessage(b []byte, m *message) []byte {
 	case m.Form == redact.JSON:
 		b = append(appendName(b, "json"), m.Body...)
 	case m.Form == redact.Text:
-		b = appendText(b, "text", string(m.Body))
+		b = appendText(appendText(b, "format", m.Format), "text", string(m.Body))
 	case m.Form == redact.Digest:
 		b = appendText(b, "digest", string(m.Body))
 		b = appendInt(b, "size", int64(m.size))

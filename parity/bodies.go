@@ -2,79 +2,108 @@ package parity
 
 import (
 	"cmp"
-	"mime"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/parity/internal/delta"
 )
 
-// bodyPart compares two bodies leaf by leaf if both are JSON, XML or forms, and otherwise as
-// a whole.
+// bodyPart compares two bodies leaf by leaf if they have one format, and otherwise as a whole.
 func bodyPart(prod, test, control *capture.RecordLeg) delta.Part {
-	p := delta.Part{Prod: bodyNode(prod), Test: bodyNode(test)}
+	whole := delta.Part{Prod: bodyNode(prod), Test: bodyNode(test)}
 	if prod.JSON != "" && test.JSON != "" {
-		p.Format, p.Control = delta.JSON{}, delta.JSON{}.Root(control.JSON)
-		return p
+		whole.Format, whole.Control = delta.JSON{}, delta.JSON{}.Root(control.JSON)
+		return whole
 	}
-	if prod.Text != "" && test.Text != "" {
-		if structured, ok := markupPart(readerOf(prod, p.Prod.Text), p.Prod.Text, p.Test.Text, gjson.Parse(control.Text).Str); ok {
-			return structured
-		}
+	p := readTree(prod, prod)
+	t := p
+	if !sameBody(prod, test) {
+		t = readTree(test, prod)
 	}
+	p, t = p.beside(t), t.beside(p)
 	switch {
-	case p.Prod.Type == delta.Absent && p.Test.Type == delta.Absent:
-	case p.Test.Type == delta.Absent:
-		p.Kind = delta.Missing
-	case p.Prod.Type == delta.Absent:
-		p.Kind = delta.Added
+	case p.format != nil && p.format == t.format:
+		part := delta.Part{Format: delta.FormatOf(p.format.Shape), Prod: p.root, Test: t.root}
+		if t.root.Raw != p.root.Raw && !sameBody(prod, control) {
+			if c := readTree(control, prod).beside(p); c.format == p.format {
+				part.Control = c.root
+			}
+		}
+		return part
+	case whole.Prod.Type == delta.Absent && whole.Test.Type == delta.Absent:
+	case whole.Test.Type == delta.Absent:
+		whole.Kind = delta.Missing
+	case whole.Prod.Type == delta.Absent:
+		whole.Kind = delta.Added
 	case (prod.Text == "") != (test.Text == "") || (prod.Digest == "") != (test.Digest == ""):
-		p.Kind = delta.Retyped
-	case p.Prod.Text != p.Test.Text, prod.Size != test.Size && prod.Size != 0 && test.Size != 0:
-		p.Kind = delta.Value
+		whole.Kind = delta.Retyped
+	case whole.Prod.Text != whole.Test.Text, prod.Size != test.Size && prod.Size != 0 && test.Size != 0:
+		whole.Kind = delta.Value
+	case prod.Format != test.Format && prod.Format != "" && test.Format != "": // what set them apart was redacted
+		return delta.Part{Kind: delta.Retyped, Prod: textNode(prod.Format), Test: textNode(test.Format)}
 	}
-	return p
+	return whole
 }
 
 func bodyNode(l *capture.RecordLeg) delta.Node {
 	return delta.JSON{}.Root(cmp.Or(l.JSON, l.Text, l.Digest))
 }
 
-// A markupReader parses XML or a form, and reports whether it could.
-type markupReader func(text string) (delta.Node, bool)
-
-// readerOf returns nil for text that is neither XML nor a form. Legacy services send XML
-// under any content type, so all text that starts with "<" is tried, except text/html.
-func readerOf(l *capture.RecordLeg, text string) markupReader {
-	contentType, _ := headerOf(l, "content-type")
-	switch media, _, _ := mime.ParseMediaType(contentType); {
-	case media != "text/html" && strings.HasPrefix(strings.TrimLeft(text, "\ufeff \t\r\n"), "<"):
-		return delta.ReadXML
-	case media == "application/x-www-form-urlencoded":
-		return delta.ReadForm
-	}
-	return nil
+func sameBody(a, b *capture.RecordLeg) bool {
+	return a.JSON == b.JSON && a.Text == b.Text && a.Format == b.Format
 }
 
-// markupPart parses the bodies with read, and reports whether both production's and the test
-// path's could be parsed.
-func markupPart(read markupReader, prod, test, control string) (p delta.Part, ok bool) {
-	if read == nil {
-		return p, false
+// A tree is a body that has been read by its fields.
+type tree struct {
+	format *body.Format // nil if there is no body, or it can only be compared as a whole
+	root   delta.Node
+}
+
+// readTree reads a leg's body as the format that its record names. If that names none, the format
+// is detected with production's Content-Type.
+func readTree(l, prod *capture.RecordLeg) tree {
+	switch {
+	case l.JSON != "":
+		return tree{body.JSON, delta.JSON{}.Root(l.JSON)}
+	case l.Text == "":
+		return tree{}
 	}
-	p.Format = delta.Markup{}
-	p.Prod, ok = read(prod)
-	if !ok || test == prod {
-		p.Test = p.Prod
-		return p, ok
-	}
-	p.Test, ok = read(test)
-	if ok && control != "" && control != prod {
-		if root, ok := read(control); ok {
-			p.Control = root
+	var t tree
+	read := func(f *body.Format, text []byte) error {
+		raw, err := f.Tree(text)
+		if err == nil {
+			t = tree{f, delta.JSON{}.Root(raw)}
 		}
+		return err
 	}
-	return p, ok
+	text := []byte(gjson.Parse(l.Text).Str)
+	if l.Format == "" {
+		contentType, _ := headerOf(prod, "content-type")
+		body.Detect(contentType, text, read)
+	} else if f := body.Named(l.Format); f != nil {
+		_ = read(f, text) // a token in the place of a tag leaves only the whole text to compare
+	}
+	return t
+}
+
+// beside returns JSON as JSON lines if other is that. A list of one line looks like plain JSON.
+func (t tree) beside(other tree) tree {
+	if t.format == body.JSON && other.format == body.JSONLines {
+		return tree{body.JSONLines, delta.JSON{}.Root("[" + t.root.Raw + "]")}
+	}
+	return t
+}
+
+// queryPart compares the queries of three URLs as forms.
+func queryPart(prod, test, control string) delta.Part {
+	root := func(query string) delta.Node {
+		raw, err := body.Form.Tree([]byte(query))
+		if err != nil {
+			return textNode(query)
+		}
+		return delta.JSON{}.Root(raw)
+	}
+	return delta.Part{Format: delta.Markup{}, Label: "query:", Prod: root(prod), Test: root(test), Control: root(control)}
 }

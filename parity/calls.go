@@ -112,14 +112,10 @@ func (c *callComparer) compareOne(prod, test, control *calls.Call) {
 	for i, call := range [...]*calls.Call{prod, test, control} {
 		paths[i], queries[i], _ = strings.Cut(call.URL, "?")
 	}
-	query, readable := markupPart(delta.ReadForm, queries[0], queries[1], queries[2])
-	query.Label = "query:"
-	if paths[0] != paths[1] || !readable && queries[0] != queries[1] {
+	if paths[0] != paths[1] {
 		c.add(prod, "request", "url", &delta.Finding{Kind: delta.Value, Prod: textNode(prod.URL), Test: textNode(test.URL)})
 	}
-	if readable {
-		c.addAll(prod, "request", c.requests.Compare(query))
-	}
+	c.addAll(prod, "request", c.requests.Compare(queryPart(queries[0], queries[1], queries[2])))
 
 	// A call that was shed or too large was not recorded whole, so it shows no difference.
 	p, t := &prod.Call.Response, &test.Call.Response

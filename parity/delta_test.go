@@ -179,7 +179,7 @@ func TestWorstDifference(t *testing.T) {
 		{"an emptied body", "", pair{test: `"status":200`}, `missing $ 1 `},
 		{"a null body is not an empty one", "", pair{prod: `"status":200`, test: `"status":200,"json":null`}, `added $  null`},
 		{"equal text", "", pair{prod: `"status":200,"text":"a/b"`, test: `"status":200,"text":"a\/b"`}, ``},
-		{"other text", "", pair{prod: `"status":200,"text":"100"`, test: `"status":200,"text":"101"`}, `value $ "100" "101"`},
+		{"other text", "", pair{prod: `"status":200,"text":"a 100"`, test: `"status":200,"text":"a 101"`}, `value $[0] "a 100" "a 101"`},
 		{"text is not a JSON string", "", pair{prod: `"status":200,"text":"a"`, test: `"status":200,"json":"a"`}, `type $ "a" "a"`},
 		{"equal digests", "", pair{prod: `"status":200,"digest":"ab","size":9`, test: `"status":200,"digest":"ab","size":9`}, ``},
 		{"other digests", "", pair{prod: `"status":200,"digest":"ab","size":9`, test: `"status":200,"digest":"cd","size":9`}, `value $ "ab" "cd"`},

@@ -40,6 +40,7 @@ func TestXMLAndFormsAreScoredLeafByLeaf(t *testing.T) {
 		{"or is declared a string", "", xml, `<r` + xsi + ` xmlns:x="urn:x" i:type="x:string">100</r>`, `<r` + xsi + ` xmlns:x="urn:x" i:type="x:string">101</r>`, "value $.r['#text']", 1},
 		{"or is in a list of ids", "", xml, `<ids><long>100</long></ids>`, `<ids><long>101</long></ids>`, "value $.ids.long", 1},
 		{"text beside an attribute", "", xml, `<cash c="USD">100</cash>`, `<cash c="USD">104</cash>`, "", 0.04},
+		{"an attribute that only one side has", "", xml, `<cash>100</cash>`, `<cash c="USD">100</cash>`, "added $.cash['@c']", 1},
 		{"spelling does not count", "", xml, "\ufeff<?xml version='1.0' encoding='ISO-8859-1'?>\r\n<r b='2' a='1'>\r\n  <x>a &amp; b</x><!-- c -->\r\n  <y/>\r\n</r>",
 			`<r a="1" b="2"><y></y><x><![CDATA[a & b]]></x></r>`, "", 0},
 		{"space within text does", "", xml, `<r>a b</r>`, `<r>a  b</r>`, "value $.r", 1},
@@ -51,10 +52,9 @@ func TestXMLAndFormsAreScoredLeafByLeaf(t *testing.T) {
 		{"one element or many is one cause", "", xml, "<r>" + a + "</r>", "<r>" + a + b + "</r>", "added $.r.h", 1},
 		{"repeated elements have an order", "", xml, "<r>" + a + b + "</r>", "<r>" + b + a + "</r>", "order $.r.h", 1},
 		{"under any type", "", "text/plain", `<r>100</r>`, `<r>101</r>`, "", 0.01},
-		{"but that of a page", "", "text/html", `<p>100</p>`, `<p>101</p>`, "value $", 1},
 		{"a cut document is text", "", xml, `<r>100</r>`, `<r>100`, "value $", 1},
-		{"so are two roots", "", xml, `<r>100</r><r>1</r>`, `<r>101</r><r>1</r>`, "value $", 1},
-		{"and entities, which are never expanded", "", xml, `<!DOCTYPE r [<!ENTITY e "1">]><r>&e;</r>`, `<!DOCTYPE r [<!ENTITY e "2">]><r>&e;</r>`, "value $", 1},
+		{"so are two roots", "", xml, `<r>100</r><r>1</r>`, `<r>101</r><r>1</r>`, "value $[*]", 1},
+		{"and entities, which are never expanded", "", xml, `<!DOCTYPE r [<!ENTITY e "1">]><r>&e;</r>`, `<!DOCTYPE r [<!ENTITY e "2">]><r>&e;</r>`, "value $[*]", 1},
 
 		{"a key may be an attribute", "{path: $.r.h, key: [s]}", xml, "<r>" + a + b + "</r>", "<r>" + b + a + "</r>", "", 0},
 		{"unordered", "{path: $..h, unordered: true}", xml, "<r>" + a + b + "</r>", "<r>" + b + a + "</r>", "", 0},
@@ -69,8 +69,8 @@ func TestXMLAndFormsAreScoredLeafByLeaf(t *testing.T) {
 		{"its fields do", "", form, `cash=100&gone=1`, `cash=106`, "missing $.gone, value $.cash", 1},
 		{"and its repeats", "", form, `t=a&t=b`, `t=b&t=a`, "order $.t", 1},
 		{"its rules", "{path: $.t, unordered: true}, {path: $.nonce, ignore: true}", form, `t=a&t=b&nonce=1`, `t=b&t=a&nonce=2`, "", 0},
-		{"bytes that are not UTF-8 still differ", "", form, `a=%E9`, `a=%E8`, "value $", 1},
-		{"text that looks like a form is text", "", "text/plain", `a=100`, `a=101`, "value $", 1},
+		{"bytes that are not UTF-8 still differ", "", form, `a=%E9`, `a=%E8`, "value $.a", 1},
+		{"text that looks like a form is text", "", "text/plain", `a=100`, `a=101`, "value $[*]", 1},
 	} {
 		t.Run(c.why, func(t *testing.T) {
 			r := run(t, options(t, "rules: ["+c.rules+"]"), lines(texts(c.contentType, c.prod, c.test)))

@@ -52,8 +52,8 @@ func TestTheControlLegExcusesNoise(t *testing.T) {
 		{"nor one with no answer", withControlLeg(`"error":"timeout"`), "value $.n", ""},
 		{"nor one that is the same", withControlLeg(`"status":200,"same":true`), "value $.n", ""},
 		{"a status always counts", pair{test: `"status":404`, more: `,"control":{"status":404}`}, "status $", ""},
-		{"so does text, or one clock would excuse a whole page", pair{
-			prod: `"status":200,"text":"a"`, test: `"status":200,"text":"b"`, more: `,"control":{"status":200,"text":"c"}`,
+		{"so does a digest", pair{
+			prod: `"status":200,"digest":"a"`, test: `"status":200,"digest":"b"`, more: `,"control":{"status":200,"digest":"c"}`,
 		}, "value $", ""},
 	} {
 		t.Run(c.why, func(t *testing.T) {

@@ -69,7 +69,7 @@ func worstCaseBodies(size int) map[string]string {
 		"json-in-json":  "[" + fill(`"{\"ssn\":1}",`) + "1]",
 		"half-json":     fill("[{ "),
 		"labels":        fill("a password="),
-		"stray-tags":    strings.Repeat("<a>", 900) + fill("</b>"),
+		"stray-tags":    strings.Repeat("<a>", 490) + fill("</b>"),
 		"form":          fill("a=1&"),
 	}
 }

@@ -15,7 +15,6 @@ const (
 	structural             // may start or be part of a document nested in a text
 	shapeTrigger           // one of shape.TriggerBytes
 	notPlain               // ends a JSON string, starts an escape, or must be escaped
-	control                // a control character that marks data as binary
 )
 
 var classOfByte = func() (table [256]byteClass) {
@@ -23,10 +22,8 @@ var classOfByte = func() (table [256]byteClass) {
 		switch {
 		case b >= 0x80:
 			table[b] = nonASCII
-		case b == '"' || b == '\\' || b == '\t' || b == '\n' || b == '\r' || b == '\f' || b == 0x1b:
+		case b == '"' || b == '\\' || b < ' ':
 			table[b] = notPlain
-		case b < ' ':
-			table[b] = notPlain | control
 		}
 	}
 	for _, b := range "{[<:=/" {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/redact/internal/kind"
 	"github.com/darkfork/darkfork/redact/internal/shape"
 )
@@ -18,15 +19,15 @@ func (st *redactState) classify(d *document) {
 	st.readLabels(d)
 	for i := range d.slots {
 		s := &d.slots[i]
-		if s.codec == jsonNumber {
+		if s.codec == body.JSONNumber {
 			st.classifyNumber(d, s)
 			continue
 		}
 		text := d.decode(s.start, s.end, s.codec)
-		if s.codec != plainJSON {
+		if s.codec != body.PlainJSON {
 			s.class = classOfText(text)
 		}
-		if s.class&nonASCII != 0 && !utf8.Valid(text) || s.codec.isPercentEncoded() && !utf8.Valid(d.source[s.start:s.end]) {
+		if s.class&nonASCII != 0 && !utf8.Valid(text) || s.codec.IsPercentEncoded() && !utf8.Valid(d.source[s.start:s.end]) {
 			s.tokenKind = kind.Opaque
 			continue
 		}
@@ -70,7 +71,7 @@ func (st *redactState) openNested(outer *document, s *slot, text []byte) *docume
 
 // isFreeText reports whether d is one piece of free text, with no structure.
 func (d *document) isFreeText() bool {
-	return len(d.slots) == 1 && d.slots[0].mode&leaf != 0 && d.slots[0].codec == verbatim &&
+	return len(d.slots) == 1 && d.slots[0].mode&leaf != 0 && d.slots[0].codec == body.Verbatim &&
 		d.slots[0].end-d.slots[0].start == len(bytes.Trim(d.source, space))
 }
 

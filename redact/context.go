@@ -129,6 +129,19 @@ func (st *redactState) elementContext(parent valueContext, i int) valueContext {
 	return vc.withOverride(st.advancePaths(parent, "", i))
 }
 
+// rowContext is elementContext for the i-th row or line of a body. A user's path may leave the
+// row out: $.memo is also $[*].memo.
+func (st *redactState) rowContext(root valueContext, i int) valueContext {
+	vc := st.elementContext(root, i)
+	if vc.mode&tracksPaths != 0 {
+		row := st.cursors[int(vc.depth)*len(st.paths):]
+		for i := range st.paths {
+			row[i] |= payload.Root
+		}
+	}
+	return vc
+}
+
 // advancePaths moves the cursors of the user's paths one step down from parent: to index,
 // or to name if index is negative. It returns the override of the paths that match there.
 // The walk is depth first, so one row of cursors per level is enough.

@@ -3,6 +3,7 @@ package redact
 import (
 	"slices"
 
+	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
 
@@ -34,7 +35,7 @@ type document struct {
 type slot struct {
 	start, end int
 	valueContext
-	codec     codec
+	codec     body.Codec
 	class     byteClass // of the decoded text; set by classify, or by the JSON scanner
 	tokenKind kind.Kind // set by classify if the whole value is personal
 	hasNested bool      // set by classify if the value contains a document
@@ -62,13 +63,13 @@ func (st *redactState) openString(source string) *document {
 	return d
 }
 
-func (d *document) add(start, end int, c codec, vc valueContext) {
+func (d *document) add(start, end int, c body.Codec, vc valueContext) {
 	if start < end {
 		d.push(start, end, c, vc)
 	}
 }
 
-func (d *document) push(start, end int, c codec, vc valueContext) *slot {
+func (d *document) push(start, end int, c body.Codec, vc valueContext) *slot {
 	if len(d.slots) == cap(d.slots) {
 		d.slots = slices.Grow(d.slots, len(d.slots)) // append alone would copy a long list five times over
 	}
@@ -79,7 +80,7 @@ func (d *document) push(start, end int, c codec, vc valueContext) *slot {
 }
 
 // addTrimmed adds a slot without the white space around it, which is only layout.
-func (d *document) addTrimmed(start, end int, c codec, vc valueContext) {
+func (d *document) addTrimmed(start, end int, c body.Codec, vc valueContext) {
 	start = skipSpace(d.source[:end], start)
 	for end > start && isSpace(d.source[end-1]) {
 		end--
@@ -89,21 +90,21 @@ func (d *document) addTrimmed(start, end int, c codec, vc valueContext) {
 
 // addOpaque adds a slot for text that could not be parsed. It becomes one token.
 func (d *document) addOpaque(start, end int) {
-	d.add(start, end, verbatim, valueContext{kind: kind.Opaque})
+	d.add(start, end, body.Verbatim, valueContext{kind: kind.Opaque})
 }
 
 // decode returns the decoded text of source[start:end]. The result is valid until the next call.
-func (d *document) decode(start, end int, c codec) []byte {
-	if c <= plainJSON {
+func (d *document) decode(start, end int, c body.Codec) []byte {
+	if c <= body.PlainJSON {
 		return d.source[start:end]
 	}
 	return d.unescape(d.source[start:end], c)
 }
 
-func (d *document) unescape(raw []byte, c codec) []byte {
-	if !c.hasEscapes(raw) {
+func (d *document) unescape(raw []byte, c body.Codec) []byte {
+	if !c.HasEscapes(raw) {
 		return raw
 	}
-	d.decoded = c.decode(d.decoded[:0], raw)
+	d.decoded = c.Decode(d.decoded[:0], raw)
 	return d.decoded
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/redact/internal/field"
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
@@ -45,7 +46,7 @@ func (st *redactState) readHeader(name, value string) *document {
 		st.openDocuments--
 		return nil
 	}
-	d.add(0, len(value), verbatim, vc)
+	d.add(0, len(value), body.Verbatim, vc)
 	return d
 }
 
@@ -90,9 +91,9 @@ func (st *redactState) scanCookies(d *document, attributes bool) {
 		isCookie := start == 0 || !attributes
 		switch {
 		case equals == stop && isCookie:
-			d.addTrimmed(start, stop, verbatim, valueContext{kind: kind.Secret})
+			d.addTrimmed(start, stop, body.Verbatim, valueContext{kind: kind.Secret})
 		case equals == stop:
-			d.addTrimmed(start, stop, verbatim, valueContext{}.forKey())
+			d.addTrimmed(start, stop, body.Verbatim, valueContext{}.forKey())
 		default:
 			name := bytes.TrimSpace(d.source[start:equals])
 			vc := st.memberContext(d, valueContext{}, 0, name)
@@ -102,8 +103,8 @@ func (st *redactState) scanCookies(d *document, attributes bool) {
 			if isCookie && vc.kind == kind.None && vc.mode&kept == 0 {
 				vc.kind = kind.Secret
 			}
-			d.addTrimmed(start, equals, verbatim, valueContext{}.forKey())
-			d.addTrimmed(equals+1, stop, verbatim, vc)
+			d.addTrimmed(start, equals, body.Verbatim, valueContext{}.forKey())
+			d.addTrimmed(equals+1, stop, body.Verbatim, vc)
 		}
 		start = stop + 1
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strings"
 
+	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/redact/internal/field"
 )
@@ -61,7 +62,7 @@ func (st *redactState) scanAgainstBase(d, base *document) bool {
 
 // literalSpan returns the offsets of a JSON slot, including its quotes.
 func (s *slot) literalSpan() (start, end int) {
-	if s.codec == jsonNumber {
+	if s.codec == body.JSONNumber {
 		return s.start, s.end
 	}
 	return s.start - 1, s.end + 1

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/jsonscan"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/redact/internal/field"
@@ -45,7 +46,7 @@ func (s *jsonScanner) value(vc valueContext) bool {
 	start := s.i
 	ok := s.number()
 	if ok && s.numberNeedsSlot(vc, s.source[start:s.i]) {
-		s.d.add(start, s.i, jsonNumber, vc)
+		s.d.add(start, s.i, body.JSONNumber, vc)
 	} else if !ok && s.i == len(s.source) && vc.kind != kind.None {
 		s.d.addOpaque(start, s.i)
 	}
@@ -97,7 +98,7 @@ func (s *jsonScanner) object(vc valueContext) bool {
 		var q stringSpan
 		var member valueContext
 		if e := s.fieldCache.predict(s.source[s.i+1:]); e != nil {
-			q = stringSpan{s.i + 1, s.i + 1 + len(e.name), plainJSON, e.class}
+			q = stringSpan{s.i + 1, s.i + 1 + len(e.name), body.PlainJSON, e.class}
 			s.i = q.end + 1
 			member = s.memberContextFor(s.d, vc, g, s.source[q.start:q.end], e.fieldClass)
 		} else {
@@ -139,7 +140,7 @@ func (s *jsonScanner) array(vc valueContext) bool {
 // A stringSpan is the contents of a JSON string, source[start:end].
 type stringSpan struct {
 	start, end int
-	codec      codec
+	codec      body.Codec
 	class      byteClass // valid only if the string has no escapes
 }
 
@@ -148,7 +149,7 @@ type stringSpan struct {
 func (s *jsonScanner) readString() (q stringSpan, ok bool) {
 	source := s.source
 	q.start = s.i + 1
-	q.codec = plainJSON
+	q.codec = body.PlainJSON
 	for q.end, q.class = skipPlain(source, q.start); q.end < len(source); q.end, _ = skipPlain(source, q.end) {
 		if source[q.end] == '"' {
 			s.i = q.end + 1
@@ -160,7 +161,7 @@ func (s *jsonScanner) readString() (q stringSpan, ok bool) {
 			return q, false
 		}
 		q.end += size
-		q.codec = jsonString
+		q.codec = body.JSONString
 	}
 	s.i = len(source)
 	s.d.addOpaque(q.start, s.i)

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/redact/internal/field"
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
@@ -13,7 +14,7 @@ const labelled = field.Value | field.Number
 func (st *redactState) readLabels(d *document) {
 	for i := range d.slots {
 		s := &d.slots[i]
-		if !s.role.Has(field.Label) || s.codec == jsonNumber {
+		if !s.role.Has(field.Label) || s.codec == body.JSONNumber {
 			continue
 		}
 		if g := &d.groups[s.group]; g.siblings.Has(labelled) {

@@ -63,6 +63,8 @@ type Message struct {
 	Opaque bool
 	// Form is set by Redact to the form of the redacted Body.
 	Form Form
+	// Format is set by Redact if Form is Text. It names what the body was read as, such as "xml".
+	Format string
 }
 
 // A Form says what a redacted body holds.

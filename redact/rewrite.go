@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/redact/internal/field"
 	"github.com/darkfork/darkfork/redact/internal/kind"
 	"github.com/darkfork/darkfork/redact/internal/shape"
@@ -37,13 +38,13 @@ func (st *redactState) replaceSlot(dst []byte, d *document, s *slot, done int) (
 		return dst, done
 	}
 	d.rewritten = value
-	return s.codec.encode(append(dst, d.source[done:s.start]...), value), s.end
+	return s.codec.Encode(append(dst, d.source[done:s.start]...), value), s.end
 }
 
 // canSkip is the fast path for most slots. It reports whether s is plain words, which only
 // a known value, a client id or a bearer token could match, and none does.
 func (st *redactState) canSkip(d *document, s *slot) bool {
-	if s.tokenKind != kind.None || s.codec > plainJSON || s.class&(shapeTrigger|structural|nonASCII) != 0 ||
+	if s.tokenKind != kind.None || s.codec > body.PlainJSON || s.class&(shapeTrigger|structural|nonASCII) != 0 ||
 		s.role.Has(field.Name|labelled) || len(st.patterns) > 0 {
 		return false
 	}
@@ -53,7 +54,7 @@ func (st *redactState) canSkip(d *document, s *slot) bool {
 }
 
 func (st *redactState) rewriteSlot(dst []byte, d *document, s *slot) (out []byte, changed bool) {
-	if s.codec == jsonNumber {
+	if s.codec == body.JSONNumber {
 		if s.tokenKind == kind.None && len(st.sharedKinds) == 0 {
 			return dst, false
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/pretty"
 
+	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/redact/internal/kind"
 	"github.com/darkfork/darkfork/redact/internal/valueset"
@@ -123,8 +124,7 @@ func (st *redactState) read(x *Exchange, i int) {
 			}
 		}
 	}
-	var d *document
-	d, m.Form = st.readBody(m)
+	d := st.readBody(m)
 	switch m.Form {
 	case Digest:
 		st.inputSize += len(m.Body)
@@ -185,7 +185,7 @@ func (st *redactState) redactRouteName(name string) string {
 		vc.mode = strictExempt
 	}
 	d := st.openString(name)
-	d.add(0, len(name), verbatim, vc)
+	d.add(0, len(name), body.Verbatim, vc)
 	st.classify(d)
 	if out, changed := st.rewrite(st.out[:0], d); changed {
 		return string(out)

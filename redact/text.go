@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/redact/internal/ascii"
 	"github.com/darkfork/darkfork/redact/internal/field"
 	"github.com/darkfork/darkfork/redact/internal/kind"
@@ -13,9 +14,12 @@ import (
 
 // scanAny adds the slots of source[start:end], and detects its format from its content.
 func (st *redactState) scanAny(d *document, start, end int, vc valueContext) {
-	switch text := d.source[start:end]; {
-	case isMarkup(text):
-		st.scanMarkup(d, start, end, vc, sniffsAsHTML(text))
+	text := d.source[start:end]
+	switch markup := body.Markup(text); {
+	case markup != nil:
+		if st.scanTree(d, markup, start, end, vc) != nil {
+			d.addOpaque(start, end)
+		}
 	case isForm(text):
 		st.scanForm(d, start, end, vc, "")
 	default:
@@ -24,7 +28,7 @@ func (st *redactState) scanAny(d *document, start, end int, vc valueContext) {
 }
 
 // scanText adds the slots of unstructured text: those of the JSON, URLs and labelled values
-// in it, and of the free text between them. This covers truncated JSON, JSON lines, event
+// in it, and of the free text between them. This covers truncated JSON, event
 // streams, log lines and JSON inside a string.
 func (st *redactState) scanText(d *document, start, end int, vc valueContext) {
 	source := d.source[:end]
@@ -38,11 +42,11 @@ func (st *redactState) scanText(d *document, start, end int, vc valueContext) {
 		var to int
 		switch from := urlStart(source, done, i); {
 		case from >= 0:
-			d.addTrimmed(done, from, verbatim, freeText)
+			d.addTrimmed(done, from, body.Verbatim, freeText)
 			to = urlEnd(source, i)
 			st.scanURL(d, from, to, "")
 		case startsJSON(source[i:]):
-			d.addTrimmed(done, i, verbatim, freeText)
+			d.addTrimmed(done, i, body.Verbatim, freeText)
 			var ok bool
 			if to, ok = st.scanEmbeddedJSON(d, i, end, vc); !ok {
 				d.slots = d.slots[:firstSlot]
@@ -54,7 +58,7 @@ func (st *redactState) scanText(d *document, start, end int, vc valueContext) {
 			if !ok {
 				continue
 			}
-			d.addTrimmed(done, value.start, verbatim, freeText)
+			d.addTrimmed(done, value.start, body.Verbatim, freeText)
 			d.addTrimmed(value.start, value.end, value.codec, value.valueContext)
 			to = value.end
 		default:
@@ -63,7 +67,7 @@ func (st *redactState) scanText(d *document, start, end int, vc valueContext) {
 		done = to
 		i = to - 1
 	}
-	d.addTrimmed(done, end, verbatim, freeText)
+	d.addTrimmed(done, end, body.Verbatim, freeText)
 }
 
 // startsJSON reports whether text starts like a JSON object, or an array of strings or
@@ -183,6 +187,13 @@ func labelBefore(text []byte) []byte {
 		return nil
 	}
 	return text[start:end]
+}
+
+func skipUntil(text []byte, i int, stops string) int {
+	for i < len(text) && strings.IndexByte(stops, text[i]) < 0 {
+		i++
+	}
+	return i
 }
 
 func isNameByte(b byte) bool {

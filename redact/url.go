@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strings"
 
+	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/redact/internal/ascii"
 	"github.com/darkfork/darkfork/redact/internal/field"
 	"github.com/darkfork/darkfork/redact/internal/kind"
@@ -16,14 +17,14 @@ func (st *redactState) scanURL(d *document, start, end int, template string) {
 	query := indexOrEnd(d.source, start, fragment, '?')
 	path := start
 	if slash := indexOrEnd(d.source, start, query, '/'); slash > start && d.source[slash-1] == ':' && bytes.HasPrefix(d.source[slash:query], []byte("//")) {
-		d.add(start, slash-1, verbatim, valueContext{}.forKey())
+		d.add(start, slash-1, body.Verbatim, valueContext{}.forKey())
 		host := slash + 2
 		path = indexOrEnd(d.source, host, query, '/')
 		if i := bytes.LastIndexByte(d.source[host:path], '@'); i >= 0 {
-			d.add(host, host+i, pathPart, valueContext{kind: kind.Secret})
+			d.add(host, host+i, body.PathPart, valueContext{kind: kind.Secret})
 			host += i + 1
 		}
-		d.add(host, path, pathPart, valueContext{mode: leaf})
+		d.add(host, path, body.PathPart, valueContext{mode: leaf})
 	}
 	pathTemplate, queryTemplate, _ := strings.Cut(template, "?")
 	st.scanPath(d, path, query, pathTemplate)
@@ -34,7 +35,7 @@ func (st *redactState) scanURL(d *document, start, end int, template string) {
 		if isForm(d.source[fragment+1 : end]) { // #access_token=…
 			st.scanForm(d, fragment+1, end, valueContext{}, "")
 		} else {
-			d.add(fragment+1, end, pathPart, valueContext{})
+			d.add(fragment+1, end, body.PathPart, valueContext{})
 		}
 	}
 }
@@ -49,13 +50,13 @@ func (st *redactState) scanPath(d *document, start, end int, template string) {
 		var pattern string
 		pattern, template, _ = strings.Cut(template, "/")
 		if strings.Contains(pattern, "{") {
-			d.add(start, stop, pathPart, st.placeholderContext(d, d.newGroup(valueContext{role: st.classifyField(previous).Role}), pattern))
+			d.add(start, stop, body.PathPart, st.placeholderContext(d, d.newGroup(valueContext{role: st.classifyField(previous).Role}), pattern))
 		} else if pattern != string(text) {
 			vc := valueContext{mode: pathSegment}
 			if countDigits(text) > 0 {
 				vc.hint, vc.role = st.classifyField(previous).Kind, field.Container
 			}
-			d.add(start, stop, pathPart, vc)
+			d.add(start, stop, body.PathPart, vc)
 		}
 		previous = text
 		if countDigits(text) > 2 {
@@ -81,26 +82,23 @@ func (st *redactState) placeholderContext(d *document, g int32, pattern string) 
 // route's template, if any.
 func (st *redactState) scanForm(d *document, start, end int, parent valueContext, template string) {
 	g := d.newGroup(parent)
-	for start < end {
-		stop := indexOrEnd(d.source, start, end, '&')
-		equals := indexOrEnd(d.source, start, stop, '=')
-		if equals == stop {
-			d.add(start, stop, queryPart, parent.forFreeText())
-		} else {
-			name := d.decode(start, equals, queryPart)
-			pattern := patternOf(template, name)
-			vc := st.parameterContext(d, parent, g, name)
-			if !vc.role.Has(field.InVocabulary) || bytes.ContainsAny(d.source[start:equals], "[%") {
-				d.add(start, equals, queryPart, parent.forKey())
-			}
-			if strings.Contains(pattern, "{") && vc.kind == kind.None && vc.mode&kept == 0 {
-				if named := st.placeholderContext(d, g, pattern); named.kind != kind.None {
-					vc = named
-				}
-			}
-			d.add(equals+1, stop, queryPart, vc)
+	for key, value := range body.Fields(d.source, start, end) {
+		if key.End == value.Start {
+			d.add(key.Start, key.End, key.Codec, parent.forFreeText())
+			continue
 		}
-		start = stop + 1
+		name := d.decode(key.Start, key.End, key.Codec)
+		pattern := patternOf(template, name)
+		vc := st.parameterContext(d, parent, g, name)
+		if !vc.role.Has(field.InVocabulary) || bytes.ContainsAny(d.source[key.Start:key.End], "[%") {
+			d.add(key.Start, key.End, key.Codec, parent.forKey())
+		}
+		if strings.Contains(pattern, "{") && vc.kind == kind.None && vc.mode&kept == 0 {
+			if named := st.placeholderContext(d, g, pattern); named.kind != kind.None {
+				vc = named
+			}
+		}
+		d.add(value.Start, value.End, value.Codec, vc)
 	}
 }
 

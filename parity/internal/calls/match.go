@@ -15,8 +15,8 @@ type Call struct {
 
 // Parse parses the request of a call record or a pair record.
 func Parse(r *capture.Record) *Call {
-	f := gjson.GetMany(r.Request, "method", "url", "headers", "json", "text", "digest", "unread")
-	return &Call{r, f[0].Str, f[1].Str, capture.RecordLeg{Headers: f[2].Raw, JSON: f[3].Raw, Text: f[4].Raw, Digest: f[5].Raw, Unread: f[6].Bool()}}
+	f := gjson.GetMany(r.Request, "method", "url", "headers", "json", "text", "digest", "unread", "format")
+	return &Call{r, f[0].Str, f[1].Str, capture.RecordLeg{Headers: f[2].Raw, JSON: f[3].Raw, Text: f[4].Raw, Digest: f[5].Raw, Unread: f[6].Bool(), Format: f[7].Str}}
 }
 
 // matchKeys return what two calls must share to be matched, from the strictest key to the

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
@@ -112,10 +113,10 @@ func (w *Walker) keysOf(elements []Node, fields []string) []string {
 		if elements[i].Type == Object {
 			members = w.format.Children(members, &elements[i])
 		}
-		w.enter(w.level().element(i))
+		w.enter(w.level().element(elements, i))
 		for _, field := range fields {
 			value, to := absent, step{name: field, index: -1}
-			if at := slices.IndexFunc(members, func(m Node) bool { return m.Name == field || m.Untyped && m.Name == attributePrefix+field }); at >= 0 {
+			if at := slices.IndexFunc(members, func(m Node) bool { return m.Name == field || m.Untyped && m.Name == body.AttributePrefix+field }); at >= 0 {
 				value, to = w.unwrap(&members[at]), stepTo(&elements[i], members, at)
 			}
 			w.enter(to)

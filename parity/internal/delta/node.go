@@ -17,11 +17,11 @@ const (
 // A Node is one value of a body. It refers to the body's text, and does not copy it.
 type Node struct {
 	Type     Type
-	Untyped  bool // it is in a Markup body, where a number is only text that looks like one
+	Untyped  bool // it is not in JSON, so a number is only text that looks like one
 	Implicit bool // it is an Array only because its name might repeat in a Markup body
 	Offset   int  // where it starts in its body
 
-	Name string // its key, decoded, if it is a member of an object
+	Name string // its key, decoded, if it is a member of an object; see also Page
 	Raw  string // its text in the body; nodes with the same Raw are equal
 	Text string // a scalar's content: decoded text, or a number as JSON spells it
 }

@@ -10,6 +10,7 @@ const (
 	asNumber                   // and both values are numbers, so the test value must be one too, even in markup
 	displaced                  // a leaf has another value if elements are taken by position
 	shuffled                   // an array has elements in other positions
+	reordered                  // an element of a page has its children in another order
 )
 
 // mayBeNoise reports whether a difference is between two values of the same leaf. A missing
@@ -29,12 +30,18 @@ func (w *Walker) markLeaf(prod, control *Node) {
 		w.marks[prod.Offset] |= varies | asNumber
 	default:
 		w.marks[prod.Offset] |= varies
+		if w.format == (Cells{}) || w.format == (Page{}) {
+			w.controlTexts[prod.Offset] = control.Text
+		}
 	}
 }
 
 // isNoise reports whether the control leg's marks excuse a difference on the test leg.
 func (w *Walker) isNoise(kind Kind, prod, test *Node) bool {
 	m := w.marks[prod.Offset]
+	if control, isText := w.controlTexts[prod.Offset]; isText && !variesAlike(prod.Text, control, test.Text) {
+		m &^= varies
+	}
 	return (m&varies != 0 && (m&asNumber == 0 || test.Type == Number) || m&displaced != 0 && w.inShuffled) && mayBeNoise(kind, prod, test)
 }
 
@@ -94,11 +101,11 @@ func (w *Walker) reorderedPartners(l *level, prod *Node) (best []int, key string
 		changed := w.dryRun(func() {
 			for i, j := range partners {
 				if j == unmatched { // as if all of it had changed
-					w.enter(l.element(i))
+					w.enter(l.element(l.prod, i))
 					w.totals.changed += w.countLeaves(&l.prod[i]).all
 					w.leave()
 				} else {
-					w.compareAt(l.element(i), &l.prod[i], &l.test[j])
+					w.compareAt(l.element(l.prod, i), &l.prod[i], &l.test[j])
 				}
 			}
 		}).changed

@@ -26,15 +26,26 @@ func (w *Walker) appendPath(path []byte, fold bool) []byte {
 		return append(append(path, w.label...), payload.Truncate(w.path[0].name, maxPath)...)
 	}
 	path = append(path, '$')
-	for depth, s := range w.path {
-		l := w.levels[depth]
-		switch {
+	start := w.pathStart(fold)
+	appendName := func(depth int, name string) {
+		text := w.describeKey(payload.Truncate(name, maxPath)).step
+		if depth == start && start > 0 {
+			text = ".." + strings.TrimPrefix(text, ".")
+		}
+		path = append(path, text...)
+	}
+	for depth := start; depth < len(w.path); depth++ {
+		s, l := w.path[depth], w.levels[depth]
+		switch selector := w.selectorAt(depth, fold); {
 		case len(path) > maxPath:
 			return append(path, "…"...)
-		case s.implicit && (fold || max(len(l.prod), len(l.test)) == 1):
+		case selector != "":
+			appendName(depth, selector)
+			depth++
+		case s.implicit && (fold && !w.isColumn(depth) || max(len(l.prod), len(l.test)) == 1):
 		case s.index < 0 && (!fold || !w.isMapKey(l, s.name)):
-			path = append(path, w.describeKey(payload.Truncate(s.name, maxPath)).step...)
-		case fold:
+			appendName(depth, s.name)
+		case fold && !s.implicit:
 			path = append(path, "[*]"...)
 		default:
 			path = append(strconv.AppendInt(append(path, '['), int64(s.index), 10), ']')

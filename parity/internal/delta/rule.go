@@ -8,6 +8,7 @@ import (
 
 	"github.com/expr-lang/expr/vm"
 
+	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
@@ -58,14 +59,17 @@ type scope struct {
 type cursor struct {
 	rule *Rule
 	at   payload.Cursor
+	// above is where it was one step up. A selector leads from there to an element of a page.
+	above payload.Cursor
 }
 
 // A step leads from a container to a member, or to an element if index ≥ 0.
 type step struct {
-	name      string
+	name      string // of a member, or the selector of an element
 	index     int
 	implicit  bool // the element is in an implicit array, so a path may skip this step
 	attribute bool
+	repeats   bool // the member is an implicit array
 	generic   bool // its name says nothing about its value
 }
 
@@ -109,8 +113,8 @@ func (s *scope) descend(parent *scope, to step) {
 		s.key = to.name
 	}
 	for _, c := range parent.cursors {
-		c.at = to.follow(c.rule.Path, c.at)
-		if c.at == 0 {
+		c = c.follow(to)
+		if c.at|c.above == 0 {
 			continue
 		}
 		if c.rule.Path.At(c.at) {
@@ -121,41 +125,52 @@ func (s *scope) descend(parent *scope, to step) {
 	s.cursors = cursors
 }
 
-// follow advances a cursor by the step. An attribute also matches its name without the @, as
-// it does in the redactor's paths.
-func (to step) follow(p payload.Path, at payload.Cursor) payload.Cursor {
+// follow advances c by a step. An attribute also matches its name without the @, as it does in
+// the redactor's paths.
+func (c cursor) follow(to step) cursor {
+	p, next := c.rule.Path, cursor{rule: c.rule}
 	switch {
+	case to.implicit && to.name != "":
+		next.at = c.at | p.Index(c.at, to.index) | p.Key(c.above, to.name)
 	case to.implicit:
-		return at | p.Index(at, to.index)
+		next.at = c.at | p.Index(c.at, to.index)
 	case to.index >= 0:
-		return p.Index(at, to.index)
+		next.at = p.Index(c.at, to.index)
 	case to.attribute:
-		return p.Key(at, to.name) | p.Key(at, to.name[len(attributePrefix):])
+		next.at = p.Key(c.at, to.name) | p.Key(c.at, to.name[len(body.AttributePrefix):])
+	case to.repeats:
+		next.at, next.above = p.Key(c.at, to.name), c.at
+	default:
+		next.at = p.Key(c.at, to.name)
 	}
-	return p.Key(at, to.name)
+	return next
 }
 
 // Matches reports whether the rule's path matches a node of the body. For a rule with a key,
 // that node must also contain the key's fields.
-func (r *Rule) Matches(format Format, body *Node) bool {
+func (r *Rule) Matches(format Format, root *Node) bool {
 	mentions := func(text, name string) bool { return strings.Contains(text, name) || strings.Contains(text, `\`) }
-	var search func(n *Node, at payload.Cursor) bool
-	search = func(n *Node, at payload.Cursor) bool {
-		if r.Path.At(at) {
+	name := r.Path.LastName()
+	if format == (Page{}) {
+		name = "" // a selector is not in the text
+	}
+	var search func(n *Node, c cursor) bool
+	search = func(n *Node, c cursor) bool {
+		if r.Path.At(c.at) {
 			return n.Type != Absent && !slices.ContainsFunc(r.Key, func(field string) bool { return !mentions(n.Raw, field+`"`) })
 		}
-		if at == 0 || format == nil || !n.container() || !mentions(n.Raw, r.Path.LastName()) {
+		if c.at|c.above == 0 || format == nil || !n.container() || !mentions(n.Raw, name) {
 			return false
 		}
 		children := format.Children(nil, n)
 		for i := range children {
-			if search(&children[i], stepTo(n, children, i).follow(r.Path, at)) {
+			if search(&children[i], c.follow(stepTo(n, children, i))) {
 				return true
 			}
 		}
 		return false
 	}
-	return search(body, payload.Root)
+	return search(root, cursor{rule: r, at: payload.Root})
 }
 
 // mayRejectEqual reports whether identical values could still count as different here or

@@ -51,7 +51,7 @@ func (w *Walker) signatures(elements []Node, chosen []int) []signature {
 	loose := make([]looseLeaf, 0, len(chosen))
 	for n, i := range chosen {
 		start := len(loose)
-		w.enter(w.level().element(i))
+		w.enter(w.level().element(elements, i))
 		h := w.hashNode(&elements[i], 0, &loose)
 		w.leave()
 		all[n] = signature{i, h, loose[start:]}
@@ -91,8 +91,10 @@ func (w *Walker) hashNode(n *Node, pathHash uint64, loose *[]looseLeaf) hashes {
 	l.prod = budgetedFormat{w}.Children(l.prod[:0], n)
 	for i := range l.prod {
 		// Children are summed, so that their order counts only through their labels.
-		label := xxhash.Sum64String(l.prod[i].Name)
-		if n.Type == Array && s.unordered == nil && s.keyed == nil {
+		var label uint64
+		if n.Type == Object {
+			label = xxhash.Sum64String(l.prod[i].Name)
+		} else if s.unordered == nil && s.keyed == nil {
 			label = uint64(i)
 		}
 		w.enter(stepTo(n, l.prod, i))

@@ -209,7 +209,7 @@ func (m *matcher) tryMatch(i, j int) totals {
 	if w.budget < 0 {
 		return totals{sum: math.Inf(1), over: true}
 	}
-	return w.dryRun(func() { w.compareAt(m.l.element(i), &m.l.prod[i], &m.l.test[j]) })
+	return w.dryRun(func() { w.compareAt(m.l.element(m.l.prod, i), &m.l.prod[i], &m.l.test[j]) })
 }
 
 // dryRun calls walk and returns its totals. It records no findings, and leaves the Walker's

@@ -20,17 +20,17 @@ func (w *Walker) leave() { w.path = w.path[:len(w.path)-1] }
 
 func stepTo(parent *Node, children []Node, i int) step {
 	if child := &children[i]; parent.Type == Object {
-		return step{name: child.Name, index: -1, attribute: child.Untyped && !child.Implicit, generic: child.Untyped && isGenericName(child.Name)}
+		return step{name: child.Name, index: -1, attribute: isAttribute(child), repeats: child.Implicit, generic: child.Implicit && isGenericName(child.Name)}
 	}
-	return step{index: i, implicit: parent.Implicit}
+	return step{name: children[i].Name, index: i, implicit: parent.Implicit}
 }
 
-func (l *level) element(i int) step { return step{index: i, implicit: l.implicit} }
+// element returns the step to one of l's elements.
+func (l *level) element(elements []Node, i int) step {
+	return step{name: elements[i].Name, index: i, implicit: l.implicit}
+}
 
-var (
-	absent      = &Node{}
-	emptyObject = &Node{Type: Object, Raw: "{}", Text: "{}"}
-)
+var absent = &Node{}
 
 // compare scores the current node. The first case that applies decides:
 //
@@ -60,10 +60,10 @@ func (w *Walker) compare(prod, test *Node) {
 		d, kind, by := w.compareScalars(s, prod, test)
 		w.record(d, 1, kind, prod, test)
 		w.listHidden(by, prod, test)
-	case prod.Untyped && prod.Raw == `""` && test.Type == Object: // <holdings/>
-		w.compareChildren(emptyObject, test)
-	case test.Untyped && test.Raw == `""` && prod.Type == Object:
-		w.compareChildren(prod, emptyObject)
+	case isBareElement(prod, test):
+		w.compareChildren(asObject(prod), test)
+	case isBareElement(test, prod):
+		w.compareChildren(prod, asObject(test))
 	default:
 		p, t := w.countLeaves(prod), w.countLeaves(test)
 		leaves := p.all + t.all
@@ -109,12 +109,18 @@ func (w *Walker) compareChildren(prod, test *Node) {
 	before, inShuffled := w.totals, w.inShuffled
 
 	var partners []int // nil matches by position
+	if w.format == (Page{}) && prod.Type == Object {
+		w.compareOrder(prod, test)
+	} else if w.format == (Page{}) {
+		partners = matchByID(l.prod, l.test)
+	}
 	switch {
 	case prod.Type == Object:
 		partners = matchMembers(l.prod, l.test)
 	case l.scope.keyed != nil || l.scope.unordered != nil:
 		partners = w.matchElements(l)
 		w.listHiddenOrder(cmp.Or(l.scope.keyed, l.scope.unordered), partners, prod, test)
+	case partners != nil:
 	case w.pass == controlPass:
 		partners = w.matchControlOrder(l, prod)
 	case w.marks[prod.Offset]&shuffled != 0 && !w.inShuffled && w.hidingRule == nil && w.budget > 0:

@@ -28,14 +28,15 @@ type Walker struct {
 	spare     findings
 	scratch   []byte
 
-	pass        pass
-	marks       map[int]mark   // by the Offset of production's nodes
-	shuffleKeys map[int]string // the key field of each array that is marked shuffled, if it has one
-	inShuffled  bool           // the walk is comparing a shuffled array by position
-	hidingRule  *Rule          // if set, the walk only lists what this rule hid
-	inDryRun    bool           // only the totals are recorded
-	budget      int            // the bytes that matching and expressions may still read
-	reserve     int            // once less budget than this is left, the control pass uses quick matching
+	pass         pass
+	marks        map[int]mark   // by the Offset of production's nodes
+	shuffleKeys  map[int]string // the key field of each array that is marked shuffled, if it has one
+	controlTexts map[int]string // the control leg's text for each line, cell or text of a page that varies
+	inShuffled   bool           // the walk is comparing a shuffled array by position
+	hidingRule   *Rule          // if set, the walk only lists what this rule hid
+	inDryRun     bool           // only the totals are recorded
+	budget       int            // the bytes that matching and expressions may still read
+	reserve      int            // once less budget than this is left, the control pass uses quick matching
 }
 
 // A pass is one of the walks that a comparison makes.
@@ -88,7 +89,7 @@ type Part struct {
 // of its leaves.
 func NewWalker(threshold *big.Rat, mean bool) *Walker {
 	value, _ := threshold.Float64()
-	return &Walker{threshold: limit{threshold, value}, mean: mean, keys: map[string]keyInfo{}, marks: map[int]mark{}, shuffleKeys: map[int]string{}}
+	return &Walker{threshold: limit{threshold, value}, mean: mean, keys: map[string]keyInfo{}, marks: map[int]mark{}, shuffleKeys: map[int]string{}, controlTexts: map[int]string{}}
 }
 
 // Compare scores the parts together. The Outcome is valid until the Walker is used again.
@@ -134,7 +135,8 @@ func (w *Walker) explain(parts []Part) {
 
 func (w *Walker) walk(which pass, p *Part) {
 	if len(w.marks) > 0 {
-		w.marks, w.shuffleKeys = map[int]mark{}, map[int]string{} // clear would take time in proportion to the map's largest size
+		// clear would take time in proportion to a map's largest size.
+		w.marks, w.shuffleKeys, w.controlTexts = map[int]mark{}, map[int]string{}, map[int]string{}
 	}
 	if p.Format != nil && p.Control.Type != Absent && p.Control.Raw != p.Prod.Raw && p.Test.Raw != p.Prod.Raw {
 		before := w.totals
@@ -164,6 +166,6 @@ func (w *Walker) begin(which pass, p *Part, other *Node) {
 		if r.Path.At(payload.Root) {
 			root.apply(r)
 		}
-		root.cursors = append(root.cursors, cursor{r, payload.Root})
+		root.cursors = append(root.cursors, cursor{rule: r, at: payload.Root})
 	}
 }

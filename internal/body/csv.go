@@ -1,0 +1,132 @@
+package body
+
+import (
+	"bytes"
+	"strconv"
+	"strings"
+)
+
+// CSV is an array of its rows, each an object by the header's names. Where a comma is the
+// decimal sign, semicolons stand between the cells.
+var CSV = &Format{
+	Name: "csv", Shape: Rows,
+	accepts: func(media string, _ []byte) bool {
+		return strings.HasSuffix(media, "csv") || media == "text/comma-separated-values"
+	},
+	walk: func(text []byte, v Visitor) error {
+		header, _, _ := bytes.Cut(text, []byte("\n"))
+		if bytes.Count(header, []byte(";")) > bytes.Count(header, []byte(",")) {
+			return walkRows(text, ';', v)
+		}
+		return walkRows(text, ',', v)
+	},
+}
+
+// TSV is CSV with tabs between the cells.
+var TSV = &Format{
+	Name: "tsv", Shape: Rows,
+	accepts: func(media string, _ []byte) bool { return media == "text/tab-separated-values" || media == "text/tsv" },
+	walk:    func(text []byte, v Visitor) error { return walkRows(text, '\t', v) },
+}
+
+const (
+	maxColumns    = 1 << 14 // as in a spreadsheet
+	maxColumnName = 1024    // bytes; each cell is read under it
+)
+
+// walkRows reads the cells itself, since encoding/csv does not say where one ends. A table with
+// no rows is an object that lists the columns, so that two of them can still differ.
+func walkRows(text []byte, separator byte, v Visitor) error {
+	r := rowReader{text: text, separator: separator}
+	if err := r.next(); err != nil {
+		return err
+	}
+	header := append([]Value(nil), r.cells...)
+	if err := r.next(); err != nil {
+		return err
+	}
+	n := Node{Name: []byte("#columns"), String: true}
+	for _, name := range header {
+		switch {
+		case len(name.Text) > maxColumnName:
+			return ErrOpaque
+		case len(r.cells) == 0:
+			leaf(v, &n, name)
+		default:
+			v.Aside(name.Span, false) // it is data if the table has no header after all
+		}
+	}
+	for len(r.cells) > 0 {
+		n = Node{}
+		v.Open(&n)
+		for i, cell := range r.cells {
+			if i == len(header) {
+				header = append(header, Value{Text: strconv.AppendInt([]byte("#"), int64(i+1), 10)})
+			}
+			n.Name = header[i].Text
+			leaf(v, &n, cell)
+		}
+		v.Close()
+		if err := r.next(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type rowReader struct {
+	text      []byte
+	separator byte
+	i         int
+	cells     []Value // of the last row; none at the end
+}
+
+// next reads the next row that is not a blank line. A quote that is never closed makes the table
+// opaque: as plain text, its cells would be redacted without their columns' names.
+func (r *rowReader) next() error {
+	r.cells = r.cells[:0]
+	for r.i < len(r.text) && isLineEnd(r.text[r.i]) {
+		r.i++
+	}
+	for more := r.i < len(r.text); more; {
+		cell, ok := r.cell()
+		if !ok || len(r.cells) == maxColumns {
+			return ErrOpaque
+		}
+		r.cells = append(r.cells, cell)
+		more = r.i < len(r.text) && r.text[r.i] == r.separator
+		if more {
+			r.i++
+		}
+	}
+	return nil
+}
+
+func (r *rowReader) cell() (Value, bool) {
+	start := r.i
+	if start < len(r.text) && r.text[start] == '"' {
+		for {
+			quote := bytes.IndexByte(r.text[r.i+1:], '"')
+			if quote < 0 {
+				return Value{}, false
+			}
+			r.i += quote + 2
+			if r.atCellEnd() {
+				return valueAt(r.text, start+1, r.i-1, QuotedCell), true
+			}
+			if r.text[r.i] != '"' { // "a" b is a cell that only starts with a quote
+				break
+			}
+		}
+	}
+	for !r.atCellEnd() {
+		r.i++
+	}
+	return valueAt(r.text, start, r.i, Verbatim), true
+}
+
+func (r *rowReader) atCellEnd() bool {
+	return r.i == len(r.text) || r.text[r.i] == r.separator || isLineEnd(r.text[r.i])
+}
+
+func isLineEnd(b byte) bool { return b == '\n' || b == '\r' }
