@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/darkfork/darkfork/internal/bodybuf"
+	"github.com/darkfork/darkfork/internal/graphql"
 	"github.com/darkfork/darkfork/internal/hop"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/internal/propagation"
@@ -50,10 +51,16 @@ func (t *Tap) startRequest(service string, o origin, r *http.Request) *activeCal
 		header[name] = append(header[name], values...)
 	}
 	header["Host"] = []string{cmp.Or(r.Host, r.URL.Host)}
-	return t.startCall(Call{
+	c := Call{
 		Pair: o.Pair, Leg: o.Leg, Service: service, Client: o.client,
 		Request: Request{Method: cmp.Or(r.Method, http.MethodGet), URL: r.URL.RequestURI(), Header: header},
-	})
+	}
+	if graphql.IsEndpoint(r.URL.Path) {
+		c.Prepare = func(c *Call) {
+			c.Name = graphql.Parse(c.Request.URL, c.Request.Header, c.Request.Body, t.recorder.MaxBody()).Name
+		}
+	}
+	return t.startCall(c)
 }
 
 // startCall starts to record c. If the Tap is closing, it counts c and returns nil.

@@ -89,6 +89,13 @@ func TestARequestThatIsSentAgainIsStoredOnce(t *testing.T) {
 	checkEqual(t, "calls", f.calls("[request.text,response.text]"), `["abcd","abcd"]`)
 }
 
+func TestAGraphQLCallIsNamedByItsOperation(t *testing.T) {
+	f := newTapFixture(t)
+	dependency := f.serve(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { must(io.ReadAll(r.Body)) }))
+	fetch(f.Transport("s", nil), forkedRequest(t.Context(), "POST", dependency+"/graphql", `{"query":"query Prices { prices }"}`))
+	checkEqual(t, "calls", f.calls("[route]"), `["POST /graphql Prices"]`)
+}
+
 func TestABodyThatIsNeverClosedIsLetGo(t *testing.T) {
 	f := newTapFixture(t)
 	must(f.Transport("s", respondWith("x")).RoundTrip(forkedRequest(t.Context(), "GET", "/", ""))) //nolint:bodyclose // the test is about an unclosed body

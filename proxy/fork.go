@@ -42,6 +42,7 @@ func (p *Proxy) Fork(r *http.Request) (*capture.Pair, error) {
 
 	c := p.config.Load()
 	d := c.server.Policy.Decide(r)
+	d.Resolve(body, true)
 	pair, prodOnly := trust(r.Header, &d)
 	if c.fork == nil || d.Stream || !d.Fork && !prodOnly {
 		return nil, ErrNotForked

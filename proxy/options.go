@@ -32,7 +32,8 @@ type Options struct {
 	// header:X-Client-Id.
 	ClientFrom string
 	// ForkWrites sends writes to the test path too, which must then share no data with
-	// production. Without it, only GET, HEAD, OPTIONS and the routes marked Read are forked.
+	// production. Without it, only reads are forked: GET, HEAD, OPTIONS, GraphQL queries and the
+	// routes marked Read.
 	ForkWrites bool
 	// Share is the share of clients that is forked, as "5%" or "0.05": the same
 	// ones in every process. Empty means all.
@@ -76,7 +77,7 @@ type Options struct {
 type Upstream = upstream.Options
 
 // A Route says how to treat the requests that fit its Match, such as "GET /clients/{client}".
-// Its other fields are TestURL, Read, NameBy and Fork.
+// Its other fields are TestURL, Read, GraphQL, NameBy and Fork.
 type Route = route.Route
 
 // LiveCanary lets an orchestrator that has the AdminToken give a few clients the answers of

@@ -152,6 +152,7 @@ func (p *Proxy) serveFork(c *config, w http.ResponseWriter, in *http.Request) {
 
 	forkedWriter := w
 	if pair.Source == capture.Replay {
+		r.ResolveAhead(c.server.MaxBody) // its answer must say whether it is forked
 		forkedWriter, w = replayWriter{w, pair.ID}, replayWriter{w, ""}
 	} else if s := p.splitter.Active(); s != nil && c.arms != nil {
 		p.recorder.Skip()

@@ -138,7 +138,7 @@ func (p *Proxy) logChanges(c, old *config) {
 	case c.forkWrites:
 		p.logger.Warn("writes reach the test path too: keep it off production's data, or set --reads-only")
 	default:
-		p.logger.Info("writes are not forked: " + howToForkWrites)
+		p.logger.Info("writes are not forked: " + howToForkWrites + "; if a route only reads, give it read: true")
 	}
 	if c.arms != nil && old.arms == nil && p.adminToken == "" {
 		p.logger.Warn("live_canary is set, but stays off without an admin token")

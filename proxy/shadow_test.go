@@ -162,7 +162,7 @@ func TestAWriteIsNeverSentTwice(t *testing.T) {
 			line, body string
 			sent       int
 		}{
-			{"POST /a", "", 1}, {"POST /a", "x", 1}, {"DELETE /a", "", 1}, {"GET /logout", "", 1},
+			{"POST /a", "", 1}, {"POST /a", "x", 1}, {"DELETE /a", "", 1}, {"GET /logout", "", 1}, {chargeByGet, "", 1},
 			{"GET /a", "", 2}, // a read is tried again, which shows that the connection was reused
 			{"POST /search", "", 2},
 		} {

@@ -10,10 +10,11 @@ import (
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/proxy/internal/relay"
+	"github.com/darkfork/darkfork/proxy/internal/route"
 )
 
 const (
-	howToForkWrites = "if the test path has data of its own, fork them with --reads-only=false; if a route only reads, give it read: true"
+	howToForkWrites = "if the test path has data of its own, fork them with --reads-only=false"
 
 	// A writeLog looks at the first write of this many shapes, and holds this many bytes for them.
 	maxWriteShapes = 1024
@@ -42,7 +43,7 @@ func newWriteLog(recorder *capture.Recorder, logger *slog.Logger) *writeLog {
 // serve relays a write. The request waits for neither the redactor nor the log.
 func (l *writeLog) serve(w http.ResponseWriter, prod *relay.Relay) {
 	r := prod.Request
-	if !l.isNewShape(r) {
+	if !l.isNewShape(&r.Decision, "") {
 		prod.Serve(w)
 		return
 	}
@@ -58,20 +59,39 @@ func (l *writeLog) serve(w http.ResponseWriter, prod *relay.Relay) {
 		pair.Request.Body, discarded = body.Take()
 		go func() {
 			defer prod.Account.Close()
-			l.log(r, pair, passed && discarded == "" && pair.Prod.Failure == "")
+			l.log(&r.Decision, pair, passed && discarded == "" && pair.Prod.Failure == "")
 		}()
 	}()
 	prod.Serve(w)
 }
 
-// isNewShape is a cheap guess at whether r is on a new route. It goes by the template or else by
-// the path, without the segments that have a digit, other than a version such as v2.
-func (l *writeLog) isNewShape(r *relay.Request) bool {
+// Note implements fork.WriteLog.
+func (l *writeLog) Note(d *route.Decision, pair *capture.Pair, whole bool) {
+	if !l.isNewShape(d, pair.Name) {
+		return
+	}
+	account := &bodybuf.Account{Budget: &l.budget}
+	account.Charge(len(pair.Request.Body) + len(pair.Prod.Body))
+	whole = whole && l.budget.HasRoom()
+	if !whole {
+		pair.Request.Body, pair.Prod.Body = nil, nil
+	}
+	go func() {
+		defer account.Close()
+		l.log(d, pair, whole)
+	}()
+}
+
+// isNewShape is a cheap guess at whether a request is on a new route. It goes by its operation's
+// name, and by the template or else by the path, without the segments that have a digit, other than
+// a version such as v2.
+func (l *writeLog) isNewShape(d *route.Decision, name string) bool {
 	var h maphash.Hash
 	h.SetSeed(l.seed)
-	h.WriteString(r.Request.Method)
-	h.WriteString(r.Template)
-	if path, _, _ := strings.Cut(r.Request.URL, "?"); r.Template == "" {
+	h.WriteString(d.Request.Method)
+	h.WriteString(d.Template)
+	h.WriteString(name)
+	if path, _, _ := strings.Cut(d.Request.URL, "?"); d.Template == "" {
 		for segment := range strings.SplitSeq(path, "/") {
 			if !strings.ContainsAny(segment, "0123456789") || len(segment) == 2 && segment[0] == 'v' {
 				h.WriteString(segment)
@@ -89,18 +109,18 @@ func (l *writeLog) isNewShape(r *relay.Request) bool {
 }
 
 // log logs the pair's route, unless it has before. whole says that the pair has both bodies.
-func (l *writeLog) log(r *relay.Request, pair *capture.Pair, whole bool) {
+func (l *writeLog) log(d *route.Decision, pair *capture.Pair, whole bool) {
 	defer func() { _ = recover() }() // a payload that the redactor fails on must not end the process
 	name := pair.Route
 	switch {
-	case name != "":
+	case name != "" && (pair.Name == "" || !whole):
 	case whole:
-		pair.Client = r.Client("", pair.Request.Body)
+		pair.Client = d.Client("", pair.Request.Body)
 		name = l.recorder.RouteOf(pair)
 	default:
 		name = "(not declared)"
 	}
 	if _, before := l.logged.LoadOrStore(name, true); !before {
-		l.logger.Info("writes on this route are not forked: "+howToForkWrites, "route", name)
+		l.logger.Info("writes on this route are not forked: "+howToForkWrites+"; "+d.ReadHint(), "route", name)
 	}
 }

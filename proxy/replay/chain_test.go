@@ -130,7 +130,7 @@ func TestStepsThatCannotWorkStopTheRunBeforeAnyRequest(t *testing.T) {
 		`step 1: extract: the name "client" is taken`:     {{Request: "GET /", Extract: map[string]string{"client": "$.id"}}},
 		"step 1: max_repeats caps for_each":               {{Request: "GET /", MaxRepeats: 2}},
 		"every step is prod_only":                         {{Request: "GET /", ProdOnly: true}},
-		"step 2: its route or its headers keep it":        {first, {Request: "GET /", Headers: map[string]string{"Accept": "text/event-stream"}}},
+		"step 2: its route, its headers or its operation": {first, {Request: "GET /", Headers: map[string]string{"Accept": "text/event-stream"}}},
 		"step 1: a request is a method and a path, as in": {{Request: "GET http://{{segment}}/"}},
 	} {
 		withFixture(t, 3, func(t *testing.T, f *fixture) {

@@ -33,7 +33,7 @@ type unsentError string
 func (u unsentError) Error() string { return string(u) }
 
 const (
-	errNotForked          unsentError = "its route or its headers keep it from the test path"
+	errNotForked          unsentError = "its route, its headers or its operation keep it from the test path"
 	errNotForkedBySidecar unsentError = "the sidecar did not fork it: see its reads_only and routes"
 )
 

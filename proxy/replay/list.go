@@ -9,7 +9,9 @@ import (
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/clients"
+	"github.com/darkfork/darkfork/internal/graphql"
 	"github.com/darkfork/darkfork/proxy/internal/replayapi"
+	"github.com/darkfork/darkfork/proxy/replay/internal/template"
 )
 
 // maxFallbackProbes is how many of a list's reads are kept as fallback probes. A shard
@@ -89,16 +91,15 @@ func (l *listSource) checkSteps(in *input) error {
 			_, isColumn := l.columns[name]
 			return isColumn || name == "client"
 		})
-		filled, _ := s.template.Fill(l.secrets.lookupOrDummy) // compileSteps has checked that this works
-		q := &request{Filled: filled, info: replayapi.RequestInfo{ProdOnly: s.ProdOnly}}
+		q := l.sampleRequest(s)
 		decision := l.decide(q)
 		switch write := isWrite(q, decision); {
 		case write && !l.Writes && l.DryRun == nil:
-			return needsWrites(i, q.Method)
+			return needsWrites(i, decision)
 		case !decision.Fork && !s.ProdOnly:
 			return fmt.Errorf("step %d: %w: change them, or make the step prod_only", i+1, errNotForked)
 		case write && !l.Writes:
-			in.warn(needsWrites(i, q.Method).Error())
+			in.warn(needsWrites(i, decision).Error())
 		case write:
 			in.warn("this step is a write: "+l.writeWarning(), "step", i+1)
 		}
@@ -107,6 +108,29 @@ func (l *listSource) checkSteps(in *input) error {
 		in.warn("every client gets the same request, so the run says nothing of any one: put {{client}} or a {{column}} in its path, a header or its body")
 	}
 	return nil
+}
+
+// sampleRequest fills a step with dummies. If its GraphQL is not clear with those, as when a column
+// holds the document, it uses the first client's values where it can.
+func (l *listSource) sampleRequest(s *compiledStep) *request {
+	filled, _ := s.template.Fill(l.secrets.lookupOrDummy) // compileSteps has checked that this works
+	q := &request{Filled: filled, info: replayapi.RequestInfo{ProdOnly: s.ProdOnly}, extracts: len(s.extracts) > 0}
+	if d := l.decide(q); !d.Is(graphql.Unclear) {
+		return q
+	}
+	for c := range l.list.All() {
+		filled, err := s.template.Fill(func(name string) (template.Value, error) {
+			if _, isColumn := l.columns[name]; isColumn {
+				return l.newChain(c).lookupInput(name)
+			}
+			return l.secrets.lookupOrDummy(name)
+		})
+		if err == nil {
+			q.Filled = filled
+			break
+		}
+	}
+	return q
 }
 
 // fieldName returns the field name under which the redactor treats a placeholder's

@@ -65,5 +65,7 @@ func asServerRequest(r *http.Request) *http.Request {
 
 // decide returns what the fork would make of a request.
 func (r *replay) decide(q *request) route.Decision {
-	return r.policy.Decide(asServerRequest(q.build(context.Background(), r.Run, "")))
+	d := r.policy.Decide(asServerRequest(q.build(context.Background(), r.Run, "")))
+	d.Resolve(q.Body, true)
+	return d
 }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/graphql"
 	"github.com/darkfork/darkfork/proxy/internal/route"
 	"github.com/darkfork/darkfork/proxy/replay/internal/pace"
 )
@@ -26,9 +27,9 @@ func unanswered(prod capture.Leg) bool {
 }
 
 // isWrite reports whether a request needs Writes. A prod_only POST is taken for a login, unless
-// its route says that it writes.
+// its route says that it writes, or it is a GraphQL mutation from which nothing is extracted.
 func isWrite(q *request, decision route.Decision) bool {
-	isLogin := q.info.ProdOnly && q.Method == http.MethodPost && !decision.DeclaredWrite
+	isLogin := q.info.ProdOnly && q.Method == http.MethodPost && !decision.DeclaredWrite && (q.extracts || !decision.Is(graphql.Mutation))
 	return !decision.Read && !isLogin
 }
 
@@ -39,9 +40,9 @@ func isSentOnce(q *request, decision route.Decision) bool {
 }
 
 // needsWrites is the error for a step that is a write, in a run without Writes.
-func needsWrites(step int, method string) error {
-	return fmt.Errorf("step %d: this %s is a write, and would reach production for every client: "+
-		"give --writes to send it, or, if it changes nothing, give its route read: true", step+1, method)
+func needsWrites(step int, decision route.Decision) error {
+	return fmt.Errorf("step %d: this %s is a write, and would reach production for every client: give --writes to send it; %s",
+		step+1, decision.Request.Method, decision.ReadHint())
 }
 
 // writeWarning says how often a write reaches production.
@@ -57,7 +58,7 @@ func (r *replay) writeWarning() string {
 func (r *replay) checkWrite(q *request, decision route.Decision) error {
 	switch {
 	case !r.Writes:
-		return unsentError("its route makes it a write, which needs --writes")
+		return unsentError("its route or its operation makes it a write, which needs --writes")
 	case !decision.Fork && !q.info.ProdOnly:
 		return errNotForked
 	}

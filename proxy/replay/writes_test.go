@@ -120,7 +120,7 @@ func TestAValueCannotTurnAStepIntoAWrite(t *testing.T) {
 		f.Proxy.Routes = []proxy.Route{{Match: "GET /clients/c1", Read: new(false)}}
 		f.mustFinish()
 		equal(t, "requests", f.lines(), []string{"GET /clients/c0"})
-		equal(t, "the manifest", f.doneInManifests()["c1"], "0 step 1: its route makes it a write, which needs --writes")
+		equal(t, "the manifest", f.doneInManifests()["c1"], "0 step 1: its route or its operation makes it a write, which needs --writes")
 	})
 }
 

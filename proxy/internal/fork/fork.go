@@ -27,6 +27,7 @@ type Fork struct {
 	Control *upstream.Shadow // nil if there is none
 	// Timeout is how long the test and control legs may take.
 	Timeout time.Duration
+	Writes  WriteLog
 }
 
 // A Consumer takes the result of a forked request: one call, after its last leg has ended.
@@ -34,7 +35,7 @@ type Consumer interface {
 	// Record takes the pair. It must not block.
 	Record(*capture.Pair)
 	// Skip says that there is no pair: the answer was an event stream, or the body named a
-	// client outside the share.
+	// client outside the share, or an operation that is not forked.
 	Skip()
 }
 
@@ -56,6 +57,7 @@ type exchange struct {
 	halves  atomic.Int32 // how many are running
 	skipped atomic.Bool  // it turned out that there is no pair
 	hungUp  atomic.Bool  // the client has gone
+	read    atomic.Bool  // the request is known to be a read
 }
 
 // Serve answers r from production, and gives its pair to the consumer, possibly after it has
@@ -68,7 +70,9 @@ func (f *Fork) Serve(w http.ResponseWriter, r *relay.Request, pair capture.Pair,
 		return ErrClosed
 	}
 	x := &exchange{Fork: f, request: r, consumer: consumer, pair: pair}
-	x.shadows.ticket = ticket{group: f.Group, legs: len(f.shadowsOf(r))}
+	x.read.Store(r.Read)
+	x.shadows.decision = &r.Decision
+	x.shadows.ticket = ticket{group: f.Group, legs: len(f.shadowsOf(&r.Decision))}
 	if err := admission.admit(r.Context(), &x.shadows.ticket, &x.account); err != nil {
 		f.Group.leave()
 		return err
@@ -112,15 +116,15 @@ func (x *exchange) endProd() {
 	x.pair.Prod.Failure = x.prod.Failure()
 	if x.pair.Prod.Failure == capture.Canceled {
 		x.hungUp.Store(true)
-		// A write runs on, so that the test path's data keeps step with production's.
-		if x.request.Read {
-			x.shadows.stop(nil)
-		}
+		x.stopAbandonedRead()
 	}
 	if x.shadows.started.IsZero() { // the request never arrived whole
 		x.shadows.ticket.release()
+		x.resolve(nil, capture.Canceled)
 		x.request.Identify(&x.pair, nil)
-		x.skipShadows(capture.Canceled)
+		if !x.shadows.notForked {
+			x.skipShadows(capture.Canceled)
+		}
 	}
 	x.endHalf()
 }
@@ -145,6 +149,11 @@ func (x *exchange) end() {
 	pair.Prod.Duration = x.pair.Prod.Duration
 	var discarded string
 	pair.Request.Body, discarded = x.requestBody.Take()
+	if x.shadows.notForked {
+		x.Writes.Note(x.shadows.decision, &pair, !x.shadows.started.IsZero() && discarded == "" && pair.Prod.Failure == "")
+		x.consumer.Skip()
+		return
+	}
 	pair.Test = x.shadows.test.take()
 	if x.shadows.control != nil {
 		pair.Control = new(x.shadows.control.take())

@@ -16,6 +16,7 @@ import (
 	"github.com/darkfork/darkfork/internal/propagation"
 	"github.com/darkfork/darkfork/proxy/internal/observe"
 	"github.com/darkfork/darkfork/proxy/internal/relay"
+	"github.com/darkfork/darkfork/proxy/internal/route"
 	"github.com/darkfork/darkfork/proxy/internal/upstream"
 )
 
@@ -25,6 +26,9 @@ type shadows struct {
 	ctx     context.Context
 	stop    context.CancelCauseFunc // the cause is nil, or context.DeadlineExceeded
 	started time.Time               // when the whole request was in hand, and every leg's clock starts
+
+	decision  *route.Decision // the request's own, or its resolved copy
+	notForked bool            // once resolved, the decision forbids the legs
 
 	test    shadowAnswer
 	control *shadowAnswer // nil unless that leg was tried
@@ -39,8 +43,8 @@ type shadowAnswer struct {
 func (a *shadowAnswer) take() capture.Leg { return relay.WithBody(a.Leg, a.body) }
 
 // shadowsOf returns the legs that go beside production's. The control gets only reads.
-func (f *Fork) shadowsOf(r *relay.Request) []*upstream.Shadow {
-	if f.Control != nil && r.Read {
+func (f *Fork) shadowsOf(d *route.Decision) []*upstream.Shadow {
+	if f.Control != nil && d.Read {
 		return []*upstream.Shadow{f.Test, f.Control}
 	}
 	return []*upstream.Shadow{f.Test}
@@ -87,16 +91,20 @@ func (x *exchange) recoverLeg(answer *shadowAnswer) {
 }
 
 func (x *exchange) runShadows() {
-	r, s := x.request, &x.shadows
+	s := &x.shadows
 	body, discarded := x.requestBody.Contents()
-	r.Identify(&x.pair, body)
-	target, hasTarget := r.TestTarget(x.pair.Client)
+	failure := x.resolve(body, capture.Failure(discarded))
+	d := s.decision
+	d.Identify(&x.pair, body)
+	target, hasTarget := d.TestTarget(x.pair.Client)
 	switch {
-	case !r.InShare(&x.pair):
+	case d.Stream || !d.InShare(&x.pair):
 		x.skip()
 		return
-	case discarded != "":
-		x.skipShadows(capture.Failure(discarded))
+	case s.notForked:
+		return
+	case failure != "":
+		x.skipShadows(failure)
 		return
 	case !hasTarget:
 		x.skipShadows(capture.Unreachable)
@@ -114,7 +122,7 @@ func (x *exchange) runShadows() {
 		s.control = new(shadowAnswer)
 		control.Go(func() {
 			defer x.recoverLeg(s.control)
-			*s.control = x.runLeg(x.Control, r.Request.URL, body)
+			*s.control = x.runLeg(x.Control, d.Request.URL, body)
 		})
 	}
 	s.test = x.runLeg(x.Test, target, body)
@@ -123,14 +131,14 @@ func (x *exchange) runShadows() {
 // skipShadows records why no shadow leg is sent.
 func (x *exchange) skipShadows(why capture.Failure) {
 	x.shadows.test.Failure = why
-	for _, leg := range x.shadowsOf(x.request) {
+	for _, leg := range x.shadowsOf(x.shadows.decision) {
 		x.request.Observed.SkipLeg(leg.Observed, x.pair.ID, why)
 	}
 }
 
 // runLeg sends one shadow leg through its breaker, and waits for the whole answer.
 func (x *exchange) runLeg(leg *upstream.Shadow, target string, body []byte) shadowAnswer {
-	attempt := leg.Allow(!x.request.Read)
+	attempt := leg.Allow(!x.shadows.decision.Read)
 	if attempt == nil {
 		x.request.Observed.SkipLeg(leg.Observed, x.pair.ID, capture.BreakerOpen)
 		return shadowAnswer{Leg: capture.Leg{Failure: capture.BreakerOpen}}

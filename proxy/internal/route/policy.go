@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/graphql"
 	"github.com/darkfork/darkfork/internal/hop"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/internal/propagation"
@@ -73,6 +74,9 @@ type Decision struct {
 	Stream        bool // it asks for a tunnel, an upgrade or an event stream, which have no end
 	ProdOnly      bool // its route has fork: false
 	Fork          bool // it may reach the test path, if its client is within the share
+	// Pending says that the request's GraphQL operation decides. Until Resolve, Read is false,
+	// and Fork says only that the head does not rule a fork out.
+	Pending bool
 
 	// A trusted caller sets these to overrule client_from and the share.
 	KeepClient, IgnoreShare bool
@@ -80,13 +84,15 @@ type Decision struct {
 	policy   *Policy
 	template *Template // nil if no route matches
 	params   params
+
+	operation *graphql.Operation // nil until a Pending decision is resolved
 }
 
 // Decide looks only at the head of r.
 func (p *Policy) Decide(r *http.Request) Decision {
 	d := Decision{
 		Request: capture.Request{Method: r.Method, URL: rawTarget(r.URL), Header: endToEnd(r)},
-		Read:    r.Method == http.MethodGet || r.Method == http.MethodHead || r.Method == http.MethodOptions,
+		Read:    isSafe(r.Method),
 		Stream:  hop.AsksForStream(r.Method, r.Header),
 		policy:  p,
 	}
@@ -100,7 +106,14 @@ func (p *Policy) Decide(r *http.Request) Decision {
 		}
 	}
 	d.Fork = !d.Stream && !d.ProdOnly && (d.Read || p.forkWrites)
+	if d.isGraphQL(r) {
+		d.deferToOperation(r)
+	}
 	return d
+}
+
+func isSafe(method string) bool {
+	return method == http.MethodGet || method == http.MethodHead || method == http.MethodOptions
 }
 
 // Route returns the route as a record names it, or "" if none matches.
@@ -115,12 +128,15 @@ func (d *Decision) Route() string {
 // body is nil while it is not in hand.
 func (d *Decision) Client(id string, body []byte) string { return d.policy.client.read(d, id, body) }
 
-// Name returns the request's operation, if its route has name_by.
-func (d *Decision) Name(body []byte) string {
-	if d.template == nil || d.template.nameBy == nil {
-		return ""
+// Name returns what the route's name_by finds, or else the name of the GraphQL operation, or "".
+func (d *Decision) Name(body []byte) (name string) {
+	if d.template != nil && d.template.nameBy != nil {
+		name = strings.Trim(d.template.nameBy.read(d, "", body), `"`) // SOAPAction is quoted
 	}
-	return strings.Trim(d.template.nameBy.read(d, "", body), `"`) // SOAPAction is quoted
+	if name == "" && d.operation != nil {
+		return d.operation.Name
+	}
+	return name
 }
 
 // Identify sets the pair's Name, and its Client unless it has one.

@@ -21,8 +21,11 @@ type Route struct {
 	// Read says whether the requests are free of side effects. Nil means that GET,
 	// HEAD and OPTIONS are.
 	Read *bool `yaml:"read"`
-	// NameBy makes a route of each value of a source, such as body:operationName
-	// or header:SOAPAction.
+	// GraphQL says whether the requests are GraphQL. Nil means that those to a path that ends
+	// in /graphql are. Each operation is then a route, and a mutation is a write whatever Read says.
+	GraphQL *bool `yaml:"graphql"`
+	// NameBy makes a route of each value of a source, such as body:method or
+	// header:SOAPAction.
 	NameBy string `yaml:"name_by"`
 	// Fork set to false sends the requests to production alone.
 	Fork *bool `yaml:"fork"`
@@ -42,6 +45,7 @@ type Template struct {
 	query    []queryPattern
 	testURL  string
 	read     *bool
+	graphQL  *bool
 	fork     bool
 	nameBy   *source // nil unless the route has name_by
 }
@@ -68,7 +72,7 @@ func Compile(r Route) (*Template, error) {
 	if m == nil {
 		return nil, fmt.Errorf("route %q: match needs a method and a path, as in 'GET /clients/{client}'", r.Match)
 	}
-	t := &Template{method: strings.ToUpper(strings.Trim(m[1], "*")), text: m[2], testURL: r.TestURL, read: r.Read, fork: r.Fork == nil || *r.Fork}
+	t := &Template{method: strings.ToUpper(strings.Trim(m[1], "*")), text: m[2], testURL: r.TestURL, read: r.Read, graphQL: r.GraphQL, fork: r.Fork == nil || *r.Fork}
 	err := t.parse()
 	if err == nil && r.TestURL != "" {
 		err = t.checkTestURL()

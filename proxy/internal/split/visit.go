@@ -11,6 +11,10 @@ import (
 	"github.com/darkfork/darkfork/proxy/internal/relay"
 )
 
+// maxReadAhead bounds the body that is held to see whether it is a GraphQL query. It is as much as
+// a request's headers may take.
+const maxReadAhead = 64 << 10
+
 // Serve answers r from its client's arm, or else from production. It forks nothing: copies would
 // load the two clusters, and not alike.
 func (s *Split) Serve(w http.ResponseWriter, r *relay.Request, client string, arms *Arms) {
@@ -24,6 +28,7 @@ func (s *Split) Serve(w http.ResponseWriter, r *relay.Request, client string, ar
 	answer.OnStream = func() { v.end(true) }
 	defer func() { v.end(answer.Failure() == "") }()
 
+	r.ResolveAhead(maxReadAhead)
 	// Whether a request moves does not depend on the arm, so neither does which clients are judged.
 	mayMove := !r.Stream && !r.ProdOnly && (r.Read || arms.options.Moves == "all")
 	if !mayMove || !v.begin() {

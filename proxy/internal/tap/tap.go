@@ -59,6 +59,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, in *http.Request) {
 
 // prepare completes a call that has ended.
 func (h *Handler) prepare(c *capture.Call, d *route.Decision) {
+	d.Resolve(c.Request.Body, c.RequestFailure == "")
 	c.Client, c.Name = d.Client("", c.Request.Body), d.Name(c.Request.Body)
 	switch failure := c.Response.Failure; {
 	case failure == capture.Canceled && c.Response.Status != 0:
