@@ -148,6 +148,7 @@ func TestForkAndAReplayKnowAMutationBeforehand(t *testing.T) {
 		reply := f.ask("POST /graphql", body, replayapi.TokenHeader+": "+adminToken, replayapi.ReplayHeader+": "+replayapi.RequestInfo{}.String())
 		equal(t, "the answer names a pair", reply.Header.Get(replayapi.PairHeader) != "", forked)
 	}
+	eventually(t, "the log names the mutation", func() bool { return f.log.has(`route="POST /graphql Charge"`) })
 }
 
 func TestALiveCanaryMovesQueriesAndNoMutation(t *testing.T) {

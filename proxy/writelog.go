@@ -43,7 +43,8 @@ func newWriteLog(recorder *capture.Recorder, logger *slog.Logger) *writeLog {
 // serve relays a write. The request waits for neither the redactor nor the log.
 func (l *writeLog) serve(w http.ResponseWriter, prod *relay.Relay) {
 	r := prod.Request
-	if !l.isNewShape(&r.Decision, "") {
+	name := r.Name(nil)
+	if !l.isNewShape(&r.Decision, name) {
 		prod.Serve(w)
 		return
 	}
@@ -54,7 +55,7 @@ func (l *writeLog) serve(w http.ResponseWriter, prod *relay.Relay) {
 		body = r.CopyBody(prod.Account, func() { passed = true })
 	}
 	defer func() { // a cut answer ends in a panic
-		pair := &capture.Pair{Route: r.Route(), Request: r.Request, Prod: prod.Answer(prod.Failure())}
+		pair := &capture.Pair{Route: r.Route(), Name: name, Request: r.Request, Prod: prod.Answer(prod.Failure())}
 		var discarded string
 		pair.Request.Body, discarded = body.Take()
 		go func() {

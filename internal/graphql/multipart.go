@@ -70,7 +70,7 @@ func readFields(body, boundary string) (fields []field, err error) {
 	for parts := range maxParts + 1 {
 		part, err := reader.NextRawPart()
 		// A laxer server may find a part at any other place where the boundary stands.
-		if err == io.EOF && strings.Count(body, "--"+boundary) == parts+1 { //nolint:errorlint // a wrapped EOF is a cut body
+		if err == io.EOF && strings.Count(body, "--"+boundary) == parts+1 { // a wrapped EOF is a cut body
 			return fields, nil
 		}
 		if err != nil {
