@@ -121,6 +121,13 @@ func (ac *activeCall) copyChunk(c *bodyCopy, p []byte, eof bool) (complete bool)
 	return c.complete
 }
 
+// setTrailer records the response's trailers, which must not change afterwards.
+func (ac *activeCall) setTrailer(trailer http.Header) {
+	ac.mu.Lock()
+	defer ac.mu.Unlock()
+	ac.call.Response.Trailer = trailer
+}
+
 // end passes the call to the Recorder. Only the first call of end or skip has any effect.
 func (ac *activeCall) end(failure Failure) {
 	if !ac.markEnded() {

@@ -25,6 +25,7 @@ type Call struct {
 	// Client, Route and Name are as in a [Pair]. Client is used only for redaction, and is not
 	// stored.
 	Client, Route, Name string
+	Schema              Schema
 
 	Request Request
 	// RequestFailure is TooLarge or Shed if the request's body could not be kept.
@@ -42,7 +43,7 @@ type Call struct {
 // size estimates the bytes that c keeps in memory.
 func (c *Call) size() int64 {
 	request := len(c.Request.URL) + cap(c.Request.Body) + payload.HeaderSize(c.Request.Header)
-	return int64(request + cap(c.Response.Body) + payload.HeaderSize(c.Response.Header))
+	return int64(request + cap(c.Response.Body) + payload.HeaderSize(c.Response.Header) + payload.HeaderSize(c.Response.Trailer))
 }
 
 // appendCall writes no run, as a call belongs to its pair's run.
@@ -70,23 +71,31 @@ func (e *encoder) prepareCall(c *Call) (pair, route string, request, response me
 	response.failure = cmp.Or(c.RequestFailure, request.failure, c.Response.Failure)
 	if response.failure == "" {
 		response = e.decodePartial(c.Response.Header, c.Response.Body, c.ResponseCut)
+		response.status, response.trailer = c.Response.Status, sentTrailers(c.Response.Trailer)
 	}
+	messages := []message{request, response}
+	rpc := e.decodeRPC(c.Schema, &c.Request, messages)
+	request, response = messages[0], messages[1]
+	response.failure = cmp.Or(request.failure, response.failure)
 
 	x := redact.Exchange{Client: c.Client, Name: c.Name, Messages: []redact.Message{request.Message, response.Message}}
 	_, x.Template, _ = strings.Cut(c.Route, " ")
+	x.Template = rpcTemplate(rpc, c.Route, x.Template)
 	x.OtherClients = likelyClients(x.Template, request.Message)
 	// A pair id that darkfork did not generate may be personal, so it is redacted too.
 	customID := !propagation.IsGeneratedID(c.Pair)
 	if customID {
 		x.Messages = append(x.Messages, redact.Message{Header: http.Header{"Pair": {c.Pair}}})
 	}
+	putBackTrailers := addTrailers(&x, messages)
 	e.redactor.Redact(&x)
+	putBackTrailers()
 	pair = c.Pair
 	if customID {
 		pair = x.Messages[2].Header.Get("Pair")
 	}
-	request.Message, response.Message = x.Messages[0], x.Messages[1]
-	return pair, routeName(c.Route, x.Name, c.Request.Method, request.URL), request, response
+	request.Message, response.Message, response.trailer = x.Messages[0], x.Messages[1], messages[1].trailer
+	return pair, routeName(rpcRoute(rpc, c.Route, c.Request.Method, request.URL), x.Name, c.Request.Method, request.URL), request, response
 }
 
 // decodePartial is like decode, for a body whose reader may have stopped early. A json.Decoder

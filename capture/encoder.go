@@ -80,6 +80,9 @@ func appendMessage(b []byte, m *message) []byte {
 	if len(m.Header) > 0 {
 		b = appendHeader(appendName(b, "headers"), m.Header)
 	}
+	if len(m.trailer) > 0 {
+		b = appendHeader(appendName(b, "trailers"), m.trailer)
+	}
 	switch {
 	case m.unread:
 		b = append(b, `,"unread":true`...)

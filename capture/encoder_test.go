@@ -48,6 +48,7 @@ func TestRecordsAreWrittenAsVersion1(t *testing.T) {
 		{ID: "digest", Request: Request{Method: "GET", URL: "/logo"}, Prod: okLeg("\x89PNG\x00\x01"), Test: timed(Leg{Failure: Timeout})},
 		{ID: "replayed", Run: "weekly", Source: Replay, Attempts: 2, Client: "C10042", Template: "/clients/{client}/at/{email}?k={key}", Secrets: []string{"tiny-key"},
 			Request: Request{Method: "GET", URL: "/clients/C10042/at/mara?k=tiny-key"}, Prod: okLeg("1"), Test: okLeg("1")},
+		grpcPair(),
 	} {
 		p.Time = at
 		got = r.encoder.Load().appendPair(got, &p)

@@ -134,6 +134,7 @@ func (rc *responseCapture) checkWrite(err error) error {
 
 func (rc *responseCapture) finish() Failure {
 	rc.commit(http.StatusOK)
+	rc.active.setTrailer(writtenTrailers(rc.w.Header()))
 	if !rc.active.copyChunk(rc.body, nil, !rc.hasLength) && rc.failure == "" {
 		return Broken
 	}

@@ -40,6 +40,8 @@ type Pair struct {
 	// Name distinguishes operations that share a Route. It comes from the request, so it is
 	// redacted.
 	Name string
+	// Schema names the fields of protobuf bodies, on every leg.
+	Schema Schema
 
 	Request    Request
 	Prod, Test Leg

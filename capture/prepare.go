@@ -18,6 +18,8 @@ type message struct {
 	same    bool // the body equals production's, so it is not stored again
 	unread  bool // calls only: the body was not read to its end
 	failure Failure
+	status  int
+	trailer http.Header
 }
 
 // A redactedPair is a decoded and redacted Pair. Only redacted data is ever encoded.
@@ -47,13 +49,15 @@ func (e *encoder) prepare(p *Pair) redactedPair {
 		m.failure = leg.Failure
 		if m.failure == "" {
 			*m = e.decode(leg.Header, leg.Body)
+			m.status, m.trailer = leg.Status, sentTrailers(leg.Trailer)
 		}
 	}
+	rpc := e.decodeRPC(p.Schema, &p.Request, messages)
 	blameLimits(messages, p.Test)
 
 	x := redact.Exchange{Client: p.Client, Name: p.Name, Secrets: p.Secrets, Messages: make([]redact.Message, len(messages))}
 	_, x.Template, _ = strings.Cut(p.Route, " ")
-	x.Template = cmp.Or(x.Template, p.Template)
+	x.Template = rpcTemplate(rpc, p.Route, cmp.Or(x.Template, p.Template))
 	for i := range messages {
 		m, prod := &messages[i], &messages[prodIndex]
 		m.same = i > prodIndex && len(m.Body) > 0 && m.Opaque == prod.Opaque && bytes.Equal(m.Body, prod.Body)
@@ -62,13 +66,16 @@ func (e *encoder) prepare(p *Pair) redactedPair {
 			x.Messages[i].Body = nil
 		}
 	}
+	putBackTrailers := addTrailers(&x, messages)
 	e.redactor.Redact(&x)
+	putBackTrailers()
 	for i := range messages {
 		messages[i].Message = x.Messages[i]
 	}
 
 	out.client = cmp.Or(x.Client, Unidentified)
-	out.route = routeName(p.Route, x.Name, p.Request.Method, cmp.Or(p.Template, messages[requestIndex].URL))
+	route := rpcRoute(rpc, p.Route, p.Request.Method, messages[requestIndex].URL)
+	out.route = routeName(route, x.Name, p.Request.Method, cmp.Or(p.Template, messages[requestIndex].URL))
 	return out
 }
 

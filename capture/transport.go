@@ -110,8 +110,11 @@ func (ac *activeCall) send(base http.RoundTripper, r *http.Request) (*http.Respo
 		ac.startResponse(res.StatusCode, res.Header.Clone(), 0)
 		ac.end("")
 	default:
-		// A response that is built by hand leaves its length at zero.
-		body := &responseBody{teeBody{res.Body, ac, ac.startResponse(res.StatusCode, res.Header.Clone(), cmp.Or(res.ContentLength, -1))}, r.Context()}
+		declared := cmp.Or(res.ContentLength, -1) // a response that is built by hand leaves its length at zero
+		if res.Trailer != nil || r.Header.Get("Te") == "trailers" && res.ProtoMajor > 1 {
+			declared = -1 // trailers come only with the EOF
+		}
+		body := &responseBody{teeBody{res.Body, ac, ac.startResponse(res.StatusCode, res.Header.Clone(), declared)}, r.Context(), &res.Trailer}
 		// Without this, a caller that forgets to close the body would use up budget forever.
 		runtime.AddCleanup(body, func(ac *activeCall) { ac.end("") }, ac)
 		res.Body = body
@@ -122,11 +125,15 @@ func (ac *activeCall) send(base http.RoundTripper, r *http.Request) (*http.Respo
 // A responseBody ends its call at the last byte, on an error, or on Close.
 type responseBody struct {
 	teeBody
-	ctx context.Context
+	ctx     context.Context
+	trailer *http.Header // the response's, which is filled in at the EOF
 }
 
 func (b *responseBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
+	if err == io.EOF {
+		b.active.setTrailer(b.trailer.Clone())
+	}
 	if b.active.copyChunk(b.copy, p[:n], err == io.EOF) {
 		b.active.end("")
 	} else if err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/darkfork/darkfork/proxy/internal/fork"
 	"github.com/darkfork/darkfork/proxy/internal/relay"
 	"github.com/darkfork/darkfork/proxy/internal/route"
+	"github.com/darkfork/darkfork/proxy/internal/schema"
 	"github.com/darkfork/darkfork/proxy/internal/split"
 	"github.com/darkfork/darkfork/proxy/internal/upstream"
 )
@@ -19,6 +20,7 @@ type config struct {
 	handler http.Handler
 	server  *relay.Server
 	prod    *upstream.Upstream
+	schemas *schema.Source // those of prod
 
 	// A tap has none of these.
 	fork       *fork.Fork
@@ -39,7 +41,7 @@ func (c *config) upstreams() []*upstream.Upstream {
 }
 
 // Reload applies o to the requests that arrive from now on; those under way end as they began.
-// After an error nothing has changed. Recorder, MaxLegs, MaxHeld, AdminToken, Logger, Meter and
+// After an error nothing has changed. Recorder, Proto, MaxLegs, MaxHeld, AdminToken, Logger, Meter and
 // Tracer stay as New had them.
 //
 // A leg keeps its connections and its breaker unless it or Prod has changed; an https:// leg
@@ -88,16 +90,17 @@ func (p *Proxy) checkNoLoop(c *config) error {
 // configureRelay makes the part of a config that a fork and a tap both have. name and title are
 // those of the upstream that answers.
 func (p *Proxy) configureRelay(o Options, old *config, name, title string) (*config, error) {
-	c := &config{prod: old.prod}
+	c := &config{prod: old.prod, schemas: old.schemas}
 	if c.prod == nil || !c.prod.Has(o.Prod) {
 		var err error
 		c.prod, err = upstream.New(name, title, o.Prod, p.shared)
 		if err != nil {
 			return nil, err
 		}
+		c.schemas = schema.NewSource(p.protos, schema.ReflectionOf(c.prod), p.logger)
 	}
 	maxBody := p.recorder.MaxBody()
-	policy, err := route.NewPolicy(route.Options{Routes: o.Routes, ClientFrom: o.ClientFrom, ForkWrites: o.ForkWrites, Share: o.Share, MaxBody: maxBody})
+	policy, err := route.NewPolicy(route.Options{Schemas: c.schemas, Routes: o.Routes, ClientFrom: o.ClientFrom, ForkWrites: o.ForkWrites, Share: o.Share, MaxBody: maxBody})
 	if err != nil {
 		return nil, err
 	}

@@ -41,6 +41,7 @@ func (p *Proxy) Fork(r *http.Request) (*capture.Pair, error) {
 	}
 
 	c := p.config.Load()
+	c.server.Policy.AwaitSchema(r)
 	d := c.server.Policy.Decide(r)
 	d.Resolve(body, true)
 	pair, prodOnly := trust(r.Header, &d)

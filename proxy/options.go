@@ -39,6 +39,10 @@ type Options struct {
 	// ones in every process. Empty means all.
 	Share string
 
+	// Proto names .proto files, folders of them, or descriptor sets. They give the fields of
+	// protobuf bodies their names. For a service that they lack, production's reflection is asked.
+	Proto []string
+
 	// Baggage also names each forked leg in its W3C baggage, as darkfork.pair and
 	// darkfork.leg, and drops a client's own darkfork.* members.
 	Baggage bool

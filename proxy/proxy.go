@@ -7,6 +7,7 @@
 // This package only puts its internal packages together:
 //
 //   - route decides what to do with a request.
+//   - schema finds protobuf schemas, in files and by reflection.
 //   - upstream holds the connections and the breaker of one leg.
 //   - relay streams a request to one upstream, and copies the bodies aside.
 //   - fork adds the test and control legs to a relay, and makes a pair.
@@ -25,6 +26,7 @@ import (
 
 	"github.com/oklog/ulid/v2"
 	"go.opentelemetry.io/otel/trace"
+	"google.golang.org/protobuf/reflect/protoregistry"
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/bodybuf"
@@ -34,6 +36,8 @@ import (
 	"github.com/darkfork/darkfork/proxy/internal/observe"
 	"github.com/darkfork/darkfork/proxy/internal/openfiles"
 	"github.com/darkfork/darkfork/proxy/internal/relay"
+	"github.com/darkfork/darkfork/proxy/internal/replayapi"
+	"github.com/darkfork/darkfork/proxy/internal/schema"
 	"github.com/darkfork/darkfork/proxy/internal/split"
 	"github.com/darkfork/darkfork/proxy/internal/upstream"
 )
@@ -49,6 +53,7 @@ type Proxy struct {
 	recorder   *capture.Recorder
 	adminToken string
 	maxLegs    int
+	protos     *protoregistry.Files // nil without Options.Proto
 	shared     upstream.Shared
 	group      *fork.Group
 	calls      *capture.Tap // nil unless it is a tap
@@ -96,8 +101,12 @@ func newProxy(o *Options) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
+	protos, err := schema.Load(o.Proto)
+	if err != nil {
+		return nil, err
+	}
 	p := &Proxy{
-		recorder: o.Recorder, adminToken: o.AdminToken, maxLegs: o.MaxLegs,
+		recorder: o.Recorder, adminToken: o.AdminToken, maxLegs: o.MaxLegs, protos: protos,
 		shared:   upstream.Shared{Files: openfiles.NewGuard(openfiles.Limit()), Observer: observer, Logger: o.Logger, Resolver: net.DefaultResolver},
 		group:    fork.NewGroup(o.MaxLegs, o.MaxHeld, o.Logger),
 		splitter: split.Splitter{Key: o.AdminToken, MaxInFlight: int64(o.MaxLegs)},
@@ -139,6 +148,9 @@ func (p *Proxy) serveFork(c *config, w http.ResponseWriter, in *http.Request) {
 	if trusted && isManifest(in) {
 		p.storeManifest(w, in)
 		return
+	}
+	if trusted && in.Header[replayapi.ReplayHeader] != nil {
+		c.server.Policy.AwaitSchema(in)
 	}
 	d := c.server.Policy.Decide(in)
 	var pair capture.Pair

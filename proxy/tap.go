@@ -10,7 +10,7 @@ import (
 // nothing, and records each request that names a pair as a call to service, which
 // if empty is the URL's host. o.Recorder must be OfCalls.
 //
-// Of the other options, Routes, ClientFrom, KeepForwardedFor, MaxHeld, Logger, Meter and
+// Of the other options, Routes, ClientFrom, Proto, KeepForwardedFor, MaxHeld, Logger, Meter and
 // Tracer apply. A route whose Fork is false is not recorded.
 func NewTap(service string, o Options) (*Proxy, error) {
 	o.MaxLegs, o.AdminToken = 1, "" // it has no legs, so it should not warn of the limit on files

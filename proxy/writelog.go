@@ -112,6 +112,10 @@ func (l *writeLog) isNewShape(d *route.Decision, name string) bool {
 // log logs the pair's route, unless it has before. whole says that the pair has both bodies.
 func (l *writeLog) log(d *route.Decision, pair *capture.Pair, whole bool) {
 	defer func() { _ = recover() }() // a payload that the redactor fails on must not end the process
+	if d.TurnsOutNoWrite() {
+		return
+	}
+	pair.Schema = d.Schema()
 	name := pair.Route
 	switch {
 	case name != "" && (pair.Name == "" || !whole):

@@ -26,6 +26,8 @@ func (st *redactState) readHeader(name, value string) *document {
 	case isProtocolHeader(name):
 		vc = valueContext{role: field.Descriptor | field.Measure | field.Version, mode: strictExempt | leaf}
 	case vc.kind != kind.None:
+	case strings.HasSuffix(name, "-Bin"): // gRPC's binary metadata, in base64
+		vc.kind = kind.Opaque
 	case strings.HasSuffix(name, "-Key"):
 		vc.kind = kind.Secret
 	case strings.HasSuffix(name, "-User"): // as set by an authenticating proxy
@@ -75,7 +77,9 @@ func isProtocolHeader(name string) bool {
 	case "Accept", "Accept-Encoding", "Accept-Ranges", "Age", "Allow", "Cache-Control", "Connection",
 		"Content-Encoding", "Content-Length", "Content-Range", "Content-Type", "Date", "Dnt", "Expires",
 		"If-Modified-Since", "Last-Modified", "Pragma", "Range", "Retry-After", "Server", "Transfer-Encoding",
-		"Upgrade-Insecure-Requests", "Vary", "X-Forwarded-Port", "X-Forwarded-Proto":
+		"Upgrade-Insecure-Requests", "Vary", "X-Forwarded-Port", "X-Forwarded-Proto",
+		"Te", "Grpc-Status", "Grpc-Encoding", "Grpc-Accept-Encoding", "Grpc-Timeout",
+		"Connect-Protocol-Version", "Connect-Content-Encoding", "Connect-Accept-Encoding", "Connect-Timeout-Ms":
 		return true
 	}
 	return strings.HasPrefix(name, "Access-Control-")

@@ -39,6 +39,14 @@ func (s *signer) sum(domain byte, value []byte) []byte {
 	return s.mac.Sum(s.buffer[:0])
 }
 
+// AppendToken appends the token of bytes that cannot be searched for personal values, such as a
+// binary field. Its kind is opaque.
+func (r *Redactor) AppendToken(dst, value []byte) []byte {
+	st := r.states.Get().(*redactState)
+	defer r.states.Put(st)
+	return st.appendToken(dst, kind.Opaque, value)
+}
+
 // appendToken appends the token of a decoded text.
 func (st *redactState) appendToken(dst []byte, k kind.Kind, text []byte) []byte {
 	return st.appendSigned(dst, k, domainText, st.normalize.apply(k, text))

@@ -56,6 +56,7 @@ whatever it found, and otherwise with 2.`,
 	f.BoolVar(&o.Writes, "writes", false, "send writes too, of steps or of --from; they reach production")
 	f.StringVar(&c.ClientFrom, "client-from", "header:X-Client-Id",
 		"with --from, the `source` of a client's id: header:NAME, query:NAME, cookie:NAME, body:PATH, jwt:CLAIM, route or request")
+	protoFlag(f, &c.Proto)
 	a.baggageFlag(f)
 	a.sinkFlags(f)
 	f.StringVar(&c.Run, "run", "", "the run's `name`; give it again to go on (default replay- and the time)")
@@ -150,7 +151,7 @@ func (a *app) replayOptions(flags config.ReplayFlags) (replay.Options, error) {
 func (a *app) addForkOptions(ctx context.Context, o *replay.Options) (err error) {
 	c := &a.config
 	if o.Via != "" || o.DryRun != nil {
-		o.Proxy.Routes, o.Proxy.ClientFrom = c.Routes, c.ClientFrom
+		o.Proxy.Routes, o.Proxy.ClientFrom, o.Proxy.Proto = c.Routes, c.ClientFrom, c.Proto
 		o.Recording.MaxBody = int(c.MaxBody)
 		if o.Writes && o.DryRun == nil {
 			a.keepStateInSpool(o)

@@ -73,6 +73,10 @@ func keepForwardedForFlag(f *pflag.FlagSet, keep *bool) {
 	f.BoolVar(keep, "keep-forwarded-for", false, "pass X-Forwarded-For on unchanged, as behind a load balancer that has set it")
 }
 
+func protoFlag(f *pflag.FlagSet, paths *[]string) {
+	f.StringSliceVar(paths, "proto", nil, "the `path` of a .proto file, a folder of them or a descriptor set; may be repeated (default the service's reflection)")
+}
+
 // clientListFlags registers the flags of the commands that read a client list.
 func (a *app) clientListFlags(f *pflag.FlagSet) {
 	c := &a.config

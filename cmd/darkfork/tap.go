@@ -37,6 +37,7 @@ under way, and exits with 0.`,
 	a.sinkFlagsFor(f, "calls", &t.Spool, defaultSpool+"-tap")
 	f.StringVar(&t.ClientFrom, "client-from", "header:X-Client-Id",
 		"the `source` of a client's id, to redact it: header:NAME, query:NAME, cookie:NAME, body:PATH, jwt:CLAIM or route")
+	protoFlag(f, &t.Proto)
 	keepForwardedForFlag(f, &t.KeepForwardedFor)
 	f.Var(&a.config.MaxBody, "max-body", "store bodies up to this size, decoded (default 4MiB)")
 	return cmd
@@ -58,7 +59,7 @@ func (a *app) runTap(cmd *cobra.Command, _ []string) error {
 
 func tapOptions(c *config.Config, certs *config.Certificates) (o proxy.Options, err error) {
 	t := &c.Tap
-	o = proxy.Options{Routes: t.Routes, ClientFrom: t.ClientFrom, KeepForwardedFor: t.KeepForwardedFor, MaxHeld: int64(c.MaxHeld)}
+	o = proxy.Options{Routes: t.Routes, Proto: t.Proto, ClientFrom: t.ClientFrom, KeepForwardedFor: t.KeepForwardedFor, MaxHeld: int64(c.MaxHeld)}
 	if t.To.URL == "" {
 		return o, errors.New("tap needs the dependency's URL, as in --to http://127.0.0.1:7000")
 	}

@@ -98,3 +98,14 @@ func (b *Buffer) Take() (data []byte, failure string) {
 	data, b.data = b.data, nil
 	return data, b.failure
 }
+
+// Discard is like Close, but also empties the Buffers, for an exchange that goes on and has no more
+// use for them.
+func (a *Account) Discard() {
+	a.Close()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for b := a.buffers; b != nil; b = b.next {
+		b.data = nil
+	}
+}

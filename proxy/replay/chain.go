@@ -89,6 +89,9 @@ func (c *chain) request(s *compiledStep, item *extractedValue, repeat int) (*req
 		}
 		return c.lookupInput(name)
 	})
+	if err == nil && s.grpc != nil {
+		err = s.grpc.frame(&filled, c.DryRun != nil)
+	}
 	return &request{
 		Filled: filled, id: c.pairID(c.client.ID, s, repeat), client: c.client.ID, step: s.index,
 		info:             replayapi.RequestInfo{Template: s.route, Secrets: c.secretValues, ProdOnly: s.ProdOnly},
@@ -164,8 +167,10 @@ func (c *chain) extractValues(s *compiledStep, item *extractedValue, pair *captu
 	case pair == nil || len(s.extracts) == 0 && !s.ProdOnly:
 	case pair.Prod.Failure != "":
 		return fmt.Errorf("production's leg ended in %s", pair.Prod.Failure)
-	case pair.Prod.Status >= http.StatusBadRequest:
-		return fmt.Errorf("production answered %d", pair.Prod.Status)
+	case statusOf(pair.Prod) >= http.StatusBadRequest:
+		return errors.New("production answered " + statusText(pair.Prod))
+	case s.grpc != nil:
+		pair = &capture.Pair{Prod: s.grpc.answerAsJSON(pair.Prod, c.Recording.MaxBody)}
 	}
 	for _, e := range s.extracts {
 		values := []template.Value{mask(e.name)}

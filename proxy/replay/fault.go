@@ -5,7 +5,20 @@ import (
 	"strconv"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/grpcstatus"
 )
+
+// statusOf returns a leg's status, or the one that its grpc-status stands for.
+func statusOf(leg capture.Leg) int { return body.HTTPStatus(leg.Status, leg.Header, leg.Trailer) }
+
+// statusText returns a leg's status for a message, as in 503 or UNAVAILABLE.
+func statusText(leg capture.Leg) string {
+	if code, _ := body.GRPCStatus(leg.Header, leg.Trailer); code > 0 && code < len(grpcstatus.Codes) {
+		return grpcstatus.Codes[code].Name
+	}
+	return strconv.Itoa(leg.Status)
+}
 
 // prodFault describes what is wrong with production's leg, or returns "". Unless strict
 // is set, it ignores failures that a single client can cause, such as a 500.
@@ -13,8 +26,8 @@ func prodFault(p *capture.Pair, strict bool) string {
 	switch leg := p.Prod; {
 	case leg.Failure != "" && leg.Failure != capture.TooLarge && (strict || leg.Failure != capture.Broken):
 		return string(leg.Failure)
-	case leg.Status == http.StatusTooManyRequests || gatewayFailed(leg) || strict && leg.Status >= http.StatusInternalServerError:
-		return "status " + strconv.Itoa(leg.Status)
+	case statusOf(leg) == http.StatusTooManyRequests || gatewayFailed(leg) || strict && statusOf(leg) >= http.StatusInternalServerError:
+		return "status " + statusText(leg)
 	}
 	return ""
 }
@@ -25,13 +38,13 @@ func testFault(p *capture.Pair, strict bool) string {
 	case leg.Failure == capture.Unreachable || strict && isFinding(leg):
 		return string(leg.Failure)
 	case strict && gatewayFailed(leg):
-		return "status " + strconv.Itoa(leg.Status)
+		return "status " + statusText(leg)
 	}
 	return ""
 }
 
 func gatewayFailed(leg capture.Leg) bool {
-	return leg.Status >= http.StatusBadGateway && leg.Status <= http.StatusGatewayTimeout
+	return statusOf(leg) >= http.StatusBadGateway && statusOf(leg) <= http.StatusGatewayTimeout
 }
 
 // failingService returns the monitor of the service that kept the pair from being

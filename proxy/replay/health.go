@@ -71,7 +71,7 @@ func (m *healthMonitor) observe(q *request, read bool, p *capture.Pair, sentAt t
 	}
 	// Prefer a probe that succeeded: a 4xx may come from a gateway whose service is
 	// down.
-	if read && (h.probeRequest == nil || p.Prod.Status < http.StatusBadRequest) {
+	if read && (h.probeRequest == nil || statusOf(p.Prod) < http.StatusBadRequest) {
 		h.probeRequest = q
 	}
 }

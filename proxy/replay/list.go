@@ -92,6 +92,12 @@ func (l *listSource) checkSteps(in *input) error {
 			return isColumn || name == "client"
 		})
 		q := l.sampleRequest(s)
+		if s.grpc != nil {
+			_ = s.grpc.frame(&q.Filled, true) // only encoding can fail
+			if err := l.checkFit(s); err != nil {
+				return fmt.Errorf("step %d: %w", i+1, err)
+			}
+		}
 		decision := l.decide(q)
 		switch write := isWrite(q, decision); {
 		case write && !l.Writes && l.DryRun == nil:

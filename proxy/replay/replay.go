@@ -19,6 +19,7 @@ import (
 
 	"github.com/darkfork/darkfork/internal/logs"
 	"github.com/darkfork/darkfork/proxy/internal/route"
+	"github.com/darkfork/darkfork/proxy/internal/schema"
 	"github.com/darkfork/darkfork/proxy/replay/internal/pace"
 	"github.com/darkfork/darkfork/proxy/replay/internal/state"
 )
@@ -36,6 +37,7 @@ type replay struct {
 	Options
 	key     digestKey
 	policy  *route.Policy
+	schemas *schema.Source
 	secrets secrets
 	tokens  *tokenSource // nil without OAuth2
 	gate    *pace.Gate
@@ -178,8 +180,13 @@ func (r *replay) prepare() error {
 	r.writeTrials = newWriteTrials(len(r.Steps))
 	r.slowdownLog = logs.NewThrottle(r.Logger)
 	r.checkpointLog = logs.NewThrottle(r.Logger)
+	r.schemas, err = r.openSchemas()
+	if err != nil {
+		return err
+	}
 	r.policy, err = route.NewPolicy(route.Options{
-		Routes: r.Proxy.Routes, ClientFrom: r.Proxy.ClientFrom, ForkWrites: r.Proxy.ForkWrites, MaxBody: r.Recording.MaxBody,
+		Schemas: r.schemas,
+		Routes:  r.Proxy.Routes, ClientFrom: r.Proxy.ClientFrom, ForkWrites: r.Proxy.ForkWrites, MaxBody: r.Recording.MaxBody,
 	})
 	if err != nil {
 		return err

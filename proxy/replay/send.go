@@ -100,11 +100,11 @@ func (jr *jobRunner) send(q *request) (*capture.Pair, error) {
 		failing := jr.failingService(a.Pair)
 		limit := maxTries
 		tries++
-		if a.Prod.Status == http.StatusTooManyRequests {
+		if statusOf(a.Prod) == http.StatusTooManyRequests {
 			limit = maxThrottledTries
 		}
 		again := failing != nil && (tries < limit || !knownUp)
-		if a.Prod.Status == http.StatusUnauthorized && jr.tokens.invalidate(a.token) {
+		if statusOf(a.Prod) == http.StatusUnauthorized && jr.tokens.invalidate(a.token) {
 			again = tries < limit && !isFinding(a.Test)
 		}
 		if !again || !read || a.stored || attempts == maxAttempts {
@@ -191,7 +191,7 @@ func (r *replay) try(q *request, read bool, kind pace.RequestKind, lastStep func
 		return a, err
 	}
 
-	if status := a.Prod.Status; status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
+	if status := statusOf(a.Prod); status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
 		wait := pace.RetryAfter(a.Prod.Header)
 		if status == http.StatusTooManyRequests {
 			wait = cmp.Or(wait, time.Second)
@@ -230,9 +230,9 @@ func (jr *jobRunner) record(q *request, p *capture.Pair, attempts int) error {
 	switch {
 	case jr.failingService(p) != nil || p.Prod.Failure != "" || p.Test.Failure == capture.SameAsProd:
 		jr.stats.increment(&jr.stats.Failed)
-	case p.Prod.Status >= http.StatusBadRequest:
+	case statusOf(p.Prod) >= http.StatusBadRequest:
 		if jr.stats.increment(&jr.stats.Refused) == refusalsToWarn && pairs <= refusalsToWarn+jr.Concurrency {
-			jr.Logger.Warn("production has refused nearly every request so far, which proves nothing: check the path and the credentials with --dry-run", "status", p.Prod.Status)
+			jr.Logger.Warn("production has refused nearly every request so far, which proves nothing: check the path and the credentials with --dry-run", "status", statusText(p.Prod))
 		}
 	}
 	return nil

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/proxy/internal/replayapi"
 )
@@ -34,6 +35,7 @@ type sidecarFork struct {
 	// singleUse makes a connection for each request. A Transport resends a request with no
 	// body, even some writes, but only if a connection that it reused breaks.
 	singleUse *http.Transport
+	grpc      *http.Transport // speaks only HTTP/2
 }
 
 func (r *replay) openSidecarFork() error {
@@ -47,6 +49,10 @@ func (r *replay) openSidecarFork() error {
 	}}
 	s.singleUse = s.transport.Clone()
 	s.singleUse.DisableKeepAlives = true
+	s.grpc = s.transport.Clone()
+	s.grpc.Protocols = new(http.Protocols)
+	s.grpc.Protocols.SetHTTP2(true)
+	s.grpc.Protocols.SetUnencryptedHTTP2(true)
 	r.fork = s
 	// Check the token now. With a wrong one, the sidecar would treat each request as
 	// live traffic.
@@ -61,6 +67,9 @@ func (s *sidecarFork) roundTrip(r *http.Request, read bool) (*http.Response, err
 	r.Header.Set(replayapi.TokenHeader, s.Proxy.AdminToken)
 	if _, set := r.Header["User-Agent"]; !set {
 		r.Header["User-Agent"] = []string{""} // or the transport would add its own
+	}
+	if body.ParseRPC(r.Method, r.URL.Opaque, r.Header).Protocol == body.GRPC {
+		return s.grpc.RoundTrip(r)
 	}
 	if !read && r.Body == nil {
 		return s.singleUse.RoundTrip(r)
@@ -90,6 +99,7 @@ func (s *sidecarFork) send(r *http.Request, read bool) (*capture.Pair, bool, err
 		_, _ = io.Copy(io.Discard, res.Body)
 		prod.Failure = capture.TooLarge
 	}
+	prod.Trailer = res.Trailer
 	pair := &capture.Pair{Prod: prod}
 	stored := res.Header.Get(replayapi.PairHeader) != ""
 	if !stored && prodFault(pair, true) == "" && !replayapi.ParseRequestInfo(r.Header.Get(replayapi.ReplayHeader)).ProdOnly {
@@ -111,8 +121,8 @@ func failureOf(ctx context.Context, err error) capture.Failure {
 // writeManifest retries for up to GiveUpAfter, in case the sidecar is restarting. A
 // manifest that arrives twice does no harm.
 func (s *sidecarFork) writeManifest(ctx context.Context, m capture.Manifest) error {
-	body, _ := json.Marshal(m) // cannot fail: it has only strings and numbers
-	_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, s.sendManifest(ctx, s.Run, body) },
+	manifest, _ := json.Marshal(m) // cannot fail: it has only strings and numbers
+	_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, s.sendManifest(ctx, s.Run, manifest) },
 		backoff.WithBackOff(newBackOff()), backoff.WithMaxElapsedTime(s.GiveUpAfter))
 	if err != nil {
 		return backoff.AsRetryError(err).LastErr
@@ -152,5 +162,6 @@ func (*sidecarFork) flush(context.Context) error                 { return nil }
 
 func (s *sidecarFork) close(context.Context) error {
 	s.transport.CloseIdleConnections()
+	s.grpc.CloseIdleConnections()
 	return nil
 }

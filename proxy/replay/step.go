@@ -15,7 +15,8 @@ import (
 // A Step is a request that is made for each client. Its Request, Headers and Body
 // may hold {{client}}, {{column}}, {{env.NAME}}, and what an earlier step extracts.
 type Step struct {
-	// Request is a method and a path, as in "GET /clients/{{client}}/accounts".
+	// Request is a method and a path, as in "GET /clients/{{client}}/accounts". With the
+	// method GRPC, the path names a gRPC method, and the body is its message as JSON.
 	Request string            `yaml:"request" json:"request"`
 	Headers map[string]string `yaml:"headers" json:"headers,omitempty"`
 	Body    string            `yaml:"body" json:"body,omitempty"`
@@ -44,6 +45,7 @@ type compiledStep struct {
 	Step
 	index    int
 	template *template.Request
+	grpc     *grpcStep // nil unless it is a gRPC step
 	route    string
 	extracts []extraction
 	needs    []string // the extracted names that it uses
@@ -60,8 +62,7 @@ func (s Step) compile(shared map[string]string) (c compiledStep, err error) {
 	}
 	c.Step = s
 	c.MaxRepeats = cmp.Or(s.MaxRepeats, 100)
-	c.template, err = template.Parse(s.Request, s.Body, shared, s.Headers)
-	if err != nil {
+	if err := c.parseTemplate(shared); err != nil {
 		return c, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Extract)) {
@@ -94,6 +95,9 @@ func (r *replay) compileSteps() (steps []compiledStep, columns []string, err err
 		c.index = i
 		if err == nil {
 			err = r.resolve(&c, extractedBy, &columns)
+		}
+		if err == nil && c.grpc != nil {
+			err = r.findMethod(c.grpc)
 		}
 		if err != nil {
 			return nil, nil, fmt.Errorf("step %d: %w", i+1, err)

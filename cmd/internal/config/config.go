@@ -33,6 +33,7 @@ type Config struct {
 	StopTimeout   time.Duration `yaml:"stop_timeout"`
 
 	Routes      []proxy.Route `yaml:"routes"`
+	Proto       []string      `yaml:"proto"`
 	ClientFrom  string        `yaml:"client_from"`
 	ReadsOnly   *bool         `yaml:"reads_only"` // nil unless the user has set it
 	Baggage     bool          `yaml:"baggage"`
@@ -96,6 +97,7 @@ type Tap struct {
 	TLS        ServerTLS     `yaml:"tls"`
 	Routes     []proxy.Route `yaml:"routes"`
 	ClientFrom string        `yaml:"client_from"`
+	Proto      []string      `yaml:"proto"`
 	Spool      string        `yaml:"spool"`
 
 	KeepForwardedFor bool `yaml:"keep_forwarded_for"`

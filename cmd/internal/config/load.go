@@ -29,11 +29,12 @@ func (c *Config) Load(ctx context.Context, flags *pflag.FlagSet) error {
 // returns the mistakes in the other keys as ignored.
 func (c *Config) Apply(file File, flags *pflag.FlagSet, scope Scope) (ignored []error, err error) {
 	// Decoding the file overwrites the fields that flags are bound to, so the flags are set again
-	// afterwards. Lists and maps are skipped, since Set would add to them; they are bound to fields
-	// of their own.
-	given := map[*pflag.Flag]string{}
+	// afterwards. Maps are skipped, since Set would add to them; they are bound to fields of their own.
+	given, lists := map[*pflag.Flag]string{}, map[pflag.SliceValue][]string{}
 	flags.Visit(func(f *pflag.Flag) {
-		if _, list := f.Value.(pflag.SliceValue); !list && f.Value.Type() != "stringToString" {
+		if list, isList := f.Value.(pflag.SliceValue); isList {
+			lists[list] = slices.Clone(list.GetSlice())
+		} else if f.Value.Type() != "stringToString" {
 			given[f] = f.Value.String()
 		}
 	})
@@ -43,6 +44,9 @@ func (c *Config) Apply(file File, flags *pflag.FlagSet, scope Scope) (ignored []
 	}
 	for f, value := range given {
 		err = errors.Join(err, f.Value.Set(value))
+	}
+	for list, values := range lists {
+		err = errors.Join(err, list.Replace(values))
 	}
 	if os.Getenv(keyVariable) != "" && !flags.Changed(KeyFileFlag) {
 		c.Redact.KeyFile = ""

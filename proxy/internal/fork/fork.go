@@ -58,6 +58,8 @@ type exchange struct {
 	skipped atomic.Bool  // it turned out that there is no pair
 	hungUp  atomic.Bool  // the client has gone
 	read    atomic.Bool  // the request is known to be a read
+
+	streaming atomic.Bool // production may be sending a stream
 }
 
 // Serve answers r from production, and gives its pair to the consumer, possibly after it has
@@ -78,6 +80,7 @@ func (f *Fork) Serve(w http.ResponseWriter, r *relay.Request, pair capture.Pair,
 		return err
 	}
 	x.pair.Time, x.pair.Route, x.pair.Request = r.Observed.Start, r.Route(), r.Request
+	x.pair.Schema = r.Schema()
 	x.account.Budget = &f.Group.budget
 	x.account.Charge(len(r.Request.URL) + payload.HeaderSize(r.Request.Header))
 	x.shadows.ctx, x.shadows.stop = context.WithCancelCause(f.Group.ctx)
@@ -99,6 +102,7 @@ func (f *Fork) Serve(w http.ResponseWriter, r *relay.Request, pair capture.Pair,
 		x.account.StartWaiting()
 		x.requestBody = r.CopyBody(&x.account, x.startShadows)
 	}
+	defer x.watchForStream()()
 	x.prod.Serve(w)
 	return nil
 }
@@ -106,8 +110,7 @@ func (f *Fork) Serve(w http.ResponseWriter, r *relay.Request, pair capture.Pair,
 // skip gives up the pair, and stops copying for it.
 func (x *exchange) skip() {
 	x.skipped.Store(true)
-	x.account.Close()
-	x.requestBody.Take()
+	x.account.Discard()
 	x.shadows.stop(nil)
 }
 

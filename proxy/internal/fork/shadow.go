@@ -98,6 +98,8 @@ func (x *exchange) runShadows() {
 	d.Identify(&x.pair, body)
 	target, hasTarget := d.TestTarget(x.pair.Client)
 	switch {
+	case x.skipped.Load(): // so body may be gone
+		return
 	case d.Stream || !d.InShare(&x.pair):
 		x.skip()
 		return
@@ -114,7 +116,10 @@ func (x *exchange) runShadows() {
 		return
 	}
 
-	timeout := time.AfterFunc(x.Timeout, func() { s.stop(context.DeadlineExceeded) })
+	timeout := time.AfterFunc(x.Timeout, func() {
+		x.skipIfStreaming()
+		s.stop(context.DeadlineExceeded)
+	})
 	defer timeout.Stop()
 	var control sync.WaitGroup
 	defer control.Wait()
@@ -180,5 +185,7 @@ func (x *exchange) send(attempt *upstream.ShadowAttempt, leg *upstream.Shadow, t
 	if err := relay.Fill(answer.body, res.Body); err != nil {
 		return shadowAnswer{}, err
 	}
+	answer.Trailer = res.Trailer
+	x.account.Charge(payload.HeaderSize(res.Trailer))
 	return answer, nil
 }

@@ -16,13 +16,14 @@ import (
 
 // An answer is what is known of the upstream's answer so far.
 type answer struct {
-	status int
-	header http.Header     // nil unless it is copied
-	copy   *bodybuf.Buffer // likewise
-	body   io.ReadCloser
-	left   int64 // the bytes still to come; negative if the length is not declared
-	whole  bool
-	err    error
+	status  int
+	header  http.Header     // nil unless it is copied
+	copy    *bodybuf.Buffer // likewise
+	body    io.ReadCloser
+	trailer *http.Header // the response's, which is filled in at the EOF; nil unless it is copied
+	left    int64        // the bytes still to come; negative if the length is not declared
+	whole   bool
+	err     error
 }
 
 // A transport is a Relay as the http.RoundTripper of its ReverseProxy.
@@ -75,7 +76,8 @@ func (r *Relay) startAnswer(res *http.Response) {
 		r.w.Header()["Content-Type"] = nil // or the server would guess one
 	}
 	r.decideOnConnection()
-	if http1.BodyBuffered(res) {
+	// gRPC sends an error as headers that end the stream, which a flush would split in two.
+	if http1.BodyBuffered(res) || res.ContentLength == 0 {
 		r.proxy.FlushInterval = 0 // there is nothing to wait for, so no timer is needed
 	}
 	if !r.Request.IsEmpty(res) {
@@ -87,7 +89,7 @@ func (r *Relay) startAnswer(res *http.Response) {
 		r.startStream()
 	case r.Account != nil:
 		r.Account.Charge(payload.HeaderSize(res.Header))
-		a.header, a.copy = res.Header, r.Request.NewBuffer(r.Account, res.Header, a.left)
+		a.header, a.trailer, a.copy = res.Header, &res.Trailer, r.Request.NewBuffer(r.Account, res.Header, a.left)
 	}
 	if res.Body != http.NoBody {
 		a.body, res.Body = res.Body, (*answerBody)(r)
@@ -107,7 +109,13 @@ func (r *Relay) startStream() {
 // transport, and might read what is left as the next request.
 func (r *Relay) decideOnConnection() {
 	req := r.Request
-	early := req.upload != nil && !req.upload.await() && req.in.ProtoMajor == 1
+	// Over HTTP/2, only a copy of the body has reason to wait for its end.
+	isHTTP1 := req.in.ProtoMajor == 1
+	overtook := req.upload != nil && (isHTTP1 || req.upload.copy != nil) && !req.upload.await()
+	if overtook && req.upload.onOpen != nil {
+		req.upload.onOpen()
+	}
+	early := overtook && isHTTP1
 	if early {
 		linger(req.Context())
 	}

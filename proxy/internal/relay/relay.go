@@ -112,5 +112,9 @@ func (r *Relay) Status() int { return r.sentStatus }
 // Answer returns the upstream's answer as it was copied, with failure if the leg had one. It
 // empties the copy.
 func (r *Relay) Answer(failure capture.Failure) capture.Leg {
-	return WithBody(capture.Leg{Status: r.answer.status, Header: r.answer.header, Failure: failure}, r.answer.copy)
+	leg := capture.Leg{Status: r.answer.status, Header: r.answer.header, Failure: failure}
+	if r.answer.trailer != nil {
+		leg.Trailer = *r.answer.trailer
+	}
+	return WithBody(leg, r.answer.copy)
 }

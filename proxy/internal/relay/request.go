@@ -53,6 +53,10 @@ func (s *Server) NewRequest(in *http.Request, d route.Decision, kind trace.SpanK
 	}
 	if in.Body != nil && in.Body != http.NoBody && in.ContentLength != 0 {
 		r.upload = newUpload(in)
+		if d.Call.Protocol.Framed() && in.ProtoMajor == 2 && in.ContentLength < 0 {
+			r.upload.open = newOpenBody(in.Body)
+			r.upload.body = r.upload.open
+		}
 	}
 	return r
 }
@@ -74,6 +78,11 @@ func (r *Request) CopyBody(account *bodybuf.Account, onPassed func()) *bodybuf.B
 	r.upload.copy, r.upload.onPassed = r.NewBuffer(account, r.Request.Header, r.upload.length), onPassed
 	return r.upload.copy
 }
+
+// OnClientStream has a Relay call f if a body of frames that is being copied turns out to be a
+// stream: it has no message, or a second one, or is still open when the answer begins. f may be
+// called more than once, and from any goroutine.
+func (r *Request) OnClientStream(f func()) { r.upload.onOpen = f }
 
 // A Leg makes the requests for one service. It is an upstream.Upstream or an upstream.Shadow.
 type Leg interface {
@@ -109,6 +118,9 @@ func (r *Request) ForLeg(ctx context.Context, leg Leg, target string, ref propag
 		h["Connection"], h["Upgrade"] = []string{"Upgrade"}, []string{r.upgrade}
 	}
 	out := leg.NewRequest(ctx, r.Request.Method, host, target, h)
+	if r.Call.NeedsHTTP2 {
+		out.ProtoMajor = 2
+	}
 	if r.upload != nil {
 		out.ContentLength, out.Trailer = r.upload.length, r.upload.trailer
 	}

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/internal/propagation"
 )
@@ -36,6 +37,7 @@ var (
 // it in a goroutine of its own, which can outlast production's answer.
 type upload struct {
 	body    io.Reader
+	open    *openBody     // body, if the client may keep it open
 	length  int64         // -1 if it is not declared
 	trailer http.Header   // filled in by the last read
 	passed  chan struct{} // closed after the last byte
@@ -51,6 +53,8 @@ type upload struct {
 	stopped  bool
 	copy     *bodybuf.Buffer // nil unless the body is copied aside
 	onPassed func()
+	onOpen   func() // see OnClientStream
+	frames   body.FrameCounter
 
 	rewinds func() bool // whether to keep what is read
 	kept    []byte
@@ -82,7 +86,11 @@ func (u *upload) rewindable(keep func() bool) func() (io.ReadCloser, error) {
 		if u.spent {
 			return nil, errUploadSpent
 		}
-		return io.NopCloser(io.MultiReader(bytes.NewReader(u.kept), u)), nil
+		u.open.resume()
+		return struct {
+			io.Reader
+			io.Closer
+		}{io.MultiReader(bytes.NewReader(u.kept), u), u}, nil
 	}
 }
 
@@ -108,11 +116,17 @@ func (u *upload) Read(p []byte) (int, error) {
 
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if u.stopped {
+	if u.stopped || errors.Is(err, errInterrupted) {
 		return n, err
 	}
 	if u.copy != nil {
 		u.copy.Add(p[:n])
+	}
+	if u.onOpen != nil {
+		u.frames.Add(p[:n])
+		if u.frames.Begun > 1 && n > 0 || u.frames.Begun == 0 && err == io.EOF {
+			u.onOpen()
+		}
 	}
 	u.spent = u.spent || !u.rewinds() || len(u.kept)+n > maxRewind
 	if u.spent {
@@ -135,7 +149,10 @@ func (u *upload) Read(p []byte) (int, error) {
 }
 
 // Close leaves the body to the server, whose Close would wait for the client.
-func (u *upload) Close() error { return nil }
+func (u *upload) Close() error {
+	u.open.interrupt()
+	return nil
+}
 
 // await reports whether the body has passed, or does so within the grace.
 func (u *upload) await() bool {

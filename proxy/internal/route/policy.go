@@ -14,6 +14,7 @@ import (
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/internal/propagation"
 	"github.com/darkfork/darkfork/internal/share"
+	"github.com/darkfork/darkfork/proxy/internal/schema"
 )
 
 // Options configure a Policy. They have the meaning and the defaults of proxy.Options.
@@ -24,20 +25,25 @@ type Options struct {
 	Share      string
 	// MaxBody bounds a body that is inflated to find a client in it. Zero means 4 MiB.
 	MaxBody int
+	// Schemas, unless nil, describe gRPC methods.
+	Schemas *schema.Source
 }
 
 // A Policy makes a Decision for each request. It never changes.
 type Policy struct {
-	templates  []*Template
-	client     source
-	forkWrites bool
-	share      float64
-	maxBody    int
+	templates   []*Template
+	client      source
+	forkWrites  bool
+	share       float64
+	schemas     *schema.Source
+	awaitSchema capture.Schema
+	maxBody     int
 }
 
 // NewPolicy checks o and returns its Policy.
 func NewPolicy(o Options) (*Policy, error) {
 	p := &Policy{forkWrites: o.ForkWrites, maxBody: cmp.Or(o.MaxBody, payload.DefaultMaxBody)}
+	p.schemas, p.awaitSchema = o.Schemas, o.Schemas.Await
 	for _, r := range o.Routes {
 		t, err := Compile(r)
 		if err != nil {
@@ -68,10 +74,11 @@ type Decision struct {
 	Request capture.Request
 	// Template is that of the first route that matches, as in "/clients/{client}", or "".
 	Template string
+	Call     Call // zero unless the request carries protobuf
 
 	Read          bool // it is free of side effects
 	DeclaredWrite bool // its route has read: false
-	Stream        bool // it asks for a tunnel, an upgrade or an event stream, which have no end
+	Stream        bool // it asks for a tunnel, an upgrade or a stream that the client keeps open, which have no end
 	ProdOnly      bool // its route has fork: false
 	Fork          bool // it may reach the test path, if its client is within the share
 	// Pending says that the request's GraphQL operation decides. Until Resolve, Read is false,
@@ -105,6 +112,7 @@ func (p *Policy) Decide(r *http.Request) Decision {
 			break
 		}
 	}
+	d.decideCall(r)
 	d.Fork = !d.Stream && !d.ProdOnly && (d.Read || p.forkWrites)
 	if d.isGraphQL(r) {
 		d.deferToOperation(r)

@@ -74,6 +74,7 @@ func (s source) read(d *Decision, id string, body []byte) string {
 			value = unescapePath(cookie.Value)
 		}
 	case "body":
+		header, body = d.callAsJSON(body)
 		value = s.inBody(header, body, d.policy.maxBody)
 	case "jwt":
 		value = s.inToken(header.Get("Authorization"))

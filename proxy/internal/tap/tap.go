@@ -48,7 +48,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, in *http.Request) {
 		r.Pair = ref.Pair
 	}
 	call := capture.Call{
-		Pair: ref.Pair, Leg: ref.Leg, Service: h.To.Title, Route: d.Route(), Request: d.Request,
+		Pair: ref.Pair, Leg: ref.Leg, Service: h.To.Title, Route: d.Route(), Request: d.Request, Schema: d.Schema(),
 		Prepare: func(c *capture.Call) { h.prepare(c, &d) },
 	}
 	r.Wrap = func(base http.RoundTripper) http.RoundTripper {

@@ -37,14 +37,18 @@ type Attempt struct {
 
 type attemptKey struct{}
 
-// RoundTrip implements http.RoundTripper.
+// RoundTrip implements http.RoundTripper. A request whose ProtoMajor is 2 gets HTTP/2 even on an
+// http:// leg.
 func (a *Attempt) RoundTrip(r *http.Request) (*http.Response, error) {
 	c := a.To.connections
+	if r.ProtoMajor == 2 && c.cleartext != nil {
+		c = c.cleartext
+	}
 	if r.Header["Upgrade"] != nil {
-		return c.upgrades.RoundTrip(r.WithContext(a.watch(r.Context())))
+		return c.upgrades.RoundTrip(r.WithContext(a.watch(r.Context(), c)))
 	}
 	if transport := c.transport(); transport != nil {
-		res, err := transport.RoundTrip(r.WithContext(a.watch(r.Context())))
+		res, err := transport.RoundTrip(r.WithContext(a.watch(r.Context(), c)))
 		if err == nil {
 			c.answeredIn(res.ProtoMajor)
 		}
@@ -75,12 +79,12 @@ func (a *Attempt) Invalid() bool { return !a.valid.Load() }
 func (a *Attempt) Multiplexed() bool { return a.multiplexed.Load() }
 
 // watch returns the context that has an http.Transport report to a.
-func (a *Attempt) watch(ctx context.Context) context.Context {
+func (a *Attempt) watch(ctx context.Context, c *connections) context.Context {
 	return httptrace.WithClientTrace(context.WithValue(ctx, attemptKey{}, a), &httptrace.ClientTrace{
 		GetConn: func(string) { a.valid.Store(true) },
 		GotConn: func(got httptrace.GotConnInfo) {
 			secure, _ := got.Conn.(*tls.Conn)
-			a.multiplexed.Store(a.To.h2c || secure != nil && secure.ConnectionState().NegotiatedProtocol == "h2")
+			a.multiplexed.Store(c.h2c || secure != nil && secure.ConnectionState().NegotiatedProtocol == "h2")
 		},
 		WroteHeaders: func() { a.sends.Add(1) },
 	})

@@ -35,6 +35,8 @@ type connections struct {
 	http1     *http1.Client
 	usesHTTP1 atomic.Bool
 	mayHTTP2  bool
+	h2c       bool
+	cleartext *connections    // of an http:// leg, for the requests that need HTTP/2
 	upgrades  *http.Transport // HTTP/2 cannot switch protocols, and http1 does not
 
 	// http.Transport has no greatest age for a connection, so the Transport itself is replaced.
@@ -46,8 +48,16 @@ type connections struct {
 }
 
 func newConnections(u *Upstream, dial func(ctx context.Context, address string) (net.Conn, error), limits connectionLimits) *connections {
+	c := connectionsFor(u, u.h2c, dial, limits)
+	if u.scheme == "http" && !u.h2c && !u.options.HTTP1Only {
+		c.cleartext = connectionsFor(u, true, dial, limits)
+	}
+	return c
+}
+
+func connectionsFor(u *Upstream, h2c bool, dial func(ctx context.Context, address string) (net.Conn, error), limits connectionLimits) *connections {
 	o, address := u.options, u.Address()
-	mayHTTP2 := u.h2c || u.scheme == "https" && !o.HTTP1Only
+	mayHTTP2 := h2c || u.scheme == "https" && !o.HTTP1Only
 	idleTimeout := cmp.Or(o.IdleTimeout, 4*time.Second)
 	newTransport := func(protocols http.Protocols) *http.Transport {
 		return &http.Transport{
@@ -71,15 +81,16 @@ func newConnections(u *Upstream, dial func(ctx context.Context, address string) 
 		}
 	}
 	var offered, onlyHTTP1 http.Protocols
-	offered.SetHTTP1(!u.h2c)
-	offered.SetHTTP2(mayHTTP2 && !u.h2c)
-	offered.SetUnencryptedHTTP2(u.h2c)
+	offered.SetHTTP1(!h2c)
+	offered.SetHTTP2(mayHTTP2 && !h2c)
+	offered.SetUnencryptedHTTP2(h2c)
 	onlyHTTP1.SetHTTP1(true)
 
 	c := &connections{
 		upgrades:     newTransport(onlyHTTP1),
 		newTransport: func() *http.Transport { return newTransport(offered) },
 		mayHTTP2:     mayHTTP2,
+		h2c:          h2c,
 		maxAge:       cmp.Or(o.MaxAge, 30*time.Second),
 	}
 	c.upgrades.DisableKeepAlives = true
@@ -120,6 +131,9 @@ func (c *connections) answeredIn(protoMajor int) {
 }
 
 func (c *connections) closeIdle() {
+	if c.cleartext != nil {
+		c.cleartext.closeIdle()
+	}
 	c.http1.CloseIdle()
 	c.mu.Lock()
 	current := c.current

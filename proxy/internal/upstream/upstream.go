@@ -23,14 +23,14 @@ import (
 // Options describe the service at the end of a leg.
 type Options struct {
 	// URL is http://, https:// (HTTP/2 if the service offers it) or h2c:// (HTTP/2
-	// without TLS). Its path, if any, goes before each request's.
+	// without TLS). An http:// leg speaks HTTP/2 for gRPC. Its path, if any, goes before each request's.
 	URL string
 	// Headers replace the client's on this leg, and an empty value removes one.
 	// Without its Host, a request carries the URL's.
 	Headers map[string]string
 	// TLS holds a private CA or a client certificate. Nil means the system's roots.
 	TLS *tls.Config
-	// HTTP1Only keeps an https:// leg from using HTTP/2.
+	// HTTP1Only keeps an http:// or https:// leg from using HTTP/2.
 	HTTP1Only bool
 	// IdleTimeout is the longest that an idle connection is kept. Zero means 4 s.
 	IdleTimeout time.Duration

@@ -1,0 +1,183 @@
+package body
+
+import (
+	"cmp"
+	"errors"
+	"mime"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+
+	"github.com/darkfork/darkfork/internal/inflate"
+)
+
+// An RPCMessage is a request or an answer, with its Content-Encoding already decoded. An RPCDecoder
+// assigns new values to its fields, and never changes the maps or the bytes that they held.
+type RPCMessage struct {
+	URL             string // a request's path and query
+	Status          int    // an answer's
+	Header, Trailer http.Header
+	Body            []byte
+	// Opaque says that Body cannot be read, and is to be stored as a digest.
+	Opaque bool
+}
+
+// RPCOptions say how to decode the messages of one exchange.
+type RPCOptions struct {
+	// Schema returns the files that define a service or a message, or nil.
+	Schema func(name string) *protoregistry.Files
+	// Hide appends the token of a value. It must need no escaping in a JSON string.
+	Hide func(dst, value []byte) []byte
+	// MaxBody bounds the inflated messages of one body together.
+	MaxBody int
+}
+
+// An RPCDecoder turns the protobuf bodies of one request and its answers into JSON, all by one
+// schema. It leaves any other body as it is.
+type RPCDecoder struct {
+	rpc     RPC
+	schema  func(name string) *protoregistry.Files
+	hide    func(dst, value []byte) []byte
+	maxBody int
+
+	files         *protoregistry.Files
+	method        protoreflect.MethodDescriptor  // nil if it is not known
+	input, output protoreflect.MessageDescriptor // likewise
+	answered      bool
+}
+
+// NewRPCDecoder returns the decoder for one call.
+func NewRPCDecoder(rpc RPC, o RPCOptions) *RPCDecoder {
+	d := &RPCDecoder{rpc: rpc, schema: o.Schema, hide: o.Hide, maxBody: o.MaxBody}
+	if rpc.Service != "" {
+		d.files = o.Schema(rpc.Service)
+		d.method = rpc.Find(d.files)
+	}
+	if d.method != nil {
+		d.input, d.output = d.method.Input(), d.method.Output()
+	}
+	return d
+}
+
+// NamesMethod reports whether the path is surely that of a method, and so holds nothing personal.
+func (d *RPCDecoder) NamesMethod() bool {
+	return d.method != nil || d.rpc.Service != "" && d.rpc.Protocol != PlainProtobuf
+}
+
+// Request decodes the request. Its only error is inflate.ErrTooLarge.
+func (d *RPCDecoder) Request(m *RPCMessage) error {
+	path, query, _ := strings.Cut(m.URL, "?")
+	switch media, fields := rpcMediaOf(m.Header), connectQuery(query); {
+	case m.Opaque || d.rpc.Protocol == NotRPC:
+	case fields != nil && len(m.Body) == 0:
+		return opaqueOnError(m, d.decodeConnectGet(m, path, fields))
+	case media.protocol.Framed():
+		return opaqueOnError(m, d.decodeFrames(m, media, d.input, d.method != nil && d.method.IsStreamingClient()))
+	default:
+		return d.decodeUnary(m, media, cmp.Or(d.input, d.namedType(m.Header)))
+	}
+	return nil
+}
+
+// Answer decodes an answer, and puts its outcome in its trailers as grpc-status. Production's must
+// be the first. Its only error is inflate.ErrTooLarge.
+func (d *RPCDecoder) Answer(m *RPCMessage) (err error) {
+	if !d.answered && d.output == nil {
+		d.output = d.namedType(m.Header)
+	}
+	d.answered = true
+	hadBody, isOK := len(m.Body) > 0, m.Status == http.StatusOK
+	switch media := rpcMediaOf(m.Header); {
+	case m.Opaque:
+	case media.protocol.Framed():
+		isStream := d.method == nil && media.protocol == ConnectStream || d.method != nil && d.method.IsStreamingServer()
+		err = opaqueOnError(m, d.decodeFrames(m, media, d.output, isStream))
+	case isOK && (media.protocol != NotRPC || d.rpc.Protocol == ConnectUnary):
+		err = d.decodeUnary(m, media, d.output)
+	case media.protocol != NotRPC: // an error, or a 201, whose type is not that of the method's answer
+		err = d.decodeUnary(m, media, d.namedType(m.Header))
+	case d.rpc.Protocol == ConnectUnary:
+		d.liftConnectError(m)
+	}
+
+	header := m.Header
+	if hadBody {
+		header = nil // only an answer with no body may have its status there
+	}
+	switch _, found := GRPCStatus(header, m.Trailer); {
+	case found || !isOK:
+	case d.rpc.Protocol == ConnectUnary:
+		m.Trailer = withTrailers(m.Trailer, (*connectError)(nil).trailers())
+	case d.rpc.Protocol.Framed():
+		m.Trailer = withTrailers(m.Trailer, http.Header{grpcStatusKey: {strconv.Itoa(grpcUnknown)}, grpcMessageKey: {"the answer ended with no grpc-status"}})
+	}
+	m.Header, m.Trailer = unescapeGRPCMessage(m.Header), unescapeGRPCMessage(m.Trailer)
+	return err
+}
+
+// opaqueOnError marks m as opaque after any error but inflate.ErrTooLarge, which it returns.
+func opaqueOnError(m *RPCMessage, err error) error {
+	if errors.Is(err, inflate.ErrTooLarge) {
+		return err
+	}
+	m.Opaque = err != nil
+	return nil
+}
+
+// namedType returns the type that plain protobuf names in its Content-Type, or nil.
+func (d *RPCDecoder) namedType(header http.Header) protoreflect.MessageDescriptor {
+	if rpcMediaOf(header).protocol != PlainProtobuf {
+		return nil
+	}
+	_, parameters, _ := mime.ParseMediaType(header.Get("Content-Type"))
+	name := cmp.Or(parameters["messagetype"], parameters["proto"], header.Get("X-Protobuf-Message"))
+	if name == "" {
+		return nil
+	}
+	files := d.schema(name)
+	d.files = cmp.Or(d.files, files)
+	return findProtoMessage(files, name)
+}
+
+// decodeUnary decodes a body that is one message with no frame.
+func (d *RPCDecoder) decodeUnary(m *RPCMessage, media rpcMedia, message protoreflect.MessageDescriptor) error {
+	switch {
+	case media.codec == "json" && message != nil:
+		_ = d.decodeWhole(m, media.codec, message, m.Body) // on an error it stays text
+	case media.codec == "proto" && (len(m.Body) > 0 || message != nil):
+		return opaqueOnError(m, d.decodeWhole(m, media.codec, message, m.Body))
+	}
+	return nil
+}
+
+func (d *RPCDecoder) newWriter(size int) *protoWriter {
+	return &protoWriter{files: d.files, hide: d.hide, maxOut: MaxProtoGrowth * d.maxBody, out: make([]byte, 0, 2*size)}
+}
+
+// decodeWhole replaces m's body with the JSON of data, unless that fails.
+func (d *RPCDecoder) decodeWhole(m *RPCMessage, codec string, message protoreflect.MessageDescriptor, data []byte) error {
+	w := d.newWriter(len(data))
+	w.writeIn(codec, message, data)
+	return w.finish(m)
+}
+
+func (w *protoWriter) writeIn(codec string, message protoreflect.MessageDescriptor, data []byte) {
+	switch codec {
+	case "proto":
+		w.writeProto(message, data)
+	case "json":
+		w.writeProtoJSON(message, data)
+	default:
+		w.fail(errNotProto)
+	}
+}
+
+func (w *protoWriter) finish(m *RPCMessage) error {
+	if w.ok() {
+		m.Body = w.out
+	}
+	return w.err
+}

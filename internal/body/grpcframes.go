@@ -1,0 +1,177 @@
+package body
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"encoding/binary"
+	"net/http"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/darkfork/darkfork/internal/inflate"
+)
+
+// A frame is a byte of flags, a length of four bytes, and that many bytes.
+const (
+	frameHeadSize = 5
+
+	compressedFrame = 0x01
+	connectEndFrame = 0x02 // holds Connect's end-of-stream message
+	webTrailerFrame = 0x80 // holds gRPC-Web's trailers
+)
+
+type rpcFrame struct {
+	flags byte
+	data  []byte
+}
+
+// AppendGRPCFrame appends a frame that holds message, not compressed.
+func AppendGRPCFrame(dst, message []byte) []byte {
+	return append(binary.BigEndian.AppendUint32(append(dst, 0), uint32(len(message))), message...)
+}
+
+// CutGRPCFrame returns the contents of the first frame, and what follows it. ok is false if there
+// is no whole frame.
+func CutGRPCFrame(frames []byte) (message, rest []byte, ok bool) {
+	if len(frames) < frameHeadSize {
+		return nil, nil, false
+	}
+	size, rest := binary.BigEndian.Uint32(frames[1:]), frames[frameHeadSize:]
+	if uint64(size) > uint64(len(rest)) {
+		return nil, nil, false
+	}
+	return rest[:size], rest[size:], true
+}
+
+// splitFrames checks that a body is whole frames. It returns those that hold messages, how many
+// they are, and the last frame if that has endFlag.
+func splitFrames(frames []byte, endFlag byte) (messages []byte, count int, end *rpcFrame, err error) {
+	for rest := frames; len(rest) > 0; count++ {
+		data, after, ok := CutGRPCFrame(rest)
+		switch flags := rest[0] &^ compressedFrame; {
+		case !ok || flags != 0 && (flags != endFlag || len(after) > 0):
+			return nil, 0, nil, errNotProto
+		case flags != 0:
+			return frames[:len(frames)-len(rest)], count, &rpcFrame{rest[0], data}, nil
+		}
+		rest = after
+	}
+	return frames, count, nil, nil
+}
+
+// decodeWebText decodes gRPC-Web's base64, which a server pads again at each flush.
+func decodeWebText(text []byte) (frames []byte, err error) {
+	frames = make([]byte, 0, base64.RawStdEncoding.DecodedLen(len(text)))
+	for chunk := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r == '=' }) {
+		frames, err = base64.RawStdEncoding.AppendDecode(frames, chunk)
+		if err != nil {
+			return nil, errNotProto
+		}
+	}
+	return frames, nil
+}
+
+// decodeFrames replaces m's body with its one message, or with an array of them.
+func (d *RPCDecoder) decodeFrames(m *RPCMessage, media rpcMedia, message protoreflect.MessageDescriptor, isStream bool) error {
+	left := d.maxBody
+	encoding := http.Header{"Content-Encoding": {cmp.Or(m.Header.Get("Grpc-Encoding"), m.Header.Get("Connect-Content-Encoding"))}}
+	contents := func(f rpcFrame) (data []byte, err error) {
+		if f.flags&compressedFrame == 0 {
+			data, err = inflate.Body(nil, f.data, left)
+		} else {
+			data, err = inflate.Body(encoding, f.data, left)
+		}
+		left -= len(data)
+		return data, err
+	}
+	frames, count, err := liftEndFrame(m, media, contents)
+	switch {
+	case err != nil:
+		return err
+	case count > maxProtoMessages:
+		return errProtoLimit
+	case count == 0 && !isStream:
+		m.Body = nil
+		return nil
+	}
+
+	w, isArray := d.newWriter(len(frames)), isStream || count > 1
+	if isArray {
+		w.write("[")
+	}
+	for len(frames) > 0 && w.ok() {
+		data, rest, _ := CutGRPCFrame(frames)
+		data, err := contents(rpcFrame{frames[0], data})
+		if err != nil {
+			return err
+		}
+		if isArray {
+			w.separate()
+		}
+		w.writeIn(media.codec, message, data)
+		frames = rest
+	}
+	if isArray {
+		w.write("]")
+	}
+	return w.finish(m)
+}
+
+// liftEndFrame moves trailers that came in the body to m.Trailer, and returns the other frames.
+func liftEndFrame(m *RPCMessage, media rpcMedia, contents func(rpcFrame) ([]byte, error)) (frames []byte, count int, err error) {
+	frames = m.Body
+	if media.base64 {
+		frames, err = decodeWebText(frames)
+		if err != nil {
+			return nil, 0, err
+		}
+	}
+	endFlag, parseEnd := byte(0), parseWebTrailers
+	switch media.protocol {
+	case GRPCWeb:
+		endFlag = webTrailerFrame
+	case ConnectStream:
+		endFlag, parseEnd = connectEndFrame, parseConnectEnd
+	}
+	frames, count, end, err := splitFrames(frames, endFlag)
+	if err != nil || end == nil {
+		return frames, count, err
+	}
+	data, err := contents(*end)
+	if err != nil || len(data) > maxEndFrame {
+		return nil, 0, cmp.Or(err, errProtoLimit)
+	}
+	trailer, err := parseEnd(data)
+	m.Trailer = withTrailers(m.Trailer, trailer)
+	return frames, count, err
+}
+
+// A FrameCounter counts the frames of a body as it streams past.
+type FrameCounter struct {
+	// Begun is how many frames have begun.
+	Begun int
+
+	head     [frameHeadSize]byte
+	headSize int
+	left     int64 // of the current frame's contents
+}
+
+// Add takes the body's next bytes.
+func (c *FrameCounter) Add(p []byte) {
+	for len(p) > 0 {
+		if c.left > 0 {
+			n := min(c.left, int64(len(p)))
+			c.left, p = c.left-n, p[n:]
+			continue
+		}
+		if c.headSize == 0 {
+			c.Begun++
+		}
+		n := copy(c.head[c.headSize:], p)
+		c.headSize, p = c.headSize+n, p[n:]
+		if c.headSize == frameHeadSize {
+			c.headSize, c.left = 0, int64(binary.BigEndian.Uint32(c.head[1:]))
+		}
+	}
+}

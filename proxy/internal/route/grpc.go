@@ -1,0 +1,98 @@
+package route
+
+import (
+	"encoding/base64"
+	"net/http"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/descriptorpb"
+
+	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/inflate"
+	"github.com/darkfork/darkfork/proxy/internal/schema"
+)
+
+// A Call is what a Policy makes of a request in gRPC, gRPC-Web or Connect.
+type Call struct {
+	body.RPC
+	// NeedsHTTP2 says that every leg must speak HTTP/2, even with an http:// URL.
+	NeedsHTTP2 bool
+	// ClientMayStream says that no schema rules out a stream from the client, and ServerMayStream
+	// that none rules out a stream of answers, which may have no end.
+	ClientMayStream, ServerMayStream bool
+}
+
+// decideCall applies what is known of the method's schema now. It waits for nothing, but may start
+// to ask production for the schema.
+func (d *Decision) decideCall(r *http.Request) {
+	c := &d.Call
+	c.RPC = body.ParseRPC(r.Method, d.Request.URL, r.Header)
+	if c.Protocol == body.NotRPC {
+		return
+	}
+	if mayBeReflected(c.RPC) && !d.ProdOnly && d.policy.share > 0 {
+		d.policy.schemas.Want(c.Service)
+	}
+	method := c.Find(d.policy.schemas.Lookup(c.Service))
+	streamsBothWays := method != nil && method.IsStreamingClient() && method.IsStreamingServer()
+
+	d.Read = d.Read || !d.DeclaredWrite && hasNoSideEffects(method)
+	d.Stream = d.Stream || schema.IsReflection(c.Service) || method != nil && method.IsStreamingClient()
+	c.ClientMayStream = method == nil && (c.Protocol == body.GRPC || c.Protocol == body.ConnectStream)
+	c.ServerMayStream = c.Protocol.Framed() && (method == nil || method.IsStreamingServer())
+	// Connect needs HTTP/2 only to stream both ways. Over TLS, any client may have picked it.
+	c.NeedsHTTP2 = r.ProtoMajor != 1 && (c.Protocol == body.GRPC ||
+		c.Protocol == body.ConnectStream && (streamsBothWays || r.ProtoMajor == 2 && r.TLS == nil))
+}
+
+func mayBeReflected(rpc body.RPC) bool {
+	return rpc.Service != "" && rpc.Protocol != body.PlainProtobuf && !schema.IsReflection(rpc.Service)
+}
+
+// AwaitSchema waits until production has been asked for the schema of r's method, so that Decide
+// knows it. It is for a replay, and never for a client's request.
+func (p *Policy) AwaitSchema(r *http.Request) {
+	if rpc := body.ParseRPC(r.Method, rawTarget(r.URL), r.Header); mayBeReflected(rpc) {
+		_, _ = p.schemas.Require(rpc.Service) // the Source logs why there is none
+	}
+}
+
+func hasNoSideEffects(method protoreflect.MethodDescriptor) bool {
+	if method == nil {
+		return false
+	}
+	options, _ := method.Options().(*descriptorpb.MethodOptions)
+	return options.GetIdempotencyLevel() == descriptorpb.MethodOptions_NO_SIDE_EFFECTS
+}
+
+// maxCallRead bounds a message that is decoded to find a client or a name in it.
+const maxCallRead = 64 << 10
+
+// callAsJSON returns the request's header and body, or for a protobuf message no header and its
+// JSON, in which bytes are base64. It may wait a moment for the schema.
+func (d *Decision) callAsJSON(data []byte) (http.Header, []byte) {
+	if len(data) == 0 || !body.IsProtobuf(d.Request.Header) {
+		return d.Request.Header, data
+	}
+	data, err := inflate.Body(d.Request.Header, data, maxCallRead)
+	m := body.RPCMessage{Header: d.Request.Header, Body: data}
+	o := body.RPCOptions{Schema: d.Schema(), Hide: base64.StdEncoding.AppendEncode, MaxBody: maxCallRead}
+	if err != nil || body.NewRPCDecoder(d.Call.RPC, o).Request(&m) != nil || m.Opaque {
+		return nil, nil
+	}
+	return nil, m.Body
+}
+
+// Schema returns the schemas by which the request's record is to be decoded.
+func (d *Decision) Schema() capture.Schema { return d.policy.awaitSchema }
+
+// TurnsOutNoWrite reports whether a schema that came after the decision shows that the request was
+// a read or a stream. It may wait a moment for that schema.
+func (d *Decision) TurnsOutNoWrite() bool {
+	if d.Call.Service == "" || d.DeclaredWrite {
+		return false
+	}
+	method := d.Call.Find(d.policy.schemas.Await(d.Call.Service))
+	return hasNoSideEffects(method) || method != nil && method.IsStreamingClient()
+}
