@@ -23,13 +23,15 @@ type answers struct {
 	// control is noLeg unless it has production's outcome. With another, it shows nothing about
 	// production's noise.
 	control *capture.RecordLeg
+	// intendedBy is the status rule that allows the test path's other outcome, if one does.
+	intendedBy *rule
 }
 
 var noLeg = new(capture.RecordLeg)
 
 // answersTo reads the outcomes of the legs that answered r's request. control may be nil.
 func answersTo(r *capture.Record, prod, test, control *capture.RecordLeg) answers {
-	a := answers{answer{prod, outcomeOf(prod, r)}, answer{test, outcomeOf(test, r)}, noLeg}
+	a := answers{prod: answer{prod, outcomeOf(prod, r)}, test: answer{test, outcomeOf(test, r)}, control: noLeg}
 	if control != nil && outcomeOf(control, r).equal(a.prod.outcome) {
 		a.control = control
 	}

@@ -28,6 +28,7 @@ type comparison struct {
 type comparer struct {
 	comparison *comparison
 	walker     *delta.Walker
+	moveFinder *delta.MoveFinder
 	routes     map[string]*routeRules
 	places     map[string]*score.Place
 	matched    map[score.RunID][]bool // by rule ID: the rule has matched, so its path need not be searched again
@@ -46,14 +47,15 @@ type routeRules struct {
 	ignoring   []int
 	body       []*delta.Rule
 	conditions []*rule
+	statuses   []*rule
 }
 
 func newComparer(how *comparison) *comparer {
 	c := &comparer{
-		comparison: how, walker: delta.NewWalker(how.threshold, how.score == "mean"),
+		comparison: how, walker: delta.NewWalker(how.threshold, how.score == "mean"), moveFinder: delta.NewMoveFinder(how.threshold),
 		routes: map[string]*routeRules{}, places: map[string]*score.Place{}, matched: map[score.RunID][]bool{},
 	}
-	c.walker.FindKeys = how.suggest
+	c.walker.Suggest = how.suggest
 	c.pair.Example = c.example
 	return c
 }
@@ -65,7 +67,7 @@ func (c *comparer) compare(r *capture.Record) *score.Pair {
 	*p = score.Pair{
 		Run: score.RunID{Name: r.Run, Source: r.Source}, ID: r.ID, Time: r.Time, Client: r.Client, Key: r.Key,
 		Route: &rules.route, Ignored: len(rules.ignoring) > 0, Example: p.Example,
-		Notes: p.Notes[:0], Findings: p.Findings[:0], Matched: p.Matched[:0], Applied: append(p.Applied[:0], rules.ignoring...), Headers: p.Headers[:0],
+		Notes: p.Notes[:0], Findings: p.Findings[:0], Hints: p.Hints[:0], Matched: p.Matched[:0], Applied: append(p.Applied[:0], rules.ignoring...), Headers: p.Headers[:0],
 	}
 	p.SameAsProd = r.Test.Error == capture.SameAsProd
 	if p.Ignored {
@@ -77,6 +79,7 @@ func (c *comparer) compare(r *capture.Record) *score.Pair {
 	}
 	a := answersTo(r, &r.Prod, &r.Test, r.Control)
 	p.Succeeded = a.prod.outcome.class == succeeded
+	a.intendedBy = c.statusRuleFor(&a, rules.statuses)
 	p.Uncompared = a.uncomparedReason()
 	if p.Uncompared != "" {
 		return p
@@ -93,40 +96,49 @@ func (c *comparer) compare(r *capture.Record) *score.Pair {
 		o = c.walker.Compare(delta.Part{Kind: delta.Value, Prod: bodyNode(&r.Prod), Test: bodyNode(&r.Test)})
 	}
 	c.setOutcome(o, a.control != noLeg)
+	if c.comparison.suggest && !exprFailed {
+		c.addHints(&a)
+	}
 	return p
 }
 
 // compareAnswers compares the two legs of a pair that production answered.
 func (c *comparer) compareAnswers(a *answers, rules []*delta.Rule) *delta.Outcome {
-	if part, differs := a.outcomePart(); differs {
+	part, differs := a.outcomePart()
+	if differs && a.intendedBy == nil {
 		if len(rules) > 0 {
-			c.markMatchedRules(rules, bodyPart(a.prod.RecordLeg, a.prod.RecordLeg, noLeg))
+			c.markMatchedRules(rules, bodyPart(a.prod.RecordLeg, a.prod.RecordLeg, noLeg), false)
 		}
 		return c.walker.Compare(part)
 	}
 	c.parts = a.appendContent(c.parts[:0])
 	for i := 0; i < len(c.parts) && len(rules) > 0; i++ {
 		c.parts[i].Rules = rules
-		c.markMatchedRules(rules, c.parts[i])
+		c.markMatchedRules(rules, c.parts[i], true)
 	}
 	if len(c.comparison.headers) > 0 {
 		var headers delta.Part
 		headers, c.pair.Headers = headerPart(c.comparison.headers, a.prod.RecordLeg, a.test.RecordLeg, a.control, c.pair.Headers)
 		c.parts = append(c.parts, headers)
 	}
+	if differs {
+		part.HiddenBy = &a.intendedBy.Rule
+		c.parts = append(c.parts, part)
+	}
 	return c.walker.Compare(c.parts...)
 }
 
 // markMatchedRules adds to the pair each rule whose path exists in the part, unless this
-// comparer has already seen the rule match in this run.
-func (c *comparer) markMatchedRules(rules []*delta.Rule, part delta.Part) {
+// comparer has already seen the rule match in this run. If the part is compared, a test_path
+// rule matches only by moving something.
+func (c *comparer) markMatchedRules(rules []*delta.Rule, part delta.Part, compared bool) {
 	matched := c.matched[c.pair.Run]
 	if matched == nil {
 		matched = make([]bool, len(c.comparison.rules))
 		c.matched[score.RunID{Name: strings.Clone(c.pair.Run.Name), Source: strings.Clone(c.pair.Run.Source)}] = matched
 	}
 	for _, r := range rules {
-		if !matched[r.ID] && (r.Matches(part.Format, &part.Prod) || r.Matches(part.Format, &part.Test)) {
+		if !matched[r.ID] && (r.Move == nil || !compared) && (r.Matches(part.Format, &part.Prod) || r.Matches(part.Format, &part.Test)) {
 			matched[r.ID] = true
 			c.pair.Matched = append(c.pair.Matched, r.ID)
 		}
@@ -191,7 +203,12 @@ func (c *comparer) rulesFor(route string) *routeRules {
 		case r.uncomparedIf != nil:
 			on.conditions = append(on.conditions, r)
 		default:
-			on.body = append(on.body, &r.Rule)
+			if r.statuses != nil {
+				on.statuses = append(on.statuses, r)
+			}
+			if !r.statusOnly {
+				on.body = append(on.body, &r.Rule)
+			}
 		}
 	}
 	if len(c.routes) == maxCacheEntries {

@@ -42,9 +42,12 @@ func (r Rule) fingerprint() string {
 	if r.Within != nil {
 		text += r.Within.String()
 	}
+	if r.TestPath != "" || len(r.Status) > 0 {
+		text += fmt.Sprintf(" %q %q", r.TestPath, r.Status)
+	}
 	sum := sha256.Sum256([]byte(text))
 	prefix := ""
-	if r.Exact || r.Equal != "" || r.UncomparedIf != "" {
+	if r.Exact || r.Equal != "" || r.UncomparedIf != "" || r.TestPath != "" {
 		prefix = strictPrefix
 	}
 	return fmt.Sprintf("%s%x", prefix, sum[:4])

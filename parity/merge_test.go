@@ -25,7 +25,7 @@ func drawBatch(t *rapid.T, id int) lake.Batch {
 	pick := func(from ...string) string { return rapid.SampledFrom(from).Draw(t, "") }
 	upTo := func(n int) int { return rapid.IntRange(0, n).Draw(t, "") }
 	body := func() string {
-		text := `{"n":` + pick("100", "101", "110", `"[name:0123456789abcdef]"`)
+		text := pick(`{"n":`, `{"n":`, `{"m":`) + pick("100", "101", "110", `"[name:0123456789abcdef]"`)
 		for i, group := 0, upTo(3); group > 0 && i < 30; i++ {
 			text += fmt.Sprintf(`,"k%d_%d":1`, group, i)
 		}

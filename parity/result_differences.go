@@ -12,7 +12,7 @@ type Difference struct {
 	Route  string `json:"route"`
 	// Path is $ if the answers differ as a whole, and header:NAME for a header.
 	Path  string  `json:"path"`
-	Kind  string  `json:"kind"` // as in Cause
+	Kind  string  `json:"kind"` // as in Cause, or moved for what a test_path rule hid
 	Delta float64 `json:"delta"`
 	Values
 
@@ -116,7 +116,7 @@ type RuleEffect struct {
 // A Suggestion is a rule that would suppress what looks like a false alarm.
 type Suggestion struct {
 	Rule     string     `json:"rule"`     // one line of YAML, as in {path: "$.asOf", within: 5s}
-	Kind     string     `json:"kind"`     // request id, clock, order, rounding, spelling, null or noise
+	Kind     string     `json:"kind"`     // request id, clock, order, rounding, spelling, null, noise, moved, status or new field
 	Evidence string     `json:"evidence"` // a sentence, with no full stop
 	Pairs    int        `json:"pairs"`    // that support the rule
 	Clients  int        `json:"clients"`  // that fail on the field now

@@ -55,6 +55,18 @@ type Rule struct {
 	// of them count as one cause. It changes no verdict.
 	Map bool `yaml:"map"`
 
+	// TestPath is where the test path has what production has at Path. Each [*] in one stands
+	// for one in the other. Causes and other rules name production's place.
+	TestPath string `yaml:"test_path" json:",omitempty"`
+
+	// AllowAdded allows fields that only the test path has. It allows no further element of an
+	// array.
+	AllowAdded bool `yaml:"allow_added" json:",omitempty"`
+
+	// Status maps an outcome of production's to the one that the test path may have in its
+	// place, as "200" to "201" or "NOT_FOUND" to "OK". The bodies are still compared.
+	Status map[string]string `yaml:"status" json:",omitempty"`
+
 	// Equal is an expression over the values prod and test that says whether
 	// they agree, in the language of github.com/expr-lang/expr.
 	Equal string `yaml:"equal"`
@@ -77,6 +89,7 @@ func (r Rule) actions() []string {
 		"ignore": r.Ignore, "key": r.Key != nil, "unordered": r.Unordered, "numeric": r.Numeric,
 		"exact": r.Exact, "tolerance": r.Tolerance != "", "within": r.Within != nil,
 		"optional": r.Optional, "map": r.Map, "equal": r.Equal != "", "uncompared_if": r.UncomparedIf != "",
+		"test_path": r.TestPath != "", "allow_added": r.AllowAdded, "status": len(r.Status) > 0,
 	} {
 		if set {
 			names = append(names, name)
@@ -94,6 +107,8 @@ type rule struct {
 	route        string // without the names of placeholders
 	ignoresPair  bool
 	uncomparedIf *condition
+	statuses     []statusChange
+	statusOnly   bool
 }
 
 // compileRules gives each rule its index as its ID.
@@ -112,12 +127,17 @@ func compileRules(given []Rule) ([]*rule, error) {
 
 func (r Rule) compile() (*rule, error) {
 	actions := r.actions()
+	statusOnly := slices.Equal(actions, []string{"status"})
 	switch {
 	case len(actions) == 0:
-		return nil, errors.New("the rule does nothing: add one of ignore, key, unordered, numeric, exact, tolerance, within, optional, map, equal or uncompared_if")
+		return nil, errors.New("the rule does nothing: add one of ignore, key, unordered, numeric, exact, tolerance, within, optional, map, equal, test_path, allow_added, status or uncompared_if")
 	case r.UncomparedIf != "" && (r.Path != "" || len(actions) > 1):
 		return nil, errors.New("uncompared_if judges a whole pair: give it a rule of its own, with a route at most")
-	case r.UncomparedIf == "" && r.Path == "" && r.Route == "":
+	case statusOnly && r.Path != "" && r.Path != "$":
+		return nil, errors.New("status judges a whole answer: take out the path")
+	case r.TestPath != "" && r.Path == "":
+		return nil, errors.New("test_path needs production's place beside it: add a path, which is $ for the whole body")
+	case r.UncomparedIf == "" && !statusOnly && r.Path == "" && r.Route == "":
 		return nil, errors.New("the rule does not say where it applies: add a path, such as $.meta.requestId, or a route")
 	case r.Ignore && len(actions) > 1:
 		return nil, fmt.Errorf("what is ignored is not compared: keep only one of %s", strings.Join(actions, ", "))
@@ -134,16 +154,29 @@ func (r Rule) compile() (*rule, error) {
 	c := &rule{
 		Rule: delta.Rule{
 			Ignore: r.Ignore, Key: r.Key, Unordered: r.Unordered, Numeric: r.Numeric,
-			Exact: r.Exact, Within: r.Within, Optional: r.Optional, Map: r.Map,
+			Exact: r.Exact, Within: r.Within, Optional: r.Optional, Map: r.Map, AllowAdded: r.AllowAdded,
 		},
 		source:      r,
 		summary:     strings.Join(actions, ", ") + " on " + cmp.Or(strings.TrimSpace(r.Route+" "+r.Path), "every route"),
 		route:       normalizeRoute(r.Route),
 		ignoresPair: r.Ignore && r.Path == "",
+		statusOnly:  statusOnly,
 	}
 	var err error
 	c.Path, err = payload.ParsePath(cmp.Or(r.Path, "$"))
 	if err != nil {
+		return nil, err
+	}
+	if r.TestPath != "" {
+		testPath, err := payload.ParsePath(r.TestPath)
+		if err != nil {
+			return nil, fmt.Errorf("test_path: %w", err)
+		}
+		if c.Move, err = delta.NewMove(c.Path, testPath); err != nil {
+			return nil, err
+		}
+	}
+	if c.statuses, err = compileStatus(r.Status); err != nil {
 		return nil, err
 	}
 	if r.Tolerance != "" {

@@ -29,6 +29,14 @@ func TestBadOptionsAreOneLineWithTheFix(t *testing.T) {
 		"rules: [{path: $.a, equal: 'prd == test'}]":                  "unknown name prd",
 		"rules: [{path: $.a, equal: '1 + 1'}]":                        "expected bool",
 		"rules: [{uncompared_if: 'prod.jsn != nil'}]":                 "no field jsn",
+		"rules: [{path: $.a, test_path: b}]":                          `test_path: path "b" must start with $`,
+		"rules: [{path: $..a, test_path: $.b}]":                       "write out both paths",
+		"rules: [{path: '$[*].a', test_path: $.b}]":                   "path has 1 of [*] and test_path 0",
+		"rules: [{path: '$[1000]', test_path: $.b}]":                  "at most 999",
+		"rules: [{route: GET /x, test_path: $.b}]":                    "add a path",
+		"rules: [{path: $.a, status: {200: 201}}]":                    "take out the path",
+		"rules: [{status: {200: 2xx}}]":                               `status "2xx" is not an outcome`,
+		"rules: [{status: {5: OK}}]":                                  `status "5" is not an outcome`,
 		"rules: [{path: $.a, uncompared_if: 'true'}]":                 "a rule of its own",
 	} {
 		if _, err := tryRun(options(t, text)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {

@@ -45,14 +45,23 @@ func suggestions(r run, causes []*cause) []Suggestion {
 			proposals = append(proposals, p)
 		}
 	}
+	for h, support := range r.Hints.Rows {
+		if p, ok := proposeShape(r, h, support); ok {
+			p.Clients = failing[h.Place]
+			proposals = append(proposals, p)
+		}
+	}
 	slices.SortFunc(proposals, func(a, b proposal) int {
 		return cmp.Or(b.Clients-a.Clients, b.Pairs-a.Pairs, strings.Compare(a.path, b.path), strings.Compare(a.route, b.route),
-			strings.Compare(a.action, b.action), strings.Compare(a.Example.Kind, b.Example.Kind))
+			strings.Compare(a.action, b.action), strings.Compare(a.Example.Kind, b.Example.Kind), strings.Compare(a.Example.Path, b.Example.Path))
 	})
 	all := []Suggestion{}
 	for _, p := range proposals {
 		// Go's quoting is valid YAML, and escapes terminal control codes.
-		p.Rule = fmt.Sprintf("{path: %q, %s}", p.path, p.action)
+		p.Rule = "{" + p.action + "}"
+		if p.path != "" {
+			p.Rule = fmt.Sprintf("{path: %q, %s", p.path, p.Rule[1:])
+		}
 		if p.route != "" {
 			p.Rule = fmt.Sprintf("{route: %q, %s", p.route, p.Rule[1:])
 		}
@@ -72,8 +81,7 @@ func candidatesOf(r run) map[score.Place]candidate {
 		for key, field := range r.Fields[class].Rows {
 			route := r.Routes.Rows[score.RouteName(key.Route)]
 			known, ok := candidates[key.Place]
-			validPath := (Rule{Route: key.Route, Path: key.Path, Ignore: true}).Validate() == nil && !strings.Contains(key.Path, "…")
-			if route != nil && validPath && (!ok || class == delta.Noise && field.Pairs > known.Pairs) {
+			if route != nil && isRulePath(key.Route, key.Path) && (!ok || class == delta.Noise && field.Pairs > known.Pairs) {
 				candidates[key.Place] = candidate{key.Place, field, class, route.Compared}
 			}
 		}
@@ -81,12 +89,22 @@ func candidatesOf(r run) map[score.Place]candidate {
 	return candidates
 }
 
+// isRulePath reports whether a rule can name the place of a difference.
+func isRulePath(route, path string) bool {
+	return (Rule{Route: route, Path: path, Ignore: true}).Validate() == nil && !strings.Contains(path, "…")
+}
+
+// inPairs starts a suggestion's evidence.
+func inPairs(pairs, compared int) string {
+	return fmt.Sprintf("in %s of the route's %s, ", phrase.Number(pairs), phrase.Count(compared, "compared pair"))
+}
+
 // propose returns a rule for the field, if one fits. A rule that could hide a real
 // difference needs stronger evidence than one that still compares the field.
 func (c candidate) propose() (proposal, bool) {
 	hasPattern := func(pattern delta.Pattern, percent int) bool { return 100*c.Looks[pattern].Pairs >= percent*c.Pairs }
 	suggest := func(kind string, pairs int, action, evidence string, args ...any) (proposal, bool) {
-		evidence = fmt.Sprintf("in %s of the route's %s, ", phrase.Number(pairs), phrase.Count(c.compared, "compared pair")) + fmt.Sprintf(evidence, args...)
+		evidence = inPairs(pairs, c.compared) + fmt.Sprintf(evidence, args...)
 		if c.class == delta.Noise {
 			evidence += "; the control leg differs too"
 		}

@@ -114,6 +114,15 @@ func TestAChangeOfSettingsIsMarked(t *testing.T) {
 	checkEqual(t, "W01 0.5, W02 1 rules, W03 0.5 rules, W04 0.5 threshold, W05 0 rules key anomaly $.c", trendIn(r))
 }
 
+func TestEditingARuleOnANewShapeIsAChangeOfRules(t *testing.T) {
+	var r *parity.Result
+	history := t.TempDir()
+	for i, rule := range []string{"{path: $.x, test_path: $.y}", "{path: $.x, test_path: $.z}", "{status: {200: 201}}", "{status: {200: 202}}", "{status: {200: 202}}"} {
+		r = runWithHistory(t, history, "rules: ["+rule+"]", week(i+1, "")[:2])
+	}
+	checkEqual(t, "W01 1, W02 1 rules, W03 1 rules, W04 1 rules, W05 1", trendIn(r))
+}
+
 func TestARuleThatHidNothingExplainsNoDrop(t *testing.T) {
 	history := t.TempDir()
 	runWithHistory(t, history, "rules: [{path: $.tpyo, ignore: true}]", week(1, ""))

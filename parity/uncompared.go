@@ -18,6 +18,8 @@ func (a *answers) uncomparedReason() string {
 		return "test " + failureName(test.Error)
 	case !test.outcome.served() && test.outcome.equal(prod.outcome):
 		return "both " + prod.outcome.label
+	case !test.outcome.served() && a.intendedBy != nil:
+		return "test " + test.outcome.label
 	}
 	return ""
 }

@@ -17,15 +17,19 @@ const MaxDepth = 1000
 // A Path is a JSONPath pattern made of .name, ['odd.name'], [3], [*], .* and ..name. It is
 // matched one step at a time while a body is walked, so it works with any body format.
 type Path struct {
-	steps []step
+	steps []Step
 }
 
-type step struct {
-	deep     bool // may skip any number of levels first
-	wildcard bool
-	index    int // -1 in a step that names a key
-	name     string
+// A Step is one step of a Path.
+type Step struct {
+	Deep     bool // may skip any number of levels first
+	Wildcard bool
+	Index    int // -1 in a step that names a key
+	Name     string
 }
+
+// Steps returns the steps of p, which must not be changed.
+func (p Path) Steps() []Step { return p.steps }
 
 // A Cursor is the state of matching one Path during a walk: bit n is set if n steps have
 // matched. The zero Cursor cannot match anything further down.
@@ -57,16 +61,16 @@ func ParsePath(text string) (Path, error) {
 		if m == nil {
 			return Path{}, fmt.Errorf("path %q cannot be read from %q on: use .name, ['odd.name'], [3], [*], .* or ..name", text, rest)
 		}
-		s := step{deep: m[1] == ".." || m[3] == "..", index: -1}
+		s := Step{Deep: m[1] == ".." || m[3] == "..", Index: -1}
 		switch dotted, bracketed := m[2], m[4]; {
 		case dotted == "*" || bracketed == "*":
-			s.wildcard = true
+			s.Wildcard = true
 		case dotted != "":
-			s.name = dotted
+			s.Name = dotted
 		case bracketed[0] == '\'' || bracketed[0] == '"':
-			s.name = escaped.ReplaceAllStringFunc(bracketed[1:len(bracketed)-1], unescape)
+			s.Name = escaped.ReplaceAllStringFunc(bracketed[1:len(bracketed)-1], unescape)
 		default:
-			s.index, _ = strconv.Atoi(bracketed) // the syntax allows at most nine digits
+			s.Index, _ = strconv.Atoi(bracketed) // the syntax allows at most nine digits
 		}
 		p.steps = append(p.steps, s)
 		rest = rest[len(m[0]):]
@@ -102,10 +106,10 @@ func (p Path) advance(c Cursor, name string, index int) Cursor {
 		if c&(1<<n) == 0 {
 			continue
 		}
-		if s.deep {
+		if s.Deep {
 			next |= 1 << n
 		}
-		if s.wildcard || s.index == index && s.name == name {
+		if s.Wildcard || s.Index == index && s.Name == name {
 			next |= 1 << (n + 1)
 		}
 	}
@@ -121,8 +125,8 @@ func (p Path) Covers(c Cursor) bool { return c&belowMatch != 0 || p.At(c) }
 // LastName returns the last key name in the pattern, or "" if it has none.
 func (p Path) LastName() string {
 	for _, s := range slices.Backward(p.steps) {
-		if s.name != "" {
-			return s.name
+		if s.Name != "" {
+			return s.Name
 		}
 	}
 	return ""

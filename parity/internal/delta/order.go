@@ -60,7 +60,7 @@ func (w *Walker) realign(l *level, prod, test *Node) []int {
 		if positional.over {
 			class, size = Over, positional.worst
 		}
-		if f := w.addFinding(class, Order, size, prod, test); f != nil && w.FindKeys {
+		if f := w.addFinding(class, Order, size, prod, test); f != nil && w.Suggest {
 			f.Keys = w.sharedKeyFields(l, partners)
 		}
 	}

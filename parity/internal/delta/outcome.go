@@ -24,6 +24,7 @@ const (
 	Order    Kind = "order"
 	Status   Kind = "status"
 	NoAnswer Kind = "no answer"
+	Moved    Kind = "moved" // only in the Hidden finding of a Move
 )
 
 // A Class says whether a difference counts, and if not, why.
@@ -46,13 +47,16 @@ type Finding struct {
 	Kind       Kind
 	Delta      float64
 	Prod, Test Node
+	// Field says that what is missing or added is a field, and not an element. For what is added,
+	// only a Walker with Suggest sets it.
+	Field bool
 
 	// Path has production's index for an element that was matched out of order.
 	// Folded has [*] for indexes and map keys.
 	Path, Folded []byte
 
 	// Keys are the fields that identify the array's elements. They are set only for kind
-	// Order, by a Walker with FindKeys.
+	// Order, by a Walker with Suggest.
 	Keys []string
 }
 
@@ -172,7 +176,8 @@ func (w *Walker) addFinding(class Class, kind Kind, delta float64, prod, test *N
 	}
 	*f = Finding{
 		Class: class, Rule: rule, Kind: kind, Delta: delta, Prod: *prod, Test: *test,
-		Path: w.appendPath(f.Path[:0], false), Folded: append(f.Folded[:0], w.scratch...),
+		Field: kind == Missing && w.atField() || kind == Added && w.Suggest && w.atNewField(),
+		Path:  w.appendPath(f.Path[:0], false), Folded: append(f.Folded[:0], w.scratch...),
 	}
 	return f
 }

@@ -18,12 +18,13 @@ type Rule struct {
 	ID   int // names the rule in a Note
 	Path payload.Path
 
-	Ignore, Unordered, Numeric, Exact, Optional, Map bool
+	Ignore, Unordered, Numeric, Exact, Optional, Map, AllowAdded bool
 
 	Key       []string
 	Tolerance *big.Rat
 	Within    *time.Duration
 	Equal     *vm.Program // from CompileEqual
+	Move      *Move       // from NewMove
 }
 
 // A Note says that a rule could not be applied properly to a pair. A score holds Notes, so
@@ -51,7 +52,7 @@ type scope struct {
 
 	exact bool
 
-	ignore, optional, keyed, unordered, numeric, tolerance, within, equal *Rule
+	ignore, optional, keyed, unordered, numeric, tolerance, within, equal, allowAdded *Rule
 
 	equalHere, withinHere, mapHere bool // the rule matches this node itself, and is not inherited
 }
@@ -80,6 +81,9 @@ func (s *scope) apply(r *Rule) {
 	}
 	if r.Optional {
 		s.optional = r
+	}
+	if r.AllowAdded {
+		s.allowAdded = r
 	}
 	if r.Exact {
 		s.exact, s.tolerance, s.within, s.equal = true, nil, nil, nil

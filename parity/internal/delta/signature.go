@@ -74,6 +74,11 @@ func (w *Walker) hashNode(n *Node, pathHash uint64, loose *[]looseLeaf) hashes {
 	if s.ignore != nil || s.optional != nil && n.Type == Null {
 		return hashes{}
 	}
+	if w.census.counting {
+		w.census.nodes[pathHash]++
+	} else if s.allowAdded != nil {
+		n = w.withoutNewAttributes(n, pathHash)
+	}
 	if !n.container() {
 		kind, text := n.Type, n.Text
 		if number, ok := s.number(n); ok {
@@ -98,7 +103,15 @@ func (w *Walker) hashNode(n *Node, pathHash uint64, loose *[]looseLeaf) hashes {
 			label = uint64(i)
 		}
 		w.enter(stepTo(n, l.prod, i))
-		if below := w.hashNode(&l.prod[i], mix(pathHash, label), loose); below != (hashes{}) {
+		childHash, looseBefore := mix(pathHash, label), len(*loose)
+		switch below := w.hashNode(&l.prod[i], childHash, loose); {
+		case below == hashes{}:
+		case w.mayBeNewField(pathHash, childHash):
+			*loose = (*loose)[:looseBefore]
+			if w.census.nodes[childHash] > 0 {
+				h.whole += mix(label, below.whole)
+			}
+		default:
 			h.shape += mix(label, below.shape)
 			h.whole += mix(label, below.whole)
 		}

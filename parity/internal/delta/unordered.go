@@ -51,7 +51,9 @@ func (m *matcher) match(prods, tests []int) {
 		m.link(prods[0], tests[0])
 		return
 	}
+	m.w.takeCensus(m.l.prod, prods)
 	p, t := m.w.signatures(m.l.prod, prods), m.w.signatures(m.l.test, tests)
+	m.w.census = census{}
 	for ps, ts := range sameShapes(p, t) {
 		m.matchShape(ps, ts)
 	}

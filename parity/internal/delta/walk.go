@@ -34,7 +34,7 @@ var absent = &Node{}
 
 // compare scores the current node. The first case that applies decides:
 //
-//   - a node that a rule ignores has no leaves;
+//   - a node that a rule ignores has no leaves, nor has a new field that a rule allows;
 //   - a node on one side only has a delta of 1 for each of its leaves;
 //   - an equal rule decides for the node that it matches, or for each leaf below;
 //   - containers of the same type are compared child by child;
@@ -51,6 +51,8 @@ func (w *Walker) compare(prod, test *Node) {
 		}
 	case test.Type == Absent:
 		w.compareOneSided(Missing, prod, prod, test)
+	case prod.Type == Absent && s.allowAdded != nil && w.atNewField():
+		w.listHidden(s.allowAdded, prod, test)
 	case prod.Type == Absent:
 		w.compareOneSided(Added, test, prod, test)
 	case s.equal != nil && w.compareByExpression(s, prod, test):
@@ -105,7 +107,7 @@ func (w *Walker) compareChildren(prod, test *Node) {
 		w.budget -= len(prod.Raw) + len(test.Raw)
 	}
 	l.implicit = prod.Implicit
-	l.mapChecked = false
+	l.mapChecked, l.prodNames = false, nil
 	before, inShuffled := w.totals, w.inShuffled
 
 	var partners []int // nil matches by position

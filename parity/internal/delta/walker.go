@@ -3,6 +3,7 @@
 package delta
 
 import (
+	"cmp"
 	"math/big"
 
 	"github.com/darkfork/darkfork/internal/payload"
@@ -11,13 +12,14 @@ import (
 // A Walker compares bodies, one pair of them at a time. It reuses its buffers from one
 // comparison to the next, and is not safe for concurrent use.
 type Walker struct {
-	ListAll  bool // make each difference its own Finding, and do not group them by folded path
-	FindKeys bool // fill in the Keys of each Finding of kind Order
+	ListAll bool // make each difference its own Finding, and do not group them by folded path
+	Suggest bool // fill in what only suggested rules need of a Finding
 
 	threshold limit
 	mean      bool
 	keys      map[string]keyInfo
 
+	parts     []Part
 	format    Format
 	label     string
 	levels    []*level
@@ -27,6 +29,7 @@ type Walker struct {
 	out       Outcome
 	spare     findings
 	scratch   []byte
+	census    census // set while the elements of an array get their signatures
 
 	pass         pass
 	marks        map[int]mark   // by the Offset of production's nodes
@@ -52,8 +55,9 @@ const (
 type level struct {
 	scope             scope
 	prod, test        []Node
-	implicit          bool // prod and test are the elements of an implicit array
-	mapChecked, isMap bool // isMap caches whether the object's keys are data
+	implicit          bool            // prod and test are the elements of an implicit array
+	mapChecked, isMap bool            // isMap caches whether the object's keys are data
+	prodNames         map[string]bool // of prod's members; nil until it is needed
 }
 
 type totals struct {
@@ -79,10 +83,13 @@ type Part struct {
 	Prod, Test Node // nested no deeper than payload.MaxDepth
 	Control    Node // Absent if there is no usable control leg
 	Rules      []*Rule
+	HiddenBy   *Rule // if set, it excuses the difference of a part with no structure
 
 	// Label, unless empty, replaces JSONPath in findings. A path is then the label followed
 	// by the member's name, as in header:etag.
 	Label string
+
+	moved *rearrangement // set if moves have changed Test
 }
 
 // NewWalker returns a Walker that judges a pair by its worst leaf, or by the mean
@@ -102,9 +109,12 @@ func (w *Walker) Compare(parts ...Part) *Outcome {
 	w.totals = totals{}
 	w.fractions = w.fractions[:0]
 	mean := w.mean
+	w.parts = append(w.parts[:0], parts...)
+	parts = w.parts
 	for i := range parts {
+		parts[i].reshape()
 		w.walk(scorePass, &parts[i])
-		mean = mean && (parts[i].Kind == "" || w.level().scope.ignore != nil)
+		mean = mean && (parts[i].Kind == "" || parts[i].HiddenBy != nil || w.level().scope.ignore != nil)
 	}
 	o.Delta, o.Over = o.worst.value, w.totals.over
 	if mean {
@@ -147,9 +157,12 @@ func (w *Walker) walk(which pass, p *Part) {
 	w.begin(which, p, &p.Test)
 	if p.Format != nil {
 		w.compare(&p.Prod, &p.Test)
+		if p.moved != nil {
+			w.compareLeftovers(p.moved, p.moved.root(), false)
+		}
 		return
 	}
-	w.hidingRule = w.level().scope.ignore
+	w.hidingRule = cmp.Or(p.HiddenBy, w.level().scope.ignore)
 	if p.Kind != "" {
 		w.record(fullDelta, 1, p.Kind, &p.Prod, &p.Test)
 	}

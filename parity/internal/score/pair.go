@@ -37,6 +37,7 @@ type Pair struct {
 	Delta      float64
 	Over       bool // decided exactly, whereas Delta is rounded
 	Findings   []Finding
+	Hints      []PairHint // only if suggestions are asked for
 	MoreCauses bool
 	Example    func(finding int) *Example // a func, so that only examples that may be kept are built
 }

@@ -49,6 +49,7 @@ type Run struct {
 
 	Routes  Table[RouteName, Route]
 	Fields  [delta.NumClasses]Table[FieldKey, Field]
+	Hints   Table[Hint, Support]
 	Rules   map[int]*RuleUse
 	Headers map[string]int // pairs, by the compared headers that they have
 	Details []Detail
@@ -144,6 +145,11 @@ func (s *Score) AddToRun(p *Pair) {
 			field.add(p, i)
 		}
 	}
+	for _, h := range p.Hints {
+		if support := r.Hints.row(h.Hint); support != nil {
+			support.add(h)
+		}
+	}
 }
 
 // AddMatched records the rules that matched the pair.
@@ -198,6 +204,7 @@ func (s *Score) Merge(other *Score) {
 	*other = Score{}
 	for _, r := range s.Runs {
 		r.Routes.trim()
+		r.Hints.trim()
 		for class := range r.Fields {
 			r.Fields[class].trim()
 		}
@@ -219,6 +226,7 @@ func (r *Run) merge(other *Run) {
 	for class := range r.Fields {
 		r.Fields[class].merge(&other.Fields[class], (*Field).merge)
 	}
+	r.Hints.merge(&other.Hints, (*Support).merge)
 	mergeMaps(&r.Rules, other.Rules, (*RuleUse).merge)
 	addCounts(&r.Headers, other.Headers)
 	for _, d := range other.Details {
