@@ -1,5 +1,7 @@
 package delta
 
+import "cmp"
+
 // compareLeftovers scores what the rearranged body left out, at and below a place: what had to
 // give way to a moved value, and the content of omitted wrappers. All of it counts as added. It
 // also credits each move. leftOut says that the place itself was left out.
@@ -18,7 +20,7 @@ func (w *Walker) compareBranch(t *rearrangement, b *branch, leftOut bool) {
 	}
 	if b.movedBy != nil {
 		w.hidingRule = b.movedBy
-		w.addFinding(Hidden, Moved, 1, &b.prod, &b.Node)
+		w.addFinding(Hidden, Moved, 1, cmp.Or(b.prod, absent), &b.Node)
 		w.hidingRule = nil
 	}
 	if leftOut && !b.isWrapper() {

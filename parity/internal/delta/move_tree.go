@@ -31,7 +31,7 @@ type branch struct {
 	extras      []*branch // were moved to its place by its own rule
 
 	// write sets these.
-	prod    Node // what production has at its place
+	prod    *Node // what production has at its place, if it was moved
 	omitted bool
 }
 

@@ -20,7 +20,9 @@ func (t *rearrangement) node(b *branch, prod *Node, inArray bool) Node {
 // write appends b to t.text, and reports whether it is needed. A wrapper is needed only for what
 // it holds, or if production has it empty too.
 func (t *rearrangement) write(b *branch, prod *Node, inArray bool) (needed bool) {
-	b.prod = *prod
+	if b.movedBy != nil {
+		b.prod = new(*prod)
+	}
 	if !b.expanded {
 		t.text = append(t.text, b.Raw...)
 		return b.Type != Absent
