@@ -179,6 +179,14 @@ func TestAWatchIsNoPairAndHoldsNothing(t *testing.T) {
 	}
 }
 
+func TestManyWatchesDoNotBlockTheirConnection(t *testing.T) {
+	f := newGRPCFixture(t, &grpctest.Server{Account: "{}"}, &grpctest.Server{}, withProto, func(f *fixture) { f.options.Share = "0%" })
+	for range 260 {
+		f.open(t.Context(), "Watch")
+	}
+	equal(t, "the next call's error", f.call("Get"), nil)
+}
+
 func TestATapStoresAGRPCCallByItsFields(t *testing.T) {
 	f := newGRPCFixture(t, &grpctest.Server{Account: account100, Reflection: "v1"}, &grpctest.Server{}, func(f *fixture) { f.tap = true })
 	ctx := metadata.AppendToOutgoingContext(t.Context(), "x-darkfork-pair", "p1", "x-darkfork-leg", "test")

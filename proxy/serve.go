@@ -48,7 +48,12 @@ type ServeOptions struct {
 	StopTimeout time.Duration
 }
 
-const maxHeaderBytes = 64 << 10
+const (
+	maxHeaderBytes = 64 << 10
+	// maxStreams bounds the requests under way on one HTTP/2 connection. A gRPC client keeps to one
+	// connection, and its watches would soon fill the default of 250.
+	maxStreams = 4096
+)
 
 // Serve serves until ctx ends. Then it turns unready, drains, finishes requests
 // and legs, and closes the Proxy. It returns an error only if it cannot serve.
@@ -122,6 +127,7 @@ func (p *Proxy) newServer(handler http.Handler, o ServeOptions) *http.Server {
 		MaxHeaderBytes:               maxHeaderBytes,
 		DisableGeneralOptionsHandler: true,
 		ErrorLog:                     log.New(logs.HTTPErrorWriter(p.logger), "", 0),
+		HTTP2:                        &http.HTTP2Config{MaxConcurrentStreams: maxStreams},
 		Protocols:                    new(http.Protocols),
 	}
 	s.Protocols.SetHTTP1(true)

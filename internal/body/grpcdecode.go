@@ -90,7 +90,8 @@ func (d *RPCDecoder) Answer(m *RPCMessage) (err error) {
 	}
 	d.answered = true
 	hadBody, isOK := len(m.Body) > 0, m.Status == http.StatusOK
-	switch media := rpcMediaOf(m.Header); {
+	media := rpcMediaOf(m.Header)
+	switch {
 	case m.Opaque:
 	case media.protocol.Framed():
 		isStream := d.method == nil && media.protocol == ConnectStream || d.method != nil && d.method.IsStreamingServer()
@@ -109,7 +110,7 @@ func (d *RPCDecoder) Answer(m *RPCMessage) (err error) {
 	}
 	switch _, found := GRPCStatus(header, m.Trailer); {
 	case found || !isOK:
-	case d.rpc.Protocol == ConnectUnary:
+	case d.rpc.Protocol == ConnectUnary && media.codec != "":
 		m.Trailer = withTrailers(m.Trailer, (*connectError)(nil).trailers())
 	case d.rpc.Protocol.Framed():
 		m.Trailer = withTrailers(m.Trailer, http.Header{grpcStatusKey: {strconv.Itoa(grpcUnknown)}, grpcMessageKey: {"the answer ended with no grpc-status"}})

@@ -76,6 +76,9 @@ func (r *Relay) startAnswer(res *http.Response) {
 		r.w.Header()["Content-Type"] = nil // or the server would guess one
 	}
 	r.decideOnConnection()
+	if r.Request.upload != nil {
+		r.Request.upload.forget()
+	}
 	// gRPC sends an error as headers that end the stream, which a flush would split in two.
 	if http1.BodyBuffered(res) || res.ContentLength == 0 {
 		r.proxy.FlushInterval = 0 // there is nothing to wait for, so no timer is needed

@@ -94,6 +94,13 @@ func (u *upload) rewindable(keep func() bool) func() (io.ReadCloser, error) {
 	}
 }
 
+// forget drops what is kept for a rewind, since a stream may go on for days after its answer began.
+func (u *upload) forget() {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.spent, u.kept = true, nil
+}
+
 func (u *upload) Read(p []byte) (int, error) {
 	if u.expects {
 		u.expects = false

@@ -52,12 +52,14 @@ func (l *loader) add(location string) error {
 		return err
 	case info.IsDir():
 		return l.addFolder(absolute)
-	case filepath.Ext(location) == ".proto":
+	case isSource(location):
 		l.sources = append(l.sources, absolute)
 		return nil
 	}
 	return l.addDescriptorSet(location)
 }
+
+func isSource(name string) bool { return strings.EqualFold(filepath.Ext(name), ".proto") }
 
 // addFolder passes over names that start with a dot. A Kubernetes volume has each file again there.
 func (l *loader) addFolder(folder string) error {
@@ -69,7 +71,7 @@ func (l *loader) addFolder(folder string) error {
 			return fmt.Errorf("%s: %w", folder, err)
 		case hidden && entry.IsDir():
 			return fs.SkipDir
-		case !hidden && !entry.IsDir() && path.Ext(name) == ".proto":
+		case !hidden && !entry.IsDir() && isSource(name):
 			l.sources = append(l.sources, filepath.Join(folder, name))
 		}
 		return nil
