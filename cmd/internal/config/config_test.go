@@ -39,6 +39,7 @@ func load(t *testing.T, text string, args ...string) (*Config, error) {
 	flags.StringVar(&c.Prod.URL, "prod", "", "")
 	flags.StringVar(&c.Lake, "lake", "default", "")
 	flags.StringVar(&c.Redact.KeyFile, KeyFileFlag, "", "")
+	flags.StringSliceVar(&c.Proto, "proto", nil, "")
 	c.ReadsOnlyFlag(flags, "")
 	flags.Var(&c.MaxBody, "max-body", "")
 	if err := flags.Parse(args); err != nil {
@@ -107,8 +108,8 @@ func TestEncodingAndLineEndsDoNotMatter(t *testing.T) {
 func TestAFlagBeatsAVariableWhichBeatsTheFile(t *testing.T) {
 	t.Setenv("DARKFORK_PROD", "variable")
 	t.Setenv("DARKFORK_LAKE", "variable")
-	c, err := load(t, "prod: {url: file, headers: {A: b}}\nlake: file\nreads_only: true\nmax_body: 5KiB", "--prod=flag", "--reads-only=false")
-	if err != nil || c.Prod.URL != "flag" || c.Prod.Headers["A"] != "b" || c.Lake != "variable" || !c.ForksWrites() || c.MaxBody != 5120 {
+	c, err := load(t, "prod: {url: file, headers: {A: b}}\nlake: file\nreads_only: true\nmax_body: 5KiB\nproto: file", "--prod=flag", "--reads-only=false", "--proto=a", "--proto=b")
+	if err != nil || c.Prod.URL != "flag" || c.Prod.Headers["A"] != "b" || c.Lake != "variable" || !c.ForksWrites() || c.MaxBody != 5120 || strings.Join(c.Proto, " ") != "a b" {
 		t.Errorf("got %+v, %v", c, err)
 	}
 }
