@@ -2,6 +2,7 @@ package redact
 
 import (
 	"bytes"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -28,7 +29,7 @@ func (st *redactState) addKnownValue(k kind.Kind, text []byte, c confidence) {
 	if c == byGuess && (k != kind.Name || !isProperName(text)) || c == byAncestor && looksLikeIdentifier(text) {
 		return
 	}
-	if looksLikeIdentifier(text) && len(text) <= maxNameLen && st.inVocabulary(text) {
+	if looksLikeIdentifier(text) && len(text) <= maxNameLen && st.inVocabulary(text) || isHeading(k, text) {
 		return // a placeholder, as in "name": "name"
 	}
 	switch k {
@@ -69,6 +70,15 @@ func looksLikeIdentifier(text []byte) bool {
 
 func (st *redactState) inVocabulary(text []byte) bool {
 	return st.classifyField(text).Role.Has(field.InVocabulary)
+}
+
+// isHeading reports whether text names its own kind, as in <th class="last_name">Last name</th>.
+func isHeading(k kind.Kind, text []byte) bool {
+	if !isOneOf(text[bytes.LastIndexByte(text, ' ')+1:], "name", "address", "number") {
+		return false
+	}
+	f := field.Classify(strings.ReplaceAll(string(text), " ", "_"))
+	return f.Kind == k && f.Role.Has(field.InVocabulary)
 }
 
 // addKnownName adds a name both whole and word by word, to catch "Dear Mara". If the name

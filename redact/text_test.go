@@ -62,7 +62,38 @@ func TestHTML(t *testing.T) {
 		change{`<td class="address">12 Quay<br><b>Umeå</b></td><td>5</td>`, `<td class="address">‹address›<br><b>‹address›</b></td><td>5</td>`},
 		change{`<a href="/x?a=1&amp;dob=2">m&commat;example.com</a>`, `<a href="/x?a=1&amp;dob=‹birth›">‹email›</a>`},
 		change{`<script>if (a<b) go({"city":"x"})</script>`, `<script>if (a<b) go({"city":"‹address›"})</script>`},
+		change{`<table><tr><td class="city">Umeå<td>5</table>`, `<table><tr><td class="city">‹address›<td>5</table>`},
+		change{`<th class="last_name">Last name</th><td class="last_name">Class</td><input name="q">`, `<th class="last_name">‹name›</th><td class="last_name">‹name›</td><input name="q">`},
 		change{"<meta charset=iso-8859-2><p>\xb3 \xb3@example.com", "<meta charset=iso-8859-2><p>ł ‹email›"},
+	)
+}
+
+func TestAPagesLayoutDoesNotChangeAToken(t *testing.T) {
+	r := newRedactor(t, redact.Options{})
+	one := redactBody(r, "", "text/html", `<p class="full_name">Mara Lindqvist</p>`).Body
+	other := redactBody(r, "", "text/html", "<p class=full_name>\n  Mara\n  Lindqvist\n</p>").Body
+	if want := token.Find(one); want == nil || !bytes.Equal(token.Find(other), want) {
+		t.Errorf("%s and %s", one, other)
+	}
+}
+
+func TestTablesAreRedactedByColumn(t *testing.T) {
+	checkBodies(t, redact.Options{Paths: []string{"$[*].memo", "$.ref"}}, "", "text/csv",
+		change{"last_name,dob,total\r\nLindqvist,1974-07-13,12.50\r\n", "last_name,dob,total\r\n‹name›,‹birth›,12.50\r\n"},
+		change{"city;note\n\"Umeå; \"\"N\"\"\";\"ask \"\"m@example.com\"\"\"", "city;note\n\"‹address›\";\"ask \"\"‹email›\"\"\""},
+		change{"name,price\nKettle,5", ""},
+		change{"memo,ref,n\na,b,c", "memo,ref,n\n‹custom›,‹custom›,c"},
+		change{"m@example.com,1\nn@example.com,2", "‹email›,1\n‹email›,2"},
+	)
+	checkBodies(t, redact.Options{}, "", "text/tab-separated-values", change{"n\tphone\n1\t5550143", "n\tphone\n1\t‹phone›"})
+	if m := redactBody(newRedactor(t, redact.Options{}), "", "text/csv", "last_name\nLindqvist\n\"Tha"); m.Form != redact.Digest {
+		t.Errorf("a table that is cut in a quote is stored as %s", m.Body)
+	}
+}
+
+func TestJSONLines(t *testing.T) {
+	checkBodies(t, redact.Options{Paths: []string{"$[1].memo", "$.ref"}}, "", "application/x-ndjson",
+		change{"{\"pin\":1,\"memo\":\"a\",\"ref\":2}\r\n{\"memo\":\"a\"}\n", "{\"pin\":\"‹secret›\",\"memo\":\"a\",\"ref\":\"‹custom›\"}\r\n{\"memo\":\"‹custom›\"}\n"},
 	)
 }
 

@@ -49,13 +49,11 @@ func (s *treeScanner) Open(n *body.Node) {
 	s.add(n.Key, valueContext{}.forKey())
 	own := e.context
 	for _, a := range n.Attrs {
-		e.context = s.applyLabel(e.context, body.LocalName(s.textAt(a.Key)), s.textAt(a.Span))
+		e.context = s.applyLabel(e.context, body.LocalName(s.nameOf(a)), s.textAt(a.Span))
 	}
 	for _, a := range n.Attrs {
 		s.add(a.Key, valueContext{}.forKey())
-		if a.Key.Start < a.Key.End {
-			s.add(a.Span, s.attributeContext(&e, own, s.textAt(a.Key)))
-		}
+		s.add(a.Span, s.attributeContext(&e, own, s.nameOf(a)))
 	}
 	s.open = append(s.open, e)
 }
@@ -89,6 +87,14 @@ func (s *treeScanner) add(span body.Span, vc valueContext) {
 
 func (s *treeScanner) textAt(span body.Span) []byte {
 	return s.d.source[s.offset+span.Start : s.offset+span.End]
+}
+
+// nameOf returns an attribute's name with any prefix that it is written with.
+func (s *treeScanner) nameOf(a body.Attr) []byte {
+	if a.Key == (body.Span{}) {
+		return a.Name
+	}
+	return s.textAt(a.Key)
 }
 
 func (s *treeScanner) childrenOf(e *element) int32 {

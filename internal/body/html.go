@@ -105,13 +105,17 @@ func (s *tagStack) textValue(text []byte, start, end int) Value {
 	return textValue(text, start, end, Entities)
 }
 
-// normalize gives an HTML element's names and attributes one spelling, and returns its atom.
+// normalize gives an HTML element's names and attributes one spelling, and returns its atom. The
+// names that HTML itself defines are no data, so they lose their spans.
 func normalize(n *Node) atom.Atom {
 	n.Name = lower(n.Name)
 	for i := range n.Attrs {
 		a := &n.Attrs[i]
 		a.Name = lower(a.Name)
 		name := atom.Lookup(a.Name)
+		if name != 0 {
+			a.Key = Span{}
+		}
 		switch name {
 		case atom.Class:
 			a.Text = appendCollapsed(nil, a.Text)

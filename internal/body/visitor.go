@@ -25,7 +25,8 @@ type Node struct {
 	Spacing Spacing // of its text
 }
 
-// An Attr is an attribute of a Node. Its spans are empty if the text only implies it.
+// An Attr is an attribute of a Node. Its spans are empty if the text only implies it, and its Key
+// if the format fixes the name.
 type Attr struct {
 	Name []byte // nil if it is not in the tree
 	Key  Span

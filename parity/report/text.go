@@ -75,8 +75,17 @@ func (s *screen) overview(r *parity.Result) {
 
 func (s *screen) causes(r *parity.Result, limit int) {
 	t := causeTable(r, limit)
+	from := len(s.lines)
 	s.table(t)
-	s.likelyCauses(first(r.Causes, len(t.Rows)), limit/2)
+	shown, table := first(r.Causes, len(t.Rows)), strings.Join(s.lines[from:], "\n")
+	// The path into a page is often too long for its column, and all of it is needed to find the place.
+	for _, c := range first(shown, limit/2) {
+		line := gutter + inert(c.ID) + " is at " + inert(c.Path)
+		if width(line) <= screenWidth && !strings.Contains(table, fieldLabel(c.Path, c.Kind)) {
+			s.lines = append(s.lines, line)
+		}
+	}
+	s.likelyCauses(shown, limit/2)
 }
 
 func (s *screen) likelyCauses(causes []parity.Cause, limit int) {

@@ -162,3 +162,15 @@ func (w *Walker) pathStart(fold bool) int {
 func (w *Walker) isColumn(depth int) bool {
 	return w.format == (Page{}) && (w.path[depth-1].name == "td" || w.path[depth-1].name == "th")
 }
+
+// isOnlyText reports whether the step at depth leads to all that an element of a page shows. The
+// element's own path says that as well, as it does if the element has no attributes.
+func (w *Walker) isOnlyText(depth int) bool {
+	if w.format != (Page{}) || w.path[depth].name != body.TextName {
+		return false
+	}
+	isMore := func(member Node) bool {
+		return !isAttribute(&member) && (member.Name != body.TextName || member.Raw[0] == '[')
+	}
+	return !slices.ContainsFunc(w.levels[depth].prod, isMore) && !slices.ContainsFunc(w.levels[depth].test, isMore)
+}

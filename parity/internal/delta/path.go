@@ -39,6 +39,8 @@ func (w *Walker) appendPath(path []byte, fold bool) []byte {
 		switch selector := w.selectorAt(depth, fold); {
 		case len(path) > maxPath:
 			return append(path, "…"...)
+		case w.isOnlyText(depth):
+			return path
 		case selector != "":
 			appendName(depth, selector)
 			depth++
