@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [moto, postgres, slow, browser, etcd, spark]
+  build-tags: [moto, postgres, slow, browser, etcd, django, spark]
 
 linters:
   default: standard

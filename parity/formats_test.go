@@ -1,6 +1,7 @@
 package parity_test
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"strings"
@@ -12,9 +13,7 @@ import (
 
 const html, csv, jsonLines, plain = "text/html", "text/csv", "application/x-ndjson", "text/plain"
 
-// recorded returns the pair that the proxy would store of production's body, the test path's, and
-// the control leg's if there is one.
-func recorded(t *testing.T, contentType string, bodies ...string) pair {
+func redacted(t testing.TB, contentType string, bodies ...string) []redact.Message {
 	t.Helper()
 	redactor, err := redact.New(redact.Options{Key: []byte("0123456789abcdef")})
 	if err != nil {
@@ -25,15 +24,23 @@ func recorded(t *testing.T, contentType string, bodies ...string) pair {
 		x.Messages = append(x.Messages, redact.Message{Header: http.Header{"Content-Type": {contentType}}, Body: []byte(text)})
 	}
 	redactor.Redact(&x)
+	return x.Messages
+}
+
+// recorded returns the pair that the proxy would store of production's body, the test path's, and
+// the control leg's if there is one.
+func recorded(t testing.TB, contentType string, bodies ...string) pair {
+	t.Helper()
+	messages := redacted(t, contentType, bodies...)
 	leg := func(m redact.Message) string {
 		if m.Form == redact.JSON {
 			return `"status":200,"json":` + string(m.Body)
 		}
 		return textLeg(contentType, string(m.Body)) + `,"format":"` + m.Format + `"`
 	}
-	p := pair{prod: leg(x.Messages[0]), test: leg(x.Messages[1])}
+	p := pair{prod: leg(messages[0]), test: leg(messages[1])}
 	if len(bodies) > 2 {
-		p.more = `,"control":{` + leg(x.Messages[2]) + `}`
+		p.more = `,"control":{` + leg(messages[2]) + `}`
 	}
 	return p
 }
@@ -50,7 +57,8 @@ func TestEveryFormatIsScoredByItsFields(t *testing.T) {
 		{"lines: one that is lost, sent as JSON", "", "application/json", "{\"a\":1}\n{\"a\":2}", `{"a":1}`, "missing $[*]", 1},
 		{"lines: a rule", "{path: $..took, ignore: true}", jsonLines, "{\"took\":3}\n{}", "{\"took\":9}\n{}", "", 0},
 
-		{"CSV: spelling", "", csv, rows, "\ufeff\"total\";\"sku\"\r\n100;\"A\"\r\n5.0;B", "", 0},
+		{"CSV: spelling", "", csv, rows, "\ufeff\"total\",\"sku\"\r\n100,\"A\"\r\n5.0,B", "", 0},
+		{"CSV: another separator", "", csv, rows, "sku;total\nA;100.00\nB;5\n", "value $", 1},
 		{"CSV: the threshold", "", csv, rows, "sku,total\nA,101.00\nB,5\n", "", 0.01},
 		{"CSV: a column", "", csv, rows, "sku,total\nA,110.00\nB,5\n", "value $[*].total", 0.1},
 		{"CSV: an id", "", csv, "item,order_id\nA,100", "item,order_id\nA,101", "value $[*].order_id", 1},
@@ -132,4 +140,43 @@ func TestRecordsWithNoFormatAreScoredByTheirFields(t *testing.T) {
 		"GET /xml": "value $.r.total", "GET /latin": "value $.r.total", "GET /form": "value $.total", "GET /csv": "value $[*].total",
 		"GET /lines": "value $[*].total", "GET /html": "value $.html.body.p", "GET /text": "value $[*]", "GET /binary": "value $",
 	}, causes)
+}
+
+// BenchmarkFormats shows linear time and memory: MB/s, and bytes allocated for each byte of a
+// body, are about the same at both sizes. The two bodies differ in every row.
+func BenchmarkFormats(b *testing.B) {
+	for _, c := range []struct{ name, contentType, head, row, tail string }{
+		{"json", "application/json", "[", `{"sku":"A-%d","email":"a%[1]d@example.org","total":%s},`, "{}]"},
+		{"lines", jsonLines, "", `{"sku":"A-%d","email":"a%[1]d@example.org","total":%s}` + "\n", ""},
+		{"csv", csv, "sku,email,total\n", "A-%d,a%[1]d@example.org,%s\n", ""},
+		{"xml", "text/xml", "<r>", `<o sku="A-%d"><email>a%[1]d@example.org</email><total>%s</total></o>`, "</r>"},
+		{"html", html, "<table id=orders>", "<tr><td>A-%d</td><td class=email>a%[1]d@example.org</td><td>%s</td></tr>\n", "</table>"},
+		{"form", "application/x-www-form-urlencoded", "", "sku=A-%d&email=a%[1]d%%40example.org&total=%s&", ""},
+		{"text", plain, "", "A-%d for a%[1]d@example.org\n%s\n", ""},
+	} {
+		for _, size := range []int{400_000, 4 << 20} {
+			var prod, test strings.Builder
+			for i := 0; prod.Len() < size; i++ {
+				fmt.Fprintf(&prod, c.row, i, "100.00")
+				fmt.Fprintf(&test, c.row, i, "101.00")
+			}
+			bodies := []string{c.head + prod.String() + c.tail, c.head + test.String() + c.tail}
+			measure := func(step string, once func(b *testing.B)) {
+				b.Run(fmt.Sprintf("%s/%s/%d", c.name, step, size), func(b *testing.B) {
+					b.SetBytes(int64(2 * size))
+					b.ReportAllocs()
+					for b.Loop() {
+						once(b)
+					}
+				})
+			}
+			measure("redact", func(b *testing.B) { redacted(b, c.contentType, bodies...) })
+			stored := lines(recorded(b, c.contentType, bodies...))
+			measure("score", func(b *testing.B) {
+				if r := run(b, parity.Options{}, stored); r.Results[0].Delta != 0.01 {
+					b.Fatalf("the delta is %v", r.Results[0].Delta)
+				}
+			})
+		}
+	}
 }

@@ -214,13 +214,15 @@ func TestNoPlantedValueSurvives(t *testing.T) {
 // FuzzRedact checks the guarantees of Message on any bytes, and that the JSON scanner
 // accepts what encoding/json accepts.
 func FuzzRedact(f *testing.F) {
-	types := []string{"", "text/html", "text/xml", "application/x-www-form-urlencoded", "multipart/mixed; boundary=b"}
+	types := []string{"", "text/html", "text/xml", "application/x-www-form-urlencoded", "multipart/mixed; boundary=b", "text/csv", "application/x-ndjson"}
 	for i, seed := range []string{
 		`{"name":"Mara L","a":["\ud83d\ude00 +1 (202) 555-0143 x1",-1.5e3,true,"{\"pin\":1}"]}`,
 		`<!doctype html><p class=city>a<script>x={"a":1}</script><!-- b --><input name=dob value='1'/>`,
 		`<?xml version="1.0"?><a:b c="d"><![CDATA[m@example.com]]></a:b>`,
 		`user[name]=a+b&c=%zz&d=https://m:p@[2001:db8::1]/42?e#f=g; pin: 1, GB82 WEST 1234 5698 7654 32`,
 		"--b\r\nContent-Disposition: form-data; name=city\r\n\r\nx\r\n--b--",
+		"city,a\r\n\"x \"\"y\"\"\",m@example.com,b\n",
+		"{\"a\":[1,2],\"pin\":1}\n{\"b\":\"42\"}",
 	} {
 		f.Add(seed, uint8(i))
 	}

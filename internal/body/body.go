@@ -16,7 +16,7 @@ import (
 )
 
 // formats are tried in this order. The first that accepts a text and can read it is its format.
-var formats = []*Format{JSONLines, JSON, XHTML, HTML, CSV, TSV, XML, LooseXML, Form, Text}
+var formats = []*Format{JSONLines, JSON, XHTML, HTML, CSV, SemicolonCSV, TSV, XML, LooseXML, Form, Text}
 
 // A Format is one syntax of a body.
 type Format struct {

@@ -40,7 +40,7 @@ func TestTrees(t *testing.T) {
 		{"a cut line", lines, "{\"a\":1}\n{\"a", "text", `["{\"a\":1}","{\"a"]`},
 
 		{"CSV", "text/csv", "sku,total\r\n\"A \"\"1\"\",\r\nB\",1000.0\r\n\r\n007,\r\n", "csv", `[{"sku":"A \"1\",\nB","total":1000.0},{"sku":"007","total":""}]`},
-		{"with semicolons", "text/csv", "a;b\n1,5;2", "csv", `[{"a":"1,5","b":2}]`},
+		{"with semicolons", "text/csv", "a;b\n1,5;2", "csv with semicolons", `[{"a":"1,5","b":2}]`},
 		{"with rows that are too short or too long", "text/csv", "a,b\n1\n1,2,3", "csv", `[{"a":1},{"a":1,"b":2,"#3":3}]`},
 		{"with a repeated name and a missing one", "text/csv", "a,,a\n1,2,3", "csv", `[{"a":[1,3],"":2}]`},
 		{"with stray quotes", "text/csv", "a,b\n5\" nail,\"x\" y", "csv", `[{"a":"5\" nail","b":"\"x\" y"}]`},

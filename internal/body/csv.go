@@ -2,31 +2,38 @@ package body
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 )
 
-// CSV is an array of its rows, each an object by the header's names. Where a comma is the
-// decimal sign, semicolons stand between the cells.
-var CSV = &Format{
-	Name: "csv", Shape: Rows,
-	accepts: func(media string, _ []byte) bool {
-		return strings.HasSuffix(media, "csv") || media == "text/comma-separated-values"
-	},
-	walk: func(text []byte, v Visitor) error {
-		header, _, _ := bytes.Cut(text, []byte("\n"))
-		if bytes.Count(header, []byte(";")) > bytes.Count(header, []byte(",")) {
-			return walkRows(text, ';', v)
-		}
-		return walkRows(text, ',', v)
-	},
+// A table is an array of its rows, each an object by the header's names. Each separator makes a
+// format of its own, since a client that reads one cannot read another.
+var (
+	CSV          = tableFormat("csv", ',')
+	SemicolonCSV = tableFormat("csv with semicolons", ';')
+	TSV          = tableFormat("tsv", '\t')
+)
+
+func tableFormat(name string, separator byte) *Format {
+	return &Format{
+		Name: name, Shape: Rows,
+		accepts: func(media string, text []byte) bool { return separatorOf(media, text) == separator },
+		walk:    func(text []byte, v Visitor) error { return walkRows(text, separator, v) },
+	}
 }
 
-// TSV is CSV with tabs between the cells.
-var TSV = &Format{
-	Name: "tsv", Shape: Rows,
-	accepts: func(media string, _ []byte) bool { return media == "text/tab-separated-values" || media == "text/tsv" },
-	walk:    func(text []byte, v Visitor) error { return walkRows(text, '\t', v) },
+// separatorOf returns 0 for a body that is no table. CSV has the separator that its header has
+// most of.
+func separatorOf(media string, text []byte) byte {
+	switch {
+	case media == "text/tab-separated-values" || media == "text/tsv":
+		return '\t'
+	case strings.HasSuffix(media, "csv") || media == "text/comma-separated-values":
+		header, _, _ := bytes.Cut(text, []byte("\n"))
+		return slices.MaxFunc([]byte(",;\t"), func(a, b byte) int { return bytes.Count(header, []byte{a}) - bytes.Count(header, []byte{b}) })
+	}
+	return 0
 }
 
 const (
