@@ -2,14 +2,13 @@ package capture
 
 import (
 	"bytes"
-	"encoding/xml"
-	"io"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/redact"
 )
@@ -48,13 +47,17 @@ func likelyClients(template string, request redact.Message) []string {
 	if request.Opaque {
 		return ids
 	}
-	if body := gjson.ParseBytes(request.Body); body.IsObject() {
-		ids.addObject(body, maxLikelyDepth)
-	} else if bytes.HasPrefix(bytes.TrimLeft(request.Body, "\ufeff \t\r\n"), []byte("<")) {
-		ids.addXML(request.Body)
-	} else if strings.HasPrefix(request.Header.Get("Content-Type"), "application/x-www-form-urlencoded") {
-		ids.addForm(string(request.Body))
+	if object := gjson.ParseBytes(request.Body); object.IsObject() { // even if it is cut
+		ids.addObject(object, maxLikelyDepth)
+		return ids
 	}
+	body.Decode(request.Header.Get("Content-Type"), request.Body, func(f *body.Format, text []byte) error {
+		if f == body.Form {
+			ids.addForm(string(text))
+			return nil
+		}
+		return f.Walk(text, &idFinder{idList: &ids})
+	})
 	return ids
 }
 
@@ -98,28 +101,29 @@ func (l *idList) addForm(form string) {
 	}
 }
 
-func (l *idList) addXML(body []byte) {
-	inClient := false
-	decoder := xml.NewDecoder(bytes.NewReader(body))
-	decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
-	for token, err := decoder.RawToken(); err == nil; token, err = decoder.RawToken() {
-		switch token := token.(type) {
-		case xml.StartElement:
-			inClient = isClientField(token.Name.Local)
-			for _, a := range token.Attr {
-				if a.Name.Space != "xmlns" && (isClientField(a.Name.Local) || inClient && a.Name.Local == "id") {
-					l.add(a.Value)
-				}
-			}
-		case xml.EndElement:
-			inClient = false
-		case xml.CharData:
-			if inClient {
-				l.add(string(bytes.TrimSpace(token)))
-			}
+// An idFinder is the body.Visitor that adds the values of client fields to its list.
+type idFinder struct {
+	*idList
+	inClient bool
+}
+
+func (f *idFinder) Open(n *body.Node) {
+	f.inClient = isClientField(string(n.Name))
+	for _, a := range n.Attrs {
+		if isClientField(string(body.LocalName(a.Name))) || f.inClient && string(a.Name) == "id" {
+			f.add(string(a.Text))
 		}
 	}
 }
+
+func (f *idFinder) Text(v body.Value) {
+	if f.inClient {
+		f.add(string(bytes.TrimSpace(v.Text)))
+	}
+}
+
+func (f *idFinder) Close()              { f.inClient = false }
+func (*idFinder) Aside(body.Span, bool) {}
 
 func (l *idList) addObject(object gjson.Result, depth int) {
 	for name, value := range object.ForEach {

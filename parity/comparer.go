@@ -111,6 +111,9 @@ func (c *comparer) compareAnswers(a *answers, rules []*delta.Rule) *delta.Outcom
 		}
 		return c.walker.Compare(part)
 	}
+	if !differs && a.prod.Text != "" && sameBody(a.prod.RecordLeg, a.test.RecordLeg) && !c.readsEqualBodies(rules) {
+		return c.walker.Compare() // and spare the time to decode them
+	}
 	c.parts = a.appendContent(c.parts[:0])
 	for i := 0; i < len(c.parts) && len(rules) > 0; i++ {
 		c.parts[i].Rules = rules
@@ -126,6 +129,13 @@ func (c *comparer) compareAnswers(a *answers, rules []*delta.Rule) *delta.Outcom
 		c.parts = append(c.parts, part)
 	}
 	return c.walker.Compare(c.parts...)
+}
+
+// readsEqualBodies reports whether there is anything to learn from a pair whose bodies are equal.
+func (c *comparer) readsEqualBodies(rules []*delta.Rule) bool {
+	matched := c.matched[c.pair.Run]
+	return len(c.comparison.headers) > 0 ||
+		slices.ContainsFunc(rules, func(r *delta.Rule) bool { return r.Equal != nil || r.Move != nil || matched == nil || !matched[r.ID] })
 }
 
 // markMatchedRules adds to the pair each rule whose path exists in the part, unless this

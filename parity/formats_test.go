@@ -67,6 +67,7 @@ func TestEveryFormatIsScoredByItsFields(t *testing.T) {
 		{"CSV: which a key allows", "{path: $, key: [sku]}", csv, rows, "sku,total\nB,5\nA,100.00\n", "", 0},
 		{"CSV: no rows, and other columns", "", csv, "a,b\n", "a,c\n", "value $['#columns'][*]", 1},
 		{"CSV: a hidden cell", "", csv, "last_name\nLee\n", "last_name\nLeigh\n", "value $[*].last_name", 1},
+		{"CSV: a rule that equal cells fail", "{path: $..total, equal: test == prod * 100}", csv, rows, rows, "value $[*].total", 1},
 
 		{"text: line ends", "", plain, "a\nb\n", "a\r\nb", "", 0},
 		{"text: a line that is added is one cause", "", plain, "a\nb\nc\nd", "a\nx\nb\nc\nd", "added $[*]", 1},
