@@ -49,11 +49,15 @@ func (o outcome) String() string {
 
 // outcomeOf returns the outcome of one of r's legs.
 func outcomeOf(l *capture.RecordLeg, r *capture.Record) outcome {
+	if o, ok := grpcOutcome(l); ok {
+		return o
+	}
 	if l.Status == http.StatusOK {
-		for _, read := range [...]func(*capture.RecordLeg, *capture.Record) (outcome, bool){grpcOutcome, jsonError, soapFault} {
-			if o, ok := read(l, r); ok {
-				return o
-			}
+		if o, ok := jsonError(l, r); ok {
+			return o
+		}
+		if o, ok := soapFault(l); ok {
+			return o
 		}
 	}
 	return httpOutcome(l.Status)

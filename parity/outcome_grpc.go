@@ -2,7 +2,6 @@ package parity
 
 import (
 	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -12,24 +11,21 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/delta"
 )
 
-// grpcOutcome returns a leg's grpc-status, if it has one or should have.
-func grpcOutcome(l *capture.RecordLeg, r *capture.Record) (outcome, bool) {
-	if l.Trailers == "" && !strings.Contains(l.Headers, "grpc") {
+// grpcOutcome returns a leg's grpc-status, if it has one.
+func grpcOutcome(l *capture.RecordLeg) (outcome, bool) {
+	if l.Trailers == "" && !strings.Contains(l.Headers, "grpc-status") {
 		return outcome{}, false
 	}
 	value := trailerOf(l, "grpc-status")
 	switch code, known := grpcstatus.Parse(value); {
 	case code.HTTP == http.StatusOK:
-		return outcome{status: http.StatusOK, protocol: "grpc"}, true
+		return outcome{status: http.StatusOK, protocol: "grpc"}, l.Status == http.StatusOK
 	case known:
-		return errorOutcome("grpc", code.Name), true
-	case value != "":
-		return errorOutcome("grpc", value), true
+		value = code.Name
 	}
-	// An answer with no status is an error to its client. But a record with no trailers on
-	// either leg may come from a release that did not store them.
-	contentType, _ := headerOf(l, "content-type")
-	return errorOutcome("grpc", "without a status"), strings.HasPrefix(contentType, "application/grpc") && r.Prod.Trailers+r.Test.Trailers != ""
+	// Connect sends an error under an HTTP status that several codes share. A gateway for REST
+	// clients may leave the header in an answer whose status is what counts.
+	return errorOutcome("grpc", value), value != "" && (l.Status == http.StatusOK || l.Trailers != "")
 }
 
 // trailerOf falls back on the headers, where a gRPC answer with no messages has its trailers.
@@ -49,9 +45,6 @@ func grpcMessagePart(prod, test, control *capture.RecordLeg) delta.Part {
 			return delta.Node{}
 		}
 		message := trailerOf(l, "grpc-message")
-		if decoded, err := url.PathUnescape(message); err == nil {
-			message = decoded
-		}
 		return delta.JSON{}.Root(`{"grpc-message":` + string(gjson.AppendJSONString(nil, message)) + "}")
 	}
 	return delta.Part{Format: delta.JSON{}, Prod: root(prod), Test: root(test), Control: root(control)}

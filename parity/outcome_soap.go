@@ -12,7 +12,7 @@ import (
 
 // soapFault returns the outcome of a SOAP 1.1 or 1.2 fault. The subcode of 1.2 follows the
 // code after a dot, as 1.1 writes it.
-func soapFault(l *capture.RecordLeg, _ *capture.Record) (outcome, bool) {
+func soapFault(l *capture.RecordLeg) (outcome, bool) {
 	if !strings.Contains(l.Text, "Fault") || !strings.Contains(l.Text, "Envelope") {
 		return outcome{}, false
 	}

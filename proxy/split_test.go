@@ -151,6 +151,12 @@ func TestEventsSayHowARequestEnded(t *testing.T) {
 		{"GET /play/1", func() { f.test.answers(404, "") }, canaryapi.Event{Flags: moved | canaryapi.Refused, Tried: 3}},
 		{"GET /play/1", func() { f.test.answers(500, "") }, canaryapi.Event{Flags: moved | canaryapi.Failed, Tried: 3}},
 		{"GET /play/1", func() { f.test.writes("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n3\r\ncut\r\n") }, canaryapi.Event{Flags: moved | canaryapi.Failed, Tried: 3}},
+		{"GET /play/1", func() {
+			f.test.writes("HTTP/1.1 200 OK\r\nConnection: close\r\nGrpc-Status: 5\r\nContent-Length: 0\r\n\r\n")
+		}, canaryapi.Event{Flags: moved | canaryapi.Refused, Tried: 3}},
+		{"GET /play/1", func() {
+			f.test.writes("HTTP/1.1 200 OK\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n0\r\nGrpc-Status: 14\r\n\r\n")
+		}, canaryapi.Event{Flags: moved | canaryapi.Failed, Tried: 3}},
 		{"GET /a", func() { f.test.writes("") }, canaryapi.Event{Flags: moved | canaryapi.Failed}},
 	} {
 		c.script()

@@ -16,14 +16,14 @@ import (
 
 // An answer is what is known of the upstream's answer so far.
 type answer struct {
-	status  int
-	header  http.Header     // nil unless it is copied
-	copy    *bodybuf.Buffer // likewise
-	body    io.ReadCloser
-	trailer *http.Header // the response's, which is filled in at the EOF; nil unless it is copied
-	left    int64        // the bytes still to come; negative if the length is not declared
-	whole   bool
-	err     error
+	status   int
+	header   http.Header     // nil unless it is copied
+	copy     *bodybuf.Buffer // likewise
+	body     io.ReadCloser
+	response *http.Response // its Trailer is filled in at the EOF
+	left     int64          // the bytes still to come; negative if the length is not declared
+	whole    bool
+	err      error
 }
 
 // A transport is a Relay as the http.RoundTripper of its ReverseProxy.
@@ -71,7 +71,7 @@ func (r *Relay) filterInterim(trace *httptrace.ClientTrace) {
 
 func (r *Relay) startAnswer(res *http.Response) {
 	a := &r.answer
-	a.status, r.sentStatus = res.StatusCode, res.StatusCode
+	a.response, a.status, r.sentStatus = res, res.StatusCode, res.StatusCode
 	if _, set := r.w.Header()["Content-Type"]; !set {
 		r.w.Header()["Content-Type"] = nil // or the server would guess one
 	}
@@ -92,7 +92,7 @@ func (r *Relay) startAnswer(res *http.Response) {
 		r.startStream()
 	case r.Account != nil:
 		r.Account.Charge(payload.HeaderSize(res.Header))
-		a.header, a.trailer, a.copy = res.Header, &res.Trailer, r.Request.NewBuffer(r.Account, res.Header, a.left)
+		a.header, a.copy = res.Header, r.Request.NewBuffer(r.Account, res.Header, a.left)
 	}
 	if res.Body != http.NoBody {
 		a.body, res.Body = res.Body, (*answerBody)(r)

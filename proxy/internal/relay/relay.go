@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/internal/propagation"
 	"github.com/darkfork/darkfork/proxy/internal/observe"
@@ -109,12 +110,20 @@ func (r *Relay) endObservations() {
 // Status returns the status that the client was sent, or zero if there was none.
 func (r *Relay) Status() int { return r.sentStatus }
 
+// Outcome is Status, or for a gRPC call that has ended the status that its grpc-status stands for.
+func (r *Relay) Outcome() int {
+	if res := r.answer.response; res != nil {
+		return body.HTTPStatus(r.sentStatus, res.Header, res.Trailer)
+	}
+	return r.sentStatus
+}
+
 // Answer returns the upstream's answer as it was copied, with failure if the leg had one. It
 // empties the copy.
 func (r *Relay) Answer(failure capture.Failure) capture.Leg {
 	leg := capture.Leg{Status: r.answer.status, Header: r.answer.header, Failure: failure}
-	if r.answer.trailer != nil {
-		leg.Trailer = *r.answer.trailer
+	if r.answer.header != nil {
+		leg.Trailer = r.answer.response.Trailer
 	}
 	return WithBody(leg, r.answer.copy)
 }

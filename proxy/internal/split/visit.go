@@ -81,7 +81,7 @@ func (v *visit) end(whole bool) {
 		return
 	}
 	v.ended = true
-	e, request, status := v.event, &v.answer.Request.Request, v.answer.Status()
+	e, request, status := v.event, &v.answer.Request.Request, v.answer.Outcome()
 	e.Flags |= canaryapi.Ended
 	if !whole || status >= http.StatusInternalServerError {
 		e.Flags |= canaryapi.Failed
