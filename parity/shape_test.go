@@ -46,6 +46,8 @@ func TestMovedFields(t *testing.T) {
 	)
 	checkShapes(t, []shapeCase{
 		{"a new name", renamed, bodies(`{"a":100,"z":1}`, `{"z":1,"b":103}`), ""},
+		{"which redaction took for another kind", renamed, bodies(`{"a":`+tokenA+`}`, `{"b":"[id:0123456789abcdef]"}`), ""},
+		{"but not for another value", renamed, bodies(`{"a":`+tokenA+`}`, `{"b":`+tokenB+`}`), "value $.a"},
 		{"a cause has production's path", positions, bodies(`{"h":[{"v":100}]}`, `{"data":{"p":[{"v":110}]}}`), "value $.h[*].v"},
 		{"a rule within another", values + positions, bodies(`{"h":[{"s":"A","v":1},null]}`, `{"data":{"p":[{"s":"A","mv":1},null]}}`), ""},
 		{"or by itself", values, bodies(`{"h":[{"v":1},{}]}`, `{"data":{"p":[{"mv":1},{}]}}`), ""},

@@ -147,7 +147,7 @@ func (s *scope) asKey(n *Node) Node {
 const keyDepth = 3
 
 func (w *Walker) appendCanonical(key []byte, n *Node, depth int) []byte {
-	text := n.Text
+	text := withoutKind(n.Text)
 	switch {
 	case n.Type == Number:
 		text = payload.CanonicalNumber(text)

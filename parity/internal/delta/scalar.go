@@ -3,6 +3,7 @@ package delta
 import (
 	"math/big"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/darkfork/darkfork/internal/payload"
@@ -11,7 +12,7 @@ import (
 // compareScalars returns the delta and kind of the difference between two scalars, and the
 // rule that lowered the delta, if any.
 func (w *Walker) compareScalars(s *scope, prod, test *Node) (fraction, Kind, *Rule) {
-	if prod.Type == test.Type && prod.Text == test.Text {
+	if prod.Type == test.Type && withoutKind(prod.Text) == withoutKind(test.Text) {
 		return zeroDelta, "", nil
 	}
 	p, pIsNumber := s.number(prod)
@@ -35,6 +36,17 @@ func (w *Walker) compareScalars(s *scope, prod, test *Node) (fraction, Kind, *Ru
 		return zeroDelta, "", s.within
 	}
 	return fullDelta, Value, nil
+}
+
+// withoutKind returns a redaction token from its colon on, and any other text as it is. A token's
+// kind comes from its field's name, so a renamed field may hide the same value as another kind.
+func withoutKind(text string) string {
+	colon := len(text) - len(":0123456789abcdef]")
+	if colon < 0 || text[0] != '[' || text[colon] != ':' || strings.Trim(text[:colon], "abcdefghijklmnopqrstuvwxyz") != "[" ||
+		strings.TrimLeft(text[colon+1:], "0123456789abcdef") != "]" {
+		return text
+	}
+	return text[colon:]
 }
 
 // number returns the number that n stands for in this scope, if any.

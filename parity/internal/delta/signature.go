@@ -80,7 +80,7 @@ func (w *Walker) hashNode(n *Node, pathHash uint64, loose *[]looseLeaf) hashes {
 		n = w.withoutNewAttributes(n, pathHash)
 	}
 	if !n.container() {
-		kind, text := n.Type, n.Text
+		kind, text := n.Type, withoutKind(n.Text)
 		if number, ok := s.number(n); ok {
 			kind, text = Number, payload.CanonicalNumber(number)
 		}
