@@ -69,7 +69,7 @@ func (t *Tap) startCall(c Call) *activeCall {
 		t.recorder.Skip()
 		return nil
 	}
-	ac := &activeCall{tap: t, account: bodybuf.Account{Budget: &t.budget}, call: c}
+	ac := &activeCall{tap: t, account: bodybuf.Account{Budget: t.recorder.budget}, call: c}
 	ac.call.ID, ac.call.Time = propagation.BeginCall()
 	ac.account.Charge(len(c.Request.URL) + payload.HeaderSize(c.Request.Header))
 	ac.account.StartWaiting() // nothing here bounds how long the caller and the dependency take

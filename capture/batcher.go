@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/darkfork/darkfork/internal/alloc"
+	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/internal/logs"
 )
 
@@ -17,6 +19,11 @@ const (
 	// Flush waits for a submitted pair, so a batch that starts with one is written sooner.
 	submittedBatchAge = 10 * time.Millisecond
 )
+
+// maxSmallItem is the size of the largest item that is tried as small work.
+const maxSmallItem = bodybuf.MaxSmallWork / 4
+
+var errNoRoom = errors.New("no room in the memory budget")
 
 // A batcher takes items from the queue, encodes them, and writes them to the Sink in
 // batches. Several goroutines can run work at once, each with its own batch.
@@ -38,28 +45,27 @@ type batch struct {
 	otherRuns int64         // how many belong to another run or source than the Recorder's
 }
 
-// work runs until the queue is closed and empty.
-func (w *batcher) work() {
+// work passes each of items to add, until the channel is closed and empty.
+func (w *batcher) work(items <-chan queueItem, add func(*batch, queueItem)) {
 	var b batch
 	age := time.NewTimer(batchAge)
 	defer w.write(&b)
 	for {
 		select {
-		case item, open := <-w.queue.items:
+		case item, open := <-items:
 			if !open {
 				return
 			}
-			if err := w.add(&b, item); err != nil {
-				w.counters.dropped.Add(1)
-				item.group.done(err)
-			} else if len(b.groups) == 1 && item.group != nil {
-				age.Reset(submittedBatchAge)
-			} else if len(b.groups) == 1 {
-				age.Reset(batchAge)
-			}
-			w.queue.release(item)
-			if len(b.lines) >= batchBytes {
+			first := len(b.groups) == 0
+			add(&b, item)
+			switch {
+			case len(b.lines) >= batchBytes:
 				w.write(&b)
+			case !first || len(b.groups) == 0:
+			case item.group != nil:
+				age.Reset(submittedBatchAge)
+			default:
+				age.Reset(batchAge)
 			}
 		case <-age.C:
 			w.write(&b)
@@ -67,9 +73,42 @@ func (w *batcher) work() {
 	}
 }
 
-// add encodes item into b. It turns a panic into an error, so that a bad payload costs one
+// addSmall adds item to b, unless it turns out to be large.
+func (w *batcher) addSmall(b *batch, item queueItem) {
+	err := errNoRoom
+	if item.size <= maxSmallItem {
+		err = w.encode(b, item, bodybuf.Small)
+	}
+	if !errors.Is(err, errNoRoom) || !w.queue.sendLarge(item) {
+		w.finish(b, item, err)
+	}
+}
+
+// addLarge adds item to b. A submitted one is never shed.
+func (w *batcher) addLarge(b *batch, item queueItem) {
+	class := bodybuf.Large
+	if item.group != nil {
+		class = bodybuf.Required
+	}
+	w.finish(b, item, w.encode(b, item, class))
+}
+
+// finish releases an item whose encoding ended with err. A pair that had no room is added as shed.
+func (w *batcher) finish(b *batch, item queueItem, err error) {
+	if errors.Is(err, errNoRoom) && item.pair != nil {
+		item.pair = item.pair.shed()
+		err = w.encode(b, item, bodybuf.Urgent)
+	}
+	w.queue.release(item)
+	if err != nil {
+		w.counters.dropped.Add(1)
+		item.group.done(err)
+	}
+}
+
+// encode appends item's record to b. It turns a panic into an error, so that a bad payload costs one
 // record and not the process, which also carries production's traffic.
-func (w *batcher) add(b *batch, item queueItem) (err error) {
+func (w *batcher) encode(b *batch, item queueItem, class bodybuf.Work) (err error) {
 	if w.discard.Load() {
 		return errClosed
 	}
@@ -81,16 +120,27 @@ func (w *batcher) add(b *batch, item queueItem) (err error) {
 			w.panicLog.Warn("dropped a record that could not be encoded; this is a bug", "id", id, "stack", string(debug.Stack()))
 		}
 	}()
-	if item.call != nil {
-		id = item.call.ID
-		b.lines = w.encoder.Load().appendCall(b.lines, item.call)
-	} else {
-		id = item.pair.ID
-		b.lines = w.encoder.Load().appendPair(b.lines, item.pair)
+	before := len(b.lines)
+	finished := w.queue.budget.Do(class, func(m alloc.Meter) {
+		e := w.encoder.Load().metered(m)
+		if item.call != nil {
+			id = item.call.ID
+			b.lines = e.appendCall(b.lines, item.call)
+		} else {
+			id = item.pair.ID
+			b.lines = e.appendPair(b.lines, item.pair)
+		}
+	})
+	if !finished {
+		return errNoRoom
 	}
+	w.queue.budget.ChargeWork(int64(len(b.lines) - before))
 	b.groups = append(b.groups, item.group)
 	if item.pair != nil && w.inOtherRun(item.pair) {
 		b.otherRuns++
+	}
+	if item.pair != nil && item.pair.isShed() {
+		w.counters.shed.Add(1)
 	}
 	return nil
 }
@@ -105,6 +155,7 @@ func (w *batcher) write(b *batch) {
 		return
 	}
 	err := w.sink.writeBatch(b)
+	w.queue.budget.ChargeWork(-int64(len(b.lines)))
 	for _, group := range b.groups {
 		group.done(err)
 	}

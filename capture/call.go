@@ -50,9 +50,10 @@ func (c *Call) size() int64 {
 func (e *encoder) appendCall(b []byte, c *Call) []byte {
 	if c.Prepare != nil {
 		c.Prepare(c)
+		c.Prepare = nil // a large call is encoded twice
 	}
 	pair, route, request, response := e.prepareCall(c)
-	b = appendHead(b, "call", c.ID, c.Time, "")
+	b = appendHead(e.grow(b, request, response), "call", c.ID, c.Time, "")
 	b = appendText(b, "pair", pair)
 	b = appendText(b, "leg", c.Leg)
 	b = appendText(b, "service", payload.Truncate(c.Service, maxRoutePart))
@@ -78,7 +79,7 @@ func (e *encoder) prepareCall(c *Call) (pair, route string, request, response me
 	request, response = messages[0], messages[1]
 	response.failure = cmp.Or(request.failure, response.failure)
 
-	x := redact.Exchange{Client: c.Client, Name: c.Name, Messages: []redact.Message{request.Message, response.Message}}
+	x := redact.Exchange{Client: c.Client, Name: c.Name, Meter: e.meter, Messages: []redact.Message{request.Message, response.Message}}
 	_, x.Template, _ = strings.Cut(c.Route, " ")
 	x.Template = rpcTemplate(rpc, c.Route, x.Template)
 	x.OtherClients = likelyClients(x.Template, request.Message)

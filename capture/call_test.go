@@ -67,7 +67,7 @@ func TestObviousClientsAreRedactedWhetherOrNotOneIsKnown(t *testing.T) {
 		{"", "/p", `{"clientId":1042,"member":{"id":"K77"},"sku":"S1"}`, `"K77"`, `["/p",{"clientId":"client","member":{"id":"client"},"sku":"S1"},"client"]`},
 		{"", "/p", `{"variables":{"input":{"clientId":"K77"}}}`, `"K77"`, `["/p",{"variables":{"input":{"clientId":"client"}}},"client"]`},
 		{"", "/p", `<s:Get><s:CustomerId> K77 </s:CustomerId><account id='A-9'/>S1</s:Get>`, `["K77","A-9","S1"]`,
-			`["/p","\u003cs:Get\u003e\u003cs:CustomerId\u003e client \u003c/s:CustomerId\u003e\u003caccount id='client'/\u003eS1\u003c/s:Get\u003e",["client","client","S1"]]`},
+			`["/p","<s:Get><s:CustomerId> client </s:CustomerId><account id='client'/>S1</s:Get>",["client","client","S1"]]`},
 		{"", "/p", `userid=K77`, `"K77"`, `["/p","userid=client","client"]`},
 		{"", "/users/search?q=x", "", `{"search":1}`, `["/users/search?q=x",{"search":1}]`},
 		{"GET /users/top", "/users/top", "", `{"top":1}`, `["/users/top",{"top":1}]`},

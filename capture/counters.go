@@ -13,6 +13,8 @@ type counters struct {
 	seen, notForked, recorded, dropped atomic.Int64
 	// otherRuns counts the recorded pairs whose run or source is not the Recorder's.
 	otherRuns atomic.Int64
+	// shed counts the pairs that were encoded without their contents, for lack of memory.
+	shed atomic.Int64
 }
 
 func newCounters(ofCalls bool) *counters {

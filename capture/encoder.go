@@ -9,6 +9,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/darkfork/darkfork/internal/alloc"
+	"github.com/darkfork/darkfork/internal/jsonscan"
+	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/redact"
 )
 
@@ -21,6 +24,31 @@ type encoder struct {
 	redactor *redact.Redactor
 	run      string // for pairs that name no run
 	maxBody  int
+	routes   *storedRoutes
+	meter    alloc.Meter
+}
+
+// metered returns a copy of e that tells m of the memory that it takes.
+func (e *encoder) metered(m alloc.Meter) *encoder {
+	c := *e
+	c.meter = m
+	return &c
+}
+
+// grow returns b with room for a record of these messages, so that a long one is not copied as it
+// is written.
+func (e *encoder) grow(b []byte, messages ...message) []byte {
+	size := 1024
+	for i := range messages {
+		m := &messages[i]
+		size += len(m.URL) + payload.HeaderSize(m.Header)
+		if m.Form == redact.Text {
+			size += jsonscan.EscapedLen(m.Body)
+		} else {
+			size += len(m.Body)
+		}
+	}
+	return alloc.Grow(e.meter, b, size)
 }
 
 // appendHead opens a record, and appends the fields that every kind has.
@@ -36,8 +64,15 @@ func appendHead(b []byte, kind, id string, at time.Time, run string) []byte {
 }
 
 func (e *encoder) appendPair(b []byte, p *Pair) []byte {
-	redacted := e.prepare(p)
-	b = appendHead(b, "pair", p.ID, p.Time, cmp.Or(p.Run, e.run))
+	var redacted redactedPair
+	if p.isShed() {
+		p = p.shed()
+		redacted = e.prepareShed(p)
+	} else {
+		redacted = e.prepare(p)
+		e.routes.add(redacted.route)
+	}
+	b = appendHead(e.grow(b, redacted.messages[:]...), "pair", p.ID, p.Time, cmp.Or(p.Run, e.run))
 	if p.Source == Replay {
 		b = appendText(b, "source", Replay)
 	}
@@ -91,7 +126,7 @@ func appendMessage(b []byte, m *message) []byte {
 	case m.Form == redact.JSON:
 		b = append(appendName(b, "json"), m.Body...)
 	case m.Form == redact.Text:
-		b = appendText(appendText(b, "format", m.Format), "text", string(m.Body))
+		b = append(jsonscan.AppendEscaped(append(appendText(b, "format", m.Format), `,"text":"`...), m.Body), '"')
 	case m.Form == redact.Digest:
 		b = appendText(b, "digest", string(m.Body))
 		b = appendInt(b, "size", int64(m.size))

@@ -105,6 +105,9 @@ func closeRecorder(t testing.TB, r *Recorder) {
 	if err := r.Close(t.Context()); err != nil {
 		t.Fatal(err)
 	}
+	if held := r.budget.Held(); held != 0 {
+		t.Errorf("a closed recorder holds %d bytes", held)
+	}
 }
 
 func okLeg(body string, header ...string) Leg {

@@ -47,7 +47,7 @@ func TestAHandlerAnswersAsItWouldUntapped(t *testing.T) {
 			control := http.NewResponseController(w)
 			fmt.Fprint(w, control.Flush(), control.SetWriteDeadline(time.Time{}))
 			w.WriteHeader(http.StatusTeapot)
-		}, `{"status":200,"text":"\u003cnil\u003e \u003cnil\u003e"}`},
+		}, `{"status":200,"text":"<nil> <nil>"}`},
 		"a copy":             {func(w w) { _, _ = w.(io.ReaderFrom).ReadFrom(strings.NewReader("[1]")) }, `{"status":200,"json":[1]}`},
 		"a body after a 204": {func(w w) { w.WriteHeader(http.StatusNoContent); fmt.Fprint(w, "a") }, `{"status":204}`},
 		"too little":         {func(w w) { w.Header().Set("Content-Length", "2"); fmt.Fprint(w, "a") }, `{"error":"broken"}`},

@@ -68,7 +68,7 @@ type Leg struct {
 
 // size estimates the bytes that p keeps in memory.
 func (p *Pair) size() int64 {
-	n := len(p.Request.URL) + cap(p.Request.Body) + payload.HeaderSize(p.Request.Header)
+	n := len(p.Client) + len(p.Name) + len(p.Request.URL) + cap(p.Request.Body) + payload.HeaderSize(p.Request.Header)
 	for _, leg := range p.legs() {
 		n += cap(leg.Body) + payload.HeaderSize(leg.Header) + payload.HeaderSize(leg.Trailer)
 	}

@@ -55,7 +55,7 @@ func (e *encoder) prepare(p *Pair) redactedPair {
 	rpc := e.decodeRPC(p.Schema, &p.Request, messages)
 	blameLimits(messages, p.Test)
 
-	x := redact.Exchange{Client: p.Client, Name: p.Name, Secrets: p.Secrets, Messages: make([]redact.Message, len(messages))}
+	x := redact.Exchange{Client: p.Client, Name: p.Name, Secrets: p.Secrets, Meter: e.meter, Messages: make([]redact.Message, len(messages))}
 	_, x.Template, _ = strings.Cut(p.Route, " ")
 	x.Template = rpcTemplate(rpc, p.Route, cmp.Or(x.Template, p.Template))
 	for i := range messages {
@@ -81,7 +81,7 @@ func (e *encoder) prepare(p *Pair) redactedPair {
 
 // decode decompresses a body. One that cannot be decompressed is kept, and marked as opaque.
 func (e *encoder) decode(header http.Header, body []byte) message {
-	plain, err := inflate.Body(header, body, e.maxBody)
+	plain, err := inflate.Metered(e.meter, header, body, e.maxBody)
 	switch {
 	case errors.Is(err, inflate.ErrTooLarge):
 		return message{Message: redact.Message{Header: header}, failure: TooLarge}
@@ -99,8 +99,6 @@ func blameLimits(messages []message, testLeg Leg) {
 	case test.failure == SameAsProd: // it must reach the lake, since it decides the run's verdict
 	case request == TooLarge || prod == TooLarge:
 		*test = message{failure: TooLarge}
-	case prod == Shed:
-		*test = message{failure: Shed}
 	case test.failure == TooLarge && testLeg.Status != 0: // the test leg responded, and only its body is too large
 		*test = message{failure: Broken}
 	}

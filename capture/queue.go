@@ -6,17 +6,19 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/internal/logs"
 )
 
 const (
-	// The limits for offer. They absorb about a second of heavy traffic while the disk is slow.
+	// The queue absorbs about a second of heavy traffic while the disk is slow.
 	maxQueuedPairs = 8192
-	maxQueuedBytes = 64 << 20
+	// Large items wait apart, so that small ones do not wait for them. A compressed one can be
+	// tiny, so the Budget alone would let minutes of work gather.
+	maxQueuedLarge = 256
 
 	// The limits for submit. A caller that can block needs only enough to keep the workers busy.
 	maxSubmittedPairs = 1024
@@ -25,14 +27,15 @@ const (
 
 var errClosed = errors.New("the recorder is closed")
 
-// A queue holds pairs or calls until a worker encodes them. There are two ways in, each
-// with its own byte limit: offer drops what does not fit, and submit waits for room.
+// A queue holds pairs or calls until a worker encodes them, and counts them against the Budget.
+// There are two ways in: offer sheds what does not fit, and submit waits for its turn.
 type queue struct {
 	items    chan queueItem
+	large    chan queueItem // the workers of items send to it
+	budget   *bodybuf.Budget
 	counters *counters
 	fullLog  *logs.Throttle
 
-	offeredBytes   atomic.Int64
 	submittedBytes *semaphore.Weighted
 
 	mu     sync.RWMutex // senders hold the read lock, so that none sends on a closed channel
@@ -44,13 +47,21 @@ type queue struct {
 type queueItem struct {
 	pair  *Pair
 	call  *Call
-	size  int64       // the bytes that it counts against its limit
+	size  int64       // the bytes that it counts against the Budget
 	group *flushGroup // nil unless it was submitted
 }
 
-func newQueue(c *counters, logger *slog.Logger) *queue {
+// submittedSize is what a submitted item counts against maxSubmittedBytes. The minimum makes that
+// limit their number too.
+func (item queueItem) submittedSize() int64 {
+	return min(max(item.size, maxSubmittedBytes/maxSubmittedPairs), maxSubmittedBytes)
+}
+
+func newQueue(budget *bodybuf.Budget, c *counters, logger *slog.Logger) *queue {
 	return &queue{
 		items:          make(chan queueItem, maxQueuedPairs),
+		large:          make(chan queueItem, maxQueuedLarge),
+		budget:         budget,
 		counters:       c,
 		fullLog:        logs.NewThrottle(logger),
 		submittedBytes: semaphore.NewWeighted(maxSubmittedBytes),
@@ -58,15 +69,22 @@ func newQueue(c *counters, logger *slog.Logger) *queue {
 	}
 }
 
-// offer queues item, or counts it as dropped if the queue is full or closed. It never blocks.
+// offer queues item. A pair for which there is no room is queued as shed, without its contents. If
+// even that fails, it is counted as dropped. offer never blocks.
 func (q *queue) offer(item queueItem) {
 	q.counters.seen.Add(1)
-	// An empty queue accepts even an item that is larger than the limit.
-	before := q.offeredBytes.Add(item.size) - item.size
-	if (before == 0 || before+item.size <= maxQueuedBytes) && q.trySend(item) {
-		return
+	reserved := q.budget.Reserve(item.size)
+	if !reserved && item.pair != nil {
+		item.pair = item.pair.shed()
+		item.size = item.pair.size()
+		reserved = q.budget.Reserve(item.size)
 	}
-	q.offeredBytes.Add(-item.size)
+	if reserved {
+		if q.trySend(item) {
+			return
+		}
+		q.release(item)
+	}
 	q.fullLog.Warn("dropping "+q.counters.unit+": they come faster than they can be stored", "dropped", q.counters.dropped.Add(1))
 }
 
@@ -86,17 +104,17 @@ func (q *queue) trySend(item queueItem) bool {
 
 // submit waits for room, and queues p as a member of the current flushGroup.
 func (q *queue) submit(ctx context.Context, p *Pair) error {
-	// Each pair counts as at least a minimum size, so the byte limit also limits their number.
-	item := queueItem{pair: p, size: min(max(p.size(), maxSubmittedBytes/maxSubmittedPairs), maxSubmittedBytes)}
-	if err := q.submittedBytes.Acquire(ctx, item.size); err != nil {
+	item := queueItem{pair: p, size: p.size()}
+	if err := q.submittedBytes.Acquire(ctx, item.submittedSize()); err != nil {
 		return err
 	}
 	q.mu.RLock()
 	defer q.mu.RUnlock()
 	if q.closed {
-		q.submittedBytes.Release(item.size)
+		q.submittedBytes.Release(item.submittedSize())
 		return errClosed
 	}
+	q.budget.Charge(item.size)
 	item.group = q.group
 	item.group.add()
 	q.counters.seen.Add(1)
@@ -110,12 +128,26 @@ func (q *queue) submit(ctx context.Context, p *Pair) error {
 	return nil
 }
 
-// release frees the bytes that item counted against its limit.
-func (q *queue) release(item queueItem) {
+// sendLarge moves an item that was taken from items to large, and reports whether there was room.
+// A submitted item waits for it.
+func (q *queue) sendLarge(item queueItem) bool {
 	if item.group != nil {
-		q.submittedBytes.Release(item.size)
-	} else {
-		q.offeredBytes.Add(-item.size)
+		q.large <- item
+		return true
+	}
+	select {
+	case q.large <- item:
+		return true
+	default:
+		return false
+	}
+}
+
+// release frees the bytes that item counted.
+func (q *queue) release(item queueItem) {
+	q.budget.Charge(-item.size)
+	if item.group != nil {
+		q.submittedBytes.Release(item.submittedSize())
 	}
 }
 

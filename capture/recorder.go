@@ -15,6 +15,8 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
+	"github.com/darkfork/darkfork/internal/alloc"
+	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/internal/logs"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/redact"
@@ -36,6 +38,10 @@ type Options struct {
 	// MaxBody is the size limit, in decoded bytes, of a body that is stored and
 	// compared. Zero means 4 MiB.
 	MaxBody int
+	// MaxHeld is the memory budget, in bytes. It covers the bodies that a Proxy or a Tap holds for
+	// this Recorder, its queue, and decoding and redaction. Zero means 192 MiB, or 48 times
+	// MaxBody if that is more.
+	MaxHeld int64
 	// Logger receives warnings about dropped records. Nil means slog.Default.
 	Logger *slog.Logger
 }
@@ -47,6 +53,8 @@ func (o *Options) validate() error {
 		return errors.New("a recorder needs a Sink and a Redactor")
 	case o.MaxBody < 0:
 		return errors.New("max_body is negative: give a size such as 4MiB")
+	case o.MaxHeld < 0:
+		return errors.New("max_held is negative: give a size such as 192MiB")
 	}
 	if err := checkRun(o.Run); err != nil {
 		return err
@@ -55,6 +63,7 @@ func (o *Options) validate() error {
 		o.Run, o.Source = "", ""
 	}
 	o.MaxBody = cmp.Or(o.MaxBody, payload.DefaultMaxBody)
+	o.MaxHeld = cmp.Or(o.MaxHeld, bodybuf.DefaultMax(o.MaxBody))
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	return nil
 }
@@ -72,9 +81,9 @@ func checkRun(name string) error {
 	return nil
 }
 
-// A Recorder decodes, redacts and stores pairs in the background. Its queue holds
-// 8,192 pairs or 64 MiB. A pair that does not fit, or that the Sink fails to write, is
-// dropped, and counted in the tallies that the Recorder stores with the pairs.
+// A Recorder decodes, redacts and stores pairs in the background. A pair that does not fit in
+// Options.MaxHeld is stored as Shed. One that does not fit in the queue of 8,192, or that the Sink
+// fails to write, is dropped, and counted in the tallies that the Recorder stores with the pairs.
 type Recorder struct {
 	// A pair passes through these four in order.
 	queue   *queue
@@ -82,6 +91,7 @@ type Recorder struct {
 	encoder atomic.Pointer[encoder] // loaded once for each record, since SetRedactor replaces it
 	sink    *sinkWriter
 
+	budget   *bodybuf.Budget
 	counters *counters
 	tallies  *tallyWriter
 	shutdown *shutdown
@@ -93,9 +103,10 @@ func NewRecorder(o Options) (*Recorder, error) {
 		return nil, err
 	}
 	r := &Recorder{counters: newCounters(o.OfCalls)}
-	r.encoder.Store(&encoder{redactor: o.Redactor, run: o.Run, maxBody: o.MaxBody})
-	r.queue = newQueue(r.counters, o.Logger)
-	r.sink = newSinkWriter(o, r.counters)
+	r.budget = r.newBudget(o.MaxHeld, o.Logger)
+	r.encoder.Store(&encoder{redactor: o.Redactor, run: o.Run, maxBody: o.MaxBody, routes: new(storedRoutes), meter: alloc.Unmetered})
+	r.queue = newQueue(r.budget, r.counters, o.Logger)
+	r.sink = newSinkWriter(o, r.budget, r.counters)
 	r.shutdown = newShutdown(r.counters, r.sink.cancel)
 	r.batcher = &batcher{
 		queue: r.queue, encoder: &r.encoder, sink: r.sink, counters: r.counters, discard: &r.shutdown.expired,
@@ -105,21 +116,38 @@ func NewRecorder(o Options) (*Recorder, error) {
 		counters: r.counters, sink: r.sink,
 		run: o.Run, source: o.Source, process: ulid.Make().String(), started: time.Now(),
 	}
-	// Use at most half the cores, so that a burst of large bodies cannot starve requests.
-	go r.run(max(1, runtime.GOMAXPROCS(0)/2))
+	// Use at most half the cores, so that a burst cannot starve requests.
+	go r.run(min(max(1, runtime.GOMAXPROCS(0)/2), maxSmallWorkers))
 	return r, nil
+}
+
+// maxSmallWorkers bounds the small work that runs at once. Each worker stores some 25,000 pairs a
+// second.
+const maxSmallWorkers = 4
+
+func (r *Recorder) newBudget(size int64, logger *slog.Logger) *bodybuf.Budget {
+	b, unit := bodybuf.NewBudget(size), r.counters.unit
+	fullLog, evictLog := logs.NewThrottle(logger), logs.NewThrottle(logger)
+	full := "shedding " + unit + ": their bodies have reached max_held"
+	stalled := "shedding " + unit + " that have stalled, to make room under max_held: their clients are slow to send or to read, or the service to answer"
+	b.OnFull = func() { fullLog.Warn(full, "queued", len(r.queue.items)+len(r.queue.large)) }
+	b.OnEvict = func(n int) { evictLog.Warn(stalled, unit, n) }
+	return b
 }
 
 // run stores pairs and tallies until the queue is closed and empty. It then stores the
 // final tally and closes the Sink.
 func (r *Recorder) run(workers int) {
-	var working sync.WaitGroup
+	var small, large sync.WaitGroup
 	for range workers {
-		working.Go(r.batcher.work)
+		small.Go(func() { r.batcher.work(r.queue.items, r.batcher.addSmall) })
 	}
+	large.Go(func() { r.batcher.work(r.queue.large, r.batcher.addLarge) })
 	drained := make(chan struct{})
 	go func() {
-		working.Wait()
+		small.Wait()
+		close(r.queue.large)
+		large.Wait()
 		close(drained)
 	}()
 	wroteTally := r.tallies.writePeriodically(drained)
@@ -135,6 +163,12 @@ func (r *Recorder) run(workers int) {
 // MaxBody returns the size limit of a body. The Recorder does not store a larger one, so
 // callers need not keep it.
 func (r *Recorder) MaxBody() int { return r.encoder.Load().maxBody }
+
+// Budget is for darkfork's own packages, which count the bodies that they hold against it.
+func (r *Recorder) Budget() *bodybuf.Budget { return r.budget }
+
+// Shed returns how many pairs have lost their contents for lack of memory. They count as recorded.
+func (r *Recorder) Shed() int64 { return r.counters.shed.Load() }
 
 // SetRedactor makes redactor redact the records that are encoded from now on, queued ones
 // included. No record is redacted by two. With another key, every client gets another token.

@@ -112,29 +112,19 @@ func TestATallyInAFullSinkIsNoRecovery(t *testing.T) {
 
 func TestAStalledSinkFillsABoundedQueue(t *testing.T) {
 	// Besides the queue, each worker holds the one batch that it is blocked on.
-	workers := int64(runtime.GOMAXPROCS(0))
-	for name, c := range map[string]struct {
-		body             []byte
-		minKept, maxKept int64
-	}{
-		"by pairs": {nil, maxQueuedPairs, maxQueuedPairs + workers*batchBytes/200},
-		"by bytes": {append(make([]byte, 0, 4<<20), strings.Repeat("x ", batchBytes/2)...), 15, 15 + workers},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := memorySink{stall: make(chan struct{})}
-			r := newRecorder(t, Options{Sink: &s})
-			for range 2 * c.maxKept {
-				r.Record(newPair(Leg{Status: 200, Body: c.body}, Leg{Status: 200}))
-			}
-			if kept := 2*c.maxKept - r.Tally().Dropped; kept < c.minKept || kept > c.maxKept {
-				t.Errorf("%d pairs were kept", kept)
-			}
-			close(s.stall)
-			closeRecorder(t, r)
-			if got := r.Tally(); got.Recorded+got.Dropped != got.Seen || got.Recorded != int64(len(s.records(t, "pair"))) {
-				t.Errorf("%+v does not add up", got)
-			}
-		})
+	const maxKept = maxQueuedPairs + maxSmallWorkers*batchBytes/200
+	s := memorySink{stall: make(chan struct{})}
+	r := newRecorder(t, Options{Sink: &s})
+	for range 2 * maxKept {
+		r.Record(newPair(okLeg(""), okLeg("")))
+	}
+	if kept := 2*maxKept - r.Tally().Dropped; kept < maxQueuedPairs || kept > maxKept {
+		t.Errorf("%d pairs were kept", kept)
+	}
+	close(s.stall)
+	closeRecorder(t, r)
+	if got := r.Tally(); got.Recorded+got.Dropped != got.Seen || got.Recorded != int64(len(s.records(t, "pair"))) {
+		t.Errorf("%+v does not add up", got)
 	}
 }
 

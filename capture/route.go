@@ -1,10 +1,13 @@
 package capture
 
 import (
+	"cmp"
 	"net/url"
 	"strings"
 	"unicode"
 
+	"github.com/darkfork/darkfork/internal/alloc"
+	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
@@ -33,8 +36,13 @@ func routeName(template, name, method, target string) string {
 	return route
 }
 
-// RouteOf returns the route that p's record would have. It is redacted, so it may be logged.
-func (r *Recorder) RouteOf(p *Pair) string { return r.encoder.Load().prepare(p).route }
+// RouteOf returns the route that p's record would have. It is redacted, so it may be logged. It
+// waits while a large pair is being redacted.
+func (r *Recorder) RouteOf(p *Pair) string {
+	route := cmp.Or(p.Route, undeclaredRoute)
+	r.budget.Do(bodybuf.Large, func(m alloc.Meter) { route = r.encoder.Load().metered(m).prepare(p).route })
+	return route
+}
 
 // looksLikeID distinguishes an id (42, 42.json, 9fceb02, a UUID, cus_9s6XKzkNRiz8i3, a token,
 // a placeholder) from a word that happens to contain a digit (v2, oauth2, sha256).

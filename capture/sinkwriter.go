@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/darkfork/darkfork/internal/bodybuf"
 )
 
 // A sinkWriter makes all of a Recorder's calls to its Sink. It lets one write run at a
@@ -21,12 +23,12 @@ type sinkWriter struct {
 	closed bool
 }
 
-func newSinkWriter(o Options, c *counters) *sinkWriter {
+func newSinkWriter(o Options, budget *bodybuf.Budget, c *counters) *sinkWriter {
 	w := &sinkWriter{sink: o.Sink, counters: c, mu: semaphore.NewWeighted(1)}
 	if o.Source != Replay {
 		w.log = newSinkLog(o.Logger, c)
 	}
-	w.ctx, w.cancel = context.WithCancel(context.Background())
+	w.ctx, w.cancel = context.WithCancel(bodybuf.WithBudget(context.Background(), budget))
 	return w
 }
 

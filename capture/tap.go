@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/internal/logs"
 )
 
@@ -18,11 +17,10 @@ const closeGrace = time.Second
 
 // A Tap records the calls that forked requests make to dependencies, on the client or the
 // server side. It copies bodies as they stream past and never blocks a call. The copies in
-// progress use at most 128 MiB; past that, a call is stored as Shed. See docs/dependencies.md.
+// progress count against Options.MaxHeld; past that, a call is stored as Shed. See docs/dependencies.md.
 type Tap struct {
 	recorder     *Recorder
 	ownsRecorder bool
-	budget       bodybuf.Budget
 	badOriginLog *logs.Throttle
 
 	mu      sync.Mutex
@@ -39,23 +37,22 @@ func NewTap(o Options) (*Tap, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := NewTapOn(r, bodybuf.DefaultMax, cmp.Or(o.Logger, slog.Default()))
+	t := NewTapOn(r, 0, cmp.Or(o.Logger, slog.Default()))
 	t.ownsRecorder = true
 	return t, nil
 }
 
-// NewTapOn returns a Tap whose copies in progress use at most maxHeld bytes. It records to r,
-// which must be OfCalls, and which the caller closes after the Tap.
+// NewTapOn returns a Tap that records to r, which must be OfCalls, and which the caller closes
+// after the Tap. Unless maxHeld is zero, it replaces r's Options.MaxHeld.
 func NewTapOn(r *Recorder, maxHeld int64, logger *slog.Logger) *Tap {
-	evictLog := logs.NewThrottle(logger)
-	onEvict := func(calls int) {
-		evictLog.Warn("shedding calls that have stalled, to make room: their callers or the dependency are slow to send or to read", "calls", calls)
+	if maxHeld > 0 {
+		r.budget.SetMax(maxHeld)
 	}
-	return &Tap{recorder: r, budget: bodybuf.Budget{Max: maxHeld, OnEvict: onEvict}, idle: make(chan struct{}), badOriginLog: logs.NewThrottle(logger)}
+	return &Tap{recorder: r, idle: make(chan struct{}), badOriginLog: logs.NewThrottle(logger)}
 }
 
-// Held returns the bytes that the copies in progress use.
-func (t *Tap) Held() int64 { return t.budget.Held() }
+// Held returns the bytes that count against Options.MaxHeld.
+func (t *Tap) Held() int64 { return t.recorder.budget.Held() }
 
 // Tally returns the totals so far. NotForked counts requests with no pair, streams, and calls
 // that the caller has recorded already.

@@ -75,8 +75,13 @@ func TestBodiesOverABoundStillPass(t *testing.T) {
 	}))
 	checkEqual(t, "a large answer", fetch(f.Transport("s", respondWith(large)), forkedRequest(t.Context(), "GET", "/", "")), large)
 	checkEqual(t, "a large request", fetch(echo, forkedRequest(t.Context(), "POST", "/", large)), "1001")
-	f.budget.Max = 0
-	checkEqual(t, "with no room", fetch(echo, forkedRequest(t.Context(), "POST", "/", "abc")), "3")
+	full := f.Transport("s", roundTripFunc(func(r *http.Request) (*http.Response, error) {
+		budget := f.recorder.budget
+		budget.Charge(budget.Max())
+		defer budget.Charge(-budget.Max())
+		return respondWith(fmt.Sprint(len(must(io.ReadAll(r.Body)))))(r)
+	}))
+	checkEqual(t, "with no room", fetch(full, forkedRequest(t.Context(), "POST", "/", "abc")), "3")
 	checkEqual(t, "calls", f.calls("response.error"), `"too_large" "too_large" "shed"`)
 }
 

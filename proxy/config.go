@@ -100,7 +100,7 @@ func (p *Proxy) configureRelay(o Options, old *config, name, title string) (*con
 		c.schemas = schema.NewSource(p.protos, schema.ReflectionOf(c.prod), p.logger)
 	}
 	maxBody := p.recorder.MaxBody()
-	policy, err := route.NewPolicy(route.Options{Schemas: c.schemas, Routes: o.Routes, ClientFrom: o.ClientFrom, ForkWrites: o.ForkWrites, Share: o.Share, MaxBody: maxBody})
+	policy, err := route.NewPolicy(route.Options{Schemas: c.schemas, Routes: o.Routes, ClientFrom: o.ClientFrom, ForkWrites: o.ForkWrites, Share: o.Share, MaxBody: maxBody, Budget: p.recorder.Budget()})
 	if err != nil {
 		return nil, err
 	}

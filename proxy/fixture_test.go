@@ -262,7 +262,7 @@ func newFixture(t *testing.T, prepare ...func(*fixture)) *fixture {
 		equal(t, "the recorder's error", f.options.Recorder.Close(context.Background()), nil)
 		// Whatever a test did, nothing may stay held, and every request is counted.
 		equal(t, "legs in flight", f.proxy.group.Legs(), 0)
-		equal(t, "bytes held", f.proxy.held(), 0)
+		eventually(t, "no bytes are held", func() bool { return f.options.Recorder.Budget().Held() == 0 })
 		tally := f.options.Recorder.Tally()
 		equal(t, "requests accounted for", tally.NotForked+tally.Recorded, tally.Seen)
 	})

@@ -88,7 +88,7 @@ func readBody(r *http.Request) ([]byte, error) {
 
 // askProd returns a pair that has only production's leg.
 func askProd(c *config, w http.ResponseWriter, r *relay.Request, pair capture.Pair) *capture.Pair {
-	account := bodybuf.Account{Budget: new(bodybuf.Budget), Overdraw: true}
+	account := bodybuf.Account{Budget: bodybuf.NewBudget(0), Overdraw: true}
 	prod := relay.Relay{Request: r, To: c.prod, Account: &account}
 	prod.Serve(w)
 	account.Close()

@@ -22,14 +22,18 @@ func (p *Proxy) observeCounts(meter metric.Meter) error {
 	legs, err2 := meter.Int64ObservableGauge("darkfork.legs.in_flight",
 		metric.WithDescription("Test and control legs in flight."))
 	held, err3 := meter.Int64ObservableGauge("darkfork.held", metric.WithUnit("By"),
-		metric.WithDescription("Bytes held for pairs whose legs have not all ended."))
+		metric.WithDescription("Bytes held, queued or being redacted, against max_held."))
 	open, err4 := meter.Int64ObservableGauge("darkfork.breaker.open",
 		metric.WithDescription("1 while a leg's breaker holds requests back."))
 	failed, err5 := meter.Int64ObservableCounter("darkfork.leg.failures",
 		metric.WithDescription("Legs that left no answer to compare, by why."))
 	moving, err6 := meter.Int64ObservableGauge("darkfork.split.active",
 		metric.WithDescription("1 while a live canary answers some clients."))
-	if err := errors.Join(err1, err2, err3, err4, err5, err6); err != nil {
+	maxHeld, err7 := meter.Int64ObservableGauge("darkfork.max_held", metric.WithUnit("By"),
+		metric.WithDescription("The memory budget."))
+	shed, err8 := meter.Int64ObservableCounter("darkfork.pairs.shed",
+		metric.WithDescription("Pairs that lost their contents for lack of room under max_held."))
+	if err := errors.Join(err1, err2, err3, err4, err5, err6, err7, err8); err != nil {
 		return err
 	}
 	_, err := meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
@@ -38,7 +42,9 @@ func (p *Proxy) observeCounts(meter metric.Meter) error {
 		o.ObserveInt64(requests, t.Dropped, label("outcome", "dropped"))
 		o.ObserveInt64(requests, t.NotForked, label("outcome", "not_forked"))
 		o.ObserveInt64(legs, p.group.Legs())
-		o.ObserveInt64(held, p.held())
+		o.ObserveInt64(held, p.recorder.Budget().Held())
+		o.ObserveInt64(maxHeld, p.recorder.Budget().Max())
+		o.ObserveInt64(shed, p.recorder.Shed())
 		c := p.config.Load()
 		for _, shadow := range c.shadows {
 			o.ObserveInt64(open, oneIf(shadow.Breaker() != gobreaker.StateClosed), label("leg", shadow.Name))
@@ -50,16 +56,8 @@ func (p *Proxy) observeCounts(meter metric.Meter) error {
 			o.ObserveInt64(failed, n, label("leg", leg), label("failure", string(kind)))
 		})
 		return nil
-	}, requests, legs, held, open, failed, moving)
+	}, requests, legs, held, open, failed, moving, maxHeld, shed)
 	return err
-}
-
-// held returns the bytes that are held for pairs or calls under way.
-func (p *Proxy) held() int64 {
-	if p.calls != nil {
-		return p.calls.Held()
-	}
-	return p.group.Held()
 }
 
 func oneIf(holds bool) int64 {

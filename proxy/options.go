@@ -52,9 +52,9 @@ type Options struct {
 
 	// TestTimeout is how long the test and control legs may take. Zero means 10 s.
 	TestTimeout time.Duration
-	// MaxLegs bounds the test and control legs in flight, and MaxHeld the bytes
-	// held for them. Past either, legs are shed. Zero means 1,024 and 128 MiB.
+	// MaxLegs bounds the test and control legs in flight. Past it, legs are shed. Zero means 1,024.
 	MaxLegs int
+	// MaxHeld, unless zero, replaces that of the Recorder: the memory budget that the two share.
 	MaxHeld int64
 	// BreakerFailures in a row that say a leg's service is down stop its legs for
 	// BreakerCooldown. Zero means 10 and 5 s.

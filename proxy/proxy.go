@@ -29,7 +29,6 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/internal/logs"
 	"github.com/darkfork/darkfork/proxy/internal/fork"
@@ -90,7 +89,10 @@ func newProxy(o *Options) (*Proxy, error) {
 		return nil, err
 	}
 	o.Logger = cmp.Or(o.Logger, slog.Default())
-	o.MaxLegs, o.MaxHeld = cmp.Or(o.MaxLegs, 1024), cmp.Or(o.MaxHeld, bodybuf.DefaultMax)
+	o.MaxLegs = cmp.Or(o.MaxLegs, 1024)
+	if o.MaxHeld > 0 {
+		o.Recorder.Budget().SetMax(o.MaxHeld)
+	}
 	// The test and control legs, and each arm of a live canary, may keep this many connections.
 	if room := openfiles.Limit() / 4; o.MaxLegs > room {
 		o.Logger.Warn("max_legs is lowered to a quarter of the limit on open files: raise that with ulimit -n", "max_legs", room)
@@ -108,7 +110,7 @@ func newProxy(o *Options) (*Proxy, error) {
 	p := &Proxy{
 		recorder: o.Recorder, adminToken: o.AdminToken, maxLegs: o.MaxLegs, protos: protos,
 		shared:   upstream.Shared{Files: openfiles.NewGuard(openfiles.Limit()), Observer: observer, Logger: o.Logger, Resolver: net.DefaultResolver},
-		group:    fork.NewGroup(o.MaxLegs, o.MaxHeld, o.Logger),
+		group:    fork.NewGroup(o.MaxLegs, o.Recorder.Budget(), o.Logger),
 		splitter: split.Splitter{Key: o.AdminToken, MaxInFlight: int64(o.MaxLegs)},
 		logger:   o.Logger, noAnswerLog: logs.NewThrottle(o.Logger), writeLog: newWriteLog(o.Recorder, o.Logger),
 	}

@@ -27,7 +27,7 @@ func TestLegsPastTheBoundAreShed(t *testing.T) {
 
 func TestBytesPastTheBoundAreShed(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, func(f *fixture) { f.options.MaxHeld = 150_000 })
+	f := newFixture(t, func(f *fixture) { f.options.MaxHeld = 400_000 })
 	body := strings.Repeat("x", 100_000)
 	f.test.hangs()
 	f.ask("POST /a", body)
@@ -36,13 +36,15 @@ func TestBytesPastTheBoundAreShed(t *testing.T) {
 
 	f.ask("POST /a", body)
 	equal(t, "production got it all", f.prod.got(t).body, body)
-	equal(t, "a request with no room", f.outcome(), "200 shed")
+	equal(t, "a request with no room", f.outcome(), "shed shed")
 
 	f.prod.says(body)
 	equal(t, "the client got it all", f.ask("GET /a", "").body, body)
 	close(f.test.release)
 	outcomes := f.outcome() + "," + f.outcome()
 	equal(t, "an answer with no room is among "+outcomes, strings.Contains(outcomes, "shed shed"), true)
+	equal(t, "pairs counted as shed", f.options.Recorder.Shed(), int64(1+strings.Count(outcomes, "shed shed")))
+	eventually(t, "all is released", func() bool { return f.options.Recorder.Budget().Held() == 0 })
 }
 
 func TestBodiesOverTheLimitStillStream(t *testing.T) {
@@ -100,21 +102,23 @@ func TestClientsThatStallCannotHoldAllTheRoom(t *testing.T) {
 		for _, tap := range []bool{false, true} {
 			t.Run(fmt.Sprint(name, ", tap ", tap), func(t *testing.T) {
 				t.Parallel()
-				f := newFixture(t, inMemory, func(f *fixture) { f.tap, f.options.MaxHeld = tap, 1_000_000 })
+				f := newFixture(t, inMemory, func(f *fixture) { f.tap, f.options.MaxHeld = tap, 2_000_000 })
 				f.prod.says(large)
 				f.test.says(large)
 				var stalled []*wire
-				for range 40 {
-					w := f.dial()
-					defer w.Close()
-					stall(w)
-					stalled = append(stalled, w)
-				}
+				defer func() {
+					for _, w := range stalled {
+						w.Close()
+					}
+				}()
 				eventually(t, "room is made, and a later request is recorded whole", func() bool {
+					if !f.log.has("slow to send or to read") {
+						stalled = append(stalled, f.dial())
+						stall(stalled[len(stalled)-1])
+					}
 					equal(t, "a later answer", f.ask("GET /later", "", ofAPair...).body, large)
 					record := f.pair()
-					equal(t, "its route", record.Get("route").Str, "GET /later")
-					return f.log.has("slow to send or to read") && !strings.Contains(record.Raw, `"error"`)
+					return f.log.has("slow to send or to read") && record.Get("route").Str == "GET /later" && !strings.Contains(record.Raw, `"error"`)
 				})
 				equal(t, "the log blames the test path", f.log.has("test path is slow"), false)
 				if name == "they stop reading" {
@@ -135,7 +139,7 @@ func TestNothingIsHeldForAClientOutsideTheShare(t *testing.T) {
 	w.start("POST /a", "Content-Length: 7")
 	w.send("who=kim")
 	f.prod.got(t)
-	eventually(t, "its bytes are released", func() bool { return f.proxy.held() == 0 })
+	eventually(t, "its bytes are released", func() bool { return f.options.Recorder.Budget().Held() == 0 })
 	close(f.prod.release)
 	equal(t, "the answer", w.reply("POST").body, "late")
 	f.awaitCounted(1)

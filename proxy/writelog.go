@@ -16,9 +16,8 @@ import (
 const (
 	howToForkWrites = "if the test path has data of its own, fork them with --reads-only=false"
 
-	// A writeLog looks at the first write of this many shapes, and holds this many bytes for them.
+	// A writeLog looks at the first write of this many shapes.
 	maxWriteShapes = 1024
-	maxWriteBytes  = 8 << 20
 )
 
 // A writeLog logs the first write on each route that is not forked for being a write.
@@ -28,7 +27,6 @@ const (
 type writeLog struct {
 	recorder *capture.Recorder
 	logger   *slog.Logger
-	budget   bodybuf.Budget
 	seed     maphash.Seed
 	logged   sync.Map // by route
 
@@ -37,7 +35,7 @@ type writeLog struct {
 }
 
 func newWriteLog(recorder *capture.Recorder, logger *slog.Logger) *writeLog {
-	return &writeLog{recorder: recorder, logger: logger, budget: bodybuf.Budget{Max: maxWriteBytes}, seed: maphash.MakeSeed(), shapes: map[uint64]bool{}}
+	return &writeLog{recorder: recorder, logger: logger, seed: maphash.MakeSeed(), shapes: map[uint64]bool{}}
 }
 
 // serve relays a write. The request waits for neither the redactor nor the log.
@@ -48,13 +46,15 @@ func (l *writeLog) serve(w http.ResponseWriter, prod *relay.Relay) {
 		prod.Serve(w)
 		return
 	}
-	prod.Account = &bodybuf.Account{Budget: &l.budget}
+	prod.Account = &bodybuf.Account{Budget: l.recorder.Budget()}
+	prod.Account.StartWaiting()
 	var body *bodybuf.Buffer
 	passed := !r.HasBody()
 	if r.HasBody() {
 		body = r.CopyBody(prod.Account, func() { passed = true })
 	}
 	defer func() { // a cut answer ends in a panic
+		prod.Account.StopWaiting()
 		pair := &capture.Pair{Route: r.Route(), Name: name, Request: r.Request, Prod: prod.Answer(prod.Failure())}
 		var discarded string
 		pair.Request.Body, discarded = body.Take()
@@ -71,14 +71,13 @@ func (l *writeLog) Note(d *route.Decision, pair *capture.Pair, whole bool) {
 	if !l.isNewShape(d, pair.Name) {
 		return
 	}
-	account := &bodybuf.Account{Budget: &l.budget}
-	account.Charge(len(pair.Request.Body) + len(pair.Prod.Body))
-	whole = whole && l.budget.HasRoom()
+	budget, size := l.recorder.Budget(), int64(cap(pair.Request.Body)+cap(pair.Prod.Body))
+	whole = whole && budget.Reserve(size)
 	if !whole {
-		pair.Request.Body, pair.Prod.Body = nil, nil
+		pair.Request.Body, pair.Prod.Body, size = nil, nil, 0
 	}
 	go func() {
-		defer account.Close()
+		defer budget.Charge(-size)
 		l.log(d, pair, whole)
 	}()
 }

@@ -2,9 +2,10 @@ package redact
 
 import (
 	"bytes"
-	"slices"
+	"math/bits"
 	"unicode/utf8"
 
+	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/redact/internal/kind"
 	"github.com/darkfork/darkfork/redact/internal/shape"
@@ -96,9 +97,11 @@ func (d *document) mergeClientID(id []byte) {
 			break
 		}
 		end += i + len(id)
-		matches = append(matches, []int{end - len(id), end})
+		d.memory.addResult(2 * bits.UintSize / 8)
+		matches = append(alloc.Grow(d.memory, matches, 1), []int{end - len(id), end})
 	}
 	d.mergeSlots(matches, kind.Client)
+	alloc.Free(d.memory, matches)
 }
 
 // mergeSlots replaces the slots that each match overlaps with one slot of kind k. It
@@ -107,7 +110,7 @@ func (d *document) mergeSlots(matches [][]int, k kind.Kind) {
 	if len(matches) == 0 {
 		return
 	}
-	var slots []slot
+	slots := alloc.Resize(d.memory, []slot(nil), len(d.slots)+len(matches))
 	rest := d.slots
 	for _, match := range matches {
 		for len(rest) > 0 && rest[0].end <= match[0] {
@@ -126,5 +129,6 @@ func (d *document) mergeSlots(matches [][]int, k kind.Kind) {
 		}
 		slots = append(slots, merged)
 	}
-	d.slots = slices.Concat(slots, rest)
+	alloc.Free(d.memory, d.slots)
+	d.slots = append(slots, rest...)
 }

@@ -133,12 +133,19 @@ var seed = maphash.MakeSeed()
 // "100" must not cause the quantity 100 to be redacted.
 func valueHash(domain byte, value []byte) uint64 { return maphash.Bytes(seed, value) ^ uint64(domain) }
 
+// sharedKindSize is what an entry of a map from hashes to kinds takes, with its share of free cells.
+const sharedKindSize = 40
+
 // shareKind records the kind that a value got from its sibling fields, so that finalKind
 // gives an equal value the same kind on every leg.
 func (st *redactState) shareKind(k kind.Kind, domain byte, text []byte) {
 	if k != kind.None {
 		hash := valueHash(domain, text)
-		st.sharedKinds[hash] = kind.Preferred(st.sharedKinds[hash], k)
+		known := st.sharedKinds[hash]
+		if known == kind.None {
+			st.memory.Add(sharedKindSize)
+		}
+		st.sharedKinds[hash] = kind.Preferred(known, k)
 	}
 }
 

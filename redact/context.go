@@ -3,6 +3,7 @@ package redact
 import (
 	"slices"
 
+	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/redact/internal/field"
 	"github.com/darkfork/darkfork/redact/internal/kind"
@@ -70,7 +71,7 @@ func (st *redactState) rootContext() valueContext {
 
 // newGroup adds a group for the members of the object at parent, and returns its index.
 func (d *document) newGroup(parent valueContext) int32 {
-	d.groups = append(d.groups, group{owner: parent.role})
+	d.groups = append(alloc.Grow(d.memory, d.groups, 1), group{owner: parent.role})
 	return int32(len(d.groups) - 1)
 }
 

@@ -1,8 +1,9 @@
 package redact
 
 import (
-	"slices"
+	"unsafe"
 
+	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
@@ -14,6 +15,7 @@ const maxNesting = 6
 // A document is a text with a slot for each value in it. The bytes outside the slots are
 // the format's syntax, and are copied unchanged.
 type document struct {
+	memory   *memory
 	source   []byte
 	slots    []slot // sorted and non-overlapping; at most one for each byte of source
 	groups   []group
@@ -44,21 +46,25 @@ type slot struct {
 // openDocument pushes an empty document on the stack, reusing an earlier one's buffers.
 func (st *redactState) openDocument(source []byte) *document {
 	if st.openDocuments == len(st.documents) {
-		st.documents = append(st.documents, &document{})
+		st.addDocument()
 	}
 	d := st.documents[st.openDocuments]
 	st.openDocuments++
-	// Tuple assignments keep this function within the compiler's inlining budget.
 	// Group 0 is for values that have no field name.
-	d.source, d.slots, d.groups = source, d.slots[:0], append(d.groups[:0], group{})
+	d.source, d.slots, d.groups = source, d.slots[:0], append(alloc.Grow(d.memory, d.groups[:0], 1), group{})
 	d.level, d.isJSON, d.hasSpace = 0, false, false
 	d.base, d.edits, d.isBase, d.shifts = nil, d.edits[:0], false, d.shifts[:0]
 	return d
 }
 
+func (st *redactState) addDocument() {
+	st.memory.Add(int(unsafe.Sizeof(document{})))
+	st.documents = append(st.documents, &document{memory: &st.memory})
+}
+
 func (st *redactState) openString(source string) *document {
 	d := st.openDocument(nil)
-	d.sourceCopy = append(d.sourceCopy[:0], source...)
+	d.sourceCopy = append(alloc.Grow(d.memory, d.sourceCopy[:0], len(source)), source...)
 	d.source = d.sourceCopy
 	return d
 }
@@ -71,7 +77,7 @@ func (d *document) add(start, end int, c body.Codec, vc valueContext) {
 
 func (d *document) push(start, end int, c body.Codec, vc valueContext) *slot {
 	if len(d.slots) == cap(d.slots) {
-		d.slots = slices.Grow(d.slots, len(d.slots)) // append alone would copy a long list five times over
+		d.slots = growFor(d.memory, d.slots, 1, end, len(d.source))
 	}
 	d.slots = append(d.slots, slot{})
 	s := &d.slots[len(d.slots)-1] // filled in place, which is faster than a copy
@@ -105,6 +111,6 @@ func (d *document) unescape(raw []byte, c body.Codec) []byte {
 	if !c.HasEscapes(raw) {
 		return raw
 	}
-	d.decoded = c.Decode(d.decoded[:0], raw)
+	d.decoded = c.Decode(alloc.Grow(d.memory, d.decoded[:0], len(raw)), raw)
 	return d.decoded
 }

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unsafe"
 
+	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/redact/internal/ascii"
 	"github.com/darkfork/darkfork/redact/internal/field"
 	"github.com/darkfork/darkfork/redact/internal/kind"
@@ -28,6 +30,7 @@ func (st *redactState) rewriteFreeText(dst, text []byte, s *slot) (out []byte, c
 		ClientOnly: s.mode&kept != 0 || s.role.Has(field.Descriptor) && isOneWord(text),
 	})
 	if s.mode&kept == 0 {
+		before := spans
 		if s.class&shapeTrigger != 0 || shape.MentionsBearer(text) {
 			spans = shape.Find(spans, text, shape.Context{Version: s.role.Has(field.Version), Identifier: s.role.Has(field.Identifier | field.Measure)})
 		}
@@ -37,6 +40,9 @@ func (st *redactState) rewriteFreeText(dst, text []byte, s *slot) (out []byte, c
 					spans = append(spans, kind.Span{Start: match[0], End: match[1], Kind: kind.Custom})
 				}
 			}
+		}
+		if cap(spans) != cap(before) { // these finders cannot count it beforehand
+			st.memory.Add((cap(spans) - cap(before)) * int(unsafe.Sizeof(kind.Span{})))
 		}
 	}
 	if len(spans) == 0 {
@@ -63,10 +69,11 @@ func (st *redactState) replaceSpans(dst, text []byte, spans []kind.Span) []byte 
 		for i++; i < len(spans) && spans[i].Start < span.End; i++ {
 			span.End = max(span.End, spans[i].End)
 		}
+		dst = alloc.Grow(&st.memory, dst, span.Start-done)
 		dst = st.appendToken(append(dst, text[done:span.Start]...), span.Kind, text[span.Start:span.End])
 		done = span.End
 	}
-	return append(dst, text[done:]...)
+	return append(alloc.Grow(&st.memory, dst, len(text)-done), text[done:]...)
 }
 
 const longID = 8 // bytes
@@ -89,7 +96,7 @@ func (st *redactState) findClient(spans []kind.Span, text, id []byte) []kind.Spa
 		start, end := from+i, from+i+n
 		inNumber := ascii.IsDigit(text[start]) && endsInNumber(text[:start]) || ascii.IsDigit(text[end-1]) && startsWithNumber(text[end:])
 		if !inNumber && (n >= longID || st.followsPersonWord(text, start)) {
-			spans = append(spans, kind.Span{Start: start, End: end, Kind: kind.Client})
+			spans = append(alloc.Grow(&st.memory, spans, 1), kind.Span{Start: start, End: end, Kind: kind.Client})
 		}
 		from = end
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/redact/internal/field"
 	"github.com/darkfork/darkfork/redact/internal/kind"
@@ -17,7 +18,7 @@ func (st *redactState) readHeader(name, value string) *document {
 	name = http.CanonicalHeaderKey(name)
 	d := st.openString(name)
 	vc := st.memberContext(d, valueContext{}, 0, d.source)
-	d.sourceCopy = append(d.sourceCopy[:0], value...)
+	d.sourceCopy = append(alloc.Grow(d.memory, d.sourceCopy[:0], len(value)), value...)
 	d.source = d.sourceCopy
 	d.groups[0] = group{}
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strings"
 
+	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/redact/internal/field"
@@ -16,6 +17,9 @@ import (
 
 // An edit is one value that differs from the base: source[start:end] replaces base.source[from:to].
 type edit struct{ from, to, start, end int }
+
+// maxEdits is where edits begin to take more memory than a full scan.
+const maxEdits = 1 << 17
 
 // A shift maps source offsets to redacted offsets: from source[at] on, add by.
 type shift struct{ at, by int }
@@ -32,7 +36,7 @@ func (st *redactState) scanAgainstBase(d, base *document) bool {
 			d.base = base
 			d.isJSON = true
 			d.hasSpace = d.hasSpace || base.hasSpace
-			d.groups = append(d.groups[:0], base.groups...)
+			d.groups = append(alloc.Grow(d.memory, d.groups[:0], len(base.groups)), base.groups...)
 			return true
 		}
 		outside := done // an offset that is not inside a string
@@ -49,14 +53,14 @@ func (st *redactState) scanAgainstBase(d, base *document) bool {
 		}
 		s.i += e.from - done
 		e.start = s.i
-		if e.from == e.to || !s.rescan(base, own, base.source[e.from:e.to]) {
+		if e.from == e.to || len(d.edits) == maxEdits || !s.rescan(base, own, base.source[e.from:e.to]) {
 			d.slots = d.slots[:0]
 			d.hasSpace = false
 			return false
 		}
 		e.end = s.i
 		done = e.to
-		d.edits = append(d.edits, e)
+		d.edits = append(alloc.Grow(d.memory, d.edits, 1), e)
 	}
 }
 
@@ -117,15 +121,18 @@ func (st *redactState) rewriteFromBase(dst []byte, d *document) []byte {
 		}
 		return i + by
 	}
+	dst = alloc.Grow(d.memory, dst, len(base.redacted)+len(base.redacted)/32)
+	write := func(text []byte) { dst = append(alloc.Grow(d.memory, dst, len(text)), text...) }
 	done := 0
 	for _, e := range d.edits {
-		dst = append(dst, base.redacted[done:shifted(e.from)]...)
+		write(base.redacted[done:shifted(e.from)])
 		done = shifted(e.to)
 		if len(slots) > 0 && slots[0].start < e.end {
 			dst, e.start = st.replaceSlot(dst, d, &slots[0], e.start)
 			slots = slots[1:]
 		}
-		dst = append(dst, d.source[e.start:e.end]...)
+		write(d.source[e.start:e.end])
 	}
-	return append(dst, base.redacted[done:]...)
+	write(base.redacted[done:])
+	return dst
 }

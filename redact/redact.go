@@ -46,6 +46,10 @@ type Exchange struct {
 	Messages []Message
 	// Counts, if not nil, is incremented by kind for each token written to Name and Messages.
 	Counts map[string]int
+	// Meter, if not nil, is told of the bytes that Redact is about to allocate and, as a negative
+	// number, of those that it has done with. It may panic to stop Redact, which leaves the
+	// Exchange partly redacted.
+	Meter interface{ Add(bytes int) }
 }
 
 // A Message is a request or a response. Redact assigns new values to its fields, and never

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/redact/internal/field"
 	"github.com/darkfork/darkfork/redact/internal/kind"
@@ -18,13 +19,13 @@ func (st *redactState) rewrite(dst []byte, d *document) (out []byte, changed boo
 		s := &d.slots[i]
 		dst, done = st.replaceSlot(dst, d, s, done)
 		if done == s.end && d.isBase {
-			d.shifts = append(d.shifts, shift{at: done, by: len(dst) - done})
+			d.shifts = append(alloc.Grow(d.memory, d.shifts, 1), shift{at: done, by: len(dst) - done})
 		}
 	}
 	if done == 0 {
 		return dst, false
 	}
-	return append(dst, d.source[done:]...), true
+	return append(d.makeRoom(dst, len(d.source)-done, len(d.source)), d.source[done:]...), true
 }
 
 // replaceSlot appends source[done:s.end] to dst with s redacted, if s holds anything
@@ -38,7 +39,13 @@ func (st *redactState) replaceSlot(dst []byte, d *document, s *slot, done int) (
 		return dst, done
 	}
 	d.rewritten = value
-	return s.codec.Encode(append(dst, d.source[done:s.start]...), value), s.end
+	dst = d.makeRoom(dst, s.start-done+len(value)+len(`""`), s.end)
+	before := cap(dst)
+	dst = s.codec.Encode(append(dst, d.source[done:s.start]...), value)
+	if cap(dst) != before { // escapes needed more room
+		d.memory.Add(cap(dst) - before)
+	}
+	return dst, s.end
 }
 
 // canSkip is the fast path for most slots. It reports whether s is plain words, which only

@@ -13,9 +13,8 @@ import (
 	"github.com/darkfork/darkfork/redact/internal/valueset"
 )
 
-// maxPooledInput is the largest input, in bytes, after which a redactState goes back to the
-// pool. Its buffers grow in proportion to the input, so this limits the pool's memory.
-const maxPooledInput = 256 << 10
+// maxPooledBytes is the most that a redactState's buffers may hold when it goes back to the pool.
+const maxPooledBytes = 512 << 10
 
 // A redactState holds the state of redacting one Exchange. It is pooled, so that the next
 // Exchange reuses its buffers.
@@ -23,6 +22,7 @@ type redactState struct {
 	*settings
 	signer     *signer
 	fieldCache fieldCache
+	memory     memory
 
 	clients     [][]byte // the client's id, if known, then any others; none is empty
 	clientBytes []byte   // the backing array of clients
@@ -36,7 +36,6 @@ type redactState struct {
 	parts         []messagePart
 	documents     []*document // a stack: those of the parts, then those nested in a slot
 	openDocuments int         // how many of documents are in use
-	inputSize     int         // in bytes
 	base          *document   // the last JSON body that was scanned in full
 	clonedHeader  int         // the index of the last message whose Header was cloned
 
@@ -51,15 +50,20 @@ type messagePart struct {
 	message int
 	header  string
 	index   int // among the header's values; or urlIndex or bodyIndex
+	// rescan, unless nil, is the original message of a body that is too dense to keep the slots of.
+	rescan *Message
 }
 
 const urlIndex, bodyIndex = -1, -2
 
 func newRedactState(s *settings) *redactState {
-	return &redactState{settings: s, signer: newSigner(s.key), fieldCache: fieldCache{all: map[string]cachedField{}}, sharedKinds: map[uint64]kind.Kind{}}
+	st := &redactState{settings: s, signer: newSigner(s.key), fieldCache: fieldCache{all: map[string]cachedField{}}, sharedKinds: map[uint64]kind.Kind{}}
+	st.knownValues.Meter = &st.memory
+	return st
 }
 
 func (st *redactState) begin(x *Exchange) {
+	st.memory.begin(x.Meter)
 	st.clients = st.clients[:0]
 	st.clientBytes = st.clientBytes[:0]
 	st.counts = x.Counts
@@ -67,10 +71,8 @@ func (st *redactState) begin(x *Exchange) {
 	for _, id := range x.OtherClients {
 		st.addClient(id)
 	}
-	st.inputSize = len(st.clientBytes) + len(x.Name)
 	st.clonedHeader = -1
 	for _, secret := range x.Secrets {
-		st.inputSize += len(secret)
 		if len(secret) > 3 {
 			st.knownValues.Add([]byte(secret), kind.Secret, false)
 		}
@@ -95,13 +97,16 @@ func (st *redactState) end() bool {
 		d.source, d.redacted = nil, nil
 	}
 	st.knownValues.Reset()
+	pooled := st.memory.buffers <= maxPooledBytes
+	st.memory.Add(-len(st.sharedKinds) * sharedKindSize)
 	clear(st.sharedKinds)
 	clear(st.parts)
 	st.parts = st.parts[:0]
 	st.openDocuments = 0
 	st.counts = nil
 	st.base = nil
-	return st.inputSize <= maxPooledInput
+	st.memory.meter = nil
+	return pooled
 }
 
 // read parses the i-th message into parts, and classifies their values.
@@ -110,7 +115,6 @@ func (st *redactState) read(x *Exchange, i int) {
 	add := func(part messagePart) {
 		st.classify(part.document)
 		st.parts = append(st.parts, part)
-		st.inputSize += len(part.source)
 	}
 	if m.URL != "" {
 		d := st.openString(m.URL)
@@ -127,10 +131,14 @@ func (st *redactState) read(x *Exchange, i int) {
 	d := st.readBody(m)
 	switch m.Form {
 	case Digest:
-		st.inputSize += len(m.Body)
 		m.Body = st.digest(m.Body)
 	case JSON, Text:
 		add(messagePart{document: d, message: i, index: bodyIndex})
+		if d.isDense() {
+			st.parts[len(st.parts)-1].rescan = new(*m)
+			d.freeLargeBuffers()
+			st.base = nil
+		}
 	}
 }
 
@@ -138,8 +146,14 @@ func (st *redactState) read(x *Exchange, i int) {
 func (st *redactState) write(x *Exchange, part messagePart) {
 	m := &x.Messages[part.message]
 	if part.index == bodyIndex {
+		if part.rescan != nil {
+			st.base = nil
+			part.document = st.readBody(part.rescan)
+			st.classify(part.document)
+		}
 		m.Body = st.rewriteBody(part.document)
 		if m.Form == JSON && part.hasSpace {
+			st.memory.addResult(len(m.Body))
 			m.Body = pretty.Ugly(m.Body)
 		}
 		return
@@ -168,9 +182,15 @@ func (st *redactState) rewriteBody(d *document) []byte {
 		st.out, changed = st.rewrite(st.out[:0], d)
 	}
 	d.redacted = d.source
-	if changed {
+	switch {
+	case !changed:
+	case cap(st.out) > maxPooledBytes: // it would not be reused by the next Exchange
+		d.redacted, st.out = st.out, nil
+	default:
+		st.memory.addResult(len(st.out))
 		d.redacted = bytes.Clone(st.out)
 	}
+	d.freeLargeBuffers()
 	return d.redacted
 }
 

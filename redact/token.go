@@ -8,10 +8,13 @@ import (
 	"hash"
 	"unicode"
 
+	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
 
 const tokenBytes, digestBytes = 8, 16
+
+const maxTokenLen = len("[account:]") + 2*tokenBytes
 
 // The domain is the first byte of the HMAC's input. It keeps the text "1", the number 1, a
 // body and the key's fingerprint from ever having the same digits.
@@ -57,6 +60,7 @@ func (st *redactState) appendSigned(dst []byte, k kind.Kind, domain byte, value 
 		st.counts[k.String()]++
 	}
 	sum := st.signer.sum(domain, value)
+	dst = alloc.Grow(&st.memory, dst, maxTokenLen)
 	dst = append(append(append(dst, '['), k.String()...), ':')
 	return append(hex.AppendEncode(dst, sum[:tokenBytes]), ']')
 }

@@ -1,5 +1,5 @@
-// Package bodybuf keeps copies of bodies as they stream past, with a size limit on each body
-// and a memory limit on all of them together.
+// Package bodybuf keeps copies of bodies as they stream past, with a size limit on each body.
+// One Budget limits the memory of them all, from the first byte until their record is written.
 package bodybuf
 
 import "net/http"
@@ -10,16 +10,19 @@ const (
 	shed     = "shed"
 )
 
+const largeBody = 256 << 10
+
 // A Buffer holds a copy of a body, unless the body exceeds its limit or the Budget. It is safe
 // for concurrent use.
 type Buffer struct {
-	account  *Account // its mutex guards data and failure
+	account  *Account // its mutex guards data, failure and lent
 	next     *Buffer  // in the same Account
 	limit    int
 	declared int64
 
 	data    []byte
 	failure string
+	lent    bool
 }
 
 // NewBuffer returns a Buffer for a body of the declared length, which is negative if unknown.
@@ -35,7 +38,7 @@ func (a *Account) NewBuffer(maxBody int, header http.Header, declared int64) *Bu
 	switch {
 	case declared > int64(b.limit):
 		b.failure = tooLarge
-	case a.evicted:
+	case a.shed:
 		b.failure = shed
 	}
 	b.next, a.buffers = a.buffers, b
@@ -62,8 +65,11 @@ func (b *Buffer) Add(p []byte) bool {
 			size = int(min(b.declared, int64(max(size, 64<<10))))
 		}
 		if !b.account.reserve(size - cap(b.data)) {
-			b.discard(shed)
+			b.account.shedBodies()
 			return false
+		}
+		if size >= largeBody {
+			b.account.Budget.reportLarge()
 		}
 		b.data = append(make([]byte, 0, size), b.data...)
 	}
@@ -84,6 +90,18 @@ func (b *Buffer) Contents() (data []byte, failure string) {
 	}
 	b.account.mu.Lock()
 	defer b.account.mu.Unlock()
+	return b.data, b.failure
+}
+
+// Lend is like Contents, for a caller that goes on reading the bytes of a whole body. They stay
+// counted even if another body of the Account is shed.
+func (b *Buffer) Lend() (data []byte, failure string) {
+	if b == nil {
+		return nil, ""
+	}
+	b.account.mu.Lock()
+	defer b.account.mu.Unlock()
+	b.lent = true
 	return b.data, b.failure
 }
 

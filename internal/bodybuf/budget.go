@@ -2,57 +2,116 @@ package bodybuf
 
 import (
 	"container/list"
+	"context"
 	"sync"
 	"sync/atomic"
 	"time"
 )
 
-// DefaultMax is the default limit on all bodies together.
-const DefaultMax = 128 << 20
+// DefaultMax returns the default size of a Budget, which is 192 MiB unless the limit on one body
+// has been raised.
+func DefaultMax(maxBody int) int64 { return max(192<<20, 48*min(int64(maxBody), 1<<40)) }
 
 // stallTime is how long an Account must have waited before it can be evicted. Without it, a
 // burst of large bodies would evict one another, and none would finish.
 const stallTime = 500 * time.Millisecond
 
-// A Budget limits the bytes that all its accounts hold.
+// A Budget limits the memory of a process's pairs or calls. It counts two things: bodies, which
+// are held by an Account or wait in a queue, and the Work of turning them into records.
 //
-// An exchange can wait without limit for a peer that has stopped reading or sending. So that
-// such exchanges cannot keep the Budget full, it evicts them when it runs out of room.
+//   - Bodies may take half, so that they cannot keep out the work that frees them.
+//   - Whoever asks must leave room for others that are smaller, so that large pairs cannot keep
+//     out small ones.
+//   - An exchange can wait without limit for a peer that has stopped reading or sending, so such
+//     exchanges are evicted when room runs out.
+//   - Nobody waits for room.
 type Budget struct {
-	Max int64
 	// OnFull, unless nil, is called when there is no room, and OnEvict with how many accounts
 	// were evicted. They must not block.
 	OnFull  func()
 	OnEvict func(accounts int)
+	// OnLarge, unless nil, is called as a large body arrives and as large work begins. Either can
+	// keep a core busy for a while.
+	OnLarge func()
 
-	held atomic.Int64
+	max, bodies, work atomic.Int64
+	largeTurn         chan struct{} // holds a value during large work
 
 	mu      sync.Mutex
 	waiting list.List // of *Account, longest waiting first
 }
 
-// Held returns the bytes that the accounts hold.
-func (b *Budget) Held() int64 { return b.held.Load() }
+// NewBudget returns a Budget of size bytes.
+func NewBudget(size int64) *Budget {
+	b := &Budget{largeTurn: make(chan struct{}, 1)}
+	b.SetMax(size)
+	return b
+}
 
-// HasRoom reports whether the accounts hold at most Max, if need be after evicting some.
-func (b *Budget) HasRoom() bool {
-	if b.Held() <= b.Max {
+// Max returns the Budget's size.
+func (b *Budget) Max() int64 { return b.max.Load() }
+
+// SetMax changes the Budget's size.
+func (b *Budget) SetMax(size int64) { b.max.Store(size) }
+
+// Held returns the bytes that are in use.
+func (b *Budget) Held() int64 { return b.bodies.Load() + b.work.Load() }
+
+// Charge counts n bytes of bodies without checking the limit. A negative n releases them.
+func (b *Budget) Charge(n int64) { b.bodies.Add(n) }
+
+// Reserve counts n bytes of bodies, if there is room for them.
+func (b *Budget) Reserve(n int64) bool {
+	b.Charge(n)
+	if b.hasRoomBeside(n) {
+		return true
+	}
+	b.Charge(-n)
+	return false
+}
+
+// HasRoom reports whether more bodies may be held, if need be after evicting some.
+func (b *Budget) HasRoom() bool { return b.hasRoomBeside(0) }
+
+// headroom returns the part of limit that a holder of size bytes must leave for smaller ones.
+func headroom(size, limit int64) int64 { return min(16*size, limit/8) }
+
+// hasRoomBeside reports whether a holder of size bytes, which are counted already, may keep them.
+func (b *Budget) hasRoomBeside(size int64) bool {
+	fits := func() bool {
+		limit := b.Max()
+		free := min(limit/2-b.bodies.Load(), limit-b.Held())
+		return free >= headroom(size, limit/2)
+	}
+	if fits() {
 		return true
 	}
 	b.evictStalled()
-	full := b.Held() > b.Max
-	if full && b.OnFull != nil {
-		b.OnFull()
+	if fits() {
+		return true
 	}
-	return !full
+	b.reportFull()
+	return false
 }
 
-// evictStalled evicts the accounts that have waited longest, until half the Budget is free.
+func (b *Budget) reportLarge() {
+	if b.OnLarge != nil {
+		b.OnLarge()
+	}
+}
+
+func (b *Budget) reportFull() {
+	if b.OnFull != nil {
+		b.OnFull()
+	}
+}
+
+// evictStalled evicts the accounts that have waited longest, until half the room for bodies is free.
 func (b *Budget) evictStalled() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	evicted := 0
-	for e := b.waiting.Front(); e != nil && b.Held() > b.Max/2; {
+	for e := b.waiting.Front(); e != nil && b.bodies.Load() > b.Max()/4; {
 		a := e.Value.(*Account)
 		if time.Since(a.waitingSince) < stallTime {
 			break
@@ -71,91 +130,15 @@ func (b *Budget) evictStalled() {
 	}
 }
 
-// An Account counts the bytes that one exchange holds, so that they can be released together.
-// It is safe for concurrent use.
-type Account struct {
-	Budget *Budget
-	// Overdraw lets its bytes exceed the Budget's Max, and keeps it from being evicted.
-	Overdraw bool
+type contextKey struct{}
 
-	mu           sync.Mutex
-	held         int64
-	buffers      *Buffer
-	closed       bool
-	evicted      bool
-	waiting      *list.Element // in Budget.waiting, or nil
-	waitingSince time.Time
+// WithBudget returns a context that carries b. That is how a Recorder gives its Budget to a Sink.
+func WithBudget(ctx context.Context, b *Budget) context.Context {
+	return context.WithValue(ctx, contextKey{}, b)
 }
 
-// Charge counts n bytes that are already allocated, without checking the limit.
-func (a *Account) Charge(n int) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if !a.closed {
-		a.add(int64(n))
-	}
-}
-
-func (a *Account) add(n int64) {
-	a.held += n
-	a.Budget.held.Add(n)
-}
-
-// reserve counts n more bytes, if there is room for them.
-func (a *Account) reserve(n int) bool {
-	a.add(int64(n))
-	if a.Overdraw || a.Budget.HasRoom() {
-		return true
-	}
-	a.add(-int64(n))
-	return false
-}
-
-// StartWaiting says that the exchange now waits for a peer that has no deadline. Until
-// StopWaiting, a full Budget may evict the Account: all its Buffers then fail as shed.
-func (a *Account) StartWaiting() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.waiting != nil || a.closed || a.Overdraw {
-		return
-	}
-	a.Budget.mu.Lock()
-	defer a.Budget.mu.Unlock()
-	a.waiting, a.waitingSince = a.Budget.waiting.PushBack(a), time.Now()
-}
-
-// StopWaiting undoes StartWaiting.
-func (a *Account) StopWaiting() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.stopWaiting()
-}
-
-func (a *Account) stopWaiting() {
-	if a.waiting == nil {
-		return
-	}
-	a.Budget.mu.Lock()
-	defer a.Budget.mu.Unlock()
-	a.Budget.waiting.Remove(a.waiting)
-	a.waiting = nil
-}
-
-func (a *Account) evict() {
-	for b := a.buffers; b != nil; b = b.next {
-		if b.failure == "" {
-			b.discard(shed)
-		}
-	}
-	a.add(-a.held)
-	a.closed, a.evicted, a.waiting = true, true, nil
-}
-
-// Close releases all the bytes that a holds. Its Buffers keep what they have, and take no more.
-func (a *Account) Close() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.stopWaiting()
-	a.add(-a.held)
-	a.closed = true
+// FromContext returns the Budget that ctx carries, or nil.
+func FromContext(ctx context.Context) *Budget {
+	b, _ := ctx.Value(contextKey{}).(*Budget)
+	return b
 }

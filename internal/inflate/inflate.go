@@ -15,6 +15,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/darkfork/darkfork/internal/alloc"
 )
 
 // ErrTooLarge means that the decoded body is over the limit.
@@ -32,6 +34,11 @@ var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
 // Body decodes body according to its Content-Encoding header. It stops with ErrTooLarge
 // after limit bytes, so a decompression bomb costs no more than a large body.
 func Body(header http.Header, body []byte, limit int) ([]byte, error) {
+	return Metered(alloc.Unmetered, header, body, limit)
+}
+
+// Metered is like Body, and tells m of the memory that it takes.
+func Metered(m alloc.Meter, header http.Header, body []byte, limit int) ([]byte, error) {
 	if values := header["Content-Encoding"]; len(values) > 0 && len(body) > 0 {
 		codings := strings.Split(strings.ToLower(strings.Join(values, ",")), ",")
 		if len(codings) > maxCodings {
@@ -39,7 +46,7 @@ func Body(header http.Header, body []byte, limit int) ([]byte, error) {
 		}
 		for _, coding := range slices.Backward(codings) {
 			var err error
-			if body, err = decode(strings.TrimSpace(coding), body, limit); err != nil {
+			if body, err = decode(m, strings.TrimSpace(coding), body, limit); err != nil {
 				return nil, err
 			}
 		}
@@ -50,7 +57,7 @@ func Body(header http.Header, body []byte, limit int) ([]byte, error) {
 	return body, nil
 }
 
-func decode(coding string, body []byte, limit int) ([]byte, error) {
+func decode(m alloc.Meter, coding string, body []byte, limit int) ([]byte, error) {
 	in := bytes.NewReader(body)
 	switch coding {
 	case "", "identity":
@@ -61,22 +68,22 @@ func decode(coding string, body []byte, limit int) ([]byte, error) {
 		if err := r.Reset(in); err != nil {
 			return nil, err
 		}
-		return readUpTo(r, limit)
+		return readUpTo(m, r, limit)
 	case "deflate":
 		// "deflate" means zlib, but some servers send a raw deflate stream.
 		if r, err := zlib.NewReader(in); err == nil {
-			return readUpTo(r, limit)
+			return readUpTo(m, r, limit)
 		}
-		return readUpTo(flate.NewReader(bytes.NewReader(body)), limit)
+		return readUpTo(m, flate.NewReader(bytes.NewReader(body)), limit)
 	case "br":
-		return readUpTo(brotli.NewReader(in), limit)
+		return readUpTo(m, brotli.NewReader(in), limit)
 	case "zstd":
 		r, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(uint64(max(limit, zstdWindow))))
 		if err != nil {
 			return nil, err
 		}
 		defer r.Close()
-		plain, err := readUpTo(r, limit)
+		plain, err := readUpTo(m, r, limit)
 		if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
 			return nil, ErrTooLarge
 		}
@@ -85,10 +92,23 @@ func decode(coding string, body []byte, limit int) ([]byte, error) {
 	return nil, errUnknown
 }
 
-func readUpTo(r io.Reader, limit int) ([]byte, error) {
-	plain, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
-	if len(plain) > limit {
-		return nil, ErrTooLarge
+func readUpTo(m alloc.Meter, r io.Reader, limit int) ([]byte, error) {
+	var plain []byte
+	for {
+		if len(plain) == cap(plain) {
+			plain = alloc.Resize(m, plain, min(max(1024, 2*len(plain)), limit)+1)
+		}
+		n, err := r.Read(plain[len(plain):cap(plain)])
+		plain = plain[:len(plain)+n]
+		switch {
+		case len(plain) > limit:
+			alloc.Free(m, plain)
+			return nil, ErrTooLarge
+		case err == io.EOF: //nolint:errorlint // only io.EOF itself is a clean end
+			return plain, nil
+		case err != nil:
+			alloc.Free(m, plain)
+			return nil, err
+		}
 	}
-	return plain, err
 }

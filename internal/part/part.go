@@ -13,6 +13,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/tidwall/gjson"
+
+	"github.com/darkfork/darkfork/internal/jsonscan"
 )
 
 // MaxCount limits the parts of one record. It is more than the longest line that a reader
@@ -57,7 +59,7 @@ func Split(line []byte, limit int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		var b []byte
 		for i, piece := range pieces {
-			b = append(appendEscaped(head(b[:0], i, len(pieces)), piece), tail...)
+			b = append(jsonscan.AppendEscaped(head(b[:0], i, len(pieces)), piece), tail...)
 			if !yield(b) {
 				return
 			}
@@ -74,29 +76,9 @@ func splitText(text string, limit int) (pieces []string) {
 			pieces = append(pieces, text[from:i])
 			from, size = i, 0
 		}
-		size += max(len(escapes[text[i]]), 1)
+		size += jsonscan.EscapedLen(text[i : i+1])
 	}
 	return append(pieces, text[from:])
-}
-
-// escapes holds only the escapes that JSON requires. JSON libraries add more, for HTML.
-var escapes = func() (table [256]string) {
-	for c := range ' ' {
-		table[c] = fmt.Sprintf(`\u%04x`, c)
-	}
-	table['"'], table['\\'] = `\"`, `\\`
-	return table
-}()
-
-func appendEscaped(b []byte, text string) []byte {
-	for i := range len(text) {
-		if escape := escapes[text[i]]; escape != "" {
-			b = append(b, escape...)
-		} else {
-			b = append(b, text[i])
-		}
-	}
-	return b
 }
 
 // Parse parses a part record. line must be valid JSON.

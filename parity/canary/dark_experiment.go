@@ -2,24 +2,35 @@ package canary
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"runtime/debug"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/alloc"
+	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/parity/internal/accumulator"
 )
 
-// These bound the pairs that wait to be scored. More are dropped, and counted.
-const (
-	maxQueuedBatches = 1024
-	maxQueuedBytes   = 32 << 20
-)
+// maxQueuedBatches bounds the batches that wait to be scored, as the memory budget does their
+// bytes. More are dropped, and counted.
+const maxQueuedBatches = 1024
+
+// largeLine is the length from which a pair is worth more than a count: if it has no room, it is
+// scored as shed, so that its client cannot pass on its other pairs alone.
+const largeLine = 256 << 10
+
+// A queuedBatch is lines that wait to be scored, or one record that was shed.
+type queuedBatch struct {
+	lines  string
+	shed   *capture.Record
+	budget *bodybuf.Budget // lines count against it
+}
 
 // A darkExperiment is a proxy's part in a dark experiment: it scores the pairs of one window.
 // Each report drains the score, so it holds only what the orchestrator has not fetched.
@@ -27,10 +38,11 @@ type darkExperiment struct {
 	scorer *Scorer
 	clock  canaryapi.Clock
 	since  time.Time // pairs that began earlier are ignored
-	stop   context.CancelFunc
 
-	queue   chan string
-	queued  atomic.Int64 // bytes not yet scored
+	sending sync.Mutex // keeps End from closing the queue during a send
+	queue   chan queuedBatch
+	queued  atomic.Int64 // batches not yet scored
+	ended   atomic.Bool
 	closed  atomic.Bool  // no more pairs are accepted
 	dropped atomic.Int64 // starts at minus the Recorder's earlier drops, since Report adds its total
 
@@ -46,56 +58,84 @@ type darkExperiment struct {
 }
 
 func (e *darkExperiment) Begin() {
-	ctx, stop := context.WithCancel(context.Background())
 	e.since = time.Now().Truncate(time.Millisecond)
-	e.stop = stop
-	e.queue = make(chan string, maxQueuedBatches)
+	e.queue = make(chan queuedBatch, maxQueuedBatches)
 	e.dropped.Store(-e.scorer.tally().Dropped)
-	go e.scoreQueued(ctx)
+	go e.scoreQueued()
 	e.scorer.current.Store(e)
 }
 
 func (e *darkExperiment) End() {
 	e.scorer.current.Store(nil)
-	e.stop()
+	e.sending.Lock()
+	defer e.sending.Unlock()
+	e.ended.Store(true)
+	close(e.queue)
 }
 
-// enqueue copies a batch of records for scoring, or drops it if the queue is full. It never
-// blocks.
-func (e *darkExperiment) enqueue(lines []byte) {
+// enqueue copies a batch of records for scoring, if there is room. It never waits for the scoring.
+func (e *darkExperiment) enqueue(lines []byte, budget *bodybuf.Budget) {
 	if e.closed.Load() {
 		return
 	}
-	size := int64(len(lines))
-	// One batch may be larger than the whole bound, if it is alone.
-	if queued := e.queued.Add(size); queued == size || queued <= maxQueuedBytes {
-		select {
-		case e.queue <- string(lines):
-			return
-		default:
-		}
+	if budget.Reserve(int64(len(lines))) {
+		e.send(queuedBatch{lines: string(lines), budget: budget}, bytes.Count(lines, []byte("\n")))
+		return
 	}
-	e.dropped.Add(int64(bytes.Count(lines, []byte("\n"))))
-	e.queued.Add(-size)
+	for line := range bytes.Lines(lines) {
+		if len(line) >= largeLine {
+			// The line is not copied: shedRecord keeps none of it.
+			if r, err := capture.ParseRecord(unsafe.String(&line[0], len(line)-1)); err == nil {
+				e.send(queuedBatch{shed: shedRecord(&r), budget: budget}, 1)
+				continue
+			}
+		}
+		e.dropped.Add(1)
+	}
 }
 
-func (e *darkExperiment) scoreQueued(ctx context.Context) {
-	for {
-		select {
-		case lines := <-e.queue:
-			for line := range strings.Lines(lines) {
-				e.add(line)
-			}
-			e.queued.Add(-int64(len(lines)))
-		case <-ctx.Done():
-			return
+// shedRecord returns r as a pair that was not compared.
+func shedRecord(r *capture.Record) *capture.Record {
+	shed := &capture.Record{Time: r.Time, Prod: capture.RecordLeg{Error: capture.Shed}, Test: capture.RecordLeg{Error: capture.Shed}}
+	shed.Kind, shed.ID, shed.Source = strings.Clone(r.Kind), strings.Clone(r.ID), strings.Clone(r.Source)
+	shed.Client, shed.Route, shed.Key = strings.Clone(r.Client), strings.Clone(r.Route), strings.Clone(r.Key)
+	if r.Test.Error == capture.SameAsProd { // it decides the verdict
+		shed.Test.Error = capture.SameAsProd
+	}
+	return shed
+}
+
+// send queues a batch of so many records, or counts them as dropped.
+func (e *darkExperiment) send(b queuedBatch, records int) {
+	e.sending.Lock()
+	defer e.sending.Unlock()
+	if e.ended.Load() || len(e.queue) == cap(e.queue) {
+		e.dropped.Add(int64(records))
+		b.budget.Charge(-int64(len(b.lines)))
+		return
+	}
+	e.queued.Add(1)
+	e.queue <- b
+}
+
+func (e *darkExperiment) scoreQueued() {
+	for b := range e.queue {
+		if b.shed != nil {
+			e.addRecord(b.shed, 0)
 		}
+		for line := range strings.Lines(b.lines) {
+			if !e.ended.Load() {
+				e.add(line, b.budget)
+			}
+		}
+		b.budget.Charge(-int64(len(b.lines)))
+		e.queued.Add(-1)
 	}
 }
 
 // add scores one record. A panic becomes one dropped pair, because the process also carries
 // production's traffic.
-func (e *darkExperiment) add(line string) {
+func (e *darkExperiment) add(line string, budget *bodybuf.Budget) {
 	defer func() {
 		if recover() != nil { // not logged, since the value may quote the payload
 			e.dropped.Add(1)
@@ -107,10 +147,29 @@ func (e *darkExperiment) add(line string) {
 		e.dropped.Add(1)
 		return
 	}
+	cost := accumulator.Cost(&r)
+	class := bodybuf.Small
+	if cost > bodybuf.MaxSmallWork {
+		class = bodybuf.Large
+	}
+	scored := budget.Do(class, func(m alloc.Meter) {
+		m.Add(cost)
+		e.addRecord(&r, cost)
+	})
+	if !scored {
+		e.addRecord(shedRecord(&r), 0)
+	}
+}
+
+// addRecord scores r, which takes cost bytes.
+func (e *darkExperiment) addRecord(r *capture.Record, cost int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if r.Source == capture.Live && !r.Time.Before(e.since) && r.Time.Sub(e.clock.Start) < e.until {
-		e.score.Add(r)
+		e.score.Add(*r)
+	}
+	if cost+len(r.Line) > bodybuf.MaxSmallWork {
+		e.score.FreeBuffers()
 	}
 }
 

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/parity/internal/accumulator"
@@ -225,6 +227,26 @@ func TestAWindowWaitsForTheLongestTimeoutThatItsLegsHad(t *testing.T) {
 			must(e.Report(canaryapi.RenewRequest{Last: true}))
 			time.Sleep(time.Minute)
 			equal(t, "closed", must(e.Report(canaryapi.RenewRequest{Last: true})).Done || e.closed.Load(), false)
+		})
+	}
+}
+
+func TestAPairWithNoRoomToBeScoredKeepsItsClientFromPassing(t *testing.T) {
+	t.Parallel()
+	wide := func(digit string) []byte { return []byte("[" + strings.Repeat(digit+",", largeLine/2) + "0]") }
+	large := fmt.Appendf(nil, `{"v":1,"kind":"pair","id":"large","time":"2000-01-01T00:00:00Z","client":"c","route":"GET /a",`+
+		`"prod":{"status":200,"json":%s},"test":{"status":200,"json":%s}}`+"\n", wide("1"), wide("2"))
+	for name, maxHeld := range map[string]int64{"to wait": 512 << 10, "to compare": 8 << 20} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				scorer := NewScorer(ScorerOptions{Sink: discardSink{}, Tally: noTally, TestTimeout: time.Millisecond})
+				e := newDarkExperiment(scorer)
+				e.Begin()
+				budget := bodybuf.NewBudget(maxHeld)
+				must(0, scorer.Write(bodybuf.WithBudget(t.Context(), budget), large))
+				equal(t, "the pairs", drain(t, e), parity.PairCounts{Total: 1, Uncompared: 1})
+				equal(t, "bytes held", budget.Held(), 0)
+			})
 		})
 	}
 }

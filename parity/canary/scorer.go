@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/internal/logs"
 	"github.com/darkfork/darkfork/internal/rest"
@@ -33,13 +34,16 @@ type ScorerOptions struct {
 
 // A Scorer runs dark experiments inside a proxy. Give it to the proxy's Recorder as the Sink,
 // and to its ServeOptions as the Scorer. It passes every record on to its own Sink, and during
-// an experiment it also scores the pairs that were stored, on one goroutine.
+// an experiment it also scores the pairs that were stored, on one goroutine and within the
+// Recorder's MaxHeld.
 type Scorer struct {
 	sink     capture.Sink
 	tally    func() capture.Tally
 	linger   atomic.Int64 // a time.Duration
 	leases   *canaryapi.LeaseManager
 	panicked *logs.Throttle
+	// ownBudget is for writes that come from no Recorder, and so have no budget to share.
+	ownBudget *bodybuf.Budget
 
 	current atomic.Pointer[darkExperiment] // nil unless an experiment runs
 }
@@ -47,7 +51,7 @@ type Scorer struct {
 // NewScorer returns a Scorer with no experiment.
 func NewScorer(o ScorerOptions) *Scorer {
 	logger := cmp.Or(o.Logger, slog.Default())
-	s := &Scorer{sink: o.Sink, tally: o.Tally, panicked: logs.NewThrottle(logger)}
+	s := &Scorer{sink: o.Sink, tally: o.Tally, panicked: logs.NewThrottle(logger), ownBudget: bodybuf.NewBudget(bodybuf.DefaultMax(0))}
 	s.SetTestTimeout(o.TestTimeout)
 	s.leases = canaryapi.NewLeaseManager(canaryapi.Dark, o.AdminToken, s.prepare, logger)
 	return s
@@ -75,7 +79,7 @@ func (s *Scorer) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.leases.Se
 func (s *Scorer) Write(ctx context.Context, lines []byte) error {
 	err := s.sink.Write(ctx, lines)
 	if e := s.current.Load(); e != nil && err == nil {
-		e.enqueue(lines)
+		e.enqueue(lines, cmp.Or(bodybuf.FromContext(ctx), s.ownBudget))
 	}
 	return err
 }

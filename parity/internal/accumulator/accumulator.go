@@ -17,8 +17,9 @@ import (
 // processes merge to the Result that parity.Run would give for all of their pairs, except
 // for the calls and the trend. It is not safe for concurrent use.
 type Accumulator struct {
-	engine bridge.Engine
-	score  score.Score
+	options parity.Options
+	engine  bridge.Engine
+	score   score.Score
 }
 
 // Run is the name of every Accumulator's run.
@@ -27,14 +28,15 @@ const Run = "canary"
 // New uses only the options that say how to compare and judge. It ignores those that
 // select records, name a history or ask about single clients.
 func New(o parity.Options) (*Accumulator, error) {
-	engine, err := bridge.NewEngine(parity.Options{
+	o = parity.Options{
 		Threshold: o.Threshold, MinPassRate: o.MinPassRate, MaxMissing: o.MaxMissing, MaxFailingPairs: o.MaxFailingPairs,
 		MinClients: o.MinClients, Score: o.Score, Rules: o.Rules, Headers: o.Headers,
-	})
+	}
+	engine, err := bridge.NewEngine(o)
 	if err != nil {
 		return nil, err
 	}
-	return &Accumulator{engine: engine}, nil
+	return &Accumulator{options: o, engine: engine}, nil
 }
 
 // Add scores a pair, and ignores a record of any other kind.
@@ -46,6 +48,11 @@ func (a *Accumulator) Add(r capture.Record) {
 	pair := a.engine.Compare(&r)
 	a.score.AddToRun(pair)
 	a.score.AddToClient(pair)
+}
+
+// FreeBuffers lets go of the buffers that Add reuses, which also refer to the last pair.
+func (a *Accumulator) FreeBuffers() {
+	a.engine, _ = bridge.NewEngine(a.options) // New has checked them
 }
 
 // Drain empties a, and returns what it held, encoded for Merge. Only an Accumulator with

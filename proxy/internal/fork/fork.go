@@ -81,7 +81,7 @@ func (f *Fork) Serve(w http.ResponseWriter, r *relay.Request, pair capture.Pair,
 	}
 	x.pair.Time, x.pair.Route, x.pair.Request = r.Observed.Start, r.Route(), r.Request
 	x.pair.Schema = r.Schema()
-	x.account.Budget = &f.Group.budget
+	x.account.Budget = f.Group.budget
 	x.account.Charge(len(r.Request.URL) + payload.HeaderSize(r.Request.Header))
 	x.shadows.ctx, x.shadows.stop = context.WithCancelCause(f.Group.ctx)
 	x.prod = relay.Relay{

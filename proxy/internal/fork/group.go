@@ -22,7 +22,7 @@ var ErrClosed = errors.New("the fork is closed")
 type Group struct {
 	slots  *semaphore.Weighted
 	legs   atomic.Int64 // in flight
-	budget bodybuf.Budget
+	budget *bodybuf.Budget
 
 	legsLog, slowProdLog, panicLog *logs.Throttle
 
@@ -33,19 +33,11 @@ type Group struct {
 	cancel    context.CancelFunc
 }
 
-// NewGroup returns a Group with room for maxLegs shadow legs and maxHeld bytes.
-func NewGroup(maxLegs int, maxHeld int64, logger *slog.Logger) *Group {
+// NewGroup returns a Group with room for maxLegs shadow legs, whose bodies count against budget.
+func NewGroup(maxLegs int, budget *bodybuf.Budget, logger *slog.Logger) *Group {
 	g := &Group{
-		slots:   semaphore.NewWeighted(int64(maxLegs)),
+		slots: semaphore.NewWeighted(int64(maxLegs)), budget: budget,
 		legsLog: logs.NewThrottle(logger), slowProdLog: logs.NewThrottle(logger), panicLog: logs.NewThrottle(logger),
-	}
-	fullLog, evictLog := logs.NewThrottle(logger), logs.NewThrottle(logger)
-	g.budget.Max = maxHeld
-	g.budget.OnFull = func() {
-		fullLog.Warn("shedding pairs: the bodies under way have reached max_held", "legs_in_flight", g.Legs())
-	}
-	g.budget.OnEvict = func(pairs int) {
-		evictLog.Warn("shedding pairs that have stalled, to make room under max_held: their clients are slow to send or to read, or production to answer", "pairs", pairs)
 	}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	return g
@@ -53,9 +45,6 @@ func NewGroup(maxLegs int, maxHeld int64, logger *slog.Logger) *Group {
 
 // Legs returns how many shadow legs are in flight.
 func (g *Group) Legs() int64 { return g.legs.Load() }
-
-// Held returns the bytes that are held for pairs under way.
-func (g *Group) Held() int64 { return g.budget.Held() }
 
 // enter counts an exchange in, unless the Group is closed.
 func (g *Group) enter() bool {

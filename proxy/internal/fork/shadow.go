@@ -92,7 +92,7 @@ func (x *exchange) recoverLeg(answer *shadowAnswer) {
 
 func (x *exchange) runShadows() {
 	s := &x.shadows
-	body, discarded := x.requestBody.Contents()
+	body, discarded := x.requestBody.Lend()
 	failure := x.resolve(body, capture.Failure(discarded))
 	d := s.decision
 	d.Identify(&x.pair, body)

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/internal/graphql"
 	"github.com/darkfork/darkfork/internal/hop"
-	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/internal/propagation"
 	"github.com/darkfork/darkfork/internal/share"
 	"github.com/darkfork/darkfork/proxy/internal/schema"
@@ -27,6 +27,8 @@ type Options struct {
 	MaxBody int
 	// Schemas, unless nil, describe gRPC methods.
 	Schemas *schema.Source
+	// Budget, unless nil, counts such a body while it is inflated.
+	Budget *bodybuf.Budget
 }
 
 // A Policy makes a Decision for each request. It never changes.
@@ -37,12 +39,12 @@ type Policy struct {
 	share       float64
 	schemas     *schema.Source
 	awaitSchema capture.Schema
-	maxBody     int
+	bodies      bodyReader
 }
 
 // NewPolicy checks o and returns its Policy.
 func NewPolicy(o Options) (*Policy, error) {
-	p := &Policy{forkWrites: o.ForkWrites, maxBody: cmp.Or(o.MaxBody, payload.DefaultMaxBody)}
+	p := &Policy{forkWrites: o.ForkWrites, bodies: newBodyReader(o)}
 	p.schemas, p.awaitSchema = o.Schemas, o.Schemas.Await
 	for _, r := range o.Routes {
 		t, err := Compile(r)

@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/darkfork/darkfork/internal/inflate"
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
@@ -75,7 +73,7 @@ func (s source) read(d *Decision, id string, body []byte) string {
 		}
 	case "body":
 		header, body = d.callAsJSON(body)
-		value = s.inBody(header, body, d.policy.maxBody)
+		d.policy.bodies.read(header, body, func(text string) { value = s.inBody(text) })
 	case "jwt":
 		value = s.inToken(header.Get("Authorization"))
 	case "route":
@@ -90,21 +88,8 @@ func (s source) read(d *Decision, id string, body []byte) string {
 // maxValueInBody is as long as a value from any other source can be, in 64 KiB of headers.
 const maxValueInBody = 64 << 10
 
-// bodyReaders bounds the bodies that are inflated and searched at once. Each can take twice
-// max_body, which max_held does not count.
-var bodyReaders = make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))
-
-func (s source) inBody(header http.Header, body []byte, maxBody int) string {
-	if len(body) == 0 {
-		return "" // so only requests that count against max_held wait below
-	}
-	bodyReaders <- struct{}{}
-	defer func() { <-bodyReaders }()
-	body, err := inflate.Body(header, body, maxBody)
-	if err != nil {
-		return ""
-	}
-	text := strings.TrimLeft(string(body), "\ufeff \t\r\n")
+func (s source) inBody(text string) string {
+	text = strings.TrimLeft(text, "\ufeff \t\r\n")
 	// curl -d sends JSON as a form, so go by the body and not by its type.
 	if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
 		text = payload.Scalar(s.path.First(gjson.Parse(text)))

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"math/rand/v2"
 
+	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
 
@@ -42,15 +43,17 @@ func (t *hashTable) find(hash uint64) *cell {
 func (t *hashTable) get(hash uint64) entry { return t.find(hash).entry }
 
 // put merges e, which is not zero, into the entry of hash.
-func (t *hashTable) put(hash uint64, e entry) {
+func (t *hashTable) put(m alloc.Meter, hash uint64, e entry) {
 	if t.used >= len(t.cells)/2 {
 		old := t.cells
-		t.cells = make([]cell, max(minCells, 2*len(old)))
+		size := max(minCells, 2*len(old))
+		t.cells = alloc.Resize(m, []cell(nil), size)[:size]
 		for _, c := range old {
 			if c.entry != (entry{}) {
 				*t.find(c.hash) = c
 			}
 		}
+		alloc.Free(m, old)
 	}
 	c := t.find(hash)
 	if c.entry == (entry{}) {
@@ -61,8 +64,9 @@ func (t *hashTable) put(hash uint64, e entry) {
 	c.isPrefix = c.isPrefix || e.isPrefix
 }
 
-func (t *hashTable) reset() {
+func (t *hashTable) reset(m alloc.Meter) {
 	if len(t.cells) > 16*max(t.used, minCells) {
+		alloc.Free(m, t.cells)
 		t.cells = nil // or every small record would pay to clear the cells of one large record
 	}
 	clear(t.cells)

@@ -10,6 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/redact/internal/ascii"
 	"github.com/darkfork/darkfork/redact/internal/kind"
 )
@@ -25,8 +26,10 @@ const (
 )
 
 // A Set is a set of values to search for. It holds at most two entries for each word added.
-// The zero Set is empty.
 type Set struct {
+	// Meter counts the Set's memory, and that of the spans that it finds. It is required.
+	Meter alloc.Meter
+
 	entries hashTable
 	// firstWords is a filter that rules out most words before they are hashed. It is
 	// indexed by the low bits of a word's first byte, and has a bit set for the length of
@@ -36,7 +39,7 @@ type Set struct {
 
 // Reset empties s.
 func (s *Set) Reset() {
-	s.entries.reset()
+	s.entries.reset(s.Meter)
 	clear(s.firstWords[:])
 }
 
@@ -56,12 +59,12 @@ func (s *Set) Add(value []byte, k kind.Kind, exactCase bool) {
 			hash = hashFolded(hash, word)
 			last := n == maxPhraseWords || !after.found() || after.start-w.end > maxGap
 			if last && n == 1 {
-				s.entries.put(hashExact(word), entry{kind: k})
+				s.entries.put(s.Meter, hashExact(word), entry{kind: k})
 			}
 			if !last {
-				s.entries.put(hash, entry{isPrefix: true})
+				s.entries.put(s.Meter, hash, entry{isPrefix: true})
 			} else if n > 1 || !exactCase {
-				s.entries.put(hash, entry{kind: k})
+				s.entries.put(s.Meter, hash, entry{kind: k})
 			}
 			w = after
 			if last {
@@ -107,7 +110,7 @@ func (s *Set) Find(found []kind.Span, text []byte, o FindOptions) []kind.Span {
 			continue
 		}
 		if span := s.longestMatch(text, w, o); span.Kind != kind.None {
-			found = append(found, span)
+			found = append(alloc.Grow(s.Meter, found, 1), span)
 		}
 	}
 	return found

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"math"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/dustin/go-humanize"
+
+	"github.com/darkfork/darkfork/internal/bodybuf"
+)
+
+const (
+	// programSize is what the program file adds to the memory that the runtime counts.
+	programSize = 32 << 20
+	// baseHeap is what a sidecar needs beside its budget, for connections and for shipping.
+	baseHeap = 32 << 20
+
+	minMaxHeld = 4 << 20 // even a container that is too small for a sidecar stores small pairs
+)
+
+// A memoryPlan divides up a sidecar's memory, in bytes.
+type memoryPlan struct {
+	maxHeld   int64 // the budget
+	softLimit int64 // the runtime's, which also covers garbage
+	ceiling   int64 // the most that softLimit may be raised to
+}
+
+// planMemory fits the budget that is wanted into a container's limit and the user's GOMEMLIMIT.
+// Each is math.MaxInt64 if there is none. The budget gets two thirds of what the runtime has beyond
+// baseHeap, so that the collector need not run all the time.
+func planMemory(wanted, container, goMemLimit int64) memoryPlan {
+	soft := max(wanted, bodybuf.DefaultMax(0))/2*3 + baseHeap
+	soft = max(min(soft, container/4*3-programSize, goMemLimit), baseHeap)
+	return memoryPlan{
+		maxHeld:   min(wanted, max((soft-baseHeap)/3*2, minMaxHeld)),
+		softLimit: soft,
+		ceiling:   max(container/10*9-programSize, soft),
+	}
+}
+
+// limitMemory fits budget into the container, and sets the runtime's soft limit until ctx ends,
+// unless the user has set one.
+func limitMemory(ctx context.Context, budget *bodybuf.Budget, logger *slog.Logger) {
+	container := int64(math.MaxInt64)
+	if limit, err := memlimit.FromCgroup(); err == nil && limit < math.MaxInt64 { // an error means no limit that can be known
+		container = int64(limit)
+	}
+	plan := planMemory(budget.Max(), container, debug.SetMemoryLimit(-1))
+	if plan.maxHeld < budget.Max() {
+		logger.Info("max_held is lowered to fit the container's memory limit or GOMEMLIMIT", "max_held", humanize.IBytes(uint64(plan.maxHeld)))
+		budget.SetMax(plan.maxHeld)
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		go plan.keepSoftLimit(ctx)
+	}
+}
+
+// keepSoftLimit sets the soft limit, and raises it while more than that is really in use, as with
+// thousands of connections. The collector would otherwise take half the CPU from production.
+func (p memoryPlan) keepSoftLimit(ctx context.Context) {
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(p.softLimit))
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Second):
+			metrics.Read(samples)
+			debug.SetMemoryLimit(p.softLimitFor(int64(samples[0].Value.Uint64() + samples[1].Value.Uint64())))
+		}
+	}
+}
+
+func (p memoryPlan) softLimitFor(inUse int64) int64 {
+	return min(max(p.softLimit, inUse+inUse/8), p.ceiling)
+}

@@ -1,0 +1,42 @@
+package route
+
+import (
+	"cmp"
+	"net/http"
+	"unsafe"
+
+	"github.com/darkfork/darkfork/internal/alloc"
+	"github.com/darkfork/darkfork/internal/bodybuf"
+	"github.com/darkfork/darkfork/internal/inflate"
+	"github.com/darkfork/darkfork/internal/payload"
+)
+
+// A bodyReader lends out the decoded text of request bodies.
+type bodyReader struct {
+	maxBody int
+	budget  *bodybuf.Budget
+	// turn lets one body be inflated at a time. That is never refused, since a request whose
+	// client is not found would be stored with the client's id in it.
+	turn chan struct{}
+}
+
+func newBodyReader(o Options) bodyReader {
+	return bodyReader{cmp.Or(o.MaxBody, payload.DefaultMaxBody), cmp.Or(o.Budget, bodybuf.NewBudget(0)), make(chan struct{}, 1)}
+}
+
+// read calls use with the decoded body, unless that is empty, too large or badly encoded. use must
+// clone what it keeps.
+func (r bodyReader) read(header http.Header, body []byte, use func(text string)) {
+	if len(body) == 0 {
+		return
+	}
+	if header["Content-Encoding"] != nil {
+		r.turn <- struct{}{}
+		defer func() { <-r.turn }()
+	}
+	r.budget.Do(bodybuf.Urgent, func(m alloc.Meter) {
+		if plain, err := inflate.Metered(m, header, body, r.maxBody); err == nil {
+			use(unsafe.String(unsafe.SliceData(plain), len(plain))) // not copied, as it can be megabytes
+		}
+	})
+}
