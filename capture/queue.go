@@ -19,6 +19,8 @@ const (
 	// Large items wait apart, so that small ones do not wait for them. A compressed one can be
 	// tiny, so the Budget alone would let minutes of work gather.
 	maxQueuedLarge = 256
+	// What is left of a shed pair is queued even if the Budget is full, up to this size.
+	maxShedSize = 2 << 10
 
 	// The limits for submit. A caller that can block needs only enough to keep the workers busy.
 	maxSubmittedPairs = 1024
@@ -77,7 +79,10 @@ func (q *queue) offer(item queueItem) {
 	if !reserved && item.pair != nil {
 		item.pair = item.pair.shed()
 		item.size = item.pair.size()
-		reserved = q.budget.Reserve(item.size)
+		reserved = item.size <= maxShedSize
+		if reserved {
+			q.budget.Charge(item.size)
+		}
 	}
 	if reserved {
 		if q.trySend(item) {

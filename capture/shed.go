@@ -2,6 +2,7 @@ package capture
 
 import (
 	"cmp"
+	"strings"
 	"sync"
 )
 
@@ -11,7 +12,8 @@ const undeclaredRoute = "(not declared)"
 // shed returns what is kept of p when there is no room for it: enough to name its client and route.
 func (p *Pair) shed() *Pair {
 	bare := *p
-	bare.Request = Request{Method: p.Request.Method, URL: p.Request.URL}
+	path, _, _ := strings.Cut(p.Request.URL, "?")
+	bare.Request = Request{Method: p.Request.Method, URL: strings.Clone(path)}
 	bare.Prod, bare.Test, bare.Control = Leg{Failure: Shed}, Leg{Failure: Shed}, nil
 	if p.Test.Failure == SameAsProd { // it decides the run's verdict
 		bare.Test.Failure = SameAsProd

@@ -40,6 +40,7 @@ spec:
           resources:
             # No CPU limit, since throttling would delay production's answers.
             requests: {cpu: 250m, memory: 512Mi, ephemeral-storage: 1200Mi}
+            # It stays under 384 MiB by default, and fits its max_held to a lower limit.
             limits: {memory: 512Mi}
           securityContext:
             runAsNonRoot: true

@@ -57,6 +57,16 @@ groups:
           summary: Over 1% of test legs are shed, most likely because the test path is slow.
           runbook: docs/operations.md#legs-are-shed
 
+      - alert: DarkforkPairsAreShed
+        expr: |
+          sum by (job) (rate(darkfork_pairs_shed_total[5m]))
+            / sum by (job) (rate(darkfork_requests_total{outcome!="not_forked"}[5m])) > 0.01
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 1% of pairs have no room under max_held, so they are not compared.
+          runbook: docs/operations.md#legs-are-shed
+
       - alert: DarkforkConfigIsStale
         expr: max by (job) (darkfork_config_stale) == 1
         for: 5m

@@ -80,12 +80,14 @@ tests:
               summary: The test path is down, so its answers are not compared.
               runbook: docs/operations.md#the-breaker-is-open
 
-  - name: shed legs are a share of the forked requests alone
+  - name: shed legs and pairs are a share of the forked requests alone
     interval: 1m
     input_series:
       - {series: 'darkfork_leg_failures_total{job="sick",leg="test",failure="shed"}', values: 0+20x20}
       - {series: 'darkfork_requests_total{job="sick",outcome="recorded"}', values: 0+1000x20}
       - {series: 'darkfork_requests_total{job="sick",outcome="not_forked"}', values: 0+9000x20}
+      - {series: 'darkfork_pairs_shed_total{job="sick"}', values: 0+20x20}
+      - {series: 'darkfork_pairs_shed_total{job="well"}', values: 0+5x20}
       - {series: 'darkfork_leg_failures_total{job="well",leg="test",failure="shed"}', values: 0+5x20}
       - {series: 'darkfork_requests_total{job="well",outcome="recorded"}', values: 0+1000x20}
     alert_rule_test:
@@ -95,6 +97,13 @@ tests:
           - exp_labels: {job: sick, severity: warning}
             exp_annotations:
               summary: Over 1% of test legs are shed, most likely because the test path is slow.
+              runbook: docs/operations.md#legs-are-shed
+      - eval_time: 18m
+        alertname: DarkforkPairsAreShed
+        exp_alerts:
+          - exp_labels: {job: sick, severity: warning}
+            exp_annotations:
+              summary: Over 1% of pairs have no room under max_held, so they are not compared.
               runbook: docs/operations.md#legs-are-shed
 
   - name: a config stays stale for longer than an edit takes to mend
