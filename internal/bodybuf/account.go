@@ -38,12 +38,14 @@ func (a *Account) add(n int64) {
 
 // reserve counts n more bytes, if there is room for them.
 func (a *Account) reserve(n int) bool {
-	a.add(int64(n))
-	if a.Overdraw || a.Budget.hasRoomBeside(a.held) {
-		return true
+	switch {
+	case a.Overdraw:
+		a.Budget.Charge(int64(n))
+	case !a.Budget.reserve(int64(n), a.held+int64(n)):
+		return false
 	}
-	a.add(-int64(n))
-	return false
+	a.held += int64(n)
+	return true
 }
 
 // StartWaiting says that the exchange now waits for a peer that has no deadline. Until

@@ -61,37 +61,40 @@ func (b *Budget) Held() int64 { return b.bodies.Load() + b.work.Load() }
 func (b *Budget) Charge(n int64) { b.bodies.Add(n) }
 
 // Reserve counts n bytes of bodies, if there is room for them.
-func (b *Budget) Reserve(n int64) bool {
-	b.Charge(n)
-	if b.hasRoomBeside(n) {
-		return true
-	}
-	b.Charge(-n)
-	return false
-}
+func (b *Budget) Reserve(n int64) bool { return b.reserve(n, n) }
 
 // HasRoom reports whether more bodies may be held, if need be after evicting some.
-func (b *Budget) HasRoom() bool { return b.hasRoomBeside(0) }
+func (b *Budget) HasRoom() bool { return b.reserve(0, 0) }
 
 // headroom returns the part of limit that a holder of size bytes must leave for smaller ones.
 func headroom(size, limit int64) int64 { return min(16*size, limit/8) }
 
-// hasRoomBeside reports whether a holder of size bytes, which are counted already, may keep them.
-func (b *Budget) hasRoomBeside(size int64) bool {
-	fits := func() bool {
-		limit := b.Max()
-		free := min(limit/2-b.bodies.Load(), limit-b.Held())
-		return free >= headroom(size, limit/2)
-	}
-	if fits() {
+// reserve counts n bytes for a holder that will then have size, if there is room or it can be made.
+func (b *Budget) reserve(n, size int64) bool {
+	if b.tryReserve(n, size) {
 		return true
 	}
 	b.evictStalled()
-	if fits() {
+	if b.tryReserve(n, size) {
 		return true
 	}
 	b.reportFull()
 	return false
+}
+
+// tryReserve never counts bytes that it then refuses: even for a moment, they could get a small
+// pair shed.
+func (b *Budget) tryReserve(n, size int64) bool {
+	for {
+		limit, bodies := b.Max(), b.bodies.Load()
+		free := min(limit/2, limit-b.work.Load()) - bodies - n
+		if free < headroom(size, limit/2) {
+			return false
+		}
+		if n == 0 || b.bodies.CompareAndSwap(bodies, bodies+n) {
+			return true
+		}
+	}
 }
 
 func (b *Budget) reportLarge() {

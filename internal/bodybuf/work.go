@@ -61,17 +61,19 @@ type workMeter struct {
 func (m *workMeter) Add(bytes int) {
 	// Work may free a buffer that it was given by earlier work.
 	b, n := m.budget, max(int64(bytes), -m.used)
+	if n > 0 && !m.fits(n) {
+		m.stopped = true
+		panic(errNoRoom)
+	}
 	m.used += n
 	b.work.Add(n)
-	switch {
-	case n <= 0:
-		return
-	case m.class == Small && m.used > MaxSmallWork:
-	case m.class == Large && b.Max()-b.Held() < headroom(m.used, b.Max()):
+}
+
+func (m *workMeter) fits(n int64) bool {
+	b := m.budget
+	if m.class == Large && b.Max()-b.Held()-n < headroom(m.used+n, b.Max()) {
 		b.reportFull()
-	default:
-		return
+		return false
 	}
-	m.stopped = true
-	panic(errNoRoom)
+	return m.class != Small || m.used+n <= MaxSmallWork
 }

@@ -13,12 +13,12 @@ import (
 const (
 	// bytesPerChild is for each child of an open container: its node, in a slice that grows, and
 	// what matches it with its partner.
-	bytesPerChild = 128
+	bytesPerChild = 160
 	// While a text is made into a tree, each node and each byte of the tree takes this much.
 	bytesPerNode, bytesPerByte = 64, 4
 )
 
-const shortLine = 32 << 10
+const shortLine = 16 << 10
 
 // Cost estimates the memory that Add takes for r. The texts are made into trees one at a time.
 // Then production's is compared with each of the others.
