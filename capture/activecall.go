@@ -57,7 +57,7 @@ func (t *Tap) startRequest(service string, o origin, r *http.Request) *activeCal
 	}
 	if graphql.IsEndpoint(r.URL.Path) {
 		c.Prepare = func(c *Call) {
-			c.Name = graphql.Parse(c.Request.URL, c.Request.Header, c.Request.Body, t.recorder.MaxBody()).Name
+			c.Name = graphql.Parse(t.recorder.budget, c.Request.URL, c.Request.Header, c.Request.Body, t.recorder.MaxBody()).Name
 		}
 	}
 	return t.startCall(c)

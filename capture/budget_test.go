@@ -10,7 +10,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 )
 
-// densePair returns a pair of 400 KB whose record takes over 10 MiB to make.
+// densePair returns a pair of 400 KB whose record takes several MiB to make.
 func densePair() *Pair {
 	body := func(digit string) Leg { return okLeg(`{"password":[` + strings.Repeat(digit+",", 100_000) + `0]}`) }
 	p := newPair(body("1"), body("2"))

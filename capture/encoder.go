@@ -41,7 +41,7 @@ func (e *encoder) grow(b []byte, messages ...message) []byte {
 	size := 1024
 	for i := range messages {
 		m := &messages[i]
-		size += len(m.URL) + payload.HeaderSize(m.Header)
+		size += len(m.URL) + payload.HeaderSize(m.Header) + payload.HeaderSize(m.trailer)
 		if m.Form == redact.Text {
 			size += jsonscan.EscapedLen(m.Body)
 		} else {

@@ -26,7 +26,7 @@ func (e *encoder) decodeRPC(schema Schema, r *Request, messages []message) body.
 	if schema == nil {
 		schema = linkedSchema
 	}
-	d := body.NewRPCDecoder(rpc, body.RPCOptions{Schema: schema, Hide: e.redactor.AppendToken, MaxBody: e.maxBody})
+	d := body.NewRPCDecoder(rpc, body.RPCOptions{Schema: schema, Hide: e.redactor.AppendToken, MaxBody: e.maxBody, Meter: e.meter})
 	for i := range messages {
 		m, decode := &messages[i], d.Answer
 		if i == requestIndex {

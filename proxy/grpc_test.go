@@ -169,7 +169,9 @@ func TestAWatchIsNoPairAndHoldsNothing(t *testing.T) {
 			watch := f.open(ctx, "Watch")
 			must(0, errors.Join(watch.CloseSend(), watch.RecvMsg(anAccount())))
 			if timeout < time.Hour {
-				eventually(t, "nothing is held", func() bool { return f.options.Recorder.Budget().Held() == 0 && f.proxy.group.Legs() == 0 && f.test.Running.Load() == 0 })
+				eventually(t, "nothing is held", func() bool {
+					return f.options.Recorder.Budget().Held() == 0 && f.proxy.group.Legs() == 0 && f.test.Running.Load() == 0
+				})
 				equal(t, "watches of production", f.prod.Running.Load(), 1)
 			}
 			cancel()

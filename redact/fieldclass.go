@@ -50,6 +50,11 @@ func (st *redactState) classifyField(name []byte) fieldClass {
 	if n == 0 {
 		return fieldClass{}
 	}
+	if n > maxNameLen {
+		fc := st.classifyField(name[n-maxNameLen:]) // the last words decide
+		fc.Role &^= field.InVocabulary
+		return fc
+	}
 	i := byte(n)*37 + name[0]*11 + name[n/2]*5 + name[n-1]
 	st.fieldCache.next[st.fieldCache.last] = i
 	st.fieldCache.last = i
@@ -59,14 +64,10 @@ func (st *redactState) classifyField(name []byte) fieldClass {
 	}
 	e, ok := st.fieldCache.all[string(name)]
 	if !ok {
-		e.name = string(name[max(0, n-maxNameLen):]) // the last words decide
+		e.name = string(name)
 		e.Field = field.Classify(e.name)
 		if len(st.fields) > 0 {
 			e.override = st.fields[field.Fold(e.name)]
-		}
-		if n > maxNameLen {
-			e.Role &^= field.InVocabulary
-			return e.fieldClass
 		}
 		if len(st.fieldCache.all) == maxCachedNames {
 			clear(st.fieldCache.all)

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
+	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/internal/inflate"
 )
 
@@ -33,6 +34,8 @@ type RPCOptions struct {
 	Hide func(dst, value []byte) []byte
 	// MaxBody bounds the inflated messages of one body together.
 	MaxBody int
+	// Meter, unless nil, is told of the memory that decoding takes.
+	Meter alloc.Meter
 }
 
 // An RPCDecoder turns the protobuf bodies of one request and its answers into JSON, all by one
@@ -42,6 +45,7 @@ type RPCDecoder struct {
 	schema  func(name string) *protoregistry.Files
 	hide    func(dst, value []byte) []byte
 	maxBody int
+	meter   alloc.Meter
 
 	files         *protoregistry.Files
 	method        protoreflect.MethodDescriptor  // nil if it is not known
@@ -51,7 +55,7 @@ type RPCDecoder struct {
 
 // NewRPCDecoder returns the decoder for one call.
 func NewRPCDecoder(rpc RPC, o RPCOptions) *RPCDecoder {
-	d := &RPCDecoder{rpc: rpc, schema: o.Schema, hide: o.Hide, maxBody: o.MaxBody}
+	d := &RPCDecoder{rpc: rpc, schema: o.Schema, hide: o.Hide, maxBody: o.MaxBody, meter: cmp.Or(o.Meter, alloc.Unmetered)}
 	if rpc.Service != "" {
 		d.files = o.Schema(rpc.Service)
 		d.method = rpc.Find(d.files)
@@ -155,7 +159,7 @@ func (d *RPCDecoder) decodeUnary(m *RPCMessage, media rpcMedia, message protoref
 }
 
 func (d *RPCDecoder) newWriter(size int) *protoWriter {
-	return &protoWriter{files: d.files, hide: d.hide, maxOut: MaxProtoGrowth * d.maxBody, out: make([]byte, 0, 2*size)}
+	return &protoWriter{files: d.files, hide: d.hide, maxOut: MaxProtoGrowth * d.maxBody, meter: d.meter, out: make([]byte, 0, 2*size)}
 }
 
 // decodeWhole replaces m's body with the JSON of data, unless that fails.
@@ -179,6 +183,8 @@ func (w *protoWriter) writeIn(codec string, message protoreflect.MessageDescript
 func (w *protoWriter) finish(m *RPCMessage) error {
 	if w.ok() {
 		m.Body = w.out
+		w.counted -= cap(w.out)
 	}
+	w.meter.Add(-w.counted)
 	return w.err
 }

@@ -20,6 +20,7 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 	"pgregory.net/rapid"
 
+	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/internal/grpctest"
 	"github.com/darkfork/darkfork/internal/seeded"
 )
@@ -29,7 +30,7 @@ func hideAsHex(dst, value []byte) []byte { return hex.AppendEncode(append(dst, '
 
 // protoToJSON decodes a message of grpctest's schema, or by number if name is empty.
 func protoToJSON(name string, data []byte, hide func(dst, value []byte) []byte) (string, error) {
-	w := protoWriter{files: grpctest.Files(), hide: hide, maxOut: 16 << 20}
+	w := protoWriter{meter: alloc.Unmetered, files: grpctest.Files(), hide: hide, maxOut: 16 << 20}
 	w.writeProto(findProtoMessage(w.files, grpctest.Package+"."+name), data)
 	w.ok()
 	return string(w.out), w.err
@@ -184,7 +185,7 @@ func TestProtobufAgreesWithProtojson(t *testing.T) {
 
 		binary, _ := protoToJSON("Everything", data, hideAsHex)
 		terse, _ := protojson.MarshalOptions{UseProtoNames: true, Resolver: dynamicpb.NewTypes(grpctest.Files())}.Marshal(merged)
-		w := protoWriter{files: grpctest.Files(), hide: hideAsHex, maxOut: 1 << 20}
+		w := protoWriter{meter: alloc.Unmetered, files: grpctest.Files(), hide: hideAsHex, maxOut: 1 << 20}
 		w.writeProtoJSON(everything, terse)
 		if diff := cmp.Diff(parseMapping(rt, binary), parseMapping(rt, string(w.out))); diff != "" {
 			rt.Fatalf("(-from the wire +from JSON):\n%s", diff)
@@ -214,7 +215,7 @@ func FuzzProtobuf(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, message := range []protoreflect.MessageDescriptor{everything, nil} {
 			for _, codec := range []string{"proto", "json"} {
-				w := protoWriter{files: grpctest.Files(), hide: hideAsHex, maxOut: 1 << 20}
+				w := protoWriter{meter: alloc.Unmetered, files: grpctest.Files(), hide: hideAsHex, maxOut: 1 << 20}
 				w.writeIn(codec, message, data)
 				if w.ok() && !json.Valid(w.out) {
 					t.Fatalf("%s gave %s", codec, w.out)

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"unsafe"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
+
+	"github.com/darkfork/darkfork/internal/alloc"
 )
 
 // The limits on one protobuf body. Past any of them it is stored as a digest.
@@ -36,9 +39,11 @@ type protoWriter struct {
 	files  *protoregistry.Files // resolves an Any; may be nil
 	hide   func(dst, value []byte) []byte
 	maxOut int
+	meter  alloc.Meter
 
-	out []byte
-	err error // the first one; after it nothing more is read
+	counted int // the bytes that meter knows of
+	out     []byte
+	err     error // the first one; after it nothing more is read
 
 	data        []byte      // the message in hand, into which each wireField points
 	stack       []wireField // the fields of the messages that are being written, outermost first
@@ -61,6 +66,10 @@ func (w *protoWriter) fail(err error) { w.err = cmp.Or(w.err, err) }
 
 // ok reports whether to go on.
 func (w *protoWriter) ok() bool {
+	if size := cap(w.out) + cap(w.stack)*int(unsafe.Sizeof(wireField{})); size != w.counted {
+		w.meter.Add(size - w.counted)
+		w.counted = size
+	}
 	if len(w.out) > w.maxOut || w.read > maxProtoFields || w.depth > maxProtoDepth {
 		w.fail(errProtoLimit)
 	}

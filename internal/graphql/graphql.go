@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/darkfork/darkfork/internal/alloc"
+	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/internal/inflate"
 )
 
@@ -63,9 +65,14 @@ func IsEndpoint(path string) bool {
 
 // Parse returns the operation of a request. target is its path and query, and body is as it was
 // sent. maxBody bounds the body once it is decompressed. It may wait for other calls to end.
-func Parse(target string, header http.Header, body []byte, maxBody int) Operation {
+func Parse(budget *bodybuf.Budget, target string, header http.Header, body []byte, maxBody int) (op Operation) {
 	turns <- struct{}{}
 	defer func() { <-turns }()
+	budget.Do(bodybuf.Urgent, func(m alloc.Meter) { op = parseMetered(m, target, header, body, maxBody) })
+	return op
+}
+
+func parseMetered(m alloc.Meter, target string, header http.Header, body []byte, maxBody int) Operation {
 	_, query, _ := strings.Cut(target, "?")
 	inURL, err := parseQueryString(query)
 	if err != nil {
@@ -76,10 +83,11 @@ func Parse(target string, header http.Header, body []byte, maxBody int) Operatio
 		if inURL.text != "" {
 			return unclear(errURLAndBody)
 		}
-		plain, err := inflate.Body(header, body, maxBody)
+		plain, err := inflate.Metered(m, header, body, maxBody)
 		if err != nil {
 			return unclear(errEncoding)
 		}
+		m.Add(2 * len(plain)) // its copy as a string, and the values that are unescaped from that
 		inBody, err = parseBody(header, string(plain))
 		if err != nil {
 			return unclear(err)

@@ -15,6 +15,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/darkfork/darkfork/internal/bodybuf"
 )
 
 const (
@@ -62,7 +64,7 @@ func parse(query, head, body string) Operation {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
 		header.Add(name, value)
 	}
-	return Parse("/graphql?"+query, header, []byte(body), maxBody)
+	return Parse(bodybuf.NewBudget(0), "/graphql?"+query, header, []byte(body), maxBody)
 }
 
 var hash = fmt.Sprintf("%x", sha256.Sum256([]byte(holdings)))

@@ -5,8 +5,10 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"strings"
 
+	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 )
@@ -41,9 +43,12 @@ var shapes = []shape{
 	{name: "text", media: "text/plain", row: "~@b.co "},
 	{name: "lines", media: "text/plain", row: "~\n"},
 	{name: "form", media: "application/x-www-form-urlencoded", row: "a=~&"},
+	{name: "protobuf", media: "application/x-protobuf", row: "\x0a\x02\x08~"},
+	{name: "protobuf-wide", media: "application/x-protobuf", row: "\x0a\x06text-~"},
 	{name: "gzip", media: "text/html", encoding: "gzip", head: "<table>", row: "<td>~</td>"},
 	{name: "gzip-bomb", media: "text/html", encoding: "gzip", head: "<table>", row: "<td>~</td>", size: 64 << 20},
 	{name: "zstd-bomb", media: "text/html", encoding: "zstd", head: "<table>", row: "<td>~</td>", size: 64 << 20},
+	{name: "brotli-bomb", media: "text/html", encoding: "br", head: "<table>", row: "<td>~</td>", size: 64 << 20},
 }
 
 // body returns the body of one leg, as it is sent. No two legs have the same.
@@ -62,15 +67,19 @@ func (s shape) body(leg int) []byte {
 		b = append(b, next...)
 	}
 	b = append(b, s.tail...)
+	var packed bytes.Buffer
+	var w io.WriteCloser
 	switch s.encoding {
+	case "":
+		return b
 	case "gzip":
-		var packed bytes.Buffer
-		w := gzip.NewWriter(&packed)
-		must(w.Write(b))
-		check(w.Close())
-		return packed.Bytes()
+		w = gzip.NewWriter(&packed)
+	case "br":
+		w = brotli.NewWriterOptions(&packed, brotli.WriterOptions{Quality: 2, LGWin: 24})
 	case "zstd":
-		return must(zstd.NewWriter(nil)).EncodeAll(b, nil)
+		w = must(zstd.NewWriter(&packed))
 	}
-	return b
+	must(w.Write(b))
+	check(w.Close())
+	return packed.Bytes()
 }

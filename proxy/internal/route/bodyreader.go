@@ -24,16 +24,18 @@ func newBodyReader(o Options) bodyReader {
 	return bodyReader{cmp.Or(o.MaxBody, payload.DefaultMaxBody), cmp.Or(o.Budget, bodybuf.NewBudget(0)), make(chan struct{}, 1)}
 }
 
-// read calls use with the decoded body, unless that is empty, too large or badly encoded. use must
-// clone what it keeps.
+// takeTurn waits until a request with this header may be inflated.
+func (r bodyReader) takeTurn(header http.Header) (done func()) {
+	if header["Content-Encoding"] == nil && header["Grpc-Encoding"] == nil && header["Connect-Content-Encoding"] == nil {
+		return func() {}
+	}
+	r.turn <- struct{}{}
+	return func() { <-r.turn }
+}
+
+// read calls use with the decoded body, unless that is too large or badly encoded. use must clone
+// what it keeps.
 func (r bodyReader) read(header http.Header, body []byte, use func(text string)) {
-	if len(body) == 0 {
-		return
-	}
-	if header["Content-Encoding"] != nil {
-		r.turn <- struct{}{}
-		defer func() { <-r.turn }()
-	}
 	r.budget.Do(bodybuf.Urgent, func(m alloc.Meter) {
 		if plain, err := inflate.Metered(m, header, body, r.maxBody); err == nil {
 			use(unsafe.String(unsafe.SliceData(plain), len(plain))) // not copied, as it can be megabytes

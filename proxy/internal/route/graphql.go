@@ -40,7 +40,7 @@ func (d *Decision) Resolve(body []byte, whole bool) {
 	}
 	op := graphql.Operation{Kind: graphql.Unclear, Problem: errBodyLost}
 	if whole {
-		op = graphql.Parse(d.Request.URL, d.Request.Header, body, d.policy.bodies.maxBody)
+		op = graphql.Parse(d.policy.bodies.budget, d.Request.URL, d.Request.Header, body, d.policy.bodies.maxBody)
 	}
 	switch {
 	case op.Kind > graphql.Persisted:

@@ -72,6 +72,10 @@ func (s source) read(d *Decision, id string, body []byte) string {
 			value = unescapePath(cookie.Value)
 		}
 	case "body":
+		if len(body) == 0 {
+			return "" // so only requests that count against max_held wait below
+		}
+		defer d.policy.bodies.takeTurn(header)()
 		header, body = d.callAsJSON(body)
 		d.policy.bodies.read(header, body, func(text string) { value = s.inBody(text) })
 	case "jwt":
