@@ -35,18 +35,23 @@ func (e *encoder) metered(m alloc.Meter) *encoder {
 	return &c
 }
 
-// grow returns b with room for a record of these messages, so that a long one is not copied as it
-// is written.
+// grow returns b with room for a long record of these messages, so that it is not copied as it is
+// written. A short one needs no such care.
 func (e *encoder) grow(b []byte, messages ...message) []byte {
-	size := 1024
+	const short, otherFields = 64 << 10, 1024
+	size := otherFields
 	for i := range messages {
-		m := &messages[i]
-		size += len(m.URL) + payload.HeaderSize(m.Header) + payload.HeaderSize(m.trailer)
-		if m.Form == redact.Text {
+		if m := &messages[i]; m.Form == redact.Text {
 			size += jsonscan.EscapedLen(m.Body)
 		} else {
 			size += len(m.Body)
 		}
+	}
+	if size < short {
+		return b
+	}
+	for _, m := range messages {
+		size += len(m.URL) + payload.HeaderSize(m.Header) + payload.HeaderSize(m.trailer)
 	}
 	return alloc.Grow(e.meter, b, size)
 }
