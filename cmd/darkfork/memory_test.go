@@ -2,7 +2,12 @@ package main
 
 import (
 	"math"
+	"runtime"
 	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/darkfork/darkfork/internal/bodybuf"
 )
 
 func TestTheBudgetFitsTheContainer(t *testing.T) {
@@ -32,4 +37,22 @@ func TestTheSoftLimitStaysAboveWhatIsInUse(t *testing.T) {
 			t.Errorf("with %d MiB in use, the limit is %d", inUse, got)
 		}
 	}
+}
+
+func TestOneCoreGetsASecondThreadOnlyAfterALargeBody(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	synctest.Test(t, func(t *testing.T) {
+		budget := bodybuf.NewBudget(1 << 30)
+		budget.OnLarge = spareThread()
+		threadsAfter := func(size int) int {
+			(&bodybuf.Account{Budget: budget}).NewBuffer(size, nil, -1).Add(make([]byte, size))
+			return runtime.GOMAXPROCS(0)
+		}
+		small, large := threadsAfter(64<<10), threadsAfter(1<<20)
+		time.Sleep(spareThreadTime)
+		synctest.Wait()
+		if later := runtime.GOMAXPROCS(0); small != 1 || large != 2 || later != 1 {
+			t.Errorf("%d threads after a small body, %d after a large one, and %d later", small, large, later)
+		}
+	})
 }
