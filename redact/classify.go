@@ -130,5 +130,6 @@ func (d *document) mergeSlots(matches [][]int, k kind.Kind) {
 		slots = append(slots, merged)
 	}
 	alloc.Free(d.memory, d.slots)
-	d.slots = append(slots, rest...)
+	slots = append(slots, rest...)
+	d.slots = slots
 }

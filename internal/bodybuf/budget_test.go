@@ -81,14 +81,15 @@ func TestAnAccountThatMayOverdrawIsNeverEvicted(t *testing.T) {
 func TestLargeBodiesLeaveRoomForSmallOnesAndForWork(t *testing.T) {
 	const size = 64 << 20
 	budget := NewBudget(size)
-	for budget.Reserve(1 << 20) {
+	fill := func(each int64) (n int) {
+		for budget.Reserve(each) {
+			n++
+		}
+		return n
 	}
-	large := budget.Held()
-	small := 0
-	for ; budget.Reserve(4 << 10); small++ {
-	}
-	if large != 28<<20 || small < 1000 || budget.Held() > size/2 {
-		t.Errorf("large bodies took %d bytes, and then %d small ones up to %d", large, small, budget.Held())
+	large, small := fill(1<<20), fill(4<<10)
+	if large != 28 || small < 1000 || budget.Held() > size/2 {
+		t.Errorf("%d large bodies and then %d small ones take %d bytes", large, small, budget.Held())
 	}
 	if !budget.Do(Large, func(m alloc.Meter) { m.Add(size * 3 / 8) }) {
 		t.Error("the bodies keep out the work that would free them")

@@ -104,7 +104,7 @@ func readUpTo(m alloc.Meter, r io.Reader, limit int) ([]byte, error) {
 		case len(plain) > limit:
 			alloc.Free(m, plain)
 			return nil, ErrTooLarge
-		case err == io.EOF: //nolint:errorlint // only io.EOF itself is a clean end
+		case err == io.EOF:
 			return plain, nil
 		case err != nil:
 			alloc.Free(m, plain)

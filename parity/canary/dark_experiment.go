@@ -147,15 +147,12 @@ func (e *darkExperiment) add(line string, budget *bodybuf.Budget) {
 		e.dropped.Add(1)
 		return
 	}
-	cost := accumulator.Cost(&r)
-	class := bodybuf.Small
-	if cost > bodybuf.MaxSmallWork {
-		class = bodybuf.Large
-	}
-	scored := budget.Do(class, func(m alloc.Meter) {
+	score := func(m alloc.Meter) {
+		cost := accumulator.Cost(&r)
 		m.Add(cost)
 		e.addRecord(&r, cost)
-	})
+	}
+	scored := len(line) < largeLine && budget.Do(bodybuf.Small, score) || budget.Do(bodybuf.Large, score)
 	if !scored {
 		e.addRecord(shedRecord(&r), 0)
 	}

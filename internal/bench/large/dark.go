@@ -21,7 +21,8 @@ func (c *sidecar) startScoring() (stop func()) {
 	send := func(method string, message any) (report canaryapi.Report) {
 		r := must(http.NewRequest(method, c.admin+canaryapi.Path(canaryapi.Dark, "bench"), bytes.NewReader(must(json.Marshal(message)))))
 		r.Header.Set("Authorization", "Bearer "+adminToken)
-		res := must(client.Do(r))
+		res, err := client.Do(r)
+		check(err)
 		defer res.Body.Close()
 		if res.StatusCode != http.StatusOK {
 			panic("the proxy refuses the experiment: " + res.Status)

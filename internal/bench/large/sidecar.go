@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -41,7 +42,7 @@ func startSidecar(binary string, s shape, prefix ...string) *sidecar {
 	c := &sidecar{shape: s, lake: must(os.MkdirTemp(filepath.Dir(binary), "lake"))}
 	listen, admin := freeAddress(), freeAddress()
 	c.url, c.admin = "http://"+listen, "http://"+admin
-	args := append(prefix[1:], binary, "proxy", "--listen", listen, "--admin", admin, "--lake", c.lake, "--reads-only=false")
+	args := slices.Concat(prefix[1:], []string{binary, "proxy", "--listen", listen, "--admin", admin, "--lake", c.lake})
 	for leg, name := range [...]string{"--prod", "--test", "--control"} {
 		c.bodies[leg] = s.body(leg)
 		c.services[leg] = httptest.NewServer(c.service(leg))
@@ -103,7 +104,8 @@ func (c *sidecar) ask(path string, body []byte) {
 	if body != nil {
 		c.describe(r.Header)
 	}
-	res := must(client.Do(r))
+	res, err := client.Do(r)
+	check(err)
 	defer res.Body.Close()
 	if n := must(io.Copy(io.Discard, res.Body)); res.StatusCode != http.StatusOK || path != "/small" && int(n) != len(c.bodies[0]) {
 		panic(fmt.Sprint("an answer has status ", res.StatusCode, " and ", n, " bytes"))
@@ -112,7 +114,8 @@ func (c *sidecar) ask(path string, body []byte) {
 
 // metric returns the sum of the series whose names start with prefix.
 func (c *sidecar) metric(prefix string) (sum float64) {
-	res := must(client.Get(c.admin + "/metrics"))
+	res, err := client.Get(c.admin + "/metrics")
+	check(err)
 	defer res.Body.Close()
 	for line := range strings.Lines(string(must(io.ReadAll(res.Body)))) {
 		if fields := strings.Fields(line); strings.HasPrefix(line, prefix) {
