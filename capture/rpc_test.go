@@ -46,6 +46,19 @@ func TestAGRPCMethodIsItsOwnRouteEvenInStrictMode(t *testing.T) {
 	}
 }
 
+func TestAMessageThatGrowsPastTheBudgetIsShed(t *testing.T) {
+	var s memorySink
+	r := newRecorder(t, Options{Sink: &s, MaxHeld: 4 << 20})
+	p := grpcPair()
+	// 300 KB of empty messages, whose defaults end at the limit on JSON. The digest would need no room.
+	p.Prod.Header = http.Header{"Content-Type": {"application/protobuf; proto=" + grpctest.Package + ".Everything"}}
+	p.Request.URL, p.Prod.Body = "/a.B/Get1234", []byte(strings.Repeat("\xaa\x01\x00", 100_000))
+	r.encoder.Load().routes.add("POST /a.B/Get1234")
+	r.Record(&p)
+	closeRecorder(t, r)
+	checkEqual(t, "the lake", strings.Join(outcomes(t, &s), " "), `["POST /a.B/Get1234","shed","shed"]`)
+}
+
 func TestACallKeepsItsTrailers(t *testing.T) {
 	f := newTapFixture(t)
 	handler := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

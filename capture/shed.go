@@ -2,6 +2,7 @@ package capture
 
 import (
 	"cmp"
+	"net/http"
 	"strings"
 	"sync"
 )
@@ -13,7 +14,12 @@ const undeclaredRoute = "(not declared)"
 func (p *Pair) shed() *Pair {
 	bare := *p
 	path, _, _ := strings.Cut(p.Request.URL, "?")
-	bare.Request = Request{Method: p.Request.Method, URL: strings.Clone(path)}
+	bare.Request = Request{Method: p.Request.Method, URL: strings.Clone(path), Header: http.Header{}}
+	for _, name := range [...]string{"Content-Type", "Connect-Protocol-Version"} { // they say that the path is a gRPC method
+		if values := p.Request.Header[name]; values != nil {
+			bare.Request.Header[name] = values
+		}
+	}
 	bare.Prod, bare.Test, bare.Control = Leg{Failure: Shed}, Leg{Failure: Shed}, nil
 	if p.Test.Failure == SameAsProd { // it decides the run's verdict
 		bare.Test.Failure = SameAsProd

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/dynamicpb"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/darkfork/darkfork/internal/grpctest"
 )
@@ -218,6 +219,26 @@ func connectService(account string) http.Handler {
 		return fail(q)
 	}, initializer))
 	return mux
+}
+
+func TestAConnectStreamBothWaysGetsHTTP2OnAPlainURL(t *testing.T) {
+	t.Parallel()
+	var h2c http.Protocols
+	h2c.SetUnencryptedHTTP2(true)
+	f := newFixture(t, func(f *fixture) {
+		f.prod.Config.Protocols = &h2c
+		f.prod.doesAtOnce(connectrpc.NewBidiStreamHandler("/a.B/Echo", func(_ context.Context, s *connectrpc.BidiStream[emptypb.Empty, emptypb.Empty]) error {
+			return s.Send(must(s.Receive()))
+		}).ServeHTTP)
+	})
+	transport := &http.Transport{Protocols: &h2c}
+	defer transport.CloseIdleConnections()
+	stream := connectrpc.NewClient[emptypb.Empty, emptypb.Empty](&http.Client{Transport: transport}, "http://"+f.serve.Traffic.Addr().String()+"/a.B/Echo").CallBidiStream(t.Context())
+	must(0, stream.Send(new(emptypb.Empty)))
+	must(stream.Receive())
+	must(0, errors.Join(stream.CloseRequest(), stream.CloseResponse()))
+	f.awaitCounted(1)
+	equal(t, "not forked", f.options.Recorder.Tally().NotForked, 1)
 }
 
 func TestEveryProtocolOfConnectGoGivesTheSameRecord(t *testing.T) {

@@ -35,7 +35,7 @@ func (d *RPCDecoder) decodeConnectGet(m *RPCMessage, path string, fields url.Val
 		message, err = decodeAnyBase64(string(message))
 	}
 	if err == nil {
-		message, err = inflate.Body(http.Header{"Content-Encoding": fields["compression"]}, message, d.maxBody)
+		message, err = inflate.Metered(d.meter, http.Header{"Content-Encoding": fields["compression"]}, message, d.maxBody)
 	}
 	if err != nil {
 		return err

@@ -159,7 +159,9 @@ func (d *RPCDecoder) decodeUnary(m *RPCMessage, media rpcMedia, message protoref
 }
 
 func (d *RPCDecoder) newWriter(size int) *protoWriter {
-	return &protoWriter{files: d.files, hide: d.hide, maxOut: MaxProtoGrowth * d.maxBody, meter: d.meter, out: make([]byte, 0, 2*size)}
+	w := &protoWriter{files: d.files, hide: d.hide, maxOut: maxProtoGrowth * d.maxBody, meter: d.meter}
+	w.grow(2 * size)
+	return w
 }
 
 // decodeWhole replaces m's body with the JSON of data, unless that fails.
@@ -181,10 +183,12 @@ func (w *protoWriter) writeIn(codec string, message protoreflect.MessageDescript
 }
 
 func (w *protoWriter) finish(m *RPCMessage) error {
+	alloc.Free(w.meter, w.stack)
+	alloc.Free(w.meter, w.leaf)
 	if w.ok() {
 		m.Body = w.out
-		w.counted -= cap(w.out)
+	} else {
+		alloc.Free(w.meter, w.out)
 	}
-	w.meter.Add(-w.counted)
 	return w.err
 }

@@ -2,14 +2,8 @@ package body
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/base64"
 	"encoding/binary"
-	"net/http"
-
-	"google.golang.org/protobuf/reflect/protoreflect"
-
-	"github.com/darkfork/darkfork/internal/inflate"
 )
 
 // A frame is a byte of flags, a length of four bytes, and that many bytes.
@@ -70,81 +64,6 @@ func decodeWebText(text []byte) (frames []byte, err error) {
 		}
 	}
 	return frames, nil
-}
-
-// decodeFrames replaces m's body with its one message, or with an array of them.
-func (d *RPCDecoder) decodeFrames(m *RPCMessage, media rpcMedia, message protoreflect.MessageDescriptor, isStream bool) error {
-	left := d.maxBody
-	encoding := http.Header{"Content-Encoding": {cmp.Or(m.Header.Get("Grpc-Encoding"), m.Header.Get("Connect-Content-Encoding"))}}
-	contents := func(f rpcFrame) (data []byte, err error) {
-		if f.flags&compressedFrame == 0 {
-			data, err = inflate.Body(nil, f.data, left)
-		} else {
-			data, err = inflate.Body(encoding, f.data, left)
-		}
-		left -= len(data)
-		return data, err
-	}
-	frames, count, err := liftEndFrame(m, media, contents)
-	switch {
-	case err != nil:
-		return err
-	case count > maxProtoMessages:
-		return errProtoLimit
-	case count == 0 && !isStream:
-		m.Body = nil
-		return nil
-	}
-
-	w, isArray := d.newWriter(len(frames)), isStream || count > 1
-	if isArray {
-		w.write("[")
-	}
-	for len(frames) > 0 && w.ok() {
-		data, rest, _ := CutGRPCFrame(frames)
-		data, err := contents(rpcFrame{frames[0], data})
-		if err != nil {
-			return err
-		}
-		if isArray {
-			w.separate()
-		}
-		w.writeIn(media.codec, message, data)
-		frames = rest
-	}
-	if isArray {
-		w.write("]")
-	}
-	return w.finish(m)
-}
-
-// liftEndFrame moves trailers that came in the body to m.Trailer, and returns the other frames.
-func liftEndFrame(m *RPCMessage, media rpcMedia, contents func(rpcFrame) ([]byte, error)) (frames []byte, count int, err error) {
-	frames = m.Body
-	if media.base64 {
-		frames, err = decodeWebText(frames)
-		if err != nil {
-			return nil, 0, err
-		}
-	}
-	endFlag, parseEnd := byte(0), parseWebTrailers
-	switch media.protocol {
-	case GRPCWeb:
-		endFlag = webTrailerFrame
-	case ConnectStream:
-		endFlag, parseEnd = connectEndFrame, parseConnectEnd
-	}
-	frames, count, end, err := splitFrames(frames, endFlag)
-	if err != nil || end == nil {
-		return frames, count, err
-	}
-	data, err := contents(*end)
-	if err != nil || len(data) > maxEndFrame {
-		return nil, 0, cmp.Or(err, errProtoLimit)
-	}
-	trailer, err := parseEnd(data)
-	m.Trailer = withTrailers(m.Trailer, trailer)
-	return frames, count, err
 }
 
 // A FrameCounter counts the frames of a body as it streams past.

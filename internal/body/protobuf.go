@@ -9,6 +9,8 @@ import (
 	"github.com/tidwall/gjson"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/darkfork/darkfork/internal/alloc"
 )
 
 // writeProto writes one message in protobuf's JSON mapping, or by number if its type is nil. The
@@ -25,6 +27,9 @@ func (w *protoWriter) writeProto(message protoreflect.MessageDescriptor, data []
 func (w *protoWriter) writeMessage(message protoreflect.MessageDescriptor, parts []wireField) {
 	fields := w.enter(parts)
 	defer w.leave(fields)
+	if w.err != nil {
+		return
+	}
 	known, unknown := splitKnown(message, fields)
 	if len(unknown) == 0 && message != nil && w.writeWellKnown(message, known) {
 		return
@@ -169,14 +174,16 @@ func (w *protoWriter) writeElements(field protoreflect.FieldDescriptor, one []wi
 // writeMap sorts a map by the JSON of its keys. Of two entries with one key, the last counts.
 func (w *protoWriter) writeMap(field protoreflect.FieldDescriptor, run []wireField) {
 	type entry struct{ start, end, index int32 } // its key is keys[start:end]
-	entries := make([]entry, 0, len(run))
+	entries := alloc.Resize(w.meter, []entry(nil), len(run))
+	defer alloc.Free(w.meter, entries)
 	mark := len(w.out)
 	for i := 0; i < len(run) && w.ok(); i++ {
 		start := len(w.out)
 		w.writeEntryField(field.MapKey(), run[i:i+1])
 		entries = append(entries, entry{int32(start - mark), int32(len(w.out) - mark), int32(i)})
 	}
-	keys := bytes.Clone(w.out[mark:])
+	keys := append(alloc.Resize(w.meter, []byte(nil), len(w.out)-mark), w.out[mark:]...)
+	defer alloc.Free(w.meter, keys)
 	w.out = w.out[:mark]
 	keyOf := func(e entry) []byte { return keys[e.start:e.end] }
 	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(bytes.Compare(keyOf(a), keyOf(b)), int(a.index-b.index)) })
@@ -188,6 +195,7 @@ func (w *protoWriter) writeMap(field protoreflect.FieldDescriptor, run []wireFie
 			continue
 		}
 		w.separate()
+		w.grow(len(key) + len(`"":`))
 		if key[0] == '"' {
 			w.out = append(append(w.out, key...), ':')
 		} else {

@@ -17,8 +17,11 @@ func (w *protoWriter) writeProtoJSON(message protoreflect.MessageDescriptor, dat
 	if !utf8.Valid(data) || !json.Valid(data) {
 		w.fail(errNotProto)
 	} else if message == nil {
+		w.grow(len(data))
 		w.out = append(w.out, data...)
 	} else {
+		w.meter.Add(len(data)) // gjson's copy
+		defer w.meter.Add(-len(data))
 		w.rewriteMessage(message, gjson.ParseBytes(data))
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"strconv"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/darkfork/darkfork/internal/alloc"
 )
 
 // Fields that no schema names are written by number. Nothing says which of them are personal, so
@@ -83,6 +85,7 @@ func startsLikeText(value []byte) bool {
 
 // writeLeaf hides the wire type too, so that a number never equals a text of the same bytes.
 func (w *protoWriter) writeLeaf(f wireField) {
-	w.leaf = append(append(w.leaf[:0], byte(f.wireType)), w.bytesOf(f)...)
+	w.leaf = alloc.Grow(w.meter, w.leaf[:0], 1+len(w.bytesOf(f)))
+	w.leaf = append(append(w.leaf, byte(f.wireType)), w.bytesOf(f)...)
 	w.writeHidden(w.leaf)
 }

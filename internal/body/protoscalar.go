@@ -5,9 +5,10 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"github.com/tidwall/gjson"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/darkfork/darkfork/internal/jsonscan"
 )
 
 func wireTypeOf(kind protoreflect.Kind) protowire.Type {
@@ -76,11 +77,17 @@ func (w *protoWriter) writeScalar(field protoreflect.FieldDescriptor, value []by
 }
 
 func (w *protoWriter) writeText(value []byte) {
-	if utf8.Valid(value) {
-		w.out = gjson.AppendJSONString(w.out, string(value))
-	} else {
+	if !utf8.Valid(value) {
 		w.writeHidden(value)
+		return
 	}
+	size := jsonscan.EscapedLen(value) + len(`""`)
+	if len(w.out)+size > w.maxOut {
+		w.fail(errProtoLimit)
+		return
+	}
+	w.grow(size)
+	w.out = append(jsonscan.AppendEscaped(append(w.out, '"'), value), '"')
 }
 
 // writeEnum writes a value that has no name as "#7". As a number it would get the threshold.
@@ -91,7 +98,7 @@ func (w *protoWriter) writeEnum(enum protoreflect.EnumDescriptor, number protore
 	case enum.FullName() == "google.protobuf.NullValue":
 		w.write("null")
 	default:
-		w.out = gjson.AppendJSONString(w.out, string(value.Name()))
+		w.out = append(append(append(w.out, '"'), value.Name()...), '"')
 	}
 }
 

@@ -3,8 +3,6 @@ package body
 import (
 	"cmp"
 	"errors"
-	"slices"
-	"unsafe"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -19,9 +17,9 @@ const (
 	maxProtoFields   = 1 << 20 // on the wire; a packed list counts once
 	maxProtoMessages = 1 << 18 // in a stream
 
-	// MaxProtoGrowth is how many times max_body a body's JSON may be. Names and defaults
+	// maxProtoGrowth is how many times max_body a body's JSON may be. Names and defaults
 	// are not on the wire, so two bytes there can be a kilobyte of JSON.
-	MaxProtoGrowth = 4
+	maxProtoGrowth = 4
 
 	// A group or a JSON object has no length, so each level of nesting scans it again. This
 	// many bytes of that count as one field.
@@ -41,9 +39,8 @@ type protoWriter struct {
 	maxOut int
 	meter  alloc.Meter
 
-	counted int // the bytes that meter knows of
-	out     []byte
-	err     error // the first one; after it nothing more is read
+	out []byte
+	err error // the first one; after it nothing more is read
 
 	data        []byte      // the message in hand, into which each wireField points
 	stack       []wireField // the fields of the messages that are being written, outermost first
@@ -64,15 +61,12 @@ func (w *protoWriter) bytesOf(f wireField) []byte { return w.data[f.start:f.end]
 
 func (w *protoWriter) fail(err error) { w.err = cmp.Or(w.err, err) }
 
-// ok reports whether to go on.
+// ok reports whether to go on. It also makes room for the short values that are written unchecked.
 func (w *protoWriter) ok() bool {
-	if size := cap(w.out) + cap(w.stack)*int(unsafe.Sizeof(wireField{})); size != w.counted {
-		w.meter.Add(size - w.counted)
-		w.counted = size
-	}
 	if len(w.out) > w.maxOut || w.read > maxProtoFields || w.depth > maxProtoDepth {
 		w.fail(errProtoLimit)
 	}
+	w.grow(1024)
 	return w.err == nil
 }
 
@@ -134,7 +128,7 @@ func (w *protoWriter) enter(parts []wireField) []wireField {
 		return nil
 	}
 	first := len(w.stack)
-	w.stack = slices.Grow(w.stack, count)
+	w.stack = alloc.Grow(w.meter, w.stack, count)
 	for _, part := range parts {
 		for at := part.start; at < part.end; {
 			f, next, _ := w.fieldAt(at, part.end)
@@ -176,7 +170,12 @@ func (w *protoWriter) separate() {
 	}
 }
 
-func (w *protoWriter) write(text string) { w.out = append(w.out, text...) }
+func (w *protoWriter) grow(n int) { w.out = alloc.Grow(w.meter, w.out, n) }
+
+func (w *protoWriter) write(text string) {
+	w.grow(len(text))
+	w.out = append(w.out, text...)
+}
 
 // writeHidden writes the token of a value that the redactor could not read.
 func (w *protoWriter) writeHidden(value []byte) {

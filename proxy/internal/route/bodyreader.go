@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/darkfork/darkfork/internal/alloc"
+	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/internal/inflate"
 	"github.com/darkfork/darkfork/internal/payload"
@@ -24,9 +25,9 @@ func newBodyReader(o Options) bodyReader {
 	return bodyReader{cmp.Or(o.MaxBody, payload.DefaultMaxBody), cmp.Or(o.Budget, bodybuf.NewBudget(0)), make(chan struct{}, 1)}
 }
 
-// takeTurn waits until a request with this header may be inflated.
+// takeTurn waits until a request with this header may be inflated, or decoded from protobuf.
 func (r bodyReader) takeTurn(header http.Header) (done func()) {
-	if header["Content-Encoding"] == nil && header["Grpc-Encoding"] == nil && header["Connect-Content-Encoding"] == nil {
+	if header["Content-Encoding"] == nil && !body.IsProtobuf(header) {
 		return func() {}
 	}
 	r.turn <- struct{}{}
@@ -35,9 +36,13 @@ func (r bodyReader) takeTurn(header http.Header) (done func()) {
 
 // read calls use with the decoded body, unless that is too large or badly encoded. use must clone
 // what it keeps.
-func (r bodyReader) read(header http.Header, body []byte, use func(text string)) {
+func (r bodyReader) read(d *Decision, data []byte, use func(text string)) {
 	r.budget.Do(bodybuf.Urgent, func(m alloc.Meter) {
-		if plain, err := inflate.Metered(m, header, body, r.maxBody); err == nil {
+		plain, err := inflate.Metered(m, d.Request.Header, data, r.maxBody)
+		if err == nil && body.IsProtobuf(d.Request.Header) {
+			plain = d.callAsJSON(m, plain, r.maxBody)
+		}
+		if err == nil {
 			use(unsafe.String(unsafe.SliceData(plain), len(plain))) // not copied, as it can be megabytes
 		}
 	})

@@ -8,8 +8,8 @@ import (
 	"google.golang.org/protobuf/types/descriptorpb"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/internal/body"
-	"github.com/darkfork/darkfork/internal/inflate"
 	"github.com/darkfork/darkfork/proxy/internal/schema"
 )
 
@@ -66,22 +66,15 @@ func hasNoSideEffects(method protoreflect.MethodDescriptor) bool {
 	return options.GetIdempotencyLevel() == descriptorpb.MethodOptions_NO_SIDE_EFFECTS
 }
 
-// maxCallRead bounds a message that is decoded to find a client or a name in it.
-const maxCallRead = 64 << 10
-
-// callAsJSON returns the request's header and body, or for a protobuf message no header and its
-// JSON, in which bytes are base64. It may wait a moment for the schema.
-func (d *Decision) callAsJSON(data []byte) (http.Header, []byte) {
-	if len(data) == 0 || !body.IsProtobuf(d.Request.Header) {
-		return d.Request.Header, data
-	}
-	data, err := inflate.Body(d.Request.Header, data, maxCallRead)
+// callAsJSON returns the JSON of the request's protobuf body, in which bytes are base64, or nil. It
+// may wait a moment for the schema.
+func (d *Decision) callAsJSON(meter alloc.Meter, data []byte, maxBody int) []byte {
 	m := body.RPCMessage{Header: d.Request.Header, Body: data}
-	o := body.RPCOptions{Schema: d.Schema(), Hide: base64.StdEncoding.AppendEncode, MaxBody: maxCallRead}
-	if err != nil || body.NewRPCDecoder(d.Call.RPC, o).Request(&m) != nil || m.Opaque {
-		return nil, nil
+	o := body.RPCOptions{Schema: d.Schema(), Hide: base64.StdEncoding.AppendEncode, MaxBody: maxBody, Meter: meter}
+	if body.NewRPCDecoder(d.Call.RPC, o).Request(&m) != nil || m.Opaque {
+		return nil
 	}
-	return nil, m.Body
+	return m.Body
 }
 
 // Schema returns the schemas by which the request's record is to be decoded.

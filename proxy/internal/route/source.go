@@ -76,8 +76,7 @@ func (s source) read(d *Decision, id string, body []byte) string {
 			return "" // so only requests that count against max_held wait below
 		}
 		defer d.policy.bodies.takeTurn(header)()
-		header, body = d.callAsJSON(body)
-		d.policy.bodies.read(header, body, func(text string) { value = s.inBody(text) })
+		d.policy.bodies.read(d, body, func(text string) { value = s.inBody(text) })
 	case "jwt":
 		value = s.inToken(header.Get("Authorization"))
 	case "route":
