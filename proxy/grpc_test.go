@@ -182,6 +182,12 @@ func TestAWatchIsNoPairAndHoldsNothing(t *testing.T) {
 	}
 }
 
+func TestACallOfOneMessageIsForkedBeforeItsClientEndsIt(t *testing.T) {
+	f := newGRPCFixture(t, &grpctest.Server{Account: account100}, &grpctest.Server{Account: account106}, withProto)
+	must(0, f.open(t.Context(), "Get").RecvMsg(anAccount()))
+	equal(t, "the test leg", f.pair().Get("test.json.balance").Raw, "106")
+}
+
 func TestManyWatchesDoNotBlockTheirConnection(t *testing.T) {
 	f := newGRPCFixture(t, &grpctest.Server{Account: "{}"}, &grpctest.Server{}, withProto, func(f *fixture) { f.options.Share = "0%" })
 	for range 260 {

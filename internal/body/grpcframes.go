@@ -76,6 +76,9 @@ type FrameCounter struct {
 	left     int64 // of the current frame's contents
 }
 
+// HasOne reports whether the body so far is exactly one whole frame.
+func (c *FrameCounter) HasOne() bool { return c.Begun == 1 && c.headSize == 0 && c.left == 0 }
+
 // Add takes the body's next bytes.
 func (c *FrameCounter) Add(p []byte) {
 	for len(p) > 0 {

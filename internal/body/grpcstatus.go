@@ -77,7 +77,7 @@ type connectError struct {
 
 // code returns the error's gRPC code. known is false if Connect has no such name.
 func (e *connectError) code() (code int, known bool) {
-	name := strings.Replace(e.Code, "canceled", "cancelled", 1) //nolint:misspell // gRPC's spelling
+	name := strings.Replace(e.Code, "canceled", "cancelled", 1) // gRPC's spelling
 	for code, c := range grpcstatus.Codes {
 		if strings.ToLower(c.Name) == name && code > 0 {
 			return code, true

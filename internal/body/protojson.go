@@ -14,12 +14,13 @@ import (
 // writeProtoJSON writes a message that came in the JSON mapping as writeProto would have: with
 // tokens for bytes, numbers for 64-bit integers, and defaults. With no type it is written as it is.
 func (w *protoWriter) writeProtoJSON(message protoreflect.MessageDescriptor, data []byte) {
-	if !utf8.Valid(data) || !json.Valid(data) {
+	switch {
+	case !utf8.Valid(data) || !json.Valid(data):
 		w.fail(errNotProto)
-	} else if message == nil {
+	case message == nil:
 		w.grow(len(data))
 		w.out = append(w.out, data...)
-	} else {
+	default:
 		w.meter.Add(len(data)) // gjson's copy
 		defer w.meter.Add(-len(data))
 		w.rewriteMessage(message, gjson.ParseBytes(data))

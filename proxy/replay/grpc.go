@@ -117,7 +117,7 @@ func (l *listSource) checkFit(s *compiledStep) (err error) {
 	for c := range l.shardClients() {
 		filled, fillErr := s.template.Fill(l.newChain(c).lookupInput)
 		if fillErr != nil {
-			return nil //nolint:nilerr // it is reported for that client
+			return nil // it is reported for that client
 		}
 		trials++
 		if _, err = s.grpc.encode(filled.Body); err == nil || trials == maxFitTrials {

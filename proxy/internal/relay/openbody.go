@@ -17,7 +17,7 @@ var errInterrupted = errors.New("the transport is done with the body")
 type openBody struct {
 	body io.Reader
 
-	// Only Read uses these.
+	// Only reads use these, one at a time.
 	buffer  []byte
 	pending chan chunk // nil unless a read is under way
 	last    chunk      // what is left of the last one
@@ -35,15 +35,14 @@ func newOpenBody(body io.Reader) *openBody {
 	return &openBody{body: body, interrupted: make(chan struct{})}
 }
 
-func (b *openBody) Read(p []byte) (int, error) {
+func (b *openBody) Read(p []byte) (int, error) { return b.readUntil(p, b.interruption()) }
+
+func (b *openBody) readUntil(p []byte, interrupted <-chan struct{}) (int, error) {
 	if len(b.last.data) == 0 && b.last.err == nil {
 		if b.pending == nil {
 			b.pending = make(chan chunk, 1)
 			go b.readInto(b.pending)
 		}
-		b.mu.Lock()
-		interrupted := b.interrupted
-		b.mu.Unlock()
 		select {
 		case b.last = <-b.pending:
 			b.pending = nil
@@ -71,6 +70,16 @@ func (b *openBody) readInto(result chan<- chunk) {
 		b.buffer = make([]byte, 8*n)
 	}
 	result <- chunk{data, err}
+}
+
+// interruption returns the channel that interrupt closes. That of a nil openBody is nil.
+func (b *openBody) interruption() <-chan struct{} {
+	if b == nil {
+		return nil
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.interrupted
 }
 
 // interrupt makes reads that would wait fail, until resume. A nil openBody ignores both.

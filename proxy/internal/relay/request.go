@@ -55,7 +55,7 @@ func (s *Server) NewRequest(in *http.Request, d route.Decision, kind trace.SpanK
 		r.upload = newUpload(in)
 		if d.Call.Protocol.Framed() && in.ProtoMajor == 2 && in.ContentLength < 0 {
 			r.upload.open = newOpenBody(in.Body)
-			r.upload.body = r.upload.open
+			r.upload.body, r.upload.oneMessage = r.upload.open, d.Call.OneMessage && in.Trailer == nil
 		}
 	}
 	return r

@@ -2,6 +2,7 @@ package relay
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"maps"
@@ -42,10 +43,15 @@ type upload struct {
 	trailer http.Header   // filled in by the last read
 	passed  chan struct{} // closed after the last byte
 
+	// oneMessage says that the body has passed with its first frame, as production may answer then.
+	oneMessage bool
+
 	// A client that expects 100 Continue is told so by the first read, which must
 	// therefore wait until production has said so. http.Transport would read on a refusal too.
 	expects bool
 	woken   chan struct{}
+
+	reading sync.Mutex // held during a read
 
 	mu       sync.Mutex
 	whole    bool
@@ -109,6 +115,13 @@ func (u *upload) Read(p []byte) (int, error) {
 		case <-time.After(continueTimeout):
 		}
 	}
+	return u.pass(p, u.body.Read)
+}
+
+// pass takes the body's next bytes from read, and copies them aside.
+func (u *upload) pass(p []byte, read func([]byte) (int, error)) (int, error) {
+	u.reading.Lock()
+	defer u.reading.Unlock()
 	u.mu.Lock()
 	whole, stopped := u.whole, u.stopped
 	u.mu.Unlock()
@@ -119,7 +132,8 @@ func (u *upload) Read(p []byte) (int, error) {
 		return 0, errUploadStopped
 	}
 
-	n, err := u.body.Read(p)
+	n, err := read(p)
+	ended := err == io.EOF //nolint:errorlint // only io.EOF itself is a clean end
 
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -129,11 +143,11 @@ func (u *upload) Read(p []byte) (int, error) {
 	if u.copy != nil {
 		u.copy.Add(p[:n])
 	}
-	if u.onOpen != nil {
+	if u.onOpen != nil || u.oneMessage {
 		u.frames.Add(p[:n])
-		if u.frames.Begun > 1 && n > 0 || u.frames.Begun == 0 && err == io.EOF {
-			u.onOpen()
-		}
+	}
+	if u.onOpen != nil && (u.frames.Begun > 1 && n > 0 || u.frames.Begun == 0 && ended) {
+		u.onOpen()
 	}
 	u.spent = u.spent || !u.rewinds() || len(u.kept)+n > maxRewind
 	if u.spent {
@@ -142,17 +156,28 @@ func (u *upload) Read(p []byte) (int, error) {
 		u.kept = append(u.kept, p[:n]...)
 	}
 	switch {
-	case err == io.EOF:
+	case ended:
 		u.whole = true
 		maps.DeleteFunc(u.trailer, func(name string, _ []string) bool { return propagation.IsDarkforkHeader(name) })
+		u.markPassed()
+	case err != nil:
+		u.failed = true
+	case u.oneMessage && u.frames.HasOne():
+		u.markPassed()
+	}
+	return n, err
+}
+
+// markPassed does nothing the second time. The caller holds mu.
+func (u *upload) markPassed() {
+	select {
+	case <-u.passed:
+	default:
 		close(u.passed)
 		if u.onPassed != nil {
 			u.onPassed()
 		}
-	case err != nil:
-		u.failed = true
 	}
-	return n, err
 }
 
 // Close leaves the body to the server, whose Close would wait for the client.
@@ -168,12 +193,28 @@ func (u *upload) await() bool {
 		return true
 	default:
 	}
+	grace, cancel := context.WithTimeout(context.Background(), uploadGrace)
+	defer cancel()
 	select {
 	case <-u.passed:
 		return true
-	case <-time.After(uploadGrace):
+	case <-u.open.interruption():
+		return u.drain(grace)
+	case <-grace.Done():
 		return false
 	}
+}
+
+// drain reads the rest of a body that the transport has given up, and reports whether that ended.
+// A gRPC service answers as soon as it has its message, and does not wait for the body's end.
+func (u *upload) drain(ctx context.Context) bool {
+	chunk := copyBuffers{}.Get()
+	defer copyBuffers{}.Put(chunk)
+	var err error
+	for err == nil && ctx.Err() == nil {
+		_, err = u.pass(chunk, func(p []byte) (int, error) { return u.open.readUntil(p, ctx.Done()) })
+	}
+	return errors.Is(err, io.EOF)
 }
 
 func (u *upload) hasFailed() bool {

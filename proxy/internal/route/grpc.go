@@ -21,6 +21,8 @@ type Call struct {
 	// ClientMayStream says that no schema rules out a stream from the client, and ServerMayStream
 	// that none rules out a stream of answers, which may have no end.
 	ClientMayStream, ServerMayStream bool
+	// OneMessage says that by its schema, the request is one gRPC frame.
+	OneMessage bool
 }
 
 // decideCall applies what is known of the method's schema now. It waits for nothing, but may start
@@ -40,6 +42,7 @@ func (d *Decision) decideCall(r *http.Request) {
 	d.Read = d.Read || !d.DeclaredWrite && hasNoSideEffects(method)
 	d.Stream = d.Stream || schema.IsReflection(c.Service) || method != nil && method.IsStreamingClient()
 	c.ClientMayStream = method == nil && (c.Protocol == body.GRPC || c.Protocol == body.ConnectStream)
+	c.OneMessage = c.Protocol == body.GRPC && method != nil && !method.IsStreamingClient()
 	c.ServerMayStream = c.Protocol.Framed() && (method == nil || method.IsStreamingServer())
 	// Connect needs HTTP/2 only to stream both ways. Over TLS, any client may have picked it.
 	c.NeedsHTTP2 = r.ProtoMajor != 1 && (c.Protocol == body.GRPC ||

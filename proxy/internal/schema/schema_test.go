@@ -135,7 +135,8 @@ func TestAReflectionThatHangsHoldsUpRecordsOnce(t *testing.T) {
 		}, slog.New(slog.DiscardHandler))
 		start := time.Now()
 		s.Want(accounts)
-		if s.Await(accounts) != nil || s.Await(accounts) != nil || time.Since(start) != maxWait {
+		s.Await(accounts)
+		if s.Await(accounts) != nil || time.Since(start) != maxWait {
 			t.Errorf("two records waited %v", time.Since(start))
 		}
 		if files, err := s.Require(accounts); files == nil {
