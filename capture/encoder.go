@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/darkfork/darkfork/internal/alloc"
+	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/jsonscan"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/redact"
@@ -129,6 +130,9 @@ func appendMessage(b []byte, m *message) []byte {
 	case m.same:
 		b = append(b, `,"same":true`...)
 	case m.Form == redact.JSON:
+		if m.protobuf {
+			b = appendText(b, "format", body.Protobuf)
+		}
 		b = append(appendName(b, "json"), m.Body...)
 	case m.Form == redact.Text:
 		b = append(jsonscan.AppendEscaped(append(appendText(b, "format", m.Format), `,"text":"`...), m.Body), '"')

@@ -14,12 +14,13 @@ import (
 // A message is a request or a response in the form that is stored.
 type message struct {
 	redact.Message
-	size    int  // the body's size before redaction, stored with a digest
-	same    bool // the body equals production's, so it is not stored again
-	unread  bool // calls only: the body was not read to its end
-	failure Failure
-	status  int
-	trailer http.Header
+	size     int  // the body's size before redaction, stored with a digest
+	same     bool // the body equals production's, so it is not stored again
+	unread   bool // calls only: the body was not read to its end
+	protobuf bool // its JSON was decoded from protobuf
+	failure  Failure
+	status   int
+	trailer  http.Header
 }
 
 // A redactedPair is a decoded and redacted Pair. Only redacted data is ever encoded.

@@ -40,7 +40,7 @@ func (e *encoder) decodeRPC(schema Schema, r *Request, messages []message) body.
 			m.failure, decoded.Body = TooLarge, nil
 		}
 		m.URL, m.Header, m.trailer, m.Body, m.Opaque = decoded.URL, decoded.Header, decoded.Trailer, decoded.Body, decoded.Opaque
-		m.size = len(m.Body)
+		m.size, m.protobuf = len(m.Body), body.IsProtobuf(m.Header)
 	}
 	if !d.NamesMethod() {
 		return body.RPC{}

@@ -15,6 +15,7 @@ func bodyPart(prod, test, control *capture.RecordLeg) delta.Part {
 	whole := delta.Part{Prod: bodyNode(prod), Test: bodyNode(test)}
 	if prod.JSON != "" && test.JSON != "" {
 		whole.Format, whole.Control = delta.JSON{}, delta.JSON{}.Root(control.JSON)
+		whole.Numbered = prod.Format == body.Protobuf
 		return whole
 	}
 	p := readTree(prod, prod)

@@ -104,6 +104,12 @@ func TestEveryFormatIsScoredByItsFields(t *testing.T) {
 	}
 }
 
+func TestAFieldsNumberIsNotFolded(t *testing.T) {
+	p := bodies(`{"1":{"2":"a"},"byAccount":{"70012":"a"}}`, `{"1":{"2":"b"},"byAccount":{"70012":"b"},"9":"c"}`)
+	p.prod += `,"format":"protobuf"`
+	checkEqual(t, "added $['9'], value $.byAccount[*], value $['1']['2']", causesIn(run(t, parity.Options{}, lines(p))))
+}
+
 func TestTheControlLegExcusesOnlyTheWordsThatVary(t *testing.T) {
 	for _, c := range []struct {
 		contentType, prod, control, test string

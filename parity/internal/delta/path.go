@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	maxPath       = 256 // a longer path is cut short
-	maxCachedKeys = 4096
+	maxPath           = 256 // a longer path is cut short
+	maxCachedKeys     = 4096
+	maxFieldNumberLen = 4 // a longer number is more likely a map's key
 
 	// An object is taken for a map if all of its members are objects, and the first this
 	// many have the same field names.
@@ -59,6 +60,9 @@ func (w *Walker) appendPath(path []byte, fold bool) []byte {
 // isMapKey reports whether a member's name is data, so that a cause must not
 // depend on it.
 func (w *Walker) isMapKey(l *level, name string) bool {
+	if w.numbered && !l.scope.mapHere && len(name) <= maxFieldNumberLen && strings.Trim(name, "0123456789") == "" {
+		return false
+	}
 	if l.scope.mapHere || w.describeKey(payload.Truncate(name, maxPath)).data {
 		return true
 	}

@@ -22,6 +22,7 @@ type Walker struct {
 	parts     []Part
 	format    Format
 	label     string
+	numbered  bool
 	levels    []*level
 	path      []step // from the root to the current node
 	totals    totals
@@ -88,6 +89,8 @@ type Part struct {
 	// Label, unless empty, replaces JSONPath in findings. A path is then the label followed
 	// by the member's name, as in header:etag.
 	Label string
+	// Numbered says that a field may have a number for a name. Such a key is otherwise data.
+	Numbered bool
 
 	moved *rearrangement // set if moves have changed Test
 }
@@ -170,7 +173,7 @@ func (w *Walker) walk(which pass, p *Part) {
 }
 
 func (w *Walker) begin(which pass, p *Part, other *Node) {
-	w.pass, w.format, w.label = which, p.Format, p.Label
+	w.pass, w.format, w.label, w.numbered = which, p.Format, p.Label, p.Numbered
 	w.reserve = budgetPerByte * (len(p.Prod.Raw) + len(other.Raw))
 	w.budget = baseBudget + w.reserve
 	root := &w.level().scope
