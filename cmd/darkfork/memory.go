@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"math"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -56,6 +57,8 @@ func limitMemory(ctx context.Context, budget *bodybuf.Budget, logger *slog.Logge
 		logger.Info("max_held is lowered to fit the container's memory limit or GOMEMLIMIT", "max_held", humanize.IBytes(uint64(plan.maxHeld)))
 		budget.SetMax(plan.maxHeld)
 	}
+	// Go allocates first and collects afterwards, so one huge buffer could go far past the limit.
+	budget.OnHugeAlloc = runtime.GC
 	if os.Getenv("GOMEMLIMIT") == "" {
 		go plan.keepSoftLimit(ctx)
 	}

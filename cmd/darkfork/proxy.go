@@ -121,11 +121,11 @@ func (s *sidecar) run(cmd *cobra.Command, options proxy.Options, sink sinkOption
 	}
 	defer a.closeRecorder(options.Recorder, &signaled)
 	s.recorder = options.Recorder
-	s.recorder.Budget().OnLarge = spareThread()
 	s.proxy, err = build(options)
 	if err != nil {
 		return err
 	}
+	s.recorder.Budget().OnLarge = spareThread()
 	limitMemory(cmd.Context(), s.recorder.Budget(), a.logger)
 	serve.Traffic, serve.Admin, err = a.listen()
 	if err != nil {

@@ -33,6 +33,9 @@ type Budget struct {
 	// OnLarge, unless nil, is called as a large body arrives and as large work begins. Either can
 	// keep a core busy for a while.
 	OnLarge func()
+	// OnHugeAlloc, unless nil, is called before large work allocates 16 MiB or more at once. It
+	// may block.
+	OnHugeAlloc func()
 
 	max, bodies, work atomic.Int64
 	largeTurn         chan struct{} // holds a value during large work

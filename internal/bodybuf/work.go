@@ -9,6 +9,8 @@ import (
 // MaxSmallWork is the most memory that small work may take.
 const MaxSmallWork = 4 << 20
 
+const hugeAlloc = 16 << 20
+
 // A Work is a class of work on bodies, such as inflating, redacting or scoring them.
 type Work uint8
 
@@ -67,6 +69,9 @@ func (m *workMeter) Add(bytes int) {
 	}
 	m.used += n
 	b.work.Add(n)
+	if n >= hugeAlloc && m.class == Large && b.OnHugeAlloc != nil {
+		b.OnHugeAlloc()
+	}
 }
 
 func (m *workMeter) fits(n int64) bool {
