@@ -133,7 +133,7 @@ func appendMessage(b []byte, m *message) []byte {
 		if m.protobuf {
 			b = appendText(b, "format", body.Protobuf)
 		}
-		b = append(appendName(b, "json"), m.Body...)
+		b = alloc.Append(appendName(b, "json"), m.Body)
 	case m.Form == redact.Text:
 		b = append(jsonscan.AppendEscaped(append(appendText(b, "format", m.Format), `,"text":"`...), m.Body), '"')
 	case m.Form == redact.Digest:

@@ -57,10 +57,19 @@ func limitMemory(ctx context.Context, budget *bodybuf.Budget, logger *slog.Logge
 		logger.Info("max_held is lowered to fit the container's memory limit or GOMEMLIMIT", "max_held", humanize.IBytes(uint64(plan.maxHeld)))
 		budget.SetMax(plan.maxHeld)
 	}
-	// Go allocates first and collects afterwards, so one huge buffer could go far past the limit.
-	budget.OnHugeAlloc = runtime.GC
+	budget.OnHugeAlloc = plan.collectBefore
 	if os.Getenv("GOMEMLIMIT") == "" {
 		go plan.keepSoftLimit(ctx)
+	}
+}
+
+// collectBefore collects garbage if a buffer of this size might not fit under the soft limit. Go
+// would allocate first and collect afterwards, and so go far past it.
+func (p memoryPlan) collectBefore(bytes int64) {
+	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(heap)
+	if int64(heap[0].Value.Uint64())+bytes+baseHeap > p.softLimit {
+		runtime.GC()
 	}
 }
 

@@ -28,9 +28,19 @@ func Grow[T any](m Meter, s []T, n int) []T {
 // Resize returns a copy of s that has the given capacity, and counts s as no longer used.
 func Resize[T any](m Meter, s []T, capacity int) []T {
 	m.Add(capacity * sizeOf[T]())
-	resized := append(make([]T, 0, capacity), s...)
+	resized := Append(make([]T, 0, capacity), s)
 	Free(m, s)
 	return resized
+}
+
+// Append is append(dst, src...), for a dst that has room and a src that may be megabytes. Go cannot
+// interrupt one copy, so a collection that began meanwhile would stop every request until it ended.
+func Append[T any](dst, src []T) []T {
+	piece := (128 << 10) / sizeOf[T]()
+	for len(src) > piece {
+		dst, src = append(dst, src[:piece]...), src[piece:]
+	}
+	return append(dst, src...)
 }
 
 // Free counts s as no longer used.

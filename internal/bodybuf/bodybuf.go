@@ -2,7 +2,11 @@
 // One Budget limits the memory of them all, from the first byte until their record is written.
 package bodybuf
 
-import "net/http"
+import (
+	"net/http"
+
+	"github.com/darkfork/darkfork/internal/alloc"
+)
 
 // The failures of a Buffer, as a record spells them.
 const (
@@ -71,7 +75,7 @@ func (b *Buffer) Add(p []byte) bool {
 		if size >= largeBody {
 			b.account.Budget.reportLarge()
 		}
-		b.data = append(make([]byte, 0, size), b.data...)
+		b.data = alloc.Append(make([]byte, 0, size), b.data)
 	}
 	b.data = append(b.data, p...)
 	return true

@@ -35,7 +35,7 @@ type Budget struct {
 	OnLarge func()
 	// OnHugeAlloc, unless nil, is called before large work allocates 16 MiB or more at once. It
 	// may block.
-	OnHugeAlloc func()
+	OnHugeAlloc func(bytes int64)
 
 	max, bodies, work atomic.Int64
 	largeTurn         chan struct{} // holds a value during large work

@@ -70,7 +70,7 @@ func (m *workMeter) Add(bytes int) {
 	m.used += n
 	b.work.Add(n)
 	if n >= hugeAlloc && m.class == Large && b.OnHugeAlloc != nil {
-		b.OnHugeAlloc()
+		b.OnHugeAlloc(n)
 	}
 }
 

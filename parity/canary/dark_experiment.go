@@ -79,7 +79,8 @@ func (e *darkExperiment) enqueue(lines []byte, budget *bodybuf.Budget) {
 		return
 	}
 	if budget.Reserve(int64(len(lines))) {
-		e.send(queuedBatch{lines: string(lines), budget: budget}, bytes.Count(lines, []byte("\n")))
+		copied := alloc.Append(make([]byte, 0, len(lines)), lines)
+		e.send(queuedBatch{lines: unsafe.String(unsafe.SliceData(copied), len(copied)), budget: budget}, bytes.Count(lines, []byte("\n")))
 		return
 	}
 	for line := range bytes.Lines(lines) {
