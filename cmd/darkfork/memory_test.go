@@ -39,11 +39,11 @@ func TestTheSoftLimitStaysAboveWhatIsInUse(t *testing.T) {
 	}
 }
 
-func TestOneCoreGetsASecondThreadOnlyAfterALargeBody(t *testing.T) {
+func TestOneCoreGetsMoreThreadsOnlyAfterALargeBody(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	synctest.Test(t, func(t *testing.T) {
 		budget := bodybuf.NewBudget(1 << 30)
-		budget.OnLarge = spareThread()
+		budget.OnLarge = spareThreads()
 		threadsAfter := func(size int) int {
 			(&bodybuf.Account{Budget: budget}).NewBuffer(size, nil, -1).Add(make([]byte, size))
 			return runtime.GOMAXPROCS(0)
@@ -51,7 +51,7 @@ func TestOneCoreGetsASecondThreadOnlyAfterALargeBody(t *testing.T) {
 		small, large := threadsAfter(64<<10), threadsAfter(1<<20)
 		time.Sleep(spareThreadTime)
 		synctest.Wait()
-		if later := runtime.GOMAXPROCS(0); small != 1 || large != 2 || later != 1 {
+		if later := runtime.GOMAXPROCS(0); small != 1 || large != threadsBesideLarge || later != 1 {
 			t.Errorf("%d threads after a small body, %d after a large one, and %d later", small, large, later)
 		}
 	})

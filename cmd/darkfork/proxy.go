@@ -125,7 +125,7 @@ func (s *sidecar) run(cmd *cobra.Command, options proxy.Options, sink sinkOption
 	if err != nil {
 		return err
 	}
-	s.recorder.Budget().OnLarge = spareThread()
+	s.recorder.Budget().OnLarge = spareThreads()
 	limitMemory(cmd.Context(), s.recorder.Budget(), a.logger)
 	serve.Traffic, serve.Admin, err = a.listen()
 	if err != nil {
