@@ -149,7 +149,7 @@ func (e *darkExperiment) add(line string, budget *bodybuf.Budget) {
 		return
 	}
 	score := func(m alloc.Meter) {
-		cost := accumulator.Cost(&r)
+		cost := e.score.Cost(&r)
 		m.Add(cost)
 		e.addRecord(&r, cost)
 	}

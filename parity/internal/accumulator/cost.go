@@ -2,6 +2,7 @@ package accumulator
 
 import (
 	"bytes"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -16,19 +17,30 @@ const (
 	bytesPerChild = 160
 	// While a text is made into a tree, each node and each byte of the tree takes this much.
 	bytesPerNode, bytesPerByte = 64, 4
+	// bytesPerMoved is for each element that a test_path rule reaches through [*].
+	bytesPerMoved = 2 << 10
 )
 
 const shortLine = 16 << 10
 
 // Cost estimates the memory that Add takes for r. The texts are made into trees one at a time.
 // Then production's is compared with each of the others.
-func Cost(r *capture.Record) int {
+func (a *Accumulator) Cost(r *capture.Record) int {
 	if len(r.Line) < shortLine && r.Prod.Text == "" && r.Test.Text == "" {
 		return bytesPerChild * len(r.Line) / 2 // not worth a scan
 	}
 	prod, test, control := measure(&r.Prod), measure(&r.Test), measure(r.Control)
 	building := max(prod.building(), test.building(), control.building())
 	comparing := bytesPerChild * (prod.width + max(test.width, control.width))
+	for _, rule := range a.options.Rules {
+		switch strings.Count(rule.TestPath, "*") {
+		case 0:
+		case 1:
+			comparing += bytesPerMoved * max(prod.width, test.width)
+		default:
+			comparing += bytesPerMoved * max(prod.children, test.children)
+		}
+	}
 	return prod.size + test.size + control.size + max(building, comparing)
 }
 
@@ -37,9 +49,10 @@ type treeSize struct {
 	nodes, size int // of the tree that is made of a text; zero for JSON, which is its own
 	// width is the sum, over each depth, of the most children that a container has there. A
 	// comparison holds no more than those.
-	width  int
-	levels []struct{ children, most int }
-	depth  int
+	width    int
+	children int // of all containers
+	levels   []struct{ children, most int }
+	depth    int
 }
 
 func measure(l *capture.RecordLeg) *treeSize {
@@ -68,6 +81,7 @@ func (t *treeSize) addChildren(n int) {
 	}
 	l := &t.levels[t.depth]
 	l.children += n
+	t.children += n
 	t.width += max(l.children-l.most, 0)
 	l.most = max(l.most, l.children)
 }
