@@ -89,10 +89,13 @@ func readTree(l, prod *capture.RecordLeg) tree {
 	return t
 }
 
-// beside returns JSON as JSON lines if other is that. A list of one line looks like plain JSON.
+// beside returns t in the shape in which it is compared with other.
 func (t tree) beside(other tree) tree {
-	if t.format == body.JSON && other.format == body.JSONLines {
+	switch {
+	case t.format == body.JSON && other.format == body.JSONLines: // a list of one line looks like plain JSON
 		return tree{body.JSONLines, delta.JSON{}.Root("[" + t.root.Raw + "]")}
+	case t.format != nil && t.format.Shape == body.Rows && body.HasNoRows(t.root.Raw) && !body.HasNoRows(other.root.Raw):
+		return tree{t.format, delta.JSON{}.Root("[]")}
 	}
 	return t
 }

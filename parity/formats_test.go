@@ -65,7 +65,9 @@ func TestEveryFormatIsScoredByItsFields(t *testing.T) {
 		{"CSV: a lost column", "", csv, rows, "sku\nA\nB\n", "missing $[*].total", 1},
 		{"CSV: rows in another order", "", csv, rows, "sku,total\nB,5\nA,100.00\n", "order $", 1},
 		{"CSV: which a key allows", "{path: $, key: [sku]}", csv, rows, "sku,total\nB,5\nA,100.00\n", "", 0},
-		{"CSV: no rows, and other columns", "", csv, "a,b\n", "a,c\n", "value $['#columns'][*]", 1},
+		{"CSV: no rows", "", csv, "a,b\n", "b,a\n", "", 0},
+		{"CSV: no rows, and a lost column", "", csv, "a,b\n", "a\n", "missing $[*].b", 1},
+		{"CSV: no rows on one side", "", csv, rows, "sku,total\n", "missing $[*]", 1},
 		{"CSV: a hidden cell", "", csv, "last_name\nLee\n", "last_name\nLeigh\n", "value $[*].last_name", 1},
 		{"CSV: a rule that equal cells fail", "{path: $..total, equal: test == prod * 100}", csv, rows, rows, "value $[*].total", 1},
 
@@ -77,6 +79,8 @@ func TestEveryFormatIsScoredByItsFields(t *testing.T) {
 
 		{"XML: a break inside a hidden value", "", "text/xml", "<c><name>Ann &amp; Bo Lee</name></c>", "<c><name>Ann & Bo Lee</name></c>", "type $", 1},
 
+		{"XML: a namespace is no new field", "{path: $, allow_added: true}", "text/xml", "<r><n/></r>", `<r xmlns="urn:x"><n/></r>`, "added $.r['@xmlns']", 1},
+
 		{"page: layout", "", html, `<ul id=a class="b c"><li>Hi  you<li><input checked></ul>`, "<UL class='b\tc' id=\"a\">\n <li>\n Hi\n you</li><!-- x --><li><input checked=checked /></li></UL>", "", 0},
 		{"page: a number", "", html, "<p>100.00", "<p>104.00", "", 0.04},
 		{"page: one that may be an id", "", html, "<p>1001", "<p>1002", "value $.html.body.p", 1},
@@ -84,6 +88,10 @@ func TestEveryFormatIsScoredByItsFields(t *testing.T) {
 		{"page: but not at a row's", "", html, `<p id=row17>a`, `<p id=row17>b`, "value $.html.body.p", 1},
 		{"page: a long one loses its start", "", html, deep("a"), deep("b"), "value $..div.div.div.div.div.div.div.b", 1},
 		{"page: a cell keeps its column", "", html, "<table><tr><td>a<td>b<tr><td>c<td>d", "<table><tr><td>a<td>x<tr><td>c<td>d", "value $.html.body.table.tbody.tr.td[1]", 1},
+		{"page: a small id in a form", "", html, "<input name=order value=512>", "<input name=order value=513>", "value $.html.body['input[name=order]']['@value']", 1},
+		{"page: or under a class that says so", "", html, "<p class=order-id>512", "<p class=order-id>513", "value $.html.body['p.order-id']", 1},
+		{"page: a script that swallows the rest", "", html, "<p>a</p><script src=a></script>b", "<p>a</p><script src=a />b", "added $.html.body.script, missing $.html.body['#text']", 1},
+		{"page: text that a browser hides", "", html, "<p>a</p>", "<p><![CDATA[a]]></p>", "type $.html.body.p", 1},
 		{"page: a link", "", html, `<a href="/a">x</a>`, `<a href="/b">x</a>`, "value $.html.body.a['@href']", 1},
 		{"page: a row under another heading", "", html, "<h2>a</h2><p>b<p>c<h2>d</h2>", "<h2>a</h2><p>b<h2>d</h2><p>c", "order $.html.body", 1},
 		{"page: which unordered allows", "{path: $..body, unordered: true}", html, "<h2>a</h2><p>b", "<p>b<h2>a</h2>", "", 0},
@@ -122,6 +130,7 @@ func TestTheControlLegExcusesOnlyTheWordsThatVary(t *testing.T) {
 		{plain, "owes 100 just now", "owes 100 a minute ago", "owes 900 a minute ago", fail},
 		{html, "<script>go({nonce:'a',n:1})</script>", "<script>go({nonce:'b',n:1})</script>", "<script>go({nonce:'c',n:1})</script>", pass},
 		{html, "<script>go({nonce:'a',n:1})</script>", "<script>go({nonce:'b',n:1})</script>", "<script>go({nonce:'c',n:2})</script>", fail},
+		{plain, `if(a<b&&t=="x1")`, `if(a<b&&t=="x2")`, `if(a>b||t=="x3")`, fail},
 		{html, "<h1>a</h1><p>b", "<p>b<h1>a</h1>", "<p>b<h1>a</h1>", pass},
 		{csv, "ref,n\na,1", "ref,n\nb,1", "ref,n\nc,1", pass},
 		{csv, "ref,n\na,1", "ref,n\nb,1", "ref,n\nc,2", fail},

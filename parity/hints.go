@@ -45,7 +45,8 @@ func (c *comparer) addHints(a *answers) {
 		mayBeLost := slices.ContainsFunc(findings, func(g delta.Finding) bool {
 			return g.Class == delta.Over && g.Kind == delta.Missing && g.Field && (f.Test.Type == g.Prod.Type || f.Test.Type == delta.Object || g.Prod.Type == delta.Object)
 		})
-		if f.Class == delta.Over && f.Kind == delta.Added && f.Field && !mayBeLost && len(moves) == 0 {
+		// What is added to a page is not passed over, as a program would, but shown.
+		if f.Class == delta.Over && f.Kind == delta.Added && f.Field && !mayBeLost && len(moves) == 0 && c.parts[0].Format != (delta.Page{}) {
 			hint(i, score.Hint{Rule: addedKind, RulePath: string(f.Folded)}, f.Test.Type != delta.Null)
 		}
 	}

@@ -25,7 +25,7 @@ func jsonError(l *capture.RecordLeg, r *capture.Record) (outcome, bool) {
 	if answers.IsObject() {
 		answers = gjson.Parse("[" + l.JSON + "]")
 	}
-	if codes := batchCodes(answers, graphQLCodes, asksGraphQL(r)); codes != nil {
+	if codes := batchCodes(answers, graphQLCodes, asksGraphQL(r, answers.Get("0"))); codes != nil {
 		return errorOutcome("graphql", codes...), true
 	}
 	if codes := batchCodes(answers, jsonRPCCodes, requestField(r, "method").Exists()); codes != nil {
@@ -63,7 +63,7 @@ func batchCodes(answers gjson.Result, codesOf func(answer gjson.Result, asked bo
 // members too, so unless GraphQL was asked for, the errors must have members of GraphQL's own.
 func graphQLCodes(answer gjson.Result, asked bool) (codes []string) {
 	errors := answer.Get("errors")
-	if !errors.IsArray() || holdsValue(answer.Get("data"), maxNullDepth) {
+	if !errors.IsArray() || !asked && hasOtherMembers(answer) || holdsValue(answer.Get("data"), maxNullDepth) {
 		return nil
 	}
 	for _, e := range errors.ForEach {
@@ -78,6 +78,16 @@ func graphQLCodes(answer gjson.Result, asked bool) (codes []string) {
 		codes = append(codes, cmp.Or(code, unknownCode))
 	}
 	return codes
+}
+
+// hasOtherMembers reports whether an answer has a member that GraphQL does not allow.
+func hasOtherMembers(answer gjson.Result) bool {
+	for name := range answer.ForEach {
+		if name.Str != "data" && name.Str != "errors" && name.Str != "extensions" {
+			return true
+		}
+	}
+	return false
 }
 
 // holdsValue reports whether GraphQL data is more than nulls. A field that fails becomes null,
@@ -97,11 +107,13 @@ func holdsValue(data gjson.Result, depth int) bool {
 // graphQLDocument matches the start of a GraphQL document, or the token that replaced one.
 var graphQLDocument = regexp.MustCompile(`^\s*(?:[{#]|(?:query|mutation|subscription|fragment)\b|\[[\w-]+:[0-9a-f]{16}\]$)`)
 
-func asksGraphQL(r *capture.Record) bool {
+// asksGraphQL reports whether r's request is GraphQL. A search has a query too, so that alone
+// counts only if the answer has GraphQL's shape.
+func asksGraphQL(r *capture.Record, answer gjson.Result) bool {
 	path, rawQuery, _ := strings.Cut(gjson.Get(r.Request, "url").Str, "?")
 	query, _ := url.ParseQuery(rawQuery) // the parameters that can be read are enough
 	return strings.Contains(strings.ToLower(r.Route+" "+path+" "+gjson.Get(r.Request, "headers.content-type").Raw), "/graphql") ||
-		graphQLDocument.MatchString(cmp.Or(requestField(r, "query").Str, query.Get("query"))) ||
+		graphQLDocument.MatchString(cmp.Or(requestField(r, "query").Str, query.Get("query"))) && !hasOtherMembers(answer) ||
 		requestField(r, "operationName").Exists() || query.Has("operationName") ||
 		requestField(r, "extensions.persistedQuery").Exists() || strings.Contains(query.Get("extensions"), "persistedQuery")
 }

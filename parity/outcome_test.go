@@ -93,6 +93,8 @@ func TestOutcomesInsideA200(t *testing.T) {
 		{"in a redacted batch", `{"url":"/api","json":[{"query":"` + token + `"}]}`, jsonLeg("[" + bareError + "]"), "", "both graphql error"},
 		{"by a hash", `{"url":"/api","json":{"extensions":{"persistedQuery":{}}}}`, jsonLeg(bareError), "", "both graphql error"},
 		{"REST lists errors", `{"url":"/imports/7/errors"}`, jsonLeg(bareError), "", "success"},
+		{"a search that was hidden, with hits", `{"url":"/logs?query=[email:0123456789abcdef]"}`, jsonLeg(`{"errors":[{"message":"slow"}],"hits":[1]}`), "", "success"},
+		{"an import's errors", `{"url":"/imports/7"}`, jsonLeg(`{"id":7,"errors":[{"message":"no","locations":[3]}]}`), "", "success"},
 		{"also for a search", `{"url":"/logs","json":{"query":"disk full"}}`, jsonLeg(`{"data":null,"errors":[{"message":"disk full"}]}`), "", "success"},
 
 		{"a JSON-RPC error of the service's own", "", jsonLeg(rpcError("-32001")), "", "both jsonrpc error"},

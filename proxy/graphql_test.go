@@ -85,13 +85,13 @@ func TestTheLogNamesEachMutationThatIsNotForked(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, inMemory, readsOnly, func(f *fixture) { f.options.Routes = []Route{{Match: "POST /graphql"}} })
-		for _, body := range []string{charge, charge, `{"query":"mutation { refund }"}`, subscription, `{"operationName":"mara@example.com"}`, `{"query":"{"}`} {
+		for _, body := range []string{charge, charge, `{"query":"mutation { refund }"}`, subscription, `{"operationName":"Card_4012888888881881"}`, `{"query":"{"}`} {
 			f.ask("POST /graphql", body, asJSON)
 		}
 		synctest.Wait()
 		for text, want := range map[string]int{
 			`it is a GraphQL mutation" route="POST /graphql Charge"`: 1, `route="POST /graphql mutation.refund"`: 1,
-			"may be a persisted GraphQL query": 1, "is not valid GraphQL": 1, "Ticks": 0, "mara": 0,
+			"may be a persisted GraphQL query": 1, "is not valid GraphQL": 1, "Ticks": 0, "4012888888881881": 0,
 		} {
 			equal(t, text, strings.Count(f.log.String(), text), want)
 		}

@@ -164,7 +164,7 @@ func TestAWriteIsNeverSentTwice(t *testing.T) {
 		}{
 			{"POST /a", "", 1}, {"POST /a", "x", 1}, {"DELETE /a", "", 1}, {"GET /logout", "", 1}, {chargeByGet, "", 1},
 			{"GET /a", "", 2}, // a read is tried again, which shows that the connection was reused
-			{"POST /search", "", 2},
+			{"POST /search", "", 2}, {"GET /graphql?query=%7Ba%7D", "", 2},
 		} {
 			t.Run(c.line+" "+c.body, func(t *testing.T) {
 				t.Parallel()

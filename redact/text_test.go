@@ -63,6 +63,8 @@ func TestHTML(t *testing.T) {
 		change{`<a href="/x?a=1&amp;dob=2">m&commat;example.com</a>`, `<a href="/x?a=1&amp;dob=‹birth›">‹email›</a>`},
 		change{`<script>if (a<b) go({"city":"x"})</script>`, `<script>if (a<b) go({"city":"‹address›"})</script>`},
 		change{`<table><tr><td class="city">Umeå<td>5</table>`, `<table><tr><td class="city">‹address›<td>5</table>`},
+		change{`<p class="address">At<div>Rosewood</div></p><p><b class="city"><p>Umeå`, `<p class="address">‹address›<div>‹address›</div></p><p><b class="city"><p>‹address›`},
+		change{`<param name="password">hunter2</param><city><![CDATA[Umeå]]></city>`, `<param name="password">‹secret›</param><city><![CDATA[‹address›]]></city>`},
 		change{`<th class="last_name">Last name</th><td class="last_name">Class</td><input name="q">`, `<th class="last_name">‹name›</th><td class="last_name">‹name›</td><input name="q">`},
 		change{"<meta charset=iso-8859-2><p>\xb3 \xb3@example.com", "<meta charset=iso-8859-2><p>ł ‹email›"},
 	)

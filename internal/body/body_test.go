@@ -41,10 +41,12 @@ func TestTrees(t *testing.T) {
 
 		{"CSV", "text/csv", "sku,total\r\n\"A \"\"1\"\",\r\nB\",1000.0\r\n\r\n007,\r\n", "csv", `[{"sku":"A \"1\",\nB","total":1000.0},{"sku":"007","total":""}]`},
 		{"with semicolons", "text/csv", "a;b\n1,5;2", "csv with semicolons", `[{"a":"1,5","b":2}]`},
-		{"with rows that are too short or too long", "text/csv", "a,b\n1\n1,2,3", "csv", `[{"a":1},{"a":1,"b":2,"#3":3}]`},
+		{"with a short row", "text/csv", "a,b\n1", "csv", `[{"a":1}]`},
+		{"below a title", "text/csv", "Export\nname,ssn\nIda,1", "opaque", ""},
+		{"below Excel's hint", "text/csv", "sep=;\r\na;b\r\n1;2", "csv with semicolons", `[{"a":1,"b":2}]`},
 		{"with a repeated name and a missing one", "text/csv", "a,,a\n1,2,3", "csv", `[{"a":[1,3],"":2}]`},
 		{"with stray quotes", "text/csv", "a,b\n5\" nail,\"x\" y", "csv", `[{"a":"5\" nail","b":"\"x\" y"}]`},
-		{"with no rows", "text/csv", "a,b\n", "csv", `{"#columns":["a","b"]}`},
+		{"with no rows", "text/csv", "a,b\n", "csv", `[{"a":null,"b":null}]`},
 		{"cut in a quote", "text/csv", "name\n\"Ida", "opaque", ""},
 		{"TSV", "text/tab-separated-values", "a\tb\nx,y\t2", "tsv", `[{"a":"x,y","b":2}]`},
 
@@ -71,10 +73,11 @@ func TestTrees(t *testing.T) {
 
 func TestAPageMayLeaveOutTags(t *testing.T) {
 	for short, full := range map[string]string{
-		"<p>a<p>b<div>c</div>":                      "<html><head></head><body><p>a</p><p>b</p><div>c</div></body></html>",
-		"<meta charset=utf-8>a":                     `<html> <head> <meta charset="utf-8"/> </head> <body> a </body> </html> `,
-		"<ul><li>a<ul><li>b</ul><li><p>c<li>d</ul>": "<ul><li>a<ul><li>b</li></ul></li><li><p>c</p></li><li>d</li></ul>",
-		"<dl><dt>a<dd>b<dt>c</dl>":                  "<dl><dt>a</dt><dd>b</dd><dt>c</dt></dl>",
+		"<p>a<p>b<div>c</div>":                                                      "<html><head></head><body><p>a</p><p>b</p><div>c</div></body></html>",
+		"<meta charset=utf-8>a":                                                     `<html> <head> <meta charset="utf-8"/> </head> <body> a </body> </html> `,
+		"<ul><li>a<ul><li>b</ul><li><p>c<li>d</ul>":                                 "<ul><li>a<ul><li>b</li></ul></li><li><p>c</p></li><li>d</li></ul>",
+		`<a hidden href="?a=1&copy=2">a</a><svg><g/>b</svg>`:                        `<a hidden="hidden" href="?a=1&amp;copy=2">a</a><svg><g></g>b</svg>`,
+		"<dl><dt>a<dd>b<dt>c</dl>":                                                  "<dl><dt>a</dt><dd>b</dd><dt>c</dt></dl>",
 		"<select><optgroup><option>a<option>b<optgroup><option selected>c</select>": `<select><optgroup><option>a</option><option>b</option></optgroup><optgroup><option selected="selected">c</option></optgroup></select>`,
 		"<table><caption>a<thead><tr><th>b<tbody><tr><td>c<td>d<tr><td>e</table>":   "<table><caption>a</caption><thead><tr><th>b</th></tr></thead><tbody><tr><td>c</td><td>d</td></tr><tr><td>e</td></tr></tbody></table>",
 		"<table><tr><td><table><tr><td>a</table><td>b</table>":                      "<table><tbody><tr><td><table><tbody><tr><td>a</td></tr></tbody></table></td><td>b</td></tr></tbody></table>",
@@ -100,6 +103,8 @@ func TestLimits(t *testing.T) {
 		{"XML's depth", body.XML, 499, nested},
 		{"a page's depth, below html and body", body.HTML, 497, nested},
 		{"attributes", body.HTML, 4096, func(n int) string { return "<p" + strings.Repeat(" a", n) + ">" }},
+		{"a namespace", body.XML, 512, func(n int) string { return `<r xmlns:a="` + strings.Repeat("u", n) + `"/>` }},
+		{"fields", body.Text, 1 << 20, func(n int) string { return strings.Repeat("\n", n) }},
 		{"columns", body.CSV, 16384, func(n int) string { return strings.Repeat(",", n-1) }},
 		{"a column's name", body.CSV, 1024, func(n int) string { return strings.Repeat("a", n) + "\n1" }},
 	} {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/hex"
 	"html"
+	"regexp"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -58,6 +59,9 @@ func (c Codec) Decode(dst, raw []byte) []byte {
 	case JSONString:
 		return unescapeJSON(dst, raw)
 	case Entities:
+		if bytes.IndexByte(raw, '=') >= 0 {
+			raw = queryField.ReplaceAll(raw, []byte("&amp;$1"))
+		}
 		return append(dst, html.UnescapeString(strings.ReplaceAll(string(raw), "\r\n", "\n"))...)
 	case Flowed:
 		text := Entities.Decode(dst, raw)
@@ -78,6 +82,9 @@ func (c Codec) Decode(dst, raw []byte) []byte {
 	}
 	return dst
 }
+
+// queryField matches what is no entity, although it starts like one: ?a=1&copy=2.
+var queryField = regexp.MustCompile(`&(\w+=)`)
 
 var cellEscapes = strings.NewReplacer(`""`, `"`, "\r\n", "\n")
 

@@ -3,7 +3,6 @@ package body
 import (
 	"bytes"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -42,44 +41,44 @@ const (
 )
 
 // walkRows reads the cells itself, since encoding/csv does not say where one ends. A table with
-// no rows is an object that lists the columns, so that two of them can still differ.
+// no rows gets one of nulls, so that its columns can still be compared.
 func walkRows(text []byte, separator byte, v Visitor) error {
 	r := rowReader{text: text, separator: separator}
-	if err := r.next(); err != nil {
+	if bytes.HasPrefix(text, []byte{'s', 'e', 'p', '=', separator}) { // a hint for Excel
+		r.i = len("sep=,")
+	}
+	if err := r.next(maxColumns); err != nil {
 		return err
 	}
-	header := append([]Value(nil), r.cells...)
-	if err := r.next(); err != nil {
-		return err
-	}
-	n := Node{Name: []byte("#columns"), String: true}
+	header := slices.Clone(r.cells)
 	for _, name := range header {
-		switch {
-		case len(name.Text) > maxColumnName:
+		if len(name.Text) > maxColumnName {
 			return ErrOpaque
-		case len(r.cells) == 0:
-			leaf(v, &n, name)
-		default:
-			v.Aside(name.Span, false) // it is data if the table has no header after all
 		}
+		v.Aside(name.Span, false) // it is data if the table has no header after all
 	}
-	for len(r.cells) > 0 {
-		n = Node{}
-		v.Open(&n)
-		for i, cell := range r.cells {
-			if i == len(header) {
-				header = append(header, Value{Text: strconv.AppendInt([]byte("#"), int64(i+1), 10)})
-			}
-			n.Name = header[i].Text
-			leaf(v, &n, cell)
-		}
-		v.Close()
-		if err := r.next(); err != nil {
+	var row, cell Node
+	for first := true; ; first = false {
+		if err := r.next(len(header)); err != nil {
 			return err
 		}
+		if len(r.cells) == 0 && first {
+			r.cells, cell.Null = make([]Value, len(header)), true
+		}
+		if len(r.cells) == 0 {
+			return nil
+		}
+		v.Open(&row)
+		for i, value := range r.cells {
+			cell.Name = header[i].Text
+			leaf(v, &cell, value)
+		}
+		v.Close()
 	}
-	return nil
 }
+
+// HasNoRows reports whether the tree of a table holds only the names of its columns.
+func HasNoRows(tree string) bool { return strings.HasSuffix(strings.TrimRight(tree, "]}"), "null") }
 
 type rowReader struct {
 	text      []byte
@@ -89,15 +88,16 @@ type rowReader struct {
 }
 
 // next reads the next row that is not a blank line. A quote that is never closed makes the table
-// opaque: as plain text, its cells would be redacted without their columns' names.
-func (r *rowReader) next() error {
+// opaque, and so does a row that is wider than the header, as one below a title is: cells would be
+// redacted without their columns' names.
+func (r *rowReader) next(columns int) error {
 	r.cells = r.cells[:0]
 	for r.i < len(r.text) && isLineEnd(r.text[r.i]) {
 		r.i++
 	}
 	for more := r.i < len(r.text); more; {
 		cell, ok := r.cell()
-		if !ok || len(r.cells) == maxColumns {
+		if !ok || len(r.cells) == columns {
 			return ErrOpaque
 		}
 		r.cells = append(r.cells, cell)

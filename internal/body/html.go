@@ -68,15 +68,15 @@ func walkTags(text []byte, s *tagStack) error {
 		switch token {
 		case html.ErrorToken: // the text ends inside a tag
 			end = len(text)
-			s.text(valueAt(text, start, end, Cut))
+			s.text(valueAt(text, start, end, Cut), false)
 		case html.TextToken:
-			s.text(s.textValue(text, start, end))
+			s.text(s.textValue(text, start, end), bytes.HasPrefix(text[start:end], cdataStart))
 		case html.StartTagToken, html.SelfClosingTagToken:
 			if err := readTag(&n, text, start, end); err != nil {
 				return err
 			}
-			a := s.start(&n, token == html.SelfClosingTagToken)
-			if token == html.SelfClosingTagToken || a != atom.Script && a != atom.Style && a != atom.Textarea && a != atom.Title {
+			s.start(&n, token == html.SelfClosingTagToken, text[end:])
+			if a := s.top().atom; a != atom.Script && a != atom.Style && a != atom.Textarea && a != atom.Title {
 				tokens.NextIsNotRawText()
 			}
 		case html.EndTagToken:
@@ -119,8 +119,11 @@ func normalize(n *Node) atom.Atom {
 		switch name {
 		case atom.Class:
 			a.Text = appendCollapsed(nil, a.Text)
-		case atom.Checked, atom.Selected, atom.Disabled, atom.Readonly, atom.Required, atom.Multiple, atom.Autofocus, atom.Async, atom.Defer:
-			a.Text = nil // checked="checked"
+		case atom.Checked, atom.Selected, atom.Disabled, atom.Readonly, atom.Required, atom.Multiple, atom.Autofocus, atom.Async, atom.Defer,
+			atom.Hidden, atom.Open, atom.Novalidate:
+			if bytes.EqualFold(a.Text, a.Name) { // checked="checked"
+				a.Text = nil
+			}
 		}
 	}
 	a := atom.Lookup(n.Name)

@@ -3,6 +3,7 @@ package body
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"golang.org/x/net/html/atom"
 )
@@ -22,6 +23,8 @@ type openTag struct {
 	name    []byte
 	atom    atom.Atom // 0 outside HTML, and for a custom element
 	spacing Spacing
+	foreign bool // it is, or is in, an svg or math element, where XML's rules hold
+	hasEnd  bool // it is a paragraph whose end tag is still to come
 }
 
 // maxSearch bounds how far up a tag looks for the element that it closes.
@@ -75,8 +78,8 @@ func (s *tagStack) top() openTag {
 	return openTag{}
 }
 
-// start opens n, and returns its atom.
-func (s *tagStack) start(n *Node, selfClosing bool) atom.Atom {
+// start opens n. rest is the text after its tag.
+func (s *tagStack) start(n *Node, selfClosing bool, rest []byte) {
 	var tag atom.Atom
 	name := n.Name
 	if s.html {
@@ -86,10 +89,26 @@ func (s *tagStack) start(n *Node, selfClosing bool) atom.Atom {
 		n.Name = LocalName(name)
 	}
 	s.push(n, name, tag)
-	if selfClosing || slices.Contains(voidTags, tag) {
+	top := &s.open[len(s.open)-1]
+	top.hasEnd = tag == atom.P && hasEndTag(rest, name)
+	// A browser passes over the slash in <div/> and <script/>.
+	if selfClosing && (tag == 0 || top.foreign) || slices.Contains(voidTags, tag) && !hasEndTag(rest, name) {
 		s.closeFrom(len(s.open) - 1)
 	}
-	return tag
+}
+
+// hasEndTag reports whether the next tag in text with this name is an end tag. Such an element
+// stays open until then, even where a browser would close it, since its name or class may be all
+// that marks its content as personal: <p class="address"><div>…</div></p>.
+func hasEndTag(text, name []byte) bool {
+	for found := true; found; {
+		_, text, found = bytes.Cut(text, []byte("<"))
+		tag, isEnd := bytes.CutPrefix(text, []byte("/"))
+		if len(tag) > len(name) && bytes.EqualFold(tag[:len(name)], name) && strings.IndexByte(space+"/>", tag[len(name)]) >= 0 {
+			return isEnd
+		}
+	}
+	return false
 }
 
 // prepare closes and opens what must be, before tag starts. tag is 0 for text.
@@ -106,8 +125,8 @@ func (s *tagStack) prepare(tag atom.Atom) {
 	if len(s.open) == 1 && s.hasHead && tag != atom.Body {
 		s.imply(atom.Body)
 	}
-	if slices.Contains(blockTags, tag) {
-		s.closeOpen(atoms{atom.P})
+	if top := s.top(); top.atom == atom.P && !top.hasEnd && slices.Contains(blockTags, tag) {
+		s.closeFrom(len(s.open) - 1)
 	}
 	if ended := closedBy(tag); ended != nil {
 		s.closeOpen(ended)
@@ -135,16 +154,20 @@ func (s *tagStack) push(n *Node, name []byte, tag atom.Atom) {
 		n.Spacing = s.top().spacing
 	}
 	s.hasHead = s.hasHead || tag == atom.Head
-	s.open = append(s.open, openTag{name, tag, n.Spacing})
+	s.open = append(s.open, openTag{name: name, atom: tag, spacing: n.Spacing, foreign: s.top().foreign || tag == atom.Svg || tag == atom.Math})
 	s.Open(n)
 }
 
-func (s *tagStack) text(v Value) {
+func (s *tagStack) text(v Value, isCDATA bool) {
 	if s.html && len(s.open) <= 2 && s.top().atom != atom.Body {
 		if len(bytes.Trim(v.Text, space)) == 0 {
 			return
 		}
 		s.prepare(0)
+	}
+	if top := s.top(); isCDATA && s.html && !top.foreign && top.spacing == CollapseSpace { // a browser does not show it
+		leaf(s, &Node{Name: []byte("#cdata")}, v)
+		return
 	}
 	s.Text(v)
 }

@@ -16,6 +16,8 @@ const (
 	maxAttributes = 1 << 12
 )
 
+var cdataStart = []byte("<![CDATA[")
+
 // readTag sets n to the start tag at text[start:end], with its names as they are written. The
 // libraries' tokenizers return a tag's attributes, but not where they stand.
 func readTag(n *Node, text []byte, start, end int) error {
@@ -56,7 +58,7 @@ func innerSpan(text []byte, start, end int) Span {
 // textValue returns the text or CDATA section at text[start:end], which c escapes unless it is
 // CDATA.
 func textValue(text []byte, start, end int, c Codec) Value {
-	if inner, ok := bytes.CutPrefix(text[start:end], []byte("<![CDATA[")); ok {
+	if inner, ok := bytes.CutPrefix(text[start:end], cdataStart); ok {
 		start = end - len(inner)
 		return valueAt(text, start, start+len(bytes.TrimSuffix(inner, []byte("]]>"))), Verbatim)
 	}

@@ -14,7 +14,7 @@ const (
 
 const (
 	// maxNodes bounds the elements, attributes, cells and lines of a tree.
-	maxNodes = 1 << 22
+	maxNodes = 1 << 20
 	// maxGrowth bounds by how many bytes a tree may be larger than its body. A table's names
 	// repeat in each row.
 	maxGrowth = 64 << 20
@@ -90,7 +90,8 @@ func (b *treeBuilder) Open(n *Node) {
 	for _, a := range n.Attrs {
 		if a.Name != nil {
 			b.text = append(b.text, a.Text...)
-			b.setLeaf(b.add(b.nameID(AttributePrefix, a.Name)), false)
+			isID := b.shape == Page && !bytes.Contains(a.Text, []byte(".")) // <option value="512">
+			b.setLeaf(b.add(b.nameID(AttributePrefix, a.Name)), isID)
 		}
 	}
 }

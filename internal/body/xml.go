@@ -24,6 +24,9 @@ const (
 	soapEnvelope   = "http://www.w3.org/2003/05/soap-envelope"
 )
 
+// maxNamespace bounds a namespace's bytes, which each element and attribute in it may repeat.
+const maxNamespace = 512
+
 // An xmlWalker leaves namespace prefixes out of the tree, since they have no meaning. Where the
 // namespace changes, it adds that as an attribute.
 type xmlWalker struct {
@@ -97,6 +100,9 @@ func (w *xmlWalker) push(e xml.StartElement, start, end int) error {
 		written := &n.Attrs[i]
 		switch {
 		case a.Name.Space == "xmlns" || a.Name == xml.Name{Local: "xmlns"}:
+			if len(a.Value) > maxNamespace {
+				return ErrOpaque
+			}
 			written.Name = nil
 		case a.Name == xml.Name{Space: schemaInstance, Local: "nil"}:
 			written.Name, n.Null = nil, a.Value == "true" || a.Value == "1"
@@ -127,11 +133,10 @@ func (w *xmlWalker) content(text []byte) []byte {
 // resolve replaces the prefix of a qualified name, such as soap:Server, with its namespace.
 func (w *xmlWalker) resolve(name []byte) []byte {
 	prefix, local, _ := strings.Cut(strings.TrimSpace(string(name)), ":")
-	// The limits keep huge tags and namespaces from slowing down every lookup below them.
-	const maxSearched, maxNamespace = 64, 1024
+	const maxSearched = 64 // or a tag with thousands of attributes would slow down every lookup below it
 	for _, e := range slices.Backward(w.open) {
 		for _, a := range e.Attr[:min(len(e.Attr), maxSearched)] {
-			if a.Name == (xml.Name{Space: "xmlns", Local: prefix}) && len(a.Value) <= maxNamespace {
+			if a.Name == (xml.Name{Space: "xmlns", Local: prefix}) {
 				return []byte("{" + a.Value + "}" + local)
 			}
 		}

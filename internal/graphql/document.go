@@ -26,8 +26,11 @@ var (
 // the body, and others ignore them, so both must lead to the same operation.
 func (r request) operation(inURL request) Operation {
 	ids, name := slices.Concat(r.ids, inURL.ids), cmp.Or(r.operationName, inURL.operationName)
+	if !isPlainName(name) {
+		name = ""
+	}
 	if r.text == "" {
-		if name == "" && len(ids) > 0 {
+		if name == "" && len(ids) > 0 && isPlainName(ids[0]) {
 			name = "persisted." + ids[0]
 		}
 		return Operation{Kind: Persisted, Name: name}
@@ -52,6 +55,12 @@ func (r request) operation(inURL request) Operation {
 		op.Kind = Persisted
 	}
 	return op
+}
+
+// isPlainName reports whether text could be an operation's name or id. Any other text is not put in
+// a route, since a client may send anything there.
+func isPlainName(text string) bool {
+	return strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:-") == ""
 }
 
 func parseDocument(text string) (*ast.QueryDocument, error) {

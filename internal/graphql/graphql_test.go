@@ -104,6 +104,7 @@ var clearCases = []struct {
 	{"a batch of long names", "", asJSON, "[" + post(holdings) + "," + post("query "+strings.Repeat("Z", 120)+"{ a }") + "]", Query, "batch/Holdings/..."},
 
 	{"a hash alone", "", asJSON, `{"operationName":"Holdings",` + persisted(hash) + `}`, Persisted, "Holdings"},
+	{"text in place of a name and an id", "documentId=Ida+Lee&operationName=Bo+Lee", "", "", Persisted, ""},
 	{"an id by GET", "documentId=home-v2", "", "", Persisted, "persisted.home-v2"},
 	{"an id under an unknown name", "", asJSON, `{"saved":"home"}`, Persisted, ""},
 	{"the text's own hash", "", asJSON, post(holdings, persisted(hash), `"documentId":"sha256:`+hash+`"`), Query, "Holdings"},

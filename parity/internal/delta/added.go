@@ -8,10 +8,14 @@ import (
 	"github.com/darkfork/darkfork/internal/body"
 )
 
-// atField reports whether the current node is a member of an object. An element's text is its
-// value, and no field.
+// atField reports whether the current node is a member of an object. An element's text, namespace
+// and nil say what the element is, and are no fields.
 func (w *Walker) atField() bool {
-	return len(w.path) > 0 && w.path[len(w.path)-1].index < 0 && w.path[len(w.path)-1].name != body.TextName
+	if len(w.path) == 0 {
+		return false
+	}
+	last := w.path[len(w.path)-1]
+	return last.index < 0 && last.name != body.TextName && (!last.attribute || last.name != "@xmlns" && last.name != "@xsi:nil")
 }
 
 // atNewField reports whether the current node is a field whose name production's object lacks.

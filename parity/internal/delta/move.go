@@ -4,9 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/darkfork/darkfork/internal/payload"
 )
@@ -87,29 +84,13 @@ func hasPrefix(steps, prefix []payload.Step) bool {
 	return len(prefix) <= len(steps) && slices.Equal(steps[:len(prefix)], prefix)
 }
 
-// reshape applies the rules that say how the test path's shape differs from production's.
+// reshape applies the part's moves.
 func (p *Part) reshape() {
-	if p.Format == nil || !slices.ContainsFunc(p.Rules, func(r *Rule) bool { return r.Move != nil || r.AllowAdded }) {
+	if p.Format == nil || !slices.ContainsFunc(p.Rules, func(r *Rule) bool { return r.Move != nil }) {
 		return
-	}
-	if p.Format == (Cells{}) && strings.HasPrefix(p.Prod.Raw, columnsOnly) && strings.HasPrefix(p.Test.Raw, columnsOnly) {
-		p.Prod, p.Test, p.Control = emptyRow(p.Prod), emptyRow(p.Test), Node{}
 	}
 	if moves := p.plan(); len(moves) > 0 {
 		p.moved = rearrange(p.Format, p.Test, moves)
 		p.Test = p.moved.node(p.moved.root(), &p.Prod, false)
 	}
-}
-
-// columnsOnly starts the tree of a table with no rows.
-const columnsOnly = `{"#columns":`
-
-// emptyRow turns a table with no rows into one with a row of empty cells, so that rules on its
-// columns apply.
-func emptyRow(table Node) Node {
-	var cells []string
-	for _, name := range gjson.Parse(table.Raw[len(columnsOnly):]).Array() {
-		cells = append(cells, name.Raw+`:""`)
-	}
-	return JSON{}.Root("[{" + strings.Join(cells, ",") + "}]")
 }

@@ -48,7 +48,7 @@ const (
 // one above it, and at the same node a later rule overrides an earlier one.
 type scope struct {
 	cursors []cursor // the rules that may still match a node further down
-	key     string   // the nearest key
+	key     string   // the nearest key or selector
 
 	exact bool
 
@@ -113,7 +113,7 @@ func (s *scope) descend(parent *scope, to step) {
 	cursors := s.cursors[:0]
 	*s = *parent
 	s.equalHere, s.withinHere, s.mapHere = false, false, false
-	if to.index < 0 && !to.generic {
+	if to.index < 0 && !to.generic || to.implicit && to.name != "" {
 		s.key = to.name
 	}
 	for _, c := range parent.cursors {

@@ -1,9 +1,8 @@
 package delta
 
 import (
+	"regexp"
 	"slices"
-	"strings"
-	"unicode"
 )
 
 // variesAlike reports whether test differs from prod only in the words in which control does. A
@@ -32,6 +31,7 @@ func variesAlike(prod, control, test string) bool {
 	return slices.Equal(slices.DeleteFunc(p, varies), slices.DeleteFunc(t, varies))
 }
 
-func words(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;&=|"'<>(){}`, r) })
-}
+// A separator is a word by itself, so that it must stay the same too.
+var word = regexp.MustCompile(`[,;&=|"'<>(){}]|[^\s,;&=|"'<>(){}]+`)
+
+func words(text string) []string { return word.FindAllString(text, -1) }

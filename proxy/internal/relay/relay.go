@@ -63,7 +63,7 @@ func (r *Relay) Serve(w http.ResponseWriter) {
 	}
 	r.w, r.timing = w, req.Observed.StartLeg(r.To.Observed, r.Pair)
 	defer r.endObservations()
-	r.attempt.To, r.attempt.Write = r.To, !req.Read
+	r.attempt.To, r.attempt.Write = r.To, !req.MayResend()
 	r.proxy = httputil.ReverseProxy{
 		Rewrite:       r.rewrite,
 		Transport:     (*transport)(r),

@@ -3,6 +3,7 @@ package route
 import (
 	"errors"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/darkfork/darkfork/internal/graphql"
@@ -28,6 +29,8 @@ func (d *Decision) deferToOperation(r *http.Request) {
 	if strings.Contains(r.Header.Get("Accept"), "json") {
 		d.Stream = r.Method == http.MethodConnect || hop.Upgrade(r.Header) != ""
 	}
+	query, err := url.QueryUnescape(r.URL.RawQuery)
+	d.plainGet = d.Read && isSafe(r.Method) && r.ContentLength == 0 && err == nil && !strings.Contains(query, "mutation")
 	d.Pending, d.Read = true, false
 	d.Fork = !d.Stream && !d.ProdOnly && (!d.DeclaredWrite || d.policy.forkWrites)
 }
@@ -53,6 +56,9 @@ func (d *Decision) Resolve(body []byte, whole bool) {
 	d.Pending, d.operation, d.Stream = false, &op, d.Stream || op.Subscribes
 	d.Fork = d.Fork && !d.Stream && (d.Read || d.policy.forkWrites)
 }
+
+// MayResend reports whether production may get the request again after a broken connection.
+func (d *Decision) MayResend() bool { return d.Read || d.plainGet }
 
 // Is reports whether the request was resolved to a GraphQL operation of that kind.
 func (d *Decision) Is(kind graphql.Kind) bool { return d.operation != nil && d.operation.Kind == kind }

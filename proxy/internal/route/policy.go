@@ -94,6 +94,7 @@ type Decision struct {
 	template *Template // nil if no route matches
 	params   params
 
+	plainGet  bool               // it is GraphQL by a safe method, and its text has no mutation
 	operation *graphql.Operation // nil until a Pending decision is resolved
 }
 
