@@ -53,6 +53,9 @@ const (
 	// maxStreams bounds the requests under way on one HTTP/2 connection. A gRPC client keeps to one
 	// connection, and its watches would soon fill the default of 250.
 	maxStreams = 4096
+	// streamWindow is how much of an upload is taken before production reads it. A connection's window
+	// holds that of all its streams, so that those which production does not read stall no other.
+	streamWindow = 64 << 10
 )
 
 // Serve serves until ctx ends. Then it turns unready, drains, finishes requests
@@ -127,8 +130,12 @@ func (p *Proxy) newServer(handler http.Handler, o ServeOptions) *http.Server {
 		MaxHeaderBytes:               maxHeaderBytes,
 		DisableGeneralOptionsHandler: true,
 		ErrorLog:                     log.New(logs.HTTPErrorWriter(p.logger), "", 0),
-		HTTP2:                        &http.HTTP2Config{MaxConcurrentStreams: maxStreams},
-		Protocols:                    new(http.Protocols),
+		HTTP2: &http.HTTP2Config{
+			MaxConcurrentStreams:          maxStreams,
+			MaxReceiveBufferPerStream:     streamWindow,
+			MaxReceiveBufferPerConnection: maxStreams * streamWindow,
+		},
+		Protocols: new(http.Protocols),
 	}
 	s.Protocols.SetHTTP1(true)
 	s.Protocols.SetHTTP2(true)

@@ -4,10 +4,12 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"sync"
 	"sync/atomic"
 
 	"github.com/darkfork/darkfork/capture"
@@ -29,6 +31,7 @@ type Attempt struct {
 	// Write says that the request has side effects, so it is sent at most once.
 	Write bool
 
+	narrow      bool        // its answer gets the narrow window
 	valid       atomic.Bool // the transport found nothing wrong with the request itself
 	multiplexed atomic.Bool // the last connection speaks HTTP/2
 	sends       atomic.Int32
@@ -36,6 +39,12 @@ type Attempt struct {
 }
 
 type attemptKey struct{}
+
+// Begin says that a client will read the answer, and may do so slowly. Call End once it has.
+func (a *Attempt) Begin() { a.narrow = a.To.relayed.Add(1) > maxWideWindows }
+
+// End undoes Begin.
+func (a *Attempt) End() { a.To.relayed.Add(-1) }
 
 // RoundTrip implements http.RoundTripper. A request whose ProtoMajor is 2 gets HTTP/2 even on an
 // http:// leg.
@@ -47,10 +56,13 @@ func (a *Attempt) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.Header["Upgrade"] != nil {
 		return c.upgrades.RoundTrip(r.WithContext(a.watch(r.Context(), c)))
 	}
-	if transport := c.transport(); transport != nil {
+	if transport := c.transport(a.narrow); transport != nil {
 		res, err := transport.RoundTrip(r.WithContext(a.watch(r.Context(), c)))
 		if err == nil {
 			c.answeredIn(res.ProtoMajor)
+			if res.ProtoMajor == 2 && r.Body != nil && res.ContentLength != 0 {
+				res.Body = closeWhenDone(r.Context(), res.Body)
+			}
 		}
 		return res, err
 	}
@@ -60,6 +72,25 @@ func (a *Attempt) RoundTrip(r *http.Request) (*http.Response, error) {
 		a.sends.Add(1)
 	}
 	return res, err
+}
+
+// A cancelableBody is an HTTP/2 answer that is closed when its context ends. The transport misses
+// that end while the request's body waits for a service that does not read it.
+type cancelableBody struct {
+	io.Reader
+	close func() error
+	stop  func() bool
+}
+
+func closeWhenDone(ctx context.Context, body io.ReadCloser) io.ReadCloser {
+	b := &cancelableBody{Reader: body, close: sync.OnceValue(body.Close)}
+	b.stop = context.AfterFunc(ctx, func() { _ = b.close() }) // the next read fails
+	return b
+}
+
+func (b *cancelableBody) Close() error {
+	b.stop()
+	return b.close()
 }
 
 // isRepeatable is true of the requests that http.Transport would send again.

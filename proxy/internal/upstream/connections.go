@@ -23,6 +23,14 @@ const (
 	maxProdHeader   = 10 << 20 // as http.Transport has it
 )
 
+// An HTTP/2 window is how much of an answer is taken before its client reads it, and also how much
+// arrives in one round trip. So a leg's first requests get a wide one, and the rest a narrow one.
+const (
+	wideWindow     = 256 << 10
+	narrowWindow   = 32 << 10
+	maxWideWindows = 256
+)
+
 type connectionLimits struct {
 	maxHeader int
 	maxConns  int // zero for no limit
@@ -40,10 +48,10 @@ type connections struct {
 	upgrades  *http.Transport // HTTP/2 cannot switch protocols, and http1 does not
 
 	// http.Transport has no greatest age for a connection, so the Transport itself is replaced.
-	newTransport func() *http.Transport
+	newTransport func(window int) *http.Transport
 	maxAge       time.Duration
 	mu           sync.Mutex
-	current      *http.Transport // nil until it is first needed
+	wide, narrow *http.Transport // nil until they are first needed
 	retireAt     time.Time
 }
 
@@ -59,7 +67,7 @@ func connectionsFor(u *Upstream, h2c bool, dial func(ctx context.Context, addres
 	o, address := u.options, u.Address()
 	mayHTTP2 := h2c || u.scheme == "https" && !o.HTTP1Only
 	idleTimeout := cmp.Or(o.IdleTimeout, 4*time.Second)
-	newTransport := func(protocols http.Protocols) *http.Transport {
+	newTransport := func(protocols http.Protocols, window int) *http.Transport {
 		return &http.Transport{
 			Proxy:                  limitResends,
 			DialContext:            func(ctx context.Context, _, _ string) (net.Conn, error) { return lingering(dial(ctx, address)) },
@@ -74,9 +82,8 @@ func connectionsFor(u *Upstream, h2c bool, dial func(ctx context.Context, addres
 			HTTP2: &http.HTTP2Config{
 				// Pings find a dead connection, which would swallow every request. gRPC
 				// servers hang up on more than one in five minutes.
-				SendPingTimeout: 6 * time.Minute,
-				// This is what a client that reads slowly costs; the default is 4 MiB.
-				MaxReceiveBufferPerStream: 256 << 10,
+				SendPingTimeout:           6 * time.Minute,
+				MaxReceiveBufferPerStream: window,
 			},
 		}
 	}
@@ -87,8 +94,8 @@ func connectionsFor(u *Upstream, h2c bool, dial func(ctx context.Context, addres
 	onlyHTTP1.SetHTTP1(true)
 
 	c := &connections{
-		upgrades:     newTransport(onlyHTTP1),
-		newTransport: func() *http.Transport { return newTransport(offered) },
+		upgrades:     newTransport(onlyHTTP1, wideWindow),
+		newTransport: func(window int) *http.Transport { return newTransport(offered, window) },
 		mayHTTP2:     mayHTTP2,
 		h2c:          h2c,
 		maxAge:       cmp.Or(o.MaxAge, 30*time.Second),
@@ -108,21 +115,22 @@ func connectionsFor(u *Upstream, h2c bool, dial func(ctx context.Context, addres
 }
 
 // transport returns the Transport for a request that starts now, or nil if it is for http1.
-func (c *connections) transport() *http.Transport {
+func (c *connections) transport(narrow bool) *http.Transport {
 	if !c.mayHTTP2 && http1.Supported {
 		return nil
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if now := time.Now(); now.After(c.retireAt) {
-		if c.current != nil {
-			go c.current.CloseIdleConnections() // a TLS close can wait
-		}
-		c.current, c.retireAt = c.newTransport(), now.Add(c.maxAge)
+		go closeIdle(c.wide, c.narrow) // a TLS close can wait
+		c.wide, c.narrow, c.retireAt = c.newTransport(wideWindow), c.newTransport(narrowWindow), now.Add(c.maxAge)
 	} else if c.usesHTTP1.Load() {
 		return nil
 	}
-	return c.current
+	if narrow {
+		return c.narrow
+	}
+	return c.wide
 }
 
 // answeredIn takes note of the protocol in which the service answered the Transport.
@@ -136,9 +144,15 @@ func (c *connections) closeIdle() {
 	}
 	c.http1.CloseIdle()
 	c.mu.Lock()
-	current := c.current
+	wide, narrow := c.wide, c.narrow
 	c.mu.Unlock()
-	if current != nil {
-		current.CloseIdleConnections()
+	closeIdle(wide, narrow)
+}
+
+func closeIdle(transports ...*http.Transport) {
+	for _, t := range transports {
+		if t != nil {
+			t.CloseIdleConnections()
+		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
@@ -57,6 +58,7 @@ type Upstream struct {
 	endpoint
 	headers     map[string]string // by canonical name
 	connections *connections
+	relayed     atomic.Int64 // the Attempts between Begin and End
 }
 
 // New returns an Upstream whose answers clients get. An empty title means the URL's host. It
