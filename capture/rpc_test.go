@@ -46,17 +46,27 @@ func TestAGRPCMethodIsItsOwnRouteEvenInStrictMode(t *testing.T) {
 	}
 }
 
+func TestAPathThatOnlyLooksLikeAMethodIsRedacted(t *testing.T) {
+	r := newRecorder(t, Options{Sink: &memorySink{}})
+	defer closeRecorder(t, r)
+	p := grpcPair()
+	p.Request.URL = "/accounts/u_4111111111111111.x/get"
+	record := gjson.ParseBytes(r.encoder.Load().appendPair(nil, &p))
+	checkEqual(t, "the route", record.Get("route").Str, "POST /accounts/{id}/get")
+	checkEqual(t, "the card is stored", strings.Contains(record.Raw, "4111111111111111"), false)
+}
+
 func TestAMessageThatGrowsPastTheBudgetIsShed(t *testing.T) {
 	var s memorySink
 	r := newRecorder(t, Options{Sink: &s, MaxHeld: 4 << 20})
 	p := grpcPair()
 	// 300 KB of empty messages, whose defaults end at the limit on JSON. The digest would need no room.
 	p.Prod.Header = http.Header{"Content-Type": {"application/protobuf; proto=" + grpctest.Package + ".Everything"}}
-	p.Request.URL, p.Prod.Body = "/a.B/Get1234", []byte(strings.Repeat("\xaa\x01\x00", 100_000))
-	r.encoder.Load().routes.add("POST /a.B/Get1234")
+	p.Request.URL, p.Prod.Body = "/a.B/Get", []byte(strings.Repeat("\xaa\x01\x00", 100_000))
+	r.encoder.Load().routes.add("POST /a.B/Get")
 	r.Record(&p)
 	closeRecorder(t, r)
-	checkEqual(t, "the lake", strings.Join(outcomes(t, &s), " "), `["POST /a.B/Get1234","shed","shed"]`)
+	checkEqual(t, "the lake", strings.Join(outcomes(t, &s), " "), `["POST /a.B/Get","shed","shed"]`)
 }
 
 func TestACallKeepsItsTrailers(t *testing.T) {

@@ -56,7 +56,7 @@ func (a *answers) outcomePart() (part delta.Part, differs bool) {
 func (a *answers) appendContent(parts []delta.Part) []delta.Part {
 	parts = append(parts, bodyPart(a.prod.RecordLeg, a.test.RecordLeg, a.control))
 	if o := a.prod.outcome; o.protocol == "grpc" && o.class != succeeded {
-		parts = append(parts, grpcMessagePart(a.prod.RecordLeg, a.test.RecordLeg, a.control))
+		parts = append(parts, grpcErrorPart(a.prod.RecordLeg, a.test.RecordLeg, a.control))
 	}
 	return parts
 }

@@ -1,6 +1,7 @@
 package parity
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 
@@ -37,15 +38,17 @@ func trailerOf(l *capture.RecordLeg, name string) string {
 	return value
 }
 
-// grpcMessagePart compares the texts of gRPC errors, which stand where an HTTP error has its
-// body.
-func grpcMessagePart(prod, test, control *capture.RecordLeg) delta.Part {
+// grpcErrorPart compares the texts and the details of gRPC errors, which stand where an HTTP error
+// has its body.
+func grpcErrorPart(prod, test, control *capture.RecordLeg) delta.Part {
 	root := func(l *capture.RecordLeg) delta.Node {
 		if l.Status == 0 {
 			return delta.Node{}
 		}
-		message := trailerOf(l, "grpc-message")
-		return delta.JSON{}.Root(`{"grpc-message":` + string(gjson.AppendJSONString(nil, message)) + "}")
+		const name = "grpc-status-details-bin"
+		message := gjson.AppendJSONString(nil, trailerOf(l, "grpc-message"))
+		details := cmp.Or(gjson.Get(l.Trailers, name).Raw, gjson.Get(l.Headers, name).Raw, "[]")
+		return delta.JSON{}.Root(`{"grpc-message":` + string(message) + `,"` + name + `":` + details + "}")
 	}
 	return delta.Part{Format: delta.JSON{}, Prod: root(prod), Test: root(test), Control: root(control)}
 }

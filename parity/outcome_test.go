@@ -11,6 +11,10 @@ import (
 
 func jsonLeg(body string) string { return `"status":200,"json":` + body }
 
+func grpcDetails(detail string) string {
+	return fmt.Sprintf(`"status":200,"headers":{"grpc-status":["9"],"grpc-status-details-bin":[%q]}`, detail)
+}
+
 func grpcLeg(code, message string) string {
 	return fmt.Sprintf(`"status":200,"headers":{"content-type":["application/grpc"]},"trailers":{"grpc-status":[%q],"grpc-message":[%q]}`, code, message)
 }
@@ -67,6 +71,7 @@ func TestOutcomesInsideA200(t *testing.T) {
 		{"a gateway's grpc-status of 0 is a plain 200", "", okLeg, okLeg + `,"headers":{"grpc-status":["0"]}`, "success"},
 		{"NOT_FOUND is an answer", "", grpcLeg("5", "no key"), "", "same error"},
 		{"whose text is compared", "", grpcLeg("5", "no key"), grpcLeg("5", "no lease"), `value $.grpc-message "no key" "no lease"`},
+		{"and so are its details", "", grpcDetails("a"), grpcDetails("b"), `value $.grpc-status-details-bin[0] "a" "b"`},
 		{"no credentials", "", grpcLeg("16", ""), "", "both grpc UNAUTHENTICATED"},
 		{"in production only", "", grpcLeg("16", ""), ok, `status $ "grpc UNAUTHENTICATED" "grpc OK"`},
 		{"production is down", "", grpcLeg("14", ""), ok, "prod grpc UNAVAILABLE"},
@@ -130,6 +135,8 @@ func TestRulesSeeTrailers(t *testing.T) {
 	p := lines(pair{prod: grpcLeg("5", "a"), test: grpcLeg("5", "b")})
 	checkEqual(t, "rule 1 (uncompared_if on every route)", fateOf(run(t, options(t, `rules: [{uncompared_if: 'test.trailers["grpc-status"][0] == "5"'}]`), p)))
 	checkEqual(t, "same error", fateOf(run(t, options(t, `rules: [{path: $.grpc-message, ignore: true}]`), p)))
+	p = lines(pair{prod: grpcDetails("a"), test: grpcDetails("b")})
+	checkEqual(t, "same error", fateOf(run(t, options(t, `rules: [{path: $.grpc-status-details-bin, ignore: true}]`), p)))
 }
 
 func TestAClientsPairsAndCallsShowTheirOutcomes(t *testing.T) {

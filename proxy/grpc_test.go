@@ -227,19 +227,32 @@ func connectService(account string) http.Handler {
 	return mux
 }
 
+func TestAConnectStreamOneWayReachesAServiceWithoutHTTP2(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	r := must(http.NewRequest(http.MethodPost, "http://"+f.serve.Traffic.Addr().String()+"/a.B/List", strings.NewReader(emptyFrame)))
+	r.Header.Set("Content-Type", "application/connect+proto")
+	client := &http.Transport{Protocols: onlyH2C()}
+	defer client.CloseIdleConnections()
+	res := must(client.RoundTrip(r))
+	defer res.Body.Close()
+	equal(t, "the answer", string(must(io.ReadAll(res.Body))), "prod")
+	equal(t, "the pair", f.outcome(), "200 200")
+}
+
 func TestAConnectStreamBothWaysGetsHTTP2OnAPlainURL(t *testing.T) {
 	t.Parallel()
 	var h2c http.Protocols
 	h2c.SetUnencryptedHTTP2(true)
-	f := newFixture(t, func(f *fixture) {
+	f := newFixture(t, withProto, func(f *fixture) {
 		f.prod.Config.Protocols = &h2c
-		f.prod.doesAtOnce(connectrpc.NewBidiStreamHandler("/a.B/Echo", func(_ context.Context, s *connectrpc.BidiStream[emptypb.Empty, emptypb.Empty]) error {
+		f.prod.doesAtOnce(connectrpc.NewBidiStreamHandler(grpctest.Path+"Chat", func(_ context.Context, s *connectrpc.BidiStream[emptypb.Empty, emptypb.Empty]) error {
 			return s.Send(must(s.Receive()))
 		}).ServeHTTP)
 	})
 	transport := &http.Transport{Protocols: &h2c}
 	defer transport.CloseIdleConnections()
-	stream := connectrpc.NewClient[emptypb.Empty, emptypb.Empty](&http.Client{Transport: transport}, "http://"+f.serve.Traffic.Addr().String()+"/a.B/Echo").CallBidiStream(t.Context())
+	stream := connectrpc.NewClient[emptypb.Empty, emptypb.Empty](&http.Client{Transport: transport}, "http://"+f.serve.Traffic.Addr().String()+grpctest.Path+"Chat").CallBidiStream(t.Context())
 	must(0, stream.Send(new(emptypb.Empty)))
 	must(stream.Receive())
 	must(0, errors.Join(stream.CloseRequest(), stream.CloseResponse()))

@@ -47,6 +47,15 @@ func TestBytesPastTheBoundAreShed(t *testing.T) {
 	eventually(t, "all is released", func() bool { return f.options.Recorder.Budget().Held() == 0 })
 }
 
+func TestAPairThatLosesItsRequestKeepsItsClient(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, func(f *fixture) { f.options.MaxHeld, f.maxBody, f.options.ClientFrom = 400_000, 500_000, "body:id" })
+	for size, failure := range map[int]string{300_000: "shed", 600_000: "too_large"} {
+		f.ask("POST /a", `{"id":"C1","data":"`+strings.Repeat("x", size)+`"}`)
+		equal(t, "the pair", f.pair().Get("[client,test.error]").Raw, fmt.Sprintf("[%q,%q]", f.redactor.Client("C1"), failure))
+	}
+}
+
 func TestBodiesOverTheLimitStillStream(t *testing.T) {
 	t.Parallel()
 	const limit = 10_000

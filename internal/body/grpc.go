@@ -96,6 +96,22 @@ func ParseRPC(method, target string, header http.Header) RPC {
 	return rpc
 }
 
+var (
+	qualifiedMethod = regexp.MustCompile(`^(?:[a-z]\w*\.)+[A-Z]\w*/[A-Z]\w*$`)
+	packageVersion  = regexp.MustCompile(`\bv\d{1,2}(?:(?:alpha|beta)\d{0,2})?\.`)
+	fourDigits      = regexp.MustCompile(`(?:\d\D*){4}`)
+)
+
+// isPlainlyMethod reports whether the path can be told from one that holds an id or a name, with
+// no schema. REST services use application/proto too, and so need all of package.Service/Method.
+func (r RPC) isPlainlyMethod() bool {
+	name := r.Service + "/" + r.Method
+	if r.Service == "" || r.Protocol == PlainProtobuf || fourDigits.MatchString(packageVersion.ReplaceAllString(name, "")) {
+		return false
+	}
+	return r.Protocol.Framed() && r.Prefix == "" || qualifiedMethod.MatchString(name)
+}
+
 // Find returns the method's schema, or nil if files, which may be nil, lacks it.
 func (r RPC) Find(files *protoregistry.Files) protoreflect.MethodDescriptor {
 	found, _ := files.FindDescriptorByName(protoreflect.FullName(r.Service))

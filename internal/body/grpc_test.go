@@ -54,6 +54,9 @@ func TestRPCAnswers(t *testing.T) {
 		{"its text is padded after each frame", get, "grpc-web-text", b64([]byte(one)) + b64([]byte(webOK)), "", fiveJSON + " 0"},
 		{"a Connect stream ends with a message", list, "connect+proto", one + frameOf(connectEndFrame, `{"error":{"code":"canceled"}}`), "", "[" + fiveJSON + "] 1"},
 		{"and is not OK without it", list, "connect+json", frameOf(0, `{"balance":"5"}`), "", `[{"balance":5,"ownerName":"","cursor":""}] 2`},
+		{"with no schema, any string in JSON may be bytes", unknown, "grpc+json", frameOf(0, `{"a":[{"b":"TQ"},5,""]}`), "0", `{"a":[{"b":"x5451"},5,""]} 0`},
+		{"as may one that the schema lacks", get, "grpc+json", frameOf(0, `{"new":"TQ","cursor":["TQ"],"parent":"TQ"}`), "0",
+			`{"new":"x5451","cursor":["x5451"],"parent":"x5451","ownerName":"","balance":0} 0`},
 		{"an empty unary Connect answer is a message", get, "proto", "", "", `{"ownerName":"","balance":0,"cursor":""} 0`},
 		{"plain protobuf may name its type", "/accounts/7", `x-protobuf; messageType="` + grpctest.Package + `.Account"`, five, "", fiveJSON + " "},
 		{"or its method, as in Twirp", "/twirp" + get, "protobuf", five, "", fiveJSON + " "},
@@ -82,6 +85,13 @@ func TestOnlyAMethodsPathIsTakenForOne(t *testing.T) {
 	}{
 		{"/greeter/sayHello", "grpc", true},
 		{"/api/shop.v1.Cart/Add", "grpc-web", true},
+		{"/shop.v1beta1.Sha256/Get", "proto", true},
+		{grpctest.Path + "Get", "x-protobuf", true},
+		{"/accounts/u_4111111111111111.x/get", "proto", false},
+		{"/patients/MRN48213377/Visits", "proto", false},
+		{"/mrn.A48_21_33/Visits", "grpc", false},
+		{"/users/mara.quill/orders", "grpc-web", false},
+		{"/Mara/Orders", "proto", false},
 		{"/users/mara", "proto", false},
 		{"/Users/Mara", "x-protobuf", false},
 		{"/shop.Cart/mara@example.com", "grpc", false},
@@ -89,6 +99,38 @@ func TestOnlyAMethodsPathIsTakenForOne(t *testing.T) {
 	} {
 		if got := decoderFor(c.path, "application/"+c.media, 1).NamesMethod(); got != c.want {
 			t.Errorf("%s as %s: got %v", c.path, c.media, got)
+		}
+	}
+}
+
+func TestEqualDetailsAreStoredAlike(t *testing.T) {
+	const name, want = "google.rpc.ErrorInfo", `google.rpc.ErrorInfo {"reason":"FROZEN","domain":"","metadata":{"a":"","b":""}}`
+	entry := func(key string) string { return lengthField(3, lengthField(1, key)) }
+	var bodies []string
+	for _, keys := range []string{"ab", "ba"} {
+		info := lengthField(1, "FROZEN") + entry(keys[:1]) + entry(keys[1:])
+		status := lengthField(2, "a message with "+keys) + lengthField(3, lengthField(1, "type.googleapis.com/"+name)+lengthField(2, info))
+		grpc := RPCMessage{Status: http.StatusOK, Trailer: http.Header{grpcDetailsKey: {base64.RawStdEncoding.EncodeToString([]byte(status))}}}
+		connect := RPCMessage{Status: http.StatusBadRequest, Body: fmt.Appendf(nil, `{"code":"aborted","details":[{"type":%q,"value":%q}]}`, name, base64.StdEncoding.EncodeToString([]byte(info)))}
+		_ = decoderFor("/a.B/C", "application/grpc", 1000).Answer(&grpc)
+		_ = decoderFor("/a.B/C", "application/proto", 1000).Answer(&connect)
+		if got := [...]string{grpc.Trailer.Get(grpcDetailsKey), connect.Trailer.Get(grpcDetailsKey)}; got != [...]string{want, want} {
+			t.Errorf("got the details %q", got)
+		}
+		bodies = append(bodies, string(connect.Body))
+	}
+	if bodies[0] != bodies[1] || !json.Valid([]byte(bodies[0])) {
+		t.Errorf("got the bodies %q", bodies)
+	}
+}
+
+func TestTheHeadOfARequestHasItsWholeFields(t *testing.T) {
+	account := lengthField(4, lengthField(1, "Mara")+lengthField(3, strings.Repeat("x", 1000)))
+	header := http.Header{"Content-Type": {"application/protobuf; proto=" + grpctest.Package + ".Account"}}
+	for size, want := range map[int]string{8: "", 9: "Mara", 100: "Mara"} {
+		got := decoderFor("/", header.Get("Content-Type"), 1000).RequestHead(header, []byte(account[:size]))
+		if !strings.Contains(string(got), `"parent":{"ownerName":"`+want+`"`) {
+			t.Errorf("%d bytes gave %s", size, got)
 		}
 	}
 }
@@ -101,6 +143,10 @@ func FuzzRPC(f *testing.F) {
 		for _, media := range []string{"grpc", "grpc-web", "grpc-web-text", "connect+json", "proto"} {
 			m := RPCMessage{Status: http.StatusOK, Header: http.Header{"Content-Type": {"application/" + media}, "Grpc-Encoding": {"gzip"}}, Body: data}
 			err := decoderFor(grpctest.Path+"Get", "application/"+media, 1<<16).Answer(&m)
+			head := decoderFor(grpctest.Path+"Get", "application/"+media, 1<<16).RequestHead(m.Header, data)
+			if media != "connect+json" && head != nil && !json.Valid(head) {
+				t.Fatalf("the head in %s gave %q", media, head)
+			}
 			if _, found := GRPCStatus(nil, m.Trailer); !found || err == nil && !m.Opaque && len(m.Body) > 0 && !json.Valid(m.Body) {
 				t.Fatalf("%s gave %q and %v", media, m.Body, m.Trailer)
 			}
@@ -117,12 +163,17 @@ func FuzzRPC(f *testing.F) {
 			t.Fatalf("the message is still in %q", m.URL)
 		}
 
+		d.decodeDetails(http.Header{grpcDetailsKey: {string(data), base64.StdEncoding.EncodeToString(data)}})
+
 		var counter FrameCounter
 		for rest := data; len(rest) > 0; rest = rest[min(len(rest), max(1, chunk)):] {
 			counter.Add(rest[:min(len(rest), max(1, chunk))])
 		}
 		if _, count, _, err := splitFrames(data, 0); err == nil && count != counter.Begun {
 			t.Fatalf("%d frames were counted as %d", count, counter.Begun)
+		}
+		if _, _, _, err := splitFrames(data, 0); err == nil && new(FrameSplitter).Split(data, chunk) != len(data) {
+			t.Fatal("a whole frame was held back")
 		}
 	})
 }

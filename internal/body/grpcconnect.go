@@ -1,7 +1,6 @@
 package body
 
 import (
-	"bytes"
 	"encoding/json"
 	"net/http"
 	"net/url"
@@ -62,14 +61,15 @@ func (d *RPCDecoder) liftConnectError(m *RPCMessage) {
 }
 
 func (d *RPCDecoder) hideDetails(body []byte) []byte {
-	values := gjson.GetBytes(body, "details.#.value")
-	var out bytes.Buffer
-	done := 0
-	for i, value := range values.Array() {
-		start := values.Indexes[i]
-		out.Write(body[done:start])
-		out.WriteString(`"` + string(d.hide(nil, []byte(value.Raw))) + `"`)
-		done = start + len(value.Raw)
+	w, done := d.newWriter(0), 0
+	for _, detail := range gjson.GetBytes(body, "details").ForEach {
+		for name, value := range detail.ForEach {
+			if name.Str == "value" {
+				w.write(string(body[done:value.Index]))
+				w.writeHidden([]byte(d.connectDetail(detail.Get("type").Str, value.String())))
+				done = value.Index + len(value.Raw)
+			}
+		}
 	}
-	return append(out.Bytes(), body[done:]...)
+	return append(w.out, body[done:]...)
 }

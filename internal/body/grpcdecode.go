@@ -30,7 +30,8 @@ type RPCMessage struct {
 type RPCOptions struct {
 	// Schema returns the files that define a service or a message, or nil.
 	Schema func(name string) *protoregistry.Files
-	// Hide appends the token of a value. It must need no escaping in a JSON string.
+	// Hide appends the token of a value. It must need no escaping in a JSON string. With nil,
+	// nothing is hidden, and bytes are base64.
 	Hide func(dst, value []byte) []byte
 	// MaxBody bounds the inflated messages of one body together.
 	MaxBody int
@@ -68,7 +69,7 @@ func NewRPCDecoder(rpc RPC, o RPCOptions) *RPCDecoder {
 
 // NamesMethod reports whether the path is surely that of a method, and so holds nothing personal.
 func (d *RPCDecoder) NamesMethod() bool {
-	return d.method != nil || d.rpc.Service != "" && d.rpc.Protocol != PlainProtobuf
+	return d.method != nil || d.rpc.isPlainlyMethod()
 }
 
 // Request decodes the request. Its only error is inflate.ErrTooLarge.
@@ -120,6 +121,7 @@ func (d *RPCDecoder) Answer(m *RPCMessage) (err error) {
 		m.Trailer = withTrailers(m.Trailer, http.Header{grpcStatusKey: {strconv.Itoa(grpcUnknown)}, grpcMessageKey: {"the answer ended with no grpc-status"}})
 	}
 	m.Header, m.Trailer = unescapeGRPCMessage(m.Header), unescapeGRPCMessage(m.Trailer)
+	m.Header, m.Trailer = d.decodeDetails(m.Header), d.decodeDetails(m.Trailer)
 	return err
 }
 

@@ -97,3 +97,25 @@ func (c *FrameCounter) Add(p []byte) {
 		}
 	}
 }
+
+// A FrameSplitter finds where frames end in a body that streams past.
+type FrameSplitter struct {
+	left int64 // of the current frame
+}
+
+// Split returns how much of p comes before a frame that is cut and has at most maxSize bytes. The
+// next call must start with the rest.
+func (s *FrameSplitter) Split(p []byte, maxSize int) int {
+	for rest := p; ; {
+		n := min(s.left, int64(len(rest)))
+		s.left, rest = s.left-n, rest[n:]
+		if len(rest) < frameHeadSize {
+			return len(p) - len(rest)
+		}
+		size := frameHeadSize + int64(binary.BigEndian.Uint32(rest[1:]))
+		if size > int64(len(rest)) && size <= int64(maxSize) {
+			return len(p) - len(rest)
+		}
+		s.left = size
+	}
+}

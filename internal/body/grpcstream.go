@@ -13,7 +13,7 @@ import (
 
 // decodeFrames replaces m's body with its one message, or with an array of them.
 func (d *RPCDecoder) decodeFrames(m *RPCMessage, media rpcMedia, message protoreflect.MessageDescriptor, isStream bool) error {
-	encoding := http.Header{"Content-Encoding": {cmp.Or(m.Header.Get("Grpc-Encoding"), m.Header.Get("Connect-Content-Encoding"))}}
+	encoding := http.Header{"Content-Encoding": {frameEncoding(m.Header)}}
 	r := &frameReader{encoding: encoding, left: d.maxBody, meter: d.meter}
 	frames, count, err := r.liftEndFrame(m, media)
 	switch {
@@ -46,6 +46,11 @@ func (d *RPCDecoder) decodeFrames(m *RPCMessage, media rpcMedia, message protore
 		w.write("]")
 	}
 	return w.finish(m)
+}
+
+// frameEncoding returns the coding of a body's compressed frames.
+func frameEncoding(header http.Header) string {
+	return cmp.Or(header.Get("Grpc-Encoding"), header.Get("Connect-Content-Encoding"))
 }
 
 // A frameReader inflates the frames of one body, to one limit.

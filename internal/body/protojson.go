@@ -12,18 +12,39 @@ import (
 )
 
 // writeProtoJSON writes a message that came in the JSON mapping as writeProto would have: with
-// tokens for bytes, numbers for 64-bit integers, and defaults. With no type it is written as it is.
+// tokens for bytes, numbers for 64-bit integers, and defaults. Its type may be nil.
 func (w *protoWriter) writeProtoJSON(message protoreflect.MessageDescriptor, data []byte) {
-	switch {
-	case !utf8.Valid(data) || !json.Valid(data):
+	if !utf8.Valid(data) || !json.Valid(data) {
 		w.fail(errNotProto)
-	case message == nil:
-		w.grow(len(data))
-		w.out = append(w.out, data...)
-	default:
-		w.meter.Add(len(data)) // gjson's copy
-		defer w.meter.Add(-len(data))
+		return
+	}
+	w.meter.Add(len(data)) // gjson's copy
+	defer w.meter.Add(-len(data))
+	if message == nil {
+		w.rewriteUntyped(gjson.ParseBytes(data))
+	} else {
 		w.rewriteMessage(message, gjson.ParseBytes(data))
+	}
+}
+
+// rewriteUntyped writes a value that no schema describes. Any string in it may be bytes, whose
+// base64 the redactor cannot read, so each is a token.
+func (w *protoWriter) rewriteUntyped(value gjson.Result) {
+	switch {
+	case value.IsObject():
+		w.rewriteEach("{", value, "}", func(name, member gjson.Result) {
+			w.writeName(name.Str)
+			w.rewriteUntyped(member)
+		})
+	case value.IsArray():
+		w.rewriteEach("[", value, "]", func(_, element gjson.Result) {
+			w.separate()
+			w.rewriteUntyped(element)
+		})
+	case value.Type == gjson.String && w.hide != nil:
+		w.writeHidden([]byte(value.Str))
+	default:
+		w.write(value.Raw)
 	}
 }
 
@@ -35,6 +56,8 @@ func (w *protoWriter) rewriteMessage(message protoreflect.MessageDescriptor, val
 		w.rewriteAny(value)
 	case form == notWellKnown && value.IsObject():
 		w.rewriteObject(message, value)
+	case form == notWellKnown || form == asAny:
+		w.rewriteUntyped(value)
 	default:
 		w.write(value.Raw)
 	}
@@ -69,7 +92,11 @@ func (w *protoWriter) rewriteObject(message protoreflect.MessageDescriptor, obje
 		}
 		if field == nil {
 			w.writeName(name.Str)
-			w.write(member.Raw)
+			if name.Str == "@type" { // of the Any that holds it
+				w.write(member.Raw)
+			} else {
+				w.rewriteUntyped(member)
+			}
 			return
 		}
 		present[field.Number()] = true
@@ -108,6 +135,8 @@ func (w *protoWriter) rewriteValue(field protoreflect.FieldDescriptor, value gjs
 	switch kind := field.Kind(); {
 	case field.Message() != nil:
 		w.rewriteMessage(field.Message(), value)
+	case value.Type == gjson.JSON:
+		w.rewriteUntyped(value)
 	case value.Type != gjson.String || kind == protoreflect.StringKind || kind == protoreflect.EnumKind:
 		w.write(value.Raw)
 	case kind == protoreflect.BytesKind:

@@ -2,6 +2,7 @@ package body
 
 import (
 	"cmp"
+	"encoding/base64"
 	"errors"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -34,8 +35,8 @@ var (
 // A protoWriter writes the messages of one body as JSON. It reads the wire beside the schema, since
 // a parsed message can take a hundred times its size in memory.
 type protoWriter struct {
-	files  *protoregistry.Files // resolves an Any; may be nil
-	hide   func(dst, value []byte) []byte
+	files  *protoregistry.Files           // resolves an Any; may be nil
+	hide   func(dst, value []byte) []byte // see RPCOptions.Hide
 	maxOut int
 	meter  alloc.Meter
 
@@ -180,7 +181,9 @@ func (w *protoWriter) write(text string) {
 // writeHidden writes the token of a value that the redactor could not read.
 func (w *protoWriter) writeHidden(value []byte) {
 	w.write(`"`)
-	if len(value) > 0 {
+	if w.hide == nil {
+		w.out = base64.StdEncoding.AppendEncode(w.out, value)
+	} else if len(value) > 0 {
 		w.out = w.hide(w.out, value)
 	}
 	w.write(`"`)

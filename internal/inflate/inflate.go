@@ -57,6 +57,17 @@ func Metered(m alloc.Meter, header http.Header, body []byte, limit int) ([]byte,
 	return body, nil
 }
 
+// Head returns what it can of a body that is cut, up to about limit bytes. It is nil in br and zstd,
+// which take megabytes to decode.
+func Head(coding string, head []byte, limit int) []byte {
+	coding = strings.ToLower(strings.TrimSpace(coding))
+	if coding == "br" || coding == "zstd" {
+		return nil
+	}
+	plain, _ := decode(alloc.Unmetered, coding, head, limit) // the cut is an error
+	return plain
+}
+
 func decode(m alloc.Meter, coding string, body []byte, limit int) ([]byte, error) {
 	in := bytes.NewReader(body)
 	switch coding {
@@ -92,6 +103,7 @@ func decode(m alloc.Meter, coding string, body []byte, limit int) ([]byte, error
 	return nil, errUnknown
 }
 
+// readUpTo also returns what it read before an error, but no longer counts it.
 func readUpTo(m alloc.Meter, r io.Reader, limit int) ([]byte, error) {
 	var plain []byte
 	for {
@@ -103,12 +115,12 @@ func readUpTo(m alloc.Meter, r io.Reader, limit int) ([]byte, error) {
 		switch {
 		case len(plain) > limit:
 			alloc.Free(m, plain)
-			return nil, ErrTooLarge
+			return plain, ErrTooLarge
 		case err == io.EOF:
 			return plain, nil
 		case err != nil:
 			alloc.Free(m, plain)
-			return nil, err
+			return plain, err
 		}
 	}
 }

@@ -2,7 +2,6 @@ package replay
 
 import (
 	"cmp"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -172,7 +171,7 @@ func (g *grpcStep) encode(text []byte) ([]byte, error) {
 func (g *grpcStep) answerAsJSON(prod capture.Leg, maxBody int) capture.Leg {
 	m := body.RPCMessage{Status: prod.Status, Header: prod.Header, Trailer: prod.Trailer, Body: prod.Body}
 	d := body.NewRPCDecoder(g.rpc, body.RPCOptions{
-		Schema: func(string) *protoregistry.Files { return g.files }, Hide: base64.StdEncoding.AppendEncode, MaxBody: maxBody,
+		Schema: func(string) *protoregistry.Files { return g.files }, MaxBody: maxBody,
 	})
 	if d.Answer(&m) != nil || m.Opaque {
 		m.Body = nil

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/darkfork/darkfork/capture"
@@ -30,8 +31,9 @@ type shadows struct {
 	decision  *route.Decision // the request's own, or its resolved copy
 	notForked bool            // once resolved, the decision forbids the legs
 
-	test    shadowAnswer
-	control *shadowAnswer // nil unless that leg was tried
+	test      shadowAnswer
+	testEnded atomic.Bool
+	control   *shadowAnswer // nil unless that leg was tried
 }
 
 // A shadowAnswer is a leg whose body is still in the exchange's account.
@@ -95,7 +97,11 @@ func (x *exchange) runShadows() {
 	body, discarded := x.requestBody.Lend()
 	failure := x.resolve(body, capture.Failure(discarded))
 	d := s.decision
-	d.Identify(&x.pair, body)
+	if discarded == "" {
+		d.Identify(&x.pair, body)
+	} else {
+		d.IdentifyByHead(&x.pair, x.request.BodyHead())
+	}
 	target, hasTarget := d.TestTarget(x.pair.Client)
 	switch {
 	case x.skipped.Load(): // so body may be gone
@@ -116,10 +122,7 @@ func (x *exchange) runShadows() {
 		return
 	}
 
-	timeout := time.AfterFunc(x.Timeout, func() {
-		x.skipIfStreaming()
-		s.stop(context.DeadlineExceeded)
-	})
+	timeout := time.AfterFunc(x.Timeout, x.timeOut)
 	defer timeout.Stop()
 	var control sync.WaitGroup
 	defer control.Wait()
@@ -131,6 +134,7 @@ func (x *exchange) runShadows() {
 		})
 	}
 	s.test = x.runLeg(x.Test, target, body)
+	s.testEnded.Store(true)
 }
 
 // skipShadows records why no shadow leg is sent.

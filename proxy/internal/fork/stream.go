@@ -1,7 +1,7 @@
 package fork
 
 import (
-	"time"
+	"context"
 
 	"github.com/darkfork/darkfork/capture"
 )
@@ -18,21 +18,25 @@ func (x *exchange) watchForStream() (stop func()) {
 		return func() {}
 	}
 	x.streaming.Store(true)
-	timer := time.AfterFunc(x.Timeout, x.skipIfStreaming)
 	return func() {
-		timer.Stop()
 		x.streaming.Store(false)
 		leftOpen := call.ClientMayStream && x.shadows.started.IsZero()
-		if leftOpen || x.prod.Status() != 0 && x.prod.Failure() == capture.Canceled { // as a client ends a watch
+		if leftOpen || x.prod.Answered() && x.prod.Failure() == capture.Canceled { // as a client ends a watch
 			x.skipped.Store(true)
 		}
 	}
 }
 
-// skipIfStreaming gives up a pair whose time is up while production is still answering. Its test
-// leg has not timed out: it was not meant to end.
-func (x *exchange) skipIfStreaming() {
-	if x.streaming.Load() {
+// timeOut stops the shadow legs that are still running. While production may be sending a stream,
+// they have not timed out: they were not meant to end. There is then no pair, unless the test leg
+// has ended by itself.
+func (x *exchange) timeOut() {
+	switch {
+	case !x.streaming.Load():
+		x.shadows.stop(context.DeadlineExceeded)
+	case x.shadows.testEnded.Load():
+		x.shadows.stop(nil)
+	default:
 		x.skip()
 	}
 }

@@ -24,6 +24,7 @@ type answer struct {
 	left     int64          // the bytes still to come; negative if the length is not declared
 	whole    bool
 	err      error
+	late     bool // err came after the deadline of a gRPC call
 }
 
 // A transport is a Relay as the http.RoundTripper of its ReverseProxy.

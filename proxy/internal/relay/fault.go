@@ -3,9 +3,13 @@ package relay
 import (
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 
+	"google.golang.org/grpc/codes"
+
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/body"
 )
 
 // Failure says how the leg failed, if it did, and whose fault that was. It must be called from
@@ -16,7 +20,7 @@ func (r *Relay) Failure() capture.Failure {
 		return ""
 	case errors.Is(gone, context.DeadlineExceeded):
 		return capture.Timeout
-	case gone != nil || r.answer.err == nil || r.isBadRequest():
+	case gone != nil || r.answer.err == nil || r.answer.late || r.isBadRequest():
 		return capture.Canceled
 	}
 	return r.attempt.Failure(r.answer.err)
@@ -37,7 +41,7 @@ func (e legError) Failure() capture.Failure { return e.failure }
 
 // fail notes that err ended the leg.
 func (r *Relay) fail(err error) error {
-	r.answer.err = err
+	r.answer.err, r.answer.late = err, r.Request.isPastDeadline()
 	return legError{err, r.Failure()}
 }
 
@@ -55,6 +59,11 @@ func (r *Relay) answerFailure(w http.ResponseWriter, _ *http.Request, err error)
 		}
 	case r.isBadRequest():
 		status = http.StatusBadRequest
+		r.decideOnConnection()
+	case r.Request.Call.Protocol == body.GRPC && r.grpcCode() != codes.Unavailable: // which is what a 502 means
+		status, r.grpcError = http.StatusOK, r.grpcStatus()
+		maps.Copy(w.Header(), r.grpcError)
+		w.Header().Set("Content-Type", "application/grpc")
 		r.decideOnConnection()
 	default:
 		if r.Request.Observed.IsServed() {

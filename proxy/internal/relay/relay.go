@@ -50,7 +50,8 @@ type Relay struct {
 	attempt    upstream.Attempt
 	timing     observe.Timing
 	answer     answer
-	sentStatus int // the status that the client was sent
+	sentStatus int         // the status that the client was sent
+	grpcError  http.Header // the status that the client was sent in place of the upstream's, if any
 	ended      bool
 }
 
@@ -64,6 +65,8 @@ func (r *Relay) Serve(w http.ResponseWriter) {
 	r.w, r.timing = w, req.Observed.StartLeg(r.To.Observed, r.Pair)
 	defer r.endObservations()
 	r.attempt.To, r.attempt.Write = r.To, !req.MayResend()
+	r.attempt.Begin()
+	defer r.attempt.End()
 	r.proxy = httputil.ReverseProxy{
 		Rewrite:       r.rewrite,
 		Transport:     (*transport)(r),
@@ -75,6 +78,9 @@ func (r *Relay) Serve(w http.ResponseWriter) {
 	if r.Wrap != nil {
 		r.proxy.Transport = r.Wrap(r.proxy.Transport)
 	}
+	if req.Call.Protocol == body.GRPC {
+		r.proxy.ModifyResponse = r.catchCut
+	}
 	in := req.in
 	if req.upgrade == "" {
 		// ReverseProxy would copy and filter headers that rewrite does not use.
@@ -82,6 +88,7 @@ func (r *Relay) Serve(w http.ResponseWriter) {
 		bare.Header, in = nil, &bare
 	}
 	r.proxy.ServeHTTP(w, in)
+	r.endCutCall()
 }
 
 // rewrite replaces the whole request, since ReverseProxy would re-encode the URL and drop the
@@ -107,11 +114,15 @@ func (r *Relay) endObservations() {
 	r.Request.Observed.End(r.sentStatus, failure, r.Pair)
 }
 
-// Status returns the status that the client was sent, or zero if there was none.
-func (r *Relay) Status() int { return r.sentStatus }
+// Answered reports whether the upstream has begun to answer.
+func (r *Relay) Answered() bool { return r.answer.status != 0 }
 
-// Outcome is Status, or for a gRPC call that has ended the status that its grpc-status stands for.
+// Outcome returns the status that the client was sent, or zero if there was none. For a gRPC call
+// that has ended, it is the status that its grpc-status stands for.
 func (r *Relay) Outcome() int {
+	if r.grpcError != nil {
+		return body.HTTPStatus(r.sentStatus, nil, r.grpcError)
+	}
 	if res := r.answer.response; res != nil {
 		return body.HTTPStatus(r.sentStatus, res.Header, res.Trailer)
 	}

@@ -76,7 +76,16 @@ func (r *Request) NewBuffer(account *bodybuf.Account, header http.Header, declar
 // after the last byte. If that does not happen before Serve returns, it never does.
 func (r *Request) CopyBody(account *bodybuf.Account, onPassed func()) *bodybuf.Buffer {
 	r.upload.copy, r.upload.onPassed = r.NewBuffer(account, r.Request.Header, r.upload.length), onPassed
+	r.upload.headSize = r.HeadSize()
+	account.Charge(r.upload.headSize)
 	return r.upload.copy
+}
+
+// BodyHead returns the first HeadSize bytes of a body that is being copied. They outlast the copy.
+func (r *Request) BodyHead() []byte {
+	r.upload.mu.Lock()
+	defer r.upload.mu.Unlock()
+	return r.upload.head
 }
 
 // OnClientStream has a Relay call f if a body of frames that is being copied turns out to be a

@@ -58,6 +58,8 @@ type upload struct {
 	failed   bool // the client cut or garbled it
 	stopped  bool
 	copy     *bodybuf.Buffer // nil unless the body is copied aside
+	head     []byte          // see BodyHead
+	headSize int
 	onPassed func()
 	onOpen   func() // see OnClientStream
 	frames   body.FrameCounter
@@ -142,6 +144,7 @@ func (u *upload) pass(p []byte, read func([]byte) (int, error)) (int, error) {
 	}
 	if u.copy != nil {
 		u.copy.Add(p[:n])
+		u.head = append(u.head, p[:min(n, u.headSize-len(u.head))]...)
 	}
 	if u.onOpen != nil || u.oneMessage {
 		u.frames.Add(p[:n])

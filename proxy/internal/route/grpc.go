@@ -1,7 +1,6 @@
 package route
 
 import (
-	"encoding/base64"
 	"net/http"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -44,9 +43,8 @@ func (d *Decision) decideCall(r *http.Request) {
 	c.ClientMayStream = method == nil && (c.Protocol == body.GRPC || c.Protocol == body.ConnectStream)
 	c.OneMessage = c.Protocol == body.GRPC && method != nil && !method.IsStreamingClient()
 	c.ServerMayStream = c.Protocol.Framed() && (method == nil || method.IsStreamingServer())
-	// Connect needs HTTP/2 only to stream both ways. Over TLS, any client may have picked it.
-	c.NeedsHTTP2 = r.ProtoMajor != 1 && (c.Protocol == body.GRPC ||
-		c.Protocol == body.ConnectStream && (streamsBothWays || r.ProtoMajor == 2 && r.TLS == nil))
+	// Connect needs HTTP/2 only to stream both ways, and its servers may speak nothing but HTTP/1.1.
+	c.NeedsHTTP2 = r.ProtoMajor != 1 && (c.Protocol == body.GRPC || c.Protocol == body.ConnectStream && streamsBothWays)
 }
 
 func mayBeReflected(rpc body.RPC) bool {
@@ -73,11 +71,16 @@ func hasNoSideEffects(method protoreflect.MethodDescriptor) bool {
 // may wait a moment for the schema.
 func (d *Decision) callAsJSON(meter alloc.Meter, data []byte, maxBody int) []byte {
 	m := body.RPCMessage{Header: d.Request.Header, Body: data}
-	o := body.RPCOptions{Schema: d.Schema(), Hide: base64.StdEncoding.AppendEncode, MaxBody: maxBody, Meter: meter}
+	o := body.RPCOptions{Schema: d.Schema(), MaxBody: maxBody, Meter: meter}
 	if body.NewRPCDecoder(d.Call.RPC, o).Request(&m) != nil || m.Opaque {
 		return nil
 	}
 	return m.Body
+}
+
+// callHeadAsJSON is callAsJSON for the start of a body. The JSON may be cut too.
+func (d *Decision) callHeadAsJSON(head []byte) []byte {
+	return body.NewRPCDecoder(d.Call.RPC, body.RPCOptions{Schema: d.Schema(), MaxBody: maxInflatedHead}).RequestHead(d.Request.Header, head)
 }
 
 // Schema returns the schemas by which the request's record is to be decoded.

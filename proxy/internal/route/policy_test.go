@@ -1,10 +1,17 @@
 package route
 
 import (
+	"bytes"
+	"compress/gzip"
 	"net/http/httptest"
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/grpctest"
+	"github.com/darkfork/darkfork/proxy/internal/schema"
 )
 
 func TestDecisions(t *testing.T) {
@@ -35,6 +42,43 @@ func TestDecisions(t *testing.T) {
 		d := policy.Decide(r)
 		if client := d.Client("", []byte(c.body)); client != c.client || d.Read != c.read || d.Fork != c.fork {
 			t.Errorf("%s: got the client %q, read %v and fork %v", c.line, client, d.Read, d.Fork)
+		}
+	}
+}
+
+func TestTheHeadOfALostBodyNamesItsClient(t *testing.T) {
+	files := schema.NewSource(grpctest.Files(), nil, nil)
+	query := grpctest.Wire("Query", `{"clientId":"C1","cursor":"`+strings.Repeat("A", 100)+`"}`)
+	frame := string(body.AppendGRPCFrame(nil, query))
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, _ = w.Write(query)
+	_ = w.Flush() // the stream has no end
+	for _, c := range []struct{ field, media, encoding, head, want string }{
+		{"id", "json", "", `{"a":{"b":1},"id":"C1","data":"xx`, "C1"},
+		{"id", "json", "", `{"id":"C1`, ""},
+		{"id", "json", "", `{"id":12`, ""},
+		{"id", "x-www-form-urlencoded", "", "id=C1&data=xx", "C1"},
+		{"id", "x-www-form-urlencoded", "", "a=b&id=C1", ""},
+		{"clientId", "grpc", "", frame[:20], "C1"},
+		{"clientId", "grpc", "", frame[:8], ""},
+		{"page", "grpc", "", frame[:20], ""},
+		{"clientId", "grpc+json", "", frame[:5] + `{"clientId":"C1","cursor":"A`, "C1"},
+		{"clientId", "grpc", "Grpc-Encoding", "\x01\x00\x01\x00\x00" + packed.String(), "C1"},
+		{"clientId", "proto", "Content-Encoding", packed.String(), "C1"},
+	} {
+		r := httptest.NewRequest("POST", grpctest.Path+"Get", nil)
+		r.Header.Set("Content-Type", "application/"+c.media)
+		r.Header.Set(c.encoding, "gzip")
+		policy, err := NewPolicy(Options{ClientFrom: "body:" + c.field, Schemas: files})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var pair capture.Pair
+		d := policy.Decide(r)
+		d.IdentifyByHead(&pair, []byte(c.head))
+		if pair.Client != c.want {
+			t.Errorf("%q as %s: got %q, want %q", c.head, c.media, pair.Client, c.want)
 		}
 	}
 }

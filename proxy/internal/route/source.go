@@ -76,7 +76,7 @@ func (s source) read(d *Decision, id string, body []byte) string {
 			return "" // so only requests that count against max_held wait below
 		}
 		defer d.policy.bodies.takeTurn(header)()
-		d.policy.bodies.read(d, body, func(text string) { value = s.inBody(text) })
+		d.policy.bodies.read(d, body, func(text string) { value = s.inBody(text, false) })
 	case "jwt":
 		value = s.inToken(header.Get("Authorization"))
 	case "route":
@@ -91,12 +91,21 @@ func (s source) read(d *Decision, id string, body []byte) string {
 // maxValueInBody is as long as a value from any other source can be, in 64 KiB of headers.
 const maxValueInBody = 64 << 10
 
-func (s source) inBody(text string) string {
+// inBody returns the source's value in a body. If the body is cut, its last value may be too, and
+// does not count.
+func (s source) inBody(text string, cut bool) string {
 	text = strings.TrimLeft(text, "\ufeff \t\r\n")
 	// curl -d sends JSON as a form, so go by the body and not by its type.
 	if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
-		text = payload.Scalar(s.path.First(gjson.Parse(text)))
+		value := s.path.First(gjson.Parse(text))
+		if cut && strings.HasSuffix(text, value.Raw) {
+			return ""
+		}
+		text = payload.Scalar(value)
 	} else {
+		if cut {
+			text = text[:strings.LastIndexByte(text, '&')+1]
+		}
 		text, _ = queryValue(text, strings.TrimPrefix(s.name, "$."))
 	}
 	if len(text) > maxValueInBody {
