@@ -9,7 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
-	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/body/rpc"
 	"github.com/darkfork/darkfork/internal/grpctest"
 	"github.com/darkfork/darkfork/redact"
 )
@@ -20,9 +20,9 @@ func grpcPair() Pair {
 	account := grpctest.Wire("Account", `{"ownerName":"Mara Quill","balance":100,"cursor":"TWFyYQ=="}`)
 	return Pair{
 		ID: "grpc", Client: "C10042", Schema: func(string) *protoregistry.Files { return grpctest.Files() },
-		Request: Request{"POST", grpctest.Path + "Get", header, body.AppendGRPCFrame(nil, grpctest.Wire("Query", `{"clientId":"C10042"}`))},
-		Prod:    Leg{Status: 200, Header: header, Body: body.AppendGRPCFrame(nil, account), Trailer: http.Header{"Grpc-Status": {"0"}, "Announced": nil}},
-		Test: Leg{Status: 200, Header: header, Body: body.AppendGRPCFrame(nil, append(account, "\x48\x05"...)),
+		Request: Request{"POST", grpctest.Path + "Get", header, rpc.AppendFrame(nil, grpctest.Wire("Query", `{"clientId":"C10042"}`))},
+		Prod:    Leg{Status: 200, Header: header, Body: rpc.AppendFrame(nil, account), Trailer: http.Header{"Grpc-Status": {"0"}, "Announced": nil}},
+		Test: Leg{Status: 200, Header: header, Body: rpc.AppendFrame(nil, append(account, "\x48\x05"...)),
 			Trailer: http.Header{"Grpc-Status": {"13"}, "Grpc-Message": {"no rate for Mara%20Quill"}, "Grpc-Status-Details-Bin": {"TWFyYQ"}}},
 	}
 }

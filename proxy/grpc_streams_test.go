@@ -83,7 +83,7 @@ func TestAnUploadThatProductionDoesNotReadStallsNoOtherCall(t *testing.T) {
 		upload := strings.Repeat("x", 2<<20)
 		var stalled []*http.Response
 		for range 20 {
-			stalled = append(stalled, f.send("Import", strings.NewReader(upload), "1H"))
+			stalled = append(stalled, f.send("Import", strings.NewReader(upload), "1H")) //nolint:bodyclose // closed below
 		}
 		synctest.Wait()
 		equal(f.t, "another call", f.call("1H"), emptyFrame)

@@ -234,7 +234,7 @@ func TestAConnectStreamOneWayReachesAServiceWithoutHTTP2(t *testing.T) {
 	r.Header.Set("Content-Type", "application/connect+proto")
 	client := &http.Transport{Protocols: onlyH2C()}
 	defer client.CloseIdleConnections()
-	res := must(client.RoundTrip(r))
+	res := must(client.RoundTrip(r)) //nolint:bodyclose // it is, on the next line
 	defer res.Body.Close()
 	equal(t, "the answer", string(must(io.ReadAll(res.Body))), "prod")
 	equal(t, "the pair", f.outcome(), "200 200")

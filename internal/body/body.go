@@ -18,7 +18,7 @@ import (
 // formats are tried in this order. The first that accepts a text and can read it is its format.
 var formats = []*Format{JSONLines, JSON, XHTML, HTML, CSV, SemicolonCSV, TSV, XML, LooseXML, Form, Text}
 
-// Protobuf is how a record names the format of JSON that an [RPCDecoder] has made.
+// Protobuf is how a record names the format of JSON that package rpc has made.
 const Protobuf = "protobuf"
 
 // A Format is one syntax of a body.

@@ -5,16 +5,16 @@ import (
 	"strconv"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/body/rpc"
 	"github.com/darkfork/darkfork/internal/grpcstatus"
 )
 
 // statusOf returns a leg's status, or the one that its grpc-status stands for.
-func statusOf(leg capture.Leg) int { return body.HTTPStatus(leg.Status, leg.Header, leg.Trailer) }
+func statusOf(leg capture.Leg) int { return rpc.HTTPStatus(leg.Status, leg.Header, leg.Trailer) }
 
 // statusText returns a leg's status for a message, as in 503 or UNAVAILABLE.
 func statusText(leg capture.Leg) string {
-	if code, _ := body.GRPCStatus(leg.Header, leg.Trailer); code > 0 && code < len(grpcstatus.Codes) {
+	if code, _ := rpc.Status(leg.Header, leg.Trailer); code > 0 && code < len(grpcstatus.Codes) {
 		return grpcstatus.Codes[code].Name
 	}
 	return strconv.Itoa(leg.Status)

@@ -16,7 +16,7 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/body/rpc"
 	"github.com/darkfork/darkfork/proxy"
 	"github.com/darkfork/darkfork/proxy/internal/observe"
 	"github.com/darkfork/darkfork/proxy/internal/openfiles"
@@ -33,7 +33,7 @@ var grpcRequestLine = regexp.MustCompile(`^\s*(?i:GRPC)\s+/?`)
 // A grpcStep is a step that is written as "GRPC /package.Service/Method {…}". Its template is that
 // of a POST with a JSON body, which is then encoded by the method's schema.
 type grpcStep struct {
-	rpc    body.RPC
+	call   rpc.Call
 	source string                        // the step's own text, which errors may quote
 	method protoreflect.MethodDescriptor // nil only in a dry run
 	files  *protoregistry.Files
@@ -51,8 +51,8 @@ func (c *compiledStep) parseTemplate(shared map[string]string) (err error) {
 		return err
 	}
 	path := c.template.Route(func(name string) string { return name })
-	c.grpc = &grpcStep{rpc: body.ParseRPC(http.MethodPost, path, http.Header{"Content-Type": {"application/grpc"}}), source: c.Request + c.Body}
-	if c.grpc.rpc.Service == "" {
+	c.grpc = &grpcStep{call: rpc.ParseCall(http.MethodPost, path, http.Header{"Content-Type": {"application/grpc"}}), source: c.Request + c.Body}
+	if c.grpc.call.Service == "" {
 		return errors.New(`a gRPC step names its method in full, with no placeholder, as in GRPC /bank.v1.Accounts/Get {"id": "{{client}}"}`)
 	}
 	return nil
@@ -86,18 +86,18 @@ func (r *replay) reflection() (schema.Reflection, error) {
 
 // findMethod sets the schema of a gRPC step.
 func (r *replay) findMethod(g *grpcStep) (err error) {
-	g.files, err = r.schemas.Require(g.rpc.Service)
-	g.method = g.rpc.Find(g.files)
+	g.files, err = r.schemas.Require(g.call.Service)
+	g.method = g.call.Find(g.files)
 	switch {
 	case g.files == nil && r.DryRun != nil && len(r.Proxy.Proto) == 0:
 	case err != nil:
-		return fmt.Errorf("there is no schema for %s, and production gave none (%w): give --proto with a file that has it", g.rpc.Service, err)
+		return fmt.Errorf("there is no schema for %s, and production gave none (%w): give --proto with a file that has it", g.call.Service, err)
 	case g.files == nil:
-		return fmt.Errorf("there is no service %s in the schema: name it with its package, or give --proto with a file that has it", g.rpc.Service)
+		return fmt.Errorf("there is no service %s in the schema: name it with its package, or give --proto with a file that has it", g.call.Service)
 	case g.method == nil:
-		return fmt.Errorf("the schema of %s has no method %s", g.rpc.Service, g.rpc.Method)
+		return fmt.Errorf("the schema of %s has no method %s", g.call.Service, g.call.Method)
 	case g.method.IsStreamingClient():
-		return fmt.Errorf("%s takes a stream from its client, and such a call is not forked", g.rpc.Method)
+		return fmt.Errorf("%s takes a stream from its client, and such a call is not forked", g.call.Method)
 	}
 	return nil
 }
@@ -153,7 +153,7 @@ func (g *grpcStep) encode(text []byte) ([]byte, error) {
 	err := protojson.UnmarshalOptions{Resolver: dynamicpb.NewTypes(g.files)}.Unmarshal([]byte(cmp.Or(string(text), "{}")), message)
 	if err == nil {
 		data, err := proto.MarshalOptions{Deterministic: true}.Marshal(message)
-		return body.AppendGRPCFrame(nil, data), err
+		return rpc.AppendFrame(nil, data), err
 	}
 	why := errors.New("write it in protobuf's JSON mapping")
 	if m := invalidValue.FindStringSubmatch(err.Error()); m != nil && m[1] == "bytes" {
@@ -169,8 +169,8 @@ func (g *grpcStep) encode(text []byte) ([]byte, error) {
 // answerAsJSON returns production's answer to extract values from. Bytes are base64 there, as a
 // later step takes them. An answer that cannot be decoded is empty.
 func (g *grpcStep) answerAsJSON(prod capture.Leg, maxBody int) capture.Leg {
-	m := body.RPCMessage{Status: prod.Status, Header: prod.Header, Trailer: prod.Trailer, Body: prod.Body}
-	d := body.NewRPCDecoder(g.rpc, body.RPCOptions{
+	m := rpc.Message{Status: prod.Status, Header: prod.Header, Trailer: prod.Trailer, Body: prod.Body}
+	d := rpc.NewDecoder(g.call, rpc.Options{
 		Schema: func(string) *protoregistry.Files { return g.files }, MaxBody: maxBody,
 	})
 	if d.Answer(&m) != nil || m.Opaque {

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/body/rpc"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/proxy/internal/replayapi"
 )
@@ -68,7 +68,7 @@ func (s *sidecarFork) roundTrip(r *http.Request, read bool) (*http.Response, err
 	if _, set := r.Header["User-Agent"]; !set {
 		r.Header["User-Agent"] = []string{""} // or the transport would add its own
 	}
-	if body.ParseRPC(r.Method, r.URL.Opaque, r.Header).Protocol == body.GRPC {
+	if rpc.ParseCall(r.Method, r.URL.Opaque, r.Header).Protocol == rpc.GRPC {
 		return s.grpc.RoundTrip(r)
 	}
 	if !read && r.Body == nil {

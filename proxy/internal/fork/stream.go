@@ -10,7 +10,7 @@ import (
 
 // watchForStream runs before production's leg starts. Call its result once that leg has ended.
 func (x *exchange) watchForStream() (stop func()) {
-	call := &x.request.Call
+	call := &x.request.RPC
 	if call.ClientMayStream && x.request.HasBody() {
 		x.request.OnClientStream(x.skip)
 	}

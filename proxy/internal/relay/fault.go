@@ -9,7 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/body/rpc"
 )
 
 // Failure says how the leg failed, if it did, and whose fault that was. It must be called from
@@ -60,7 +60,7 @@ func (r *Relay) answerFailure(w http.ResponseWriter, _ *http.Request, err error)
 	case r.isBadRequest():
 		status = http.StatusBadRequest
 		r.decideOnConnection()
-	case r.Request.Call.Protocol == body.GRPC && r.grpcCode() != codes.Unavailable: // which is what a 502 means
+	case r.Request.RPC.Protocol == rpc.GRPC && r.grpcCode() != codes.Unavailable: // which is what a 502 means
 		status, r.grpcError = http.StatusOK, r.grpcStatus()
 		maps.Copy(w.Header(), r.grpcError)
 		w.Header().Set("Content-Type", "application/grpc")

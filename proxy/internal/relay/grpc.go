@@ -11,7 +11,7 @@ import (
 	"golang.org/x/net/http2"
 	"google.golang.org/grpc/codes"
 
-	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/body/rpc"
 )
 
 // A gRPC client decides by the code whether to call again. So when the upstream fails, the client
@@ -25,7 +25,7 @@ var timeoutUnits = map[byte]time.Duration{
 // clock started later, so this is true by the time that it gives up.
 func (r *Request) isPastDeadline() bool {
 	timeout := r.Request.Header.Get("Grpc-Timeout")
-	if r.Call.Protocol != body.GRPC || timeout == "" {
+	if r.RPC.Protocol != rpc.GRPC || timeout == "" {
 		return false
 	}
 	last := len(timeout) - 1
@@ -74,7 +74,7 @@ func (r *Relay) catchCut(res *http.Response) error {
 type grpcAnswer struct {
 	io.ReadCloser
 	relay  *Relay
-	frames body.FrameSplitter
+	frames rpc.FrameSplitter
 	held   []byte // the start of such a message
 }
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/body/rpc"
 	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/internal/propagation"
 	"github.com/darkfork/darkfork/proxy/internal/observe"
@@ -78,7 +78,7 @@ func (r *Relay) Serve(w http.ResponseWriter) {
 	if r.Wrap != nil {
 		r.proxy.Transport = r.Wrap(r.proxy.Transport)
 	}
-	if req.Call.Protocol == body.GRPC {
+	if req.RPC.Protocol == rpc.GRPC {
 		r.proxy.ModifyResponse = r.catchCut
 	}
 	in := req.in
@@ -121,10 +121,10 @@ func (r *Relay) Answered() bool { return r.answer.status != 0 }
 // that has ended, it is the status that its grpc-status stands for.
 func (r *Relay) Outcome() int {
 	if r.grpcError != nil {
-		return body.HTTPStatus(r.sentStatus, nil, r.grpcError)
+		return rpc.HTTPStatus(r.sentStatus, nil, r.grpcError)
 	}
 	if res := r.answer.response; res != nil {
-		return body.HTTPStatus(r.sentStatus, res.Header, res.Trailer)
+		return rpc.HTTPStatus(r.sentStatus, res.Header, res.Trailer)
 	}
 	return r.sentStatus
 }

@@ -53,9 +53,9 @@ func (s *Server) NewRequest(in *http.Request, d route.Decision, kind trace.SpanK
 	}
 	if in.Body != nil && in.Body != http.NoBody && in.ContentLength != 0 {
 		r.upload = newUpload(in)
-		if d.Call.Protocol.Framed() && in.ProtoMajor == 2 && in.ContentLength < 0 {
+		if d.RPC.Protocol.Framed() && in.ProtoMajor == 2 && in.ContentLength < 0 {
 			r.upload.open = newOpenBody(in.Body)
-			r.upload.body, r.upload.oneMessage = r.upload.open, d.Call.OneMessage && in.Trailer == nil
+			r.upload.body, r.upload.oneMessage = r.upload.open, d.RPC.OneMessage && in.Trailer == nil
 		}
 	}
 	return r
@@ -127,7 +127,7 @@ func (r *Request) ForLeg(ctx context.Context, leg Leg, target string, ref propag
 		h["Connection"], h["Upgrade"] = []string{"Upgrade"}, []string{r.upgrade}
 	}
 	out := leg.NewRequest(ctx, r.Request.Method, host, target, h)
-	if r.Call.NeedsHTTP2 {
+	if r.RPC.NeedsHTTP2 {
 		out.ProtoMajor = 2
 	}
 	if r.upload != nil {

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/body/rpc"
 	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/internal/propagation"
 )
@@ -62,7 +62,7 @@ type upload struct {
 	headSize int
 	onPassed func()
 	onOpen   func() // see OnClientStream
-	frames   body.FrameCounter
+	frames   rpc.FrameCounter
 
 	rewinds func() bool // whether to keep what is read
 	kept    []byte

@@ -6,7 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/darkfork/darkfork/internal/alloc"
-	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/body/rpc"
 	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/internal/inflate"
 	"github.com/darkfork/darkfork/internal/payload"
@@ -27,7 +27,7 @@ func newBodyReader(o Options) bodyReader {
 
 // takeTurn waits until a request with this header may be inflated, or decoded from protobuf.
 func (r bodyReader) takeTurn(header http.Header) (done func()) {
-	if header["Content-Encoding"] == nil && !body.IsProtobuf(header) {
+	if header["Content-Encoding"] == nil && !rpc.IsProtobuf(header) {
 		return func() {}
 	}
 	r.turn <- struct{}{}
@@ -39,7 +39,7 @@ func (r bodyReader) takeTurn(header http.Header) (done func()) {
 func (r bodyReader) read(d *Decision, data []byte, use func(text string)) {
 	r.budget.Do(bodybuf.Urgent, func(m alloc.Meter) {
 		plain, err := inflate.Metered(m, d.Request.Header, data, r.maxBody)
-		if err == nil && body.IsProtobuf(d.Request.Header) {
+		if err == nil && rpc.IsProtobuf(d.Request.Header) {
 			plain = d.callAsJSON(m, plain, r.maxBody)
 		}
 		if err == nil {

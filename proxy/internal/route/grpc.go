@@ -8,13 +8,13 @@ import (
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/alloc"
-	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/body/rpc"
 	"github.com/darkfork/darkfork/proxy/internal/schema"
 )
 
-// A Call is what a Policy makes of a request in gRPC, gRPC-Web or Connect.
-type Call struct {
-	body.RPC
+// An RPC is what a Policy makes of a request in gRPC, gRPC-Web or Connect.
+type RPC struct {
+	rpc.Call
 	// NeedsHTTP2 says that every leg must speak HTTP/2, even with an http:// URL.
 	NeedsHTTP2 bool
 	// ClientMayStream says that no schema rules out a stream from the client, and ServerMayStream
@@ -27,12 +27,12 @@ type Call struct {
 // decideCall applies what is known of the method's schema now. It waits for nothing, but may start
 // to ask production for the schema.
 func (d *Decision) decideCall(r *http.Request) {
-	c := &d.Call
-	c.RPC = body.ParseRPC(r.Method, d.Request.URL, r.Header)
-	if c.Protocol == body.NotRPC {
+	c := &d.RPC
+	c.Call = rpc.ParseCall(r.Method, d.Request.URL, r.Header)
+	if c.Protocol == rpc.None {
 		return
 	}
-	if mayBeReflected(c.RPC) && !d.ProdOnly && d.policy.share > 0 {
+	if mayBeReflected(c.Call) && !d.ProdOnly && d.policy.share > 0 {
 		d.policy.schemas.Want(c.Service)
 	}
 	method := c.Find(d.policy.schemas.Lookup(c.Service))
@@ -40,22 +40,22 @@ func (d *Decision) decideCall(r *http.Request) {
 
 	d.Read = d.Read || !d.DeclaredWrite && hasNoSideEffects(method)
 	d.Stream = d.Stream || schema.IsReflection(c.Service) || method != nil && method.IsStreamingClient()
-	c.ClientMayStream = method == nil && (c.Protocol == body.GRPC || c.Protocol == body.ConnectStream)
-	c.OneMessage = c.Protocol == body.GRPC && method != nil && !method.IsStreamingClient()
+	c.ClientMayStream = method == nil && (c.Protocol == rpc.GRPC || c.Protocol == rpc.ConnectStream)
+	c.OneMessage = c.Protocol == rpc.GRPC && method != nil && !method.IsStreamingClient()
 	c.ServerMayStream = c.Protocol.Framed() && (method == nil || method.IsStreamingServer())
 	// Connect needs HTTP/2 only to stream both ways, and its servers may speak nothing but HTTP/1.1.
-	c.NeedsHTTP2 = r.ProtoMajor != 1 && (c.Protocol == body.GRPC || c.Protocol == body.ConnectStream && streamsBothWays)
+	c.NeedsHTTP2 = r.ProtoMajor != 1 && (c.Protocol == rpc.GRPC || c.Protocol == rpc.ConnectStream && streamsBothWays)
 }
 
-func mayBeReflected(rpc body.RPC) bool {
-	return rpc.Service != "" && rpc.Protocol != body.PlainProtobuf && !schema.IsReflection(rpc.Service)
+func mayBeReflected(call rpc.Call) bool {
+	return call.Service != "" && call.Protocol != rpc.PlainProtobuf && !schema.IsReflection(call.Service)
 }
 
 // AwaitSchema waits until production has been asked for the schema of r's method, so that Decide
 // knows it. It is for a replay, and never for a client's request.
 func (p *Policy) AwaitSchema(r *http.Request) {
-	if rpc := body.ParseRPC(r.Method, rawTarget(r.URL), r.Header); mayBeReflected(rpc) {
-		_, _ = p.schemas.Require(rpc.Service) // the Source logs why there is none
+	if call := rpc.ParseCall(r.Method, rawTarget(r.URL), r.Header); mayBeReflected(call) {
+		_, _ = p.schemas.Require(call.Service) // the Source logs why there is none
 	}
 }
 
@@ -70,9 +70,9 @@ func hasNoSideEffects(method protoreflect.MethodDescriptor) bool {
 // callAsJSON returns the JSON of the request's protobuf body, in which bytes are base64, or nil. It
 // may wait a moment for the schema.
 func (d *Decision) callAsJSON(meter alloc.Meter, data []byte, maxBody int) []byte {
-	m := body.RPCMessage{Header: d.Request.Header, Body: data}
-	o := body.RPCOptions{Schema: d.Schema(), MaxBody: maxBody, Meter: meter}
-	if body.NewRPCDecoder(d.Call.RPC, o).Request(&m) != nil || m.Opaque {
+	m := rpc.Message{Header: d.Request.Header, Body: data}
+	o := rpc.Options{Schema: d.Schema(), MaxBody: maxBody, Meter: meter}
+	if rpc.NewDecoder(d.RPC.Call, o).Request(&m) != nil || m.Opaque {
 		return nil
 	}
 	return m.Body
@@ -80,7 +80,7 @@ func (d *Decision) callAsJSON(meter alloc.Meter, data []byte, maxBody int) []byt
 
 // callHeadAsJSON is callAsJSON for the start of a body. The JSON may be cut too.
 func (d *Decision) callHeadAsJSON(head []byte) []byte {
-	return body.NewRPCDecoder(d.Call.RPC, body.RPCOptions{Schema: d.Schema(), MaxBody: maxInflatedHead}).RequestHead(d.Request.Header, head)
+	return rpc.NewDecoder(d.RPC.Call, rpc.Options{Schema: d.Schema(), MaxBody: maxInflatedHead}).RequestHead(d.Request.Header, head)
 }
 
 // Schema returns the schemas by which the request's record is to be decoded.
@@ -89,9 +89,9 @@ func (d *Decision) Schema() capture.Schema { return d.policy.awaitSchema }
 // TurnsOutNoWrite reports whether a schema that came after the decision shows that the request was
 // a read or a stream. It may wait a moment for that schema.
 func (d *Decision) TurnsOutNoWrite() bool {
-	if d.Call.Service == "" || d.DeclaredWrite {
+	if d.RPC.Service == "" || d.DeclaredWrite {
 		return false
 	}
-	method := d.Call.Find(d.policy.schemas.Await(d.Call.Service))
+	method := d.RPC.Find(d.policy.schemas.Await(d.RPC.Service))
 	return hasNoSideEffects(method) || method != nil && method.IsStreamingClient()
 }

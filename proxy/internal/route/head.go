@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/body/rpc"
 	"github.com/darkfork/darkfork/internal/inflate"
 )
 
@@ -31,7 +31,7 @@ func (d *Decision) IdentifyByHead(pair *capture.Pair, head []byte) {
 		return
 	}
 	head = inflate.Head(d.Request.Header.Get("Content-Encoding"), head, maxInflatedHead)
-	isProtobuf := body.IsProtobuf(d.Request.Header)
+	isProtobuf := rpc.IsProtobuf(d.Request.Header)
 	if isProtobuf {
 		head = d.callHeadAsJSON(head)
 	}

@@ -76,7 +76,7 @@ type Decision struct {
 	Request capture.Request
 	// Template is that of the first route that matches, as in "/clients/{client}", or "".
 	Template string
-	Call     Call // zero unless the request carries protobuf
+	RPC      RPC // zero unless the request carries protobuf
 
 	Read          bool // it is free of side effects
 	DeclaredWrite bool // its route has read: false

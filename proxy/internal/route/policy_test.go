@@ -3,13 +3,14 @@ package route
 import (
 	"bytes"
 	"compress/gzip"
+	"net/http"
 	"net/http/httptest"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/body/rpc"
 	"github.com/darkfork/darkfork/internal/grpctest"
 	"github.com/darkfork/darkfork/proxy/internal/schema"
 )
@@ -49,7 +50,7 @@ func TestDecisions(t *testing.T) {
 func TestTheHeadOfALostBodyNamesItsClient(t *testing.T) {
 	files := schema.NewSource(grpctest.Files(), nil, nil)
 	query := grpctest.Wire("Query", `{"clientId":"C1","cursor":"`+strings.Repeat("A", 100)+`"}`)
-	frame := string(body.AppendGRPCFrame(nil, query))
+	frame := string(rpc.AppendFrame(nil, query))
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
 	_, _ = w.Write(query)
@@ -67,7 +68,7 @@ func TestTheHeadOfALostBodyNamesItsClient(t *testing.T) {
 		{"clientId", "grpc", "Grpc-Encoding", "\x01\x00\x01\x00\x00" + packed.String(), "C1"},
 		{"clientId", "proto", "Content-Encoding", packed.String(), "C1"},
 	} {
-		r := httptest.NewRequest("POST", grpctest.Path+"Get", nil)
+		r := httptest.NewRequest(http.MethodPost, grpctest.Path+"Get", nil)
 		r.Header.Set("Content-Type", "application/"+c.media)
 		r.Header.Set(c.encoding, "gzip")
 		policy, err := NewPolicy(Options{ClientFrom: "body:" + c.field, Schemas: files})

@@ -13,7 +13,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
-	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/body/rpc"
 	"github.com/darkfork/darkfork/proxy/internal/upstream"
 )
 
@@ -99,7 +99,7 @@ type reflector struct {
 func (r *reflector) ask(ctx context.Context, question, wanted protowire.Number, names ...string) ([][]byte, error) {
 	var frames []byte
 	for _, name := range names {
-		frames = body.AppendGRPCFrame(frames, protowire.AppendString(protowire.AppendTag(nil, question, protowire.BytesType), name))
+		frames = rpc.AppendFrame(frames, protowire.AppendString(protowire.AppendTag(nil, question, protowire.BytesType), name))
 	}
 	out := r.to.NewRequest(ctx, http.MethodPost, "", r.path, http.Header{"Content-Type": {"application/grpc"}, "Te": {"trailers"}, "User-Agent": {"darkfork"}})
 	out.ProtoMajor, out.ContentLength, out.Body = 2, -1, io.NopCloser(bytes.NewReader(frames))
@@ -111,8 +111,8 @@ func (r *reflector) ask(ctx context.Context, question, wanted protowire.Number, 
 	defer res.Body.Close()
 	frames, err = io.ReadAll(io.LimitReader(res.Body, r.left+1))
 	r.left -= int64(len(frames))
-	code, found := body.GRPCStatus(res.Header, res.Trailer)
-	switch status := body.HTTPStatus(res.StatusCode, res.Header, res.Trailer); {
+	code, found := rpc.Status(res.Header, res.Trailer)
+	switch status := rpc.HTTPStatus(res.StatusCode, res.Header, res.Trailer); {
 	case r.left < 0:
 		return nil, fmt.Errorf("its schema is over %d MiB", maxReflected>>20)
 	case err != nil || status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout:
@@ -123,7 +123,7 @@ func (r *reflector) ask(ctx context.Context, question, wanted protowire.Number, 
 		return nil, fmt.Errorf("%w (grpc-status %d)", errRefused, code)
 	}
 	var answers [][]byte
-	for message, rest, ok := body.CutGRPCFrame(frames); ok; message, rest, ok = body.CutGRPCFrame(rest) {
+	for message, rest, ok := rpc.CutFrame(frames); ok; message, rest, ok = rpc.CutFrame(rest) {
 		answers = append(answers, fieldsOf([][]byte{message}, wanted)...)
 	}
 	return answers, nil

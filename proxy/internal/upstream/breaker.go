@@ -10,7 +10,7 @@ import (
 	"github.com/sony/gobreaker/v2"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/body/rpc"
 	"github.com/darkfork/darkfork/internal/logs"
 )
 
@@ -24,7 +24,7 @@ var (
 func health(answer capture.Leg, clientHungUp bool) error {
 	switch {
 	case answer.Status >= http.StatusBadGateway && answer.Status <= http.StatusGatewayTimeout,
-		body.HTTPStatus(answer.Status, answer.Header, answer.Trailer) == http.StatusServiceUnavailable, // gRPC's UNAVAILABLE
+		rpc.HTTPStatus(answer.Status, answer.Header, answer.Trailer) == http.StatusServiceUnavailable, // gRPC's UNAVAILABLE
 		answer.Failure == capture.Unreachable,
 		answer.Failure == capture.Timeout && !clientHungUp:
 		return errDown

@@ -1,4 +1,4 @@
-package body
+package rpc
 
 import (
 	"bytes"
@@ -15,19 +15,19 @@ const (
 	webTrailerFrame = 0x80 // holds gRPC-Web's trailers
 )
 
-type rpcFrame struct {
+type frame struct {
 	flags byte
 	data  []byte
 }
 
-// AppendGRPCFrame appends a frame that holds message, not compressed.
-func AppendGRPCFrame(dst, message []byte) []byte {
+// AppendFrame appends a frame that holds message, not compressed.
+func AppendFrame(dst, message []byte) []byte {
 	return append(binary.BigEndian.AppendUint32(append(dst, 0), uint32(len(message))), message...)
 }
 
-// CutGRPCFrame returns the contents of the first frame, and what follows it. ok is false if there
+// CutFrame returns the contents of the first frame, and what follows it. ok is false if there
 // is no whole frame.
-func CutGRPCFrame(frames []byte) (message, rest []byte, ok bool) {
+func CutFrame(frames []byte) (message, rest []byte, ok bool) {
 	if len(frames) < frameHeadSize {
 		return nil, nil, false
 	}
@@ -40,14 +40,14 @@ func CutGRPCFrame(frames []byte) (message, rest []byte, ok bool) {
 
 // splitFrames checks that a body is whole frames. It returns those that hold messages, how many
 // they are, and the last frame if that has endFlag.
-func splitFrames(frames []byte, endFlag byte) (messages []byte, count int, end *rpcFrame, err error) {
+func splitFrames(frames []byte, endFlag byte) (messages []byte, count int, end *frame, err error) {
 	for rest := frames; len(rest) > 0; count++ {
-		data, after, ok := CutGRPCFrame(rest)
+		data, after, ok := CutFrame(rest)
 		switch flags := rest[0] &^ compressedFrame; {
 		case !ok || flags != 0 && (flags != endFlag || len(after) > 0):
 			return nil, 0, nil, errNotProto
 		case flags != 0:
-			return frames[:len(frames)-len(rest)], count, &rpcFrame{rest[0], data}, nil
+			return frames[:len(frames)-len(rest)], count, &frame{rest[0], data}, nil
 		}
 		rest = after
 	}

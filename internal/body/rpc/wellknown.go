@@ -1,4 +1,4 @@
-package body
+package rpc
 
 import (
 	"strings"

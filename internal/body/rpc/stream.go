@@ -1,4 +1,4 @@
-package body
+package rpc
 
 import (
 	"cmp"
@@ -12,7 +12,7 @@ import (
 )
 
 // decodeFrames replaces m's body with its one message, or with an array of them.
-func (d *RPCDecoder) decodeFrames(m *RPCMessage, media rpcMedia, message protoreflect.MessageDescriptor, isStream bool) error {
+func (d *Decoder) decodeFrames(m *Message, media mediaType, message protoreflect.MessageDescriptor, isStream bool) error {
 	encoding := http.Header{"Content-Encoding": {frameEncoding(m.Header)}}
 	r := &frameReader{encoding: encoding, left: d.maxBody, meter: d.meter}
 	frames, count, err := r.liftEndFrame(m, media)
@@ -31,8 +31,8 @@ func (d *RPCDecoder) decodeFrames(m *RPCMessage, media rpcMedia, message protore
 		w.write("[")
 	}
 	for len(frames) > 0 && w.ok() {
-		data, rest, _ := CutGRPCFrame(frames)
-		data, err := r.contents(rpcFrame{frames[0], data})
+		data, rest, _ := CutFrame(frames)
+		data, err := r.contents(frame{frames[0], data})
 		if err != nil {
 			return err
 		}
@@ -62,7 +62,7 @@ type frameReader struct {
 }
 
 // contents returns what a frame holds, which is counted as in use until the next call.
-func (r *frameReader) contents(f rpcFrame) (data []byte, err error) {
+func (r *frameReader) contents(f frame) (data []byte, err error) {
 	alloc.Free(r.meter, r.inflated)
 	r.inflated = nil
 	if f.flags&compressedFrame == 0 || len(f.data) == 0 {
@@ -78,7 +78,7 @@ func (r *frameReader) contents(f rpcFrame) (data []byte, err error) {
 }
 
 // liftEndFrame moves trailers that came in the body to m.Trailer, and returns the other frames.
-func (r *frameReader) liftEndFrame(m *RPCMessage, media rpcMedia) (frames []byte, count int, err error) {
+func (r *frameReader) liftEndFrame(m *Message, media mediaType) (frames []byte, count int, err error) {
 	frames = m.Body
 	if media.base64 {
 		r.meter.Add(len(frames))

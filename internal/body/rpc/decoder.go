@@ -1,4 +1,4 @@
-package body
+package rpc
 
 import (
 	"cmp"
@@ -15,9 +15,9 @@ import (
 	"github.com/darkfork/darkfork/internal/inflate"
 )
 
-// An RPCMessage is a request or an answer, with its Content-Encoding already decoded. An RPCDecoder
+// A Message is a request or an answer, with its Content-Encoding already decoded. A Decoder
 // assigns new values to its fields, and never changes the maps or the bytes that they held.
-type RPCMessage struct {
+type Message struct {
 	URL             string // a request's path and query
 	Status          int    // an answer's
 	Header, Trailer http.Header
@@ -26,8 +26,8 @@ type RPCMessage struct {
 	Opaque bool
 }
 
-// RPCOptions say how to decode the messages of one exchange.
-type RPCOptions struct {
+// Options say how to decode the messages of one exchange.
+type Options struct {
 	// Schema returns the files that define a service or a message, or nil.
 	Schema func(name string) *protoregistry.Files
 	// Hide appends the token of a value. It must need no escaping in a JSON string. With nil,
@@ -39,10 +39,10 @@ type RPCOptions struct {
 	Meter alloc.Meter
 }
 
-// An RPCDecoder turns the protobuf bodies of one request and its answers into JSON, all by one
+// A Decoder turns the protobuf bodies of one request and its answers into JSON, all by one
 // schema. It leaves any other body as it is.
-type RPCDecoder struct {
-	rpc     RPC
+type Decoder struct {
+	call    Call
 	schema  func(name string) *protoregistry.Files
 	hide    func(dst, value []byte) []byte
 	maxBody int
@@ -54,12 +54,12 @@ type RPCDecoder struct {
 	answered      bool
 }
 
-// NewRPCDecoder returns the decoder for one call.
-func NewRPCDecoder(rpc RPC, o RPCOptions) *RPCDecoder {
-	d := &RPCDecoder{rpc: rpc, schema: o.Schema, hide: o.Hide, maxBody: o.MaxBody, meter: cmp.Or(o.Meter, alloc.Unmetered)}
-	if rpc.Service != "" {
-		d.files = o.Schema(rpc.Service)
-		d.method = rpc.Find(d.files)
+// NewDecoder returns the decoder for one call.
+func NewDecoder(call Call, o Options) *Decoder {
+	d := &Decoder{call: call, schema: o.Schema, hide: o.Hide, maxBody: o.MaxBody, meter: cmp.Or(o.Meter, alloc.Unmetered)}
+	if call.Service != "" {
+		d.files = o.Schema(call.Service)
+		d.method = call.Find(d.files)
 	}
 	if d.method != nil {
 		d.input, d.output = d.method.Input(), d.method.Output()
@@ -68,15 +68,15 @@ func NewRPCDecoder(rpc RPC, o RPCOptions) *RPCDecoder {
 }
 
 // NamesMethod reports whether the path is surely that of a method, and so holds nothing personal.
-func (d *RPCDecoder) NamesMethod() bool {
-	return d.method != nil || d.rpc.isPlainlyMethod()
+func (d *Decoder) NamesMethod() bool {
+	return d.method != nil || d.call.isPlainlyMethod()
 }
 
 // Request decodes the request. Its only error is inflate.ErrTooLarge.
-func (d *RPCDecoder) Request(m *RPCMessage) error {
+func (d *Decoder) Request(m *Message) error {
 	path, query, _ := strings.Cut(m.URL, "?")
-	switch media, fields := rpcMediaOf(m.Header), connectQuery(query); {
-	case m.Opaque || d.rpc.Protocol == NotRPC:
+	switch media, fields := mediaTypeOf(m.Header), connectQuery(query); {
+	case m.Opaque || d.call.Protocol == None:
 	case fields != nil && len(m.Body) == 0:
 		return opaqueOnError(m, d.decodeConnectGet(m, path, fields))
 	case media.protocol.Framed():
@@ -89,23 +89,23 @@ func (d *RPCDecoder) Request(m *RPCMessage) error {
 
 // Answer decodes an answer, and puts its outcome in its trailers as grpc-status. Production's must
 // be the first. Its only error is inflate.ErrTooLarge.
-func (d *RPCDecoder) Answer(m *RPCMessage) (err error) {
+func (d *Decoder) Answer(m *Message) (err error) {
 	if !d.answered && d.output == nil {
 		d.output = d.namedType(m.Header)
 	}
 	d.answered = true
 	hadBody, isOK := len(m.Body) > 0, m.Status == http.StatusOK
-	media := rpcMediaOf(m.Header)
+	media := mediaTypeOf(m.Header)
 	switch {
 	case m.Opaque:
 	case media.protocol.Framed():
 		isStream := d.method == nil && media.protocol == ConnectStream || d.method != nil && d.method.IsStreamingServer()
 		err = opaqueOnError(m, d.decodeFrames(m, media, d.output, isStream))
-	case isOK && (media.protocol != NotRPC || d.rpc.Protocol == ConnectUnary):
+	case isOK && (media.protocol != None || d.call.Protocol == ConnectUnary):
 		err = d.decodeUnary(m, media, d.output)
-	case media.protocol != NotRPC: // an error, or a 201, whose type is not that of the method's answer
+	case media.protocol != None: // an error, or a 201, whose type is not that of the method's answer
 		err = d.decodeUnary(m, media, d.namedType(m.Header))
-	case d.rpc.Protocol == ConnectUnary:
+	case d.call.Protocol == ConnectUnary:
 		d.liftConnectError(m)
 	}
 
@@ -113,11 +113,11 @@ func (d *RPCDecoder) Answer(m *RPCMessage) (err error) {
 	if hadBody {
 		header = nil // only an answer with no body may have its status there
 	}
-	switch _, found := GRPCStatus(header, m.Trailer); {
+	switch _, found := Status(header, m.Trailer); {
 	case found || !isOK:
-	case d.rpc.Protocol == ConnectUnary && media.codec != "":
+	case d.call.Protocol == ConnectUnary && media.codec != "":
 		m.Trailer = withTrailers(m.Trailer, (*connectError)(nil).trailers())
-	case d.rpc.Protocol.Framed():
+	case d.call.Protocol.Framed():
 		m.Trailer = withTrailers(m.Trailer, http.Header{grpcStatusKey: {strconv.Itoa(grpcUnknown)}, grpcMessageKey: {"the answer ended with no grpc-status"}})
 	}
 	m.Header, m.Trailer = unescapeGRPCMessage(m.Header), unescapeGRPCMessage(m.Trailer)
@@ -126,7 +126,7 @@ func (d *RPCDecoder) Answer(m *RPCMessage) (err error) {
 }
 
 // opaqueOnError marks m as opaque after any error but inflate.ErrTooLarge, which it returns.
-func opaqueOnError(m *RPCMessage, err error) error {
+func opaqueOnError(m *Message, err error) error {
 	if errors.Is(err, inflate.ErrTooLarge) {
 		return err
 	}
@@ -135,8 +135,8 @@ func opaqueOnError(m *RPCMessage, err error) error {
 }
 
 // namedType returns the type that plain protobuf names in its Content-Type, or nil.
-func (d *RPCDecoder) namedType(header http.Header) protoreflect.MessageDescriptor {
-	if rpcMediaOf(header).protocol != PlainProtobuf {
+func (d *Decoder) namedType(header http.Header) protoreflect.MessageDescriptor {
+	if mediaTypeOf(header).protocol != PlainProtobuf {
 		return nil
 	}
 	_, parameters, _ := mime.ParseMediaType(header.Get("Content-Type"))
@@ -150,7 +150,7 @@ func (d *RPCDecoder) namedType(header http.Header) protoreflect.MessageDescripto
 }
 
 // decodeUnary decodes a body that is one message with no frame.
-func (d *RPCDecoder) decodeUnary(m *RPCMessage, media rpcMedia, message protoreflect.MessageDescriptor) error {
+func (d *Decoder) decodeUnary(m *Message, media mediaType, message protoreflect.MessageDescriptor) error {
 	switch {
 	case media.codec == "json" && message != nil:
 		_ = d.decodeWhole(m, media.codec, message, m.Body) // on an error it stays text
@@ -160,14 +160,14 @@ func (d *RPCDecoder) decodeUnary(m *RPCMessage, media rpcMedia, message protoref
 	return nil
 }
 
-func (d *RPCDecoder) newWriter(size int) *protoWriter {
+func (d *Decoder) newWriter(size int) *protoWriter {
 	w := &protoWriter{files: d.files, hide: d.hide, maxOut: maxProtoGrowth * d.maxBody, meter: d.meter}
 	w.grow(2 * size)
 	return w
 }
 
 // decodeWhole replaces m's body with the JSON of data, unless that fails.
-func (d *RPCDecoder) decodeWhole(m *RPCMessage, codec string, message protoreflect.MessageDescriptor, data []byte) error {
+func (d *Decoder) decodeWhole(m *Message, codec string, message protoreflect.MessageDescriptor, data []byte) error {
 	w := d.newWriter(len(data))
 	w.writeIn(codec, message, data)
 	return w.finish(m)
@@ -184,7 +184,7 @@ func (w *protoWriter) writeIn(codec string, message protoreflect.MessageDescript
 	}
 }
 
-func (w *protoWriter) finish(m *RPCMessage) error {
+func (w *protoWriter) finish(m *Message) error {
 	alloc.Free(w.meter, w.stack)
 	alloc.Free(w.meter, w.leaf)
 	if w.ok() {

@@ -1,4 +1,4 @@
-package body
+package rpc
 
 import (
 	"bytes"
@@ -16,7 +16,7 @@ import (
 )
 
 func frameOf(flags byte, data string) string {
-	frame := AppendGRPCFrame(nil, []byte(data))
+	frame := AppendFrame(nil, []byte(data))
 	frame[0] = flags
 	return string(frame)
 }
@@ -29,12 +29,12 @@ func gzipFrame(data string) string {
 	return frameOf(compressedFrame, packed.String())
 }
 
-func decoderFor(path, contentType string, maxBody int) *RPCDecoder {
-	rpc := ParseRPC(http.MethodPost, path, http.Header{"Content-Type": {contentType}})
-	return NewRPCDecoder(rpc, RPCOptions{Schema: func(string) *protoregistry.Files { return grpctest.Files() }, Hide: hideAsHex, MaxBody: maxBody})
+func decoderFor(path, contentType string, maxBody int) *Decoder {
+	call := ParseCall(http.MethodPost, path, http.Header{"Content-Type": {contentType}})
+	return NewDecoder(call, Options{Schema: func(string) *protoregistry.Files { return grpctest.Files() }, Hide: hideAsHex, MaxBody: maxBody})
 }
 
-func TestRPCAnswers(t *testing.T) {
+func TestAnswers(t *testing.T) {
 	const get, list, unknown = grpctest.Path + "Get", grpctest.Path + "List", "/a.B/C"
 	const five, fiveJSON = "\x10\x05", `{"ownerName":"","balance":5,"cursor":""}`
 	one, webOK, b64 := frameOf(0, five), frameOf(webTrailerFrame, "grpc-status: 0\r\n"), base64.StdEncoding.EncodeToString
@@ -61,7 +61,7 @@ func TestRPCAnswers(t *testing.T) {
 		{"plain protobuf may name its type", "/accounts/7", `x-protobuf; messageType="` + grpctest.Package + `.Account"`, five, "", fiveJSON + " "},
 		{"or its method, as in Twirp", "/twirp" + get, "protobuf", five, "", fiveJSON + " "},
 	} {
-		m := RPCMessage{Status: http.StatusOK, Header: http.Header{"Content-Type": {"application/" + c.media}, "Grpc-Encoding": {"gzip"}}, Body: []byte(c.body)}
+		m := Message{Status: http.StatusOK, Header: http.Header{"Content-Type": {"application/" + c.media}, "Grpc-Encoding": {"gzip"}}, Body: []byte(c.body)}
 		if c.trailer != "" {
 			m.Trailer = http.Header{"Grpc-Status": {c.trailer}}
 		}
@@ -110,8 +110,8 @@ func TestEqualDetailsAreStoredAlike(t *testing.T) {
 	for _, keys := range []string{"ab", "ba"} {
 		info := lengthField(1, "FROZEN") + entry(keys[:1]) + entry(keys[1:])
 		status := lengthField(2, "a message with "+keys) + lengthField(3, lengthField(1, "type.googleapis.com/"+name)+lengthField(2, info))
-		grpc := RPCMessage{Status: http.StatusOK, Trailer: http.Header{grpcDetailsKey: {base64.RawStdEncoding.EncodeToString([]byte(status))}}}
-		connect := RPCMessage{Status: http.StatusBadRequest, Body: fmt.Appendf(nil, `{"code":"aborted","details":[{"type":%q,"value":%q}]}`, name, base64.StdEncoding.EncodeToString([]byte(info)))}
+		grpc := Message{Status: http.StatusOK, Trailer: http.Header{grpcDetailsKey: {base64.RawStdEncoding.EncodeToString([]byte(status))}}}
+		connect := Message{Status: http.StatusBadRequest, Body: fmt.Appendf(nil, `{"code":"aborted","details":[{"type":%q,"value":%q}]}`, name, base64.StdEncoding.EncodeToString([]byte(info)))}
 		_ = decoderFor("/a.B/C", "application/grpc", 1000).Answer(&grpc)
 		_ = decoderFor("/a.B/C", "application/proto", 1000).Answer(&connect)
 		if got := [...]string{grpc.Trailer.Get(grpcDetailsKey), connect.Trailer.Get(grpcDetailsKey)}; got != [...]string{want, want} {
@@ -135,29 +135,29 @@ func TestTheHeadOfARequestHasItsWholeFields(t *testing.T) {
 	}
 }
 
-func FuzzRPC(f *testing.F) {
+func FuzzDecoder(f *testing.F) {
 	f.Add([]byte(frameOf(0, "\x10\x05")+frameOf(webTrailerFrame, "grpc-message: a%20b\r\n")), 2)
 	f.Add([]byte(gzipFrame("{}")+frameOf(connectEndFrame, `{"error":{"code":"internal"},"metadata":{"a":["b"]}}`)), 1)
 	f.Add([]byte(`{"code":"internal","details":[{"type":"a"},{"value":"AA"}]}`), 3)
 	f.Fuzz(func(t *testing.T, data []byte, chunk int) {
 		for _, media := range []string{"grpc", "grpc-web", "grpc-web-text", "connect+json", "proto"} {
-			m := RPCMessage{Status: http.StatusOK, Header: http.Header{"Content-Type": {"application/" + media}, "Grpc-Encoding": {"gzip"}}, Body: data}
+			m := Message{Status: http.StatusOK, Header: http.Header{"Content-Type": {"application/" + media}, "Grpc-Encoding": {"gzip"}}, Body: data}
 			err := decoderFor(grpctest.Path+"Get", "application/"+media, 1<<16).Answer(&m)
 			head := decoderFor(grpctest.Path+"Get", "application/"+media, 1<<16).RequestHead(m.Header, data)
 			if media != "connect+json" && head != nil && !json.Valid(head) {
 				t.Fatalf("the head in %s gave %q", media, head)
 			}
-			if _, found := GRPCStatus(nil, m.Trailer); !found || err == nil && !m.Opaque && len(m.Body) > 0 && !json.Valid(m.Body) {
+			if _, found := Status(nil, m.Trailer); !found || err == nil && !m.Opaque && len(m.Body) > 0 && !json.Valid(m.Body) {
 				t.Fatalf("%s gave %q and %v", media, m.Body, m.Trailer)
 			}
 		}
 		d := decoderFor(grpctest.Path+"Get", "application/proto", 1<<16)
-		m := RPCMessage{Status: http.StatusNotFound, Body: data}
+		m := Message{Status: http.StatusNotFound, Body: data}
 		_ = d.Answer(&m)
 		if json.Valid(data) != json.Valid(m.Body) {
 			t.Fatalf("an error became %q", m.Body)
 		}
-		m = RPCMessage{URL: "/?encoding=proto&base64=1&message=" + string(data)}
+		m = Message{URL: "/?encoding=proto&base64=1&message=" + string(data)}
 		_ = d.Request(&m)
 		if len(m.Body) > 0 && strings.Contains(m.URL, "&message=") {
 			t.Fatalf("the message is still in %q", m.URL)
@@ -189,7 +189,7 @@ func BenchmarkGRPCStream(b *testing.B) {
 				b.SetBytes(int64(len(data)))
 				b.ReportAllocs()
 				for b.Loop() {
-					m := RPCMessage{Status: http.StatusOK, Header: http.Header{"Content-Type": {"application/grpc+" + codec}}, Body: data}
+					m := Message{Status: http.StatusOK, Header: http.Header{"Content-Type": {"application/grpc+" + codec}}, Body: data}
 					if decoderFor(grpctest.Path+"List", "application/grpc", 4<<20).Answer(&m) != nil || m.Opaque {
 						b.Fatal("the stream was not decoded")
 					}

@@ -1,4 +1,4 @@
-package body
+package rpc
 
 import (
 	"cmp"
@@ -13,8 +13,8 @@ import (
 
 // RequestHead returns the JSON of the fields that are whole in the start of a request's body, or
 // nil. A message in a JSON codec is returned as it is, and so is cut.
-func (d *RPCDecoder) RequestHead(header http.Header, head []byte) []byte {
-	media := rpcMediaOf(header)
+func (d *Decoder) RequestHead(header http.Header, head []byte) []byte {
+	media := mediaTypeOf(header)
 	if media.base64 {
 		head, _ = decodeWebText(head) // nil on an error
 	}
@@ -24,14 +24,14 @@ func (d *RPCDecoder) RequestHead(header http.Header, head []byte) []byte {
 	if media.codec == "json" {
 		return head
 	}
-	var m RPCMessage
+	var m Message
 	message := cmp.Or(d.input, d.namedType(header))
 	_ = d.decodeWhole(&m, media.codec, message, wholeFields(message, head, maxProtoDepth)) // on an error there is no body
 	return m.Body
 }
 
 // firstMessage returns as much of the first frame's message as head has.
-func (d *RPCDecoder) firstMessage(header http.Header, head []byte) []byte {
+func (d *Decoder) firstMessage(header http.Header, head []byte) []byte {
 	if len(head) < frameHeadSize {
 		return nil
 	}

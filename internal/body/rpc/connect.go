@@ -1,4 +1,4 @@
-package body
+package rpc
 
 import (
 	"encoding/json"
@@ -25,7 +25,7 @@ func connectQuery(query string) url.Values {
 
 // decodeConnectGet moves the message of a Connect GET from its URL, where it is often base64, to
 // its body.
-func (d *RPCDecoder) decodeConnectGet(m *RPCMessage, path string, fields url.Values) (err error) {
+func (d *Decoder) decodeConnectGet(m *Message, path string, fields url.Values) (err error) {
 	m.Body = []byte(fields.Get("message"))
 	fields.Del("message")
 	m.URL = path + "?" + fields.Encode()
@@ -44,7 +44,7 @@ func (d *RPCDecoder) decodeConnectGet(m *RPCMessage, path string, fields url.Val
 
 // liftConnectError gives a unary Connect error the trailers that gRPC would have, and hides its
 // details, which are base64. Any other body stays as it is.
-func (d *RPCDecoder) liftConnectError(m *RPCMessage) {
+func (d *Decoder) liftConnectError(m *Message) {
 	var e connectError
 	if len(m.Body) > maxEndFrame || json.Unmarshal(m.Body, &e) != nil {
 		return
@@ -60,7 +60,7 @@ func (d *RPCDecoder) liftConnectError(m *RPCMessage) {
 	}
 }
 
-func (d *RPCDecoder) hideDetails(body []byte) []byte {
+func (d *Decoder) hideDetails(body []byte) []byte {
 	w, done := d.newWriter(0), 0
 	for _, detail := range gjson.GetBytes(body, "details").ForEach {
 		for name, value := range detail.ForEach {

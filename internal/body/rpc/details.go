@@ -1,4 +1,4 @@
-package body
+package rpc
 
 import (
 	"net/http"
@@ -14,7 +14,7 @@ import (
 // decodeDetails gives each detail of an error a value of its own, in JSON. On the wire they share
 // one with the error's message, and the entries of a map come in any order, so equal details would
 // not get equal tokens. What cannot be read stays as it is.
-func (d *RPCDecoder) decodeDetails(header http.Header) http.Header {
+func (d *Decoder) decodeDetails(header http.Header) http.Header {
 	if header[grpcDetailsKey] == nil {
 		return header
 	}
@@ -37,7 +37,7 @@ func (d *RPCDecoder) decodeDetails(header http.Header) http.Header {
 	return header
 }
 
-func (d *RPCDecoder) connectDetail(name, value string) string {
+func (d *Decoder) connectDetail(name, value string) string {
 	data, err := decodeAnyBase64(value)
 	if err != nil {
 		return name + " " + value
@@ -46,13 +46,13 @@ func (d *RPCDecoder) connectDetail(name, value string) string {
 }
 
 // detail returns a detail's type and its JSON, or its bytes if they are no message.
-func (d *RPCDecoder) detail(typeURL string, data []byte) string {
+func (d *Decoder) detail(typeURL string, data []byte) string {
 	name := path.Base(typeURL)
 	message := findProtoMessage(d.files, name)
 	if message == nil {
 		message = findProtoMessage(protoregistry.GlobalFiles, name)
 	}
-	m := RPCMessage{Body: data}
+	m := Message{Body: data}
 	_ = d.decodeWhole(&m, "proto", message, data) // on an error the bytes stay
 	return name + " " + string(m.Body)
 }

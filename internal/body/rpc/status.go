@@ -1,4 +1,4 @@
-package body
+package rpc
 
 import (
 	"bytes"
@@ -28,9 +28,9 @@ const (
 	maxEndFrame = 256 << 10
 )
 
-// GRPCStatus returns the grpc-status of an answer, from its trailers or else its headers. found is
+// Status returns the grpc-status of an answer, from its trailers or else its headers. found is
 // false if neither has a code.
-func GRPCStatus(header, trailer http.Header) (code int, found bool) {
+func Status(header, trailer http.Header) (code int, found bool) {
 	parsed, err := strconv.ParseUint(cmp.Or(trailer.Get(grpcStatusKey), header.Get(grpcStatusKey)), 10, 16)
 	return int(parsed), err == nil
 }
@@ -41,7 +41,7 @@ func HTTPStatus(status int, header, trailer http.Header) int {
 	if status != http.StatusOK || header[grpcStatusKey] == nil && trailer == nil {
 		return status
 	}
-	code, _ := GRPCStatus(header, trailer)
+	code, _ := Status(header, trailer)
 	if code >= len(grpcstatus.Codes) {
 		code = grpcUnknown
 	}

@@ -1,4 +1,4 @@
-package body
+package rpc
 
 import (
 	"bytes"
@@ -240,9 +240,9 @@ func BenchmarkProtobuf(b *testing.B) {
 			b.Run(fmt.Sprint(c.name, "/", size), func(b *testing.B) {
 				b.SetBytes(int64(len(data)))
 				b.ReportAllocs()
-				d := NewRPCDecoder(RPC{}, RPCOptions{Hide: hideAsHex, MaxBody: 4 << 20})
+				d := NewDecoder(Call{}, Options{Hide: hideAsHex, MaxBody: 4 << 20})
 				for b.Loop() {
-					_ = d.decodeWhole(new(RPCMessage), "proto", findProtoMessage(grpctest.Files(), grpctest.Package+"."+c.message), data) // a hostile one ends at a limit
+					_ = d.decodeWhole(new(Message), "proto", findProtoMessage(grpctest.Files(), grpctest.Package+"."+c.message), data) // a hostile one ends at a limit
 				}
 			})
 		}

@@ -1,4 +1,4 @@
-package body
+package rpc
 
 import (
 	"cmp"
@@ -36,7 +36,7 @@ var (
 // a parsed message can take a hundred times its size in memory.
 type protoWriter struct {
 	files  *protoregistry.Files           // resolves an Any; may be nil
-	hide   func(dst, value []byte) []byte // see RPCOptions.Hide
+	hide   func(dst, value []byte) []byte // see Options.Hide
 	maxOut int
 	meter  alloc.Meter
 
