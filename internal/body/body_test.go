@@ -103,6 +103,7 @@ func TestLimits(t *testing.T) {
 		{"XML's depth", body.XML, 499, nested},
 		{"a page's depth, below html and body", body.HTML, 497, nested},
 		{"attributes", body.HTML, 4096, func(n int) string { return "<p" + strings.Repeat(" a", n) + ">" }},
+		{"XML's attributes", body.XML, 4096, func(n int) string { return "<p" + strings.Repeat(` a=">'"`, n) + "/>" }},
 		{"a namespace", body.XML, 512, func(n int) string { return `<r xmlns:a="` + strings.Repeat("u", n) + `"/>` }},
 		{"fields", body.Text, 1 << 20, func(n int) string { return strings.Repeat("\n", n) }},
 		{"columns", body.CSV, 16384, func(n int) string { return strings.Repeat(",", n-1) }},

@@ -41,6 +41,9 @@ func walkXML(text []byte, v Visitor) error {
 	// The text is UTF-8 by now, whatever it declares.
 	decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
 	for roots, end := 0, 0; ; {
+		if countAttributes(text[end:]) > maxAttributes { // before the decoder holds them all
+			return ErrOpaque
+		}
 		token, err := decoder.Token()
 		if errors.Is(err, io.EOF) && roots == 1 {
 			return nil
@@ -72,6 +75,17 @@ func walkXML(text []byte, v Visitor) error {
 			v.Aside(innerSpan(text, start, end), false)
 		}
 	}
+}
+
+// countAttributes returns the number of attributes in the start tag with which text begins, if any.
+func countAttributes(text []byte) (n int) {
+	if len(text) < 2 || text[0] != '<' || strings.IndexByte("!?/", text[1]) >= 0 {
+		return 0
+	}
+	for i := skipUntil(text, 1, `>"'`); i < len(text) && text[i] != '>'; n++ {
+		i = skipUntil(text, skipUntil(text, i+1, string(text[i:i+1]))+1, `>"'`)
+	}
+	return n
 }
 
 // push opens the element whose tag is at text[start:end], and sets w.node to it.

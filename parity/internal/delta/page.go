@@ -1,9 +1,9 @@
 package delta
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/tidwall/gjson"
 
@@ -28,9 +28,12 @@ func (Page) Children(nodes []Node, parent *Node) []Node {
 	return nodes
 }
 
-// A name with a digit is likely to be generated, or to be a row's id. It would make a cause of
-// each client.
-var stableName = regexp.MustCompile(`^[\pL_][\pL_.\[\]-]{0,47}$`)
+// isStable reports whether a selector may use an id, a name or a class. One with a digit is likely
+// to be generated, or to be a row's id, and would make a cause of each client.
+func isStable(name string) bool {
+	const maxLen = 48
+	return name != "" && len(name) <= maxLen && !strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !strings.ContainsRune("_-.[]", r) })
+}
 
 func selector(tag string, element *Node) string {
 	if !strings.HasPrefix(element.Raw, `{"`+body.AttributePrefix) {
@@ -52,11 +55,11 @@ func selector(tag string, element *Node) string {
 		}
 	}
 	switch {
-	case stableName.MatchString(id):
+	case isStable(id):
 		return tag + "#" + id
-	case stableName.MatchString(name):
+	case isStable(name):
 		return tag + "[name=" + name + "]"
-	case stableName.MatchString(class):
+	case isStable(class):
 		return tag + "." + class
 	}
 	return ""
