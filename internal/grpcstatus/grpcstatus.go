@@ -12,6 +12,17 @@ type Code struct {
 	HTTP int
 }
 
+// The numbers of the codes that darkfork sends or stores by itself.
+const (
+	Canceled          = 1
+	Unknown           = 2
+	DeadlineExceeded  = 4
+	PermissionDenied  = 7
+	ResourceExhausted = 8
+	Internal          = 13
+	Unavailable       = 14
+)
+
 // Codes is indexed by the number in a grpc-status. The HTTP statuses are those of google.rpc.Code,
 // except that a call that the server canceled counts as the server's failure.
 var Codes = [...]Code{

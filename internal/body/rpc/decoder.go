@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 
 	"github.com/darkfork/darkfork/internal/alloc"
+	"github.com/darkfork/darkfork/internal/grpcstatus"
 	"github.com/darkfork/darkfork/internal/inflate"
 )
 
@@ -118,7 +119,7 @@ func (d *Decoder) Answer(m *Message) (err error) {
 	case d.call.Protocol == ConnectUnary && media.codec != "":
 		m.Trailer = withTrailers(m.Trailer, (*connectError)(nil).trailers())
 	case d.call.Protocol.Framed():
-		m.Trailer = withTrailers(m.Trailer, http.Header{grpcStatusKey: {strconv.Itoa(grpcUnknown)}, grpcMessageKey: {"the answer ended with no grpc-status"}})
+		m.Trailer = withTrailers(m.Trailer, http.Header{grpcStatusKey: {strconv.Itoa(grpcstatus.Unknown)}, grpcMessageKey: {"the answer ended with no grpc-status"}})
 	}
 	m.Header, m.Trailer = unescapeGRPCMessage(m.Header), unescapeGRPCMessage(m.Trailer)
 	m.Header, m.Trailer = d.decodeDetails(m.Header), d.decodeDetails(m.Trailer)

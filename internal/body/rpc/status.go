@@ -22,8 +22,6 @@ const (
 	grpcMessageKey = "Grpc-Message"
 	grpcDetailsKey = "Grpc-Status-Details-Bin"
 
-	grpcUnknown = 2
-
 	// maxEndFrame bounds trailers that come in the body. It is the limit on a test leg's headers.
 	maxEndFrame = 256 << 10
 )
@@ -43,7 +41,7 @@ func HTTPStatus(status int, header, trailer http.Header) int {
 	}
 	code, _ := Status(header, trailer)
 	if code >= len(grpcstatus.Codes) {
-		code = grpcUnknown
+		code = grpcstatus.Unknown
 	}
 	return grpcstatus.Codes[code].HTTP
 }
@@ -83,7 +81,7 @@ func (e *connectError) code() (code int, known bool) {
 			return code, true
 		}
 	}
-	return grpcUnknown, false
+	return grpcstatus.Unknown, false
 }
 
 // trailers returns the error as gRPC would send it. A nil error is OK.

@@ -6,10 +6,9 @@ import (
 	"maps"
 	"net/http"
 
-	"google.golang.org/grpc/codes"
-
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/body/rpc"
+	"github.com/darkfork/darkfork/internal/grpcstatus"
 )
 
 // Failure says how the leg failed, if it did, and whose fault that was. It must be called from
@@ -60,7 +59,7 @@ func (r *Relay) answerFailure(w http.ResponseWriter, _ *http.Request, err error)
 	case r.isBadRequest():
 		status = http.StatusBadRequest
 		r.decideOnConnection()
-	case r.Request.RPC.Protocol == rpc.GRPC && r.grpcCode() != codes.Unavailable: // which is what a 502 means
+	case r.Request.RPC.Protocol == rpc.GRPC && r.grpcCode() != grpcstatus.Unavailable: // which is what a 502 means
 		status, r.grpcError = http.StatusOK, r.grpcStatus()
 		maps.Copy(w.Header(), r.grpcError)
 		w.Header().Set("Content-Type", "application/grpc")

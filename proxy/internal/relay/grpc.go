@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"golang.org/x/net/http2"
-	"google.golang.org/grpc/codes"
 
 	"github.com/darkfork/darkfork/internal/body/rpc"
+	"github.com/darkfork/darkfork/internal/grpcstatus"
 )
 
 // A gRPC client decides by the code whether to call again. So when the upstream fails, the client
@@ -35,21 +35,21 @@ func (r *Request) isPastDeadline() bool {
 }
 
 // grpcCode returns the code for the error that ended the leg, as gRPC's PROTOCOL-HTTP2 maps them.
-func (r *Relay) grpcCode() codes.Code {
+func (r *Relay) grpcCode() int {
 	var reset http2.StreamError
 	switch {
 	case r.answer.late:
-		return codes.DeadlineExceeded
+		return grpcstatus.DeadlineExceeded
 	case !errors.As(r.answer.err, &reset) || reset.Code == http2.ErrCodeRefusedStream:
-		return codes.Unavailable
+		return grpcstatus.Unavailable
 	case reset.Code == http2.ErrCodeCancel:
-		return codes.Canceled
+		return grpcstatus.Canceled
 	case reset.Code == http2.ErrCodeEnhanceYourCalm:
-		return codes.ResourceExhausted
+		return grpcstatus.ResourceExhausted
 	case reset.Code == http2.ErrCodeInadequateSecurity:
-		return codes.PermissionDenied
+		return grpcstatus.PermissionDenied
 	}
-	return codes.Internal
+	return grpcstatus.Internal
 }
 
 func (r *Relay) grpcStatus() http.Header {
@@ -57,7 +57,7 @@ func (r *Relay) grpcStatus() http.Header {
 	if r.answer.late {
 		message = "deadline exceeded"
 	}
-	return http.Header{"Grpc-Status": {strconv.Itoa(int(r.grpcCode()))}, "Grpc-Message": {message}}
+	return http.Header{"Grpc-Status": {strconv.Itoa(r.grpcCode())}, "Grpc-Message": {message}}
 }
 
 // catchCut keeps ReverseProxy from resetting the client's stream if the answer is cut, since that
