@@ -19,7 +19,9 @@ settings.configure(
     STATIC_URL="/static/",
     USE_TZ=True,
     DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": sys.argv[1]}},
-    INSTALLED_APPS=[f"django.contrib.{app}" for app in ("admin", "auth", "contenttypes", "sessions", "messages")],
+    INSTALLED_APPS=[
+        f"django.contrib.{app}" for app in ("admin", "auth", "contenttypes", "sessions", "messages")
+    ],
     MIDDLEWARE=[
         "django.contrib.sessions.middleware.SessionMiddleware",
         "django.middleware.csrf.CsrfViewMiddleware",
@@ -55,9 +57,17 @@ def serve():
 
     call_command("migrate", verbosity=0)
     joined = datetime(2026, 1, 5, 9, 30, tzinfo=timezone.utc)
-    root = User.objects.create(username="root", password="!", is_staff=True, is_superuser=True, date_joined=joined)
+    root = User.objects.create(
+        username="root", password="!", is_staff=True, is_superuser=True, date_joined=joined
+    )
     for name, last_name in (("ida", "Quillfeather"), ("bo", sys.argv[2])):
-        User.objects.create(username=name, email=f"{name}@example.org", last_name=last_name, password="!", date_joined=joined)
+        User.objects.create(
+            username=name,
+            email=f"{name}@example.org",
+            last_name=last_name,
+            password="!",
+            date_joined=joined,
+        )
     login = {
         "_auth_user_id": str(root.pk),
         "_auth_user_backend": "django.contrib.auth.backends.ModelBackend",
