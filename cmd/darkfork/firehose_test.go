@@ -11,6 +11,8 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -206,8 +208,12 @@ func TestFlushShipsWhatWasDenied(t *testing.T) {
 
 	f.Set(firehosetest.Faults{})
 	out, status := f.run(flush...)
-	if want := fmt.Sprintln(":", strings.Count(f.Delivered(), "\n")); status != 0 || !strings.HasSuffix(out, want) || f.checkCounts(50, 0) != 0 {
-		t.Errorf("flush ended with %d: %s", status, out)
+	shipped, _ := strconv.Atoi(strings.TrimSpace(out[strings.LastIndex(out, ":")+1:]))
+	// A call of the flush that was refused may reach the stream only now, and repeat some lines.
+	lines := slices.Sorted(strings.Lines(f.Delivered()))
+	most, least := len(lines), len(slices.Compact(lines))
+	if status != 0 || shipped < least || shipped > most || f.checkCounts(50, 0) != 0 {
+		t.Errorf("the stream has %d lines, %d of them distinct, and flush ended with %d: %s", most, least, status, out)
 	}
 }
 
