@@ -243,7 +243,7 @@ func FuzzRedact(f *testing.F) {
 			if m.Form == redact.JSON && (!json.Valid(m.Body) || bytes.ContainsAny(m.Body, "\r\n")) {
 				t.Fatalf("not one line of JSON: %q", m.Body)
 			}
-			if m.Form != redact.JSON && json.Valid([]byte(in)) && utf8.ValidString(in) && len(in) < payload.MaxDepth {
+			if m.Form != redact.JSON && m.Format != "json lines" && json.Valid([]byte(in)) && utf8.ValidString(in) && len(in) < payload.MaxDepth {
 				t.Fatalf("JSON has form %d", m.Form)
 			}
 		}

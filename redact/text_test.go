@@ -58,6 +58,7 @@ func TestHTML(t *testing.T) {
 	checkBodies(t, redact.Options{}, "", "text/html",
 		change{`<p>Hi Mara<input value=Mara name=first_name><input name="q" value="x"><meta name="csrf-token" content="t">`,
 			`<p>Hi ‹name›<input value=‹name› name=first_name><input name="q" value="x"><meta name="csrf-token" content="‹secret›">`},
+		change{`<input name="csrfmiddlewaretoken" value="t">`, `<input name="csrfmiddlewaretoken" value="‹secret›">`},
 		change{`<input name="account" value="12345678"><p class="card">2026</p>`, `<input name="account" value="‹account›"><p class="card">2026</p>`},
 		change{`<td class="address">12 Quay<br><b>Umeå</b></td><td>5</td>`, `<td class="address">‹address›<br><b>‹address›</b></td><td>5</td>`},
 		change{`<a href="/x?a=1&amp;dob=2">m&commat;example.com</a>`, `<a href="/x?a=1&amp;dob=‹birth›">‹email›</a>`},

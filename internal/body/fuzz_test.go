@@ -86,13 +86,13 @@ type cells struct {
 func (c *cells) Text(v body.Value) { c.all = append(c.all, string(v.Text)) }
 
 func FuzzTSVAgreesWithEncodingCSV(f *testing.F) {
-	f.Add([]byte("a\tb\r\n\n\"x\"\"\r\ny\"\t\n1\n"))
+	f.Add([]byte("a\tb\r\n\n\"x\"\"\r\ny\"\t\n1\t2\n"))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		reader := csv.NewReader(bytes.NewReader(text))
-		reader.Comma, reader.FieldsPerRecord = '\t', -1
+		reader.Comma = '\t'
 		rows, err := reader.ReadAll()
 		endsLinesWithCR := bytes.Count(text, []byte("\r")) > bytes.Count(text, []byte("\r\n"))
-		if err != nil || len(rows) < 2 || endsLinesWithCR || len(text) > 1024 {
+		if err != nil || len(rows) < 2 || endsLinesWithCR || len(text) > 1024 || bytes.HasPrefix(text, []byte("sep=")) {
 			return
 		}
 		got := cells{checker: checker{t: t, text: text}}

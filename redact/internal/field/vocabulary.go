@@ -45,7 +45,7 @@ var phrases = func() map[string]Field {
 		{Kind: kind.Secret}: `password passwd pwd passphrase passcode pin pincode otp totp cvv cvc securitycode
 			securityanswer verificationcode recoverycode backupcode apikey accesskey accesskeyid secretkey privatekey
 			signingkey encryptionkey sessionkey subscriptionkey licensekey authkey appkey secret credential
-			accesstoken refreshtoken idtoken authtoken sessionid jsessionid phpsessid sessid csrf xsrf jwt bearer
+			accesstoken refreshtoken idtoken authtoken sessionid jsessionid phpsessid sessid csrf csrfmiddlewaretoken xsrf jwt bearer
 			samlresponse assertion clientcert token pw pswd passkey pinblock cvn csc masterkey hmackey sharedkey sshkey
 			clientkey consumerkey mfacode otpcode authcode authorizationcode accesscode resetcode cvvcode codeverifier
 			oauthverifier seedphrase recoveryphrase`,
