@@ -137,7 +137,7 @@ func (st *redactState) labelledValue(d *document, from, i, end int, parent value
 		return value, true
 	}
 	if value.hint == kind.Account && countDigits(source[value.start:min(end, value.start+minSerialDigits)]) == minSerialDigits &&
-		!dateOrAmount.Match(source[value.start:skipUntil(source[:min(end, value.start+maxNameLen)], value.start, space+",;)")]) {
+		!dateOrAmount.Match(firstWord(source[value.start:min(end, value.start+maxNameLen)])) {
 		value.kind = kind.Account
 	}
 	if source[i] == ':' && (value.kind == kind.None || !snakeOrCamelCase.Match(name)) {
@@ -189,11 +189,11 @@ func labelBefore(text []byte) []byte {
 	return text[start:end]
 }
 
-func skipUntil(text []byte, i int, stops string) int {
-	for i < len(text) && strings.IndexByte(stops, text[i]) < 0 {
-		i++
+func firstWord(text []byte) []byte {
+	if i := bytes.IndexAny(text, space+",;)"); i >= 0 {
+		return text[:i]
 	}
-	return i
+	return text
 }
 
 func isNameByte(b byte) bool {

@@ -94,10 +94,10 @@ func Decode(contentType string, data []byte, read ReadFunc) *Format {
 
 // Detect is Decode for a text that is UTF-8 already, whatever charset contentType names.
 func Detect(contentType string, text []byte, read ReadFunc) *Format {
-	media := mediaType(contentType)
+	media, textual := mediaType(contentType), IsTextual(contentType)
 	text = bytes.TrimPrefix(text, byteOrderMark)
 	for _, f := range formats {
-		if f.Shape != Typed && !IsTextual(contentType) || !f.accepts(media, text) {
+		if f.Shape != Typed && !textual || !f.accepts(media, text) {
 			continue
 		}
 		switch err := read(f, text); {

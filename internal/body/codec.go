@@ -2,7 +2,6 @@ package body
 
 import (
 	"bytes"
-	"encoding/hex"
 	"html"
 	"regexp"
 	"strings"
@@ -149,7 +148,7 @@ func (c Codec) Encode(dst, text []byte) []byte {
 	case JSONNumber:
 		return append(append(append(dst, '"'), text...), '"')
 	case PlainJSON, JSONString:
-		return escapeJSON(dst, text)
+		return jsonscan.AppendEscaped(dst, text)
 	case Entities, Flowed:
 		return append(dst, html.EscapeString(string(text))...)
 	case PathPart:
@@ -160,23 +159,6 @@ func (c Codec) Encode(dst, text []byte) []byte {
 		return append(dst, bytes.ReplaceAll(text, []byte(`"`), []byte(`""`))...)
 	}
 	return append(dst, text...)
-}
-
-func escapeJSON[T string | []byte](dst []byte, text T) []byte {
-	done := 0
-	for i := range len(text) {
-		b := text[i]
-		if b >= ' ' && b != '"' && b != '\\' {
-			continue
-		}
-		dst, done = append(dst, text[done:i]...), i+1
-		if j := strings.IndexByte("\"\\\n\r\t", b); j >= 0 {
-			dst = append(dst, '\\', `"\nrt`[j])
-		} else {
-			dst = hex.AppendEncode(append(dst, `\u00`...), []byte{b})
-		}
-	}
-	return append(dst, text[done:]...)
 }
 
 func escapePercent(dst, text []byte, safe string) []byte {

@@ -96,13 +96,13 @@ func (s *tagStack) textValue(text []byte, start, end int) Value {
 	case top.atom == atom.Script || top.atom == atom.Style:
 		return valueAt(text, start, end, Verbatim)
 	case top.spacing == CollapseSpace:
-		v := textValue(text, start, end, Entities)
+		v := textValue(text, start, end)
 		if v.Codec == Entities {
 			v.Codec = Flowed
 		}
 		return v
 	}
-	return textValue(text, start, end, Entities)
+	return textValue(text, start, end)
 }
 
 // normalize gives an HTML element's names and attributes one spelling, and returns its atom. The

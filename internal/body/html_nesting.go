@@ -160,7 +160,7 @@ func (s *tagStack) push(n *Node, name []byte, tag atom.Atom) {
 
 func (s *tagStack) text(v Value, isCDATA bool) {
 	if s.html && len(s.open) <= 2 && s.top().atom != atom.Body {
-		if len(bytes.Trim(v.Text, space)) == 0 {
+		if isBlank(v.Text) {
 			return
 		}
 		s.prepare(0)

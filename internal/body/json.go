@@ -37,7 +37,7 @@ func walkJSON(text []byte, v Visitor) error {
 func walkJSONLines(text []byte, v Visitor) error {
 	var line Node
 	for start, end := range lines(text) {
-		if len(bytes.Trim(text[start:end], space)) == 0 {
+		if isBlank(text[start:end]) {
 			continue
 		}
 		if err := checkJSON(text[start:end], payload.MaxDepth-1); err != nil {

@@ -55,14 +55,13 @@ func innerSpan(text []byte, start, end int) Span {
 	return Span{Start: from, End: from + len(bytes.TrimRight(text[from:end], "->?"))}
 }
 
-// textValue returns the text or CDATA section at text[start:end], which c escapes unless it is
-// CDATA.
-func textValue(text []byte, start, end int, c Codec) Value {
+// textValue returns the text or CDATA section at text[start:end].
+func textValue(text []byte, start, end int) Value {
 	if inner, ok := bytes.CutPrefix(text[start:end], cdataStart); ok {
 		start = end - len(inner)
 		return valueAt(text, start, start+len(bytes.TrimSuffix(inner, []byte("]]>"))), Verbatim)
 	}
-	return valueAt(text, start, end, c)
+	return valueAt(text, start, end, Entities)
 }
 
 // LocalName removes a namespace prefix.

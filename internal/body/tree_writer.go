@@ -1,6 +1,10 @@
 package body
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/darkfork/darkfork/internal/jsonscan"
+)
 
 // A treeWriter writes a whole tree as JSON.
 type treeWriter struct {
@@ -13,7 +17,7 @@ func (w *treeWriter) write(index int32) {
 	switch n := &w.nodes[index]; {
 	case len(w.out) > w.maxSize:
 	case n.child == 0 && n.quoted:
-		w.out = append(escapeJSON(append(w.out, '"'), w.text[n.start:n.end]), '"')
+		w.out = append(jsonscan.AppendEscaped(append(w.out, '"'), w.text[n.start:n.end]), '"')
 	case n.child == 0:
 		w.out = append(w.out, w.text[n.start:n.end]...)
 	case w.nodes[n.child].name == 0:
@@ -55,7 +59,7 @@ func (w *treeWriter) writeObject(parent *treeNode) {
 		if n.isTwin {
 			continue
 		}
-		w.out = append(escapeJSON(append(w.out, separator, '"'), w.names[n.name]), '"', ':')
+		w.out = append(jsonscan.AppendEscaped(append(w.out, separator, '"'), w.names[n.name]), '"', ':')
 		separator = ','
 		if n.twin == 0 {
 			w.write(i)
@@ -76,7 +80,7 @@ func (w *treeWriter) writeOrder(parent *treeNode) {
 	w.out = append(w.out, `,"`+OrderName+`":"`...)
 	for i := parent.child; i != 0; i = w.nodes[i].next {
 		if n := &w.nodes[i]; !w.isAttribute(n) {
-			w.out = append(escapeJSON(w.out, w.names[n.name]), ' ')
+			w.out = append(jsonscan.AppendEscaped(w.out, w.names[n.name]), ' ')
 		}
 	}
 	w.out[len(w.out)-1] = '"'

@@ -63,8 +63,8 @@ func walkXML(text []byte, v Visitor) error {
 			v.Open(&w.node)
 		case xml.CharData:
 			if len(w.open) > 0 {
-				v.Text(Value{textValue(text, start, end, Entities).Span, w.content(token)})
-			} else if len(bytes.Trim(text[start:end], space)) > 0 {
+				v.Text(Value{textValue(text, start, end).Span, w.content(token)})
+			} else if !isBlank(text[start:end]) {
 				return ErrSyntax
 			}
 		case xml.EndElement:

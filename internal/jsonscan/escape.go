@@ -12,7 +12,8 @@ var escapes = func() (table [256]string) {
 	return table
 }()
 
-// AppendEscaped appends text, which must be valid UTF-8, as the contents of a JSON string.
+// AppendEscaped appends text as the contents of a JSON string. Bytes that are not UTF-8 stay as
+// they are, so the result is valid JSON only if text is valid UTF-8.
 func AppendEscaped[T string | []byte](b []byte, text T) []byte {
 	done := 0
 	for i := range len(text) {

@@ -96,10 +96,14 @@ func inOrder(partners []int) bool {
 // order.
 func (w *Walker) listHiddenOrder(r *Rule, partners []int, prod, test *Node) {
 	if w.listing() && !inOrder(partners) {
-		w.hidingRule = r
-		w.addFinding(Hidden, Order, 1, prod, test)
-		w.hidingRule = nil
+		w.addHiddenOrder(r, prod, test)
 	}
+}
+
+func (w *Walker) addHiddenOrder(r *Rule, prod, test *Node) {
+	w.hidingRule = r
+	w.addFinding(Hidden, Order, 1, prod, test)
+	w.hidingRule = nil
 }
 
 // keyFields returns the fields that could be an array's key: the strings and ids that are

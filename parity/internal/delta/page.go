@@ -104,9 +104,7 @@ func (w *Walker) compareOrder(prod, test *Node) {
 	switch r := w.level().scope.unordered; {
 	case slices.Equal(slices.DeleteFunc(prodTags, unequal), slices.DeleteFunc(testTags, unequal)):
 	case r != nil:
-		w.hidingRule = r
-		w.addFinding(Hidden, Order, 1, &p, &t)
-		w.hidingRule = nil
+		w.addHiddenOrder(r, &p, &t)
 	case w.pass == controlPass && !w.inDryRun:
 		w.marks[prod.Offset] |= reordered
 	case w.marks[prod.Offset]&reordered != 0:
