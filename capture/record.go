@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/redact"
 )
 
 // A Record is one parsed line of a lake. Its strings share the line's memory, so clone any
@@ -29,6 +30,11 @@ type Record struct {
 	Request    string // a JSON object, or empty
 	Prod, Test RecordLeg
 	Control    *RecordLeg // nil if the control leg is absent or unreadable
+	// Differ is a JSON array that says how hidden values differ, or empty. [Record.HowDiffer] reads it.
+	Differ string
+	// Words is a JSON object, or empty. For the digits of each hidden text that varies on the
+	// control leg, it has the text with a number in place of each word.
+	Words string
 
 	Call *RecordCall // nil unless the record is a readable call, which also has Route, Key and Request
 
@@ -121,6 +127,7 @@ func ParseRecord(line string) (Record, error) {
 
 func (r *Record) readPair(f *recordFields) error {
 	r.Client, r.Route, r.Key, r.Request = f.client, f.route, f.key, f.request
+	r.Differ, r.Words = f.differ, f.words
 	if r.Client == "" {
 		r.Client = Unidentified
 	}
@@ -137,6 +144,19 @@ func (r *Record) readPair(f *recordFields) error {
 		}
 	}
 	return nil
+}
+
+// HowDiffer returns how the values behind production's token and the test path's differ. It returns
+// "" if the record does not say, or if either text is not one token.
+func (r *Record) HowDiffer(prod, test string) redact.How {
+	p, _ := payload.ParseToken(prod)
+	t, _ := payload.ParseToken(test)
+	for _, d := range gjson.Parse(r.Differ).ForEach {
+		if p.Digits != "" && t.Digits != "" && d.Get("prod").Str == p.Digits && d.Get("test").Str == t.Digits {
+			return redact.How(d.Get("how").Str)
+		}
+	}
+	return ""
 }
 
 // readCall leaves Call nil if the call is unreadable. That is not an error, since no verdict

@@ -16,7 +16,7 @@ type recordFields struct {
 	v                                               gjson.Result
 	kind, id, time, source, run, client, route, key string
 	pair, leg, service                              string
-	request                                         string
+	request, differ, words                          string
 	requestDepth                                    int
 	prod, test, control, response                   legFields
 }
@@ -70,6 +70,10 @@ func (f *recordFields) set(name string, value gjson.Result) {
 		f.leg = value.Str
 	case "service":
 		f.service = value.Str
+	case "differ":
+		f.differ = value.Raw
+	case "words":
+		f.words = value.Raw
 	}
 }
 

@@ -2,7 +2,7 @@ package redact
 
 import (
 	"github.com/darkfork/darkfork/internal/body"
-	"github.com/darkfork/darkfork/redact/internal/kind"
+	"github.com/darkfork/darkfork/internal/body/kind"
 )
 
 // readBody parses m's body, and sets its Form and Format. It returns nil unless the form is JSON

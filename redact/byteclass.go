@@ -1,8 +1,8 @@
 package redact
 
 import (
+	"github.com/darkfork/darkfork/internal/ascii"
 	"github.com/darkfork/darkfork/internal/jsonscan"
-	"github.com/darkfork/darkfork/redact/internal/ascii"
 	"github.com/darkfork/darkfork/redact/internal/shape"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/internal/body"
-	"github.com/darkfork/darkfork/redact/internal/kind"
+	"github.com/darkfork/darkfork/internal/body/kind"
 	"github.com/darkfork/darkfork/redact/internal/shape"
 )
 

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"unicode"
 
+	"github.com/darkfork/darkfork/internal/ascii"
+	"github.com/darkfork/darkfork/internal/body/field"
+	"github.com/darkfork/darkfork/internal/body/kind"
 	"github.com/darkfork/darkfork/internal/payload"
-	"github.com/darkfork/darkfork/redact/internal/ascii"
-	"github.com/darkfork/darkfork/redact/internal/field"
-	"github.com/darkfork/darkfork/redact/internal/kind"
 	"github.com/darkfork/darkfork/redact/internal/shape"
 )
 

@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/darkfork/darkfork/internal/alloc"
+	"github.com/darkfork/darkfork/internal/body/field"
+	"github.com/darkfork/darkfork/internal/body/kind"
 	"github.com/darkfork/darkfork/internal/payload"
-	"github.com/darkfork/darkfork/redact/internal/field"
-	"github.com/darkfork/darkfork/redact/internal/kind"
 )
 
 // A valueContext is what the enclosing fields say about a value, in any format.

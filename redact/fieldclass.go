@@ -1,8 +1,8 @@
 package redact
 
 import (
-	"github.com/darkfork/darkfork/redact/internal/field"
-	"github.com/darkfork/darkfork/redact/internal/kind"
+	"github.com/darkfork/darkfork/internal/body/field"
+	"github.com/darkfork/darkfork/internal/body/kind"
 )
 
 // A fieldClass is what the built-in vocabulary and the user's settings say about a field name.

@@ -8,9 +8,9 @@ import (
 	"unsafe"
 
 	"github.com/darkfork/darkfork/internal/alloc"
-	"github.com/darkfork/darkfork/redact/internal/ascii"
-	"github.com/darkfork/darkfork/redact/internal/field"
-	"github.com/darkfork/darkfork/redact/internal/kind"
+	"github.com/darkfork/darkfork/internal/ascii"
+	"github.com/darkfork/darkfork/internal/body/field"
+	"github.com/darkfork/darkfork/internal/body/kind"
 	"github.com/darkfork/darkfork/redact/internal/shape"
 	"github.com/darkfork/darkfork/redact/internal/valueset"
 )

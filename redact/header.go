@@ -9,8 +9,8 @@ import (
 
 	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/internal/body"
-	"github.com/darkfork/darkfork/redact/internal/field"
-	"github.com/darkfork/darkfork/redact/internal/kind"
+	"github.com/darkfork/darkfork/internal/body/field"
+	"github.com/darkfork/darkfork/internal/body/kind"
 )
 
 // readHeader parses one header value. It returns nil if the value is to be stored unchanged.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/body/field"
 	"github.com/darkfork/darkfork/internal/payload"
-	"github.com/darkfork/darkfork/redact/internal/field"
 )
 
 // Incremental redaction. The test body usually equals the prod body except for a few

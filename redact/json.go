@@ -2,10 +2,10 @@ package redact
 
 import (
 	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/body/field"
+	"github.com/darkfork/darkfork/internal/body/kind"
 	"github.com/darkfork/darkfork/internal/jsonscan"
 	"github.com/darkfork/darkfork/internal/payload"
-	"github.com/darkfork/darkfork/redact/internal/field"
-	"github.com/darkfork/darkfork/redact/internal/kind"
 )
 
 // A jsonScanner validates one JSON value and adds its slots, in a single pass. gjson would

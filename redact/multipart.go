@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/darkfork/darkfork/internal/body"
-	"github.com/darkfork/darkfork/redact/internal/kind"
+	"github.com/darkfork/darkfork/internal/body/kind"
 )
 
 var fileName = regexp.MustCompile(`(?i);\s*filename[*\d]*\s*=`)

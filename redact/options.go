@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/darkfork/darkfork/internal/body/field"
 	"github.com/darkfork/darkfork/internal/payload"
-	"github.com/darkfork/darkfork/redact/internal/field"
 )
 
 const minKeyLen = 16 // bytes
@@ -23,6 +23,9 @@ type Options struct {
 	Paths []string `yaml:"paths"`
 	// Patterns are regular expressions whose matches in any text are personal.
 	Patterns []string `yaml:"patterns"`
+	// Readable holds field names, and paths that start with $. Values at or below one stay readable,
+	// but for what is found to be personal there. "$" covers URLs and headers too.
+	Readable []string `yaml:"readable"`
 	// Keep holds field names, and paths that start with $. Everything at or below one is
 	// stored unchanged, except for the client's id and for Fields and Paths further down.
 	Keep []string `yaml:"keep"`

@@ -20,8 +20,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/darkfork/darkfork/internal/body/kind"
 	"github.com/darkfork/darkfork/internal/payload"
-	"github.com/darkfork/darkfork/redact/internal/kind"
 )
 
 // An Exchange is everything that goes into one record. It is redacted as a whole, so that a

@@ -8,8 +8,8 @@ import (
 	"github.com/tidwall/pretty"
 
 	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/body/kind"
 	"github.com/darkfork/darkfork/internal/payload"
-	"github.com/darkfork/darkfork/redact/internal/kind"
 	"github.com/darkfork/darkfork/redact/internal/valueset"
 )
 

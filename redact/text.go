@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/darkfork/darkfork/internal/ascii"
 	"github.com/darkfork/darkfork/internal/body"
-	"github.com/darkfork/darkfork/redact/internal/ascii"
-	"github.com/darkfork/darkfork/redact/internal/field"
-	"github.com/darkfork/darkfork/redact/internal/kind"
+	"github.com/darkfork/darkfork/internal/body/field"
+	"github.com/darkfork/darkfork/internal/body/kind"
 )
 
 // scanAny adds the slots of source[start:end], and detects its format from its content.

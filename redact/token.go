@@ -9,7 +9,7 @@ import (
 	"unicode"
 
 	"github.com/darkfork/darkfork/internal/alloc"
-	"github.com/darkfork/darkfork/redact/internal/kind"
+	"github.com/darkfork/darkfork/internal/body/kind"
 )
 
 const tokenBytes, digestBytes = 8, 16

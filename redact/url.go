@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"strings"
 
+	"github.com/darkfork/darkfork/internal/ascii"
 	"github.com/darkfork/darkfork/internal/body"
-	"github.com/darkfork/darkfork/redact/internal/ascii"
-	"github.com/darkfork/darkfork/redact/internal/field"
-	"github.com/darkfork/darkfork/redact/internal/kind"
+	"github.com/darkfork/darkfork/internal/body/field"
+	"github.com/darkfork/darkfork/internal/body/kind"
 )
 
 // scanURL adds the slots of an absolute or relative URL. It splits the URL itself, because

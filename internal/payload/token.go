@@ -10,6 +10,22 @@ var token = regexp.MustCompile(`\[[\w-]+:[0-9a-f]{16}\]`)
 // HasToken reports whether text contains a redaction token.
 func HasToken(text string) bool { return strings.Contains(text, "[") && token.MatchString(text) }
 
+// A Token is a redaction token, [Kind:Digits]. Two stand for the same value if their Digits are equal.
+type Token struct{ Kind, Digits string }
+
+// ParseToken reports whether all of text is one token, and returns it.
+func ParseToken(text string) (Token, bool) {
+	colon := len(text) - len(":0123456789abcdef]")
+	if colon < 2 || text[0] != '[' || text[colon] != ':' || text[len(text)-1] != ']' {
+		return Token{}, false
+	}
+	t := Token{text[1:colon], text[colon+1 : len(text)-1]}
+	if strings.Trim(t.Kind, "abcdefghijklmnopqrstuvwxyz") != "" || strings.Trim(t.Digits, "0123456789abcdef") != "" {
+		return Token{}, false
+	}
+	return t, true
+}
+
 // A shell treats a token's brackets as a glob, so users may leave them out.
 var typedClient = regexp.MustCompile(`^(?:\[?client:)?([0-9a-f]{16})\]?$`)
 

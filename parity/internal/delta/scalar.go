@@ -3,7 +3,6 @@ package delta
 import (
 	"math/big"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/darkfork/darkfork/internal/payload"
@@ -41,12 +40,11 @@ func (w *Walker) compareScalars(s *scope, prod, test *Node) (fraction, Kind, *Ru
 // withoutKind returns a redaction token from its colon on, and any other text as it is. A token's
 // kind comes from its field's name, so a renamed field may hide the same value as another kind.
 func withoutKind(text string) string {
-	colon := len(text) - len(":0123456789abcdef]")
-	if colon < 0 || text[0] != '[' || text[colon] != ':' || strings.Trim(text[:colon], "abcdefghijklmnopqrstuvwxyz") != "[" ||
-		strings.TrimLeft(text[colon+1:], "0123456789abcdef") != "]" {
+	t, _ := payload.ParseToken(text)
+	if t.Kind == "" {
 		return text
 	}
-	return text[colon:]
+	return text[len("[")+len(t.Kind):]
 }
 
 // number returns the number that n stands for in this scope, if any.

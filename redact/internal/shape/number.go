@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"unicode/utf8"
 
-	"github.com/darkfork/darkfork/redact/internal/ascii"
-	"github.com/darkfork/darkfork/redact/internal/kind"
+	"github.com/darkfork/darkfork/internal/ascii"
+	"github.com/darkfork/darkfork/internal/body/kind"
 )
 
 // A digitRun is groups of digits with single separators between them, as in

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/darkfork/darkfork/redact/internal/ascii"
+	"github.com/darkfork/darkfork/internal/ascii"
 )
 
 // A phone number has at most 15 digits (ITU E.164). The limit here leaves room for an

@@ -8,8 +8,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/darkfork/darkfork/internal/body/kind"
 	"github.com/darkfork/darkfork/internal/seeded"
-	"github.com/darkfork/darkfork/redact/internal/kind"
 )
 
 // check verifies that Find returns exactly the span between « and » in marked.

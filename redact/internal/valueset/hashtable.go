@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/darkfork/darkfork/internal/alloc"
-	"github.com/darkfork/darkfork/redact/internal/kind"
+	"github.com/darkfork/darkfork/internal/body/kind"
 )
 
 type entry struct {

@@ -11,8 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/darkfork/darkfork/internal/alloc"
-	"github.com/darkfork/darkfork/redact/internal/ascii"
-	"github.com/darkfork/darkfork/redact/internal/kind"
+	"github.com/darkfork/darkfork/internal/ascii"
+	"github.com/darkfork/darkfork/internal/body/kind"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/darkfork/darkfork/redact/internal/kind"
+	"github.com/darkfork/darkfork/internal/body/kind"
 )
 
 func TestPersonalNames(t *testing.T) {

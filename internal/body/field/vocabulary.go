@@ -3,7 +3,7 @@ package field
 import (
 	"strings"
 
-	"github.com/darkfork/darkfork/redact/internal/kind"
+	"github.com/darkfork/darkfork/internal/body/kind"
 )
 
 // maxPhraseWords is the most words that an entry of phrases consists of.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/darkfork/darkfork/internal/body/kind"
 	"github.com/darkfork/darkfork/internal/payload"
-	"github.com/darkfork/darkfork/redact/internal/kind"
 )
 
 // A Field is the classification of a field name.

@@ -1,5 +1,7 @@
-// Package kind lists the kinds of personal value. The finders and the tokens share them.
+// Package kind lists the kinds of token: those of personal values, and the shapes of all others.
 package kind
+
+import "slices"
 
 // A Kind is the word before the colon in a token. If two kinds apply to one value the lower
 // one wins, so the result does not depend on which was found first.
@@ -22,16 +24,32 @@ const (
 	Address
 	Secret
 	Custom // the user's fields, paths and patterns
-	Text   // any other string, in strict mode
 	File   // an uploaded file
 	Opaque // what could not be decoded
+
+	// The shapes of values that are not known to be personal.
+	UUID
+	URL
+	Date
+	Number // a JSON number
+	Digits
+	Word
+	Text
 )
 
 var names = [...]string{
 	Client: "client", Email: "email", Card: "card", IBAN: "iban", SSN: "ssn", Phone: "phone", IP: "ip",
 	ID: "id", Account: "account", Birth: "birth", Name: "name", Address: "address", Secret: "secret",
-	Custom: "custom", Text: "text", File: "file", Opaque: "opaque",
+	Custom: "custom", File: "file", Opaque: "opaque",
+	UUID: "uuid", URL: "url", Date: "date", Number: "number", Digits: "digits", Word: "word", Text: "text",
 }
+
+// Named returns the kind that a token calls name, or None.
+func Named(name string) Kind { return Kind(max(slices.Index(names[:], name), 0)) }
+
+// IsShape reports whether k says only how a value looks. Such a value is hidden because nothing
+// says that it is harmless.
+func (k Kind) IsShape() bool { return k >= UUID }
 
 func (k Kind) String() string { return names[k] }
 
