@@ -57,13 +57,13 @@ func TestAPairWithNoRoomReachesTheLakeAsShed(t *testing.T) {
 	}
 }
 
-func TestAShedPairStoresNothingThatOnlyItsBodiesCouldHide(t *testing.T) {
+func TestAShedPairKeepsOnlyItsRoute(t *testing.T) {
 	var s memorySink
 	r := newRecorder(t, Options{Sink: &s})
 	for _, c := range []struct {
 		url  string
 		prod Leg
-	}{{"/reports/7", okLeg("1")}, {"/reports/8?for=lindqvist", Leg{Failure: Shed}}, {"/reports/lindqvist", Leg{Failure: Shed}}} {
+	}{{"/reports/7", okLeg("1")}, {"/reports/8?for=lindqvist", Leg{Failure: Shed}}, {"/users/lindqvist", Leg{Failure: Shed}}} {
 		p := newPair(c.prod, okLeg(""))
 		p.Request.URL = c.url
 		if c.prod.Failure == Shed {
@@ -73,7 +73,7 @@ func TestAShedPairStoresNothingThatOnlyItsBodiesCouldHide(t *testing.T) {
 	}
 	closeRecorder(t, r)
 	checkEqual(t, "the lake", strings.Join(outcomes(t, &s), " "),
-		`["GET /reports/{id}",200,200] ["GET /reports/{id}","shed","shed"] ["GET (not declared)","shed","shed"]`)
+		`["GET /reports/{id}",200,200] ["GET /reports/{id}","shed","shed"] ["GET /users/{id}","shed","shed"]`)
 	checkEqual(t, "the name is stored", bytes.Contains(s.lines, []byte("lindq")), false)
 }
 
@@ -98,7 +98,7 @@ func TestLargePairsBehindAStalledSinkLeaveRoomForSmallOnes(t *testing.T) {
 		const maxHeld, large, small = 32 << 20, 30, 200
 		s := memorySink{stall: make(chan struct{})}
 		r := newRecorder(t, Options{Sink: &s, MaxHeld: maxHeld})
-		body := append(make([]byte, 0, 2<<20), strings.Repeat("x ", batchBytes/2)...)
+		body := append(make([]byte, 0, 2<<20), "["+strings.Repeat("1,", batchBytes/2)+"1]"...)
 		for i := range large + small {
 			p := newPair(okLeg("1"), okLeg("2"))
 			if i < large {

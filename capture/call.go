@@ -66,36 +66,30 @@ func (e *encoder) appendCall(b []byte, c *Call) []byte {
 
 func (e *encoder) prepareCall(c *Call) (pair, route string, request, response message) {
 	request = e.decodePartial(c.Request.Header, c.Request.Body, c.RequestCut && c.RequestFailure == "")
-	request.URL = c.Request.URL
+	request.URL = cmp.Or(c.Request.URL, "/")
 	// If the request's body was lost, fail the call, so that it does not look like a call with
 	// no body.
 	response.failure = cmp.Or(c.RequestFailure, request.failure, c.Response.Failure)
 	if response.failure == "" {
 		response = e.decodePartial(c.Response.Header, c.Response.Body, c.ResponseCut)
-		response.status, response.trailer = c.Response.Status, sentTrailers(c.Response.Trailer)
+		response.status, response.Trailer = c.Response.Status, sentTrailers(c.Response.Trailer)
 	}
 	messages := []message{request, response}
 	rpc := e.decodeRPC(c.Schema, &c.Request, messages)
 	request, response = messages[0], messages[1]
 	response.failure = cmp.Or(request.failure, response.failure)
 
-	x := redact.Exchange{Client: c.Client, Name: c.Name, Meter: e.meter, Messages: []redact.Message{request.Message, response.Message}}
+	x := redact.Exchange{Client: c.Client, GuessClients: true, Name: c.Name, Meter: e.meter, Messages: []redact.Message{request.Message, response.Message}}
 	_, x.Template, _ = strings.Cut(c.Route, " ")
 	x.Template = rpcTemplate(rpc, c.Route, x.Template)
-	x.OtherClients = likelyClients(x.Template, request.Message)
-	// A pair id that darkfork did not generate may be personal, so it is redacted too.
-	customID := !propagation.IsGeneratedID(c.Pair)
-	if customID {
-		x.Messages = append(x.Messages, redact.Message{Header: http.Header{"Pair": {c.Pair}}})
-	}
-	putBackTrailers := addTrailers(&x, messages)
 	e.redactor.Redact(&x)
-	putBackTrailers()
 	pair = c.Pair
-	if customID {
-		pair = x.Messages[2].Header.Get("Pair")
+	if !propagation.IsGeneratedID(c.Pair) { // it may be personal, as a route's name may
+		id := redact.Exchange{Client: c.Client, Name: c.Pair}
+		e.redactor.Redact(&id)
+		pair = id.Name
 	}
-	request.Message, response.Message, response.trailer = x.Messages[0], x.Messages[1], messages[1].trailer
+	request.Message, response.Message = x.Messages[0], x.Messages[1]
 	return pair, routeName(rpcRoute(rpc, c.Route, c.Request.Method, request.URL), x.Name, c.Request.Method, request.URL), request, response
 }
 

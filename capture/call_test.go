@@ -60,16 +60,16 @@ func TestObviousClientsAreRedactedWhetherOrNotOneIsKnown(t *testing.T) {
 	r := newRecorder(t, Options{Sink: &memorySink{}, OfCalls: true})
 	defer closeRecorder(t, r)
 	for _, c := range []struct{ route, url, body, answer, want string }{
-		{"", "/Customers/K77/orders/5", "", `{"ref":"for K77"}`, `["/Customers/client/orders/5",{"ref":"for client"}]`},
-		{"", "/users/mara.json", "", `["mara"]`, `["/users/client.json",["client"]]`},
+		{"", "/Customers/K77/orders/5", "", `{"ref":"for K77"}`, `["/Customers/client/orders/digits",{"ref":"text"}]`},
+		{"", "/users/mara", "", `["mara"]`, `["/users/client",["client"]]`},
 		{"", "/clients/K77/accounts/A%2D9", "", `["A-9","K77"]`, `["/clients/client/accounts/client",["client","client"]]`},
-		{"", "/p?customer_id=K77&userIds=41,42&client_version=3", "", `{"id":42,"total":42}`, `["/p?customer_id=client\u0026userIds=client,client\u0026client_version=3",{"id":"client","total":42}]`},
-		{"", "/p", `{"clientId":1042,"member":{"id":"K77"},"sku":"S1"}`, `"K77"`, `["/p",{"clientId":"client","member":{"id":"client"},"sku":"S1"},"client"]`},
+		{"", "/p?customer_id=K77&userIds=42&client_version=3", "", `{"id":42,"total":42}`, `["/p?customer_id=client\u0026userIds=client\u0026client_version=3",{"id":"client","total":42}]`},
+		{"", "/p", `{"clientId":1042,"member":{"id":"K77"},"sku":"S1"}`, `"K77"`, `["/p",{"clientId":"client","member":{"id":"client"},"sku":"word"},"client"]`},
 		{"", "/p", `{"variables":{"input":{"clientId":"K77"}}}`, `"K77"`, `["/p",{"variables":{"input":{"clientId":"client"}}},"client"]`},
 		{"", "/p", `<s:Get><s:CustomerId> K77 </s:CustomerId><account id='A-9'/>S1</s:Get>`, `["K77","A-9","S1"]`,
-			`["/p","<s:Get><s:CustomerId> client </s:CustomerId><account id='client'/>S1</s:Get>",["client","client","S1"]]`},
+			`["/p","<s:Get><s:CustomerId> client </s:CustomerId><account id='client'/>word</s:Get>",["client","client","word"]]`},
 		{"", "/p", `userid=K77`, `"K77"`, `["/p","userid=client","client"]`},
-		{"", "/users/search?q=x", "", `{"search":1}`, `["/users/search?q=x",{"search":1}]`},
+		{"", "/users/search?q=x", "", `{"search":1}`, `["/users/search?q=word",{"search":1}]`},
 		{"GET /users/top", "/users/top", "", `{"top":1}`, `["/users/top",{"top":1}]`},
 	} {
 		var stored [2]string

@@ -2,6 +2,7 @@ package capture
 
 import (
 	"cmp"
+	"encoding/json"
 	"net/http"
 	"slices"
 	"strconv"
@@ -25,7 +26,6 @@ type encoder struct {
 	redactor *redact.Redactor
 	run      string // for pairs that name no run
 	maxBody  int
-	routes   *storedRoutes
 	meter    alloc.Meter
 }
 
@@ -52,7 +52,7 @@ func (e *encoder) grow(b []byte, messages ...message) []byte {
 		return b
 	}
 	for _, m := range messages {
-		size += len(m.URL) + payload.HeaderSize(m.Header) + payload.HeaderSize(m.trailer)
+		size += len(m.URL) + payload.HeaderSize(m.Header) + payload.HeaderSize(m.Trailer)
 	}
 	return alloc.Grow(e.meter, b, size)
 }
@@ -70,13 +70,12 @@ func appendHead(b []byte, kind, id string, at time.Time, run string) []byte {
 }
 
 func (e *encoder) appendPair(b []byte, p *Pair) []byte {
-	var redacted redactedPair
 	if p.isShed() {
 		p = p.shed()
-		redacted = e.prepareShed(p)
-	} else {
-		redacted = e.prepare(p)
-		e.routes.add(redacted.route)
+	}
+	redacted := e.prepare(p)
+	if p.isShed() {
+		redacted.messages[requestIndex] = message{}
 	}
 	b = appendHead(e.grow(b, redacted.messages[:]...), "pair", p.ID, p.Time, cmp.Or(p.Run, e.run))
 	if p.Source == Replay {
@@ -94,7 +93,27 @@ func (e *encoder) appendPair(b []byte, p *Pair) []byte {
 		b = appendName(b, [...]string{"prod", "test", "control"}[i])
 		b = appendLeg(b, leg, &redacted.messages[prodIndex+i])
 	}
-	return append(b, "}\n"...)
+	return append(appendWords(appendDifferences(b, redacted.differences), redacted.words), "}\n"...)
+}
+
+func appendDifferences(b []byte, differences []redact.Difference) []byte {
+	if len(differences) == 0 {
+		return b
+	}
+	b = appendName(b, "differ")
+	for i, d := range differences {
+		b = append(append(append(b, "[,"[min(i, 1)]), `{"prod":"`...), d.Prod...)
+		b = append(appendText(appendText(append(b, '"'), "test", d.Test), "how", string(d.How)), '}')
+	}
+	return append(b, ']')
+}
+
+func appendWords(b []byte, words map[string]string) []byte {
+	if len(words) == 0 {
+		return b
+	}
+	object, _ := json.Marshal(words) // strings always encode
+	return append(appendName(b, "words"), object...)
 }
 
 func appendRequest(b []byte, method string, m *message) []byte {
@@ -121,8 +140,8 @@ func appendMessage(b []byte, m *message) []byte {
 	if len(m.Header) > 0 {
 		b = appendHeader(appendName(b, "headers"), m.Header)
 	}
-	if len(m.trailer) > 0 {
-		b = appendHeader(appendName(b, "trailers"), m.trailer)
+	if len(m.Trailer) > 0 {
+		b = appendHeader(appendName(b, "trailers"), m.Trailer)
 	}
 	switch {
 	case m.unread:

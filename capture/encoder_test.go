@@ -79,7 +79,7 @@ func checkGolden(t *testing.T, golden string, got []byte) {
 }
 
 func TestBodiesAndLimits(t *testing.T) {
-	r := newRecorder(t, Options{Sink: &memorySink{}, MaxBody: 100})
+	r := newRecorder(t, Options{Redactor: allReadable, Sink: &memorySink{}, MaxBody: 100})
 	defer closeRecorder(t, r)
 	large := strings.Repeat("x", 101)
 	cutOff := Leg{Status: 200, Failure: TooLarge} // what the proxy passes for a response that it stopped reading
@@ -141,7 +141,8 @@ func TestRoutesFoldIdsAndKeepWords(t *testing.T) {
 		"/prices/2026-12-25":                                "/prices/{id}",
 		"/get.do;jsessionid=A1":                             "/get.do",
 		"/v2/oauth2/sha256/s3/v1beta1/2fa/order-history-v2": "/v2/oauth2/sha256/s3/v1beta1/2fa/order-history-v2",
-		"/PortfolioSvc/GetAccountHoldingsByID/caf%C3%A9":    "/PortfolioSvc/GetAccountHoldingsByID/caf%C3%A9",
+		"/PortfolioSvc/GetAccountHoldingsByID/caf%C3%A9":    "/PortfolioSvc/GetAccountHoldingsByID/{id}",
+		"/api/chat.postMessage/eleni.papadakis/app.js":      "/api/chat.postMessage/{id}/app.js",
 	} {
 		if got := routeName("", "", "GET", url); got != "GET "+want {
 			t.Errorf("%s gives %s, want GET %s", url, got, want)

@@ -2,6 +2,7 @@ package capture
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -87,9 +88,12 @@ func (s *memorySink) lastTally(t *testing.T) string {
 	return tallies[len(tallies)-1].Get("[seen,not_forked,recorded,dropped,final]").Raw
 }
 
+// allReadable is for tests that tell bodies apart by their text.
+var allReadable = must(redact.New(redact.Options{Key: []byte("0123456789abcdef"), Readable: []string{"$"}}))
+
 func newRecorder(t testing.TB, o Options) *Recorder {
 	t.Helper()
-	o.Redactor = must(redact.New(redact.Options{Key: []byte("0123456789abcdef")}))
+	o.Redactor = cmp.Or(o.Redactor, must(redact.New(redact.Options{Key: []byte("0123456789abcdef")})))
 	if o.Logger == nil {
 		o.Logger = slog.New(slog.DiscardHandler)
 	}
@@ -138,8 +142,7 @@ type tapFixture struct {
 
 func newTapFixture(t *testing.T) *tapFixture {
 	f := &tapFixture{t: t}
-	redactor := must(redact.New(redact.Options{Key: []byte("0123456789abcdef")}))
-	f.Tap = must(NewTap(Options{Sink: &f.sink, Redactor: redactor, MaxBody: 1000, Logger: slog.New(slog.DiscardHandler)}))
+	f.Tap = must(NewTap(Options{Sink: &f.sink, Redactor: allReadable, MaxBody: 1000, Logger: slog.New(slog.DiscardHandler)}))
 	return f
 }
 

@@ -20,13 +20,14 @@ type message struct {
 	protobuf bool // its JSON was decoded from protobuf
 	failure  Failure
 	status   int
-	trailer  http.Header
 }
 
 // A redactedPair is a decoded and redacted Pair. Only redacted data is ever encoded.
 type redactedPair struct {
 	client, route string
 	messages      [4]message // the request, then the legs
+	differences   []redact.Difference
+	words         map[string]string
 }
 
 // Indexes into redactedPair.messages.
@@ -44,13 +45,13 @@ func (e *encoder) prepare(p *Pair) redactedPair {
 	messages := out.messages[:1+len(legs)]
 
 	messages[requestIndex] = e.decode(p.Request.Header, p.Request.Body)
-	messages[requestIndex].URL = p.Request.URL
+	messages[requestIndex].URL = cmp.Or(p.Request.URL, "/")
 	for i, leg := range legs {
 		m := &messages[prodIndex+i]
 		m.failure = leg.Failure
 		if m.failure == "" {
 			*m = e.decode(leg.Header, leg.Body)
-			m.status, m.trailer = leg.Status, sentTrailers(leg.Trailer)
+			m.status, m.Trailer = leg.Status, sentTrailers(leg.Trailer)
 		}
 	}
 	rpc := e.decodeRPC(p.Schema, &p.Request, messages)
@@ -67,16 +68,17 @@ func (e *encoder) prepare(p *Pair) redactedPair {
 			x.Messages[i].Body = nil
 		}
 	}
-	putBackTrailers := addTrailers(&x, messages)
 	e.redactor.Redact(&x)
-	putBackTrailers()
 	for i := range messages {
 		messages[i].Message = x.Messages[i]
 	}
 
-	out.client = cmp.Or(x.Client, Unidentified)
+	out.client, out.differences, out.words = cmp.Or(x.Client, Unidentified), x.Differences, x.Words
 	route := rpcRoute(rpc, p.Route, p.Request.Method, messages[requestIndex].URL)
-	out.route = routeName(route, x.Name, p.Request.Method, cmp.Or(p.Template, messages[requestIndex].URL))
+	if route == "" && p.Template != "" {
+		route = templateRoute(p.Request.Method, p.Template)
+	}
+	out.route = routeName(route, x.Name, p.Request.Method, messages[requestIndex].URL)
 	return out
 }
 

@@ -104,7 +104,7 @@ func NewRecorder(o Options) (*Recorder, error) {
 	}
 	r := &Recorder{counters: newCounters(o.OfCalls)}
 	r.budget = r.newBudget(o.MaxHeld, o.Logger)
-	r.encoder.Store(&encoder{redactor: o.Redactor, run: o.Run, maxBody: o.MaxBody, routes: new(storedRoutes), meter: alloc.Unmetered})
+	r.encoder.Store(&encoder{redactor: o.Redactor, run: o.Run, maxBody: o.MaxBody, meter: alloc.Unmetered})
 	r.queue = newQueue(r.budget, r.counters, o.Logger)
 	r.sink = newSinkWriter(o, r.budget, r.counters)
 	r.shutdown = newShutdown(r.counters, r.sink.cancel)

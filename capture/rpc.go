@@ -35,11 +35,11 @@ func (e *encoder) decodeRPC(schema Schema, r *Request, messages []message) rpc.C
 		if m.failure != "" || m.unread {
 			continue
 		}
-		decoded := rpc.Message{URL: m.URL, Status: m.status, Header: m.Header, Trailer: m.trailer, Body: m.Body, Opaque: m.Opaque}
+		decoded := rpc.Message{URL: m.URL, Status: m.status, Header: m.Header, Trailer: m.Trailer, Body: m.Body, Opaque: m.Opaque}
 		if decode(&decoded) != nil {
 			m.failure, decoded.Body = TooLarge, nil
 		}
-		m.URL, m.Header, m.trailer, m.Body, m.Opaque = decoded.URL, decoded.Header, decoded.Trailer, decoded.Body, decoded.Opaque
+		m.URL, m.Header, m.Trailer, m.Body, m.Opaque = decoded.URL, decoded.Header, decoded.Trailer, decoded.Body, decoded.Opaque
 		m.size, m.protobuf = len(m.Body), rpc.IsProtobuf(m.Header)
 	}
 	if !d.NamesMethod() {

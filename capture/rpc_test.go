@@ -63,7 +63,6 @@ func TestAMessageThatGrowsPastTheBudgetIsShed(t *testing.T) {
 	// 300 KB of empty messages, whose defaults end at the limit on JSON. The digest would need no room.
 	p.Prod.Header = http.Header{"Content-Type": {"application/protobuf; proto=" + grpctest.Package + ".Everything"}}
 	p.Request.URL, p.Prod.Body = "/a.B/Get", []byte(strings.Repeat("\xaa\x01\x00", 100_000))
-	r.encoder.Load().routes.add("POST /a.B/Get")
 	r.Record(&p)
 	closeRecorder(t, r)
 	checkEqual(t, "the lake", strings.Join(outcomes(t, &s), " "), `["POST /a.B/Get","shed","shed"]`)
@@ -75,10 +74,10 @@ func TestACallKeepsItsTrailers(t *testing.T) {
 		w.Header().Set("Trailer", "Total")
 		_, _ = io.WriteString(w, "[1]")
 		w.Header().Set("Total", "7")
-		w.Header().Set(http.TrailerPrefix+"More", "no")
+		w.Header().Set(http.TrailerPrefix+"More", "false")
 	})
 	fetch(f.Transport("client", nil), forkedRequest(t.Context(), "GET", f.serve(handler), ""))
 	fetch(http.DefaultTransport, forkedRequest(t.Context(), "GET", f.serve(f.Handler("server", handler)), ""))
-	const want = `{"more":["no"],"total":["7"]}`
+	const want = `{"more":["false"],"total":["7"]}`
 	checkEqual(t, "the trailers", strings.Count(f.calls("response.trailers"), want), 2)
 }

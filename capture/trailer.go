@@ -3,28 +3,7 @@ package capture
 import (
 	"net/http"
 	"strings"
-
-	"github.com/darkfork/darkfork/redact"
 )
-
-// addTrailers adds the trailers of messages to x, as the headers of further messages. Call the
-// result once x is redacted, to put them back.
-func addTrailers(x *redact.Exchange, messages []message) (putBack func()) {
-	next := len(x.Messages)
-	for i := range messages {
-		if len(messages[i].trailer) > 0 {
-			x.Messages = append(x.Messages, redact.Message{Header: messages[i].trailer})
-		}
-	}
-	return func() {
-		for i := range messages {
-			if len(messages[i].trailer) > 0 {
-				messages[i].trailer = x.Messages[next].Header
-				next++
-			}
-		}
-	}
-}
 
 // sentTrailers returns trailer without the names that were announced and never sent.
 func sentTrailers(trailer http.Header) (sent http.Header) {

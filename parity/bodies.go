@@ -40,10 +40,10 @@ func bodyPart(prod, test, control *capture.RecordLeg) delta.Part {
 		whole.Kind = delta.Added
 	case (prod.Text == "") != (test.Text == "") || (prod.Digest == "") != (test.Digest == ""):
 		whole.Kind = delta.Retyped
+	case prod.Format != test.Format && prod.Format != "" && test.Format != "": // which says more than their tokens
+		return delta.Part{Kind: delta.Retyped, Prod: textNode(prod.Format), Test: textNode(test.Format)}
 	case whole.Prod.Text != whole.Test.Text, prod.Size != test.Size && prod.Size != 0 && test.Size != 0:
 		whole.Kind = delta.Value
-	case prod.Format != test.Format && prod.Format != "" && test.Format != "": // what set them apart was redacted
-		return delta.Part{Kind: delta.Retyped, Prod: textNode(prod.Format), Test: textNode(test.Format)}
 	}
 	return whole
 }

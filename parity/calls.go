@@ -112,7 +112,7 @@ func (c *callComparer) compareOne(prod, test, control *calls.Call) {
 	for i, call := range [...]*calls.Call{prod, test, control} {
 		paths[i], queries[i], _ = strings.Cut(call.URL, "?")
 	}
-	if paths[0] != paths[1] {
+	if payload.WithoutKinds(paths[0]) != payload.WithoutKinds(paths[1]) {
 		c.add(prod, "request", "url", &delta.Finding{Kind: delta.Value, Prod: textNode(prod.URL), Test: textNode(test.URL)})
 	}
 	c.addAll(prod, "request", c.requests.Compare(queryPart(queries[0], queries[1], queries[2])))

@@ -90,6 +90,7 @@ func (c *comparer) compare(r *capture.Record) *score.Pair {
 		return p
 	}
 
+	c.walker.Words = r.Words
 	o := c.compareAnswers(&a, rules.body)
 	p.Notes = append(p.Notes, o.Notes...)
 	if exprFailed && !o.Over { // an expression that fails counts as a difference

@@ -1,6 +1,7 @@
 package parity_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
@@ -13,7 +14,7 @@ import (
 
 const html, csv, jsonLines, plain = "text/html", "text/csv", "application/x-ndjson", "text/plain"
 
-func redacted(t testing.TB, contentType string, bodies ...string) []redact.Message {
+func redacted(t testing.TB, contentType string, bodies ...string) redact.Exchange {
 	t.Helper()
 	redactor, err := redact.New(redact.Options{Key: []byte("0123456789abcdef")})
 	if err != nil {
@@ -24,23 +25,24 @@ func redacted(t testing.TB, contentType string, bodies ...string) []redact.Messa
 		x.Messages = append(x.Messages, redact.Message{Header: http.Header{"Content-Type": {contentType}}, Body: []byte(text)})
 	}
 	redactor.Redact(&x)
-	return x.Messages
+	return x
 }
 
 // recorded returns the pair that the proxy would store of production's body, the test path's, and
 // the control leg's if there is one.
 func recorded(t testing.TB, contentType string, bodies ...string) pair {
 	t.Helper()
-	messages := redacted(t, contentType, bodies...)
+	x := redacted(t, contentType, bodies...)
 	leg := func(m redact.Message) string {
 		if m.Form == redact.JSON {
 			return `"status":200,"json":` + string(m.Body)
 		}
 		return textLeg(contentType, string(m.Body)) + `,"format":"` + m.Format + `"`
 	}
-	p := pair{prod: leg(messages[0]), test: leg(messages[1])}
+	p := pair{prod: leg(x.Messages[0]), test: leg(x.Messages[1])}
 	if len(bodies) > 2 {
-		p.more = `,"control":{` + leg(messages[2]) + `}`
+		words, _ := json.Marshal(x.Words)
+		p.more = `,"control":{` + leg(x.Messages[2]) + `},"words":` + string(words)
 	}
 	return p
 }
@@ -58,7 +60,7 @@ func TestEveryFormatIsScoredByItsFields(t *testing.T) {
 		{"lines: a rule", "{path: $..took, ignore: true}", jsonLines, "{\"took\":3}\n{}", "{\"took\":9}\n{}", "", 0},
 
 		{"CSV: spelling", "", csv, rows, "\ufeff\"total\",\"sku\"\r\n100,\"A\"\r\n5.0,B", "", 0},
-		{"CSV: another separator", "", csv, rows, "sku;total\nA;100.00\nB;5\n", "value $", 1},
+		{"CSV: another separator", "", csv, rows, "sku;total\nA;100.00\nB;5\n", "type $", 1},
 		{"CSV: the threshold", "", csv, rows, "sku,total\nA,101.00\nB,5\n", "", 0.01},
 		{"CSV: a column", "", csv, rows, "sku,total\nA,110.00\nB,5\n", "value $[*].total", 0.1},
 		{"CSV: an id", "", csv, "item,order_id\nA,100", "item,order_id\nA,101", "value $[*].order_id", 1},

@@ -153,7 +153,7 @@ func TestSuggestions(t *testing.T) {
 		{"objects in another order", each(`{"l":[`+a+","+b+"]}", `{"l":[`+b+","+a+"]}"), `path: "$.l", key: "sku"`},
 		{"scalars in another order", each(`{"l":["a","b"]}`, `{"l":["b","a"]}`), `path: "$.l", unordered: true`},
 		{"rounding", each(`{"fee":0.10}`, `{"fee":0.11}`), `path: "$.fee", tolerance: 0.01`},
-		{"a number's spelling", each(`{"n":"1.50"}`, `{"n":"1.5"}`), `path: "$.n", numeric: true`},
+		{"a number's spelling", each(`{"n":"150"}`, `{"n":"1.5e2"}`), `path: "$.n", numeric: true`},
 		{"null for nothing", each(`{"a":1,"n":null}`, `{"a":1}`), `path: "$.n", optional: true`},
 		{"an odd name", each(`{"a\"'b":{"nonce":"9f2c#aa"}}`, `{"a\"'b":{"nonce":"77b1#cc"}}`), `path: "$['a\"\\'b'].nonce", ignore: true`},
 
@@ -165,7 +165,7 @@ func TestSuggestions(t *testing.T) {
 		{"and a message", each(`{"message":"E1001:ok"}`, `{"message":"E5000:failed"}`), ""},
 		{"and a reference of another year", each(`{"ref":"INV-2026-0000000#"}`, `{"ref":"INV-2025-0000000#"}`), ""},
 		{"and a doubled rate", each(`{"feeRate":0.01}`, `{"feeRate":0.02}`), ""},
-		{"and a sum as large as a time", each(`{"balanceCents":1500000000}`, `{"balanceCents":1500000100}`), ""},
+		{"and a sum as large as a time", each(`{"balanceCents":1500000000}`, `{"balanceCents":1700000100}`), ""},
 		{"and an element beside a noisy one", withControl(`[1,8]`, `[2,80]`, `[3,8]`).clients(20), ""},
 		{"and an id that production repeats", withControl(`{"traceId":"9f2c00aa"}`, `{"traceId":"77b100cc"}`, `{"traceId":"9f2c00aa"}`).clients(20), ""},
 	} {

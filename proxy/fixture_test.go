@@ -243,7 +243,7 @@ func newFixture(t *testing.T, prepare ...func(*fixture)) *fixture {
 		t.Cleanup(o.Close)
 	}
 
-	f.redactor = must(redact.New(redact.Options{Key: []byte("0123456789abcdef")}))
+	f.redactor = must(redact.New(redact.Options{Key: []byte("0123456789abcdef"), Readable: []string{"$"}})) // tests tell legs apart by their text
 	f.options.Recorder = must(capture.NewRecorder(capture.Options{Sink: f, Redactor: f.redactor, MaxBody: f.maxBody, OfCalls: f.tap, Logger: f.options.Logger}))
 	if f.tap {
 		f.proxy = must(NewTap("pricing", f.options))

@@ -33,7 +33,7 @@ func (st *redactState) readBody(m *Message) *document {
 }
 
 // scanBody adds the slots of d, read as f. Most formats are walked as a tree. These are not: JSON,
-// for speed; a form, whose names may be paths; and plain text, where a value may span lines.
+// for speed; a form, whose names may be paths; and plain text.
 func (st *redactState) scanBody(d *document, f *body.Format, contentType string) error {
 	switch f {
 	case body.JSON:
@@ -42,20 +42,29 @@ func (st *redactState) scanBody(d *document, f *body.Format, contentType string)
 		return st.scanMultipart(d, contentType)
 	case body.Form:
 		st.scanForm(d, 0, len(d.source), st.rootContext(), "")
-	case body.Text:
-		st.scanAny(d, 0, len(d.source), st.rootContext())
 	default:
-		return st.scanTree(d, f, 0, len(d.source), st.rootContext())
+		return st.scanTextBody(d, f)
+	}
+	return nil
+}
+
+func (st *redactState) scanTextBody(d *document, f *body.Format) error {
+	root := st.rootContext()
+	d.byWords = f.Shape == body.Lines || f.Shape == body.Rows || f.Shape == body.Page
+	switch {
+	case f.Shape == body.Lines && !st.isOpen(d, root.mode): // it is compared by its lines, so each is one value
+		for start, end := range body.TextLines(d.source) {
+			d.addTrimmed(start, end, body.Verbatim, root)
+		}
+	case f == body.Text:
+		st.scanAny(d, 0, len(d.source), root)
+	default:
+		return st.scanTree(d, f, 0, len(d.source), root)
 	}
 	return nil
 }
 
 func (st *redactState) scanJSON(d *document) error {
-	if st.base != nil && st.scanAgainstBase(d, st.base) {
-		st.base.isBase = true
-		return nil
-	}
-	d.edits = d.edits[:0]
 	s := jsonScanner{redactState: st, d: d, source: d.source}
 	d.isJSON = s.value(st.rootContext()) && s.peek() == 0 && s.i == len(d.source)
 	switch {
@@ -63,8 +72,6 @@ func (st *redactState) scanJSON(d *document) error {
 		return body.ErrOpaque
 	case !d.isJSON:
 		return body.ErrSyntax
-	case st.counts == nil: // incremental redaction would not count the tokens that it copies
-		st.base = d
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ const (
 	nonASCII     byteClass = 1 << iota
 	structural             // may start or be part of a document nested in a text
 	shapeTrigger           // one of shape.TriggerBytes
+	splitsWords            // see body.Words
 	notPlain               // ends a JSON string, starts an escape, or must be escaped
 )
 
@@ -28,6 +29,9 @@ var classOfByte = func() (table [256]byteClass) {
 	}
 	for _, b := range "{[<:=/" {
 		table[b] = structural
+	}
+	for _, b := range space + `,;&=|"'<>(){}` {
+		table[b] |= splitsWords
 	}
 	for _, b := range shape.TriggerBytes {
 		table[b] |= shapeTrigger

@@ -8,7 +8,6 @@ import (
 	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/body/kind"
-	"github.com/darkfork/darkfork/redact/internal/shape"
 )
 
 // classify is the first pass over a document and the documents nested in it. It sets each
@@ -34,14 +33,9 @@ func (st *redactState) classify(d *document) {
 		}
 		if st.mayBePersonal(s, text) {
 			s.tokenKind = st.classifyText(d, s.valueContext, text)
-			if s.tokenKind != kind.None {
-				continue
-			}
 		}
-		if s.class&shapeTrigger != 0 && shape.IsTimestamp(text) {
-			s.class = 0 // the most common text with digits and colons, and it needs no search
-		}
-		if s.class&structural == 0 || s.mode&(kept|leaf|isKey) != 0 {
+		st.classifyLeaf(d, s, text)
+		if s.tokenKind != kind.None || s.leaf.IsReadable() || s.class&structural == 0 || s.mode&(kept|flat|isKey) != 0 {
 			continue
 		}
 		switch inner := st.openNested(d, s, text); {
@@ -72,7 +66,7 @@ func (st *redactState) openNested(outer *document, s *slot, text []byte) *docume
 
 // isFreeText reports whether d is one piece of free text, with no structure.
 func (d *document) isFreeText() bool {
-	return len(d.slots) == 1 && d.slots[0].mode&leaf != 0 && d.slots[0].codec == body.Verbatim &&
+	return len(d.slots) == 1 && d.slots[0].mode&flat != 0 && d.slots[0].codec == body.Verbatim &&
 		d.slots[0].end-d.slots[0].start == len(bytes.Trim(d.source, space))
 }
 
@@ -82,10 +76,8 @@ func (st *redactState) mergeSplitMatches(d *document) {
 	for _, re := range st.patterns {
 		d.mergeSlots(re.FindAllIndex(d.source, -1), kind.Custom)
 	}
-	for _, id := range st.clients {
-		if len(id) > 2 && bytes.ContainsAny(id, "/:=&?#;<") { // characters that some format splits on
-			d.mergeClientID(id)
-		}
+	if len(st.client) > 2 && bytes.ContainsAny(st.client, "/:=&?#;<") { // characters that some format splits on
+		d.mergeClientID(st.client)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/darkfork/darkfork/internal/ascii"
 	"github.com/darkfork/darkfork/internal/body/field"
 	"github.com/darkfork/darkfork/internal/body/kind"
+	"github.com/darkfork/darkfork/internal/body/leaf"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/redact/internal/shape"
 )
@@ -18,7 +19,7 @@ import (
 // does, which saves the call.
 func (st *redactState) mayBePersonal(s *slot, text []byte) bool {
 	const relevant = field.Key | field.Person | field.Name | field.StandalonePart | labelled
-	return s.kind|s.hint != kind.None || s.role&relevant != 0 || st.strict || st.isClientID(text)
+	return s.kind|s.hint != kind.None || s.role&relevant != 0 || st.isClientID(text)
 }
 
 // classifyText returns the token kind if the whole text is personal, and adds the text to
@@ -56,8 +57,9 @@ func (st *redactState) classifyText(d *document, vc valueContext, text []byte) k
 	}
 	if k != kind.None {
 		st.addKnownValue(k, text, c)
-	} else if st.strict && vc.mode&strictExempt == 0 {
-		return kind.Text
+	}
+	if c == byOwnField && len(text) > 3 && (k != kind.Secret || len(text) >= minSecretLen) {
+		st.shareKind(k, domainText, text)
 	}
 	return k
 }
@@ -67,7 +69,7 @@ func (st *redactState) classifyText(d *document, vc valueContext, text []byte) k
 const minDistinctDigits = 6
 
 func (st *redactState) isClientID(text []byte) bool {
-	return slices.ContainsFunc(st.clients, func(id []byte) bool { return bytes.Equal(text, id) })
+	return len(text) > 0 && bytes.Equal(text, st.client)
 }
 
 // isClientValue reports whether the whole text is a client id in this context. A short
@@ -77,7 +79,7 @@ func (st *redactState) isClientValue(vc valueContext, text []byte) bool {
 	if !st.isClientID(text) {
 		return false
 	}
-	return !vc.role.Has(field.Measure|field.Descriptor|field.Version) || len(text) >= minDistinctDigits || countDigits(text) < len(text)
+	return !vc.role.Has(field.Measure|field.Detail|field.Version) || len(text) >= minDistinctDigits || countDigits(text) < len(text)
 }
 
 // matchesHint reports whether text looks like the kind that its field hints at. A field
@@ -133,44 +135,39 @@ var seed = maphash.MakeSeed()
 // "100" must not cause the quantity 100 to be redacted.
 func valueHash(domain byte, value []byte) uint64 { return maphash.Bytes(seed, value) ^ uint64(domain) }
 
-// sharedKindSize is what an entry of a map from hashes to kinds takes, with its share of free cells.
-const sharedKindSize = 40
+// mapEntrySize is what an entry of a map by hashes takes, with its share of free cells.
+const mapEntrySize = 40
 
-// shareKind records the kind that a value got from its sibling fields, so that finalKind
-// gives an equal value the same kind on every leg.
+// shareKind records the kind of a personal value, so that finalKind gives an equal value the same
+// kind wherever it stands.
 func (st *redactState) shareKind(k kind.Kind, domain byte, text []byte) {
 	if k != kind.None {
 		hash := valueHash(domain, text)
 		known := st.sharedKinds[hash]
 		if known == kind.None {
-			st.memory.Add(sharedKindSize)
+			st.memory.Add(mapEntrySize)
 		}
 		st.sharedKinds[hash] = kind.Preferred(known, k)
 	}
 }
 
-// finalKind returns a slot's token kind. Call it after the whole record has been read.
-func (st *redactState) finalKind(s *slot, domain byte, text []byte) kind.Kind {
-	if !s.role.Has(field.Name|labelled) || len(st.sharedKinds) == 0 || s.mode&kept != 0 {
-		return s.tokenKind
-	}
-	return kind.Preferred(s.tokenKind, st.sharedKinds[valueHash(domain, text)])
+// numberNeedsSlot is false of a short number that stays whatever the other legs hold. A body can
+// have millions.
+func (st *redactState) numberNeedsSlot(vc valueContext, number []byte) bool {
+	return len(number) > 2 || !leaf.Of(vc.name, number, leaf.Number).IsReadable() || st.numberMayBePersonal(vc, number)
 }
 
-// numberNeedsSlot reports whether a JSON number could be personal in this context. Most
-// cannot, and get no slot.
-func (st *redactState) numberNeedsSlot(vc valueContext, number []byte) bool {
-	return vc.kind != kind.None || vc.role.Has(field.Container) || vc.role.Has(field.Identifier) && len(st.clients) > 0 || vc.depth == 0 ||
+func (st *redactState) numberMayBePersonal(vc valueContext, number []byte) bool {
+	return vc.kind != kind.None || vc.role.Has(field.Container) || vc.role.Has(field.Identifier) && len(st.client) > 0 || vc.depth == 0 ||
 		vc.role.Has(labelled) && mayBeSerial(number) || st.isLongClientID(vc, number)
 }
 
 // isLongClientID reports whether a JSON number is a client id that is too long to match by
 // chance. It is false in a field that holds an amount.
 func (st *redactState) isLongClientID(vc valueContext, number []byte) bool {
-	return !vc.role.Has(field.Measure) && slices.ContainsFunc(st.clients, func(id []byte) bool {
-		return len(id) >= minDistinctDigits && ascii.IsDigit(id[0]) &&
-			(bytes.HasPrefix(number, id) || slices.ContainsFunc(number, ascii.IsLetter)) && bytes.Equal(canonicalNumber(number), id)
-	})
+	id := st.client
+	return !vc.role.Has(field.Measure) && len(id) >= minDistinctDigits && ascii.IsDigit(id[0]) &&
+		(bytes.HasPrefix(number, id) || slices.ContainsFunc(number, ascii.IsLetter)) && bytes.Equal(canonicalNumber(number), id)
 }
 
 // mayBeSerial is a cheap check that rules out most amounts before they are canonicalized.
@@ -184,7 +181,14 @@ func mayBeSerial(number []byte) bool {
 
 // classifyNumber sets the token kind of a slot that holds a JSON number.
 func (st *redactState) classifyNumber(d *document, s *slot) {
-	value := canonicalNumber(d.source[s.start:s.end])
+	number := d.source[s.start:s.end]
+	if st.numberMayBePersonal(s.valueContext, number) {
+		st.findPersonalNumber(d, s, canonicalNumber(number))
+	}
+	st.classifyLeaf(d, s, number)
+}
+
+func (st *redactState) findPersonalNumber(d *document, s *slot, value []byte) {
 	switch {
 	case (s.kind != kind.None || s.role.Has(field.Identifier|field.Container) || s.depth == 0) && st.isClientValue(s.valueContext, value), st.isLongClientID(s.valueContext, value):
 		s.tokenKind = kind.Client

@@ -6,6 +6,7 @@ import (
 	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/internal/body/field"
 	"github.com/darkfork/darkfork/internal/body/kind"
+	"github.com/darkfork/darkfork/internal/body/leaf"
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
@@ -21,25 +22,42 @@ type valueContext struct {
 }
 
 type extraContext struct {
+	position
+	name leaf.Name
+	hint kind.Kind // a value here is of this kind if it also looks like one
+}
+
+type position struct {
 	group int32 // the object that holds the nearest field, as an index into document.groups
+	// place is a hash of the nearest field's name and, in a table, of the column. By it, a value
+	// is matched with another leg's.
+	place uint32
 	depth uint16
-	hint  kind.Kind // a value here is of this kind if it also looks like one
 }
 
 // A mode is a set of flags that control how a value is treated.
-type mode uint16
+type mode uint32
 
 const (
-	kept         mode = 1 << iota // covered by Options.Keep
-	forced                        // covered by Options.Paths, which redacts descriptors too
-	tracksPaths                   // the user's paths are being matched, in redactState.cursors
-	ownKind                       // the kind comes from the value's own field, not from an ancestor
-	strictExempt                  // strict mode does not force a token, but the finders still run
-	isKey                         // a key or a tag name, not a value
-	leaf                          // not to be searched for nested documents
-	pathSegment                   // a segment of a URL's path
+	kept        mode = 1 << iota // covered by Options.Keep
+	open                         // readable, but for what the finders find
+	fixed                        // open, and searched only for the client and the secrets that the caller gave, so that no payload changes it
+	forced                       // covered by Options.Paths, which redacts descriptors too
+	tracksPaths                  // the user's paths are being matched, in redactState.cursors
+	ownKind                      // the kind comes from the value's own field, not from an ancestor
+	closed                       // hidden, whatever it is
+	isKey                        // a key or a tag name, not a value
+	isData                       // a key that is data, and so hidden
+	mayBeData
+	isString // no number, whatever it looks like
+	flat     // not to be searched for nested documents
+	inArray
+	namesClient // see Exchange.GuessClients
+	strictKeys  // see leaf.Key
+	peopleKeys
+	pathSegment // a segment of a URL's path
 
-	inherited = kept | forced | tracksPaths
+	inherited = kept | open | forced | tracksPaths
 )
 
 // A group describes the members of one object, element or form, so that a value can be
@@ -83,10 +101,21 @@ func (st *redactState) memberContext(d *document, parent valueContext, g int32, 
 // memberContextFor is memberContext for a name whose class is already known.
 func (st *redactState) memberContextFor(d *document, parent valueContext, g int32, name []byte, fc fieldClass) valueContext {
 	d.groups[g].siblings |= fc.Role
-	vc := valueContext{role: fc.Role, mode: parent.mode & inherited, kind: parent.kind, extraContext: extraContext{group: g, depth: parent.depth + 1}}
+	vc := valueContext{role: fc.Role, mode: parent.mode & inherited, kind: parent.kind}
+	vc.position = position{group: g, place: fc.place, depth: parent.depth + 1}
+	vc.name = parent.name.Member(fc.Key)
+	if fc.namesClient || parent.mode&namesClient != 0 && string(name) == "id" {
+		vc.mode |= namesClient
+	}
+	if fc.Strict {
+		vc.mode |= strictKeys
+	}
+	if fc.People {
+		vc.mode |= peopleKeys
+	}
 	switch {
 	case vc.mode&(kept|forced) != 0:
-	case fc.Role.Has(field.Descriptor):
+	case fc.Role.Has(field.Detail):
 		vc.kind = kind.None
 	case fc.AlwaysPersonal():
 		vc.kind = fc.Kind
@@ -124,6 +153,11 @@ func (st *redactState) memberContextFor(d *document, parent valueContext, g int3
 func (st *redactState) elementContext(parent valueContext, i int) valueContext {
 	vc := parent
 	vc.depth++
+	vc.name = parent.name.Element()
+	vc.mode = vc.mode&^(strictKeys|peopleKeys) | inArray
+	if parent.mode&inArray != 0 { // a row of a table
+		vc.place += uint32(i)
+	}
 	if vc.mode&tracksPaths == 0 {
 		return vc
 	}
@@ -134,6 +168,7 @@ func (st *redactState) elementContext(parent valueContext, i int) valueContext {
 // row out: $.memo is also $[*].memo.
 func (st *redactState) rowContext(root valueContext, i int) valueContext {
 	vc := st.elementContext(root, i)
+	vc.mode &^= inArray
 	if vc.mode&tracksPaths != 0 {
 		row := st.cursors[int(vc.depth)*len(st.paths):]
 		for i := range st.paths {
@@ -170,6 +205,9 @@ func (vc valueContext) withOverride(o override) valueContext {
 	switch o {
 	case 0:
 		return vc
+	case readable:
+		vc.mode |= open
+		return vc
 	case keep:
 		vc.mode = vc.mode&^forced | kept
 		vc.kind = kind.None
@@ -185,9 +223,16 @@ func (vc valueContext) withOverride(o override) valueContext {
 	return vc
 }
 
-// forKey returns the context of a key or a tag name inside the object at vc.
-func (vc valueContext) forKey() valueContext {
-	key := valueContext{mode: vc.mode&kept | isKey | strictExempt, extraContext: extraContext{hint: vc.kind}}
+// forKey returns the context of a key, whose class is fc, inside the object at vc.
+func (vc valueContext) forKey(fc fieldClass) valueContext {
+	key := valueContext{mode: vc.mode&(kept|open) | isKey}
+	key.hint, key.place = vc.kind, ^fc.place
+	if fc.override == 0 && (fc.Style == leaf.Data || fc.Style == leaf.Capitalized && vc.mode&strictKeys != 0 || fc.Style != leaf.Known && vc.mode&peopleKeys != 0) {
+		key.mode |= isData
+	}
+	if fc.Style == leaf.Capitalized { // another leg may have it where it is data
+		key.mode |= mayBeData
+	}
 	if vc.role.Has(field.Container) {
 		key.hint = kind.Preferred(key.hint, vc.hint)
 	}
@@ -196,8 +241,8 @@ func (vc valueContext) forKey() valueContext {
 
 // forFreeText returns the context of the free text between the structured parts of the value at vc.
 func (vc valueContext) forFreeText() valueContext {
-	vc.role &= field.Descriptor | field.Measure | field.Version
-	vc.mode |= leaf
+	vc.role &= field.Detail | field.Measure | field.Version
+	vc.mode |= flat
 	vc.hint = kind.None
 	return vc
 }

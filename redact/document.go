@@ -6,6 +6,7 @@ import (
 	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/body/kind"
+	"github.com/darkfork/darkfork/internal/body/leaf"
 )
 
 // maxNesting limits how deeply documents may nest, as with JSON in a URL in a JSON string.
@@ -19,16 +20,11 @@ type document struct {
 	source   []byte
 	slots    []slot // sorted and non-overlapping; at most one for each byte of source
 	groups   []group
-	level    int  // how many documents enclose this one
-	isJSON   bool // a JSON body, which must stay valid JSON
-	hasSpace bool // contains JSON with white space between tokens
-
-	// For incremental redaction: see incremental.go.
-	base     *document // nil unless this document was scanned against a base
-	edits    []edit
-	isBase   bool
-	redacted []byte // the redacted body, which documents based on this one copy from
-	shifts   []shift
+	level    int     // how many documents enclose this one
+	isJSON   bool    // a JSON body, which must stay valid JSON
+	hasSpace bool    // contains JSON with white space between tokens
+	byWords  bool    // it is lines, cells or a page, where a control leg excuses only the words that vary
+	values   []value // of a leg, what is compared with the other legs: see legs.go
 
 	sourceCopy, decoded, rewritten []byte // reused buffers
 }
@@ -38,9 +34,10 @@ type slot struct {
 	start, end int
 	valueContext
 	codec     body.Codec
-	class     byteClass // of the decoded text; set by classify, or by the JSON scanner
-	tokenKind kind.Kind // set by classify if the whole value is personal
-	hasNested bool      // set by classify if the value contains a document
+	class     byteClass  // of the decoded text; set by classify, or by the JSON scanner
+	leaf      leaf.Class // set by classify
+	tokenKind kind.Kind  // set by classify if the whole value is hidden
+	hasNested bool       // set by classify if the value contains a document
 }
 
 // openDocument pushes an empty document on the stack, reusing an earlier one's buffers.
@@ -52,8 +49,7 @@ func (st *redactState) openDocument(source []byte) *document {
 	st.openDocuments++
 	// Group 0 is for values that have no field name.
 	d.source, d.slots, d.groups = source, d.slots[:0], append(alloc.Grow(d.memory, d.groups[:0], 1), group{})
-	d.level, d.isJSON, d.hasSpace = 0, false, false
-	d.base, d.edits, d.isBase, d.shifts = nil, d.edits[:0], false, d.shifts[:0]
+	d.level, d.isJSON, d.hasSpace, d.byWords, d.values = 0, false, false, false, d.values[:0]
 	return d
 }
 
@@ -105,6 +101,29 @@ func (d *document) decode(start, end int, c body.Codec) []byte {
 		return d.source[start:end]
 	}
 	return d.unescape(d.source[start:end], c)
+}
+
+// signed returns what the token of source[start:end] is made from. Equal numbers give the same
+// bytes. The result is valid until the next call of decode.
+func (d *document) signed(start, end int, c body.Codec, syntax leaf.Syntax) (domain byte, text []byte) {
+	text = d.decode(start, end, c)
+	switch {
+	case syntax == leaf.Number:
+		return domainNumber, canonicalNumber(text)
+	case syntax == leaf.Untyped && leaf.IsNumber(text):
+		return domainText, canonicalNumber(text)
+	}
+	return domainText, text
+}
+
+func (s *slot) syntax() leaf.Syntax {
+	switch {
+	case s.codec == body.JSONNumber:
+		return leaf.Number
+	case s.codec == body.PlainJSON || s.codec == body.JSONString || s.mode&(isString|isKey) != 0:
+		return leaf.String
+	}
+	return leaf.Untyped
 }
 
 func (d *document) unescape(raw []byte, c body.Codec) []byte {

@@ -25,5 +25,5 @@ func Example() {
 	// Output:
 	// /clients/[client:564d6393f38055e3]/portfolio
 	// {"owner":{"name":"[name:70940dcc913868e1]"},"total":100.00}
-	// {"greeting":"Dear [name:70940dcc913868e1]","total":106.00}
+	// {"greeting":"[text:e803a3ce2d35d976]","total":106.00}
 }

@@ -1,17 +1,25 @@
 package redact
 
 import (
+	"hash/maphash"
+	"regexp"
+
 	"github.com/darkfork/darkfork/internal/body/field"
 	"github.com/darkfork/darkfork/internal/body/kind"
+	"github.com/darkfork/darkfork/internal/body/leaf"
 )
 
 // A fieldClass is what the built-in vocabulary and the user's settings say about a field name.
 type fieldClass struct {
-	field.Field
-	override override
+	leaf.Key
+	override    override
+	namesClient bool
+	place       uint32 // a hash of the name; 0 for one that is data
 }
 
-const maxCachedNames, maxNameLen = 4096, 128
+var clientField = regexp.MustCompile(`^(?:client|customer|user|member|account)(?:id|no|number)?s?$`)
+
+const maxCachedNames, maxNameLen = 4096, leaf.MaxKeyLen
 
 // A fieldCache holds the classes of at most maxCachedNames field names. It is emptied when
 // full, so names that never repeat (ids used as keys) cost only time.
@@ -53,7 +61,7 @@ func (st *redactState) classifyField(name []byte) fieldClass {
 	if n > maxNameLen {
 		fc := st.classifyField(name[n-maxNameLen:]) // the last words decide
 		fc.Role &^= field.InVocabulary
-		return fc
+		return fieldClass{Key: leaf.Key{Field: fc.Field, Style: leaf.Data}, override: fc.override}
 	}
 	i := byte(n)*37 + name[0]*11 + name[n/2]*5 + name[n-1]
 	st.fieldCache.next[st.fieldCache.last] = i
@@ -65,7 +73,11 @@ func (st *redactState) classifyField(name []byte) fieldClass {
 	e, ok := st.fieldCache.all[string(name)]
 	if !ok {
 		e.name = string(name)
-		e.Field = field.Classify(e.name)
+		e.Key = leaf.ParseKey(e.name)
+		e.namesClient = clientField.MatchString(field.Fold(e.name))
+		if e.Style != leaf.Data {
+			e.place = uint32(maphash.Bytes(seed, name))
+		}
 		if len(st.fields) > 0 {
 			e.override = st.fields[field.Fold(e.name)]
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/darkfork/darkfork/internal/ascii"
 	"github.com/darkfork/darkfork/internal/body/field"
 	"github.com/darkfork/darkfork/internal/body/kind"
+	"github.com/darkfork/darkfork/internal/body/leaf"
 	"github.com/darkfork/darkfork/redact/internal/shape"
 	"github.com/darkfork/darkfork/redact/internal/valueset"
 )
@@ -19,15 +20,18 @@ import (
 // are none, it appends nothing and returns false.
 func (st *redactState) rewriteFreeText(dst, text []byte, s *slot) (out []byte, changed bool) {
 	spans := st.spans[:0]
-	for _, id := range st.clients {
-		if needsFindClient(id, text) {
-			spans = st.findClient(spans, text, id)
-		}
+	if needsFindClient(st.client, text) {
+		spans = st.findClient(spans, text, st.client)
 	}
-	spans = st.knownValues.Find(spans, text, valueset.FindOptions{
-		ExactCase:  s.mode&isKey != 0 || s.role.Has(field.Descriptor),
-		Quantity:   s.role.Has(field.Measure|field.Version) || s.role.Has(field.Descriptor) && countDigits(text) == len(text),
-		ClientOnly: s.mode&kept != 0 || s.role.Has(field.Descriptor) && isOneWord(text),
+	known := &st.knownValues
+	if s.mode&fixed != 0 {
+		known = &st.givenValues
+	}
+	describes := s.role.Has(field.Detail) || s.leaf == leaf.Descriptor
+	spans = known.Find(spans, text, valueset.FindOptions{
+		ExactCase:  s.mode&isKey != 0 || describes,
+		Quantity:   s.role.Has(field.Measure|field.Version) || describes && countDigits(text) == len(text),
+		ClientOnly: s.mode&kept != 0 || describes && isOneWord(text),
 	})
 	if s.mode&kept == 0 {
 		before := spans

@@ -3,9 +3,8 @@ package redact
 import (
 	"bytes"
 	"net/http"
-	"slices"
+	"regexp"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/internal/body"
@@ -25,7 +24,8 @@ func (st *redactState) readHeader(name, value string) *document {
 	switch {
 	case vc.mode&kept != 0 || vc.kind == kind.Custom: // the user's settings take precedence
 	case isProtocolHeader(name):
-		vc = valueContext{role: field.Descriptor | field.Measure | field.Version, mode: strictExempt | leaf}
+		scanProtocolValue(d, 0, len(value))
+		return d
 	case vc.kind != kind.None:
 	case strings.HasSuffix(name, "-Bin"): // gRPC's binary metadata, in base64
 		vc.kind = kind.Opaque
@@ -34,51 +34,81 @@ func (st *redactState) readHeader(name, value string) *document {
 	case strings.HasSuffix(name, "-User"): // as set by an authenticating proxy
 		vc.kind = kind.Name
 	case name == "Cookie" || name == "Set-Cookie":
-		st.scanCookies(d, name == "Set-Cookie")
+		st.scanCookies(d, name == "Set-Cookie", vc.mode&open)
 		return d
-	case name == "Location" || name == "Content-Location" || name == "Referer":
-		if !st.strict {
+	case st.strict:
+	case name == "Location" || name == "Content-Location" || name == "Referer" && st.allReadable:
+		if vc.mode&open == 0 {
 			st.scanURL(d, 0, len(value), "")
 			return d
 		}
-	case vc.hint != kind.None:
-	case (name == "X-Request-Id" || name == "X-Correlation-Id") && !st.containsClientID(d.source): // the caller may put anything here, so it is still searched
-		vc.role |= field.Measure
-		vc.mode |= strictExempt | leaf
-	case isTraceHeader(name) && utf8.ValidString(value) && !st.containsClientID(d.source):
+	}
+	switch {
+	case vc.kind != kind.None || vc.hint != kind.None || st.containsClientID(d.source):
+	case isTraceID(name, value):
 		st.openDocuments--
 		return nil
+	case strings.HasPrefix(name, "X-Darkfork-") && routeWord.MatchString(value): // the name of a run, a leg or a pair
+		vc = valueContext{role: field.Measure, mode: open | fixed | flat}
 	}
 	d.add(0, len(value), body.Verbatim, vc)
 	return d
 }
 
-// isTraceHeader reports whether a header holds an id generated for one request. Such ids
-// are stored unchanged: they link a record to the logs, and their digits could be mistaken
-// for a card number.
-func isTraceHeader(name string) bool {
+var traceLabels = strings.NewReplacer("Root=", "", "Self=", "", "Parent=", "", "Sampled=", "", "Lineage=", "", ";o=", "")
+
+// isTraceID reports whether a header holds hex digits that were generated for one request. They are
+// stored unchanged: they link a record to the logs, and could be mistaken for a card number.
+func isTraceID(name, value string) bool {
+	const uuidDigits = 32
 	switch name {
-	case "Traceparent", "B3", "X-Amzn-Trace-Id", "X-Cloud-Trace-Context":
-		return true
+	case "X-Request-Id", "X-Correlation-Id": // the caller may put anything here
+		if len(value) < uuidDigits {
+			return false
+		}
+	case "X-Amzn-Trace-Id", "X-Cloud-Trace-Context":
+		value = traceLabels.Replace(value)
+	case "Traceparent", "B3", "X-B3-Traceid", "X-B3-Spanid", "X-B3-Parentspanid", "X-B3-Sampled":
+	default:
+		return false
 	}
-	return strings.HasPrefix(name, "X-Darkfork-") || strings.HasPrefix(name, "X-B3-")
+	return strings.Trim(value, "0123456789abcdefABCDEF-/;:") == ""
 }
+
+var fileName = regexp.MustCompile(`(?i);\s*(?:file)?name[*\d]*\s*=`)
+
+// scanProtocolValue adds the slots of a header that describes the message. It stays, but for the name
+// of a file.
+func scanProtocolValue(d *document, start, end int) {
+	stop := end
+	if bytes.Contains(d.source[start:end], []byte("ame")) || bytes.Contains(d.source[start:end], []byte("AME")) {
+		if file := fileName.FindIndex(d.source[start:end]); file != nil {
+			stop = start + file[1]
+		}
+	}
+	d.add(start, stop, body.Verbatim, protocolContext)
+	d.add(stop, end, body.Verbatim, valueContext{kind: kind.File})
+}
+
+var protocolContext = valueContext{role: field.Detail | field.Measure | field.Version, mode: open | fixed | flat | isString}
 
 // containsClientID reports whether text equals a client id, or contains one that is too
 // long to be there by chance.
 func (st *redactState) containsClientID(text []byte) bool {
 	const minLen = 6
-	return st.isClientID(text) || slices.ContainsFunc(st.clients, func(id []byte) bool { return len(id) >= minLen && bytes.Contains(text, id) })
+	return st.isClientID(text) || len(st.client) >= minLen && bytes.Contains(text, st.client)
 }
 
 // isProtocolHeader reports whether a header describes the message rather than a person.
-// Strict mode leaves these readable, and a short numeric client id is not matched in them.
+// These stay readable, and a short numeric client id is not matched in them.
 func isProtocolHeader(name string) bool {
 	switch name {
 	case "Accept", "Accept-Encoding", "Accept-Ranges", "Age", "Allow", "Cache-Control", "Connection",
 		"Content-Encoding", "Content-Length", "Content-Range", "Content-Type", "Date", "Dnt", "Expires",
 		"If-Modified-Since", "Last-Modified", "Pragma", "Range", "Retry-After", "Server", "Transfer-Encoding",
 		"Upgrade-Insecure-Requests", "Vary", "X-Forwarded-Port", "X-Forwarded-Proto",
+		"Accept-Charset", "Accept-Language", "Content-Language", "Keep-Alive", "Trailer", "Upgrade", "Referrer-Policy",
+		"Strict-Transport-Security", "X-Content-Type-Options", "X-Frame-Options",
 		"Te", "Grpc-Status", "Grpc-Encoding", "Grpc-Accept-Encoding", "Grpc-Timeout",
 		"Connect-Protocol-Version", "Connect-Content-Encoding", "Connect-Accept-Encoding", "Connect-Timeout-Ms":
 		return true
@@ -89,7 +119,8 @@ func isProtocolHeader(name string) bool {
 // scanCookies adds the slots of a Cookie header, or of one Set-Cookie and its attributes.
 // Names stay readable, so that a missing cookie shows. Every cookie's value is a secret,
 // unless its name implies another kind.
-func (st *redactState) scanCookies(d *document, attributes bool) {
+func (st *redactState) scanCookies(d *document, attributes bool, opened mode) {
+	jar := valueContext{mode: opened}
 	for start, end := 0, len(d.source); start < end; {
 		stop := indexOrEnd(d.source, start, end, ';')
 		equals := indexOrEnd(d.source, start, stop, '=')
@@ -98,18 +129,22 @@ func (st *redactState) scanCookies(d *document, attributes bool) {
 		case equals == stop && isCookie:
 			d.addTrimmed(start, stop, body.Verbatim, valueContext{kind: kind.Secret})
 		case equals == stop:
-			d.addTrimmed(start, stop, body.Verbatim, valueContext{}.forKey())
+			d.addTrimmed(start, stop, body.Verbatim, jar.forKey(st.classifyField(bytes.TrimSpace(d.source[start:stop]))))
 		default:
 			name := bytes.TrimSpace(d.source[start:equals])
-			vc := st.memberContext(d, valueContext{}, 0, name)
-			if !isCookie && !bytes.EqualFold(name, []byte("path")) {
-				vc.role |= field.Measure
+			vc := st.memberContext(d, jar, 0, name)
+			if !isCookie && isOneOf(name, "max-age", "expires", "samesite", "priority") {
+				vc = protocolContext
 			}
 			if isCookie && vc.kind == kind.None && vc.mode&kept == 0 {
 				vc.kind = kind.Secret
 			}
-			d.addTrimmed(start, equals, body.Verbatim, valueContext{}.forKey())
-			d.addTrimmed(equals+1, stop, body.Verbatim, vc)
+			d.addTrimmed(start, equals, body.Verbatim, jar.forKey(st.classifyField(name)))
+			if !isCookie && isOneOf(name, "path") {
+				st.scanPath(d, equals+1, stop, "")
+			} else {
+				d.addTrimmed(equals+1, stop, body.Verbatim, vc)
+			}
 		}
 		start = stop + 1
 	}

@@ -26,6 +26,12 @@ const (
 	Other    How = "other"
 )
 
+// A Difference says how two hidden values differ that production and the test path have at one place.
+type Difference struct {
+	Prod, Test string // the digits of their tokens
+	How        How
+}
+
 // maxCompared is the length past which two texts are compared only from near where they part.
 const maxCompared = 4 << 10
 
@@ -57,6 +63,9 @@ func withoutSpaces(text string) string { return strings.Join(strings.Fields(text
 
 // isMisencoded reports whether bad is what an escape too many, or the wrong charset, makes of good.
 func isMisencoded(good, bad string) bool {
+	if classOfText([]byte(good+bad))&nonASCII == 0 && !strings.ContainsAny(bad, "%+&") {
+		return false
+	}
 	unescaped, _ := url.QueryUnescape(bad) // "" if it is not escaped
 	latin, _ := charmap.Windows1252.NewDecoder().String(good)
 	var latin1 []rune

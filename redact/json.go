@@ -2,7 +2,6 @@ package redact
 
 import (
 	"github.com/darkfork/darkfork/internal/body"
-	"github.com/darkfork/darkfork/internal/body/field"
 	"github.com/darkfork/darkfork/internal/body/kind"
 	"github.com/darkfork/darkfork/internal/jsonscan"
 	"github.com/darkfork/darkfork/internal/payload"
@@ -93,23 +92,27 @@ func (s *jsonScanner) object(vc valueContext) bool {
 		return true
 	}
 	g := s.d.newGroup(vc)
-	keyContext := vc.forKey()
 	for s.peek() == '"' {
 		var q stringSpan
-		var member valueContext
+		var name []byte
+		var fc fieldClass
 		if e := s.fieldCache.predict(s.source[s.i+1:]); e != nil {
 			q = stringSpan{s.i + 1, s.i + 1 + len(e.name), body.PlainJSON, e.class}
 			s.i = q.end + 1
-			member = s.memberContextFor(s.d, vc, g, s.source[q.start:q.end], e.fieldClass)
+			name, fc = s.source[q.start:q.end], e.fieldClass
 		} else {
 			var ok bool
 			if q, ok = s.readString(); !ok {
 				return false
 			}
-			member = s.memberContext(s.d, vc, g, s.d.decode(q.start, q.end, q.codec))
+			name = s.d.decode(q.start, q.end, q.codec)
+			fc = s.classifyField(name)
 		}
-		if !member.role.Has(field.InVocabulary) {
-			s.add(q, keyContext)
+		member := s.memberContextFor(s.d, vc, g, name, fc)
+		if !fc.Plain {
+			key := vc.forKey(fc)
+			key.mode |= member.mode & open
+			s.add(q, key)
 		}
 		if !s.acceptByte(':') && !s.accept(':') {
 			return false

@@ -23,6 +23,10 @@ const (
 	byOwnField                   // its own field, parent, label or siblings say that it is personal
 )
 
+// minSecretLen is the least of a secret that is searched for. A shorter one is only a setting, as in
+// theme=Dark.
+const minSecretLen = 8
+
 // addKnownValue records a personal value, so that its other occurrences in the record are
 // replaced too.
 func (st *redactState) addKnownValue(k kind.Kind, text []byte, c confidence) {
@@ -36,10 +40,10 @@ func (st *redactState) addKnownValue(k kind.Kind, text []byte, c confidence) {
 	case kind.IP, kind.File, kind.Opaque: // found by shape, or not text
 	case kind.Secret:
 		// Add the whole value, the value without a leading scheme, and the value without a
-		// trailing comment. A short one is only a setting, as in theme=Dark.
+		// trailing comment.
 		first, rest, _ := bytes.Cut(text, []byte(" "))
 		for _, secret := range [...][]byte{text, rest, first} {
-			if len(secret) >= 8 {
+			if len(secret) >= minSecretLen {
 				st.knownValues.Add(secret, k, false)
 			}
 		}

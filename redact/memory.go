@@ -54,7 +54,7 @@ func (d *document) makeRoom(dst []byte, n, done int) []byte {
 // the second pass. A record then holds those of one such body at a time.
 func (d *document) isDense() bool {
 	const maxKeptValues = 400_000
-	return d.base == nil && len(d.slots)+len(d.groups)/3 > maxKeptValues
+	return len(d.slots)+len(d.groups)/3 > maxKeptValues
 }
 
 // freeLargeBuffers makes room for the next body, once a pass over d has ended.

@@ -43,7 +43,7 @@ func TestTheMeterIsToldOfMostThatIsAllocated(t *testing.T) {
 		"cells":        {"text/csv", "a,b\n" + strings.Repeat("1,2\n", rows)},
 	} {
 		var m peakMeter
-		r, x := newRedactor(t, redact.Options{}), meteredExchange(&m, c.contentType, c.body)
+		r, x := newRedactor(t, redact.Options{Readable: []string{"note"}}), meteredExchange(&m, c.contentType, c.body)
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		r.Redact(x)
@@ -57,7 +57,7 @@ func TestTheMeterIsToldOfMostThatIsAllocated(t *testing.T) {
 func TestDenseBodiesAreRedactedAlikeAndOneAtATime(t *testing.T) {
 	dense := func(rest string) string { return "[" + strings.Repeat(`"a",`, 410_000) + rest + "]" }
 	var one, two peakMeter
-	r := newRedactor(t, redact.Options{})
+	r := newRedactor(t, allReadable)
 	r.Redact(meteredExchange(&one, "", dense(`"for Mara"`)))
 	x := meteredExchange(&two, "", dense(`"for Mara"`), dense(`{"firstName":"Mara"}`))
 	r.Redact(x)

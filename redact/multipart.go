@@ -14,7 +14,8 @@ import (
 	"github.com/darkfork/darkfork/internal/body/kind"
 )
 
-var fileName = regexp.MustCompile(`(?i);\s*filename[*\d]*\s*=`)
+// disposition matches the name of a part, and where that of its file starts.
+var disposition = regexp.MustCompile(`(?i)^(?:form-data|attachment|inline)(?:;\s*name="?([^";]*)"?)?(?:$|;\s*filename[*\d]*\s*=)`)
 
 // scanMultipart rebuilds the multipart body in d as text, with a slot for each value and a
 // token in place of each file.
@@ -49,16 +50,16 @@ func (st *redactState) scanMultipart(d *document, contentType string) error {
 		for _, name := range slices.Sorted(maps.Keys(part.Header)) {
 			for _, value := range part.Header[name] {
 				start, end := write(name)
-				d.add(start, end, body.Verbatim, root.forKey())
+				d.add(start, end, body.Verbatim, root.forKey(st.classifyField([]byte(name))))
 				write(": ")
 				start, end = write(value)
-				if file := fileName.FindStringIndex(value); file != nil { // file names often hold a person's name, in any encoding
-					d.add(start, start+file[0], body.Verbatim, root.forKey())
-					d.add(start+file[1], end, body.Verbatim, valueContext{kind: kind.File})
-				} else if name == "Content-Disposition" || name == "Content-Type" {
-					d.add(start, end, body.Verbatim, root.forKey())
-				} else {
-					d.add(start, end, body.Verbatim, valueContext{mode: leaf})
+				switch name {
+				case "Content-Disposition":
+					st.scanDisposition(d, start, end, root)
+				case "Content-Type", "Content-Transfer-Encoding":
+					scanProtocolValue(d, start, end)
+				default:
+					d.add(start, end, body.Verbatim, valueContext{mode: root.mode&open | flat})
 				}
 				write("\r\n")
 			}
@@ -66,6 +67,7 @@ func (st *redactState) scanMultipart(d *document, contentType string) error {
 		write("\r\n")
 		if text, ok := partText(part, content); ok && !bytes.Contains(text, []byte("--part")) {
 			vc := st.parameterContext(d, root, g, []byte(part.FormName()))
+			vc.mode &^= isData
 			start, end := write(string(text))
 			d.add(start, end, body.Verbatim, vc)
 		} else {
@@ -73,6 +75,20 @@ func (st *redactState) scanMultipart(d *document, contentType string) error {
 		}
 		write("\r\n")
 	}
+}
+
+// scanDisposition adds the slots of a part's Content-Disposition. A file's name often holds a
+// person's, in any encoding.
+func (st *redactState) scanDisposition(d *document, start, end int, root valueContext) {
+	match := disposition.FindSubmatchIndex(d.source[start:end])
+	if match == nil {
+		d.addOpaque(start, end)
+		return
+	}
+	if from, to := start+match[2], start+match[3]; from < to {
+		d.add(from, to, body.Verbatim, root.forKey(st.classifyField(d.source[from:to])))
+	}
+	d.add(start+match[1], end, body.Verbatim, valueContext{kind: kind.File})
 }
 
 // partText returns a part's decoded content, and false if the part is a file or not text.

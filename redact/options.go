@@ -30,11 +30,11 @@ type Options struct {
 	// stored unchanged, except for the client's id and for Fields and Paths further down.
 	Keep []string `yaml:"keep"`
 	// Normalize lists the differences that tokens ignore: "case", "spaces", or "digits" for
-	// the punctuation of a phone, card or id number. It never applies to secrets or to the
-	// client's id.
+	// the punctuation of a phone, card or id number. It applies to values of the personal kinds,
+	// but never to secrets or to the client's id.
 	Normalize []string `yaml:"normalize"`
-	// Strict replaces every string that Keep does not cover with a token, and also every
-	// path segment that is not a literal of the route's template.
+	// Strict also hides descriptors, times and the words of paths that no route declares. Only
+	// quantities stay, and what Readable and Keep cover.
 	Strict bool `yaml:"strict"`
 }
 
@@ -46,6 +46,8 @@ type settings struct {
 	patterns  []*regexp.Regexp
 	normalize normalization
 	strict    bool
+	// Whether Readable has any entry, and whether it has "$".
+	someReadable, allReadable bool
 }
 
 // An override is the user's setting for a field or path; 0 means none. Where several apply,
@@ -53,7 +55,8 @@ type settings struct {
 type override uint8
 
 const (
-	redactField override = iota + 1
+	readable override = iota + 1
+	redactField
 	redactAll
 	keep
 )
@@ -81,12 +84,16 @@ func (o Options) compile() (settings, error) {
 			return s, fmt.Errorf("redact.paths: %w", err)
 		}
 	}
-	for _, entry := range o.Keep {
-		add := s.addField
-		if strings.HasPrefix(entry, "$") {
-			add = s.addPath
+	for _, entry := range o.Readable {
+		s.someReadable = true
+		if entry == "$" {
+			s.allReadable = true
+		} else if err := s.addFieldOrPath(entry, readable); err != nil {
+			return s, fmt.Errorf("redact.readable: %w", err)
 		}
-		if err := add(entry, keep); err != nil {
+	}
+	for _, entry := range o.Keep {
+		if err := s.addFieldOrPath(entry, keep); err != nil {
 			return s, fmt.Errorf("redact.keep: %w", err)
 		}
 	}
@@ -110,12 +117,19 @@ func (o Options) compile() (settings, error) {
 	return s, nil
 }
 
+func (s *settings) addFieldOrPath(entry string, o override) error {
+	if strings.HasPrefix(entry, "$") {
+		return s.addPath(entry, o)
+	}
+	return s.addField(entry, o)
+}
+
 func (s *settings) addField(name string, o override) error {
 	folded := field.Fold(name)
 	if folded == "" {
 		return fmt.Errorf("%q is not a field's name: write one such as member_ref", name)
 	}
-	if s.fields[folded] == redactField && o == keep {
+	if s.fields[folded] == redactField && o != redactField {
 		return fmt.Errorf("%q is in redact.fields too: remove it from one of them", name)
 	}
 	s.fields[folded] = o

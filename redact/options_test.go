@@ -9,15 +9,17 @@ import (
 
 func TestWrongSettingsAreNamed(t *testing.T) {
 	for want, o := range map[string]redact.Options{
-		`key has 15 bytes and needs 16 or more`:         {Key: []byte(key[1:])},
-		`redact.fields: "" is not`:                      {Fields: []string{""}},
-		`redact.fields: "$.a" is a path: move it`:       {Fields: []string{"$.a"}},
-		`redact.paths: path "a.b" must start with $`:    {Paths: []string{"a.b"}},
-		`redact.keep: path "$.a[" cannot be read`:       {Keep: []string{"$.a["}},
-		`redact.keep: "a_b" is in redact.fields too`:    {Fields: []string{"aB"}, Keep: []string{"a_b"}},
-		`redact.patterns: "(\n" must be a regular`:      {Patterns: []string{"(\n"}},
-		`redact.patterns: "x*" matches empty text`:      {Patterns: []string{"x*"}},
-		`redact.normalize: "Case" is unknown: use case`: {Normalize: []string{"Case"}},
+		`key has 15 bytes and needs 16 or more`:          {Key: []byte(key[1:])},
+		`redact.fields: "" is not`:                       {Fields: []string{""}},
+		`redact.fields: "$.a" is a path: move it`:        {Fields: []string{"$.a"}},
+		`redact.paths: path "a.b" must start with $`:     {Paths: []string{"a.b"}},
+		`redact.keep: path "$.a[" cannot be read`:        {Keep: []string{"$.a["}},
+		`redact.keep: "a_b" is in redact.fields too`:     {Fields: []string{"aB"}, Keep: []string{"a_b"}},
+		`redact.readable: path "$.a[" cannot be read`:    {Readable: []string{"$.a["}},
+		`redact.readable: "a_b" is in redact.fields too`: {Fields: []string{"aB"}, Readable: []string{"a_b"}},
+		`redact.patterns: "(\n" must be a regular`:       {Patterns: []string{"(\n"}},
+		`redact.patterns: "x*" matches empty text`:       {Patterns: []string{"x*"}},
+		`redact.normalize: "Case" is unknown: use case`:  {Normalize: []string{"Case"}},
 	} {
 		if o.Key == nil {
 			o.Key = []byte(key)
@@ -29,7 +31,7 @@ func TestWrongSettingsAreNamed(t *testing.T) {
 }
 
 func TestFieldsAndPaths(t *testing.T) {
-	o := redact.Options{Fields: []string{"member_ref", "X-Badge"}, Paths: []string{"$.rows[1]", "$..memo"}}
+	o := redact.Options{Readable: []string{"$"}, Fields: []string{"member_ref", "X-Badge"}, Paths: []string{"$.rows[1]", "$..memo"}}
 	checkBodies(t, o, "", "",
 		change{`{"MemberRef":{"a":"M-771","status":"ok"},"b":"see M-771"}`, `{"MemberRef":{"a":"‹custom›","status":"ok"},"b":"see ‹custom›"}`},
 		change{`{"rows":[1,{"amount":2},3],"x":[{"memo":"m"}]}`, `{"rows":[1,{"amount":"‹custom›"},3],"x":[{"memo":"‹custom›"}]}`},
@@ -41,7 +43,7 @@ func TestFieldsAndPaths(t *testing.T) {
 }
 
 func TestPatterns(t *testing.T) {
-	o := redact.Options{Patterns: []string{`POL-\d+`, `seat=\d+`}}
+	o := redact.Options{Readable: []string{"$"}, Patterns: []string{`POL-\d+`, `seat=\d+`}}
 	checkBodies(t, o, "", "", change{`{"POL-1":"of \u0050OL-22.","a":"seat=4&b=5"}`, `{"‹custom›":"of ‹custom›.","a":"‹custom›&b=5"}`})
 	checkURLs(t, o, "", "", change{"/POL%2D1?seat=4&b=5", "/‹custom›?‹custom›&b=5"})
 }
@@ -81,13 +83,13 @@ func TestStrict(t *testing.T) {
 	o := redact.Options{Strict: true, Keep: []string{"currency"}}
 	checkBodies(t, o, "", "",
 		change{`{"note":"ask Mara","tags":["a"],"status":"ok","currency":"SEK","n":1.0,"email":"x"}`,
-			`{"note":"‹text›","tags":["‹text›"],"status":"‹text›","currency":"SEK","n":1.0,"email":"‹email›"}`},
+			`{"note":"‹text›","tags":["‹word›"],"status":"‹word›","currency":"SEK","n":1.0,"email":"‹email›"}`},
 		change{"ask Mara", "‹text›"},
-		change{`<a b="c"> d <currency>SEK</currency></a>`, `<a b="‹text›"> ‹text› <currency>SEK</currency></a>`},
+		change{`<a b="c"> d <currency>SEK</currency><total>100.00</total></a>`, `<a b="‹word›"> ‹word› <currency>SEK</currency><total>100.00</total></a>`},
 	)
-	checkURLs(t, o, "7", "/clients/{client}/notes/{id}", change{"/clients/7/notes/x/y?q=z&currency=SEK", "/clients/‹client›/notes/‹text›/‹text›?q=‹text›&currency=SEK"})
-	checkURLs(t, o, "", "", change{"/a/b", "/‹text›/‹text›"})
-	checkHeaders(t, o, "", change{"Referer: /a", "Referer: ‹text›"}, change{"X-Note: a", "X-Note: ‹text›"}, change{in: "Content-Type: text/plain"})
+	checkURLs(t, o, "7", "/clients/{client}/notes/{id}", change{"/clients/7/notes/x/y?q=z&currency=SEK", "/clients/‹client›/notes/‹word›/‹word›?q=‹word›&currency=SEK"})
+	checkURLs(t, o, "", "", change{"/a/b", "/‹word›/‹word›"})
+	checkHeaders(t, o, "", change{"Referer: /a", "Referer: ‹url›"}, change{"X-Note: a", "X-Note: ‹word›"}, change{in: "Content-Type: text/plain"})
 	for _, c := range []change{{in: "GetPortfolio"}, {"ask Mara", "‹text›"}} {
 		x := redact.Exchange{Name: c.in}
 		newRedactor(t, o).Redact(&x)

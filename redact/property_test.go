@@ -34,7 +34,7 @@ var (
 		" ", "\n", "/", "?", "&", "=", `"`, `\`, "<b>", `{"dob":`, "}",
 	}), 0, 4), func(parts []string) string { return strings.Join(parts, "") })
 	settings = rapid.SampledFrom([]redact.Options{
-		{}, {}, {Strict: true}, {Paths: []string{"$..note[0]"}, Patterns: []string{`0\S4`}, Keep: []string{"product"}},
+		{}, {}, allReadable, {Readable: []string{"note"}}, {Strict: true}, {Paths: []string{"$..note[0]"}, Patterns: []string{`0\S4`}, Keep: []string{"product"}},
 	})
 )
 
@@ -123,10 +123,9 @@ func TestEqualBodiesStayEqualInAnyEncoding(t *testing.T) {
 	seeded.Check(t, func(rt *rapid.T) {
 		r, v := newRedactor(t, settings.Draw(rt, "settings")), drawValue(rt, 3)
 		a, b := drawJSON(rt, v), drawJSON(rt, v)
-		together := redactLegs(r, a, b)
-		for _, other := range []redact.Message{together[1], redactLegs(r, b)[0]} {
-			if !reflect.DeepEqual(parse(rt, together[0]), parse(rt, other)) {
-				rt.Fatalf("%s and %s", together[0].Body, other.Body)
+		for _, legs := range [][]redact.Message{redactLegs(r, a, b), {redactLegs(r, a)[0], redactLegs(r, b)[0]}} {
+			if !reflect.DeepEqual(parse(rt, legs[0]), parse(rt, legs[1])) {
+				rt.Fatalf("%s and %s", legs[0].Body, legs[1].Body)
 			}
 		}
 	})
@@ -156,7 +155,7 @@ func TestDifferencesStayWhereTheyWere(t *testing.T) {
 	})
 }
 
-func TestNoPlantedValueSurvives(t *testing.T) {
+func TestNoValueThatIsFoundSurvivesInReadableText(t *testing.T) {
 	quote := func(s string) string { text, _ := json.Marshal(s); return string(text) }
 	body := func(contentType, text string) redact.Message {
 		return redact.Message{Header: http.Header{"Content-Type": {contentType}}, Body: []byte(text)}
@@ -180,7 +179,7 @@ func TestNoPlantedValueSurvives(t *testing.T) {
 		},
 	}
 	place := rapid.SampledFrom(slices.Sorted(maps.Keys(places)))
-	r := newRedactor(t, redact.Options{})
+	r := newRedactor(t, allReadable)
 	seeded.Check(t, func(t *rapid.T) {
 		// Each value contains a marker that no escaping changes, and that cannot occur in a
 		// token's hex digits.
@@ -228,6 +227,7 @@ func FuzzRedact(f *testing.F) {
 	}
 	redactors := []*redact.Redactor{
 		newRedactor(f, redact.Options{}),
+		newRedactor(f, allReadable),
 		newRedactor(f, redact.Options{Strict: true}),
 		newRedactor(f, redact.Options{Paths: []string{"$..a[1]"}, Keep: []string{"$.b"}, Patterns: []string{`a.b`, `=\S`}, Normalize: []string{"case", "digits"}}),
 	}
@@ -235,6 +235,9 @@ func FuzzRedact(f *testing.F) {
 		for _, r := range redactors {
 			header := http.Header{"Content-Type": {types[int(choice)%len(types)]}, "Set-Cookie": {in}, "Location": {in}, "X-Note": {in}}
 			x := redact.Exchange{Client: "42", Name: in, Messages: []redact.Message{{URL: in, Header: header, Body: []byte(in)}}}
+			for _, leg := range []string{in, in[:len(in)/2] + in, strings.ToUpper(in)} {
+				x.Messages = append(x.Messages, redact.Message{Header: header, Body: []byte(leg)})
+			}
 			r.Redact(&x)
 			m := x.Messages[0]
 			if stored := fmt.Sprint(x.Name, " ", m.URL, m.Header, string(m.Body)); !utf8.ValidString(stored) {

@@ -1,5 +1,5 @@
-// Package redact replaces the personal values of a request and its responses with keyed
-// tokens, such as [email:9f2c41d07be3a586].
+// Package redact replaces the values of a request and its responses with keyed tokens, such as
+// [email:9f2c41d07be3a586]. Only quantities and a few harmless kinds of value stay readable.
 //
 // A token's digits depend only on the key and the decoded value. Equal values stay equal
 // and different values stay different, so two redacted responses can be compared as well as
@@ -7,9 +7,9 @@
 //
 // A record is redacted in two passes. The first parses each URL, header and body into a
 // document: its bytes, and a slot with the position and field context of each value. It
-// classifies the values, and collects the personal ones. The second pass replaces the
-// values that are personal by their field or by their shape, and every other occurrence in
-// the record of a value that the first pass collected.
+// classifies the values, and collects the personal ones. The legs are then compared, so that
+// all hide the same values. The second pass replaces the hidden values. In text that a setting
+// makes readable, it replaces what is personal by its shape, and what the first pass collected.
 package redact
 
 import (
@@ -29,21 +29,28 @@ import (
 type Exchange struct {
 	// Client is the client's id, which Redact replaces with its token. It may be empty.
 	Client string
-	// OtherClients are more ids to replace like Client. Each adds a search of the messages,
-	// so the caller must limit their number.
-	OtherClients []string
+	// GuessClients gives the kind client to the request's values that stand where a client's id
+	// would, as in /customers/K77 and userId. It is for a recorder that may not know Client.
+	GuessClients bool
 	// Template is the path and query of the route that matched, such as
 	// /clients/{client}/portfolio, or empty. Its literal segments are never
 	// redacted, and its placeholders are read as field names.
 	Template string
-	// Name is a route name taken from the request, such as a GraphQL operation's. It is
-	// redacted as text. In strict mode it stays readable only if it is an identifier.
+	// Name is a route name taken from the request, such as a GraphQL operation's. It stays
+	// readable if it is one word.
 	Name string
 	// Secrets are credentials that the caller knows are in the messages. Those of four
 	// bytes or more are redacted wherever they appear.
 	Secrets []string
-	// Messages are the request, followed by the responses.
+	// Messages are the request, if the first has a URL, and then the responses of production, the
+	// test path and the control leg.
 	Messages []Message
+	// Differences is set by Redact. It has at most 200.
+	Differences []Difference
+	// Words is set by Redact for the hidden lines, cells and texts of a page that vary on the
+	// control leg, so that it can excuse the words that vary and no others. By the digits of its
+	// token, it has each text with a number in place of each word: "1 2 3".
+	Words map[string]string
 	// Counts, if not nil, is incremented by kind for each token written to Name and Messages.
 	Counts map[string]int
 	// Meter, if not nil, is told of the bytes that Redact is about to allocate and, as a negative
@@ -59,8 +66,8 @@ type Message struct {
 	// URL is the request's target as it was sent, and is empty in a response. After Redact
 	// it is valid UTF-8, and its tokens are not escaped.
 	URL string
-	// Header has only valid UTF-8 values after Redact.
-	Header http.Header
+	// Header and Trailer have only valid UTF-8 values after Redact.
+	Header, Trailer http.Header
 	// Body is the body with its Content-Encoding already decoded.
 	Body []byte
 	// Opaque means that Body could not be decoded. Redact replaces it with a digest.
@@ -107,13 +114,14 @@ func (r *Redactor) Redact(x *Exchange) {
 	for i := range x.Messages {
 		st.read(x, i)
 	}
+	st.compareLegs(x)
 	for _, part := range st.parts {
 		st.write(x, part)
 	}
 	x.Name = st.redactRouteName(x.Name)
 	if x.Client != "" {
 		st.counts = nil
-		x.Client = string(st.appendToken(st.out[:0], kind.Client, st.clients[0]))
+		x.Client = string(st.appendToken(st.out[:0], kind.Client, st.client))
 	}
 	if st.end() {
 		r.states.Put(st)
@@ -125,6 +133,18 @@ func (r *Redactor) Client(id string) string {
 	x := Exchange{Client: id}
 	r.Redact(&x)
 	return x.Client
+}
+
+// Text returns a text that must stay readable, such as an error, with tokens in place of what is
+// found to be personal. It may miss a name, so it is not for what is stored.
+func (r *Redactor) Text(text string) string {
+	st := r.states.Get().(*redactState)
+	st.begin(&Exchange{})
+	text = st.redactString(text, open|isString)
+	if st.end() {
+		r.states.Put(st)
+	}
+	return text
 }
 
 // Fingerprint returns eight hex digits that identify the key. They reveal nothing about the

@@ -17,6 +17,9 @@ import (
 
 const key = "0123456789abcdef"
 
+// allReadable leaves only the finders to hide anything.
+var allReadable = redact.Options{Readable: []string{"$"}}
+
 func newRedactor(t testing.TB, o redact.Options) *redact.Redactor {
 	t.Helper()
 	o.Key = []byte(key)
@@ -73,7 +76,7 @@ func checkBodies(t *testing.T, o redact.Options, client, contentType string, cha
 //
 //	printf 'sMara Lindqvist' | openssl dgst -sha256 -hmac 0123456789abcdef
 func TestGoldenTokens(t *testing.T) {
-	r := newRedactor(t, redact.Options{})
+	r := newRedactor(t, allReadable)
 	for in, want := range map[string]string{
 		`{"fullName":"Mara Lindqvist"}`:          `{"fullName":"[name:70940dcc913868e1]"}`,
 		`{"fullName":"Zo\u00eb \ud83d\ude00"}`:   `{"fullName":"[name:e41145a3034d7924]"}`,
@@ -118,7 +121,7 @@ func TestDigitsMatchTokens(t *testing.T) {
 func TestPortfolioLosesOnlyPersonalValues(t *testing.T) {
 	in := string(portfolio(t))
 	want := strings.NewReplacer("Mara Lindqvist", "‹name›", "mara.lindqvist@example.com", "‹email›", "+1 202-555-0143", "‹phone›").Replace(in)
-	checkBodies(t, redact.Options{}, "", "", change{in, want})
+	checkBodies(t, allReadable, "", "", change{in, want})
 }
 
 func sampleExchange() redact.Exchange {
@@ -133,14 +136,14 @@ func sampleExchange() redact.Exchange {
 }
 
 func TestKnownValuesAreReplacedInEveryPartOfTheRecord(t *testing.T) {
-	r, x := newRedactor(t, redact.Options{}), sampleExchange()
+	r, x := newRedactor(t, allReadable), sampleExchange()
 	r.Redact(&x)
 	got := []string{x.Client, x.Name, x.Messages[0].URL, x.Messages[0].Header["X-Greeting"][1], string(x.Messages[2].Body)}
-	want := []string{"‹client›", "Statement for ‹name›", "/people/‹name›/‹client›", "Hej ‹name›", "Dear ‹name›, ‹secret› has expired for ‹client›."}
+	want := []string{"‹client›", "‹text›", "/people/‹word›/‹client›", "Hej ‹name›", "Dear ‹name›, ‹secret› has expired for ‹client›."}
 	for i := range got {
 		change{want: want[i]}.check(t, got[i])
 	}
-	if diff := cmp.Diff(map[string]int{"client": 2, "name": 5, "secret": 2}, x.Counts); diff != "" {
+	if diff := cmp.Diff(map[string]int{"client": 2, "name": 3, "secret": 2, "text": 1, "word": 1}, x.Counts); diff != "" {
 		t.Errorf("counts:\n%s", diff)
 	}
 
@@ -206,10 +209,7 @@ func TestWorstCaseBodiesAreRedacted(t *testing.T) {
 }
 
 func TestALongClientIDIsATokenInAnyNumberButAQuantity(t *testing.T) {
-	r, err := redact.New(redact.Options{Key: []byte("0123456789abcdef")})
-	if err != nil {
-		t.Fatal(err)
-	}
+	r := newRedactor(t, allReadable)
 	for client, c := range map[string]change{
 		"123456": {`{"cif":123456,"x":[123456.0,1.23456e5,1234567,123456.5],"balance":123456}`, `{"cif":"‹client›","x":["‹client›","‹client›",1234567,123456.5],"balance":123456}`},
 		"12345":  {`{"cif":12345,"clientId":12345}`, `{"cif":12345,"clientId":"‹client›"}`},

@@ -32,7 +32,7 @@ func checkHeaders(t *testing.T, o redact.Options, client string, changes ...chan
 }
 
 func TestURLs(t *testing.T) {
-	checkURLs(t, redact.Options{}, "42", "",
+	checkURLs(t, allReadable, "42", "",
 		change{"/clients/42/orders/142?cid=%342&page=42&v=42.5", "/clients/‹client›/orders/142?cid=‹client›&page=42&v=42.5"},
 		change{"/users/m%40example.com/a%2Fb/+12025550143", "/users/‹email›/a%2Fb/‹phone›"},
 		change{"/ssn/078051120/accounts/12345678/orders/12345679", "/ssn/‹ssn›/accounts/‹account›/orders/12345679"},
@@ -42,13 +42,13 @@ func TestURLs(t *testing.T) {
 		change{in: "/v2/password/reset//?a=&b&c=%7e|"},
 		change{in: "*"},
 	)
-	checkURLs(t, redact.Options{}, "v1", "/v1/{client}/{email}/{id}", change{"/v1/v1/x/y", "/v1/‹client›/‹email›/y"})
-	checkURLs(t, redact.Options{}, "", "/{client}/get?cid={client}&who={surname}&n={page}",
+	checkURLs(t, allReadable, "v1", "/v1/{client}/{email}/{id}", change{"/v1/v1/x/y", "/v1/‹client›/‹email›/y"})
+	checkURLs(t, allReadable, "", "/{client}/get?cid={client}&who={surname}&n={page}",
 		change{"/a7/get?n=2&who=M&cid=b8&x=y", "/‹client›/get?n=2&who=‹name›&cid=‹client›&x=y"})
 }
 
 func TestKnownSecretsAreRedactedEverywhere(t *testing.T) {
-	r := newRedactor(t, redact.Options{})
+	r := newRedactor(t, allReadable)
 	for _, secret := range []string{"hunter2", "9f3+Ab/Qz==", "left right", "83751902"} {
 		x := redact.Exchange{Secrets: []string{secret, "eu"}, Messages: []redact.Message{
 			{URL: "/eu/" + url.PathEscape(secret) + "?x=" + url.QueryEscape(secret), Header: http.Header{"X-Desk": {"v1 " + secret}}},
@@ -63,7 +63,7 @@ func TestKnownSecretsAreRedactedEverywhere(t *testing.T) {
 }
 
 func TestHeaders(t *testing.T) {
-	checkHeaders(t, redact.Options{}, "42",
+	checkHeaders(t, allReadable, "42",
 		change{"Authorization: Basic bTpw", "Authorization: ‹secret›"},
 		change{"proxy-authorization: x", "proxy-authorization: ‹secret›"},
 		change{"X-Correlation-Id: m@example.com", "X-Correlation-Id: ‹email›"},

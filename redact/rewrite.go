@@ -2,25 +2,21 @@ package redact
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/body/field"
 	"github.com/darkfork/darkfork/internal/body/kind"
+	"github.com/darkfork/darkfork/internal/body/leaf"
 	"github.com/darkfork/darkfork/redact/internal/shape"
 )
 
 // rewrite is the second pass. It appends the redacted d to dst. If nothing in d is
-// personal, it appends nothing and returns false.
+// hidden, it appends nothing and returns false.
 func (st *redactState) rewrite(dst []byte, d *document) (out []byte, changed bool) {
 	done := 0
 	for i := range d.slots {
-		s := &d.slots[i]
-		dst, done = st.replaceSlot(dst, d, s, done)
-		if done == s.end && d.isBase {
-			d.shifts = append(alloc.Grow(d.memory, d.shifts, 1), shift{at: done, by: len(dst) - done})
-		}
+		dst, done = st.replaceSlot(dst, d, &d.slots[i], done)
 	}
 	if done == 0 {
 		return dst, false
@@ -28,8 +24,8 @@ func (st *redactState) rewrite(dst []byte, d *document) (out []byte, changed boo
 	return append(d.makeRoom(dst, len(d.source)-done, len(d.source)), d.source[done:]...), true
 }
 
-// replaceSlot appends source[done:s.end] to dst with s redacted, if s holds anything
-// personal. It returns dst and the offset up to which the source has been written.
+// replaceSlot appends source[done:s.end] to dst with s redacted, if anything in s is
+// hidden. It returns dst and the offset up to which the source has been written.
 func (st *redactState) replaceSlot(dst []byte, d *document, s *slot, done int) ([]byte, int) {
 	if st.canSkip(d, s) {
 		return dst, done
@@ -48,40 +44,48 @@ func (st *redactState) replaceSlot(dst []byte, d *document, s *slot, done int) (
 	return dst, s.end
 }
 
-// canSkip is the fast path for most slots. It reports whether s is plain words, which only
-// a known value, a client id or a bearer token could match, and none does.
+// canSkip is the fast path for most slots that stay. It reports whether s is a quantity or the like,
+// or plain words which only a known value, a client id or a bearer token could match, and none does.
 func (st *redactState) canSkip(d *document, s *slot) bool {
-	if s.tokenKind != kind.None || s.codec > body.PlainJSON || s.class&(shapeTrigger|structural|nonASCII) != 0 ||
-		s.role.Has(field.Name|labelled) || len(st.patterns) > 0 {
+	if s.tokenKind != kind.None || len(st.legs.hidden) > 0 || len(st.patterns) > 0 || s.role.Has(field.Name|labelled) && len(st.sharedKinds) > 0 && s.leaf != leaf.Quantity || isInPieces(s) {
 		return false
 	}
+	if s.codec == body.JSONNumber || needsNoSearch(s) {
+		return true
+	}
 	text := d.source[s.start:s.end]
-	return !st.knownValues.MayFind(text) && !shape.MentionsBearer(text) &&
-		!slices.ContainsFunc(st.clients, func(id []byte) bool { return needsFindClient(id, text) && bytes.Contains(text, id) })
+	return s.codec <= body.PlainJSON && s.class&(shapeTrigger|structural|nonASCII) == 0 && !st.knownValues.MayFind(text) && !shape.MentionsBearer(text) &&
+		(!needsFindClient(st.client, text) || !bytes.Contains(text, st.client))
 }
 
+// needsNoSearch reports whether s has no room for a personal value.
+func needsNoSearch(s *slot) bool { return s.leaf.IsReadable() && s.leaf != leaf.Descriptor }
+
+// isInPieces reports whether s spans comments, which must go even if its text stays.
+func isInPieces(s *slot) bool { return s.codec == body.Pieces || s.codec == body.FlowedPieces }
+
 func (st *redactState) rewriteSlot(dst []byte, d *document, s *slot) (out []byte, changed bool) {
-	if s.codec == body.JSONNumber {
-		if s.tokenKind == kind.None && len(st.sharedKinds) == 0 {
-			return dst, false
-		}
-		value := canonicalNumber(d.source[s.start:s.end])
-		k := st.finalKind(s, domainNumber, value)
-		if k == kind.None {
-			return dst, false
-		}
-		return st.appendSigned(dst, k, domainNumber, value), true
+	domain, signed := d.signed(s.start, s.end, s.codec, s.syntax())
+	switch k := st.finalKind(s, domain, signed); {
+	case k != kind.None && domain == domainNumber:
+		return st.appendSigned(dst, k, domain, signed), true
+	case k != kind.None:
+		return st.appendToken(dst, k, signed), true
+	case domain == domainNumber:
+		return dst, false
 	}
 	text := d.decode(s.start, s.end, s.codec)
-	if k := st.finalKind(s, domainText, text); k != kind.None {
-		return st.appendToken(dst, k, text), true
-	}
-	if s.hasNested {
+	switch {
+	case s.hasNested:
 		inner := st.openNested(d, s, text)
 		st.classify(inner)
 		dst, changed = st.rewrite(dst, inner)
 		st.openDocuments--
-		return dst, changed
+	case s.tokenKind == kind.None && (!needsNoSearch(s) || len(st.patterns) > 0):
+		dst, changed = st.rewriteFreeText(dst, text, s)
 	}
-	return st.rewriteFreeText(dst, text, s)
+	if !changed && isInPieces(s) {
+		return append(alloc.Grow(d.memory, dst, len(text)), text...), true
+	}
+	return dst, changed
 }

@@ -2,8 +2,8 @@ package redact
 
 import (
 	"bytes"
+	"net/http"
 	"regexp"
-	"slices"
 
 	"github.com/tidwall/pretty"
 
@@ -24,20 +24,21 @@ type redactState struct {
 	fieldCache fieldCache
 	memory     memory
 
-	clients     [][]byte // the client's id, if known, then any others; none is empty
-	clientBytes []byte   // the backing array of clients
-	counts      map[string]int
-	knownValues valueset.Set
-	// sharedKinds holds, by hash, the values that are personal because of their sibling
-	// fields. Another leg may lack those siblings, and its value must still get the same
-	// token.
+	guessesClients bool   // in the message that is being read
+	client         []byte // its id; empty if that is not known
+	counts         map[string]int
+	// givenValues are the client's id and the caller's secrets. knownValues has those, and the
+	// personal values that were found by their fields.
+	givenValues, knownValues valueset.Set
+	// sharedKinds holds the kinds of personal values, by hash. Another leg may lack the field that
+	// gave one away, and its value must still get the same token.
 	sharedKinds map[uint64]kind.Kind
+	legs        legComparison
 
 	parts         []messagePart
-	documents     []*document // a stack: those of the parts, then those nested in a slot
-	openDocuments int         // how many of documents are in use
-	base          *document   // the last JSON body that was scanned in full
-	clonedHeader  int         // the index of the last message whose Header was cloned
+	documents     []*document  // a stack: those of the parts, then those nested in a slot
+	openDocuments int          // how many of documents are in use
+	cloned        *http.Header // the last one that was cloned
 
 	cursors []payload.Cursor
 	spans   []kind.Span
@@ -48,63 +49,57 @@ type redactState struct {
 type messagePart struct {
 	*document
 	message int
+	leg     int          // 0 for production, 1 for the test path, 2 for control; otherwise noLeg
+	headers *http.Header // the message's Header or Trailer
 	header  string
 	index   int // among the header's values; or urlIndex or bodyIndex
 	// rescan, unless nil, is the original message of a body that is too dense to keep the slots of.
 	rescan *Message
 }
 
-const urlIndex, bodyIndex = -1, -2
+const urlIndex, bodyIndex, noLeg = -1, -2, -1
 
 func newRedactState(s *settings) *redactState {
 	st := &redactState{settings: s, signer: newSigner(s.key), fieldCache: fieldCache{all: map[string]cachedField{}}, sharedKinds: map[uint64]kind.Kind{}}
-	st.knownValues.Meter = &st.memory
+	st.knownValues.Meter, st.givenValues.Meter = &st.memory, &st.memory
 	return st
 }
 
 func (st *redactState) begin(x *Exchange) {
 	st.memory.begin(x.Meter)
-	st.clients = st.clients[:0]
-	st.clientBytes = st.clientBytes[:0]
+	st.client = append(st.client[:0], x.Client...)
 	st.counts = x.Counts
-	st.addClient(x.Client)
-	for _, id := range x.OtherClients {
-		st.addClient(id)
+	if len(st.client) > 1 { // one character would match too many words: see isClientValue and findClient
+		st.addGivenValue(st.client, kind.Client)
 	}
-	st.clonedHeader = -1
 	for _, secret := range x.Secrets {
 		if len(secret) > 3 {
-			st.knownValues.Add([]byte(secret), kind.Secret, false)
+			st.addGivenValue([]byte(secret), kind.Secret)
+			st.shareKind(kind.Secret, domainText, []byte(secret))
 		}
 	}
 }
 
-func (st *redactState) addClient(id string) {
-	if id == "" || slices.ContainsFunc(st.clients, func(known []byte) bool { return string(known) == id }) {
-		return
-	}
-	st.clientBytes = append(st.clientBytes, id...)
-	own := st.clientBytes[len(st.clientBytes)-len(id):]
-	st.clients = append(st.clients, own)
-	if len(id) > 1 { // one character would match too many words: see isClientValue and findClient
-		st.knownValues.Add(own, kind.Client, false)
-	}
+func (st *redactState) addGivenValue(value []byte, k kind.Kind) {
+	st.givenValues.Add(value, k, false)
+	st.knownValues.Add(value, k, false)
 }
 
 // end drops the references to the Exchange, and reports whether st should go back to the pool.
 func (st *redactState) end() bool {
 	for _, d := range st.documents {
-		d.source, d.redacted = nil, nil
+		d.source = nil
 	}
 	st.knownValues.Reset()
+	st.givenValues.Reset()
 	pooled := st.memory.buffers <= maxPooledBytes
-	st.memory.Add(-len(st.sharedKinds) * sharedKindSize)
+	st.legs.reset(&st.memory)
+	st.memory.Add(-len(st.sharedKinds) * mapEntrySize)
 	clear(st.sharedKinds)
 	clear(st.parts)
 	st.parts = st.parts[:0]
 	st.openDocuments = 0
-	st.counts = nil
-	st.base = nil
+	st.counts, st.cloned = nil, nil
 	st.memory.meter = nil
 	return pooled
 }
@@ -112,8 +107,14 @@ func (st *redactState) end() bool {
 // read parses the i-th message into parts, and classifies their values.
 func (st *redactState) read(x *Exchange, i int) {
 	m := &x.Messages[i]
+	leg := legOf(x, i)
+	st.guessesClients = x.GuessClients && i == 0
 	add := func(part messagePart) {
 		st.classify(part.document)
+		part.leg = leg
+		if leg != noLeg {
+			part.keepValues()
+		}
 		st.parts = append(st.parts, part)
 	}
 	if m.URL != "" {
@@ -121,10 +122,12 @@ func (st *redactState) read(x *Exchange, i int) {
 		st.scanURL(d, 0, len(d.source), x.Template)
 		add(messagePart{document: d, message: i, index: urlIndex})
 	}
-	for name, values := range m.Header {
-		for j, value := range values {
-			if d := st.readHeader(name, value); d != nil {
-				add(messagePart{document: d, message: i, header: name, index: j})
+	for _, headers := range [...]*http.Header{&m.Header, &m.Trailer} {
+		for name, values := range *headers {
+			for j, value := range values {
+				if d := st.readHeader(name, value); d != nil {
+					add(messagePart{document: d, message: i, headers: headers, header: name, index: j})
+				}
 			}
 		}
 	}
@@ -137,7 +140,6 @@ func (st *redactState) read(x *Exchange, i int) {
 		if d.isDense() {
 			st.parts[len(st.parts)-1].rescan = new(*m)
 			d.freeLargeBuffers()
-			st.base = nil
 		}
 	}
 }
@@ -147,7 +149,6 @@ func (st *redactState) write(x *Exchange, part messagePart) {
 	m := &x.Messages[part.message]
 	if part.index == bodyIndex {
 		if part.rescan != nil {
-			st.base = nil
 			part.document = st.readBody(part.rescan)
 			st.classify(part.document)
 		}
@@ -165,50 +166,50 @@ func (st *redactState) write(x *Exchange, part messagePart) {
 	case part.index == urlIndex:
 		m.URL = string(out)
 	default:
-		if st.clonedHeader != part.message {
-			m.Header = m.Header.Clone()
-			st.clonedHeader = part.message
+		if st.cloned != part.headers {
+			*part.headers = part.headers.Clone()
+			st.cloned = part.headers
 		}
-		m.Header[part.header][part.index] = string(out)
+		(*part.headers)[part.header][part.index] = string(out)
 	}
 }
 
 // rewriteBody returns the redacted body: d.source if nothing changed, or else a new slice.
 func (st *redactState) rewriteBody(d *document) []byte {
-	changed := true
-	if d.base != nil {
-		st.out = st.rewriteFromBase(st.out[:0], d)
-	} else {
-		st.out, changed = st.rewrite(st.out[:0], d)
-	}
-	d.redacted = d.source
+	defer d.freeLargeBuffers()
+	out, changed := st.rewrite(st.out[:0], d)
+	st.out = out
 	switch {
 	case !changed:
-	case cap(st.out) > maxPooledBytes: // it would not be reused by the next Exchange
-		d.redacted, st.out = st.out, nil
-	default:
-		st.memory.addResult(len(st.out))
-		d.redacted = bytes.Clone(st.out)
+		return d.source
+	case cap(out) > maxPooledBytes: // it would not be reused by the next Exchange
+		st.out = nil
+		return out
 	}
-	d.freeLargeBuffers()
-	return d.redacted
+	st.memory.addResult(len(out))
+	return bytes.Clone(out)
 }
 
-var identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_./-]{0,127}$`)
+// routeWord matches the name of an operation, such as getQuote or a SOAP action.
+var routeWord = regexp.MustCompile(`^"?[\w./:#-]+"?$`)
 
+// redactRouteName goes by the name alone, so that no payload changes a route.
 func (st *redactState) redactRouteName(name string) string {
-	if name == "" {
+	if routeWord.MatchString(name) {
+		return st.redactString(name, open|fixed|flat|isString)
+	}
+	return st.redactString(name, closed|isString)
+}
+
+func (st *redactState) redactString(text string, m mode) string {
+	if text == "" {
 		return ""
 	}
-	var vc valueContext
-	if st.strict && identifier.MatchString(name) {
-		vc.mode = strictExempt
-	}
-	d := st.openString(name)
-	d.add(0, len(name), body.Verbatim, vc)
+	d := st.openString(text)
+	d.add(0, len(text), body.Verbatim, valueContext{mode: m})
 	st.classify(d)
 	if out, changed := st.rewrite(st.out[:0], d); changed {
 		return string(out)
 	}
-	return name
+	return text
 }

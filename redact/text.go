@@ -118,7 +118,7 @@ func (st *redactState) labelledValue(d *document, from, i, end int, parent value
 		return value, false
 	}
 	value.valueContext = st.memberContext(d, parent, d.newGroup(valueContext{}), name)
-	value.mode |= leaf
+	value.mode |= flat
 	value.start = i + 1
 	for value.start < end && (source[value.start] == ' ' || source[value.start] == '>') { // => in Ruby and PHP
 		value.start++

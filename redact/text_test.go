@@ -9,7 +9,7 @@ import (
 )
 
 func TestPlainText(t *testing.T) {
-	checkBodies(t, redact.Options{}, "", "text/plain",
+	checkBodies(t, allReadable, "", "text/plain",
 		change{"no user mara@example.com from 192.0.2.7:4431", "no user ‹email› from ‹ip›:4431"},
 		change{"login first_name=Mara Ann password=hunter2 took=3ms", "login first_name=‹name› password=‹secret› took=3ms"},
 		change{"SSN: 078 05 1120 is taken. Passport: X1234567.", "SSN: ‹ssn› is taken. Passport: ‹id›."},
@@ -23,11 +23,11 @@ func TestPlainText(t *testing.T) {
 		change{"sent BEARER abcdefghijklmnopqrstuvwxyz", "sent BEARER ‹secret›"},
 		change{in: "Note: if a == b, the address: unknown"},
 	)
-	checkBodies(t, redact.Options{}, "", "text/plain; charset=windows-1252", change{"Jos\xe9: jos\xe9@example.com", "José: ‹email›"})
+	checkBodies(t, allReadable, "", "text/plain; charset=windows-1252", change{"Jos\xe9: jos\xe9@example.com", "José: ‹email›"})
 }
 
 func TestEncodedForms(t *testing.T) {
-	checkBodies(t, redact.Options{}, "", "application/x-www-form-urlencoded",
+	checkBodies(t, allReadable, "", "application/x-www-form-urlencoded",
 		change{"user%5Bname%5D=Mara+L&product[name]=Kettle&note=Hi+Mara%26co&n=1", "user%5Bname%5D=‹name›&product[name]=Kettle&note=Hi%20‹name›%26co&n=1"},
 		change{"card[number]=1&address[0][x]=2&pin=a b\n", "card[number]=‹card›&address[0][x]=‹address›&pin=‹secret›"},
 		change{`<a x="1"><city>Umeå</city></a>`, `<a x="1"><city>‹address›</city></a>`},
@@ -35,7 +35,7 @@ func TestEncodedForms(t *testing.T) {
 }
 
 func TestXML(t *testing.T) {
-	checkBodies(t, redact.Options{}, "c-17", "application/soap+xml",
+	checkBodies(t, allReadable, "c-17", "application/soap+xml",
 		change{`<?xml version="1.0"?><s:Body xmlns:s="http://example.com/s"><m:Customer id="c-17" Name='Mara'> <m:SSN>1</m:SSN><Total>5</Total></m:Customer></s:Body>`,
 			`<?xml version="1.0"?><s:Body xmlns:s="http://example.com/s"><m:Customer id="‹client›" Name='‹name›'> <m:SSN>‹ssn›</m:SSN><Total>5</Total></m:Customer></s:Body>`},
 		change{`<address type="home" zip="1"><x>a</x><y/></address><z>b</z>`, `<address type="home" zip="‹address›"><x>‹address›</x><y/></address><z>b</z>`},
@@ -55,7 +55,7 @@ func TestXML(t *testing.T) {
 }
 
 func TestHTML(t *testing.T) {
-	checkBodies(t, redact.Options{}, "", "text/html",
+	checkBodies(t, allReadable, "", "text/html",
 		change{`<p>Hi Mara<input value=Mara name=first_name><input name="q" value="x"><meta name="csrf-token" content="t">`,
 			`<p>Hi ‹name›<input value=‹name› name=first_name><input name="q" value="x"><meta name="csrf-token" content="‹secret›">`},
 		change{`<input name="csrfmiddlewaretoken" value="t">`, `<input name="csrfmiddlewaretoken" value="‹secret›">`},
@@ -81,21 +81,21 @@ func TestAPagesLayoutDoesNotChangeAToken(t *testing.T) {
 }
 
 func TestTablesAreRedactedByColumn(t *testing.T) {
-	checkBodies(t, redact.Options{Paths: []string{"$[*].memo", "$.ref"}}, "", "text/csv",
+	checkBodies(t, redact.Options{Readable: []string{"$"}, Paths: []string{"$[*].memo", "$.ref"}}, "", "text/csv",
 		change{"last_name,dob,total\r\nLindqvist,1974-07-13,12.50\r\n", "last_name,dob,total\r\n‹name›,‹birth›,12.50\r\n"},
 		change{"city;note\n\"Umeå; \"\"N\"\"\";\"ask \"\"m@example.com\"\"\"", "city;note\n\"‹address›\";\"ask \"\"‹email›\"\"\""},
 		change{"name,price\nKettle,5", ""},
 		change{"memo,ref,n\na,b,c", "memo,ref,n\n‹custom›,‹custom›,c"},
 		change{"m@example.com,1\nn@example.com,2", "‹email›,1\n‹email›,2"},
 	)
-	checkBodies(t, redact.Options{}, "", "text/tab-separated-values", change{"n\tphone\n1\t5550143", "n\tphone\n1\t‹phone›"})
+	checkBodies(t, allReadable, "", "text/tab-separated-values", change{"n\tphone\n1\t5550143", "n\tphone\n1\t‹phone›"})
 	if m := redactBody(newRedactor(t, redact.Options{}), "", "text/csv", "last_name\nLindqvist\n\"Tha"); m.Form != redact.Digest {
 		t.Errorf("a table that is cut in a quote is stored as %s", m.Body)
 	}
 }
 
 func TestJSONLines(t *testing.T) {
-	checkBodies(t, redact.Options{Paths: []string{"$[1].memo", "$.ref"}}, "", "application/x-ndjson",
+	checkBodies(t, redact.Options{Readable: []string{"$"}, Paths: []string{"$[1].memo", "$.ref"}}, "", "application/x-ndjson",
 		change{"{\"pin\":1,\"memo\":\"a\",\"ref\":2}\r\n{\"memo\":\"a\"}\n", "{\"pin\":\"‹secret›\",\"memo\":\"a\",\"ref\":\"‹custom›\"}\r\n{\"memo\":\"‹custom›\"}\n"},
 	)
 }
@@ -119,7 +119,7 @@ FILE
 `)
 	}
 	want := strings.NewReplacer("Lindqvist", "‹name›", `"lindqvist.txt"`, "‹file›", `"x"`, `"‹birth›"`).Replace(body("part", "‹file›"))
-	checkBodies(t, redact.Options{}, "", "multipart/form-data; boundary=a", change{body("a", "one"), want})
+	checkBodies(t, allReadable, "", "multipart/form-data; boundary=a", change{body("a", "one"), want})
 
 	r := newRedactor(t, redact.Options{})
 	stored := func(boundary, file string) []byte {

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"hash"
+	"hash/maphash"
 	"unicode"
 
 	"github.com/darkfork/darkfork/internal/alloc"
@@ -29,6 +30,13 @@ const (
 type signer struct {
 	mac    hash.Hash
 	buffer [sha256.Size]byte
+	// recent has the digits of short values, by their hash. Most values recur, on another leg or
+	// in the next record.
+	recent [256]struct {
+		domain, size byte
+		value        [54]byte
+		digits       [tokenBytes]byte
+	}
 }
 
 func newSigner(key []byte) *signer { return &signer{mac: hmac.New(sha256.New, key)} }
@@ -42,6 +50,19 @@ func (s *signer) sum(domain byte, value []byte) []byte {
 	return s.mac.Sum(s.buffer[:0])
 }
 
+// digits returns the start of sum, which is what a token has.
+func (s *signer) digits(domain byte, value []byte) []byte {
+	if len(value) > len(s.recent[0].value) {
+		return s.sum(domain, value)[:tokenBytes]
+	}
+	e := &s.recent[byte(maphash.Bytes(seed, value))]
+	if e.domain != domain || string(e.value[:e.size]) != string(value) {
+		e.domain, e.size = domain, byte(copy(e.value[:], value))
+		copy(e.digits[:], s.sum(domain, value))
+	}
+	return e.digits[:]
+}
+
 // AppendToken appends the token of bytes that cannot be searched for personal values, such as a
 // binary field. Its kind is opaque.
 func (r *Redactor) AppendToken(dst, value []byte) []byte {
@@ -52,17 +73,25 @@ func (r *Redactor) AppendToken(dst, value []byte) []byte {
 
 // appendToken appends the token of a decoded text.
 func (st *redactState) appendToken(dst []byte, k kind.Kind, text []byte) []byte {
-	return st.appendSigned(dst, k, domainText, st.normalize.apply(k, text))
+	return st.appendSigned(dst, k, domainText, st.normalized(k, text))
+}
+
+// normalized leaves a value that is hidden by default as it is. Otherwise hiding it would make two
+// values agree that differ when they are readable.
+func (s *settings) normalized(k kind.Kind, text []byte) []byte {
+	if k.IsShape() && !s.strict {
+		return text
+	}
+	return s.normalize.apply(k, text)
 }
 
 func (st *redactState) appendSigned(dst []byte, k kind.Kind, domain byte, value []byte) []byte {
 	if st.counts != nil {
 		st.counts[k.String()]++
 	}
-	sum := st.signer.sum(domain, value)
 	dst = alloc.Grow(&st.memory, dst, maxTokenLen)
 	dst = append(append(append(dst, '['), k.String()...), ':')
-	return append(hex.AppendEncode(dst, sum[:tokenBytes]), ']')
+	return append(hex.AppendEncode(dst, st.signer.digits(domain, value)), ']')
 }
 
 func (st *redactState) digest(body []byte) []byte {

@@ -8,6 +8,7 @@ import (
 	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/body/field"
 	"github.com/darkfork/darkfork/internal/body/kind"
+	"github.com/darkfork/darkfork/internal/body/leaf"
 )
 
 // scanURL adds the slots of an absolute or relative URL. It splits the URL itself, because
@@ -17,14 +18,14 @@ func (st *redactState) scanURL(d *document, start, end int, template string) {
 	query := indexOrEnd(d.source, start, fragment, '?')
 	path := start
 	if slash := indexOrEnd(d.source, start, query, '/'); slash > start && d.source[slash-1] == ':' && bytes.HasPrefix(d.source[slash:query], []byte("//")) {
-		d.add(start, slash-1, body.Verbatim, valueContext{}.forKey())
+		d.add(start, slash-1, body.Verbatim, valueContext{mode: open | fixed | flat})
 		host := slash + 2
 		path = indexOrEnd(d.source, host, query, '/')
 		if i := bytes.LastIndexByte(d.source[host:path], '@'); i >= 0 {
 			d.add(host, host+i, body.PathPart, valueContext{kind: kind.Secret})
 			host += i + 1
 		}
-		d.add(host, path, body.PathPart, valueContext{mode: leaf})
+		d.add(host, path, body.PathPart, valueContext{mode: flat | isString})
 	}
 	pathTemplate, queryTemplate, _ := strings.Cut(template, "?")
 	st.scanPath(d, path, query, pathTemplate)
@@ -40,30 +41,54 @@ func (st *redactState) scanURL(d *document, start, end int, template string) {
 	}
 }
 
-// scanPath adds a slot for each segment that is not a literal of template. The segment's
-// field name is its placeholder. Without one, the previous segment serves as a hint.
+// scanPath adds a slot for each segment that is not a literal of template. The segment's field name
+// is its placeholder.
 func (st *redactState) scanPath(d *document, start, end int, template string) {
-	var previous []byte
+	var previous fieldClass
 	for start <= end {
 		stop := indexOrEnd(d.source, start, end, '/')
 		text := d.source[start:stop]
 		var pattern string
 		pattern, template, _ = strings.Cut(template, "/")
-		if strings.Contains(pattern, "{") {
-			d.add(start, stop, body.PathPart, st.placeholderContext(d, d.newGroup(valueContext{role: st.classifyField(previous).Role}), pattern))
-		} else if pattern != string(text) {
-			vc := valueContext{mode: pathSegment}
-			if countDigits(text) > 0 {
-				vc.hint, vc.role = st.classifyField(previous).Kind, field.Container
-			}
+		var own fieldClass
+		word := indexOrEnd(d.source, start, stop, ';') // what follows are parameters, such as a session id
+		if countDigits(d.source[start:word]) <= 3 {    // an id would only fill up the field cache
+			own = st.classifyField(d.source[start:word])
+		}
+		switch {
+		case strings.Contains(pattern, "{"):
+			vc := st.placeholderContext(d, d.newGroup(valueContext{role: previous.Role}), pattern)
+			vc.mode |= isString
 			d.add(start, stop, body.PathPart, vc)
+		case pattern != string(text) && start < stop:
+			d.add(start, word, body.PathPart, st.segmentContext(d, d.source[start:word], own, previous))
+			d.add(word+1, stop, body.PathPart, valueContext{mode: isString})
 		}
-		previous = text
-		if countDigits(text) > 2 {
-			previous = nil // an id, which would only fill up the field cache
-		}
+		previous = own
 		start = stop + 1
 	}
+}
+
+// segmentContext returns the context of a segment that no route declares. Plain words make up a
+// route's name, so whether one stays depends on the path alone.
+func (st *redactState) segmentContext(d *document, text []byte, own, previous fieldClass) valueContext {
+	vc := valueContext{mode: pathSegment | isString}
+	if countDigits(text) > 0 {
+		vc.hint, vc.role = previous.Kind, field.Container
+	}
+	switch {
+	case d.level > 0:
+	case st.strict || leaf.NamesSomeone(previous.Key, own.Key, string(text)):
+		vc.mode |= closed
+		if previous.namesClient {
+			vc.mode |= namesClient
+		}
+	case string(text) == "*" || leaf.IsPlainWord(string(text)):
+		vc.mode |= open | fixed | flat
+	case !st.allReadable:
+		vc.mode |= closed
+	}
+	return vc
 }
 
 // placeholderContext returns the context of the value that fills the {name} in pattern. A
@@ -83,16 +108,24 @@ func (st *redactState) placeholderContext(d *document, g int32, pattern string) 
 func (st *redactState) scanForm(d *document, start, end int, parent valueContext, template string) {
 	g := d.newGroup(parent)
 	for key, value := range body.Fields(d.source, start, end) {
-		if key.End == value.Start {
-			d.add(key.Start, key.End, key.Codec, parent.forFreeText())
+		name := d.decode(key.Start, key.End, key.Codec)
+		fc := st.classifyField(name)
+		if key.End == value.Start { // a flag, or a search
+			vc := valueContext{mode: parent.mode | strictKeys}.forKey(fc)
+			if st.isOpen(d, parent.mode) {
+				vc = parent.forFreeText()
+			}
+			d.add(key.Start, key.End, key.Codec, vc)
 			continue
 		}
-		name := d.decode(key.Start, key.End, key.Codec)
 		pattern := patternOf(template, name)
 		vc := st.parameterContext(d, parent, g, name)
-		if !vc.role.Has(field.InVocabulary) || bytes.ContainsAny(d.source[key.Start:key.End], "[%") {
-			d.add(key.Start, key.End, key.Codec, parent.forKey())
+		if !fc.Plain || bytes.ContainsAny(d.source[key.Start:key.End], "[%") {
+			keyContext := parent.forKey(fc)
+			keyContext.mode |= vc.mode & (open | isData)
+			d.add(key.Start, key.End, key.Codec, keyContext)
 		}
+		vc.mode &^= isData
 		if strings.Contains(pattern, "{") && vc.kind == kind.None && vc.mode&kept == 0 {
 			if named := st.placeholderContext(d, g, pattern); named.kind != kind.None {
 				vc = named
@@ -115,25 +148,29 @@ func patternOf(template string, name []byte) string {
 }
 
 // parameterContext returns the context of a form field, whose name may be a path: user[address][city].
+// It has the mode isData if a step of that path is data.
 func (st *redactState) parameterContext(d *document, parent valueContext, g int32, name []byte) valueContext {
 	const maxDepth = 16
 	if bytes.IndexByte(name, '[') < 0 {
 		return st.memberContext(d, parent, g, name)
 	}
-	vc := parent
+	vc, data := parent, mode(0)
 	for step := range bytes.FieldsFuncSeq(name, func(r rune) bool { return r == '[' || r == ']' }) {
 		if vc.depth-parent.depth >= maxDepth {
 			return valueContext{kind: kind.Opaque}
 		}
 		if countDigits(step) == len(step) {
 			vc = st.elementContext(vc, 0)
+			vc.mode &^= inArray
 			continue
 		}
 		if vc.depth > parent.depth {
 			g = d.newGroup(vc)
 		}
+		data |= vc.forKey(st.classifyField(step)).mode & isData
 		vc = st.memberContext(d, vc, g, step)
 	}
+	vc.mode |= data
 	return vc
 }
 

@@ -141,7 +141,7 @@ func TestTwoHugeAnswersFailOnTheirLastField(t *testing.T) {
 			fmt.Fprintf(w, `{"noise":%s,"last":%d}`, must(json.Marshal(noise)), last)
 		})
 	}
-	s := f.startSidecar(legsConfig(answer(100), answer(200)))
+	s := f.startSidecar("redact: {readable: [noise]}\n" + legsConfig(answer(100), answer(200)))
 	s.get("/big", "X-Client-Id: C1007")
 	s.stop()
 	f.checkCounts(1, 0)

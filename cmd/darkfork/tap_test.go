@@ -54,7 +54,7 @@ func TestABigCallTravelsInParts(t *testing.T) {
 		text[i] = "abcdefgh "[random.IntN(9)]
 	}
 	dependency := startServer(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `["%s",7]`, text) })
-	tap := startCommand(t, "tap", f.dir, "firehose: "+firehosetest.Stream+"\ntap: {to: '"+dependency+"'}\n", f.env...)
+	tap := startCommand(t, "tap", f.dir, "firehose: "+firehosetest.Stream+"\nredact: {readable: [$]}\ntap: {to: '"+dependency+"'}\n", f.env...)
 	tap.get("/big", "X-Darkfork-Pair: p", "X-Darkfork-Leg: test")
 	tap.stop()
 

@@ -31,7 +31,7 @@ func TestTrees(t *testing.T) {
 		{"text that is not in its charset", "text/plain", "Jos\xe9", "opaque", ""},
 		{"and text that is", "TEXT/PLAIN; charset=latin1", "Jos\xe9", "text", `["José"]`},
 
-		{"lines", "text/plain", "a\r\n\n 1.50\n1001\n", "text", `["a","",1.50,"1001"]`},
+		{"lines", "text/plain", "a\r\n\n 1.50\n1001\n", "text", `["a","",1.50,1001]`},
 
 		{"JSON lines", lines, "{\"a\":1}\r\n\n[2]\n", "json lines", `[{"a":1},[2]]`},
 		{"one is still a list", lines, `{"a":1}`, "json lines", `[{"a":1}]`},

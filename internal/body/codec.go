@@ -24,10 +24,13 @@ const (
 	RawJSON          // a whole JSON value
 	PathPart
 	QueryPart
-	Entities   // text in XML or HTML
-	Flowed     // Entities, where a run of white space is one space
-	QuotedCell // the contents of a CSV cell in quotes
-	Cut        // what is left of a tag that never ends
+	Entities     // text in XML or HTML
+	Flowed       // Entities, where a run of white space is one space
+	Pieces       // Entities, with comments and CDATA sections among them
+	FlowedPieces // the same of Flowed
+	TagName      // the name of an element or attribute, in which a token is spelled _kind_digits_
+	QuotedCell   // the contents of a CSV cell in quotes
+	Cut          // what is left of a tag that never ends
 )
 
 // IsPercentEncoded reports whether c is that of a URL or a form.
@@ -36,7 +39,7 @@ func (c Codec) IsPercentEncoded() bool { return c == PathPart || c == QueryPart 
 // HasEscapes reports whether decoding may change raw.
 func (c Codec) HasEscapes(raw []byte) bool {
 	switch c {
-	case JSONString:
+	case JSONString, Pieces, FlowedPieces:
 		return true
 	case PathPart:
 		return bytes.IndexByte(raw, '%') >= 0
@@ -65,6 +68,11 @@ func (c Codec) Decode(dst, raw []byte) []byte {
 	case Flowed:
 		text := Entities.Decode(dst, raw)
 		return appendCollapsed(text[:len(dst)], text[len(dst):])
+	case Pieces:
+		return appendPieces(dst, raw)
+	case FlowedPieces:
+		text := appendPieces(dst, raw)
+		return appendCollapsed(text[:len(dst)], text[len(dst):])
 	case QuotedCell:
 		return append(dst, cellEscapes.Replace(string(raw))...)
 	}
@@ -82,10 +90,30 @@ func (c Codec) Decode(dst, raw []byte) []byte {
 	return dst
 }
 
+// markup matches a CDATA section, a comment, or any other tag that may stand within a text.
+var markup = regexp.MustCompile(`(?s)<!\[CDATA\[(.*?)(?:\]\]>|$)|<!--.*?(?:-->|$)|<[/!?][^>]*>?`)
+
+func appendPieces(dst, raw []byte) []byte {
+	for {
+		match := markup.FindSubmatchIndex(raw)
+		if match == nil {
+			return Entities.Decode(dst, raw)
+		}
+		dst = Entities.Decode(dst, raw[:match[0]])
+		if match[2] >= 0 {
+			dst = append(dst, raw[match[2]:match[3]]...)
+		}
+		raw = raw[match[1]:]
+	}
+}
+
 // queryField matches what is no entity, although it starts like one: ?a=1&copy=2.
 var queryField = regexp.MustCompile(`&(\w+=)`)
 
-var cellEscapes = strings.NewReplacer(`""`, `"`, "\r\n", "\n")
+var (
+	cellEscapes = strings.NewReplacer(`""`, `"`, "\r\n", "\n")
+	tokenInTag  = strings.NewReplacer("[", "_", ":", "_", "]", "_")
+)
 
 // appendCollapsed appends the words of text to dst, with one space between them. text may lie
 // right after dst in the same array.
@@ -142,15 +170,17 @@ func hexValue(digits []byte) rune {
 }
 
 // Encode appends text to dst, escaped. The text must be valid UTF-8. The characters of a
-// token are never escaped.
+// token are never escaped, except in a TagName.
 func (c Codec) Encode(dst, text []byte) []byte {
 	switch c {
 	case JSONNumber:
 		return append(append(append(dst, '"'), text...), '"')
 	case PlainJSON, JSONString:
 		return jsonscan.AppendEscaped(dst, text)
-	case Entities, Flowed:
+	case Entities, Flowed, Pieces, FlowedPieces:
 		return append(dst, html.EscapeString(string(text))...)
+	case TagName:
+		return append(dst, tokenInTag.Replace(string(text))...)
 	case PathPart:
 		return escapePercent(dst, text, "-._~[]:@!$'()*,;=+&")
 	case QueryPart:

@@ -55,7 +55,7 @@ func walkRows(text []byte, separator byte, v Visitor) error {
 		if len(name.Text) > maxColumnName {
 			return ErrOpaque
 		}
-		v.Aside(name.Span, false) // it is data if the table has no header after all
+		v.Aside(name.Span, true)
 	}
 	var row, cell Node
 	for first := true; ; first = false {
@@ -71,7 +71,7 @@ func walkRows(text []byte, separator byte, v Visitor) error {
 		v.Open(&row)
 		for i, value := range r.cells {
 			cell.Name = header[i].Text
-			leaf(v, &cell, value)
+			visitLeaf(v, &cell, value)
 		}
 		v.Close()
 	}

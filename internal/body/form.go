@@ -32,7 +32,7 @@ func walkForm(text []byte, v Visitor) error {
 	var field Node
 	for name, value := range Fields(text, 0, len(text)) {
 		field.Name, field.Key = valueAt(text, name.Start, name.End, name.Codec).Text, name
-		leaf(v, &field, valueAt(text, value.Start, value.End, value.Codec))
+		visitLeaf(v, &field, valueAt(text, value.Start, value.End, value.Codec))
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -44,6 +45,9 @@ func (c *checker) Aside(s body.Span, _ bool) {
 	c.done = s.End
 }
 
+// keyword matches what a declaration says of the markup, which is no value.
+var keyword = regexp.MustCompile(`<[!?][A-Za-z][\w-]*(?:\s+(?:version|encoding|standalone)=["'][\w.-]+["'])*`)
+
 func fuzzFormat(f *testing.F, format *body.Format, seeds ...string) {
 	for _, seed := range seeds {
 		f.Add([]byte(seed))
@@ -53,7 +57,7 @@ func fuzzFormat(f *testing.F, format *body.Format, seeds ...string) {
 		if format.Walk(text, &c) != nil {
 			return
 		}
-		unseen := string(c.unseen) + string(text[c.done:])
+		unseen := keyword.ReplaceAllString(string(c.unseen)+string(text[c.done:]), "")
 		// The names of HTML's elements have letters, and a digit up to h6.
 		if c.depth != 0 || strings.ContainsAny(unseen, "0789@") || format != body.HTML && strings.Contains(unseen, "x") {
 			t.Fatalf("%d nodes are left open, and no span has %q", c.depth, unseen)

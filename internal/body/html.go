@@ -83,7 +83,7 @@ func walkTags(text []byte, s *tagStack) error {
 			inner := innerSpan(text, start, end)
 			s.end(text[inner.Start:skipUntil(text[:inner.End], inner.Start, space+"/")], inner)
 		default:
-			s.Aside(innerSpan(text, start, end), false)
+			s.Aside(asideSpan(text, start, end), false)
 		}
 	}
 	s.closeFrom(0)

@@ -166,7 +166,7 @@ func (s *tagStack) text(v Value, isCDATA bool) {
 		s.prepare(0)
 	}
 	if top := s.top(); isCDATA && s.html && !top.foreign && top.spacing == CollapseSpace { // a browser does not show it
-		leaf(s, &Node{Name: []byte("#cdata")}, v)
+		visitLeaf(s, &Node{Name: []byte("#cdata")}, v)
 		return
 	}
 	s.Text(v)

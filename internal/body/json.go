@@ -36,14 +36,14 @@ func walkJSON(text []byte, v Visitor) error {
 
 func walkJSONLines(text []byte, v Visitor) error {
 	var line Node
-	for start, end := range lines(text) {
+	for start, end := range TextLines(text) {
 		if isBlank(text[start:end]) {
 			continue
 		}
 		if err := checkJSON(text[start:end], payload.MaxDepth-1); err != nil {
 			return err
 		}
-		leaf(v, &line, valueAt(text, start, end, RawJSON))
+		visitLeaf(v, &line, valueAt(text, start, end, RawJSON))
 	}
 	return nil
 }

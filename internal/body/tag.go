@@ -2,6 +2,7 @@ package body
 
 import (
 	"bytes"
+	"regexp"
 	"strings"
 
 	"github.com/darkfork/darkfork/internal/payload"
@@ -53,6 +54,16 @@ func readTag(n *Node, text []byte, start, end int) error {
 func innerSpan(text []byte, start, end int) Span {
 	from := skipOver(text[:end], start, "<!?-/")
 	return Span{Start: from, End: from + len(bytes.TrimRight(text[from:end], "->?"))}
+}
+
+// declaration matches what says only which markup follows, and the keyword of any other declaration.
+var declaration = regexp.MustCompile(`^(?:<\?xml(?:\s+(?:version|encoding|standalone)=["'][\w.-]+["'])+|<!(?i:doctype html)\b|<[!?][A-Za-z][\w-]*)`)
+
+// asideSpan returns the free text of the comment or declaration at text[start:end].
+func asideSpan(text []byte, start, end int) Span {
+	s := innerSpan(text, start, end)
+	s.Start = min(max(s.Start, start+len(declaration.Find(text[start:end]))), s.End)
+	return s
 }
 
 // textValue returns the text or CDATA section at text[start:end].

@@ -3,6 +3,7 @@ package body
 import (
 	"bytes"
 	"iter"
+	"regexp"
 )
 
 // Text is any text in no other format: an array of its lines.
@@ -13,14 +14,14 @@ var Multipart = &Format{Name: Text.Name, Shape: Lines, walk: walkLines}
 
 func walkLines(text []byte, v Visitor) error {
 	var line Node
-	for start, end := range lines(text) {
-		leaf(v, &line, valueAt(text, start, end, Verbatim))
+	for start, end := range TextLines(text) {
+		visitLeaf(v, &line, valueAt(text, start, end, Verbatim))
 	}
 	return nil
 }
 
-// lines yields where each line starts and ends, without its LF or CRLF.
-func lines(text []byte) iter.Seq2[int, int] {
+// TextLines yields where each line starts and ends, without its LF or CRLF.
+func TextLines(text []byte) iter.Seq2[int, int] {
 	return func(yield func(start, end int) bool) {
 		start := 0
 		for line := range bytes.Lines(text) {
@@ -31,3 +32,10 @@ func lines(text []byte) iter.Seq2[int, int] {
 		}
 	}
 }
+
+// A separator is a word by itself, so that it must stay the same too.
+var word = regexp.MustCompile(`[,;&=|"'<>(){}]|[^\s,;&=|"'<>(){}]+`)
+
+// Words splits a line, a cell or a page's text into the words by which a control leg excuses a
+// difference. It returns at most limit of them, or all if that is negative.
+func Words(text string, limit int) []string { return word.FindAllString(text, limit) }

@@ -2,7 +2,9 @@ package body
 
 import (
 	"bytes"
-	"regexp"
+
+	"github.com/darkfork/darkfork/internal/body/leaf"
+	"github.com/darkfork/darkfork/internal/payload"
 )
 
 // The names that a tree gives to what has none in the body.
@@ -181,32 +183,18 @@ func (b *treeBuilder) nameID(prefix string, name []byte) int32 {
 
 // setLeaf gives a node the pending text: as a number if it is one, unless quoted.
 func (b *treeBuilder) setLeaf(index int32, quoted bool) {
-	if trimmed := bytes.TrimSpace(b.text[b.pending:]); !quoted && b.isNumber(trimmed) {
+	trimmed := bytes.TrimSpace(b.text[b.pending:])
+	isNumber := !quoted && leaf.IsNumber(trimmed)
+	if isNumber || !quoted && payload.IsHiddenNumber(trimmed) {
 		b.text = append(b.text[:b.pending], trimmed...)
-		b.takeText(index, false)
-	} else {
-		b.takeText(index, true)
 	}
+	b.takeText(index, !isNumber)
 }
 
 func (b *treeBuilder) takeText(index int32, quoted bool) {
 	n := &b.nodes[index]
 	n.start, n.end, n.quoted = int32(b.pending), int32(len(b.text)), quoted
 	b.pending = len(b.text)
-}
-
-// An exponent needs a fraction, or a hex id such as 1234e56 would be a quantity.
-var numberSyntax = regexp.MustCompile(`^-?(?:0|[1-9]\d*)(?:\.\d+(?:[eE][+-]?\d+)?)?$`)
-
-// isNumber reports whether a leaf's text counts as a number. In a page or a line, no name tells
-// an order's number from an amount, so a whole number does only up to three digits.
-func (b *treeBuilder) isNumber(text []byte) bool {
-	digits := bytes.TrimPrefix(text, []byte("-"))
-	if len(digits) == 0 || digits[0] < '0' || digits[0] > '9' {
-		return false
-	}
-	nameless := b.shape == Page || b.shape == Lines
-	return (!nameless || len(digits) <= 3 || bytes.Contains(digits, []byte("."))) && numberSyntax.Match(text)
 }
 
 func isBlank(text []byte) bool { return skipOver(text, 0, space) == len(text) }

@@ -10,7 +10,7 @@ type Visitor interface {
 	// Close ends the open node.
 	Close()
 	// Aside shows text that is not in the tree, such as a comment. isName says that it is only
-	// the name of a node, as in an end tag.
+	// the name of a node, as in an end tag or a table's header.
 	Aside(s Span, isName bool)
 }
 
@@ -64,8 +64,8 @@ func valueAt(text []byte, start, end int, c Codec) Value {
 	return v
 }
 
-// leaf shows v a node that has only a value.
-func leaf(v Visitor, n *Node, value Value) {
+// visitLeaf shows v a node that has only a value.
+func visitLeaf(v Visitor, n *Node, value Value) {
 	v.Open(n)
 	v.Text(value)
 	v.Close()

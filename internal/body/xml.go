@@ -72,7 +72,7 @@ func walkXML(text []byte, v Visitor) error {
 			v.Aside(innerSpan(text, start, end), true)
 			v.Close()
 		default:
-			v.Aside(innerSpan(text, start, end), false)
+			v.Aside(asideSpan(text, start, end), false)
 		}
 	}
 }

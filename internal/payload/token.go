@@ -7,6 +7,8 @@ import (
 
 var token = regexp.MustCompile(`\[[\w-]+:[0-9a-f]{16}\]`)
 
+var tokenKind = regexp.MustCompile(`\[[a-z]+(:[0-9a-f]{16}\])`)
+
 // HasToken reports whether text contains a redaction token.
 func HasToken(text string) bool { return strings.Contains(text, "[") && token.MatchString(text) }
 
@@ -24,6 +26,15 @@ func ParseToken(text string) (Token, bool) {
 		return Token{}, false
 	}
 	return t, true
+}
+
+// WithoutKinds returns text with only the digits of its tokens, which is what they compare by.
+func WithoutKinds(text string) string { return tokenKind.ReplaceAllString(text, "[$1") }
+
+// IsHiddenNumber reports whether text is the token of a number that is not known to be personal.
+func IsHiddenNumber[T string | []byte](text T) bool {
+	const prefix = "[number:"
+	return len(text) == len(prefix+"0123456789abcdef]") && string(text[:len(prefix)]) == prefix
 }
 
 // A shell treats a token's brackets as a glob, so users may leave them out.

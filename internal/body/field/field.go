@@ -26,7 +26,7 @@ type Role uint32
 const (
 	Container       Role = 1 << iota // an account, card or session: its number is of Kind, the rest of it is not
 	Mention                          // only mentions Kind (email_subject): its strings are of Kind, its numbers are not
-	Descriptor                       // stays readable even below a personal field
+	Detail                           // a status, amount or the like, which is not personal even below a personal field
 	Measure                          // an amount, count or time, where a short number is not an id
 	Version                          // where 120.0.0.0 is not an IP address
 	Identifier                       // a number here is an id, not a quantity
@@ -71,7 +71,7 @@ func Fold(name string) string {
 // last words decide: billing_address is an address, and address_count is a count. It
 // allocates, so callers cache the result.
 func Classify(name string) Field {
-	words := expandWords(name)
+	words := Words(name)
 	if len(words) == 0 {
 		return Field{}
 	}
@@ -101,7 +101,7 @@ func Classify(name string) Field {
 			}
 		}
 	}
-	if f.Kind == kind.None && !f.Role.Has(Descriptor|Measure|Name) && !metadataSuffixes[last] {
+	if f.Kind == kind.None && !f.Role.Has(Detail|Measure|Name) && !metadataSuffixes[last] {
 		if k := mentionedKind(words); k != kind.None {
 			f = Field{k, Mention}
 		}
@@ -183,9 +183,9 @@ func matchEnding(words []string) (Field, bool) {
 func compoundRole(words []string) Role {
 	switch before, last := words[len(words)-2], words[len(words)-1]; {
 	case slices.ContainsFunc(words, func(w string) bool { return w == "amount" || w == "currency" }):
-		return Descriptor | Measure
+		return Detail | Measure
 	case (last == "at" || last == "on" || dateWords[last]) && (strings.HasSuffix(before, "ed") || before == "sent" || before == "expires"):
-		return Descriptor | Measure
+		return Detail | Measure
 	case pairPrefixes[before] && roleOf(last).Has(Label|Value):
 		return roleOf(last) & (Label | Value)
 	case last == "key" && !lookupKeyPrefixes[before] && !roleOf(before).Has(Thing):
@@ -228,6 +228,9 @@ func roleOf(word string) Role {
 }
 
 func isNonWordRune(r rune) bool { return !unicode.IsLetter(r) && !strings.ContainsRune(separators, r) }
+
+// IsKnown reports whether a word in lower case, or its singular, is in the vocabulary.
+func IsKnown(word string) bool { return !isUnknown(word) }
 
 func isUnknown(word string) bool {
 	_, isPhrase := lookUp(phrases, word)

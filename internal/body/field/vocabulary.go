@@ -18,7 +18,9 @@ var phrases = func() map[string]Field {
 			middleinitial initials patronymic nameoncard nameonaccount embossedname namefirst namelast namemiddle
 			accounttitle careof`,
 		{Kind: kind.Address}: `address addr addressline street streetname streetnumber housenumber housename apartment
-			city town suburb zip zipcode postcode postalcode postal pobox eircode zipplus adrs residence locality municipality thoroughfare`,
+			city town suburb zip zipcode postcode postalcode postal pobox eircode zipplus adrs residence locality municipality thoroughfare
+			lat latitude latitud lon lng longitude longitud latlng latlon latlong coordinate coord geo geolocation geopoint geohash gps
+			breitengrad laengengrad`,
 		{Kind: kind.Birth}: `birth birthdate birthday birthtime birthyear birthmonth birthplace dateofbirth dob born bornon
 			bornat bday bdate yob`,
 		{Kind: kind.SSN}: `ssn ssnnumber socialsecurity socialsecuritynumber socialsecurityno socialsecurityid socsecnumber
@@ -73,8 +75,8 @@ var mentions = map[string]kind.Kind{
 var roles = func() map[string]Role {
 	table := map[string]Role{}
 	for r, list := range map[Role]string{
-		Descriptor: `status type kind use system object currency ccy verified enabled xmlns`,
-		Descriptor | Measure: `amount amt total subtotal balance bal price fee cost count quantity qty rank
+		Detail: `status type kind use system object currency ccy verified enabled xmlns`,
+		Detail | Measure: `amount amt total subtotal balance bal price fee cost count quantity qty rank
 			created updated modified`,
 		Measure: `cash shares units weight rate ratio percent percentage size length limit remaining offset page index score
 			duration ms seconds age date time timestamp at year month day expires`,

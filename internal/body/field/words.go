@@ -24,9 +24,9 @@ var abbreviations = func() map[string]string {
 	return table
 }()
 
-// expandWords splits a name into words and expands abbreviations, so that CUST_NM and
+// Words splits a name into words and expands abbreviations, so that CUST_NM and
 // CUSTNAME both give "customer" and "name".
-func expandWords(name string) []string {
+func Words(name string) []string {
 	var words []string
 	for _, word := range payload.Words(name) {
 		words = append(words, splitJoined(word)...)

@@ -4,19 +4,21 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/payload"
 )
 
 // A Call is a call record with its request parsed.
 type Call struct {
 	*capture.Record
 	Method, URL string
+	key         string            // URL without the kinds of its tokens
 	Sent        capture.RecordLeg // the request's headers and body
 }
 
 // Parse parses the request of a call record or a pair record.
 func Parse(r *capture.Record) *Call {
 	f := gjson.GetMany(r.Request, "method", "url", "headers", "json", "text", "digest", "unread", "format")
-	return &Call{r, f[0].Str, f[1].Str, capture.RecordLeg{Headers: f[2].Raw, JSON: f[3].Raw, Text: f[4].Raw, Digest: f[5].Raw, Unread: f[6].Bool(), Format: f[7].Str}}
+	return &Call{r, f[0].Str, f[1].Str, payload.WithoutKinds(f[1].Str), capture.RecordLeg{Headers: f[2].Raw, JSON: f[3].Raw, Text: f[4].Raw, Digest: f[5].Raw, Unread: f[6].Bool(), Format: f[7].Str}}
 }
 
 // matchKeys return what two calls must share to be matched, from the strictest key to the
@@ -24,10 +26,10 @@ func Parse(r *capture.Record) *Call {
 // it.
 var matchKeys = []func(*Call) [3]string{
 	func(c *Call) [3]string {
-		return [3]string{c.Call.Service + " " + c.Route, c.URL, c.Sent.JSON + c.Sent.Text + c.Sent.Digest}
+		return [3]string{c.Call.Service + " " + c.Route, c.key, c.Sent.JSON + c.Sent.Text + c.Sent.Digest}
 	},
-	func(c *Call) [3]string { return [3]string{c.Call.Service + " " + c.Route, c.URL} },
-	func(c *Call) [3]string { return [3]string{c.Route, c.URL} },
+	func(c *Call) [3]string { return [3]string{c.Call.Service + " " + c.Route, c.key} },
+	func(c *Call) [3]string { return [3]string{c.Route, c.key} },
 	func(c *Call) [3]string { return [3]string{c.Call.Service + " " + c.Route} },
 	func(c *Call) [3]string { return [3]string{c.Route} },
 }

@@ -57,13 +57,6 @@ func isAttribute(member *Node) bool {
 	return member.Untyped && strings.HasPrefix(member.Name, body.AttributePrefix)
 }
 
-// isGenericName reports whether a name says nothing about its value. That is true of an
-// element's text, and of the elements that serializers wrap around each value of a list, as
-// in <accountIds><long>.
-func isGenericName(name string) bool {
-	return name == body.TextName || name == "long" || name == "int" || name == "string" || name == "item"
-}
-
 // unwrap returns the element of an implicit array that has only one, and otherwise n.
 func (w *Walker) unwrap(n *Node) *Node {
 	if n.Implicit && n.Raw[0] != '[' {

@@ -1,5 +1,10 @@
 package delta
 
+import (
+	"github.com/darkfork/darkfork/internal/body/kind"
+	"github.com/darkfork/darkfork/internal/payload"
+)
+
 // A Type is the JSON type of a Node.
 type Type uint8
 
@@ -28,8 +33,23 @@ type Node struct {
 
 func (n *Node) container() bool { return n.Type >= Array }
 
+// realType returns the type that n had before redaction, if its token tells.
+func (n *Node) realType() Type {
+	if n.Type == String && payload.IsHiddenNumber(n.Text) {
+		return Number
+	}
+	return n.Type
+}
+
 func sameType(a, b *Node) bool {
-	return a.Type == b.Type || a.Untyped && min(a.Type, b.Type) == Number && max(a.Type, b.Type) == String
+	x, y := a.realType(), b.realType()
+	return x == y || (a.Untyped || isPersonal(a) || isPersonal(b)) && min(x, y) == Number && max(x, y) == String
+}
+
+// isPersonal reports whether n is a token of a personal kind, which may stand for a number or a string.
+func isPersonal(n *Node) bool {
+	t, ok := payload.ParseToken(n.Text)
+	return ok && !kind.Named(t.Kind).IsShape()
 }
 
 // A Format parses the containers of one kind of body. It is all that a Walker knows about a

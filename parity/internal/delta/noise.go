@@ -26,7 +26,7 @@ func (w *Walker) markLeaf(prod, control *Node) {
 	switch {
 	case w.inShuffled:
 		w.marks[prod.Offset] |= displaced
-	case prod.Type == Number && control.Type == Number:
+	case prod.realType() == Number && control.realType() == Number:
 		w.marks[prod.Offset] |= varies | asNumber
 	default:
 		w.marks[prod.Offset] |= varies
@@ -39,10 +39,10 @@ func (w *Walker) markLeaf(prod, control *Node) {
 // isNoise reports whether the control leg's marks excuse a difference on the test leg.
 func (w *Walker) isNoise(kind Kind, prod, test *Node) bool {
 	m := w.marks[prod.Offset]
-	if control, isText := w.controlTexts[prod.Offset]; isText && !variesAlike(prod.Text, control, test.Text) {
+	if control, isText := w.controlTexts[prod.Offset]; isText && !w.variesAlike(prod.Text, control, test.Text) {
 		m &^= varies
 	}
-	return (m&varies != 0 && (m&asNumber == 0 || test.Type == Number) || m&displaced != 0 && w.inShuffled) && mayBeNoise(kind, prod, test)
+	return (m&varies != 0 && (m&asNumber == 0 || test.realType() == Number || isPersonal(test)) || m&displaced != 0 && w.inShuffled) && mayBeNoise(kind, prod, test)
 }
 
 // matchControlOrder returns the control leg's partners for production's elements if it has

@@ -115,7 +115,7 @@ func (w *Walker) keyFields(l *level) (fields []string) {
 	members := w.format.Children(nil, &l.prod[0])
 	for _, member := range members[:min(len(members), maxKeys)] {
 		value := w.unwrap(&member)
-		mayBeKey := value.Type == String || value.Type == Number && w.describeKey(member.Name).isIdentifier
+		mayBeKey := value.Type == String || value.Type == Number && w.describeKey(member.Name).IsIdentifier()
 		if mayBeKey && len(groupByKey(w.keysOf(l.prod, []string{member.Name}))) == len(l.prod) {
 			fields = append(fields, member.Name)
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/darkfork/darkfork/internal/body/leaf"
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
@@ -105,10 +106,10 @@ func (w *Walker) sameLayout(members []Node) bool {
 
 // keyInfo holds the facts about a key that are slow to compute, and so are cached.
 type keyInfo struct {
-	step         string // the key as it is written in a path
-	isIdentifier bool   // a number under it is an id or a date, and not a quantity
-	data         bool   // a number, a date, an id or a token, which is never a field's name
-	code         bool   // like AAPL, BRK.B, en-US or sku-1042, which could also be a field's name
+	leaf.Key
+	step string // the key as it is written in a path
+	data bool   // a number, a date, an id or a token, which is never a field's name
+	code bool   // like AAPL, BRK.B, en-US or sku-1042, which could also be a field's name
 }
 
 var codeKey = regexp.MustCompile(`^(?:[A-Z][A-Z0-9]{0,5}(?:[./:-][A-Z0-9]{1,6})?|[a-z]{2}[-_][A-Z]{2})$|\d{3}`)
@@ -128,7 +129,7 @@ func (w *Walker) describeKey(key string) keyInfo {
 		}
 	}
 	f = keyInfo{
-		step: string(payload.AppendKey(nil, key)), isIdentifier: payload.IsIdentifierKey(key), code: codeKey.MatchString(key),
+		step: string(payload.AppendKey(nil, key)), Key: leaf.ParseKey(key), code: codeKey.MatchString(key),
 		data: digits >= 6 || digits > 0 && !strings.ContainsFunc(key, unicode.IsLetter) || payload.HasToken(key),
 	}
 	w.keys[strings.Clone(key)] = f

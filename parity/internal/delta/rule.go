@@ -9,6 +9,7 @@ import (
 	"github.com/expr-lang/expr/vm"
 
 	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/body/leaf"
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
@@ -47,10 +48,11 @@ const (
 // A scope is the rules in effect at one node of a body. A rule with a deeper path overrides
 // one above it, and at the same node a later rule overrides an earlier one.
 type scope struct {
-	cursors []cursor // the rules that may still match a node further down
-	key     string   // the nearest key or selector
+	cursors []cursor  // the rules that may still match a node further down
+	key     string    // the nearest key
+	name    leaf.Name // valid if isNamed: see nameAt
 
-	exact bool
+	exact, isNamed bool
 
 	ignore, optional, keyed, unordered, numeric, tolerance, within, equal, allowAdded *Rule
 
@@ -71,7 +73,6 @@ type step struct {
 	implicit  bool // the element is in an implicit array, so a path may skip this step
 	attribute bool
 	repeats   bool // the member is an implicit array
-	generic   bool // its name says nothing about its value
 }
 
 func (s *scope) apply(r *Rule) {
@@ -112,8 +113,8 @@ func (s *scope) apply(r *Rule) {
 func (s *scope) descend(parent *scope, to step) {
 	cursors := s.cursors[:0]
 	*s = *parent
-	s.equalHere, s.withinHere, s.mapHere = false, false, false
-	if to.index < 0 && !to.generic || to.implicit && to.name != "" {
+	s.equalHere, s.withinHere, s.mapHere, s.isNamed = false, false, false, false
+	if to.index < 0 {
 		s.key = to.name
 	}
 	for _, c := range parent.cursors {

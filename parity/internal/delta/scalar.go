@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/darkfork/darkfork/internal/body/leaf"
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
@@ -16,9 +17,13 @@ func (w *Walker) compareScalars(s *scope, prod, test *Node) (fraction, Kind, *Ru
 	}
 	p, pIsNumber := s.number(prod)
 	t, tIsNumber := s.number(test)
+	areQuantities := prod.Type == test.Type && leaf.AreQuantities(w.classOf(prod), w.classOf(test))
+	if areQuantities && prod.Type == String && s.numeric == nil && !s.exact {
+		p, t, pIsNumber, tIsNumber = prod.Text, test.Text, true, true
+	}
 	if pIsNumber && tIsNumber {
-		d, by := w.compareNumbers(s, p, t)
-		if by == nil && s.numeric != nil && !w.threshold.exceededBy(d) && (prod.Type != Number || test.Type != Number || !w.isQuantity(&scope{key: s.key}, p)) {
+		d, by := w.compareNumbers(s, p, t, !s.exact && (areQuantities || s.numeric != nil))
+		if by == nil && s.numeric != nil && !w.threshold.exceededBy(d) && !areQuantities {
 			by = s.numeric
 		}
 		return d, Value, by
@@ -55,7 +60,7 @@ func (s *scope) number(n *Node) (string, bool) {
 	return n.Text, n.Type == Number
 }
 
-func (w *Walker) compareNumbers(s *scope, prod, test string) (fraction, *Rule) {
+func (w *Walker) compareNumbers(s *scope, prod, test string, areQuantities bool) (fraction, *Rule) {
 	if !measurable(prod) || !measurable(test) {
 		if payload.CanonicalNumber(prod) == payload.CanonicalNumber(test) {
 			return zeroDelta, nil
@@ -71,7 +76,7 @@ func (w *Walker) compareNumbers(s *scope, prod, test string) (fraction, *Rule) {
 		return zeroDelta, s.tolerance
 	case timed && distance(prod, test).Cmp(big.NewRat(int64(*s.within.Within), int64(epochUnit(prod)))) <= 0:
 		return zeroDelta, s.within
-	case timed, !w.isQuantity(s, prod):
+	case timed, !areQuantities:
 		return fullDelta, nil
 	}
 	return d, nil
@@ -89,16 +94,6 @@ func (s *scope) isTime(number string) bool {
 	}
 	value, _ := strconv.ParseFloat(number, 64) // out of range gives an infinity, which still compares correctly
 	return s.withinHere || value >= earliestEpoch
-}
-
-// isQuantity reports whether production's number gets a relative delta. Any other number,
-// such as an id, is only equal or not.
-func (w *Walker) isQuantity(s *scope, number string) bool {
-	if s.exact || s.numeric != nil {
-		return !s.exact
-	}
-	// Only the last word of a key counts, so a huge key need not be read whole.
-	return !longInteger(number) && !w.describeKey(s.key[max(0, len(s.key)-maxPath):]).isIdentifier
 }
 
 // epochUnit guesses from its magnitude whether a Unix time is in seconds, milliseconds,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/darkfork/darkfork/internal/body/leaf"
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
@@ -125,8 +126,14 @@ func (w *Walker) hashNode(n *Node, pathHash uint64, loose *[]looseLeaf) hashes {
 
 // looseValue reports whether a scalar is a loose leaf, and returns a number to sort it by.
 func (w *Walker) looseValue(s *scope, n *Node) (float64, bool) {
-	if number, ok := s.number(n); ok {
-		if s.equal == nil && s.tolerance == nil && !s.isTime(number) && !w.isQuantity(s, number) {
+	number, ok := s.number(n)
+	class := w.classOf(n)
+	if !ok && class == leaf.Quantity && !s.exact {
+		number, ok = n.Text, true
+	}
+	if ok {
+		mayBeQuantity := !s.exact && (s.numeric != nil || class == leaf.Quantity || class == leaf.Whole && !longInteger(number))
+		if s.equal == nil && s.tolerance == nil && !s.isTime(number) && !mayBeQuantity {
 			return 0, false
 		}
 		value, _ := strconv.ParseFloat(number, 64) // out of range gives an infinity, which still sorts correctly

@@ -20,7 +20,7 @@ func (w *Walker) leave() { w.path = w.path[:len(w.path)-1] }
 
 func stepTo(parent *Node, children []Node, i int) step {
 	if child := &children[i]; parent.Type == Object {
-		return step{name: child.Name, index: -1, attribute: isAttribute(child), repeats: child.Implicit, generic: child.Implicit && isGenericName(child.Name)}
+		return step{name: child.Name, index: -1, attribute: isAttribute(child), repeats: child.Implicit}
 	}
 	return step{name: children[i].Name, index: i, implicit: parent.Implicit}
 }

@@ -14,6 +14,8 @@ import (
 type Walker struct {
 	ListAll bool // make each difference its own Finding, and do not group them by folded path
 	Suggest bool // fill in what only suggested rules need of a Finding
+	// Words is the Words of the record that is being compared.
+	Words string
 
 	threshold limit
 	mean      bool
@@ -33,14 +35,15 @@ type Walker struct {
 	census    census // set while the elements of an array get their signatures
 
 	pass         pass
-	marks        map[int]mark   // by the Offset of production's nodes
-	shuffleKeys  map[int]string // the key field of each array that is marked shuffled, if it has one
-	controlTexts map[int]string // the control leg's text for each line, cell or text of a page that varies
-	inShuffled   bool           // the walk is comparing a shuffled array by position
-	hidingRule   *Rule          // if set, the walk only lists what this rule hid
-	inDryRun     bool           // only the totals are recorded
-	budget       int            // the bytes that matching and expressions may still read
-	reserve      int            // once less budget than this is left, the control pass uses quick matching
+	marks        map[int]mark      // by the Offset of production's nodes
+	shuffleKeys  map[int]string    // the key field of each array that is marked shuffled, if it has one
+	controlTexts map[int]string    // the control leg's text for each line, cell or text of a page that varies
+	words        map[string]string // Words, once it has been parsed
+	inShuffled   bool              // the walk is comparing a shuffled array by position
+	hidingRule   *Rule             // if set, the walk only lists what this rule hid
+	inDryRun     bool              // only the totals are recorded
+	budget       int               // the bytes that matching and expressions may still read
+	reserve      int               // once less budget than this is left, the control pass uses quick matching
 }
 
 // A pass is one of the walks that a comparison makes.
@@ -109,7 +112,7 @@ func (w *Walker) Compare(parts ...Part) *Outcome {
 	o.Worst = Finding{Class: Within, Path: o.Worst.Path[:0]}
 	o.Notes = o.Notes[:0]
 	o.reset()
-	w.totals = totals{}
+	w.totals, w.words = totals{}, nil
 	w.fractions = w.fractions[:0]
 	mean := w.mean
 	w.parts = append(w.parts[:0], parts...)

@@ -1,0 +1,167 @@
+package leaf
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/darkfork/darkfork/internal/body/field"
+	"github.com/darkfork/darkfork/internal/payload"
+)
+
+// A Key is what a member's name implies: that of a JSON key, a parameter, a header, a column or an
+// XML element.
+type Key struct {
+	field.Field
+	Style Style
+	// Strict says that a Capitalized key right below this one is data, and People that an Unknown
+	// one is too: {"owedBy": {"Dunmore": 1}}, {"users": {"eleni": 1}}.
+	Strict, People bool
+	// Plain says that it has only known words, and so holds nothing personal.
+	Plain bool
+
+	name                     Name
+	isWrapper, leadsToPerson bool
+}
+
+// A Style says whether a key is a field's name, or data in the place of one.
+type Style uint8
+
+// The styles.
+const (
+	Known       Style = iota // an identifier with a word that is known
+	Unknown                  // an identifier with none
+	Capitalized              // an Unknown one that is written as a person's name is
+	Data                     // no identifier, or one that holds an id
+)
+
+// MaxKeyLen is the most bytes of a key that is not Data.
+const MaxKeyLen = 128
+
+// ParseKey classifies a key. It allocates, so callers cache the result.
+func ParseKey(key string) Key {
+	if len(key) > MaxKeyLen {
+		f := field.Classify(key[len(key)-MaxKeyLen:]) // the last words decide
+		f.Role &^= field.InVocabulary
+		return Key{Field: f, Style: Data}
+	}
+	words := field.Words(key)
+	k := Key{Field: field.Classify(key), Style: styleOf(key, words)}
+	if k.Style == Data { // it is stored as a token, which tells the scorer nothing
+		return k
+	}
+	first, _ := utf8.DecodeRuneInString(key)
+	k.name = nameOf(words)
+	k.Plain = k.Role.Has(field.InVocabulary) || k.Style == Known && countDigits(key) == 0 && !slices.ContainsFunc(words, isUnknown)
+	k.leadsToPerson = leadsToPerson(key, k.Field)
+	k.isWrapper = key == "long" || key == "int" || key == "string" || key == "item"
+	k.Strict, k.People = unicode.IsLower(first) && len(words) > 0 && !envelopes[words[len(words)-1]], k.name&people != 0
+	if k.AlwaysPersonal() {
+		k.name = personal
+	}
+	return k
+}
+
+// IsIdentifier reports whether the key names an id, a code or a time.
+func (k Key) IsIdentifier() bool { return k.name&(id|timed|descriptor) != 0 }
+
+func styleOf(key string, words []string) Style {
+	first, _ := utf8.DecodeRuneInString(strings.TrimLeft(key, "_$@#"))
+	known := slices.ContainsFunc(words, isKnown)
+	switch {
+	case strings.ContainsFunc(key, func(r rune) bool { return r > unicode.MaxASCII }) && !unicode.IsLower(first),
+		countDigits(key) > 3, !known && len(key) > len("p999") && LooksGenerated(key), payload.HasToken(key):
+		return Data
+	case strings.ContainsFunc(strings.TrimPrefix(key, "@"), isNotInIdentifier):
+		if !known || slices.ContainsFunc(words, isUnknown) || strings.Contains(key, "@") { // a heading, such as Unit Price
+			return Data
+		}
+	case strings.ContainsAny(key, "./") && !isQualified(key):
+		return Data
+	}
+	switch {
+	case known:
+		return Known
+	case !unicode.IsUpper(first), key == strings.ToUpper(key) && len(key) <= len("BRK-B"):
+		return Unknown
+	case strings.ContainsAny(key, "-_") && key != strings.ToUpper(key):
+		return Data
+	}
+	return Capitalized
+}
+
+func isNotInIdentifier(r rune) bool {
+	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) && !strings.ContainsRune("_-.:/$#[]", r)
+}
+
+// isQualified tells chat.postMessage and app.js from eleni.papadakis: at most one part is unknown.
+func isQualified(key string) bool {
+	unknown := 0
+	for part := range strings.FieldsFuncSeq(key, func(r rune) bool { return r == '.' || r == '/' }) {
+		if words := field.Words(part); len(words) > 0 && !slices.ContainsFunc(words, isKnown) {
+			unknown++
+		}
+	}
+	return unknown <= 1 && strings.ContainsFunc(key, unicode.IsLetter)
+}
+
+// LooksGenerated tells an id (42, 9fceb02, a UUID, cus_9s6XKzkNRiz8i3) from a word that happens to
+// contain a digit (v2, oauth2, sha256).
+func LooksGenerated(text string) bool {
+	text, _, _ = strings.Cut(text, ".")
+	var letters, capitals, hex int
+	for _, r := range text {
+		if unicode.IsLetter(r) {
+			letters++
+		}
+		if unicode.IsUpper(r) {
+			capitals++
+		}
+		if unicode.IsLetter(r) && unicode.Is(unicode.ASCII_Hex_Digit, r) {
+			hex++
+		}
+	}
+	digits := countDigits(text)
+	numeric := digits >= 4 || digits > letters
+	hash := len(text) >= 7 && digits > 0 && hex == letters
+	random := len(text) >= 16 && (digits >= 3 || capitals*3 >= letters && (digits > 0 || letters > capitals))
+	return numeric || hash || random
+}
+
+func countDigits(text string) (n int) {
+	for _, r := range text {
+		if unicode.IsDigit(r) {
+			n++
+		}
+	}
+	return n
+}
+
+func isUnknown(word string) bool { return !isKnown(word) }
+
+func isKnown(word string) bool {
+	return names[word] != 0 || envelopes[word] || commonWords[word] || commonWords[strings.TrimSuffix(word, "s")] || field.IsKnown(word)
+}
+
+var (
+	// envelopes wrap an object that may have another style of keys.
+	envelopes = set(`data d result results return response request body payload content fields attributes properties
+		headers metadata meta detail details input output record item value api v rest odata rpc ws svc service services app`)
+	// commonWords are found in headings and qualified names, and are seldom people's names.
+	commonWords = set(`a of in on to by per and or from is has order invoice payment transaction trade market book unit tax
+		vat interest gain loss change average avg due start end open close high low opening closing settlement credit
+		debit basis yield period quarter summary comment memo remark source target origin destination level priority state
+		reason action active pending available current previous next prev link href self edge node context http
+		https www com org io query search list get set create update delete post put check health help home login
+		logout admin config setting export import print view edit save send text html htm json xml csv tsv pdf js css
+		map png jpg jpeg gif svg ico txt php asp aspx asmx jsp do cgi yaml woff wasm envelope usd eur gbp`)
+)
+
+func set(list string) map[string]bool {
+	table := map[string]bool{}
+	for word := range strings.FieldsSeq(list) {
+		table[word] = true
+	}
+	return table
+}

@@ -1,0 +1,126 @@
+// Package leaf says what each value of a body is. The redactor stores a value by its Class, and
+// the scorer compares it by the same Class, so whatever a comparison needs is readable.
+package leaf
+
+import "bytes"
+
+// A Class says how a value is compared and stored.
+type Class uint8
+
+// The classes. Only a Quantity has a relative delta: all others are equal or not.
+const (
+	Other    Class = iota // hidden
+	Personal              // hidden: under a personal name, a card number, a coordinate
+	ID                    // hidden: a number that names something
+	Whole                 // hidden: a long whole number with no telling name. Beside a Quantity it is one too
+
+	Literal    // true, false, null, or text with no letter or digit
+	Quantity   // an amount or a count
+	Instant    // a time that is not just a date
+	Descriptor // one short word or small number under a name such as status
+)
+
+// IsReadable reports whether a value of this class is stored as it came.
+func (c Class) IsReadable() bool { return c >= Literal }
+
+// AreQuantities reports whether two values get a relative delta.
+func AreQuantities(a, b Class) bool {
+	return a == Quantity && (b == Quantity || b == Whole) || a == Whole && b == Quantity
+}
+
+// A Syntax is what a format says about the type of a value.
+type Syntax uint8
+
+// The syntaxes.
+const (
+	String  Syntax = iota // it is a string, as in JSON
+	Number                // it is a valid JSON number
+	Untyped               // it is a number if it looks like one, as in XML, CSV and forms
+)
+
+// Of returns the class of a value. The first case that fits decides.
+func Of(name Name, text []byte, syntax Syntax) Class {
+	if name&personal != 0 && len(text) > 0 {
+		return Personal
+	}
+	n, isNumber := parseNumber(text, syntax)
+	if !isNumber {
+		return ofText(name, text)
+	}
+	switch {
+	case n.isCard(), name&place != 0 && n.isCoordinate():
+		return Personal
+	case name&quantity != 0:
+		return Quantity
+	case name&timed != 0 && n.isEpoch(lastNamedEpoch) && !n.isMidnight():
+		return Instant
+	case name&descriptor != 0 && n.isSmall():
+		return Descriptor
+	case name&(id|descriptor) != 0, n.isEpoch(lastEpoch), n.isDate():
+		return ID
+	case n.hasFraction():
+		return Quantity
+	case syntax == String:
+		return Other
+	case len(n.whole) <= 3:
+		return Quantity
+	}
+	return Whole
+}
+
+func ofText(name Name, text []byte) Class {
+	switch {
+	case name&descriptor != 0 && isShortWord(text):
+		return Descriptor
+	case isInstant(text):
+		return Instant
+	case isLiteral(text):
+		return Literal
+	}
+	return Other
+}
+
+func isLiteral(text []byte) bool {
+	const maxSigns = 8
+	if len(text) > maxSigns {
+		return false
+	}
+	switch string(text) {
+	case "true", "false", "null":
+		return true
+	}
+	return len(bytes.Trim(text, " \t\r\n!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~\u00a0–—·•›»…€£¥")) == 0
+}
+
+// isShortWord matches ACTIVE, invoice.paid, soap:Server, EUR/USD and v1.2.3, and nothing that has
+// room for an id or a key.
+func isShortWord(text []byte) bool {
+	const maxLen, maxDigits, maxNumbers = 48, 4, 4
+	var letters, digits, run, humps, dots int
+	for i, b := range text {
+		switch {
+		case '0' <= b && b <= '9':
+			digits++
+			run++
+			if run > maxDigits {
+				return false
+			}
+			continue
+		case 'a' <= b && b <= 'z':
+			letters++
+		case 'A' <= b && b <= 'Z':
+			letters++
+			if i > 0 && text[i-1] >= 'a' {
+				humps++
+			}
+		case b == '.':
+			dots++
+		case b == '_' || b == '-' || b == ':' || b == '/' && i > 0 && text[i-1] != ':':
+		default:
+			return false
+		}
+		run = 0
+	}
+	isVersion := dots > 0 && dots < maxNumbers && digits <= 2*maxDigits-1 && letters <= len("snapshot")
+	return len(text) <= maxLen && letters+digits > 0 && (digits <= maxDigits || isVersion) && 4*(humps-1) <= letters
+}

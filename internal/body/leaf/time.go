@@ -1,0 +1,63 @@
+package leaf
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/darkfork/darkfork/internal/ascii"
+)
+
+// IsDate reports whether text is a date as ISO 8601 or HTTP writes it, with or without a time.
+func IsDate(text []byte) bool {
+	_, _, ok := parseTime(text)
+	return ok
+}
+
+// isInstant reports whether text has a time of day other than midnight. A date, such as that of a
+// birth, is often written as its midnight, and that as UTC. So an old time on the quarter hour is
+// taken for a date too.
+func isInstant(text []byte) bool {
+	const firstRecentYear = "2010"
+	year, clock, ok := parseTime(text)
+	if !ok || len(bytes.Trim(clock, "0:.")) == 0 {
+		return false
+	}
+	if string(year) >= firstRecentYear || len(bytes.Trim(clock[len("00:00"):], "0:.")) > 0 {
+		return true
+	}
+	minutes := string(clock[len("00:"):len("00:00")])
+	return minutes != "00" && minutes != "15" && minutes != "30" && minutes != "45"
+}
+
+// parseTime returns the year of a date, and its time of day if it has one.
+func parseTime(text []byte) (year, clock []byte, ok bool) {
+	if len(text) >= len("Mon, 02 Jan 2006 15:04:05 GMT") && text[3] == ',' {
+		_, notHTTP := time.Parse("Mon, 02 Jan 2006 15:04:05 GMT", string(text))
+		_, notMail := time.Parse(time.RFC1123Z, string(text))
+		return text[12:16], text[17:25], notHTTP == nil || notMail == nil
+	}
+	rest, ok := cutLayout(text, "0000-00-00")
+	if !ok || len(rest) == 0 {
+		return nil, nil, ok
+	}
+	if _, ok = cutLayout(rest[1:], "00:00"); !ok || rest[0] != 'T' && rest[0] != ' ' {
+		return nil, nil, false
+	}
+	const maxClock, maxZone = len("15:04:05.999999999"), len(" +07:00")
+	zone := bytes.TrimLeft(rest[1:], "0123456789:.")
+	clock = rest[1 : len(rest)-len(zone)]
+	return text[:4], clock, len(clock) <= maxClock && len(zone) <= maxZone && len(bytes.Trim(zone, " +-0123456789:ZUTC")) == 0
+}
+
+// cutLayout removes a prefix that matches layout, in which each 0 matches any digit.
+func cutLayout(text []byte, layout string) (rest []byte, ok bool) {
+	if len(text) < len(layout) {
+		return nil, false
+	}
+	for i, b := range text[:len(layout)] {
+		if b != layout[i] && (layout[i] != '0' || !ascii.IsDigit(b)) {
+			return nil, false
+		}
+	}
+	return text[len(layout):], true
+}

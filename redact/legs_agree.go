@@ -1,0 +1,195 @@
+package redact
+
+import (
+	"bytes"
+	"hash/maphash"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/darkfork/darkfork/internal/alloc"
+	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/body/kind"
+	"github.com/darkfork/darkfork/internal/body/leaf"
+)
+
+// A legComparison holds what the legs must agree on. Where they differ:
+//
+//   - a long whole number is readable if another leg has a quantity near it, as 4000 beside 4100.5,
+//     since the delta needs both;
+//   - otherwise a readable value is hidden if another leg hides it, anywhere;
+//   - and so is one that would give away the hidden value in its position: a time beside a date, or
+//     the start of a hidden text.
+type legComparison struct {
+	exchange *Exchange
+
+	hidden  map[uint64]uint8 // by the hash of a value: it is hidden wherever it stands
+	shown   map[uint64]uint8 // by that hash and a place: but not there
+	exposed map[uint64]uint8 // readable values that differ, and a bit for each leg that has one
+	near    []placedValue    // the quantities that a delta needs
+
+	varying   map[uint64]uint8 // the places of texts that vary on the control leg
+	words     map[string]int   // the number of each word in them
+	wordsLeft int
+
+	ofProd, ofOther []value // reused buffers
+}
+
+type placedValue struct {
+	hash  uint64
+	place uint32
+}
+
+func (v placedValue) key() uint64 { return v.hash + uint64(v.place) }
+
+// textHash is the same for a number and its text.
+func textHash(text []byte) uint64 { return maphash.Bytes(seed, text) }
+
+func (c *legComparison) hides(place uint32, text []byte) bool {
+	return len(c.hidden) > 0 && c.hidden[textHash(text)] != 0 && !c.needs(place, text)
+}
+
+func (c *legComparison) needs(place uint32, text []byte) bool {
+	return len(c.shown) > 0 && c.shown[placedValue{textHash(text), place}.key()] != 0
+}
+
+func (c *legComparison) reset(m *memory) {
+	for _, set := range [...]*map[uint64]uint8{&c.hidden, &c.shown, &c.exposed, &c.varying} {
+		empty(m, set)
+	}
+	m.Add(-len(c.words) * mapEntrySize)
+	c.exchange, c.near, c.words = nil, c.near[:0], nil
+}
+
+// mark sets bits in an entry of a set, which it makes if need be.
+func mark(m *memory, set *map[uint64]uint8, key uint64, bits uint8) {
+	if *set == nil {
+		*set = map[uint64]uint8{}
+	}
+	old := (*set)[key]
+	if old == 0 {
+		m.Add(mapEntrySize)
+	}
+	(*set)[key] = old | bits
+}
+
+func empty(m *memory, set *map[uint64]uint8) {
+	const maxReused = 64 // clear takes time in proportion to a map's largest size
+	m.Add(-len(*set) * mapEntrySize)
+	if len(*set) > maxReused {
+		*set = nil
+	}
+	clear(*set)
+}
+
+// agree decides about the differing values that two legs have at one place.
+func (st *redactState) agree(prod, other side) {
+	c := &st.legs
+	for i := range min(len(prod.values), len(other.values)) {
+		if v, w := &prod.values[i], &other.values[i]; v.flags&differs != 0 && leaf.AreQuantities(v.class, w.class) && (isLong(prod, i) || isLong(other, i)) {
+			if a, b := prod.size(i), other.size(i); a <= 2*b && b <= 2*a && !bytes.Equal(prod.text(i), other.text(i)) {
+				st.need(prod, i)
+				st.need(other, i)
+			}
+		}
+	}
+	if hasDiffering(prod, true) && hasDiffering(other, false) || hasDiffering(prod, false) && hasDiffering(other, true) {
+		st.agreeOnMixed(prod, other)
+	}
+	for _, sides := range [...][2]side{{prod, other}, {other, prod}} {
+		s, alone := sides[0], len(sides[1].values) == 0
+		for i, v := range s.values {
+			switch {
+			case v.flags&(differs|needed) != differs:
+			case v.tokenKind == kind.None && (v.class > leaf.Quantity || v.class == leaf.Quantity && isLong(s, i) || v.flags&keyValue != 0):
+				mark(&st.memory, &c.exposed, textHash(s.text(i)), 1<<s.leg)
+			case alone && st.someReadable && v.tokenKind.IsShape() && v.class == leaf.Other && v.flags&keyValue == 0:
+				// The other leg may quote it in a text that is readable, such as an error.
+				text := s.text(i)
+				mark(&st.memory, &c.hidden, textHash(text), 1)
+				st.addIfDistinctive(v.tokenKind, text)
+				st.addKnownValue(kind.Name, text, byGuess)
+			}
+		}
+	}
+}
+
+// isLong reports whether a number has enough digits to be hidden somewhere: four before its point,
+// or six in all.
+func isLong(s side, i int) bool {
+	number := bytes.TrimPrefix(s.source[s.values[i].start:s.values[i].end], []byte("-"))
+	return len(number) > 6 || len(number) > 3 && countDigits(number[:4]) == 4 || s.values[i].class == leaf.Whole
+}
+
+func (s side) size(i int) float64 {
+	f, _ := strconv.ParseFloat(string(s.text(i)), 64) // out of range gives an infinity, which still compares correctly
+	return math.Abs(f)
+}
+
+func (st *redactState) need(s side, i int) {
+	v := &s.values[i]
+	v.flags |= needed
+	placed := placedValue{textHash(s.text(i)), v.place}
+	if v.class == leaf.Whole {
+		mark(&st.memory, &st.legs.shown, placed.key(), 1)
+	} else {
+		st.legs.near = append(alloc.Grow(&st.memory, st.legs.near, 1), placed)
+	}
+}
+
+func hasDiffering(s side, hidden bool) bool {
+	return slices.ContainsFunc(s.values, func(v value) bool { return v.flags&differs != 0 && (v.tokenKind != kind.None) == hidden })
+}
+
+// agreeOnMixed handles a place where one leg hides a value and the other shows one. They may be in
+// another order, so it looks only at the values that one leg alone has.
+func (st *redactState) agreeOnMixed(prod, other side) {
+	var legs map[uint64]uint8
+	defer empty(&st.memory, &legs)
+	for _, s := range [...]side{prod, other} {
+		for i := range s.values {
+			mark(&st.memory, &legs, textHash(s.text(i)), 1<<s.leg)
+		}
+	}
+	isOwn := func(s side, i int) bool { return i < len(s.values) && legs[textHash(s.text(i))] == 1<<s.leg }
+	for _, sides := range [...][2]side{{prod, other}, {other, prod}} {
+		hiding, showing := sides[0], sides[1]
+		least, most := math.Inf(1), 0.0
+		for i, v := range showing.values {
+			switch {
+			case v.tokenKind != kind.None || !isOwn(showing, i):
+			case v.class == leaf.Quantity:
+				least, most = min(least, showing.size(i)), max(most, showing.size(i))
+			case !isOwn(hiding, i) || hiding.values[i].tokenKind == kind.None:
+			case v.class == leaf.Instant, v.class == leaf.Descriptor && HowDiffer(hiding.text(i), showing.text(i)) != Other:
+				mark(&st.memory, &st.legs.hidden, textHash(showing.text(i)), 1)
+			}
+		}
+		for i, v := range hiding.values {
+			if v.class == leaf.Whole && isOwn(hiding, i) && least <= 2*hiding.size(i) && hiding.size(i) <= 2*most {
+				st.need(hiding, i)
+			}
+		}
+	}
+}
+
+// hideWhatOtherLegsHide hides each exposed value that another leg hides.
+func (st *redactState) hideWhatOtherLegsHide() {
+	c := &st.legs
+	for i := 0; i < len(st.parts) && len(c.exposed) > 0; i++ {
+		s := side{st.parts[i].document, st.parts[i].leg, st.parts[i].values}
+		for j, v := range s.values {
+			if v.tokenKind == kind.None || v.codec == body.TagName {
+				continue
+			}
+			if hash := textHash(s.text(j)); c.exposed[hash]&^(1<<s.leg) != 0 {
+				mark(&st.memory, &c.hidden, hash, 1)
+			}
+		}
+	}
+	for _, v := range c.near {
+		if c.hidden[v.hash] != 0 {
+			mark(&st.memory, &c.shown, v.key(), 1)
+		}
+	}
+}
