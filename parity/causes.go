@@ -120,8 +120,8 @@ func (c *cause) examples(r run) []Difference {
 	return examples
 }
 
-func valuesOf(v score.Values) Values { return Values{[]byte(v.Prod), []byte(v.Test), v.Clipped} }
+func valuesOf(v score.Values) Values { return Values{[]byte(v.Prod), []byte(v.Test), v.Clipped, v.How} }
 
 func differenceOf(e *score.Example) Difference {
-	return Difference{ID: e.ID, Route: e.Place.Route, Path: e.Place.Path, Kind: e.Place.Kind, Delta: e.Delta, Values: valuesOf(e.Values)}
+	return Difference{ID: e.ID, Route: e.Place.Route, Path: e.Place.Path, Kind: e.Place.Kind, Delta: e.Delta, Values: valuesOf(e.Values), Readable: e.Readable}
 }

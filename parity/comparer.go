@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/parity/internal/delta"
 	"github.com/darkfork/darkfork/parity/internal/score"
+	"github.com/darkfork/darkfork/redact"
 )
 
 // maxCacheEntries limits each of a comparer's caches. A full cache is cleared.
@@ -31,10 +33,12 @@ type comparer struct {
 	moveFinder *delta.MoveFinder
 	routes     map[string]*routeRules
 	places     map[string]*score.Place
+	entries    map[entryKey]string
 	matched    map[score.RunID][]bool // by rule ID: the rule has matched, so its path need not be searched again
 	key        []byte
 	parts      []delta.Part
 
+	record   *capture.Record
 	pair     score.Pair
 	outcome  *delta.Outcome
 	examples []*score.Example // cached for the current pair: the worst leaf's, then one for each finding
@@ -53,7 +57,7 @@ type routeRules struct {
 func newComparer(how *comparison) *comparer {
 	c := &comparer{
 		comparison: how, walker: delta.NewWalker(how.threshold, how.score == "mean"), moveFinder: delta.NewMoveFinder(how.threshold),
-		routes: map[string]*routeRules{}, places: map[string]*score.Place{}, matched: map[score.RunID][]bool{},
+		routes: map[string]*routeRules{}, places: map[string]*score.Place{}, entries: map[entryKey]string{}, matched: map[score.RunID][]bool{},
 	}
 	c.walker.Suggest = how.suggest
 	c.pair.Example = c.example
@@ -63,6 +67,7 @@ func newComparer(how *comparison) *comparer {
 // compare scores a pair. The result is valid until the next call.
 func (c *comparer) compare(r *capture.Record) *score.Pair {
 	rules := c.rulesFor(r.Route)
+	c.record = r
 	p := &c.pair
 	*p = score.Pair{
 		Run: score.RunID{Name: r.Run, Source: r.Source}, ID: r.ID, Time: r.Time, Client: r.Client, Key: r.Key,
@@ -195,7 +200,12 @@ func (c *comparer) example(finding int) *score.Example {
 		c.id = strings.Clone(c.pair.ID)
 	}
 	if c.examples[1+finding] == nil {
-		c.examples[1+finding] = &score.Example{ID: c.id, Delta: f.Delta, Place: c.internPlace(f.Path, f.Kind), Values: score.ValuesOf(&f.Prod, &f.Test)}
+		e := &score.Example{ID: c.id, Delta: f.Delta, Place: c.internPlace(f.Path, f.Kind), Values: score.ValuesOf(&f.Prod, &f.Test)}
+		e.How = redact.How(strings.Clone(payload.Truncate(string(c.record.HowDiffer(f.Prod.Text, f.Test.Text)), maxName)))
+		if finding != score.Worst {
+			e.Readable = c.readableEntry(finding)
+		}
+		c.examples[1+finding] = e
 	}
 	return c.examples[1+finding]
 }

@@ -45,6 +45,7 @@ func (j judge) result(ctx context.Context, total *score.Score, past *history) (*
 	})
 	if j.comparison.suggest {
 		result.Suggestions = suggestions(r, causes)
+		suggestReadable(result, r, &total.CallCensus, causes)
 	}
 	if r.Name != "" {
 		judged := summarize(r, causes, baselines, j.comparison)

@@ -59,7 +59,7 @@ type Options struct {
 	// of each run. Run reads it for the trend, and adds the lake's runs to it.
 	History string `yaml:"history"`
 
-	// Suggest fills the Result's Suggestions.
+	// Suggest fills the Result's Suggestions and Readable.
 	Suggest bool `yaml:"-"`
 
 	// Client, unless empty, is the token of the one client to explain, or its id if

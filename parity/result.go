@@ -69,6 +69,8 @@ type Result struct {
 	Rules []RuleEffect `json:"rules"`
 	// Suggestions is nil unless the options ask for them.
 	Suggestions []Suggestion `json:"suggestions,omitzero"`
+	// Readable is nil unless the options ask for suggestions, and some field qualifies.
+	Readable *ReadableOffer `json:"readable,omitempty"`
 
 	// Routes holds up to 1,000 routes, the busiest first.
 	Routes []Route `json:"routes"`

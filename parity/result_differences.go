@@ -3,6 +3,8 @@ package parity
 import (
 	"encoding/json"
 	"time"
+
+	"github.com/darkfork/darkfork/redact"
 )
 
 // A Difference is one place at which two answers differ.
@@ -15,6 +17,9 @@ type Difference struct {
 	Kind  string  `json:"kind"` // as in Cause, or moved for what a test_path rule hid
 	Delta float64 `json:"delta"`
 	Values
+	// Readable is the entry of redact.readable that would show a hidden side in new traffic. It is
+	// empty if the value or its field is personal, or if no entry names that field alone.
+	Readable string `json:"readable,omitempty"`
 
 	Cause string `json:"cause,omitempty"` // the cause's id; set in the Differences of a ClientResult or PairDetail
 	// Excuse is set in a PairDetail for a difference that does not count, and says why:
@@ -28,6 +33,8 @@ type Values struct {
 	Prod    json.RawMessage `json:"prod,omitempty"`
 	Test    json.RawMessage `json:"test,omitempty"`
 	Clipped bool            `json:"clipped,omitempty"`
+	// How is set if both sides are hidden, and the record says how they differ.
+	How redact.How `json:"how,omitempty"`
 }
 
 // A Cause is a difference over the threshold that failing clients share.

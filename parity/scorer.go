@@ -92,6 +92,9 @@ func (s *shardedScore) add(batch lake.Batch) {
 		case r.Kind == "pair" && run != "":
 			pair := w.compare(r)
 			w.score.AddToRun(pair)
+			if s.comparison.suggest {
+				countHidden(w.score.RunCensus(pair.Run), r)
+			}
 			s.update(r.Client, func(shard *score.Score) { shard.AddToClient(pair) })
 			if slices.Contains(s.explained, r.Client) {
 				w.score.AddDetail(pair, r.Line)
@@ -100,6 +103,9 @@ func (s *shardedScore) add(batch lake.Batch) {
 			w.score.AddOutside(r.Run)
 		case r.Call != nil:
 			s.calls.Add(r.Call.Pair, r.Line)
+			if s.comparison.suggest {
+				countHidden(&w.score.CallCensus, r)
+			}
 		case r.OfCalls:
 			w.score.AddTap(r.Process, r.Tally.Dropped)
 		case r.Kind == "tally" && !s.window.endsBy(r.Time): // one before the window gives the totals at its start

@@ -166,6 +166,15 @@ func TestPageSearchesSortsAndOpens(t *testing.T) {
 	b.expectText("#found", "^10$")
 }
 
+func TestPageSaysHowHiddenValuesDiffer(t *testing.T) {
+	b := newBrowser(t)
+	b.open(hiddenResult(t, parity.Options{}, `"fund":"[text:aaaaaaaaaaaaaaaa]"`, `"fund":"[text:bbbbbbbbbbbbbbbb]"`, "case"))
+	b.expectText(".hidden-values", "--only '"+hiddenClient+"' --show", `redact: {readable: ["$.fund"]}`)
+	b.click(".client .opener")
+	b.expectText("#rows .panel .test", "^[text:bbbbbbbbbbbbbbbb]\nonly in case$")
+	b.expectTrue(`!document.querySelector('mark')`)
+}
+
 func TestPageWorksByKeyboard(t *testing.T) {
 	b := newBrowser(t)
 	b.open(richResult())

@@ -13,16 +13,27 @@ import (
 func writeCSV(w io.Writer, r *parity.Result) error {
 	out := csv.NewWriter(w)
 	err := out.Write([]string{"client", "token", "verdict", "delta", "pairs", "compared", "failing", "reason", "change", "causes",
-		"route", "path", "kind", "prod", "test", "pair", "likely_cause"})
+		"route", "path", "kind", "prod", "test", "pair", "likely_cause", "how", "note"})
+	noted, note := firstWithNote(r.Results, func(c parity.ClientResult) []parity.Difference {
+		if c.Worst == nil {
+			return nil
+		}
+		return clientDifferences(c.Client, []parity.Difference{*c.Worst}, likelyCalls(c.Calls))
+	})
 	for i := 0; i < len(r.Results) && err == nil; i++ {
 		c := &r.Results[i]
 		worst := make([]string, 6)
+		var how, noteText string
 		if d := c.Worst; d != nil {
 			worst = []string{d.Route, d.Path, d.Kind, string(d.Prod), string(d.Test), d.ID}
+			how = hiddenWords(d.Values)
+		}
+		if i == noted {
+			noteText = strings.Join(mapSlice(note.lines(), strings.TrimSpace), " ")
 		}
 		row := []string{c.Client, c.Token, string(c.Verdict), strconv.FormatFloat(c.Delta, 'f', -1, 64),
 			strconv.Itoa(c.Pairs), strconv.Itoa(c.Compared), strconv.Itoa(c.Failing), c.Reason, c.Change, strings.Join(c.Causes, " ")}
-		err = out.Write(mapSlice(append(append(row, worst...), likelyCall(c.Calls)), phrase.Cell))
+		err = out.Write(mapSlice(append(append(row, worst...), likelyCall(c.Calls), how, noteText), phrase.Cell))
 	}
 	out.Flush()
 	return out.Error()

@@ -74,7 +74,19 @@ func markdownTable(t table) string {
 	if t.Note != "" {
 		lines = append(lines, "", "Note: "+escapeProse(t.Note))
 	}
+	if t.Config != "" {
+		lines = append(lines, "", codeBlock("yaml", t.Config))
+	}
 	return strings.Join(lines, "\n")
+}
+
+func (d *document) hidden(n hiddenNote) {
+	if n.Command != "" {
+		d.block("**Hidden values.** " + commandAdvice + "\n\n" + codeBlock("sh", n.Command))
+	}
+	if n.Config != "" {
+		d.block(configAdvice + "\n\n" + codeBlock("yaml", n.Config))
+	}
 }
 
 // fence returns a run of at least the given number of backticks that does not occur in text.

@@ -57,7 +57,7 @@ func hostileResults(t *testing.T) map[string]any {
 		"table":       withInjectedText(singleTableResult(), hostile),
 		"scored":      hostileResult(t),
 		"run":         withInjectedText(richResult(), hostile),
-		"suggestions": withInjectedText(suggestingResult(), hostile),
+		"suggestions": withInjectedText(withOffer(suggestingResult()), hostile),
 		"client":      withInjectedText(explainedResult(), hostile),
 	}
 }
@@ -118,7 +118,7 @@ func TestPayloadTextIsOnlyCodeInMarkdown(t *testing.T) {
 	}
 	ours := strings.Fields("html head body h1 h2 h3 h4 p ul li strong em code pre table thead tbody tr th td details summary")
 	for _, build := range []func() any{
-		func() any { return suggestingResult() }, func() any { return explainedResult() },
+		func() any { return withOffer(suggestingResult()) }, func() any { return explainedResult() },
 		func() any { return jobsResult() }, func() any { return singleTableResult() },
 	} {
 		for _, text := range append(strings.Split(hostile, " "), hostile, "evil\\", "```\n@evil") {

@@ -59,6 +59,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 		"likelyCause": likelyCause, "likelyCall": likelyCall, "changesCaveat": changesCaveat, "examples": exampleTable,
 		"explainedClient": explainedClient, "clientStatus": clientStatus, "request": request, "answers": answers, "outcome": outcome,
 		"pairTables": pairTables, "otherPairs": otherPairs,
+		"commandAdvice": func() string { return commandAdvice }, "configAdvice": func() string { return configAdvice },
 	}).ParseFS(pageFiles, "page/*.html"))
 })
 
@@ -75,6 +76,7 @@ type page struct {
 	Pairs                    []parity.PairDetail
 	OtherPairs               int
 	Appendix                 []table
+	Hidden                   hiddenNote
 }
 
 func newPage(r *parity.Result, rows int) page {
@@ -86,10 +88,12 @@ func newPage(r *parity.Result, rows int) page {
 		p.SharedCauses = sharedCauseTable(r, rows)
 		p.Pairs = first(r.Client.Pairs, rows)
 		p.OtherPairs = len(r.Client.Pairs) - len(p.Pairs) + r.Client.PairsCut
+		p.Hidden = noteFor(everyDifference(r, nil))
 		return p
 	}
 	p.Chart, p.Runs, p.Anomalies = newChart(r), trendTable(r, pageRuns), first(anomalies(r, recent(r, pageRuns)), rows)
 	p.Appendix = appendix(r, rows)
+	p.Hidden = noteFor(everyDifference(r, p.Appendix))
 	return p
 }
 

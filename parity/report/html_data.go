@@ -75,7 +75,7 @@ func detailsData(r *parity.Result, clients []parity.ClientResult, worstOnly bool
 			}
 			return mapSlice(all, func(d parity.Difference) []any {
 				return []any{texts.number(fieldLabel(d.Path, d.Kind)), texts.number(d.Kind), texts.number(d.Route), texts.number(d.Cause),
-					texts.number(d.ID), phrase.Percent(d.Delta, r.Threshold), safeText(value(d.Prod)), safeText(value(d.Test))}
+					texts.number(d.ID), phrase.Percent(d.Delta, r.Threshold), safeText(value(d.Prod)), safeText(value(d.Test)), texts.number(hiddenWords(d.Values))}
 			})
 		}),
 		"calls": mapSlice(clients, func(c parity.ClientResult) [][]any {
@@ -84,7 +84,7 @@ func detailsData(r *parity.Result, clients []parity.ClientResult, worstOnly bool
 				all = first(all, 1)
 			}
 			return mapSlice(all, func(d parity.CallDifference) []any {
-				return []any{texts.number(callChange(d)), d.Usual, safeText(value(d.Prod)), safeText(value(d.Test))}
+				return []any{texts.number(callChange(d)), d.Usual, safeText(value(d.Prod)), safeText(value(d.Test)), texts.number(hiddenWords(d.Values))}
 			})
 		}),
 	}

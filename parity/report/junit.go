@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/darkfork/darkfork/internal/phrase"
@@ -64,10 +65,20 @@ func (s junitSuite) writeTo(w io.Writer) error {
 }
 
 func writeJUnit(w io.Writer, r *parity.Result) error {
+	failing := withVerdict(r, parity.Fail)
+	noted, note := firstWithNote(failing, func(c parity.ClientResult) []parity.Difference {
+		return clientDifferences(c.Client, append(slices.Clip(differencesOf(c)), *c.Worst), likelyCalls(c.Calls))
+	})
 	return junitSuite{
 		name: "darkfork parity", run: runCase(r.Verdict, r.Reason, append([]string{headline(r)}, r.Warnings...)),
-		size: len(r.Results), failures: len(withVerdict(r, parity.Fail)), skipped: len(withVerdict(r, parity.Inconclusive)),
-		at: func(i int) testcase { return clientCase(r, r.Results[i]) },
+		size: len(r.Results), failures: len(failing), skipped: len(withVerdict(r, parity.Inconclusive)),
+		at: func(i int) testcase {
+			t := clientCase(r, r.Results[i])
+			if i == noted {
+				t.Failure.Text += "\n\n" + strings.Join(note.lines(), "\n")
+			}
+			return t
+		},
 	}.writeTo(w)
 }
 

@@ -48,7 +48,9 @@ func (d *document) summary(r *parity.Result) {
 
 	d.table("###", causeTable(r, markdownRows))
 	d.block(likelyBullets(first(r.Causes, markdownRows))...)
-	for _, t := range append([]table{worstTable(r, markdownItems)}, appendix(r, markdownRows)...) {
+	folded := append([]table{worstTable(r, markdownItems)}, appendix(r, markdownRows)...)
+	d.hidden(noteFor(slices.Values(append(shownIn(folded), likelyDifferences(first(r.Causes, markdownRows))...))))
+	for _, t := range folded {
 		if len(t.Rows) > 0 {
 			// A code span escapes nothing within <summary>, so a title that needs one goes in the body.
 			title, inside := escapeProse(t.heading()), ""
@@ -104,6 +106,7 @@ func (d *document) bugReport(r *parity.Result) {
 		d.block("## Expected and actual")
 		d.block(bullet("Expected (production)", answer(pairs[0].Prod)), bullet("Actual (test)", answer(pairs[0].Test)), bullet("Outcome", outcome(r, pairs[0])))
 		d.table("###", expectedAndActual(differenceTable(r, pairs[0], bugRows)))
+		d.hidden(noteFor(everyDifference(r, nil)))
 
 		likely := join("\n", append([]string{bullet("For this client", likelyCall(c.Calls))}, likelyBullets(first(r.Causes, markdownRows))...)...)
 		if r.Verdict == parity.Fail || len(pairs[0].Calls) > 0 {

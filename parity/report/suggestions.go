@@ -2,6 +2,7 @@ package report
 
 import (
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -12,13 +13,29 @@ import (
 // writeSuggestions writes a config file and nothing else, so that it can be saved as one.
 func writeSuggestions(w io.Writer, r *parity.Result) error {
 	var s screen
+	s.suggestedRules(r)
+	s.suggestedReadable(r)
+	s.paragraph()
+	for _, warning := range r.Warnings {
+		s.comment("", "Warning: "+inert(warning))
+	}
+	// The fields that are safe to open are listed above, so the note names no others.
+	note := noteFor(slices.Values(mapSlice(r.Suggestions, func(s parity.Suggestion) parity.Difference { return s.Example })))
+	for _, line := range (hiddenNote{Command: note.Command}).lines() {
+		s.lines = append(s.lines, "# "+line)
+	}
+	return s.writeTo(w)
+}
+
+const indent = "    "
+
+func (s *screen) suggestedRules(r *parity.Result) {
 	if len(r.Suggestions) == 0 {
-		s.comment("", "There is nothing to suggest: no difference looks like a false alarm.")
-		return s.writeTo(w)
+		s.comment("", "There is no rule to suggest: no difference looks like a false alarm.")
+		return
 	}
 	s.comment("", "Rules that run "+inert(r.Run)+" suggests. Each hides differences: keep only those that you agree with.")
 	s.lines = append(s.lines, "parity:", "  rules:")
-	const indent = "    "
 	for i, suggestion := range r.Suggestions {
 		if i > 0 {
 			s.paragraph()
@@ -27,7 +44,19 @@ func writeSuggestions(w io.Writer, r *parity.Result) error {
 		s.comment(indent, "example: "+difference(suggestion.Example))
 		s.lines = append(s.lines, indent+"- "+inertYAML(suggestion.Rule))
 	}
-	return s.writeTo(w)
+}
+
+func (s *screen) suggestedReadable(r *parity.Result) {
+	if r.Readable == nil {
+		return
+	}
+	s.paragraph()
+	s.comment("", readableAdvice)
+	s.lines = append(s.lines, "redact:", "  readable:")
+	for _, f := range r.Readable.Fields {
+		s.comment(indent, readableEvidence(f))
+		s.lines = append(s.lines, indent+"- "+strconv.Quote(f.Path))
+	}
 }
 
 func (s *screen) comment(indent, text string) {

@@ -2,8 +2,10 @@ package report
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/darkfork/darkfork/internal/phrase"
+	"github.com/darkfork/darkfork/parity"
 )
 
 // A table is rows of text that the terminal, Markdown and HTML reports each lay out
@@ -11,9 +13,12 @@ import (
 type table struct {
 	Title, Note string
 	Subtitle    string // follows the title
+	Config      string // YAML to paste, which follows the rows
 	Columns     []column
 	Rows        [][]string
 	Total       int // the length of the whole list, of which Rows may be only the start
+
+	differences []parity.Difference // one for each row, if it shows values
 }
 
 // A style is what a column holds. The page uses it as a class.
@@ -43,12 +48,32 @@ var (
 	routeColumn  = column{"Route", pathStyle, 20}
 	prodColumn   = column{"Prod", valueStyle, 9}
 	testColumn   = column{"Test", valueStyle, 9}
+	hiddenColumn = column{"Hidden difference", proseStyle, 20}
 )
 
 // newTable makes a row of each of the first limit items.
 func newTable[T any](title string, list []T, limit int, columns []column, row func(T) []string) table {
 	rows := mapSlice(first(list, limit), func(item T) []string { return mapSlice(row(item), safeText) })
 	return table{Title: title, Columns: columns, Rows: rows, Total: len(list)}
+}
+
+// newValueTable is newTable for rows that each show a difference. row leaves out the cells of
+// prodColumn and testColumn. If a value is hidden, a column after those says what is known of it.
+func newValueTable[T any](title string, list []T, limit int, columns []column, row func(T) (parity.Difference, []string)) table {
+	t := table{Title: title, Columns: columns, Total: len(list)}
+	at := slices.Index(columns, prodColumn)
+	for _, item := range first(list, limit) {
+		d, cells := row(item)
+		t.differences = append(t.differences, d)
+		t.Rows = append(t.Rows, mapSlice(slices.Insert(cells, at, value(d.Prod), value(d.Test)), safeText))
+	}
+	if slices.ContainsFunc(t.differences, func(d parity.Difference) bool { return hiddenWords(d.Values) != "" }) {
+		t.Columns = slices.Insert(t.Columns, at+2, hiddenColumn)
+		for i, d := range t.differences {
+			t.Rows[i] = slices.Insert(t.Rows[i], at+2, hiddenWords(d.Values))
+		}
+	}
+	return t
 }
 
 func (t table) withNote(note string) table {

@@ -61,19 +61,19 @@ func sharedCauseTable(r *parity.Result, limit int) table {
 
 func exampleTable(r *parity.Result, c parity.Cause) table {
 	columns := []column{clientColumn, {"Pair", codeStyle, 26}, fieldColumn, numberColumn("Delta"), prodColumn, testColumn}
-	return newTable("Examples", c.Examples, len(c.Examples), columns, func(d parity.Difference) []string {
-		return []string{d.Client, d.ID, fieldLabel(d.Path, d.Kind), phrase.Percent(d.Delta, r.Threshold), value(d.Prod), value(d.Test)}
+	return newValueTable("Examples", c.Examples, len(c.Examples), columns, func(d parity.Difference) (parity.Difference, []string) {
+		return d, []string{d.Client, d.ID, fieldLabel(d.Path, d.Kind), phrase.Percent(d.Delta, r.Threshold)}
 	})
 }
 
 func differenceTable(r *parity.Result, p parity.PairDetail, limit int) table {
 	columns := []column{fieldColumn, kindColumn, numberColumn("Delta"), prodColumn, testColumn, {"Cause or excuse", proseStyle, 24}}
-	t := newTable("Differences", p.Differences, limit, columns, func(d parity.Difference) []string {
+	t := newValueTable("Differences", p.Differences, limit, columns, func(d parity.Difference) (parity.Difference, []string) {
 		why := d.Cause
 		if d.Excuse != "" {
 			why = "excused: " + d.Excuse
 		}
-		return []string{fieldLabel(d.Path, d.Kind), d.Kind, phrase.Percent(d.Delta, r.Threshold), value(d.Prod), value(d.Test), why}
+		return d, []string{fieldLabel(d.Path, d.Kind), d.Kind, phrase.Percent(d.Delta, r.Threshold), why}
 	})
 	if p.MoreDifferences {
 		t.Title = fmt.Sprintf("The first %d of more differences", len(p.Differences))
@@ -92,12 +92,12 @@ const usualNote = "usual, so unlikely to be the cause"
 
 func callDifferenceTable(p parity.PairDetail, limit int) table {
 	columns := []column{{"Difference", proseStyle, 40}, prodColumn, testColumn}
-	return newTable("Differences between the calls", p.CallDifferences, limit, columns, func(d parity.CallDifference) []string {
+	return newValueTable("Differences between the calls", p.CallDifferences, limit, columns, func(d parity.CallDifference) (parity.Difference, []string) {
 		text := callChange(d)
 		if d.Usual {
 			text += " (" + usualNote + ")"
 		}
-		return []string{text, value(d.Prod), value(d.Test)}
+		return parity.Difference{Values: d.Values}, []string{text}
 	})
 }
 

@@ -98,9 +98,8 @@ func neverSucceededTable(r *parity.Result, limit int) table {
 
 func fieldTable(r *parity.Result, title string, fields []parity.Field, limit int) table {
 	columns := []column{fieldColumn, kindColumn, routeColumn, numberColumn("Pairs"), numberColumn("Largest delta"), prodColumn, testColumn}
-	return newTable(title, fields, limit, columns, func(f parity.Field) []string {
-		e := f.Example
-		return []string{fieldLabel(f.Path, f.Kind), f.Kind, f.Route, phrase.Number(f.Pairs), phrase.Percent(e.Delta, r.Threshold), value(e.Prod), value(e.Test)}
+	return newValueTable(title, fields, limit, columns, func(f parity.Field) (parity.Difference, []string) {
+		return f.Example, []string{fieldLabel(f.Path, f.Kind), f.Kind, f.Route, phrase.Number(f.Pairs), phrase.Percent(f.Example.Delta, r.Threshold)}
 	})
 }
 
@@ -147,9 +146,25 @@ func suggestionEvidence(s parity.Suggestion) string {
 
 func suggestionTable(r *parity.Result, limit int) table {
 	columns := []column{{"Rule", pathStyle, 40}, {"Evidence", proseStyle, 40}, prodColumn, testColumn}
-	return newTable("Suggested rules", r.Suggestions, limit, columns, func(s parity.Suggestion) []string {
-		return []string{s.Rule, suggestionEvidence(s), value(s.Example.Prod), value(s.Example.Test)}
+	return newValueTable("Suggested rules", r.Suggestions, limit, columns, func(s parity.Suggestion) (parity.Difference, []string) {
+		return s.Example, []string{s.Rule, suggestionEvidence(s)}
 	}).withNote("None of these is in force. The text report gives them ready to paste.")
+}
+
+func readableEvidence(f parity.ReadableField) string {
+	return fmt.Sprintf("%s; it now fails %s", inert(f.Evidence), phrase.Count(f.Failing, "client"))
+}
+
+const readableAdvice = "Hidden fields whose values many clients share. Keep only those that hold nothing personal: the proxy or replay then stores them readable, on every route."
+
+// readableTable always lists all the fields that its config opens.
+func readableTable(r *parity.Result) table {
+	offer := cmp.Or(r.Readable, &parity.ReadableOffer{})
+	t := newTable("Suggested readable fields", offer.Fields, len(offer.Fields), []column{fieldColumn, {"Evidence", proseStyle, 40}}, func(f parity.ReadableField) []string {
+		return []string{f.Path, readableEvidence(f)}
+	})
+	t.Config = inertYAML(offer.Config)
+	return t.withNote(readableAdvice)
 }
 
 func reasonTable(title, counted string, all []reasonCount, limit int) table {
@@ -182,7 +197,7 @@ func appendix(r *parity.Result, limit int) []table {
 	all = append(all, excusedTables(r, limit)...)
 	all = append(all, ruleTable(r, limit))
 	all = append(all, hiddenTables(r, limit)...)
-	all = append(all, suggestionTable(r, limit), reasonTable("Not compared", "Records", notComparedReasons(r), limit),
+	all = append(all, suggestionTable(r, limit), readableTable(r), reasonTable("Not compared", "Records", notComparedReasons(r), limit),
 		reasonTable("Why clients are inconclusive", "Clients", inconclusiveReasons(r), limit), damageTable(r, limit), sidecarTable(r, limit))
 	return filter(all, func(t table) bool { return len(t.Rows) > 0 })
 }

@@ -39,8 +39,10 @@ func writeText(w io.Writer, r *parity.Result) error {
 	for rows := textRows; ; rows-- {
 		whole := screen{slices.Clone(s.lines)}
 		whole.causes(r, rows)
-		whole.worstClients(r, rows)
+		worst := worstTable(r, rows)
+		whole.table(withBriefValues(worst))
 		whole.paragraph()
+		whole.hidden(noteFor(slices.Values(append(worst.differences, likelyDifferences(first(r.Causes, rows))...))))
 		whole.breakdowns(r)
 		whole.excused(r)
 		whole.notes(r)
@@ -94,26 +96,42 @@ func (s *screen) likelyCauses(causes []parity.Cause, limit int) {
 	}
 }
 
-func (s *screen) worstClients(r *parity.Result, limit int) {
-	s.table(withTrimmedValues(worstTable(r, limit)))
-}
-
 func worstTable(r *parity.Result, limit int) table {
 	failing := withVerdict(r, parity.Fail)
 	columns := []column{numberColumn("Delta"), clientColumn, {"Field", pathStyle, 30}, prodColumn, testColumn}
-	t := newTable("Worst clients", worstByField(failing, limit), limit, columns, func(c parity.ClientResult) []string {
-		d := c.Worst
-		return []string{phrase.Percent(c.Delta, r.Threshold), c.Client, fieldLabel(d.Path, d.Kind), value(d.Prod), value(d.Test)}
+	t := newValueTable("Worst clients", worstByField(failing, limit), limit, columns, func(c parity.ClientResult) (parity.Difference, []string) {
+		d := *c.Worst
+		d.Client = c.Client
+		return d, []string{phrase.Percent(c.Delta, r.Threshold), c.Client, fieldLabel(d.Path, d.Kind)}
 	})
 	t.Total = len(failing)
 	return t
 }
 
-// withTrimmedValues applies trimCommonPrefix to t's prod and test values, for narrow columns.
-func withTrimmedValues(t table) table {
-	if i := slices.Index(t.Columns, prodColumn); i >= 0 {
-		for _, row := range t.Rows {
-			row[i], row[i+1] = trimCommonPrefix(row[i], row[i+1])
+// withBriefValues fits t's values to narrow columns. How two hidden values differ then follows
+// the second, and has no column of its own.
+func withBriefValues(t table) table {
+	const minFieldWidth = 12
+	prod := slices.Index(t.Columns, prodColumn)
+	field := slices.IndexFunc(t.Columns, func(c column) bool { return c.Style == pathStyle })
+	if hidden := slices.Index(t.Columns, hiddenColumn); hidden >= 0 {
+		t.Columns = slices.Delete(t.Columns, hidden, hidden+1)
+		t.Rows = mapSlice(t.Rows, func(row []string) []string { return slices.Delete(row, hidden, hidden+1) })
+	}
+	for i, d := range t.differences {
+		cells := t.Rows[i][prod:]
+		cells[0], cells[1] = briefValues(d.Values)
+		for j, side := range [][]byte{d.Prod, d.Test} {
+			if _, hidden := tokenIn(side); !hidden {
+				continue
+			}
+			if j == 1 {
+				cells[j] = join(" ", cells[j], howWords(d.How))
+			}
+			// The field gives up the room, so that neither this nor a client's token is cut.
+			more := max(width(cells[j])-t.Columns[prod+j].preferredWidth, 0)
+			t.Columns[prod+j].preferredWidth += more
+			t.Columns[field].preferredWidth = max(t.Columns[field].preferredWidth-more, minFieldWidth)
 		}
 	}
 	return t

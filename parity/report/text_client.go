@@ -14,6 +14,7 @@ func (s *screen) explanation(r *parity.Result) {
 	s.item("Pairs", clientStatus(c))
 	s.item("Likely cause", likelyCall(c.Calls))
 	s.warnings(r)
+	s.hidden(noteFor(everyDifference(r, nil)))
 	s.table(sharedCauseTable(r, math.MaxInt))
 	s.likelyCauses(r.Causes, math.MaxInt)
 
@@ -23,7 +24,7 @@ func (s *screen) explanation(r *parity.Result) {
 		s.item("Request", request(p.Request))
 		s.item("Body", inert(p.Request.Body))
 		s.item("Answers", answers(p))
-		s.table(withTrimmedValues(differenceTable(r, p, math.MaxInt)))
+		s.table(withBriefValues(differenceTable(r, p, math.MaxInt)))
 		s.table(callTable(p, math.MaxInt))
 		if len(p.CallDifferences) > 0 {
 			s.paragraph()

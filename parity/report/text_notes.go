@@ -74,6 +74,15 @@ func (s *screen) notes(r *parity.Result) {
 	s.warnings(r)
 }
 
+// hidden does not wrap the note, since that would break what is to be pasted.
+func (s *screen) hidden(n hiddenNote) {
+	label := "Hidden values"
+	for _, line := range n.lines() {
+		s.lines = append(s.lines, fmt.Sprintf("%-*s%s", labelWidth, label, line))
+		label = ""
+	}
+}
+
 func (s *screen) warnings(r *parity.Result) {
 	s.list("Warning", mapSlice(first(r.Warnings, textWarnings), inert), len(r.Warnings), "other warning")
 }

@@ -26,6 +26,9 @@ func value(side []byte) string {
 	if len(side) == 0 {
 		return "(missing)"
 	}
+	if _, ok := tokenIn(side); ok { // it may stand for a number
+		return string(side[1 : len(side)-1])
+	}
 	return inert(string(side))
 }
 

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/darkfork/darkfork/internal/phrase"
@@ -60,7 +59,9 @@ func deltaRange(s parity.Spread, threshold float64) string {
 	return low + " to " + high
 }
 
-func bothValues(v parity.Values) string { return value(v.Prod) + " → " + value(v.Test) }
+func bothValues(v parity.Values) string {
+	return value(v.Prod) + " → " + value(v.Test) + hiddenRemark(v)
+}
 
 // difference says on one line where two answers differ, and how.
 func difference(d parity.Difference) string {
@@ -87,8 +88,17 @@ func callDifference(d parity.CallDifference) string {
 	if d.Part == "call" || len(d.Prod)+len(d.Test) == 0 { // a history keeps no values
 		return callChange(d)
 	}
-	prod, test := trimCommonPrefix(value(d.Prod), value(d.Test))
-	return fmt.Sprintf("%s: %s → %s", callChange(d), cut(prod, 40), cut(test, 40))
+	prod, test := briefValues(d.Values)
+	return fmt.Sprintf("%s: %s → %s%s", callChange(d), cut(prod, 40), cut(test, 40), hiddenRemark(d.Values))
+}
+
+// briefValues shows both sides of a difference where room is short.
+func briefValues(v parity.Values) (prod, test string) {
+	prod, test = safeText(briefValue(v.Prod)), safeText(briefValue(v.Test))
+	if hiddenWords(v) != "" {
+		return prod, test
+	}
+	return trimCommonPrefix(prod, test)
 }
 
 // likelyCause gives a cause's likely cause with its evidence, if it has one.
@@ -103,12 +113,13 @@ func likelyCause(l *parity.LikelyCause) string {
 	return fmt.Sprintf("%s and %s of %s passing", text, phrase.Number(l.Passing), phrase.Number(l.PassingSeen))
 }
 
-// likelyCall returns the first difference between a client's calls that is not a usual one.
+// likelyCalls returns the first difference between a client's calls that is not a usual one, if any.
+func likelyCalls(calls []parity.CallDifference) []parity.CallDifference {
+	return first(filter(calls, func(d parity.CallDifference) bool { return !d.Usual }), 1)
+}
+
 func likelyCall(calls []parity.CallDifference) string {
-	if i := slices.IndexFunc(calls, func(d parity.CallDifference) bool { return !d.Usual }); i >= 0 {
-		return callDifference(calls[i])
-	}
-	return ""
+	return join("", mapSlice(likelyCalls(calls), callDifference)...)
 }
 
 // clientStatus says how many of a client's pairs fail, and why else it has its verdict.

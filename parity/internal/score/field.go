@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/darkfork/darkfork/parity/internal/delta"
+	"github.com/darkfork/darkfork/redact"
 )
 
 // A Place identifies a difference by its route, path and kind. It is immutable, so clients
@@ -28,13 +29,15 @@ type Example struct {
 	Delta float64
 	Place *Place // not folded
 	Values
-	Calls *Calls // nil unless the pair's calls were compared
+	Readable string // the entry of redact.readable that would show its hidden values, if any
+	Calls    *Calls // nil unless the pair's calls were compared
 }
 
 // Values are JSON, or empty for a side that has none.
 type Values struct {
 	Prod, Test string
 	Clipped    bool
+	How        redact.How // set if both are hidden, and the record says how they differ
 }
 
 // compare orders examples worst first. A pair that a replay made again has the

@@ -20,13 +20,14 @@ import (
 // A Score is the accumulated result of the records added so far. The zero Score is empty. It
 // clones the strings that it is given, except where a field says otherwise.
 type Score struct {
-	Runs      map[RunID]*Run
-	Files     map[string]*File
-	Processes map[string]*Process
-	Unsigned  []Tally           // the tallies that have no process name
-	Taps      map[string]*int64 // dropped calls, by the process that records them
-	Outside   map[string]int    // pairs outside the time window, by the name of their run
-	CallsLost string            // the error that kept the calls from being stored, if any
+	Runs       map[RunID]*Run
+	Files      map[string]*File
+	Processes  map[string]*Process
+	Unsigned   []Tally           // the tallies that have no process name
+	Taps       map[string]*int64 // dropped calls, by the process that records them
+	Outside    map[string]int    // pairs outside the time window, by the name of their run
+	CallCensus Census            // of all calls, which need not name their run; empty unless suggestions are asked for
+	CallsLost  string            // the error that kept the calls from being stored, if any
 }
 
 // A RunID tells runs apart. A live and a replayed run may share a name.
@@ -50,6 +51,7 @@ type Run struct {
 	Routes  Table[RouteName, Route]
 	Fields  [delta.NumClasses]Table[FieldKey, Field]
 	Hints   Table[Hint, Support]
+	Census  Census // empty unless suggestions are asked for
 	Rules   map[int]*RuleUse
 	Headers map[string]int // pairs, by the compared headers that they have
 	Details []Detail
@@ -200,6 +202,7 @@ func (s *Score) Merge(other *Score) {
 	s.Unsigned = append(s.Unsigned, other.Unsigned...)
 	mergeMaps(&s.Taps, other.Taps, func(into, from *int64) { *into = max(*into, *from) })
 	addCounts(&s.Outside, other.Outside)
+	s.CallCensus.merge(&other.CallCensus)
 	s.CallsLost = max(s.CallsLost, other.CallsLost)
 	*other = Score{}
 	for _, r := range s.Runs {
@@ -227,6 +230,7 @@ func (r *Run) merge(other *Run) {
 		r.Fields[class].merge(&other.Fields[class], (*Field).merge)
 	}
 	r.Hints.merge(&other.Hints, (*Support).merge)
+	r.Census.merge(&other.Census)
 	mergeMaps(&r.Rules, other.Rules, (*RuleUse).merge)
 	addCounts(&r.Headers, other.Headers)
 	for _, d := range other.Details {

@@ -9,8 +9,10 @@ function make(tag, className, ...children) {
 
 const number = n => n.toLocaleString('en-US');
 
-// sideBySide makes the cells of two values, and highlights where long ones differ.
-function sideBySide(prod, test) {
+// sideBySide makes the cells of two values, and highlights where long ones differ. Where two tokens
+// differ says nothing, so it gives what is known of hidden values instead.
+function sideBySide({prod, test, hidden}) {
+  if (hidden) return [make('td', 'value prod', prod), make('td', 'value test', test, make('span', 'how', hidden))];
   const [a, b] = [[...prod], [...test]];
   const shorter = Math.min(a.length, b.length);
   let head = 0, tail = 0;
@@ -34,9 +36,9 @@ function clientPanel(run, client, details) {
   const differences = (details?.differences ?? []).map(d => make('tr', '',
     make('td', '', make('code', '', d.field), ' ', make('span', 'tag', d.kind), ' ', make('b', '', d.delta),
       make('small', '', [d.route, d.cause && `cause ${d.cause}`, `pair ${d.pair}`].filter(Boolean).join(' · '))),
-    ...sideBySide(d.prod, d.test)));
+    ...sideBySide(d)));
   const calls = (details?.calls ?? []).map(c => make('tr', c.usual ? 'usual' : '',
-    make('td', '', c.change, c.usual && make('small', '', run.usual)), ...sideBySide(c.prod, c.test)));
+    make('td', '', c.change, c.usual && make('small', '', run.usual)), ...sideBySide(c)));
 
   let note = '';
   if (!details) note = 'This page had no room for the differences of this client.';

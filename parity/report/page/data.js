@@ -37,8 +37,8 @@ async function readDetails(run, client) {
   const text = n => details.texts[n];
   return {
     worstOnly: details.thin,
-    differences: details.differences[i].map(([field, kind, route, cause, pair, delta, prod, test]) =>
-      ({field: text(field), kind: text(kind), route: text(route), cause: text(cause), pair: text(pair), delta, prod, test})),
-    calls: details.calls[i].map(([change, usual, prod, test]) => ({change: text(change), usual, prod, test})),
+    differences: details.differences[i].map(([field, kind, route, cause, pair, delta, prod, test, hidden]) =>
+      ({field: text(field), kind: text(kind), route: text(route), cause: text(cause), pair: text(pair), delta, prod, test, hidden: text(hidden)})),
+    calls: details.calls[i].map(([change, usual, prod, test, hidden]) => ({change: text(change), usual, prod, test, hidden: text(hidden)})),
   };
 }

@@ -1,0 +1,133 @@
+package report
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/parity"
+)
+
+// A hiddenNote tells how to read the hidden values that a report shows. It is empty if there are none.
+type hiddenNote struct {
+	Command string
+	Config  string // empty unless a field is hidden only by default
+}
+
+const (
+	commandAdvice = "To see the real values now, run this with the config or the flags of a replay:"
+	configAdvice  = "To have new traffic show a field that holds nothing personal, add it to the config:"
+
+	maxNoteEntries = 3
+)
+
+// noteFor returns the note for a report that shows these differences, the most important first.
+func noteFor(shown iter.Seq[parity.Difference]) hiddenNote {
+	var hidden bool
+	var client string
+	var entries []string
+	config := func(entries []string) string { return "redact: {readable: [" + strings.Join(entries, ", ") + "]}" }
+	for d := range shown {
+		if !payload.HasToken(string(d.Prod)) && !payload.HasToken(string(d.Test)) {
+			continue
+		}
+		hidden = true
+		if client == "" && d.Client != capture.Unidentified {
+			client = d.Client
+		}
+		if d.Readable == "" || len(entries) == maxNoteEntries {
+			continue
+		}
+		// Go's quoting is valid YAML, and escapes terminal control codes.
+		entry := strconv.Quote(d.Readable)
+		if !slices.Contains(entries, entry) && (len(entries) == 0 || width(config(append(entries, entry))) <= itemWidth-len(gutter)) {
+			entries = append(entries, entry)
+		}
+	}
+	var note hiddenNote
+	if hidden {
+		note.Command = "darkfork replay --only " + shellWord(cmp.Or(client, "ID")) + " --show"
+	}
+	if len(entries) > 0 {
+		note.Config = config(entries)
+	}
+	return note
+}
+
+// firstWithNote is for a report that is only a list of clients. It returns the index of the first
+// that shows a hidden value, or -1, and the note that goes there.
+func firstWithNote(clients []parity.ClientResult, shown func(parity.ClientResult) []parity.Difference) (int, hiddenNote) {
+	for i, c := range clients {
+		if note := noteFor(slices.Values(shown(c))); note.Command != "" {
+			return i, note
+		}
+	}
+	return -1, hiddenNote{}
+}
+
+// lines returns the note as plain text, with what is to be pasted on lines of its own.
+func (n hiddenNote) lines() []string {
+	var lines []string
+	if n.Command != "" {
+		lines = append(lines, commandAdvice, gutter+n.Command)
+	}
+	if n.Config != "" {
+		lines = append(lines, configAdvice, gutter+n.Config)
+	}
+	return lines
+}
+
+// clientDifferences returns the differences of a client and of its calls, each with the client's name.
+func clientDifferences(client string, own []parity.Difference, calls []parity.CallDifference) []parity.Difference {
+	all := slices.Concat(own, mapSlice(calls, func(d parity.CallDifference) parity.Difference { return parity.Difference{Values: d.Values} }))
+	for i := range all {
+		all[i].Client = client
+	}
+	return all
+}
+
+// likelyDifferences returns the differences that the causes' likely causes show.
+func likelyDifferences(causes []parity.Cause) []parity.Difference {
+	var all []parity.Difference
+	for _, c := range causes {
+		if c.LikelyCause != nil && len(c.Examples) > 0 {
+			all = append(all, parity.Difference{Client: c.Examples[0].Client, Values: c.LikelyCause.Values})
+		}
+	}
+	return all
+}
+
+// everyDifference yields what a report shows that leaves nothing out. tables are its other lists.
+func everyDifference(r *parity.Result, tables []table) iter.Seq[parity.Difference] {
+	return func(yield func(parity.Difference) bool) {
+		each := func(list []parity.Difference) bool {
+			return !slices.ContainsFunc(list, func(d parity.Difference) bool { return !yield(d) })
+		}
+		var leading []parity.Difference
+		if r.Client != nil {
+			for _, p := range r.Client.Pairs {
+				leading = append(leading, clientDifferences(explainedClient(r).Client, p.Differences, p.CallDifferences)...)
+			}
+		} else {
+			for _, c := range r.Causes {
+				leading = append(leading, c.Examples...)
+			}
+		}
+		if !each(slices.Concat(leading, likelyDifferences(r.Causes), shownIn(tables))) {
+			return
+		}
+		for _, c := range r.Results {
+			if !each(clientDifferences(c.Client, differencesOf(c), c.Calls)) {
+				return
+			}
+		}
+	}
+}
+
+func shownIn(tables []table) []parity.Difference {
+	return slices.Concat(mapSlice(tables, func(t table) []parity.Difference { return t.differences })...)
+}
