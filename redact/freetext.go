@@ -35,7 +35,7 @@ func (st *redactState) rewriteFreeText(dst, text []byte, s *slot) (out []byte, c
 	})
 	if s.mode&kept == 0 {
 		before := spans
-		if s.class&shapeTrigger != 0 || shape.MentionsBearer(text) {
+		if s.class&shapeTrigger != 0 || shape.HasTriggerWord(text) {
 			spans = shape.Find(spans, text, shape.Context{Version: s.role.Has(field.Version), Identifier: s.role.Has(field.Identifier | field.Measure)})
 		}
 		for _, re := range st.patterns {

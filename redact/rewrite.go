@@ -54,7 +54,7 @@ func (st *redactState) canSkip(d *document, s *slot) bool {
 		return true
 	}
 	text := d.source[s.start:s.end]
-	return s.codec <= body.PlainJSON && s.class&(shapeTrigger|structural|nonASCII) == 0 && !st.knownValues.MayFind(text) && !shape.MentionsBearer(text) &&
+	return s.codec <= body.PlainJSON && s.class&(shapeTrigger|structural|nonASCII) == 0 && !st.knownValues.MayFind(text) && !shape.HasTriggerWord(text) &&
 		(!needsFindClient(st.client, text) || !bytes.Contains(text, st.client))
 }
 

@@ -2,6 +2,7 @@ package shape
 
 import (
 	"bytes"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/darkfork/darkfork/internal/ascii"
@@ -29,7 +30,7 @@ func (g digitGroup) size() int { return g.end - g.start }
 // findNumber tries the shapes that consist of digits, at text[start].
 func findNumber(text []byte, start int, c Context) kind.Span {
 	r := digitRun{text: text, start: start}
-	r.read()
+	r.read(separatorAt)
 	if r.n == 0 {
 		return kind.Span{}
 	}
@@ -51,6 +52,14 @@ func findNumber(text []byte, start int, c Context) kind.Span {
 	if n := r.cardGroups(c); n > 0 {
 		return r.span(n, kind.Card)
 	}
+	if r.hasSizes(0, 4) && byteAt(text, r.groups[r.n-1].end) >= utf8.RuneSelf {
+		wide := digitRun{text: text, start: start}
+		wide.read(anySeparatorAt)
+		wide.trim()
+		if n := wide.cardGroups(c); n > 0 {
+			return wide.span(n, kind.Card)
+		}
+	}
 	if continues && (before == '-' || before == '/' || before == ':') {
 		return kind.Span{} // the middle of a longer id
 	}
@@ -65,7 +74,7 @@ func findNumber(text []byte, start int, c Context) kind.Span {
 	return kind.Span{}
 }
 
-func (r *digitRun) read() {
+func (r *digitRun) read(separatorAt func([]byte) (byte, int)) {
 	i := r.start
 	r.plus = r.text[i] == '+'
 	if r.plus {
@@ -117,6 +126,18 @@ func separatorAt(text []byte) (separator byte, size int) {
 		return byte(r), size
 	}
 	return 0, 0
+}
+
+// anySeparatorAt is separatorAt with every space and dash of Unicode, its invisible characters and
+// its raised dots. It is for values with a checksum, which rules out most chance matches.
+func anySeparatorAt(text []byte) (separator byte, size int) {
+	switch r, size := utf8.DecodeRune(text); {
+	case unicode.In(r, unicode.Zs, unicode.Cf), r == '·', r == '•', r == '・':
+		return ' ', size
+	case unicode.Is(unicode.Pd, r), r == '\u2212':
+		return '-', size
+	}
+	return separatorAt(text)
 }
 
 // trim drops the last group if it belongs to the text that follows: 24h, 10:30, (2).
@@ -205,17 +226,19 @@ func (r *digitRun) isDate() bool {
 	return day(1) && (year(0) && day(2) || day(0) && year(2))
 }
 
+const minCardDigits, maxCardDigits = 12, 19
+
 // cardGroups returns how many groups form a card number, or 0.
 func (r *digitRun) cardGroups(c Context) int {
 	for n := min(r.n, 5); n > 0; n-- {
 		total := r.digits(n)
-		if total < 12 || total > 19 || !r.isUniform(n) || n < r.n && r.groups[n].separator == '.' {
+		if total < minCardDigits || total > maxCardDigits || !r.isUniform(n) || n < r.n && r.groups[n].separator == '.' {
 			continue
 		}
 		if n > 1 && (n < 3 || !r.hasSizes(0, 4) || r.groups[1].size() < 4) {
 			continue
 		}
-		var buffer [19]byte
+		var buffer [maxCardDigits]byte
 		digits := buffer[:0]
 		for i := range n {
 			digits = append(digits, r.bytes(i)...)

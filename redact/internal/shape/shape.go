@@ -1,6 +1,5 @@
-// Package shape detects personal values in free text by their format alone. It makes one
-// pass, and looks only a limited distance from any byte, so its time is linear in the
-// length of the text.
+// Package shape detects personal values in free text by their format alone. It looks at each
+// byte a limited number of times, so its time is linear in the length of the text.
 package shape
 
 import (
@@ -19,18 +18,20 @@ type Context struct {
 	Identifier bool // a number is an id, unless it has a card issuer's prefix
 }
 
-// TriggerBytes are the bytes of which every shape has at least one, except a bearer token
-// made of letters. Most texts have none, and need not be searched.
+// TriggerBytes are the bytes of which nearly every shape has at least one. Most texts have none,
+// and need not be searched unless HasTriggerWord says so.
 const TriggerBytes = "0123456789@:"
 
-// MentionsBearer reports whether text may hold a bearer token.
-func MentionsBearer(text []byte) bool {
-	return len(text) > len("bearer")+minBearerLen && (bytes.Contains(text, []byte("earer ")) || bytes.Contains(text, []byte("EARER ")))
+// HasTriggerWord reports whether a text with none of TriggerBytes may still hold a bearer token,
+// a PEM block or a password in a connection string.
+func HasTriggerWord(text []byte) bool {
+	return len(text) >= len("pwd=a,b;") && (bytes.Contains(text, []byte("earer ")) || bytes.Contains(text, []byte("EARER ")) ||
+		bytes.Contains(text, []byte("BEGIN ")) || bytes.IndexByte(text, '=') >= 0)
 }
 
 const minBearerLen = 6
 
-// Find appends the personal spans of text to found. They may overlap.
+// Find appends the personal spans of text to found, with those of FindBlocks. They may overlap.
 func Find(found []kind.Span, text []byte, c Context) []kind.Span {
 	for i := 0; i < len(text); {
 		var span kind.Span
@@ -59,7 +60,7 @@ func Find(found []kind.Span, text []byte, c Context) []kind.Span {
 		}
 		i = max(next, span.End)
 	}
-	return found
+	return findBlocks(found, text, true)
 }
 
 // findAtWord tries the shapes that can start with the word text[start:end]. Like the other
@@ -159,9 +160,19 @@ func findIBAN(text []byte, start int) kind.Span {
 	length := 4
 	digits := 2
 	hex := ascii.IsHex(text[start]) && ascii.IsHex(text[start+1])
+	plain := true // grouped by nothing but ASCII spaces and dashes
 	for i := start + 4; length < maxLen; i++ {
-		if b := byteAt(text, i); b == ' ' || b == '-' {
+		switch b := byteAt(text, i); {
+		case b == ' ' || b == '-':
 			i++
+		case plain && span.Kind != kind.None: // any other separator comes after the IBAN
+		case b == '.' && length%4 == 0:
+			plain = false
+			i++
+		case b >= utf8.RuneSelf:
+			plain = false
+			_, size := anySeparatorAt(text[i:])
+			i += size
 		}
 		b := byteAt(text, i)
 		if !isAlnum(b) {
