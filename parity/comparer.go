@@ -89,20 +89,22 @@ func (c *comparer) compare(r *capture.Record) *score.Pair {
 	if p.Uncompared != "" {
 		return p
 	}
-	var exprFailed bool
-	p.Uncompared, exprFailed = c.evalConditions(r, rules.conditions)
-	if p.Uncompared != "" {
-		return p
+	ruling := c.evalConditions(r, rules.conditions)
+	if by := ruling.excludedBy; by != nil {
+		return c.exclude(by, by.name())
 	}
 
 	c.walker.Words = r.Words
 	o := c.compareAnswers(&a, rules.body)
 	p.Notes = append(p.Notes, o.Notes...)
-	if exprFailed && !o.Over { // an expression that fails counts as a difference
+	if ruling.failed && !o.Over { // an expression that fails counts as a difference
 		o = c.walker.Compare(delta.Part{Kind: delta.Value, Prod: bodyNode(&r.Prod), Test: bodyNode(&r.Test)})
 	}
+	if by := ruling.unknown; by != nil && !o.Over { // the worse of true and false
+		return c.exclude(by, by.name()+" needs a hidden value")
+	}
 	c.setOutcome(o, a.control != noLeg)
-	if c.comparison.suggest && !exprFailed {
+	if c.comparison.suggest && !ruling.failed {
 		c.addHints(&a)
 	}
 	return p

@@ -2,17 +2,12 @@ package parity
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 
-	"github.com/expr-lang/expr"
-	"github.com/expr-lang/expr/ast"
-	"github.com/expr-lang/expr/vm"
 	"github.com/tidwall/gjson"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/parity/internal/delta"
+	"github.com/darkfork/darkfork/parity/internal/expression"
 )
 
 // pairEnv is the environment of an uncompared_if expression. It uses structs and not maps,
@@ -59,40 +54,29 @@ func newPairEnv(r *capture.Record) *pairEnv {
 	}
 }
 
-// A condition is an uncompared_if expression.
-type condition struct {
-	program *vm.Program
-	reads   []*vm.Program // one for each value of a body that it names, such as prod.json.user.email
-}
-
-func compileCondition(source string) (*condition, error) {
-	program, err := delta.CompileCondition(source, &pairEnv{})
-	if err != nil {
-		return nil, err
+// fieldWith returns the nearest field above a text that the condition mentions, or "".
+func (e *pairEnv) fieldWith(text string, condition *expression.Condition) string {
+	var search func(v any, field string) string
+	search = func(v any, field string) (found string) {
+		switch v := v.(type) {
+		case string:
+			if v == text {
+				return field
+			}
+		case []any:
+			for i := 0; i < len(v) && found == ""; i++ {
+				found = search(v[i], field)
+			}
+		case map[string]any:
+			for name, member := range v {
+				nearest := field
+				if condition.Mentions(name) {
+					nearest = name
+				}
+				found = max(found, search(name, field), search(member, nearest)) // the same in any order
+			}
+		}
+		return found
 	}
-	c := &condition{program: program}
-	root := program.Node()
-	ast.Walk(&root, c)
-	return c, nil
-}
-
-// Visit implements ast.Visitor, to fill c.reads.
-func (c *condition) Visit(node *ast.Node) {
-	member, ok := (*node).(*ast.MemberNode)
-	if !ok || !strings.Contains(member.String(), ".json") {
-		return
-	}
-	// A value that depends on a closure's argument does not compile by itself.
-	if read, err := expr.Compile(member.String(), expr.Env(&pairEnv{})); err == nil {
-		c.reads = append(c.reads, read)
-	}
-}
-
-// readsToken reports whether a body value that the condition names holds a redaction token.
-func (c *condition) readsToken(env *pairEnv) bool {
-	return slices.ContainsFunc(c.reads, func(read *vm.Program) bool {
-		value, _ := expr.Run(read, env) // a missing value is not a token
-		text, _ := value.(string)
-		return payload.HasToken(text)
-	})
+	return search([]any{e.Prod.JSON, e.Test.JSON, e.Request.JSON, e.Prod.Headers, e.Test.Headers, e.Request.Headers, e.Prod.Trailers, e.Test.Trailers}, "")
 }

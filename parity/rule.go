@@ -12,6 +12,7 @@ import (
 
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/parity/internal/delta"
+	"github.com/darkfork/darkfork/parity/internal/expression"
 )
 
 // A Rule suppresses a false alarm. Route, Path or both say where it applies, and one or more
@@ -68,11 +69,13 @@ type Rule struct {
 	Status map[string]string `yaml:"status" json:",omitempty"`
 
 	// Equal is an expression over the values prod and test that says whether
-	// they agree, in the language of github.com/expr-lang/expr.
+	// they agree, in the language of github.com/expr-lang/expr. If it
+	// needs a hidden value, they differ.
 	Equal string `yaml:"equal"`
 
 	// UncomparedIf is an expression over a pair's request and its legs prod and test. If it
-	// is true, the pair counts as uncompared. It takes no Path.
+	// is true, the pair counts as uncompared. It takes no Path. If it needs a hidden value, a
+	// pair that agrees is uncompared, and one that differs fails.
 	UncomparedIf string `yaml:"uncompared_if"`
 }
 
@@ -106,7 +109,7 @@ type rule struct {
 	summary      string // as in "tolerance on $.cash"
 	route        string // without the names of placeholders
 	ignoresPair  bool
-	uncomparedIf *condition
+	uncomparedIf *expression.Condition
 	statuses     []statusChange
 	statusOnly   bool
 }
@@ -193,7 +196,7 @@ func (r Rule) compile() (*rule, error) {
 		}
 	}
 	if r.UncomparedIf != "" {
-		c.uncomparedIf, err = compileCondition(r.UncomparedIf)
+		c.uncomparedIf, err = expression.Compile(r.UncomparedIf, &pairEnv{})
 		if err != nil {
 			return nil, badExpression("uncompared_if", err, "prod.json?.stale == true")
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/darkfork/darkfork/internal/body/kind"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity/internal/delta"
@@ -139,19 +140,30 @@ func (c candidate) propose() (proposal, bool) {
 	return proposal{}, false
 }
 
-// isNonce reports whether the field is a long value that differs in nearly every pair. A
+// isNonce reports whether the field is a random value that differs in nearly every pair. A
 // field that is named like an id is not a nonce: a changed accountId is a real bug.
 func (c candidate) isNonce() bool {
-	const minPairs, minLength, minDiffering = 10, 16, 8
+	const minPairs = 10
+	return c.Pairs >= minPairs && 10*c.Pairs >= 9*c.compared && !payload.IsIdentifierKey(c.Path) && c.looksRandom()
+}
+
+// looksRandom reports whether the field's two values are long and unlike. A token does not show
+// that, so where its kind may as well hide a title or a score, there must be other evidence.
+func (c candidate) looksRandom() bool {
+	const minLength, minDiffering = 16, 8
 	prod, test := c.Example.Prod, c.Example.Test
+	if t, ok := payload.ParseToken(strings.Trim(prod, `"`)); ok {
+		k := kind.Named(t.Kind)
+		return k == kind.UUID || k == kind.Digits || k == kind.Secret || c.class == delta.Noise ||
+			endsIn(c.Path, "salt", "seed", "random", "challenge", "signature", "sig")
+	}
 	differing := 0
 	for i := range min(len(prod), len(test)) {
 		if prod[i] != test[i] {
 			differing++
 		}
 	}
-	return c.Pairs >= minPairs && 10*c.Pairs >= 9*c.compared && len(prod) > minLength && differing >= minDiffering &&
-		!payload.IsIdentifierKey(c.Path) && !payload.HasToken(prod)
+	return len(prod) > minLength && differing >= minDiffering && !payload.HasToken(prod)
 }
 
 // clockMargin returns a round duration of at least twice the largest gap seen, up to 600s.

@@ -1,8 +1,14 @@
 package parity
 
 import (
+	"cmp"
+	"errors"
+	"strings"
+
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/parity/internal/delta"
+	"github.com/darkfork/darkfork/parity/internal/expression"
+	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
 // uncomparedReason returns why a pair cannot be compared, or "" if it can.
@@ -34,30 +40,39 @@ func failureName(f capture.Failure) string {
 	return "unknown error"
 }
 
-// evalConditions returns the name of the first uncompared_if rule that is true for the pair,
-// if any, and whether the expression of an earlier one failed.
-func (c *comparer) evalConditions(r *capture.Record, conditions []*rule) (reason string, exprFailed bool) {
+// A ruling is what the uncompared_if rules say of a pair.
+type ruling struct {
+	excludedBy *rule // the first that is true
+	unknown    *rule // the first that needs a hidden value
+	failed     bool  // the expression of one failed
+}
+
+func (c *comparer) evalConditions(r *capture.Record, conditions []*rule) (found ruling) {
 	if len(conditions) == 0 {
-		return "", false
+		return found
 	}
 	env := newPairEnv(r)
 	for _, rule := range conditions {
 		c.pair.Matched = append(c.pair.Matched, rule.ID)
-		if rule.uncomparedIf.readsToken(env) {
-			c.addNote(rule.ID, delta.SawToken)
-		}
-		switch yes, ok := delta.Eval(rule.uncomparedIf.program, env); {
-		case !ok:
-			c.addNote(rule.ID, delta.ExprFailed)
-			exprFailed = true
+		yes, err := rule.uncomparedIf.Eval(env)
+		switch hidden, isHidden := errors.AsType[*expression.HiddenError](err); {
+		case isHidden:
+			note := delta.HiddenNote(rule.ID, hidden.Text)
+			note.ByName, note.Name = true, strings.Clone(env.fieldWith(hidden.Text, rule.uncomparedIf))
+			c.pair.Notes = append(c.pair.Notes, note)
+			found.unknown = cmp.Or(found.unknown, rule)
+		case err != nil:
+			c.pair.Notes = append(c.pair.Notes, delta.Note{Rule: rule.ID, Trouble: delta.ExprFailed})
+			found.failed = true
 		case yes:
-			c.pair.Applied = append(c.pair.Applied, rule.ID)
-			return rule.name(), exprFailed
+			return ruling{excludedBy: rule}
 		}
 	}
-	return "", exprFailed
+	return found
 }
 
-func (c *comparer) addNote(rule int, trouble delta.Trouble) {
-	c.pair.Notes = append(c.pair.Notes, delta.Note{Rule: rule, Trouble: trouble})
+// exclude makes the current pair uncompared by a rule.
+func (c *comparer) exclude(by *rule, reason string) *score.Pair {
+	c.pair.Applied, c.pair.Uncompared = append(c.pair.Applied, by.ID), reason
+	return &c.pair
 }

@@ -1,9 +1,7 @@
 package parity
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/darkfork/darkfork/internal/payload"
@@ -11,13 +9,6 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/delta"
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
-
-// troubleFormats are format strings that take a rule's name and a count of pairs.
-var troubleFormats = map[delta.Trouble]string{
-	delta.SawToken:   "%s needed a value and met a redaction token in %s: a token shows only whether two values are equal",
-	delta.ExprFailed: "%s failed on a value in %s, which counts as a difference: guard what may be absent with ?. or ??",
-	delta.GaveUp:     "%s stopped looking for the best match in %s, which may look worse for it: match the elements by a key",
-}
 
 func runWarnings(r run, result *Result, how *comparison, damageElsewhere int) []string {
 	warnings := []string{}
@@ -69,10 +60,7 @@ func runWarnings(r run, result *Result, how *comparison, damageElsewhere int) []
 	default:
 		warn("the run is a replay of a sample, and says nothing of the other clients")
 	}
-	byRule := func(a, b delta.Note) int { return cmp.Or(a.Rule-b.Rule, cmp.Compare(a.Trouble, b.Trouble)) }
-	for _, n := range slices.SortedFunc(maps.Keys(r.Notes), byRule) {
-		warn(troubleFormats[n.Trouble], how.rules[n.Rule].name(), phrase.Count(r.Notes[n], "pair"))
-	}
+	warnings = append(warnings, noteWarnings(r.Notes, how.rules)...)
 	overCauseLimit, forgiven := 0, 0
 	for _, c := range r.Clients {
 		if c.MoreCauses {

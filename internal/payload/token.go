@@ -52,3 +52,6 @@ func ClientToken(typed string) (string, bool) {
 
 // Tokens returns the redaction tokens in text, in order.
 func Tokens(text string) []string { return token.FindAllString(text, -1) }
+
+// SplitAtTokens returns the text before, between and after the redaction tokens in text.
+func SplitAtTokens(text string) []string { return token.Split(text, -1) }

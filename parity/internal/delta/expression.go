@@ -1,13 +1,11 @@
 package delta
 
 import (
-	"slices"
+	"errors"
 	"strconv"
 
-	"github.com/expr-lang/expr"
-	"github.com/expr-lang/expr/vm"
-
 	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/parity/internal/expression"
 )
 
 type equalEnv struct {
@@ -16,24 +14,11 @@ type equalEnv struct {
 }
 
 // CompileEqual compiles an expression over the two values prod and test.
-func CompileEqual(source string) (*vm.Program, error) { return CompileCondition(source, equalEnv{}) }
-
-// CompileCondition compiles a boolean expression over env.
-func CompileCondition(source string, env any) (*vm.Program, error) {
-	// AsBool rejects an expression that can never be a bool. But its program would treat nil
-	// as false, so the program that runs is compiled without it.
-	if _, err := expr.Compile(source, expr.Env(env), expr.AsBool()); err != nil {
-		return nil, err
-	}
-	return expr.Compile(source, expr.Env(env))
+func CompileEqual(source string) (*expression.Condition, error) {
+	return expression.Compile(source, equalEnv{})
 }
 
-// Eval runs a condition. ok is false if it fails, or returns anything but a bool.
-func Eval(condition *vm.Program, env any) (result, ok bool) {
-	out, err := expr.Run(condition, env)
-	result, ok = out.(bool)
-	return result, ok && err == nil
-}
+var errOverBudget = errors.New("the expression has read too much")
 
 // compareByExpression scores the current node with its equal rule, and reports whether it
 // did. If the expression fails on a container, as upper(prod) == upper(test) does, it is
@@ -43,27 +28,24 @@ func (w *Walker) compareByExpression(s *scope, prod, test *Node) bool {
 	if isContainer && !s.equalHere || prod.Implicit {
 		return false
 	}
-	var same, ok bool
+	same, err := false, errOverBudget
 	env := equalEnv{Decode(budgetedFormat{w}, prod), Decode(budgetedFormat{w}, test)}
 	if !isContainer || w.budget >= 0 {
-		same, ok = Eval(s.equal.Equal, env)
+		same, err = s.equal.Equal.Eval(env)
 	}
-	// The control leg runs production's code, so it fails a rule such as test == prod * 100.
-	// That must not be taken for noise.
-	if !ok && prod.container() && prod.Type == test.Type || !same && w.pass == controlPass {
+	switch hidden, isHidden := errors.AsType[*expression.HiddenError](err); {
+	case isHidden && w.pass == controlPass: // it may well agree, and so excuses nothing
+		return true
+	case isHidden:
+		w.noteHidden(s.equal, hidden.Text)
+	case err != nil && prod.container() && prod.Type == test.Type:
 		return false
-	}
-	if !ok {
+	case !same && w.pass == controlPass:
+		// The control leg runs production's code, so it fails a rule such as test == prod * 100.
+		// That must not be taken for noise.
+		return false
+	case err != nil:
 		w.addNote(s.equal, ExprFailed)
-	}
-	if payload.HasToken(prod.Text) || payload.HasToken(test.Text) {
-		// An expression that accepts two different tokens proves nothing about the values
-		// behind them.
-		tokensDiffer := !slices.Equal(payload.Tokens(prod.Text), payload.Tokens(test.Text))
-		if tokensDiffer || !isContainer {
-			w.addNote(s.equal, SawToken)
-		}
-		same = same && (isContainer || !tokensDiffer)
 	}
 	leaves := 1
 	if isContainer && w.mean {
@@ -73,9 +55,9 @@ func (w *Walker) compareByExpression(s *scope, prod, test *Node) bool {
 	case same:
 		w.record(zeroDelta, leaves, Value, prod, test)
 		w.listHidden(s.equal, prod, test)
-	case ok:
+	case err == nil:
 		w.record(fullDelta, leaves, Value, prod, test)
-	default: // a failed expression never counts as noise
+	default: // an expression with no answer never counts as noise
 		w.addDifference(fullDelta, w.threshold.exceededBy(fullDelta), leaves, Value, prod, test)
 	}
 	return true

@@ -30,8 +30,8 @@ func matchMembers(prod, test []Node) []int {
 		return nil
 	}
 	return matchInOrder(len(prod), len(test),
-		func(i int) string { return prod[i].Name },
-		func(j int) string { return test[j].Name })
+		func(i int) string { return withoutKind(prod[i].Name) },
+		func(j int) string { return withoutKind(test[j].Name) })
 }
 
 // matchInOrder matches production's nth child with a given label to the test path's nth

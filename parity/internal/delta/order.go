@@ -31,7 +31,7 @@ func seemsMoved(l *level, changed, mismatched int) bool {
 // unorderedHash returns a hash of the elements that does not depend on their order.
 func unorderedHash(elements []Node) (sum uint64) {
 	for i := range elements {
-		text := elements[i].Text
+		text := withoutKind(elements[i].Text)
 		if elements[i].Type == Number {
 			text = payload.CanonicalNumber(text)
 		}
@@ -131,7 +131,7 @@ func (w *Walker) sharedKeyFields(l *level, partners []int) (fields []string) {
 		for i, j := range partners {
 			shared = shared && (j == unmatched || prod[i] == test[j])
 		}
-		if shared {
+		if shared && !payload.HasToken(field) { // a rule cannot name a hidden field
 			fields = append(fields, strings.Clone(field))
 		}
 	}

@@ -196,12 +196,3 @@ func (w *Walker) listHidden(r *Rule, prod, test *Node) {
 	w.hidingRule = nil
 	l.scope, w.totals = saved, before
 }
-
-func (w *Walker) addNote(r *Rule, trouble Trouble) {
-	if r == nil || w.inDryRun || w.pass != scorePass {
-		return
-	}
-	if n := (Note{r.ID, trouble}); !slices.Contains(w.out.Notes, n) {
-		w.out.Notes = append(w.out.Notes, n)
-	}
-}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/darkfork/darkfork/internal/body/kind"
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
@@ -64,7 +65,12 @@ func (f *Finding) Pattern() (pattern Pattern, gap float64) {
 	return NoPattern, 0
 }
 
+// isGenerated reports whether text looks like a generated id, or is a token that may hide one.
 func isGenerated(text string) bool {
+	if t, ok := payload.ParseToken(text); ok {
+		k := kind.Named(t.Kind)
+		return k == kind.Secret || k.IsShape() && k != kind.Date && k != kind.URL
+	}
 	return generated.MatchString(text) && strings.ContainsAny(text, "0123456789") || payload.HasToken(text) && strings.HasPrefix(text, "[secret:")
 }
 

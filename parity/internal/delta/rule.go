@@ -6,11 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/expr-lang/expr/vm"
-
 	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/body/leaf"
 	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/parity/internal/expression"
 )
 
 // A Rule changes how the values that its Path matches are compared, and everything nested in
@@ -24,26 +23,9 @@ type Rule struct {
 	Key       []string
 	Tolerance *big.Rat
 	Within    *time.Duration
-	Equal     *vm.Program // from CompileEqual
-	Move      *Move       // from NewMove
+	Equal     *expression.Condition // from CompileEqual
+	Move      *Move                 // from NewMove
 }
-
-// A Note says that a rule could not be applied properly to a pair. A score holds Notes, so
-// the field names must not change: see package score.
-type Note struct {
-	Rule    int
-	Trouble Trouble
-}
-
-// A Trouble is the reason for a Note.
-type Trouble uint8
-
-// The reasons for a Note.
-const (
-	SawToken   Trouble = iota // the rule needed a value that redaction had replaced
-	ExprFailed                // its expression failed on a value
-	GaveUp                    // it reached its limits before it found the best match for an array
-)
 
 // A scope is the rules in effect at one node of a body. A rule with a deeper path overrides
 // one above it, and at the same node a later rule overrides an earlier one.

@@ -30,7 +30,7 @@ func (w *Walker) compareScalars(s *scope, prod, test *Node) (fraction, Kind, *Ru
 	}
 	for _, r := range [...]*Rule{s.numeric, s.tolerance, s.within} {
 		if r != nil && (payload.HasToken(prod.Text) || payload.HasToken(test.Text)) {
-			w.addNote(r, SawToken)
+			w.noteHidden(r, prod.Text+test.Text)
 		}
 	}
 	switch {
