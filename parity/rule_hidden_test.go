@@ -3,7 +3,6 @@ package parity_test
 import (
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 
@@ -39,8 +38,14 @@ func TestRulesOnHiddenValues(t *testing.T) {
 		{"which is never offered for a whole body", `route: GET /x, equal: len(test.v) > 1`, bodies(a, `{"v":"<A>"}`), "value $ ", "name the field that it needs in redact.keep"},
 		{"nor for the client's id", `path: $, equal: len(test) > 1`, bodies(`1`, `"[client:aaaaaaaaaaaaaaaa]"`), "value $ ", "no setting opens"},
 		{"a moved value has two places", `path: $.v, test_path: $.w, equal: prod < test`, bodies(a, `{"w":"<b>"}`), "value $.v ", `["$.v", "$.w"]`},
-		{"a page is opened by names", `path: "$..['p.note']", equal: len(test) > 1`, texts("text/html", withTokens(`<p class="note"><a></p>`), withTokens(`<p class="note"><b></p>`)), "value ", `readable: ["note"]`},
+		{"a page is opened by names", `path: "$..['p.note']", equal: 'len(toJSON(test)) > 1'`, recorded(t, html, `<p class="note">ab</p>`, `<p class="note">cd</p>`), "value ", `readable: ["note"]`},
 		{"hidden keys match by their digits", `path: $, exact: true`, bodies(`{"<a>":1,"<b>":2}`, `{"<b>":2,"<A>":1}`), "success", ""},
+		{"a rule may name a hidden key", `path: "$['acct-100234']", exact: true`, bodies(`{"<a>":100}`, `{"<a>":101}`), "value ", `["$['acct-100234']"]`},
+		{"a field's name is none", `path: $..total, exact: true`, bodies(`{"<a>":100}`, `{"<a>":101}`), "success", ""},
+		{"control may be close enough", `path: $, numeric: true`, recorded(t, "application/json", `{"v":"-1000"}`, `{"v":"-2000"}`, `{"v":"-1001"}`), "value $.v ", "name the field"},
+		{"whatever the kind, if the rule names the leaf", `path: $.v, numeric: true`, withControl(a, b, `{"v":"<c>"}`), "value $.v ", openV},
+		{"but a word below a rule is noise", `path: $, numeric: true`, withControl(a, b, `{"v":"<c>"}`), "success", ""},
+		{"numeric cannot match hidden keys", `path: $, key: [id], numeric: true`, recorded(t, "application/json", `[{"id":"1001"}]`, `[{"id":1001}]`), "missing ", "name the field"},
 
 		{"a pair that agrees", `uncompared_if: prod.json.v == "demo"`, bodies(a, a), unknown, `redact.readable: ["v"]`},
 		{"a pair that differs", `uncompared_if: prod.json.v != "live"`, bodies(a, b), "value $.v ", "none of those can pass"},
@@ -65,29 +70,18 @@ func TestRulesOnHiddenValues(t *testing.T) {
 	}
 }
 
-// redactLegs returns the bodies of one pair's legs as a record would hold them.
-func redactLegs(redactor *redact.Redactor, bodies []string) (stored []string) {
-	x := &redact.Exchange{Messages: []redact.Message{{URL: "/x"}}}
-	for _, body := range bodies {
-		x.Messages = append(x.Messages, redact.Message{Header: http.Header{"Content-Type": {"application/json"}}, Body: []byte(body)})
-	}
-	redactor.Redact(x)
-	for _, m := range x.Messages[1:] {
-		stored = append(stored, string(m.Body))
-	}
-	return stored
-}
-
 func TestWhatPassesRedactedPassesUnredacted(t *testing.T) {
 	t.Parallel()
 	rules := []string{
 		`path: $.msg, equal: test != "error"`, `path: $.msg, equal: not (test contains "x")`, `path: $.msg, equal: test == lower(prod)`,
-		`path: $.msg, equal: upper(prod) == upper(test)`, `path: $.msg, equal: 'test not in ["error", "Bad"]'`, `path: $.msg, equal: test matches "[0-9a-f]{4}"`,
+		`path: $.msg, equal: upper(prod) == upper(test)`, `path: $.msg, equal: 'test not in ["error", "Bad"]'`, `path: $.msg, equal: 'test matches "[0-9a-f]{4}"'`,
 		`path: $.msg, equal: prod <= test`, `path: $.msg, equal: 'test != "" && lower(prod) == lower(test)'`, `path: $.name, equal: len(test) > 12`,
 		`path: $, equal: len(prod.name) == len(test.name)`, `path: $, equal: test.msg != "error"`, `path: $, equal: prod.msg != test.name`,
 		`path: $, equal: len(toJSON(prod)) == len(toJSON(test))`, `path: $, equal: 'type(test.ref) == "string"'`, `path: $, equal: test.ref != nil`,
 		`path: $.tags, equal: sort(prod) == test`, `path: $.tags, equal: 'none(test, # == "error")'`, `path: $.tags, equal: 'all(prod, # in test)'`,
 		`path: $.owed, equal: '"ann@example.com" not in test'`, `path: $.tags, unordered: true`, `path: $, optional: true`,
+		`path: $.ref, numeric: true`, `path: $.ref, tolerance: 5`, `path: $.day, within: 48h`, `path: "$.owed['ann@example.com']", exact: true`,
+		`path: "$.owed['ann@example.com']", equal: test > prod`,
 		`path: $.msg, test_path: $.name`, `path: $.ref, ignore: true`,
 		`uncompared_if: prod.json.msg == "error"`, `uncompared_if: 'any(test.json.tags, # startsWith "B")'`, `uncompared_if: prod.json.msg == prod.json.name`,
 		`uncompared_if: 'prod.json.owed["ann@example.com"] != nil'`, `uncompared_if: len(prod.json.name) < 5`,
@@ -102,48 +96,65 @@ func TestWhatPassesRedactedPassesUnredacted(t *testing.T) {
 		{`,"day":%s`, []string{`"2026-12-01"`, `"2026-12-02"`, `"2026-12-25"`}},
 		{`,"owed":{%s}}`, []string{`"ann@example.com":100.0`, `"ann@example.com":101.0`, `"bob@example.com":100.0`}},
 	}
+	config := "rules:"
+	for i, rule := range rules {
+		config += fmt.Sprintf("\n- {route: GET /%d, %s}", i, rule)
+	}
+	o := options(t, config)
+	var redactors []*redact.Redactor
 	for _, strict := range []bool{false, true} {
 		redactor, err := redact.New(redact.Options{Key: []byte("0123456789abcdef"), Strict: strict})
 		if err != nil {
 			t.Fatal(err)
 		}
-		passed := 0
-		seeded.Check(t, func(t *rapid.T) {
-			chosen := rapid.SliceOfN(rapid.SampledFrom(rules), 1, 2).Draw(t, "rules")
-			var plain, hidden []string
-			for client := range 12 {
-				legs, varying := make([]string, 3), rapid.IntRange(0, len(fields)).Draw(t, "varying")
-				for i, f := range fields {
-					value := ""
-					for leg := range legs {
-						if leg == 0 || i == varying {
-							value = rapid.SampledFrom(f.values).Draw(t, "value")
-						}
-						legs[leg] += fmt.Sprintf(f.format, value)
-					}
+		redactors = append(redactors, redactor)
+	}
+	passed := 0
+	seeded.Check(t, func(t *rapid.T) {
+		// Each rule has a route and a client of its own, and all get the same bodies.
+		legs, varying := make([]string, 3), rapid.IntRange(0, len(fields)).Draw(t, "varying field")
+		for i, f := range fields {
+			var value string
+			for leg := range legs {
+				if leg == 0 || i == varying {
+					value = rapid.SampledFrom(f.values).Draw(t, "value")
 				}
-				line := func(legs []string) string {
-					p := withControl(legs[0], legs[1], legs[2*(client%2)])
-					p.client = fmt.Sprint(client)
-					return p.line()
-				}
-				plain, hidden = append(plain, line(legs)), append(hidden, line(redactLegs(redactor, legs)))
+				legs[leg] += fmt.Sprintf(f.format, value)
 			}
-			o := options(t, "rules: [{"+strings.Join(chosen, "}, {")+"}]")
-			truth := run(t, o, plain).Results
-			for _, got := range run(t, o, hidden).Results {
-				want := truth[slices.IndexFunc(truth, func(c parity.ClientResult) bool { return c.Client == got.Client })]
-				if got.Verdict == pass {
-					passed++
-				}
-				if got.Verdict == pass && want.Verdict != pass {
-					t.Fatalf("client %s passes only when redacted:\n%s", got.Client, strings.Join(plain, "\n"))
-				}
-			}
-		})
-		if passed < 100 {
-			t.Errorf("only %d clients passed, which shows little", passed)
 		}
+		if rapid.Bool().Draw(t, "control is production") {
+			legs[2] = legs[0]
+		}
+		var x redact.Exchange
+		for _, body := range legs {
+			x.Messages = append(x.Messages, redact.Message{Header: http.Header{"Content-Type": {"application/json"}}, Body: []byte(body)})
+		}
+		rapid.SampledFrom(redactors).Draw(t, "redactor").Redact(&x)
+		hidden := withControl(string(x.Messages[0].Body), string(x.Messages[1].Body), string(x.Messages[2].Body))
+
+		verdicts := map[string]parity.Verdict{}
+		var all []string
+		for i := range rules {
+			for name, p := range map[string]pair{"hidden": hidden, "plain": withControl(legs[0], legs[1], legs[2])} {
+				p.route, p.client = fmt.Sprint("GET /", i), fmt.Sprint(name, i)
+				all = append(all, p.line())
+			}
+		}
+		for _, c := range run(t, o, all).Results {
+			verdicts[c.Client] = c.Verdict
+		}
+		for i, rule := range rules {
+			if verdicts[fmt.Sprint("hidden", i)] != pass {
+				continue
+			}
+			passed++
+			if verdicts[fmt.Sprint("plain", i)] != pass {
+				t.Errorf("under %s, %q passes only when redacted", rule, legs)
+			}
+		}
+	})
+	if passed < 100 {
+		t.Errorf("only %d clients passed, which shows little", passed)
 	}
 }
 

@@ -78,7 +78,7 @@ func kindOf(s *slot, text []byte) kind.Kind {
 		switch {
 		case syntax == leaf.Untyped && leaf.IsNumber(text):
 			return kind.Number
-		case countDigits(text) == len(text):
+		case countDigits(text) == len(text), leaf.IsNumber(bytes.TrimPrefix(text, []byte("+"))):
 			return kind.Digits
 		case leaf.IsDate(text):
 			return kind.Date

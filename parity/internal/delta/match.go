@@ -120,7 +120,11 @@ func (w *Walker) keysOf(elements []Node, fields []string) []string {
 				value, to = w.unwrap(&members[at]), stepTo(&elements[i], members, at)
 			}
 			w.enter(to)
-			normalized := w.level().scope.asKey(value)
+			s := &w.level().scope
+			if s.numeric != nil && s.mayAgreeByRule(value) {
+				w.noteHidden(s.numeric, value.Text)
+			}
+			normalized := s.asKey(value)
 			w.leave()
 			key = w.appendCanonical(key, &normalized, keyDepth)
 		}

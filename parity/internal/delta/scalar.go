@@ -29,11 +29,13 @@ func (w *Walker) compareScalars(s *scope, prod, test *Node) (fraction, Kind, *Ru
 		return d, Value, by
 	}
 	for _, r := range [...]*Rule{s.numeric, s.tolerance, s.within} {
-		if r != nil && (payload.HasToken(prod.Text) || payload.HasToken(test.Text)) {
+		if r != nil && (s.mayAgreeByRule(prod) || s.mayAgreeByRule(test)) {
 			w.noteHidden(r, prod.Text+test.Text)
 		}
 	}
 	switch {
+	case w.pass == controlPass && !w.inDryRun && s.mayAgreeByRule(prod): // so control excuses nothing here
+		return zeroDelta, "", nil
 	case !sameType(prod, test):
 		return fullDelta, Retyped, nil
 	case s.within != nil && sameInstant(prod.Text, test.Text, *s.within.Within):

@@ -35,6 +35,7 @@ var absent = &Node{}
 // compare scores the current node. The first case that applies decides:
 //
 //   - a node that a rule ignores has no leaves, nor has a new field that a rule allows;
+//   - a node under a hidden key differs if a rule that may name that key could fail it;
 //   - a node on one side only has a delta of 1 for each of its leaves;
 //   - an equal rule decides for the node that it matches, or for each leaf below;
 //   - containers of the same type are compared child by child;
@@ -45,6 +46,7 @@ func (w *Walker) compare(prod, test *Node) {
 	switch {
 	case s.ignore != nil:
 		w.listHidden(s.ignore, prod, test)
+	case w.compareUnderHiddenKey(prod, test):
 	case prod.Raw == test.Raw && !s.mayRejectEqual():
 		if w.mean && prod.Type != Absent {
 			w.totals.leaves += w.countLeaves(prod).all

@@ -47,15 +47,13 @@ func equalTexts(a, b string) (bool, error) {
 	// A token may stand for any text, so only the two ends can show that the texts differ.
 	x, y := payload.SplitAtTokens(a), payload.SplitAtTokens(b)
 	switch endX, endY := x[len(x)-1], y[len(y)-1]; {
-	case slices.Equal(x, y) && slices.EqualFunc(payload.Tokens(a), payload.Tokens(b), sameDigits):
+	case payload.WithoutKinds(a) == payload.WithoutKinds(b):
 		return true, nil
 	case !strings.HasPrefix(x[0], y[0]) && !strings.HasPrefix(y[0], x[0]), !strings.HasSuffix(endX, endY) && !strings.HasSuffix(endY, endX):
 		return false, nil
 	}
 	return false, cmp.Or(needValue(a), needValue(b))
 }
-
-func sameDigits(a, b string) bool { return a[strings.Index(a, ":"):] == b[strings.Index(b, ":"):] }
 
 func equalLists(a, b []any) (bool, error) {
 	if len(a) != len(b) {
