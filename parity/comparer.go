@@ -24,6 +24,8 @@ type comparison struct {
 	headers   []string // lower case, sorted
 	rules     []*rule  // indexed by ID
 	suggest   bool     // also collect the evidence for suggested rules
+
+	originals *redact.Originals // see reveal.go; usually nil
 }
 
 // A comparer turns pair records into score.Pairs. It is not safe for concurrent use.

@@ -112,7 +112,7 @@ func (c *comparer) detail(r *capture.Record) PairDetail {
 	for class := range delta.NumClasses {
 		for i, f := range p.Findings {
 			if f.Class == class {
-				d.Differences = append(d.Differences, annotatedDifference(p.Example(i), f, c.comparison.rules))
+				d.Differences = append(d.Differences, annotatedDifference(c.revealedExample(i), f, c.comparison.rules))
 			}
 		}
 	}

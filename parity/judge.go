@@ -60,6 +60,7 @@ func (j judge) result(ctx context.Context, total *score.Score, past *history) (*
 	}
 	if explained != "" {
 		explainClient(result, r, explained, baselines, j.comparison)
+		revealExplanation(result, j.query.client, j.comparison.originals)
 	}
 	result.Warnings = append(result.Warnings, callWarnings(total)...)
 	return result, nil

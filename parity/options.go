@@ -80,6 +80,10 @@ type Options struct {
 	By       []string                    `yaml:"by"`
 	Reveal   bool                        `yaml:"-"`
 	Redactor *redact.Redactor            `yaml:"-" json:"-"`
+
+	// Originals, unless nil, has the values that were redacted from the lake's records in this
+	// process. The explanation of Client then shows them in place of their tokens.
+	Originals *redact.Originals `yaml:"-" json:"-"`
 }
 
 // A config is the validated Options, divided among the jobs that use them.
@@ -134,7 +138,7 @@ func (o Options) validate() (*config, error) {
 	}
 
 	w := window{since: o.Since, until: o.Until}
-	how := &comparison{threshold: threshold, score: o.Score, headers: o.Headers, rules: rules, suggest: o.Suggest}
+	how := &comparison{threshold: threshold, score: o.Score, headers: o.Headers, rules: rules, suggest: o.Suggest, originals: o.Originals}
 	query := newClientQuery(o.Client, o.Redactor)
 	return &config{
 		options: o,

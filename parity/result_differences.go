@@ -136,6 +136,8 @@ type Explanation struct {
 	// group worst first. PairsCut counts the others.
 	Pairs    []PairDetail `json:"pairs"`
 	PairsCut int          `json:"pairs_cut"`
+	// Revealed says that the pairs have their real values, from Options.Originals.
+	Revealed bool `json:"-"`
 }
 
 // A PairDetail is one pair of an Explanation.

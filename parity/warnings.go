@@ -44,7 +44,7 @@ func runWarnings(r run, result *Result, how *comparison, damageElsewhere int) []
 		if rule.ignoresBodies() {
 			warn("%s leaves only the statuses to compare", rule.name())
 		}
-		if !result.Rules[rule.ID].Matched && r.Compared > 0 {
+		if !result.Rules[rule.ID].Matched && r.Compared > 0 && how.originals == nil { // one client proves nothing
 			warn("%s matched nothing: check its spelling, or remove it", rule.name())
 		}
 	}
@@ -56,7 +56,9 @@ func runWarnings(r run, result *Result, how *comparison, damageElsewhere int) []
 	switch result.Scope {
 	case "":
 	case scopeOnly:
-		warn("the run is a replay of one client: name another with --run")
+		if how.originals == nil {
+			warn("the run is a replay of one client: name another with --run")
+		}
 	default:
 		warn("the run is a replay of a sample, and says nothing of the other clients")
 	}

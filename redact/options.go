@@ -36,6 +36,8 @@ type Options struct {
 	// Strict also hides descriptors, times and the words of paths that no route declares. Only
 	// quantities stay, and what Readable and Keep cover.
 	Strict bool `yaml:"strict"`
+	// Originals, unless nil, is given each value that is replaced.
+	Originals *Originals `yaml:"-"`
 }
 
 // settings are validated and compiled Options. They are read-only.
@@ -46,6 +48,7 @@ type settings struct {
 	patterns  []*regexp.Regexp
 	normalize normalization
 	strict    bool
+	originals *Originals
 	// Whether Readable has any entry, and whether it has "$".
 	someReadable, allReadable bool
 }
@@ -67,7 +70,7 @@ type userPath struct {
 }
 
 func (o Options) compile() (settings, error) {
-	s := settings{key: bytes.Clone(o.Key), fields: map[string]override{}, strict: o.Strict}
+	s := settings{key: bytes.Clone(o.Key), fields: map[string]override{}, strict: o.Strict, originals: o.Originals}
 	if len(o.Key) < minKeyLen {
 		return s, fmt.Errorf("the redaction key has %d bytes and needs %d or more: make one with `openssl rand -hex 32`", len(o.Key), minKeyLen)
 	}

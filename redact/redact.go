@@ -109,6 +109,7 @@ func New(o Options) (*Redactor, error) {
 
 // Redact redacts x in place. Its time and memory are linear in the size of x.
 func (r *Redactor) Redact(x *Exchange) {
+	r.rememberCredentials(x)
 	st := r.states.Get().(*redactState)
 	st.begin(x)
 	for i := range x.Messages {

@@ -68,7 +68,7 @@ func (st *redactState) rewriteSlot(dst []byte, d *document, s *slot) (out []byte
 	domain, signed := d.signed(s.start, s.end, s.codec, s.syntax())
 	switch k := st.finalKind(s, domain, signed); {
 	case k != kind.None && domain == domainNumber:
-		return st.appendSigned(dst, k, domain, signed), true
+		return st.remember(st.appendSigned(dst, k, domain, signed), k, signed, true), true
 	case k != kind.None:
 		return st.appendToken(dst, k, signed), true
 	case domain == domainNumber:

@@ -73,7 +73,7 @@ func (r *Redactor) AppendToken(dst, value []byte) []byte {
 
 // appendToken appends the token of a decoded text.
 func (st *redactState) appendToken(dst []byte, k kind.Kind, text []byte) []byte {
-	return st.appendSigned(dst, k, domainText, st.normalized(k, text))
+	return st.remember(st.appendSigned(dst, k, domainText, st.normalized(k, text)), k, text, false)
 }
 
 // normalized leaves a value that is hidden by default as it is. Otherwise hiding it would make two

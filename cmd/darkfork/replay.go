@@ -19,7 +19,7 @@ import (
 
 func (a *app) replayCommand() *cobra.Command {
 	var flags config.ReplayFlags
-	var dryRun bool
+	var dryRun, show bool
 	cmd := &cobra.Command{
 		Use:   "replay --prod URL --test URL (--clients FILE --request 'GET /path/{{client}}' | --from FILE)",
 		Short: "Fork requests for every client of a list, or recorded traffic",
@@ -33,14 +33,18 @@ earlier answer, and OAuth2, are set in the config.
 After a stop or a kill, the same command with the run's --run goes on. Writes
 need --writes, and reach production at most once in a run: a client whose write
 a kill interrupts is inconclusive. Exits with 0 when it came to the end,
-whatever it found, and otherwise with 2.`,
+whatever it found, and otherwise with 2.
+
+--only with --show asks both paths for one client, prints the differences with
+their real values, and stores nothing. It exits as parity --client does.`,
 		Example: `  darkfork replay --prod http://127.0.0.1:8000 --test http://127.0.0.1:8001 \
     --clients clients.csv --request 'GET /clients/{{client}}/portfolio'
   darkfork replay --config darkfork.yaml --sample 1000 --stratify segment --dry-run
   darkfork replay --config darkfork.yaml --run week-52 --shard 2/8 --rate 50 --state s3://bucket/state
-  darkfork replay --config darkfork.yaml --from access.log.gz --client-from query:cid`,
+  darkfork replay --config darkfork.yaml --from access.log.gz --client-from query:cid
+  darkfork replay --config darkfork.yaml --only C10042 --show`,
 		Args: cli.AtMost(0),
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.runReplay(cmd, flags, dryRun) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.runReplay(cmd, flags, dryRun, show) },
 	}
 	c, o, f := &a.config, &a.config.Replay, cmd.Flags()
 	f.SortFlags = false
@@ -65,6 +69,7 @@ whatever it found, and otherwise with 2.`,
 	f.IntVar(&o.Sample, "sample", 0, "replay only this many clients, the same ones every time")
 	f.StringVar(&o.Stratify, "stratify", "", "make the sample cover every value of this `column`")
 	f.StringVar(&o.Only, "only", "", "replay only the `client` with this id or token")
+	f.BoolVar(&show, "show", false, "with --only, print the differences with their real values, and store nothing")
 	f.BoolVar(&dryRun, "dry-run", false, "print the first requests, and send nothing")
 	f.IntVar(&o.Concurrency, "concurrency", 8, "how many clients are under way at once")
 	f.Float64Var(&o.Rate, "rate", 0, "send production at most this `number` of requests a second (default no limit)")
@@ -77,7 +82,7 @@ whatever it found, and otherwise with 2.`,
 	return cmd
 }
 
-func (a *app) runReplay(cmd *cobra.Command, flags config.ReplayFlags, dryRun bool) error {
+func (a *app) runReplay(cmd *cobra.Command, flags config.ReplayFlags, dryRun, show bool) error {
 	progress := newProgress()
 	a.logger = progress.Logger
 	ctx, release := a.untilSignal(cmd.Context(), func() { a.logger.Info("stopping: the clients under way are finished and stored first") })
@@ -88,6 +93,9 @@ func (a *app) runReplay(cmd *cobra.Command, flags config.ReplayFlags, dryRun boo
 		return err
 	}
 	o.Progress = progress.update
+	if show {
+		return a.show(ctx, o, progress)
+	}
 	if dryRun {
 		o.DryRun = os.Stdout
 	}

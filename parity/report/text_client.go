@@ -14,7 +14,9 @@ func (s *screen) explanation(r *parity.Result) {
 	s.item("Pairs", clientStatus(c))
 	s.item("Likely cause", likelyCall(c.Calls))
 	s.warnings(r)
-	s.hidden(noteFor(everyDifference(r, nil)))
+	if !r.Client.Revealed {
+		s.hidden(noteFor(everyDifference(r, nil)))
+	}
 	s.table(sharedCauseTable(r, math.MaxInt))
 	s.likelyCauses(r.Causes, math.MaxInt)
 
@@ -24,7 +26,11 @@ func (s *screen) explanation(r *parity.Result) {
 		s.item("Request", request(p.Request))
 		s.item("Body", inert(p.Request.Body))
 		s.item("Answers", answers(p))
+		from := len(s.lines)
 		s.table(withBriefValues(differenceTable(r, p, math.MaxInt)))
+		if r.Client.Revealed {
+			s.valuesInFull(p.Differences, from)
+		}
 		s.table(callTable(p, math.MaxInt))
 		if len(p.CallDifferences) > 0 {
 			s.paragraph()
