@@ -14,7 +14,7 @@ func writeCSV(w io.Writer, r *parity.Result) error {
 	out := csv.NewWriter(w)
 	err := out.Write([]string{"client", "token", "verdict", "delta", "pairs", "compared", "failing", "reason", "change", "causes",
 		"route", "path", "kind", "prod", "test", "pair", "likely_cause", "how", "note"})
-	noted, note := firstWithNote(r.Results, func(c parity.ClientResult) []parity.Difference {
+	noted, note := firstWithNote(r, r.Results, func(c parity.ClientResult) []parity.Difference {
 		if c.Worst == nil {
 			return nil
 		}

@@ -20,13 +20,14 @@ type hiddenNote struct {
 
 const (
 	commandAdvice = "To see the real values now, run this with the config or the flags of a replay:"
-	configAdvice  = "To have new traffic show a field that holds nothing personal, add it to the config:"
+	configAdvice  = "If nothing there is personal (see --suggest), this config shows it in new traffic:"
 
 	maxNoteEntries = 3
 )
 
 // noteFor returns the note for a report that shows these differences, the most important first.
-func noteFor(shown iter.Seq[parity.Difference]) hiddenNote {
+// Suggestions have the evidence of all clients, so beside them it names no field.
+func noteFor(r *parity.Result, shown iter.Seq[parity.Difference]) hiddenNote {
 	var hidden bool
 	var client string
 	var entries []string
@@ -52,7 +53,7 @@ func noteFor(shown iter.Seq[parity.Difference]) hiddenNote {
 	if hidden {
 		note.Command = "darkfork replay --only " + shellWord(cmp.Or(client, "ID")) + " --show"
 	}
-	if len(entries) > 0 {
+	if len(entries) > 0 && r.Suggestions == nil {
 		note.Config = config(entries)
 	}
 	return note
@@ -60,9 +61,9 @@ func noteFor(shown iter.Seq[parity.Difference]) hiddenNote {
 
 // firstWithNote is for a report that is only a list of clients. It returns the index of the first
 // that shows a hidden value, or -1, and the note that goes there.
-func firstWithNote(clients []parity.ClientResult, shown func(parity.ClientResult) []parity.Difference) (int, hiddenNote) {
+func firstWithNote(r *parity.Result, clients []parity.ClientResult, shown func(parity.ClientResult) []parity.Difference) (int, hiddenNote) {
 	for i, c := range clients {
-		if note := noteFor(slices.Values(shown(c))); note.Command != "" {
+		if note := noteFor(r, slices.Values(shown(c))); note.Command != "" {
 			return i, note
 		}
 	}
@@ -90,19 +91,26 @@ func clientDifferences(client string, own []parity.Difference, calls []parity.Ca
 	return all
 }
 
-// likelyDifferences returns the differences that the causes' likely causes show.
-func likelyDifferences(causes []parity.Cause) []parity.Difference {
+// likelyDifferences returns the differences that the likely causes of causes and anomalies show.
+func likelyDifferences(causes []parity.Cause, drops []anomaly) []parity.Difference {
 	var all []parity.Difference
 	for _, c := range causes {
 		if c.LikelyCause != nil && len(c.Examples) > 0 {
 			all = append(all, parity.Difference{Client: c.Examples[0].Client, Values: c.LikelyCause.Values})
 		}
 	}
+	for _, a := range drops {
+		for _, c := range a.Causes {
+			if c.LikelyCause != nil {
+				all = append(all, parity.Difference{Values: c.LikelyCause.Values})
+			}
+		}
+	}
 	return all
 }
 
-// everyDifference yields what a report shows that leaves nothing out. tables are its other lists.
-func everyDifference(r *parity.Result, tables []table) iter.Seq[parity.Difference] {
+// everyDifference yields what a report shows that leaves nothing out. others are those of its other lists.
+func everyDifference(r *parity.Result, others ...parity.Difference) iter.Seq[parity.Difference] {
 	return func(yield func(parity.Difference) bool) {
 		each := func(list []parity.Difference) bool {
 			return !slices.ContainsFunc(list, func(d parity.Difference) bool { return !yield(d) })
@@ -117,7 +125,7 @@ func everyDifference(r *parity.Result, tables []table) iter.Seq[parity.Differenc
 				leading = append(leading, c.Examples...)
 			}
 		}
-		if !each(slices.Concat(leading, likelyDifferences(r.Causes), shownIn(tables))) {
+		if !each(slices.Concat(leading, likelyDifferences(r.Causes, nil), others)) {
 			return
 		}
 		for _, c := range r.Results {

@@ -69,6 +69,26 @@ func TestEveryReportExplainsHiddenValues(t *testing.T) {
 	}
 }
 
+func TestNoteCoversAnAnomalysLikelyCause(t *testing.T) {
+	r := richResult()
+	r.Trend[5].NewCauses[0].LikelyCause = &parity.LikelyCause{CallDifference: quote}
+	r.Trend[5].NewCauses[0].LikelyCause.Values = values("25.50", `"[number:bbbbbbbbbbbbbbbb]"`)
+	for _, format := range []string{"text", "markdown", "html"} {
+		if out := render(t, format, r); !strings.Contains(out, "(test is hidden)") || strings.Count(out, " --show") != 1 {
+			t.Errorf("%s:\n%s", format, out)
+		}
+	}
+}
+
+func TestNoteNamesNoFieldThatSuggestionsLeftOut(t *testing.T) {
+	r := hiddenResult(t, parity.Options{Suggest: true}, `"memo":"[text:aaaaaaaaaaaaaaaa]"`, `"memo":"[text:bbbbbbbbbbbbbbbb]"`, "case")
+	for _, format := range report.Formats() {
+		if out := render(t, format, r); strings.Contains(out, "redact:") {
+			t.Errorf("%s:\n%s", format, out)
+		}
+	}
+}
+
 func TestTextKeepsHowInANarrowColumn(t *testing.T) {
 	key := `"` + strings.Repeat("long", 40) + `":`
 	text := render(t, "text", hiddenResult(t, parity.Options{}, key+`"[address:aaaaaaaaaaaaaaaa]"`, key+`"[address:bbbbbbbbbbbbbbbb]"`, "encoding"))

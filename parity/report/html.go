@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity"
 )
@@ -59,6 +60,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 		"likelyCause": likelyCause, "likelyCall": likelyCall, "changesCaveat": changesCaveat, "examples": exampleTable,
 		"explainedClient": explainedClient, "clientStatus": clientStatus, "request": request, "answers": answers, "outcome": outcome,
 		"pairTables": pairTables, "otherPairs": otherPairs,
+		"isToken":       func(text string) bool { _, ok := payload.ParseToken(text); return ok },
 		"commandAdvice": func() string { return commandAdvice }, "configAdvice": func() string { return configAdvice },
 	}).ParseFS(pageFiles, "page/*.html"))
 })
@@ -88,12 +90,12 @@ func newPage(r *parity.Result, rows int) page {
 		p.SharedCauses = sharedCauseTable(r, rows)
 		p.Pairs = first(r.Client.Pairs, rows)
 		p.OtherPairs = len(r.Client.Pairs) - len(p.Pairs) + r.Client.PairsCut
-		p.Hidden = noteFor(everyDifference(r, nil))
+		p.Hidden = noteFor(r, everyDifference(r))
 		return p
 	}
 	p.Chart, p.Runs, p.Anomalies = newChart(r), trendTable(r, pageRuns), first(anomalies(r, recent(r, pageRuns)), rows)
 	p.Appendix = appendix(r, rows)
-	p.Hidden = noteFor(everyDifference(r, p.Appendix))
+	p.Hidden = noteFor(r, everyDifference(r, append(shownIn(p.Appendix), likelyDifferences(nil, p.Anomalies)...)...))
 	return p
 }
 

@@ -66,7 +66,7 @@ func (s junitSuite) writeTo(w io.Writer) error {
 
 func writeJUnit(w io.Writer, r *parity.Result) error {
 	failing := withVerdict(r, parity.Fail)
-	noted, note := firstWithNote(failing, func(c parity.ClientResult) []parity.Difference {
+	noted, note := firstWithNote(r, failing, func(c parity.ClientResult) []parity.Difference {
 		return clientDifferences(c.Client, append(slices.Clip(differencesOf(c)), *c.Worst), likelyCalls(c.Calls))
 	})
 	return junitSuite{

@@ -41,7 +41,8 @@ func (d *document) summary(r *parity.Result) {
 			bullet("Changes", verdictChanges(r.Changes)),
 		}
 	}
-	for _, a := range first(anomalies(r, last(upToThisRun(r), markdownRuns)), 2) {
+	drops := first(anomalies(r, last(upToThisRun(r), markdownRuns)), 2)
+	for _, a := range drops {
 		facts = append(facts, bullet("Anomaly", a.summary()))
 	}
 	d.block(append(facts, append([]string{bullet("Not compared", notCompared(r))}, warningBullets(r)...)...)...)
@@ -49,7 +50,7 @@ func (d *document) summary(r *parity.Result) {
 	d.table("###", causeTable(r, markdownRows))
 	d.block(likelyBullets(first(r.Causes, markdownRows))...)
 	folded := append([]table{worstTable(r, markdownItems)}, appendix(r, markdownRows)...)
-	d.hidden(noteFor(slices.Values(append(shownIn(folded), likelyDifferences(first(r.Causes, markdownRows))...))))
+	d.hidden(noteFor(r, slices.Values(append(shownIn(folded), likelyDifferences(first(r.Causes, markdownRows), drops)...))))
 	for _, t := range folded {
 		if len(t.Rows) > 0 {
 			// A code span escapes nothing within <summary>, so a title that needs one goes in the body.
@@ -106,7 +107,7 @@ func (d *document) bugReport(r *parity.Result) {
 		d.block("## Expected and actual")
 		d.block(bullet("Expected (production)", answer(pairs[0].Prod)), bullet("Actual (test)", answer(pairs[0].Test)), bullet("Outcome", outcome(r, pairs[0])))
 		d.table("###", expectedAndActual(differenceTable(r, pairs[0], bugRows)))
-		d.hidden(noteFor(everyDifference(r, nil)))
+		d.hidden(noteFor(r, everyDifference(r)))
 
 		likely := join("\n", append([]string{bullet("For this client", likelyCall(c.Calls))}, likelyBullets(first(r.Causes, markdownRows))...)...)
 		if r.Verdict == parity.Fail || len(pairs[0].Calls) > 0 {

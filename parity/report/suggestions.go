@@ -19,9 +19,8 @@ func writeSuggestions(w io.Writer, r *parity.Result) error {
 	for _, warning := range r.Warnings {
 		s.comment("", "Warning: "+inert(warning))
 	}
-	// The fields that are safe to open are listed above, so the note names no others.
-	note := noteFor(slices.Values(mapSlice(r.Suggestions, func(s parity.Suggestion) parity.Difference { return s.Example })))
-	for _, line := range (hiddenNote{Command: note.Command}).lines() {
+	note := noteFor(r, slices.Values(mapSlice(r.Suggestions, func(s parity.Suggestion) parity.Difference { return s.Example })))
+	for _, line := range note.lines() {
 		s.lines = append(s.lines, "# "+line)
 	}
 	return s.writeTo(w)

@@ -42,7 +42,7 @@ func writeText(w io.Writer, r *parity.Result) error {
 		worst := worstTable(r, rows)
 		whole.table(withBriefValues(worst))
 		whole.paragraph()
-		whole.hidden(noteFor(slices.Values(append(worst.differences, likelyDifferences(first(r.Causes, rows))...))))
+		whole.hidden(noteFor(r, slices.Values(append(worst.differences, likelyDifferences(first(r.Causes, rows), textAnomalies(r))...))))
 		whole.breakdowns(r)
 		whole.excused(r)
 		whole.notes(r)
@@ -70,9 +70,13 @@ func (s *screen) overview(r *parity.Result) {
 	s.item("Coverage", coverage(r))
 	s.item("Pass rate", passRates(r, textRuns))
 	s.item("Changes", verdictChanges(r.Changes))
-	for _, a := range first(anomalies(r, last(upToThisRun(r), textAnomaly)), 1) {
+	for _, a := range textAnomalies(r) {
 		s.item("Anomaly", cut(a.summary(), 3*itemWidth))
 	}
+}
+
+func textAnomalies(r *parity.Result) []anomaly {
+	return first(anomalies(r, last(upToThisRun(r), textAnomaly)), 1)
 }
 
 func (s *screen) causes(r *parity.Result, limit int) {

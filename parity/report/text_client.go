@@ -15,7 +15,7 @@ func (s *screen) explanation(r *parity.Result) {
 	s.item("Likely cause", likelyCall(c.Calls))
 	s.warnings(r)
 	if !r.Client.Revealed {
-		s.hidden(noteFor(everyDifference(r, nil)))
+		s.hidden(noteFor(r, everyDifference(r)))
 	}
 	s.table(sharedCauseTable(r, math.MaxInt))
 	s.likelyCauses(r.Causes, math.MaxInt)
