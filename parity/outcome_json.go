@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/body/kind"
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
@@ -104,16 +105,25 @@ func holdsValue(data gjson.Result, depth int) bool {
 	return false
 }
 
-// graphQLDocument matches the start of a GraphQL document, or the token that replaced one.
-var graphQLDocument = regexp.MustCompile(`^\s*(?:[{#]|(?:query|mutation|subscription|fragment)\b|\[[\w-]+:[0-9a-f]{16}\]$)`)
+var graphQLDocument = regexp.MustCompile(`^\s*(?:[{#]|(?:query|mutation|subscription|fragment)\b)`)
+
+// mayHideDocument reports whether text is a token that may stand for GraphQL or JSON. One of a
+// single word or number does not.
+func mayHideDocument(text string) bool {
+	t, ok := payload.ParseToken(text)
+	k := kind.Named(t.Kind)
+	return ok && (k == kind.Text || !k.IsShape())
+}
 
 // asksGraphQL reports whether r's request is GraphQL. A search has a query too, so that alone
 // counts only if the answer has GraphQL's shape.
 func asksGraphQL(r *capture.Record, answer gjson.Result) bool {
 	path, rawQuery, _ := strings.Cut(gjson.Get(r.Request, "url").Str, "?")
 	query, _ := url.ParseQuery(rawQuery) // the parameters that can be read are enough
+	document := cmp.Or(requestField(r, "query").Str, query.Get("query"))
+	mayAsk := graphQLDocument.MatchString(document) || mayHideDocument(document) || mayHideDocument(query.Get("extensions"))
 	return strings.Contains(strings.ToLower(r.Route+" "+path+" "+gjson.Get(r.Request, "headers.content-type").Raw), "/graphql") ||
-		graphQLDocument.MatchString(cmp.Or(requestField(r, "query").Str, query.Get("query"))) && !hasOtherMembers(answer) ||
+		mayAsk && !hasOtherMembers(answer) ||
 		requestField(r, "operationName").Exists() || query.Has("operationName") ||
 		requestField(r, "extensions.persistedQuery").Exists() || strings.Contains(query.Get("extensions"), "persistedQuery")
 }

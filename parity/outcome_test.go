@@ -97,6 +97,8 @@ func TestOutcomesInsideA200(t *testing.T) {
 		{"in a URL", `{"url":"/api?query=%7Bme%7D"}`, jsonLeg(bareError), "", "both graphql error"},
 		{"in a redacted batch", `{"url":"/api","json":[{"query":"` + token + `"}]}`, jsonLeg("[" + bareError + "]"), "", "both graphql error"},
 		{"by a hash", `{"url":"/api","json":{"extensions":{"persistedQuery":{}}}}`, jsonLeg(bareError), "", "both graphql error"},
+		{"by a hidden hash in a URL", `{"url":"/api?extensions=` + token + `"}`, jsonLeg(bareError), "", "both graphql error"},
+		{"a search for a hidden word", `{"url":"/logs?query=[word:0123456789abcdef]"}`, jsonLeg(bareError), "", "success"},
 		{"REST lists errors", `{"url":"/imports/7/errors"}`, jsonLeg(bareError), "", "success"},
 		{"a search that was hidden, with hits", `{"url":"/logs?query=[email:0123456789abcdef]"}`, jsonLeg(`{"errors":[{"message":"slow"}],"hits":[1]}`), "", "success"},
 		{"an import's errors", `{"url":"/imports/7"}`, jsonLeg(`{"id":7,"errors":[{"message":"no","locations":[3]}]}`), "", "success"},

@@ -60,10 +60,11 @@ func TestRulesOnHiddenValues(t *testing.T) {
 		t.Run(c.why, func(t *testing.T) {
 			r := run(t, options(t, "rules: [{"+c.rule+"}]"), []string{withTokens(c.pair.line())})
 			fate, warnings := fateOf(r), strings.Join(r.Warnings, "\n")
-			if fate != c.fate && !(strings.HasSuffix(c.fate, " ") && strings.HasPrefix(fate, c.fate)) {
+			if fate != c.fate && (!strings.HasSuffix(c.fate, " ") || !strings.HasPrefix(fate, c.fate)) {
 				t.Errorf("got %q, want %q", fate, c.fate)
 			}
-			if !strings.Contains(warnings, c.advice) || strings.Contains(warnings, "hidden value") != (c.advice != "") {
+			if !strings.Contains(warnings, c.advice) || strings.Contains(warnings, "hidden value") != (c.advice != "") ||
+				c.advice != "" && strings.Contains(warnings, "matched nothing") {
 				t.Errorf("got warnings %q, want %q", warnings, c.advice)
 			}
 		})

@@ -40,11 +40,15 @@ func runWarnings(r run, result *Result, how *comparison, damageElsewhere int) []
 		warn("the run mixes %d redaction keys (%s), so one client can count as several: give every proxy the same key",
 			len(r.Keys), listKeys(r))
 	}
+	noted := map[int]bool{} // a rule whose path has a hidden key matches nothing, and has a note instead
+	for n := range r.Notes {
+		noted[n.Rule] = true
+	}
 	for _, rule := range how.rules {
 		if rule.ignoresBodies() {
 			warn("%s leaves only the statuses to compare", rule.name())
 		}
-		if !result.Rules[rule.ID].Matched && r.Compared > 0 && how.originals == nil { // one client proves nothing
+		if !result.Rules[rule.ID].Matched && !noted[rule.ID] && r.Compared > 0 && how.originals == nil { // one client proves nothing
 			warn("%s matched nothing: check its spelling, or remove it", rule.name())
 		}
 	}
