@@ -7,7 +7,7 @@ import (
 
 // Tables is the verdict of package table on migrated tables, or on the jobs that write them.
 // It is declared here so that package report does not link a query engine. All values in it
-// are redacted.
+// are redacted, unless Revealed is set.
 type Tables struct {
 	V       int     `json:"v"` // the version of the JSON form: 1
 	Verdict Verdict `json:"verdict"`
@@ -15,6 +15,8 @@ type Tables struct {
 	// Partial says that a sample, or a choice of tables or jobs, left some of the suite out.
 	Partial bool    `json:"partial"`
 	Sample  float64 `json:"sample,omitempty"` // the share of keys that were compared
+	// Revealed says that the values are the real ones, so that this is personal data.
+	Revealed bool `json:"revealed,omitempty"`
 
 	Tables  []Table   `json:"tables"` // in the suite's order
 	Jobs    []Job     `json:"jobs,omitempty"`

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"crypto/rand"
 	"embed"
 	"fmt"
 	"io"
@@ -12,10 +13,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/darkfork/darkfork/cmd/internal/cli"
+	"github.com/darkfork/darkfork/cmd/internal/config"
 	"github.com/darkfork/darkfork/internal/files"
 	"github.com/darkfork/darkfork/internal/shell"
 	"github.com/darkfork/darkfork/parity/report"
 	"github.com/darkfork/darkfork/parity/table"
+	"github.com/darkfork/darkfork/redact"
 )
 
 //go:embed demo
@@ -23,6 +26,7 @@ var demoFiles embed.FS
 
 func demoCommand() *cobra.Command {
 	var out string
+	o := table.Options{AsOf: loadJoin}
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Judge a sample migration, and find skew in served values",
@@ -54,18 +58,33 @@ The scores hold what a service served against what could have been known then.`,
 			if err != nil {
 				return fmt.Errorf("cannot write the demo's files: %w", err)
 			}
-			result, err := fromSuiteFile(table.Run)(ctx, []string{"suite.yaml"}, table.Options{AsOf: loadJoin})
+			o.Redactor, err = demoRedactor()
+			if err != nil {
+				return err
+			}
+			result, err := fromSuiteFile(table.Run)(ctx, []string{"suite.yaml"}, o)
 			if err == nil {
 				err = cli.Write(cli.Outputs{Format: "text", Files: []string{"html=report.html"}}, report.WriteTables, result)
 			}
 			if err != nil {
 				return err
 			}
-			fmt.Printf("\nThe report is %s. To try a change of your own:\n  %s && darkfork-tables suite suite.yaml\n",
+			fmt.Printf("\nThe report is %s. To try a change of your own:\n  %s && darkfork-tables suite suite.yaml --config darkfork.yaml\n",
 				filepath.Join(out, "report.html"), shell.Command("cd", out))
 			return tableErrors(result)
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "darkfork-tables-demo", "write the tables and the report into this `folder`")
+	addRevealFlag(cmd, &o.Reveal)
 	return cmd
+}
+
+// demoRedactor follows the demo's config. Its key is random, so that the demo leaves none behind.
+func demoRedactor() (*redact.Redactor, error) {
+	c, err := loadYAML[config.Config]("config", "darkfork.yaml")
+	if err != nil {
+		return nil, err
+	}
+	c.Redact.Key = []byte(rand.Text())
+	return redact.New(c.Redact.Options)
 }

@@ -17,7 +17,8 @@ func newRoot() *cobra.Command {
 		Use:   "darkfork-tables",
 		Short: "Prove that migrated tables hold the same data",
 		Long: `darkfork-tables matches the rows of a new pipeline's tables (test) with those of
-the reference ones (prod), and says what differs, with personal data redacted.
+the reference ones (prod), and says what differs. It hides each value that is not
+known to be harmless, unless --reveal is given.
 
 It exits with 0 for pass, 1 for fail, 3 for inconclusive, and 2 if it cannot
 compare. A flag beats its DARKFORK_* variable. Of the --config file, it uses

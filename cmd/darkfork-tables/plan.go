@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/parity/table"
 )
 
@@ -56,8 +57,15 @@ func withPlanFlags[P explainer](cmd *cobra.Command, opts *commandOptions, load f
 func (opts *commandOptions) explain(ctx context.Context, p explainer, v table.View) error {
 	var text bytes.Buffer
 	err := opts.run(ctx, func(ctx context.Context, o table.Options) error { return p.Explain(ctx, &text, v, o) })
-	if err == nil {
-		_, err = text.WriteTo(os.Stdout)
+	if err != nil {
+		return err
 	}
+	switch showsRows := v.Subtree != 0 && !v.SQL; {
+	case showsRows && opts.Reveal:
+		text.WriteString("These are the real values, so this is personal data.\n")
+	case showsRows && payload.HasToken(text.String()):
+		text.WriteString("To see the hidden values, run this again with --reveal.\n")
+	}
+	_, err = text.WriteTo(os.Stdout)
 	return err
 }

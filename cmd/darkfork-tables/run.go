@@ -36,7 +36,12 @@ func (opts *commandOptions) addSharedFlags(cmd *cobra.Command) {
 	f.SortFlags = false
 	f.Var((*config.Size)(&opts.Memory), "memory", "keep DuckDB to this much memory by spilling to disk, as in 2GB (default 80% of the machine's)")
 	f.StringVar(&opts.TempDir, "temp-dir", "", "keep temporary files in this `folder` (default the system's)")
+	addRevealFlag(cmd, &opts.Reveal)
 	cli.KeyFlag(f, opts.config)
+}
+
+func addRevealFlag(cmd *cobra.Command, reveal *bool) {
+	cmd.Flags().BoolVar(reveal, "reveal", false, "show the real values in place of their tokens, which makes the output personal data")
 }
 
 // run fills in the remaining options from the config and the environment, and calls work with them. It shows the
@@ -47,9 +52,14 @@ func (opts *commandOptions) run(ctx context.Context, work func(context.Context, 
 	}
 	o, p := opts.Options, newProgress()
 	defer p.End()
-	o.Redactor, err = opts.config.Redactor(p.Logger)
-	if err != nil {
-		return err
+	if !o.Reveal { // it needs no key
+		o.Redactor, err = opts.config.Redactor(p.Logger)
+		if err != nil {
+			return err
+		}
+	}
+	if p.Terminal {
+		o.Terminal = p.Logger
 	}
 	o.ProdPassword, o.TestPassword = os.Getenv(config.ProdPassword), os.Getenv(config.TestPassword)
 	o.SparkToken = os.Getenv(config.SparkToken)
@@ -85,7 +95,7 @@ func withVerdict(cmd *cobra.Command, opts *commandOptions, work compareFunc) *co
 	}
 	f := cmd.Flags()
 	f.StringVar(&opts.Sample, "sample", "", "compare only this `share` of the keys, the same ones on both sides: a partial run")
-	f.StringVar(&opts.Rows, "rows", "", "write every differing row, redacted, to this `file`: .csv, or else JSON lines")
+	f.StringVar(&opts.Rows, "rows", "", "write every differing row, redacted as the report is, to this `file`: .csv, or else JSON lines")
 	opts.addSharedFlags(cmd)
 	outputs.Flags(cmd)
 	return cmd

@@ -178,7 +178,7 @@ func (tc *tableChecker) addColumn(list *[]column, name string) error {
 }
 
 // addRedactOnly keeps the text and JSON columns that are not compared, for the redactor. Otherwise, excluding a
-// column of people's names would leave those names readable in a column of notes.
+// column of people's names would leave those names in a column of notes that redact.readable opens.
 func (tc *tableChecker) addRedactOnly() {
 	taken := map[string]bool{}
 	for _, c := range tc.columns() {

@@ -64,7 +64,7 @@ func ExampleAsOf() {
 			Schedule: "1d", Delay: "2h", // so the change of the 14th is known on the 15th at 02:00
 		}},
 	}
-	if err := join.Explain(context.Background(), os.Stdout, table.View{Subtree: 1}, table.Options{}); err != nil {
+	if err := join.Explain(context.Background(), os.Stdout, table.View{Subtree: 1}, table.Options{Reveal: true}); err != nil {
 		fmt.Println(err)
 	}
 	// Output:

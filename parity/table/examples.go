@@ -11,6 +11,7 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/score"
 	"github.com/darkfork/darkfork/parity/table/internal/plan"
 	"github.com/darkfork/darkfork/parity/table/internal/value"
+	"github.com/darkfork/darkfork/redact"
 )
 
 const (
@@ -22,7 +23,8 @@ const (
 // tableChecker.columns, or is nil if it lacks the row.
 type difference struct {
 	prod, test []string
-	differs    []bool // by column
+	differs    []bool       // by column
+	how        []redact.How // by column, if its cells are hidden
 }
 
 // anyRow returns a side that has the row, preferring prod.
@@ -33,7 +35,7 @@ func (d difference) anyRow() []string {
 	return d.test
 }
 
-// differences calls each with the differing rows where chosen is true, in the order of their keys.
+// eachDifference calls each with the differing rows where chosen is true, in the order of their keys.
 // A limit of zero means all.
 func (tc *tableChecker) eachDifference(ctx context.Context, chosen plan.Expr, limit int, each func(difference) error) error {
 	columns := tc.columns()
@@ -60,7 +62,7 @@ func (tc *tableChecker) eachDifference(ctx context.Context, chosen plan.Expr, li
 			}
 			d.differs[i] = row.Bool(2 + 3*i + 2)
 		}
-		tc.run.redactRows(columns, sides[:]...)
+		d.how = tc.run.redactRows(columns, sides[:]...)
 		d.prod, d.test = sides[0], sides[1]
 		return each(d)
 	})
@@ -80,7 +82,11 @@ func (tc *tableChecker) examples(ctx context.Context, chosen plan.Expr, column i
 			return nodeOf(values[column])
 		}
 		v := score.ValuesOf(shown(d.prod), shown(d.test))
-		list = append(list, parity.RowExample{Key: tc.keyOf(d.anyRow()), Values: parity.Values{Prod: []byte(v.Prod), Test: []byte(v.Test), Clipped: v.Clipped}})
+		values := parity.Values{Prod: []byte(v.Prod), Test: []byte(v.Test), Clipped: v.Clipped}
+		if column != wholeRow {
+			values.How = d.how[column]
+		}
+		list = append(list, parity.RowExample{Key: tc.keyOf(d.anyRow()), Values: values})
 		return nil
 	})
 	return list, err

@@ -130,7 +130,7 @@ func (w *workspace) preview(ctx context.Context, n *plan.Node) (string, error) {
 		cells[i].Origin = value.CSV // the origin is unknown, so assume the least typed
 		texts = append(texts, cells[i].AsText())
 		header = append(header, phrase.Inert(c.Name))
-		columns = append(columns, column{Column: c})
+		columns = append(columns, column{Column: withoutLabel(c), Comparison: value.Comparison{Kind: cells[i].Kind}})
 		if cells[i].Kind != value.JSON {
 			order = append(order, c)
 		}
@@ -156,6 +156,17 @@ func (w *workspace) preview(ctx context.Context, n *plan.Node) (string, error) {
 	fmt.Fprintln(grid, phrase.Count(int(summary.Int(0)), "row"))
 	err = errors.Join(err, grid.Flush())
 	return b.String(), err
+}
+
+var planLabel = regexp.MustCompile(`^(?:prod\.|test\.)?(?:[a-z]+\((.+)\)|(.+))$`)
+
+// withoutLabel takes off what the plan adds to a column's name, as in prod.total and key(id), so that a cell is
+// redacted alike in every node.
+func withoutLabel(c plan.Column) plan.Column {
+	if c.Name != c.SourceNames[0] {
+		c.Name = planLabel.ReplaceAllString(c.Name, "$1$2")
+	}
+	return c
 }
 
 var hexBytes = regexp.MustCompile(`^\\x[0-9a-fA-F]+$`)

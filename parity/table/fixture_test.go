@@ -75,7 +75,11 @@ func quickOrFull[T any](quick, full T) T {
 	return quick
 }
 
-var redactor = must(redact.New(redact.Options{Key: []byte("a key for the tests alone")}))
+var redactor = redactorThatOpens()
+
+func redactorThatOpens(readable ...string) *redact.Redactor {
+	return must(redact.New(redact.Options{Key: []byte("a key for the tests alone"), Readable: readable}))
+}
 
 // options returns the options for a run on DuckDB. The test fails if the run leaves a temporary file behind.
 func options(t testing.TB) table.Options {

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/internal/timeparse"
 	"github.com/darkfork/darkfork/parity"
@@ -51,7 +50,6 @@ type Job struct {
 const (
 	defaultJobTimeout = time.Hour
 	defaultRetries    = 2
-	maxLogLineSize    = 300
 )
 
 // Validate checks the job's settings, without running it.
@@ -244,7 +242,6 @@ func trimJobFolder(t parity.Table, dir string) parity.Table {
 func (r *run) runCommands(ctx context.Context, j Job, dir string, result *parity.Job) ([]finding, error) {
 	isError, _ := matchAny("", j.LogErrors)
 	isIgnored, _ := matchAny("", j.LogIgnore)
-	shown := func(line string) string { return payload.Truncate(r.redactText(line), maxLogLineSize) }
 	var outcome job.Outcome
 	for i, leg := range []*parity.JobLeg{&result.Prod, &result.Test} {
 		name := []string{"prod", "test"}[i]
@@ -262,7 +259,7 @@ func (r *run) runCommands(ctx context.Context, j Job, dir string, result *parity
 			}
 			leg.Seconds = outcome.Duration.Round(time.Millisecond).Seconds()
 			if outcome.Death != "" {
-				leg.Deaths = append(leg.Deaths, strings.TrimSuffix(outcome.Death+": "+shown(outcome.LastLine), ": "))
+				leg.Deaths = append(leg.Deaths, strings.TrimSuffix(outcome.Death+": "+r.redactLogLine(j.Name, name, outcome.LastLine), ": "))
 			}
 		}
 		died := fmt.Sprintf("the %s command died in %d of %s", name, len(leg.Deaths), phrase.Count(leg.Attempts, "attempt"))
@@ -278,7 +275,7 @@ func (r *run) runCommands(ctx context.Context, j Job, dir string, result *parity
 		return nil, nil
 	}
 	for _, line := range outcome.ErrorLines {
-		result.LogLines = append(result.LogLines, shown(line))
+		result.LogLines = append(result.LogLines, r.redactLogLine(j.Name, "test", line))
 	}
 	return []finding{fail("the test command logged %s", phrase.Count(outcome.Errors, "error line"))}, nil
 }

@@ -44,10 +44,12 @@ func TestJobs(t *testing.T) {
 	two.Tables = []table.Table{{Name: "a", Key: []string{"id"}}, {Name: "b", Key: []string{"id"}}}
 	off := job("off", "exit 1")
 	off.Disabled = "it samples at random"
+	o := options(t)
+	o.Redactor = redactorThatOpens("job_log")
 	r := must(table.RunJobs(t.Context(), table.Suite{Jobs: []table.Job{
 		job("same", "echo ERROR; sleep 0.1; "+writeTable), job("other", "DARKFORK_JOB_START=43; "+writeTable), job("silent", "true"),
 		job("once", diesFirst(t, 1)), job("twice", diesFirst(t, 2)), job("always", diesFirst(t, 9)), noisy, hung, two, off,
-	}}, options(t)))
+	}}, o))
 
 	var got string
 	for _, j := range r.Jobs {

@@ -1,92 +1,41 @@
 package table
 
 import (
-	"database/sql"
-	"encoding/json"
-	"math"
+	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/tidwall/pretty"
+	"github.com/tidwall/gjson"
 
 	"github.com/darkfork/darkfork/internal/jsonscan"
+	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity/table/internal/plan"
 	"github.com/darkfork/darkfork/parity/table/internal/value"
 	"github.com/darkfork/darkfork/redact"
 )
 
-func jsonObject(columns []column, values []string) string {
-	members := make([]string, len(columns))
-	for i, c := range columns {
-		members[i] = phrase.Quote(c.Name) + ":" + values[i]
+// redactRows redacts one row in place, or prod's and test's row of one key, which then hide the same. For two rows
+// it returns how the hidden cells of each column differ, or "" where it cannot tell.
+//
+// A column that a join has renamed is redacted under its source names too.
+func (r *run) redactRows(columns []column, rows ...[]string) []redact.How {
+	how := make([]redact.How, len(columns))
+	if r.Reveal {
+		return how
 	}
-	return "{" + strings.Join(members, ",") + "}"
-}
-
-// minPersonalDigits is the length of the shortest number that the redactor can find personal by its shape alone.
-const minPersonalDigits = 9
-
-// toJSON converts a cell's text, as an engine returned it, to a JSON value. kind is what its column is compared
-// as. The value is not redacted yet, except that bytes become a digest, because the redactor cannot see into hex.
-func (r *run) toJSON(cell sql.NullString, t value.Type, kind value.Kind) string {
-	text := cell.String
-	if t.Label != "" && kind != value.Binary && kind != value.JSON || t.Kind == value.Binary {
-		kind = t.Kind
-	}
-	switch {
-	case !cell.Valid:
-		return "null"
-	case kind == value.Binary:
-		return r.digest(text)
-	case kind == value.Instant && (t.Native || t.Origin == value.Schema) && t.Kind == kind:
-		text = strings.Replace(strings.TrimSuffix(text, "+00"), " ", "T", 1)
-		if t.Label == "instant" && strings.Contains(text, "T") {
-			text += "Z"
-		}
-	case kind == value.Number && t.Bits > 0:
-		if f, err := strconv.ParseFloat(text, t.Bits); err == nil {
-			if number, err := json.Marshal(shortestFloat(f, t.Bits)); err == nil {
-				return string(number)
-			}
-			text = strings.TrimPrefix(strings.Replace(strconv.FormatFloat(f, 'g', -1, 64), "Inf", "Infinity", 1), "+")
-		}
-	case kind == value.Number && t.Native && strings.HasPrefix(strings.TrimPrefix(text, "-"), "."):
-		return strings.Replace(text, ".", "0.", 1)
-	case kind == value.Bool && t.Label != "" && (text == "t" || text == "f"):
-		return strconv.FormatBool(text == "t")
-	case kind == value.Number && t.Origin >= value.Path && len(text) >= minPersonalDigits && r.redactText(text) != text:
-		// The column was only inferred to hold numbers, and the redactor looks for card numbers and the like only
-		// in strings. So this one stays a string.
-	case kind == value.Number || kind == value.Bool || kind == value.JSON:
-		if json.Valid([]byte(text)) && (kind == value.JSON || text[0] != '"' && text != "null" && strings.TrimSpace(text) == text) {
-			return string(pretty.Ugly([]byte(text)))
+	rows = slices.DeleteFunc(slices.Clone(rows), func(row []string) bool { return row == nil })
+	for _, named := range underEachName(columns) {
+		differences := r.redactAs(named, rows)
+		for i := 0; i < len(how) && len(differences) > 0; i++ {
+			how[i] = cmp.Or(how[i], howCellsDiffer(rows[0][i], rows[1][i], differences))
 		}
 	}
-	return phrase.Quote(text)
+	return how
 }
 
-// shortestFloat returns f as the type whose JSON is the shortest that is right for its width. An integer keeps all
-// its digits.
-func shortestFloat(f float64, bits int) any {
-	if bits == 32 && (f != math.Trunc(f) || math.Abs(f) >= 1<<63) {
-		return float32(f)
-	}
-	return f
-}
-
-// digest returns a JSON string that stands for text: the start of its keyed hash.
-func (r *run) digest(text string) string {
-	x := redact.Exchange{Messages: []redact.Message{{Body: []byte(text), Opaque: true}}}
-	r.Redactor.Redact(&x)
-	return `"[binary:` + string(x.Messages[0].Body[:min(len(x.Messages[0].Body), 16)]) + `]"`
-}
-
-// redactRows redacts the values of some rows in place. The rows are redacted whole and together, so that a
-// person's name in one column is also found in the free text of another. A column that a join has renamed is
-// redacted under its source names too.
-func (r *run) redactRows(columns []column, rows ...[]string) {
+// underEachName returns the columns as their sources name them, where that is another way, and then as they are.
+func underEachName(columns []column) (all [][]column) {
 	for i := range len(plan.Column{}.SourceNames) {
 		bySourceName, renamed := slices.Clone(columns), false
 		for at, c := range columns {
@@ -96,18 +45,18 @@ func (r *run) redactRows(columns []column, rows ...[]string) {
 			}
 		}
 		if renamed {
-			r.redactAs(bySourceName, rows)
+			all = append(all, bySourceName)
 		}
 	}
-	r.redactAs(columns, rows)
+	return append(all, columns)
 }
 
-func (r *run) redactAs(columns []column, rows [][]string) {
+// redactAs gives each row to the redactor as a JSON object. It takes back only the values, since a column's name
+// stays readable even if it looks like data.
+func (r *run) redactAs(columns []column, rows [][]string) []redact.Difference {
 	x := redact.Exchange{Messages: make([]redact.Message, len(rows))}
 	for i, row := range rows {
-		if row != nil {
-			x.Messages[i].Body = []byte(jsonObject(columns, row))
-		}
+		x.Messages[i].Body = []byte(jsonObject(columns, row))
 	}
 	r.Redactor.Redact(&x)
 	for i, row := range rows {
@@ -117,18 +66,51 @@ func (r *run) redactAs(columns []column, rows [][]string) {
 			raw, _ := s.Value()
 			redacted = append(redacted, raw)
 		})
-		if x.Messages[i].Form == redact.JSON && len(redacted) == len(row) {
-			copy(row, redacted)
-			continue
-		}
-		for at := range row { // the row is nested too deeply for the redactor
-			row[at] = r.digest(row[at])
+		for at, cell := range row {
+			switch {
+			case x.Messages[i].Form != redact.JSON || len(redacted) != len(row): // it is nested too deeply
+				row[at] = r.digest(cell)
+			case columns[at].Kind == value.Number && nonFinite.MatchString(cell): // it is a string only because JSON has no NaN
+			default:
+				row[at] = redacted[at]
+			}
 		}
 	}
+	return x.Differences
 }
 
-func (r *run) redactText(text string) string {
-	x := redact.Exchange{Messages: []redact.Message{{Body: []byte(strings.ToValidUTF8(text, "\ufffd"))}}}
+// howCellsDiffer returns how two redacted cells differ, if one hidden value is all that they differ in.
+func howCellsDiffer(prod, test string, differences []redact.Difference) redact.How {
+	for _, d := range differences {
+		if strings.Contains(prod, d.Prod) && strings.Contains(test, d.Test) &&
+			payload.WithoutKinds(strings.ReplaceAll(prod, d.Prod, d.Test)) == payload.WithoutKinds(test) {
+			return d.How
+		}
+	}
+	return ""
+}
+
+// digest returns a JSON string that stands for text: the start of its keyed hash.
+func (r *run) digest(text string) string {
+	x := redact.Exchange{Messages: []redact.Message{{Body: []byte(text), Opaque: true}}}
 	r.Redactor.Redact(&x)
-	return string(x.Messages[0].Body)
+	return `"[binary:` + string(x.Messages[0].Body[:min(len(x.Messages[0].Body), 16)]) + `]"`
+}
+
+// jobLog is the name under which a line of a job's log is redacted, so that redact.readable can open it.
+var jobLog = []column{{Column: plan.Column{Name: "job_log"}}}
+
+const maxLogLineSize = 300
+
+// redactLogLine returns a line of a job's log for the result. It may quote any cell, so it is hidden as one is. The
+// terminal still gets it, without what is found to be personal.
+func (r *run) redactLogLine(job, leg, line string) string {
+	line = strings.ToValidUTF8(line, "\ufffd")
+	row := []string{phrase.Quote(line)}
+	r.redactRows(jobLog, row)
+	redacted := gjson.Parse(row[0]).Str
+	if _, hidden := payload.ParseToken(redacted); hidden && r.Terminal != nil {
+		r.Terminal.Warn("logged", "job", job, "leg", leg, "line", payload.Truncate(r.Redactor.Text(line), maxLogLineSize))
+	}
+	return payload.Truncate(redacted, maxLogLineSize)
 }

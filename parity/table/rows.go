@@ -44,7 +44,7 @@ func (r *run) withRowsFile(ctx context.Context, work func() error) error {
 		r.rows = &rowsFile{out: w}
 		if extension == ".csv" {
 			r.rows.csv = csv.NewWriter(w)
-			_ = r.rows.csv.Write([]string{"table", "kind", "key", "column", "prod", "test"}) // csv.Error reports a failure below
+			_ = r.rows.csv.Write([]string{"table", "kind", "key", "column", "prod", "test", "how"}) // csv.Error reports a failure below
 		}
 		workErr = work()
 		if workErr != nil || r.rows.csv == nil {
@@ -92,14 +92,20 @@ func (tc *tableChecker) nonKeyJSON(values []string) string {
 
 func (tc *tableChecker) writeLine(w io.Writer, kind string, d difference) error {
 	line := fmt.Sprintf(`{"table":%s,"kind":%q,"key":%s`, phrase.Quote(tc.Name), kind, jsonObject(tc.keys, d.anyRow()))
-	var differ []string
+	var differ, how []string
 	for i, c := range tc.compared {
-		if d.differs[len(tc.keys)+i] {
+		if at := len(tc.keys) + i; d.differs[at] {
 			differ = append(differ, phrase.Quote(c.Name))
+			if d.how[at] != "" {
+				how = append(how, fmt.Sprintf("%s:%q", phrase.Quote(c.Name), d.how[at]))
+			}
 		}
 	}
 	if differ != nil {
 		line += `,"columns":[` + strings.Join(differ, ",") + "]"
+	}
+	if how != nil {
+		line += `,"how":{` + strings.Join(how, ",") + "}"
 	}
 	if d.prod != nil {
 		line += `,"prod":` + tc.nonKeyJSON(d.prod)
@@ -112,19 +118,19 @@ func (tc *tableChecker) writeLine(w io.Writer, kind string, d difference) error 
 }
 
 func (tc *tableChecker) writeCells(w *csv.Writer, kind string, d difference) (err error) {
-	write := func(column, prod, test string) error {
-		cells := []string{tc.Name, kind, jsonObject(tc.keys, d.anyRow()), column, prod, test}
+	write := func(column, prod, test, how string) error {
+		cells := []string{tc.Name, kind, jsonObject(tc.keys, d.anyRow()), column, prod, test, how}
 		for i := range cells {
 			cells[i] = phrase.Cell(cells[i])
 		}
 		return w.Write(cells)
 	}
 	if kind != "different" {
-		return write("", tc.nonKeyJSON(d.prod), tc.nonKeyJSON(d.test))
+		return write("", tc.nonKeyJSON(d.prod), tc.nonKeyJSON(d.test), "")
 	}
 	for i, c := range tc.compared {
 		if at := len(tc.keys) + i; d.differs[at] && err == nil {
-			err = write(c.Name, d.prod[at], d.test[at])
+			err = write(c.Name, d.prod[at], d.test[at], string(d.how[at]))
 		}
 	}
 	return err

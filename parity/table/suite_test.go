@@ -56,7 +56,9 @@ func TestOneTableDoesNotStopTheRest(t *testing.T) {
 	s.Tables[0].Timeout = 200 * time.Millisecond
 	s.Tables[0].Test = fmt.Sprintf("postgres://qa@%s/shop/hung", silent.Addr())
 
-	r := must(table.Run(t.Context(), s, options(t)))
+	o := options(t)
+	o.Redactor = redactorThatOpens("id")
+	r := must(table.Run(t.Context(), s, o))
 	var got []string
 	for _, table := range r.Tables {
 		got = append(got, fmt.Sprintf("%s %s, error %t: %s", table.Name, table.Verdict, table.Error != "", checksOf(table)))
@@ -172,7 +174,7 @@ func TestAPasswordInALocationIsRefusedAndNotRepeated(t *testing.T) {
 	}
 }
 
-func TestNothingPersonalIsShownOrWritten(t *testing.T) {
+func TestWhatIsFoundToBePersonalIsHiddenInReadableColumns(t *testing.T) {
 	t.Parallel()
 	const columns = `t(email, first_name, note, profile, scan, total)`
 	prod := `FROM (VALUES ('mara@example.com', 'Marabel', 'call Marabel', {'phone': '+1 415 555 0134'}, 'Marabel'::BLOB, 1.5),
@@ -180,7 +182,7 @@ func TestNothingPersonalIsShownOrWritten(t *testing.T) {
 	test := `FROM (VALUES ('mara@example.com', 'Marabel', 'ring Marabel', {'phone': '+1 415 555 0199'}, 'Marabella'::BLOB, -2.5)) ` + columns
 	for _, name := range []string{"rows.jsonl", "rows.csv"} {
 		o := options(t)
-		o.Rows = filepath.Join(t.TempDir(), name)
+		o.Rows, o.Redactor = filepath.Join(t.TempDir(), name), redactorThatOpens("$")
 		r := must(diff(t, prod, test, table.Table{Key: []string{"email"}}, o))
 		rows := string(must(os.ReadFile(o.Rows)))
 		twice := must(diff(t, prod+" UNION ALL "+prod, test, table.Table{Key: []string{"email"}}, options(t)))
@@ -200,10 +202,12 @@ func TestWhatIsNotComparedStillShowsWhatIsPersonal(t *testing.T) {
 	t.Parallel()
 	const header = "id,name,note,type,value,v\n"
 	const prod, test = "1,Mara Quill,called Mara Quill,phone,4155552671,4111111111111111\n", "1,Mara Quill,rang Mara Quill,phone,4155552671,5555555555554444\n"
+	o := options(t)
+	o.Redactor = redactorThatOpens("$")
 	shown := string(must(json.Marshal([]parity.Table{
-		must(diff(t, header+prod, header+test, table.Table{Exclude: []string{"name"}}, options(t))),
-		must(diff(t, header+prod, "id,note\n1,rang Mara Quill\n", table.Table{}, options(t))),
-		must(diff(t, header+prod+prod, header+test, table.Table{Key: []string{"value"}}, options(t))),
+		must(diff(t, header+prod, header+test, table.Table{Exclude: []string{"name"}}, o)),
+		must(diff(t, header+prod, "id,note\n1,rang Mara Quill\n", table.Table{}, o)),
+		must(diff(t, header+prod+prod, header+test, table.Table{Key: []string{"value"}}, o)),
 	})))
 	if regexp.MustCompile(`Quill|4155552671|411111|555555`).MatchString(shown) || strings.Count(shown, "rang [name:") != 2 || !strings.Contains(shown, "[phone:") {
 		t.Errorf("got %s", shown)
@@ -214,7 +218,7 @@ func TestEveryDifferingRowIsWritten(t *testing.T) {
 	t.Parallel()
 	const prod, test = "SELECT i AS id, i AS \"=v\", 'a' AS w FROM range(30000) t(i)", "SELECT i AS id, i + i % 2 AS \"=v\", 'a' AS w FROM range(1, 30001) t(i)"
 	o := options(t)
-	o.Rows = filepath.Join(t.TempDir(), "rows.jsonl")
+	o.Rows, o.Reveal = filepath.Join(t.TempDir(), "rows.jsonl"), true
 	must(diff(t, prod, test, table.Table{Name: "t"}, o))
 	want := []string{`{"table":"t","kind":"only_prod","key":{"id":0},"prod":{"=v":0,"w":"a"}}`}
 	for i := 1; i < 30000; i += 2 {
@@ -228,8 +232,8 @@ func TestEveryDifferingRowIsWritten(t *testing.T) {
 	o.Rows = filepath.Join(t.TempDir(), "rows.csv")
 	must(diff(t, prod, test, table.Table{Name: "t", Where: "id < 2"}, o))
 	got := must(csv.NewReader(strings.NewReader(string(must(os.ReadFile(o.Rows))))).ReadAll())
-	if d := cmp.Diff([][]string{{"table", "kind", "key", "column", "prod", "test"},
-		{"t", "only_prod", `{"id":0}`, "", `{"=v":0,"w":"a"}`, ""}, {"t", "different", `{"id":1}`, "'=v", "1", "2"}}, got); d != "" {
+	if d := cmp.Diff([][]string{{"table", "kind", "key", "column", "prod", "test", "how"},
+		{"t", "only_prod", `{"id":0}`, "", `{"=v":0,"w":"a"}`, "", ""}, {"t", "different", `{"id":1}`, "'=v", "1", "2", ""}}, got); d != "" {
 		t.Error(d)
 	}
 }

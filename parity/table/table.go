@@ -33,6 +33,8 @@ type Options struct {
 	Rows string
 	// Redactor redacts every value that is shown. If nil, a redactor with a random key is used.
 	Redactor *redact.Redactor
+	// Reveal shows the real values, in the result, in Rows and in a node's rows. They are then personal data.
+	Reveal bool
 
 	// AsOf returns the join that a location asof:NAME stands for. If nil, such a location is an error.
 	AsOf func(name string) (AsOf, error)
@@ -60,6 +62,9 @@ type Options struct {
 	Progress func(Progress)
 	// Logger gets a line for each job's command, and Explain's warnings. If nil, nothing is logged.
 	Logger *slog.Logger
+	// Terminal, unless nil, gets the lines of jobs' logs that the result hides. Only what is found to be personal is
+	// taken out of them, so they must not be stored.
+	Terminal *slog.Logger
 }
 
 // Progress reports how far the current step of a table has come.
@@ -126,7 +131,7 @@ type run struct {
 }
 
 func newRun(o Options) (r *run, err error) {
-	r = &run{Options: o, result: parity.Tables{V: 1, Tables: []parity.Table{}}}
+	r = &run{Options: o, result: parity.Tables{V: 1, Revealed: o.Reveal, Tables: []parity.Table{}}}
 	r.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	if r.Redactor == nil {
 		r.Redactor, err = redact.New(redact.Options{Key: []byte(rand.Text())})

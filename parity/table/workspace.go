@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/darkfork/darkfork/internal/body/leaf"
 	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity/table/internal/duck"
 	"github.com/darkfork/darkfork/parity/table/internal/plan"
@@ -129,10 +130,6 @@ func (w *workspace) reportProgress(name string) (stop func()) {
 	return func() { stopped <- struct{}{} }
 }
 
-// looksLikeHeader matches a list of ordinary column names. Any other first line may be a row with personal data,
-// and is not shown in errors.
-var looksLikeHeader = regexp.MustCompile(`^(?:(?:[a-z_][a-z_ ]*\d?,)+|(?:[A-Z_]+\d?,)+)$`)
-
 const maxListedColumns = 30
 
 // findColumn returns the named column, or an error that lists the table's columns.
@@ -140,18 +137,40 @@ func (w *workspace) findColumn(t *source.Table, location, name string) (value.Co
 	if i := t.Find(name); i >= 0 {
 		return t.Columns[i], nil
 	}
-	var names []string
+	return value.Column{}, fmt.Errorf("%s has no column %q: %s", location, name, w.run.listColumns(t))
+}
+
+// looksLikeHeader matches a list of ordinary column names.
+var looksLikeHeader = regexp.MustCompile(`^(?:(?:[a-z_][a-z_ ]*\d?,)+|(?:[A-Z_]+\d?,)+)$`)
+
+// listColumns says which columns t has. The first line of a CSV file may be a row. So it counts as a header only if
+// it looks like one and most of its names are harmless, and otherwise only those are listed.
+func (r *run) listColumns(t *source.Table) string {
+	var names, harmless []string
 	for _, c := range t.Columns[:min(len(t.Columns), maxListedColumns)] {
 		names = append(names, c.Name)
+		if leaf.ParseKey(c.Name).Plain || len(c.Name) == 1 {
+			harmless = append(harmless, c.Name)
+		}
 	}
-	has := "it has " + phrase.Inert(w.run.redactText(strings.Join(names, ", ")))
+	if names == nil {
+		return "it is empty"
+	}
+	isHeader := t.Derived || t.Columns[0].Origin != value.CSV || len(harmless) == len(names) ||
+		2*len(harmless) > len(names) && looksLikeHeader.MatchString(strings.Join(names, ",")+",")
+	list := strings.Join(names, ", ")
 	switch {
-	case names == nil:
-		has = "it is empty"
-	case !t.Derived && t.Columns[len(names)-1].Origin == value.CSV && !looksLikeHeader.MatchString(strings.Join(names, ",")+","):
-		has = "its first line must be the header, and is not shown in case it is a row"
-	case len(t.Columns) > maxListedColumns:
-		has += " and more"
+	case r.Reveal:
+	case isHeader:
+		list = r.Redactor.Text(list)
+	case harmless == nil:
+		return "its first line must be the header, and is not shown without --reveal in case it is a row"
+	default:
+		return fmt.Sprintf("it has %s and %d more, not shown without --reveal in case the first line is a row",
+			phrase.Inert(strings.Join(harmless, ", ")), len(t.Columns)-len(harmless))
 	}
-	return value.Column{}, fmt.Errorf("%s has no column %q: %s", location, name, has)
+	if len(t.Columns) > maxListedColumns {
+		list += " and more"
+	}
+	return "it has " + phrase.Inert(list)
 }
