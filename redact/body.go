@@ -65,6 +65,9 @@ func (st *redactState) scanTextBody(d *document, f *body.Format) error {
 }
 
 func (st *redactState) scanJSON(d *document) error {
+	if st.base != nil && st.scanAgainstBase(d, st.base) {
+		return nil
+	}
 	s := jsonScanner{redactState: st, d: d, source: d.source}
 	d.isJSON = s.value(st.rootContext()) && s.peek() == 0 && s.i == len(d.source)
 	switch {

@@ -58,9 +58,6 @@ func (st *redactState) classifyText(d *document, vc valueContext, text []byte) k
 	if k != kind.None {
 		st.addKnownValue(k, text, c)
 	}
-	if c == byOwnField && len(text) > 3 && (k != kind.Secret || len(text) >= minSecretLen) {
-		st.shareKind(k, domainText, text)
-	}
 	return k
 }
 
@@ -151,10 +148,11 @@ func (st *redactState) shareKind(k kind.Kind, domain byte, text []byte) {
 	}
 }
 
-// numberNeedsSlot is false of a short number that stays whatever the other legs hold. A body can
-// have millions.
-func (st *redactState) numberNeedsSlot(vc valueContext, number []byte) bool {
-	return len(number) > 2 || !leaf.Of(vc.name, number, leaf.Number).IsReadable() || st.numberMayBePersonal(vc, number)
+// numberNeedsSlot is false of a short number in a large body, if it stays whatever the other legs
+// hold. A body can have millions.
+func (st *redactState) numberNeedsSlot(d *document, vc valueContext, number []byte) bool {
+	const many = 10_000
+	return len(number) > 2 || len(d.slots) < many || !leaf.Of(vc.name, number, leaf.Number).IsReadable() || st.numberMayBePersonal(vc, number)
 }
 
 func (st *redactState) numberMayBePersonal(vc valueContext, number []byte) bool {
@@ -185,7 +183,10 @@ func (st *redactState) classifyNumber(d *document, s *slot) {
 	if st.numberMayBePersonal(s.valueContext, number) {
 		st.findPersonalNumber(d, s, canonicalNumber(number))
 	}
-	st.classifyLeaf(d, s, number)
+	s.leaf = leaf.Of(s.name, number, leaf.Number)
+	if s.leaf != leaf.Quantity || s.tokenKind != kind.None || st.guessesClients { // most are done by now
+		st.classifyLeaf(d, s, number)
+	}
 }
 
 func (st *redactState) findPersonalNumber(d *document, s *slot, value []byte) {
@@ -220,10 +221,14 @@ func isSerial(k kind.Kind, number []byte) bool {
 	return countDigits(number) == len(number) && (len(number) >= minSerialDigits || k == kind.Secret && len(number) >= 4)
 }
 
-// canonicalNumber is payload.CanonicalNumber with a fast path for plain integers.
+// canonicalNumber is payload.CanonicalNumber with a fast path for plain decimals.
 func canonicalNumber(number []byte) []byte {
-	if countDigits(number) == len(number) && len(number) <= payload.MaxExponent {
+	switch others := len(number) - countDigits(number); {
+	case len(number) > payload.MaxExponent:
+	case others == 0:
 		return number
+	case others == 1 && bytes.IndexByte(number, '.') > 0:
+		return bytes.TrimSuffix(bytes.TrimRight(number, "0"), []byte("."))
 	}
 	return []byte(payload.CanonicalNumber(string(number)))
 }

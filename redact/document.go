@@ -26,6 +26,13 @@ type document struct {
 	byWords  bool    // it is lines, cells or a page, where a control leg excuses only the words that vary
 	values   []value // of a leg, what is compared with the other legs: see legs.go
 
+	// For incremental redaction: see incremental.go.
+	base     *document // nil unless this document was scanned against a base
+	edits    []edit    // one for each slot
+	isBase   bool
+	redacted []byte // the redacted body, which documents based on this one copy from
+	shifts   []shift
+
 	sourceCopy, decoded, rewritten []byte // reused buffers
 }
 
@@ -50,6 +57,7 @@ func (st *redactState) openDocument(source []byte) *document {
 	// Group 0 is for values that have no field name.
 	d.source, d.slots, d.groups = source, d.slots[:0], append(alloc.Grow(d.memory, d.groups[:0], 1), group{})
 	d.level, d.isJSON, d.hasSpace, d.byWords, d.values = 0, false, false, false, d.values[:0]
+	d.base, d.edits, d.isBase, d.shifts = nil, d.edits[:0], false, d.shifts[:0]
 	return d
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/body/field"
 	"github.com/darkfork/darkfork/internal/body/kind"
+	"github.com/darkfork/darkfork/internal/body/leaf"
 )
 
 // readHeader parses one header value. It returns nil if the value is to be stored unchanged.
@@ -24,6 +25,10 @@ func (st *redactState) readHeader(name, value string) *document {
 	switch {
 	case vc.mode&kept != 0 || vc.kind == kind.Custom: // the user's settings take precedence
 	case isProtocolHeader(name):
+		if (countDigits(d.source) == len(value) && len(value) < minDistinctDigits || leaf.IsDate(d.source)) && len(st.patterns) == 0 {
+			st.openDocuments--
+			return nil
+		}
 		scanProtocolValue(d, 0, len(value))
 		return d
 	case vc.kind != kind.None:

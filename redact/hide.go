@@ -26,6 +26,9 @@ func (st *redactState) classifyLeaf(d *document, s *slot, text []byte) {
 		}
 		return
 	}
+	if s.mode&fixed != 0 {
+		return
+	}
 	s.leaf = leaf.Of(s.name, text, s.syntax())
 	switch {
 	case s.tokenKind == kind.Client && s.leaf == leaf.Quantity && s.syntax() == leaf.Untyped && len(text) < minDistinctDigits:
@@ -100,7 +103,7 @@ func (st *redactState) finalKind(s *slot, domain byte, text []byte) kind.Kind {
 	if s.mode&(kept|fixed) != 0 {
 		return k
 	}
-	if len(st.sharedKinds) > 0 && (k.IsShape() || s.role.Has(field.Name|labelled) && s.leaf != leaf.Quantity || s.leaf == leaf.Descriptor && mayBeName(text)) {
+	if len(st.sharedKinds) > 0 && takesSharedKind(s, text) {
 		k = kind.Preferred(k, st.sharedKinds[valueHash(domain, text)])
 	}
 	switch {
@@ -112,9 +115,12 @@ func (st *redactState) finalKind(s *slot, domain byte, text []byte) kind.Kind {
 	return k
 }
 
-// mayBeName reports whether a descriptor is hidden if it equals a personal value. Short words in one
-// case are not: an account called USD leaves the currency USD readable.
-func mayBeName(text []byte) bool {
+// takesSharedKind reports whether s gets the kind of an equal personal value. A short descriptor in
+// one case does not: an account called USD leaves the currency USD readable.
+func takesSharedKind(s *slot, text []byte) bool {
 	const long = 9
-	return len(text) >= long || unicode.IsUpper(rune(text[0])) && bytes.ContainsFunc(text, unicode.IsLower)
+	if s.leaf == leaf.Descriptor {
+		return len(text) >= long || unicode.IsUpper(rune(text[0])) && bytes.ContainsFunc(text, unicode.IsLower)
+	}
+	return s.tokenKind.IsShape() || s.role.Has(field.Name|labelled) && s.leaf != leaf.Quantity
 }

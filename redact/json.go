@@ -44,7 +44,7 @@ func (s *jsonScanner) value(vc valueContext) bool {
 	}
 	start := s.i
 	ok := s.number()
-	if ok && s.numberNeedsSlot(vc, s.source[start:s.i]) {
+	if ok && s.numberNeedsSlot(s.d, vc, s.source[start:s.i]) {
 		s.d.add(start, s.i, body.JSONNumber, vc)
 	} else if !ok && s.i == len(s.source) && vc.kind != kind.None {
 		s.d.addOpaque(start, s.i)

@@ -36,6 +36,9 @@ func (st *redactState) addKnownValue(k kind.Kind, text []byte, c confidence) {
 	if looksLikeIdentifier(text) && len(text) <= maxNameLen && st.inVocabulary(text) || isHeading(k, text) {
 		return // a placeholder, as in "name": "name"
 	}
+	if len(text) > 3 && (k != kind.Secret || len(text) >= minSecretLen) {
+		st.shareKind(k, domainText, text)
+	}
 	switch k {
 	case kind.IP, kind.File, kind.Opaque: // found by shape, or not text
 	case kind.Secret:

@@ -48,21 +48,32 @@ const (
 	needed  // it is a quantity, and near that value
 )
 
-func (d *document) keepValues() {
-	d.values = alloc.Grow(d.memory, d.values[:0], len(d.slots))
-	for i := range d.slots {
-		s := &d.slots[i]
-		v := value{start: int32(s.start), end: int32(s.end), place: s.place, codec: s.codec, class: s.leaf, tokenKind: s.tokenKind}
-		switch {
-		case s.tokenKind == kind.None && (s.mode&(kept|fixed) != 0 || s.mode&(isKey|mayBeData) == isKey):
-			continue
-		case s.mode&isKey != 0:
-			v.flags = keyValue
-		case s.syntax() == leaf.Untyped:
-			v.flags = untypedValue
-		}
-		d.values = append(d.values, v)
+func (s *slot) value() value {
+	v := value{start: int32(s.start), end: int32(s.end), place: s.place, codec: s.codec, class: s.leaf, tokenKind: s.tokenKind}
+	switch {
+	case s.mode&isKey != 0:
+		v.flags = keyValue
+	case s.syntax() == leaf.Untyped:
+		v.flags = untypedValue
 	}
+	if s.tokenKind == kind.None && s.mode&kept != 0 && s.leaf != leaf.Quantity {
+		v.class = leaf.Literal // the other legs have no say in it
+	}
+	return v
+}
+
+// keepValues returns d's values, which it makes from the slots on the first call.
+func (d *document) keepValues() []value {
+	if len(d.values) > 0 {
+		return d.values
+	}
+	d.values = alloc.Grow(d.memory, d.values, len(d.slots))
+	for i := range d.slots {
+		if s := &d.slots[i]; s.tokenKind != kind.None || s.mode&(isKey|mayBeData) != isKey {
+			d.values = append(d.values, s.value())
+		}
+	}
+	return d.values
 }
 
 // A side is some of the values of one leg's document.
@@ -70,6 +81,14 @@ type side struct {
 	*document
 	leg    int
 	values []value
+}
+
+// sideOf returns all values of d, which may be nil.
+func sideOf(d *document, leg int) side {
+	if d == nil {
+		return side{leg: leg}
+	}
+	return side{d, leg, d.keepValues()}
 }
 
 // text returns the i-th value as its token is made from it. It is valid until the next call.
@@ -94,7 +113,10 @@ func sameValue(a, b side, i int) bool {
 	if (v.tokenKind == kind.None) != (w.tokenKind == kind.None) || (v.codec == body.JSONNumber) != (w.codec == body.JSONNumber) {
 		return false
 	}
-	return v.codec == w.codec && bytes.Equal(a.source[v.start:v.end], b.source[w.start:w.end]) || bytes.Equal(a.text(i), b.text(i))
+	if v.codec == w.codec && bytes.Equal(a.source[v.start:v.end], b.source[w.start:w.end]) {
+		return true
+	}
+	return bytes.Equal(a.text(i), b.text(i))
 }
 
 // maxHeadersMatched bounds the differing headers whose partners are searched for.
@@ -107,23 +129,33 @@ func (st *redactState) compareLegs(x *Exchange) {
 		return
 	}
 	st.legs.exchange = x
+	prod := st.findPart(prodLeg, &messagePart{index: bodyIndex})
 	for _, leg := range [...]int{controlLeg, testLeg} {
-		if other := st.findPart(leg, &messagePart{index: bodyIndex}); other.document != nil {
-			st.compareSides(st.findPart(prodLeg, &messagePart{index: bodyIndex}), other)
+		switch d := st.findPart(leg, &messagePart{index: bodyIndex}); {
+		case d == nil:
+		case d.base == nil:
+			st.compareSides(sideOf(prod, prodLeg), sideOf(d, leg))
+		default:
+			old := alloc.Grow(&st.memory, st.legs.ofProd[:0], len(d.edits))
+			for _, e := range d.edits {
+				old = append(old, e.old)
+			}
+			st.legs.ofProd = old
+			st.comparePlaces(side{prod, prodLeg, old}, sideOf(d, leg))
 		}
 	}
 	matched := 0
 	for i := range st.parts {
 		part := &st.parts[i]
-		if part.leg <= prodLeg || part.headers == nil || len(part.values) == 0 || prodHasHeader(x, part) {
+		if part.leg <= prodLeg || part.headers == nil || len(part.slots) == 0 || part.slots[0].mode&fixed != 0 || prodHasHeader(x, part) {
 			continue
 		}
-		var prod side
+		var prod *document
 		matched++
 		if matched <= maxHeadersMatched {
 			prod = st.findPart(prodLeg, part)
 		}
-		st.compareSides(prod, side{part.document, part.leg, part.values})
+		st.compareSides(sideOf(prod, prodLeg), sideOf(part.document, part.leg))
 	}
 	st.hideWhatOtherLegsHide()
 	for i := range st.parts {
@@ -139,20 +171,20 @@ func prodHasHeader(x *Exchange, part *messagePart) bool {
 	return part.index < len(prod) && prod[part.index] == (*part.headers)[part.header][part.index]
 }
 
-// findPart returns a leg's body or header that stands where like does. It is empty if there is none.
-func (st *redactState) findPart(leg int, like *messagePart) side {
+// findPart returns a leg's body or header that stands where like does, or nil.
+func (st *redactState) findPart(leg int, like *messagePart) *document {
 	for i := range st.parts {
 		if p := &st.parts[i]; p.leg == leg && p.index == like.index && p.header == like.header {
-			return side{p.document, leg, p.values}
+			return p.document
 		}
 	}
-	return side{leg: leg}
+	return nil
 }
 
 // compareSides calls comparePlace for each place at which two legs may differ.
 func (st *redactState) compareSides(prod, other side) {
 	if slices.EqualFunc(prod.values, other.values, func(a, b value) bool { return a.place == b.place }) {
-		// The usual case, in which only a few values need sorting.
+		// Only the values that differ need sorting.
 		c := &st.legs
 		c.ofProd, c.ofOther = c.ofProd[:0], c.ofOther[:0]
 		for i := range prod.values {
@@ -163,6 +195,10 @@ func (st *redactState) compareSides(prod, other side) {
 		}
 		prod.values, other.values = c.ofProd, c.ofOther
 	}
+	st.comparePlaces(prod, other)
+}
+
+func (st *redactState) comparePlaces(prod, other side) {
 	byPlace := func(a, b value) int { return cmp.Or(cmp.Compare(a.place, b.place), cmp.Compare(a.start, b.start)) }
 	slices.SortFunc(prod.values, byPlace)
 	slices.SortFunc(other.values, byPlace)

@@ -177,12 +177,19 @@ func (st *redactState) agreeOnMixed(prod, other side) {
 func (st *redactState) hideWhatOtherLegsHide() {
 	c := &st.legs
 	for i := 0; i < len(st.parts) && len(c.exposed) > 0; i++ {
-		s := side{st.parts[i].document, st.parts[i].leg, st.parts[i].values}
+		part := &st.parts[i]
+		if part.leg == noLeg {
+			continue
+		}
+		s, others := sideOf(part.document, part.leg), ^uint8(1<<part.leg)
+		if part.isBase { // its values stand for those of another leg too
+			others = ^uint8(0)
+		}
 		for j, v := range s.values {
 			if v.tokenKind == kind.None || v.codec == body.TagName {
 				continue
 			}
-			if hash := textHash(s.text(j)); c.exposed[hash]&^(1<<s.leg) != 0 {
+			if hash := textHash(s.text(j)); c.exposed[hash]&others != 0 {
 				mark(&st.memory, &c.hidden, hash, 1)
 			}
 		}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/internal/body"
-	"github.com/darkfork/darkfork/internal/body/field"
 	"github.com/darkfork/darkfork/internal/body/kind"
 	"github.com/darkfork/darkfork/internal/body/leaf"
 	"github.com/darkfork/darkfork/redact/internal/shape"
@@ -16,7 +15,14 @@ import (
 func (st *redactState) rewrite(dst []byte, d *document) (out []byte, changed bool) {
 	done := 0
 	for i := range d.slots {
-		dst, done = st.replaceSlot(dst, d, &d.slots[i], done)
+		s := &d.slots[i]
+		if st.canSkip(d, s) {
+			continue
+		}
+		dst, done = st.replaceSlot(dst, d, s, done)
+		if done == s.end && d.isBase {
+			d.shifts = append(alloc.Grow(d.memory, d.shifts, 1), shift{at: done, by: len(dst) - done})
+		}
 	}
 	if done == 0 {
 		return dst, false
@@ -27,9 +33,6 @@ func (st *redactState) rewrite(dst []byte, d *document) (out []byte, changed boo
 // replaceSlot appends source[done:s.end] to dst with s redacted, if anything in s is
 // hidden. It returns dst and the offset up to which the source has been written.
 func (st *redactState) replaceSlot(dst []byte, d *document, s *slot, done int) ([]byte, int) {
-	if st.canSkip(d, s) {
-		return dst, done
-	}
 	value, ok := st.rewriteSlot(d.rewritten[:0], d, s)
 	if !ok {
 		return dst, done
@@ -47,14 +50,18 @@ func (st *redactState) replaceSlot(dst []byte, d *document, s *slot, done int) (
 // canSkip is the fast path for most slots that stay. It reports whether s is a quantity or the like,
 // or plain words which only a known value, a client id or a bearer token could match, and none does.
 func (st *redactState) canSkip(d *document, s *slot) bool {
-	if s.tokenKind != kind.None || len(st.legs.hidden) > 0 || len(st.patterns) > 0 || s.role.Has(field.Name|labelled) && len(st.sharedKinds) > 0 && s.leaf != leaf.Quantity || isInPieces(s) {
+	switch {
+	case s.tokenKind != kind.None || len(st.legs.hidden) > 0:
 		return false
-	}
-	if s.codec == body.JSONNumber || needsNoSearch(s) {
+	case s.codec == body.JSONNumber && s.leaf == leaf.Quantity:
+		return true
+	case len(st.patterns) > 0 || isInPieces(s) || len(st.sharedKinds) > 0 && takesSharedKind(s, d.source[s.start:s.end]):
+		return false
+	case s.codec == body.JSONNumber || needsNoSearch(s):
 		return true
 	}
 	text := d.source[s.start:s.end]
-	return s.codec <= body.PlainJSON && s.class&(shapeTrigger|structural|nonASCII) == 0 && !st.knownValues.MayFind(text) && !shape.HasTriggerWord(text) &&
+	return s.codec <= body.PlainJSON && !s.hasNested && s.class&(shapeTrigger|nonASCII) == 0 && !st.knownValues.MayFind(text) && !shape.HasTriggerWord(text) &&
 		(!needsFindClient(st.client, text) || !bytes.Contains(text, st.client))
 }
 

@@ -38,6 +38,7 @@ type redactState struct {
 	parts         []messagePart
 	documents     []*document  // a stack: those of the parts, then those nested in a slot
 	openDocuments int          // how many of documents are in use
+	base          *document    // production's body, if it is JSON and the other legs may be scanned against it
 	cloned        *http.Header // the last one that was cloned
 
 	cursors []payload.Cursor
@@ -88,7 +89,7 @@ func (st *redactState) addGivenValue(value []byte, k kind.Kind) {
 // end drops the references to the Exchange, and reports whether st should go back to the pool.
 func (st *redactState) end() bool {
 	for _, d := range st.documents {
-		d.source = nil
+		d.source, d.redacted = nil, nil
 	}
 	st.knownValues.Reset()
 	st.givenValues.Reset()
@@ -99,7 +100,7 @@ func (st *redactState) end() bool {
 	clear(st.parts)
 	st.parts = st.parts[:0]
 	st.openDocuments = 0
-	st.counts, st.cloned = nil, nil
+	st.counts, st.cloned, st.base = nil, nil, nil
 	st.memory.meter = nil
 	return pooled
 }
@@ -112,9 +113,6 @@ func (st *redactState) read(x *Exchange, i int) {
 	add := func(part messagePart) {
 		st.classify(part.document)
 		part.leg = leg
-		if leg != noLeg {
-			part.keepValues()
-		}
 		st.parts = append(st.parts, part)
 	}
 	if m.URL != "" {
@@ -137,9 +135,15 @@ func (st *redactState) read(x *Exchange, i int) {
 		m.Body = st.digest(m.Body)
 	case JSON, Text:
 		add(messagePart{document: d, message: i, index: bodyIndex})
-		if d.isDense() {
+		switch {
+		case d.isDense():
+			if leg != noLeg {
+				d.keepValues()
+			}
 			st.parts[len(st.parts)-1].rescan = new(*m)
 			d.freeLargeBuffers()
+		case leg == prodLeg && d.isJSON && st.counts == nil: // tokens that are copied would not be counted
+			st.base = d
 		}
 	}
 }
@@ -149,6 +153,7 @@ func (st *redactState) write(x *Exchange, part messagePart) {
 	m := &x.Messages[part.message]
 	if part.index == bodyIndex {
 		if part.rescan != nil {
+			st.base = nil
 			part.document = st.readBody(part.rescan)
 			st.classify(part.document)
 		}
@@ -176,18 +181,23 @@ func (st *redactState) write(x *Exchange, part messagePart) {
 
 // rewriteBody returns the redacted body: d.source if nothing changed, or else a new slice.
 func (st *redactState) rewriteBody(d *document) []byte {
-	defer d.freeLargeBuffers()
-	out, changed := st.rewrite(st.out[:0], d)
-	st.out = out
+	changed := true
+	if d.base != nil {
+		st.out = st.rewriteFromBase(st.out[:0], d)
+	} else {
+		st.out, changed = st.rewrite(st.out[:0], d)
+	}
+	d.redacted = d.source
 	switch {
 	case !changed:
-		return d.source
-	case cap(out) > maxPooledBytes: // it would not be reused by the next Exchange
-		st.out = nil
-		return out
+	case cap(st.out) > maxPooledBytes: // it would not be reused by the next Exchange
+		d.redacted, st.out = st.out, nil
+	default:
+		st.memory.addResult(len(st.out))
+		d.redacted = bytes.Clone(st.out)
 	}
-	st.memory.addResult(len(out))
-	return bytes.Clone(out)
+	d.freeLargeBuffers()
+	return d.redacted
 }
 
 // routeWord matches the name of an operation, such as getQuote or a SOAP action.

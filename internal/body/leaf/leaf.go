@@ -2,7 +2,11 @@
 // the scorer compares it by the same Class, so whatever a comparison needs is readable.
 package leaf
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/darkfork/darkfork/internal/ascii"
+)
 
 // A Class says how a value is compared and stored.
 type Class uint8
@@ -43,8 +47,11 @@ func Of(name Name, text []byte, syntax Syntax) Class {
 	if name&personal != 0 && len(text) > 0 {
 		return Personal
 	}
-	n, isNumber := parseNumber(text, syntax)
-	if !isNumber {
+	if syntax == Number && name&^quantity == 0 && isShortDecimal(text) {
+		return Quantity // as most numbers are, which is worth a shortcut
+	}
+	var n number
+	if !n.parse(text, syntax) {
 		return ofText(name, text)
 	}
 	switch {
@@ -68,6 +75,19 @@ func Of(name Name, text []byte, syntax Syntax) Class {
 	return Whole
 }
 
+// isShortDecimal reports whether a JSON number has a point after at most seven characters.
+func isShortDecimal(number []byte) bool {
+	point := 0
+	for i, b := range number {
+		if b == '.' {
+			point = i
+		} else if b > '9' {
+			return false
+		}
+	}
+	return 0 < point && point < len("20260131")
+}
+
 func ofText(name Name, text []byte) Class {
 	switch {
 	case name&descriptor != 0 && isShortWord(text):
@@ -89,7 +109,7 @@ func isLiteral(text []byte) bool {
 	case "true", "false", "null":
 		return true
 	}
-	return len(bytes.Trim(text, " \t\r\n!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~\u00a0–—·•›»…€£¥")) == 0
+	return len(text) == 0 || !ascii.IsLetter(text[0]) && len(bytes.Trim(text, " \t\r\n!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~\u00a0–—·•›»…€£¥")) == 0
 }
 
 // isShortWord matches ACTIVE, invoice.paid, soap:Server, EUR/USD and v1.2.3, and nothing that has
@@ -122,5 +142,6 @@ func isShortWord(text []byte) bool {
 		run = 0
 	}
 	isVersion := dots > 0 && dots < maxNumbers && digits <= 2*maxDigits-1 && letters <= len("snapshot")
-	return len(text) <= maxLen && letters+digits > 0 && (digits <= maxDigits || isVersion) && 4*(humps-1) <= letters
+	isRandom := humps > 1 && digits > 0 || 4*(humps-1) > letters
+	return len(text) <= maxLen && letters+digits > 0 && (digits <= maxDigits || isVersion) && !isRandom
 }

@@ -69,7 +69,8 @@ var names = func() map[string]Name {
 		id | code: `code subcode`,
 		quantity: `amount amounts amt total totals subtotal sum balance balances bal price prices fee fees cost costs cents cash
 			count counts quantity qty shares units weight volume size bytes length limit remaining offset duration ms millis
-			seconds revenue profit income salary assets liabilities discount net gross paid montant solde prix betrag saldo
+			seconds revenue profit income salary assets liabilities discount net gross paid tax available pending usd eur gbp
+			percent percentage rate ratio score height width days hours minutes montant solde prix betrag saldo
 			preis importe precio`,
 		timed: `time timestamp ts at date datetime created updated modified expires epoch asof iat exp`,
 		descriptor: `status statuses type types kind object use currency currencies ccy symbol symbols ticker version page tier
@@ -99,7 +100,7 @@ func nameOf(words []string) Name {
 	}
 	before := names[words[last-1]]
 	isAmount := slices.Contains(words[:last], "amount") || slices.Contains(words[:last], "per") ||
-		slices.Contains([]string{"total", "count", "max", "min"}, words[0])
+		slices.Contains([]string{"total", "subtotal", "count", "max", "min"}, words[0])
 	switch {
 	case words[last-1]+words[last] == "asof":
 		return timed

@@ -18,35 +18,36 @@ type number struct {
 // IsNumber reports whether untyped text counts as a number: 12 and 1.5e3 do, and 007 does not. Nor
 // does 12e3, which may be a hex id.
 func IsNumber(text []byte) bool {
-	_, ok := parseNumber(text, Untyped)
-	return ok
+	return new(number).parse(text, Untyped)
 }
 
-func parseNumber(text []byte, syntax Syntax) (n number, ok bool) {
+// parse sets n to text, and reports whether that is a number.
+func (n *number) parse(text []byte, syntax Syntax) bool {
 	rest := text
 	if len(rest) > 0 && rest[0] == '-' {
 		n.negative, rest = true, rest[1:]
 	}
 	n.whole, rest = cutDigits(rest)
 	if len(n.whole) == 0 || n.whole[0] == '0' && len(n.whole) > 1 {
-		return n, false
+		return false
 	}
 	if len(rest) > 1 && rest[0] == '.' && ascii.IsDigit(rest[1]) {
 		n.fraction, rest = cutDigits(rest[1:])
 		n.decimal = true
 	}
 	if len(rest) == 0 {
-		return n, true
+		return true
 	}
 	if syntax == String || syntax == Untyped && !n.decimal || !isExponent(rest) {
-		return n, false
+		return false
 	}
 	// 8.0200112349876e13 is as much an account's number as it is when written out.
 	if plain := []byte(payload.CanonicalNumber(string(text))); !bytes.ContainsAny(plain, "eE") {
-		n, _ = parseNumber(plain, Number)
+		*n = number{}
+		n.parse(plain, Number)
 	}
 	n.decimal = true
-	return n, true
+	return true
 }
 
 func cutDigits(text []byte) (digits, rest []byte) {
