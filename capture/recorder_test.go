@@ -146,7 +146,7 @@ func TestWhatCloseHasNoTimeForIsInTheFinalTally(t *testing.T) {
 	r := newRecorder(t, Options{Sink: &s})
 	sent := int64(runtime.GOMAXPROCS(0) + 5) // each is a batch, so some stay queued
 	for range sent {
-		r.Record(newPair(okLeg(strings.Repeat("x ", batchBytes/2)), okLeg("")))
+		r.Record(newPair(okLeg("["+strings.Repeat("1,", batchBytes/2)+"1]"), okLeg("")))
 	}
 	r.shutdown.expired.Store(true)
 	close(s.stall)

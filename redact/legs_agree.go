@@ -117,7 +117,7 @@ func (st *redactState) agree(prod, other side) {
 // isLong reports whether a number has enough digits to be hidden somewhere: four before its point,
 // or six in all.
 func isLong(s side, i int) bool {
-	number := bytes.TrimPrefix(s.source[s.values[i].start:s.values[i].end], []byte("-"))
+	number := bytes.TrimPrefix(s.text(i), []byte("-"))
 	return len(number) > 6 || len(number) > 3 && countDigits(number[:4]) == 4 || s.values[i].class == leaf.Whole
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/body/field"
 	"github.com/darkfork/darkfork/internal/body/kind"
+	"github.com/darkfork/darkfork/redact/internal/shape"
 )
 
 // scanAny adds the slots of source[start:end], and detects its format from its content.
@@ -20,7 +21,7 @@ func (st *redactState) scanAny(d *document, start, end int, vc valueContext) {
 		if st.scanTree(d, markup, start, end, vc) != nil {
 			d.addOpaque(start, end)
 		}
-	case isForm(text):
+	case isForm(text) && len(shape.FindBlocks(nil, text)) == 0:
 		st.scanForm(d, start, end, vc, "")
 	default:
 		st.scanText(d, start, end, vc)
@@ -34,7 +35,22 @@ func (st *redactState) scanText(d *document, start, end int, vc valueContext) {
 	source := d.source[:end]
 	freeText := vc.forFreeText()
 	done := start
+	blocks := shape.FindBlocks(nil, source[start:])
 	for i := start; i < end; i++ {
+		for len(blocks) > 0 && start+blocks[0].End <= i { // it was in embedded JSON
+			blocks = blocks[1:]
+		}
+		limit := end // URLs and labelled values end before the next block
+		if len(blocks) > 0 {
+			limit = start + blocks[0].Start
+		}
+		if i >= limit {
+			d.addTrimmed(done, i, body.Verbatim, freeText)
+			done = start + blocks[0].End
+			d.add(i, done, body.Verbatim, valueContext{kind: blocks[0].Kind})
+			i = done - 1
+			continue
+		}
 		if classOfByte[source[i]]&structural == 0 {
 			continue
 		}
@@ -43,7 +59,7 @@ func (st *redactState) scanText(d *document, start, end int, vc valueContext) {
 		switch from := urlStart(source, done, i); {
 		case from >= 0:
 			d.addTrimmed(done, from, body.Verbatim, freeText)
-			to = urlEnd(source, i)
+			to = urlEnd(source[:limit], i)
 			st.scanURL(d, from, to, "")
 		case startsJSON(source[i:]):
 			d.addTrimmed(done, i, body.Verbatim, freeText)
@@ -54,7 +70,7 @@ func (st *redactState) scanText(d *document, start, end int, vc valueContext) {
 				continue
 			}
 		case source[i] == '=' || source[i] == ':':
-			value, ok := st.labelledValue(d, done, i, end, vc)
+			value, ok := st.labelledValue(d, done, i, limit, vc)
 			if !ok {
 				continue
 			}

@@ -149,7 +149,7 @@ var (
 	envelopes = set(`data d result results return response request body payload content fields attributes properties
 		headers metadata meta detail details input output record item value api v rest odata rpc ws svc service services app`)
 	// commonWords are found in headings and qualified names, and are seldom people's names.
-	commonWords = set(`a of in on to by per and or from is has order invoice payment transaction trade market book unit
+	commonWords = set(`a of for in on to by per and or from is has order invoice payment transaction trade market book unit
 		vat interest gain loss change average avg due start end open close high low opening closing settlement credit
 		debit basis yield period quarter summary comment memo remark source target origin destination level priority state
 		reason action active  current previous next prev link href self edge node context http

@@ -74,7 +74,7 @@ var names = func() map[string]Name {
 			preis importe precio`,
 		timed: `time timestamp ts at date datetime created updated modified expires epoch asof iat exp`,
 		descriptor: `status statuses type types kind object use currency currencies ccy symbol symbols ticker version page tier
-			method op mode format sort severity interval locale charset encoding typename classification jsonrpc`,
+			method op mode format sort severity interval locale charset encoding classification jsonrpc`,
 		descriptor | errors: `error faultcode`,
 		errors:              `errors fault extensions`,
 		place:               `long location loc position pos point center centre bbox bounds`,
@@ -104,6 +104,8 @@ func nameOf(words []string) Name {
 	switch {
 	case words[last-1]+words[last] == "asof":
 		return timed
+	case words[last-1]+words[last] == "typename":
+		return descriptor
 	case before&(descriptor|errors) != 0 && (name&code != 0 || words[last] == "number" && words[last-1] == "page"): // errorCode
 		return descriptor
 	case name&value != 0: // fieldValue may be anything

@@ -31,14 +31,14 @@ func isInstant(text []byte) bool {
 // parseTime returns the year of a date, and its time of day if it has one.
 func parseTime(text []byte) (year, clock []byte, ok bool) {
 	if len(text) >= len("Mon, 02 Jan 2006 15:04:05 GMT") && text[3] == ',' {
-		rest, ok := cutLayout(text, "aaa, 00 aaa 0000 00:00:00 ")
+		rest, ok := ascii.CutLayout(text, "aaa, 00 aaa 0000 00:00:00 ")
 		return text[12:16], text[17:25], ok && isZone(rest)
 	}
-	rest, ok := cutLayout(text, "0000-00-00")
+	rest, ok := ascii.CutLayout(text, "0000-00-00")
 	if !ok || len(rest) == 0 {
 		return nil, nil, ok
 	}
-	if _, ok = cutLayout(rest[1:], "00:00"); !ok || rest[0] != 'T' && rest[0] != ' ' {
+	if _, ok = ascii.CutLayout(rest[1:], "00:00"); !ok || rest[0] != 'T' && rest[0] != ' ' {
 		return nil, nil, false
 	}
 	const maxClock = len("15:04:05.999999999")
@@ -49,18 +49,4 @@ func parseTime(text []byte) (year, clock []byte, ok bool) {
 
 func isZone(text []byte) bool {
 	return len(text) <= len(" +07:00") && len(bytes.Trim(text, " +-0123456789:ZUTCGM")) == 0
-}
-
-// cutLayout removes a prefix that matches layout, in which each 0 matches any digit, and each
-// a any letter.
-func cutLayout(text []byte, layout string) (rest []byte, ok bool) {
-	if len(text) < len(layout) {
-		return nil, false
-	}
-	for i, b := range text[:len(layout)] {
-		if b != layout[i] && (layout[i] != '0' || !ascii.IsDigit(b)) && (layout[i] != 'a' || !ascii.IsLetter(b)) {
-			return nil, false
-		}
-	}
-	return text[len(layout):], true
 }

@@ -158,7 +158,7 @@ func passwordStart(text []byte, from, sign int, host hostForm) int {
 	}
 	email := findEmail(text, sign, sign+1)
 	isLabel := email.Kind != kind.None && isOneOf(byteAt(text, email.Start-1), "=:/([{'") // to:user=m@example.com
-	_, isTime := cutLayout(text[max(start, sign-len("0:00")):sign], "0:00")
+	_, isTime := ascii.CutLayout(text[max(start, sign-len("0:00")):sign], "0:00")
 	if isLabel || isTime {
 		return len(text)
 	}

@@ -1,12 +1,12 @@
 package shape
 
 import (
-	"bytes"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/darkfork/darkfork/internal/ascii"
 	"github.com/darkfork/darkfork/internal/body/kind"
+	"github.com/darkfork/darkfork/internal/body/leaf"
 )
 
 // A digitRun is groups of digits with single separators between them, as in
@@ -243,29 +243,17 @@ func (r *digitRun) cardGroups(c Context) int {
 		for i := range n {
 			digits = append(digits, r.bytes(i)...)
 		}
-		if !luhn(digits) {
+		if !leaf.PassesLuhn(digits) {
 			continue
 		}
 		// One number in ten passes the Luhn check. So one that is likely an id or a time
 		// also needs an issuer's prefix, or a word for a card nearby.
 		likelyID := c.Identifier || r.hasIDPrefix() || n == 1 && looksLikeTime(digits)
-		if !likelyID || hasIssuerPrefix(digits) || r.nearestKeyword(n) == cardKeyword {
+		if !likelyID || leaf.HasIssuerPrefix(digits) || r.nearestKeyword(n) == cardKeyword {
 			return n
 		}
 	}
 	return 0
-}
-
-func luhn(digits []byte) bool {
-	sum := 0
-	for i := range digits {
-		d := int(digits[len(digits)-1-i] - '0')
-		if i%2 == 1 {
-			d = d*2%10 + d/5
-		}
-		sum += d
-	}
-	return sum%10 == 0
 }
 
 // looksLikeTime reports whether digits start like an epoch time, a compact date or a
@@ -273,25 +261,6 @@ func luhn(digits []byte) bool {
 func looksLikeTime(digits []byte) bool {
 	epoch := digits[0] == '1' && len(digits)%3 == 1 // in milli-, micro- or nanoseconds
 	return epoch || digits[0] == '1' && digits[1] == '9' && len(digits) == 14 || (digits[0] == '2' || digits[0] == '0') && digits[1] == '0'
-}
-
-// hasIssuerPrefix reports whether a card network uses this prefix with this length.
-func hasIssuerPrefix(digits []byte) bool {
-	switch n := len(digits); digits[0] {
-	case '0':
-		return bytes.HasPrefix(digits, []byte("0604"))
-	case '1':
-		return n == 15 && bytes.HasPrefix(digits, []byte("1800"))
-	case '2':
-		return (n == 15 || n == 16) && digits[1] != '0'
-	case '3':
-		return n >= 14
-	case '4':
-		return n == 13 || n == 16 || n == 19
-	case '5', '6':
-		return true
-	}
-	return false
 }
 
 // ssnGroups returns how many groups form a US social security number, or 0.

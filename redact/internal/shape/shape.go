@@ -252,36 +252,6 @@ func findBearer(text []byte, after int) kind.Span {
 	return kind.Span{Start: start, End: end, Kind: kind.Secret}
 }
 
-// IsTimestamp reports whether all of text is an RFC 3339 date and time, with or without a
-// zone. Find would find nothing in it.
-func IsTimestamp(text []byte) bool {
-	rest, ok := cutLayout(text, "0000-00-00T00:00:00")
-	if !ok {
-		return false
-	}
-	if byteAt(rest, 0) == '.' {
-		rest = bytes.TrimLeft(rest[1:], "0123456789")
-	}
-	if sign := byteAt(rest, 0); sign == '+' || sign == '-' {
-		rest, ok = cutLayout(rest[1:], "00:00")
-		return ok && len(rest) == 0
-	}
-	return len(rest) == 0 || string(rest) == "Z"
-}
-
-// cutLayout removes a prefix that matches layout, in which each 0 matches any digit.
-func cutLayout(text []byte, layout string) (rest []byte, ok bool) {
-	if len(text) < len(layout) {
-		return nil, false
-	}
-	for i, b := range text[:len(layout)] {
-		if b != layout[i] && (layout[i] != '0' || !ascii.IsDigit(b)) {
-			return nil, false
-		}
-	}
-	return text[len(layout):], true
-}
-
 const uuidLayout = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"
 
 // isUUID reports whether text starts with a UUID. Its groups are often all digits, and

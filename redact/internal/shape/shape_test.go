@@ -103,14 +103,3 @@ func TestEveryValueOfAKindIsFound(t *testing.T) {
 		check(t, kind.IP, fmt.Sprintf(frame, netip.AddrFrom4([4]byte(address[4:]))))
 	})
 }
-
-func TestIsTimestamp(t *testing.T) {
-	for text, want := range map[string]bool{
-		"2026-12-24T21:00:00": true, "2026-12-24T21:00:00.123Z": true, "2026-12-24T21:00:00-05:00": true,
-		"2026-12-24": false, "2026-12-24T21:00:00+442079460958": false, "2026-12-24T21:00:00Z m@example.com": false,
-	} {
-		if IsTimestamp([]byte(text)) != want {
-			t.Errorf("%s: want %v", text, want)
-		}
-	}
-}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/darkfork/darkfork/internal/ascii"
 	"github.com/darkfork/darkfork/internal/body/kind"
+	"github.com/darkfork/darkfork/internal/body/leaf"
 )
 
 // A track of a card's magnetic stripe (ISO/IEC 7813) is two spans. The number is one, so that it
@@ -57,5 +58,5 @@ func findTrack2(text []byte, from, separator int) (card, rest kind.Span) {
 }
 
 func isIssuedCard(digits []byte) bool {
-	return len(digits) >= minCardDigits && len(digits) <= maxCardDigits && hasIssuerPrefix(digits) && luhn(digits)
+	return len(digits) >= minCardDigits && len(digits) <= maxCardDigits && leaf.HasIssuerPrefix(digits) && leaf.PassesLuhn(digits)
 }

@@ -1,0 +1,133 @@
+package parity_test
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+	"pgregory.net/rapid"
+
+	"github.com/darkfork/darkfork/internal/seeded"
+)
+
+// Values come in families of near ones, as JSON, so that a change is often within the threshold.
+var families = [][]string{
+	{`4000`, `4000.0`, `4100`, `4100.5`, `9000.5`, `4e3`, `"4000"`},
+	{`990`, `999`, `1001`, `999.5`},
+	{`100`, `103`, `100.0`, `"100"`, `"100.00"`, `"103.00"`, `7`},
+	{`77120455`, `77120456`, `77120455.0`, `77120455.5`},
+	{`1798500000`, `1798500001`, `1798500000.25`},
+	{`51.501364`, `51.501365`, `51.5`},
+	{`"2026-12-24"`, `"2026-12-24T00:00:00Z"`, `"2026-12-24T21:00:07Z"`, `"2026-12-24T21:00:08Z"`},
+	{`"Quill"`, `"QUILL"`, `"Ida Quill"`, `"Ida Lind"`, `"Bo Lind"`, `"Иван"`, `"m@example.com"`, `""`, `null`},
+}
+
+var someKeys = []string{"v", "total", "status", "id", "nom", "created", "position", "members", "Order Total", "Ida Quill"}
+
+// A row is the index of a family and of a value in it, for each column.
+type row [][2]int
+
+func (r row) value(i int) gjson.Result { return gjson.Parse(families[r[i][0]][r[i][1]]) }
+
+func (r row) text(i int) string {
+	if v := r.value(i); v.Type != gjson.Number {
+		return v.Str
+	}
+	return r.value(i).Raw
+}
+
+// tableWriters give a table in each format, by its content type.
+var tableWriters = map[string]func(keys []string, rows []row) string{
+	"application/json": func(keys []string, rows []row) string {
+		return "[" + joinRows(keys, rows, "{%s}", ",", ",", func(key string, r row, i int) string { return `"` + key + `":` + r.value(i).Raw }) + "]"
+	},
+	"text/xml": func(keys []string, rows []row) string {
+		return "<rows>" + joinRows(keys, rows, "<row>%s</row>", "", "", func(key string, r row, i int) string {
+			return fmt.Sprintf("<%s>%s</%[1]s>", strings.ReplaceAll(key, " ", ""), r.text(i))
+		}) + "</rows>"
+	},
+	"text/csv": func(keys []string, rows []row) string {
+		return strings.Join(keys, ",") + "\n" + joinRows(keys, rows, "%s", "\n", ",", func(_ string, r row, i int) string { return r.text(i) })
+	},
+	"text/html": func(keys []string, rows []row) string {
+		return "<table>" + joinRows(keys, rows, "<tr>%s", "", "", func(key string, r row, i int) string { return `<td class="` + key + `">` + r.text(i) })
+	},
+	"application/x-www-form-urlencoded": func(keys []string, rows []row) string {
+		return joinRows(keys, rows, "%s", "&", "&", func(key string, r row, i int) string { return url.QueryEscape(key) + "=" + url.QueryEscape(r.text(i)) })
+	},
+	"text/plain": func(keys []string, rows []row) string {
+		return "lines\n" + joinRows(keys, rows, "%s", "\n", " ", func(_ string, r row, i int) string { return r.text(i) })
+	},
+}
+
+func joinRows(keys []string, rows []row, wrapper, betweenRows, betweenCells string, cell func(key string, r row, i int) string) string {
+	var all []string
+	for _, r := range rows {
+		var cells []string
+		for i, key := range keys {
+			cells = append(cells, cell(key, r, i))
+		}
+		all = append(all, fmt.Sprintf(wrapper, strings.Join(cells, betweenCells)))
+	}
+	return strings.Join(all, betweenRows)
+}
+
+func TestRedactionChangesNoVerdict(t *testing.T) {
+	t.Parallel()
+	types := []string{"application/json", "application/json", "text/xml", "text/csv", "text/html", "application/x-www-form-urlencoded", "text/plain"}
+	rules := []string{"", "", "{path: $, unordered: true}", "{path: $..v, ignore: true}", "{path: $, exact: true}", "{path: $, optional: true}"}
+	verdicts := map[string]int{}
+	seeded.Check(t, func(rt *rapid.T) {
+		for range 10 {
+			contentType := rapid.SampledFrom(types).Draw(rt, "type")
+			keys := rapid.SliceOfNDistinct(rapid.SampledFrom(someKeys), 2, 4, rapid.ID).Draw(rt, "keys")
+			prod := make([]row, rapid.IntRange(1, 3).Draw(rt, "rows"))
+			for range keys {
+				family := rapid.IntRange(0, len(families)-1).Draw(rt, "family")
+				for i := range prod {
+					prod[i] = append(prod[i], [2]int{family, rapid.IntRange(0, len(families[family])-1).Draw(rt, "value")})
+				}
+			}
+			// The control leg, if there is one, varies where the test path does.
+			changed, column := rapid.IntRange(0, len(prod)-1).Draw(rt, "row"), rapid.IntRange(0, len(keys)-1).Draw(rt, "column")
+			texts := []string{tableWriters[contentType](keys, prod)}
+			for range rapid.IntRange(1, 2).Draw(rt, "other legs") {
+				rows := slices.Clone(prod)
+				rows[changed] = slices.Clone(rows[changed])
+				rows[changed][column][1] = rapid.IntRange(0, len(families[prod[changed][column][0]])-1).Draw(rt, "new value")
+				if rapid.IntRange(0, 3).Draw(rt, "order") == 3 {
+					slices.Reverse(rows)
+				}
+				texts = append(texts, tableWriters[contentType](keys, rows))
+			}
+			rule := rapid.SampledFrom(rules).Draw(rt, "rule")
+			o := options(rt, "rules: ["+rule+"]")
+			stored := recorded(t, contentType, texts...)
+			want, got := run(rt, o, lines(unredacted(contentType, texts...))).Verdict, run(rt, o, lines(stored)).Verdict
+			if got != want {
+				rt.Fatalf("%s unredacted, and %s redacted, under [%s]:\n%s\n%s", want, got, rule, strings.Join(texts, "\n--\n"), stored.line())
+			}
+			verdicts[string(got)]++
+		}
+	})
+	if !t.Failed() && min(verdicts["pass"], verdicts["fail"]) < 200 {
+		t.Errorf("the cases are one-sided: %v", verdicts)
+	}
+}
+
+func unredacted(contentType string, texts ...string) pair {
+	leg := func(text string) string {
+		if contentType == "application/json" {
+			return `"status":200,"json":` + text
+		}
+		return textLeg(contentType, text)
+	}
+	p := pair{prod: leg(texts[0]), test: leg(texts[1])}
+	if len(texts) > 2 {
+		p.more = `,"control":{` + leg(texts[2]) + `}`
+	}
+	return p
+}
