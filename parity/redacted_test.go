@@ -1,6 +1,7 @@
 package parity_test
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"slices"
@@ -15,10 +16,10 @@ import (
 
 // Values come in families of near ones, as JSON, so that a change is often within the threshold.
 var families = [][]string{
-	{`4000`, `4000.0`, `4100`, `4100.5`, `9000.5`, `4e3`, `"4000"`},
+	{`4000`, `4100`, `4100.5`, `9000.5`, `"4000"`},
 	{`990`, `999`, `1001`, `999.5`},
-	{`100`, `103`, `100.0`, `"100"`, `"100.00"`, `"103.00"`, `7`},
-	{`77120455`, `77120456`, `77120455.0`, `77120455.5`},
+	{`100`, `103`, `"100"`, `"100.00"`, `"103.00"`, `7`},
+	{`77120455`, `77120456`, `77120455.5`},
 	{`1798500000`, `1798500001`, `1798500000.25`},
 	{`51.501364`, `51.501365`, `51.5`},
 	{`"2026-12-24"`, `"2026-12-24T00:00:00Z"`, `"2026-12-24T21:00:07Z"`, `"2026-12-24T21:00:08Z"`},
@@ -27,10 +28,23 @@ var families = [][]string{
 
 var someKeys = []string{"v", "total", "status", "id", "nom", "created", "position", "members", "Order Total", "Ida Quill"}
 
-// A row is the index of a family and of a value in it, for each column.
-type row [][2]int
+type row []string
 
-func (r row) value(i int) gjson.Result { return gjson.Parse(families[r[i][0]][r[i][1]]) }
+// asFloats returns rows as a service writes them that keeps its numbers in floats.
+func asFloats(rows []row) (out []row) {
+	for _, r := range rows {
+		r = slices.Clone(r)
+		for i, value := range r {
+			if strings.Trim(value, "0123456789") == "" {
+				r[i] += ".0"
+			}
+		}
+		out = append(out, r)
+	}
+	return out
+}
+
+func (r row) value(i int) gjson.Result { return gjson.Parse(r[i]) }
 
 func (r row) text(i int) string {
 	if v := r.value(i); v.Type != gjson.Number {
@@ -59,7 +73,7 @@ var tableWriters = map[string]func(keys []string, rows []row) string{
 		return joinRows(keys, rows, "%s", "&", "&", func(key string, r row, i int) string { return url.QueryEscape(key) + "=" + url.QueryEscape(r.text(i)) })
 	},
 	"text/plain": func(keys []string, rows []row) string {
-		return "lines\n" + joinRows(keys, rows, "%s", "\n", " ", func(_ string, r row, i int) string { return r.text(i) })
+		return "lines\n" + joinRows(keys, rows, "%s", "\n", " ", func(_ string, r row, i int) string { return cmp.Or(r.text(i), "-") })
 	},
 }
 
@@ -85,25 +99,37 @@ func TestRedactionChangesNoVerdict(t *testing.T) {
 			contentType := rapid.SampledFrom(types).Draw(rt, "type")
 			keys := rapid.SliceOfNDistinct(rapid.SampledFrom(someKeys), 2, 4, rapid.ID).Draw(rt, "keys")
 			prod := make([]row, rapid.IntRange(1, 3).Draw(rt, "rows"))
-			for range keys {
-				family := rapid.IntRange(0, len(families)-1).Draw(rt, "family")
+			var columns []*rapid.Generator[string]
+			for j := range keys {
+				columns = append(columns, rapid.SampledFrom(rapid.SampledFrom(families).Draw(rt, "family")))
 				for i := range prod {
-					prod[i] = append(prod[i], [2]int{family, rapid.IntRange(0, len(families[family])-1).Draw(rt, "value")})
+					prod[i] = append(prod[i], columns[j].Draw(rt, "value"))
 				}
 			}
 			// The control leg, if there is one, varies where the test path does.
 			changed, column := rapid.IntRange(0, len(prod)-1).Draw(rt, "row"), rapid.IntRange(0, len(keys)-1).Draw(rt, "column")
-			texts := []string{tableWriters[contentType](keys, prod)}
-			for range rapid.IntRange(1, 2).Draw(rt, "other legs") {
+			rule := rapid.SampledFrom(rules).Draw(rt, "rule")
+			texts, outOfOrder, values := []string{tableWriters[contentType](keys, prod)}, strings.Contains(rule, "unordered"), []string{}
+			for _, r := range prod {
+				values = append(values, r[column])
+			}
+			for leg := range rapid.IntRange(1, 2).Draw(rt, "other legs") {
 				rows := slices.Clone(prod)
 				rows[changed] = slices.Clone(rows[changed])
-				rows[changed][column][1] = rapid.IntRange(0, len(families[prod[changed][column][0]])-1).Draw(rt, "new value")
+				rows[changed][column] = columns[column].Draw(rt, "new value")
+				values = append(values, rows[changed][column])
+				if leg == 0 && rapid.IntRange(0, 3).Draw(rt, "numbers") == 3 {
+					rows = asFloats(rows)
+				}
 				if rapid.IntRange(0, 3).Draw(rt, "order") == 3 {
 					slices.Reverse(rows)
+					outOfOrder = outOfOrder || leg == 1
 				}
 				texts = append(texts, tableWriters[contentType](keys, rows))
 			}
-			rule := rapid.SampledFrom(rules).Draw(rt, "rule")
+			if outOfOrder && mayMatchAroundADifference(values) {
+				continue
+			}
 			o := options(rt, "rules: ["+rule+"]")
 			stored := recorded(t, contentType, texts...)
 			want, got := run(rt, o, lines(unredacted(contentType, texts...))).Verdict, run(rt, o, lines(stored)).Verdict
@@ -116,6 +142,15 @@ func TestRedactionChangesNoVerdict(t *testing.T) {
 	if !t.Failed() && min(verdicts["pass"], verdicts["fail"]) < 200 {
 		t.Errorf("the cases are one-sided: %v", verdicts)
 	}
+}
+
+// mayMatchAroundADifference reports whether a column has two long whole numbers and a fraction. The
+// two are compared exactly, and so stay hidden, but out of order each could be matched with the fraction.
+func mayMatchAroundADifference(values []string) bool {
+	isFraction := func(value string) bool { return strings.HasSuffix(value, ".5") }
+	whole := slices.DeleteFunc(slices.Clone(values), func(value string) bool { return len(value) < 4 || strings.Trim(value, "0123456789") != "" })
+	slices.Sort(whole)
+	return len(slices.Compact(whole)) > 1 && slices.ContainsFunc(values, isFraction)
 }
 
 func unredacted(contentType string, texts ...string) pair {

@@ -48,7 +48,7 @@ func HowDiffer(a, b []byte) How {
 	case max(len(x), len(y)) > maxCompared:
 	case withoutSpaces(x) == withoutSpaces(y):
 		return Spaces
-	case strings.EqualFold(x, y) || strings.ToUpper(strings.ReplaceAll(x, "ß", "ss")) == strings.ToUpper(strings.ReplaceAll(y, "ß", "ss")):
+	case strings.EqualFold(strings.ReplaceAll(x, "ß", "ss"), strings.ReplaceAll(y, "ß", "ss")):
 		return Case
 	case isMisencoded(x, y) || isMisencoded(y, x):
 		return Encoding

@@ -44,6 +44,7 @@ type valueFlags uint8
 const (
 	untypedValue valueFlags = 1 << iota
 	keyValue
+	hasWords // more than one
 	differs // from the value that the other leg has in its position
 	needed  // it is a quantity, and near that value
 )
@@ -55,6 +56,9 @@ func (s *slot) value() value {
 		v.flags = keyValue
 	case s.syntax() == leaf.Untyped:
 		v.flags = untypedValue
+	}
+	if s.class&splitsWords != 0 {
+		v.flags |= hasWords
 	}
 	if s.tokenKind == kind.None && s.mode&kept != 0 && s.leaf != leaf.Quantity {
 		v.class = leaf.Literal // the other legs have no say in it

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/body/kind"
 	"github.com/darkfork/darkfork/internal/body/leaf"
@@ -24,9 +23,8 @@ type legComparison struct {
 	exchange *Exchange
 
 	hidden  map[uint64]uint8 // by the hash of a value: it is hidden wherever it stands
-	shown   map[uint64]uint8 // by that hash and a place: but not there
+	shown   map[uint64]uint8 // by that hash plus a place: a delta needs it there
 	exposed map[uint64]uint8 // readable values that differ, and a bit for each leg that has one
-	near    []placedValue    // the quantities that a delta needs
 
 	varying   map[uint64]uint8 // the places of texts that vary on the control leg
 	words     map[string]int   // the number of each word in them
@@ -34,13 +32,6 @@ type legComparison struct {
 
 	ofProd, ofOther []value // reused buffers
 }
-
-type placedValue struct {
-	hash  uint64
-	place uint32
-}
-
-func (v placedValue) key() uint64 { return v.hash + uint64(v.place) }
 
 // textHash is the same for a number and its text.
 func textHash(text []byte) uint64 { return maphash.Bytes(seed, text) }
@@ -50,7 +41,7 @@ func (c *legComparison) hides(place uint32, text []byte) bool {
 }
 
 func (c *legComparison) needs(place uint32, text []byte) bool {
-	return len(c.shown) > 0 && c.shown[placedValue{textHash(text), place}.key()] != 0
+	return len(c.shown) > 0 && c.shown[textHash(text)+uint64(place)] != 0
 }
 
 func (c *legComparison) reset(m *memory) {
@@ -58,7 +49,7 @@ func (c *legComparison) reset(m *memory) {
 		empty(m, set)
 	}
 	m.Add(-len(c.words) * mapEntrySize)
-	c.exchange, c.near, c.words = nil, c.near[:0], nil
+	c.exchange, c.words = nil, nil
 }
 
 // mark sets bits in an entry of a set, which it makes if need be.
@@ -127,14 +118,8 @@ func (s side) size(i int) float64 {
 }
 
 func (st *redactState) need(s side, i int) {
-	v := &s.values[i]
-	v.flags |= needed
-	placed := placedValue{textHash(s.text(i)), v.place}
-	if v.class == leaf.Whole {
-		mark(&st.memory, &st.legs.shown, placed.key(), 1)
-	} else {
-		st.legs.near = append(alloc.Grow(&st.memory, st.legs.near, 1), placed)
-	}
+	s.values[i].flags |= needed
+	mark(&st.memory, &st.legs.shown, textHash(s.text(i))+uint64(s.values[i].place), 1)
 }
 
 func hasDiffering(s side, hidden bool) bool {
@@ -148,10 +133,10 @@ func (st *redactState) agreeOnMixed(prod, other side) {
 	defer empty(&st.memory, &legs)
 	for _, s := range [...]side{prod, other} {
 		for i := range s.values {
-			mark(&st.memory, &legs, textHash(s.text(i)), 1<<s.leg)
+			mark(&st.memory, &legs, valueHash(s.signedValue(i)), 1<<s.leg)
 		}
 	}
-	isOwn := func(s side, i int) bool { return i < len(s.values) && legs[textHash(s.text(i))] == 1<<s.leg }
+	isOwn := func(s side, i int) bool { return i < len(s.values) && legs[valueHash(s.signedValue(i))] == 1<<s.leg }
 	for _, sides := range [...][2]side{{prod, other}, {other, prod}} {
 		hiding, showing := sides[0], sides[1]
 		least, most := math.Inf(1), 0.0
@@ -192,11 +177,6 @@ func (st *redactState) hideWhatOtherLegsHide() {
 			if hash := textHash(s.text(j)); c.exposed[hash]&others != 0 {
 				mark(&st.memory, &c.hidden, hash, 1)
 			}
-		}
-	}
-	for _, v := range c.near {
-		if c.hidden[v.hash] != 0 {
-			mark(&st.memory, &c.shown, v.key(), 1)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/body/kind"
+	"github.com/darkfork/darkfork/internal/body/leaf"
 )
 
 // This file fills in what an Exchange says about its hidden values: Differences and Words.
@@ -79,22 +80,32 @@ func (st *redactState) noteDifferences(prod, test side) {
 // noteWords adds the texts of a place at which the control leg varies. A single word needs no entry
 // unless it stands beside a longer text.
 func (st *redactState) noteWords(prod, other side) {
+	const varies, variesInWords = 1, 2
 	c, place := &st.legs, uint64(prod.values[0].place)
 	isText := func(v value) bool {
-		return v.flags&differs != 0 && (v.tokenKind == kind.Text || v.tokenKind == kind.URL)
+		return v.flags&(differs|hasWords) == differs|hasWords && v.tokenKind != kind.None
 	}
-	if other.leg == controlLeg && prod.byWords && (slices.ContainsFunc(prod.values, isText) || slices.ContainsFunc(other.values, isText)) {
-		mark(&st.memory, &c.varying, place, 1)
+	hasText := slices.ContainsFunc(prod.values, isText) || slices.ContainsFunc(other.values, isText)
+	if other.leg == controlLeg && prod.byWords {
+		mark(&st.memory, &c.varying, place, varies)
 	}
-	if c.varying[place] == 0 {
+	if hasText && c.varying[place] != 0 {
+		mark(&st.memory, &c.varying, place, variesInWords)
+	}
+	if c.varying[place]&variesInWords == 0 {
 		return
 	}
 	if c.words == nil {
 		c.words, c.exchange.Words, c.wordsLeft = map[string]int{}, map[string]string{}, maxWords
 	}
 	for _, s := range [...]side{prod, other} {
+		for i, v := range s.values {
+			if v.flags&differs != 0 && v.class > leaf.Quantity { // readable words could not be compared with numbered ones
+				mark(&st.memory, &c.hidden, textHash(s.text(i)), 1)
+			}
+		}
 		for _, i := range st.differingHidden(s, c.wordsLeft) {
-			if digits := st.digitsOf(s, i); s.values[i].tokenKind.IsShape() && c.exchange.Words[digits] == "" {
+			if digits := st.digitsOf(s, i); c.exchange.Words[digits] == "" {
 				st.addWords(digits, s.text(i))
 			}
 		}

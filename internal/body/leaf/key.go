@@ -22,6 +22,7 @@ type Key struct {
 	Plain bool
 
 	name                     Name
+	isEntry bool // it is an id, a date or a code such as AAPL, as the keys of a map are
 	isWrapper, leadsToPerson bool
 }
 
@@ -48,6 +49,7 @@ func ParseKey(key string) Key {
 	}
 	words := field.Words(key)
 	k := Key{Field: field.Classify(key), Style: styleOf(key, words)}
+	k.isEntry = k.Style == Data && countDigits(key) > 3 || k.Style == Unknown && key == strings.ToUpper(key)
 	if k.Style == Data { // it is stored as a token, which tells the scorer nothing
 		return k
 	}

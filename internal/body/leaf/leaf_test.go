@@ -31,10 +31,10 @@ func TestOf(t *testing.T) {
 			`accountId=7`, `user=7`, `sku=1.5`, `port=80`, `flags=3`, `year=1961`, `members.*=101`, `code="250.01"`, `status=123456`,
 			`x=20260131`, `x=20260131.0`, `lastLogin=1798500000.25`, `x=1798500000`, `date=1798502400`, `amount_id=5`, `code=404`,
 		},
-		Whole: {`x=1000`, `x=<77120455>`, `x=80200112349876.0`, `x=8.0200112349876e13`, `num_compte=77120455`, `fieldValue=77120455`, `index=101000`},
+		Whole: {`x=1000`, `x=<77120455>`, `x=80200112349876.0`, `x=8.0200112349876e13`, `num_compte=77120455`, `fieldValue=77120455`, `balance.konto=77120455`, `index=101000`},
 		Quantity: {
 			`x=1.5`, `x=1e400`, `x=29110.0`, `x=-999`, `x=<12>`, `x="100.00"`, `amount="1500"`, `amount_cents=12345678901`, `assets=2000000000.00`,
-			`balance=20260131`, `amount.value=1500`, `marketValue=60000`, `amount_refunded=15000`, `total_users=15000`, `members=101`,
+			`balance=20260131`, `amount.value=1500`, `prices.AAPL=12844`, `totals.2026-12-25=15000`, `marketValue=60000`, `amount_refunded=15000`, `total_users=15000`, `members=101`,
 			`address.fee=5`, `shipping=4.99`, `response_time=0.25`, `per_page=50`, `position=12.5`, `subtotal_excluding_tax=15000`,
 		},
 		Instant: {

@@ -32,7 +32,7 @@ func (parent Name) Member(k Key) Name {
 		return descriptor | code
 	case k.name&value != 0 && parent&code != 0:
 		return parent
-	case k.name&value != 0:
+	case k.name&value != 0, k.isEntry && parent&quantity != 0: // amount.value, prices.AAPL
 		return parent & quantity
 	}
 	return k.name | parent&place

@@ -48,5 +48,10 @@ func parseTime(text []byte) (year, clock []byte, ok bool) {
 }
 
 func isZone(text []byte) bool {
-	return len(text) <= len(" +07:00") && len(bytes.Trim(text, " +-0123456789:ZUTCGM")) == 0
+	text = bytes.TrimPrefix(text, []byte(" "))
+	switch string(text) {
+	case "", "Z", "UTC", "GMT":
+		return true
+	}
+	return len(text) <= len("+07:00") && (text[0] == '+' || text[0] == '-') && len(bytes.Trim(text[1:], "0123456789:")) == 0
 }

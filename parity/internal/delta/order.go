@@ -6,6 +6,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/darkfork/darkfork/internal/body/leaf"
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
@@ -115,7 +116,7 @@ func (w *Walker) keyFields(l *level) (fields []string) {
 	members := w.format.Children(nil, &l.prod[0])
 	for _, member := range members[:min(len(members), maxKeys)] {
 		value := w.unwrap(&member)
-		mayBeKey := value.Type == String || value.Type == Number && w.describeKey(member.Name).IsIdentifier()
+		mayBeKey := value.Type == String || value.Type == Number && (w.describeKey(member.Name).IsIdentifier() || leaf.Of(0, []byte(value.Text), leaf.Number) != leaf.Quantity)
 		if mayBeKey && len(groupByKey(w.keysOf(l.prod, []string{member.Name}))) == len(l.prod) {
 			fields = append(fields, member.Name)
 		}

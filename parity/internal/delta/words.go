@@ -14,10 +14,13 @@ import (
 // variesAlike reports whether test differs from prod only in the words in which control does. A
 // line or a page's text often holds a clock beside what matters, and one must not excuse the other.
 func (w *Walker) variesAlike(prod, control, test string) bool {
-	p, pKnown := w.wordsOf(prod)
-	c, cKnown := w.wordsOf(control)
-	t, tKnown := w.wordsOf(test)
-	if !pKnown || !cKnown || !tKnown {
+	p, pSpelling := w.wordsOf(prod)
+	c, cSpelling := w.wordsOf(control)
+	t, tSpelling := w.wordsOf(test)
+	switch all := pSpelling | cSpelling | tSpelling; {
+	case len(p) == 1 && len(c) == 1 && len(t) == 1 && all&unknownWords == 0:
+		return true
+	case all != plainWords && all != numberedWords:
 		return false
 	}
 	if len(t) == len(p) && len(c) == len(p) {
@@ -42,13 +45,20 @@ func (w *Walker) variesAlike(prod, control, test string) bool {
 	return slices.Equal(slices.DeleteFunc(p, varies), slices.DeleteFunc(t, varies))
 }
 
+// A spelling says what stands for the words of a text. Only those of one spelling can be compared.
+type spelling uint8
+
+const (
+	plainWords spelling = 1 << iota
+	numberedWords
+	unknownWords
+)
+
 // wordsOf returns the words of a text, or the numbers that the record has for those of a hidden one.
-// ok is false if the text has several, and they are not known.
-func (w *Walker) wordsOf(text string) (words []string, ok bool) {
-	t, _ := payload.ParseToken(strings.TrimSpace(text))
-	k := kind.Named(t.Kind)
-	if !k.IsShape() {
-		return body.Words(text, -1), true
+func (w *Walker) wordsOf(text string) ([]string, spelling) {
+	t, isToken := payload.ParseToken(strings.TrimSpace(text))
+	if !isToken {
+		return body.Words(text, -1), plainWords
 	}
 	if w.words == nil {
 		w.words = map[string]string{}
@@ -56,9 +66,11 @@ func (w *Walker) wordsOf(text string) (words []string, ok bool) {
 			w.words[digits.Str] = numbers.Str
 		}
 	}
-	numbers, found := w.words[t.Digits]
-	if !found {
-		return []string{t.Digits}, k != kind.Text && k != kind.URL
+	if numbers, found := w.words[t.Digits]; found {
+		return strings.Fields(numbers), numberedWords
 	}
-	return strings.Split("#"+strings.ReplaceAll(numbers, " ", " #"), " "), true // no readable number equals one
+	if k := kind.Named(t.Kind); k == kind.Text || k == kind.URL {
+		return nil, unknownWords
+	}
+	return []string{t.Digits}, plainWords
 }
