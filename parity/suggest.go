@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/darkfork/darkfork/internal/body/field"
 	"github.com/darkfork/darkfork/internal/body/kind"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/internal/phrase"
@@ -144,7 +145,7 @@ func (c candidate) propose() (proposal, bool) {
 // field that is named like an id is not a nonce: a changed accountId is a real bug.
 func (c candidate) isNonce() bool {
 	const minPairs = 10
-	return c.Pairs >= minPairs && 10*c.Pairs >= 9*c.compared && !payload.IsIdentifierKey(c.Path) && c.looksRandom()
+	return c.Pairs >= minPairs && 10*c.Pairs >= 9*c.compared && !field.Classify(c.Path).Role.Has(field.Identifier) && c.looksRandom()
 }
 
 // looksRandom reports whether the field's two values are long and unlike. A token does not show

@@ -78,19 +78,6 @@ func TestWrittenKeysReadBack(t *testing.T) {
 	})
 }
 
-func TestIsIdentifierKey(t *testing.T) {
-	for want, keys := range map[bool]string{
-		true:  "id ID accountId accountID account_id ACCOUNT-ID orderIDs order_ids created_at createdAt HTTPStatus zip5 user.id APIVersion",
-		false: "paid PAID valid format total idle_count casino 42 timeSpent IDsSeen",
-	} {
-		for key := range strings.FieldsSeq(keys) {
-			if IsIdentifierKey(key) != want {
-				t.Errorf("%s (words %q): want %v", key, Words(key), want)
-			}
-		}
-	}
-}
-
 func TestCanonicalNumber(t *testing.T) {
 	for number, want := range map[string]string{
 		"100": "100", "1e2": "100", "1E+2": "100", "100.00": "100", "-0.0": "0", "0e99999999999": "0",

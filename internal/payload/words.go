@@ -37,18 +37,3 @@ func startsWord(letters []rune, i int) bool {
 	}
 	return rest[0] != 's' || len(rest) > 1 && unicode.IsLower(rest[1])
 }
-
-// IsIdentifierKey reports whether a number under key identifies something, as an id or a
-// date does, rather than being a quantity.
-func IsIdentifierKey(key string) bool {
-	words := Words(key)
-	if len(words) == 0 {
-		return false
-	}
-	switch words[len(words)-1] {
-	case "id", "ids", "code", "number", "no", "zip", "version", "year", "status", "type",
-		"date", "time", "timestamp", "at", "created", "updated", "modified", "expires":
-		return true
-	}
-	return false
-}

@@ -112,7 +112,7 @@ func Classify(name string) Field {
 	if f.AlwaysPersonal() && (f.Kind == kind.Birth || f.Kind == kind.SSN) {
 		f.Role |= HumanSibling
 	}
-	if payload.IsIdentifierKey(name) || roles[last].Has(Person) { // not the plural: "users": 42 is a count
+	if identifierWords[last] || roles[last].Has(Person) { // not the plural: "users": 42 is a count
 		f.Role |= Identifier
 	}
 	if !strings.ContainsFunc(name, isNonWordRune) && !slices.ContainsFunc(payload.Words(name), isUnknown) {

@@ -128,6 +128,8 @@ var (
 	metadataSuffixes = set(`id ids check collection validation source format policy provider template required preference`)
 	// neutralWords imply nothing about a value, and are not people's names.
 	neutralWords = set(`description title message notes items result url default api`)
+	// identifierWords end the name of a number that is no quantity.
+	identifierWords = set(`id ids code number no zip version year status type date time timestamp at created updated modified expires`)
 	// dateWords name a date or a part of one.
 	dateWords = set(`date time timestamp year month day`)
 	// countPrefixes start the name of a count, as in total_emails.

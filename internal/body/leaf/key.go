@@ -22,7 +22,7 @@ type Key struct {
 	Plain bool
 
 	name                     Name
-	isEntry bool // it is an id, a date or a code such as AAPL, as the keys of a map are
+	isEntry                  bool // it is an id, a date or a code such as AAPL, as the keys of a map are
 	isWrapper, leadsToPerson bool
 }
 
