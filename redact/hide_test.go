@@ -34,7 +34,7 @@ func TestKeysThatAreDataAreHidden(t *testing.T) {
 func TestEachFormatIsHiddenByDefault(t *testing.T) {
 	checkBodies(t, redact.Options{}, "", "text/csv",
 		change{"nom,Order Total,Solde Dû\nIda,15000,15000", "nom,Order Total,‹text›\n‹word›,15000,‹number›"},
-		change{"thistlewood,Bo,12.50\nquill,Ida,3.50", "‹word›,‹word›,‹word›\n‹word›,‹word›,3.50"},
+		change{"thistlewood,Bo,12.50\nquill,Ida,3.50", "‹word›,‹word›,‹digits›\n‹word›,‹word›,3.50"},
 	)
 	checkBodies(t, redact.Options{}, "", "text/xml",
 		change{`<?xml version="1.0"?><a xmlns="urn:a" b="Ida"><!-- Ida --><status>OPEN</status><amounts><long>15000</long></amounts></a>`,
