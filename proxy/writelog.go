@@ -23,7 +23,7 @@ const (
 // A writeLog logs the first write on each route that is not forked for being a write.
 //
 // A route that is not declared is named by its path, which may be personal. So it gets the name
-// that its record would have had, which takes both bodies and the redactor.
+// that its record would have had, which takes the redactor, and the body if the client's id is in it.
 type writeLog struct {
 	recorder *capture.Recorder
 	logger   *slog.Logger
@@ -46,21 +46,21 @@ func (l *writeLog) serve(w http.ResponseWriter, prod *relay.Relay) {
 		prod.Serve(w)
 		return
 	}
-	prod.Account = &bodybuf.Account{Budget: l.recorder.Budget()}
-	prod.Account.StartWaiting()
+	account := &bodybuf.Account{Budget: l.recorder.Budget()}
+	account.StartWaiting()
 	var body *bodybuf.Buffer
 	passed := !r.HasBody()
 	if r.HasBody() {
-		body = r.CopyBody(prod.Account, func() { passed = true })
+		body = r.CopyBody(account, func() { passed = true })
 	}
 	defer func() { // a cut answer ends in a panic
-		prod.Account.StopWaiting()
-		pair := &capture.Pair{Route: r.Route(), Name: name, Request: r.Request, Prod: prod.Answer(prod.Failure())}
+		account.StopWaiting()
+		pair := &capture.Pair{Route: r.Route(), Name: name, Request: r.Request}
 		var discarded string
 		pair.Request.Body, discarded = body.Take()
 		go func() {
-			defer prod.Account.Close()
-			l.log(&r.Decision, pair, passed && discarded == "" && pair.Prod.Failure == "")
+			defer account.Close()
+			l.log(&r.Decision, pair, passed && discarded == "")
 		}()
 	}()
 	prod.Serve(w)
@@ -71,10 +71,10 @@ func (l *writeLog) Note(d *route.Decision, pair *capture.Pair, whole bool) {
 	if !l.isNewShape(d, pair.Name) {
 		return
 	}
-	budget, size := l.recorder.Budget(), int64(cap(pair.Request.Body)+cap(pair.Prod.Body))
+	budget, size := l.recorder.Budget(), int64(cap(pair.Request.Body))
 	whole = whole && budget.Reserve(size)
 	if !whole {
-		pair.Request.Body, pair.Prod.Body, size = nil, nil, 0
+		pair.Request.Body, size = nil, 0
 	}
 	go func() {
 		defer budget.Charge(-size)
@@ -108,7 +108,7 @@ func (l *writeLog) isNewShape(d *route.Decision, name string) bool {
 	return true
 }
 
-// log logs the pair's route, unless it has before. whole says that the pair has both bodies.
+// log logs the pair's route, unless it has before. whole says that the pair has its request's body.
 func (l *writeLog) log(d *route.Decision, pair *capture.Pair, whole bool) {
 	defer func() { _ = recover() }() // a payload that the redactor fails on must not end the process
 	if d.TurnsOutNoWrite() {

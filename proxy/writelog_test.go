@@ -35,6 +35,6 @@ func TestWritesAreNotForkedByDefaultAndTheLogSaysSo(t *testing.T) {
 		}
 		slices.Sort(routes)
 		equal(t, "the routes in the log", fmt.Sprint(routes),
-			"[(not declared) DELETE /orders/{id} POST /invite/{id} POST /orders/{id} POST /wallets/{id}/debit PUT /carts/{cart} PUT /profiles/{id}]")
+			"[DELETE /notes/{id} DELETE /orders/{id} POST /invite/{id} POST /orders/{id} POST /wallets/{id}/debit PUT /carts/{cart} PUT /profiles/{id}]")
 	})
 }

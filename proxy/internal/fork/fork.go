@@ -148,15 +148,15 @@ func (x *exchange) end() {
 		return
 	}
 	pair := x.pair // a copy, so that the consumer does not keep the exchange alive
-	pair.Prod = x.prod.Answer(x.pair.Prod.Failure)
-	pair.Prod.Duration = x.pair.Prod.Duration
 	var discarded string
 	pair.Request.Body, discarded = x.requestBody.Take()
 	if x.shadows.notForked {
-		x.Writes.Note(x.shadows.decision, &pair, !x.shadows.started.IsZero() && discarded == "" && pair.Prod.Failure == "")
+		x.Writes.Note(x.shadows.decision, &pair, !x.shadows.started.IsZero() && discarded == "")
 		x.consumer.Skip()
 		return
 	}
+	pair.Prod = x.prod.Answer(x.pair.Prod.Failure)
+	pair.Prod.Duration = x.pair.Prod.Duration
 	pair.Test = x.shadows.test.take()
 	if x.shadows.control != nil {
 		pair.Control = new(x.shadows.control.take())

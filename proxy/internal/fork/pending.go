@@ -7,7 +7,7 @@ import (
 
 // A WriteLog is told of each request that turned out to be a write, and so was not forked.
 type WriteLog interface {
-	// Note must not block. The pair has only production's leg, and whole says that it has both bodies.
+	// Note must not block. The pair has only its request, and whole says that that has its body.
 	Note(d *route.Decision, pair *capture.Pair, whole bool)
 }
 
