@@ -36,7 +36,9 @@ const (
 
 	timeout = 5 * time.Minute
 
-	config = `parity:
+	config = `redact:
+  readable: [description, prices, costBasis, risk, requestId]
+parity:
   rules:
     - {path: $.meta.servedAt, within: 1m}
 `
@@ -50,6 +52,7 @@ var discardLogger = slog.New(slog.DiscardHandler)
 type demo struct {
 	accounts         []account
 	redactor         *redact.Redactor
+	scoring          parity.Options
 	lake, clientList string
 }
 
@@ -58,11 +61,19 @@ type demo struct {
 func Run(ctx context.Context, dir string) (*parity.Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	redactor, err := redact.New(redact.Options{Key: []byte(key)})
+	var settings struct {
+		Redact redact.Options
+		Parity parity.Options
+	}
+	if err := yaml.Unmarshal([]byte(config), &settings); err != nil {
+		return nil, err
+	}
+	settings.Redact.Key = []byte(key)
+	redactor, err := redact.New(settings.Redact)
 	if err != nil {
 		return nil, err
 	}
-	d := demo{newAccounts(), redactor, filepath.Join(dir, "lake"), filepath.Join(dir, "clients.csv")}
+	d := demo{newAccounts(), redactor, settings.Parity, filepath.Join(dir, "lake"), filepath.Join(dir, "clients.csv")}
 	if err := d.prepare(ctx, filepath.Join(dir, "demo.yaml")); err != nil {
 		return nil, err
 	}
@@ -145,11 +156,7 @@ func serve(ctx context.Context, handler http.Handler) (string, error) {
 }
 
 func (d *demo) score(ctx context.Context) (*parity.Result, error) {
-	var settings struct{ Parity parity.Options }
-	if err := yaml.Unmarshal([]byte(config), &settings); err != nil {
-		return nil, err
-	}
-	o := settings.Parity
+	o := d.scoring
 	o.Redactor = d.redactor
 	o.By = []string{"segment"}
 	o.Clients = func(yield func(string, []string) bool) {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/darkfork/darkfork/capture/lake"
+	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/redact"
 )
@@ -61,6 +62,9 @@ func checkWeek(t *testing.T, week int, result *parity.Result) []string {
 	}
 	for _, c := range result.Causes {
 		found[c.Kind+" "+c.Path] = c.Clients
+		if e := c.Examples[0]; payload.HasToken(string(e.Prod) + string(e.Test)) {
+			t.Errorf("week %d: the example of %s is hidden: %s → %s", week, c.Path, e.Prod, e.Test)
+		}
 		if blamed := c.LikelyCause != nil; blamed != (c.Path == "$.total" || c.Path == "$.holdings[*].value") {
 			t.Errorf("week %d: %s has the likely cause %+v", week, c.Path, c.LikelyCause)
 		}
@@ -94,7 +98,7 @@ func TestTheReportFindsWhatWasPlanted(t *testing.T) {
 			t.Errorf("%+v", point)
 		}
 		for _, c := range point.NewCauses {
-			if l := c.LikelyCause; l == nil || l.Service != "pricing" || l.Part != "answer" || l.Path != "$.prices[*]" || l.Passing > 0 {
+			if l := c.LikelyCause; l == nil || l.Service != "pricing" || l.Part != "answer" || l.Path != "$.prices[*]" || l.Passing > 0 || string(l.Test) != "12844" {
 				t.Errorf("%s has the likely cause %+v", c.Path, l)
 			}
 		}
