@@ -91,7 +91,7 @@ func nameEntry(name string) string {
 	if field.Fold(name) == "" || !mayOffer(string(payload.AppendKey([]byte("$"), name))) {
 		return ""
 	}
-	return name
+	return strings.ReplaceAll(name, ".", "_") // a config takes a name with a dot for a mistyped path
 }
 
 // The steps of an entry that have no name.

@@ -164,6 +164,23 @@ func TestAnEditChangesWhatIsForkedAndStored(t *testing.T) {
 	checkMatch(t, s.pairs("test.json.[status,total]"), `^/b \["one",7\], /c \["one",7\], /d \["two","\[\w+:\w+\]"\]$`)
 }
 
+func TestAnEditOpensAndHidesAField(t *testing.T) {
+	t.Parallel()
+	legs := twinLegs(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"a":[{"b":"Bond Fund"}]}`) })
+	s := startSidecar(t, t.TempDir(), legs+"redact: {readable: [$]}")
+	for i, edit := range []struct{ config, logged string }{
+		{"redact: {readable: ['a[*].b']}", `rejected.*redact.readable.*is neither`},
+		{"", `changed=redact.readable\n`},
+		{"redact: {readable: ['$.a[*].b']}", `changed=redact.readable\n`},
+	} {
+		checkMatch(t, s.reload(legs+edit.config), edit.logged)
+		s.get("/"+"abc"[i:i+1], "X-Client-Id: C1007")
+		s.awaitMetric(fmt.Sprintf(`darkfork_requests_total\{outcome="recorded"\} %d`, i+1))
+	}
+	s.stop()
+	checkMatch(t, s.pairs("prod.json.a.0.b"), `^/a Bond Fund, /b \[text:\w+\], /c Bond Fund$`)
+}
+
 func TestFlagsAndVariablesStillBeatTheFile(t *testing.T) {
 	t.Parallel()
 	legs := legsConfig(named(t, "prod"), named(t, "test"))

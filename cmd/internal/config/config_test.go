@@ -55,6 +55,11 @@ func TestErrorsGiveTheirLine(t *testing.T) {
 		"redact:\n  key: hunter2":                           `line 2: unknown key "key": `,
 		"routes:\n  - {match: GET /a}\n  - {mach: GET /b}":  `line 3: unknown key "mach": did you mean match?`,
 		"routes:\n  - {match: GET /a}\n  - {match: GET b}":  `line 3: route "GET b": match needs a method and a path`,
+		"lake: a\nredact:\n  readable: [a, '$.b[']":         `line 3: redact.readable: path "$.b[" cannot be read`,
+		"redact: {readable: ['a[*].b']}":                    `line 1: redact.readable: "a[*].b" is neither`,
+		"redact: {readable: [meta.id]}":                     `line 1: redact.readable: "meta.id" is neither`,
+		"redact:\n  readable: a, b":                         `line 2: redact.readable: "a, b" is neither`,
+		"redact: {readable: true}":                          `line 1: redact.readable: "true" is neither`,
 		"routes: {match: GET /a}":                           "line 1: routes takes a list",
 		"routes: [GET /a]":                                  "line 1: an entry of routes takes keys with values",
 		"routes:\n  - match: GET /a\n  -\n":                 "line 3: an entry of routes is empty",
@@ -75,6 +80,14 @@ func TestErrorsGiveTheirLine(t *testing.T) {
 	} {
 		if _, err := load(t, text); err == nil || !strings.HasPrefix(err.Error(), "darkfork.yaml: "+want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestReadableTakesNamesAndPaths(t *testing.T) {
+	for text, want := range map[string]string{`[$]`: "$", `$`: "$", `['$.a[*].b', $.c, Unit Price]`: "$.a[*].b|$.c|Unit Price"} {
+		if c, err := load(t, "redact:\n  readable: "+text); err != nil || strings.Join(c.Redact.Readable, "|") != want {
+			t.Errorf("%s: got %q, %v", text, c.Redact.Readable, err)
 		}
 	}
 }
