@@ -31,12 +31,12 @@ import (
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/canaryapi"
 	"github.com/darkfork/darkfork/internal/logs"
+	"github.com/darkfork/darkfork/internal/protofile"
 	"github.com/darkfork/darkfork/proxy/internal/fork"
 	"github.com/darkfork/darkfork/proxy/internal/observe"
 	"github.com/darkfork/darkfork/proxy/internal/openfiles"
 	"github.com/darkfork/darkfork/proxy/internal/relay"
 	"github.com/darkfork/darkfork/proxy/internal/replayapi"
-	"github.com/darkfork/darkfork/proxy/internal/schema"
 	"github.com/darkfork/darkfork/proxy/internal/split"
 	"github.com/darkfork/darkfork/proxy/internal/upstream"
 )
@@ -103,7 +103,7 @@ func newProxy(o *Options) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	protos, err := schema.Load(o.Proto)
+	protos, err := protofile.Load(o.Proto)
 	if err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/body/rpc"
+	"github.com/darkfork/darkfork/internal/protofile"
 	"github.com/darkfork/darkfork/proxy"
 	"github.com/darkfork/darkfork/proxy/internal/observe"
 	"github.com/darkfork/darkfork/proxy/internal/openfiles"
@@ -61,7 +62,7 @@ func (c *compiledStep) parseTemplate(shared map[string]string) (err error) {
 // openSchemas returns the schemas of the run. Only a gRPC step makes it ask production, and never
 // in a dry run.
 func (r *replay) openSchemas() (*schema.Source, error) {
-	given, err := schema.Load(r.Proxy.Proto)
+	given, err := protofile.Load(r.Proxy.Proto)
 	if err != nil {
 		return nil, err
 	}

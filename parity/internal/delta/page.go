@@ -3,11 +3,11 @@ package delta
 import (
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/payload"
 )
 
 // Page is the Format of HTML. It is Markup in which the order of all elements counts, and an
@@ -28,13 +28,6 @@ func (Page) Children(nodes []Node, parent *Node) []Node {
 	return nodes
 }
 
-// isStable reports whether a selector may use an id, a name or a class. One with a digit is likely
-// to be generated, or to be a row's id, and would make a cause of each client.
-func isStable(name string) bool {
-	const maxLen = 48
-	return name != "" && len(name) <= maxLen && !strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !strings.ContainsRune("_-.[]", r) })
-}
-
 func selector(tag string, element *Node) string {
 	if !strings.HasPrefix(element.Raw, `{"`+body.AttributePrefix) {
 		return ""
@@ -51,18 +44,10 @@ func selector(tag string, element *Node) string {
 		case "name":
 			name = value.Str
 		case "class":
-			class, _, _ = strings.Cut(value.Str, " ")
+			class = value.Str
 		}
 	}
-	switch {
-	case isStable(id):
-		return tag + "#" + id
-	case isStable(name):
-		return tag + "[name=" + name + "]"
-	case isStable(class):
-		return tag + "." + class
-	}
-	return ""
+	return payload.Selector(tag, id, name, class)
 }
 
 // matchByID matches elements by their ids and names if one side has more of them, so that an

@@ -1,11 +1,9 @@
 package delta
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/darkfork/darkfork/internal/body/leaf"
 	"github.com/darkfork/darkfork/internal/payload"
@@ -15,10 +13,6 @@ const (
 	maxPath           = 256 // a longer path is cut short
 	maxCachedKeys     = 4096
 	maxFieldNumberLen = 4 // a longer number is more likely a map's key
-
-	// An object is taken for a map if all of its members are objects, and the first this
-	// many have the same field names.
-	mapMembers = 5
 )
 
 // appendPath appends the path of the current node. With fold, it writes indexes and map keys
@@ -88,14 +82,14 @@ func (w *Walker) keyedByCodes(parent string, members []Node) bool {
 	})
 }
 
-// sameLayout reports whether the members look like the values of a map: see mapMembers.
+// sameLayout reports whether the members look like the values of a map: see payload.MapMembers.
 func (w *Walker) sameLayout(members []Node) bool {
-	if len(members) < mapMembers || slices.ContainsFunc(members, func(m Node) bool { return m.Type != Object }) {
+	if len(members) < payload.MapMembers || slices.ContainsFunc(members, func(m Node) bool { return m.Type != Object }) {
 		return false
 	}
 	first := w.format.Children(nil, &members[0])
 	var other []Node
-	for i := 1; i < mapMembers; i++ {
+	for i := 1; i < payload.MapMembers; i++ {
 		other = w.format.Children(other[:0], &members[i])
 		if !slices.EqualFunc(first, other, func(a, b Node) bool { return a.Name == b.Name }) {
 			return false
@@ -108,11 +102,9 @@ func (w *Walker) sameLayout(members []Node) bool {
 type keyInfo struct {
 	leaf.Key
 	step string // the key as it is written in a path
-	data bool   // a number, a date, an id or a token, which is never a field's name
-	code bool   // like AAPL, BRK.B, en-US or sku-1042, which could also be a field's name
+	data bool
+	code bool
 }
-
-var codeKey = regexp.MustCompile(`^(?:[A-Z][A-Z0-9]{0,5}(?:[./:-][A-Z0-9]{1,6})?|[a-z]{2}[-_][A-Z]{2})$|\d{3}`)
 
 func (w *Walker) describeKey(key string) keyInfo {
 	f, ok := w.keys[key]
@@ -122,16 +114,7 @@ func (w *Walker) describeKey(key string) keyInfo {
 	if len(w.keys) == maxCachedKeys {
 		clear(w.keys)
 	}
-	digits := 0
-	for _, r := range key {
-		if unicode.IsDigit(r) {
-			digits++
-		}
-	}
-	f = keyInfo{
-		step: string(payload.AppendKey(nil, key)), Key: leaf.ParseKey(key), code: codeKey.MatchString(key),
-		data: digits >= 6 || digits > 0 && !strings.ContainsFunc(key, unicode.IsLetter) || payload.HasToken(key),
-	}
+	f = keyInfo{step: string(payload.AppendKey(nil, key)), Key: leaf.ParseKey(key), code: payload.IsCodeKey(key), data: payload.IsDataKey(key)}
 	w.keys[strings.Clone(key)] = f
 	return f
 }

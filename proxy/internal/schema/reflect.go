@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 
 	"github.com/darkfork/darkfork/internal/body/rpc"
+	"github.com/darkfork/darkfork/internal/protofile"
 	"github.com/darkfork/darkfork/proxy/internal/upstream"
 )
 
@@ -72,20 +73,20 @@ func readSchema(ctx context.Context, to *upstream.Upstream) (*protoregistry.File
 		names = append(names, string(name))
 	}
 
-	set, question := fileSet{}, askFileBySymbol
+	set, question := protofile.Set{}, askFileBySymbol
 	for round := 0; round <= maxImportRounds && len(names) > 0; round++ {
 		answers, err := r.ask(ctx, question, answerFiles, names[:min(len(names), maxQuestions)]...)
 		if err != nil {
 			return nil, err
 		}
 		before := len(set)
-		set.addEncoded(fieldsOf(answers, 1))
+		set.AddEncoded(fieldsOf(answers, 1))
 		if len(set) == before {
 			break
 		}
-		names, question = set.missing(), askFileByName
+		names, question = set.Missing(), askFileByName
 	}
-	files, _ := set.build() // one wrong file should not cost the others their names
+	files, _ := set.Build() // one wrong file should not cost the others their names
 	return files, nil
 }
 

@@ -1,3 +1,4 @@
+// Package schema finds a service's protobuf schema: among the user's files, or by its reflection.
 package schema
 
 import (

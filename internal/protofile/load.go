@@ -1,5 +1,5 @@
-// Package schema finds protobuf schemas: in the user's files, and by a service's reflection.
-package schema
+// Package protofile reads protobuf schemas from sources and descriptors.
+package protofile
 
 import (
 	"fmt"
@@ -19,7 +19,7 @@ func Load(paths []string) (*protoregistry.Files, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
-	l := loader{described: fileSet{}}
+	l := loader{described: Set{}}
 	for _, p := range paths {
 		if err := l.add(p); err != nil {
 			return nil, fmt.Errorf("proto: %w", err)
@@ -28,7 +28,7 @@ func Load(paths []string) (*protoregistry.Files, error) {
 	if err := l.compile(); err != nil {
 		return nil, fmt.Errorf("proto: %w", err)
 	}
-	files, err := l.described.build()
+	files, err := l.described.Build()
 	if err != nil {
 		return nil, fmt.Errorf("proto: %w", err)
 	}
@@ -38,7 +38,7 @@ func Load(paths []string) (*protoregistry.Files, error) {
 type loader struct {
 	sources   []string // absolute paths
 	folders   []string // likewise
-	described fileSet
+	described Set
 }
 
 func (l *loader) add(location string) error {
@@ -94,7 +94,7 @@ func (l *loader) addDescriptorSet(location string) error {
 	for _, file := range set.File {
 		l.described[file.GetName()] = file
 	}
-	if missing := l.described.missing(); len(missing) > 0 {
+	if missing := l.described.Missing(); len(missing) > 0 {
 		return fmt.Errorf("%s lacks %s, which it imports: make it with protoc --include_imports", location, missing[0])
 	}
 	return nil

@@ -1,4 +1,4 @@
-package schema
+package protofile
 
 import (
 	"bytes"

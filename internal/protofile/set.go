@@ -1,4 +1,4 @@
-package schema
+package protofile
 
 import (
 	"cmp"
@@ -18,11 +18,11 @@ import (
 	_ "google.golang.org/protobuf/types/known/wrapperspb"
 )
 
-// A fileSet holds the descriptors of files, by name.
-type fileSet map[string]*descriptorpb.FileDescriptorProto
+// A Set holds the descriptors of files, by name.
+type Set map[string]*descriptorpb.FileDescriptorProto
 
-// addEncoded adds those of files that are descriptors, without their comments.
-func (s fileSet) addEncoded(files [][]byte) {
+// AddEncoded adds those of files that are descriptors, without their comments.
+func (s Set) AddEncoded(files [][]byte) {
 	for _, data := range files {
 		file := new(descriptorpb.FileDescriptorProto)
 		if proto.Unmarshal(data, file) == nil {
@@ -33,7 +33,7 @@ func (s fileSet) addEncoded(files [][]byte) {
 }
 
 // get returns a file of the set, or else a well-known one, or nil.
-func (s fileSet) get(name string) *descriptorpb.FileDescriptorProto {
+func (s Set) get(name string) *descriptorpb.FileDescriptorProto {
 	if s[name] == nil && strings.HasPrefix(name, "google/protobuf/") {
 		if file, err := protoregistry.GlobalFiles.FindFileByPath(name); err == nil {
 			return protodesc.ToFileDescriptorProto(file)
@@ -42,8 +42,8 @@ func (s fileSet) get(name string) *descriptorpb.FileDescriptorProto {
 	return s[name]
 }
 
-// missing returns the files that are imported and not in the set, sorted.
-func (s fileSet) missing() (names []string) {
+// Missing returns the files that are imported and not in the set, sorted.
+func (s Set) Missing() (names []string) {
 	for _, file := range s {
 		for _, name := range file.Dependency {
 			if s.get(name) == nil {
@@ -55,9 +55,9 @@ func (s fileSet) missing() (names []string) {
 	return slices.Compact(names)
 }
 
-// build links the files. It leaves out those that are wrong, and returns the first such error
+// Build links the files. It leaves out those that are wrong, and returns the first such error
 // beside the rest. A type that is missing gets no fields, so its messages are read by number.
-func (s fileSet) build() (files *protoregistry.Files, firstErr error) {
+func (s Set) Build() (files *protoregistry.Files, firstErr error) {
 	files = new(protoregistry.Files)
 	visited := map[string]bool{}
 	var add func(name string)
