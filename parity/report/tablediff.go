@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -76,6 +78,11 @@ func runTime(leg parity.JobLeg) string {
 func sections(r *parity.Tables, limit int) []section {
 	jobs := filter(mapSlice(r.Jobs, jobSection), func(s section) bool { return s.Notable })
 	return append(jobs, mapSlice(r.Tables, func(t parity.Table) section { return tableSection(t, limit) })...)
+}
+
+// notableSections is sections for a format that leaves out what the overview has said.
+func notableSections(r *parity.Tables, limit int) []section {
+	return filter(sections(r, limit), func(s section) bool { return s.Notable || isSingleTable(r) })
 }
 
 // jobSection leaves out a job's output tables, which have sections of their own.
@@ -159,7 +166,7 @@ func bySide(title string, prod, test []parity.RowExample, total int, last column
 func keyValues(e parity.RowExample) string {
 	var values []string
 	gjson.ParseBytes(e.Key).ForEach(func(_, v gjson.Result) bool {
-		values = append(values, v.Raw)
+		values = append(values, value([]byte(v.Raw)))
 		return true
 	})
 	return safeText(strings.Join(values, ", "))
@@ -167,16 +174,20 @@ func keyValues(e parity.RowExample) string {
 
 // columnTable gives each column one example before it gives any a second.
 func columnTable(t parity.Table, limit int) table {
-	list := table{Title: "Columns that differ", Columns: []column{nameColumn, numberColumn("Rows"), keyColumn, {"Prod", valueStyle, 24}, {"Test", valueStyle, 24}}}
+	list := table{Title: "Columns that differ", Columns: []column{nameColumn, numberColumn("Rows"), keyColumn, {"Prod", valueStyle, 24}, {"Test", valueStyle, 24}, hiddenColumn}}
 	for _, c := range first(t.Columns, limit) {
 		label := []string{safeText(c.Name), phrase.Number(c.Rows)}
 		if len(c.Examples) == 0 {
-			list.Rows = append(list.Rows, append(label, "", "", ""))
+			list.Rows = append(list.Rows, append(label, "", "", "", ""))
 		}
 		for _, e := range first(c.Examples, max(1, limit/len(t.Columns))) {
-			list.Rows = append(list.Rows, append(label, keyValues(e), safeText(string(e.Prod)), safeText(string(e.Test))))
+			list.Rows = append(list.Rows, append(label, keyValues(e), safeText(value(e.Prod)), safeText(value(e.Test)), cmp.Or(howWords(e.How), hiddenWords(e.Values))))
 			label = []string{"", ""}
 		}
+	}
+	if last := len(list.Columns) - 1; !slices.ContainsFunc(list.Rows, func(row []string) bool { return row[last] != "" }) {
+		list.Columns = list.Columns[:last]
+		list.Rows = mapSlice(list.Rows, func(row []string) []string { return row[:last] })
 	}
 	list.Total = len(list.Rows)
 	if len(t.Columns) > limit {

@@ -28,14 +28,17 @@ func writeTablesText(w io.Writer, r *parity.Tables) error {
 	for _, warning := range r.Infrastructure {
 		s.wrap("Infrastructure  ", inert(warning))
 	}
-	for _, part := range sections(r, screenRows) {
+	shown := notableSections(r, screenRows)
+	for _, part := range shown {
 		s.paragraph()
-		if !isSingleTable(r) && part.Notable {
+		if !isSingleTable(r) {
 			s.wrap(strings.ToUpper(string(part.Verdict))+"  ", part.Name+": "+part.Reason)
 		}
-		if isSingleTable(r) || part.Notable {
-			s.section(part)
-		}
+		s.section(part)
+	}
+	s.paragraph()
+	for _, note := range valueNotes(r, shown) {
+		s.item(note.Label, note.Text)
 	}
 	return s.writeTo(w)
 }
@@ -45,6 +48,7 @@ func (s *screen) section(part section) {
 		s.item(f.Label, f.Text)
 	}
 	for _, t := range part.Lists {
+		t.Rows = mapSlice(t.Rows, func(row []string) []string { return mapSlice(row, briefTokens) })
 		if i := slices.IndexFunc(t.Columns, func(c column) bool { return c.Name == "Prod" && c.Style == valueStyle }); i >= 0 {
 			for _, row := range t.Rows {
 				if max(width(row[i]), width(row[i+1])) > t.Columns[i].preferredWidth {
@@ -65,8 +69,9 @@ func writeTablesJSON(w io.Writer, r *parity.Tables) error {
 }
 
 func writeTablesHTML(w io.Writer, r *parity.Tables) error {
+	shown := first(sections(r, pageRows), listedTables)
 	return pageTemplate().ExecuteTemplate(w, "tablediff.html", map[string]any{
-		"R": r, "Overview": overview(r, listedTables), "Sections": first(sections(r, pageRows), listedTables), "IsSingleTable": isSingleTable(r),
+		"R": r, "Overview": overview(r, listedTables), "Sections": shown, "Notes": valueNotes(r, shown), "IsSingleTable": isSingleTable(r),
 	})
 }
 
@@ -102,10 +107,12 @@ func writeTablesMarkdown(w io.Writer, r *parity.Tables) error {
 	var d document
 	d.block("## Table parity " + strings.ToUpper(string(r.Verdict)) + ": " + escapeProse(r.Reason))
 	d.block(mapSlice(r.Infrastructure, func(warning string) string { return bullet("Infrastructure", warning) })...)
+	shown := notableSections(r, markdownRows)
+	d.block(mapSlice(valueNotes(r, shown), func(note fact) string { return bullet(note.Label, note.Text) })...)
 	for _, t := range overview(r, pageRows) {
 		d.table("###", t)
 	}
-	for _, part := range filter(sections(r, markdownRows), func(s section) bool { return s.Notable || isSingleTable(r) }) {
+	for _, part := range shown {
 		if !isSingleTable(r) {
 			d.block("### " + code(part.Name) + " " + strings.ToUpper(string(part.Verdict)) + ": " + escapeProse(part.Reason))
 		}
@@ -138,7 +145,8 @@ func writeTablesJUnit(w io.Writer, r *parity.Tables) error {
 		mapSlice(r.Skipped, func(s parity.Skipped) testcase {
 			return testcase{Class: "darkfork.skipped", Name: inert(s.Name), Skipped: &junitMessage{Message: inert(s.Reason)}}
 		}))
-	run := runCase(r.Verdict, r.Reason, r.Infrastructure)
+	notes := mapSlice(valueNotes(r, notableSections(r, screenRows)), func(note fact) string { return note.Label + ": " + note.Text })
+	run := runCase(r.Verdict, r.Reason, slices.Concat(r.Infrastructure, notes))
 	if r.Partial {
 		run.Name += " of a partial run"
 	}

@@ -1,9 +1,12 @@
 package report_test
 
 import (
+	"strings"
+	"testing"
 	"time"
 
 	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/redact"
 )
 
 // singleTableResult has something in each part of a table's report.
@@ -52,4 +55,28 @@ func jobsResult() *parity.Tables {
 	r.Skipped = []parity.Skipped{{Name: "ranking", Reason: "disabled: it samples at random"}}
 	r.Infrastructure = []string{"stock: the prod command died in 2 of 2 attempts (signal: killed)"}
 	return r
+}
+
+func TestATableReportSaysHowHiddenCellsDifferAndOnceHowToReadThem(t *testing.T) {
+	hidden, revealed := jobsResult(), jobsResult()
+	revealed.Revealed = true
+	cells := values(`"[text:0123456789abcdef]"`, `"[text:fedcba9876543210]"`)
+	cells.How = redact.Cut
+	hidden.Tables[0].Columns[1].Examples[0].Values = cells
+	hidden.Tables[1].Test.Duplicates[0].Key = []byte(`{"day":"[date:0123456789abcdef]"}`)
+	hidden.Jobs[0].LogLines = []string{"[text:0123456789abcdef]"}
+	for _, format := range []string{"text", "markdown", "html", "junit"} {
+		for r, want := range map[*parity.Tables]map[string]int{
+			hidden:       {"one is cut short": 1, "redact.readable": 2, "job_log": 1, "--reveal": 2, "personal data": 0},
+			revealed:     {"personal data": 1, "--reveal": 0},
+			jobsResult(): {"personal data": 0, "--reveal": 0, "idden difference": 0},
+		} {
+			got := render(t, format, r)
+			for text, times := range want {
+				if strings.Count(got, text) != times {
+					t.Errorf("%s does not have %q %d times:\n%s", format, text, times, got)
+				}
+			}
+		}
+	}
 }

@@ -133,6 +133,7 @@ var diffCases = []diffCase{
 	{"a missing key column", "id,v\n1,a\n", "nr,v\n1,a\n", table.Table{}, `error: test.csv has no column "id": it has nr, v`},
 	{"even in an empty table", "nr\n", "nr\n", table.Table{}, `error: prod.csv has no column "id"`},
 	{"a first line that is a row is not quoted", "C17,Mara Quill\n", "id\n1\n", table.Table{}, "error: its first line must be the header, and is not shown"},
+	{"nor is one in lower case", "mara quill,berlin,name\n", "id\n1\n", table.Table{}, "error: it has name and 2 more, not shown"},
 	{"two columns of one name", "id,v,V\n1,a,b\n", "id\n1\n", table.Table{}, "error: columns 2 and 3 of the header have one name"},
 }
 

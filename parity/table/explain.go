@@ -161,8 +161,11 @@ func (w *workspace) preview(ctx context.Context, n *plan.Node) (string, error) {
 var planLabel = regexp.MustCompile(`^(?:prod\.|test\.)?(?:[a-z]+\((.+)\)|(.+))$`)
 
 // withoutLabel takes off what the plan adds to a column's name, as in prod.total and key(id), so that a cell is
-// redacted alike in every node.
+// redacted alike in every node. A column of the plan's own, such as (row time), is redacted as row_time.
 func withoutLabel(c plan.Column) plan.Column {
+	if own, ok := strings.CutPrefix(c.Name, "("); ok && c.Name == c.SourceNames[0] {
+		return plan.Column{Name: strings.ReplaceAll(strings.TrimSuffix(own, ")"), " ", "_")}
+	}
 	if c.Name != c.SourceNames[0] {
 		c.Name = planLabel.ReplaceAllString(c.Name, "$1$2")
 	}

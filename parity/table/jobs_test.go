@@ -4,6 +4,7 @@ package table_test
 
 import (
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -72,6 +73,22 @@ hung: the prod command died in 1 of 1 attempt (no end within 500ms)`)
 	expect(t, fmt.Sprint(r.Reason, r.Skipped), "4 of 9 jobs fail: other, silent, noisy and more (1 job skipped)[{off disabled: it samples at random}]")
 	if slept, killed := r.Jobs[0].Test.Seconds, r.Jobs[7].Prod.Seconds; slept < 0.1 || killed <= 0 {
 		t.Errorf("the run time is %v for the command that slept 0.1 s, and %v for the one that was killed", slept, killed)
+	}
+}
+
+func TestOnlyTheTerminalGetsALogsWords(t *testing.T) {
+	t.Parallel()
+	noisy, dying := job("noisy", "echo ERROR for Zofia at mara@example.com; "+writeTable), job("dying", "echo no row for Zofia; exit 3")
+	noisy.LogErrors, dying.Retries = []string{"ERROR"}, new(0)
+	var log, terminal strings.Builder
+	o := options(t)
+	o.Logger, o.Terminal = slog.New(slog.NewTextHandler(&log, nil)), slog.New(slog.NewTextHandler(&terminal, nil))
+	stored := asJSON(must(table.RunJobs(t.Context(), table.Suite{Jobs: []table.Job{noisy, dying}}, o))) + log.String()
+	if strings.Contains(stored, "Zofia") || !strings.Contains(stored, "exit status 3: [text:") {
+		t.Errorf("the result and the log are %s", stored)
+	}
+	if got := terminal.String(); !strings.Contains(got, "ERROR for Zofia at [email:") || !strings.Contains(got, "no row for Zofia") {
+		t.Errorf("the terminal got %s", got)
 	}
 }
 

@@ -86,13 +86,17 @@ func testPostgresErrors(t *testing.T, o table.Options) {
 	db := createDatabase(t, &o, fmt.Sprintf(`CREATE ROLE %s LOGIN PASSWORD 'reader''s'; CREATE TABLE open AS SELECT 1 AS id; CREATE TABLE shut AS TABLE open;
 		CREATE TABLE hidden AS TABLE open; ALTER TABLE hidden ENABLE ROW LEVEL SECURITY; GRANT SELECT ON open, hidden TO %[1]s;
 		CREATE VIEW broken AS SELECT 1 / (5000 - i) AS id FROM generate_series(1, 9000) i; 
-		CREATE VIEW telling AS SELECT v::int AS id FROM unnest('{mara@example.com}'::text[]) v; GRANT SELECT ON broken, telling TO %[1]s`, role))
+		CREATE VIEW telling AS SELECT v::int AS id FROM unnest('{mara@example.com}'::text[]) v; 
+		CREATE VIEW naming AS SELECT v::regclass::int AS id FROM unnest('{marabel}'::text[]) v;
+		CREATE FUNCTION refuse() RETURNS int LANGUAGE plpgsql AS $$ BEGIN RAISE check_violation USING MESSAGE = 'not for Marabel'; END $$;
+		CREATE VIEW raising AS SELECT refuse() AS id; GRANT SELECT ON broken, telling, naming, raising TO %[1]s`, role))
 	reader := must(url.Parse(db))
 	reader.User = url.User(role)
 	for _, c := range [][3]string{
 		{"open", "reader's", "pass matching=1"}, {"open", "wrong", "error: password authentication failed"}, {"shut", "reader's", "error: permission denied"},
 		{"hidden", "reader's", "error: row-level security"}, {"gone", "reader's", "error: /gone does not exist"}, {"broken", "reader's", "error: division by zero"},
-		{"telling", "reader's", "error: invalid input syntax for type integer…"},
+		{"telling", "reader's", "error: invalid input syntax for type integer…"}, {"naming", "reader's", "error: relation …"},
+		{"raising", "reader's", "error: a function raised an error"},
 	} {
 		o.TestPassword = c[1]
 		expect(t, outcome(diffSaved(t, table.Table{Prod: db + "/open", Test: reader.String() + "/" + c[0]}, o)), c[2])

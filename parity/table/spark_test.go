@@ -141,6 +141,7 @@ func TestSparkAgreesWithBruteForce(t *testing.T) {
 func TestSparkDoesAsDuckDBDoes(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, table.Options){
 		"a deep plan": testDeepPlan, "written": testWrittenResult, "formulas": testWrittenCSVHasNoFormulas, "nodes": testNodesAreRedacted,
+		"typed cells": testTypedCells,
 		"a sample": func(t *testing.T, o table.Options) {
 			r := rand.New(rand.NewPCG(1, 1))
 			prod, test := randomPair(r)

@@ -144,20 +144,25 @@ func (w *workspace) findColumn(t *source.Table, location, name string) (value.Co
 var looksLikeHeader = regexp.MustCompile(`^(?:(?:[a-z_][a-z_ ]*\d?,)+|(?:[A-Z_]+\d?,)+)$`)
 
 // listColumns says which columns t has. The first line of a CSV file may be a row. So it counts as a header only if
-// it looks like one and most of its names are harmless, and otherwise only those are listed.
+// it looks like one and most of its names have a known word. Otherwise only those made of known words are listed.
 func (r *run) listColumns(t *source.Table) string {
 	var names, harmless []string
+	known := 0
 	for _, c := range t.Columns[:min(len(t.Columns), maxListedColumns)] {
 		names = append(names, c.Name)
-		if leaf.ParseKey(c.Name).Plain || len(c.Name) == 1 {
+		key := leaf.ParseKey(c.Name)
+		if key.Plain || len(c.Name) == 1 {
 			harmless = append(harmless, c.Name)
+		}
+		if key.Style == leaf.Known {
+			known++
 		}
 	}
 	if names == nil {
 		return "it is empty"
 	}
 	isHeader := t.Derived || t.Columns[0].Origin != value.CSV || len(harmless) == len(names) ||
-		2*len(harmless) > len(names) && looksLikeHeader.MatchString(strings.Join(names, ",")+",")
+		2*known > len(names) && looksLikeHeader.MatchString(strings.Join(names, ",")+",")
 	list := strings.Join(names, ", ")
 	switch {
 	case r.Reveal:

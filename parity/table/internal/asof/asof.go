@@ -16,7 +16,7 @@ import (
 var (
 	EventTime = plan.NewColumn("t", 2, "(event time)")
 	RowTime   = plan.NewColumn("t", 3, "(row time)")
-	horizon   = plan.NewColumn("t", 4, "(known up to)")
+	horizon   = plan.NewColumn("t", 4, "(cutoff time)")
 )
 
 // A Timing says when a history's rows can be known.

@@ -17,6 +17,7 @@ import (
 	"github.com/duckdb/duckdb-go/v2/mapping"
 
 	"github.com/darkfork/darkfork/parity/table/internal/plan"
+	"github.com/darkfork/darkfork/parity/table/internal/source"
 )
 
 const (
@@ -129,7 +130,7 @@ func (e *Engine) newTableName() string { return "rows" + strconv.FormatInt(e.tab
 
 func (e *Engine) exec(ctx context.Context, statement string) error {
 	_, err := e.conn.ExecContext(ctx, statement)
-	return cleanError(err)
+	return cleanError(err, statement)
 }
 
 func (e *Engine) fetch(ctx context.Context, query string, each func(plan.Row) error) error {
@@ -139,7 +140,7 @@ func (e *Engine) fetch(ctx context.Context, query string, each func(plan.Row) er
 func fetch(ctx context.Context, conn *sql.Conn, query string, each func(plan.Row) error) error {
 	rows, err := conn.QueryContext(ctx, query)
 	if err != nil {
-		return cleanError(err)
+		return cleanError(err, query)
 	}
 	defer rows.Close()
 	names, err := rows.Columns()
@@ -152,12 +153,12 @@ func fetch(ctx context.Context, conn *sql.Conn, query string, each func(plan.Row
 			err = each(row)
 		}
 	}
-	return errors.Join(err, cleanError(rows.Err()))
+	return errors.Join(err, cleanError(rows.Err(), query))
 }
 
 // cleanError keeps only the first line of a DuckDB error, because the rest is SQL or advice on DuckDB's settings.
 // It replaces messages that would quote a value.
-func cleanError(err error) error {
+func cleanError(err error, query string) error {
 	duckErr, ok := errors.AsType[*duckdb.Error](err)
 	if !ok {
 		return err
@@ -173,5 +174,5 @@ func cleanError(err error) error {
 	case duckErr.Type == duckdb.ErrorTypeConversion:
 		return errors.New("a value does not fit its column's type: look for Parquet files that give one column different types")
 	}
-	return errors.New(line)
+	return errors.New(source.CutAtQuote(line, query))
 }

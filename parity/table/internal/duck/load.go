@@ -77,7 +77,7 @@ func (l *loader) add(cells []any) (err error) {
 	for i, cell := range cells {
 		l.values[i] = cell
 	}
-	return cleanError(l.appender.AppendRow(l.values...))
+	return cleanError(l.appender.AppendRow(l.values...), "")
 }
 
 func (l *loader) widen(width int) error {
@@ -100,7 +100,7 @@ func (l *loader) widen(width int) error {
 	}
 	l.values = make([]driver.Value, width)
 	_, err := l.conn.ExecContext(l.ctx, statements)
-	return cleanError(err)
+	return cleanError(err, "")
 }
 
 func (l *loader) flush() error {
@@ -108,5 +108,5 @@ func (l *loader) flush() error {
 		return nil
 	}
 	defer func() { l.appender = nil }()
-	return cleanError(l.appender.Close())
+	return cleanError(l.appender.Close(), "")
 }

@@ -199,17 +199,22 @@ func (p Postgres) read(ctx context.Context, sink Sink) (*Table, error) {
 	}
 	_, err = rows.Close()
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
-		err = fmt.Errorf("%s (SQLSTATE %s)", StripValues(pgErr.Code, pgErr.Message), pgErr.Code)
+		err = fmt.Errorf("%s (SQLSTATE %s)", safeMessage(pgErr), pgErr.Code)
 	}
 	return t, err
 }
 
-// StripValues removes the part of a PostgreSQL error message that may quote a row. code is its SQLSTATE.
-func StripValues(code, message string) string {
-	switch at := strings.IndexAny(message, `":`); {
-	case strings.HasPrefix(code, "P0"):
+// safeMessage returns an error's message without what may quote a row. A function's own message can say anything.
+func safeMessage(err *pgconn.PgError) string {
+	if err.Routine == "exec_stmt_raise" || strings.HasPrefix(err.Code, "P0") || strings.HasPrefix(err.Code, "38") {
 		return "a function raised an error"
-	case strings.HasPrefix(code, "22") && at >= 0:
+	}
+	return StripValues(err.Message)
+}
+
+// StripValues removes the part of a PostgreSQL error message that may quote a row.
+func StripValues(message string) string {
+	if at := strings.IndexAny(message, `":`); at >= 0 {
 		return message[:at] + "…"
 	}
 	return message

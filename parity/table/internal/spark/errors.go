@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/parity/table/internal/source"
 )
 
 // A clusterError is an error from the cluster. class is Spark's error class, if it has one.
@@ -48,6 +49,7 @@ func (c *client) cleanError(ctx context.Context, err error) error {
 			return nil
 		})
 	}
+	ofData := taskFailed.MatchString(text) || strings.Contains(text, "SQLSTATE: 22")
 	text = taskFailed.ReplaceAllString(text, "")
 	f := clusterError{text: payload.Truncate(errorTail.ReplaceAllString(errorClass.ReplaceAllString(text, ""), ""), maxErrorLength)}
 	if m := errorClass.FindStringSubmatch(text); m != nil {
@@ -67,6 +69,8 @@ func (c *client) cleanError(ctx context.Context, err error) error {
 		f.text += ": it may be damaged or malformed. Without --engine, the error says more"
 	case strings.HasPrefix(f.class, "CAST_"), strings.Contains(f.class, "OUT_OF_RANGE"), strings.Contains(f.class, "OVERFLOW"):
 		f.text = "a value does not fit its type (" + f.class + ")"
+	case ofData:
+		f.text = source.CutAtQuote(f.text, "")
 	}
 	return f
 }

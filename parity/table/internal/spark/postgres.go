@@ -25,9 +25,9 @@ func (e *Engine) readPostgres(ctx context.Context, spec source.Spec) (*source.Ta
 		return nil, fmt.Errorf("%s %w", spec.Location, err)
 	case strings.Contains(text, "org.postgresql.Driver"):
 		return nil, fmt.Errorf("the cluster cannot read %s: it needs PostgreSQL's JDBC driver on its class path", spec.Location)
-	case strings.Contains(text, "ERROR: "): // the SQLSTATE is lost, so assume that the message may quote a row
+	case strings.Contains(text, "ERROR: "):
 		_, text, _ = strings.Cut(text, "ERROR: ")
-		return nil, fmt.Errorf("the cluster cannot read %s: %s", spec.Location, source.StripValues("22", text))
+		return nil, fmt.Errorf("the cluster cannot read %s: %s", spec.Location, source.StripValues(text))
 	case err != nil:
 		return nil, fmt.Errorf("the cluster cannot read %s: %w", spec.Location, err)
 	}
