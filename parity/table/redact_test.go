@@ -62,10 +62,10 @@ func TestHowHiddenCellsDiffer(t *testing.T) {
 func TestReadableOpensAColumnByAnyName(t *testing.T) {
 	t.Parallel()
 	o := options(t)
-	o.Redactor = redactorThatOpens("id", "Товар", "shop_name", "$.doc.colour")
-	const cells = `"товар":"Стул","Shop Name":"north","doc":{"colour":"red","by":"Mara"}}`
+	o.Redactor = redactorThatOpens("id", "Товар", "sales_region", "$.doc.colour")
+	const cells = `"товар":"Стул","Sales Region":"north","doc":{"colour":"red","by":"Mara"}}`
 	got := writtenRows(t, `{"id":1,`+cells, `{"id":2,`+cells, o)
-	expect(t, gjson.Get(got, "[key,prod]").Raw, `[{"id":1},{"товар":"Стул","Shop Name":"north","doc":{"colour":"red","by":"[word]"}}]`)
+	expect(t, gjson.Get(got, "[key,prod]").Raw, `[{"id":1},{"товар":"Стул","Sales Region":"north","doc":{"colour":"red","by":"[word]"}}]`)
 }
 
 // randomWord returns eight letters of one script, in lower case.

@@ -204,10 +204,13 @@ func (p Postgres) read(ctx context.Context, sink Sink) (*Table, error) {
 	return t, err
 }
 
+// FunctionFailed stands for the message of an error that a function in PostgreSQL raised.
+const FunctionFailed = "a function raised an error"
+
 // safeMessage returns an error's message without what may quote a row. A function's own message can say anything.
 func safeMessage(err *pgconn.PgError) string {
 	if err.Routine == "exec_stmt_raise" || strings.HasPrefix(err.Code, "P0") || strings.HasPrefix(err.Code, "38") {
-		return "a function raised an error"
+		return FunctionFailed
 	}
 	return StripValues(err.Message)
 }

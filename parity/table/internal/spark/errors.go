@@ -69,6 +69,8 @@ func (c *client) cleanError(ctx context.Context, err error) error {
 		f.text += ": it may be damaged or malformed. Without --engine, the error says more"
 	case strings.HasPrefix(f.class, "CAST_"), strings.Contains(f.class, "OUT_OF_RANGE"), strings.Contains(f.class, "OVERFLOW"):
 		f.text = "a value does not fit its type (" + f.class + ")"
+	case strings.Contains(text, "Where: PL/"): // PostgreSQL's driver quotes a function's own message, which can say anything
+		f.text = "ERROR: " + source.FunctionFailed
 	case ofData:
 		f.text = source.CutAtQuote(f.text, "")
 	}
