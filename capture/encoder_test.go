@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"flag"
+	"fmt"
 	"net/http"
 	"os"
 	"strings"
@@ -49,6 +50,7 @@ func TestRecordsAreWrittenAsVersion1(t *testing.T) {
 		{ID: "replayed", Run: "weekly", Source: Replay, Attempts: 2, Client: "C10042", Template: "/clients/{client}/at/{email}?k={key}", Secrets: []string{"tiny-key"},
 			Request: Request{Method: "GET", URL: "/clients/C10042/at/mara?k=tiny-key"}, Prod: okLeg("1"), Test: okLeg("1")},
 		grpcPair(),
+		{ID: "hidden", Request: Request{Method: "GET", URL: "/a"}, Prod: okLeg("Ida at 10:01"), Test: okLeg("IDA at 10:01"), Control: new(okLeg("Ida at 10:02"))},
 	} {
 		p.Time = at
 		got = r.encoder.Load().appendPair(got, &p)
@@ -63,6 +65,18 @@ func TestRecordsAreWrittenAsVersion1(t *testing.T) {
 	}
 
 	checkGolden(t, "testdata/written-v1.ndjson", got)
+}
+
+func TestWhatTheFirstReleaseWroteIsRead(t *testing.T) {
+	kinds := map[string]int{}
+	for line := range strings.Lines(string(must(os.ReadFile("testdata/released-v1.ndjson")))) {
+		r, err := ParseRecord(line)
+		if err != nil || r.Kind == "call" && r.Call == nil {
+			t.Errorf("%v: %s", err, line)
+		}
+		kinds[r.Kind]++
+	}
+	checkEqual(t, "the records", fmt.Sprint(kinds), "map[call:3 manifest:1 pair:4 part:2 tally:2]")
 }
 
 func checkGolden(t *testing.T, golden string, got []byte) {

@@ -1,6 +1,7 @@
 package redact_test
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"net/http"
@@ -23,6 +24,21 @@ func benchmarkBody(b *testing.B, client string, body []byte) {
 }
 
 func BenchmarkPortfolio(b *testing.B) { benchmarkBody(b, "", portfolio(b)) }
+
+// BenchmarkProse measures an answer that is mostly text, and that differs from all before it.
+func BenchmarkProse(b *testing.B) {
+	r := newRedactor(b, redact.Options{})
+	var rows []string
+	for i := range 10 {
+		rows = append(rows, fmt.Sprintf(`{"id":"tk_0000000%d","author":"Mara Lindqvist","link":"https://example.com/tickets/0000000%[1]d?tab=all",`+
+			`"body":"0000000: order 1234 came on 12 May, but 2 of the 3 parts were missing. Please call back after 10:30."}`, i))
+	}
+	template := []byte("[" + strings.Join(rows, ",") + "]")
+	b.SetBytes(int64(len(template)))
+	for n := 1_000_000; b.Loop(); n++ {
+		r.Redact(&redact.Exchange{Messages: []redact.Message{{Body: bytes.ReplaceAll(template, []byte("0000000"), fmt.Append(nil, n))}}})
+	}
+}
 
 // BenchmarkPair measures one record: a request, and two responses that differ.
 func BenchmarkPair(b *testing.B) {

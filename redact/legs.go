@@ -45,8 +45,8 @@ const (
 	untypedValue valueFlags = 1 << iota
 	keyValue
 	hasWords // more than one
-	differs // from the value that the other leg has in its position
-	needed  // it is a quantity, and near that value
+	differs  // from the value that the other leg has in its position
+	needed   // it is a quantity, and near that value
 )
 
 func (s *slot) value() value {

@@ -3,6 +3,7 @@ package redact_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"html"
 	"maps"
@@ -17,6 +18,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/internal/seeded"
 	"github.com/darkfork/darkfork/redact"
@@ -217,7 +219,7 @@ func FuzzRedact(f *testing.F) {
 	for i, seed := range []string{
 		`{"name":"Mara L","a":["\ud83d\ude00 +1 (202) 555-0143 x1",-1.5e3,true,"{\"pin\":1}"]}`,
 		`<!doctype html><p class=city>a<script>x={"a":1}</script><!-- b --><input name=dob value='1'/>`,
-		`<?xml version="1.0"?><a:b c="d"><![CDATA[m@example.com]]></a:b>`,
+		`<?xml version="1.0"?><a:b c="d"><![CDATA[m@example.com]]>x<!--y-->z<?p q?><Åb/></a:b>`,
 		`user[name]=a+b&c=%zz&d=https://m:p@[2001:db8::1]/42?e#f=g; pin: 1, GB82 WEST 1234 5698 7654 32`,
 		"--b\r\nContent-Disposition: form-data; name=city\r\n\r\nx\r\n--b--",
 		"city,a\r\n\"x \"\"y\"\"\",m@example.com,b\n",
@@ -232,7 +234,7 @@ func FuzzRedact(f *testing.F) {
 		newRedactor(f, redact.Options{Paths: []string{"$..a[1]"}, Keep: []string{"$.b"}, Patterns: []string{`a.b`, `=\S`}, Normalize: []string{"case", "digits"}}),
 	}
 	f.Fuzz(func(t *testing.T, in string, choice uint8) {
-		for _, r := range redactors {
+		for i, r := range redactors {
 			header := http.Header{"Content-Type": {types[int(choice)%len(types)]}, "Set-Cookie": {in}, "Location": {in}, "X-Note": {in}}
 			x := redact.Exchange{Client: "42", Name: in, Messages: []redact.Message{{URL: in, Header: header, Body: []byte(in)}}}
 			for _, leg := range []string{in, in[:len(in)/2] + in, strings.ToUpper(in)} {
@@ -245,6 +247,11 @@ func FuzzRedact(f *testing.F) {
 			}
 			if m.Form == redact.JSON && (!json.Valid(m.Body) || bytes.ContainsAny(m.Body, "\r\n")) {
 				t.Fatalf("not one line of JSON: %q", m.Body)
+			}
+			if f := body.Named(m.Format); f != nil && i == 0 {
+				if _, err := f.Tree(m.Body); errors.Is(err, body.ErrSyntax) {
+					t.Fatalf("no longer %s: %q", f.Name, m.Body)
+				}
 			}
 			if m.Form != redact.JSON && m.Format != "json lines" && json.Valid([]byte(in)) && utf8.ValidString(in) && len(in) < payload.MaxDepth {
 				t.Fatalf("JSON has form %d", m.Form)
