@@ -153,3 +153,30 @@ func mayOffer(entry string) bool {
 	ofPerson := parent.Role.Has(field.Person) && !last.Role.Has(field.Thing)
 	return last.Kind == kind.None && !last.Role.Has(field.Person|field.PersonSibling) && !ofPerson
 }
+
+var (
+	// thingWords name what a service offers or does, beside those of field.Thing.
+	thingWords = strings.Fields(`item line order invoice payment transaction trade catalog catalogue sku variant colour color size
+		material unit channel department warehouse state stage phase step level priority reason`)
+	// labelWords name the text of whatever holds them.
+	labelWords = strings.Fields(`name title label description text display code slug`)
+)
+
+// namesAThing reports whether a path is known to be about a thing, such as a product. Sex, creed and
+// diagnosis have few values too, and no list has their names in every language.
+func namesAThing(entry string) bool {
+	path, _ := payload.ParsePath(entry) // mayOffer has checked it
+	for _, s := range slices.Backward(path.Steps()) {
+		words := payload.Words(s.Name)
+		for len(words) > 0 && slices.Contains(labelWords, words[len(words)-1]) {
+			words = words[:len(words)-1]
+		}
+		if len(words) == 0 {
+			continue
+		}
+		last := words[len(words)-1]
+		isThing := field.Classify(last).Role.Has(field.Thing) || slices.Contains(thingWords, strings.TrimSuffix(last, "s"))
+		return isThing && last != "country" && last != "language" && last != "region"
+	}
+	return slices.Contains([]string{"title", "label", "description"}, path.LastName())
+}

@@ -87,7 +87,7 @@ func suggestReadable(result *Result, r run, calls *score.Census, causes []*cause
 func sharedFields(census *score.Census) map[string]*sharedField {
 	shared := map[string]*sharedField{}
 	for key, f := range census.Fields {
-		if key.Request || !isShared(f) || !mayOffer(key.Path) {
+		if key.Request || !isShared(f) || !mayOffer(key.Path) || !namesAThing(key.Path) {
 			continue
 		}
 		s := cmp.Or(shared[key.Path], &sharedField{values: map[uint64]bool{}, clients: map[uint32]bool{}})

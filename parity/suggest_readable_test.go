@@ -81,7 +81,7 @@ func TestReadableNeedsSharedValues(t *testing.T) {
 func TestReadableIsNeverOfferedUnderAPersonalName(t *testing.T) {
 	r := run(t, parity.Options{Suggest: true}, eachClient(40, "", func(i int) string {
 		return strings.NewReplacer("V", product(i), "K", hidden("uuid", 1)).Replace(
-			`{"city":V,"gender":V,"religion":V,"advisor":V,"card":V,"email_subject":V,"address":{"area":V},"manager":{"handle":V},` +
+			`{"city":V,"gender":V,"sexe":V,"drug":V,"code":{"text":V},"conditions":[{"description":V}],"religion":V,"advisor":V,"card":V,"email_subject":V,"address":{"area":V},"manager":{"handle":V},` +
 				`"byId":{K:{"label":V}},"customer":{"plan":V},"accounts":[{"product":V}]}`)
 	}))
 	checkEqual(t, []string{"$.accounts[*].product", "$.customer.plan"}, offered(r))

@@ -26,7 +26,7 @@ func TestWritesAreNotForkedByDefaultAndTheLogSaysSo(t *testing.T) {
 		f.ask("POST /wallets/mara/debit", `{"user":"mara"}`)
 		f.ask("POST /wallets/olle/debit", `{"user":"olle"}`)
 		f.prod.writes("")
-		f.ask("DELETE /notes/Wexlerby", "")
+		f.ask("DELETE /notes/Wexlerby.txt", "")
 		synctest.Wait()
 		equal(t, "requests at the test path", len(f.test.arrivals), 0)
 		var routes []string

@@ -230,11 +230,20 @@ func (vc valueContext) forKey(fc fieldClass) valueContext {
 	if fc.override == 0 && (fc.Style == leaf.Data || fc.Style == leaf.Capitalized && vc.mode&strictKeys != 0 || fc.Style != leaf.Known && vc.mode&peopleKeys != 0) {
 		key.mode |= isData
 	}
-	if fc.Style == leaf.Capitalized { // another leg may have it where it is data
+	if fc.Style != leaf.Known { // another leg may have it where it is data
 		key.mode |= mayBeData
 	}
 	if vc.role.Has(field.Container) {
 		key.hint = kind.Preferred(key.hint, vc.hint)
+	}
+	return key
+}
+
+// forLabel is forKey for a cookie's name, or an id or a class in a page.
+func (vc valueContext) forLabel(fc fieldClass) valueContext {
+	key := vc.forKey(fc)
+	if fc.MayHoldName && fc.override == 0 {
+		key.mode |= isData
 	}
 	return key
 }

@@ -144,7 +144,7 @@ func (st *redactState) scanCookies(d *document, attributes bool, opened mode) {
 			if isCookie && vc.kind == kind.None && vc.mode&kept == 0 {
 				vc.kind = kind.Secret
 			}
-			d.addTrimmed(start, equals, body.Verbatim, jar.forKey(st.classifyField(name)))
+			d.addTrimmed(start, equals, body.Verbatim, jar.forLabel(st.classifyField(name)))
 			if !isCookie && isOneOf(name, "path") {
 				st.scanPath(d, equals+1, stop, "")
 			} else {

@@ -15,6 +15,7 @@ func TestOnlyWhatIsHarmlessStays(t *testing.T) {
 		change{`["m@example.com","GB82WEST12345698765432","+44 20 7946 0958","192.0.2.7",4012888888881881]`, `["‹email›","‹iban›","‹phone›","‹ip›","‹card›"]`},
 		change{`{"lat":51.5,"center":[51.501364,-0.14189]}`, `{"lat":"‹address›","center":["‹address›","‹address›"]}`},
 		change{`{"lastName":"Quill","type":"Quill","x":"Quill"}`, `{"lastName":"‹name›","type":"‹name›","x":"‹name›"}`},
+		change{`{"geburtsdatum":"2015-04-11T22:00:00.000Z"}`, `{"geburtsdatum":"‹birth›"}`},
 		change{`{"name":"USD","currency":"USD"}`, `{"name":"‹name›","currency":"USD"}`},
 		change{"Dear Ida,\n\n  12.50\n--\n", "‹text›\n\n  12.50\n--\n"},
 	)
@@ -34,6 +35,8 @@ func TestKeysThatAreDataAreHidden(t *testing.T) {
 func TestEachFormatIsHiddenByDefault(t *testing.T) {
 	checkBodies(t, redact.Options{}, "", "text/csv",
 		change{"nom,Order Total,Solde Dû\nIda,15000,15000", "nom,Order Total,‹text›\n‹word›,15000,‹number›"},
+		change{"iquill,JOHN,PARIS,open\nbo,BO,ROME,open", "‹word›,‹word›,‹word›,open\n‹word›,‹word›,‹word›,‹word›"},
+		change{"nom,prenom\na,b", "nom,prenom\n‹word›,‹word›"},
 		change{"thistlewood,Bo,12.50\nquill,Ida,3.50", "‹word›,‹word›,‹digits›\n‹word›,‹word›,3.50"},
 	)
 	checkBodies(t, redact.Options{}, "", "text/xml",
@@ -44,6 +47,7 @@ func TestEachFormatIsHiddenByDefault(t *testing.T) {
 	checkBodies(t, redact.Options{}, "", "text/html",
 		change{`<!doctype html><body class="page Dunmore"><h1 id=top>Ida</h1><td>12.50<td>44120987<input type=text name=q value=512 checked=checked>`,
 			`<!doctype html><body class="page ‹word›"><h1 id=top>‹word›</h1><td>12.50<td>‹number›<input type=text name=q value=‹digits› checked=checked>`},
+		change{`<p class="user-menu author-iquill" id="note-by-Quill">`, `<p class="user-menu ‹word›" id="‹word›">`},
 		change{"<script>\n  go('Ida')\n}\n</script>", "<script>\n  ‹text›\n}\n</script>"},
 	)
 	body := "--a\r\nContent-Disposition: form-data; name=\"Ida Quill\"\r\nX-For: Ida\r\n\r\nIda\r\n--a--\r\n"
@@ -60,7 +64,9 @@ func TestATokenInATagLeavesTheXMLWellFormed(t *testing.T) {
 
 func TestRequestsAreHiddenByDefault(t *testing.T) {
 	checkURLs(t, redact.Options{}, "", "",
-		change{"/users/eleni/statements/Dunmore/7?q=Ida+Quill&page=2&limit=50", "/users/‹word›/statements/‹word›/‹digits›?q=‹text›&page=2&limit=50"},
+		change{"/users/eleni/statements/7?q=Ida+Quill&page=2&limit=50", "/users/‹word›/statements/‹digits›?q=‹text›&page=2&limit=50"},
+		change{"/Users/Details/Dunmore/search/Dunmore/passport_ida.pdf/Ida-Quill-invoice", "/Users/Details/‹word›/search/‹word›/‹word›/‹word›"},
+		change{in: "/fhir/Observation/orders/Cancel/Patient/$everything/account/ChangePassword/token/introspect/search/issues/reactions.add"},
 		change{"/files/eleni.papadakis/a%20b/cart;sid=x", "/files/‹word›/‹text›/cart;‹text›"},
 		change{in: "/api/Widgets/v2/users/me/line-items/export.csv"},
 	)
@@ -92,6 +98,7 @@ func TestReadable(t *testing.T) {
 	o := redact.Options{Readable: []string{"Note", "$.product", "email"}}
 	checkBodies(t, o, "", "",
 		change{`{"note":"Rebalance; ask m@example.com","x":"y","email":"m"}`, `{"note":"Rebalance; ask ‹email›","x":"‹word›","email":"‹email›"}`},
+		change{`{"product":{"path":"/password","value":"hunter2x"}}`, `{"product":{"path":"/password","value":"‹secret›"}}`},
 		change{`{"product":{"sku":482113,"Blue Kettle":["a"],"phone":"1","n":4012888888881881}}`, `{"product":{"sku":482113,"Blue Kettle":["a"],"phone":"‹phone›","n":"‹card›"}}`},
 	)
 	checkBodies(t, o, "", "text/html", change{`<p class="big note">Hi<p>Hi`, `<p class="big note">Hi<p>‹word›`})

@@ -141,3 +141,20 @@ func isStopWord(word []byte) bool {
 	}
 	return false
 }
+
+// addQuotable adds a value that is hidden by default, and that a readable text may quote.
+func (st *redactState) addQuotable(k kind.Kind, text []byte) {
+	st.addIfDistinctive(k, text)
+	if len(text) > 0 {
+		st.addKnownValue(kind.Name, text, byGuess)
+	}
+}
+
+// addQuotables adds the hidden values of a request's URL or body, which errors often quote.
+func (st *redactState) addQuotables(d *document) {
+	for i := range d.slots {
+		if s := &d.slots[i]; isQuotable(s.value()) {
+			st.addQuotable(s.tokenKind, d.decode(s.start, s.end, s.codec))
+		}
+	}
+}

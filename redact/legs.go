@@ -132,7 +132,7 @@ func (st *redactState) compareLegs(x *Exchange) {
 	if len(x.Messages) < 2 {
 		return
 	}
-	st.legs.exchange = x
+	st.legs.exchange, st.legs.bytesLeft = x, maxBytesCompared
 	prod := st.findPart(prodLeg, &messagePart{index: bodyIndex})
 	for _, leg := range [...]int{controlLeg, testLeg} {
 		switch d := st.findPart(leg, &messagePart{index: bodyIndex}); {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/body/kind"
 	"github.com/darkfork/darkfork/internal/body/leaf"
 )
@@ -27,6 +26,7 @@ type legComparison struct {
 	exposed map[uint64]uint8 // readable values that differ, and a bit for each leg that has one
 
 	varying   map[uint64]uint8 // the places of texts that vary on the control leg
+	bytesLeft int              // that noteDifferences may still compare
 	words     map[string]int   // the number of each word in them
 	wordsLeft int
 
@@ -94,15 +94,18 @@ func (st *redactState) agree(prod, other side) {
 			case v.flags&(differs|needed) != differs:
 			case v.tokenKind == kind.None && (v.class > leaf.Quantity || v.class == leaf.Quantity && isLong(s, i) || v.flags&keyValue != 0):
 				mark(&st.memory, &c.exposed, textHash(s.text(i)), 1<<s.leg)
-			case alone && st.someReadable && v.tokenKind.IsShape() && v.class == leaf.Other && v.flags&keyValue == 0:
+			case alone && st.someReadable && isQuotable(v):
 				// The other leg may quote it in a text that is readable, such as an error.
-				text := s.text(i)
-				mark(&st.memory, &c.hidden, textHash(text), 1)
-				st.addIfDistinctive(v.tokenKind, text)
-				st.addKnownValue(kind.Name, text, byGuess)
+				mark(&st.memory, &c.hidden, textHash(s.text(i)), 1)
+				st.addQuotable(v.tokenKind, s.text(i))
 			}
 		}
 	}
+}
+
+// isQuotable reports whether v is hidden by default, and could be told apart in a text.
+func isQuotable(v value) bool {
+	return v.tokenKind.IsShape() && v.class != leaf.Descriptor && v.flags&keyValue == 0
 }
 
 // isLong reports whether a number has enough digits to be hidden somewhere: four before its point,
@@ -158,20 +161,17 @@ func (st *redactState) agreeOnMixed(prod, other side) {
 	}
 }
 
-// hideWhatOtherLegsHide hides each exposed value that another leg hides.
+// hideWhatOtherLegsHide hides each exposed value that another leg or the request hides.
 func (st *redactState) hideWhatOtherLegsHide() {
 	c := &st.legs
 	for i := 0; i < len(st.parts) && len(c.exposed) > 0; i++ {
 		part := &st.parts[i]
-		if part.leg == noLeg {
-			continue
-		}
-		s, others := sideOf(part.document, part.leg), ^uint8(1<<part.leg)
-		if part.isBase { // its values stand for those of another leg too
-			others = ^uint8(0)
+		s, others := sideOf(part.document, part.leg), ^uint8(0)
+		if part.leg != noLeg && !part.isBase { // the values of a base stand for those of another leg too
+			others &^= 1 << part.leg
 		}
 		for j, v := range s.values {
-			if v.tokenKind == kind.None || v.codec == body.TagName {
+			if v.tokenKind == kind.None {
 				continue
 			}
 			if hash := textHash(s.text(j)); c.exposed[hash]&others != 0 {

@@ -4,6 +4,8 @@ import (
 	"encoding/hex"
 	"slices"
 	"strconv"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/body/kind"
@@ -13,7 +15,7 @@ import (
 // This file fills in what an Exchange says about its hidden values: Differences and Words.
 
 const (
-	maxDifferences = 200
+	maxDifferences, maxBytesCompared = 200, 64 << 10
 	// Of the values that differ at one place, how many of production's get a Difference, and how many
 	// of the test path's are searched for one that is like it.
 	maxPerPlace, maxSearched = 16, 64
@@ -44,37 +46,49 @@ func (st *redactState) digitsOf(s side, i int) string {
 // another that differs from it only slightly, as after a change of order.
 func (st *redactState) noteDifferences(prod, test side) {
 	x := st.legs.exchange
-	if len(x.Differences) == maxDifferences {
+	if st.legs.bytesLeft < 0 || len(x.Differences) == maxDifferences {
 		return
 	}
 	candidates := st.differingHidden(test, maxSearched)
 	if len(candidates) == 0 {
 		return
 	}
-	note := func(i, j int, how How) {
-		if d := (Difference{st.digitsOf(prod, i), st.digitsOf(test, j), how}); d.Prod != d.Test && len(x.Differences) < maxDifferences && !slices.Contains(x.Differences, d) {
+	// note adds a Difference unless the two are unlike and that is not wanted. It reports whether they are alike.
+	note := func(i, j int, evenUnlike bool) bool {
+		a, b := prod.text(i), test.text(j)
+		st.legs.bytesLeft -= min(len(a)+len(b), 2*maxCompared)
+		if st.legs.bytesLeft < 0 || len(x.Differences) == maxDifferences {
+			return true
+		}
+		how := HowDiffer(a, b)
+		if how == Other && !evenUnlike {
+			return false
+		}
+		if d := (Difference{st.digitsOf(prod, i), st.digitsOf(test, j), how}); d.Prod != d.Test && !slices.Contains(x.Differences, d) {
 			x.Differences = append(x.Differences, d)
 		}
+		return how != Other
 	}
 	for _, i := range st.differingHidden(prod, maxPerPlace) {
-		how, text := Other, prod.text(i)
-		if slices.Contains(candidates, i) {
-			how = HowDiffer(text, test.text(i))
-			note(i, i, how)
-		} else if len(candidates) == 1 { // a null or an empty text before it has no position
-			how = HowDiffer(text, test.text(candidates[0]))
-			note(i, candidates[0], how)
+		partner := slices.Index(candidates, i)
+		if len(candidates) == 1 { // a null or an empty text before it has no position
+			partner = 0
 		}
+		if partner >= 0 && note(i, candidates[partner], true) {
+			continue
+		}
+		first := firstLetter(prod.text(i)) // few slight differences change it, so it rules out most pairs
 		for _, j := range candidates {
-			// Few slight differences change the first letter, so it rules out most pairs.
-			if other := test.text(j); how == Other && j != i && len(text) > 0 && len(other) > 0 && text[0]|0x20 == other[0]|0x20 {
-				how = HowDiffer(text, other)
-				if how != Other {
-					note(i, j, how)
-				}
+			if j != i && firstLetter(test.text(j)) == first && note(i, j, false) {
+				break
 			}
 		}
 	}
+}
+
+func firstLetter(text []byte) rune {
+	r, _ := utf8.DecodeRune(text)
+	return unicode.ToLower(r)
 }
 
 // noteWords adds the texts of a place at which the control leg varies. A single word needs no entry

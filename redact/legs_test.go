@@ -38,6 +38,7 @@ func TestTheLegsAgreeOnWhatTheyHide(t *testing.T) {
 		{"the start of a hidden text", `{"type":"Bo\u0020Quill"} {"type":"Bo"}`, `{"type":"‹text›"} {"type":"‹word›"}`},
 		{"but not another word", `{"status":"not\u0020found"} {"status":"OPEN"}`, `{"status":"‹text›"} {"status":"OPEN"}`},
 		{"a key that is data in one leg", `{"Quill":1} {"owedBy":{"Quill":1}}`, `{"‹word›":1} {"owedBy":{"‹word›":1}}`},
+		{"a list that became a map", `["iquill"] {"iquill":1}`, `["‹word›"] {"‹word›":1}`},
 		{"a quantity that happens to be the client's id", `<n>42</n> <n>43</n>`, ""},
 	} {
 		var got []string
@@ -51,6 +52,16 @@ func TestTheLegsAgreeOnWhatTheyHide(t *testing.T) {
 func TestAReadableErrorDoesNotQuoteWhatTheOtherLegHides(t *testing.T) {
 	x := redactAnswers(t, redact.Options{Readable: []string{"message"}}, "", `{"nom":"Ida Quill","ref":"K-7731"}`, `{"message":"no K-7731 for Quill"}`)
 	change{want: `{"message":"no ‹word› for ‹name›"}`}.check(t, string(x.Messages[2].Body))
+}
+
+func TestAnAnswerDoesNotQuoteWhatTheRequestHides(t *testing.T) {
+	x := redact.Exchange{Messages: []redact.Message{
+		{URL: "/users/iquill", Body: []byte(`{"nom":"Dunmore","konto":80200112349876,"lat":37.983812}`)},
+		{Body: []byte(`{"message":"iquill: no Dunmore at 80200112349876"}`)},
+		{Body: []byte(`{"rejected":37.983812}`)},
+	}}
+	newRedactor(t, redact.Options{Readable: []string{"message"}}).Redact(&x)
+	change{want: `{"message":"‹word›: no ‹name› at ‹number›"}{"rejected":"‹number›"}`}.check(t, string(x.Messages[1].Body)+string(x.Messages[2].Body))
 }
 
 func TestAHeaderDoesNotShowWhatTheOtherLegHides(t *testing.T) {

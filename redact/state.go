@@ -113,6 +113,9 @@ func (st *redactState) read(x *Exchange, i int) {
 	add := func(part messagePart) {
 		st.classify(part.document)
 		part.leg = leg
+		if st.someReadable && m.URL != "" && part.headers == nil {
+			st.addQuotables(part.document)
+		}
 		st.parts = append(st.parts, part)
 	}
 	if m.URL != "" {

@@ -2,7 +2,6 @@ package redact
 
 import (
 	"bytes"
-	"slices"
 	"strings"
 
 	"github.com/darkfork/darkfork/internal/body"
@@ -152,19 +151,24 @@ func (s *treeScanner) Aside(span body.Span, isName bool) {
 	}
 }
 
-// checkHeading hides a table's first row if it is data after all, as one with a number, a date or
-// an address is.
+// checkHeading hides a table's first row if it is data after all: if it has a number, a date or an
+// address, or if few of its cells have a known word and they are not written as identifiers.
 func (s *treeScanner) checkHeading() {
 	cells := s.d.slots[:s.heading]
 	s.heading = 0
-	if slices.ContainsFunc(cells, func(c slot) bool {
+	hasValue, allLower, known := false, len(cells) > 1, 0
+	for _, c := range cells {
 		text := s.d.source[c.start:c.end]
-		return leaf.IsNumber(text) || c.mode&isData != 0 && bytes.ContainsAny(text, "0123456789@")
-	}) {
-		for i := range cells {
-			if fc := s.classifyField(s.d.source[cells[i].start:cells[i].end]); !fc.Plain && fc.override == 0 {
-				cells[i].mode |= isData
-			}
+		hasValue = hasValue || leaf.IsNumber(text) || c.mode&isData != 0 && bytes.ContainsAny(text, "0123456789@")
+		allLower = allLower && c.mode&isData == 0 && 'a' <= text[0] && text[0] <= 'z'
+		if s.classifyField(text).Style == leaf.Known {
+			known++
+		}
+	}
+	for i := range cells {
+		fc := s.classifyField(s.d.source[cells[i].start:cells[i].end])
+		if !fc.Plain && fc.override == 0 && (hasValue || !allLower && 2*known < len(cells) && fc.Style != leaf.Known) {
+			cells[i].mode |= isData
 		}
 	}
 }
@@ -176,7 +180,11 @@ func (s *treeScanner) addTagName(span body.Span) {
 	name := body.LocalName(written)
 	if fc := s.classifyField(name); !fc.Plain {
 		end := s.offset + span.Start + len(written)
-		vc := valueContext{}.forKey(fc)
+		var parent valueContext
+		if s.format.Shape == body.Page { // <Eleni Papadakis> is text that was not escaped
+			parent.mode = strictKeys
+		}
+		vc := parent.forKey(fc)
 		vc.mode &^= mayBeData
 		s.d.add(end-len(name), end, body.TagName, vc)
 	}
@@ -276,7 +284,7 @@ func (s *treeScanner) addSelector(span body.Span, isList bool) {
 			fc = s.classifyField(word)
 		}
 		if !fc.Plain {
-			s.d.add(start, stop, span.Codec, valueContext{mode: strictKeys}.forKey(fc))
+			s.d.add(start, stop, span.Codec, valueContext{mode: strictKeys}.forLabel(fc))
 		}
 		start = stop + 1
 	}

@@ -64,7 +64,7 @@ func (st *redactState) scanPath(d *document, start, end int, template string) {
 			d.add(start, word, body.PathPart, st.segmentContext(d, d.source[start:word], own, previous))
 			d.add(word+1, stop, body.PathPart, valueContext{mode: isString})
 		}
-		previous = own
+		previous.Key, previous.namesClient = own.After(previous.Key), own.namesClient
 		start = stop + 1
 	}
 }

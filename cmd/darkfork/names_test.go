@@ -22,7 +22,7 @@ import (
 // a form they are written as %NAME and %KEY.
 var namePlaces = []personalCase{
 	{line: "GET /users/%NAME/orders"},
-	{line: "GET /reports/%NAME"},
+	{line: "GET /reports/%NAME.pdf"},
 	{line: "GET /a?%KEY=%NAME&%NAME"},
 	{line: "GET /a", header: "X-Some-Header: NAME", answerHeader: "X-Other-Header: NAME"},
 	{line: "GET /a", header: "Cookie: a=%NAME", answerHeader: "Set-Cookie: a=%NAME; Path=/users/%NAME"},

@@ -46,7 +46,7 @@ func (c *checker) Aside(s body.Span, _ bool) {
 }
 
 // keyword matches what a declaration says of the markup, which is no value.
-var keyword = regexp.MustCompile(`<[!?][A-Za-z][\w-]*(?:\s+(?:version|encoding|standalone)=["'][\w.-]+["'])*`)
+var keyword = regexp.MustCompile(`<[!?][^->][\w-]*(?:\s+(?:version|encoding|standalone)=["'][\w.-]+["'])*`)
 
 func fuzzFormat(f *testing.F, format *body.Format, seeds ...string) {
 	for _, seed := range seeds {

@@ -57,7 +57,7 @@ func innerSpan(text []byte, start, end int) Span {
 }
 
 // declaration matches what says only which markup follows, and the keyword of any other declaration.
-var declaration = regexp.MustCompile(`^(?:<\?xml(?:\s+(?:version|encoding|standalone)=["'][\w.-]+["'])+|<!(?i:doctype html)\b|<[!?][A-Za-z][\w-]*)`)
+var declaration = regexp.MustCompile(`^(?:<\?xml(?:\s+(?:version|encoding|standalone)=["'][\w.-]+["'])+|<!(?i:doctype html)\b|<[!?](?:[A-Za-z][\w-]*|[^->]))`)
 
 // asideSpan returns the free text of the comment or declaration at text[start:end].
 func asideSpan(text []byte, start, end int) Span {

@@ -68,6 +68,7 @@ var phrases = func() map[string]Field {
 // mentions are the words that make a field's strings personal, wherever they are in its name.
 var mentions = map[string]kind.Kind{
 	"address": kind.Address, "street": kind.Address, "birth": kind.Birth, "born": kind.Birth, "dob": kind.Birth, "ssn": kind.SSN,
+	"geburtsdatum": kind.Birth, "naissance": kind.Birth, "nacimiento": kind.Birth, "nascimento": kind.Birth, "nascita": kind.Birth, "geboortedatum": kind.Birth,
 	"passport": kind.ID, "iban": kind.IBAN, "phone": kind.Phone, "email": kind.Email,
 	"password": kind.Secret, "secret": kind.Secret,
 }
@@ -104,7 +105,7 @@ var roles = func() map[string]Role {
 		NamePart:       `first last middle given family full text formatted prefix suffix`,
 		StandalonePart: `first last middle given family`,
 		Number:         `number num no nbr nr`,
-		Label:          `name key type system field label id code`,
+		Label:          `name key type system field label id code path`,
 		Value:          `value val`,
 		Key:            `key code access refresh`,
 	} {
@@ -119,7 +120,7 @@ var (
 	// qualifiers may follow a personal phrase without changing what it is.
 	qualifiers = set(`value text string str raw plain hash hashed masked encrypted formatted normalized list line info
 		details data home work business primary secondary alt old new last four digits confirm confirmation kana kanji pem
-		en ar local latin display`)
+		en ar local latin display deg degrees`)
 	// pairPrefixes start the names of a label and value pair: fieldName and fieldValue.
 	pairPrefixes = set(`field attribute property param parameter claim header id identifier document contact string`)
 	// lookupKeyPrefixes come before a "key" that identifies something and is not a secret.

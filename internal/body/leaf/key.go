@@ -1,6 +1,7 @@
 package leaf
 
 import (
+	"path"
 	"slices"
 	"strings"
 	"unicode"
@@ -20,10 +21,13 @@ type Key struct {
 	Strict, People bool
 	// Plain says that it has only known words, and so holds nothing personal.
 	Plain bool
+	// MayHoldName says that it is data if it is a cookie's name, or an id or a class in a page. Programs
+	// make those from logins and titles.
+	MayHoldName bool
 
-	name                     Name
-	isEntry                  bool // it is an id, a date or a code such as AAPL, as the keys of a map are
-	isWrapper, leadsToPerson bool
+	name                                                 Name
+	isEntry                                              bool // it is an id, a date or a code such as AAPL, as the keys of a map are
+	isWrapper, isAxis, isPhrase, isSearch, leadsToPerson bool
 }
 
 // A Style says whether a key is a field's name, or data in the place of one.
@@ -56,7 +60,9 @@ func ParseKey(key string) Key {
 	first, _ := utf8.DecodeRuneInString(key)
 	k.name = nameOf(words)
 	k.Plain = k.Role.Has(field.InVocabulary) || k.Style == Known && countDigits(key) == 0 && !slices.ContainsFunc(words, isUnknown)
-	k.leadsToPerson = leadsToPerson(key, k.Field)
+	k.leadsToPerson, k.isSearch, k.isPhrase = leadsToPerson(key, k.Field), searches[strings.ToLower(key)], len(words) > 1
+	k.MayHoldName = isSlugWithName(key) || holdsLogin(words)
+	k.isAxis = strings.EqualFold(key, "x") || strings.EqualFold(key, "y")
 	k.isWrapper = key == "long" || key == "int" || key == "string" || key == "item"
 	k.Strict, k.People = unicode.IsLower(first) && len(words) > 0 && !envelopes[words[len(words)-1]], k.name&people != 0
 	if k.AlwaysPersonal() {
@@ -70,8 +76,12 @@ func (k Key) IsIdentifier() bool { return k.name&(id|timed|descriptor) != 0 }
 
 func styleOf(key string, words []string) Style {
 	first, _ := utf8.DecodeRuneInString(strings.TrimLeft(key, "_$@#"))
-	known := slices.ContainsFunc(words, isKnown)
+	known := slices.ContainsFunc(words, func(word string) bool { return isKnown(word) && (len(word) > 1 || len(words) == 1) })
 	switch {
+	case documents[strings.ToLower(path.Ext(key))] && slices.ContainsFunc(words[:len(words)-1], isUnknown): // a file is often named after someone
+		return Data
+	case !known && len(words) > 2 && 3*len(words) > len(key): // a short code, such as xKqZpLm
+		return Data
 	case strings.ContainsFunc(key, func(r rune) bool { return r > unicode.MaxASCII }) && !unicode.IsLower(first),
 		countDigits(key) > 3, !known && len(key) > len("p999") && LooksGenerated(key), payload.HasToken(key):
 		return Data
@@ -143,18 +153,19 @@ func countDigits(text string) (n int) {
 func isUnknown(word string) bool { return !isKnown(word) }
 
 func isKnown(word string) bool {
-	return names[word] != 0 || envelopes[word] || commonWords[word] || commonWords[strings.TrimSuffix(word, "s")] || field.IsKnown(word)
+	return names[word] != 0 || envelopes[word] || notPeople[word] || commonWords[word] || commonWords[strings.TrimSuffix(word, "s")] || field.IsKnown(word)
 }
 
 var (
+	documents = set(`.pdf .doc .docx .xls .xlsx .csv .txt .zip .png .jpg .jpeg .gif .webp .heic .vcf`)
 	// envelopes wrap an object that may have another style of keys.
 	envelopes = set(`data d result results return response request body payload content fields attributes properties
-		headers metadata meta detail details input output record item value api v rest odata rpc ws svc service services app`)
+		headers metadata meta detail details input output record item value`)
 	// commonWords are found in headings and qualified names, and are seldom people's names.
 	commonWords = set(`a of for in on to by per and or from is has order invoice payment transaction trade market book unit
 		vat interest gain loss change average avg due start end open close high low opening closing settlement credit
 		debit basis yield period quarter summary comment memo remark source target origin destination level priority state
-		reason action active  current previous next prev link href self edge node context http
+		reason action active  current previous next prev link href self edge node context odata api rpc svc v session menu tools nav avatar logo icon http
 		https www com org io query search list get set create update delete post put check health help home login
 		logout admin config setting export import print view edit save send text html htm json xml csv tsv pdf js css
 		map png jpg jpeg gif svg ico txt php asp aspx asmx jsp do cgi yaml woff wasm envelope`)

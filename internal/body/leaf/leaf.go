@@ -116,7 +116,7 @@ func isLiteral(text []byte) bool {
 // room for an id or a key.
 func isShortWord(text []byte) bool {
 	const maxLen, maxDigits, maxNumbers = 48, 4, 4
-	var letters, digits, run, humps, dots int
+	var letters, digits, run, humps, dots, slashes int
 	for i, b := range text {
 		switch {
 		case '0' <= b && b <= '9':
@@ -135,13 +135,16 @@ func isShortWord(text []byte) bool {
 			}
 		case b == '.':
 			dots++
-		case b == '_' || b == '-' || b == ':' || b == '/' && i > 0 && text[i-1] != ':':
+		case b == '/':
+			slashes++
+		case b == '_' || b == '-' || b == ':':
 		default:
 			return false
 		}
 		run = 0
 	}
 	isVersion := dots > 0 && dots < maxNumbers && digits <= 2*maxDigits-1 && letters <= len("snapshot")
+	isPath := slashes > 1 || slashes == 1 && (dots > 0 || text[0] == '/')
 	isRandom := humps > 1 && digits > 0 || 4*(humps-1) > letters
-	return len(text) <= maxLen && letters+digits > 0 && (digits <= maxDigits || isVersion) && !isRandom
+	return len(text) <= maxLen && letters+digits > 0 && (digits <= maxDigits || isVersion) && !isRandom && !isPath
 }

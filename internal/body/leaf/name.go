@@ -32,10 +32,12 @@ func (parent Name) Member(k Key) Name {
 		return descriptor | code
 	case k.name&value != 0 && parent&code != 0:
 		return parent
+	case k.isAxis:
+		return parent & place
 	case k.name&value != 0, k.isEntry && parent&quantity != 0: // amount.value, prices.AAPL
 		return parent & quantity
 	}
-	return k.name | parent&place
+	return k.name
 }
 
 // Element returns the Name of an array's elements.
@@ -66,18 +68,19 @@ var names = func() map[string]Name {
 		id: `id ids uuid guid number no nr nbr num ref reference key sku port flag flags mask serial revision cursor
 			year month day week hour minute cid uid sub account user client customer member patient owner author person
 			tenant parent assignee sender recipient`,
-		id | code: `code subcode`,
-		quantity: `amount amounts amt total totals subtotal sum balance balances bal price prices fee fees cost costs cents cash
+		id | code: `code subcode cd`,
+		quantity: `amount amounts amt total totals subtotal sum balance balances bal price prices fee fees cost costs cents minor cash
 			count counts quantity qty shares units weight volume size bytes length limit remaining offset duration ms millis
 			seconds revenue profit income salary assets liabilities discount net gross paid tax available pending usd eur gbp
 			percent percentage rate ratio score height width days hours minutes montant solde prix betrag saldo
 			preis importe precio`,
 		timed: `time timestamp ts at date datetime created updated modified expires epoch asof iat exp`,
 		descriptor: `status statuses type types kind object use currency currencies ccy symbol symbols ticker version page tier
-			method op mode format sort severity interval locale charset encoding classification jsonrpc`,
+			method op mode format severity interval locale charset encoding classification jsonrpc
+			sts statut devise moneda moeda waehrung`,
 		descriptor | errors: `error faultcode`,
 		errors:              `errors fault extensions`,
-		place:               `long location loc position pos point center centre bbox bounds`,
+		place:               `long location locations loc position positions pos point points waypoints geometry geom center centre bbox bounds`,
 		people:              `accounts users clients customers members patients owners authors persons people tenants`,
 		value:               `value val`,
 	} {
@@ -99,7 +102,8 @@ func nameOf(words []string) Name {
 		return name
 	}
 	before := names[words[last-1]]
-	isAmount := slices.Contains(words[:last], "amount") || slices.Contains(words[:last], "per") ||
+	isRate := slices.Contains(words[1:last], "per") || words[0] == "per" && words[last] == "page" // but PER_NO is a person's
+	isAmount := slices.Contains(words[:last], "amount") || isRate ||
 		slices.Contains([]string{"total", "subtotal", "count", "max", "min"}, words[0])
 	switch {
 	case words[last-1]+words[last] == "asof":
@@ -113,10 +117,12 @@ func nameOf(words []string) Name {
 			return quantity
 		}
 		return 0
-	case isAmount && name&(id|timed|descriptor) == 0, slices.Contains(words[:last], "per"): // amount_refunded, total_users
+	case isAmount && name&(id|timed|descriptor) == 0, isRate: // amount_refunded, total_users
 		return name&descriptor | quantity
 	case isAmount && words[last] == "currency": // amount_in_base_currency
 		return descriptor | quantity
+	case words[last] == "object", words[last] == "page" && !slices.Contains([]string{"current", "next", "prev", "previous", "first", "last"}, words[last-1]): // s3_object, home_page
+		return 0
 	}
 	return name
 }

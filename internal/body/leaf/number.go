@@ -71,10 +71,11 @@ func isExponent(text []byte) bool {
 
 func (n *number) isInteger() bool { return len(bytes.TrimLeft(n.fraction, "0")) == 0 }
 
-// hasFraction is false of 80200112349876.0, which is a long id that has passed through a float.
+// hasFraction is false of 612345678.0, which is a long id that has passed through a float. Money has
+// two decimals or more.
 func (n *number) hasFraction() bool {
-	const minID, maxID = 11, 20 // digits
-	return n.decimal && (len(n.whole) < minID || len(n.whole) > maxID || !n.isInteger())
+	const minID, maxID = 9, 20 // digits
+	return n.decimal && (len(n.whole) < minID || len(n.whole) > maxID || len(n.fraction) > 1 || !n.isInteger())
 }
 
 // isSmall also holds for the error codes of JSON-RPC, such as -32602.
@@ -88,7 +89,7 @@ func (n *number) isCard() bool {
 	return len(n.whole) >= minDigits && len(n.whole) <= 19 && n.isInteger() && HasIssuerPrefix(n.whole) && PassesLuhn(n.whole)
 }
 
-func (n *number) isCoordinate() bool { return len(n.whole) <= 3 && len(n.fraction) >= 5 }
+func (n *number) isCoordinate() bool { return len(n.whole) <= 3 && len(n.fraction) >= 4 }
 
 // The first two digits of the last Unix time: in 2103 if its name says that it is one, and
 // otherwise in 2039.
