@@ -155,8 +155,13 @@ func (c *callComparer) add(call *calls.Call, part, path string, f *delta.Finding
 		c.names[place] = place
 	}
 	pattern, _ := f.Pattern()
-	noise := pattern == delta.Clock || pattern == delta.RandomID && isRequestIDPath(path)
+	noise := pattern == delta.Clock || pattern == delta.RandomID && isRequestIDPath(path) || mayBeRespelled(&f.Prod, &f.Test) || mayBeRespelled(&f.Test, &f.Prod)
 	c.found = append(c.found, score.CallDifference{CallPlace: c.names[place], Values: score.ValuesOf(&f.Prod, &f.Test), Noise: noise})
+}
+
+// mayBeRespelled matches 4000 and 4000.0. Each call is redacted by itself, so only the first is hidden.
+func mayBeRespelled(hidden, shown *delta.Node) bool {
+	return payload.IsHiddenNumber(hidden.Text) && shown.Type == delta.Number && strings.Contains(shown.Text, ".") && !strings.Contains(payload.CanonicalNumber(shown.Text), ".")
 }
 
 func compareParts(a, b string) int { return slices.Index(callParts, a) - slices.Index(callParts, b) }

@@ -166,3 +166,20 @@ func unredacted(contentType string, texts ...string) pair {
 	}
 	return p
 }
+
+func TestARuleThatNamesAHiddenKeyNeverPasses(t *testing.T) {
+	for _, c := range []struct{ contentType, prod, test, rule string }{
+		{csv, "Isin,Foo\na,1.50", "Isin,Foo\na,1.51", `{path: "$[*].Foo", exact: true}`},
+		{csv, "isin,foo,2025\na,1.50,1", "isin,foo,2025\na,1.51,1", `{path: "$[*].foo", exact: true}`},
+		{csv, "Lot,Foo\n101,1.5\n102,9.5", "Lot,Foo\n102,1.5\n101,9.5", `{path: $, key: [Lot]}`},
+		{"", `{"order":{"Foo":10.5}}`, `{"order":{"Foo":10.6}}`, `{path: $..Foo, exact: true}`},
+		{"", `{"accounts":{"foo":10.5}}`, `{"accounts":{"foo":10.6}}`, `{path: $..foo, exact: true}`},
+		{html, "<span id=Payout>12.50", "<span id=Payout>12.51", `{path: "$..['span#Payout']", exact: true}`},
+	} {
+		stored := lines(recorded(t, c.contentType, c.prod, c.test))
+		with, without := run(t, options(t, "rules: ["+c.rule+"]"), stored), run(t, options(t, ""), stored)
+		if with.Verdict != fail || without.Verdict != pass || len(with.Warnings) == 0 {
+			t.Errorf("%s: %s with the rule and %s without, and the warnings are %q", c.rule, with.Verdict, without.Verdict, with.Warnings)
+		}
+	}
+}

@@ -133,7 +133,7 @@ func TestReadableListsCausesFirstAndSurvivesTheSteps(t *testing.T) {
 		body := func(last string) string {
 			text := "{"
 			for n := range 25 {
-				text += fmt.Sprintf(`"f%02d":%s,`, n, product(i))
+				text += fmt.Sprintf(`"plan%02d":%s,`, n, product(i))
 			}
 			return text + `"own":` + hidden("text", i) + `,"z":[{"fund":` + last + `}]}`
 		}

@@ -1,9 +1,11 @@
 package parity
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
+	"github.com/darkfork/darkfork/internal/body/leaf"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity/internal/delta"
@@ -49,7 +51,7 @@ func runWarnings(r run, result *Result, how *comparison, damageElsewhere int) []
 			warn("%s leaves only the statuses to compare", rule.name())
 		}
 		if !result.Rules[rule.ID].Matched && !noted[rule.ID] && r.Compared > 0 && how.originals == nil { // one client proves nothing
-			warn("%s matched nothing: check its spelling, or remove it", rule.name())
+			warn("%s matched nothing: check its spelling, or remove it%s", rule.name(), hiddenKeyAdvice(rule))
 		}
 	}
 	for _, name := range how.headers {
@@ -113,4 +115,19 @@ func callWarnings(total *score.Score) (warnings []string) {
 		warnings = append(warnings, "the lake lacks "+phrase.Count(dropped, "dropped call")+", so a path may seem to have left one out")
 	}
 	return warnings
+}
+
+// hiddenKeyAdvice returns what to add about a rule that matched nothing, if a key that it names may be hidden.
+func hiddenKeyAdvice(r *rule) string {
+	names := slices.Clone(r.Rule.Key)
+	for _, step := range r.Rule.Path.Steps() {
+		names = append(names, cmp.Or(payload.SelectorLabel(step.Name), step.Name))
+	}
+	if !slices.ContainsFunc(names, func(name string) bool {
+		k := leaf.ParseKey(name)
+		return k.Style >= leaf.Capitalized || k.MayHoldName
+	}) {
+		return ""
+	}
+	return ". If its key is stored as a token, put the rule in the config of proxy or replay too, which keeps the key readable in new traffic"
 }

@@ -42,7 +42,7 @@ func (st *redactState) classifyText(d *document, vc valueContext, text []byte) k
 		if vc.role.Has(field.Container) {
 			c = byAncestor
 		}
-	case vc.role.Has(field.Key) && looksGenerated(text):
+	case vc.role.Has(field.Key) && looksLikeKey(text):
 		k = kind.Secret
 	case vc.role.Has(field.Person) && isPersonName(vc.role, text):
 		k, c = kind.Name, byGuess
@@ -86,7 +86,7 @@ func matchesHint(vc valueContext, text []byte) bool {
 	minDigits := 4
 	switch {
 	case vc.mode&(isKey|pathSegment) != 0: // phones: {"2025550143": …} and /token/f3a9…, but not /password/reset
-		if digits < 4 && !looksGenerated(text) {
+		if digits < 4 && !looksLikeKey(text) {
 			return false
 		}
 		if vc.hint != kind.Account && vc.hint != kind.Card {
@@ -111,8 +111,8 @@ func isNumberOfKind(k kind.Kind, text []byte) bool {
 	})
 }
 
-// looksGenerated reports whether text could be an API key or a one-time code.
-func looksGenerated(text []byte) bool {
+// looksLikeKey reports whether text could be an API key or a one-time code.
+func looksLikeKey(text []byte) bool {
 	if len(text) < 16 || bytes.ContainsAny(text, " :") {
 		return false
 	}

@@ -203,7 +203,7 @@ func (st *redactState) advancePaths(parent valueContext, name string, index int)
 
 func (vc valueContext) withOverride(o override) valueContext {
 	switch o {
-	case 0:
+	case 0, named:
 		return vc
 	case readable:
 		vc.mode |= open

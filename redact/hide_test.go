@@ -10,8 +10,8 @@ import (
 func TestOnlyWhatIsHarmlessStays(t *testing.T) {
 	checkBodies(t, redact.Options{}, "", "",
 		change{in: `{"total":412870.55,"amount_cents":12345678901,"fee":"3.50","n":7,"currency":"USD","status":"ACTIVE","asOf":"2026-12-24T21:00:07Z","ok":true,"x":null,"y":""}`},
-		change{`{"prenom":"Ida","date_naissance":"1961-04-17","adresse":"14 rue du Port"}`, `{"prenom":"‹word›","date_naissance":"‹date›","adresse":"‹text›"}`},
-		change{`["3f2504e0-4f89-11d3-9a0c-0305e82c3301","https://example.com/a?b","/a/b","0123",77120455]`, `["‹uuid›","‹url›","‹url›","‹digits›","‹number›"]`},
+		change{`{"prenom":"Ida","date_naissance":"1961-04-17","adresse":"14 rue du Port"}`, `{"prenom":"‹word›","date_naissance":"‹birth›","adresse":"‹text›"}`},
+		change{`["1961-04-17","3f2504e0-4f89-11d3-9a0c-0305e82c3301","https://example.com/a?b","/a/b","0123",77120455]`, `["‹date›","‹uuid›","‹url›","‹url›","‹digits›","‹number›"]`},
 		change{`["m@example.com","GB82WEST12345698765432","+44 20 7946 0958","192.0.2.7",4012888888881881]`, `["‹email›","‹iban›","‹phone›","‹ip›","‹card›"]`},
 		change{`{"lat":51.5,"center":[51.501364,-0.14189]}`, `{"lat":"‹address›","center":["‹address›","‹address›"]}`},
 		change{`{"lastName":"Quill","type":"Quill","x":"Quill"}`, `{"lastName":"‹name›","type":"‹name›","x":"‹name›"}`},
@@ -32,9 +32,16 @@ func TestKeysThatAreDataAreHidden(t *testing.T) {
 		change{"owedBy[Dunmore]=1&user[x]=2&Dorothea", "‹word›=1&user[x]=2&‹word›"})
 }
 
+func TestWhatASettingNamesIsNoData(t *testing.T) {
+	o := redact.Options{Names: []string{"Nav", "top"}, Readable: []string{"$[*].Lot"}, Paths: []string{"$.a['@n']", "$.a.b['#text']"}}
+	checkBodies(t, o, "", "text/csv", change{"Nav,Lot,Foo\nx,y,z", "Nav,Lot,‹word›\n‹word›,y,‹word›"})
+	checkBodies(t, o, "", "text/xml", change{`<a n="1"><b>2</b></a>`, `<a n="‹custom›"><b>‹custom›</b></a>`})
+	checkURLs(t, o, "", "", change{"/users/top/users/ida", "/users/top/users/‹word›"})
+}
+
 func TestEachFormatIsHiddenByDefault(t *testing.T) {
 	checkBodies(t, redact.Options{}, "", "text/csv",
-		change{"nom,Order Total,Solde Dû\nIda,15000,15000", "nom,Order Total,‹text›\n‹word›,15000,‹number›"},
+		change{"nom,Order Total,Solde Dû\nIda,15000,15000", "‹word›,Order Total,‹text›\n‹word›,15000,‹number›"},
 		change{"iquill,JOHN,PARIS,open\nbo,BO,ROME,open", "‹word›,‹word›,‹word›,open\n‹word›,‹word›,‹word›,‹word›"},
 		change{"nom,prenom\na,b", "nom,prenom\n‹word›,‹word›"},
 		change{"thistlewood,Bo,12.50\nquill,Ida,3.50", "‹word›,‹word›,‹digits›\n‹word›,‹word›,3.50"},

@@ -215,6 +215,7 @@ func (st *redactState) comparePlaces(prod, other side) {
 		}
 		st.comparePlace(prod.take(place), other.take(place))
 	}
+	st.agreeOnMoved(prod, other)
 }
 
 // take removes the values at place from the start of s, and returns them.

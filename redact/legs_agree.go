@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/internal/body/kind"
 	"github.com/darkfork/darkfork/internal/body/leaf"
 )
@@ -21,7 +22,7 @@ import (
 type legComparison struct {
 	exchange *Exchange
 
-	hidden  map[uint64]uint8 // by the hash of a value: it is hidden wherever it stands
+	hidden  map[uint64]uint8 // by the hash of a value: it is hidden wherever it stands; or by that plus a place
 	shown   map[uint64]uint8 // by that hash plus a place: a delta needs it there
 	exposed map[uint64]uint8 // readable values that differ, and a bit for each leg that has one
 
@@ -30,14 +31,19 @@ type legComparison struct {
 	words     map[string]int   // the number of each word in them
 	wordsLeft int
 
-	ofProd, ofOther []value // reused buffers
+	moved           [2][]value // the numbers at places that only production has, and only the other leg
+	ofProd, ofOther []value    // reused buffers
 }
 
 // textHash is the same for a number and its text.
 func textHash(text []byte) uint64 { return maphash.Bytes(seed, text) }
 
 func (c *legComparison) hides(place uint32, text []byte) bool {
-	return len(c.hidden) > 0 && c.hidden[textHash(text)] != 0 && !c.needs(place, text)
+	if len(c.hidden) == 0 {
+		return false
+	}
+	hash := textHash(text)
+	return c.hidden[hash]|c.hidden[hash+uint64(place)] != 0 && !c.needs(place, text)
 }
 
 func (c *legComparison) needs(place uint32, text []byte) bool {
@@ -84,12 +90,15 @@ func (st *redactState) agree(prod, other side) {
 			}
 		}
 	}
-	if hasDiffering(prod, true) && hasDiffering(other, false) || hasDiffering(prod, false) && hasDiffering(other, true) {
-		st.agreeOnMixed(prod, other)
+	if len(prod.values) > 0 && len(other.values) > 0 && (showsDifference(prod) || showsDifference(other) || hasWhole(prod) || hasWhole(other)) {
+		st.agreeInAnyOrder(prod, other)
 	}
-	for _, sides := range [...][2]side{{prod, other}, {other, prod}} {
+	for which, sides := range [...][2]side{{prod, other}, {other, prod}} {
 		s, alone := sides[0], len(sides[1].values) == 0
 		for i, v := range s.values {
+			if alone && (v.class == leaf.Quantity || v.class == leaf.Whole || v.class == leaf.ID) {
+				c.moved[which] = append(alloc.Grow(&st.memory, c.moved[which], 1), v)
+			}
 			switch {
 			case v.flags&(differs|needed) != differs:
 			case v.tokenKind == kind.None && (v.class > leaf.Quantity || v.class == leaf.Quantity && isLong(s, i) || v.flags&keyValue != 0):
@@ -125,39 +134,100 @@ func (st *redactState) need(s side, i int) {
 	mark(&st.memory, &st.legs.shown, textHash(s.text(i))+uint64(s.values[i].place), 1)
 }
 
-func hasDiffering(s side, hidden bool) bool {
-	return slices.ContainsFunc(s.values, func(v value) bool { return v.flags&differs != 0 && (v.tokenKind != kind.None) == hidden })
+// showsDifference reports whether a readable value differs, and is not settled yet.
+func showsDifference(s side) bool {
+	return slices.ContainsFunc(s.values, func(v value) bool { return v.flags&(differs|needed) == differs && v.tokenKind == kind.None })
 }
 
-// agreeOnMixed handles a place where one leg hides a value and the other shows one. They may be in
-// another order, so it looks only at the values that one leg alone has.
-func (st *redactState) agreeOnMixed(prod, other side) {
-	var legs map[uint64]uint8
-	defer empty(&st.memory, &legs)
+func hasWhole(s side) bool {
+	return slices.ContainsFunc(s.values, func(v value) bool { return v.flags&(differs|needed) == differs && v.class == leaf.Whole })
+}
+
+// agreeInAnyOrder handles values that a rule may match in another order than they have.
+func (st *redactState) agreeInAnyOrder(prod, other side) {
+	const isHidden = 1 << 7
+	var seen map[uint64]uint8 // a bit for each leg that has the value, and isHidden
+	defer empty(&st.memory, &seen)
 	for _, s := range [...]side{prod, other} {
-		for i := range s.values {
-			mark(&st.memory, &legs, valueHash(s.signedValue(i)), 1<<s.leg)
+		for i, v := range s.values {
+			bits := uint8(1 << s.leg)
+			if v.tokenKind != kind.None {
+				bits |= isHidden
+			}
+			mark(&st.memory, &seen, valueHash(s.signedValue(i)), bits)
 		}
 	}
-	isOwn := func(s side, i int) bool { return i < len(s.values) && legs[valueHash(s.signedValue(i))] == 1<<s.leg }
+	isOwn := func(s side, i int) bool {
+		return i < len(s.values) && seen[valueHash(s.signedValue(i))]&^isHidden == 1<<s.leg
+	}
 	for _, sides := range [...][2]side{{prod, other}, {other, prod}} {
-		hiding, showing := sides[0], sides[1]
+		showing, opposite := sides[0], sides[1]
 		least, most := math.Inf(1), 0.0
 		for i, v := range showing.values {
 			switch {
-			case v.tokenKind != kind.None || !isOwn(showing, i):
+			case v.tokenKind != kind.None || v.flags&differs == 0:
+			case seen[valueHash(showing.signedValue(i))]&isHidden != 0:
+				mark(&st.memory, &st.legs.hidden, textHash(showing.text(i))+uint64(v.place), 1)
+			case !isOwn(showing, i):
 			case v.class == leaf.Quantity:
 				least, most = min(least, showing.size(i)), max(most, showing.size(i))
-			case !isOwn(hiding, i) || hiding.values[i].tokenKind == kind.None:
-			case v.class == leaf.Instant, v.class == leaf.Descriptor && HowDiffer(hiding.text(i), showing.text(i)) != Other:
+			case !isOwn(opposite, i) || opposite.values[i].tokenKind == kind.None:
+			case v.class == leaf.Instant, v.class == leaf.Descriptor && HowDiffer(opposite.text(i), showing.text(i)) != Other:
 				mark(&st.memory, &st.legs.hidden, textHash(showing.text(i)), 1)
 			}
 		}
-		for i, v := range hiding.values {
-			if v.class == leaf.Whole && isOwn(hiding, i) && least <= 2*hiding.size(i) && hiding.size(i) <= 2*most {
-				st.need(hiding, i)
+		for i, v := range opposite.values {
+			if (v.class == leaf.Whole || v.class == leaf.Quantity) && v.flags&needed == 0 && isOwn(opposite, i) && isLong(opposite, i) &&
+				least <= 2*opposite.size(i) && opposite.size(i) <= 2*most {
+				st.need(opposite, i)
 			}
 		}
+	}
+}
+
+// agreeOnMoved handles the numbers at places that only one leg has, since a rule may say that one
+// field is another. Nothing says which, so only a number that is very near counts.
+func (st *redactState) agreeOnMoved(prod, other side) {
+	const near = 1.1
+	prod.values, other.values = st.legs.moved[0], st.legs.moved[1]
+	st.legs.moved = [2][]value{prod.values[:0], other.values[:0]}
+	if len(prod.values) == 0 || len(other.values) == 0 {
+		return
+	}
+	var seen map[uint64]uint8
+	defer empty(&st.memory, &seen)
+	const isHidden = 1 << 4 // shifted by the leg
+	for _, s := range [...]side{prod, other} {
+		for i, v := range s.values {
+			bits := uint8(1)
+			if v.tokenKind != kind.None {
+				bits |= isHidden
+			}
+			mark(&st.memory, &seen, textHash(s.text(i)), bits<<s.leg)
+		}
+	}
+	for _, sides := range [...][2]side{{prod, other}, {other, prod}} {
+		s, opposite := sides[0], sides[1]
+		var sizes []float64
+		for i, v := range s.values {
+			switch bits := seen[textHash(s.text(i))] >> opposite.leg; {
+			case v.tokenKind != kind.None:
+			case bits&isHidden != 0:
+				mark(&st.memory, &st.legs.hidden, textHash(s.text(i))+uint64(v.place), 1)
+			case bits&1 == 0:
+				sizes = append(alloc.Grow(&st.memory, sizes, 1), s.size(i))
+			}
+		}
+		slices.Sort(sizes)
+		for i, v := range opposite.values {
+			if v.class == leaf.ID || !isLong(opposite, i) || seen[textHash(opposite.text(i))]>>s.leg&1 != 0 {
+				continue
+			}
+			if j, _ := slices.BinarySearch(sizes, opposite.size(i)/near); j < len(sizes) && sizes[j] <= near*opposite.size(i) {
+				st.need(opposite, i)
+			}
+		}
+		alloc.Free(&st.memory, sizes)
 	}
 }
 
@@ -171,7 +241,8 @@ func (st *redactState) hideWhatOtherLegsHide() {
 			others &^= 1 << part.leg
 		}
 		for j, v := range s.values {
-			if v.tokenKind == kind.None {
+			const minUnique = 7 // digits; a shorter number may equal an amount by chance
+			if v.tokenKind == kind.None || v.class == leaf.Whole && v.end-v.start < minUnique {
 				continue
 			}
 			if hash := textHash(s.text(j)); c.exposed[hash]&others != 0 {

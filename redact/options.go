@@ -29,6 +29,9 @@ type Options struct {
 	// Keep holds field names, and paths that start with $. Everything at or below one is
 	// stored unchanged, except for the client's id and for Fields and Paths further down.
 	Keep []string `yaml:"keep"`
+	// Names are keys and words of paths that are known not to be data, as those that rules name are.
+	// They stay readable. Their values are hidden as any others.
+	Names []string `yaml:"-"`
 	// Normalize lists the differences that tokens ignore: "case", "spaces", or "digits" for
 	// the punctuation of a phone, card or id number. It applies to values of the personal kinds,
 	// but never to secrets or to the client's id.
@@ -58,7 +61,8 @@ type settings struct {
 type override uint8
 
 const (
-	readable override = iota + 1
+	named override = iota + 1 // the key is no data, and that is all
+	readable
 	redactField
 	redactAll
 	keep
@@ -99,6 +103,9 @@ func (o Options) compile() (settings, error) {
 		if err := s.addFieldOrPath(entry, keep); err != nil {
 			return s, fmt.Errorf("redact.keep: %w", err)
 		}
+	}
+	for _, name := range o.Names {
+		s.addName(name)
 	}
 	for _, pattern := range o.Patterns {
 		re, err := regexp.Compile(pattern)
@@ -145,5 +152,18 @@ func (s *settings) addPath(text string, o override) error {
 		return err
 	}
 	s.paths = append(s.paths, userPath{path, o})
+	s.addName(path.LastName())
+	// A cause writes an attribute and an element's text so, where the redactor knows only fields.
+	if bare := markupSteps.Replace(text); bare != text {
+		return s.addPath(bare, o)
+	}
 	return nil
+}
+
+var markupSteps = strings.NewReplacer("['@", "['", "['#text']", "")
+
+func (s *settings) addName(name string) {
+	if folded := field.Fold(name); folded != "" {
+		s.fields[folded] = max(s.fields[folded], named)
+	}
 }

@@ -198,7 +198,7 @@ func TestNoValueThatIsFoundSurvivesInReadableText(t *testing.T) {
 			x.Messages = append(x.Messages, places[place.Draw(t, "source")](field, value))
 		}
 		x.Name = "for " + value
-		x.Messages = append(x.Messages, redact.Message{URL: "/a/" + url.PathEscape(value)}, body("", "{"+quote(value)+":1}"))
+		x.Messages = append(x.Messages, redact.Message{URL: "/a/" + url.PathEscape("for "+value)}, body("", "{"+quote(value)+":1}"))
 		for _, name := range slices.Sorted(maps.Keys(places)) {
 			x.Messages = append(x.Messages, places[name]("note", "about "+value+", again"))
 		}

@@ -75,7 +75,7 @@ func (s *treeScanner) childContext(parent *element, name []byte) valueContext {
 	fc := s.classifyField(name)
 	vc := parent.context
 	// In HTML, only <address> and custom tags describe their content.
-	if !s.format.Layout || fc.Kind != kind.None || fc.override != 0 || fc.Role.Has(field.Name|field.Person) {
+	if !s.format.Layout || fc.Kind != kind.None || fc.override > named || fc.Role.Has(field.Name|field.Person) {
 		vc = s.memberContextFor(s.d, parent.context, s.childrenOf(parent), name, fc)
 	}
 	switch {

@@ -78,7 +78,7 @@ func (st *redactState) segmentContext(d *document, text []byte, own, previous fi
 	}
 	switch {
 	case d.level > 0:
-	case st.strict || leaf.NamesSomeone(previous.Key, own.Key, string(text)):
+	case st.strict || own.override != named && leaf.NamesSomeone(previous.Key, own.Key, string(text)):
 		vc.mode |= closed
 		if previous.namesClient {
 			vc.mode |= namesClient

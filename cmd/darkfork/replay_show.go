@@ -98,6 +98,8 @@ func (a *app) checkShow(o replay.Options) error {
 		return errors.New("DARKFORK_SHOW: real values are printed only for --show on the command line: unset it")
 	case o.Only == "":
 		return errors.New("--show prints one client's real values: name it with --only, by its id or by its token from a report")
+	case o.Via == "" && (a.config.Prod.URL == "" || a.config.Test.URL == ""):
+		return errors.New("--show asks both paths: add the --config, or the --prod, --test and inputs, of the replay")
 	case a.config.Prod.URL == "" || a.config.Test.URL == "":
 		return errors.New("--show asks both paths itself, and never a sidecar, which would store the pairs: give --prod and --test")
 	}

@@ -72,7 +72,7 @@ func (s *sidecar) parse(file config.File) (reload.Parsed, error) {
 // prepare loads what c names, and changes nothing yet.
 func (s *sidecar) prepare(c *config.Config) (reload.Prepared, error) {
 	s.certs.Err = nil
-	redaction := c.Redact.Options
+	redaction := c.RedactOptions()
 	redaction.Key = s.app.config.Redact.Key
 	redactor, err1 := redact.New(redaction)
 	options, err2 := s.options(c, &s.certs)

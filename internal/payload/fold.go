@@ -40,6 +40,17 @@ func Selector(tag, id, name, classes string) string {
 	return ""
 }
 
+// SelectorLabel returns the id, name or class in a Selector, or "" if it has none.
+func SelectorLabel(selector string) string {
+	if _, name, found := strings.Cut(selector, "[name="); found {
+		return strings.TrimSuffix(name, "]")
+	}
+	if i := strings.IndexAny(selector, "#."); i > 0 {
+		return selector[i+1:]
+	}
+	return ""
+}
+
 // isStable reports whether a selector may use an id, a name or a class. One with a digit is likely
 // to be generated, or to be a row's id, and would make a cause of each client.
 func isStable(name string) bool {

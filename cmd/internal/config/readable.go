@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/redact"
 )
 
@@ -17,4 +18,20 @@ func (r *Redact) Validate() error {
 	}
 	_, err := redact.New(redact.Options{Key: []byte("any key will do for a check"), Readable: r.Readable})
 	return err
+}
+
+// RedactOptions returns the redactor's settings. What the rules name is no data, so those keys and words
+// of routes stay readable, and the rules can find them.
+func (c *Config) RedactOptions() redact.Options {
+	o := c.Redact.Options
+	for _, rule := range c.Parity.Rules {
+		o.Names = append(append(o.Names, rule.Key...), strings.Split(rule.Route, "/")[1:]...)
+		for _, text := range [...]string{rule.Path, rule.TestPath} {
+			path, _ := payload.ParsePath(text) // a mistake is reported by the command that scores
+			for _, step := range path.Steps() {
+				o.Names = append(o.Names, strings.TrimPrefix(step.Name, "@"), payload.SelectorLabel(step.Name))
+			}
+		}
+	}
+	return o
 }

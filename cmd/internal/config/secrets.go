@@ -73,7 +73,7 @@ func (c *Config) ExistingRedactor() (*redact.Redactor, error) {
 		}
 	}
 	c.Redact.Key = []byte(key)
-	return redact.New(c.Redact.Options)
+	return redact.New(c.RedactOptions())
 }
 
 // AdminToken returns the admin token from its variable or else its file, or "" if neither is set.

@@ -21,7 +21,7 @@ func (c *Config) SidecarRedactor(logger *slog.Logger) (r *redact.Redactor, keep 
 		return r, nil, err
 	}
 	c.Redact.Key = []byte(key)
-	r, err = redact.New(c.Redact.Options)
+	r, err = redact.New(c.RedactOptions())
 	return r, func() error {
 		if err := createDefaultKey(key, logger); err != nil {
 			return keyNotKept(err)

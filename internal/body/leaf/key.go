@@ -2,10 +2,13 @@ package leaf
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/currency"
 
 	"github.com/darkfork/darkfork/internal/body/field"
 	"github.com/darkfork/darkfork/internal/payload"
@@ -53,8 +56,9 @@ func ParseKey(key string) Key {
 	}
 	words := field.Words(key)
 	k := Key{Field: field.Classify(key), Style: styleOf(key, words)}
-	k.isEntry = k.Style == Data && countDigits(key) > 3 || k.Style == Unknown && key == strings.ToUpper(key)
-	if k.Style == Data { // it is stored as a token, which tells the scorer nothing
+	k.isEntry = k.Style == Data && countDigits(key) > 3 || k.Style == Unknown && (key == strings.ToUpper(key) || isCurrency(key))
+	if k.Style == Data {
+		k.name = nameOfData(key, nameOf(words))
 		return k
 	}
 	first, _ := utf8.DecodeRuneInString(key)
@@ -70,6 +74,20 @@ func ParseKey(key string) Key {
 	}
 	return k
 }
+
+// nameOfData returns the Name of a key that is stored as a token, which tells the scorer nothing. So
+// of the numbers below it only quantities are stored readable, and the scorer takes all for such.
+func nameOfData(key string, name Name) Name {
+	switch {
+	case hiddenKey.MatchString(key):
+		return quantity
+	case name&descriptor != 0:
+		return descriptor | id
+	}
+	return name & (id | quantity)
+}
+
+var hiddenKey = regexp.MustCompile(`^@?[\[_][a-z]+[:_][0-9a-f]{16}[\]_]$`)
 
 // IsIdentifier reports whether the key names an id, a code or a time.
 func (k Key) IsIdentifier() bool { return k.name&(id|timed|descriptor) != 0 }
@@ -150,6 +168,11 @@ func countDigits(text string) (n int) {
 	return n
 }
 
+func isCurrency(key string) bool {
+	_, err := currency.ParseISO(key)
+	return err == nil
+}
+
 func isUnknown(word string) bool { return !isKnown(word) }
 
 func isKnown(word string) bool {
@@ -165,7 +188,7 @@ var (
 	commonWords = set(`a of for in on to by per and or from is has order invoice payment transaction trade market book unit
 		vat interest gain loss change average avg due start end open close high low opening closing settlement credit
 		debit basis yield period quarter summary comment memo remark source target origin destination level priority state
-		reason action active  current previous next prev link href self edge node context odata api rpc svc v session menu tools nav avatar logo icon http
+		reason action active  previous next prev link href self edge node context odata api rpc svc v session menu tools nav avatar logo icon http
 		https www com org io query search list get set create update delete post put check health help home login
 		logout admin config setting export import print view edit save send text html htm json xml csv tsv pdf js css
 		map png jpg jpeg gif svg ico txt php asp aspx asmx jsp do cgi yaml woff wasm envelope`)

@@ -61,7 +61,7 @@ func Of(name Name, text []byte, syntax Syntax) Class {
 		return Quantity
 	case name&timed != 0 && n.isEpoch(lastNamedEpoch) && !n.isMidnight():
 		return Instant
-	case name&descriptor != 0 && n.isSmall():
+	case name&(descriptor|id) == descriptor && n.isSmall():
 		return Descriptor
 	case name&(id|descriptor) != 0, n.isEpoch(lastEpoch), n.isDate():
 		return ID
@@ -115,7 +115,10 @@ func isLiteral(text []byte) bool {
 // isShortWord matches ACTIVE, invoice.paid, soap:Server, EUR/USD and v1.2.3, and nothing that has
 // room for an id or a key.
 func isShortWord(text []byte) bool {
-	const maxLen, maxDigits, maxNumbers = 48, 4, 4
+	const maxLen, maxDigits, maxNumbers = 64, 4, 4
+	if colon := bytes.IndexByte(text, ':'); 0 < colon && colon <= len("ns100") && len(bytes.Trim(text[:colon], "abcdefghijklmnopqrstuvwxyz0123456789")) == 0 {
+		text = text[colon+1:] // a prefix of XML, which programs number as they go
+	}
 	var letters, digits, run, humps, dots, slashes int
 	for i, b := range text {
 		switch {

@@ -29,12 +29,13 @@ func TestOf(t *testing.T) {
 		},
 		ID: {
 			`accountId=7`, `user=7`, `sku=1.5`, `port=80`, `flags=3`, `year=1961`, `members.*=101`, `code="250.01"`, `status=123456`,
-			`x=20260131`, `x=20260131.0`, `lastLogin=1798500000.25`, `x=1798500000`, `date=1798502400`, `amount_id=5`, `code=404`, `PER_NO=80200112349876`,
+			`x=20260131`, `x=20260131.0`, `lastLogin=1798500000.25`, `x=1798500000`, `date=1798502400`, `amount_id=5`, `code=404`, `Vendor No=200`, `Vendor Type=200`, `iso4217_code=978`, `PER_NO=80200112349876`,
 		},
 		Whole: {`x=1000`, `x=<77120455>`, `x=80200112349876.0`, `x=8.0200112349876e13`, `num_compte=77120455`, `fieldValue=77120455`, `balance.konto=77120455`, `index=101000`, `x=612345678.0`},
 		Quantity: {
 			`x=1.5`, `x=1e400`, `x=29110.0`, `x=250000000.00`, `positions.*.nav=12.34567`, `balance_minor=120000`, `x=-999`, `x=<12>`, `x="100.00"`, `amount="1500"`, `amount_cents=12345678901`, `assets=2000000000.00`,
-			`balance=20260131`, `amount.value=1500`, `prices.AAPL=12844`, `totals.2026-12-25=15000`, `marketValue=60000`, `amount_refunded=15000`, `total_users=15000`, `members=101`,
+			`balance=20260131`, `amount.value=1500`, `prices.AAPL=12844`, `balance.current.sek=15000`, `amount.monetary.value=15000`, `x=20250115.00`,
+			`position.price=101.30000000000001`, `Accrued Amount=4000`, `[text:0123456789abcdef]=4000`, `totals.2026-12-25=15000`, `marketValue=60000`, `amount_refunded=15000`, `total_users=15000`, `members=101`,
 			`address.fee=5`, `shipping=4.99`, `response_time=0.25`, `per_page=50`, `position=12.5`, `subtotal_excluding_tax=15000`,
 		},
 		Instant: {
@@ -44,7 +45,7 @@ func TestOf(t *testing.T) {
 		Descriptor: {
 			`status="requires_payment_method"`, `currency="USD"`, `symbol="BRK.B"`, `version="1.10"`, `version="10.2.0.1"`, `page=42`, `page_number=2`,
 			`address.type="home"`, `error.code=-32602`, `errors.*.extensions.code="UNAUTHENTICATED"`, `currencyCode="SEK"`, `faultcode=<s:Client.NotFound>`,
-			`Fault.Code.Subcode.Value=<m:BadArguments>`, `__typename="OrderLineItem"`, `type="2fa"`, `symbol="EUR/USD"`, `next_page=2`, `TxSts=<RJCT>`, `Sts.Cd=<BOOK>`,
+			`Fault.Code.Subcode.Value=<m:BadArguments>`, `__typename="OrderLineItem"`, `type="2fa"`, `symbol="EUR/USD"`, `next_page=2`, `TxSts=<RJCT>`, `type=<ns2:CashAccountType>`, `Sts.Cd=<BOOK>`,
 		},
 		Other: {
 			`x="Ida"`, `x="100"`, `x=<007>`, `x=<12e3>`, `x="80200112349876"`, `x="1961-04-17"`, `x="1961-04-17T00:00:00Z"`, `x="1961-04-16T23:00:00Z"`,
@@ -82,13 +83,6 @@ func TestStyles(t *testing.T) {
 				t.Errorf("%s has style %d, want %d", key, got, want)
 			}
 		}
-	}
-}
-
-// The scorer sees a token in the place of such a key, so its words must not count.
-func TestAKeyThatIsDataNamesNothing(t *testing.T) {
-	if got := Of(nameAt("Dunmore Total"), []byte("15000"), Number); got != Whole {
-		t.Errorf("got class %d", got)
 	}
 }
 

@@ -34,7 +34,7 @@ func (parent Name) Member(k Key) Name {
 		return parent
 	case k.isAxis:
 		return parent & place
-	case k.name&value != 0, k.isEntry && parent&quantity != 0: // amount.value, prices.AAPL
+	case k.name&value != 0, k.isEntry && k.name == 0 && parent&quantity != 0: // amount.value, prices.AAPL
 		return parent & quantity
 	}
 	return k.name
@@ -69,7 +69,7 @@ var names = func() map[string]Name {
 			year month day week hour minute cid uid sub account user client customer member patient owner author person
 			tenant parent assignee sender recipient`,
 		id | code: `code subcode cd`,
-		quantity: `amount amounts amt total totals subtotal sum balance balances bal price prices fee fees cost costs cents minor cash
+		quantity: `amount amounts amt total totals subtotal sum balance balances bal price prices fee fees cost costs cents minor monetary aum pnl cash
 			count counts quantity qty shares units weight volume size bytes length limit remaining offset duration ms millis
 			seconds revenue profit income salary assets liabilities discount net gross paid tax available pending usd eur gbp
 			percent percentage rate ratio score height width days hours minutes montant solde prix betrag saldo
@@ -82,7 +82,7 @@ var names = func() map[string]Name {
 		errors:              `errors fault extensions`,
 		place:               `long location locations loc position positions pos point points waypoints geometry geom center centre bbox bounds`,
 		people:              `accounts users clients customers members patients owners authors persons people tenants`,
-		value:               `value val`,
+		value:               `value val current`,
 	} {
 		for word := range strings.FieldsSeq(list) {
 			table[word] = name
@@ -104,7 +104,7 @@ func nameOf(words []string) Name {
 	before := names[words[last-1]]
 	isRate := slices.Contains(words[1:last], "per") || words[0] == "per" && words[last] == "page" // but PER_NO is a person's
 	isAmount := slices.Contains(words[:last], "amount") || isRate ||
-		slices.Contains([]string{"total", "subtotal", "count", "max", "min"}, words[0])
+		slices.Contains([]string{"total", "subtotal", "quantity", "count", "max", "min"}, words[0])
 	switch {
 	case words[last-1]+words[last] == "asof":
 		return timed

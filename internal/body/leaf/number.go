@@ -108,7 +108,7 @@ func (n *number) isMidnight() bool {
 
 // isDate matches 20260131.
 func (n *number) isDate() bool {
-	if len(n.whole) != len("20260131") || !n.isInteger() {
+	if len(n.whole) != len("20260131") || len(n.fraction) > 1 || !n.isInteger() {
 		return false
 	}
 	century, month, day := string(n.whole[:2]), string(n.whole[4:6]), string(n.whole[6:])

@@ -52,10 +52,7 @@ func (w *Walker) noteHidden(r *Rule, text string) {
 	}
 	n := HiddenNote(r.ID, text)
 	if w.format == (Page{}) { // the redactor knows an element only by its id, name or class
-		selector := strings.Replace(strings.TrimSuffix(r.Path.LastName(), "]"), "[name=", "#", 1)
-		if i := strings.IndexAny(selector, "#."); i > 0 {
-			n.Name = selector[i+1:]
-		}
+		n.Name = payload.SelectorLabel(r.Path.LastName())
 		n.ByName = true
 	}
 	w.keepNote(n)
