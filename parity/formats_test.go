@@ -79,6 +79,8 @@ func TestEveryFormatIsScoredByItsFields(t *testing.T) {
 		{"text: one that may be an id", "", plain, "order\n1001", "order\n1002", "value $[*]", 1},
 		{"text: a rule", "{path: '$[0]', ignore: true}", plain, "at 1\nb", "at 2\nb", "", 0},
 
+		{"XML: the prefix of a hidden type", "", "text/xml", `<r xmlns:i="http://www.w3.org/2001/XMLSchema-instance" xmlns:a="u" i:type="a:GetHoldingsV2ResponseType"/>`,
+			`<r xmlns:i="http://www.w3.org/2001/XMLSchema-instance" xmlns:b="u" i:type="b:GetHoldingsV2ResponseType"/>`, "", 0},
 		{"XML: a break inside a hidden value", "", "text/xml", "<c><name>Ann &amp; Bo Lee</name></c>", "<c><name>Ann & Bo Lee</name></c>", "type $", 1},
 
 		{"XML: a namespace is no new field", "{path: $, allow_added: true}", "text/xml", "<r><n/></r>", `<r xmlns="urn:x"><n/></r>`, "added $.r['@xmlns']", 1},

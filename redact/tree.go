@@ -265,6 +265,9 @@ func (s *treeScanner) addAttribute(e *element, own valueContext, a body.Attr) {
 	default:
 		vc = s.memberContext(s.d, own, s.childrenOf(e), local)
 	}
+	if prefix, _, found := bytes.Cut(s.textAt(a.Span), []byte(":")); found && string(a.Name) == "xsi:type" && leaf.IsPlainWord(string(prefix)) {
+		a.Start += len(prefix) + len(":") // the scorer resolves it, so it must not be part of a token
+	}
 	vc.mode &^= isString
 	if s.format.Shape == body.Page && !bytes.Contains(a.Text, []byte(".")) {
 		vc.mode |= isString
