@@ -1,15 +1,11 @@
 package parity
 
 import (
-	"strings"
-
 	"github.com/tidwall/gjson"
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/parity/internal/delta"
 )
-
-const headerLabel = "header:"
 
 // An answer is a leg with its outcome.
 type answer struct {
@@ -74,39 +70,4 @@ func (a answer) node() delta.Node {
 
 func textNode(text string) delta.Node {
 	return delta.JSON{}.Root(string(gjson.AppendJSONString(nil, text)))
-}
-
-// headerOf returns a header's values joined by commas, which is equivalent in HTTP.
-func headerOf(l *capture.RecordLeg, name string) (value string, found bool) {
-	var lines []string
-	for key, values := range gjson.Parse(l.Headers).ForEach {
-		if strings.EqualFold(key.Str, name) {
-			for _, line := range values.Array() {
-				lines = append(lines, line.String())
-			}
-		}
-	}
-	return strings.Join(lines, ", "), len(lines) > 0
-}
-
-// headerPart returns the named headers of each leg as a JSON object. It also appends to seen
-// the names that production or the test path sent.
-func headerPart(names []string, prod, test, control *capture.RecordLeg, seen []string) (delta.Part, []string) {
-	var objects [3][]byte
-	for _, name := range names {
-		sent := false
-		for i, leg := range [...]*capture.RecordLeg{prod, test, control} {
-			if value, found := headerOf(leg, name); found {
-				objects[i] = gjson.AppendJSONString(append(gjson.AppendJSONString(append(objects[i], ','), name), ':'), value)
-				sent = sent || leg != control
-			}
-		}
-		if sent {
-			seen = append(seen, name)
-		}
-	}
-	root := func(members []byte) delta.Node {
-		return delta.JSON{}.Root("{" + strings.TrimPrefix(string(members), ",") + "}")
-	}
-	return delta.Part{Format: delta.JSON{}, Label: headerLabel, Prod: root(objects[0]), Test: root(objects[1]), Control: root(objects[2])}, seen
 }

@@ -52,6 +52,7 @@ type routeRules struct {
 	route      string
 	ignoring   []int
 	body       []*delta.Rule
+	headers    []*delta.Rule
 	conditions []*rule
 	statuses   []*rule
 }
@@ -86,6 +87,11 @@ func (c *comparer) compare(r *capture.Record) *score.Pair {
 	}
 	a := answersTo(r, &r.Prod, &r.Test, r.Control)
 	p.Succeeded = a.prod.outcome.class == succeeded
+	p.Served = r.Prod.Error == capture.TooLarge || r.Prod.Status/100 == 3 || r.Prod.Error == "" && p.Succeeded
+	p.Revalidated = a.isRevalidation()
+	if p.Revalidated {
+		return p
+	}
 	a.intendedBy = c.statusRuleFor(&a, rules.statuses)
 	p.Uncompared = a.uncomparedReason()
 	if p.Uncompared != "" {
@@ -96,8 +102,8 @@ func (c *comparer) compare(r *capture.Record) *score.Pair {
 		return c.exclude(by, by.name())
 	}
 
-	c.walker.Words = r.Words
-	o := c.compareAnswers(&a, rules.body)
+	c.walker.Words, c.walker.Differ = r.Words, r.Differ
+	o := c.compareAnswers(&a, rules)
 	p.Notes = append(p.Notes, o.Notes...)
 	if ruling.failed && !o.Over { // an expression that fails counts as a difference
 		o = c.walker.Compare(delta.Part{Kind: delta.Value, Prod: bodyNode(&r.Prod), Test: bodyNode(&r.Test)})
@@ -113,7 +119,8 @@ func (c *comparer) compare(r *capture.Record) *score.Pair {
 }
 
 // compareAnswers compares the two legs of a pair that production answered.
-func (c *comparer) compareAnswers(a *answers, rules []*delta.Rule) *delta.Outcome {
+func (c *comparer) compareAnswers(a *answers, on *routeRules) *delta.Outcome {
+	rules := on.body
 	part, differs := a.outcomePart()
 	if differs && a.intendedBy == nil {
 		if len(rules) > 0 {
@@ -121,7 +128,8 @@ func (c *comparer) compareAnswers(a *answers, rules []*delta.Rule) *delta.Outcom
 		}
 		return c.walker.Compare(part)
 	}
-	if !differs && a.prod.Text != "" && sameBody(a.prod.RecordLeg, a.test.RecordLeg) && !c.readsEqualBodies(rules) {
+	headers, hasHeaders := c.headerPart(a, on.headers)
+	if !differs && !hasHeaders && a.prod.Text != "" && sameBody(a.prod.RecordLeg, a.test.RecordLeg) && !c.readsEqualBodies(rules) {
 		return c.walker.Compare() // and spare the time to decode them
 	}
 	c.parts = a.appendContent(c.parts[:0])
@@ -129,9 +137,7 @@ func (c *comparer) compareAnswers(a *answers, rules []*delta.Rule) *delta.Outcom
 		c.parts[i].Rules = rules
 		c.markMatchedRules(rules, c.parts[i], true)
 	}
-	if len(c.comparison.headers) > 0 {
-		var headers delta.Part
-		headers, c.pair.Headers = headerPart(c.comparison.headers, a.prod.RecordLeg, a.test.RecordLeg, a.control, c.pair.Headers)
+	if hasHeaders {
 		c.parts = append(c.parts, headers)
 	}
 	if differs {
@@ -144,8 +150,7 @@ func (c *comparer) compareAnswers(a *answers, rules []*delta.Rule) *delta.Outcom
 // readsEqualBodies reports whether there is anything to learn from a pair whose bodies are equal.
 func (c *comparer) readsEqualBodies(rules []*delta.Rule) bool {
 	matched := c.matched[c.pair.Run]
-	return len(c.comparison.headers) > 0 ||
-		slices.ContainsFunc(rules, func(r *delta.Rule) bool { return r.Equal != nil || r.Move != nil || matched == nil || !matched[r.ID] })
+	return slices.ContainsFunc(rules, func(r *delta.Rule) bool { return r.Equal != nil || r.Move != nil || matched == nil || !matched[r.ID] })
 }
 
 // markMatchedRules adds to the pair each rule whose path exists in the part, unless this
@@ -225,6 +230,8 @@ func (c *comparer) rulesFor(route string) *routeRules {
 		case !r.covers(normalized):
 		case r.ignoresPair:
 			on.ignoring = append(on.ignoring, r.ID)
+		case r.onHeader:
+			on.headers = append(on.headers, &r.Rule)
 		case r.uncomparedIf != nil:
 			on.conditions = append(on.conditions, r)
 		default:

@@ -33,7 +33,7 @@ func (r run) scope() string {
 
 // pairsFound counts the run's pairs that are in the lake.
 func (r run) pairsFound() int {
-	n := r.Compared + r.Ignored
+	n := r.Compared + r.Ignored + r.Revalidated
 	for _, pairs := range r.Uncompared {
 		n += pairs
 	}

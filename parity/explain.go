@@ -87,7 +87,7 @@ func explainClient(result *Result, r run, name string, baselines callBaselines, 
 			e.Pairs = append(e.Pairs, detail)
 		}
 	}
-	e.PairsCut = client.Compared + client.Uncompared + client.Ignored - len(e.Pairs)
+	e.PairsCut = client.Found() - len(e.Pairs)
 	result.Client = e
 }
 
@@ -102,6 +102,9 @@ func (c *comparer) detail(r *capture.Record) PairDetail {
 	switch {
 	case p.Ignored:
 		d.Outcome = "ignored"
+		return d
+	case p.Revalidated:
+		d.Outcome = "revalidated"
 		return d
 	case p.Uncompared != "":
 		d.Outcome = "uncompared"

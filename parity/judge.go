@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/darkfork/darkfork/parity/internal/delta"
 	"github.com/darkfork/darkfork/parity/internal/score"
@@ -20,6 +21,8 @@ type judge struct {
 	limits     limits
 	query      clientQuery
 	list       clientList
+	operations []string
+	now        func() time.Time
 }
 
 // result judges the chosen run. It queues new summaries in past, and does not save them.
@@ -73,12 +76,14 @@ func (j judge) overview(r run, total *score.Score) *Result {
 		Score: j.comparison.score, Threshold: toFloat(j.comparison.threshold),
 		MinPassRate: toFloat(j.limits.minPassRate), MaxFailingPairs: toFloat(j.limits.maxFailing),
 		Clients:    countClients(r),
-		Pairs:      PairCounts{Compared: r.Compared, Duplicate: r.Duplicate, Dropped: r.tallied.Dropped, Ignored: r.Ignored},
+		Pairs:      PairCounts{Compared: r.Compared, Duplicate: r.Duplicate, Dropped: r.tallied.Dropped, Ignored: r.Ignored, Revalidated: r.Revalidated},
 		Coverage:   coverageOf(r, j.window),
 		Replay:     replayProgress(r),
 		Uncompared: uncomparedCounts(r),
 		Rules:      ruleEffects(r, j.comparison.rules),
 		Routes:     routesOf(r),
+		Untested:   []Untested{},
+		Accepted:   acceptedCauses(r, j.comparison.rules),
 		Trend:      []TrendPoint{}, By: []Breakdown{},
 
 		WithinThreshold: fieldsOf(r, delta.Within, maxListedFields, nil),
@@ -93,8 +98,10 @@ func (j judge) overview(r run, total *score.Score) *Result {
 	result.Pairs.Unreadable, damageElsewhere, result.Damage = total.Damage(r.Name, maxListedDamage)
 	result.Pairs.Missing = max(r.shortfall()-result.Pairs.Unreadable, 0)
 
+	result.Operations = operationsOf(r, result.Untested, j.operations)
+
 	result.Verdict, result.Reason = j.limits.judgeRun(r, result, j.window)
-	result.Warnings = runWarnings(r, result, j.comparison, damageElsewhere)
+	result.Warnings = runWarnings(r, result, j.comparison, damageElsewhere, j.now())
 	return result
 }
 

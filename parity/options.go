@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"log/slog"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -43,6 +44,10 @@ type Options struct {
 	// threshold before the client fails. Default 0.
 	MaxFailingPairs string `yaml:"max_failing_pairs"`
 
+	// MaxSlowdown fails a run in which a route's median on the test path is over a second, and over
+	// this many times production's. Default 10.
+	MaxSlowdown float64 `yaml:"max_slowdown"`
+
 	// MinClients is the fewest clients that a run can pass with. Default 1.
 	MinClients int `yaml:"min_clients"`
 
@@ -54,6 +59,14 @@ type Options struct {
 
 	// Headers names the response headers to compare in addition to the body.
 	Headers []string `yaml:"headers"`
+
+	// Operations are the routes that the API has, such as "GET /pets/{id}". The Result says which of
+	// them were compared.
+	Operations []string `yaml:"-"`
+
+	// Now is the time by which a run is old, a sidecar silent, or an accept rule over. Zero means
+	// the clock's.
+	Now time.Time `yaml:"-"`
 
 	// History, unless empty, is a folder or s3://bucket/prefix that keeps a summary
 	// of each run. Run reads it for the trend, and adds the lake's runs to it.
@@ -88,7 +101,7 @@ type Options struct {
 
 // A config is the validated Options, divided among the jobs that use them.
 type config struct {
-	options Options // with Score, MinClients, Headers and Logger normalized
+	options Options // with its defaults filled in, and Headers normalized
 	scorer  scorer
 	judge   judge
 }
@@ -101,6 +114,8 @@ func (o Options) validate() (*config, error) {
 		return nil, fmt.Errorf("--score: %q is not a way to score: use worst or mean", o.Score)
 	case o.MinClients < 0:
 		return nil, fmt.Errorf("--min-clients: %d is not a number of clients: use 1 or more", o.MinClients)
+	case o.MaxSlowdown != 0 && !(o.MaxSlowdown >= 1 && o.MaxSlowdown <= math.MaxFloat64):
+		return nil, fmt.Errorf("--max-slowdown: %g is not a factor: use 1 or more, as in 10", o.MaxSlowdown)
 	case !o.Until.IsZero() && !o.Since.Before(o.Until):
 		return nil, errors.New("--since must be earlier than --until")
 	case o.Wait < 0:
@@ -116,6 +131,7 @@ func (o Options) validate() (*config, error) {
 	}
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	o.MinClients = max(o.MinClients, 1)
+	o.MaxSlowdown = cmp.Or(o.MaxSlowdown, 10)
 
 	threshold, err := share.Parse(cmp.Or(o.Threshold, "5%"))
 	if err != nil {
@@ -137,6 +153,10 @@ func (o Options) validate() (*config, error) {
 		return nil, err
 	}
 
+	now := time.Now
+	if !o.Now.IsZero() {
+		now = func() time.Time { return o.Now }
+	}
 	w := window{since: o.Since, until: o.Until}
 	how := &comparison{threshold: threshold, score: o.Score, headers: o.Headers, rules: rules, suggest: o.Suggest, originals: o.Originals}
 	query := newClientQuery(o.Client, o.Redactor)
@@ -144,7 +164,7 @@ func (o Options) validate() (*config, error) {
 		options: o,
 		scorer:  scorer{window: w, comparison: how, explained: query.names},
 		judge: judge{
-			run: o.Run, window: w, comparison: how, limits: verdictLimits, query: query,
+			run: o.Run, window: w, comparison: how, limits: verdictLimits, query: query, operations: o.Operations, now: now,
 			list: clientList{clients: o.Clients, columns: o.By, reveal: o.Reveal, redactor: o.Redactor},
 		},
 	}, nil
@@ -166,7 +186,7 @@ func parseLimits(o Options) (limits, error) {
 	if toFloat(maxFailing) == 1 {
 		return limits{}, errors.New("--max-failing-pairs: at 100% no client could fail: give a small share, such as 0.1%")
 	}
-	return limits{minPassRate: minPassRate, maxMissing: maxMissing, maxFailing: maxFailing, minClients: o.MinClients}, nil
+	return limits{minPassRate: minPassRate, maxMissing: maxMissing, maxFailing: maxFailing, minClients: o.MinClients, maxSlowdown: o.MaxSlowdown}, nil
 }
 
 // headerNames checks the names, and returns them sorted, in lower case and without repeats.

@@ -22,6 +22,8 @@ type Result struct {
 	V       int     `json:"v"` // the version of the JSON form: 1
 	Verdict Verdict `json:"verdict"`
 	Reason  string  `json:"reason"`
+	// Covers is "reads" if some route's writes were not forked.
+	Covers string `json:"covers,omitempty"`
 
 	Run    string    `json:"run"`              // empty if the lake holds none
 	Source string    `json:"source,omitempty"` // live or replay
@@ -53,6 +55,9 @@ type Result struct {
 	Causes    []Cause `json:"causes"`
 	CausesCut int     `json:"causes_cut"`
 
+	// Accepted has an entry for each accept rule that has not ended.
+	Accepted []Accepted `json:"accepted"`
+
 	// Trend holds every run of the same source and scope, oldest first. Changes is
 	// nil if this one is the first.
 	Trend   []TrendPoint `json:"trend"`
@@ -74,6 +79,10 @@ type Result struct {
 
 	// Routes holds up to 1,000 routes, the busiest first.
 	Routes []Route `json:"routes"`
+	// Untested holds up to 1,000 routes of which nothing was compared, the busiest first.
+	Untested []Untested `json:"untested"`
+	// Operations has an entry for each of the options' operations.
+	Operations []Operation `json:"operations,omitempty"`
 	// By has an entry for each column that the options name.
 	By []Breakdown `json:"by"`
 
@@ -92,55 +101,12 @@ type Result struct {
 	Client *Explanation `json:"client,omitempty"`
 }
 
-// Coverage says what became of the requests that the run's sidecars saw.
-type Coverage struct {
-	Seen      int `json:"seen"`
-	NotForked int `json:"not_forked"`
-	Dropped   int `json:"dropped"`
-	Recorded  int `json:"recorded"` // handed to the lake or the spool
-	Found     int `json:"found"`    // in the lake; more than Recorded if the tallies lag
-
-	Sidecars int `json:"sidecars"`
-	// Unclosed counts the sidecars with no final tally, which still run or have
-	// crashed. UnclosedSidecars names up to 100, the longest silent first.
-	Unclosed         int       `json:"unclosed"`
-	UnclosedSidecars []Sidecar `json:"unclosed_sidecars"`
-}
-
-// A Sidecar is one process that wrote tallies.
-type Sidecar struct {
-	Process string    `json:"process"`
-	Last    time.Time `json:"last"` // the time of its last tally
-}
-
-// Progress says how much of a replay's planned work is in the lake.
-type Progress struct {
-	Clients int `json:"clients"`
-	Arrived int `json:"arrived"` // clients that the replay finished, and whose pairs were all found
-	Unnamed int `json:"unnamed"` // clients that no record names, such as those of a shard that never started
-
-	Shards     int   `json:"shards"`
-	Unfinished []int `json:"unfinished"` // the shards that did not finish
-}
-
 // ClientCounts counts a run's clients by verdict.
 type ClientCounts struct {
 	Total        int `json:"total"`
 	Pass         int `json:"pass"`
 	Fail         int `json:"fail"`
 	Inconclusive int `json:"inconclusive"`
-}
-
-// PairCounts says what became of a run's pairs.
-type PairCounts struct {
-	Total      int `json:"total"` // Compared and Uncompared
-	Compared   int `json:"compared"`
-	Uncompared int `json:"uncompared"`
-	Duplicate  int `json:"duplicate"`  // delivered again, and scored once
-	Unreadable int `json:"unreadable"` // damaged lines that may have been of this run
-	Dropped    int `json:"dropped"`    // never stored, according to the tallies
-	Missing    int `json:"missing"`    // reported by tallies or manifests, but neither found nor counted in Unreadable
-	Ignored    int `json:"ignored"`    // on a route that a rule ignores
 }
 
 // A ClientResult is the verdict on one client.

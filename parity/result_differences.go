@@ -149,7 +149,7 @@ type PairDetail struct {
 	Prod    Answer    `json:"prod"`
 	Test    Answer    `json:"test"`
 
-	Outcome string  `json:"outcome"`          // fail, pass, uncompared or ignored
+	Outcome string  `json:"outcome"`          // fail, pass, uncompared, ignored or revalidated
 	Reason  string  `json:"reason,omitempty"` // why it is uncompared
 	Delta   float64 `json:"delta"`
 

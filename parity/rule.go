@@ -24,6 +24,7 @@ type Rule struct {
 
 	// Path is a JSONPath pattern. The rule covers the values that it matches, and everything
 	// nested in them. Empty means the whole body, or with Ignore the whole pair.
+	// "header:NAME" is a response header.
 	Path string `yaml:"path"`
 
 	// Ignore leaves the value out of the comparison.
@@ -112,6 +113,7 @@ type rule struct {
 	uncomparedIf *expression.Condition
 	statuses     []statusChange
 	statusOnly   bool
+	onHeader     bool
 }
 
 // compileRules gives each rule its index as its ID.
@@ -164,9 +166,14 @@ func (r Rule) compile() (*rule, error) {
 		route:       normalizeRoute(r.Route),
 		ignoresPair: r.Ignore && r.Path == "",
 		statusOnly:  statusOnly,
+		onHeader:    strings.HasPrefix(r.Path, headerLabel),
 	}
 	var err error
-	c.Path, err = payload.ParsePath(cmp.Or(r.Path, "$"))
+	if c.onHeader {
+		c.Path, err = headerPath(r)
+	} else {
+		c.Path, err = payload.ParsePath(cmp.Or(r.Path, "$"))
+	}
 	if err != nil {
 		return nil, err
 	}

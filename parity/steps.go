@@ -3,6 +3,7 @@ package parity
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/darkfork/darkfork/capture/lake"
 	"github.com/darkfork/darkfork/internal/lakeread"
@@ -63,6 +65,7 @@ func (p *partial) merge(other *partial) {
 // step. Its other rows may be distributed in any way. All steps must run the same build of
 // darkfork.
 func Plan(ctx context.Context, l *lake.Lake, o Options, w io.Writer) error {
+	o.Now = cmp.Or(o.Now, time.Now().UTC()) // every step must agree on which accept rules hold
 	cfg, err := o.validate()
 	if err != nil {
 		return err
@@ -108,14 +111,14 @@ func Step(ctx context.Context, name string, r io.Reader, w io.Writer) error {
 }
 
 // Merge judges all the rows that the last step wrote, as [Run] would have judged the lake. o
-// must equal the options given to Plan, except for Since and Until, which are taken from the
-// plan.
+// must equal the options given to Plan, except for Since, Until and Now, which are taken from
+// the plan.
 func Merge(ctx context.Context, r io.Reader, o Options) (*Result, error) {
 	p, in, err := readPlan(r)
 	if err != nil {
 		return nil, err
 	}
-	o.Since, o.Until = p.Options.Since, p.Options.Until // a relative time such as "7d" means a later instant by now
+	o.Since, o.Until, o.Now = p.Options.Since, p.Options.Until, p.Options.Now // a relative time such as "7d" means a later instant by now
 	cfg, err := o.validate()
 	if err != nil {
 		return nil, err

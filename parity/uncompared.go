@@ -3,6 +3,7 @@ package parity
 import (
 	"cmp"
 	"errors"
+	"net/http"
 	"strings"
 
 	"github.com/darkfork/darkfork/capture"
@@ -10,6 +11,12 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/expression"
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
+
+// isRevalidation reports whether production answered 304, and the test path served the request too.
+// The validator was production's, so it explains a whole answer, but no error.
+func (a *answers) isRevalidation() bool {
+	return a.prod.Status == http.StatusNotModified && a.test.Error == "" && (a.test.Status == http.StatusNotModified || a.test.outcome.class == succeeded)
+}
 
 // uncomparedReason returns why a pair cannot be compared, or "" if it can.
 func (a *answers) uncomparedReason() string {

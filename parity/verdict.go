@@ -23,12 +23,14 @@ const maxProblem = 200
 type limits struct {
 	minPassRate, maxMissing, maxFailing *big.Rat
 	minClients                          int
+	maxSlowdown                         float64
 }
 
 // countsAsClient reports whether a client counts in its run. Requests with no id do not
-// count as a client if all of them are on ignored routes, as health checks may be.
+// count as a client if all of them are on ignored routes, as health checks may be. Nor does a
+// live client that only revalidated what it already had.
 func countsAsClient(name string, c *score.Client) bool {
-	return name != capture.Unidentified || c.Compared+c.Uncompared+c.Missing() > 0
+	return c.Compared+c.Uncompared+c.Missing() > 0 || name != capture.Unidentified && (c.Revalidated == 0 || c.Done)
 }
 
 // failingPairs counts a client's pairs that are over the threshold. It returns 1 if the only
@@ -61,7 +63,7 @@ func (r run) judgeClient(c *score.Client) (Verdict, string) {
 // inconclusiveReason returns why a client could not pass even with no differences, or "" if
 // it could.
 func (r run) inconclusiveReason(c *score.Client) string {
-	found := c.Compared + c.Uncompared + c.Ignored
+	found := c.Found()
 	switch route, mostlyUncompared := c.MostlyUncomparedRoute(); {
 	case r.SameAsProd:
 		return sameAsProdReason
@@ -77,6 +79,8 @@ func (r run) inconclusiveReason(c *score.Client) string {
 		return payload.Truncate(*c.Problem, maxProblem)
 	case found == 0:
 		return "the replay made no pair for it"
+	case c.Compared == 0 && c.Revalidated > 0:
+		return "production answered only 304, which has nothing to compare"
 	case c.Compared == 0:
 		return "all of its pairs are on ignored routes"
 	case !c.Succeeded:
@@ -118,8 +122,7 @@ func (l limits) judgeRun(r run, result *Result, w window) (Verdict, string) {
 		return Inconclusive, whyNoClients(pairs, w)
 	}
 	rate := fmt.Sprintf("%s of clients pass; %s must", phrase.Percent(result.PassRate, result.MinPassRate), phrase.Limit(result.MinPassRate))
-	missing := pairs.Dropped + pairs.Missing + pairs.Unreadable
-	found := pairs.Total + pairs.Ignored
+	uncovered := l.coverageProblem(r, result)
 	anonymous := unidentifiedProblem(r, pairs.Total)
 	switch {
 	case compareShare(clients.Pass+clients.Inconclusive, clients.Total, l.minPassRate) < 0:
@@ -132,30 +135,12 @@ func (l limits) judgeRun(r run, result *Result, w window) (Verdict, string) {
 		return Inconclusive, fmt.Sprintf("%s, and %s could go either way", rate, phrase.Count(clients.Inconclusive, "inconclusive client"))
 	case clients.Total < l.minClients:
 		return Inconclusive, fmt.Sprintf("the run has %s; --min-clients asks for %s", phrase.Count(clients.Total, "client"), phrase.Number(l.minClients))
-	case compareShare(missing, max(found, 1), l.maxMissing) > 0:
-		allowed := toFloat(l.maxMissing)
-		return Inconclusive, fmt.Sprintf("%s dropped, missing or unreadable, or %s of the run's pairs; --max-missing allows %s",
-			phrase.Count(missing, "record"), phrase.Percent(float64(missing)/float64(max(found, 1)), allowed), phrase.Limit(allowed))
+	case uncovered != "":
+		return Inconclusive, uncovered
 	case anonymous != "":
 		return Inconclusive, anonymous
 	}
-	return Pass, rate
-}
-
-func whyNoClients(pairs PairCounts, w window) string {
-	switch {
-	case pairs.Ignored > 0:
-		return "every pair of the run is on an ignored route"
-	case pairs.Dropped > 0:
-		return "the run has no pairs, and " + phrase.Count(pairs.Dropped, "dropped record")
-	case pairs.Missing > 0:
-		return "the run has no pairs, and " + phrase.Count(pairs.Missing, "missing record")
-	case !w.since.IsZero() || !w.until.IsZero():
-		return "the lake holds no pairs within --since and --until"
-	case pairs.Unreadable > 0:
-		return "the lake holds no pair that can be read"
-	}
-	return "the lake holds no pairs"
+	return Pass, withUntested(result, rate)
 }
 
 // unidentifiedProblem returns why the requests with no id keep a run from passing, or "" if

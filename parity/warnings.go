@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/darkfork/darkfork/internal/body/leaf"
 	"github.com/darkfork/darkfork/internal/payload"
@@ -12,7 +13,7 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
-func runWarnings(r run, result *Result, how *comparison, damageElsewhere int) []string {
+func runWarnings(r run, result *Result, how *comparison, damageElsewhere int, now time.Time) []string {
 	warnings := []string{}
 	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 
@@ -22,22 +23,7 @@ func runWarnings(r run, result *Result, how *comparison, damageElsewhere int) []
 	if problem := unidentifiedProblem(r, result.Pairs.Total); problem != "" && problem != result.Reason {
 		warn("%s", problem)
 	}
-	if problem := r.unfinishedReplay(result.Replay); problem != "" && problem != result.Reason {
-		warn("%s", problem)
-	}
-	if r.Source == replay && !r.hasManifests() {
-		warn("the replay has no manifests, so what it never reached is not counted")
-	}
-	if r.hasManifests() && 2*r.Duplicate > result.Pairs.Total {
-		warn("most of the replay's pairs came more than once, and a client fails if any of them does: give each replay a --run of its own")
-	}
-	if result.Pairs.Missing > 0 && !r.hasManifests() {
-		warn("%s that the tallies tell of did not reach the lake: a spool may still hold them (see --wait and darkfork flush); leave out hours that were deleted with --since",
-			phrase.Count(result.Pairs.Missing, "pair"))
-	}
-	if c := result.Coverage; c != nil && c.Unclosed > 0 {
-		warn("no final tally from %s: still running, or crashed and the last requests are not counted", phrase.Count(c.Unclosed, "sidecar"))
-	}
+	warnings = append(warnings, coverageWarnings(r, result, how)...)
 	if len(r.Keys) > 1 {
 		warn("the run mixes %d redaction keys (%s), so one client can count as several: give every proxy the same key",
 			len(r.Keys), listKeys(r))
@@ -58,15 +44,6 @@ func runWarnings(r run, result *Result, how *comparison, damageElsewhere int) []
 		if r.Headers[name] == 0 && r.Compared > 0 {
 			warn("no compared answer has the header %s: check its spelling in parity.headers", name)
 		}
-	}
-	switch result.Scope {
-	case "":
-	case scopeOnly:
-		if how.originals == nil {
-			warn("the run is a replay of one client: name another with --run")
-		}
-	default:
-		warn("the run is a replay of a sample, and says nothing of the other clients")
 	}
 	warnings = append(warnings, noteWarnings(r.Notes, how.rules)...)
 	overCauseLimit, forgiven := 0, 0

@@ -30,7 +30,7 @@ const Run = "canary"
 func New(o parity.Options) (*Accumulator, error) {
 	o = parity.Options{
 		Threshold: o.Threshold, MinPassRate: o.MinPassRate, MaxMissing: o.MaxMissing, MaxFailingPairs: o.MaxFailingPairs,
-		MinClients: o.MinClients, Score: o.Score, Rules: o.Rules, Headers: o.Headers,
+		MaxSlowdown: o.MaxSlowdown, Now: o.Now, MinClients: o.MinClients, Score: o.Score, Rules: o.Rules, Headers: o.Headers,
 	}
 	engine, err := bridge.NewEngine(o)
 	if err != nil {

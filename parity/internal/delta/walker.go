@@ -14,8 +14,8 @@ import (
 type Walker struct {
 	ListAll bool // make each difference its own Finding, and do not group them by folded path
 	Suggest bool // fill in what only suggested rules need of a Finding
-	// Words is the Words of the record that is being compared.
-	Words string
+	// Words and Differ are those of the record that is being compared.
+	Words, Differ string
 
 	threshold limit
 	mean      bool

@@ -23,6 +23,7 @@ const (
 // A Client is the score of one client in one run.
 type Client struct {
 	Compared, Uncompared, Ignored int
+	Revalidated                   int
 	Failing                       int  // of Compared
 	Succeeded                     bool // production answered a compared pair with a 2xx that holds no error
 	MoreCauses                    bool // it has more than MaxCauses
@@ -62,7 +63,10 @@ type ClientCause struct {
 }
 
 // Missing is how many of the pairs that a replay made for the client were not found.
-func (c *Client) Missing() int { return max(c.Made-c.Compared-c.Uncompared-c.Ignored, 0) }
+func (c *Client) Missing() int { return max(c.Made-c.Found(), 0) }
+
+// Found counts the client's pairs that are in the lake.
+func (c *Client) Found() int { return c.Compared + c.Uncompared + c.Ignored + c.Revalidated }
 
 // MostlyUncomparedRoute returns the first route by name on which most of the client's pairs
 // are uncompared.
@@ -106,6 +110,8 @@ func (c *Client) add(p *Pair) {
 	switch {
 	case p.Ignored:
 		c.Ignored++
+	case p.Revalidated:
+		c.Revalidated++
 	case p.Uncompared != "":
 		c.Uncompared++
 		c.addBalance(p.Route, 1)
@@ -181,6 +187,7 @@ func (c *Client) merge(other *Client) {
 	c.Compared += other.Compared
 	c.Uncompared += other.Uncompared
 	c.Ignored += other.Ignored
+	c.Revalidated += other.Revalidated
 	c.Failing += other.Failing
 	c.Done = c.Done || other.Done
 	c.Made = max(c.Made, other.Made)

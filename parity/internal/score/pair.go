@@ -21,9 +21,11 @@ type Pair struct {
 	Key    string
 	Route  *string // not cloned, so that clients share one copy
 
-	Ignored    bool   // a rule ignores its route
-	Uncompared string // the reason, if the pair is uncompared
-	SameAsProd bool   // its test leg led to production
+	Ignored     bool   // a rule ignores its route
+	Uncompared  string // the reason, if the pair is uncompared
+	Revalidated bool   // it is passed over, since production answered 304
+	Served      bool   // production served it with a 2xx or a 3xx, or with a body over the limit
+	SameAsProd  bool   // its test leg led to production
 
 	Succeeded      bool    // production answered with a 2xx that holds no error
 	ProdMS, TestMS float64 // 0 unless the two latencies are comparable
@@ -71,7 +73,7 @@ func (s *Score) AddDetail(p *Pair, line string) {
 		d.Urgency = 0
 	case p.Uncompared != "":
 		d.Urgency = 1
-	case p.Ignored:
+	case p.Ignored, p.Revalidated:
 		d.Urgency = 3
 	}
 	insertBounded(&s.run(p.Run).Details, MaxDetails, d, compareDetails)

@@ -26,6 +26,9 @@ func (n RouteName) Compare(other RouteName) int {
 // ignores.
 type Route struct {
 	Pairs, Compared, Failing, Succeeded int
+	Served                              int            // of Pairs
+	Revalidated                         int            // not of Pairs
+	Uncompared                          map[string]int // pairs, by reason
 	Prod, Test                          Histogram
 	Baseline                            []SampledPair
 }
@@ -41,7 +44,14 @@ type SampledPair struct {
 func compareSampled(a, b SampledPair) int { return cmp.Compare(a.Hash, b.Hash) }
 
 func (r *Route) add(p *Pair) {
+	if p.Revalidated {
+		r.Revalidated++
+		return
+	}
 	r.Pairs++
+	if p.Served {
+		r.Served++
+	}
 	if p.Succeeded {
 		r.Succeeded++
 	}
@@ -50,6 +60,7 @@ func (r *Route) add(p *Pair) {
 		addCount((*map[int32]int)(&r.Test), bucket(p.TestMS), 1)
 	}
 	if p.Uncompared != "" {
+		addCount(&r.Uncompared, p.Uncompared, 1)
 		return
 	}
 	r.Compared++
@@ -65,6 +76,9 @@ func (r *Route) merge(other *Route) {
 	r.Compared += other.Compared
 	r.Failing += other.Failing
 	r.Succeeded += other.Succeeded
+	r.Served += other.Served
+	r.Revalidated += other.Revalidated
+	addCounts(&r.Uncompared, other.Uncompared)
 	addCounts((*map[int32]int)(&r.Prod), other.Prod)
 	addCounts((*map[int32]int)(&r.Test), other.Test)
 	for _, s := range other.Baseline {

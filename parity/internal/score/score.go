@@ -45,6 +45,7 @@ type Run struct {
 	Plans       map[string]*Plan   // by name; none unless the run has manifests
 	Compared    int
 	Ignored     int
+	Revalidated int
 	Duplicate   int
 	SameAsProd  bool // some pair's test leg led to production
 
@@ -133,6 +134,8 @@ func (s *Score) AddToRun(p *Pair) {
 	case p.Ignored:
 		r.Ignored++
 		return
+	case p.Revalidated:
+		r.Revalidated++
 	case p.Uncompared != "":
 		addCount(&r.Uncompared, p.Uncompared, 1)
 	default:
@@ -223,6 +226,7 @@ func (r *Run) merge(other *Run) {
 	addCounts(&r.Notes, other.Notes)
 	r.Compared += other.Compared
 	r.Ignored += other.Ignored
+	r.Revalidated += other.Revalidated
 	r.Duplicate += other.Duplicate
 	r.SameAsProd = r.SameAsProd || other.SameAsProd
 	r.Routes.merge(&other.Routes, (*Route).merge)
