@@ -45,11 +45,28 @@ type PairCounts struct {
 	Ignored    int `json:"ignored"`    // on a route that a rule ignores
 	// Revalidated counts the pairs that were passed over because production answered 304.
 	Revalidated int `json:"revalidated"`
+	// Lost estimates the pairs of sidecars that went silent with no final tally.
+	Lost int `json:"lost,omitempty"`
 }
 
-// An Untested is a route that had requests, and no compared pair.
+// CoversReads is the value of Result.Covers for a run that had writes and did not fork them.
+const CoversReads = "reads"
+
+// The states of an Untested.
+const (
+	StateNotForked  = "not forked" // its requests went to production alone
+	StateUncompared = "uncompared" // it has pairs, or is a replay's step that has none
+	StateIgnored    = "ignored"    // a rule ignores it
+)
+
+// An Untested is a route that had requests, and no compared pair, or a replay's step that ran for
+// nobody. Its Route is "(not declared)" or "(other routes)" for requests whose route has no name.
 type Untested struct {
 	Route    string `json:"route"`
 	Requests int    `json:"requests"`
-	Reason   string `json:"reason"`
+	State    string `json:"state"`
+	// Reason is the most common one, as a short phrase: "write", "stream" or "prod too_large".
+	Reason string `json:"reason"`
+	// Blocks says that the run cannot pass because of it.
+	Blocks bool `json:"blocks"`
 }
