@@ -1,9 +1,12 @@
 package parity
 
 import (
+	"strings"
+
 	"github.com/tidwall/gjson"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/parity/internal/delta"
 )
 
@@ -66,6 +69,22 @@ func (a answer) node() delta.Node {
 		return textNode(a.outcome.String())
 	}
 	return delta.JSON{}.Root(a.outcome.String())
+}
+
+// statusesOf returns the two outcomes of a finding of kind status. Hidden codes may be any number of
+// values, and are not told apart.
+func statusesOf(f *delta.Finding) string {
+	const maxLen = 60
+	if f.Kind != delta.Status {
+		return ""
+	}
+	name := func(n *delta.Node) string {
+		if protocol, _, _ := strings.Cut(n.Text, " "); payload.HasToken(n.Text) {
+			return protocol + " error"
+		}
+		return payload.Truncate(n.Text, maxLen)
+	}
+	return name(&f.Prod) + " → " + name(&f.Test)
 }
 
 func textNode(text string) delta.Node {

@@ -32,7 +32,7 @@ type affectedClient struct {
 
 // causeID is stored in histories and quoted in bug reports, so it must never change.
 func causeID(p score.Place) string {
-	sum := sha256.Sum256([]byte(normalizeRoute(p.Route) + "\x00" + p.Path + "\x00" + p.Kind))
+	sum := sha256.Sum256([]byte(normalizeRoute(p.Route) + "\x00" + p.Path + "\x00" + p.Kind + p.Statuses))
 	return hex.EncodeToString(sum[:4])
 }
 
@@ -68,7 +68,7 @@ func causesOf(r run) []*cause {
 }
 
 func comparePlaces(a, b score.Place) int {
-	return cmp.Or(strings.Compare(a.Route, b.Route), strings.Compare(a.Path, b.Path), strings.Compare(a.Kind, b.Kind))
+	return cmp.Or(strings.Compare(a.Route, b.Route), strings.Compare(a.Path, b.Path), strings.Compare(a.Kind, b.Kind), strings.Compare(a.Statuses, b.Statuses))
 }
 
 // rankCauses returns the causes for which keep is true, in the order in which fixing them
@@ -96,7 +96,7 @@ func rankCauses(r run, all []*cause, baselines callBaselines, clients ClientCoun
 		}
 		n := len(c.clients)
 		listed = append(listed, Cause{
-			ID: c.id, Route: c.Route, Path: c.Path, Kind: c.Kind, Clients: n,
+			ID: c.id, Route: c.Route, Path: c.Path, Kind: c.Kind, Statuses: c.Statuses, Clients: n, Default: c.restsOn(),
 			Fixes: step.Alone, PassRateAfter: float64(clients.Pass+step.Cumulative) / float64(clients.Total),
 			Delta:    Spread{c.clients[n-1].Delta, c.clients[(n-1)/2].Delta, c.clients[0].Delta},
 			Examples: c.examples(r), LikelyCause: baselines.likelyCause(c.Route, c.clients),

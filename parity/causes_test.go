@@ -125,7 +125,7 @@ func TestWhatPassedIsListed(t *testing.T) {
 	within := r.WithinThreshold[0]
 	checkEqual(t, []any{1, "$.w[*]", 2, "$.w[1]", 0.04}, []any{len(r.WithinThreshold), within.Path, within.Pairs, within.Example.Path, within.Example.Delta})
 	checkEqual(t, []parity.Route{
-		{Route: "GET /timed", Pairs: 100, Compared: 100, Failing: 1, Succeeded: 100,
+		{Route: "GET /timed", Pairs: 100, Compared: 100, Failing: 1, Succeeded: 100, Answers: "empty",
 			Prod: &parity.Latency{P50: 49, P95: 94, P99: 98}, Test: &parity.Latency{P50: 5000, P95: 9500, P99: 9900}},
 		{Route: "GET /x", Pairs: 2, Compared: 2, Succeeded: 2},
 		{Route: "GET /down", Pairs: 1, Succeeded: 1},

@@ -51,7 +51,7 @@ func (l clientList) apply(r run, result *Result) error {
 			continue
 		}
 		for column := range groups {
-			groups[column].add(cmp.Or(values[column], "(empty)"), result.Results[i].Verdict)
+			groups[column].add(cmp.Or(values[column], "(empty)"), &result.Results[i])
 		}
 		inList[i] = true
 		if l.reveal {
@@ -63,7 +63,7 @@ func (l clientList) apply(r run, result *Result) error {
 		if !inList[i] {
 			unlisted++
 			for column := range groups {
-				groups[column].add("(not listed)", result.Results[i].Verdict)
+				groups[column].add("(not listed)", &result.Results[i])
 			}
 		}
 	}
@@ -95,6 +95,11 @@ func (r *Result) eachExample(visit func(*Difference)) {
 			visit(&fields[i].Example)
 		}
 	}
+	for _, a := range r.Accepted {
+		if a.Field != nil {
+			visit(&a.Field.Example)
+		}
+	}
 	for _, c := range r.Causes {
 		for i := range c.Examples {
 			visit(&c.Examples[i])
@@ -108,7 +113,7 @@ func (r *Result) eachExample(visit func(*Difference)) {
 // A grouping counts clients by their value in one column.
 type grouping map[string]*ClientCounts
 
-func (g *grouping) add(value string, verdict Verdict) {
+func (g *grouping) add(value string, c *ClientResult) {
 	if *g == nil {
 		*g = grouping{}
 	}
@@ -116,7 +121,7 @@ func (g *grouping) add(value string, verdict Verdict) {
 	if (*g)[value] == nil {
 		(*g)[strings.Clone(value)] = new(ClientCounts)
 	}
-	(*g)[value].add(verdict)
+	(*g)[value].add(c.Verdict, len(c.Accepted) > 0)
 }
 
 func (g grouping) breakdown(column string) Breakdown {

@@ -20,10 +20,11 @@ const maxCacheEntries = 4096
 // goroutines share it.
 type comparison struct {
 	threshold *big.Rat
-	score     string   // "worst" or "mean"
-	headers   []string // lower case, sorted
-	rules     []*rule  // indexed by ID
-	suggest   bool     // also collect the evidence for suggested rules
+	score     string         // "worst" or "mean"
+	headers   []string       // lower case, sorted
+	rules     []*rule        // indexed by ID
+	accepted  map[string]int // the IDs of the accept rules that have not ended, by their causes
+	suggest   bool           // also collect the evidence for suggested rules
 
 	originals *redact.Originals // see reveal.go; usually nil
 }
@@ -75,7 +76,7 @@ func (c *comparer) compare(r *capture.Record) *score.Pair {
 	*p = score.Pair{
 		Run: score.RunID{Name: r.Run, Source: r.Source}, ID: r.ID, Time: r.Time, Client: r.Client, Key: r.Key,
 		Route: &rules.route, Ignored: len(rules.ignoring) > 0, Example: p.Example,
-		Notes: p.Notes[:0], Findings: p.Findings[:0], Hints: p.Hints[:0], Matched: p.Matched[:0], Applied: append(p.Applied[:0], rules.ignoring...), Headers: p.Headers[:0],
+		Notes: p.Notes[:0], Findings: p.Findings[:0], Accepted: p.Accepted[:0], Hints: p.Hints[:0], Matched: p.Matched[:0], Applied: append(p.Applied[:0], rules.ignoring...), Headers: p.Headers[:0],
 	}
 	p.SameAsProd = r.Test.Error == capture.SameAsProd
 	if p.Ignored {
@@ -102,12 +103,16 @@ func (c *comparer) compare(r *capture.Record) *score.Pair {
 		return c.exclude(by, by.name())
 	}
 
+	if p.Succeeded {
+		p.Answer = answerHash(r)
+	}
 	c.walker.Words, c.walker.Differ = r.Words, r.Differ
 	o := c.compareAnswers(&a, rules)
 	p.Notes = append(p.Notes, o.Notes...)
 	if ruling.failed && !o.Over { // an expression that fails counts as a difference
 		o = c.walker.Compare(delta.Part{Kind: delta.Value, Prod: bodyNode(&r.Prod), Test: bodyNode(&r.Test)})
 	}
+	c.accept(o)
 	if by := ruling.unknown; by != nil && !o.Over { // the worse of true and false
 		return c.exclude(by, by.name()+" needs a hidden value")
 	}
@@ -178,9 +183,12 @@ func (c *comparer) setOutcome(o *delta.Outcome, hasControl bool) {
 	c.examples = append(c.examples[:0], make([]*score.Example, 1+len(o.Findings))...)
 	for i := range o.Findings {
 		f := &o.Findings[i]
-		kept := score.Finding{Class: f.Class, Rule: f.Rule, Place: c.internPlace(f.Folded, f.Kind), Delta: f.Delta}
+		kept := score.Finding{Class: f.Class, Rule: f.Rule, Place: c.internPlace(f.Folded, f), Delta: f.Delta}
 		if f.Class == delta.Over && !o.Over { // the leaf is over the threshold, but the pair's mean is not
 			kept.Class = delta.Within
+		}
+		if kept.Class == delta.Within && f.Kind == delta.Value {
+			kept.Lean = f.Lean()
 		}
 		if f.Class == delta.Hidden && !slices.Contains(p.Applied, f.Rule) {
 			p.Applied = append(p.Applied, f.Rule)
@@ -209,7 +217,7 @@ func (c *comparer) example(finding int) *score.Example {
 		c.id = strings.Clone(c.pair.ID)
 	}
 	if c.examples[1+finding] == nil {
-		e := &score.Example{ID: c.id, Delta: f.Delta, Place: c.internPlace(f.Path, f.Kind), Values: score.ValuesOf(&f.Prod, &f.Test)}
+		e := &score.Example{ID: c.id, Delta: f.Delta, Place: c.internPlace(f.Path, f), Values: score.ValuesOf(&f.Prod, &f.Test), Exact: f.Exact}
 		e.How = redact.How(strings.Clone(payload.Truncate(string(c.record.HowDiffer(f.Prod.Text, f.Test.Text)), maxName)))
 		if finding != score.Worst {
 			e.Readable = c.readableEntry(finding)
@@ -227,7 +235,7 @@ func (c *comparer) rulesFor(route string) *routeRules {
 	normalized := normalizeRoute(route)
 	for _, r := range c.comparison.rules {
 		switch {
-		case !r.covers(normalized):
+		case !r.covers(normalized), r.source.Cause != "":
 		case r.ignoresPair:
 			on.ignoring = append(on.ignoring, r.ID)
 		case r.onHeader:
@@ -250,17 +258,21 @@ func (c *comparer) rulesFor(route string) *routeRules {
 	return on
 }
 
-// internPlace returns the Place for a path and kind on the current pair's route. It is
+// internPlace returns the Place for a path of a finding on the current pair's route. It is
 // cached, so that all clients share one copy.
-func (c *comparer) internPlace(path []byte, kind delta.Kind) *score.Place {
-	route := *c.pair.Route
-	c.key = append(append(append(append(append(c.key[:0], kind...), 0), path...), 0), route...)
+func (c *comparer) internPlace(path []byte, f *delta.Finding) *score.Place {
+	route, statuses := *c.pair.Route, statusesOf(f)
+	c.key = c.key[:0]
+	for _, text := range [...]string{string(f.Kind), statuses, route} {
+		c.key = append(append(c.key, text...), 0)
+	}
+	c.key = append(c.key, path...)
 	known := c.places[string(c.key)]
 	if known == nil {
 		if len(c.places) == maxCacheEntries {
 			clear(c.places)
 		}
-		known = &score.Place{Route: route, Path: string(path), Kind: string(kind)}
+		known = &score.Place{Route: route, Path: string(path), Kind: string(f.Kind), Statuses: statuses}
 		c.places[string(c.key)] = known
 	}
 	return known

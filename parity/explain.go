@@ -69,8 +69,11 @@ func explainClient(result *Result, r run, name string, baselines callBaselines, 
 	one := result.Results[slices.IndexFunc(result.Results, func(c ClientResult) bool { return cmp.Or(c.Token, c.Client) == name })]
 	result.Results = []ClientResult{one}
 	result.Verdict = one.Verdict
-	result.Reason = cmp.Or(one.Reason, fmt.Sprintf("%s of the client's %s over the threshold of %s",
-		phrase.Number(one.Failing), phrase.Count(one.Compared, "compared pair"), phrase.Limit(result.Threshold)))
+	result.Reason = one.Reason
+	if one.Reason == "" || one.Verdict == Fail {
+		result.Reason = fmt.Sprintf("%s of the client's %s over the threshold of %s",
+			phrase.Number(one.Failing), phrase.Count(one.Compared, "compared pair"), phrase.Limit(result.Threshold))
+	}
 
 	c := newComparer(how)
 	callComparer := newCallComparer(how.threshold)

@@ -72,7 +72,7 @@ func routesOf(r run) []Route {
 	}
 	routes := []Route{}
 	for name, n := range r.Routes.Rows {
-		routes = append(routes, Route{string(name), n.Pairs, n.Compared, n.Failing, n.Succeeded, latency(n.Prod), latency(n.Test)})
+		routes = append(routes, Route{string(name), n.Pairs, n.Compared, n.Failing, n.Succeeded, sameness(n.Answers), latency(n.Prod), latency(n.Test)})
 	}
 	slices.SortFunc(routes, func(a, b Route) int { return cmp.Or(b.Pairs-a.Pairs, strings.Compare(a.Route, b.Route)) })
 	return routes[:min(len(routes), maxListedRoutes)]

@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	gocmp "github.com/google/go-cmp/cmp"
 	"go.yaml.in/yaml/v3"
@@ -98,16 +100,24 @@ func options(t testingT, text string) parity.Options {
 }
 
 func tryRun(o parity.Options, lines ...[]string) (*parity.Result, error) {
+	if o.Now.IsZero() {
+		o.Now = time.Date(2026, 12, 25, 10, 1, 0, 0, time.UTC) // just after friday, whatever the clock says
+	}
 	text := strings.Join(slices.Concat(lines...), "\n")
 	return parity.Run(context.Background(), lake.FromReader("input", strings.NewReader(text)), o)
 }
 
+// thinEvidence matches the warnings that nearly any small fixture gets.
+var thinEvidence = regexp.MustCompile(`^the run (has only one client|is old)|^production's answers were all`)
+
+// run leaves thinEvidence out of the warnings.
 func run(t testingT, o parity.Options, lines ...[]string) *parity.Result {
 	t.Helper()
 	r, err := tryRun(o, lines...)
 	if err != nil {
 		t.Fatal(err)
 	}
+	r.Warnings = slices.DeleteFunc(r.Warnings, thinEvidence.MatchString)
 	return r
 }
 

@@ -41,7 +41,7 @@ func (j judge) result(ctx context.Context, total *score.Score, past *history) (*
 	causes := causesOf(r)
 	baselines := baselinesOf(r)
 	result := j.overview(r, total)
-	result.Results = clientResults(r, causes, baselines)
+	result.Results = clientResults(r, causes, baselines, j.comparison.rules)
 	result.Forgiven = forgivenFields(r, causes)
 	result.Causes, result.CausesCut = rankCauses(r, causes, baselines, result.Clients, func(c *cause) bool {
 		return explained == "" || slices.ContainsFunc(c.clients, func(a affectedClient) bool { return a.client == explained })
@@ -83,12 +83,12 @@ func (j judge) overview(r run, total *score.Score) *Result {
 		Rules:      ruleEffects(r, j.comparison.rules),
 		Routes:     routesOf(r),
 		Untested:   []Untested{},
-		Accepted:   acceptedCauses(r, j.comparison.rules),
 		Trend:      []TrendPoint{}, By: []Breakdown{},
 
 		WithinThreshold: fieldsOf(r, delta.Within, maxListedFields, nil),
 		Noise:           fieldsOf(r, delta.Noise, maxListedFields, nil),
 	}
+	result.Accepted = acceptedCauses(r, j.comparison, result.Rules)
 	result.PassRate = result.Clients.passRate()
 	for _, n := range r.Uncompared {
 		result.Pairs.Uncompared += n
@@ -105,7 +105,7 @@ func (j judge) overview(r run, total *score.Score) *Result {
 	return result
 }
 
-func clientResults(r run, causes []*cause, baselines callBaselines) []ClientResult {
+func clientResults(r run, causes []*cause, baselines callBaselines, rules []*rule) []ClientResult {
 	ranks := make(map[score.Place]int, len(causes))
 	for i, c := range causes {
 		ranks[c.Place] = i
@@ -117,6 +117,12 @@ func clientResults(r run, causes []*cause, baselines callBaselines) []ClientResu
 		}
 		result := ClientResult{Client: name, Delta: c.Delta, Pairs: c.Compared + c.Uncompared, Compared: c.Compared, Failing: failingPairs(c), Uncompared: c.Uncompared}
 		result.Verdict, result.Reason = r.judgeClient(c)
+		for _, id := range c.Accepted {
+			result.Accepted = append(result.Accepted, rules[id].source.Cause)
+		}
+		if result.Reason == "" && result.Accepted != nil {
+			result.Reason = "accepted: " + strings.Join(result.Accepted, ", ")
+		}
 		if c.Worst != nil {
 			result.Worst = new(differenceOf(c.Worst))
 		}

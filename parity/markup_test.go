@@ -85,7 +85,8 @@ func TestXMLHasNoiseToo(t *testing.T) {
 		want                parity.Verdict
 	}{
 		{"a", "b", "c", pass},
-		{"100", "120", "900", pass},
+		{"100", "120", "150", pass},
+		{"100", "120", "900", fail},
 		{"1234", "12ab", "34cd", pass}, // an id can be all digits by chance
 		{"100", "100", "900", fail},
 		{"100", "120", "ERROR", fail},

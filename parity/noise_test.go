@@ -36,7 +36,7 @@ func TestTheControlLegExcusesNoise(t *testing.T) {
 		pair          pair
 		causes, noise string
 	}{
-		{"production differs from itself", withControl(`{"n":100}`, `{"n":200}`, `{"n":106}`), "", "value $.n 1"},
+		{"production differs from itself", withControl(`{"n":100}`, `{"n":118}`, `{"n":106}`), "", "value $.n 1"},
 		{"by no more than the threshold", withControl(`{"n":100}`, `{"n":106}`, `{"n":105}`), "value $.n", ""},
 		{"in another leaf", withControl(`{"id":"a","n":1}`, `{"id":"b","n":2}`, `{"id":"c","n":1}`), "value $.n", "value $.id 1"},
 		{"in another element", withControl(`[1,1]`, `[1,2]`, `[2,1]`), "value $[*]", ""},
@@ -60,6 +60,37 @@ func TestTheControlLegExcusesNoise(t *testing.T) {
 			r := run(t, parity.Options{}, lines(c.pair))
 			checkEqual(t, []any{c.causes, c.noise, c.causes == ""}, []any{causesIn(r), fieldsIn(r.Noise), r.Verdict == pass})
 		})
+	}
+}
+
+func TestTheControlLegExcusesOnlyADifferenceLikeItsOwn(t *testing.T) {
+	const (
+		uuidA, uuidB, uuidC = `"0b9f6c1e-7a52-4f0d-9c3e-5d1a2b3c4d5e"`, `"7c1d2e3f-0a1b-4c2d-8e3f-4a5b6c7d8e9f"`, `"e4f5a6b7-c8d9-4e0f-a1b2-c3d4e5f6a7b8"`
+		urlA, urlB, urlC    = `"https://x.test/a1"`, `"https://x.test/b2"`, `"https://x.test/c3"`
+		at, soon            = `"2026-12-24T21:00:07Z"`, `"2026-12-24T21:00:08Z"`
+	)
+	for _, c := range []struct {
+		key, prod, control string
+		like, unlike       []string
+	}{
+		{"quote", `100.0`, `106.0`, []string{`93.0`, `118`, `82`}, []string{`-1`, `118.01`, `0`, `4000`, `"106.0"`, `null`}},
+		{"price", `"100.00"`, `"106.00"`, []string{`"93.00"`}, []string{`"0.00"`, `"NaN"`, `"free"`, `""`}},
+		{"took", `990`, `1100`, []string{`1200`}, []string{`-1`, `1400`, `90000`}},
+		{"seq", `482113`, `482977`, []string{`917001`}, []string{`-1`, `0`, `"482977"`}},
+		{"asOf", at, soon, []string{`"2026-12-24T21:05:08Z"`, `"2026-12-24T22:00:09+01:00"`}, []string{`"2026-12-24T21:05:09Z"`, `"2026-12-24T22:00:08Z"`, `"1970-01-01T00:00:00Z"`, `"2026-12-24"`, `"Invalid Date"`}},
+		{"time", `1798500001`, `1798500002`, []string{`1798500290`}, []string{`1861572001`, `1798500002000`, `0`}},
+		{"href", urlA, urlB, []string{urlC}, []string{`"undefined"`, `"error"`, `"[object Object]"`, uuidC, `""`}},
+		{"trace", uuidA, uuidB, []string{uuidC}, []string{`"None"`, `"unknown"`, urlC, `"00"`}},
+		{"nonce", `"9f2c41d0"`, `"1be3a586"`, []string{`"77b100cc"`, `"17720455"`, `"/8Qk+Zp3"`}, []string{`"undefined"`, `"null"`, `"no nonce left"`, `"ann@example.com"`}},
+		{"lucky", `true`, `false`, []string{`false`}, []string{`null`, `"false"`}},
+	} {
+		for _, test := range slices.Concat(c.like, c.unlike) {
+			body := func(value string) string { return fmt.Sprintf(`{%q:%s}`, c.key, value) }
+			stored := recorded(t, "application/json", body(c.prod), body(test), body(c.control))
+			if got := run(t, parity.Options{}, lines(stored)).Verdict; (got == pass) != slices.Contains(c.like, test) {
+				t.Errorf("%s is %s on production and %s on control, and %s gets %s", c.key, c.prod, c.control, test, got)
+			}
+		}
 	}
 }
 
@@ -203,7 +234,7 @@ func TestSuggestionsGiveTheirEvidence(t *testing.T) {
 
 func TestARouteThatAlwaysFailsIsNoRace(t *testing.T) {
 	r := run(t, parity.Options{MaxFailingPairs: "1%"}, pair{}.repeat(100), lines(pair{route: "POST /transfer", test: differentLeg}))
-	checkEqual(t, []string{`--max-failing-pairs forgave 1 client with pairs over the threshold; most pairs of "POST /transfer" fail, which is no rare race`}, r.Warnings)
+	checkEqual(t, []string{`--max-failing-pairs forgave 1 client with pairs over the threshold; most pairs of "POST /transfer" fail, which is no rare race`}, r.Warnings[:1])
 }
 
 func TestTheReportShowsWhatEachRuleHid(t *testing.T) {

@@ -158,7 +158,7 @@ func (o Options) validate() (*config, error) {
 		now = func() time.Time { return o.Now }
 	}
 	w := window{since: o.Since, until: o.Until}
-	how := &comparison{threshold: threshold, score: o.Score, headers: o.Headers, rules: rules, suggest: o.Suggest, originals: o.Originals}
+	how := &comparison{threshold: threshold, score: o.Score, headers: o.Headers, rules: rules, accepted: acceptedAt(now(), rules), suggest: o.Suggest, originals: o.Originals}
 	query := newClientQuery(o.Client, o.Redactor)
 	return &config{
 		options: o,

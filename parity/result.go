@@ -16,8 +16,8 @@ const (
 	Inconclusive Verdict = "inconclusive"
 )
 
-// A Result is the verdict on one run, with the evidence for it. The same records and options
-// always give the same Result. No list is null in its JSON form.
+// A Result is the verdict on one run, with the evidence for it. The same records, options and
+// Options.Now always give the same Result. No list is null in its JSON form.
 type Result struct {
 	V       int     `json:"v"` // the version of the JSON form: 1
 	Verdict Verdict `json:"verdict"`
@@ -107,6 +107,7 @@ type ClientCounts struct {
 	Pass         int `json:"pass"`
 	Fail         int `json:"fail"`
 	Inconclusive int `json:"inconclusive"`
+	Accepted     int `json:"accepted,omitempty"` // of Pass: those that have an accepted cause
 }
 
 // A ClientResult is the verdict on one client.
@@ -119,8 +120,10 @@ type ClientResult struct {
 	Compared   int     `json:"compared"`             // of Pairs
 	Failing    int     `json:"failing"`              // of Compared: those over the threshold
 	Uncompared int     `json:"uncompared,omitempty"` // of Pairs
-	Reason     string  `json:"reason,omitempty"`     // why it is inconclusive, or was forgiven
+	Reason     string  `json:"reason,omitempty"`     // why it is inconclusive or forgiven, or what is accepted
 	Change     string  `json:"change,omitempty"`     // newly failing, newly fixed or flaky
+
+	Accepted []string `json:"accepted,omitempty"` // the ids of its accepted causes
 
 	Worst *Difference `json:"worst,omitempty"` // nil if Delta is 0
 
@@ -147,6 +150,8 @@ type Route struct {
 	// Succeeded counts production's 2xx answers that hold no error. If it is 0, agreement
 	// shows only that both paths fail in the same way.
 	Succeeded int `json:"succeeded"`
+	// Answers is "empty" or "alike" if all of those were, so that agreement shows little.
+	Answers string `json:"answers,omitempty"`
 
 	// Prod and Test cover the same pairs: those that production answered, and in which the
 	// test path answered or timed out. They are nil if no pair has both times.

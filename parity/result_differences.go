@@ -39,10 +39,14 @@ type Values struct {
 
 // A Cause is a difference over the threshold that failing clients share.
 type Cause struct {
-	ID    string `json:"id"` // depends only on Route, Path and Kind
+	ID    string `json:"id"` // depends only on Route, Path, Kind and Statuses
 	Route string `json:"route"`
 	Path  string `json:"path"` // with indexes and map keys folded to [*]
 	Kind  string `json:"kind"` // value, missing, added, type, order, status or no answer
+	// Statuses is set for the kind status, as in "200 → 500".
+	Statuses string `json:"statuses,omitempty"`
+	// Default is set if the cause's numbers fail only because they are not taken for quantities.
+	Default *Default `json:"default,omitempty"`
 
 	FirstRun string `json:"first_run"`
 	New      bool   `json:"new"` // there is a run before this one, and it did not have the cause
@@ -57,6 +61,16 @@ type Cause struct {
 	Examples []Difference `json:"examples"` // up to three, worst first
 
 	LikelyCause *LikelyCause `json:"likely_cause,omitempty"`
+}
+
+// A Default is the reason why two numbers must be equal, and the config that changes that.
+type Default struct {
+	Reason string `json:"reason"` // as in "it is named as an id or a code"
+	Rule   string `json:"rule"`   // one line of YAML, which makes them quantities
+	// Hidden says that Rule also needs the numbers to be stored readable. Readable is then the entry of
+	// redact.readable for that, unless the field may be personal.
+	Hidden   bool   `json:"hidden,omitempty"`
+	Readable string `json:"readable,omitempty"`
 }
 
 // A Spread summarizes a set of deltas.

@@ -23,7 +23,7 @@ type TrendPoint struct {
 	NewCauses []NewCause `json:"new_causes,omitempty"`
 
 	// Changed names the settings that differ from those of the run before: rules,
-	// threshold, score, max_failing_pairs, headers or key.
+	// threshold, score, max_failing_pairs, headers or key. It has scoring if darkfork's own defaults do.
 	Changed []string `json:"changed,omitempty"`
 }
 
@@ -33,6 +33,7 @@ type NewCause struct {
 	Route       string       `json:"route"`
 	Path        string       `json:"path"`
 	Kind        string       `json:"kind"`
+	Statuses    string       `json:"statuses,omitempty"`
 	Clients     int          `json:"clients"`
 	LikelyCause *LikelyCause `json:"likely_cause,omitempty"`
 }
@@ -45,6 +46,6 @@ type Changes struct {
 	NewlyFixed   int    `json:"newly_fixed"`
 	Flaky        int    `json:"flaky"`
 	// Changed is as in TrendPoint. These settings, and not the service, may be why verdicts
-	// changed.
+	// changed. With scoring among them, no client is counted.
 	Changed []string `json:"changed,omitempty"`
 }

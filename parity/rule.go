@@ -78,6 +78,12 @@ type Rule struct {
 	// is true, the pair counts as uncompared. It takes no Path. If it needs a hidden value, a
 	// pair that agrees is uncompared, and one that differs fails.
 	UncomparedIf string `yaml:"uncompared_if"`
+
+	// Cause is the id of a known cause, Accept the reason why it fails nobody, and Until the day
+	// in UTC on which it counts again, as in 2027-03-01. They make a rule of their own.
+	Cause  string `yaml:"cause" json:",omitempty"`
+	Accept string `yaml:"accept" json:",omitempty"`
+	Until  string `yaml:"until" json:",omitempty"`
 }
 
 // Validate returns what is wrong with r, in one line that says how to fix it.
@@ -114,6 +120,7 @@ type rule struct {
 	statuses     []statusChange
 	statusOnly   bool
 	onHeader     bool
+	until        time.Time // of an accept rule
 }
 
 // compileRules gives each rule its index as its ID.
@@ -131,11 +138,14 @@ func compileRules(given []Rule) ([]*rule, error) {
 }
 
 func (r Rule) compile() (*rule, error) {
+	if r.Cause+r.Accept+r.Until != "" {
+		return r.compileAccept()
+	}
 	actions := r.actions()
 	statusOnly := slices.Equal(actions, []string{"status"})
 	switch {
 	case len(actions) == 0:
-		return nil, errors.New("the rule does nothing: add one of ignore, key, unordered, numeric, exact, tolerance, within, optional, map, equal, test_path, allow_added, status or uncompared_if")
+		return nil, errors.New("the rule does nothing: add one of ignore, key, unordered, numeric, exact, tolerance, within, optional, map, equal, test_path, allow_added, status, uncompared_if or accept")
 	case r.UncomparedIf != "" && (r.Path != "" || len(actions) > 1):
 		return nil, errors.New("uncompared_if judges a whole pair: give it a rule of its own, with a route at most")
 	case statusOnly && r.Path != "" && r.Path != "$":

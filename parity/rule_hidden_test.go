@@ -123,7 +123,8 @@ func TestWhatPassesRedactedPassesUnredacted(t *testing.T) {
 				legs[leg] += fmt.Sprintf(f.format, value)
 			}
 		}
-		if rapid.Bool().Draw(t, "control is production") {
+		// To the control leg all names have one shape, which is their token's kind.
+		if rapid.Bool().Draw(t, "control is production") || varying == 1 {
 			legs[2] = legs[0]
 		}
 		var x redact.Exchange

@@ -33,7 +33,7 @@ func summarize(r run, causes []*cause, baselines callBaselines, how *comparison)
 		Scoring: scoringSettingsOf(r, how), Clients: countClients(r), Causes: []NewCause{},
 	}
 	for _, c := range causes[:min(len(causes), maxListedCauses)] {
-		s.Causes = append(s.Causes, NewCause{c.id, c.Route, c.Path, c.Kind, len(c.clients), baselines.likelyCause(c.Route, c.clients)})
+		s.Causes = append(s.Causes, NewCause{c.id, c.Route, c.Path, c.Kind, c.Statuses, len(c.clients), baselines.likelyCause(c.Route, c.clients)})
 	}
 	names := map[Verdict][]string{}
 	for name, c := range r.Clients {
@@ -131,7 +131,7 @@ func addTrend(ctx context.Context, result *Result, series []*runSummary, judged 
 		for i := range result.Causes {
 			if c := &result.Causes[i]; had[c.ID] {
 				c.FirstRun = s.Run
-			} else if len(earlier) > 0 && s == earlier[len(earlier)-1] {
+			} else if len(earlier) > 0 && s == earlier[len(earlier)-1] && s.Scoring.Version == judged.Scoring.Version {
 				c.New = true
 			}
 		}
@@ -159,10 +159,15 @@ func significantDrop(before, now ClientCounts) bool {
 
 // addChanges marks the clients whose verdict changed since the last of the earlier runs. An
 // anomaly or a change of settings explains a changed verdict, so the search for flaky
-// clients stops at one.
+// clients stops at one. Verdicts of two versions of scoring are not compared.
 func addChanges(ctx context.Context, result *Result, earlier []*runSummary, points []TrendPoint) error {
 	now := len(earlier)
 	if now == 0 {
+		return nil
+	}
+	changes := &Changes{Since: earlier[now-1].Run, Changed: points[now].Changed}
+	result.Changes = changes
+	if slices.Contains(changes.Changed, scoringChanged) {
 		return nil
 	}
 	var verdicts []func(client string) Verdict
@@ -175,7 +180,6 @@ func addChanges(ctx context.Context, result *Result, earlier []*runSummary, poin
 			break
 		}
 	}
-	changes := &Changes{Since: earlier[now-1].Run, Changed: points[now].Changed}
 	for i := range result.Results {
 		c := &result.Results[i]
 		switch was := verdicts[0](c.Client); {
@@ -191,7 +195,6 @@ func addChanges(ctx context.Context, result *Result, earlier []*runSummary, poin
 			changes.NewlyFixed++
 		}
 	}
-	result.Changes = changes
 	return nil
 }
 

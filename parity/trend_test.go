@@ -192,8 +192,9 @@ func TestHistoryVersion1(t *testing.T) {
 	written := t.TempDir()
 	runWithHistory(t, written, settings, append(week(1, `,"key":"k1"`, fault{"a", 0, 3})[:8], call{leg: "prod"}.line("1-0 11"), call{leg: "prod"}.line("1-1 11")))
 	const name = "/live/2026-w01.74b927d2.json"
-	want, _ := os.ReadFile(golden + name)
-	if got, err := os.ReadFile(written + name); err != nil || string(got) != string(want) {
+	released, _ := os.ReadFile(golden + name)
+	want := strings.Replace(string(released), `"scoring":{`, `"scoring":{"version":2,`, 1)
+	if got, err := os.ReadFile(written + name); err != nil || string(got) != want {
 		t.Errorf("wrote %s (%v), want %s", got, err, want)
 	}
 
@@ -202,8 +203,25 @@ func TestHistoryVersion1(t *testing.T) {
 		t.Fatal(err)
 	}
 	r := runWithHistory(t, read, settings, week(2, `,"key":"k1"`, fault{"a", 2, 5}))
-	checkEqual(t, []any{"W01 0.625, W02 0.985", "2026-W01", &parity.Changes{Since: "2026-W01", NewlyFailing: 2, NewlyFixed: 2}},
-		[]any{trendIn(r), r.Causes[0].FirstRun, r.Changes})
+	checkEqual(t, []any{"W01 0.625, W02 0.985 scoring", "2026-W01"}, []any{trendIn(r), r.Causes[0].FirstRun})
+	r = runWithHistory(t, written, settings, week(2, `,"key":"k1"`, fault{"a", 2, 5}))
+	checkEqual(t, &parity.Changes{Since: "2026-W01", NewlyFailing: 2, NewlyFixed: 2}, r.Changes)
+}
+
+func TestAChangeOfScoringLooksLikeNoRegression(t *testing.T) {
+	history := t.TempDir()
+	runWithHistory(t, history, "", week(1, ""))
+	files, _ := filepath.Glob(history + "/live/*.json")
+	summary, _ := os.ReadFile(files[0])
+	if err := os.WriteFile(files[0], []byte(strings.Replace(string(summary), `"version":2,`, "", 1)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	r := runWithHistory(t, history, "", week(2, "", fault{"a", 0, 100}))
+	checkEqual(t, []any{"W01 1, W02 0.5 scoring", false, false, "", &parity.Changes{Since: "2026-W01", Changed: []string{"scoring"}}},
+		[]any{trendIn(r), r.Trend[1].Anomaly, r.Causes[0].New, r.Results[0].Change, r.Changes})
+
+	r = runWithHistory(t, history, "", week(3, "", fault{"b", 0, 200}))
+	checkEqual(t, []any{true, true, 100}, []any{r.Trend[2].Anomaly, r.Causes[0].New, r.Changes.NewlyFailing})
 }
 
 func TestAHistoryThatCannotBeReadIsAnError(t *testing.T) {

@@ -94,17 +94,20 @@ func countClients(r run) ClientCounts {
 	for name, c := range r.Clients {
 		if countsAsClient(name, c) {
 			verdict, _ := r.judgeClient(c)
-			n.add(verdict)
+			n.add(verdict, len(c.Accepted) > 0)
 		}
 	}
 	return n
 }
 
-func (n *ClientCounts) add(verdict Verdict) {
+func (n *ClientCounts) add(verdict Verdict, accepted bool) {
 	n.Total++
 	switch verdict {
 	case Pass:
 		n.Pass++
+		if accepted {
+			n.Accepted++
+		}
 	case Fail:
 		n.Fail++
 	case Inconclusive:
@@ -122,11 +125,14 @@ func (l limits) judgeRun(r run, result *Result, w window) (Verdict, string) {
 		return Inconclusive, whyNoClients(pairs, w)
 	}
 	rate := fmt.Sprintf("%s of clients pass; %s must", phrase.Percent(result.PassRate, result.MinPassRate), phrase.Limit(result.MinPassRate))
+	broken := l.brokenRoute(r)
 	uncovered := l.coverageProblem(r, result)
 	anonymous := unidentifiedProblem(r, pairs.Total)
 	switch {
 	case compareShare(clients.Pass+clients.Inconclusive, clients.Total, l.minPassRate) < 0:
 		return Fail, rate
+	case broken != "":
+		return Fail, broken
 	case r.SameAsProd:
 		return Inconclusive, sameAsProdReason
 	case unfinished != "":
@@ -139,6 +145,9 @@ func (l limits) judgeRun(r run, result *Result, w window) (Verdict, string) {
 		return Inconclusive, uncovered
 	case anonymous != "":
 		return Inconclusive, anonymous
+	}
+	if clients.Accepted > 0 {
+		rate += "; " + phrase.Count(clients.Accepted, "client") + " would fail but for accepted causes"
 	}
 	return Pass, withUntested(result, rate)
 }

@@ -24,6 +24,7 @@ func runWarnings(r run, result *Result, how *comparison, damageElsewhere int, no
 		warn("%s", problem)
 	}
 	warnings = append(warnings, coverageWarnings(r, result, how)...)
+	warnings = append(warnings, acceptWarnings(result, how)...)
 	if len(r.Keys) > 1 {
 		warn("the run mixes %d redaction keys (%s), so one client can count as several: give every proxy the same key",
 			len(r.Keys), listKeys(r))
@@ -36,7 +37,7 @@ func runWarnings(r run, result *Result, how *comparison, damageElsewhere int, no
 		if rule.ignoresBodies() {
 			warn("%s leaves only the statuses to compare", rule.name())
 		}
-		if !result.Rules[rule.ID].Matched && !noted[rule.ID] && r.Compared > 0 && how.originals == nil { // one client proves nothing
+		if !result.Rules[rule.ID].Matched && !noted[rule.ID] && rule.source.Cause == "" && r.Compared > 0 && how.originals == nil { // one client proves nothing
 			warn("%s matched nothing: check its spelling, or remove it%s", rule.name(), hiddenKeyAdvice(rule))
 		}
 	}
@@ -77,7 +78,7 @@ func runWarnings(r run, result *Result, how *comparison, damageElsewhere int, no
 	if damageElsewhere > 0 {
 		warn("not counted: %s in files that hold only other runs", phrase.Count(damageElsewhere, "unreadable line"))
 	}
-	return warnings
+	return append(warnings, evidenceWarnings(r, result, now)...)
 }
 
 func callWarnings(total *score.Score) (warnings []string) {

@@ -84,7 +84,7 @@ func (st *redactState) agree(prod, other side) {
 	c := &st.legs
 	for i := range min(len(prod.values), len(other.values)) {
 		if v, w := &prod.values[i], &other.values[i]; v.flags&differs != 0 && leaf.AreQuantities(v.class, w.class) && (isLong(prod, i) || isLong(other, i)) {
-			if a, b := prod.size(i), other.size(i); a <= 2*b && b <= 2*a && !bytes.Equal(prod.text(i), other.text(i)) {
+			if leaf.AreNear(prod.size(i), other.size(i)) && !bytes.Equal(prod.text(i), other.text(i)) {
 				st.need(prod, i)
 				st.need(other, i)
 			}

@@ -107,6 +107,43 @@ func richResult() *parity.Result {
 	return r
 }
 
+// scopedResult passes, and has all that can limit a pass.
+func scopedResult() *parity.Result {
+	serial := differing(activity, "$.serial", "value", 1, `"[number:2e7d2c03a9507ae2]"`, `"[number:3e23e8160039594a]"`)
+	status := differing(activity, "$", "status", 1, "200", "500")
+	fee := differing(portfolio, "$.fee", "value", .5, "0.10", "0.15")
+	serial.Client, serial.Readable, status.Client = "ada", "$.serial", "ada"
+	cause := parity.Cause{Route: activity, FirstRun: "2026-W52", Clients: 1, PassRateAfter: .995, Delta: parity.Spread{Min: 1, Median: 1, Max: 1}}
+	exact, broken := cause, cause
+	exact.ID, exact.Path, exact.Kind, exact.Examples = "3fa91c07", serial.Path, serial.Kind, []parity.Difference{serial}
+	exact.Default = &parity.Default{Reason: "it is named as an id or a code", Rule: `{path: "$.serial", numeric: true}`, Hidden: true, Readable: "$.serial"}
+	broken.ID, broken.Path, broken.Kind, broken.Statuses, broken.Examples = "b27e5d10", "$", "status", "200 → 500", []parity.Difference{status}
+	broken.PassRateAfter = 1
+	return &parity.Result{
+		V: 1, Verdict: parity.Pass, Covers: parity.CoversReads, Reason: "1 route with writes was not forked; 99.5% of clients pass; 99% must",
+		Run: "2026-W52", Source: "live", First: noon, Last: noon, Score: "worst", Threshold: .05, MinPassRate: .99, PassRate: .995,
+		Clients: parity.ClientCounts{Total: 200, Pass: 199, Fail: 1, Accepted: 34},
+		Pairs:   parity.PairCounts{Total: 400, Compared: 400, Revalidated: 12},
+		Results: []parity.ClientResult{
+			{Client: "ada", Verdict: parity.Fail, Delta: 1, Pairs: 2, Compared: 2, Failing: 2, Worst: &serial, Causes: []string{exact.ID, broken.ID}},
+			{Client: "[client:189f40034be7a199]", Verdict: parity.Pass, Pairs: 2, Compared: 2, Accepted: []string{"218aee41"}, Reason: "accepted: 218aee41"},
+		},
+		Causes: []parity.Cause{exact, broken},
+		Accepted: []parity.Accepted{{Rule: 1, Cause: "218aee41", Reason: "fees round per lot", Until: "2027-03-01", Clients: 34,
+			Field: &parity.Field{Route: portfolio, Path: fee.Path, Kind: fee.Kind, Pairs: 34, Example: fee}}},
+		Rules:    []parity.RuleEffect{{Rule: 1, Summary: "accept of 218aee41", Matched: true, Pairs: 34}},
+		Untested: []parity.Untested{{Route: "POST /orders", Requests: 57, State: parity.StateNotForked, Reason: "write"}},
+		Operations: []parity.Operation{
+			{Route: portfolio, State: "compared", Requests: 200}, {Route: "POST /orders", State: parity.StateNotForked, Requests: 57},
+			{Route: "GET /tax", State: "never called"},
+		},
+		Trend: []parity.TrendPoint{
+			{Run: "2026-W51", PassRate: 1, Clients: 200}, {Run: "2026-W52", PassRate: .995, Clients: 200, Fail: 1, Since: "2026-W51", Changed: []string{"scoring"}},
+		},
+		Changes: &parity.Changes{Since: "2026-W51", Changed: []string{"scoring"}},
+	}
+}
+
 func suggestingResult() *parity.Result {
 	r := richResult()
 	r.Suggestions = []parity.Suggestion{

@@ -58,6 +58,7 @@ func hostileResults(t *testing.T) map[string]any {
 		"scored":      hostileResult(t),
 		"run":         withInjectedText(richResult(), hostile),
 		"suggestions": withInjectedText(withOffer(suggestingResult()), hostile),
+		"scoped":      withInjectedText(scopedResult(), hostile),
 		"client":      withInjectedText(explainedResult(), hostile),
 	}
 }

@@ -28,7 +28,7 @@ func (p *stringTable) number(text string) int {
 func runData(r *parity.Result) map[string]any {
 	causes := map[string][]string{}
 	for _, c := range r.Causes {
-		causes[safeText(c.ID)] = mapSlice([]string{fieldLabel(c.Path, c.Kind), c.Kind, c.Route}, safeText)
+		causes[safeText(c.ID)] = mapSlice([]string{causeLabel(c.Path, c.Kind, c.Statuses), c.Kind, c.Route}, safeText)
 	}
 	return map[string]any{
 		"causes": causes, "command": explainCommand(r), "usual": usualNote,

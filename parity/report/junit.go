@@ -18,6 +18,7 @@ type testcase struct {
 	Name    string        `xml:"name,attr"`
 	Failure *junitMessage `xml:"failure"`
 	Skipped *junitMessage `xml:"skipped"`
+	Output  string        `xml:"system-out,omitempty"`
 }
 
 type junitMessage struct {
@@ -69,8 +70,16 @@ func writeJUnit(w io.Writer, r *parity.Result) error {
 	noted, note := firstWithNote(r, failing, func(c parity.ClientResult) []parity.Difference {
 		return clientDifferences(c.Client, append(slices.Clip(differencesOf(c)), *c.Worst), likelyCalls(c.Calls))
 	})
+	details := []string{headline(r)}
+	for _, line := range acceptedCauses(r) {
+		details = append(details, "accepted: "+line)
+	}
+	run := runCase(r.Verdict, r.Reason, append(details, r.Warnings...))
+	if run.Failure == nil {
+		run.Output = join("\n", mapSlice(slices.Concat([]string{join(" ", "pass", passScope(r)) + ": " + r.Reason}, details, r.Warnings), inert)...)
+	}
 	return junitSuite{
-		name: "darkfork parity", run: runCase(r.Verdict, r.Reason, append([]string{headline(r)}, r.Warnings...)),
+		name: "darkfork parity", run: run,
 		size: len(r.Results), failures: len(failing), skipped: len(withVerdict(r, parity.Inconclusive)),
 		at: func(i int) testcase {
 			t := clientCase(r, r.Results[i])

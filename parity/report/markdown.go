@@ -29,7 +29,7 @@ func writeMarkdown(w io.Writer, r *parity.Result) error {
 }
 
 func (d *document) summary(r *parity.Result) {
-	d.block("## Parity " + strings.ToUpper(string(r.Verdict)) + ": " + escapeProse(r.Reason))
+	d.block("## Parity " + join(" ", strings.ToUpper(string(r.Verdict)), escapeProse(passScope(r))) + ": " + escapeProse(r.Reason))
 	var facts []string
 	if r.Run != "" {
 		facts = []string{
@@ -41,6 +41,9 @@ func (d *document) summary(r *parity.Result) {
 			bullet("Changes", verdictChanges(r.Changes)),
 		}
 	}
+	for _, line := range first(acceptedCauses(r), markdownItems) {
+		facts = append(facts, bullet("Accepted", line))
+	}
 	drops := first(anomalies(r, last(upToThisRun(r), markdownRuns)), 2)
 	for _, a := range drops {
 		facts = append(facts, bullet("Anomaly", a.summary()))
@@ -49,6 +52,7 @@ func (d *document) summary(r *parity.Result) {
 
 	d.table("###", causeTable(r, markdownRows))
 	d.block(likelyBullets(first(r.Causes, markdownRows))...)
+	d.defaults(first(r.Causes, markdownRows))
 	folded := append([]table{worstTable(r, markdownItems)}, appendix(r, markdownRows)...)
 	d.hidden(noteFor(r, slices.Values(append(shownIn(folded), likelyDifferences(first(r.Causes, markdownRows), drops)...))))
 	for _, t := range folded {
@@ -60,6 +64,12 @@ func (d *document) summary(r *parity.Result) {
 			}
 			d.block("<details><summary>" + title + "</summary>\n\n" + inside + markdownTable(t) + "\n\n</details>")
 		}
+	}
+}
+
+func (d *document) defaults(causes []parity.Cause) {
+	for _, c := range withDefault(causes) {
+		d.block(code(safeText(c.ID)) + " " + escapeProse(defaultAdvice(c.Default)) + "\n\n" + codeBlock("yaml", defaultConfig(c.Default)...))
 	}
 }
 
@@ -98,6 +108,7 @@ func (d *document) bugReport(r *parity.Result) {
 		bullet("Criterion", "a client fails when "+criterion(r)),
 	}, warningBullets(r)...)...)
 	d.table("###", sharedCauseTable(r, bugRows))
+	d.defaults(first(r.Causes, bugRows))
 
 	pairs := r.Client.Pairs
 	if len(pairs) > 0 {

@@ -28,7 +28,7 @@ var assets = regexp.MustCompile(`(?s)<style>.*?</style>\n|<script>.*?</script>\n
 
 func judge(t *testing.T, l *lake.Lake, rules ...parity.Rule) *parity.Result {
 	t.Helper()
-	r, err := parity.Run(t.Context(), l, parity.Options{Rules: rules})
+	r, err := parity.Run(t.Context(), l, parity.Options{Rules: rules, Now: noon})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -68,11 +68,12 @@ func TestGoldenReports(t *testing.T) {
 		"empty":  judgeLines(t, "stdin"),
 		"rich":   richResult(),
 		"client": explainedResult(),
+		"scoped": scopedResult(),
 	}
 	for name, r := range results {
 		for _, format := range report.Formats() {
 			got, golden := render(t, format, r), filepath.Join("testdata", name+"."+format)
-			if format == "json" && (name == "rich" || name == "client") { // it would only repeat the fixture
+			if format == "json" && (name == "rich" || name == "client" || name == "scoped") { // it would only repeat the fixture
 				continue
 			}
 			got = assets.ReplaceAllString(got, "")

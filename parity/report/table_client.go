@@ -55,7 +55,7 @@ func otherPairs(n int) string {
 func sharedCauseTable(r *parity.Result, limit int) table {
 	columns := []column{causeColumn, numberColumn("Clients"), kindColumn, fieldColumn, routeColumn}
 	return newTable("Causes, and the clients that share each", r.Causes, limit, columns, func(c parity.Cause) []string {
-		return []string{causeID(c, r.Run), phrase.Number(c.Clients), c.Kind, fieldLabel(c.Path, c.Kind), c.Route}
+		return []string{causeID(c, r.Run), phrase.Number(c.Clients), c.Kind, causeLabel(c.Path, c.Kind, c.Statuses), c.Route}
 	})
 }
 

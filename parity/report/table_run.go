@@ -16,7 +16,7 @@ func causeTable(r *parity.Result, limit int) table {
 	columns := []column{causeColumn, numberColumn("Clients"), numberColumn("Fixes"), numberColumn("After"), kindColumn, fieldColumn, routeColumn}
 	t := newTable("Top causes", r.Causes, max(limit, min(causesToFix(r), maxFixes)), columns, func(c parity.Cause) []string {
 		return []string{causeID(c, r.Run), phrase.Number(c.Clients), phrase.Number(c.Fixes), phrase.Percent(c.PassRateAfter, r.MinPassRate),
-			c.Kind, fieldLabel(c.Path, c.Kind), c.Route}
+			c.Kind, causeLabel(c.Path, c.Kind, c.Statuses), c.Route}
 	})
 	t.Total += r.CausesCut
 	t.Subtitle = headline(r)
@@ -109,7 +109,7 @@ func excusedTables(r *parity.Result, limit int) []table {
 		fieldTable(r, "Fields within the threshold", r.WithinThreshold, limit).
 			withNote("These differed by no more than " + phrase.Limit(r.Threshold) + "."),
 		fieldTable(r, "Noise set aside", r.Noise, limit).
-			withNote("In these pairs the control leg differed from production too."),
+			withNote("In these pairs the control leg differed from production in the same way."),
 		fieldTable(r, "Forgiven", r.Forgiven, limit).
 			withNote("These failed in no more than " + phrase.Limit(r.MaxFailingPairs) + " of a client's compared pairs."),
 	}
@@ -193,7 +193,8 @@ func sidecarTable(r *parity.Result, limit int) table {
 
 // appendix returns the tables that follow the causes and the clients, with up to limit rows each.
 func appendix(r *parity.Result, limit int) []table {
-	all := append(groupTables(r, limit), latencyTable(r, limit), neverSucceededTable(r, limit))
+	all := append([]table{acceptedTable(r, limit), untestedTable(r, limit), operationTable(r, limit)}, groupTables(r, limit)...)
+	all = append(all, latencyTable(r, limit), neverSucceededTable(r, limit))
 	all = append(all, excusedTables(r, limit)...)
 	all = append(all, ruleTable(r, limit))
 	all = append(all, hiddenTables(r, limit)...)

@@ -27,7 +27,11 @@ func writeText(w io.Writer, r *parity.Result) error {
 		return writeSuggestions(w, r)
 	}
 	var s screen
-	s.wrap(strings.ToUpper(string(r.Verdict))+"  ", inert(r.Reason))
+	if scope := passScope(r); scope != "" {
+		s.wrap("PASS ", scope+"; "+inert(r.Reason))
+	} else {
+		s.wrap(strings.ToUpper(string(r.Verdict))+"  ", inert(r.Reason))
+	}
 	s.paragraph()
 	if r.Client != nil {
 		s.explanation(r)
@@ -47,6 +51,7 @@ func writeText(w io.Writer, r *parity.Result) error {
 		whole.excused(r)
 		whole.notes(r)
 		if len(whole.lines) <= screenHeight || rows == 2 {
+			whole.operations(r)
 			return whole.writeTo(w)
 		}
 	}
@@ -68,6 +73,10 @@ func (s *screen) overview(r *parity.Result) {
 	s.item("Clients", fmt.Sprintf("%s (threshold %s)", clientCounts(r.Clients), threshold))
 	s.item("Pairs", pairCounts(r.Pairs))
 	s.item("Coverage", coverage(r))
+	s.inlineList("Not tested", mapSlice(r.Untested, func(u parity.Untested) string {
+		return cutMiddle(inert(u.Route), shortNameWidth) + " (" + cut(inert(u.Reason), shortNameWidth) + ")"
+	}))
+	s.list("Accepted", first(acceptedCauses(r), textRows), len(r.Accepted), "other cause")
 	s.item("Pass rate", passRates(r, textRuns))
 	s.item("Changes", verdictChanges(r.Changes))
 	for _, a := range textAnomalies(r) {
@@ -87,11 +96,22 @@ func (s *screen) causes(r *parity.Result, limit int) {
 	// The path into a page is often too long for its column, and all of it is needed to find the place.
 	for _, c := range first(shown, limit/2) {
 		line := gutter + inert(c.ID) + " is at " + inert(c.Path)
-		if width(line) <= screenWidth && !strings.Contains(table, fieldLabel(c.Path, c.Kind)) {
+		if width(line) <= screenWidth && c.Path != "$" && !strings.Contains(table, inert(c.Path)) {
 			s.lines = append(s.lines, line)
 		}
 	}
 	s.likelyCauses(shown, limit/2)
+	s.defaults(shown, limit/2)
+}
+
+// defaults does not wrap the config, since that would break what is to be pasted.
+func (s *screen) defaults(causes []parity.Cause, limit int) {
+	for _, c := range first(withDefault(causes), limit) {
+		s.wrap(gutter, inert(c.ID)+" "+defaultAdvice(c.Default))
+		for _, line := range defaultConfig(c.Default) {
+			s.lines = append(s.lines, gutter+gutter+line)
+		}
+	}
 }
 
 func (s *screen) likelyCauses(causes []parity.Cause, limit int) {

@@ -19,6 +19,7 @@ func (s *screen) explanation(r *parity.Result) {
 	}
 	s.table(sharedCauseTable(r, math.MaxInt))
 	s.likelyCauses(r.Causes, math.MaxInt)
+	s.defaults(r.Causes, math.MaxInt)
 
 	for _, p := range r.Client.Pairs {
 		s.paragraph()

@@ -50,7 +50,9 @@ func (s *screen) excused(r *parity.Result) {
 	s.inlineList("No success", mapSlice(neverSucceededRoutes(r), func(route parity.Route) string { return counted(inert(route.Route), route.Pairs) }))
 	fields("Noise", r.Noise)
 	fields("Forgiven", r.Forgiven)
-	hiding := filter(r.Rules, func(e parity.RuleEffect) bool { return e.Pairs > 0 })
+	hiding := filter(r.Rules, func(e parity.RuleEffect) bool {
+		return e.Pairs > 0 && !slices.ContainsFunc(r.Accepted, func(a parity.Accepted) bool { return a.Rule == e.Rule })
+	})
 	slices.SortStableFunc(hiding, func(a, b parity.RuleEffect) int { return b.Pairs - a.Pairs })
 	s.inlineList("Rules hid", mapSlice(hiding, func(e parity.RuleEffect) string { return counted(inert(e.Summary), e.Pairs) }))
 }
@@ -72,6 +74,17 @@ func (s *screen) notes(r *parity.Result) {
 	s.list("Damage", parts, r.Pairs.Unreadable, "other line")
 
 	s.warnings(r)
+}
+
+// operations lists them all, whether or not they fit the screen.
+func (s *screen) operations(r *parity.Result) {
+	for _, group := range operationsByState(r) {
+		s.paragraph()
+		s.wrap("", phrase.Count(len(group), "operation")+" "+inert(group[0].State))
+		for _, o := range group {
+			s.lines = append(s.lines, gutter+cutMiddle(inert(o.Route), screenWidth-len(gutter)))
+		}
+	}
 }
 
 // hidden does not wrap the note, since that would break what is to be pasted.

@@ -43,6 +43,11 @@ func fieldLabel(path, kind string) string {
 	return inert(path)
 }
 
+// causeLabel is fieldLabel for a cause, which has its statuses if it is of that kind.
+func causeLabel(path, kind, statuses string) string {
+	return cmp.Or(inert(statuses), fieldLabel(path, kind))
+}
+
 func damageLocation(d lake.Damage) string {
 	if d.Line == 0 {
 		return inert(d.File)
@@ -72,8 +77,11 @@ func join(separator string, parts ...string) string {
 }
 
 func clientCounts(c parity.ClientCounts) string {
-	return fmt.Sprintf("%s: %s pass, %s fail, %s inconclusive",
-		phrase.Number(c.Total), phrase.Number(c.Pass), phrase.Number(c.Fail), phrase.Number(c.Inconclusive))
+	passing := phrase.Number(c.Pass-c.Accepted) + " pass"
+	if c.Accepted > 0 {
+		passing += ", " + phrase.Number(c.Accepted) + " accepted"
+	}
+	return fmt.Sprintf("%s: %s, %s fail, %s inconclusive", phrase.Number(c.Total), passing, phrase.Number(c.Fail), phrase.Number(c.Inconclusive))
 }
 
 func pairCounts(p parity.PairCounts) string {
@@ -125,11 +133,12 @@ type reasonCount struct {
 
 // notComparedReasons lists all that was not compared.
 func notComparedReasons(r *parity.Result) []reasonCount {
-	all := []reasonCount{{r.Pairs.Dropped, "dropped"}, {r.Pairs.Missing, "missing from the lake"}, {r.Pairs.Unreadable, "unreadable"}}
+	all := []reasonCount{{r.Pairs.Dropped, "dropped"}, {r.Pairs.Missing, "missing from the lake"},
+		{r.Pairs.Lost, "likely lost by silent sidecars"}, {r.Pairs.Unreadable, "unreadable"}}
 	for _, u := range r.Uncompared {
 		all = append(all, reasonCount{u.Pairs, inert(u.Reason)})
 	}
-	all = append(all, reasonCount{r.Pairs.Ignored, "on ignored routes"})
+	all = append(all, reasonCount{r.Pairs.Ignored, "on ignored routes"}, reasonCount{r.Pairs.Revalidated, "that production answered with 304"})
 	return slices.DeleteFunc(all, func(g reasonCount) bool { return g.Count == 0 })
 }
 

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/darkfork/darkfork/internal/phrase"
@@ -49,6 +50,27 @@ func headline(r *parity.Result) string {
 		which = "the first " + phrase.Count(n, "cause")
 	}
 	return fmt.Sprintf("Fix %s and %s pass", which, phrase.Percent(r.Causes[n-1].PassRateAfter, r.MinPassRate))
+}
+
+// defaultAdvice says why a cause's numbers must be equal. The lines of defaultConfig follow it.
+func defaultAdvice(d *parity.Default) string {
+	advice := "If it is an amount, add:"
+	if d.Hidden && d.Readable == "" {
+		advice = "If it is an amount and not personal, list it in redact.readable and add:"
+	}
+	return "must be equal, since " + safeText(d.Reason) + ". " + advice
+}
+
+func defaultConfig(d *parity.Default) []string {
+	lines := []string{"parity: {rules: [" + inertYAML(d.Rule) + "]}"}
+	if d.Readable != "" {
+		lines = append(lines, "redact: {readable: ["+inertYAML(strconv.Quote(d.Readable))+"]}")
+	}
+	return lines
+}
+
+func withDefault(causes []parity.Cause) []parity.Cause {
+	return filter(causes, func(c parity.Cause) bool { return c.Default != nil })
 }
 
 func deltaRange(s parity.Spread, threshold float64) string {

@@ -91,7 +91,7 @@ func (a anomaly) summary() string {
 		return text
 	}
 	c := a.Causes[0]
-	text += fmt.Sprintf("; new: %s %s (%s)", inert(c.ID), cutMiddle(fieldLabel(c.Path, c.Kind), 40), phrase.Count(c.Clients, "client"))
+	text += fmt.Sprintf("; new: %s %s (%s)", inert(c.ID), cutMiddle(causeLabel(c.Path, c.Kind, c.Statuses), 40), phrase.Count(c.Clients, "client"))
 	if len(a.Causes) > 1 {
 		text += fmt.Sprintf(" and %d more", len(a.Causes)-1)
 	}
@@ -106,11 +106,20 @@ func verdictChanges(c *parity.Changes) string {
 	if c == nil {
 		return ""
 	}
+	if isRescored(c) {
+		return changesCaveat(c)
+	}
 	return join("; ", fmt.Sprintf("%s newly failing, %s newly fixed, %s flaky since %s", phrase.Number(c.NewlyFailing),
 		phrase.Number(c.NewlyFixed), phrase.Number(c.Flaky), cutMiddle(inert(c.Since), 24)), changesCaveat(c))
 }
 
+// isRescored reports whether the run before was judged by other defaults.
+func isRescored(c *parity.Changes) bool { return slices.Contains(c.Changed, "scoring") }
+
 func changesCaveat(c *parity.Changes) string {
+	if isRescored(c) {
+		return "scoring changed with a new release of darkfork, so no client is compared with " + cutMiddle(inert(c.Since), 24)
+	}
 	if len(c.Changed) == 0 {
 		return ""
 	}

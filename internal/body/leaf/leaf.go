@@ -18,7 +18,7 @@ const (
 	ID                    // hidden: a number that names something
 	Whole                 // hidden: a long whole number with no telling name. Beside a Quantity it is one too
 
-	Literal    // true, false, null, or text with no letter or digit
+	Literal    // true, false, a word that programs print for no value, or text with no letter or digit
 	Quantity   // an amount or a count
 	Instant    // a time that is not just a date
 	Descriptor // one short word or small number under a name such as status
@@ -31,6 +31,10 @@ func (c Class) IsReadable() bool { return c >= Literal }
 func AreQuantities(a, b Class) bool {
 	return a == Quantity && (b == Quantity || b == Whole) || a == Whole && b == Quantity
 }
+
+// AreNear reports whether a Whole stays readable beside a Quantity, given their sizes. Further
+// apart, they fail under any usual threshold.
+func AreNear(a, b float64) bool { return a <= 2*b && b <= 2*a }
 
 // A Syntax is what a format says about the type of a value.
 type Syntax uint8
@@ -102,14 +106,11 @@ func ofText(name Name, text []byte) Class {
 
 func isLiteral(text []byte) bool {
 	const maxSigns = 8
-	if len(text) > maxSigns {
-		return false
-	}
 	switch string(text) {
-	case "true", "false", "null":
+	case "", "true", "false", "null", "undefined", "NaN", "None", "NULL", "<nil>", "[object Object]":
 		return true
 	}
-	return len(text) == 0 || !ascii.IsLetter(text[0]) && len(bytes.Trim(text, " \t\r\n!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~\u00a0–—·•›»…€£¥")) == 0
+	return len(text) <= maxSigns && !ascii.IsLetter(text[0]) && len(bytes.Trim(text, " \t\r\n!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~\u00a0–—·•›»…€£¥")) == 0
 }
 
 // isShortWord matches ACTIVE, invoice.paid, soap:Server, EUR/USD and v1.2.3, and nothing that has

@@ -6,9 +6,7 @@ import "slices"
 type mark uint8
 
 const (
-	varies    mark = 1 << iota // a leaf has another value
-	asNumber                   // and both values are numbers, so the test value must be one too, even in markup
-	displaced                  // a leaf has another value if elements are taken by position
+	displaced mark = 1 << iota // a leaf has another value if elements are taken by position
 	shuffled                   // an array has elements in other positions
 	reordered                  // an element of a page has its children in another order
 )
@@ -23,26 +21,23 @@ func mayBeNoise(kind Kind, prod, test *Node) bool {
 
 // markLeaf marks a leaf at which the control leg is over the threshold.
 func (w *Walker) markLeaf(prod, control *Node) {
-	switch {
-	case w.inShuffled:
+	if w.inShuffled {
 		w.marks[prod.Offset] |= displaced
-	case prod.realType() == Number && control.realType() == Number:
-		w.marks[prod.Offset] |= varies | asNumber
-	default:
-		w.marks[prod.Offset] |= varies
-		if w.format == (Cells{}) || w.format == (Page{}) {
-			w.controlTexts[prod.Offset] = control.Text
-		}
+	} else {
+		w.controls[prod.Offset] = *control
 	}
 }
 
-// isNoise reports whether the control leg's marks excuse a difference on the test leg.
+// isNoise reports whether the control leg excuses a difference on the test leg.
 func (w *Walker) isNoise(kind Kind, prod, test *Node) bool {
-	m := w.marks[prod.Offset]
-	if control, isText := w.controlTexts[prod.Offset]; isText && !w.variesAlike(prod.Text, control, test.Text) {
-		m &^= varies
+	if len(w.marks)+len(w.controls) == 0 || !mayBeNoise(kind, prod, test) {
+		return false
 	}
-	return (m&varies != 0 && (m&asNumber == 0 || test.realType() == Number || isPersonal(test)) || m&displaced != 0 && w.inShuffled) && mayBeNoise(kind, prod, test)
+	if w.inShuffled && w.marks[prod.Offset]&displaced != 0 {
+		return true
+	}
+	control, varies := w.controls[prod.Offset]
+	return varies && w.differsAlike(prod, &control, test)
 }
 
 // matchControlOrder returns the control leg's partners for production's elements if it has

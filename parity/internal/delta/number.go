@@ -141,6 +141,13 @@ func measurable(number string) bool {
 	return err == nil && -payload.MaxExponent <= exponent && exponent <= payload.MaxExponent
 }
 
+// isDust reports whether one of two quantities is 0, and the other what float arithmetic leaves of it.
+func isDust(a, b string) bool {
+	const maxDust = 1e-12
+	x, y := sizeOf(a), sizeOf(b)
+	return min(x, y) == 0 && max(x, y) < maxDust
+}
+
 // longInteger reports whether a number is written as an integer of ten or more
 // digits, as epoch times and big ids are.
 func longInteger(number string) bool {

@@ -2,6 +2,7 @@ package delta
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 )
 
@@ -50,6 +51,8 @@ type Finding struct {
 	// Field says that what is missing or added is a field, and not an element. For what is added,
 	// only a Walker with Suggest sets it.
 	Field bool
+	// Exact is set for two numbers that differ, and get no relative delta by default.
+	Exact Exactness
 
 	// Path has production's index for an element that was matched out of order.
 	// Folded has [*] for indexes and map keys.
@@ -71,6 +74,31 @@ type Outcome struct {
 
 	worst fraction
 }
+
+// Excuse hides findings that were over the threshold, for each that by returns a rule's ID. The
+// worst of the others then gives the delta. A mean cannot be taken again, so it can only fall to that.
+func (o *Outcome) Excuse(by func(*Finding) (rule int, excused bool)) {
+	worst, changed := &Finding{Class: Within}, false
+	for i := range o.Findings {
+		f := &o.Findings[i]
+		if f.Class == Over {
+			if rule, excused := by(f); excused {
+				f.Class, f.Rule, changed = Hidden, rule, true
+			}
+		}
+		if f.Class <= Within && cmp.Or(cmp.Compare(worst.Class, f.Class), cmp.Compare(f.Delta, worst.Delta)) > 0 {
+			worst = f
+		}
+	}
+	if !changed || o.More[Over] {
+		return
+	}
+	o.Delta, o.Over = min(o.Delta, worst.Delta), worst.Class == Over
+	o.Worst = Finding{Class: worst.Class, Kind: worst.Kind, Delta: worst.Delta, Prod: worst.Prod, Test: worst.Test, Path: append(o.Worst.Path[:0], worst.Path...)}
+}
+
+// Lean returns -1 if the test path's quantity is the smaller in size, and 1 if it is the larger.
+func (f *Finding) Lean() int { return cmp.Compare(sizeOf(f.Test.Text), sizeOf(f.Prod.Text)) }
 
 // findings is a list of findings whose buffers are reused from one comparison to the next.
 type findings struct {
@@ -103,7 +131,7 @@ func (w *Walker) record(d fraction, leaves int, kind Kind, prod, test *Node) {
 		if over && !w.inDryRun && mayBeNoise(kind, prod, test) {
 			w.markLeaf(prod, test)
 		}
-	case len(w.marks) > 0 && w.isNoise(kind, prod, test):
+	case w.isNoise(kind, prod, test):
 		w.addFinding(Noise, kind, d.value, prod, test)
 		return
 	}
@@ -178,6 +206,9 @@ func (w *Walker) addFinding(class Class, kind Kind, delta float64, prod, test *N
 		Class: class, Rule: rule, Kind: kind, Delta: delta, Prod: *prod, Test: *test,
 		Field: kind == Missing && w.atField() || kind == Added && w.Suggest && w.atNewField(),
 		Path:  w.appendPath(f.Path[:0], false), Folded: append(f.Folded[:0], w.scratch...),
+	}
+	if class == Over && kind == Value && delta == 1 {
+		f.Exact = w.exactness(prod, test)
 	}
 	return f
 }

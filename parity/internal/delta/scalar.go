@@ -80,6 +80,8 @@ func (w *Walker) compareNumbers(s *scope, prod, test string, areQuantities bool)
 		return zeroDelta, s.within
 	case timed, !areQuantities:
 		return fullDelta, nil
+	case d == fullDelta && isDust(prod, test):
+		return zeroDelta, nil
 	}
 	return d, nil
 }
@@ -115,7 +117,7 @@ func sameInstant(prod, test string, within time.Duration) bool {
 	return pOK && tOK && pZoned == tZoned && p.Sub(t).Abs() <= within
 }
 
-// Zone names other than GMT are left out: they are ambiguous, and Go would read
+// Zone names other than GMT and UTC are left out: they are ambiguous, and Go would read
 // one that it does not know as UTC.
 var timeLayouts = []struct {
 	layout string
@@ -127,9 +129,13 @@ var timeLayouts = []struct {
 	{"2006-01-02 15:04:05Z07", true},
 	{"2006-01-02 15:04:05 Z0700", true},
 	{"Mon, 02 Jan 2006 15:04:05 GMT", true},
+	{"2006-01-02 15:04:05 UTC", true},
+	{"2006-01-02T15:04Z07:00", true},
 	{time.RFC1123Z, true},
 	{"2006-01-02T15:04:05", false},
 	{time.DateTime, false},
+	{"2006-01-02T15:04", false},
+	{"2006-01-02 15:04", false},
 	{time.DateOnly, false},
 }
 

@@ -34,16 +34,16 @@ type Walker struct {
 	scratch   []byte
 	census    census // set while the elements of an array get their signatures
 
-	pass         pass
-	marks        map[int]mark      // by the Offset of production's nodes
-	shuffleKeys  map[int]string    // the key field of each array that is marked shuffled, if it has one
-	controlTexts map[int]string    // the control leg's text for each line, cell or text of a page that varies
-	words        map[string]string // Words, once it has been parsed
-	inShuffled   bool              // the walk is comparing a shuffled array by position
-	hidingRule   *Rule             // if set, the walk only lists what this rule hid
-	inDryRun     bool              // only the totals are recorded
-	budget       int               // the bytes that matching and expressions may still read
-	reserve      int               // once less budget than this is left, the control pass uses quick matching
+	pass        pass
+	marks       map[int]mark      // by the Offset of production's nodes
+	shuffleKeys map[int]string    // the key field of each array that is marked shuffled, if it has one
+	controls    map[int]Node      // the control leg's value for each leaf that varies
+	words       map[string]string // Words, once it has been parsed
+	inShuffled  bool              // the walk is comparing a shuffled array by position
+	hidingRule  *Rule             // if set, the walk only lists what this rule hid
+	inDryRun    bool              // only the totals are recorded
+	budget      int               // the bytes that matching and expressions may still read
+	reserve     int               // once less budget than this is left, the control pass uses quick matching
 }
 
 // A pass is one of the walks that a comparison makes.
@@ -102,7 +102,7 @@ type Part struct {
 // of its leaves.
 func NewWalker(threshold *big.Rat, mean bool) *Walker {
 	value, _ := threshold.Float64()
-	return &Walker{threshold: limit{threshold, value}, mean: mean, keys: map[string]keyInfo{}, marks: map[int]mark{}, shuffleKeys: map[int]string{}, controlTexts: map[int]string{}}
+	return &Walker{threshold: limit{threshold, value}, mean: mean, keys: map[string]keyInfo{}, marks: map[int]mark{}, shuffleKeys: map[int]string{}, controls: map[int]Node{}}
 }
 
 // Compare scores the parts together. The Outcome is valid until the Walker is used again.
@@ -150,9 +150,9 @@ func (w *Walker) explain(parts []Part) {
 }
 
 func (w *Walker) walk(which pass, p *Part) {
-	if len(w.marks) > 0 {
+	if len(w.marks)+len(w.controls) > 0 {
 		// clear would take time in proportion to a map's largest size.
-		w.marks, w.shuffleKeys, w.controlTexts = map[int]mark{}, map[int]string{}, map[int]string{}
+		w.marks, w.shuffleKeys, w.controls = map[int]mark{}, map[int]string{}, map[int]Node{}
 	}
 	if p.Format != nil && p.Control.Type != Absent && p.Control.Raw != p.Prod.Raw && p.Test.Raw != p.Prod.Raw {
 		before := w.totals

@@ -41,6 +41,8 @@ type Client struct {
 
 	Causes []ClientCause // the first MaxCauses, in the order of comparePlaces
 
+	Accepted []int // the accept rules whose causes it has, sorted
+
 	Routes     []RouteBalance // the first listedRoutes
 	MoreRoutes map[string]int // the Lead of each other route
 }
@@ -71,7 +73,7 @@ func (c *Client) Found() int { return c.Compared + c.Uncompared + c.Ignored + c.
 // MostlyUncomparedRoute returns the first route by name on which most of the client's pairs
 // are uncompared.
 func (c *Client) MostlyUncomparedRoute() (route string, found bool) {
-	for name, lead := range c.balances() {
+	for name, lead := range c.Balances() {
 		if lead > 0 && (!found || *name < route) {
 			route, found = *name, true
 		}
@@ -79,7 +81,8 @@ func (c *Client) MostlyUncomparedRoute() (route string, found bool) {
 	return route, found
 }
 
-func (c *Client) balances() iter.Seq2[*string, int] {
+// Balances yields each of the client's routes, with its Lead.
+func (c *Client) Balances() iter.Seq2[*string, int] {
 	return func(yield func(*string, int) bool) {
 		for _, b := range c.Routes {
 			if !yield(b.route(), b.Lead) {
@@ -131,11 +134,20 @@ func (c *Client) addDifferences(p *Pair) {
 		c.updateWorst(p.Over, p.Delta, p.Example(Worst))
 	}
 	c.MoreCauses = c.MoreCauses || p.MoreCauses
+	c.addAccepted(p.Accepted)
 	for i := range p.Findings {
 		if f := &p.Findings[i]; f.Class == delta.Over {
 			if cc, keepsExample := c.addCause(f.Place, f.Delta); keepsExample && p.mayReplace(i, cc.Example) {
 				cc.updateExample(p.Example(i))
 			}
+		}
+	}
+}
+
+func (c *Client) addAccepted(rules []int) {
+	for _, rule := range rules {
+		if i, known := slices.BinarySearch(c.Accepted, rule); !known {
+			c.Accepted = slices.Insert(c.Accepted, i, rule)
 		}
 	}
 }
@@ -199,12 +211,13 @@ func (c *Client) merge(other *Client) {
 		c.updateWorst(other.Over, other.Delta, other.Worst)
 	}
 	c.MoreCauses = c.MoreCauses || other.MoreCauses
+	c.addAccepted(other.Accepted)
 	for _, from := range other.Causes {
 		if cc, keepsExample := c.addCause(from.Cause, from.Delta); keepsExample {
 			cc.updateExample(from.Example)
 		}
 	}
-	for route, lead := range other.balances() {
+	for route, lead := range other.Balances() {
 		c.addBalance(route, lead)
 	}
 }

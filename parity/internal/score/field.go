@@ -13,6 +13,7 @@ import (
 // share it. A Place with a folded path identifies a cause.
 type Place struct {
 	Route, Path, Kind string
+	Statuses          string // the two outcomes of a difference of kind status, as in "200 → 500"
 }
 
 // comparePlaces puts short paths first, since those are the ones to keep.
@@ -20,7 +21,8 @@ func comparePlaces(a, b *Place) int {
 	if a == b {
 		return 0
 	}
-	return cmp.Or(len(a.Path)-len(b.Path), strings.Compare(a.Route, b.Route), strings.Compare(a.Path, b.Path), strings.Compare(a.Kind, b.Kind))
+	return cmp.Or(len(a.Path)-len(b.Path), strings.Compare(a.Route, b.Route), strings.Compare(a.Path, b.Path), strings.Compare(a.Kind, b.Kind),
+		strings.Compare(a.Statuses, b.Statuses))
 }
 
 // An Example is one difference of one pair.
@@ -30,6 +32,7 @@ type Example struct {
 	Place *Place // not folded
 	Values
 	Readable string // the entry of redact.readable that would show its hidden values, if any
+	Exact    delta.Exactness
 	Calls    *Calls // nil unless the pair's calls were compared
 }
 
@@ -70,6 +73,7 @@ type Finding struct {
 	Rule  int
 	Place *Place // folded
 	Delta float64
+	Lean  int // of a quantity within the threshold: -1 if the test path's is smaller, and 1 if larger
 
 	// These are set only if suggestions are asked for.
 	Pattern delta.Pattern
@@ -94,6 +98,7 @@ type Field struct {
 	Pairs   int
 	Example *Example // the worst
 	Client  string   // the client of Example
+	Lean    int      // the sum of the findings' Lean
 
 	Looks  [delta.NumPatterns]PatternCount // by pattern
 	Keys   []string                        // the key fields that every finding has, sorted
@@ -108,7 +113,7 @@ type PatternCount struct {
 
 func (f *Field) add(p *Pair, i int) {
 	found := &p.Findings[i]
-	one := Field{Pairs: 1, Keys: found.Keys}
+	one := Field{Pairs: 1, Keys: found.Keys, Lean: found.Lean}
 	one.Looks[found.Pattern] = PatternCount{1, found.Gap}
 	if found.Steady {
 		one.Steady = 1
@@ -127,6 +132,7 @@ func (f *Field) merge(other *Field) {
 	}
 	f.Pairs += other.Pairs
 	f.Steady += other.Steady
+	f.Lean += other.Lean
 	for pattern, l := range other.Looks {
 		f.Looks[pattern] = PatternCount{f.Looks[pattern].Pairs + l.Pairs, max(f.Looks[pattern].Gap, l.Gap)}
 	}

@@ -12,6 +12,9 @@ import (
 // leaf.
 const Worst = -1
 
+// EmptyAnswer is the Answer of a Pair whose body holds no data. One that should have no body has 0.
+const EmptyAnswer = 1
+
 // A Pair is the result of comparing one pair.
 type Pair struct {
 	Run    RunID
@@ -28,6 +31,7 @@ type Pair struct {
 	SameAsProd  bool   // its test leg led to production
 
 	Succeeded      bool    // production answered with a 2xx that holds no error
+	Answer         uint64  // a hash of the body of that answer; see EmptyAnswer
 	ProdMS, TestMS float64 // 0 unless the two latencies are comparable
 
 	Notes   []delta.Note
@@ -39,6 +43,7 @@ type Pair struct {
 	Delta      float64
 	Over       bool // decided exactly, whereas Delta is rounded
 	Findings   []Finding
+	Accepted   []int      // the accept rules that took a finding out of the verdict
 	Hints      []PairHint // only if suggestions are asked for
 	MoreCauses bool
 	Example    func(finding int) *Example // a func, so that only examples that may be kept are built

@@ -30,7 +30,22 @@ type Route struct {
 	Revalidated                         int            // not of Pairs
 	Uncompared                          map[string]int // pairs, by reason
 	Prod, Test                          Histogram
+	Answers                             Answers
 	Baseline                            []SampledPair
+}
+
+// Answers tell whether production's bodies in a route's compared pairs were all the same.
+type Answers struct {
+	Count           int
+	Least, Greatest uint64 // of their hashes
+}
+
+func (a *Answers) merge(other Answers) {
+	if a.Count == 0 {
+		*a = other
+	} else if other.Count > 0 {
+		*a = Answers{a.Count + other.Count, min(a.Least, other.Least), max(a.Greatest, other.Greatest)}
+	}
 }
 
 // A SampledPair is a passing pair in a route's sample. The sample is the pairs whose ids
@@ -64,6 +79,9 @@ func (r *Route) add(p *Pair) {
 		return
 	}
 	r.Compared++
+	if p.Answer != 0 {
+		r.Answers.merge(Answers{1, p.Answer, p.Answer})
+	}
 	if p.Over {
 		r.Failing++
 	} else if i := insertBounded(&r.Baseline, baselinePairs, SampledPair{Hash: xxhash.Sum64String(p.ID)}, compareSampled); i >= 0 {
@@ -77,6 +95,7 @@ func (r *Route) merge(other *Route) {
 	r.Failing += other.Failing
 	r.Succeeded += other.Succeeded
 	r.Served += other.Served
+	r.Answers.merge(other.Answers)
 	r.Revalidated += other.Revalidated
 	addCounts(&r.Uncompared, other.Uncompared)
 	addCounts((*map[int32]int)(&r.Prod), other.Prod)
