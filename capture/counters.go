@@ -15,6 +15,8 @@ type counters struct {
 	otherRuns atomic.Int64
 	// shed counts the pairs that were encoded without their contents, for lack of memory.
 	shed atomic.Int64
+
+	routes routeCounts // of notForked
 }
 
 func newCounters(ofCalls bool) *counters {

@@ -32,6 +32,10 @@ type folderSink struct {
 	tallyFile   string
 	tallyOffset int64
 	tallySize   int
+
+	// An empty file tells a reader that no tally could be stored. These are the ones of this ISO week.
+	traces    []string
+	traceHour time.Time // of the last
 }
 
 // tallyPadding is the number of spaces after a tally, enough for its totals to grow in place.
@@ -52,10 +56,55 @@ func (f *folderSink) WriteTally(_ context.Context, lines []byte) error {
 	err := f.append(padded(lines, size))
 	if err == nil {
 		f.tallyFile, f.tallyOffset, f.tallySize = f.file.Name(), f.size-int64(size), size
-	} else if len(lines) <= f.tallySize && f.replaceTally(padded(lines, f.tallySize)) == nil {
-		return nil
+	} else if len(lines) > f.tallySize || f.replaceTally(padded(lines, f.tallySize)) != nil {
+		f.leaveTrace()
+		return err
 	}
-	return err
+	f.removeTraces()
+	return nil
+}
+
+// leaveTrace makes one empty file an hour, which takes no block of a full disk. A new folder would,
+// so the file goes into the deepest one that the lake has for this hour.
+func (f *folderSink) leaveTrace() {
+	hour := time.Now().UTC().Truncate(time.Hour)
+	f.forgetOldTraces()
+	if len(f.traces) > 0 && hour.Equal(f.traceHour) {
+		return
+	}
+	for dir := hourFolder(hour); ; dir = filepath.Dir(dir) {
+		if file, err := createIn(filepath.Join(f.dir, dir)); err == nil {
+			_ = file.Close() // it has no data to lose
+			f.traces, f.traceHour = append(f.traces, file.Name()), hour
+			return
+		}
+		if dir == "." {
+			return
+		}
+	}
+}
+
+// removeTraces runs once a tally is stored, since that counts what they stood for.
+func (f *folderSink) removeTraces() {
+	f.forgetOldTraces()
+	for _, name := range f.traces {
+		_ = os.Remove(name) // one that stays only keeps its run from passing
+	}
+	f.traces = nil
+}
+
+// forgetOldTraces leaves those of an earlier week for good: no tally of this week speaks for that one.
+func (f *folderSink) forgetOldTraces() {
+	const week = 7 * 24 * time.Hour // the zero time is a Monday at midnight
+	if !f.traceHour.Truncate(week).Equal(time.Now().Truncate(week)) {
+		f.traces = nil
+	}
+}
+
+func hourFolder(t time.Time) string { return filepath.FromSlash(t.UTC().Format("2006/01/02/15")) }
+
+func createIn(dir string) (*os.File, error) {
+	return os.OpenFile(filepath.Join(dir, ulid.Make().String()+".ndjson"), os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o640)
 }
 
 func padded(line []byte, size int) []byte {
@@ -72,7 +121,7 @@ func (f *folderSink) replaceTally(line []byte) error {
 }
 
 func (f *folderSink) append(lines []byte) error {
-	hour := filepath.FromSlash(time.Now().UTC().Format("2006/01/02/15"))
+	hour := hourFolder(time.Now())
 	if f.file != nil && (hour != f.hour || f.size >= maxFileSize || !f.stillExists()) {
 		if err := f.closeFile(); err != nil {
 			return err
@@ -86,7 +135,10 @@ func (f *folderSink) append(lines []byte) error {
 	if _, err := f.file.Write(lines); err != nil {
 		// A full disk can accept part of a write. Truncate that part or, failing that, close
 		// the file, so that no record follows a partial line.
-		if f.file.Truncate(f.size) != nil {
+		if f.size == 0 { // only leaveTrace may leave an empty file
+			_ = os.Remove(f.file.Name())
+			_ = f.closeFile()
+		} else if f.file.Truncate(f.size) != nil {
 			err = errors.Join(err, f.closeFile())
 		}
 		return err
@@ -107,7 +159,7 @@ func (f *folderSink) open(hour string) error {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(filepath.Join(dir, ulid.Make().String()+".ndjson"), os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o640)
+	file, err := createIn(dir)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -29,6 +30,16 @@ type Manifest struct {
 	Due  []string   `json:"due,omitempty"`
 	Done []Replayed `json:"done,omitempty"`
 
+	// Steps lists the steps that should make pairs. Ran has the numbers of some that have.
+	Steps []PlannedStep `json:"steps,omitempty"`
+	Ran   []int         `json:"ran,omitempty"`
+
+	// These describe a whole recording: how many entries it has, how many of them could not be read,
+	// and which were left out. The routes are stored as they are, so each must be a declared one.
+	Entries  int          `json:"entries,omitempty"`
+	Unread   int          `json:"unread,omitempty"`
+	Unforked []RouteCount `json:"routes,omitempty"`
+
 	// Final reports that the shard has finished.
 	Final bool `json:"final,omitempty"`
 }
@@ -42,12 +53,20 @@ type Replayed struct {
 	Problem string `json:"problem,omitempty"`
 }
 
+// A PlannedStep is a request that a replay makes for each client.
+type PlannedStep struct {
+	Step int `json:"step"` // from 1
+	// Route is a method and a path as the user wrote them, with placeholders for all values.
+	Route string `json:"route"`
+}
+
 // maxShards limits Shards, because a reader lists every shard that has no manifest.
 const maxShards = 10_000
 
 func (m *Manifest) validate() error {
 	badPairCount := slices.ContainsFunc(m.Done, func(d Replayed) bool { return d.Pairs < 0 || d.Pairs > math.MaxInt32 })
-	if badPairCount || m.Clients < 0 || m.Clients > math.MaxInt32 || m.Shard < 1 || m.Shard > m.Shards || m.Shards > maxShards {
+	badEntries := m.Unread < 0 || m.Unread > m.Entries || !validRouteCounts(m.Unforked)
+	if badPairCount || badEntries || m.Clients < 0 || m.Clients > math.MaxInt32 || m.Shard < 1 || m.Shard > m.Shards || m.Shards > maxShards {
 		return errors.New("a manifest whose counts are out of range")
 	}
 	return nil
@@ -67,6 +86,11 @@ func (r *Record) readManifest(line string) error {
 
 func (e *encoder) appendManifest(b []byte, id string, at time.Time, run string, m Manifest) []byte {
 	m.Due, m.Done = slices.Clone(m.Due), slices.Clone(m.Done)
+	m.Steps = slices.Clone(m.Steps)
+	for i, s := range m.Steps {
+		method, template, _ := strings.Cut(s.Route, " ")
+		m.Steps[i].Route = templateRoute(method, template)
+	}
 	for i := range m.Due {
 		m.Due[i] = cmp.Or(e.redactor.Client(m.Due[i]), Unidentified)
 	}

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -46,6 +47,9 @@ type Record struct {
 	OtherRuns int64
 	Final     bool
 	OfCalls   bool // the tally counts calls, not pairs
+	Busy      bool // the totals had changed, so the next tally is due within seconds
+	// Unforked counts by route the requests that were not forked since the process's previous tally.
+	Unforked []RouteCount
 
 	Manifest *Manifest // nil unless the record is a manifest that names its shards
 }
@@ -192,6 +196,13 @@ func (r *Record) readTally(line string) error {
 			r.Started = value.Time()
 		case name.Str == "final":
 			r.Final = value.Type == gjson.True
+		case name.Str == "busy":
+			r.Busy = value.Type == gjson.True
+		case name.Str == "routes":
+			var routes []RouteCount
+			if json.Unmarshal([]byte(value.Raw), &routes) == nil && validRouteCounts(routes) { // the totals hold without them
+				r.Unforked = routes
+			}
 		case name.Str == "counts":
 			r.OfCalls = value.Str == "calls"
 		}

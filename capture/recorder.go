@@ -155,7 +155,7 @@ func (r *Recorder) run(workers int) {
 	// A process that fails to start has nothing to count, and should not create a lake.
 	var err error
 	if wroteTally || r.Tally().Seen > 0 {
-		err = r.tallies.write(r.Tally(), true)
+		err = r.tallies.write(r.Tally(), false, true)
 	}
 	r.shutdown.finish(errors.Join(err, r.sink.close()))
 }

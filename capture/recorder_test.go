@@ -28,6 +28,7 @@ func TestAPairIsStoredWithinASecond(t *testing.T) {
 		if got := s.lastTally(t); got != "[2,1,1,0]" {
 			t.Errorf("the running tally is %s", got)
 		}
+		time.Sleep(2 * tallyEvery) // for the tally that says it is idle
 		before := len(s.records(t, "tally"))
 		time.Sleep(idleTallyEvery - time.Minute)
 		closeRecorder(t, r)

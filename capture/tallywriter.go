@@ -1,6 +1,8 @@
 package capture
 
 import (
+	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/oklog/ulid/v2"
@@ -12,6 +14,9 @@ const (
 	// dropTallyEvery applies after a drop. The drop must reach the lake as soon as its
 	// pair would have, or a score could miss it.
 	dropTallyEvery = batchAge
+	// routeTallyEvery applies after the first request on a route that is not forked, so that even
+	// a short run names it.
+	routeTallyEvery = time.Second
 	// idleTallyEvery applies when nothing has changed. A reader looks back one hour
 	// before its time window for the starting totals, and must find a tally there.
 	idleTallyEvery = 30 * time.Minute
@@ -34,6 +39,7 @@ func (w *tallyWriter) writePeriodically(stop <-chan struct{}) (wroteAny bool) {
 	defer tick.Stop()
 	var stored Tally
 	var storedAt time.Time
+	var busy bool
 	for {
 		select {
 		case <-tick.C:
@@ -41,15 +47,36 @@ func (w *tallyWriter) writePeriodically(stop <-chan struct{}) (wroteAny bool) {
 			return !storedAt.IsZero()
 		}
 		t := w.counters.tally()
-		due := time.Since(storedAt) >= idleTallyEvery || t.Dropped != stored.Dropped || t != stored && time.Since(storedAt) >= tallyEvery
-		if due && w.write(t, false) == nil {
-			stored, storedAt = t, time.Now()
+		age, changed := time.Since(storedAt), t != stored
+		hasRoutes, hasNewRoute := w.counters.routes.state()
+		// A busy tally is always followed by another, so that a reader can tell idle from dead.
+		due := age >= idleTallyEvery || t.Dropped != stored.Dropped ||
+			age >= tallyEvery && (changed || busy || hasRoutes) || age >= routeTallyEvery && hasNewRoute
+		if due && w.write(t, changed, false) == nil {
+			stored, storedAt, busy = t, time.Now(), changed
 		}
 	}
 }
 
-func (w *tallyWriter) write(t Tally, final bool) error {
-	return w.sink.writeTally(w.appendTally(nil, ulid.Make().String(), time.Now(), t, final))
+func (w *tallyWriter) write(t Tally, busy, final bool) error {
+	line := w.appendTally(nil, ulid.Make().String(), time.Now(), t, final)
+	if busy {
+		line = withMember(line, "busy", []byte("true"))
+	}
+	if routes := w.counters.routes.snapshot(); len(routes) > 0 {
+		list, _ := json.Marshal(routes) // it holds only strings and numbers
+		if w.sink.writeTally(withMember(line, "routes", list)) == nil {
+			w.counters.routes.stored(routes)
+			return nil
+		}
+	}
+	return w.sink.writeTally(line) // a full disk may still have room for the totals
+}
+
+// withMember returns a copy of a record's line with one more member.
+func withMember(line []byte, name string, value []byte) []byte {
+	open := line[:len(line)-len("}\n")]
+	return append(append(appendName(slices.Clone(open), name), value...), "}\n"...)
 }
 
 func (w *tallyWriter) appendTally(b []byte, id string, at time.Time, t Tally, final bool) []byte {

@@ -44,6 +44,10 @@ func TestMergedAccumulatorsMatchALake(t *testing.T) {
 				if rapid.IntRange(0, 9).Draw(rt, "drain") == 0 {
 					collect(from)
 				}
+				if r.Kind == "tally" { // an accumulator takes only its routes
+					r = capture.Record{Kind: r.Kind, Run: accumulator.Run, Source: capture.Live, Final: true, Unforked: r.Unforked}
+					whole.Records = append(whole.Records, r)
+				}
 				if r.Kind == "pair" {
 					r.Run, r.Source = accumulator.Run, capture.Live
 					whole.Records = append(whole.Records, r)
@@ -56,6 +60,7 @@ func TestMergedAccumulatorsMatchALake(t *testing.T) {
 		check(err)
 		want, err := parity.ResultOf(t.Context(), o, whole)
 		check(err)
+		want.Coverage = nil
 		if diff := cmp.Diff(want, got); diff != "" {
 			rt.Fatal(diff)
 		}

@@ -89,6 +89,7 @@ func (c *comparer) compare(r *capture.Record) *score.Pair {
 	a := answersTo(r, &r.Prod, &r.Test, r.Control)
 	p.Succeeded = a.prod.outcome.class == succeeded
 	p.Served = r.Prod.Error == capture.TooLarge || r.Prod.Status/100 == 3 || r.Prod.Error == "" && p.Succeeded
+	p.TestServed = r.Test.Status/100 == 3 || r.Test.Error == "" && a.test.outcome.class == succeeded
 	p.Revalidated = a.isRevalidation()
 	if p.Revalidated {
 		return p

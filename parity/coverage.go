@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/phrase"
 )
 
@@ -43,13 +44,30 @@ func (r run) pairsFound() int {
 // shortfall counts the pairs that the run's tallies or manifests report and the lake lacks.
 func (r run) shortfall() int {
 	if !r.hasManifests() {
-		return max(r.tallied.Due-r.pairsFound(), 0)
+		return max(r.tallied.Due-r.pairsFound(), 0) + max(r.tallied.Queued-r.surplus(), 0)
 	}
 	n := 0
 	for _, c := range r.Clients {
 		n += c.Missing()
 	}
 	return n
+}
+
+// surplus counts the pairs that were stored after their processes' last tallies.
+func (r run) surplus() int { return max(r.pairsFound()-r.tallied.Recorded, 0) }
+
+// lost estimates the pairs of the processes that went silent.
+func (r run) lost() int {
+	t := r.tallied
+	return max(t.Abandoned-max(r.surplus()-t.Queued, 0), 0) + t.Untallied
+}
+
+// unreached counts the pairs whose request never reached the test path, or whose answer from it had no room.
+func (r run) unreached() (n int) {
+	for _, f := range []capture.Failure{capture.Shed, capture.Unreachable, capture.BreakerOpen} {
+		n += r.Uncompared["test "+string(f)]
+	}
+	return n + r.Uncompared["prod "+string(capture.Shed)]
 }
 
 // unnamedClients counts the clients that a replay planned for and that no record names.

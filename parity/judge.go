@@ -27,10 +27,18 @@ type judge struct {
 
 // result judges the chosen run. It queues new summaries in past, and does not save them.
 func (j judge) result(ctx context.Context, total *score.Score, past *history) (*Result, error) {
-	runs := runsOf(total, j.window, j.limits.maxFailing)
+	runs := runsOf(total, j.window, j.limits.maxFailing, j.now())
 	r, err := chooseRun(runs, j.run)
 	if err != nil {
 		return nil, err
+	}
+	r.gaps = gapsOf(r, j.comparison.rules)
+	if !isRunName(j.run) {
+		stored := past.summaries
+		if !j.window.since.IsZero() { // a part of a run is no match for a whole one
+			stored = nil
+		}
+		r.unchosen = whyNameIt(r, runs, stored)
 	}
 	var explained string
 	if j.query.client != "" {
@@ -65,6 +73,7 @@ func (j judge) result(ctx context.Context, total *score.Score, past *history) (*
 		explainClient(result, r, explained, baselines, j.comparison)
 		revealExplanation(result, j.query.client, j.comparison.originals)
 	}
+	result.Warnings = append(result.Warnings, passedOver(r, runs, j.run)...)
 	result.Warnings = append(result.Warnings, callWarnings(total)...)
 	return result, nil
 }
@@ -82,7 +91,8 @@ func (j judge) overview(r run, total *score.Score) *Result {
 		Uncompared: uncomparedCounts(r),
 		Rules:      ruleEffects(r, j.comparison.rules),
 		Routes:     routesOf(r),
-		Untested:   []Untested{},
+		Untested:   r.gaps.listed(),
+		Covers:     r.gaps.covers(),
 		Trend:      []TrendPoint{}, By: []Breakdown{},
 
 		WithinThreshold: fieldsOf(r, delta.Within, maxListedFields, nil),
@@ -97,8 +107,9 @@ func (j judge) overview(r run, total *score.Score) *Result {
 	var damageElsewhere int
 	result.Pairs.Unreadable, damageElsewhere, result.Damage = total.Damage(r.Name, maxListedDamage)
 	result.Pairs.Missing = max(r.shortfall()-result.Pairs.Unreadable, 0)
+	result.Pairs.Lost = r.lost()
 
-	result.Operations = operationsOf(r, result.Untested, j.operations)
+	result.Operations = operationsOf(r, r.gaps.untested, j.operations)
 
 	result.Verdict, result.Reason = j.limits.judgeRun(r, result, j.window)
 	result.Warnings = runWarnings(r, result, j.comparison, damageElsewhere, j.now())

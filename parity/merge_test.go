@@ -53,7 +53,9 @@ func drawBatch(t *rapid.T, id int) lake.Batch {
 		r.Kind, r.Source, r.Run = "manifest", replay, "m"
 		r.Manifest = &capture.Manifest{
 			Plan: pick("p", "q"), Shard: 1 + upTo(1), Shards: 2, Clients: upTo(5), Final: upTo(1) == 1, Due: []string{pick("a", "c")},
-			Done: []capture.Replayed{{Client: pick("a", "b"), Pairs: upTo(3), Problem: pick("", "x", "y")}},
+			Done:  []capture.Replayed{{Client: pick("a", "b"), Pairs: upTo(3), Problem: pick("", "x", "y")}},
+			Steps: []capture.PlannedStep{{Step: 1 + upTo(1), Route: pick("GET /1", "GET /a")}}, Ran: []int{upTo(2)}, Entries: 200, Unread: upTo(3),
+			Unforked: []capture.RouteCount{{Route: pick("POST /a", "GET /1"), Reason: capture.SkipWrite, Requests: int64(upTo(3))}},
 		}
 		b.Records = append(b.Records, r)
 	case 7:
@@ -65,6 +67,8 @@ func drawBatch(t *rapid.T, id int) lake.Batch {
 	case 9:
 		r.Kind, r.Process, r.Tally.Dropped, r.Final = "tally", pick("", "p", "q"), int64(upTo(5)), upTo(1) == 1
 		r.Tally.Recorded, r.OtherRuns = int64(upTo(200)), int64(upTo(2))
+		r.Tally.Seen, r.Busy = int64(upTo(400)), upTo(1) == 1
+		r.Unforked = []capture.RouteCount{{Route: pick("POST /a", "GET /1"), Reason: capture.SkipReason(pick("write", "stream")), Requests: int64(upTo(3))}}
 		fallthrough
 	default:
 		b.Records = append(b.Records, r)

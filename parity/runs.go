@@ -5,13 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/lakeread"
 	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
@@ -21,6 +24,9 @@ const (
 
 	// maxListedRuns limits how many runs of each source an error message lists.
 	maxListedRuns = 10
+
+	// A run that is not named needs one in this many of the clients of the run before.
+	minShareOfClients = 10
 )
 
 var (
@@ -32,21 +38,26 @@ var (
 type run struct {
 	score.RunID
 	*score.Run
-	tallied   score.Coverage // empty if the run has manifests, which are more exact: a resumed replay resends what it dropped
-	last      time.Time
-	truncated bool // the window excludes a part of it
+	tallied    score.Coverage // empty if the run has manifests, which are more exact: a resumed replay resends what it dropped
+	last       time.Time
+	truncated  bool     // the window excludes a part of it
+	emptyFiles []string // those of its time to which a sidecar could write nothing
+
+	// These are set only for the run that is judged.
+	gaps     gaps
+	unchosen string // why it cannot pass unless --run names it, if so
 
 	maxFailing *big.Rat // the share of a client's pairs that may be over the threshold
 }
 
 // runsOf returns the runs of a lake, oldest first.
-func runsOf(total *score.Score, w window, maxFailing *big.Rat) []run {
+func runsOf(total *score.Score, w window, maxFailing *big.Rat, now time.Time) []run {
 	var runs []run
-	coverage := total.Coverage()
+	coverage := total.Coverage(now, w.until)
 	named := map[string]bool{}
 	for id, scored := range total.Runs {
 		r := run{RunID: id, Run: scored, last: scored.Last, maxFailing: maxFailing}
-		if len(r.Clients) == 0 && !r.hasManifests() { // only a duplicate record names this run
+		if len(r.Clients) == 0 && !r.hasManifests() { // only a duplicate record or a tally names this run
 			continue
 		}
 		for _, p := range r.Plans {
@@ -61,21 +72,54 @@ func runsOf(total *score.Score, w window, maxFailing *big.Rat) []run {
 		named[id.Name] = true
 	}
 	for name, c := range coverage {
-		if !named[name] && c.Dropped+c.Due > 0 {
-			runs = append(runs, run{RunID: score.RunID{Name: name, Source: c.Source}, Run: new(score.Run), tallied: *c, last: c.Last, maxFailing: maxFailing})
+		if !named[name] && c.Dropped+c.Due+c.Queued+c.Abandoned > 0 {
+			id := score.RunID{Name: name, Source: c.Source}
+			runs = append(runs, run{RunID: id, Run: cmp.Or(total.Runs[id], new(score.Run)), tallied: *c, last: c.Last, maxFailing: maxFailing})
 		}
+	}
+	slices.SortFunc(runs, compareRuns)
+	for _, file := range total.EmptyFiles() {
+		runs = addEmptyFile(runs, file, w)
 	}
 	for i, r := range runs {
 		runs[i].truncated = total.Outside[r.Name] > 0 || w.cutsWeek(r.Name)
 	}
-	slices.SortFunc(runs, func(a, b run) int {
-		return cmp.Or(a.last.Compare(b.last), strings.Compare(a.Name, b.Name), strings.Compare(a.Source, b.Source))
-	})
 	return runs
 }
 
+func compareRuns(a, b run) int {
+	return cmp.Or(a.last.Compare(b.last), strings.Compare(a.Name, b.Name), strings.Compare(a.Source, b.Source))
+}
+
+// addEmptyFile holds a file against the live run of its week, or else the last to begin by the end of its
+// hour. If that is an earlier week, the file's own week becomes a run. runs is sorted, and stays so.
+func addEmptyFile(runs []run, file string, w window) []run {
+	start, ok := lakeread.StartOf(file)
+	end := start.Add(time.Hour)
+	if !ok || !end.After(w.since) || w.endsBy(start) {
+		return runs
+	}
+	week, owner := weekName(start), -1
+	for i, r := range runs {
+		if r.Source == live && (r.Name == week || cmp.Or(r.First, r.last).Before(end)) && (owner < 0 || runs[owner].Name != week) {
+			owner = i
+		}
+	}
+	switch {
+	case owner < 0:
+	case runs[owner].Name != week && runs[owner].Name == weekName(runs[owner].last):
+		runs = append(runs, run{RunID: score.RunID{Name: week, Source: live}, Run: new(score.Run), last: start, emptyFiles: []string{file}, maxFailing: runs[owner].maxFailing})
+		slices.SortFunc(runs, compareRuns)
+	default:
+		runs[owner].emptyFiles = append(runs[owner].emptyFiles, file)
+	}
+	return runs
+}
+
+func isRunName(want string) bool { return want != "" && want != live && want != replay }
+
 // chooseRun returns the run that want selects, as Options.Run describes, or an empty run if
-// there are none.
+// there are none. Unless it is named, a replay of only some clients is the last resort.
 func chooseRun(runs []run, want string) (run, error) {
 	if len(runs) == 0 {
 		return run{Run: new(score.Run)}, nil
@@ -89,11 +133,69 @@ func chooseRun(runs []run, want string) (run, error) {
 	if len(matching) == 0 {
 		return run{}, fmt.Errorf("--run %q %w; the lake holds %s", want, errNoSuchRun, listRuns(runs))
 	}
+	if !isRunName(want) && slices.ContainsFunc(matching, func(r run) bool { return r.scope() == "" }) {
+		matching = slices.DeleteFunc(matching, func(r run) bool { return r.scope() != "" })
+	}
 	newest := matching[len(matching)-1]
 	if slices.ContainsFunc(matching, func(r run) bool { return r.Source != newest.Source }) {
 		return run{}, fmt.Errorf("the lake holds both live and replayed runs: choose with --run live, --run replay or --run NAME, of %s", listRuns(matching))
 	}
 	return newest, nil
+}
+
+// whyNameIt returns why r cannot pass without being named, or "" if it can. stored holds the history's runs.
+func whyNameIt(r run, runs []run, stored []*runSummary) string {
+	if scope := r.scope(); scope != "" {
+		return fmt.Sprintf("the run is a replay of %s, and is judged only by name: add --run %s", describeScope(scope), quoteRun(r.Name))
+	}
+	var before runSummary
+	consider := func(s *runSummary) {
+		if s.Source == r.Source && s.Run != r.Name && s.Scope == "" && s.Clients.Total > 0 && !s.Last.After(r.last) &&
+			cmp.Or(s.Last.Compare(before.Last), s.Clients.Total-before.Clients.Total) > 0 {
+			before = *s
+		}
+	}
+	for _, s := range stored {
+		consider(s)
+	}
+	for _, other := range slices.Backward(runs) {
+		if other.Source == r.Source && other.Name != r.Name && !other.last.Before(before.Last) {
+			consider(&runSummary{Run: other.Name, Source: other.Source, Scope: other.scope(), Last: other.last, Clients: countClients(other)})
+		}
+	}
+	if clients := countClients(r).Total; minShareOfClients*clients < before.Clients.Total {
+		return fmt.Sprintf("the newest run has only %s, and the one before had %s: judge that one with --run %s, or this one with --run %s",
+			phrase.Count(clients, "client"), phrase.Number(before.Clients.Total), quoteRun(before.Run), quoteRun(r.Name))
+	}
+	return ""
+}
+
+// passedOver returns a warning if a run that is newer than r was not chosen for want of its name.
+func passedOver(r run, runs []run, want string) (warnings []string) {
+	for _, newer := range slices.Backward(runs) {
+		if !isRunName(want) && want != live && newer.scope() != "" && compareRuns(newer, r) > 0 {
+			return []string{fmt.Sprintf("a newer replay of %s is judged only by name: --run %s", describeScope(newer.scope()), quoteRun(newer.Name))}
+		}
+	}
+	return nil
+}
+
+func describeScope(scope string) string {
+	if scope == scopeOnly {
+		return "one client"
+	}
+	return "a sample"
+}
+
+var plainRunName = regexp.MustCompile(`^[\w.:+/@-]+$`)
+
+// quoteRun returns a run's name as it would be typed into a shell.
+func quoteRun(name string) string {
+	if name = payload.Truncate(name, 512); plainRunName.MatchString(name) {
+		return name
+	}
+	quoted := strconv.Quote(name) // a lake is untrusted input
+	return "'" + strings.ReplaceAll(quoted[1:len(quoted)-1], "'", `'\''`) + "'"
 }
 
 // listRuns lists runs by source, newest first. Names are quoted, because a lake is untrusted

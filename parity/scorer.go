@@ -111,6 +111,11 @@ func (s *shardedScore) add(batch lake.Batch) {
 		case r.Kind == "tally" && !s.window.endsBy(r.Time): // one before the window gives the totals at its start
 			tally := s.window.tallyOf(r, run)
 			s.update(r.Process, func(shard *score.Score) { shard.AddTally(r.Process, tally) })
+			if run != "" {
+				w.score.AddUnforked(score.RunID{Name: run, Source: r.Source}, r.Unforked)
+			}
+		case r.Kind == "tally":
+			s.update(r.Process, func(shard *score.Score) { shard.AddLaterTally(r.Process) })
 		case r.Manifest != nil && run != "":
 			s.addManifest(r)
 		}

@@ -30,6 +30,9 @@ type limits struct {
 // count as a client if all of them are on ignored routes, as health checks may be. Nor does a
 // live client that only revalidated what it already had.
 func countsAsClient(name string, c *score.Client) bool {
+	if name == capture.Unidentified && isScanner(c) {
+		return false
+	}
 	return c.Compared+c.Uncompared+c.Missing() > 0 || name != capture.Unidentified && (c.Revalidated == 0 || c.Done)
 }
 
@@ -122,7 +125,7 @@ func (l limits) judgeRun(r run, result *Result, w window) (Verdict, string) {
 	clients, pairs := result.Clients, result.Pairs
 	unfinished := r.unfinishedReplay(result.Replay)
 	if clients.Total == 0 {
-		return Inconclusive, whyNoClients(pairs, w)
+		return Inconclusive, whyNoClients(r, pairs, w)
 	}
 	rate := fmt.Sprintf("%s of clients pass; %s must", phrase.Percent(result.PassRate, result.MinPassRate), phrase.Limit(result.MinPassRate))
 	broken := l.brokenRoute(r)
@@ -149,7 +152,7 @@ func (l limits) judgeRun(r run, result *Result, w window) (Verdict, string) {
 	if clients.Accepted > 0 {
 		rate += "; " + phrase.Count(clients.Accepted, "client") + " would fail but for accepted causes"
 	}
-	return Pass, withUntested(result, rate)
+	return Pass, withUntested(r, rate)
 }
 
 // unidentifiedProblem returns why the requests with no id keep a run from passing, or "" if

@@ -1,35 +1,96 @@
 package parity
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"math/big"
+	"slices"
+	"strings"
 
 	"github.com/darkfork/darkfork/internal/phrase"
+	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
 // coverageProblem returns why the run covers too little to pass, or "" if it covers enough.
 func (l limits) coverageProblem(r run, result *Result) string {
-	pairs := result.Pairs
-	missing := pairs.Dropped + pairs.Missing + pairs.Unreadable
+	return cmp.Or(r.unchosen, r.emptyFileProblem(), l.missingProblem(r, result.Pairs), l.recordingProblem(r), r.gaps.problem)
+}
+
+// missingProblem holds against maxMissing the requests that are not in the lake, and those that are and
+// never reached the test path.
+func (l limits) missingProblem(r run, pairs PairCounts) string {
+	absent := pairs.Dropped + pairs.Missing + pairs.Unreadable
 	found := pairs.Total + pairs.Ignored + pairs.Revalidated
-	if compareShare(missing, max(found, 1), l.maxMissing) > 0 {
-		allowed := toFloat(l.maxMissing)
-		return fmt.Sprintf("%s dropped, missing or unreadable, or %s of the run's pairs; --max-missing allows %s",
-			phrase.Count(missing, "record"), phrase.Percent(float64(missing)/float64(max(found, 1)), allowed), phrase.Limit(allowed))
+	unreached := r.unreached()
+	// Nothing says which routes the absent ones were on. But ignored routes, such as a busy health check,
+	// must not thin out the unreached.
+	stored := big.NewRat(int64(found), int64(max(found+absent+pairs.Lost, 1)))
+	if absent+pairs.Lost+unreached == 0 {
+		return ""
+	}
+	judged := max(found-pairs.Ignored, 1)
+	reached := new(big.Rat).Mul(stored, big.NewRat(int64(judged-unreached), int64(judged)))
+	share := new(big.Rat).Sub(big.NewRat(1, 1), reached)
+	if share.Cmp(l.maxMissing) <= 0 {
+		return ""
+	}
+	var parts []string
+	if absent > 0 {
+		parts = append(parts, phrase.Count(absent, "record")+" dropped, missing or unreadable")
+	}
+	if pairs.Lost > 0 {
+		parts = append(parts, "about "+phrase.Count(pairs.Lost, "pair")+" lost with a sidecar that went silent")
+	}
+	if unreached > 0 {
+		parts = append(parts, phrase.Count(unreached, "pair")+" that never reached the test path")
+	}
+	allowed := toFloat(l.maxMissing)
+	return fmt.Sprintf("%s, or %s of the run's requests; --max-missing allows %s", strings.Join(parts, " and "), phrase.Percent(toFloat(share), allowed), phrase.Limit(allowed))
+}
+
+func (l limits) recordingProblem(r run) string {
+	for _, name := range slices.Sorted(maps.Keys(r.Plans)) {
+		if p := r.Plans[name]; p.Scope != scopeOnly && compareShare(p.Unread, max(p.Entries, 1), l.maxMissing) > 0 {
+			return fmt.Sprintf("the replay could not read %s of its recording's %s entries; --max-missing allows %s",
+				phrase.Number(p.Unread), phrase.Number(p.Entries), phrase.Limit(toFloat(l.maxMissing)))
+		}
 	}
 	return ""
 }
 
-// withUntested returns the reason for a pass, after what was not tested.
-func withUntested(result *Result, reason string) string { return reason }
+func (r run) emptyFileProblem() string {
+	if len(r.emptyFiles) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("a sidecar could store nothing, as on a full disk, so what it dropped is unknown: leave that time out with --since or --until, or delete the empty file %q",
+		r.emptyFiles[0])
+}
 
-func whyNoClients(pairs PairCounts, w window) string {
+// isScanner reports whether a live client only asked for what neither path has, or may not give it.
+func isScanner(c *score.Client) bool { return c.Compared > 0 && !c.Succeeded && !c.Over && !c.Done }
+
+// withUntested returns the reason for a pass, after what was not tested.
+func withUntested(r run, reason string) string {
+	return strings.Join(append(r.gaps.summary(), reason), "; ")
+}
+
+func whyNoClients(r run, pairs PairCounts, w window) string {
 	switch {
+	case len(r.emptyFiles) > 0:
+		return r.emptyFileProblem()
+	case pairs.Total > 0:
+		return "no pair names a client, and production answered none with a 2xx that holds no error: check the paths, and " + clientFromAdvice
+	case pairs.Revalidated > 0:
+		return "production answered only 304, which has nothing to compare"
 	case pairs.Ignored > 0:
 		return "every pair of the run is on an ignored route"
 	case pairs.Dropped > 0:
 		return "the run has no pairs, and " + phrase.Count(pairs.Dropped, "dropped record")
 	case pairs.Missing > 0:
 		return "the run has no pairs, and " + phrase.Count(pairs.Missing, "missing record")
+	case pairs.Lost > 0:
+		return "the run has no pairs, and about " + phrase.Count(pairs.Lost, "pair") + " lost with a sidecar that went silent"
 	case !w.since.IsZero() || !w.until.IsZero():
 		return "the lake holds no pairs within --since and --until"
 	case pairs.Unreadable > 0:
@@ -42,6 +103,11 @@ func coverageWarnings(r run, result *Result, how *comparison) (warnings []string
 	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 	if problem := r.unfinishedReplay(result.Replay); problem != "" && problem != result.Reason {
 		warn("%s", problem)
+	}
+	for _, problem := range []string{r.unchosen, r.emptyFileProblem()} {
+		if problem != "" && problem != result.Reason && result.Scope == "" {
+			warn("%s", problem)
+		}
 	}
 	if r.Source == replay && !r.hasManifests() {
 		warn("the replay has no manifests, so what it never reached is not counted")
@@ -60,7 +126,7 @@ func coverageWarnings(r run, result *Result, how *comparison) (warnings []string
 	case "":
 	case scopeOnly:
 		if how.originals == nil {
-			warn("the run is a replay of one client: name another with --run")
+			warn("the run is a replay of one client, and says nothing of the others")
 		}
 	default:
 		warn("the run is a replay of a sample, and says nothing of the other clients")

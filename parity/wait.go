@@ -54,6 +54,8 @@ func outstanding(r *Result, err error) string {
 		return "the end of " + phrase.Count(len(r.Replay.Unfinished), "shard")
 	case r.Coverage != nil && r.Coverage.Found < r.Coverage.Recorded && r.Pairs.Missing+r.Pairs.Unreadable > 0:
 		return phrase.Count(r.Coverage.Recorded-r.Coverage.Found, "pair")
+	case r.Coverage != nil && r.Pairs.Missing > 0: // a sidecar still holds them
+		return phrase.Count(r.Pairs.Missing, "pair")
 	}
 	return ""
 }

@@ -62,7 +62,7 @@ type Proxy struct {
 
 	logger      *slog.Logger
 	noAnswerLog *logs.Throttle
-	writeLog    *writeLog
+	unforked    *unforkedLog
 }
 
 const maxReservedFiles = 1 << 16 // each takes 8 bytes of the kernel's
@@ -112,7 +112,7 @@ func newProxy(o *Options) (*Proxy, error) {
 		shared:   upstream.Shared{Files: openfiles.NewGuard(openfiles.Limit()), Observer: observer, Logger: o.Logger, Resolver: net.DefaultResolver},
 		group:    fork.NewGroup(o.MaxLegs, o.Recorder.Budget(), o.Logger),
 		splitter: split.Splitter{Key: o.AdminToken, MaxInFlight: int64(o.MaxLegs)},
-		logger:   o.Logger, noAnswerLog: logs.NewThrottle(o.Logger), writeLog: newWriteLog(o.Recorder, o.Logger),
+		logger:   o.Logger, noAnswerLog: logs.NewThrottle(o.Logger), unforked: newUnforkedLog(o.Recorder, o.Logger),
 	}
 	p.splits = canaryapi.NewLeaseManager(canaryapi.Live, o.AdminToken, p.prepareSplit, o.Logger)
 	return p, nil
@@ -173,15 +173,23 @@ func (p *Proxy) serveFork(c *config, w http.ResponseWriter, in *http.Request) {
 		s.Serve(w, r, cmp.Or(pair.Client, r.Client(pair.ID, nil)), c.arms)
 		return
 	}
-	if r.Fork && r.MayBeInShare(&pair) && c.fork.Serve(forkedWriter, r, pair, fork.Shed{}, p.recorder) == nil {
+	mayFork := r.Fork && r.MayBeInShare(&pair)
+	if mayFork && c.fork.Serve(forkedWriter, r, pair, fork.Shed{}, p.recorder) == nil {
 		return
 	}
 	p.recorder.Skip()
 	prod := &relay.Relay{Request: r, To: c.prod}
-	if r.Fork || r.Stream || r.ProdOnly {
+	switch {
+	case mayFork || pair.Source == capture.Replay && (r.Stream || r.ProdOnly): // the proxy is closed, or a replay logs in
 		prod.Serve(w)
-	} else {
-		p.writeLog.serve(w, prod)
+	case r.Stream:
+		p.unforked.serve(w, prod, capture.SkipStream)
+	case r.ProdOnly:
+		p.unforked.serve(w, prod, capture.SkipRoute)
+	case r.Fork:
+		p.unforked.serve(w, prod, capture.SkipShare)
+	default:
+		p.unforked.serve(w, prod, capture.SkipWrite)
 	}
 }
 
@@ -201,6 +209,7 @@ func (p *Proxy) prepareSplit(id string, req canaryapi.StartRequest, clock canary
 func (p *Proxy) Close(ctx context.Context) error {
 	p.splits.Close()
 	err := p.group.Close(ctx)
+	p.unforked.wait(ctx)
 	if p.calls != nil {
 		err = p.calls.Close(context.WithoutCancel(ctx))
 	}

@@ -99,7 +99,7 @@ func (l lister) path(key string) string {
 }
 
 func (l lister) wants(e bucket.Entry) bool {
-	if !e.Folder && e.Size == 0 { // such as folder markers
+	if !e.Folder && e.Size == 0 && !isSidecarFile(e.Key) { // such as folder markers
 		return false
 	}
 	path, below := l.path(e.Key), len(l.root)

@@ -36,7 +36,9 @@ func feedS3(ctx context.Context, s *splitter, location string, oldest cutoff) er
 func feedObjects(ctx context.Context, s *splitter, b *bucket.Bucket, objects func(context.Context) iter.Seq2[bucket.Entry, error]) error {
 	spans := func(ctx context.Context) iter.Seq2[span, error] { return spansOf(objects(ctx)) }
 	next, stop := iter.Pull2(prefetch(ctx, spanPrefetch, spans, func(ctx context.Context, p span) (_ span, err error) {
-		p.data, err = b.Range(ctx, p.object, p.from, spanSize)
+		if p.object.Size > 0 {
+			p.data, err = b.Range(ctx, p.object, p.from, spanSize)
+		}
 		return p, err
 	}))
 	defer stop()
@@ -44,6 +46,12 @@ func feedObjects(ctx context.Context, s *splitter, b *bucket.Bucket, objects fun
 		first, err, more := next()
 		if err != nil || !more {
 			return err
+		}
+		if first.object.Size == 0 { // no other empty object is listed
+			if err := s.unreadable(b.Location(first.object.Key), EmptyFile); err != nil {
+				return err
+			}
+			continue
 		}
 		object := &objectReader{first, next}
 		if err := s.split(b.Location(first.object.Key), object); err != nil {
@@ -65,7 +73,7 @@ func spansOf(objects iter.Seq2[bucket.Entry, error]) iter.Seq2[span, error] {
 				yield(span{}, err)
 				return
 			}
-			for from := int64(0); from < object.Size; from += spanSize {
+			for from := int64(0); from < max(object.Size, 1); from += spanSize {
 				if !yield(span{object: object, from: from}, nil) {
 					return
 				}

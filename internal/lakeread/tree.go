@@ -106,6 +106,17 @@ func (s *splitter) file(name string) error {
 	if !info.Mode().IsRegular() {
 		return s.split(name, file)
 	}
+	if info.Size() == 0 && isSidecarFile(name) {
+		// A sidecar may be about to write its first line, or to remove the file.
+		time.Sleep(partialLineWait - min(time.Since(info.ModTime()).Abs(), partialLineWait))
+		if info, err = os.Stat(name); errors.Is(err, fs.ErrNotExist) {
+			return nil
+		} else if err != nil {
+			return err
+		} else if info.Size() == 0 {
+			return s.unreadable(name, EmptyFile)
+		}
+	}
 	return s.split(name, &snapshot{file: file, left: info.Size(), written: info.ModTime()})
 }
 

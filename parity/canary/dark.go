@@ -28,6 +28,10 @@ type DarkNumbers struct {
 	Causes   []Field  `json:"causes"`
 	Noise    []Field  `json:"noise"`
 	Warnings []string `json:"warnings"`
+
+	// Covers and the first ten of Untested say what the verdict leaves out.
+	Covers   string            `json:"covers,omitempty"`
+	Untested []parity.Untested `json:"untested,omitempty"`
 }
 
 // A Field is a [parity.Cause] or a [parity.Field] with no example, so that it holds no client's values.
@@ -121,6 +125,11 @@ func darkNumbers(r *parity.Result) *DarkNumbers {
 	}
 	for _, f := range r.Noise[:min(len(r.Noise), maxListed)] {
 		n.Noise = append(n.Noise, Field{payload.Truncate(f.Route, maxTextLength), payload.Truncate(f.Path, maxTextLength), f.Kind, 0, f.Pairs})
+	}
+	n.Covers = r.Covers
+	for _, u := range r.Untested[:min(len(r.Untested), maxListed)] {
+		u.Route = payload.Truncate(u.Route, maxTextLength)
+		n.Untested = append(n.Untested, u)
 	}
 	for _, warning := range r.Warnings[:min(len(r.Warnings), maxListed)] {
 		n.Warnings = append(n.Warnings, payload.Truncate(flagsToKeys.Replace(warning), maxTextLength))

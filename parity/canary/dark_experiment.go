@@ -25,10 +25,10 @@ const maxQueuedBatches = 1024
 // scored as shed, so that its client cannot pass on its other pairs alone.
 const largeLine = 256 << 10
 
-// A queuedBatch is lines that wait to be scored, or one record that was shed.
+// A queuedBatch is lines that wait to be scored, or one record: a tally, or a pair that was shed.
 type queuedBatch struct {
 	lines  string
-	shed   *capture.Record
+	record *capture.Record
 	budget *bodybuf.Budget // lines count against it
 }
 
@@ -87,7 +87,7 @@ func (e *darkExperiment) enqueue(lines []byte, budget *bodybuf.Budget) {
 		if len(line) >= largeLine {
 			// The line is not copied: shedRecord keeps none of it.
 			if r, err := capture.ParseRecord(unsafe.String(&line[0], len(line)-1)); err == nil {
-				e.send(queuedBatch{shed: shedRecord(&r), budget: budget}, 1)
+				e.send(queuedBatch{record: shedRecord(&r), budget: budget}, 1)
 				continue
 			}
 		}
@@ -121,8 +121,8 @@ func (e *darkExperiment) send(b queuedBatch, records int) {
 
 func (e *darkExperiment) scoreQueued() {
 	for b := range e.queue {
-		if b.shed != nil {
-			e.addRecord(b.shed, 0)
+		if b.record != nil {
+			e.addRecord(b.record, 0)
 		}
 		for line := range strings.Lines(b.lines) {
 			if !e.ended.Load() {
@@ -163,7 +163,8 @@ func (e *darkExperiment) add(line string, budget *bodybuf.Budget) {
 func (e *darkExperiment) addRecord(r *capture.Record, cost int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if r.Source == capture.Live && !r.Time.Before(e.since) && r.Time.Sub(e.clock.Start) < e.until {
+	// A tally comes some seconds after the requests that it counts.
+	if r.Source == capture.Live && !r.Time.Before(e.since) && (r.Time.Sub(e.clock.Start) < e.until || r.Kind == "tally") {
 		e.score.Add(*r)
 	}
 	if cost+len(r.Line) > bodybuf.MaxSmallWork {

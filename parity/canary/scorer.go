@@ -84,9 +84,15 @@ func (s *Scorer) Write(ctx context.Context, lines []byte) error {
 	return err
 }
 
-// WriteTally implements capture.Sink.
+// WriteTally implements capture.Sink. An experiment takes from it the routes that were not forked.
 func (s *Scorer) WriteTally(ctx context.Context, line []byte) error {
-	return s.sink.WriteTally(ctx, line)
+	err := s.sink.WriteTally(ctx, line)
+	if e := s.current.Load(); e != nil && err == nil && !e.closed.Load() {
+		if r, err := capture.ParseRecord(string(bytes.TrimSpace(line))); err == nil && len(r.Unforked) > 0 {
+			e.send(queuedBatch{record: &r, budget: s.ownBudget}, 0)
+		}
+	}
+	return err
 }
 
 // Flush implements capture.Sink.

@@ -3,6 +3,7 @@ package replay
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"sync"
@@ -36,6 +37,7 @@ type checkpointer struct {
 	mu       sync.Mutex
 	position state.Position
 	pending  []capture.Replayed // finished clients that are in no manifest yet
+	ran      map[int]bool       // the steps, from 1, that have made a pair for a client that this process finished
 	changed  bool               // since the last checkpoint
 }
 
@@ -48,7 +50,7 @@ func (r *replay) newCheckpointer() (*checkpointer, error) {
 		Requests:  r.key.digest("requests", string(requests)),
 		Selection: r.key.digest("selection", strconv.Itoa(r.Sample), r.Stratify, r.Only),
 	}
-	cp := &checkpointer{r: r, plan: plan}
+	cp := &checkpointer{r: r, plan: plan, ran: map[int]bool{}}
 	cp.planDigest = r.key.digest("plan", strconv.Itoa(plan.Shards), plan.Input, plan.Requests, plan.Selection)[:16]
 	if r.State == "" {
 		return cp, nil
@@ -87,7 +89,10 @@ func (cp *checkpointer) begin() error {
 		}
 	}
 	if cp.earlier == nil {
+		outline := cp.r.input.outline
 		for m := range cp.r.input.manifests {
+			m.Steps, m.Entries, m.Unread, m.Unforked = outline.Steps, outline.Entries, outline.Unread, outline.Unforked
+			outline = capture.Manifest{}
 			if err := cp.writeManifest(m); err != nil {
 				return err
 			}
@@ -124,12 +129,15 @@ func (cp *checkpointer) startJob(job int) bool {
 	return !cp.position.Done(job)
 }
 
-// finishJob marks a job as done. All of its pairs must have been submitted.
-func (cp *checkpointer) finishJob(job int, client capture.Replayed) error {
+// finishJob marks a job as done. All of its pairs must have been submitted. ran lists the steps that made them.
+func (cp *checkpointer) finishJob(job int, client capture.Replayed, ran ...int) error {
 	cp.mu.Lock()
 	defer cp.mu.Unlock()
 	cp.position.Open = slices.DeleteFunc(cp.position.Open, func(open int) bool { return open == job })
 	cp.changed = true
+	for _, step := range ran {
+		cp.ran[step] = true
+	}
 	if cp.r.From != "" && client.Problem == "" {
 		return nil // a recording's initial manifests already have each client's count
 	}
@@ -145,7 +153,7 @@ func (cp *checkpointer) finishJob(job int, client capture.Replayed) error {
 func (cp *checkpointer) writePending() error {
 	for len(cp.pending) > 0 {
 		batch := cp.pending[:min(len(cp.pending), clientsPerManifest)]
-		if err := cp.writeManifest(capture.Manifest{Done: batch}); err != nil {
+		if err := cp.writeManifest(capture.Manifest{Done: batch, Ran: slices.Sorted(maps.Keys(cp.ran))}); err != nil {
 			return err
 		}
 		cp.pending = cp.pending[len(batch):]

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"net/http"
@@ -8,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/proxy/replay/internal/template"
 	"github.com/darkfork/darkfork/proxy/replay/internal/traffic"
 )
@@ -22,7 +24,7 @@ const (
 )
 
 // request turns an entry into a request, or returns the reason to skip it. position is
-// the entry's number in the file.
+// the entry's number in the file. A request that was understood comes with its reason.
 func (rs *recordingSource) request(e traffic.Entry, position int) (q *request, read bool, skipped, problem string) {
 	if e.Problem != "" {
 		return nil, false, skipMalformed, e.Problem
@@ -38,11 +40,11 @@ func (rs *recordingSource) request(e traffic.Entry, position int) (q *request, r
 	decision := rs.decide(q)
 	switch safe := e.Method == http.MethodGet || e.Method == http.MethodHead || e.Method == http.MethodOptions; {
 	case !decision.Read && !rs.Writes:
-		return nil, false, skipWrite, ""
+		return q, false, skipWrite, ""
 	case e.BodyUnknown && !safe && e.Method != http.MethodDelete:
-		return nil, false, skipBodyLost, ""
+		return q, false, skipBodyLost, ""
 	case !decision.Fork:
-		return nil, false, skipNotForked, ""
+		return q, false, skipNotForked, ""
 	case decision.Read:
 		// These refer to the original client's cache, and a 304 has no body to compare.
 		q.Header.Del("If-None-Match")
@@ -63,6 +65,28 @@ func (rs *recordingSource) request(e traffic.Entry, position int) (q *request, r
 		return nil, false, skipMalformed, err.Error()
 	}
 	return q, decision.Read, "", ""
+}
+
+// countUnforked adds a skipped request to counts. It names only declared routes, since a replay through a
+// sidecar has no redactor to name the others.
+func (rs *recordingSource) countUnforked(counts []capture.RouteCount, q *request) []capture.RouteCount {
+	d := rs.decide(q)
+	count := capture.RouteCount{Route: cmp.Or(d.Route(), capture.UndeclaredRoute), Reason: capture.SkipWrite}
+	if d.Stream {
+		count.Reason = capture.SkipStream
+	} else if d.ProdOnly {
+		count.Reason = capture.SkipRoute
+	}
+	same := func(c capture.RouteCount) bool { return c.Route == count.Route && c.Reason == count.Reason }
+	if len(counts) >= maxUnforkedRoutes && !slices.ContainsFunc(counts, same) {
+		count.Route = capture.OtherRoutes
+	}
+	i := slices.IndexFunc(counts, same)
+	if i < 0 {
+		i, counts = len(counts), append(counts, count)
+	}
+	counts[i].Requests++
+	return counts
 }
 
 // sameHost compares a host that the user gave with a recorded one. The user's may be in

@@ -11,6 +11,7 @@ type input struct {
 	digest         string                     // of everything that determines the jobs
 	clients        int                        // selected for any shard
 	manifests      iter.Seq[capture.Manifest] // to store before the first request
+	outline        capture.Manifest           // what the input says of the whole run; every shard stores it first
 	jobs           iter.Seq2[job, error]      // of this shard, in the same order every time
 	fallbackProbes []*request                 // reads spread over the input, for when production has answered none yet
 	warnings       []warning                  // logged only once the run has started

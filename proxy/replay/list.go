@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -99,6 +100,9 @@ func (l *listSource) checkSteps(in *input) error {
 			}
 		}
 		decision := l.decide(q)
+		if !s.ProdOnly {
+			in.outline.Steps = append(in.outline.Steps, capture.PlannedStep{Step: i + 1, Route: cmp.Or(decision.Route(), q.Method+" "+s.route)})
+		}
 		switch write := isWrite(q, decision); {
 		case write && !l.Writes && l.DryRun == nil:
 			return needsWrites(i, decision)

@@ -17,8 +17,12 @@ import (
 	"github.com/darkfork/darkfork/proxy/replay/internal/traffic"
 )
 
-// maxHosts limits how many distinct hosts of a recording are counted.
-const maxHosts = 1000
+const (
+	// maxHosts limits how many distinct hosts of a recording are counted.
+	maxHosts = 1000
+	// maxUnforkedRoutes limits the routes of skipped requests that a manifest names.
+	maxUnforkedRoutes = 256
+)
 
 // A recordingSource makes a job of each recorded request. It reads the file twice: first
 // to count each client's requests, so that the scorer can tell if any is missing, and
@@ -108,6 +112,9 @@ func (rs *recordingSource) count(in *input, text io.Reader) error {
 		position++
 		q, read, skipped, problem := rs.request(e, position)
 		if skipped != "" {
+			if q != nil {
+				in.outline.Unforked = rs.countUnforked(in.outline.Unforked, q)
+			}
 			if addCount(&rs.stats.Skipped, skipped, 1) <= maxLogged && problem != "" {
 				in.warn("skipped an entry of the file", "at", e.Where(), "problem", problem)
 				firstProblem = cmp.Or(firstProblem, "; "+e.Where()+": "+problem)
@@ -123,6 +130,8 @@ func (rs *recordingSource) count(in *input, text io.Reader) error {
 			}
 		}
 	}
+
+	in.outline.Entries, in.outline.Unread = position-rs.stats.Skipped[skipOtherHost], rs.stats.Skipped[skipMalformed]
 
 	switch {
 	case len(rs.Hosts) == 0 && len(hosts) > 1:

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/darkfork/darkfork/capture"
@@ -32,6 +33,7 @@ type jobRunner struct {
 	started bool // it has sent a request
 	wrote   bool // the state notes that it may have sent a write
 	pairs   int
+	ran     []int  // the steps, from 1, that have made a pair
 	problem string // the first one, which the manifest reports
 }
 
@@ -226,6 +228,9 @@ func (jr *jobRunner) record(q *request, p *capture.Pair, attempts int) error {
 		jr.stop(errTestIsProd)
 	}
 	jr.pairs++
+	if jr.From == "" && !slices.Contains(jr.ran, q.step+1) {
+		jr.ran = append(jr.ran, q.step+1)
+	}
 	pairs := jr.stats.increment(&jr.stats.Pairs)
 	switch {
 	case jr.failingService(p) != nil || p.Prod.Failure != "" || p.Test.Failure == capture.SameAsProd:

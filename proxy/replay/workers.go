@@ -89,7 +89,7 @@ func (r *replay) play(cp *checkpointer, index int, j job) error {
 	if r.stats.finishJob(jr.problem) <= maxLogged && jr.problem != "" {
 		r.Logger.Warn("a client is inconclusive", "line", j.line, "problem", jr.problem)
 	}
-	return cp.finishJob(index, capture.Replayed{Client: j.client, Pairs: jr.pairs, Problem: jr.problem})
+	return cp.finishJob(index, capture.Replayed{Client: j.client, Pairs: jr.pairs, Problem: jr.problem}, jr.ran...)
 }
 
 // passOver finishes a job without sending it, and leaves its client inconclusive.

@@ -39,8 +39,9 @@ func New(o parity.Options) (*Accumulator, error) {
 	return &Accumulator{options: o, engine: engine}, nil
 }
 
-// Add scores a pair, and ignores a record of any other kind.
+// Add scores a pair, or takes the routes of a tally. It ignores a record of any other kind.
 func (a *Accumulator) Add(r capture.Record) {
+	a.score.AddUnforked(score.RunID{Name: Run, Source: capture.Live}, r.Unforked)
 	if r.Kind != "pair" {
 		return
 	}

@@ -15,6 +15,10 @@ type Coverage struct {
 	// Due is the minimum number of pairs that the run must have. It is Recorded, minus those
 	// recorded so soon after the run began that their requests may have arrived before it.
 	Due int
+	// These are of processes with no final tally. Queued is the pairs that those which may still run
+	// have held for too long, and Abandoned those that silent ones held. Untallied estimates what the
+	// silent ones saw afterwards.
+	Queued, Abandoned, Untallied int
 
 	Source    string
 	Last      time.Time
@@ -28,14 +32,16 @@ type Unclosed struct {
 	Last    time.Time
 }
 
-// Coverage returns the Coverage of each run that has tallies, by the run's name.
-func (s *Score) Coverage() map[string]*Coverage {
+// Coverage returns the Coverage of each run that has tallies, by the run's name. until, unless
+// zero, is the end of the time window.
+func (s *Score) Coverage(now, until time.Time) map[string]*Coverage {
 	var runs map[string]*Coverage
 	for _, p := range s.inferProcesses() {
-		p.addCoverage(&runs, "")
+		p.Outlived = s.Processes[""] != nil // a later tally with no name may be of any of them
+		p.addCoverage(&runs, "", now, until)
 	}
 	for name, p := range s.Processes {
-		p.addCoverage(&runs, name)
+		p.addCoverage(&runs, name, now, until)
 	}
 	for _, c := range runs {
 		slices.SortFunc(c.Unclosed, func(a, b Unclosed) int { return cmp.Or(a.Last.Compare(b.Last), strings.Compare(a.Process, b.Process)) })
@@ -44,7 +50,7 @@ func (s *Score) Coverage() map[string]*Coverage {
 }
 
 // addCoverage adds to each run how much the process's totals grew during it.
-func (p *Process) addCoverage(runs *map[string]*Coverage, name string) {
+func (p *Process) addCoverage(runs *map[string]*Coverage, name string, now, until time.Time) {
 	order := slices.SortedFunc(maps.Keys(p.Reached), func(a, b string) int {
 		x, y := p.Reached[a], p.Reached[b]
 		return cmp.Or(x.Last.Compare(y.Last), cmp.Compare(x.High.Seen, y.High.Seen), cmp.Compare(x.High.Dropped, y.High.Dropped), strings.Compare(a, b))
@@ -63,7 +69,7 @@ func (p *Process) addCoverage(runs *map[string]*Coverage, name string) {
 				before.Dropped = 0
 			}
 		}
-		grown := combine(s.High, before, func(now, then int64) int64 { return max(now-then, 0) })
+		grown := combine(s.High, before, func(high, then int64) int64 { return max(high-then, 0) })
 		before = combine(s.High, before, max64)
 		if run == "" {
 			continue
@@ -86,6 +92,7 @@ func (p *Process) addCoverage(runs *map[string]*Coverage, name string) {
 		}
 		if i == len(order)-1 && !p.Closed {
 			c.Unclosed = append(c.Unclosed, Unclosed{name, s.Last})
+			p.addUnfinished(c, now, until)
 		}
 	}
 }

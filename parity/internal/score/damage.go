@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/darkfork/darkfork/capture/lake"
+	"github.com/darkfork/darkfork/internal/lakeread"
 )
 
 // maxFileDamage limits the unreadable lines that are listed for one file.
@@ -18,6 +19,7 @@ type File struct {
 	Runs       map[string]int // records by the name of their run, "" if they are not being scored
 	Unreadable int
 	Damage     []lake.Damage // the first maxFileDamage
+	Empty      bool          // a sidecar made it, and could store nothing
 }
 
 // AddFile counts one batch of a file's lines.
@@ -26,17 +28,33 @@ func (s *Score) AddFile(name string, runs map[string]int, damage []lake.Damage) 
 	for run, n := range runs {
 		addCount(&f.Runs, strings.Clone(run), n)
 	}
+	if len(damage) == 1 && damage[0].Problem == lakeread.EmptyFile {
+		f.Empty = true
+		return
+	}
 	f.merge(&File{Unreadable: len(damage), Damage: damage})
 }
 
 func (f *File) merge(other *File) {
 	addCounts(&f.Runs, other.Runs)
+	f.Empty = f.Empty || other.Empty
 	f.Unreadable += other.Unreadable
 	if len(other.Damage) > 0 {
 		all := slices.Concat(f.Damage, other.Damage)
 		slices.SortFunc(all, func(a, b lake.Damage) int { return cmp.Or(a.Line-b.Line, strings.Compare(a.Problem, b.Problem)) })
 		f.Damage = slices.Clone(all[:min(len(all), maxFileDamage)])
 	}
+}
+
+// EmptyFiles returns the sorted names of the files to which a sidecar could write nothing.
+func (s *Score) EmptyFiles() (names []string) {
+	for name, f := range s.Files {
+		if f.Empty {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // Damage counts the unreadable lines that may belong to the named run, and those that

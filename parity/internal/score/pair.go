@@ -28,6 +28,7 @@ type Pair struct {
 	Uncompared  string // the reason, if the pair is uncompared
 	Revalidated bool   // it is passed over, since production answered 304
 	Served      bool   // production served it with a 2xx or a 3xx, or with a body over the limit
+	TestServed  bool   // the test path answered with a 2xx that holds no error, or a 3xx
 	SameAsProd  bool   // its test leg led to production
 
 	Succeeded      bool    // production answered with a 2xx that holds no error

@@ -27,6 +27,7 @@ func (n RouteName) Compare(other RouteName) int {
 type Route struct {
 	Pairs, Compared, Failing, Succeeded int
 	Served                              int            // of Pairs
+	BothServed                          int            // of Served: those that were compared, and that the test path served or was excused for
 	Revalidated                         int            // not of Pairs
 	Uncompared                          map[string]int // pairs, by reason
 	Prod, Test                          Histogram
@@ -82,6 +83,9 @@ func (r *Route) add(p *Pair) {
 	if p.Answer != 0 {
 		r.Answers.merge(Answers{1, p.Answer, p.Answer})
 	}
+	if p.Served && (p.TestServed || !p.Over) {
+		r.BothServed++
+	}
 	if p.Over {
 		r.Failing++
 	} else if i := insertBounded(&r.Baseline, baselinePairs, SampledPair{Hash: xxhash.Sum64String(p.ID)}, compareSampled); i >= 0 {
@@ -96,6 +100,7 @@ func (r *Route) merge(other *Route) {
 	r.Succeeded += other.Succeeded
 	r.Served += other.Served
 	r.Answers.merge(other.Answers)
+	r.BothServed += other.BothServed
 	r.Revalidated += other.Revalidated
 	addCounts(&r.Uncompared, other.Uncompared)
 	addCounts((*map[int32]int)(&r.Prod), other.Prod)

@@ -49,6 +49,9 @@ type Run struct {
 	Duplicate   int
 	SameAsProd  bool // some pair's test leg led to production
 
+	Unforked      Unforked              // from its tallies
+	IgnoredRoutes Table[RouteName, int] // pairs
+
 	Routes  Table[RouteName, Route]
 	Fields  [delta.NumClasses]Table[FieldKey, Field]
 	Hints   Table[Hint, Support]
@@ -133,6 +136,7 @@ func (s *Score) AddToRun(p *Pair) {
 	switch {
 	case p.Ignored:
 		r.Ignored++
+		r.addIgnored(*p.Route)
 		return
 	case p.Revalidated:
 		r.Revalidated++
@@ -210,6 +214,8 @@ func (s *Score) Merge(other *Score) {
 	*other = Score{}
 	for _, r := range s.Runs {
 		r.Routes.trim()
+		r.Unforked.trim()
+		r.IgnoredRoutes.trim()
 		r.Hints.trim()
 		for class := range r.Fields {
 			r.Fields[class].trim()
@@ -229,6 +235,8 @@ func (r *Run) merge(other *Run) {
 	r.Revalidated += other.Revalidated
 	r.Duplicate += other.Duplicate
 	r.SameAsProd = r.SameAsProd || other.SameAsProd
+	r.Unforked.merge(&other.Unforked, addRow)
+	r.IgnoredRoutes.merge(&other.IgnoredRoutes, addRow)
 	r.Routes.merge(&other.Routes, (*Route).merge)
 	for class := range r.Fields {
 		r.Fields[class].merge(&other.Fields[class], (*Field).merge)

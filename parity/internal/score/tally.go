@@ -16,6 +16,9 @@ type Tally struct {
 	Time   time.Time
 	Totals Totals
 	Final  bool
+	Busy   bool // the next is due within seconds
+
+	Started time.Time // when the process started, if known
 
 	// Carried says that the process started before the scored part of the run. Into is the
 	// time from the start of that part to the tally.
@@ -55,6 +58,10 @@ func min64(a, b int64) int64 { return min(a, b) }
 type Process struct {
 	Reached map[string]*TallyRange
 	Closed  bool
+
+	Started  time.Time
+	Latest   []Reading // its last two tallies, the newest first
+	Outlived bool      // it has a tally after the time window
 }
 
 // A TallyRange summarizes a process's tallies in one run. Totals never decrease, so the
@@ -84,12 +91,18 @@ func (s *TallyRange) merge(other *TallyRange) {
 }
 
 func (p *Process) merge(other *Process) {
-	p.Closed = p.Closed || other.Closed
+	p.Closed, p.Outlived = p.Closed || other.Closed, p.Outlived || other.Outlived
+	if other.Started.After(p.Started) {
+		p.Started = other.Started
+	}
+	for _, r := range other.Latest {
+		insertBounded(&p.Latest, 2, r, newestFirst)
+	}
 	mergeMaps(&p.Reached, other.Reached, (*TallyRange).merge)
 }
 
 func (p *Process) add(t Tally) {
-	p.merge(&Process{Closed: t.Final, Reached: map[string]*TallyRange{strings.Clone(t.Run): {
+	p.merge(&Process{Closed: t.Final, Started: t.Started.UTC(), Latest: []Reading{readingOf(t)}, Reached: map[string]*TallyRange{strings.Clone(t.Run): {
 		Low: t.Totals, High: t.Totals, Last: t.Time.UTC(), Source: t.Source, Carried: t.Carried, Into: t.Into,
 		Settled: t.Into >= maxRequestTime, SettledOwn: t.Totals.ownPairs(),
 	}}})
@@ -104,6 +117,11 @@ func (s *Score) AddTally(process string, t Tally) {
 	}
 	t.Run = strings.Clone(t.Run)
 	s.Unsigned = append(s.Unsigned, t)
+}
+
+// AddLaterTally records that a process has a tally after the time window.
+func (s *Score) AddLaterTally(process string) {
+	getOrCreate(&s.Processes, process, strings.Clone).Outlived = true
 }
 
 // inferProcesses divides the tallies that have no process name among consecutive processes.

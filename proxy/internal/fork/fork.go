@@ -26,8 +26,8 @@ type Fork struct {
 	Test    *upstream.Shadow
 	Control *upstream.Shadow // nil if there is none
 	// Timeout is how long the test and control legs may take.
-	Timeout time.Duration
-	Writes  WriteLog
+	Timeout  time.Duration
+	Unforked UnforkedLog
 }
 
 // A Consumer takes the result of a forked request: one call, after its last leg has ended.
@@ -143,18 +143,14 @@ func (x *exchange) end() {
 	defer x.Group.leave()
 	x.shadows.stop(nil)
 	x.account.Close()
-	if x.skipped.Load() {
+	if x.skipped.Load() || x.shadows.notForked {
+		x.noteUnforked()
 		x.consumer.Skip()
 		return
 	}
 	pair := x.pair // a copy, so that the consumer does not keep the exchange alive
 	var discarded string
 	pair.Request.Body, discarded = x.requestBody.Take()
-	if x.shadows.notForked {
-		x.Writes.Note(x.shadows.decision, &pair, !x.shadows.started.IsZero() && discarded == "")
-		x.consumer.Skip()
-		return
-	}
 	pair.Prod = x.prod.Answer(x.pair.Prod.Failure)
 	pair.Prod.Duration = x.pair.Prod.Duration
 	pair.Test = x.shadows.test.take()

@@ -5,10 +5,28 @@ import (
 	"github.com/darkfork/darkfork/proxy/internal/route"
 )
 
-// A WriteLog is told of each request that turned out to be a write, and so was not forked.
-type WriteLog interface {
-	// Note must not block. The pair has only its request, and whole says that that has its body.
-	Note(d *route.Decision, pair *capture.Pair, whole bool)
+// An UnforkedLog is told of each request that turned out to have no pair.
+type UnforkedLog interface {
+	// Note must not block. The pair has only its name, its client and the head of its request.
+	// identified says that the client was sought in all of the request. status is production's.
+	Note(d *route.Decision, pair *capture.Pair, reason capture.SkipReason, status int, identified bool)
+}
+
+// noteUnforked runs once both halves have ended.
+func (x *exchange) noteUnforked() {
+	d, reason := x.shadows.decision, capture.SkipStream
+	switch {
+	case d.Stream:
+	case x.shadows.notForked:
+		reason = capture.SkipWrite
+	case !d.InShare(&x.pair):
+		reason = capture.SkipShare
+	}
+	_, discarded := x.requestBody.Take()
+	whole := !x.shadows.started.IsZero() && discarded == ""
+	pair := &capture.Pair{Client: x.pair.Client, Route: x.pair.Route, Name: x.pair.Name, Request: x.pair.Request}
+	pair.Request.Body = nil
+	x.Unforked.Note(d, pair, reason, x.prod.Outcome(), whole || pair.Client != "" || d.RPC.Service != "")
 }
 
 // resolve completes a Pending decision, in the shadows' half. That half goes on with a copy,

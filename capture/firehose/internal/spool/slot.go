@@ -41,7 +41,10 @@ func (s *Spool) writeSlot(line []byte) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(slices.Concat(line, bytes.Repeat([]byte("\n"), max(0, slotSize-len(line)))))
+	n, err := file.Write(slices.Concat(line, bytes.Repeat([]byte("\n"), max(0, slotSize-len(line)))))
+	if err == nil {
+		err = file.Truncate(int64(n)) // the tally before may have been longer
+	}
 	return errors.Join(err, file.Close())
 }
 
