@@ -61,7 +61,7 @@ type Options struct {
 	Headers []string `yaml:"headers"`
 
 	// Operations are the routes that the API has, such as "GET /pets/{id}". The Result says which of
-	// them were compared.
+	// them were compared. One that is served on several paths lists them: "GET /pets /v1/pets".
 	Operations []string `yaml:"-"`
 
 	// Now is the time by which a run is old, a sidecar silent, or an accept rule over. Zero means

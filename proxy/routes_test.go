@@ -129,7 +129,7 @@ func TestBadOptionsAreNamedWithTheirFix(t *testing.T) {
 		"remove line breaks":             header("A", "hunter2\r\nB: c"),
 		"belongs to the connection":      header("content-length", "1"),
 		"needs a method and a path":      withRoute(Route{Match: "GET clients"}),
-		"takes one placeholder":          withRoute(Route{Match: "GET /{a}{b}"}),
+		"some text between two":          withRoute(Route{Match: "GET /{a}{b}"}),
 		":id is not a placeholder":       withRoute(Route{Match: "GET /a/:id"}),
 		"whole last segment":             withRoute(Route{Match: "GET /{a...}/b"}),
 		"two placeholders have one name": withRoute(Route{Match: "GET /{a}?x={a}"}),

@@ -95,9 +95,12 @@ func (st *redactState) segmentContext(d *document, text []byte, own, previous fi
 // {client} is always a client id, even if the record's own client came from elsewhere.
 func (st *redactState) placeholderContext(d *document, g int32, pattern string) valueContext {
 	_, name, _ := strings.Cut(pattern, "{")
-	name, _, _ = strings.Cut(name, "}")
+	name, after, _ := strings.Cut(name, "}")
+	if strings.Contains(after, "{") { // no one name says what all of it is
+		name = "id"
+	}
 	vc := st.memberContext(d, valueContext{}, g, []byte(name))
-	if name == "client" {
+	if strings.Contains(pattern, "{client}") {
 		vc.kind = kind.Client
 	}
 	return vc

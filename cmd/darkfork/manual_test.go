@@ -71,6 +71,7 @@ func newManualFixture(t *testing.T) *manualFixture {
 	}
 	for name, text := range map[string]string{
 		"lake/a": pair, "clients.csv": "id,segment\n1234,retail\n", "answers.jsonl": `{"email":"mara@example.com"}`,
+		"openapi.yaml":  "openapi: 3.1.0\npaths: {/p: {get: {}}}\n",
 		"access.log.gz": `127.0.0.1 - - [25/Dec/2026:10:00:00 +0000] "GET /p?cid=1234 HTTP/1.1" 200 5` + "\n",
 	} {
 		writeFile(t, filepath.Join(f.dir, name), text)

@@ -62,6 +62,9 @@ func (a *app) withParityFlags(cmd *cobra.Command, judge func(context.Context, *l
 		if err := a.loadClientList(cmd); err != nil {
 			return err
 		}
+		if err := a.config.LoadOpenAPI(cmd.Context()); err != nil {
+			return err
+		}
 		result, err := judge(cmd.Context(), l, a.config.Parity)
 		if err != nil || result == nil {
 			return err
@@ -85,6 +88,7 @@ func (a *app) withParityFlags(cmd *cobra.Command, judge func(context.Context, *l
 	f.StringVar(&o.Score, "score", "worst", "a pair's delta is its `worst` leaf's, or the mean of all")
 	f.DurationVar(&o.Wait, "wait", 0, "wait up to this long for records that are known to be on their way, as in 20m")
 	f.StringVar(&o.History, "history", "", "keep a summary of each run in this `folder` or s3://bucket/prefix, and take the trend from it")
+	a.openAPIFlag(f, "say which operations were compared, of")
 	f.BoolVar(&o.Suggest, "suggest", false, "print rules for what looks like noise, and fields that could be readable, with the evidence; they are not applied")
 	f.StringVar(&o.Client, "client", "", "explain the one client with this `id` or token, and exit with its verdict")
 	a.clientListFlags(f)

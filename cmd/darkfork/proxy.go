@@ -59,6 +59,7 @@ finishes what is under way, and exits with 0.`,
 		"the `source` of a client's id: header:NAME, query:NAME, cookie:NAME, body:PATH, jwt:CLAIM, route or request")
 	c.ReadsOnlyFlag(f, "fork only GET, HEAD, OPTIONS and routes marked read; --reads-only=false forks writes too")
 	f.StringVar(&c.Share, "share", "100%", "fork this `share` of the clients, the same ones every time")
+	a.openAPIFlag(f, "name requests by the operations of")
 	protoFlag(f, &c.Proto)
 	a.baggageFlag(f)
 	keepForwardedForFlag(f, &c.KeepForwardedFor)
@@ -195,7 +196,7 @@ func (a *app) proxyOptions() (proxy.Options, error) {
 // forkOptions returns the options of a proxy that c sets, and loads the legs' TLS files.
 func forkOptions(c *config.Config, certs *config.Certificates) (proxy.Options, error) {
 	o := proxy.Options{
-		Routes: c.Routes, Proto: c.Proto, ClientFrom: c.ClientFrom, ForkWrites: c.ForksWrites(), Share: c.Share, Baggage: c.Baggage, KeepForwardedFor: c.KeepForwardedFor,
+		Routes: c.AllRoutes(), Proto: c.Proto, ClientFrom: c.ClientFrom, ForkWrites: c.ForksWrites(), Share: c.Share, Baggage: c.Baggage, KeepForwardedFor: c.KeepForwardedFor,
 		TestTimeout: c.TestTimeout, MaxLegs: c.MaxLegs, MaxHeld: int64(c.MaxHeld),
 		BreakerFailures: c.Breaker.Failures, BreakerCooldown: c.Breaker.Cooldown, LiveCanary: c.LiveCanary,
 	}

@@ -60,6 +60,7 @@ their real values, and stores nothing. It exits as parity --client does.`,
 	f.BoolVar(&o.Writes, "writes", false, "send writes too, of steps or of --from; they reach production")
 	f.StringVar(&c.ClientFrom, "client-from", "header:X-Client-Id",
 		"with --from, the `source` of a client's id: header:NAME, query:NAME, cookie:NAME, body:PATH, jwt:CLAIM, route or request")
+	a.openAPIFlag(f, "name requests by the operations of")
 	protoFlag(f, &c.Proto)
 	a.baggageFlag(f)
 	a.sinkFlags(f)
@@ -88,6 +89,9 @@ func (a *app) runReplay(cmd *cobra.Command, flags config.ReplayFlags, dryRun, sh
 	ctx, release := a.untilSignal(cmd.Context(), func() { a.logger.Info("stopping: the clients under way are finished and stored first") })
 	defer release()
 
+	if err := a.config.LoadOpenAPI(ctx); err != nil {
+		return err
+	}
 	o, err := a.replayOptions(flags)
 	if err != nil {
 		return err
@@ -159,7 +163,7 @@ func (a *app) replayOptions(flags config.ReplayFlags) (replay.Options, error) {
 func (a *app) addForkOptions(ctx context.Context, o *replay.Options) (err error) {
 	c := &a.config
 	if o.Via != "" || o.DryRun != nil {
-		o.Proxy.Routes, o.Proxy.ClientFrom, o.Proxy.Proto = c.Routes, c.ClientFrom, c.Proto
+		o.Proxy.Routes, o.Proxy.ClientFrom, o.Proxy.Proto = c.AllRoutes(), c.ClientFrom, c.Proto
 		o.Recording.MaxBody = int(c.MaxBody)
 		if o.Writes && o.DryRun == nil {
 			a.keepStateInSpool(o)

@@ -46,7 +46,7 @@ func (a *app) show(ctx context.Context, o replay.Options, progress *progress) er
 	records, sink := io.Pipe()
 	o.Recording = capture.Options{Sink: pipeSink{sink}, Redactor: redactor, MaxBody: int(c.MaxBody)}
 	judging := c.Parity
-	judging.Run, judging.Client, judging.History, judging.By = o.Run, o.Only, "", nil
+	judging.Run, judging.Client, judging.History, judging.By, judging.Operations = o.Run, o.Only, "", nil, nil
 	judging.Redactor, judging.Originals, judging.Logger = redactor, c.Redact.Originals, a.logger
 
 	var result *parity.Result

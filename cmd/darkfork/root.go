@@ -73,6 +73,11 @@ func keepForwardedForFlag(f *pflag.FlagSet, keep *bool) {
 	f.BoolVar(keep, "keep-forwarded-for", false, "pass X-Forwarded-For on unchanged, as behind a load balancer that has set it")
 }
 
+// openAPIFlag registers --openapi. use says what the command does with the document.
+func (a *app) openAPIFlag(f *pflag.FlagSet, use string) {
+	f.StringVar(&a.config.OpenAPI, "openapi", "", use+" this OpenAPI `file`: YAML or JSON; local or s3://")
+}
+
 func protoFlag(f *pflag.FlagSet, paths *[]string) {
 	f.StringSliceVar(paths, "proto", nil, "the `path` of a .proto file, a folder of them or a descriptor set; may be repeated (default the service's reflection)")
 }

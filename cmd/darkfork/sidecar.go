@@ -45,6 +45,9 @@ func (s *sidecar) load(cmd *cobra.Command) (proxy.Options, error) {
 	if _, err := a.config.Apply(file, cmd.Flags(), s.scope); err != nil {
 		return proxy.Options{}, err
 	}
+	if err := a.config.LoadOpenAPI(cmd.Context()); err != nil {
+		return proxy.Options{}, err
+	}
 	s.reloader = reload.New(file, reload.Options{
 		Location: location, Scope: s.scope, Hangups: hangups, Parse: s.parse, Prepare: s.prepare,
 		OnCommandLine: a.onCommandLine, Logger: a.logger,
@@ -72,6 +75,7 @@ func (s *sidecar) parse(file config.File) (reload.Parsed, error) {
 // prepare loads what c names, and changes nothing yet.
 func (s *sidecar) prepare(c *config.Config) (reload.Prepared, error) {
 	s.certs.Err = nil
+	c.Operations = s.app.config.Operations // the document is read only at the start
 	redaction := c.RedactOptions()
 	redaction.Key = s.app.config.Redact.Key
 	redactor, err1 := redact.New(redaction)

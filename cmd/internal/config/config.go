@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
+	"github.com/darkfork/darkfork/internal/openapi"
 	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/proxy"
 	"github.com/darkfork/darkfork/proxy/replay"
@@ -33,6 +34,7 @@ type Config struct {
 	StopTimeout   time.Duration `yaml:"stop_timeout"`
 
 	Routes      []proxy.Route `yaml:"routes"`
+	OpenAPI     string        `yaml:"openapi"`
 	Proto       []string      `yaml:"proto"`
 	ClientFrom  string        `yaml:"client_from"`
 	ReadsOnly   *bool         `yaml:"reads_only"` // nil unless the user has set it
@@ -66,6 +68,8 @@ type Config struct {
 	Replay replay.Options `yaml:"replay"`
 	Parity parity.Options `yaml:"parity"`
 	Canary Canary         `yaml:"canary"`
+
+	Operations []openapi.Operation `yaml:"-"` // see LoadOpenAPI
 }
 
 // ForksWrites reports whether the user has set reads_only to false.

@@ -31,7 +31,7 @@ func Read(ctx context.Context, location string) (File, error) {
 	if location == "" {
 		return File{yamlVariable, []byte(os.Getenv(yamlVariable))}, nil
 	}
-	text, err := readFile(ctx, location)
+	text, err := readFile(ctx, location, maxFileSize)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("read %s: S3 failed or was silent until the time was up", location)
 	}
@@ -41,15 +41,15 @@ func Read(ctx context.Context, location string) (File, error) {
 	return File{location, text}, nil
 }
 
-func readFile(ctx context.Context, location string) ([]byte, error) {
+func readFile(ctx context.Context, location string, maxSize int) ([]byte, error) {
 	r, err := files.Open(ctx, location)
 	if err != nil {
 		return nil, err
 	}
 	defer r.Close()
-	text, err := io.ReadAll(io.LimitReader(r, maxFileSize+1))
-	if len(text) > maxFileSize {
-		return nil, fmt.Errorf("%s is over 16 MiB: check that it is the right file", location)
+	text, err := io.ReadAll(io.LimitReader(r, int64(maxSize)+1))
+	if len(text) > maxSize {
+		return nil, fmt.Errorf("%s is over %d MiB: check that it is the right file", location, maxSize>>20)
 	}
 	return text, err
 }

@@ -34,7 +34,7 @@ var (
 	TapScope = Scope{
 		unused: []string{
 			"replay", "parity", "canary", "clients", "client_column", "client_separator",
-			"prod", "test", "control", "listen", "admin", "tls", "routes", "proto", "client_from", "reads_only", "baggage", "keep_forwarded_for",
+			"prod", "test", "control", "listen", "admin", "tls", "routes", "openapi", "proto", "client_from", "reads_only", "baggage", "keep_forwarded_for",
 			"share", "test_timeout", "max_legs", "breaker", "live_canary", "spool", "run", "admin_token_file",
 		},
 		live: []string{

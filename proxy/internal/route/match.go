@@ -61,12 +61,19 @@ func (t *Template) match(method, target string) (found params, ok bool) {
 	return found, true
 }
 
-// match appends the placeholder's value, if p has one, to found.
+// match appends the values of p's placeholders to found. One that another follows takes as little as it can.
 func (p pattern) match(text string, found params) (params, bool) {
 	if p.name == "" {
 		return found, text == p.before
 	}
 	text, hasPrefix := strings.CutPrefix(text, p.before)
+	if p.next != nil {
+		end := 1 + strings.Index(text[min(1, len(text)):], p.after)
+		if !hasPrefix || end == 0 {
+			return nil, false
+		}
+		return p.next.match(text[end+len(p.after):], append(found, param{name: p.name, value: text[:end]}))
+	}
 	text, hasSuffix := strings.CutSuffix(text, p.after)
 	if !hasPrefix || !hasSuffix || text == "" {
 		return nil, false

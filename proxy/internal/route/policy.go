@@ -33,7 +33,7 @@ type Options struct {
 
 // A Policy makes a Decision for each request. It never changes.
 type Policy struct {
-	templates   []*Template
+	templates   index
 	client      source
 	forkWrites  bool
 	share       float64
@@ -46,15 +46,18 @@ type Policy struct {
 func NewPolicy(o Options) (*Policy, error) {
 	p := &Policy{forkWrites: o.ForkWrites, bodies: newBodyReader(o)}
 	p.schemas, p.awaitSchema = o.Schemas, o.Schemas.Await
-	for _, r := range o.Routes {
+	var templates []*Template
+	for i, r := range o.Routes {
 		t, err := Compile(r)
 		if err != nil {
 			return nil, err
 		}
-		p.templates = append(p.templates, t)
+		t.rank = i
+		p.templates.add(t)
+		templates = append(templates, t)
 	}
 	var err error
-	p.client, err = parseClientSource(cmp.Or(o.ClientFrom, "header:"+propagation.ClientHeader), p.templates)
+	p.client, err = parseClientSource(cmp.Or(o.ClientFrom, "header:"+propagation.ClientHeader), templates)
 	if err != nil {
 		return nil, fmt.Errorf("client_from: %w", err)
 	}
@@ -106,13 +109,10 @@ func (p *Policy) Decide(r *http.Request) Decision {
 		Stream:  hop.AsksForStream(r.Method, r.Header),
 		policy:  p,
 	}
-	for _, t := range p.templates {
-		if found, ok := t.match(r.Method, d.Request.URL); ok {
-			d.template, d.params, d.Template, d.ProdOnly = t, found, t.text, !t.fork
-			if t.read != nil {
-				d.Read, d.DeclaredWrite = *t.read, !*t.read
-			}
-			break
+	if t, found := p.templates.find(r.Method, d.Request.URL); t != nil {
+		d.template, d.params, d.Template, d.ProdOnly = t, found, t.text, !t.fork
+		if t.read != nil {
+			d.Read, d.DeclaredWrite = *t.read, !*t.read
 		}
 	}
 	d.decideCall(r)

@@ -39,6 +39,7 @@ func (r Route) Validate() error {
 
 // A Template is a compiled Route.
 type Template struct {
+	rank     int    // its position among a Policy's routes
 	method   string // empty for any
 	text     string // as in Match, without the method
 	segments []pattern
@@ -54,6 +55,7 @@ type Template struct {
 type pattern struct {
 	before, name, after string
 	rest                bool
+	next                *pattern // what follows after, if there is a further placeholder
 }
 
 type queryPattern struct {
@@ -123,8 +125,13 @@ func parsePattern(text string, unescape func(string) string) (pattern, error) {
 	if m := placeholder.FindStringSubmatchIndex(text); m != nil {
 		p = pattern{before: text[:m[0]], name: text[m[2]:m[3]], after: text[m[1]:], rest: m[4] >= 0}
 	}
+	if m := placeholder.FindStringIndex(p.after); m != nil && m[0] > 0 && !p.rest {
+		if next, err := parsePattern(p.after[m[0]:], unescape); err == nil && !next.rest {
+			p.after, p.next = p.after[:m[0]], &next
+		}
+	}
 	if strings.ContainsAny(p.before+p.after, "{}") {
-		return p, fmt.Errorf("%q cannot be read: a segment takes one placeholder, written {name}", text)
+		return p, fmt.Errorf("%q cannot be read: write a placeholder as {name}, with some text between two", text)
 	}
 	p.before, p.after = unescape(p.before), unescape(p.after)
 	return p, nil
