@@ -97,8 +97,8 @@ func callWarnings(total *score.Score) (warnings []string) {
 
 // hiddenKeyAdvice returns what to add about a rule that matched nothing, if a key that it names may be hidden.
 func hiddenKeyAdvice(r *rule) string {
-	names := slices.Clone(r.Rule.Key)
-	for _, step := range r.Rule.Path.Steps() {
+	names := slices.Clone(r.Key)
+	for _, step := range r.Path.Steps() {
 		names = append(names, cmp.Or(payload.SelectorLabel(step.Name), step.Name))
 	}
 	if !slices.ContainsFunc(names, func(name string) bool {
