@@ -44,7 +44,7 @@ type PairCounts struct {
 	Missing    int `json:"missing"`    // reported by tallies or manifests, but neither found nor counted in Unreadable
 	Ignored    int `json:"ignored"`    // on a route that a rule ignores
 	// Revalidated counts the pairs that were passed over because production answered 304.
-	Revalidated int `json:"revalidated"`
+	Revalidated int `json:"revalidated,omitempty"`
 	// Lost estimates the pairs of sidecars that went silent with no final tally.
 	Lost int `json:"lost,omitempty"`
 }

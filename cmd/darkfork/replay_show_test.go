@@ -91,7 +91,7 @@ func TestShowExplainsAReportWithRealValues(t *testing.T) {
 		" 80200112349876", " 80200112349877", "Due monthly.", "Due weekly.", `"Upward"`, "excused: rule 1", "excused: noise", "$.by['tom@example.com']",
 		`"got for=kim%40example.com&word=[secret:`,
 	}, []string{"opensesame", "abracadabra", "fixed-bearer", "chocolate-chip", "back-door", "\x1b", "matched nothing", "--run", "--show", "firstName"})
-	causes := regexp.MustCompile(`(?m)^  [0-9a-f]{8} .*`)
+	causes := regexp.MustCompile(`(?m)^  [0-9a-f]{8}  .*`)
 	if got, want := causes.FindAllString(out, -1), causes.FindAllString(report.String(), -1); len(want) != 7 || !slices.Equal(got, want) {
 		t.Errorf("the causes are %q, and those of the stored run %q", got, want)
 	}
@@ -149,7 +149,7 @@ func TestShowRefusesBeforeAnyRequest(t *testing.T) {
 		"--only K1 --lake out":        "stores nothing: leave out --lake",
 		"--only K1 --dry-run":         "leave out --dry-run",
 		"--only K1 --via " + sidecar:  "leave out --via",
-		"--only K1 --test=":           "give --prod and --test",
+		"--only K1 --test=":           "add the --config, or the --prod, --test",
 		"--only K3":                   "no client with that id",
 		"--only K1 --config bad.yaml": "threshold",
 	} {

@@ -1,6 +1,7 @@
 package canary
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -32,6 +33,8 @@ type DarkNumbers struct {
 	// Covers and the first ten of Untested say what the verdict leaves out.
 	Covers   string            `json:"covers,omitempty"`
 	Untested []parity.Untested `json:"untested,omitempty"`
+	// Accepted has the first ten accepted causes, each without its Field.
+	Accepted []parity.Accepted `json:"accepted,omitempty"`
 }
 
 // A Field is a [parity.Cause] or a [parity.Field] with no example, so that it holds no client's values.
@@ -41,6 +44,8 @@ type Field struct {
 	Kind    string `json:"kind"`
 	Clients int    `json:"clients,omitempty"` // of a cause
 	Pairs   int    `json:"pairs,omitempty"`   // of noise
+
+	Statuses string `json:"statuses,omitempty"`
 }
 
 const (
@@ -121,10 +126,14 @@ func darkNumbers(r *parity.Result) *DarkNumbers {
 		Uncompared: r.Uncompared[:min(len(r.Uncompared), maxListed)], Causes: []Field{}, Noise: []Field{}, Warnings: []string{},
 	}
 	for _, c := range r.Causes[:min(len(r.Causes), maxListed)] {
-		n.Causes = append(n.Causes, Field{payload.Truncate(c.Route, maxTextLength), payload.Truncate(c.Path, maxTextLength), c.Kind, c.Clients, 0})
+		n.Causes = append(n.Causes, Field{payload.Truncate(c.Route, maxTextLength), payload.Truncate(c.Path, maxTextLength), c.Kind, c.Clients, 0, c.Statuses})
 	}
 	for _, f := range r.Noise[:min(len(r.Noise), maxListed)] {
-		n.Noise = append(n.Noise, Field{payload.Truncate(f.Route, maxTextLength), payload.Truncate(f.Path, maxTextLength), f.Kind, 0, f.Pairs})
+		n.Noise = append(n.Noise, Field{payload.Truncate(f.Route, maxTextLength), payload.Truncate(f.Path, maxTextLength), f.Kind, 0, f.Pairs, ""})
+	}
+	for _, a := range r.Accepted[:min(len(r.Accepted), maxListed)] {
+		a.Field = nil
+		n.Accepted = append(n.Accepted, a)
 	}
 	n.Covers = r.Covers
 	for _, u := range r.Untested[:min(len(r.Untested), maxListed)] {
@@ -139,7 +148,7 @@ func darkNumbers(r *parity.Result) *DarkNumbers {
 
 // flagsToKeys rewrites the flags in parity's messages as the keys of a tenant's config.
 var flagsToKeys = strings.NewReplacer("--min-clients", "min_clients", "--max-missing", "max_missing", "--max-failing-pairs", "max_failing_pairs",
-	"--min-pass-rate", "min_pass_rate", "--threshold", "threshold", "--score", "score")
+	"--max-slowdown", "max_slowdown", "--min-pass-rate", "min_pass_rate", "--threshold", "threshold", "--score", "score")
 
 func darkReason(r *parity.Result, n *DarkNumbers) string {
 	reason := flagsToKeys.Replace(r.Reason)
@@ -148,7 +157,7 @@ func darkReason(r *parity.Result, n *DarkNumbers) string {
 		return "the proxies forked no request within the window"
 	case r.Verdict == parity.Fail && len(n.Causes) > 0:
 		c := n.Causes[0]
-		return fmt.Sprintf("%s; the first cause is %s %s (%s)", reason, c.Route, c.Path, c.Kind)
+		return fmt.Sprintf("%s; the first cause is %s %s (%s)", reason, c.Route, c.Path, cmp.Or(c.Statuses, c.Kind))
 	case r.Verdict == parity.Inconclusive && r.Clients.Inconclusive > 0 && len(n.Uncompared) > 0:
 		return fmt.Sprintf("%s; %s not compared: %s", reason, phrase.Count(n.Uncompared[0].Pairs, "pair"), n.Uncompared[0].Reason)
 	}

@@ -90,10 +90,22 @@ func TestWhatTheBaselineExcusesIsShown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, modeDark)
 		id := f.start().announce("v2")
-		f.proxies[0].recordPairs(t, 100, `{"n":0}},"control":{"status":200,"json":{"n":110}`)
+		f.proxies[0].recordPairs(t, 100, `{"n":120}},"control":{"status":200,"json":{"n":110}`)
 		e := f.expectVerdict(id, parity.Pass, "")
-		equal(t, "the noise", fmt.Sprint(e.Dark.Noise), fmt.Sprint([]Field{{"GET /a", "$.n", "value", 0, 100}}))
+		equal(t, "the noise", fmt.Sprint(e.Dark.Noise), fmt.Sprint([]Field{{"GET /a", "$.n", "value", 0, 100, ""}}))
 		contains(t, e.Dark.Warnings, "set the tenant's prod")
+	})
+}
+
+func TestAnAcceptedCauseFailsNoDarkCanary(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, modeDark)
+		f.tenant.Parity.Rules = []parity.Rule{{Cause: "651960a9", Accept: "known", Until: "2999-01-01"}}
+		id := f.start().announce("v2")
+		f.proxies[0].recordPairs(t, 100, `{"n":0}`)
+		e := f.expectVerdict(id, parity.Pass, "")
+		equal(t, "accepted", fmt.Sprint(e.Dark.Clients.Accepted, e.Dark.Accepted), "100 [{1 651960a9 known 2999-01-01 100 <nil>}]")
 	})
 }
 

@@ -85,7 +85,10 @@ func (t textWriter) dark(n *canary.DarkNumbers) {
 		t.indented("%s uncompared: %s", phrase.Count(u.Pairs, "pair"), u.Reason)
 	}
 	for _, f := range n.Causes {
-		t.line("  cause", phrase.Count(f.Clients, "client"), f.Route, f.Path, f.Kind)
+		t.line("  cause", phrase.Count(f.Clients, "client"), f.Route, f.Path, cmp.Or(f.Statuses, f.Kind))
+	}
+	for _, a := range n.Accepted {
+		t.indented("accepted: %s, %s, until %s: %s", a.Cause, phrase.Count(a.Clients, "client"), a.Until, a.Reason)
 	}
 	for _, f := range n.Noise {
 		t.line("  noise", phrase.Count(f.Pairs, "pair"), f.Route, f.Path, f.Kind)
