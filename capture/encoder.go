@@ -118,7 +118,11 @@ func appendWords(b []byte, words map[string]string) []byte {
 
 func appendRequest(b []byte, method string, m *message) []byte {
 	b = gjson.AppendJSONString(append(b, `,"request":{"method":`...), method)
-	return append(appendMessage(appendText(b, "url", m.URL), m), '}')
+	b = appendText(b, "url", m.URL)
+	if m.ordered != "" {
+		b = append(appendName(b, "ordered"), m.ordered...)
+	}
+	return append(appendMessage(b, m), '}')
 }
 
 func appendLeg(b []byte, leg *Leg, m *message) []byte {

@@ -5,19 +5,22 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/darkfork/darkfork/internal/inflate"
+	"github.com/darkfork/darkfork/internal/ordering"
 	"github.com/darkfork/darkfork/redact"
 )
 
 // A message is a request or a response in the form that is stored.
 type message struct {
 	redact.Message
-	size     int  // the body's size before redaction, stored with a digest
-	same     bool // the body equals production's, so it is not stored again
-	unread   bool // calls only: the body was not read to its end
-	protobuf bool // its JSON was decoded from protobuf
+	size     int    // the body's size before redaction, stored with a digest
+	same     bool   // the body equals production's, so it is not stored again
+	unread   bool   // calls only: the body was not read to its end
+	protobuf bool   // its JSON was decoded from protobuf
+	ordered  string // a pair's request only: "true" or "false" if redaction hides whether it asks for an order
 	failure  Failure
 	status   int
 }
@@ -68,9 +71,13 @@ func (e *encoder) prepare(p *Pair) redactedPair {
 			x.Messages[i].Body = nil
 		}
 	}
+	asked := asksForOrder(&messages[requestIndex])
 	e.redactor.Redact(&x)
 	for i := range messages {
 		messages[i].Message = x.Messages[i]
+	}
+	if request := &messages[requestIndex]; asked != ordering.Unknown && asked != asksForOrder(request) {
+		request.ordered = strconv.FormatBool(asked == ordering.Yes)
 	}
 
 	out.client, out.differences, out.words = cmp.Or(x.Client, Unidentified), x.Differences, x.Words
@@ -80,6 +87,13 @@ func (e *encoder) prepare(p *Pair) redactedPair {
 	}
 	out.route = routeName(route, x.Name, p.Request.Method, messages[requestIndex].URL)
 	return out
+}
+
+func asksForOrder(request *message) ordering.Answer {
+	if request.Opaque {
+		return ordering.Asked(request.URL, nil)
+	}
+	return ordering.Asked(request.URL, request.Body)
 }
 
 // decode decompresses a body. One that cannot be decompressed is kept, and marked as opaque.

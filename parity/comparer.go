@@ -195,8 +195,7 @@ func (c *comparer) setOutcome(o *delta.Outcome, hasControl bool) {
 			p.Applied = append(p.Applied, f.Rule)
 		}
 		if c.comparison.suggest && f.Class != delta.Hidden {
-			kept.Pattern, kept.Gap = f.Pattern()
-			kept.Keys = f.Keys
+			kept.Pattern, kept.Gap, kept.Keys = f.Look.Pattern, f.Look.Gap, f.Look.Keys
 			kept.Steady = hasControl && f.Class != delta.Noise
 		}
 		p.Findings = append(p.Findings, kept)

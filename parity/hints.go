@@ -1,6 +1,7 @@
 package parity
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"net/http"
@@ -18,9 +19,14 @@ const (
 	addedKind  = "new field"
 )
 
-// addHints adds to the current pair the rules about a new shape that would remove its findings.
+// addHints adds to the current pair the rules about a new shape that would remove its findings,
+// and what speaks against a rule about order.
 func (c *comparer) addHints(a *answers) {
+	c.addOrderHint()
 	findings := c.outcome.Findings
+	if i := slices.IndexFunc(findings, func(f delta.Finding) bool { return bytes.HasPrefix(f.Folded, []byte(headerLabel)) }); i >= 0 {
+		findings = findings[:i] // the body's come first
+	}
 	hint := func(finding int, h score.Hint, telling bool) {
 		h.Place = *c.pair.Findings[finding].Place
 		c.pair.Hints = append(c.pair.Hints, score.PairHint{Hint: h, Telling: telling})

@@ -55,7 +55,9 @@ func (j judge) result(ctx context.Context, total *score.Score, past *history) (*
 		return explained == "" || slices.ContainsFunc(c.clients, func(a affectedClient) bool { return a.client == explained })
 	})
 	if j.comparison.suggest {
-		result.Suggestions = suggestions(r, causes)
+		var withheld []string
+		result.Suggestions, withheld = suggestions(r, causes)
+		result.Warnings = append(result.Warnings, withheld...)
 		suggestReadable(result, r, &total.CallCensus, causes)
 	}
 	if r.Name != "" {

@@ -19,6 +19,8 @@ import (
 
 const maxSuggestions = 200
 
+const orderKind = "order"
+
 // A candidate is a field that differs, with the evidence for or against a rule on it.
 type candidate struct {
 	score.Place
@@ -34,8 +36,8 @@ type proposal struct {
 }
 
 // suggestions returns the rules that the run's differences support, those that affect the
-// most failing clients first.
-func suggestions(r run, causes []*cause) []Suggestion {
+// most failing clients first. The warnings say why some are withheld.
+func suggestions(r run, causes []*cause) (all []Suggestion, warnings []string) {
 	failing := map[score.Place]int{}
 	for _, c := range causes {
 		failing[c.Place] = len(c.clients)
@@ -57,7 +59,8 @@ func suggestions(r run, causes []*cause) []Suggestion {
 		return cmp.Or(b.Clients-a.Clients, b.Pairs-a.Pairs, strings.Compare(a.path, b.path), strings.Compare(a.route, b.route),
 			strings.Compare(a.action, b.action), strings.Compare(a.Example.Kind, b.Example.Kind), strings.Compare(a.Example.Path, b.Example.Path))
 	})
-	all := []Suggestion{}
+	proposals, warnings = withoutOrderAsked(r, proposals)
+	all = []Suggestion{}
 	for _, p := range proposals {
 		// Go's quoting is valid YAML, and escapes terminal control codes.
 		p.Rule = "{" + p.action + "}"
@@ -71,7 +74,7 @@ func suggestions(r run, causes []*cause) []Suggestion {
 			all = append(all, p.Suggestion)
 		}
 	}
-	return all
+	return all, warnings
 }
 
 // candidatesOf returns one candidate for each field. It uses the field's differences that
@@ -116,7 +119,12 @@ func (c candidate) propose() (proposal, bool) {
 	// Only a field that differs in half of the pairs or more may be ignored, and none under
 	// [*]: noise in one element, or under one key, can be a bug in the next.
 	ignorable := 2*c.Pairs >= c.compared && 2*c.Steady <= c.Pairs && c.Path != "$" && !strings.Contains(c.Path, "[*]")
+	respelled := c.Looks[delta.Respelled]
 	switch {
+	case strings.HasPrefix(c.Path, headerLabel): // only ignore applies to a header, and most are too important for that
+		if ignorable && c.Kind == string(delta.Value) && hasPattern(delta.RandomID, 90) && isRequestIDPath(c.Path) {
+			return suggest("request id", c.Looks[delta.RandomID].Pairs, "ignore: true", "each side has a generated id of its own")
+		}
 	case hasPattern(delta.Rounded, 90) && !endsIn(c.Path, "rate", "ratio", "percent", "pct", "factor", "yield", "weight"):
 		amount := strconv.FormatFloat(math.Pow10(max(int(math.Ceil(math.Log10(rounded.Gap)-1e-9)), -12)), 'f', -1, 64)
 		return suggest("rounding", rounded.Pairs, "tolerance: "+amount, "the numbers differ in their last digit, by %s at most", amount)
@@ -126,11 +134,18 @@ func (c candidate) propose() (proposal, bool) {
 		return suggest("clock", clock.Pairs, "within: "+clockMargin(gap), "the times are at most %s apart", gap.Round(min(gap/100+1, time.Millisecond)).Round(time.Microsecond))
 	case hasPattern(delta.Reordered, 100) && len(c.Keys) > 0:
 		key := slices.MinFunc(c.Keys, func(a, b string) int { return compareBools(!isKeyName(a), !isKeyName(b)) })
-		return suggest("order", c.Pairs, fmt.Sprintf("key: %q", key), "the elements come in another order, and %q tells them apart", key)
+		return suggest(orderKind, c.Pairs, fmt.Sprintf("key: %q", key), "the elements come in another order, and %q tells them apart", key)
 	case hasPattern(delta.Reordered, 100):
-		return suggest("order", c.Pairs, "unordered: true", "the elements come in another order")
+		return suggest(orderKind, c.Pairs, "unordered: true", "the elements come in another order")
 	case hasPattern(delta.Respelled, 50):
-		return suggest("spelling", c.Looks[delta.Respelled].Pairs, "numeric: true", "the strings spell the same number")
+		action, evidence := "numeric: true", "the strings spell the same number"
+		if respelled.Gap > 0 { // or the id 100 would pass for "104"
+			action += ", exact: true"
+		}
+		if c.Kind == string(delta.Retyped) {
+			evidence = "one side has a number and the other its string"
+		}
+		return suggest("spelling", respelled.Pairs, action, "%s", evidence)
 	case hasPattern(delta.NullOrMissing, 90):
 		return suggest("null", c.Looks[delta.NullOrMissing].Pairs, "optional: true", "one side has null and the other nothing")
 	case ignorable && hasPattern(delta.RandomID, 90) && (isRequestIDPath(c.Path) || c.isNonce()):

@@ -248,6 +248,7 @@ func (st *redactState) comparePlace(prod, other side) {
 	}
 	st.noteWords(prod, other)
 	if other.leg == testLeg {
+		st.noteRetyped(prod, other)
 		st.noteDifferences(prod, other)
 	}
 }

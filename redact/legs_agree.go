@@ -26,10 +26,12 @@ type legComparison struct {
 	shown   map[uint64]uint8 // by that hash plus a place: a delta needs it there
 	exposed map[uint64]uint8 // readable values that differ, and a bit for each leg that has one
 
-	varying   map[uint64]uint8 // the places of texts that vary on the control leg
-	bytesLeft int              // that noteDifferences may still compare
-	words     map[string]int   // the number of each word in them
-	wordsLeft int
+	varying      map[uint64]uint8 // the places of texts that vary on the control leg
+	bytesLeft    int              // that noteDifferences may still compare
+	retyped      map[uint64]uint8 // the numbers that noteRetyped has noted, and a bit for the leg of each
+	retypedNoted int
+	words        map[string]int // the number of each word in them
+	wordsLeft    int
 
 	moved           [2][]value // the numbers at places that only production has, and only the other leg
 	ofProd, ofOther []value    // reused buffers
@@ -51,11 +53,11 @@ func (c *legComparison) needs(place uint32, text []byte) bool {
 }
 
 func (c *legComparison) reset(m *memory) {
-	for _, set := range [...]*map[uint64]uint8{&c.hidden, &c.shown, &c.exposed, &c.varying} {
+	for _, set := range [...]*map[uint64]uint8{&c.hidden, &c.shown, &c.exposed, &c.varying, &c.retyped} {
 		empty(m, set)
 	}
 	m.Add(-len(c.words) * mapEntrySize)
-	c.exchange, c.words = nil, nil
+	c.exchange, c.words, c.retypedNoted = nil, nil, 0
 }
 
 // mark sets bits in an entry of a set, which it makes if need be.

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"bytes"
 	"encoding/hex"
 	"slices"
 	"strconv"
@@ -46,7 +47,7 @@ func (st *redactState) digitsOf(s side, i int) string {
 // another that differs from it only slightly, as after a change of order.
 func (st *redactState) noteDifferences(prod, test side) {
 	x := st.legs.exchange
-	if st.legs.bytesLeft < 0 || len(x.Differences) == maxDifferences {
+	if st.legs.bytesLeft < 0 || len(x.Differences)-st.legs.retypedNoted == maxDifferences {
 		return
 	}
 	candidates := st.differingHidden(test, maxSearched)
@@ -57,10 +58,13 @@ func (st *redactState) noteDifferences(prod, test side) {
 	note := func(i, j int, evenUnlike bool) bool {
 		a, b := prod.text(i), test.text(j)
 		st.legs.bytesLeft -= min(len(a)+len(b), 2*maxCompared)
-		if st.legs.bytesLeft < 0 || len(x.Differences) == maxDifferences {
+		if st.legs.bytesLeft < 0 || len(x.Differences)-st.legs.retypedNoted == maxDifferences {
 			return true
 		}
 		how := HowDiffer(a, b)
+		if how == Encoding && !bytes.Equal(a, b) && st.holdsNumbers(prod, i) && st.holdsNumbers(test, j) {
+			how = Other // between two such kinds, a numeric rule takes Encoding for a number and its string
+		}
 		if how == Other && !evenUnlike {
 			return false
 		}
@@ -84,6 +88,10 @@ func (st *redactState) noteDifferences(prod, test side) {
 			}
 		}
 	}
+}
+
+func (st *redactState) holdsNumbers(s side, i int) bool {
+	return kind.Preferred(s.values[i].tokenKind, st.sharedKinds[valueHash(s.signedValue(i))]).HoldsNumbers()
 }
 
 func firstLetter(text []byte) rune {

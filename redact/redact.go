@@ -45,7 +45,7 @@ type Exchange struct {
 	// Messages are the request, if the first has a URL, and then the responses of production, the
 	// test path and the control leg.
 	Messages []Message
-	// Differences is set by Redact. It has at most 200.
+	// Differences is set by Redact. It has at most 200, and 2,000 more between a number and its string.
 	Differences []Difference
 	// Words is set by Redact for the hidden lines, cells and texts of a page that vary on the
 	// control leg, so that it can excuse the words that vary and no others. By the digits of its

@@ -51,6 +51,11 @@ func Named(name string) Kind { return Kind(max(slices.Index(names[:], name), 0))
 // says that it is harmless.
 func (k Kind) IsShape() bool { return k >= UUID }
 
+// HoldsNumbers reports whether a token of kind k is usually that of a number, or of its string.
+func (k Kind) HoldsNumbers() bool {
+	return slices.Contains([]Kind{Number, Digits, Client, Account, ID, Card, SSN, Phone}, k)
+}
+
 func (k Kind) String() string { return names[k] }
 
 // Preferred returns the kind that takes precedence. Either may be None.

@@ -121,10 +121,10 @@ func (w *Walker) keysOf(elements []Node, fields []string) []string {
 			}
 			w.enter(to)
 			s := &w.level().scope
-			if s.numeric != nil && s.mayAgreeByRule(value) {
+			normalized := w.asKey(s, value)
+			if s.numeric != nil && s.mayAgreeByRule(&normalized) {
 				w.noteHidden(s.numeric, value.Text)
 			}
-			normalized := s.asKey(value)
 			w.leave()
 			key = w.appendCanonical(key, &normalized, keyDepth)
 		}
@@ -136,7 +136,10 @@ func (w *Walker) keysOf(elements []Node, fields []string) []string {
 
 // asKey normalizes n, so that values that a numeric or optional rule makes equal give the
 // same key.
-func (s *scope) asKey(n *Node) Node {
+func (w *Walker) asKey(s *scope, n *Node) Node {
+	if both, ok := w.numberOfToken(s, n); ok {
+		return Node{Type: String, Text: both}
+	}
 	if number, ok := s.number(n); ok {
 		return Node{Type: Number, Text: number}
 	}

@@ -3,6 +3,7 @@ package delta
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -61,9 +62,11 @@ func (w *Walker) realign(l *level, prod, test *Node) []int {
 		if positional.over {
 			class, size = Over, positional.worst
 		}
-		if f := w.addFinding(class, Order, size, prod, test); f != nil && w.Suggest {
-			f.Keys = w.sharedKeyFields(l, partners)
+		if w.Suggest {
+			w.orderKeys = w.sharedKeyFields(l, partners)
 		}
+		w.addFinding(class, Order, size, prod, test)
+		w.orderKeys = nil
 	}
 	if !positional.over {
 		return nil
@@ -132,7 +135,7 @@ func (w *Walker) sharedKeyFields(l *level, partners []int) (fields []string) {
 		for i, j := range partners {
 			shared = shared && (j == unmatched || prod[i] == test[j])
 		}
-		if shared && !payload.HasToken(field) { // a rule cannot name a hidden field
+		if shared && !payload.HasToken(field) && field != "" && !strings.HasPrefix(field, "$.") && utf8.ValidString(field) { // a rule can name it
 			fields = append(fields, strings.Clone(field))
 		}
 	}

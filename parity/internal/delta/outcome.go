@@ -58,9 +58,7 @@ type Finding struct {
 	// Folded has [*] for indexes and map keys.
 	Path, Folded []byte
 
-	// Keys are the fields that identify the array's elements. They are set only for kind
-	// Order, by a Walker with Suggest.
-	Keys []string
+	Look Look // set by a Walker with Suggest
 }
 
 // An Outcome is what a comparison found.
@@ -191,8 +189,10 @@ func (w *Walker) addFinding(class Class, kind Kind, delta float64, prod, test *N
 			f = g
 		}
 	}
+	look := w.addLook(f, class, kind, prod, test)
 	switch {
 	case f != nil && delta <= f.Delta:
+		f.Look = look
 		return nil
 	case f == nil && o.kept[class] == maxKept:
 		o.More[class] = true
@@ -203,7 +203,7 @@ func (w *Walker) addFinding(class Class, kind Kind, delta float64, prod, test *N
 		f = &o.Findings[len(o.Findings)-1]
 	}
 	*f = Finding{
-		Class: class, Rule: rule, Kind: kind, Delta: delta, Prod: *prod, Test: *test,
+		Class: class, Rule: rule, Kind: kind, Delta: delta, Prod: *prod, Test: *test, Look: look,
 		Field: kind == Missing && w.atField() || kind == Added && w.Suggest && w.atNewField(),
 		Path:  w.appendPath(f.Path[:0], false), Folded: append(f.Folded[:0], w.scratch...),
 	}

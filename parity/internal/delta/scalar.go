@@ -18,7 +18,7 @@ func (w *Walker) compareScalars(s *scope, prod, test *Node) (fraction, Kind, *Ru
 	p, pIsNumber := s.number(prod)
 	t, tIsNumber := s.number(test)
 	areQuantities := prod.Type == test.Type && leaf.AreQuantities(w.classOf(prod), w.classOf(test))
-	if areQuantities && prod.Type == String && s.numeric == nil && !s.exact {
+	if areQuantities && prod.Type == String && s.numeric == nil && (!s.exact || s.tolerance != nil) {
 		p, t, pIsNumber, tIsNumber = prod.Text, test.Text, true, true
 	}
 	if pIsNumber && tIsNumber {
@@ -27,6 +27,9 @@ func (w *Walker) compareScalars(s *scope, prod, test *Node) (fraction, Kind, *Ru
 			by = s.numeric
 		}
 		return d, Value, by
+	}
+	if s.numeric != nil && w.areHiddenTwins(prod, test) {
+		return zeroDelta, "", s.numeric
 	}
 	for _, r := range [...]*Rule{s.numeric, s.tolerance, s.within} {
 		if r != nil && (s.mayAgreeByRule(prod) || s.mayAgreeByRule(test)) {

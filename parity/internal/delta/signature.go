@@ -84,6 +84,8 @@ func (w *Walker) hashNode(n *Node, pathHash uint64, loose *[]looseLeaf) hashes {
 		kind, text := n.Type, withoutKind(n.Text)
 		if number, ok := s.number(n); ok {
 			kind, text = Number, payload.CanonicalNumber(number)
+		} else if both, ok := w.numberOfToken(s, n); ok {
+			text = both
 		}
 		hash := xxhash.Sum64String(text) + uint64(kind)
 		if value, ok := w.looseValue(s, n); ok {

@@ -34,6 +34,10 @@ type Walker struct {
 	scratch   []byte
 	census    census // set while the elements of an array get their signatures
 
+	twins     map[string]string // see hiddenNumber
+	twinsOf   string            // the Differ that twins is from
+	orderKeys []string          // the Keys of the Order finding that is being added
+
 	pass        pass
 	marks       map[int]mark      // by the Offset of production's nodes
 	shuffleKeys map[int]string    // the key field of each array that is marked shuffled, if it has one
