@@ -184,7 +184,7 @@ func TestSuggestions(t *testing.T) {
 		{"objects in another order", each(`{"l":[`+a+","+b+"]}", `{"l":[`+b+","+a+"]}"), `path: "$.l", key: "sku"`},
 		{"scalars in another order", each(`{"l":["a","b"]}`, `{"l":["b","a"]}`), `path: "$.l", unordered: true`},
 		{"rounding", each(`{"fee":0.10}`, `{"fee":0.11}`), `path: "$.fee", tolerance: 0.01`},
-		{"a number's spelling", each(`{"n":"150"}`, `{"n":"1.5e2"}`), `path: "$.n", numeric: true`},
+		{"a number's spelling", each(`{"n":"150"}`, `{"n":"1.5e2"}`), `path: "$.n", numeric: true, exact: true`},
 		{"null for nothing", each(`{"a":1,"n":null}`, `{"a":1}`), `path: "$.n", optional: true`},
 		{"an odd name", each(`{"a\"'b":{"nonce":"9f2c#aa"}}`, `{"a\"'b":{"nonce":"77b1#cc"}}`), `path: "$['a\"\\'b'].nonce", ignore: true`},
 

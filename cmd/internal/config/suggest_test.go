@@ -241,10 +241,11 @@ func drawPairs(t *rapid.T) (pairs []*capture.Pair) {
 	return pairs
 }
 
-// differing counts the pairs that differ at a place.
+// differing counts the pairs that differ at a place. A numeric rule may only turn a difference of type
+// into one of value, so those count as one kind.
 func differing(r *parity.Result, place parity.Field) (pairs int) {
 	for _, f := range fieldsOf(r) {
-		if f.Path == place.Path && f.Kind == place.Kind {
+		if f.Path == place.Path && strings.Replace(f.Kind, "type", "value", 1) == strings.Replace(place.Kind, "type", "value", 1) {
 			pairs += f.Pairs
 		}
 	}
