@@ -93,6 +93,9 @@ func (e *encoder) appendPair(b []byte, p *Pair) []byte {
 		b = appendName(b, [...]string{"prod", "test", "control"}[i])
 		b = appendLeg(b, leg, &redacted.messages[prodIndex+i])
 	}
+	if redacted.aligned {
+		b = append(b, `,"aligned":true`...)
+	}
 	return append(appendWords(appendDifferences(b, redacted.differences), redacted.words), "}\n"...)
 }
 

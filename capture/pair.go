@@ -64,6 +64,11 @@ type Leg struct {
 	Body     []byte
 	Trailer  http.Header   // nil if there is none
 	Duration time.Duration // zero if nothing was sent
+
+	// URL is the service's, as in http://10.0.0.5:8000/v2, and Host is the header that it got in place
+	// of the client's, if any. Neither is stored. With them, a link to the test path's own address is
+	// recorded as production spells its own. Without them, the hosts in headers are not compared.
+	URL, Host string
 }
 
 // size estimates the bytes that p keeps in memory.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/darkfork/darkfork/internal/header"
 	"github.com/darkfork/darkfork/internal/inflate"
 	"github.com/darkfork/darkfork/internal/ordering"
 	"github.com/darkfork/darkfork/redact"
@@ -31,6 +32,7 @@ type redactedPair struct {
 	messages      [4]message // the request, then the legs
 	differences   []redact.Difference
 	words         map[string]string
+	aligned       bool // see Record.Aligned
 }
 
 // Indexes into redactedPair.messages.
@@ -59,13 +61,14 @@ func (e *encoder) prepare(p *Pair) redactedPair {
 	}
 	rpc := e.decodeRPC(p.Schema, &p.Request, messages)
 	blameLimits(messages, p.Test)
+	out.aligned = e.alignOwnLinks(p, messages)
 
 	x := redact.Exchange{Client: p.Client, Name: p.Name, Secrets: p.Secrets, Meter: e.meter, Messages: make([]redact.Message, len(messages))}
 	_, x.Template, _ = strings.Cut(p.Route, " ")
 	x.Template = rpcTemplate(rpc, p.Route, cmp.Or(x.Template, p.Template))
 	for i := range messages {
 		m, prod := &messages[i], &messages[prodIndex]
-		m.same = i > prodIndex && len(m.Body) > 0 && m.Opaque == prod.Opaque && bytes.Equal(m.Body, prod.Body)
+		m.same = i > prodIndex && len(m.Body) > 0 && m.Opaque == prod.Opaque && bytes.Equal(m.Body, prod.Body) && sameCharset(m.Header, prod.Header)
 		x.Messages[i] = m.Message
 		if m.same {
 			x.Messages[i].Body = nil
@@ -94,6 +97,12 @@ func asksForOrder(request *message) ordering.Answer {
 		return ordering.Asked(request.URL, nil)
 	}
 	return ordering.Asked(request.URL, request.Body)
+}
+
+// sameCharset reports whether equal bytes are the same text under both headers.
+func sameCharset(a, b http.Header) bool {
+	x, y := a.Get("Content-Type"), b.Get("Content-Type")
+	return x == y || header.Charset(x) == header.Charset(y)
 }
 
 // decode decompresses a body. One that cannot be decompressed is kept, and marked as opaque.

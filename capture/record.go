@@ -36,6 +36,9 @@ type Record struct {
 	// Words is a JSON object, or empty. For the digits of each hidden text that varies on the
 	// control leg, it has the text with a number in place of each word.
 	Words string
+	// Aligned says that headers are stored in parts, with each leg's own address as production's. Without it, two
+	// hosts or two tokens in a header may differ and mean the same. Only a pair with such a header has it.
+	Aligned bool
 
 	Call *RecordCall // nil unless the record is a readable call, which also has Route, Key and Request
 
@@ -131,7 +134,7 @@ func ParseRecord(line string) (Record, error) {
 
 func (r *Record) readPair(f *recordFields) error {
 	r.Client, r.Route, r.Key, r.Request = f.client, f.route, f.key, f.request
-	r.Differ, r.Words = f.differ, f.words
+	r.Differ, r.Words, r.Aligned = f.differ, f.words, f.aligned
 	if r.Client == "" {
 		r.Client = Unidentified
 	}

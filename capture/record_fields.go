@@ -17,6 +17,7 @@ type recordFields struct {
 	kind, id, time, source, run, client, route, key string
 	pair, leg, service                              string
 	request, differ, words                          string
+	aligned                                         bool
 	requestDepth                                    int
 	prod, test, control, response                   legFields
 }
@@ -74,6 +75,8 @@ func (f *recordFields) set(name string, value gjson.Result) {
 		f.differ = value.Raw
 	case "words":
 		f.words = value.Raw
+	case "aligned":
+		f.aligned = value.Type == gjson.True
 	}
 }
 

@@ -53,7 +53,7 @@ type routeRules struct {
 	route      string
 	ignoring   []int
 	body       []*delta.Rule
-	headers    []*delta.Rule
+	headers    []*rule
 	conditions []*rule
 	statuses   []*rule
 }
@@ -127,6 +127,7 @@ func (c *comparer) compare(r *capture.Record) *score.Pair {
 // compareAnswers compares the two legs of a pair that production answered.
 func (c *comparer) compareAnswers(a *answers, on *routeRules) *delta.Outcome {
 	rules := on.body
+	c.markHeaderRules(a, on.headers)
 	part, differs := a.outcomePart()
 	if differs && a.intendedBy == nil {
 		if len(rules) > 0 {
@@ -134,8 +135,8 @@ func (c *comparer) compareAnswers(a *answers, on *routeRules) *delta.Outcome {
 		}
 		return c.walker.Compare(part)
 	}
-	headers, hasHeaders := c.headerPart(a, on.headers)
-	if !differs && !hasHeaders && a.prod.Text != "" && sameBody(a.prod.RecordLeg, a.test.RecordLeg) && !c.readsEqualBodies(rules) {
+	headers := c.headerParts(a, on.headers)
+	if !differs && len(headers) == 0 && a.prod.Text != "" && sameBody(a.prod.RecordLeg, a.test.RecordLeg) && !c.readsEqualBodies(rules) {
 		return c.walker.Compare() // and spare the time to decode them
 	}
 	c.parts = a.appendContent(c.parts[:0])
@@ -143,9 +144,7 @@ func (c *comparer) compareAnswers(a *answers, on *routeRules) *delta.Outcome {
 		c.parts[i].Rules = rules
 		c.markMatchedRules(rules, c.parts[i], true)
 	}
-	if hasHeaders {
-		c.parts = append(c.parts, headers)
-	}
+	c.parts = append(c.parts, headers...)
 	if differs {
 		part.HiddenBy = &a.intendedBy.Rule
 		c.parts = append(c.parts, part)
@@ -163,17 +162,22 @@ func (c *comparer) readsEqualBodies(rules []*delta.Rule) bool {
 // comparer has already seen the rule match in this run. If the part is compared, a test_path
 // rule matches only by moving something.
 func (c *comparer) markMatchedRules(rules []*delta.Rule, part delta.Part, compared bool) {
-	matched := c.matched[c.pair.Run]
-	if matched == nil {
-		matched = make([]bool, len(c.comparison.rules))
-		c.matched[score.RunID{Name: strings.Clone(c.pair.Run.Name), Source: strings.Clone(c.pair.Run.Source)}] = matched
-	}
+	matched := c.matchedInRun()
 	for _, r := range rules {
 		if !matched[r.ID] && (r.Move == nil || !compared) && (r.Matches(part.Format, &part.Prod) || r.Matches(part.Format, &part.Test)) {
 			matched[r.ID] = true
 			c.pair.Matched = append(c.pair.Matched, r.ID)
 		}
 	}
+}
+
+func (c *comparer) matchedInRun() []bool {
+	matched := c.matched[c.pair.Run]
+	if matched == nil {
+		matched = make([]bool, len(c.comparison.rules))
+		c.matched[score.RunID{Name: strings.Clone(c.pair.Run.Name), Source: strings.Clone(c.pair.Run.Source)}] = matched
+	}
+	return matched
 }
 
 // setOutcome copies an outcome into the current pair.
@@ -238,8 +242,8 @@ func (c *comparer) rulesFor(route string) *routeRules {
 		case !r.covers(normalized), r.source.Cause != "":
 		case r.ignoresPair:
 			on.ignoring = append(on.ignoring, r.ID)
-		case r.onHeader:
-			on.headers = append(on.headers, &r.Rule)
+		case r.header != "":
+			on.headers = append(on.headers, r)
 		case r.uncomparedIf != nil:
 			on.conditions = append(on.conditions, r)
 		default:

@@ -35,7 +35,7 @@ func recorded(t testing.TB, contentType string, bodies ...string) pair {
 	x := redacted(t, contentType, bodies...)
 	leg := func(m redact.Message) string {
 		if m.Form == redact.JSON {
-			return `"status":200,"json":` + string(m.Body)
+			return fmt.Sprintf(`"status":200,"headers":{"content-type":[%q]},"json":%s`, contentType, m.Body)
 		}
 		return textLeg(contentType, string(m.Body)) + `,"format":"` + m.Format + `"`
 	}

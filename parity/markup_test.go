@@ -108,7 +108,7 @@ func TestNamedHeadersAreCompared(t *testing.T) {
 		test: leg(`"Cache-Control":["public"],"vary":["a, b"],"date":["2"],"x-total":["101"],"etag":["b"]`),
 		more: `,"control":{` + leg(`"etag":["c"]`) + `}`,
 	}
-	checkEqual(t, pass, run(t, parity.Options{}, lines(p)).Verdict)
+	checkEqual(t, "value header:cache-control", causesIn(run(t, parity.Options{}, lines(p))))
 
 	r := run(t, options(t, "headers: [Cache-Control, Vary, X-Total, X-Old, ETag, X-Tpyo]"), lines(p))
 	checkEqual(t, "missing header:x-old, value header:cache-control, value header:x-total", causesIn(r))

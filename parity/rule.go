@@ -24,7 +24,7 @@ type Rule struct {
 
 	// Path is a JSONPath pattern. The rule covers the values that it matches, and everything
 	// nested in them. Empty means the whole body, or with Ignore the whole pair.
-	// "header:NAME" is a response header.
+	// "header:NAME" is a response header, and "header:set-cookie.NAME" one cookie.
 	Path string `yaml:"path"`
 
 	// Ignore leaves the value out of the comparison.
@@ -112,15 +112,15 @@ func (r Rule) actions() []string {
 // A rule is a Rule that is ready to apply.
 type rule struct {
 	delta.Rule
-	source       Rule
-	summary      string // as in "tolerance on $.cash"
-	route        string // without the names of placeholders
-	ignoresPair  bool
-	uncomparedIf *expression.Condition
-	statuses     []statusChange
-	statusOnly   bool
-	onHeader     bool
-	until        time.Time // of an accept rule
+	source         Rule
+	summary        string // as in "tolerance on $.cash"
+	route          string // without the names of placeholders
+	ignoresPair    bool
+	uncomparedIf   *expression.Condition
+	statuses       []statusChange
+	statusOnly     bool
+	header, cookie string    // what a header: path names
+	until          time.Time // of an accept rule
 }
 
 // compileRules gives each rule its index as its ID.
@@ -176,11 +176,10 @@ func (r Rule) compile() (*rule, error) {
 		route:       normalizeRoute(r.Route),
 		ignoresPair: r.Ignore && r.Path == "",
 		statusOnly:  statusOnly,
-		onHeader:    strings.HasPrefix(r.Path, headerLabel),
 	}
 	var err error
-	if c.onHeader {
-		c.Path, err = headerPath(r)
+	if strings.HasPrefix(r.Path, headerLabel) {
+		err = c.compileHeader()
 	} else {
 		c.Path, err = payload.ParsePath(cmp.Or(r.Path, "$"))
 	}

@@ -18,6 +18,10 @@ func (a *answers) isRevalidation() bool {
 	return a.prod.Status == http.StatusNotModified && a.test.Error == "" && (a.test.Status == http.StatusNotModified || a.test.outcome.class == succeeded)
 }
 
+// nearlyAsSlow is the share of a test leg's time that production must have taken for that leg's timeout
+// to prove nothing.
+const nearlyAsSlow = 0.8
+
 // uncomparedReason returns why a pair cannot be compared, or "" if it can.
 func (a *answers) uncomparedReason() string {
 	switch prod, test := a.prod, a.test; {
@@ -29,6 +33,8 @@ func (a *answers) uncomparedReason() string {
 		return "prod " + prod.outcome.label
 	case test.Error != "" && test.Error != capture.Timeout && test.Error != capture.Broken:
 		return "test " + failureName(test.Error)
+	case test.Error == capture.Timeout && test.MS > 0 && prod.MS >= nearlyAsSlow*test.MS:
+		return "test timeout, prod as slow"
 	case !test.outcome.served() && test.outcome.equal(prod.outcome):
 		return "both " + prod.outcome.label
 	case !test.outcome.served() && a.intendedBy != nil:

@@ -50,7 +50,8 @@ type Options struct {
 	// is appended, which behind a load balancer is one hop more than the service expects.
 	KeepForwardedFor bool
 
-	// TestTimeout is how long the test and control legs may take. Zero means 10 s.
+	// TestTimeout is how long the test and control legs may outlast production's. They end six
+	// times this after their start at the latest. Zero means 10 s.
 	TestTimeout time.Duration
 	// MaxLegs bounds the test and control legs in flight. Past it, legs are shed. Zero means 1,024.
 	MaxLegs int

@@ -31,6 +31,9 @@ func (st *redactState) readHeader(name, value string) *document {
 		}
 		scanProtocolValue(d, 0, len(value))
 		return d
+	case name == "Www-Authenticate" && vc.mode&open == 0:
+		scanChallenges(d, value)
+		return d
 	case vc.kind != kind.None:
 	case strings.HasSuffix(name, "-Bin"): // gRPC's binary metadata, in base64
 		vc.kind = kind.Opaque
@@ -41,10 +44,16 @@ func (st *redactState) readHeader(name, value string) *document {
 	case name == "Cookie" || name == "Set-Cookie":
 		st.scanCookies(d, name == "Set-Cookie", vc.mode&open)
 		return d
-	case st.strict:
+	case name == "Content-Disposition" && vc.mode&open == 0:
+		st.scanDownload(d, value)
+		return d
+	case name == "Link" && vc.mode&open == 0:
+		st.scanLinks(d, value)
+		return d
+	case st.strict && name != "Location":
 	case name == "Location" || name == "Content-Location" || name == "Referer" && st.allReadable:
 		if vc.mode&open == 0 {
-			st.scanURL(d, 0, len(value), "")
+			st.scanURL(d, 0, len(value), st.templateOf(value))
 			return d
 		}
 	}
@@ -133,6 +142,8 @@ func (st *redactState) scanCookies(d *document, attributes bool, opened mode) {
 		switch {
 		case equals == stop && isCookie:
 			d.addTrimmed(start, stop, body.Verbatim, valueContext{kind: kind.Secret})
+		case !isCookie && isOneOf(bytes.TrimSpace(d.source[start:equals]), "secure", "httponly", "partitioned"):
+			d.addTrimmed(min(equals+1, stop), stop, body.Verbatim, hiddenText)
 		case equals == stop:
 			d.addTrimmed(start, stop, body.Verbatim, jar.forKey(st.classifyField(bytes.TrimSpace(d.source[start:stop]))))
 		default:
@@ -145,10 +156,16 @@ func (st *redactState) scanCookies(d *document, attributes bool, opened mode) {
 				vc.kind = kind.Secret
 			}
 			d.addTrimmed(start, equals, body.Verbatim, jar.forLabel(st.classifyField(name)))
-			if !isCookie && isOneOf(name, "path") {
-				st.scanPath(d, equals+1, stop, "")
-			} else {
-				d.addTrimmed(equals+1, stop, body.Verbatim, vc)
+			from := skipSpace(d.source[:stop], equals+1)
+			value := bytes.TrimSpace(d.source[from:stop])
+			switch {
+			case !isCookie && isOneOf(name, "path"):
+				st.scanPath(d, from, from+len(bytes.TrimRight(d.source[from:stop], space)), st.templateOf(string(value)))
+			case !isCookie && isOneOf(name, "domain"): // its case and a leading dot mean nothing
+				d.lowerCase(from, stop)
+				d.addTrimmed(from+len(value)-len(bytes.TrimPrefix(value, []byte("."))), stop, body.Verbatim, vc)
+			default:
+				d.addTrimmed(from, stop, body.Verbatim, vc)
 			}
 		}
 		start = stop + 1

@@ -24,9 +24,10 @@ type redactState struct {
 	fieldCache fieldCache
 	memory     memory
 
-	guessesClients bool   // in the message that is being read
-	client         []byte // its id; empty if that is not known
-	counts         map[string]int
+	guessesClients   bool   // in the message that is being read
+	client           []byte // its id; empty if that is not known
+	counts           map[string]int
+	target, template string // the request's URL, and its route's
 	// givenValues are the client's id and the caller's secrets. knownValues has those, and the
 	// personal values that were found by their fields.
 	givenValues, knownValues valueset.Set
@@ -69,7 +70,7 @@ func newRedactState(s *settings) *redactState {
 func (st *redactState) begin(x *Exchange) {
 	st.memory.begin(x.Meter)
 	st.client = append(st.client[:0], x.Client...)
-	st.counts = x.Counts
+	st.counts, st.template = x.Counts, x.Template
 	if len(st.client) > 1 { // one character would match too many words: see isClientValue and findClient
 		st.addGivenValue(st.client, kind.Client)
 	}
@@ -101,7 +102,7 @@ func (st *redactState) end() bool {
 	st.parts = st.parts[:0]
 	st.openDocuments = 0
 	st.counts, st.cloned, st.base = nil, nil, nil
-	st.memory.meter = nil
+	st.target, st.memory.meter = "", nil
 	return pooled
 }
 
@@ -119,6 +120,7 @@ func (st *redactState) read(x *Exchange, i int) {
 		st.parts = append(st.parts, part)
 	}
 	if m.URL != "" {
+		st.target = m.URL
 		d := st.openString(m.URL)
 		st.scanURL(d, 0, len(d.source), x.Template)
 		add(messagePart{document: d, message: i, index: urlIndex})

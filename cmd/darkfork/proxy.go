@@ -64,7 +64,7 @@ finishes what is under way, and exits with 0.`,
 	a.baggageFlag(f)
 	keepForwardedForFlag(f, &c.KeepForwardedFor)
 	f.StringVar(&c.Run, "run", "", "the run's `name` (default the ISO week)")
-	f.DurationVar(&c.TestTimeout, "test-timeout", 10*time.Second, "give up on the test leg after this long")
+	f.DurationVar(&c.TestTimeout, "test-timeout", 10*time.Second, "give up on the test leg this long after production's answer")
 	f.Var(&c.MaxBody, "max-body", "compare bodies up to this size, decoded (default 4MiB)")
 	return cmd
 }

@@ -77,7 +77,7 @@ their real values, and stores nothing. It exits as parity --client does.`,
 	f.StringVar(&o.Window, "window", "", "begin clients only within these `hours`, as in 22:00-06:00")
 	f.StringVar(&o.Timezone, "timezone", "", "the window's `zone`, as in America/New_York, UTC or Local")
 	f.DurationVar(&o.ProdTimeout, "prod-timeout", 30*time.Second, "give up on production's leg after this long")
-	f.DurationVar(&c.TestTimeout, "test-timeout", 10*time.Second, "give up on the test leg after this long")
+	f.DurationVar(&c.TestTimeout, "test-timeout", 10*time.Second, "give up on the test leg this long after production's answer")
 	f.DurationVar(&o.GiveUpAfter, "give-up-after", 10*time.Minute, "stop when production, the test path or Firehose has been down for this long")
 	f.Var(&c.MaxBody, "max-body", "compare bodies up to this size, decoded (default 4MiB)")
 	return cmd

@@ -27,6 +27,7 @@ func TestTheOneClientThatIsHurtFails(t *testing.T) {
 	prod := startServer(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, portfolio) })
 	test := startServer(t, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Encoding", "gzip")
+		w.Header().Set("Content-Type", "text/plain") // as Go guesses for production
 		packed := gzip.NewWriter(w)
 		defer packed.Close()
 		if r.URL.Path == "/v2/clients/C1007" {

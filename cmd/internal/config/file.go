@@ -49,8 +49,11 @@ func decodeScope(f File, scope Scope, into *Config) (ignored []error, err error)
 		return nil, inFile(f.Name, err)
 	}
 	for _, pair := range unused {
-		if err := decode(&yaml.Node{Kind: yaml.MappingNode, Line: root.Line, Content: pair}, new(Config)); err != nil {
+		var other Config
+		if err := decode(&yaml.Node{Kind: yaml.MappingNode, Line: root.Line, Content: pair}, &other); err != nil {
 			ignored = append(ignored, inFile(f.Name, err))
+		} else if pair[0].Value == "parity" {
+			into.Parity.Rules = other.Parity.Rules // for RedactOptions
 		}
 	}
 	return ignored, nil

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/darkfork/darkfork/internal/header"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/redact"
 )
@@ -26,6 +27,9 @@ func (c *Config) RedactOptions() redact.Options {
 	o := c.Redact.Options
 	for _, rule := range c.Parity.Rules {
 		o.Names = append(append(o.Names, rule.Key...), strings.Split(rule.Route, "/")[1:]...)
+		if _, cookie, _ := header.ParsePath(rule.Path); cookie != "" {
+			o.Names = append(o.Names, cookie)
+		}
 		for _, text := range [...]string{rule.Path, rule.TestPath} {
 			path, _ := payload.ParsePath(text) // a mistake is reported by the command that scores
 			for _, step := range path.Steps() {

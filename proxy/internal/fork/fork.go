@@ -25,7 +25,7 @@ type Fork struct {
 	Prod    *upstream.Upstream
 	Test    *upstream.Shadow
 	Control *upstream.Shadow // nil if there is none
-	// Timeout is how long the test and control legs may take.
+	// Timeout is how long the test and control legs may go on after production's: see timeout.go.
 	Timeout  time.Duration
 	Unforked UnforkedLog
 }
@@ -60,6 +60,7 @@ type exchange struct {
 	read    atomic.Bool  // the request is known to be a read
 
 	streaming atomic.Bool // production may be sending a stream
+	prodEnded atomic.Bool // and the pair has its duration
 }
 
 // Serve answers r from production, and gives its pair to the consumer, possibly after it has
@@ -116,6 +117,7 @@ func (x *exchange) skip() {
 
 func (x *exchange) endProd() {
 	x.pair.Prod.Duration = time.Since(cmp.Or(x.shadows.started, x.pair.Time))
+	x.prodEnded.Store(true)
 	x.pair.Prod.Failure = x.prod.Failure()
 	if x.pair.Prod.Failure == capture.Canceled {
 		x.hungUp.Store(true)
@@ -153,6 +155,7 @@ func (x *exchange) end() {
 	pair.Request.Body, discarded = x.requestBody.Take()
 	pair.Prod = x.prod.Answer(x.pair.Prod.Failure)
 	pair.Prod.Duration = x.pair.Prod.Duration
+	pair.Prod.URL, pair.Prod.Host = x.Prod.Own()
 	pair.Test = x.shadows.test.take()
 	if x.shadows.control != nil {
 		pair.Control = new(x.shadows.control.take())
@@ -160,7 +163,7 @@ func (x *exchange) end() {
 	if capture.Failure(discarded) == capture.Shed && pair.Test.Failure == "" {
 		pair.Test = capture.Leg{Failure: capture.Shed} // a pair without its request would mislead
 	}
-	if pair.Test.Failure == capture.Timeout && pair.Prod.Duration > x.Timeout {
+	if pair.Test.Failure == capture.Timeout && pair.Prod.Duration > pair.Test.Duration {
 		x.Group.slowProdLog.Warn("a test leg timed out on a request that took production longer still: raise --test-timeout", "pair", pair.ID)
 	}
 	x.consumer.Record(&pair)

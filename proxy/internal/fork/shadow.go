@@ -27,6 +27,7 @@ type shadows struct {
 	ctx     context.Context
 	stop    context.CancelCauseFunc // the cause is nil, or context.DeadlineExceeded
 	started time.Time               // when the whole request was in hand, and every leg's clock starts
+	timeout timeout
 
 	decision  *route.Decision // the request's own, or its resolved copy
 	notForked bool            // once resolved, the decision forbids the legs
@@ -122,8 +123,8 @@ func (x *exchange) runShadows() {
 		return
 	}
 
-	timeout := time.AfterFunc(x.Timeout, x.timeOut)
-	defer timeout.Stop()
+	x.startTimeout()
+	defer x.stopTimeout()
 	var control sync.WaitGroup
 	defer control.Wait()
 	if s.ticket.legs > 1 {
@@ -161,7 +162,7 @@ func (x *exchange) runLeg(leg *upstream.Shadow, target string, body []byte) shad
 		_, discarded := answer.body.Contents()
 		answer.Failure = capture.Failure(discarded)
 	}
-	attempt.Done(answer.Leg, x.hungUp.Load())
+	attempt.Done(answer.Leg, x.hungUp.Load() || !x.prodEnded.Load())
 	timing.End(answer.Status, answer.Failure)
 	return answer
 }
@@ -182,6 +183,7 @@ func (x *exchange) send(attempt *upstream.ShadowAttempt, leg *upstream.Shadow, t
 	hop.Remove(res.Header)
 	x.account.Charge(payload.HeaderSize(res.Header))
 	answer := shadowAnswer{Leg: capture.Leg{Status: res.StatusCode, Header: res.Header}}
+	answer.URL, answer.Host = leg.Own()
 	if r.IsEmpty(res) {
 		return answer, nil
 	}

@@ -21,12 +21,12 @@ var (
 
 // health returns what a leg tells the breaker. A 500, a 4xx and a cut answer are
 // findings: opening on them would hide the very clients that are hurt.
-func health(answer capture.Leg, clientHungUp bool) error {
+func health(answer capture.Leg, mayTimeOut bool) error {
 	switch {
 	case answer.Status >= http.StatusBadGateway && answer.Status <= http.StatusGatewayTimeout,
 		rpc.HTTPStatus(answer.Status, answer.Header, answer.Trailer) == http.StatusServiceUnavailable, // gRPC's UNAVAILABLE
 		answer.Failure == capture.Unreachable,
-		answer.Failure == capture.Timeout && !clientHungUp:
+		answer.Failure == capture.Timeout && !mayTimeOut:
 		return errDown
 	case answer.Status != 0:
 		return nil

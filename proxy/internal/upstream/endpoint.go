@@ -21,6 +21,7 @@ type endpoint struct {
 	hostname string // in ASCII
 	port     int
 	basePath string
+	baseURL  string
 
 	isIP, isLocalhost bool
 }
@@ -42,6 +43,7 @@ func parseEndpoint(text string) (endpoint, error) {
 	if e.h2c {
 		e.scheme = "http"
 	}
+	e.baseURL = e.scheme + "://" + e.host + e.basePath
 	if ascii, err := idna.Lookup.ToASCII(e.hostname); err == nil { // it refuses IPv6, and underscores
 		e.hostname = ascii
 	}
@@ -61,7 +63,7 @@ func (e *endpoint) Host() string { return e.host }
 func (e *endpoint) Address() string { return net.JoinHostPort(e.hostname, strconv.Itoa(e.port)) }
 
 // BaseURL returns the URL that goes before each request's path.
-func (e *endpoint) BaseURL() string { return e.scheme + "://" + e.host + e.basePath }
+func (e *endpoint) BaseURL() string { return e.baseURL }
 
 // url makes the transport send target byte for byte, after any base path.
 func (e *endpoint) url(target string) *url.URL {

@@ -136,9 +136,10 @@ func (a *ShadowAttempt) Blame(err, stopped error) capture.Failure {
 	return failure
 }
 
-// Done tells the breaker how the leg ended.
-func (a *ShadowAttempt) Done(answer capture.Leg, clientHungUp bool) {
-	a.done(health(answer, clientHungUp))
+// Done tells the breaker how the leg ended. mayTimeOut says that a timeout proves nothing: the client
+// hung up, or production has not finished either.
+func (a *ShadowAttempt) Done(answer capture.Leg, mayTimeOut bool) {
+	a.done(health(answer, mayTimeOut))
 }
 
 // Probe logs it if the service has production's address, or cannot be reached. It sends nothing.

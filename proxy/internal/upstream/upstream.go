@@ -116,6 +116,10 @@ func (u *Upstream) Header(name string) (value string, set bool) {
 	return value, set
 }
 
+// Own returns the addresses that the service may take for its own: the leg's URL, and the Host that
+// its options set, if any.
+func (u *Upstream) Own() (url, host string) { return u.baseURL, u.headers["Host"] }
+
 // NewRequest returns a request with no body for target, a path and a query. It takes over h,
 // and applies the leg's own headers to it and to host. An empty host means the URL's.
 func (u *Upstream) NewRequest(ctx context.Context, method, host, target string, h http.Header) *http.Request {
