@@ -185,7 +185,9 @@ func (in *headerContexts) addCookies(to *headerObjects, h *storedHeader, rules [
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		byRule := slices.ContainsFunc(rules, func(r *rule) bool { return r.header == h.name && r.Equal != nil && (r.cookie == "" || r.cookie == name) })
+		byRule := slices.ContainsFunc(rules, func(r *rule) bool {
+			return r.header == h.name && r.Equal != nil && (r.cookie == "" || r.cookie == name)
+		})
 		in.add(to, name, [...]header.Meaning{jars[prodLeg][name], jars[testLeg][name], jars[controlLeg][name]}, byRule)
 	}
 }

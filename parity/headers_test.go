@@ -291,6 +291,10 @@ func TestHeadersDependOnTheRestOfTheAnswer(t *testing.T) {
 	}
 }
 
+func TestGRPCContentTypesAreOne(t *testing.T) {
+	checkCauses(t, parity.Options{}, "", lines(withHeaders(false, "Content-Type: application/grpc\nGrpc-Status: 0", "Content-Type: application/grpc+proto\nGrpc-Status: 0")))
+}
+
 func TestHeadersOfEarlierRecords(t *testing.T) {
 	for _, c := range [][3]string{
 		{"Location: http://[ip:0123456789abcdef]:8000/a", "Location: http://[ip:0123456789abcdef]:8001/a"},

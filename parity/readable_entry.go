@@ -55,7 +55,7 @@ var selectorName = regexp.MustCompile(`^[\w-]+(?:[#.](.+)|\[name=(.+)\])$`)
 // entryFor turns a cause's path into an entry of redact.readable, or "" if there is none for that
 // field alone.
 func entryFor(folded string, format *body.Format) string {
-	if name, ok := strings.CutPrefix(folded, headerLabel); ok {
+	if name, ok := strings.CutPrefix(folded, headerLabel); ok && !strings.HasPrefix(folded, cookieLabel) {
 		return nameEntry(name)
 	}
 	path, err := payload.ParsePath(folded)
