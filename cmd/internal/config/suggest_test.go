@@ -384,3 +384,23 @@ func TestNoRuleHidesAnOrderThatWasAskedFor(t *testing.T) {
 		t.Errorf("a rule is offered:\n%s", printed)
 	}
 }
+
+func TestOnlyARequestIDAmongHeadersGetsARule(t *testing.T) {
+	p := pairOf(asJSON, `{"a":1}`, `{"a":1,"b":"new"}`, `{"a":1}`)
+	for i, leg := range []*capture.Leg{&p.Prod, &p.Test, p.Control} {
+		leg.Header.Set("X-Request-Id", fmt.Sprint("9f2c41d07be3a5", i))
+		leg.Header.Set("Location", fmt.Sprint("/orders/48211", i))
+		leg.Header.Set("X-Rate", fmt.Sprint("0.1", i))
+		leg.Header.Set("Expires", fmt.Sprintf("Fri, 25 Dec 2026 10:07:0%d GMT", i))
+	}
+	p.Prod.Header.Set("Link", "</next>; rel=next")
+	p.Test.Header.Set("Allow", "GET")
+	_, printed, rules := suggest(t, record(t, p), parity.Options{Headers: []string{"X-Request-Id", "X-Rate", "Expires"}})
+	var paths []string
+	for _, r := range rules {
+		paths = append(paths, r.Path)
+	}
+	if slices.Sort(paths); !slices.Equal(paths, []string{"$.b", "header:x-request-id"}) {
+		t.Errorf("got rules for %q:\n%s", paths, printed)
+	}
+}
