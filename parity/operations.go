@@ -56,12 +56,13 @@ func operationsOf(r run, untested []Untested, declared []string) (all []Operatio
 		}
 		found, possible := api.find(traffic.Route)
 		doubt := Operation{State: StateNeverCalled, Reason: "its requests, if any, are among those stored as " + traffic.Route}
-		if found != nil {
+		switch {
+		case found != nil:
 			traffic.Route = found.route
 			all[found.operation].add(traffic)
-		} else if traffic.State == StateNotForked {
+		case traffic.State == StateNotForked:
 			doubt.State = StateNotForked
-		} else {
+		default:
 			doubt.State = StateUncompared
 		}
 		for _, other := range possible {

@@ -44,7 +44,7 @@ func asksAt(before, text []byte, isPath bool) bool {
 			return true
 		}
 		earlier := bytes.TrimRight(before, "_-") // as in purchase_order
-		return !isPath && isName(before, after) && !(len(earlier) > 0 && ascii.IsLetter(earlier[len(earlier)-1])) && !isNumber(after)
+		return !isPath && isName(before, after) && (len(earlier) == 0 || !ascii.IsLetter(earlier[len(earlier)-1])) && !isNumber(after)
 	case "orderby", "orderbys", "orderedby", "ordering", "orderings", "orderdir", "orderdirection", "orderfield", "orderfields", "ordercol", "ordercolumn", "sidx", "sord":
 	case "sortcode": // of a British bank
 		return false

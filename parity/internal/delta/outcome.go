@@ -167,14 +167,13 @@ func (w *Walker) addDifference(d fraction, over bool, leaves int, kind Kind, pro
 // listing reports whether the current walk records findings.
 func (w *Walker) listing() bool { return !w.inDryRun && w.pass != controlPass }
 
-// addFinding records a difference at the current node. It returns the Finding if the
-// difference is new or worse than the one that it had, and otherwise nil.
-func (w *Walker) addFinding(class Class, kind Kind, delta float64, prod, test *Node) *Finding {
+// addFinding records a difference at the current node.
+func (w *Walker) addFinding(class Class, kind Kind, delta float64, prod, test *Node) {
 	o := &w.out
 	rule := 0
 	maxKept := MaxFindings
 	if !w.listing() || o.More[class] {
-		return nil
+		return
 	}
 	if class == Hidden {
 		rule = w.hidingRule.ID
@@ -193,10 +192,10 @@ func (w *Walker) addFinding(class Class, kind Kind, delta float64, prod, test *N
 	switch {
 	case f != nil && delta <= f.Delta:
 		f.Look = look
-		return nil
+		return
 	case f == nil && o.kept[class] == maxKept:
 		o.More[class] = true
-		return nil
+		return
 	case f == nil:
 		o.kept[class]++
 		o.Findings = slices.Grow(o.Findings, 1)[:len(o.Findings)+1]
@@ -210,7 +209,6 @@ func (w *Walker) addFinding(class Class, kind Kind, delta float64, prod, test *N
 	if class == Over && kind == Value && delta == 1 {
 		f.Exact = w.exactness(prod, test)
 	}
-	return f
 }
 
 // listHidden compares two nodes again without any rules, and records their differences as

@@ -2,6 +2,7 @@ package route
 
 import (
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
@@ -61,7 +62,7 @@ func TestASegmentWithSeveralPlaceholders(t *testing.T) {
 		t.Fatal(err)
 	}
 	for target, want := range map[string]string{"/v1.2...c.7.diff": "c.7", "/v...c.diff": "", "/v1....diff": "", "/1...c.diff": "", "/v": ""} {
-		if d := policy.Decide(httptest.NewRequest("GET", target, nil)); d.Client("", nil) != want || (d.Template == "") != (want == "") {
+		if d := policy.Decide(httptest.NewRequest(http.MethodGet, target, nil)); d.Client("", nil) != want || (d.Template == "") != (want == "") {
 			t.Errorf("%s: got the client %q on the route %q", target, d.Client("", nil), d.Template)
 		}
 	}
