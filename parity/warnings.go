@@ -35,7 +35,7 @@ func runWarnings(r run, result *Result, how *comparison, damageElsewhere int, no
 	}
 	for _, rule := range how.rules {
 		if rule.ignoresBodies() {
-			warn("%s leaves only the statuses to compare", rule.name())
+			warn("%s leaves only the statuses and headers to compare", rule.name())
 		}
 		if !result.Rules[rule.ID].Matched && !noted[rule.ID] && rule.source.Cause == "" && r.Compared > 0 && how.originals == nil { // one client proves nothing
 			warn("%s matched nothing: check its spelling, or remove it%s", rule.name(), hiddenKeyAdvice(rule))

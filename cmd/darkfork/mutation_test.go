@@ -132,7 +132,11 @@ func answerServer(t *testing.T, mutations []mutation) string {
 			}
 		}
 		own := r.Context().Value(http.LocalAddrContextKey).(net.Addr).String()
-		answer := must(http.ReadResponse(bufio.NewReader(strings.NewReader(strings.ReplaceAll(text, "{own}", own))), nil))
+		answer, err := http.ReadResponse(bufio.NewReader(strings.NewReader(strings.ReplaceAll(text, "{own}", own))), nil)
+		if err != nil {
+			t.Error(err)
+			return
+		}
 		defer answer.Body.Close()
 		maps.Copy(w.Header(), answer.Header)
 		w.WriteHeader(answer.StatusCode)

@@ -134,8 +134,8 @@ func scopedResult() *parity.Result {
 		Rules:    []parity.RuleEffect{{Rule: 1, Summary: "accept of 218aee41", Matched: true, Pairs: 34}},
 		Untested: []parity.Untested{{Route: "POST /orders", Requests: 57, State: parity.StateNotForked, Reason: "write"}},
 		Operations: []parity.Operation{
-			{Route: portfolio, State: "compared", Requests: 200}, {Route: "POST /orders", State: parity.StateNotForked, Requests: 57},
-			{Route: "GET /tax", State: "never called"},
+			{Route: portfolio, State: parity.StateCompared, Requests: 200}, {Route: "POST /orders", State: parity.StateNotForked, Requests: 57, Reason: "write"},
+			{Route: "GET /tax", State: parity.StateNeverCalled},
 		},
 		Trend: []parity.TrendPoint{
 			{Run: "2026-W51", PassRate: 1, Clients: 200}, {Run: "2026-W52", PassRate: .995, Clients: 200, Fail: 1, Since: "2026-W51", Changed: []string{"scoring"}},

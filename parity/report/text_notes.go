@@ -82,7 +82,7 @@ func (s *screen) operations(r *parity.Result) {
 		s.paragraph()
 		s.wrap("", phrase.Count(len(group), "operation")+" "+inert(group[0].State))
 		for _, o := range group {
-			s.lines = append(s.lines, gutter+cutMiddle(inert(o.Route), screenWidth-len(gutter)))
+			s.wrap(gutter, join(": ", cutMiddle(inert(o.Route), itemWidth), safeText(o.Reason)))
 		}
 	}
 }

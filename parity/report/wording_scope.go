@@ -50,7 +50,7 @@ func untestedTable(r *parity.Result, limit int) table {
 // operationsByState groups the API's operations, with the compared ones last.
 func operationsByState(r *parity.Result) (groups [][]parity.Operation) {
 	for rest := r.Operations; len(rest) > 0; {
-		state := rest[max(slices.IndexFunc(rest, func(o parity.Operation) bool { return o.State != "compared" }), 0)].State
+		state := rest[max(slices.IndexFunc(rest, func(o parity.Operation) bool { return o.State != parity.StateCompared }), 0)].State
 		groups = append(groups, filter(rest, func(o parity.Operation) bool { return o.State == state }))
 		rest = filter(rest, func(o parity.Operation) bool { return o.State != state })
 	}
@@ -59,8 +59,8 @@ func operationsByState(r *parity.Result) (groups [][]parity.Operation) {
 
 // operationTable holds more rows than other tables, since the user has asked for each.
 func operationTable(r *parity.Result, limit int) table {
-	columns := []column{{"Operation", pathStyle, 40}, {"State", proseStyle, 20}, numberColumn("Requests")}
+	columns := []column{{"Operation", pathStyle, 40}, {"State", proseStyle, 20}, numberColumn("Requests"), {"Reason", proseStyle, 40}}
 	return newTable("Operations", slices.Concat(operationsByState(r)...), 20*limit, columns, func(o parity.Operation) []string {
-		return []string{o.Route, o.State, phrase.Number(o.Requests)}
+		return []string{o.Route, o.State, phrase.Number(o.Requests), o.Reason}
 	})
 }
