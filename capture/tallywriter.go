@@ -59,27 +59,23 @@ func (w *tallyWriter) writePeriodically(stop <-chan struct{}) (wroteAny bool) {
 }
 
 func (w *tallyWriter) write(t Tally, busy, final bool) error {
-	line := w.appendTally(nil, ulid.Make().String(), time.Now(), t, final)
+	var members []byte
 	if busy {
-		line = withMember(line, "busy", []byte("true"))
+		members = append(members, `,"busy":true`...)
 	}
 	if routes := w.counters.routes.snapshot(); len(routes) > 0 {
 		list, _ := json.Marshal(routes) // it holds only strings and numbers
-		if w.sink.writeTally(withMember(line, "routes", list)) == nil {
+		if w.sink.writeTally(w.appendTally(nil, ulid.Make().String(), time.Now(), t, final, members, []byte(`,"routes":`), list)) == nil {
 			w.counters.routes.stored(routes)
 			return nil
 		}
 	}
-	return w.sink.writeTally(line) // a full disk may still have room for the totals
+	// A full disk may still have room for the totals alone.
+	return w.sink.writeTally(w.appendTally(nil, ulid.Make().String(), time.Now(), t, final, members))
 }
 
-// withMember returns a copy of a record's line with one more member.
-func withMember(line []byte, name string, value []byte) []byte {
-	open := line[:len(line)-len("}\n")]
-	return append(append(appendName(slices.Clone(open), name), value...), "}\n"...)
-}
-
-func (w *tallyWriter) appendTally(b []byte, id string, at time.Time, t Tally, final bool) []byte {
+// appendTally puts the text of any further members before the totals.
+func (w *tallyWriter) appendTally(b []byte, id string, at time.Time, t Tally, final bool, members ...[]byte) []byte {
 	b = appendHead(b, "tally", id, at, w.run)
 	if w.source == Replay {
 		b = appendText(b, "source", Replay)
@@ -89,6 +85,7 @@ func (w *tallyWriter) appendTally(b []byte, id string, at time.Time, t Tally, fi
 	}
 	b = appendText(b, "process", w.process)
 	b = appendTime(b, "started", w.started)
+	b = append(b, slices.Concat(members...)...)
 	b = appendInt(b, "seen", t.Seen)
 	b = appendInt(b, "not_forked", t.NotForked)
 	b = appendInt(b, "recorded", t.Recorded)

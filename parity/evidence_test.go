@@ -60,7 +60,7 @@ func TestARouteThatFailsForEveryClientFailsTheRun(t *testing.T) {
 	r := run(t, parity.Options{}, others, broken.clients(10))
 	checkEqual(t, []any{fail, `"GET /rare" fails for all 10 of its clients`}, []any{r.Verdict, r.Reason})
 
-	r = run(t, parity.Options{}, others, broken.clients(9))
+	r = run(t, parity.Options{}, others, pair{route: "GET /rare", test: differentLeg}.clients(9))
 	checkEqual(t, []any{pass, []string{`"GET /rare" fails for all 9 of its clients; at 10 clients that would fail the run`}}, []any{r.Verdict, r.Warnings})
 
 	checkEqual(t, pass, run(t, parity.Options{}, others, broken.clients(10), pair{route: "GET /rare"}.clients(1)).Verdict)

@@ -63,7 +63,7 @@ func (r run) emptyFileProblem() string {
 	if len(r.emptyFiles) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("a sidecar could store nothing, as on a full disk, so what it dropped is unknown: leave that time out with --since or --until, or delete the empty file %q",
+	return fmt.Sprintf("a sidecar could store nothing, as on a full disk, so what it dropped is unknown: leave its hour out with --since or --until, or delete the empty file %q",
 		r.emptyFiles[0])
 }
 

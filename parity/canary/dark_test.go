@@ -59,7 +59,7 @@ func TestPairsThatNeverCameKeepAWindowFromPassing(t *testing.T) {
 			id := f.start().announce("v2")
 			f.proxies[0].recordPairs(t, 100, same)
 			f.proxies[0].tally.Store(&after)
-			f.expectVerdict(id, parity.Inconclusive, "2 records dropped, missing or unreadable, or 2% of the run's pairs; max_missing allows 1%")
+			f.expectVerdict(id, parity.Inconclusive, "2 records dropped, missing or unreadable, or 1.96% of the run's requests; max_missing allows 1%")
 		})
 	}
 }
