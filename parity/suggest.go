@@ -121,7 +121,7 @@ func (c candidate) propose() (proposal, bool) {
 	ignorable := 2*c.Pairs >= c.compared && 2*c.Steady <= c.Pairs && c.Path != "$" && !strings.Contains(c.Path, "[*]")
 	respelled := c.Looks[delta.Respelled]
 	switch {
-	case strings.HasPrefix(c.Path, headerLabel): // only ignore applies to a header, and most are too important for that
+	case strings.HasPrefix(c.Path, headerLabel): // most headers are too important to ignore
 		if ignorable && c.Kind == string(delta.Value) && hasPattern(delta.RandomID, 90) && isRequestIDPath(c.Path) {
 			return suggest("request id", c.Looks[delta.RandomID].Pairs, "ignore: true", "each side has a generated id of its own")
 		}

@@ -178,7 +178,7 @@ func TestWarnings(t *testing.T) {
 		{"rules: [{path: $.a, exact: true}]", lines(tokens), ""},
 		{"rules: [{path: $, equal: upper(prod) == test}]", lines(good), "rule 1 (equal on $) failed on a value in 1 pair"},
 		{"rules: [{path: $, unordered: true}]", lines(bodies(huge(0), huge(1000))), "rule 1 (unordered on $) stopped looking"},
-		{"rules: [{path: $, ignore: true}]", lines(bad), "leaves only the statuses to compare"},
+		{"rules: [{path: $, ignore: true}]", lines(bad), "leaves only the statuses and headers to compare"},
 	} {
 		got := strings.Join(run(t, options(t, c.options), c.lines).Warnings, "\n")
 		if !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
