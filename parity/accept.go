@@ -1,6 +1,7 @@
 package parity
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/parity/internal/delta"
 )
 
@@ -72,6 +74,16 @@ func (c *comparer) accept(o *delta.Outcome) {
 	})
 }
 
+func (c *ClientResult) addAccepted(ids []int, rules []*rule) {
+	var reasons []string
+	for _, id := range ids {
+		r := rules[id].source
+		c.Accepted = append(c.Accepted, r.Cause)
+		reasons = append(reasons, r.Cause+" ("+payload.Truncate(r.Accept, maxProblem)+")")
+	}
+	c.Reason = cmp.Or(c.Reason, "accepted: "+strings.Join(reasons, ", "))
+}
+
 // acceptedCauses takes the fields of accept rules out of effects, so that a report lists them once.
 func acceptedCauses(r run, how *comparison, effects []RuleEffect) []Accepted {
 	all := []Accepted{}
@@ -102,6 +114,10 @@ func acceptWarnings(result *Result, how *comparison) (warnings []string) {
 	for _, a := range result.Accepted {
 		if a.Clients == 0 && result.Pairs.Compared > 0 && how.originals == nil {
 			warnings = append(warnings, fmt.Sprintf("no client has the accepted cause %s: remove rule %d, or check the id", a.Cause, a.Rule))
+		}
+		if f := a.Field; f != nil && f.Kind == string(delta.Status) && f.Example.Prod[0] == '2' && f.Example.Test[0] == '2' {
+			warnings = append(warnings, fmt.Sprintf("the bodies of the pairs with the accepted cause %s are not compared: to have that, replace rule %d with {route: %q, status: {%s: %s}}",
+				a.Cause, a.Rule, f.Route, f.Example.Prod, f.Example.Test))
 		}
 	}
 	return warnings

@@ -28,7 +28,7 @@ func TestAnAcceptedCauseFailsNobodyAndStaysInTheResult(t *testing.T) {
 	a := r.Accepted[0]
 	checkEqual(t, []any{1, fee, "fees round per lot", "2027-03-01", 31, "$.fee", "20"}, []any{a.Rule, a.Cause, a.Reason, a.Until, a.Clients, a.Field.Path, string(a.Field.Example.Test)})
 	failing, accepted := r.Results[0], r.Results[1]
-	checkEqual(t, []any{0.1, "$.cash", pass, 0.02, "$.cash", []string{fee}, "accepted: " + fee},
+	checkEqual(t, []any{0.1, "$.cash", pass, 0.02, "$.cash", []string{fee}, "accepted: " + fee + " (fees round per lot)"},
 		[]any{failing.Delta, failing.Worst.Path, accepted.Verdict, accepted.Delta, accepted.Worst.Path, accepted.Accepted, accepted.Reason})
 	checkEqual(t, "99.5% of clients pass; 99% must; 30 clients would fail but for accepted causes", r.Reason)
 
@@ -69,6 +69,14 @@ func TestAcceptingACauseExcusesNoOther(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAcceptingAnotherSuccessPointsToTheStatusRule(t *testing.T) {
+	created := lines(pair{test: `"status":201,"json":2`})
+	cause := run(t, parity.Options{}, created).Causes[0].ID
+	warning := run(t, options(t, acceptRule(cause, "2027-03-01")), created).Warnings[0]
+	_, rule, _ := strings.Cut(warning, "replace rule 1 with ")
+	checkEqual(t, "value $", causesIn(run(t, options(t, "rules: ["+rule+"]"), created)))
 }
 
 func TestAnAcceptRuleIsChecked(t *testing.T) {

@@ -96,9 +96,10 @@ func (c *comparer) compare(r *capture.Record) *score.Pair {
 	}
 	a.intendedBy = c.statusRuleFor(&a, rules.statuses)
 	p.Uncompared = a.uncomparedReason()
-	if p.Uncompared != "" {
+	if p.Uncompared != "" && !c.refusalsDiffer(&a, rules.headers) {
 		return p
 	}
+	p.Uncompared = ""
 	ruling := c.evalConditions(r, rules.conditions)
 	if by := ruling.excludedBy; by != nil {
 		return c.exclude(by, by.name())
@@ -138,6 +139,10 @@ func (c *comparer) compareAnswers(a *answers, on *routeRules) *delta.Outcome {
 	headers := c.headerParts(a, on.headers)
 	if !differs && len(headers) == 0 && a.prod.Text != "" && sameBody(a.prod.RecordLeg, a.test.RecordLeg) && !c.readsEqualBodies(rules) {
 		return c.walker.Compare() // and spare the time to decode them
+	}
+	if a.bothRefuse() {
+		c.parts = append(c.parts[:0], headers...)
+		return c.walker.Compare(c.parts...)
 	}
 	c.parts = a.appendContent(c.parts[:0])
 	for i := 0; i < len(c.parts) && len(rules) > 0; i++ {
@@ -214,7 +219,8 @@ func (c *comparer) example(finding int) *score.Example {
 		finding = slices.IndexFunc(c.outcome.Findings, func(g delta.Finding) bool {
 			return g.Class == f.Class && g.Kind == f.Kind && g.Prod == f.Prod && g.Test == f.Test && bytes.Equal(g.Path, f.Path)
 		})
-	} else {
+	}
+	if finding != score.Worst {
 		f = &c.outcome.Findings[finding]
 	}
 	if c.id == "" {

@@ -62,9 +62,10 @@ func (r run) lost() int {
 	return max(t.Abandoned-max(r.surplus()-t.Queued, 0), 0) + t.Untallied
 }
 
-// unreached counts the pairs whose request never reached the test path, or whose answer from it had no room.
+// unreached counts the pairs whose request never reached the test path, or whose answer from it had no room, or no time
+// before the process stopped.
 func (r run) unreached() (n int) {
-	for _, f := range []capture.Failure{capture.Shed, capture.Unreachable, capture.BreakerOpen} {
+	for _, f := range []capture.Failure{capture.Shed, capture.Unreachable, capture.BreakerOpen, capture.Canceled} {
 		n += r.Uncompared["test "+string(f)]
 	}
 	return n + r.Uncompared["prod "+string(capture.Shed)]

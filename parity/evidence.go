@@ -56,7 +56,7 @@ func sameness(a score.Answers) string {
 }
 
 // evidenceWarnings say where a verdict rests on less than it seems to.
-func evidenceWarnings(r run, result *Result, now time.Time) (warnings []string) {
+func (l limits) evidenceWarnings(r run, result *Result, now time.Time) (warnings []string) {
 	if !r.last.IsZero() && now.Sub(r.last) > staleDays*24*time.Hour {
 		warnings = append(warnings, fmt.Sprintf("the run is old: it ended on %s, over %d days ago, and both paths may have changed since", r.last.Format(time.DateOnly), staleDays))
 	}
@@ -64,10 +64,14 @@ func evidenceWarnings(r run, result *Result, now time.Time) (warnings []string) 
 	if result.Verdict != Pass {
 		return warnings
 	}
-	failing := routesThatAlwaysFail(r)
-	for _, route := range slices.Sorted(maps.Keys(failing))[:min(len(failing), maxNamedRoutes)] {
-		warnings = append(warnings, fmt.Sprintf("%s; at %d clients that would fail the run", failsForAll(route, failing[route]), minBrokenClients))
+	_, routes := l.slowRoutes(r)
+	for _, name := range slices.Sorted(maps.Keys(r.Served.Rows)) {
+		if route := r.Served.Rows[name]; route.Failing > route.Passing {
+			routes = append(routes, fmt.Sprintf("%q fails in %s of the %s that production served", payload.Truncate(string(name), maxName),
+				phrase.Number(route.Failing), phrase.Count(route.Failing+route.Passing, "compared pair")))
+		}
 	}
+	warnings = append(warnings, routes[:min(len(routes), maxNamedRoutes)]...)
 	if result.Clients.Total == 1 && r.scope() != scopeOnly {
 		warnings = append(warnings, "the run has only one client, which says little about any other")
 	}

@@ -61,10 +61,13 @@ func TestARouteThatFailsForEveryClientFailsTheRun(t *testing.T) {
 	checkEqual(t, []any{fail, `"GET /rare" fails for all 10 of its clients`}, []any{r.Verdict, r.Reason})
 
 	r = run(t, parity.Options{}, others, pair{route: "GET /rare", test: differentLeg}.clients(9))
-	checkEqual(t, []any{pass, []string{`"GET /rare" fails for all 9 of its clients; at 10 clients that would fail the run`}}, []any{r.Verdict, r.Warnings})
+	checkEqual(t, []any{pass, []string{`"GET /rare" fails in 9 of the 9 compared pairs that production served`}}, []any{r.Verdict, r.Warnings})
 
 	checkEqual(t, pass, run(t, parity.Options{}, others, broken.clients(10), pair{route: "GET /rare"}.clients(1)).Verdict)
 	checkEqual(t, fail, run(t, parity.Options{}, others, broken.clients(10), pair{route: "GET /rare", prod: `"status":500`}.clients(1)).Verdict)
+
+	notFound := pair{route: "GET /rare", prod: `"status":404`, test: `"status":404`}
+	checkEqual(t, fail, run(t, parity.Options{}, others, broken.clients(10), notFound.clients(1)).Verdict)
 
 	// Busy clients are forgiven a race on a route that works, and not a route that does not.
 	var races, always []string
@@ -87,6 +90,7 @@ func TestASlowRouteFailsTheRun(t *testing.T) {
 	for why, r := range map[string]*parity.Result{
 		"within a second":   run(t, parity.Options{}, timed(1, 1000, 20)),
 		"within the factor": run(t, parity.Options{}, timed(800, 8000, 20)),
+		"a cold start":      run(t, parity.Options{}, rightBalances(200), timed(20, 1200, 1)),
 		"a slow few":        run(t, parity.Options{}, timed(1, 1, 20), timed(1, 8000, 19)),
 		"allowed":           run(t, options(t, "max_slowdown: 8000"), timed(1, 8000, 20)),
 	} {
@@ -94,6 +98,39 @@ func TestASlowRouteFailsTheRun(t *testing.T) {
 			t.Errorf("%s: got %s: %s", why, r.Verdict, r.Reason)
 		}
 	}
+}
+
+func TestAScannerNeitherBlocksARunNorHidesARoute(t *testing.T) {
+	var guesses []string
+	for i := range 9000 {
+		route := fmt.Sprintf("GET /%c%c%c", 'a'+i%26, 'a'+i/26%26, 'a'+i/676)
+		status := []string{`"status":404`, `"status":403`}[i%2]
+		guesses = append(guesses, pair{client: "(unidentified)", route: route, prod: status + `,"ms":1`, test: status + `,"ms":2000`}.line())
+	}
+	healthy := rightBalances(1000)
+	broken := pair{route: "GET /clients/{id}/export", test: `"status":500`}.clients(5)
+	slow := pair{route: "GET /clients/{id}/export", prod: okLeg + `,"ms":1`, test: okLeg + `,"ms":8000`}.clients(5)
+	verdict := func(more ...[]string) parity.Verdict {
+		return run(t, parity.Options{}, append(more, healthy)...).Verdict
+	}
+	checkEqual(t, []parity.Verdict{pass, pass, parity.Inconclusive, fail}, []parity.Verdict{verdict(guesses[1:2]), verdict(guesses), verdict(guesses, broken), verdict(guesses, slow)})
+}
+
+func TestASecondSmallRunIsNoMoreAPassThanTheFirst(t *testing.T) {
+	named := func(name, day string, n int) []string {
+		return pair{time: "2026-12-" + day + "T10:00:00Z", more: fmt.Sprintf(`,"run":%q`, name)}.clients(n)
+	}
+	checkEqual(t, []parity.Verdict{parity.Inconclusive, pass}, []parity.Verdict{
+		run(t, parity.Options{}, named("all", "23", 200), named("a", "24", 1), named("b", "25", 1)).Verdict,
+		run(t, parity.Options{}, named("all", "11", 200), named("a", "18", 1), named("b", "25", 1)).Verdict, // the service has shrunk
+	})
+}
+
+func TestAPassNamesALargeUncomparedShare(t *testing.T) {
+	half := func(failure string) *parity.Result {
+		return run(t, parity.Options{}, pair{}.repeat(20), pair{test: `"error":"` + failure + `"`}.repeat(20))
+	}
+	checkEqual(t, []any{"20 of 40 pairs could not be compared; 100% of clients pass; 99% must", parity.Inconclusive}, []any{half("too_large").Reason, half("canceled").Verdict})
 }
 
 func TestStatusCausesAreToldApart(t *testing.T) {
@@ -117,7 +154,7 @@ func TestACauseThatRestsOnADefaultSaysSo(t *testing.T) {
 		{`{"title":"a"}`, `{"title":"b"}`, "", ""},
 		{`{"phone":"4155550123"}`, `{"phone":"4155550124"}`, "", ""},
 	} {
-		d := run(t, parity.Options{}, lines(recorded(t, "application/json", c.prod, c.test))).Causes[0].Default
+		d := run(t, parity.Options{}, recorded(t, "application/json", c.prod, c.test).clients(3)).Causes[0].Default
 		if d == nil {
 			d = new(parity.Default)
 		} else if r := run(t, options(t, "rules: ["+d.Rule+"]"), lines(bodies(c.prod, c.test))); r.Verdict != pass {
@@ -134,6 +171,7 @@ func TestWhichNumbersGetTheThreshold(t *testing.T) {
 	}{
 		{"account", `482113`, `482977`, fail},
 		{"members", `[1001,1002]`, `[1004,1005]`, fail},
+		{"assignees", `[101,102]`, `[103,104]`, fail},
 		{"maturity", `20260131`, `20991231`, fail},
 		{"lastLogin", `1798500000.25`, `1861572000.25`, fail},
 		{"lat", `51.5074`, `53.4808`, fail},

@@ -114,6 +114,9 @@ func (c *comparer) headerParts(a *answers, rules []*rule) (parts []delta.Part) {
 
 // saysNothing reports whether a header's difference means nothing, given the rest of the answers.
 func (c *comparer) saysNothing(h *storedHeader, a *answers) bool {
+	if a.bothRefuse() {
+		return h.name != "www-authenticate" && !strings.HasPrefix(h.name, "access-control-")
+	}
 	switch h.name {
 	case "content-type": // of no body
 		isEmpty := func(l answer) bool { return l.JSON == "" && l.Text == "" && l.Digest == "" }
@@ -224,7 +227,7 @@ func partsObject(m, prod header.Meaning, apart time.Duration) []byte {
 		if i < len(prod) && p.Equal(prod[i], apart) {
 			p = prod[i]
 		}
-		object = appendJSONMember(object, p.Name, gjson.AppendJSONString(nil, p.Value))
+		object = appendJSONMember(object, p.Name, gjson.AppendJSONString(nil, strings.Replace(p.Value, "[number:", "[digits:", 1))) // a header has no types
 	}
 	return append(object, '}')
 }

@@ -172,7 +172,7 @@ func TestHeadersAreComparedByMeaningRedactedOrNot(t *testing.T) {
 		},
 		"Set-Cookie": {
 			{"sid=a1; Secure; HttpOnly; SameSite=Lax; Path=/", "sid=b2;path=/ ;samesite=lax;httponly;secure"},
-			{"sid=a\ntheme=b", "theme=c\nsid="},
+			{"sid=a\ntheme=b", "theme=c\nsid=d"},
 			{"sid=a; Domain=.Other.example", "sid=a; Domain=other.example"},
 			{"sid=a; Path=/shop/users", "sid=a"},
 			{"sid=a; Max-Age=3600", "sid=a; Expires=Fri, 25 Dec 2026 11:00:01 GMT"},
@@ -375,4 +375,37 @@ func BenchmarkHeaders(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestTwoRefusalsMustAgreeOnTheHeadersThatAClientActsOn(t *testing.T) {
+	const asked = "WWW-Authenticate: Bearer realm=a\nAccess-Control-Allow-Origin: *\nCache-Control: no-store"
+	for test, want := range map[string]string{
+		"WWW-Authenticate: bearer realm=b\nAccess-Control-Allow-Origin: *": "",
+		"WWW-Authenticate: Basic\nAccess-Control-Allow-Origin: *":          "value header:www-authenticate",
+		"WWW-Authenticate: Bearer":                                         "missing header:access-control-allow-origin",
+	} {
+		p := pairWithHeaders(asked, test)
+		p.Prod.Status, p.Test.Status, p.Test.Body = http.StatusUnauthorized, http.StatusUnauthorized, []byte("2")
+		r := run(t, parity.Options{}, throughRecorder(t, redact.Options{}, p))
+		checkEqual(t, []any{want, want == ""}, []any{causesIn(r), r.Pairs.Uncompared == 1})
+	}
+}
+
+func TestAnyIDOfANewMemberEqualsAnother(t *testing.T) {
+	for id, want := range map[string]parity.Verdict{"qkxwbtza": pass, "f1be": pass, "121": pass, "undefined": fail} {
+		p := pairWithHeaders("Location: /orders/mvhzplre", "Location: /orders/"+id)
+		p.Request.URL, p.Prod.Status, p.Test.Status = "/orders", http.StatusCreated, http.StatusCreated
+		checkEqual(t, []any{id, want}, []any{id, run(t, parity.Options{}, throughRecorder(t, redact.Options{}, p)).Verdict})
+	}
+}
+
+func TestControlExcusesAnIDInAURLThatIsAllDigitsByChance(t *testing.T) {
+	p := pairWithHeaders("Location: /a?state=12345678", "Location: /a?state=9f2c41d0", "Location: /a?state=1be3a586")
+	checkEqual(t, pass, run(t, parity.Options{}, throughRecorder(t, redact.Options{}, p)).Verdict)
+}
+
+func TestToleranceReadsAHeaderAsANumber(t *testing.T) {
+	o := options(t, "rules: [{path: 'header:x-total-count', tolerance: 2}]")
+	checkEqual(t, pass, run(t, o, lines(withHeaders(true, "X-Total-Count: 10", "X-Total-Count: 12"))).Verdict)
+	checkEqual(t, fail, run(t, o, lines(withHeaders(true, "X-Total-Count: 10", "X-Total-Count: 13"))).Verdict)
 }

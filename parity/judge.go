@@ -115,7 +115,8 @@ func (j judge) overview(r run, total *score.Score) *Result {
 	result.Operations = operationsOf(r, r.gaps.untested, j.operations)
 
 	result.Verdict, result.Reason = j.limits.judgeRun(r, result, j.window)
-	result.Warnings = runWarnings(r, result, j.comparison, damageElsewhere, j.now())
+	result.Warnings = runWarnings(r, result, j.comparison, damageElsewhere)
+	result.Warnings = append(result.Warnings, j.limits.evidenceWarnings(r, result, j.now())...)
 	return result
 }
 
@@ -131,11 +132,8 @@ func clientResults(r run, causes []*cause, baselines callBaselines, rules []*rul
 		}
 		result := ClientResult{Client: name, Delta: c.Delta, Pairs: c.Compared + c.Uncompared, Compared: c.Compared, Failing: failingPairs(c), Uncompared: c.Uncompared}
 		result.Verdict, result.Reason = r.judgeClient(c)
-		for _, id := range c.Accepted {
-			result.Accepted = append(result.Accepted, rules[id].source.Cause)
-		}
-		if result.Reason == "" && result.Accepted != nil {
-			result.Reason = "accepted: " + strings.Join(result.Accepted, ", ")
+		if len(c.Accepted) > 0 {
+			result.addAccepted(c.Accepted, rules)
 		}
 		if c.Worst != nil {
 			result.Worst = new(differenceOf(c.Worst))

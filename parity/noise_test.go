@@ -82,6 +82,8 @@ func TestTheControlLegExcusesOnlyADifferenceLikeItsOwn(t *testing.T) {
 		{"href", urlA, urlB, []string{urlC}, []string{`"undefined"`, `"error"`, `"[object Object]"`, uuidC, `""`}},
 		{"trace", uuidA, uuidB, []string{uuidC}, []string{`"None"`, `"unknown"`, urlC, `"00"`}},
 		{"nonce", `"9f2c41d0"`, `"1be3a586"`, []string{`"77b100cc"`, `"17720455"`, `"/8Qk+Zp3"`}, []string{`"undefined"`, `"null"`, `"no nonce left"`, `"ann@example.com"`}},
+		{"token", `"9f2c41d0"`, `"1be3a586"`, []string{`"77b100cc"`}, []string{`"undefined"`, `""`}},
+		{"firstName", `"Ida"`, `"Bo"`, []string{`"Eleni"`}, []string{`"undefined"`, `"[object Object]"`}},
 		{"lucky", `true`, `false`, []string{`false`}, []string{`null`, `"false"`}},
 	} {
 		for _, test := range slices.Concat(c.like, c.unlike) {

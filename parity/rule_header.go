@@ -27,6 +27,7 @@ func (r *rule) compileHeader() (err error) {
 			return fmt.Errorf("%s does not apply to the header %s: use one of %s", action, r.header, strings.Join(allowed, ", "))
 		}
 	}
+	r.Numeric = r.Numeric || r.source.Tolerance != "" // a header is text
 	path := []byte("$")
 	switch {
 	case r.header != header.SetCookie:

@@ -175,7 +175,7 @@ func TestSuggestionsOnHiddenValues(t *testing.T) {
 		{differing("nonce", "text"), `path: "$.nonce", ignore: true`},
 		{differing("salt", "word"), `path: "$.salt", ignore: true`},
 		{differing("x", "uuid"), `path: "$.x", ignore: true`},
-		{differing("x", "digits"), `path: "$.x", ignore: true`},
+		{differing("x", "digits"), ""}, // it may as well be a count
 		{differing("x", "secret"), `path: "$.x", ignore: true`},
 		{withControl(`{"x":"<a>"}`, `{"x":"<b>"}`, `{"x":"<c>"}`), `path: "$.x", ignore: true`},
 		{bodies("["+x+","+y+"]", "["+y+","+x+"]"), `path: "$", key: "sku"`},

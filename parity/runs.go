@@ -148,10 +148,17 @@ func whyNameIt(r run, runs []run, stored []*runSummary) string {
 	if scope := r.scope(); scope != "" {
 		return fmt.Sprintf("the run is a replay of %s, and is judged only by name: add --run %s", describeScope(scope), quoteRun(r.Name))
 	}
-	var before runSummary
+	// The largest run of the past week counts too, or a second small run would pass beside the first.
+	const recently = 7 * 24 * time.Hour
+	var last, before runSummary
 	consider := func(s *runSummary) {
-		if s.Source == r.Source && s.Run != r.Name && s.Scope == "" && s.Clients.Total > 0 && !s.Last.After(r.last) &&
-			cmp.Or(s.Last.Compare(before.Last), s.Clients.Total-before.Clients.Total) > 0 {
+		if s.Source != r.Source || s.Run == r.Name || s.Scope != "" || s.Clients.Total == 0 || s.Last.After(r.last) {
+			return
+		}
+		if cmp.Or(s.Last.Compare(last.Last), s.Clients.Total-last.Clients.Total) > 0 {
+			last = *s
+		}
+		if r.last.Sub(s.Last) < recently && cmp.Or(s.Clients.Total-before.Clients.Total, s.Last.Compare(before.Last)) > 0 {
 			before = *s
 		}
 	}
@@ -159,9 +166,12 @@ func whyNameIt(r run, runs []run, stored []*runSummary) string {
 		consider(s)
 	}
 	for _, other := range slices.Backward(runs) {
-		if other.Source == r.Source && other.Name != r.Name && !other.last.Before(before.Last) {
+		if other.Source == r.Source && other.Name != r.Name && (!other.last.Before(last.Last) || r.last.Sub(other.last) < recently) {
 			consider(&runSummary{Run: other.Name, Source: other.Source, Scope: other.scope(), Last: other.last, Clients: countClients(other)})
 		}
+	}
+	if last.Clients.Total >= before.Clients.Total {
+		before = last
 	}
 	if clients := countClients(r).Total; minShareOfClients*clients < before.Clients.Total {
 		return fmt.Sprintf("the newest run has only %s, and the one before had %s: judge that one with --run %s, or this one with --run %s",

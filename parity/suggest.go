@@ -170,7 +170,7 @@ func (c candidate) looksRandom() bool {
 	prod, test := c.Example.Prod, c.Example.Test
 	if t, ok := payload.ParseToken(strings.Trim(prod, `"`)); ok {
 		k := kind.Named(t.Kind)
-		return k == kind.UUID || k == kind.Digits || k == kind.Secret || c.class == delta.Noise ||
+		return k == kind.UUID || k == kind.Secret || c.class == delta.Noise ||
 			endsIn(c.Path, "salt", "seed", "random", "challenge", "signature", "sig")
 	}
 	differing := 0

@@ -43,6 +43,25 @@ func (a *answers) uncomparedReason() string {
 	return ""
 }
 
+// bothRefuse reports whether both legs answered 401, or both 403.
+func (a *answers) bothRefuse() bool {
+	return a.prod.Error+a.test.Error == "" && a.prod.Status == a.test.Status && a.prod.outcome.protocol == "" &&
+		(a.prod.Status == http.StatusUnauthorized || a.prod.Status == http.StatusForbidden)
+}
+
+// refusalsDiffer reports whether two refusals differ in the headers that a client acts on. That they agree
+// proves nothing, but that they differ does.
+func (c *comparer) refusalsDiffer(a *answers, rules []*rule) bool {
+	if !a.bothRefuse() {
+		return false
+	}
+	c.markHeaderRules(a, rules)
+	named := len(c.pair.Headers)
+	o := c.walker.Compare(c.headerParts(a, rules)...)
+	c.pair.Headers = c.pair.Headers[:named]
+	return o.Over
+}
+
 // failureName maps all unknown failures to one name, so that the number of reasons is
 // bounded whatever a lake holds.
 func failureName(f capture.Failure) string {

@@ -28,25 +28,27 @@ type gaps struct {
 
 	writeRoutes   int  // the named routes that had writes which were not forked
 	unnamedWrites bool // so had others
+	outsideShare  int  // requests
+	unserved      int  // the routes of a replay's steps that were compared, and that production never served
 }
 
 func gapsOf(r run, rules []*rule) gaps {
 	var g gaps
 	found := map[string]*Untested{}
-	problems := map[string]string{} // by route
+	problems, pairs := r.routeProblems()
 	for name, route := range r.Routes.Rows {
-		problem := r.routeProblem(route)
-		if problem != "" {
-			problems[string(name)] = fmt.Sprintf("%q %s", payload.Truncate(string(name), maxName), problem)
+		if len(r.steps()) > 0 && route.Compared > 0 && r.Served.Rows[name] == nil {
+			g.unserved++
 		}
 		if route.Compared == 0 {
-			found[string(name)] = &Untested{string(name), route.Pairs + route.Revalidated, StateUncompared, cmp.Or(mostCommon(route.Uncompared), "prod 304"), problem != ""}
+			found[string(name)] = &Untested{string(name), route.Pairs + route.Revalidated, StateUncompared, cmp.Or(mostCommon(route.Uncompared), "prod 304"), problems[string(name)] != ""}
 		}
 	}
-	for name, pairs := range r.IgnoredRoutes.Rows {
-		found[string(name)] = &Untested{Route: string(name), Requests: *pairs, State: StateIgnored, Reason: "rule"}
+	for name, n := range r.IgnoredRoutes.Rows {
+		found[string(name)] = &Untested{Route: string(name), Requests: *n, State: StateIgnored, Reason: "rule"}
 	}
 	for name, reasons := range r.unforked() {
+		g.outsideShare += reasons[string(capture.SkipShare)]
 		switch writes := reasons[string(capture.SkipWrite)] > 0; {
 		case writes && (name == capture.UndeclaredRoute || name == capture.OtherRoutes):
 			g.unnamedWrites = true
@@ -82,7 +84,7 @@ func gapsOf(r run, rules []*rule) gaps {
 	})
 	if len(problems) > 0 && g.problem == "" {
 		busiest := slices.MinFunc(slices.Collect(maps.Keys(problems)), func(a, b string) int {
-			return cmp.Or(r.Routes.Rows[score.RouteName(b)].Pairs-r.Routes.Rows[score.RouteName(a)].Pairs, strings.Compare(a, b))
+			return cmp.Or(pairs[b]-pairs[a], strings.Compare(a, b))
 		})
 		g.problem = problems[busiest]
 		if len(problems) > 1 {
@@ -92,22 +94,36 @@ func gapsOf(r run, rules []*rule) gaps {
 	return g
 }
 
-// routeProblem returns why a route keeps its run from passing, or "" if it does not.
-func (r run) routeProblem(route *score.Route) string {
-	if route.BothServed > 0 {
-		return ""
+// routeProblems returns why routes keep their run from passing, by their names, and the pairs of each.
+func (r run) routeProblems() (problems map[string]string, pairs map[string]int) {
+	problems, pairs = map[string]string{}, map[string]int{}
+	add := func(name score.RouteName, n int, problem string) {
+		problems[string(name)], pairs[string(name)] = fmt.Sprintf("%q %s", payload.Truncate(string(name), maxName), problem), n
 	}
-	isStep := len(r.steps()) > 0 && route.Compared == 0 && route.Pairs > 0
-	switch reason := mostCommon(route.Uncompared); {
-	case route.Served == 0 && !isStep && route.Uncompared["prod "+string(capture.Shed)] < minShedPairs:
-		return ""
-	case route.Served > 0 && route.Failing > 0:
-		return "was served by production, and never by the test path: mend it, or ignore the route with a rule"
-	case strings.HasSuffix(reason, string(capture.TooLarge)):
-		return fmt.Sprintf("was never compared (%s): raise max_body, or ignore the route with a rule", reason)
-	default:
-		return fmt.Sprintf("was never compared (%s): send it more requests, or ignore the route with a rule", reason)
+	for name, route := range r.Routes.Rows {
+		isStep := len(r.steps()) > 0 && route.Compared == 0 && route.Pairs > 0
+		if r.Served.Rows[name] == nil && (isStep || route.Compared == 0 && route.Uncompared["prod "+string(capture.Shed)] >= minShedPairs) {
+			add(name, route.Pairs, neverCompared(route.Uncompared))
+		}
 	}
+	for name, route := range r.Served.Rows {
+		switch {
+		case route.BothServed > 0:
+		case route.Failing > 0:
+			add(name, route.Pairs(), "was served by production, and never by the test path: mend it, or ignore the route with a rule")
+		default:
+			add(name, route.Pairs(), neverCompared(route.Uncompared))
+		}
+	}
+	return problems, pairs
+}
+
+func neverCompared(reasons map[string]int) string {
+	reason, advice := mostCommon(reasons), "send it more requests"
+	if strings.HasSuffix(reason, string(capture.TooLarge)) {
+		advice = "raise max_body"
+	}
+	return fmt.Sprintf("was never compared (%s): %s, or ignore the route with a rule", reason, advice)
 }
 
 // mostCommon returns the key with the highest count, or "" if there is none.
@@ -163,6 +179,11 @@ func (r run) idleSteps() map[int]string {
 	return idle
 }
 
+// isExcusedBy reports whether a rule ignores a route that has no pairs, such as a step's that ran for nobody.
+func (g gaps) isExcusedBy(by *rule) bool {
+	return by.ignoresPair && slices.ContainsFunc(g.untested, func(u Untested) bool { return by.covers(normalizeRoute(u.Route)) })
+}
+
 func (g gaps) covers() string {
 	if g.writeRoutes > 0 || g.unnamedWrites {
 		return CoversReads
@@ -209,12 +230,16 @@ func (g gaps) summary() (clauses []string) {
 			uncompared++
 		case u.Reason == string(capture.SkipStream):
 			streams++
-		case u.Reason != string(capture.SkipWrite):
+		case u.Reason == string(capture.SkipRoute):
 			unforked++
 		}
 	}
 	add(streams, "with streams was not forked", "with streams were not forked")
-	add(unforked, "was left out by share or fork: false", "were left out by share or fork: false")
+	add(unforked, "has fork: false", "have fork: false")
+	if g.outsideShare > 0 {
+		clauses = append(clauses, "the share left out "+phrase.Count(g.outsideShare, "request"))
+	}
+	add(g.unserved, "was never served by production", "were never served by production")
 	add(uncompared, "had nothing to compare", "had nothing to compare")
 	add(ignored, "is ignored by a rule", "are ignored by rules")
 	return clauses

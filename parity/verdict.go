@@ -159,7 +159,7 @@ func (l limits) judgeRun(r run, result *Result, w window) (Verdict, string) {
 // they do not. They count as one client, but may come from any number.
 func unidentifiedProblem(r run, pairs int) string {
 	switch c := r.Clients[capture.Unidentified]; {
-	case c == nil:
+	case c == nil || isScanner(c):
 	case 2*(c.Compared+c.Uncompared) > pairs:
 		return capture.Unidentified + " holds most of the pairs: " + clientFromAdvice
 	case r.fails(c):

@@ -7,7 +7,9 @@ import (
 	"math/big"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
@@ -68,11 +70,21 @@ func (r run) emptyFileProblem() string {
 }
 
 // isScanner reports whether a live client only asked for what neither path has, or may not give it.
-func isScanner(c *score.Client) bool { return c.Compared > 0 && !c.Succeeded && !c.Over && !c.Done }
+func isScanner(c *score.Client) bool {
+	return c.Compared+c.Uncompared > 0 && !c.Succeeded && !c.MayBeServed && !c.Over && !c.Done
+}
 
 // withUntested returns the reason for a pass, after what was not tested.
 func withUntested(r run, reason string) string {
-	return strings.Join(append(r.gaps.summary(), reason), "; ")
+	const manyUncompared = 10 // one pair in this many
+	clauses := r.gaps.summary()
+	if uncompared := r.pairsFound() - r.Compared - r.Ignored - r.Revalidated; manyUncompared*uncompared > r.Compared+uncompared {
+		clauses = append(clauses, fmt.Sprintf("%s of %s could not be compared", phrase.Number(uncompared), phrase.Count(r.Compared+uncompared, "pair")))
+	}
+	if r.Served.Ceiling != nil {
+		clauses = append(clauses, "only "+phrase.Count(score.MaxRows, "route")+" were checked one by one")
+	}
+	return strings.Join(append(clauses, reason), "; ")
 }
 
 func whyNoClients(r run, pairs PairCounts, w window) string {
@@ -119,7 +131,11 @@ func coverageWarnings(r run, result *Result, how *comparison) (warnings []string
 		warn("%s that the tallies tell of did not reach the lake: a spool may still hold them (see --wait and darkfork flush); leave out hours that were deleted with --since",
 			phrase.Count(result.Pairs.Missing, "pair"))
 	}
-	if c := result.Coverage; c != nil && c.Unclosed > 0 {
+	if c := result.Coverage; c != nil && c.Unclosed > 0 && result.Pairs.Lost > 0 {
+		first := c.UnclosedSidecars[0]
+		warn("no final tally from %s; %q has been silent since %s: to judge only what came later, give a --since after that",
+			phrase.Count(c.Unclosed, "sidecar"), payload.Truncate(first.Process, maxName), first.Last.UTC().Format(time.RFC3339))
+	} else if c != nil && c.Unclosed > 0 {
 		warn("no final tally from %s: still running, or crashed and the last requests are not counted", phrase.Count(c.Unclosed, "sidecar"))
 	}
 	switch result.Scope {

@@ -24,24 +24,33 @@ func (l limits) brokenRoute(r run) string {
 	failing := routesThatAlwaysFail(r)
 	for _, route := range slices.Sorted(maps.Keys(failing)) {
 		if failing[route] >= minBrokenClients {
-			return failsForAll(route, failing[route])
+			return fmt.Sprintf("%q fails for all %s of its clients", payload.Truncate(route, maxName), phrase.Number(failing[route]))
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.Routes.Rows)) {
-		route := r.Routes.Rows[name]
-		if prod, test := route.Prod.Percentile(50), route.Test.Percentile(50); test > slowMS && test > l.maxSlowdown*prod {
-			return fmt.Sprintf("the median of %q goes from %s ms to %s ms; --max-slowdown allows a factor of %g",
-				payload.Truncate(string(name), maxName), strconv.FormatFloat(prod, 'f', -1, 64), phrase.Number(int(test)), l.maxSlowdown)
-		}
+	if slow, _ := l.slowRoutes(r); len(slow) > 0 {
+		return slow[0]
 	}
 	return ""
 }
 
-func failsForAll(route string, clients int) string {
-	if clients == 1 {
-		return fmt.Sprintf("%q fails for its only client", payload.Truncate(route, maxName))
+// slowRoutes describes the routes that are too slow. A pair or two in a large run may be a cold start, and
+// are only doubtful.
+func (l limits) slowRoutes(r run) (slow, doubtful []string) {
+	const fewPairs, largeRun = 2, 100
+	for _, name := range slices.Sorted(maps.Keys(r.Served.Rows)) {
+		route := r.Served.Rows[name]
+		prod, test := route.Prod.Percentile(50), route.Test.Percentile(50)
+		if test <= slowMS || test <= l.maxSlowdown*prod {
+			continue
+		}
+		text := fmt.Sprintf("the median of %q goes from %s ms to %s ms", payload.Truncate(string(name), maxName), strconv.FormatFloat(prod, 'f', -1, 64), phrase.Number(int(test)))
+		if pairs := route.Test.Count(); pairs <= fewPairs && r.Compared > largeRun {
+			doubtful = append(doubtful, text+", but over only "+phrase.Count(pairs, "pair"))
+		} else {
+			slow = append(slow, fmt.Sprintf("%s; --max-slowdown allows a factor of %g", text, l.maxSlowdown))
+		}
 	}
-	return fmt.Sprintf("%q fails for all %s of its clients", payload.Truncate(route, maxName), phrase.Number(clients))
+	return slow, doubtful
 }
 
 // routesThatAlwaysFail counts the clients of each route that works for none of them.
@@ -53,13 +62,20 @@ func routesThatAlwaysFail(r run) map[string]int {
 			case works[*route]:
 			case r.failsOn(c, *route):
 				failing[*route]++
-			case lead <= 0 && !c.MoreCauses: // else too little is known of this client
+			case lead <= 0 && !c.MoreCauses && !r.neverPasses(*route): // else too little is known of this client
 				works[*route] = true
 				delete(failing, *route)
 			}
 		}
 	}
 	return failing
+}
+
+// neverPasses reports whether each compared pair that production served on a route fails. A client that
+// agrees there got an error from both paths.
+func (r run) neverPasses(name string) bool {
+	route := r.Served.Rows[score.RouteName(name)]
+	return route != nil && route.Passing == 0
 }
 
 // failsOn reports whether a route fails a client. MaxFailingPairs forgives a rare race, and not a

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/darkfork/darkfork/internal/body/leaf"
 	"github.com/darkfork/darkfork/internal/payload"
@@ -13,7 +12,7 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
-func runWarnings(r run, result *Result, how *comparison, damageElsewhere int, now time.Time) []string {
+func runWarnings(r run, result *Result, how *comparison, damageElsewhere int) []string {
 	warnings := []string{}
 	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 
@@ -37,7 +36,7 @@ func runWarnings(r run, result *Result, how *comparison, damageElsewhere int, no
 		if rule.ignoresBodies() {
 			warn("%s leaves only the statuses and headers to compare", rule.name())
 		}
-		if !result.Rules[rule.ID].Matched && !noted[rule.ID] && rule.source.Cause == "" && r.Compared > 0 && how.originals == nil { // one client proves nothing
+		if !result.Rules[rule.ID].Matched && !noted[rule.ID] && rule.source.Cause == "" && !r.gaps.isExcusedBy(rule) && r.Compared > 0 && how.originals == nil { // one client proves nothing
 			warn("%s matched nothing: check its spelling, or remove it%s", rule.name(), hiddenKeyAdvice(rule))
 		}
 	}
@@ -78,7 +77,7 @@ func runWarnings(r run, result *Result, how *comparison, damageElsewhere int, no
 	if damageElsewhere > 0 {
 		warn("not counted: %s in files that hold only other runs", phrase.Count(damageElsewhere, "unreadable line"))
 	}
-	return append(warnings, evidenceWarnings(r, result, now)...)
+	return warnings
 }
 
 func callWarnings(total *score.Score) (warnings []string) {

@@ -130,6 +130,10 @@ func isProtocolHeader(name string) bool {
 	return strings.HasPrefix(name, "Access-Control-")
 }
 
+// plainAttribute matches a cookie's lifetime or keyword with nothing after it. A program that joins two
+// Set-Cookie lines with a comma puts the next cookie there.
+var plainAttribute = regexp.MustCompile(`(?i)^\s*(-?\d{1,19}|lax|strict|none|low|medium|high|[a-z]{3,9},? [\da-z :+-]{15,28})\s*$`)
+
 // scanCookies adds the slots of a Cookie header, or of one Set-Cookie and its attributes.
 // Names stay readable, so that a missing cookie shows. Every cookie's value is a secret,
 // unless its name implies another kind.
@@ -150,7 +154,10 @@ func (st *redactState) scanCookies(d *document, attributes bool, opened mode) {
 			name := bytes.TrimSpace(d.source[start:equals])
 			vc := st.memberContext(d, jar, 0, name)
 			if !isCookie && isOneOf(name, "max-age", "expires", "samesite", "priority") {
-				vc = protocolContext
+				vc = valueContext{kind: kind.Secret}
+				if plainAttribute.Match(d.source[equals+1 : stop]) {
+					vc = protocolContext
+				}
 			}
 			if isCookie && vc.kind == kind.None && vc.mode&kept == 0 {
 				vc.kind = kind.Secret

@@ -37,3 +37,18 @@ func FuzzComparedHeaders(f *testing.F) {
 		}
 	})
 }
+
+func TestACookieThatIsJoinedToAnAttributeIsHidden(t *testing.T) {
+	redactor, err := redact.New(redact.Options{Key: []byte("0123456789abcdef")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, attribute := range []string{"SameSite=Lax", "Max-Age=60", "Expires=Fri, 25 Dec 2026 10:00:00 GMT", "Priority=High", "Path=/", "Domain=a.test", "Secure"} {
+		x := redact.Exchange{Messages: []redact.Message{{Header: http.Header{"Set-Cookie": {"a=b; " + attribute + ", sid=opensesame", "a=b; " + attribute}}}}}
+		redactor.Redact(&x)
+		stored := x.Messages[0].Header["Set-Cookie"]
+		if strings.Contains(stored[0], "sesame") || !strings.HasSuffix(stored[1], attribute) && !strings.HasPrefix(attribute, "Domain") {
+			t.Errorf("%s: stored %q", attribute, stored)
+		}
+	}
+}

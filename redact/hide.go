@@ -31,6 +31,8 @@ func (st *redactState) classifyLeaf(d *document, s *slot, text []byte) {
 	}
 	s.leaf = leaf.Of(s.name, text, s.syntax())
 	switch {
+	case s.leaf == leaf.Literal && s.tokenKind != kind.Client && leaf.IsNoValue(text):
+		s.tokenKind = kind.None // or a control leg would excuse it as one more secret or name
 	case s.tokenKind == kind.Client && s.leaf == leaf.Quantity && s.syntax() == leaf.Untyped && len(text) < minDistinctDigits:
 		s.leaf = leaf.Whole // it may only happen to equal the id
 	case st.guessesClients && s.mode&(namesClient|kept) == namesClient && s.leaf != leaf.Literal && s.tokenKind != kind.Client:

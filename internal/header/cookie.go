@@ -23,6 +23,7 @@ type cookie struct {
 	name, domain, path, sameSite  string
 	maxAge, expires               string
 	secure, httpOnly, partitioned bool
+	blank                         bool // it has no value
 }
 
 // ReadCookies returns the meaning of the lines of Set-Cookie, by the cookies' names. No value is a part of it.
@@ -52,16 +53,22 @@ func DifferOnlyInValues(a, b []string) bool {
 	return slices.EqualFunc(a, b, func(x, y string) bool {
 		x, xAttributes, _ := strings.Cut(x, ";")
 		y, yAttributes, _ := strings.Cut(y, ";")
-		return xAttributes == yAttributes && x[:strings.IndexByte(x, '=')+1] == y[:strings.IndexByte(y, '=')+1]
+		i, j := strings.IndexByte(x, '=')+1, strings.IndexByte(y, '=')+1
+		return xAttributes == yAttributes && x[:i] == y[:j] && isBlank(x[i:]) == isBlank(y[j:])
 	})
+}
+
+func isBlank(value string) bool {
+	value = strings.Trim(value, ` "`)
+	return value == "" || leaf.IsNoValue(value)
 }
 
 // parseCookie does not use net/http, which drops a cookie whose name is a token, and an attribute that has one.
 func parseCookie(line string, c *Context) cookie {
 	var k cookie
 	first, attributes, _ := strings.Cut(line, ";")
-	if name, _, ok := strings.Cut(first, "="); ok {
-		k.name = strings.TrimSpace(name)
+	if name, value, ok := strings.Cut(first, "="); ok {
+		k.name, k.blank = strings.TrimSpace(name), isBlank(value)
 	}
 	for attribute := range strings.SplitSeq(attributes, ";") {
 		name, value, _ := strings.Cut(attribute, "=")
@@ -115,6 +122,7 @@ func (k *cookie) appendTo(m Meaning, c *Context) Meaning {
 		add("; ", "deleted", true)
 		return m
 	}
+	add("; ", "no value", k.blank)
 	add("; ", "Secure", k.secure)
 	add("; ", "HttpOnly", k.httpOnly)
 	add("; SameSite=", k.sameSite, k.sameSite != "")

@@ -87,6 +87,8 @@ func readerOf(name string) func([]string, *Context) Meaning {
 		return readSchemes
 	case "allow", "access-control-allow-methods":
 		return readMethods
+	case "access-control-allow-origin":
+		return readOrigin
 	case "access-control-allow-credentials":
 		return readCredentials
 	}

@@ -9,6 +9,11 @@ func readMethods(lines []string, _ *Context) Meaning { return readSet(lines, str
 
 func readNames(lines []string, _ *Context) Meaning { return readSet(lines, strings.ToLower) }
 
+// readOrigin keeps a repeat, for which a browser refuses the answer.
+func readOrigin(lines []string, _ *Context) Meaning {
+	return Meaning{{Value: strings.ToLower(strings.Join(lines, ", "))}}
+}
+
 // readCredentials reads Access-Control-Allow-Credentials, of which a browser knows only "true".
 func readCredentials(lines []string, _ *Context) Meaning {
 	if text := strings.Join(lines, ", "); text == "true" || isToken(text) {

@@ -131,7 +131,9 @@ func readLocation(lines []string, c *Context) Meaning {
 	if c.Created {
 		path := strings.TrimSuffix(u.Path, "/")
 		last := strings.LastIndexByte(path, '/') + 1
-		if !leaf.IsPlainWord(path[last:]) {
+		asked, _ := cutBefore(c.URL, "?")
+		isMember := path[:last] == strings.TrimSuffix(asked, "/")+"/" // of the collection that was posted to
+		if id := unescape(path[last:], url.PathUnescape); (isMember || !leaf.IsPlainWord(path[last:])) && !leaf.IsNoValue(id) {
 			u.Path = path[:last] + "{id}" + u.Path[len(path):]
 		}
 	}

@@ -15,6 +15,9 @@ type Address struct {
 	base   string // the path before each request's
 	hosts  []host
 	shared int // how many of the first hosts are those that the client asked for
+	// isPublic says that the client asked for another host than the service's own, and not on loopback.
+	// isTold says that the service got that Host.
+	isPublic, isTold bool
 }
 
 // A host has a name in lower case. Its port is empty for 80 and 443.
@@ -34,6 +37,8 @@ func NewAddress(serviceURL, given string, asked ...string) Address {
 		return a
 	}
 	a.scheme, a.base = u.Scheme, strings.TrimRight(u.EscapedPath(), "/")
+	a.isPublic = a.shared > 0 && a.hosts[0] != parseHost(u.Host) && !slices.Contains(loopback, a.hosts[0].name)
+	a.isTold = given == ""
 	a.add(u.Host)
 	if own := parseHost(u.Host); own.port != "" && slices.Contains(loopback, own.name) {
 		for _, name := range loopback {

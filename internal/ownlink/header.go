@@ -61,7 +61,7 @@ func (legs *Legs) asRelativeAs(local []header.URL, reference string) string {
 	}
 	path, _ := legs.Other.rebase(u.Path, &legs.Prod)
 	partner := local[max(slices.IndexFunc(local, func(p header.URL) bool { return p.Path == u.Path || p.Path == path }), 0)]
-	if !u.IsRelative() && !partner.IsRelative() {
+	if !u.IsRelative() && (!partner.IsRelative() || legs.ignoresHost(parseHost(u.Host))) {
 		return reference
 	}
 	if _, isBelowBase := legs.Prod.rebase(partner.Path, &legs.Other); isBelowBase && partner.Path != u.Path {

@@ -11,7 +11,26 @@ import (
 
 func legsAt(prod, other string) *Legs {
 	asked := []string{"shop.example", "www.example"}
-	return &Legs{NewAddress(cmp.Or(prod, "http://old:8000"), "", asked...), NewAddress(cmp.Or(other, "http://new:8001"), "", asked...)}
+	return &Legs{NewAddress(cmp.Or(prod, "http://old:8000"), "", asked...), NewAddress(cmp.Or(other, "http://new:8001"), givenHost(other), asked...)}
+}
+
+// givenHost is the Host that a test leg with a name gets.
+func givenHost(testURL string) string {
+	_, address, _ := strings.Cut(cmp.Or(testURL, "http://new:8001"), "://")
+	host, _, _ := strings.Cut(address, "/")
+	return host
+}
+
+func TestATestPathThatIgnoresAPublicHostDiffers(t *testing.T) {
+	const private = "http://10.0.0.2:8001/a"
+	for asked, differs := range map[string]bool{"shop.example": true, "localhost:8080": false, "10.0.0.1:8000": false} {
+		legs := Legs{NewAddress("http://10.0.0.1:8000", "", asked), NewAddress("http://10.0.0.2:8001", "", asked)}
+		for prod, differs := range map[string]bool{"/a": differs, "http://" + asked + "/a": differs, "http://10.0.0.1:8000/a": false} {
+			if got := legs.Header(http.Header{"Location": {prod}}, http.Header{"Location": {private}}).Get("Location"); (got != prod) != differs {
+				t.Errorf("for Host %s and production's %s, the test path's link became %s", asked, prod, got)
+			}
+		}
+	}
 }
 
 func TestText(t *testing.T) {

@@ -69,6 +69,12 @@ func (x *index) partner(legs *Legs, l *link, path string) (partner link, rebase,
 	return *x.first, isBelowBase && x.rebased, true
 }
 
+// ignoresHost reports whether the other leg names its private address h, although it got a public Host.
+// Clients could not follow such a link.
+func (legs *Legs) ignoresHost(h host) bool {
+	return legs.Prod.isPublic && legs.Other.isTold && !legs.Other.isShared(h)
+}
+
 // mayDiffer is false for most texts: the legs are reached alike, and name only the host that the client did.
 func (legs *Legs) mayDiffer(prod, text []byte) bool {
 	names := func(a *Address, text []byte) bool {
@@ -94,7 +100,7 @@ func (legs *Legs) Text(m alloc.Meter, prod, text []byte) []byte {
 		}
 		partner, rebase, ok := x.partner(legs, &l, l.plainPath(text))
 		// Both legs were told of the client's hosts, so the choice between those is the service's.
-		if !ok || l.start < done || l.host != partner.host && legs.Other.isShared(l.host) && legs.Prod.isShared(partner.host) {
+		if !ok || l.start < done || legs.Prod.isShared(partner.host) && l.host != partner.host && (legs.Other.isShared(l.host) || legs.ignoresHost(l.host)) {
 			continue
 		}
 		end := l.path

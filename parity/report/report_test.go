@@ -160,7 +160,7 @@ func TestLongNamesKeepTheirEnds(t *testing.T) {
 	}
 	text := render(t, "text", judgeLines(t, "stdin",
 		on("summary", pair(1, "x", body(1), body(2))), on("details", pair(2, "x", body(1), `"error":"shed"`))))
-	for end, want := range map[string]int{".price": 2, ".cost": 1, "/summary1x": 2, "/details2x": 1, "segment/x": 1} {
+	for end, want := range map[string]int{".price": 2, ".cost": 1, "/summary1x": 2, "/details2x": 2, "segment/x": 1} {
 		if got := strings.Count(text, end); got != want {
 			t.Errorf("%s is shown %d times, want %d:\n%s", end, got, want, text)
 		}

@@ -48,7 +48,7 @@ const (
 
 // Of returns the class of a value. The first case that fits decides.
 func Of(name Name, text []byte, syntax Syntax) Class {
-	if name&personal != 0 && len(text) > 0 {
+	if name&personal != 0 && len(text) > 0 && !IsNoValue(text) {
 		return Personal
 	}
 	if syntax == Number && name&^quantity == 0 && isShortDecimal(text) {
@@ -104,13 +104,22 @@ func ofText(name Name, text []byte) Class {
 	return Other
 }
 
+// IsNoValue reports whether text is what a program prints for a value that it lacks, and can be nobody's name.
+func IsNoValue[T string | []byte](text T) bool {
+	switch string(text) {
+	case "undefined", "NaN", "<nil>", "[object Object]":
+		return true
+	}
+	return false
+}
+
 func isLiteral(text []byte) bool {
 	const maxSigns = 8
 	switch string(text) {
-	case "", "true", "false", "null", "undefined", "NaN", "None", "NULL", "<nil>", "[object Object]":
+	case "", "true", "false", "null", "None", "NULL":
 		return true
 	}
-	return len(text) <= maxSigns && !ascii.IsLetter(text[0]) && len(bytes.Trim(text, " \t\r\n!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~\u00a0–—·•›»…€£¥")) == 0
+	return IsNoValue(text) || len(text) <= maxSigns && !ascii.IsLetter(text[0]) && len(bytes.Trim(text, " \t\r\n!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~\u00a0–—·•›»…€£¥")) == 0
 }
 
 // isShortWord matches ACTIVE, invoice.paid, soap:Server, EUR/USD and v1.2.3, and nothing that has

@@ -81,8 +81,9 @@ var names = func() map[string]Name {
 		descriptor | errors: `error faultcode`,
 		errors:              `errors fault extensions`,
 		place:               `long location locations loc position positions pos point points waypoints geometry geom center centre bbox bounds`,
-		people:              `accounts users clients customers members patients owners authors persons people tenants`,
-		value:               `value val current`,
+		people: `accounts users clients customers members patients owners authors persons people tenants
+			assignees followers friends watchers recipients participants subscribers reviewers roles groups`,
+		value: `value val current`,
 	} {
 		for word := range strings.FieldsSeq(list) {
 			table[word] = name

@@ -26,6 +26,7 @@ type Client struct {
 	Revalidated                   int
 	Failing                       int  // of Compared
 	Succeeded                     bool // production answered a compared pair with a 2xx that holds no error
+	MayBeServed                   bool // an uncompared pair is not one that both legs refused
 	MoreCauses                    bool // it has more than MaxCauses
 
 	// From a replay's manifests: whether the replay finished the client, how many pairs it
@@ -117,6 +118,7 @@ func (c *Client) add(p *Pair) {
 		c.Revalidated++
 	case p.Uncompared != "":
 		c.Uncompared++
+		c.MayBeServed = c.MayBeServed || !strings.HasPrefix(p.Uncompared, "both ")
 		c.addBalance(p.Route, 1)
 	default:
 		c.Compared++
@@ -207,6 +209,7 @@ func (c *Client) merge(other *Client) {
 		c.Problem = other.Problem
 	}
 	c.Succeeded = c.Succeeded || other.Succeeded
+	c.MayBeServed = c.MayBeServed || other.MayBeServed
 	if other.Worst != nil {
 		c.updateWorst(other.Over, other.Delta, other.Worst)
 	}

@@ -26,8 +26,6 @@ func (n RouteName) Compare(other RouteName) int {
 // ignores.
 type Route struct {
 	Pairs, Compared, Failing, Succeeded int
-	Served                              int            // of Pairs
-	BothServed                          int            // of Served: those that were compared, and that the test path served or was excused for
 	Revalidated                         int            // not of Pairs
 	Uncompared                          map[string]int // pairs, by reason
 	Prod, Test                          Histogram
@@ -65,16 +63,10 @@ func (r *Route) add(p *Pair) {
 		return
 	}
 	r.Pairs++
-	if p.Served {
-		r.Served++
-	}
 	if p.Succeeded {
 		r.Succeeded++
 	}
-	if p.ProdMS > 0 && p.TestMS > 0 {
-		addCount((*map[int32]int)(&r.Prod), bucket(p.ProdMS), 1)
-		addCount((*map[int32]int)(&r.Test), bucket(p.TestMS), 1)
-	}
+	addTimes(&r.Prod, &r.Test, p)
 	if p.Uncompared != "" {
 		addCount(&r.Uncompared, p.Uncompared, 1)
 		return
@@ -82,9 +74,6 @@ func (r *Route) add(p *Pair) {
 	r.Compared++
 	if p.Answer != 0 {
 		r.Answers.merge(Answers{1, p.Answer, p.Answer})
-	}
-	if p.Served && (p.TestServed || !p.Over) {
-		r.BothServed++
 	}
 	if p.Over {
 		r.Failing++
@@ -98,9 +87,7 @@ func (r *Route) merge(other *Route) {
 	r.Compared += other.Compared
 	r.Failing += other.Failing
 	r.Succeeded += other.Succeeded
-	r.Served += other.Served
 	r.Answers.merge(other.Answers)
-	r.BothServed += other.BothServed
 	r.Revalidated += other.Revalidated
 	addCounts(&r.Uncompared, other.Uncompared)
 	addCounts((*map[int32]int)(&r.Prod), other.Prod)
@@ -114,6 +101,13 @@ func (r *Route) merge(other *Route) {
 // µs to half an hour, that makes under 7,000 buckets.
 type Histogram map[int32]int
 
+func addTimes(prod, test *Histogram, p *Pair) {
+	if p.ProdMS > 0 && p.TestMS > 0 {
+		addCount((*map[int32]int)(prod), bucket(p.ProdMS), 1)
+		addCount((*map[int32]int)(test), bucket(p.TestMS), 1)
+	}
+}
+
 func bucket(ms float64) int32 {
 	const longest = 30 * 60 * 1e6
 	micros, unit := min(ms*1000, longest), 1.0
@@ -123,12 +117,17 @@ func bucket(ms float64) int32 {
 	return int32(math.Round(micros/unit) * unit)
 }
 
-// Percentile returns the given percentile in milliseconds, by the nearest-rank method.
-func (h Histogram) Percentile(percent int) float64 {
-	total, below := 0, 0
+// Count returns how many durations h holds.
+func (h Histogram) Count() (total int) {
 	for _, n := range h {
 		total += n
 	}
+	return total
+}
+
+// Percentile returns the given percentile in milliseconds, by the nearest-rank method.
+func (h Histogram) Percentile(percent int) float64 {
+	total, below := h.Count(), 0
 	for _, micros := range slices.Sorted(maps.Keys(h)) {
 		below += h[micros]
 		if 100*below >= percent*total {

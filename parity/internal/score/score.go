@@ -53,6 +53,7 @@ type Run struct {
 	IgnoredRoutes Table[RouteName, int] // pairs
 
 	Routes  Table[RouteName, Route]
+	Served  Table[RouteName, ServedRoute]
 	Fields  [delta.NumClasses]Table[FieldKey, Field]
 	Hints   Table[Hint, Support]
 	Census  Census // empty unless suggestions are asked for
@@ -148,6 +149,11 @@ func (s *Score) AddToRun(p *Pair) {
 	if route := r.Routes.row(RouteName(*p.Route)); route != nil {
 		route.add(p)
 	}
+	if p.Served && !p.Revalidated {
+		if route := r.Served.row(RouteName(*p.Route)); route != nil {
+			route.add(p)
+		}
+	}
 	for i := range p.Findings {
 		f := &p.Findings[i]
 		if field := r.Fields[f.Class].row(FieldKey{*f.Place, f.Rule}); field != nil {
@@ -214,6 +220,7 @@ func (s *Score) Merge(other *Score) {
 	*other = Score{}
 	for _, r := range s.Runs {
 		r.Routes.trim()
+		r.Served.trim()
 		r.Unforked.trim()
 		r.IgnoredRoutes.trim()
 		r.Hints.trim()
@@ -238,6 +245,7 @@ func (r *Run) merge(other *Run) {
 	r.Unforked.merge(&other.Unforked, addRow)
 	r.IgnoredRoutes.merge(&other.IgnoredRoutes, addRow)
 	r.Routes.merge(&other.Routes, (*Route).merge)
+	r.Served.merge(&other.Served, (*ServedRoute).merge)
 	for class := range r.Fields {
 		r.Fields[class].merge(&other.Fields[class], (*Field).merge)
 	}
