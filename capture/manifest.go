@@ -89,7 +89,7 @@ func (e *encoder) appendManifest(b []byte, id string, at time.Time, run string, 
 	m.Steps = slices.Clone(m.Steps)
 	for i, s := range m.Steps {
 		method, template, _ := strings.Cut(s.Route, " ")
-		m.Steps[i].Route = templateRoute(method, template)
+		m.Steps[i].Route = e.templateRoute(method, template)
 	}
 	for i := range m.Due {
 		m.Due[i] = cmp.Or(e.redactor.Client(m.Due[i]), Unidentified)

@@ -65,7 +65,10 @@ func (e *encoder) prepare(p *Pair) redactedPair {
 
 	x := redact.Exchange{Client: p.Client, Name: p.Name, Secrets: p.Secrets, Meter: e.meter, Messages: make([]redact.Message, len(messages))}
 	_, x.Template, _ = strings.Cut(p.Route, " ")
-	x.Template = rpcTemplate(rpc, p.Route, cmp.Or(x.Template, p.Template))
+	if x.Template == "" && p.Template != "" {
+		x.Template = e.withoutPersonal(p.Template)
+	}
+	x.Template = rpcTemplate(rpc, p.Route, x.Template)
 	for i := range messages {
 		m, prod := &messages[i], &messages[prodIndex]
 		m.same = i > prodIndex && len(m.Body) > 0 && m.Opaque == prod.Opaque && bytes.Equal(m.Body, prod.Body) && sameCharset(m.Header, prod.Header)
@@ -86,7 +89,7 @@ func (e *encoder) prepare(p *Pair) redactedPair {
 	out.client, out.differences, out.words = cmp.Or(x.Client, Unidentified), x.Differences, x.Words
 	route := rpcRoute(rpc, p.Route, p.Request.Method, messages[requestIndex].URL)
 	if route == "" && p.Template != "" {
-		route = templateRoute(p.Request.Method, p.Template)
+		route = e.templateRoute(p.Request.Method, p.Template)
 	}
 	out.route = routeName(route, x.Name, p.Request.Method, messages[requestIndex].URL)
 	return out

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"net/url"
 	"strings"
 
 	"github.com/darkfork/darkfork/internal/body/leaf"
@@ -26,8 +27,34 @@ func routeName(template, name, method, target string) string {
 }
 
 // templateRoute returns the route of a replay's template, whose literals the user wrote.
-func templateRoute(method, template string) string {
-	return pathRoute(method, template, func(segment string) bool { return strings.Contains(segment, "{") || leaf.LooksGenerated(segment) })
+func (e *encoder) templateRoute(method, template string) string {
+	return pathRoute(method, template, func(segment string) bool {
+		return strings.Contains(segment, "{") || leaf.LooksGenerated(segment) || e.isPersonal(segment)
+	})
+}
+
+// withoutPersonal empties the personal literals in the path of a replay's template. The redactor
+// trusts a template's literals, and now takes these for segments that no route declares.
+func (e *encoder) withoutPersonal(template string) string {
+	path, query, hasQuery := strings.Cut(template, "?")
+	segments := strings.Split(path, "/")
+	for i, segment := range segments {
+		if !strings.Contains(segment, "{") && e.isPersonal(segment) {
+			segments[i] = ""
+		}
+	}
+	if path = strings.Join(segments, "/"); hasQuery {
+		return path + "?" + query
+	}
+	return path
+}
+
+// isPersonal reports whether the redactor finds something, such as an email address, in a segment of a path.
+func (e *encoder) isPersonal(segment string) bool {
+	if plain, err := url.PathUnescape(segment); err == nil {
+		segment = plain
+	}
+	return segment != "" && e.redactor.Text(segment) != segment
 }
 
 // pathRoute returns the method and the path of target, with {id} in place of each id.
