@@ -1,16 +1,20 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"hash/maphash"
 	"log/slog"
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/body/leaf"
 	"github.com/darkfork/darkfork/internal/bodybuf"
 	"github.com/darkfork/darkfork/proxy/internal/relay"
 	"github.com/darkfork/darkfork/proxy/internal/route"
@@ -21,6 +25,8 @@ const (
 
 	// maxShapes limits the shapes that are named for each reason.
 	maxShapes = 1024
+	// shapesLast is how long a full table of shapes is kept, before it makes room for others.
+	shapesLast = time.Minute
 	// maxNaming is more than the shapes of all reasons together.
 	maxNaming = 8 * maxShapes
 )
@@ -34,25 +40,33 @@ type unforkedLog struct {
 	recorder *capture.Recorder
 	logger   *slog.Logger
 	seed     maphash.Seed
-	logged   sync.Map            // by route
-	naming   *semaphore.Weighted // one for each shape that is being named
+	naming   *semaphore.Weighted                // one for each shape that is being named
+	tables   map[capture.SkipReason]*shapeTable // the map never changes
 
-	mu     sync.Mutex
-	shapes map[capture.SkipReason]map[uint64]*shape
+	logged       sync.Map // by route: up to maxShapes
+	loggedRoutes atomic.Int64
 }
 
-// A shape is a cheap guess at which requests share a route. The unforkedLog's mu guards it.
+// A shapeTable holds the shapes of one reason. Finding one takes no lock.
+type shapeTable struct {
+	shapes sync.Map // by hash
+
+	mu      sync.Mutex // held to add a shape
+	size    int
+	started time.Time // when it was last empty
+}
+
+// A shape is a cheap guess at which requests share a route.
 type shape struct {
 	reason  capture.SkipReason
-	named   bool
-	route   string // "" if its requests turned out not to count
-	waiting int64  // requests that came before the name
+	route   atomic.Pointer[string] // nil until it is named, and "" if its requests turned out not to count
+	waiting atomic.Int64           // requests that the Recorder has not been told of
 }
 
 func newUnforkedLog(recorder *capture.Recorder, logger *slog.Logger) *unforkedLog {
 	return &unforkedLog{
 		recorder: recorder, logger: logger, seed: maphash.MakeSeed(), naming: semaphore.NewWeighted(maxNaming),
-		shapes: map[capture.SkipReason]map[uint64]*shape{},
+		tables: map[capture.SkipReason]*shapeTable{capture.SkipWrite: {}, capture.SkipStream: {}, capture.SkipRoute: {}, capture.SkipShare: {}},
 	}
 }
 
@@ -60,17 +74,18 @@ func newUnforkedLog(recorder *capture.Recorder, logger *slog.Logger) *unforkedLo
 func (l *unforkedLog) serve(w http.ResponseWriter, prod *relay.Relay, reason capture.SkipReason) {
 	r := prod.Request
 	name := r.Name(nil)
-	s, isNew := l.shapeOf(&r.Decision, name, reason)
 	if reason == capture.SkipStream { // counted first, since it may never end
-		l.count(s, &r.Decision, 0)
-		if isNew {
-			l.name(s, &r.Decision, &capture.Pair{Route: r.Route(), Name: name, Request: r.Request}, !r.HasBody() || r.RPC.Service != "", func() {})
-		}
+		l.Note(&r.Decision, &capture.Pair{Route: r.Route(), Name: name, Request: r.Request}, reason, 0, !r.HasBody() || r.RPC.Service != "")
 		prod.Serve(w)
 		return
 	}
-	defer func() { l.count(s, &r.Decision, prod.Outcome()) }() // a cut answer ends in a panic
-	if !isNew {
+	hash := l.hash(&r.Decision, name)
+	if s := l.tables[reason].find(hash, &r.Decision, reason); s != nil {
+		defer func() { // a cut answer ends in a panic
+			if isRoute(&r.Decision, prod.Outcome()) {
+				l.count(s, 1)
+			}
+		}()
 		prod.Serve(w)
 		return
 	}
@@ -83,6 +98,11 @@ func (l *unforkedLog) serve(w http.ResponseWriter, prod *relay.Relay, reason cap
 	}
 	defer func() {
 		account.StopWaiting()
+		s := l.countNew(hash, &r.Decision, reason, prod.Outcome())
+		if s == nil {
+			account.Close()
+			return
+		}
 		pair := &capture.Pair{Route: r.Route(), Name: name, Request: r.Request}
 		var discarded string
 		pair.Request.Body, discarded = body.Take()
@@ -93,16 +113,14 @@ func (l *unforkedLog) serve(w http.ResponseWriter, prod *relay.Relay, reason cap
 
 // Note implements fork.UnforkedLog.
 func (l *unforkedLog) Note(d *route.Decision, pair *capture.Pair, reason capture.SkipReason, status int, identified bool) {
-	s, isNew := l.shapeOf(d, pair.Name, reason)
-	l.count(s, d, status)
-	if isNew {
+	if s := l.countNew(l.hash(d, pair.Name), d, reason, status); s != nil {
 		l.name(s, d, pair, identified, func() {})
 	}
 }
 
-// shapeOf goes by a request's operation's name, and by the template or else by the path, without the
-// segments that have a digit, other than a version such as v2. The caller must name a new shape.
-func (l *unforkedLog) shapeOf(d *route.Decision, name string, reason capture.SkipReason) (s *shape, isNew bool) {
+// hash identifies a request's shape. It goes by the operation's name, and by the template or else by
+// the words of the path that a route's name may keep.
+func (l *unforkedLog) hash(d *route.Decision, name string) uint64 {
 	var h maphash.Hash
 	h.SetSeed(l.seed)
 	h.WriteString(d.Request.Method)
@@ -113,48 +131,85 @@ func (l *unforkedLog) shapeOf(d *route.Decision, name string, reason capture.Ski
 		h.WriteString(d.RPC.Method)
 	} else if d.Template == "" {
 		for segment := range strings.SplitSeq(path, "/") {
-			if !strings.ContainsAny(segment, "0123456789") || len(segment) == 2 && segment[0] == 'v' {
-				h.WriteString(segment)
+			if segment, _, _ = strings.Cut(segment, ";"); !leaf.IsPlainWord(segment) {
+				segment = "{id}"
 			}
+			h.WriteString(segment)
 			h.WriteString("/")
 		}
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	shapes := l.shapes[reason]
-	switch s = shapes[h.Sum64()]; {
-	case s != nil:
+	return h.Sum64()
+}
+
+// find returns the shape of a request, or nil if that is new and there is room for it.
+func (t *shapeTable) find(hash uint64, d *route.Decision, reason capture.SkipReason) *shape {
+	if s, known := t.shapes.Load(hash); known {
+		return s.(*shape)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.overflow(d, reason)
+}
+
+// add is like find, but adds a new shape, which the caller must name.
+func (t *shapeTable) add(hash uint64, d *route.Decision, reason capture.SkipReason) (s *shape, isNew bool) {
+	if s := t.find(hash, d, reason); s != nil {
 		return s, false
-	case len(shapes) == maxShapes && d.Template != "":
-		return &shape{reason: reason, named: true, route: d.Route()}, false
-	case len(shapes) == maxShapes:
-		return &shape{reason: reason, named: true, route: capture.OtherRoutes}, false
-	case shapes == nil:
-		shapes = map[uint64]*shape{}
-		l.shapes[reason] = shapes
 	}
-	s = &shape{reason: reason}
-	shapes[h.Sum64()] = s
-	return s, true
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s := t.overflow(d, reason); s != nil {
+		return s, false
+	}
+	stored, known := t.shapes.LoadOrStore(hash, &shape{reason: reason})
+	if t.size == 0 {
+		t.started = time.Now()
+	}
+	if !known {
+		t.size++
+	}
+	return stored.(*shape), !known
 }
 
-// count counts a request that production answered with status, unless that says that there is no such
-// route, as it does to a scanner.
-func (l *unforkedLog) count(s *shape, d *route.Decision, status int) {
-	if d.Template == "" && (status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status == http.StatusNotImplemented) {
-		return
+// overflow returns a shape for a request that t has no room for, or nil if it has room. The caller holds mu.
+func (t *shapeTable) overflow(d *route.Decision, reason capture.SkipReason) *shape {
+	if t.size == maxShapes && time.Since(t.started) >= shapesLast {
+		t.shapes.Clear()
+		t.size = 0
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	s.waiting++
-	l.flush(s)
+	if t.size < maxShapes {
+		return nil
+	}
+	s := &shape{reason: reason}
+	s.route.Store(new(cmp.Or(d.Route(), capture.OtherRoutes)))
+	return s
 }
 
-// flush hands a named shape's requests to the Recorder. The caller holds mu.
-func (l *unforkedLog) flush(s *shape) {
-	if s.named && s.route != "" && s.waiting > 0 {
-		l.recorder.CountRoute(s.route, s.reason, s.waiting)
-		s.waiting = 0
+// isRoute reports whether a request counts, given production's status. A scanner's guess does not.
+func isRoute(d *route.Decision, status int) bool {
+	return d.Template != "" || status != http.StatusNotFound && status != http.StatusMethodNotAllowed && status != http.StatusNotImplemented
+}
+
+// countNew counts a request whose shape may be new, and returns the shape if so. The caller must name it.
+func (l *unforkedLog) countNew(hash uint64, d *route.Decision, reason capture.SkipReason, status int) *shape {
+	if !isRoute(d, status) {
+		return nil
+	}
+	s, isNew := l.tables[reason].add(hash, d, reason)
+	l.count(s, 1)
+	if !isNew {
+		return nil
+	}
+	return s
+}
+
+// count adds n requests to s. Once s has a name, it hands all of them to the Recorder.
+func (l *unforkedLog) count(s *shape, n int64) {
+	s.waiting.Add(n)
+	if name := s.route.Load(); name != nil && *name != "" {
+		if waiting := s.waiting.Swap(0); waiting > 0 {
+			l.recorder.CountRoute(*name, s.reason, waiting)
+		}
 	}
 }
 
@@ -171,14 +226,13 @@ func (l *unforkedLog) name(s *shape, d *route.Decision, pair *capture.Pair, iden
 		if s.reason != capture.SkipWrite || !d.TurnsOutNoWrite() {
 			name = l.routeOf(d, pair, identified)
 		}
-		l.mu.Lock()
-		s.named, s.route = true, name
-		l.flush(s)
-		l.mu.Unlock()
-		if name == "" || s.reason != capture.SkipWrite {
+		s.route.Store(&name)
+		l.count(s, 0)
+		if name == "" || s.reason != capture.SkipWrite || l.loggedRoutes.Load() >= maxShapes {
 			return
 		}
 		if _, before := l.logged.LoadOrStore(name, true); !before {
+			l.loggedRoutes.Add(1)
 			l.logger.Info("writes on this route are not forked: "+howToForkWrites+"; "+d.ReadHint(), "route", name)
 		}
 	}()

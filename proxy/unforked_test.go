@@ -9,8 +9,11 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/proxy/internal/route"
 	"github.com/darkfork/darkfork/redact"
 )
 
@@ -68,6 +71,7 @@ func TestTalliesNameTheRoutesThatAreNotForked(t *testing.T) {
 		want     string
 	}{
 		{"writes, by route", Options{}, []string{"GET /orders/1", "PUT /orders/1 {}", "PUT /orders/22 {}", "POST /orders {}"}, "write POST /orders:1 write PUT /orders/{id}:2"},
+		{"words with digits", Options{}, []string{"POST /oauth2/token", "POST /s3/token"}, "write POST /oauth2/token:1 write POST /s3/token:1"},
 		{"no name from a path", Options{}, []string{"POST /users/eleni.papadakis/notes", "POST /users/orchid/notes"}, "write POST /users/{id}/notes:2"},
 		{"no id that only the body shows to be one", Options{ClientFrom: "body:$.id"}, []string{`POST /users/garden/notes {"id":"garden"}`}, "write POST /users/{id}/notes:1"},
 		{"no scanner's guess", Options{}, []string{"POST /xmlrpc.php"}, ""},
@@ -96,4 +100,30 @@ func TestWritesBeyondTheNamedShapesAreStillCounted(t *testing.T) {
 	}
 	equal(t, "requests", total, maxShapes+7)
 	equal(t, "some have no name", routes["write "+capture.OtherRoutes] >= 7, true)
+}
+
+func TestAScannersGuessesUseUpNoShapes(t *testing.T) {
+	t.Parallel()
+	var requests []string
+	for i := range maxShapes + 7 {
+		requests = append(requests, fmt.Sprintf("POST /x_%c%c%c/setup.php", 'a'+i/676, 'a'+i/26%26, 'a'+i%26))
+	}
+	equal(t, "the routes", fmt.Sprint(unforkedRoutes(t, Options{}, append(requests, "POST /orders")...)), "map[write POST /orders:1]")
+}
+
+func TestAFullTableOfShapesMakesRoomAfterAWhile(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		var table shapeTable
+		isNew := func(hash uint64) bool {
+			_, isNew := table.add(hash, new(route.Decision), capture.SkipWrite)
+			return isNew
+		}
+		for hash := range uint64(maxShapes) {
+			isNew(hash)
+		}
+		equal(t, "room at once", isNew(maxShapes), false)
+		time.Sleep(shapesLast)
+		equal(t, "room later", isNew(maxShapes), true)
+	})
 }
