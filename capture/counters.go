@@ -16,7 +16,11 @@ type counters struct {
 	// shed counts the pairs that were encoded without their contents, for lack of memory.
 	shed atomic.Int64
 
-	routes routeCounts // of notForked
+	// inFlight counts the forked requests that are not in seen yet.
+	inFlight atomic.Int64
+
+	routes RouteCounts            // of notForked: those that are in no stored tally yet
+	window atomic.Pointer[Window] // nil unless there is one
 }
 
 func newCounters(ofCalls bool) *counters {

@@ -29,6 +29,10 @@ const (
 	SameAsProd  Failure = "same_as_prod" // not sent, as the leg leads to production itself
 )
 
+// MaxTimeouts bounds the test and control legs of a request that production is slow to answer: they
+// end this many test timeouts after their start, whatever production does.
+const MaxTimeouts = 6
+
 // A Tally is one process's running totals since it started. A pair that is still queued counts
 // only in Seen, so in a final Tally Seen is the sum of the rest.
 type Tally struct {

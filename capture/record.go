@@ -48,9 +48,11 @@ type Record struct {
 	Tally   Tally
 	// OtherRuns is how many of Tally.Recorded named a run or a source other than the tally's.
 	OtherRuns int64
-	Final     bool
-	OfCalls   bool // the tally counts calls, not pairs
-	Busy      bool // the totals had changed, so the next tally is due within seconds
+	// InFlight is how many forked requests had begun, and were not in Tally.Seen yet.
+	InFlight int64
+	Final    bool
+	OfCalls  bool // the tally counts calls, not pairs
+	Busy     bool // the totals had changed or requests were in flight, so the next tally is due within seconds
 	// Unforked counts by route the requests that were not forked since the process's previous tally.
 	Unforked []RouteCount
 
@@ -182,8 +184,10 @@ func (r *Record) readCall(f *recordFields) {
 
 func (r *Record) readTally(line string) error {
 	var t Tally // pointers into r would move every record to the heap
-	var otherRuns int64
-	totals := map[string]*int64{"seen": &t.Seen, "not_forked": &t.NotForked, "recorded": &t.Recorded, "dropped": &t.Dropped, "other_runs": &otherRuns}
+	var otherRuns, inFlight int64
+	totals := map[string]*int64{
+		"seen": &t.Seen, "not_forked": &t.NotForked, "recorded": &t.Recorded, "dropped": &t.Dropped, "other_runs": &otherRuns, "in_flight": &inFlight,
+	}
 	for name, value := range gjson.Parse(line).ForEach {
 		switch total := totals[name.Str]; {
 		case total != nil:
@@ -210,6 +214,6 @@ func (r *Record) readTally(line string) error {
 			r.OfCalls = value.Str == "calls"
 		}
 	}
-	r.Tally, r.OtherRuns = t, otherRuns
+	r.Tally, r.OtherRuns, r.InFlight = t, otherRuns, inFlight
 	return nil
 }

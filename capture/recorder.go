@@ -155,7 +155,7 @@ func (r *Recorder) run(workers int) {
 	// A process that fails to start has nothing to count, and should not create a lake.
 	var err error
 	if wroteTally || r.Tally().Seen > 0 {
-		err = r.tallies.write(r.Tally(), false, true)
+		err = r.tallies.write(r.Tally(), 0, false, true)
 	}
 	r.shutdown.finish(errors.Join(err, r.sink.close()))
 }
@@ -180,7 +180,12 @@ func (r *Recorder) SetRedactor(redactor *redact.Redactor) {
 
 // Record counts a request and queues its pair, which the caller must not change
 // afterwards. It never blocks.
-func (r *Recorder) Record(p *Pair) { r.queue.offer(queueItem{pair: p, size: p.size()}) }
+func (r *Recorder) Record(p *Pair) {
+	if w := r.counters.windowAt(p.Time); w != nil && p.Source != Replay {
+		w.pairs.Add(1)
+	}
+	r.queue.offer(queueItem{pair: p, size: p.size()})
+}
 
 // recordCall is like Record, for a Recorder that has Options.OfCalls set.
 func (r *Recorder) recordCall(c *Call) { r.queue.offer(queueItem{call: c, size: c.size()}) }

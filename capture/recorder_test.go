@@ -24,13 +24,13 @@ func TestAPairIsStoredWithinASecond(t *testing.T) {
 		if n := len(s.records(t, "pair")); n != 1 {
 			t.Errorf("%d pairs are stored", n)
 		}
-		time.Sleep(tallyEvery)
+		time.Sleep(BusyTallyInterval)
 		if got := s.lastTally(t); got != "[2,1,1,0]" {
 			t.Errorf("the running tally is %s", got)
 		}
-		time.Sleep(2 * tallyEvery) // for the tally that says it is idle
+		time.Sleep(2 * BusyTallyInterval) // for the tally that says it is idle
 		before := len(s.records(t, "tally"))
-		time.Sleep(idleTallyEvery - time.Minute)
+		time.Sleep(IdleTallyInterval - time.Minute)
 		closeRecorder(t, r)
 		if got := s.lastTally(t); got != "[2,1,1,0,true]" || len(s.records(t, "tally")) != before+1 {
 			t.Errorf("an idle spell should add only the final tally, which is %s", got)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/darkfork/darkfork/internal/payload"
 )
@@ -34,7 +35,7 @@ type RouteCount struct {
 }
 
 const (
-	// maxCountedRoutes limits the routes that a Recorder names for each reason.
+	// maxCountedRoutes limits the routes that a RouteCounts names for each reason.
 	maxCountedRoutes = 256
 	// maxRouteCount keeps sums over many records from overflowing.
 	maxRouteCount = 1 << 40
@@ -44,15 +45,17 @@ func validRouteCounts(counts []RouteCount) bool {
 	return !slices.ContainsFunc(counts, func(c RouteCount) bool { return c.Requests < 0 || c.Requests > maxRouteCount })
 }
 
-// routeCounts holds the requests that were not forked and are in no stored tally yet.
-type routeCounts struct {
+// RouteCounts counts by route the requests that were not forked. It names up to 256 routes for each
+// reason, and counts the rest as OtherRoutes. The zero value is empty, and safe for concurrent use.
+type RouteCounts struct {
 	mu      sync.Mutex
 	counts  map[SkipReason]map[string]int64 // a route stays once it is stored, with 0
 	pending int64                           // their sum
-	fresh   bool                            // some route is new since the last snapshot
+	fresh   bool                            // some route is new since the last List
 }
 
-func (c *routeCounts) add(route string, reason SkipReason, n int64) {
+// Add counts n requests.
+func (c *RouteCounts) Add(route string, reason SkipReason, n int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	routes := c.counts[reason]
@@ -74,14 +77,14 @@ func (c *routeCounts) add(route string, reason SkipReason, n int64) {
 }
 
 // state reports whether there is anything to store, and whether that names a new route.
-func (c *routeCounts) state() (pending, fresh bool) {
+func (c *RouteCounts) state() (pending, fresh bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.pending > 0, c.fresh
 }
 
-// snapshot returns what is pending, sorted. It stays pending until it is passed to stored.
-func (c *routeCounts) snapshot() (counts []RouteCount) {
+// List returns the counts, sorted.
+func (c *RouteCounts) List() (counts []RouteCount) {
 	c.mu.Lock()
 	for reason, routes := range c.counts {
 		for route, n := range routes {
@@ -98,7 +101,8 @@ func (c *routeCounts) snapshot() (counts []RouteCount) {
 	return counts
 }
 
-func (c *routeCounts) stored(counts []RouteCount) {
+// stored takes away counts that List returned.
+func (c *RouteCounts) stored(counts []RouteCount) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, count := range counts {
@@ -110,5 +114,8 @@ func (c *routeCounts) stored(counts []RouteCount) {
 // CountRoute says on which route, and why, n of the requests that Skip counts were not forked. The
 // route is stored as it is, so it must be a declared one, or come from RouteOf.
 func (r *Recorder) CountRoute(route string, reason SkipReason, n int64) {
-	r.counters.routes.add(route, reason, n)
+	r.counters.routes.Add(route, reason, n)
+	if w := r.counters.windowAt(time.Now()); w != nil {
+		w.routes.Add(route, reason, n)
+	}
 }

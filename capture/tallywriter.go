@@ -8,18 +8,22 @@ import (
 	"github.com/oklog/ulid/v2"
 )
 
+// A reader tells by these when a process's next tally is due.
 const (
-	// tallyEvery is how often totals that have changed are stored.
-	tallyEvery = 10 * time.Second
+	// BusyTallyInterval is how often totals are stored while they change, or requests are in flight.
+	BusyTallyInterval = 10 * time.Second
+	// IdleTallyInterval applies otherwise. A reader looks back one hour before its time
+	// window for the starting totals, and must find a tally there.
+	IdleTallyInterval = 30 * time.Minute
+)
+
+const (
 	// dropTallyEvery applies after a drop. The drop must reach the lake as soon as its
 	// pair would have, or a score could miss it.
 	dropTallyEvery = batchAge
-	// routeTallyEvery applies after the first request on a route that is not forked, so that even
-	// a short run names it.
-	routeTallyEvery = time.Second
-	// idleTallyEvery applies when nothing has changed. A reader looks back one hour
-	// before its time window for the starting totals, and must find a tally there.
-	idleTallyEvery = 30 * time.Minute
+	// newsTallyEvery applies after the first request on a route that is not forked, so that even a
+	// short run names it, and when an idle process has requests in flight, so that a crash is noticed.
+	newsTallyEvery = time.Second
 )
 
 // A tallyWriter stores snapshots of the counters as tally records.
@@ -39,31 +43,36 @@ func (w *tallyWriter) writePeriodically(stop <-chan struct{}) (wroteAny bool) {
 	defer tick.Stop()
 	var stored Tally
 	var storedAt time.Time
-	var busy bool
+	var wasBusy bool
 	for {
 		select {
 		case <-tick.C:
 		case <-stop:
 			return !storedAt.IsZero()
 		}
+		inFlight := w.counters.inFlight.Load() // first, since a request leaves it after it is seen
 		t := w.counters.tally()
-		age, changed := time.Since(storedAt), t != stored
+		age, busy := time.Since(storedAt), t != stored || inFlight > 0
 		hasRoutes, hasNewRoute := w.counters.routes.state()
 		// A busy tally is always followed by another, so that a reader can tell idle from dead.
-		due := age >= idleTallyEvery || t.Dropped != stored.Dropped ||
-			age >= tallyEvery && (changed || busy || hasRoutes) || age >= routeTallyEvery && hasNewRoute
-		if due && w.write(t, changed, false) == nil {
-			stored, storedAt, busy = t, time.Now(), changed
+		due := age >= IdleTallyInterval || t.Dropped != stored.Dropped ||
+			age >= BusyTallyInterval && (busy || wasBusy || hasRoutes) ||
+			age >= newsTallyEvery && (hasNewRoute || inFlight > 0 && !wasBusy)
+		if due && w.write(t, inFlight, busy, false) == nil {
+			stored, storedAt, wasBusy = t, time.Now(), busy
 		}
 	}
 }
 
-func (w *tallyWriter) write(t Tally, busy, final bool) error {
+func (w *tallyWriter) write(t Tally, inFlight int64, busy, final bool) error {
 	var members []byte
 	if busy {
 		members = append(members, `,"busy":true`...)
 	}
-	if routes := w.counters.routes.snapshot(); len(routes) > 0 {
+	if inFlight > 0 {
+		members = appendInt(members, "in_flight", inFlight)
+	}
+	if routes := w.counters.routes.List(); len(routes) > 0 {
 		list, _ := json.Marshal(routes) // it holds only strings and numbers
 		if w.sink.writeTally(w.appendTally(nil, ulid.Make().String(), time.Now(), t, final, members, []byte(`,"routes":`), list)) == nil {
 			w.counters.routes.stored(routes)

@@ -42,7 +42,7 @@ func (w window) tallyOf(r *capture.Record, run string) score.Tally {
 	}
 	return score.Tally{
 		Run: run, Source: r.Source, Time: r.Time, Totals: score.Totals{Tally: r.Tally, OtherRuns: r.OtherRuns}, Final: r.Final, Busy: r.Busy, Started: r.Started,
-		Carried: !r.Started.IsZero() && r.Started.Before(start), Into: r.Time.Sub(start),
+		InFlight: r.InFlight, Carried: !r.Started.IsZero() && r.Started.Before(start), Into: r.Time.Sub(start),
 	}
 }
 

@@ -101,6 +101,7 @@ func askProd(c *config, w http.ResponseWriter, r *relay.Request, pair capture.Pa
 // A pairChan is a fork.Consumer that passes on its one pair, or nil if there is none.
 type pairChan chan *capture.Pair
 
+func (pairChan) Expect(*capture.Pair) func() { return func() {} }
 func (c pairChan) Record(pair *capture.Pair) { c <- pair }
 func (c pairChan) Skip()                     { c <- nil }
 

@@ -112,6 +112,7 @@ func (s *sidecar) run(cmd *cobra.Command, options proxy.Options, sink sinkOption
 	if !sink.calls {
 		s.scorer = canary.NewScorer(canary.ScorerOptions{
 			Sink: recorderOptions.Sink, Tally: func() capture.Tally { return options.Recorder.Tally() },
+			Watch:      func(since, until time.Time) *capture.Window { return options.Recorder.Watch(since, until) },
 			AdminToken: options.AdminToken, TestTimeout: options.TestTimeout, Logger: a.logger,
 		})
 		recorderOptions.Sink, serve.Scorer = s.scorer, s.scorer

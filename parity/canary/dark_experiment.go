@@ -25,7 +25,7 @@ const maxQueuedBatches = 1024
 // scored as shed, so that its client cannot pass on its other pairs alone.
 const largeLine = 256 << 10
 
-// A queuedBatch is lines that wait to be scored, or one record: a tally, or a pair that was shed.
+// A queuedBatch is lines that wait to be scored, or one pair that was shed.
 type queuedBatch struct {
 	lines  string
 	record *capture.Record
@@ -37,7 +37,8 @@ type queuedBatch struct {
 type darkExperiment struct {
 	scorer *Scorer
 	clock  canaryapi.Clock
-	since  time.Time // pairs that began earlier are ignored
+	since  time.Time       // pairs that began earlier are ignored
+	window *capture.Window // nil if the Scorer cannot watch its Recorder
 
 	sending sync.Mutex // keeps End from closing the queue during a send
 	queue   chan queuedBatch
@@ -46,15 +47,17 @@ type darkExperiment struct {
 	closed  atomic.Bool  // no more pairs are accepted
 	dropped atomic.Int64 // starts at minus the Recorder's earlier drops, since Report adds its total
 
-	mu    sync.Mutex
-	until time.Duration // the end of the window, on the experiment's clock
-	score *accumulator.Accumulator
+	mu     sync.Mutex
+	until  time.Duration // the end of the window, on the experiment's clock
+	score  *accumulator.Accumulator
+	scored int64 // pairs so far
 
 	// Only Report uses these, and the LeaseManager serializes its calls.
 	last     canaryapi.Report // resent if its response was lost
 	linger   time.Duration    // the Scorer's longest so far, since a pair keeps the timeout that it began with
 	lingered bool             // every pair of the window has ended or timed out
 	expected int64            // the pairs that the Recorder had been given by then
+	done     bool             // the score is complete
 }
 
 func (e *darkExperiment) Begin() {
@@ -63,10 +66,16 @@ func (e *darkExperiment) Begin() {
 	e.dropped.Store(-e.scorer.tally().Dropped)
 	go e.scoreQueued()
 	e.scorer.current.Store(e)
+	if e.scorer.watch != nil {
+		e.window = e.scorer.watch(e.since, e.clock.Start.Add(e.until))
+	}
 }
 
 func (e *darkExperiment) End() {
 	e.scorer.current.Store(nil)
+	if e.window != nil {
+		e.window.Stop()
+	}
 	e.sending.Lock()
 	defer e.sending.Unlock()
 	e.ended.Store(true)
@@ -163,21 +172,38 @@ func (e *darkExperiment) add(line string, budget *bodybuf.Budget) {
 func (e *darkExperiment) addRecord(r *capture.Record, cost int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	// A tally comes some seconds after the requests that it counts.
-	if r.Source == capture.Live && !r.Time.Before(e.since) && (r.Time.Sub(e.clock.Start) < e.until || r.Kind == "tally") {
+	if r.Kind == "pair" && r.Source == capture.Live && !r.Time.Before(e.since) && r.Time.Sub(e.clock.Start) < e.until {
 		e.score.Add(*r)
+		e.scored++
 	}
 	if cost+len(r.Line) > bodybuf.MaxSmallWork {
 		e.score.FreeBuffers()
 	}
 }
 
-// closeIfDue stops accepting pairs once the window's test legs have had time to time out, and
-// the Recorder has stored all that it held at that point. It waits for the Recorder for at most
-// as long again, and counts what a slow sink still holds back as dropped.
+// outstanding returns how many of the window's pairs are in flight, and how many, with those, are
+// neither scored nor counted as dropped.
+func (e *darkExperiment) outstanding(t capture.Tally) (inFlight, all int64) {
+	inFlight, ended := e.window.Pairs()
+	return inFlight, max(inFlight+ended-e.scored-e.dropped.Load()-t.Dropped, 0)
+}
+
+// closeIfDue stops accepting pairs once the window is over and none of its pairs is outstanding.
+// Failing that, it waits until the window's test legs must have timed out, and the Recorder has
+// stored all that it held at that point. It waits for the Recorder for at most as long again, and
+// counts what a slow sink still holds back as dropped.
 func (e *darkExperiment) closeIfDue(elapsed time.Duration, t capture.Tally) {
 	e.linger = max(e.linger, time.Duration(e.scorer.linger.Load()))
-	if e.closed.Load() || elapsed < e.until+e.linger {
+	if e.closed.Load() || elapsed < e.until {
+		return
+	}
+	if e.window != nil {
+		if inFlight, all := e.outstanding(t); inFlight+all == 0 {
+			e.closed.Store(true)
+			return
+		}
+	}
+	if elapsed < e.until+e.linger {
 		return
 	}
 	if !e.lingered {
@@ -186,6 +212,16 @@ func (e *darkExperiment) closeIfDue(elapsed time.Duration, t capture.Tally) {
 	if behind := e.expected - t.Recorded - t.Dropped; behind <= 0 || elapsed >= e.until+2*e.linger {
 		e.dropped.Add(max(behind, 0))
 		e.closed.Store(true)
+	}
+}
+
+// finish completes the score with the routes that were not forked, and counts the pairs that never came as dropped.
+func (e *darkExperiment) finish(t capture.Tally) {
+	e.done = true
+	if e.window != nil {
+		_, missing := e.outstanding(t)
+		e.dropped.Add(missing)
+		e.score.Add(capture.Record{Kind: "tally", Unforked: e.window.Unforked()})
 	}
 }
 
@@ -201,14 +237,19 @@ func (e *darkExperiment) Report(r canaryapi.RenewRequest) (canaryapi.Report, err
 	elapsed := e.clock.Now()
 	if r.Last {
 		e.until = min(e.until, elapsed)
+		if e.window != nil {
+			e.window.SetEnd(e.clock.Start.Add(e.until))
+		}
 	}
 	tally := e.scorer.tally()
 	e.closeIfDue(elapsed, tally)
-	done := e.closed.Load() && e.queued.Load() == 0
+	if !e.done && e.closed.Load() && e.queued.Load() == 0 {
+		e.finish(tally)
+	}
 	encoded, err := e.score.Drain()
 	if err != nil {
 		return canaryapi.Report{}, err
 	}
-	e.last = canaryapi.Report{Next: r.From + 1, Through: min(elapsed, e.until), Done: done, Score: encoded, Dropped: int(e.dropped.Load() + tally.Dropped)}
+	e.last = canaryapi.Report{Next: r.From + 1, Through: min(elapsed, e.until), Done: e.done, Score: encoded, Dropped: int(e.dropped.Load() + tally.Dropped)}
 	return e.last, nil
 }

@@ -25,6 +25,9 @@ type ScorerOptions struct {
 	// Tally returns the tally of the Recorder that writes to the Scorer, so that pairs that
 	// never arrive are counted. It is called only during an experiment.
 	Tally func() capture.Tally
+	// Watch calls that Recorder's Watch, at the start of an experiment. Without it, each experiment
+	// waits for as long as a test leg can last, and says nothing of routes that were not forked.
+	Watch func(since, until time.Time) *capture.Window
 	// AdminToken and TestTimeout are the proxy's.
 	AdminToken  string
 	TestTimeout time.Duration
@@ -39,7 +42,8 @@ type ScorerOptions struct {
 type Scorer struct {
 	sink     capture.Sink
 	tally    func() capture.Tally
-	linger   atomic.Int64 // a time.Duration
+	watch    func(since, until time.Time) *capture.Window // may be nil
+	linger   atomic.Int64                                 // a time.Duration
 	leases   *canaryapi.LeaseManager
 	panicked *logs.Throttle
 	// ownBudget is for writes that come from no Recorder, and so have no budget to share.
@@ -51,16 +55,17 @@ type Scorer struct {
 // NewScorer returns a Scorer with no experiment.
 func NewScorer(o ScorerOptions) *Scorer {
 	logger := cmp.Or(o.Logger, slog.Default())
-	s := &Scorer{sink: o.Sink, tally: o.Tally, panicked: logs.NewThrottle(logger), ownBudget: bodybuf.NewBudget(bodybuf.DefaultMax(0))}
+	s := &Scorer{sink: o.Sink, tally: o.Tally, watch: o.Watch, panicked: logs.NewThrottle(logger), ownBudget: bodybuf.NewBudget(bodybuf.DefaultMax(0))}
 	s.SetTestTimeout(o.TestTimeout)
 	s.leases = canaryapi.NewLeaseManager(canaryapi.Dark, o.AdminToken, s.prepare, logger)
 	return s
 }
 
 // SetTestTimeout follows a change of the proxy's TestTimeout. If the test path hangs, its pairs
-// are recorded only when they time out, so a window lingers for that long.
+// are recorded only when they time out, so a window may linger for as long as a leg can last.
 func (s *Scorer) SetTestTimeout(timeout time.Duration) {
-	s.linger.Store(int64(cmp.Or(timeout, 10*time.Second) + time.Second))
+	timeout = min(cmp.Or(timeout, 10*time.Second), canaryapi.MaxWindow)
+	s.linger.Store(int64(capture.MaxTimeouts*timeout + time.Second))
 }
 
 func (s *Scorer) prepare(_ string, req canaryapi.StartRequest, clock canaryapi.Clock) (canaryapi.Experiment, error) {
@@ -84,15 +89,9 @@ func (s *Scorer) Write(ctx context.Context, lines []byte) error {
 	return err
 }
 
-// WriteTally implements capture.Sink. An experiment takes from it the routes that were not forked.
+// WriteTally implements capture.Sink.
 func (s *Scorer) WriteTally(ctx context.Context, line []byte) error {
-	err := s.sink.WriteTally(ctx, line)
-	if e := s.current.Load(); e != nil && err == nil && !e.closed.Load() {
-		if r, err := capture.ParseRecord(string(bytes.TrimSpace(line))); err == nil && len(r.Unforked) > 0 {
-			e.send(queuedBatch{record: &r, budget: s.ownBudget}, 0)
-		}
-	}
-	return err
+	return s.sink.WriteTally(ctx, line)
 }
 
 // Flush implements capture.Sink.

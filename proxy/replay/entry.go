@@ -69,24 +69,14 @@ func (rs *recordingSource) request(e traffic.Entry, position int) (q *request, r
 
 // countUnforked adds a skipped request to counts. It names only declared routes, since a replay through a
 // sidecar has no redactor to name the others.
-func (rs *recordingSource) countUnforked(counts []capture.RouteCount, q *request) []capture.RouteCount {
-	d := rs.decide(q)
-	count := capture.RouteCount{Route: cmp.Or(d.Route(), capture.UndeclaredRoute), Reason: capture.SkipWrite}
+func (rs *recordingSource) countUnforked(counts *capture.RouteCounts, q *request) {
+	d, reason := rs.decide(q), capture.SkipWrite
 	if d.Stream {
-		count.Reason = capture.SkipStream
+		reason = capture.SkipStream
 	} else if d.ProdOnly {
-		count.Reason = capture.SkipRoute
+		reason = capture.SkipRoute
 	}
-	same := func(c capture.RouteCount) bool { return c.Route == count.Route && c.Reason == count.Reason }
-	if len(counts) >= maxUnforkedRoutes && !slices.ContainsFunc(counts, same) {
-		count.Route = capture.OtherRoutes
-	}
-	i := slices.IndexFunc(counts, same)
-	if i < 0 {
-		i, counts = len(counts), append(counts, count)
-	}
-	counts[i].Requests++
-	return counts
+	counts.Add(cmp.Or(d.Route(), capture.UndeclaredRoute), reason, 1)
 }
 
 // sameHost compares a host that the user gave with a recorded one. The user's may be in

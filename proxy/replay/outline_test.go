@@ -49,7 +49,7 @@ func TestAManifestSaysWhatWasLeftOutOfARecording(t *testing.T) {
 		m := f.manifests[0]
 		equal(t, "entries, and unread ones", []int{m.Entries, m.Unread}, []int{5, 1})
 		equal(t, "the writes", m.Unforked, []capture.RouteCount{
-			{Route: "PUT /orders/{order}", Reason: capture.SkipWrite, Requests: 2}, {Route: capture.UndeclaredRoute, Reason: capture.SkipWrite, Requests: 1},
+			{Route: capture.UndeclaredRoute, Reason: capture.SkipWrite, Requests: 1}, {Route: "PUT /orders/{order}", Reason: capture.SkipWrite, Requests: 2},
 		})
 	})
 }

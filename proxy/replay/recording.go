@@ -17,12 +17,8 @@ import (
 	"github.com/darkfork/darkfork/proxy/replay/internal/traffic"
 )
 
-const (
-	// maxHosts limits how many distinct hosts of a recording are counted.
-	maxHosts = 1000
-	// maxUnforkedRoutes limits the routes of skipped requests that a manifest names.
-	maxUnforkedRoutes = 256
-)
+// maxHosts limits how many distinct hosts of a recording are counted.
+const maxHosts = 1000
 
 // A recordingSource makes a job of each recorded request. It reads the file twice: first
 // to count each client's requests, so that the scorer can tell if any is missing, and
@@ -102,6 +98,7 @@ func (rs *recordingSource) count(in *input, text io.Reader) error {
 	position := 0
 	reads := 0
 	firstProblem := ""
+	var unforked capture.RouteCounts
 	for e, err := range traffic.Read(rs.From, text) {
 		if err = cmp.Or(err, rs.runCtx.Err()); err != nil {
 			return err
@@ -113,7 +110,7 @@ func (rs *recordingSource) count(in *input, text io.Reader) error {
 		q, read, skipped, problem := rs.request(e, position)
 		if skipped != "" {
 			if q != nil {
-				in.outline.Unforked = rs.countUnforked(in.outline.Unforked, q)
+				rs.countUnforked(&unforked, q)
 			}
 			if addCount(&rs.stats.Skipped, skipped, 1) <= maxLogged && problem != "" {
 				in.warn("skipped an entry of the file", "at", e.Where(), "problem", problem)
@@ -131,6 +128,7 @@ func (rs *recordingSource) count(in *input, text io.Reader) error {
 		}
 	}
 
+	in.outline.Unforked = unforked.List()
 	in.outline.Entries, in.outline.Unread = position-rs.stats.Skipped[skipOtherHost], rs.stats.Skipped[skipMalformed]
 
 	switch {

@@ -3,13 +3,11 @@ package score
 import (
 	"cmp"
 	"time"
+
+	"github.com/darkfork/darkfork/capture"
 )
 
 const (
-	// A busy process tallies this often.
-	busyTallyInterval = 10 * time.Second
-	// An idle one tallies this often.
-	idleTallyInterval = 30 * time.Minute
 	// maxDelivery is how late a tally may reach the lake, as through Firehose's buffer.
 	maxDelivery = 5 * time.Minute
 	// A silent process is taken to have run on for this long.
@@ -23,13 +21,13 @@ const (
 // A Reading is what one tally says of a process's traffic.
 type Reading struct {
 	Time   time.Time
-	Forked int64 // so far
+	Forked int64 // so far, with those in flight
 	Held   int64 // of those, the ones that were neither recorded nor dropped yet
 	Busy   bool
 }
 
 func readingOf(t Tally) Reading {
-	forked := max(t.Totals.Seen-t.Totals.NotForked, 0)
+	forked := max(t.Totals.Seen-t.Totals.NotForked, 0) + t.InFlight
 	return Reading{t.Time.UTC(), forked, max(forked-t.Totals.Recorded-t.Totals.Dropped, 0), t.Busy}
 }
 
@@ -51,9 +49,9 @@ func (p *Process) addUnfinished(c *Coverage, now, until time.Time) {
 		return
 	}
 	last := p.Latest[0]
-	age, next := now.Sub(last.Time), idleTallyInterval
+	age, next := now.Sub(last.Time), capture.IdleTallyInterval
 	if last.Busy || last.Held > 0 {
-		next = busyTallyInterval
+		next = capture.BusyTallyInterval
 	}
 	if age <= next+maxDelivery {
 		if last.Held > maxInFlight || age > maxInFlightTime {
@@ -71,6 +69,6 @@ func (p *Process) addUnfinished(c *Coverage, now, until time.Time) {
 		ranOn = min(ranOn, until.Sub(last.Time))
 	}
 	// Tallies that come closer together, as after a drop, would make a burst look like a rate.
-	interval := max(last.Time.Sub(before.Time), busyTallyInterval)
+	interval := max(last.Time.Sub(before.Time), capture.BusyTallyInterval)
 	c.Untallied += int(float64(max(last.Forked-before.Forked, 0)) * ranOn.Seconds() / interval.Seconds())
 }

@@ -18,6 +18,8 @@ type Tally struct {
 	Final  bool
 	Busy   bool // the next is due within seconds
 
+	InFlight int64 // forked requests that are not in Totals yet
+
 	Started time.Time // when the process started, if known
 
 	// Carried says that the process started before the scored part of the run. Into is the

@@ -30,8 +30,11 @@ type Fork struct {
 	Unforked UnforkedLog
 }
 
-// A Consumer takes the result of a forked request: one call, after its last leg has ended.
+// A Consumer takes the result of a forked request: one call of Record or Skip, after its last leg has ended.
 type Consumer interface {
+	// Expect is called before any leg is sent. Its result is called once: after Record, or as soon
+	// as it is known that there is no pair, since a stream may last for hours.
+	Expect(*capture.Pair) (done func())
 	// Record takes the pair. It must not block.
 	Record(*capture.Pair)
 	// Skip says that there is no pair: the answer was an event stream, or the body named a
@@ -47,6 +50,7 @@ type exchange struct {
 	*Fork
 	request  *relay.Request
 	consumer Consumer
+	done     func()       // from the consumer's Expect
 	pair     capture.Pair // each half writes only its own fields
 
 	account     bodybuf.Account
@@ -56,6 +60,7 @@ type exchange struct {
 
 	halves  atomic.Int32 // how many are running
 	skipped atomic.Bool  // it turned out that there is no pair
+	landed  atomic.Bool  // done was called
 	hungUp  atomic.Bool  // the client has gone
 	read    atomic.Bool  // the request is known to be a read
 
@@ -82,6 +87,7 @@ func (f *Fork) Serve(w http.ResponseWriter, r *relay.Request, pair capture.Pair,
 	}
 	x.pair.Time, x.pair.Route, x.pair.Request = r.Observed.Start, r.Route(), r.Request
 	x.pair.Schema = r.Schema()
+	x.done = consumer.Expect(&x.pair)
 	x.account.Budget = f.Group.budget
 	x.account.Charge(len(r.Request.URL) + payload.HeaderSize(r.Request.Header))
 	x.shadows.ctx, x.shadows.stop = context.WithCancelCause(f.Group.ctx)
@@ -111,8 +117,16 @@ func (f *Fork) Serve(w http.ResponseWriter, r *relay.Request, pair capture.Pair,
 // skip gives up the pair, and stops copying for it.
 func (x *exchange) skip() {
 	x.skipped.Store(true)
+	x.land()
 	x.account.Discard()
 	x.shadows.stop(nil)
+}
+
+// land tells the consumer that no pair is in flight any more. Only the first call counts.
+func (x *exchange) land() {
+	if !x.landed.Swap(true) {
+		x.done()
+	}
 }
 
 func (x *exchange) endProd() {
@@ -143,6 +157,7 @@ func (x *exchange) endHalf() {
 // end runs once both halves have ended, so it may touch everything.
 func (x *exchange) end() {
 	defer x.Group.leave()
+	defer x.land()
 	x.shadows.stop(nil)
 	x.account.Close()
 	if x.skipped.Load() || x.shadows.notForked {

@@ -111,6 +111,7 @@ func (x *exchange) runShadows() {
 		x.skip()
 		return
 	case s.notForked:
+		x.land()
 		return
 	case failure != "":
 		x.skipShadows(failure)

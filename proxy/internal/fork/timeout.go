@@ -3,13 +3,12 @@ package fork
 import (
 	"sync"
 	"time"
+
+	"github.com/darkfork/darkfork/capture"
 )
 
-// maxTimeouts bounds the shadow legs of a request that production is slow to answer: they end this
-// many Timeouts after their start, whatever production does.
-const maxTimeouts = 6
-
-// A timeout stops the shadow legs once they have outlasted production's by the Fork's Timeout.
+// A timeout stops the shadow legs once they have outlasted production's by the Fork's Timeout,
+// or have run for capture.MaxTimeouts of them.
 type timeout struct {
 	mu    sync.Mutex
 	timer *time.Timer // nil once the legs have ended
@@ -41,8 +40,8 @@ func (x *exchange) checkTimeout() {
 	if x.prodEnded.Load() {
 		prodTook = x.pair.Prod.Duration
 	}
-	if prodTook/(maxTimeouts-1) >= x.Timeout { // divided, since a long Timeout would overflow
-		prodTook = (maxTimeouts - 1) * x.Timeout
+	if prodTook/(capture.MaxTimeouts-1) >= x.Timeout { // divided, since a long Timeout would overflow
+		prodTook = (capture.MaxTimeouts - 1) * x.Timeout
 	}
 	switch left := x.Timeout - (elapsed - prodTook); {
 	case t.timer == nil:

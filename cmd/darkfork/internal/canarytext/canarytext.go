@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/darkfork/darkfork/internal/phrase"
+	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/parity/canary"
 )
 
@@ -42,7 +43,11 @@ func (t textWriter) line(cells ...string) {
 func (t textWriter) indented(format string, args ...any) { t.line("  " + fmt.Sprintf(format, args...)) }
 
 func (t textWriter) experiment(e canary.Experiment) {
-	title := fmt.Sprintf("%s  %s %s", strings.ToUpper(cmp.Or(string(e.Verdict), string(e.State))), e.Tenant, e.Version)
+	verdict := strings.ToUpper(cmp.Or(string(e.Verdict), string(e.State)))
+	if e.Verdict == parity.Pass && e.Dark != nil && e.Dark.Covers != "" {
+		verdict += " for " + e.Dark.Covers
+	}
+	title := fmt.Sprintf("%s  %s %s", verdict, e.Tenant, e.Version)
 	if e.BaselineVersion != "" {
 		title += " against " + e.BaselineVersion
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/parity/canary"
 )
 
@@ -36,5 +37,16 @@ func TestWriteShowsStoredExperiments(t *testing.T) {
 	check(err)
 	if diff := cmp.Diff(string(want), got.String()); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestOnlyAPassSaysThatItIsForReads(t *testing.T) {
+	for verdict, want := range map[parity.Verdict]string{parity.Pass: "PASS for reads  shop v2\n", parity.Fail: "FAIL  shop v2\n"} {
+		e := canary.Experiment{Verdict: verdict, Dark: &canary.DarkNumbers{Covers: parity.CoversReads}}
+		e.Tenant, e.Version = "shop", "v2"
+		var got strings.Builder
+		if err := Write(&got, []canary.Experiment{e}); err != nil || !strings.HasPrefix(got.String(), want) {
+			t.Errorf("got %q and %v, want it to start with %q", got.String(), err, want)
+		}
 	}
 }
