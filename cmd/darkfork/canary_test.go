@@ -192,7 +192,7 @@ func (f *canaryFixture) checkVerdicts(want ...string) {
 func TestADarkCanaryPassesGoodDataAndFailsBadWithoutServingIt(t *testing.T) {
 	t.Parallel()
 	f := newCanaryFixture(t, 100*time.Millisecond, darkSettings)
-	f.run()(0, "PASS  shop 2 against 1", "2 proxies")
+	f.run()(0, "PASS for reads  shop 2 against 1", "2 proxies")
 	f.bad.Store(true)
 	f.run()(0, "PASS")
 	f.run("--attempt", "2")(1, "FAIL", "GET /titles/{id}  $.stream  type")
