@@ -9,8 +9,8 @@ import (
 	"github.com/darkfork/darkfork/parity"
 )
 
-func acceptRule(cause, until string) string {
-	return fmt.Sprintf("rules: [{cause: %s, accept: fees round per lot, until: %s}]", cause, until)
+func acceptRule(cause string) string {
+	return fmt.Sprintf("rules: [{cause: %s, accept: fees round per lot, until: 2027-03-01}]", cause)
 }
 
 func TestAnAcceptedCauseFailsNobodyAndStaysInTheResult(t *testing.T) {
@@ -22,7 +22,7 @@ func TestAnAcceptedCauseFailsNobodyAndStaysInTheResult(t *testing.T) {
 	before := run(t, parity.Options{}, all...)
 	fee := before.Causes[0].ID
 
-	o := options(t, acceptRule(fee, "2027-03-01"))
+	o := options(t, acceptRule(fee))
 	r := run(t, o, all...)
 	checkEqual(t, []any{fail, pass, parity.ClientCounts{Total: 200, Pass: 199, Fail: 1, Accepted: 30}, "value $.cash"}, []any{before.Verdict, r.Verdict, r.Clients, causesIn(r)})
 	a := r.Accepted[0]
@@ -62,7 +62,7 @@ func TestAcceptingACauseExcusesNoOther(t *testing.T) {
 		{"more causes than are kept", bodies(many(1, "1"), many(1, "2")), bodies(many(100, "1"), many(100, "2"))},
 	} {
 		for _, score := range []string{"worst", "mean"} {
-			o := options(t, acceptRule(run(t, parity.Options{}, lines(c.known)).Causes[0].ID, "2027-03-01"))
+			o := options(t, acceptRule(run(t, parity.Options{}, lines(c.known)).Causes[0].ID))
 			o.Score = score
 			if known, other := run(t, o, lines(c.known)).Verdict, run(t, o, lines(c.other)).Verdict; known != pass || other != fail {
 				t.Errorf("%s, by the %s: the accepted cause gets %s, and the other %s", c.why, score, known, other)
@@ -74,7 +74,7 @@ func TestAcceptingACauseExcusesNoOther(t *testing.T) {
 func TestAcceptingAnotherSuccessPointsToTheStatusRule(t *testing.T) {
 	created := lines(pair{test: `"status":201,"json":2`})
 	cause := run(t, parity.Options{}, created).Causes[0].ID
-	warning := run(t, options(t, acceptRule(cause, "2027-03-01")), created).Warnings[0]
+	warning := run(t, options(t, acceptRule(cause)), created).Warnings[0]
 	_, rule, _ := strings.Cut(warning, "replace rule 1 with ")
 	checkEqual(t, "value $", causesIn(run(t, options(t, "rules: ["+rule+"]"), created)))
 }
@@ -93,7 +93,7 @@ func TestAnAcceptRuleIsChecked(t *testing.T) {
 		}
 	}
 	for _, id := range []string{"00123456", "12345678", "218e4100"} { // YAML takes these for numbers
-		r := run(t, options(t, acceptRule(id, "2027-03-01")), lines(pair{}))
+		r := run(t, options(t, acceptRule(id)), lines(pair{}))
 		checkEqual(t, []string{"no client has the accepted cause " + id + ": remove rule 1, or check the id"}, r.Warnings)
 	}
 }
