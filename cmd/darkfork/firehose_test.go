@@ -112,10 +112,10 @@ func (f *firehoseFixture) checkRestartAfterKill(config string, recorded int) {
 	if got := f.score("{pairs,coverage}"); got.Get("coverage.unclosed").Int() != 1 || got.Get("pairs.unreadable").Int() > 1 || f.Stats().Bytes == before {
 		f.t.Errorf("after %+v, the report says %s", f.Stats(), got)
 	}
-	arrived := map[int64]bool{}
+	arrived := map[string]bool{} // a long number is a token
 	for line := range strings.Lines(f.Delivered()) {
 		if n := gjson.Get(line, "prod.json.n"); n.Exists() {
-			arrived[n.Int()] = true
+			arrived[n.Raw] = true
 		}
 	}
 	if len(arrived) < recorded {

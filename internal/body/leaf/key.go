@@ -191,7 +191,7 @@ var (
 		reason action active  previous next prev link href self edge node context odata api rpc svc v session menu tools nav avatar logo icon http
 		https www com org io query search list get set create update delete post put check health help home login
 		logout admin config setting export import print view edit save send text html htm json xml csv tsv pdf js css
-		map png jpg jpeg gif svg ico txt php asp aspx asmx jsp do cgi yaml woff wasm envelope`)
+		map png jpg jpeg gif svg ico txt php asp aspx asmx jsp do cgi yaml woff wasm envelope form table panel button`)
 )
 
 func set(list string) map[string]bool {
