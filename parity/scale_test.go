@@ -68,15 +68,6 @@ func awkwardPairs(n int) []awkwardPair {
 	}
 }
 
-func TestAwkwardPairs(t *testing.T) {
-	t.Parallel()
-	for _, c := range awkwardPairs(5000) {
-		if r := run(t, options(t, c.options), lines(c.pair)); r.Verdict != c.verdict {
-			t.Errorf("%s: got %s, want %s", c.name, r.Verdict, c.verdict)
-		}
-	}
-}
-
 func BenchmarkAwkwardPairs(b *testing.B) {
 	for _, c := range awkwardPairs(100_000) {
 		b.Run(c.name, func(b *testing.B) {

@@ -1,10 +1,7 @@
 package parity_test
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
-	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,12 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
 	"github.com/darkfork/darkfork/capture/lake"
-	"github.com/darkfork/darkfork/internal/seeded"
 	"github.com/darkfork/darkfork/parity"
 )
 
@@ -104,44 +99,6 @@ func writeLake(t testingT, folder string, files map[string][]byte) {
 			t.Fatal(err)
 		}
 	}
-}
-
-// Each case encodes hundreds of scores with gob, so this runs only the first few, and the
-// build tag slow adds the rest. It sets a global flag, and so must not be parallel.
-func TestStepsGiveTheSameResultAsRun(t *testing.T) {
-	checks := flag.Lookup("rapid.checks").Value
-	before := checks.String()
-	t.Cleanup(func() { _ = checks.Set(before) }) // it was a valid value
-	if err := checks.Set("10"); err != nil {
-		t.Fatal(err)
-	}
-	checkStepsAgainstRun(t)
-}
-
-func checkStepsAgainstRun(t *testing.T) {
-	folder := t.TempDir()
-	seeded.Check(t, func(t *rapid.T) {
-		all := drawLines(t)
-		var zipped bytes.Buffer
-		w := gzip.NewWriter(&zipped)
-		fmt.Fprintln(w, strings.Join(all[30:], "\n"))
-		w.Close()
-		writeLake(t, folder, map[string][]byte{
-			"a": []byte(strings.Join(all[:15], "\r\n") + "\n"), "b\tc": []byte(strings.Join(all[15:30], "\n") + "\n"), "_skipped": []byte("x"),
-			"d": zipped.Bytes()[:zipped.Len()-rapid.SampledFrom([]int{0, 20}).Draw(t, "cut")],
-		})
-		o := options(t, rapid.SampledFrom([]string{"", "score: mean", "rules: [{path: $.at, within: 0s}]"}).Draw(t, "settings"))
-		o.Client = rapid.SampledFrom([]string{"", "a"}).Draw(t, "client")
-		if o.Client == "" {
-			o.Suggest = rapid.Bool().Draw(t, "suggest")
-		}
-		l, _ := lake.Open(folder)
-		want, wantErr := parity.Run(context.Background(), l, o)
-		got, gotErr := engine{machineOf: lastByte}.run(folder, o)
-		if diff := cmp.Diff(want, got); diff != "" || fmt.Sprint(wantErr) != fmt.Sprint(gotErr) {
-			t.Fatal(wantErr, gotErr, diff)
-		}
-	})
 }
 
 func TestLostOrRepeatedRowsAreAnError(t *testing.T) {

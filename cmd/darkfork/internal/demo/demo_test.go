@@ -1,3 +1,6 @@
+// Eight weeks of traffic take minutes under the race detector.
+//go:build !race
+
 package demo
 
 import (
