@@ -26,6 +26,9 @@ type Call struct {
 	// stored.
 	Client, Route, Name string
 	Schema              Schema
+	// Playback is empty unless the tap plays answers back. Write then says that the request may have side effects.
+	Playback Playback
+	Write    bool
 
 	Request Request
 	// RequestFailure is TooLarge or Shed if the request's body could not be kept.
@@ -39,6 +42,18 @@ type Call struct {
 	// background, so it can take the time to find the Client in a body.
 	Prepare func(*Call)
 }
+
+// A Playback says what a tap that plays answers back did with a call.
+type Playback string
+
+// Kept is for production's calls, and the others are for the test path's.
+const (
+	Kept      Playback = "kept"      // it was forwarded, and its answer was there to be played back
+	Played    Playback = "played"    // it got the answer of production's matching call
+	Unmatched Playback = "unmatched" // production made no such call, so it got an error
+	Forwarded Playback = "forwarded" // it is an unmatched read, which a setting lets through
+	Lost      Playback = "lost"      // the tap could not keep production's answer, so it got an error
+)
 
 // size estimates the bytes that c keeps in memory.
 func (c *Call) size() int64 {
@@ -59,6 +74,12 @@ func (e *encoder) appendCall(b []byte, c *Call) []byte {
 	b = appendText(b, "service", payload.Truncate(c.Service, maxRoutePart))
 	b = appendText(b, "key", e.redactor.Fingerprint())
 	b = appendText(b, "route", route)
+	if c.Playback != "" {
+		b = appendText(b, "playback", string(c.Playback))
+	}
+	if c.Write {
+		b = append(b, `,"write":true`...)
+	}
 	b = appendRequest(b, c.Request.Method, &request)
 	b = appendLeg(appendName(b, "response"), &c.Response, &response)
 	return append(b, "}\n"...)

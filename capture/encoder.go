@@ -87,6 +87,9 @@ func (e *encoder) appendPair(b []byte, p *Pair) []byte {
 	b = appendText(b, "key", e.redactor.Fingerprint())
 	b = appendText(b, "client", redacted.client)
 	b = appendText(b, "route", redacted.route)
+	if p.Write {
+		b = append(b, `,"write":true`...)
+	}
 
 	b = appendRequest(b, p.Request.Method, &redacted.messages[requestIndex])
 	for i, leg := range p.legs() {
@@ -96,7 +99,21 @@ func (e *encoder) appendPair(b []byte, p *Pair) []byte {
 	if redacted.aligned {
 		b = append(b, `,"aligned":true`...)
 	}
+	b = e.appendMinted(b, p.Minted)
 	return append(appendWords(appendDifferences(b, redacted.differences), redacted.words), "}\n"...)
+}
+
+// appendMinted stores each value as all the digits that its token can have.
+func (e *encoder) appendMinted(b []byte, minted []Minted) []byte {
+	if len(minted) == 0 {
+		return b
+	}
+	digits := make([]map[string][]string, len(minted))
+	for i, m := range minted {
+		digits[i] = map[string][]string{"prod": e.redactor.Digits(m.Prod), "test": e.redactor.Digits(m.Test)}
+	}
+	list, _ := json.Marshal(digits) // strings always encode
+	return append(appendName(b, "minted"), list...)
 }
 
 func appendDifferences(b []byte, differences []redact.Difference) []byte {

@@ -27,6 +27,11 @@ const (
 	TooLarge    Failure = "too_large"    // the request or production's response is over the body limit
 	Canceled    Failure = "canceled"     // the client hung up, or the proxy stopped
 	SameAsProd  Failure = "same_as_prod" // not sent, as the leg leads to production itself
+
+	UnknownSession Failure = "unknown_session" // refused, as its session began before the fork did, or was forgotten
+	ForgottenID    Failure = "forgotten_id"    // not sent, as it names something whose id on the test path was forgotten
+	Behind         Failure = "behind"          // not sent, as the client's earlier legs did not end in time
+	StoreDown      Failure = "store_down"      // the store of minted values did not answer in time
 )
 
 // MaxTimeouts bounds the test and control legs of a request that production is slow to answer: they

@@ -42,11 +42,19 @@ type Pair struct {
 	Name string
 	// Schema names the fields of protobuf bodies, on every leg.
 	Schema Schema
+	// Write says that the request may have side effects.
+	Write bool
+	// Minted lists the ids that the pair made or used, and that the two paths spell differently.
+	// Only their tokens are stored, so that the paths' calls to dependencies can be compared.
+	Minted []Minted
 
 	Request    Request
 	Prod, Test Leg
 	Control    *Leg // nil if there was no control leg
 }
+
+// A Minted is a value that each path has made up for itself.
+type Minted struct{ Prod, Test string }
 
 // A Request is what the client sent.
 type Request struct {
@@ -76,6 +84,9 @@ func (p *Pair) size() int64 {
 	n := len(p.Client) + len(p.Name) + len(p.Request.URL) + cap(p.Request.Body) + payload.HeaderSize(p.Request.Header)
 	for _, leg := range p.legs() {
 		n += cap(leg.Body) + payload.HeaderSize(leg.Header) + payload.HeaderSize(leg.Trailer)
+	}
+	for _, m := range p.Minted {
+		n += len(m.Prod) + len(m.Test)
 	}
 	return int64(n)
 }

@@ -39,8 +39,13 @@ type Record struct {
 	// Aligned says that headers are stored in parts, with each leg's own address as production's. Without it, two
 	// hosts or two tokens in a header may differ and mean the same. Only a pair with such a header has it.
 	Aligned bool
+	// Write says that the request may have had side effects. Earlier releases did not store it.
+	Write bool
+	// Minted is a JSON array, or empty. Each element is an id that the paths spell differently: its "prod" and
+	// its "test" list the digits that each spelling's token can have.
+	Minted string
 
-	Call *RecordCall // nil unless the record is a readable call, which also has Route, Key and Request
+	Call *RecordCall // nil unless the record is a readable call, which also has Route, Key, Request and Write
 
 	// A tally's fields.
 	Process string
@@ -63,6 +68,7 @@ type Record struct {
 type RecordCall struct {
 	Pair, Leg, Service string
 	Response           RecordLeg
+	Playback           Playback
 }
 
 // A RecordLeg is the result of one leg of a stored pair. It has either a Status or an Error.
@@ -137,6 +143,7 @@ func ParseRecord(line string) (Record, error) {
 func (r *Record) readPair(f *recordFields) error {
 	r.Client, r.Route, r.Key, r.Request = f.client, f.route, f.key, f.request
 	r.Differ, r.Words, r.Aligned = f.differ, f.words, f.aligned
+	r.Write, r.Minted = f.write, f.minted
 	if r.Client == "" {
 		r.Client = Unidentified
 	}
@@ -171,11 +178,11 @@ func (r *Record) HowDiffer(prod, test string) redact.How {
 // readCall leaves Call nil if the call is unreadable. That is not an error, since no verdict
 // depends on a call.
 func (r *Record) readCall(f *recordFields) {
-	call := &RecordCall{Pair: f.pair, Leg: f.leg, Service: f.service}
+	call := &RecordCall{Pair: f.pair, Leg: f.leg, Service: f.service, Playback: Playback(f.playback)}
 	if f.requestDepth > payload.MaxDepth+1 || call.Pair == "" || call.Response.setFrom(&f.response, nil) != nil {
 		return
 	}
-	r.Call, r.Route, r.Key, r.Request = call, f.route, f.key, f.request
+	r.Call, r.Route, r.Key, r.Request, r.Write = call, f.route, f.key, f.request, f.write
 	if r.Route == "" {
 		target := gjson.GetMany(r.Request, "method", "url")
 		r.Route = routeName("", "", target[0].Str, target[1].Str)

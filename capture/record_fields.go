@@ -15,9 +15,9 @@ import (
 type recordFields struct {
 	v                                               gjson.Result
 	kind, id, time, source, run, client, route, key string
-	pair, leg, service                              string
-	request, differ, words                          string
-	aligned                                         bool
+	pair, leg, service, playback                    string
+	request, differ, words, minted                  string
+	aligned, write                                  bool
 	requestDepth                                    int
 	prod, test, control, response                   legFields
 }
@@ -75,6 +75,12 @@ func (f *recordFields) set(name string, value gjson.Result) {
 		f.differ = value.Raw
 	case "words":
 		f.words = value.Raw
+	case "playback":
+		f.playback = value.Str
+	case "minted":
+		f.minted = value.Raw
+	case "write":
+		f.write = value.Type == gjson.True
 	case "aligned":
 		f.aligned = value.Type == gjson.True
 	}

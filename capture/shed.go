@@ -16,6 +16,7 @@ func (p *Pair) shed() *Pair {
 		}
 	}
 	bare.Prod, bare.Test, bare.Control = Leg{Failure: Shed}, Leg{Failure: Shed}, nil
+	bare.Minted = nil
 	if p.Test.Failure == SameAsProd { // it decides the run's verdict
 		bare.Test.Failure = SameAsProd
 	}

@@ -66,7 +66,8 @@ func (c *comparer) refusalsDiffer(a *answers, rules []*rule) bool {
 // bounded whatever a lake holds.
 func failureName(f capture.Failure) string {
 	switch f {
-	case capture.Timeout, capture.Broken, capture.Unreachable, capture.BreakerOpen, capture.Shed, capture.TooLarge, capture.Canceled:
+	case capture.Timeout, capture.Broken, capture.Unreachable, capture.BreakerOpen, capture.Shed, capture.TooLarge, capture.Canceled,
+		capture.UnknownSession, capture.ForgottenID, capture.Behind, capture.StoreDown:
 		return string(f)
 	}
 	return "unknown error"

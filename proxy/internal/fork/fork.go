@@ -166,6 +166,7 @@ func (x *exchange) end() {
 		return
 	}
 	pair := x.pair // a copy, so that the consumer does not keep the exchange alive
+	pair.Write = !x.shadows.decision.Read
 	var discarded string
 	pair.Request.Body, discarded = x.requestBody.Take()
 	pair.Prod = x.prod.Answer(x.pair.Prod.Failure)

@@ -29,6 +29,9 @@ type Route struct {
 	NameBy string `yaml:"name_by"`
 	// Fork set to false sends the requests to production alone.
 	Fork *bool `yaml:"fork"`
+	// Mints names the values in the answers that each path makes up for itself, beyond those
+	// that are found with no settings: a path such as $.quoteRef, or header:NAME.
+	Mints []string `yaml:"mints"`
 }
 
 // Validate reports what proxy.New would say is wrong with the route.
