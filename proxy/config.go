@@ -41,8 +41,8 @@ func (c *config) upstreams() []*upstream.Upstream {
 }
 
 // Reload applies o to the requests that arrive from now on; those under way end as they began.
-// After an error nothing has changed. Recorder, Proto, MaxLegs, MaxHeld, AdminToken, Logger, Meter and
-// Tracer stay as New had them.
+// After an error nothing has changed. Recorder, Proto, MaxLegs, MaxHeld, MintedStore, MintedTTL,
+// MaxMinted, AdminToken, Logger, Meter and Tracer stay as New had them.
 //
 // A leg keeps its connections and its breaker unless it or Prod has changed; an https:// leg
 // counts as changed if its TLS is another pointer. A live experiment ends if LiveCanary,

@@ -62,6 +62,15 @@ type Options struct {
 	BreakerFailures int
 	BreakerCooldown time.Duration
 
+	// MintedStore is the URL of a Redis or Valkey server in which several proxies share the values
+	// that each path makes up for itself, such as sessions and ids. They are encrypted under the
+	// Recorder's redaction key, which the proxies must share too. Empty keeps them in memory.
+	MintedStore string
+	// MintedTTL is how long such a value is kept after its last use. Zero means 7 days.
+	MintedTTL time.Duration
+	// MaxMinted bounds the bytes of those that are kept in memory. Zero means 32 MiB.
+	MaxMinted int64
+
 	// AdminToken lets a request that sends it as X-Darkfork-Token name its own
 	// pair, client and run, and an orchestrator run experiments. Empty means that
 	// nobody may.
@@ -94,6 +103,10 @@ func (o *Options) validate() error {
 	if o.TestTimeout < 0 || o.MaxLegs < 0 || o.MaxHeld < 0 || o.BreakerFailures < 0 || o.BreakerCooldown < 0 {
 		return errors.New("test_timeout, max_legs, max_held and the breaker's settings cannot be negative")
 	}
+	if o.MintedTTL < 0 || o.MaxMinted < 0 {
+		return errors.New("minted_ttl and max_minted cannot be negative")
+	}
 	o.TestTimeout = cmp.Or(o.TestTimeout, 10*time.Second)
+	o.MintedTTL, o.MaxMinted = cmp.Or(o.MintedTTL, 7*24*time.Hour), cmp.Or(o.MaxMinted, 32<<20)
 	return nil
 }
