@@ -3,6 +3,7 @@ package body
 import (
 	"bytes"
 	"strings"
+	"unsafe"
 
 	"github.com/darkfork/darkfork/internal/jsonscan"
 	"github.com/darkfork/darkfork/internal/payload"
@@ -49,7 +50,7 @@ func walkJSONLines(text []byte, v Visitor) error {
 }
 
 func checkJSON(text []byte, maxDepth int) error {
-	s := jsonscan.New(string(text))
+	s := jsonscan.New(unsafe.String(unsafe.SliceData(text), len(text))) // nothing of it is kept
 	switch raw, depth := s.Value(); {
 	case raw == "" || !s.Done():
 		return ErrSyntax

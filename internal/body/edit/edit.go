@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/reflect/protoregistry"
 
+	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/body/rpc"
 )
 
@@ -16,7 +17,9 @@ type Visitor interface {
 	// member or a protobuf map becomes name. Other names cannot change.
 	Open(Step) (name string, ok bool)
 	// Leaf shows a value of the open node. If it returns ok, the value is replaced. It is not shown
-	// null, true, false, or text that is only white space.
+	// null, true, false, or text that is only white space. The text of an element comes without the
+	// white space around it, and that of a script line by line. A replacement that cannot stand in
+	// the value's place is not made.
 	Leaf(Value) (replacement Value, ok bool)
 	// Close ends the open node.
 	Close()
@@ -69,5 +72,38 @@ type Message struct {
 // Body shows v the body of m, and returns it with v's replacements, or nil if there are none. v is
 // shown nothing of a body that is binary or opaque, and never a part of one twice.
 func Body(m Message, v Visitor) []byte {
-	return nil
+	if len(m.Body) == 0 {
+		return nil
+	}
+	contentType := m.Header.Get("Content-Type")
+	var text []byte
+	format := body.Decode(contentType, m.Body, func(f *body.Format, decoded []byte) error {
+		text = decoded
+		if f == body.Form || f == body.Text || f == body.Multipart {
+			return nil
+		}
+		return f.Walk(text, dryRun{}) // v must not see a walk that fails halfway
+	})
+	if format == nil {
+		return nil
+	}
+	e := &editor{Visitor: v, names: new(names), text: text}
+	switch format {
+	case body.Multipart:
+		e.editParts(contentType)
+		return e.result()
+	case body.JSON:
+		e.editJSON(0)
+	default:
+		e.editTree(format)
+	}
+	return e.resultIn(contentType, m.Body)
 }
+
+// A dryRun is the body.Visitor of a walk that only finds out whether it fails.
+type dryRun struct{}
+
+func (dryRun) Open(*body.Node)       {}
+func (dryRun) Text(body.Value)       {}
+func (dryRun) Close()                {}
+func (dryRun) Aside(body.Span, bool) {}
