@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [moto, postgres, slow, browser, etcd, django, spark]
+  build-tags: [moto, postgres, slow, browser, etcd, django, redis, jsonserver, spark]
 
 linters:
   default: standard

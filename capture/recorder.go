@@ -167,6 +167,11 @@ func (r *Recorder) MaxBody() int { return r.encoder.Load().maxBody }
 // Budget is for darkfork's own packages, which count the bodies that they hold against it.
 func (r *Recorder) Budget() *bodybuf.Budget { return r.budget }
 
+// DeriveKey is for darkfork's own packages, which encrypt under it. See [redact.Redactor.DeriveKey].
+func (r *Recorder) DeriveKey(purpose string) []byte {
+	return r.encoder.Load().redactor.DeriveKey(purpose)
+}
+
 // Shed returns how many pairs have lost their contents for lack of memory. They count as recorded.
 func (r *Recorder) Shed() int64 { return r.counters.shed.Load() }
 

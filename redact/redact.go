@@ -152,6 +152,12 @@ func (r *Redactor) Text(text string) string {
 // key or any token.
 func (r *Redactor) Fingerprint() string { return r.fingerprint }
 
+// DeriveKey returns a key of 32 bytes for another purpose. It reveals nothing about the
+// redaction key, any token, or the key of any other purpose.
+func (r *Redactor) DeriveKey(purpose string) []byte {
+	return slices.Clone(newSigner(r.key).sum(domainDerived, []byte(purpose)))
+}
+
 // Digits returns the hex digits that a token of value can have: first those of the text as
 // it is, then any different ones that it gets when normalized or as a JSON number.
 func (r *Redactor) Digits(value string) []string {

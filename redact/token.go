@@ -18,12 +18,13 @@ const tokenBytes, digestBytes = 8, 16
 const maxTokenLen = len("[account:]") + 2*tokenBytes
 
 // The domain is the first byte of the HMAC's input. It keeps the text "1", the number 1, a
-// body and the key's fingerprint from ever having the same digits.
+// body, the key's fingerprint and a derived key from ever having the same digits.
 const (
-	domainText   = 's'
-	domainNumber = 'n'
-	domainBody   = 'b'
-	domainKey    = 'k'
+	domainText    = 's'
+	domainNumber  = 'n'
+	domainBody    = 'b'
+	domainKey     = 'k'
+	domainDerived = 'd'
 )
 
 // A signer computes HMAC-SHA256 under one key, without allocating.

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	redislog "github.com/redis/go-redis/v9/logging"
 	"github.com/spf13/cobra"
 
 	"github.com/darkfork/darkfork/capture"
@@ -58,6 +59,7 @@ finishes what is under way, and exits with 0.`,
 	f.StringVar(&c.ClientFrom, "client-from", "header:X-Client-Id",
 		"the `source` of a client's id: header:NAME, query:NAME, cookie:NAME, body:PATH, jwt:CLAIM, route or request")
 	c.ReadsOnlyFlag(f, "fork only GET, HEAD, OPTIONS and routes marked read; --reads-only=false forks writes too")
+	f.StringVar(&c.MintedStore, "minted-store", "", "share sessions and ids with other sidecars in the Redis or Valkey at this `URL` (default in memory)")
 	f.StringVar(&c.Share, "share", "100%", "fork this `share` of the clients, the same ones every time")
 	a.openAPIFlag(f, "name requests by the operations of")
 	protoFlag(f, &c.Proto)
@@ -82,6 +84,12 @@ func (a *app) runProxy(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
+	// Only a sidecar has one: a replay's process sees all of a client's steps.
+	options.MintedStore, err = a.config.MintedStoreURL()
+	if err != nil {
+		return err
+	}
+	redislog.Disable() // its logger is global, so the store leaves it to the program
 	return s.run(cmd, options, sinkOptions{}, proxy.New)
 }
 
@@ -198,7 +206,7 @@ func (a *app) proxyOptions() (proxy.Options, error) {
 func forkOptions(c *config.Config, certs *config.Certificates) (proxy.Options, error) {
 	o := proxy.Options{
 		Routes: c.AllRoutes(), Proto: c.Proto, ClientFrom: c.ClientFrom, ForkWrites: c.ForksWrites(), Share: c.Share, Baggage: c.Baggage, KeepForwardedFor: c.KeepForwardedFor,
-		TestTimeout: c.TestTimeout, MaxLegs: c.MaxLegs, MaxHeld: int64(c.MaxHeld),
+		TestTimeout: c.TestTimeout, MaxLegs: c.MaxLegs, MaxHeld: int64(c.MaxHeld), MintedTTL: time.Duration(c.MintedTTL), MaxMinted: int64(c.MaxMinted),
 		BreakerFailures: c.Breaker.Failures, BreakerCooldown: c.Breaker.Cooldown, LiveCanary: c.LiveCanary,
 	}
 	if c.Prod.URL == "" || c.Test.URL == "" {

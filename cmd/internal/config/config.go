@@ -48,6 +48,10 @@ type Config struct {
 
 	KeepForwardedFor bool `yaml:"keep_forwarded_for"`
 
+	MintedStore string `yaml:"minted_store"` // see MintedStoreURL
+	MintedTTL   Age    `yaml:"minted_ttl"`
+	MaxMinted   Size   `yaml:"max_minted"`
+
 	LiveCanary proxy.LiveCanary `yaml:"live_canary"`
 
 	Lake      string `yaml:"lake"`

@@ -107,7 +107,7 @@ func checkNode(n *yaml.Node, t reflect.Type, key string) error {
 		*n = *n.Alias
 	}
 	// For these types zero means "use the default", so an explicit zero is rejected.
-	positive := t == reflect.TypeFor[time.Duration]() || t.Kind() == reflect.Int && key != "min_clients"
+	positive := t == reflect.TypeFor[time.Duration]() || key == "minted_ttl" || t.Kind() == reflect.Int && key != "min_clients"
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}

@@ -97,7 +97,7 @@ func Override(key string, onCommandLine map[string]bool) string {
 func UnknownVariables(flags []string) (unknown []string) {
 	for _, setting := range os.Environ() {
 		name, _, _ := strings.Cut(setting, "=")
-		known := slices.Contains([]string{keyVariable, tokenVariable, yamlVariable, ProdPassword, TestPassword, SparkToken}, name) ||
+		known := slices.Contains([]string{keyVariable, tokenVariable, storeVariable, yamlVariable, ProdPassword, TestPassword, SparkToken}, name) ||
 			slices.ContainsFunc(flags, func(f string) bool { return variableName(f) == name })
 		if strings.HasPrefix(name, "DARKFORK_") && !known && !strings.Contains(name, "_PORT") && !strings.Contains(name, "_SERVICE_") {
 			unknown = append(unknown, name)

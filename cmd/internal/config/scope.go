@@ -36,6 +36,7 @@ var (
 			"replay", "parity", "canary", "clients", "client_column", "client_separator",
 			"prod", "test", "control", "listen", "admin", "tls", "routes", "openapi", "proto", "client_from", "reads_only", "baggage", "keep_forwarded_for",
 			"share", "test_timeout", "max_legs", "breaker", "live_canary", "spool", "run", "admin_token_file",
+			"minted_store", "minted_ttl", "max_minted",
 		},
 		live: []string{
 			"tap.routes", "tap.client_from", "tap.keep_forwarded_for",

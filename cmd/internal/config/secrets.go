@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,6 +23,7 @@ const KeyFileFlag = "redact-key-file"
 const (
 	keyVariable   = "DARKFORK_REDACT_KEY"
 	tokenVariable = "DARKFORK_ADMIN_TOKEN"
+	storeVariable = "DARKFORK_MINTED_STORE_PASSWORD"
 )
 
 // The variables that hold the secrets of darkfork-tables: the passwords of its two databases, and a
@@ -86,6 +88,27 @@ func (c *Config) AdminToken() (string, error) {
 		return "", fmt.Errorf("admin_token_file: %w", err)
 	}
 	return token, nil
+}
+
+// MintedStoreURL returns minted_store with the password from its variable, or "" if it is not set.
+// The result must not be printed.
+func (c *Config) MintedStoreURL() (string, error) {
+	if c.MintedStore == "" {
+		return "", nil
+	}
+	if err := c.RequireKey(); err != nil {
+		return "", fmt.Errorf("minted_store: what it holds is encrypted, so %w", err)
+	}
+	password := strings.TrimRight(os.Getenv(storeVariable), "\r\n")
+	u, _ := url.Parse(c.MintedStore) // proxy.New says what is wrong with it
+	if password == "" || u == nil {
+		return c.MintedStore, nil
+	}
+	if _, has := u.User.Password(); has {
+		return "", fmt.Errorf("minted_store has a password, and %s is set too: remove one", storeVariable)
+	}
+	u.User = url.UserPassword(u.User.Username(), password)
+	return u.String(), nil
 }
 
 // ReadTokenFile returns the token in file, or "" if no file is named. An empty file is an error.
