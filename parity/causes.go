@@ -99,7 +99,7 @@ func rankCauses(r run, all []*cause, baselines callBaselines, clients ClientCoun
 			ID: c.id, Route: c.Route, Path: c.Path, Kind: c.Kind, Statuses: c.Statuses, Clients: n, Default: c.restsOn(),
 			Fixes: step.Alone, PassRateAfter: float64(clients.Pass+step.Cumulative) / float64(clients.Total),
 			Delta:    Spread{c.clients[n-1].Delta, c.clients[(n-1)/2].Delta, c.clients[0].Delta},
-			Examples: c.examples(r), LikelyCause: baselines.likelyCause(c.Route, c.clients),
+			Examples: c.examples(r), LikelyCause: c.likelyCause(r, baselines),
 		})
 	}
 	return listed, cut

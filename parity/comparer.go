@@ -79,6 +79,7 @@ func (c *comparer) compare(r *capture.Record) *score.Pair {
 		Notes: p.Notes[:0], Findings: p.Findings[:0], Accepted: p.Accepted[:0], Hints: p.Hints[:0], Matched: p.Matched[:0], Applied: append(p.Applied[:0], rules.ignoring...), Headers: p.Headers[:0],
 	}
 	p.SameAsProd = r.Test.Error == capture.SameAsProd
+	p.Missed = c.missedWrite(r, rules)
 	if p.Ignored {
 		return p
 	}

@@ -65,7 +65,7 @@ func (r run) lost() int {
 // unreached counts the pairs whose request never reached the test path, or whose answer from it had no room, or no time
 // before the process stopped.
 func (r run) unreached() (n int) {
-	for _, f := range []capture.Failure{capture.Shed, capture.Unreachable, capture.BreakerOpen, capture.Canceled} {
+	for _, f := range []capture.Failure{capture.Shed, capture.Unreachable, capture.BreakerOpen, capture.Canceled, capture.Behind, capture.StoreDown, capture.ForgottenID} {
 		n += r.Uncompared["test "+string(f)]
 	}
 	return n + r.Uncompared["prod "+string(capture.Shed)]

@@ -88,7 +88,7 @@ func (j judge) overview(r run, total *score.Score) *Result {
 		Score: j.comparison.score, Threshold: toFloat(j.comparison.threshold),
 		MinPassRate: toFloat(j.limits.minPassRate), MaxFailingPairs: toFloat(j.limits.maxFailing),
 		Clients:    countClients(r),
-		Pairs:      PairCounts{Compared: r.Compared, Duplicate: r.Duplicate, Dropped: r.tallied.Dropped, Ignored: r.Ignored, Revalidated: r.Revalidated},
+		Pairs:      PairCounts{Compared: r.Compared, Duplicate: r.Duplicate, Dropped: r.tallied.Dropped, Ignored: r.Ignored, Revalidated: r.Revalidated, MissedWrites: r.MissedWrites},
 		Coverage:   coverageOf(r, j.window),
 		Replay:     replayProgress(r),
 		Uncompared: uncomparedCounts(r),
@@ -139,6 +139,7 @@ func clientResults(r run, causes []*cause, baselines callBaselines, rules []*rul
 			result.Worst = new(differenceOf(c.Worst))
 		}
 		if result.Verdict == Fail {
+			result.MissedWrite = r.writes.ofClient(c)
 			byRank := func(a, b score.ClientCause) int { return ranks[*a.Cause] - ranks[*b.Cause] }
 			for _, cc := range slices.SortedFunc(slices.Values(c.Causes), byRank) {
 				result.addCause(causes[ranks[*cc.Cause]], cc, baselines)

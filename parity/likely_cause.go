@@ -21,6 +21,16 @@ const (
 	minReach = 0.25
 )
 
+// likelyCause returns what best explains c, or nil. A missed write comes first, since it makes later calls
+// differ too, unless every client missed one and so there is nobody to compare.
+func (c *cause) likelyCause(r run, baselines callBaselines) *LikelyCause {
+	write, call := r.writes.likelyCause(r, c), baselines.likelyCause(c.Route, c.clients)
+	if write != nil && write.Failing+write.Passing == write.FailingSeen+write.PassingSeen {
+		return cmp.Or(call, write)
+	}
+	return cmp.Or(write, call)
+}
+
 // A callCount counts the pairs whose calls were compared, and those with each difference.
 type callCount struct {
 	pairs int
@@ -122,7 +132,7 @@ func (b callBaselines) likelyCause(route string, clients []affectedClient) *Like
 		}
 		found := c.Example.Calls.Differences
 		if i := slices.IndexFunc(found, func(d score.CallDifference) bool { return d.CallPlace == best }); i >= 0 {
-			return &LikelyCause{callDifferenceOf(&found[i]), failing.with[best], failing.pairs, passing.with[best], passing.pairs}
+			return &LikelyCause{CallDifference: callDifferenceOf(&found[i]), Failing: failing.with[best], FailingSeen: failing.pairs, Passing: passing.with[best], PassingSeen: passing.pairs}
 		}
 	}
 	return nil

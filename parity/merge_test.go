@@ -37,6 +37,7 @@ func drawBatch(t *rapid.T, id int) lake.Batch {
 		Prod: capture.RecordLeg{Status: 200, JSON: body()},
 		Test: capture.RecordLeg{Status: 200, JSON: body(), Error: capture.Failure(pick("", "", "shed", "timeout"))},
 	}
+	r.Write = upTo(1) == 1
 	if upTo(100) == 57 {
 		r.Test.Error = capture.SameAsProd
 	}

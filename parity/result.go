@@ -133,6 +133,8 @@ type ClientResult struct {
 	Causes      []string         `json:"causes,omitempty"`
 	Differences []Difference     `json:"-"`
 	Calls       []CallDifference `json:"calls,omitempty"`
+	// MissedWrite is set for a failing client if that is a likely cause of its later differences.
+	MissedWrite *MissedWrite `json:"missed_write,omitempty"`
 }
 
 // Uncompared counts the pairs that could not be compared for one reason.

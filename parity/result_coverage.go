@@ -47,6 +47,8 @@ type PairCounts struct {
 	Revalidated int `json:"revalidated,omitempty"`
 	// Lost estimates the pairs of sidecars that went silent with no final tally.
 	Lost int `json:"lost,omitempty"`
+	// MissedWrites counts the pairs, of Total and Ignored, that are a [MissedWrite].
+	MissedWrites int `json:"missed_writes,omitempty"`
 }
 
 // CoversReads is the value of Result.Covers for a run that had writes and did not fork them.

@@ -97,7 +97,7 @@ type CallDifference struct {
 	Usual bool `json:"usual,omitempty"`
 }
 
-// A LikelyCause is the call difference that correlates best with a Cause.
+// A LikelyCause is the call difference that correlates best with a Cause, or else a missed write.
 type LikelyCause struct {
 	CallDifference
 
@@ -108,6 +108,22 @@ type LikelyCause struct {
 	FailingSeen int `json:"failing_seen"`
 	Passing     int `json:"passing"`
 	PassingSeen int `json:"passing_seen"`
+
+	// MissedWrite is one client's, if missed writes are the likely cause. Part is then "write", and the
+	// counts are of clients: those with the Cause that had missed a write before, and those of the route
+	// without it that missed one.
+	MissedWrite *MissedWrite `json:"missed_write,omitempty"`
+}
+
+// A MissedWrite is a write that production did and the test path did not, so that their data may differ.
+type MissedWrite struct {
+	Route string    `json:"route"`
+	Time  time.Time `json:"time"`
+	ID    string    `json:"id"` // of the pair
+	// Reason is the test leg's failure or outcome, as in "shed" or "500".
+	Reason string `json:"reason"`
+	// Unsure says that the record lacks production's answer too.
+	Unsure bool `json:"unsure,omitempty"`
 }
 
 // A Field is a place at which answers differed without failing.

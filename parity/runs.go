@@ -42,6 +42,7 @@ type run struct {
 	last       time.Time
 	truncated  bool     // the window excludes a part of it
 	emptyFiles []string // those of its time to which a sidecar could write nothing
+	writes     writeEvidence
 
 	// These are set only for the run that is judged.
 	gaps     gaps
@@ -68,6 +69,7 @@ func runsOf(total *score.Score, w window, maxFailing *big.Rat, now time.Time) []
 		if c := coverage[id.Name]; c != nil && !r.hasManifests() {
 			r.tallied = *c
 		}
+		r.writes = writeEvidenceOf(r)
 		runs = append(runs, r)
 		named[id.Name] = true
 	}

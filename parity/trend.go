@@ -33,7 +33,7 @@ func summarize(r run, causes []*cause, baselines callBaselines, how *comparison)
 		Scoring: scoringSettingsOf(r, how), Clients: countClients(r), Causes: []NewCause{},
 	}
 	for _, c := range causes[:min(len(causes), maxListedCauses)] {
-		s.Causes = append(s.Causes, NewCause{c.id, c.Route, c.Path, c.Kind, c.Statuses, len(c.clients), baselines.likelyCause(c.Route, c.clients)})
+		s.Causes = append(s.Causes, NewCause{c.id, c.Route, c.Path, c.Kind, c.Statuses, len(c.clients), c.likelyCause(r, baselines)})
 	}
 	names := map[Verdict][]string{}
 	for name, c := range r.Clients {

@@ -3,10 +3,12 @@ package parity
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity/internal/delta"
 	"github.com/darkfork/darkfork/parity/internal/expression"
 	"github.com/darkfork/darkfork/parity/internal/score"
@@ -71,6 +73,49 @@ func failureName(f capture.Failure) string {
 		return string(f)
 	}
 	return "unknown error"
+}
+
+// stateFailures are the test leg's failures that come from following ids and sessions, and are no fault
+// in its answers. A dark canary keeps 300 bytes of a warning.
+var stateFailures = []struct {
+	failure     capture.Failure
+	why, advice string
+}{
+	{capture.UnknownSession, "the session began before the fork did, at a login that was not forked, or was forgotten",
+		"have the client log in again through the fork with --reads-only=false; several sidecars need minted_store"},
+	{capture.ForgottenID, "the request names something whose id on the test path was forgotten", "raise max_minted or minted_ttl"},
+	{capture.Behind, "the test path is too slow to keep a client's order", "speed it up or raise test_timeout"},
+	{capture.StoreDown, "the store of ids and sessions did not answer in time", "check the server that minted_store names"},
+}
+
+// stateWarnings say in plain words why pairs have one of the stateFailures, and what to do.
+func stateWarnings(r run) (warnings []string) {
+	for _, f := range stateFailures {
+		if n := r.Uncompared["test "+string(f.failure)]; n > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s not compared (%s), since %s: %s", phrase.Count(n, "pair"), f.failure, f.why, f.advice))
+		}
+	}
+	return warnings
+}
+
+// stateNote returns what to add to a client's reason, if a route's uncompared pairs mostly have one of the stateFailures.
+func (r run) stateNote(route string) string {
+	if row := r.Routes.Rows[score.RouteName(route)]; row != nil {
+		if reason := mostCommon(row.Uncompared); adviceFor(reason) != "" {
+			return " (there mostly " + reason + ": " + adviceFor(reason) + ")"
+		}
+	}
+	return ""
+}
+
+// adviceFor returns what to do about a reason for uncompared pairs, or "" if it is none of the stateFailures.
+func adviceFor(reason string) string {
+	for _, f := range stateFailures {
+		if reason == "test "+string(f.failure) {
+			return f.advice
+		}
+	}
+	return ""
 }
 
 // A ruling is what the uncompared_if rules say of a pair.

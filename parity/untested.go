@@ -120,6 +120,9 @@ func (r run) routeProblems() (problems map[string]string, pairs map[string]int) 
 
 func neverCompared(reasons map[string]int) string {
 	reason, advice := mostCommon(reasons), "send it more requests"
+	if own := adviceFor(reason); own != "" { // ignoring the route would not mend these
+		return fmt.Sprintf("was never compared (%s): %s", reason, own)
+	}
 	if strings.HasSuffix(reason, string(capture.TooLarge)) {
 		advice = "raise max_body"
 	}

@@ -77,7 +77,7 @@ func (r run) inconclusiveReason(c *score.Client) string {
 	case c.Missing() > 0:
 		return "pairs that the replay made for it are missing"
 	case mostlyUncompared:
-		return "most pairs are uncompared on " + route
+		return "most pairs are uncompared on " + route + r.stateNote(route)
 	case c.Problem != nil:
 		return payload.Truncate(*c.Problem, maxProblem)
 	case found == 0:

@@ -22,6 +22,7 @@ func runWarnings(r run, result *Result, how *comparison, damageElsewhere int) []
 	if problem := unidentifiedProblem(r, result.Pairs.Total); problem != "" && problem != result.Reason {
 		warn("%s", problem)
 	}
+	warnings = append(warnings, stateWarnings(r)...)
 	warnings = append(warnings, coverageWarnings(r, result, how)...)
 	warnings = append(warnings, acceptWarnings(result, how)...)
 	if len(r.Keys) > 1 {

@@ -106,7 +106,7 @@ func (e *darkExperiment) enqueue(lines []byte, budget *bodybuf.Budget) {
 
 // shedRecord returns r as a pair that was not compared.
 func shedRecord(r *capture.Record) *capture.Record {
-	shed := &capture.Record{Time: r.Time, Prod: capture.RecordLeg{Error: capture.Shed}, Test: capture.RecordLeg{Error: capture.Shed}}
+	shed := &capture.Record{Time: r.Time, Write: r.Write, Prod: capture.RecordLeg{Error: capture.Shed}, Test: capture.RecordLeg{Error: capture.Shed}}
 	shed.Kind, shed.ID, shed.Source = strings.Clone(r.Kind), strings.Clone(r.ID), strings.Clone(r.Source)
 	shed.Client, shed.Route, shed.Key = strings.Clone(r.Client), strings.Clone(r.Route), strings.Clone(r.Key)
 	if r.Test.Error == capture.SameAsProd { // it decides the verdict

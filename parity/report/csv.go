@@ -33,7 +33,7 @@ func writeCSV(w io.Writer, r *parity.Result) error {
 		}
 		row := []string{c.Client, c.Token, string(c.Verdict), strconv.FormatFloat(c.Delta, 'f', -1, 64),
 			strconv.Itoa(c.Pairs), strconv.Itoa(c.Compared), strconv.Itoa(c.Failing), c.Reason, c.Change, strings.Join(c.Causes, " ")}
-		err = out.Write(mapSlice(append(append(row, worst...), likelyCall(c.Calls), how, noteText), phrase.Cell))
+		err = out.Write(mapSlice(append(append(row, worst...), clientCause(*c), how, noteText), phrase.Cell))
 	}
 	out.Flush()
 	return out.Error()

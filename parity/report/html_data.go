@@ -1,6 +1,8 @@
 package report
 
 import (
+	"slices"
+
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity"
@@ -87,6 +89,9 @@ func detailsData(r *parity.Result, clients []parity.ClientResult, worstOnly bool
 				return []any{texts.number(callChange(d)), d.Usual, safeText(value(d.Prod)), safeText(value(d.Test)), texts.number(hiddenWords(d.Values))}
 			})
 		}),
+	}
+	if slices.ContainsFunc(clients, func(c parity.ClientResult) bool { return c.MissedWrite != nil }) {
+		data["missed"] = mapSlice(clients, func(c parity.ClientResult) string { return safeText(missedWrite(c.MissedWrite)) })
 	}
 	data["texts"] = texts.texts
 	return data

@@ -70,7 +70,7 @@ func writeJUnit(w io.Writer, r *parity.Result) error {
 	noted, note := firstWithNote(r, failing, func(c parity.ClientResult) []parity.Difference {
 		return clientDifferences(c.Client, append(slices.Clip(differencesOf(c)), *c.Worst), likelyCalls(c.Calls))
 	})
-	details := []string{headline(r)}
+	details := []string{headline(r), missedWrites(r.Pairs)}
 	for _, line := range acceptedCauses(r) {
 		details = append(details, "accepted: "+line)
 	}
@@ -102,7 +102,7 @@ func clientCase(r *parity.Result, c parity.ClientResult) testcase {
 			lines = append(lines, fmt.Sprintf("%s (%s)", difference(d),
 				inert(join(", ", d.Kind, "delta "+phrase.Percent(d.Delta, r.Threshold), d.Cause, "pair "+d.ID))))
 		}
-		if likely := likelyCall(c.Calls); likely != "" {
+		if likely := clientCause(c); likely != "" {
 			lines = append(lines, "likely cause: "+likely)
 		}
 		t.Failure = &junitMessage{difference(*c.Worst), strings.Join(lines, "\n")}

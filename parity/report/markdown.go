@@ -120,7 +120,7 @@ func (d *document) bugReport(r *parity.Result) {
 		d.table("###", expectedAndActual(differenceTable(r, pairs[0], bugRows)))
 		d.hidden(noteFor(r, everyDifference(r)))
 
-		likely := join("\n", append([]string{bullet("For this client", likelyCall(c.Calls))}, likelyBullets(first(r.Causes, markdownRows))...)...)
+		likely := join("\n", append([]string{bullet("For this client", clientCause(c))}, likelyBullets(first(r.Causes, markdownRows))...)...)
 		if r.Verdict == parity.Fail || len(pairs[0].Calls) > 0 {
 			d.block("## Likely cause")
 			d.block(cmp.Or(likely, "No recorded call to a dependency points to one."))

@@ -12,7 +12,7 @@ func (s *screen) explanation(r *parity.Result) {
 	s.item("Client", join(" ", inert(c.Client), inert(c.Token)))
 	s.run(r)
 	s.item("Pairs", clientStatus(c))
-	s.item("Likely cause", likelyCall(c.Calls))
+	s.item("Likely cause", clientCause(c))
 	s.warnings(r)
 	if !r.Client.Revealed {
 		s.hidden(noteFor(r, everyDifference(r)))

@@ -89,7 +89,15 @@ func pairCounts(p parity.PairCounts) string {
 	if p.Duplicate > 0 {
 		text += "; " + phrase.Count(p.Duplicate, "duplicate") + " passed over"
 	}
-	return text
+	return join("; ", text, missedWrites(p))
+}
+
+// missedWrites counts the writes that the test path missed, if there are any.
+func missedWrites(p parity.PairCounts) string {
+	if p.MissedWrites == 0 {
+		return ""
+	}
+	return "the test path missed " + phrase.Count(p.MissedWrites, "write")
 }
 
 // criterion says what it takes for a client to fail.

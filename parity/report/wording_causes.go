@@ -128,6 +128,13 @@ func likelyCause(l *parity.LikelyCause) string {
 	if l == nil {
 		return ""
 	}
+	if w := l.MissedWrite; w != nil {
+		text := fmt.Sprintf("%s of its %s had missed a write before", phrase.Number(l.Failing), phrase.Count(l.FailingSeen, "client"))
+		if l.PassingSeen > 0 {
+			text += fmt.Sprintf(", against %s of the route's %s", phrase.Number(l.Passing), phrase.Count(l.PassingSeen, "other"))
+		}
+		return missedWrite(w) + "; " + text
+	}
 	text := fmt.Sprintf("%s; seen in %s of %s", callDifference(l.CallDifference), phrase.Number(l.Failing), phrase.Count(l.FailingSeen, "failing pair"))
 	if l.PassingSeen == 0 {
 		return text + ", with no passing pair to compare"
@@ -140,8 +147,20 @@ func likelyCalls(calls []parity.CallDifference) []parity.CallDifference {
 	return first(filter(calls, func(d parity.CallDifference) bool { return !d.Usual }), 1)
 }
 
-func likelyCall(calls []parity.CallDifference) string {
-	return join("", mapSlice(likelyCalls(calls), callDifference)...)
+// clientCause gives the likely cause of one client's differences, if it has one.
+func clientCause(c parity.ClientResult) string {
+	return join("; ", append([]string{missedWrite(c.MissedWrite)}, mapSlice(likelyCalls(c.Calls), callDifference)...)...)
+}
+
+func missedWrite(w *parity.MissedWrite) string {
+	if w == nil {
+		return ""
+	}
+	verb := "missed"
+	if w.Unsure {
+		verb = "may have missed"
+	}
+	return fmt.Sprintf("the test path %s the write %s (%s) at %s, pair %s", verb, cutMiddle(inert(w.Route), itemWidth), inert(w.Reason), formatTime(w.Time), inert(w.ID))
 }
 
 // clientStatus says how many of a client's pairs fail, and why else it has its verdict.

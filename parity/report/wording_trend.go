@@ -95,8 +95,10 @@ func (a anomaly) summary() string {
 	if len(a.Causes) > 1 {
 		text += fmt.Sprintf(" and %d more", len(a.Causes)-1)
 	}
-	if c.LikelyCause != nil {
-		text += "; likely cause: " + callDifference(c.LikelyCause.CallDifference)
+	if l := c.LikelyCause; l != nil && l.MissedWrite != nil {
+		text += "; likely cause: " + missedWrite(l.MissedWrite)
+	} else if l != nil {
+		text += "; likely cause: " + callDifference(l.CallDifference)
 	}
 	return text
 }

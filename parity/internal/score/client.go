@@ -44,6 +44,8 @@ type Client struct {
 
 	Accepted []int // the accept rules whose causes it has, sorted
 
+	Missed *MissedWrites // nil for most clients
+
 	Routes     []RouteBalance // the first listedRoutes
 	MoreRoutes map[string]int // the Lead of each other route
 }
@@ -63,6 +65,7 @@ type ClientCause struct {
 	Cause   *Place
 	Delta   float64
 	Example *Example // nil beyond the client's first MaxExamples
+	First   int64    // the time of the first pair that has it, in Unix milliseconds
 }
 
 // Missing is how many of the pairs that a replay made for the client were not found.
@@ -111,6 +114,9 @@ func (c *Client) addBalance(route *string, by int) {
 }
 
 func (c *Client) add(p *Pair) {
+	if p.Missed != nil {
+		c.addMissed(*p.Missed)
+	}
 	switch {
 	case p.Ignored:
 		c.Ignored++
@@ -139,7 +145,7 @@ func (c *Client) addDifferences(p *Pair) {
 	c.addAccepted(p.Accepted)
 	for i := range p.Findings {
 		if f := &p.Findings[i]; f.Class == delta.Over {
-			if cc, keepsExample := c.addCause(f.Place, f.Delta); keepsExample && p.mayReplace(i, cc.Example) {
+			if cc, keepsExample := c.addCause(f.Place, f.Delta, p.Time.UnixMilli()); keepsExample && p.mayReplace(i, cc.Example) {
 				cc.updateExample(p.Example(i))
 			}
 		}
@@ -180,12 +186,12 @@ func (cc *ClientCause) updateExample(e *Example) {
 // addCause records a delta for a cause, and reports whether the cause keeps an example. A
 // cause can only move down the sorted list. So one that ends among the first MaxExamples was
 // always among them, and has missed no example.
-func (c *Client) addCause(cause *Place, delta float64) (cc *ClientCause, keepsExample bool) {
+func (c *Client) addCause(cause *Place, delta float64, at int64) (cc *ClientCause, keepsExample bool) {
 	byCause := func(a, b ClientCause) int { return comparePlaces(a.Cause, b.Cause) }
 	i, known := slices.BinarySearchFunc(c.Causes, ClientCause{Cause: cause}, byCause)
 	if !known {
 		c.MoreCauses = c.MoreCauses || len(c.Causes) == MaxCauses
-		if insertBounded(&c.Causes, MaxCauses, ClientCause{Cause: cause}, byCause) < 0 {
+		if insertBounded(&c.Causes, MaxCauses, ClientCause{Cause: cause, First: at}, byCause) < 0 {
 			return nil, false
 		}
 		if len(c.Causes) > MaxExamples {
@@ -193,7 +199,7 @@ func (c *Client) addCause(cause *Place, delta float64) (cc *ClientCause, keepsEx
 		}
 	}
 	cc = &c.Causes[i]
-	cc.Delta = max(cc.Delta, delta)
+	cc.Delta, cc.First = max(cc.Delta, delta), min(cc.First, at)
 	return cc, i < MaxExamples
 }
 
@@ -216,9 +222,12 @@ func (c *Client) merge(other *Client) {
 	c.MoreCauses = c.MoreCauses || other.MoreCauses
 	c.addAccepted(other.Accepted)
 	for _, from := range other.Causes {
-		if cc, keepsExample := c.addCause(from.Cause, from.Delta); keepsExample {
+		if cc, keepsExample := c.addCause(from.Cause, from.Delta, from.First); keepsExample {
 			cc.updateExample(from.Example)
 		}
+	}
+	for _, w := range other.MissedWrites() {
+		c.addMissed(w)
 	}
 	for route, lead := range other.Balances() {
 		c.addBalance(route, lead)

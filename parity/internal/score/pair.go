@@ -31,6 +31,8 @@ type Pair struct {
 	TestServed  bool   // the test path answered with a 2xx that holds no error, or a 3xx
 	SameAsProd  bool   // its test leg led to production
 
+	Missed *MissedWrite // nil unless it is one; its Route is not cloned
+
 	Succeeded      bool    // production answered with a 2xx that holds no error
 	Answer         uint64  // a hash of the body of that answer; see EmptyAnswer
 	ProdMS, TestMS float64 // 0 unless the two latencies are comparable

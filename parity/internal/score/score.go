@@ -49,6 +49,8 @@ type Run struct {
 	Duplicate   int
 	SameAsProd  bool // some pair's test leg led to production
 
+	MissedWrites int // pairs, also on ignored routes
+
 	Unforked      Unforked              // from its tallies
 	IgnoredRoutes Table[RouteName, int] // pairs
 
@@ -121,6 +123,9 @@ func (s *Score) AddToRun(p *Pair) {
 	r := s.run(p.Run)
 	r.extendTimes(p.Time, p.Time)
 	r.SameAsProd = r.SameAsProd || p.SameAsProd
+	if p.Missed != nil {
+		r.MissedWrites++
+	}
 	if p.Key != "" {
 		addCount(&r.Keys, strings.Clone(p.Key), 1)
 	}
@@ -241,6 +246,7 @@ func (r *Run) merge(other *Run) {
 	r.Ignored += other.Ignored
 	r.Revalidated += other.Revalidated
 	r.Duplicate += other.Duplicate
+	r.MissedWrites += other.MissedWrites
 	r.SameAsProd = r.SameAsProd || other.SameAsProd
 	r.Unforked.merge(&other.Unforked, addRow)
 	r.IgnoredRoutes.merge(&other.IgnoredRoutes, addRow)

@@ -51,6 +51,7 @@ function clientPanel(run, client, details) {
 
   return make('div', 'panel',
     client.reason && make('p', '', make('strong', '', 'Reason: '), client.reason),
+    details?.missedWrite && make('p', '', make('strong', '', 'Likely cause: '), details.missedWrite),
     differences.length && comparison('Difference', differences),
     note && make('p', 'note', note),
     others.length && make('ul', 'note', ...others),

@@ -37,6 +37,7 @@ async function readDetails(run, client) {
   const text = n => details.texts[n];
   return {
     worstOnly: details.thin,
+    missedWrite: details.missed?.[i],
     differences: details.differences[i].map(([field, kind, route, cause, pair, delta, prod, test, hidden]) =>
       ({field: text(field), kind: text(kind), route: text(route), cause: text(cause), pair: text(pair), delta, prod, test, hidden: text(hidden)})),
     calls: details.calls[i].map(([change, usual, prod, test, hidden]) => ({change: text(change), usual, prod, test, hidden: text(hidden)})),

@@ -89,6 +89,9 @@ func (t textWriter) dark(n *canary.DarkNumbers) {
 	for _, u := range n.Uncompared {
 		t.indented("%s uncompared: %s", phrase.Count(u.Pairs, "pair"), u.Reason)
 	}
+	if n.Pairs.MissedWrites > 0 {
+		t.indented("the test path missed %s", phrase.Count(n.Pairs.MissedWrites, "write"))
+	}
 	for _, f := range n.Causes {
 		t.line("  cause", phrase.Count(f.Clients, "client"), f.Route, f.Path, cmp.Or(f.Statuses, f.Kind))
 	}
