@@ -11,7 +11,8 @@ import (
 	"github.com/darkfork/darkfork/internal/body/rpc"
 )
 
-// A Visitor is shown a body's tree, in the order of its text.
+// A Visitor is shown a body's tree, in the order of its text. Binary protobuf comes in the order
+// of its field numbers, without its enums and times, and with bytes as base64.
 type Visitor interface {
 	// Open starts a child of the open node, or of the root. If it returns ok, the key of a JSON
 	// member or a protobuf map becomes name. Other names cannot change.
@@ -25,12 +26,12 @@ type Visitor interface {
 	Close()
 }
 
-// A Step leads from a node to its child. Its names are those of the paths in rules.
+// A Step leads from a node to its child. Its names are those of the paths in rules, and may be kept.
 type Step struct {
 	// Name is "" for an element of an array, and starts with @ for an attribute.
 	Name string
-	// Index is the place in an array. In a format where a member may repeat, as in XML, it counts the
-	// earlier members of that name. Otherwise it is -1.
+	// Index is the place in an array. In a format where a member may repeat, as in XML or in
+	// protobuf with no schema, it counts the earlier members of that name. Otherwise it is -1.
 	Index int
 	// Selector is the other name of an HTML element, such as input[name=email], if it has one.
 	Selector string
@@ -74,6 +75,9 @@ type Message struct {
 func Body(m Message, v Visitor) []byte {
 	if len(m.Body) == 0 {
 		return nil
+	}
+	if edited, isProtobuf := editProtobuf(m, v); isProtobuf {
+		return edited
 	}
 	contentType := m.Header.Get("Content-Type")
 	var text []byte

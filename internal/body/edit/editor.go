@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/darkfork/darkfork/internal/alloc"
 	"github.com/darkfork/darkfork/internal/body"
 )
 
@@ -25,7 +26,7 @@ func (e *editor) replace(start, end int, raw []byte) {
 	if e.out == nil {
 		e.out = make([]byte, 0, len(e.text)+len(e.text)/16+len(raw))
 	}
-	e.out = append(append(e.out, e.text[e.done:start]...), raw...)
+	e.out = append(alloc.Append(e.out, e.text[e.done:start]), raw...)
 	e.done = end
 }
 
@@ -34,7 +35,7 @@ func (e *editor) result() []byte {
 	if e.out == nil {
 		return nil
 	}
-	return append(e.out, e.text[e.done:]...)
+	return alloc.Append(e.out, e.text[e.done:])
 }
 
 // resultIn is result in the charset of data, from which the text was decoded.

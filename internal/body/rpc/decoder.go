@@ -81,7 +81,7 @@ func (d *Decoder) Request(m *Message) error {
 	case fields != nil && len(m.Body) == 0:
 		return opaqueOnError(m, d.decodeConnectGet(m, path, fields))
 	case media.protocol.Framed():
-		return opaqueOnError(m, d.decodeFrames(m, media, d.input, d.method != nil && d.method.IsStreamingClient()))
+		return opaqueOnError(m, d.decodeFrames(m, media, d.input, d.requestIsStream()))
 	default:
 		return d.decodeUnary(m, media, cmp.Or(d.input, d.namedType(m.Header)))
 	}
@@ -100,8 +100,7 @@ func (d *Decoder) Answer(m *Message) (err error) {
 	switch {
 	case m.Opaque:
 	case media.protocol.Framed():
-		isStream := d.method == nil && media.protocol == ConnectStream || d.method != nil && d.method.IsStreamingServer()
-		err = opaqueOnError(m, d.decodeFrames(m, media, d.output, isStream))
+		err = opaqueOnError(m, d.decodeFrames(m, media, d.output, d.answerIsStream(media)))
 	case isOK && (media.protocol != None || d.call.Protocol == ConnectUnary):
 		err = d.decodeUnary(m, media, d.output)
 	case media.protocol != None: // an error, or a 201, whose type is not that of the method's answer
@@ -124,6 +123,12 @@ func (d *Decoder) Answer(m *Message) (err error) {
 	m.Header, m.Trailer = unescapeGRPCMessage(m.Header), unescapeGRPCMessage(m.Trailer)
 	m.Header, m.Trailer = d.decodeDetails(m.Header), d.decodeDetails(m.Trailer)
 	return err
+}
+
+func (d *Decoder) requestIsStream() bool { return d.method != nil && d.method.IsStreamingClient() }
+
+func (d *Decoder) answerIsStream(media mediaType) bool {
+	return d.method == nil && media.protocol == ConnectStream || d.method != nil && d.method.IsStreamingServer()
 }
 
 // opaqueOnError marks m as opaque after any error but inflate.ErrTooLarge, which it returns.

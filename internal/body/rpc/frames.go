@@ -15,6 +15,17 @@ const (
 	webTrailerFrame = 0x80 // holds gRPC-Web's trailers
 )
 
+// endFlag returns the flag of the frame that ends a body of p, or 0 if there is no such frame.
+func (p Protocol) endFlag() byte {
+	switch p {
+	case GRPCWeb:
+		return webTrailerFrame
+	case ConnectStream:
+		return connectEndFrame
+	}
+	return 0
+}
+
 type frame struct {
 	flags byte
 	data  []byte

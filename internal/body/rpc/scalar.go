@@ -116,3 +116,65 @@ func (w *protoWriter) writeFloat(f float64, bitSize int) {
 		w.out = strconv.AppendFloat(w.out, f, 'f', -1, bitSize)
 	}
 }
+
+// appendScalar appends the wire's bytes for the JSON text of a value, without a tag. It returns nil
+// if a field of that kind cannot hold the value.
+func appendScalar(dst []byte, kind protoreflect.Kind, text string) []byte {
+	switch kind {
+	case protoreflect.StringKind:
+		if !utf8.ValidString(text) {
+			return nil
+		}
+		return protowire.AppendString(dst, text)
+	case protoreflect.BytesKind:
+		value, err := decodeAnyBase64(text)
+		if err != nil {
+			return nil
+		}
+		return protowire.AppendBytes(dst, value)
+	}
+	switch bits, ok := parseBits(kind, text); {
+	case !ok:
+		return nil
+	case wireTypeOf(kind) == protowire.Fixed32Type:
+		return protowire.AppendFixed32(dst, uint32(bits))
+	case wireTypeOf(kind) == protowire.Fixed64Type:
+		return protowire.AppendFixed64(dst, bits)
+	default:
+		return protowire.AppendVarint(dst, bits)
+	}
+}
+
+// parseBits returns the bits on the wire of a JSON number.
+func parseBits(kind protoreflect.Kind, text string) (bits uint64, ok bool) {
+	if end, ok := jsonscan.Number(text, 0); !ok || end < len(text) {
+		return 0, false
+	}
+	switch kind {
+	case protoreflect.FloatKind:
+		f, err := strconv.ParseFloat(text, 32)
+		return uint64(math.Float32bits(float32(f))), err == nil
+	case protoreflect.DoubleKind:
+		f, err := strconv.ParseFloat(text, 64)
+		return math.Float64bits(f), err == nil
+	case protoreflect.Uint32Kind, protoreflect.Fixed32Kind:
+		n, err := strconv.ParseUint(text, 10, 32)
+		return n, err == nil
+	case protoreflect.Uint64Kind, protoreflect.Fixed64Kind:
+		n, err := strconv.ParseUint(text, 10, 64)
+		return n, err == nil
+	}
+	n, err := strconv.ParseInt(text, 10, 64)
+	fits32 := err == nil && n == int64(int32(n))
+	switch kind {
+	case protoreflect.Int32Kind, protoreflect.Sfixed32Kind:
+		return uint64(n), fits32
+	case protoreflect.Int64Kind, protoreflect.Sfixed64Kind:
+		return uint64(n), err == nil
+	case protoreflect.Sint32Kind:
+		return protowire.EncodeZigZag(n), fits32
+	case protoreflect.Sint64Kind:
+		return protowire.EncodeZigZag(n), err == nil
+	}
+	return 0, false
+}

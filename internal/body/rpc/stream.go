@@ -13,8 +13,7 @@ import (
 
 // decodeFrames replaces m's body with its one message, or with an array of them.
 func (d *Decoder) decodeFrames(m *Message, media mediaType, message protoreflect.MessageDescriptor, isStream bool) error {
-	encoding := http.Header{"Content-Encoding": {frameEncoding(m.Header)}}
-	r := &frameReader{encoding: encoding, left: d.maxBody, meter: d.meter}
+	r := d.newFrameReader(m.Header)
 	frames, count, err := r.liftEndFrame(m, media)
 	switch {
 	case err != nil:
@@ -61,6 +60,10 @@ type frameReader struct {
 	inflated []byte // the last frame that was
 }
 
+func (d *Decoder) newFrameReader(header http.Header) *frameReader {
+	return &frameReader{encoding: http.Header{"Content-Encoding": {frameEncoding(header)}}, left: d.maxBody, meter: d.meter}
+}
+
 // contents returns what a frame holds, which is counted as in use until the next call.
 func (r *frameReader) contents(f frame) (data []byte, err error) {
 	alloc.Free(r.meter, r.inflated)
@@ -87,14 +90,11 @@ func (r *frameReader) liftEndFrame(m *Message, media mediaType) (frames []byte, 
 			return nil, 0, err
 		}
 	}
-	endFlag, parseEnd := byte(0), parseWebTrailers
-	switch media.protocol {
-	case GRPCWeb:
-		endFlag = webTrailerFrame
-	case ConnectStream:
-		endFlag, parseEnd = connectEndFrame, parseConnectEnd
+	parseEnd := parseWebTrailers
+	if media.protocol == ConnectStream {
+		parseEnd = parseConnectEnd
 	}
-	frames, count, end, err := splitFrames(frames, endFlag)
+	frames, count, end, err := splitFrames(frames, media.protocol.endFlag())
 	if err != nil || end == nil {
 		return frames, count, err
 	}
