@@ -29,7 +29,7 @@ const (
 	SameAsProd  Failure = "same_as_prod" // not sent, as the leg leads to production itself
 
 	UnknownSession Failure = "unknown_session" // refused, as its session began before the fork did, or was forgotten
-	ForgottenID    Failure = "forgotten_id"    // not sent, as it names something whose id on the test path was forgotten
+	ForgottenID    Failure = "forgotten_id"    // its request or its answer has an id whose counterpart was forgotten
 	Behind         Failure = "behind"          // not sent, as the client's earlier legs did not end in time
 	StoreDown      Failure = "store_down"      // the store of minted values did not answer in time
 )

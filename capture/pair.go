@@ -72,6 +72,7 @@ type Leg struct {
 	Body     []byte
 	Trailer  http.Header   // nil if there is none
 	Duration time.Duration // zero if nothing was sent
+	Inflated bool          // Body no longer has the header's Content-Encoding
 
 	// URL is the service's, as in http://10.0.0.5:8000/v2, and Host is the header that it got in place
 	// of the client's, if any. Neither is stored. With them, a link to the test path's own address is

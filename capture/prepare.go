@@ -55,8 +55,12 @@ func (e *encoder) prepare(p *Pair) redactedPair {
 		m := &messages[prodIndex+i]
 		m.failure = leg.Failure
 		if m.failure == "" {
-			*m = e.decode(leg.Header, leg.Body)
-			m.status, m.Trailer = leg.Status, sentTrailers(leg.Trailer)
+			encoding := leg.Header
+			if leg.Inflated {
+				encoding = nil
+			}
+			*m = e.decode(encoding, leg.Body)
+			m.Header, m.status, m.Trailer = leg.Header, leg.Status, sentTrailers(leg.Trailer)
 		}
 	}
 	rpc := e.decodeRPC(p.Schema, &p.Request, messages)

@@ -119,7 +119,7 @@ func (p *Proxy) configureFork(o Options, old *config) (*config, error) {
 	}
 	c.handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { p.serveFork(c, w, r) })
 	c.forkWrites = o.ForkWrites
-	c.fork = &fork.Fork{Group: p.group, Prod: c.prod, Timeout: o.TestTimeout, Unforked: p.unforked}
+	c.fork = &fork.Fork{Group: p.group, Prod: c.prod, Timeout: o.TestTimeout, Unforked: p.unforked, Translator: p.translator, ForksWrites: o.ForkWrites}
 
 	so := upstream.ShadowOptions{Prod: c.prod, MaxConns: p.maxLegs, BreakerFailures: o.BreakerFailures, BreakerCooldown: o.BreakerCooldown}
 	c.fork.Test, err = p.shadow("test", o.Test, so, old)

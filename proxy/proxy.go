@@ -11,6 +11,7 @@
 //   - upstream holds the connections and the breaker of one leg.
 //   - relay streams a request to one upstream, and copies the bodies aside.
 //   - fork adds the test and control legs to a relay, and makes a pair.
+//   - translate follows ids and sessions from production to the test path, and back.
 //   - split (the live canary) and tap are each built on a relay.
 package proxy
 
@@ -18,6 +19,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -38,6 +40,7 @@ import (
 	"github.com/darkfork/darkfork/proxy/internal/relay"
 	"github.com/darkfork/darkfork/proxy/internal/replayapi"
 	"github.com/darkfork/darkfork/proxy/internal/split"
+	"github.com/darkfork/darkfork/proxy/internal/translate"
 	"github.com/darkfork/darkfork/proxy/internal/upstream"
 )
 
@@ -49,16 +52,18 @@ type Proxy struct {
 	listener  net.Addr // guarded by reloading; nil until Serve
 
 	// The rest lasts as long as the Proxy.
-	recorder   *capture.Recorder
-	adminToken string
-	maxLegs    int
-	protos     *protoregistry.Files // nil without Options.Proto
-	shared     upstream.Shared
-	group      *fork.Group
-	calls      *capture.Tap // nil unless it is a tap
-	splitter   split.Splitter
-	splits     *canaryapi.LeaseManager
-	draining   atomic.Bool // Serve is stopping, so connections should not be reused
+	recorder    *capture.Recorder
+	adminToken  string
+	maxLegs     int
+	protos      *protoregistry.Files // nil without Options.Proto
+	shared      upstream.Shared
+	group       *fork.Group
+	translator  *translate.Translator // nil in a tap
+	mintedStore io.Closer             // nil unless it is shared
+	calls       *capture.Tap          // nil unless it is a tap
+	splitter    split.Splitter
+	splits      *canaryapi.LeaseManager
+	draining    atomic.Bool // Serve is stopping, so connections should not be reused
 
 	logger      *slog.Logger
 	noAnswerLog *logs.Throttle
@@ -71,6 +76,9 @@ const maxReservedFiles = 1 << 16 // each takes 8 bytes of the kernel's
 func New(o Options) (*Proxy, error) {
 	p, err := newProxy(&o)
 	if err != nil {
+		return nil, err
+	}
+	if err := p.openTranslator(&o); err != nil {
 		return nil, err
 	}
 	p.configure = p.configureFork
@@ -178,6 +186,9 @@ func (p *Proxy) serveFork(c *config, w http.ResponseWriter, in *http.Request) {
 		return
 	}
 	p.recorder.Skip()
+	if !r.Read && !r.Pending && !r.Fork && in.Header["Cookie"] != nil {
+		p.translator.WriteNotForked(r.Request, cmp.Or(pair.Client, r.Client("", nil)))
+	}
 	prod := &relay.Relay{Request: r, To: c.prod}
 	switch {
 	case mayFork || pair.Source == capture.Replay && (r.Stream || r.ProdOnly): // the proxy is closed, or a replay logs in
@@ -210,6 +221,9 @@ func (p *Proxy) Close(ctx context.Context) error {
 	p.splits.Close()
 	err := p.group.Close(ctx)
 	p.unforked.wait(ctx)
+	if p.mintedStore != nil {
+		_ = p.mintedStore.Close() // it holds nothing that is not sent
+	}
 	if p.calls != nil {
 		err = p.calls.Close(context.WithoutCancel(ctx))
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/internal/propagation"
 	"github.com/darkfork/darkfork/proxy/internal/relay"
+	"github.com/darkfork/darkfork/proxy/internal/translate"
 	"github.com/darkfork/darkfork/proxy/internal/upstream"
 )
 
@@ -28,6 +29,10 @@ type Fork struct {
 	// Timeout is how long the test and control legs may go on after production's: see timeout.go.
 	Timeout  time.Duration
 	Unforked UnforkedLog
+
+	Translator *translate.Translator
+	// ForksWrites says that reads must keep their order among writes.
+	ForksWrites bool
 }
 
 // A Consumer takes the result of a forked request: one call of Record or Skip, after its last leg has ended.
@@ -57,6 +62,7 @@ type exchange struct {
 	requestBody *bodybuf.Buffer // nil if there is no body
 	prod        relay.Relay
 	shadows     shadows
+	translation translate.Translation
 
 	halves  atomic.Int32 // how many are running
 	skipped atomic.Bool  // it turned out that there is no pair
@@ -88,11 +94,12 @@ func (f *Fork) Serve(w http.ResponseWriter, r *relay.Request, pair capture.Pair,
 	x.pair.Time, x.pair.Route, x.pair.Request = r.Observed.Start, r.Route(), r.Request
 	x.pair.Schema = r.Schema()
 	x.done = consumer.Expect(&x.pair)
+	x.beginTranslation()
 	x.account.Budget = f.Group.budget
 	x.account.Charge(len(r.Request.URL) + payload.HeaderSize(r.Request.Header))
 	x.shadows.ctx, x.shadows.stop = context.WithCancelCause(f.Group.ctx)
 	x.prod = relay.Relay{
-		Request: r, To: f.Prod, Account: &x.account, OnStream: x.skip,
+		Request: r, To: f.Prod, Account: &x.account, OnAnswer: &x.translation, OnStream: x.skip,
 		Pair: pair.ID, Ref: propagation.LegRef{Pair: pair.ID, Leg: f.Prod.Name},
 	}
 
@@ -118,6 +125,7 @@ func (f *Fork) Serve(w http.ResponseWriter, r *relay.Request, pair capture.Pair,
 func (x *exchange) skip() {
 	x.skipped.Store(true)
 	x.land()
+	x.translation.End()
 	x.account.Discard()
 	x.shadows.stop(nil)
 }
@@ -144,7 +152,9 @@ func (x *exchange) endProd() {
 		if !x.shadows.notForked {
 			x.skipShadows(capture.Canceled)
 		}
+		x.translation.TestEnded()
 	}
+	x.announce()
 	x.endHalf()
 }
 
@@ -156,11 +166,10 @@ func (x *exchange) endHalf() {
 
 // end runs once both halves have ended, so it may touch everything.
 func (x *exchange) end() {
-	defer x.Group.leave()
-	defer x.land()
 	x.shadows.stop(nil)
-	x.account.Close()
 	if x.skipped.Load() || x.shadows.notForked {
+		defer x.leave()
+		x.account.Close()
 		x.noteUnforked()
 		x.consumer.Skip()
 		return
@@ -182,5 +191,18 @@ func (x *exchange) end() {
 	if pair.Test.Failure == capture.Timeout && pair.Prod.Duration > pair.Test.Duration {
 		x.Group.slowProdLog.Warn("a test leg timed out on a request that took production longer still: raise --test-timeout", "pair", pair.ID)
 	}
-	x.consumer.Record(&pair)
+	x.translateAndRecord(&pair)
+}
+
+func (x *exchange) record(pair *capture.Pair) {
+	defer x.leave()
+	x.translation.End()
+	x.account.Close()
+	x.consumer.Record(pair)
+}
+
+func (x *exchange) leave() {
+	x.translation.End()
+	x.land()
+	x.Group.leave()
 }

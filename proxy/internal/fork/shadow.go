@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"net/http"
 	"runtime"
 	"runtime/debug"
 	"sync"
@@ -60,7 +61,7 @@ func (x *exchange) startShadows() {
 	x.account.StopWaiting()
 	go func() {
 		defer x.endShadows()
-		defer x.recoverLeg(&x.shadows.test)
+		defer x.recoverLeg(&x.shadows.test.Leg)
 		growStack()
 		x.runShadows()
 	}()
@@ -68,6 +69,7 @@ func (x *exchange) startShadows() {
 
 func (x *exchange) endShadows() {
 	x.shadows.ticket.release()
+	x.translation.TestEnded()
 	if x.halves.Load() > 1 {
 		x.account.StartWaiting() // for production's half, which has no time limit
 	}
@@ -85,10 +87,10 @@ func growStack() {
 
 // recoverLeg, deferred, keeps a panic in a shadow leg from ending the process that
 // carries production's traffic.
-func (x *exchange) recoverLeg(answer *shadowAnswer) {
+func (x *exchange) recoverLeg(leg *capture.Leg) {
 	// The panic's value may quote the payload; the stack does not.
 	if recover() != nil {
-		*answer = shadowAnswer{Leg: capture.Leg{Failure: capture.Canceled}}
+		*leg = capture.Leg{Failure: capture.Canceled}
 		x.Group.panicLog.Warn("gave up a leg; this is a bug", "pair", x.pair.ID, "stack", string(debug.Stack()))
 	}
 }
@@ -112,6 +114,7 @@ func (x *exchange) runShadows() {
 		return
 	case s.notForked:
 		x.land()
+		x.Translator.WriteNotForked(d.Request, x.pair.Client)
 		return
 	case failure != "":
 		x.skipShadows(failure)
@@ -131,12 +134,13 @@ func (x *exchange) runShadows() {
 	if s.ticket.legs > 1 {
 		s.control = new(shadowAnswer)
 		control.Go(func() {
-			defer x.recoverLeg(s.control)
-			*s.control = x.runLeg(x.Control, d.Request.URL, body)
+			defer x.recoverLeg(&s.control.Leg)
+			*s.control = x.runLeg(x.Control, &legRequest{target: d.Request.URL, header: d.Request.Header, body: body})
 		})
 	}
-	s.test = x.runLeg(x.Test, target, body)
+	s.test = x.runTestLeg(target, body)
 	s.testEnded.Store(true)
+	x.translation.TestEnded()
 }
 
 // skipShadows records why no shadow leg is sent.
@@ -147,15 +151,23 @@ func (x *exchange) skipShadows(why capture.Failure) {
 	}
 }
 
+// A legRequest is what a shadow leg sends.
+type legRequest struct {
+	target string
+	header http.Header
+	body   []byte
+	moved  bool // its route's test_url has changed its target
+}
+
 // runLeg sends one shadow leg through its breaker, and waits for the whole answer.
-func (x *exchange) runLeg(leg *upstream.Shadow, target string, body []byte) shadowAnswer {
+func (x *exchange) runLeg(leg *upstream.Shadow, r *legRequest) shadowAnswer {
 	attempt := leg.Allow(!x.shadows.decision.Read)
 	if attempt == nil {
 		x.request.Observed.SkipLeg(leg.Observed, x.pair.ID, capture.BreakerOpen)
 		return shadowAnswer{Leg: capture.Leg{Failure: capture.BreakerOpen}}
 	}
 	timing := x.request.Observed.StartLeg(leg.Observed, x.pair.ID)
-	answer, err := x.send(attempt, leg, target, body, &timing)
+	answer, err := x.send(attempt, leg, r, &timing)
 	answer.Duration = time.Since(timing.Start)
 	if err != nil {
 		answer.Failure = attempt.Blame(err, context.Cause(x.shadows.ctx))
@@ -168,14 +180,17 @@ func (x *exchange) runLeg(leg *upstream.Shadow, target string, body []byte) shad
 	return answer
 }
 
-func (x *exchange) send(attempt *upstream.ShadowAttempt, leg *upstream.Shadow, target string, body []byte, timing *observe.Timing) (shadowAnswer, error) {
-	r := x.request
-	out := r.ForLeg(x.shadows.ctx, leg, target, propagation.LegRef{Pair: x.pair.ID, Leg: leg.Name}, timing)
+func (x *exchange) send(attempt *upstream.ShadowAttempt, leg *upstream.Shadow, sent *legRequest, timing *observe.Timing) (shadowAnswer, error) {
+	r, body := x.request, sent.body
+	out := r.ForLeg(x.shadows.ctx, leg, sent.target, sent.header, propagation.LegRef{Pair: x.pair.ID, Leg: leg.Name}, timing)
 	if r.HasBody() {
 		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 		out.Body, _ = out.GetBody()
+		if out.ContentLength > 0 {
+			out.ContentLength = int64(len(body)) // a translation may have changed it
+		}
 	}
-	res, err := attempt.Send(out, &r.Request, target == r.Request.URL)
+	res, err := attempt.Send(out, &r.Request, !sent.moved)
 	if err != nil {
 		return shadowAnswer{}, err
 	}

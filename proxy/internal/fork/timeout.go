@@ -8,17 +8,26 @@ import (
 )
 
 // A timeout stops the shadow legs once they have outlasted production's by the Fork's Timeout,
-// or have run for capture.MaxTimeouts of them.
+// or have run for capture.MaxTimeouts of them. The test leg's wait for its turn does not count.
 type timeout struct {
-	mu    sync.Mutex
-	timer *time.Timer // nil once the legs have ended
+	mu     sync.Mutex
+	timer  *time.Timer   // nil once the legs have ended
+	waited time.Duration // by the test leg; the most that it may, until it is known
 }
 
 func (x *exchange) startTimeout() {
 	t := &x.shadows.timeout
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.timer = time.AfterFunc(x.Timeout, x.checkTimeout)
+	t.timer, t.waited = time.AfterFunc(x.Timeout, x.checkTimeout), x.Timeout
+}
+
+// endWait says that the test leg's turn has come.
+func (x *exchange) endWait() {
+	t := &x.shadows.timeout
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.waited = time.Since(x.shadows.started)
 }
 
 func (x *exchange) stopTimeout() {
@@ -35,7 +44,7 @@ func (x *exchange) checkTimeout() {
 	t := &x.shadows.timeout
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	elapsed := time.Since(x.shadows.started)
+	elapsed := time.Since(x.shadows.started) - t.waited
 	prodTook := elapsed
 	if x.prodEnded.Load() {
 		prodTook = x.pair.Prod.Duration

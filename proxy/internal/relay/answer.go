@@ -94,6 +94,9 @@ func (r *Relay) startAnswer(res *http.Response) {
 	case r.Account != nil:
 		r.Account.Charge(payload.HeaderSize(res.Header))
 		a.header, a.copy = res.Header, r.Request.NewBuffer(r.Account, res.Header, a.left)
+		if r.OnAnswer != nil {
+			r.OnAnswer.ProdAnswers(res.StatusCode, res.Header)
+		}
 	}
 	if res.Body != http.NoBody {
 		a.body, res.Body = res.Body, (*answerBody)(r)

@@ -41,6 +41,10 @@ type Relay struct {
 	Account *bodybuf.Account
 	// Wrap, unless nil, is given the transport, and returns the one to use.
 	Wrap func(http.RoundTripper) http.RoundTripper
+	// OnAnswer, unless nil, is given the head of an answer that is copied, before the client is.
+	OnAnswer interface {
+		ProdAnswers(status int, h http.Header)
+	}
 	// OnStream, unless nil, is called if the answer is an upgrade or an event stream. Those
 	// have no end to wait for, and are not copied.
 	OnStream func()
@@ -95,7 +99,7 @@ func (r *Relay) Serve(w http.ResponseWriter) {
 // X-Forwarded headers.
 func (r *Relay) rewrite(p *httputil.ProxyRequest) {
 	req := r.Request
-	p.Out = req.ForLeg(cmp.Or(r.Context, req.Context()), r.To, cmp.Or(r.Target, req.Request.URL), r.Ref, &r.timing)
+	p.Out = req.ForLeg(cmp.Or(r.Context, req.Context()), r.To, cmp.Or(r.Target, req.Request.URL), req.Request.Header, r.Ref, &r.timing)
 	if req.upload != nil {
 		p.Out.Body, p.Out.GetBody = req.upload, req.upload.rewindable(r.attempt.Multiplexed)
 	}
@@ -127,6 +131,12 @@ func (r *Relay) Outcome() int {
 		return rpc.HTTPStatus(r.sentStatus, res.Header, res.Trailer)
 	}
 	return r.sentStatus
+}
+
+// Peek is like Answer, but leaves the copy as it is.
+func (r *Relay) Peek() capture.Leg {
+	body, discarded := r.answer.copy.Contents()
+	return capture.Leg{Status: r.answer.status, Header: r.answer.header, Body: body, Failure: cmp.Or(r.Failure(), capture.Failure(discarded))}
 }
 
 // Answer returns the upstream's answer as it was copied, with failure if the leg had one. It

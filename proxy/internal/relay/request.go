@@ -64,6 +64,9 @@ func (s *Server) NewRequest(in *http.Request, d route.Decision, kind trace.SpanK
 // Context returns the context of the client's request.
 func (r *Request) Context() context.Context { return r.in.Context() }
 
+// RemoteAddr returns the address that the request came from. It is only for the goroutine that answers.
+func (r *Request) RemoteAddr() string { return r.in.RemoteAddr }
+
 // HasBody reports whether the request has a body.
 func (r *Request) HasBody() bool { return r.upload != nil }
 
@@ -99,11 +102,11 @@ type Leg interface {
 }
 
 // ForLeg returns the request as it goes down a leg, without the bytes of its body. ref is zero
-// unless the request is one of a pair.
-func (r *Request) ForLeg(ctx context.Context, leg Leg, target string, ref propagation.LegRef, timing *observe.Timing) *http.Request {
-	h := make(http.Header, len(r.Request.Header)+4)
+// unless the request is one of a pair. target and header are the request's own, or stand for them.
+func (r *Request) ForLeg(ctx context.Context, leg Leg, target string, header http.Header, ref propagation.LegRef, timing *observe.Timing) *http.Request {
+	h := make(http.Header, len(header)+4)
 	var host string
-	for name, values := range r.Request.Header {
+	for name, values := range header {
 		if name == "Host" {
 			host = values[0]
 		} else if name != "Content-Length" { // the transport writes its own

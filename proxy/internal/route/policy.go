@@ -15,6 +15,7 @@ import (
 	"github.com/darkfork/darkfork/internal/propagation"
 	"github.com/darkfork/darkfork/internal/share"
 	"github.com/darkfork/darkfork/proxy/internal/schema"
+	"github.com/darkfork/darkfork/proxy/internal/translate"
 )
 
 // Options configure a Policy. They have the meaning and the defaults of proxy.Options.
@@ -133,6 +134,14 @@ func (d *Decision) Route() string {
 		return ""
 	}
 	return d.Request.Method + " " + d.Template
+}
+
+// Mints returns the rules of the route's mints.
+func (d *Decision) Mints() []translate.Rule {
+	if d.template == nil {
+		return nil
+	}
+	return d.template.mints
 }
 
 // Client returns the real id of the request's client, or "". id is the request's own id, and

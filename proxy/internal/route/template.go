@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/darkfork/darkfork/proxy/internal/translate"
 )
 
 // A Route says how to treat the requests that match a template.
@@ -52,6 +54,7 @@ type Template struct {
 	graphQL  *bool
 	fork     bool
 	nameBy   *source // nil unless the route has name_by
+	mints    []translate.Rule
 }
 
 // A pattern is literal text, or a placeholder with literal text around it.
@@ -87,6 +90,13 @@ func Compile(r Route) (*Template, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("route %q: %w", r.Match, err)
+	}
+	for _, text := range r.Mints {
+		rule, err := translate.ParseRule(text)
+		if err != nil {
+			return nil, fmt.Errorf("route %q: mints: %w", r.Match, err)
+		}
+		t.mints = append(t.mints, rule)
 	}
 	return t, nil
 }

@@ -55,6 +55,19 @@ func (d *Decision) TestTarget(client string) (target string, ok bool) {
 	return target, ok
 }
 
+// TranslatedTarget is like TestTarget, for the request once its path and query are those of translated.
+func (d *Decision) TranslatedTarget(client, translated string) string {
+	own := *d
+	own.Request.URL = translated
+	if d.template != nil && d.template.testURL != "" {
+		if found, ok := d.template.match(d.Request.Method, translated); ok {
+			own.params = found
+		}
+	}
+	target, _ := own.TestTarget(client) // the caller knows that there is one
+	return target
+}
+
 // escapeForPath and escapeForQuery keep a value from changing the structure of the URL.
 func escapeForPath(p param) string {
 	switch {

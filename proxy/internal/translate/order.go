@@ -1,0 +1,235 @@
+package translate
+
+import (
+	"container/list"
+	"context"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/darkfork/darkfork/capture"
+)
+
+// A request can depend only on those that production had begun to answer when it arrived. So it waits for
+// no others, and the test path gets as many at once as production did. Of those, it waits for
+//
+//   - any that has minted a value which it carries;
+//   - its client's writes, and if it is a write, its client's reads too.
+
+const (
+	// streamWait is how long after its head an answer's end is waited for. One that takes longer is a download.
+	streamWait = 100 * time.Millisecond
+	// strangerWait bounds the wait to learn whether another client's answer has a value that is needed.
+	strangerWait = time.Second
+)
+
+// An order holds the Translations that a later one may have to wait for. They are bounded as legs and
+// production's requests are.
+type order struct {
+	size atomic.Int64
+	// answers counts those that were ever added. Unlike a clock, it never shows two events at one time.
+	answers atomic.Int64
+
+	mu   sync.Mutex
+	list list.List // of *Translation
+}
+
+func (o *order) isEmpty() bool { return o.size.Load() == 0 }
+
+func (o *order) add(x *Translation) {
+	x.progress.mu.Lock()
+	defer x.progress.mu.Unlock()
+	if x.progress.steps&ended != 0 {
+		return
+	}
+	x.progress.answered = time.Now()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	x.progress.listed, x.progress.rank = o.list.PushBack(x), o.answers.Add(1)
+	o.size.Add(1)
+}
+
+func (o *order) remove(x *Translation) {
+	x.progress.mu.Lock()
+	defer x.progress.mu.Unlock()
+	if x.progress.listed == nil {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.list.Remove(x.progress.listed)
+	o.size.Add(-1)
+	x.progress.listed = nil
+}
+
+// before returns those that x may have to wait for.
+func (o *order) before(x *Translation) (earlier []*Translation) {
+	if o.isEmpty() {
+		return nil
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for e := o.list.Front(); e != nil && e.Value.(*Translation).progress.rank <= x.answersBefore; e = e.Next() {
+		if other := e.Value.(*Translation); other.mints || other.MayWrite || x.write {
+			earlier = append(earlier, other)
+		}
+	}
+	return earlier
+}
+
+// A step is a point that a Translation has reached. Each is a bit.
+type step uint8
+
+const (
+	identified step = 1 << iota // its client is known, and whether it is a write
+	testEnded
+	prodEnded
+	announced
+	ended
+)
+
+// A progress is the steps of one Translation, which others can wait for.
+type progress struct {
+	mu       sync.Mutex
+	steps    step
+	changed  chan struct{} // closed at the next step; nil while nobody waits
+	answered time.Time     // when production began to
+	rank     int64         // among the order's answers
+	listed   *list.Element
+	senders  []string // see Translation.senders
+}
+
+func (p *progress) reach(s step) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.steps |= s
+	if p.changed != nil {
+		close(p.changed)
+		p.changed = nil
+	}
+}
+
+func (p *progress) has(s step) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.steps&s != 0
+}
+
+// await reports whether one of the steps is reached before the deadline, and before ctx ends.
+func (p *progress) await(ctx context.Context, steps step, deadline time.Time) bool {
+	for {
+		p.mu.Lock()
+		if p.steps&steps != 0 {
+			p.mu.Unlock()
+			return true
+		}
+		if p.changed == nil {
+			p.changed = make(chan struct{})
+		}
+		changed := p.changed
+		p.mu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return false
+		case <-time.After(time.Until(deadline)):
+			return false
+		}
+	}
+}
+
+// isDownload reports whether production's answer goes on for long after its head.
+func (p *progress) isDownload(ctx context.Context) bool {
+	return !p.await(ctx, prodEnded|ended, p.answered.Add(streamWait))
+}
+
+// senders returns the keys by which two requests are of one client. Without an id, that is a credential
+// that they share, and with none of those, an address.
+func (x *Translation) senders() []string {
+	x.progress.mu.Lock()
+	defer x.progress.mu.Unlock()
+	if x.progress.senders != nil {
+		return x.progress.senders
+	}
+	h := x.Head.Header
+	all := slices.Clone(h["Authorization"])
+	for _, c := range parseCookies(h["Cookie"]...) {
+		if isRandom(c.value) || isSessionName(c.name) {
+			all = append(all, c.String())
+		}
+	}
+	if x.client != "" {
+		all = []string{"client " + x.client}
+	} else if len(all) == 0 {
+		peer, _, _ := net.SplitHostPort(x.Peer)
+		if forwarded, _, _ := strings.Cut(h.Get("X-Forwarded-For"), ","); forwarded != "" {
+			peer = forwarded
+		}
+		all = []string{"address " + peer}
+	}
+	x.progress.senders = all
+	return all
+}
+
+// awaitEarlier waits for the legs that x must follow.
+func (x *Translation) awaitEarlier(ctx context.Context) capture.Failure {
+	earlier := x.translator.order.before(x)
+	if len(earlier) == 0 && x.translator.shared == nil {
+		return ""
+	}
+	deadline := time.Now().Add(x.Timeout)
+	for _, other := range earlier {
+		if !x.follow(ctx, other, deadline) {
+			return waitFailure(ctx)
+		}
+	}
+	if x.translator.shared != nil {
+		return x.awaitShared(ctx, deadline)
+	}
+	return ""
+}
+
+func waitFailure(ctx context.Context) capture.Failure {
+	if ctx.Err() != nil {
+		return capture.Canceled
+	}
+	return capture.Behind
+}
+
+// follow waits for other, if x must. It reports whether that was over in time.
+func (x *Translation) follow(ctx context.Context, other *Translation, deadline time.Time) bool {
+	p := &other.progress
+	soon := p.answered.Add(strangerWait)
+	isOwn := p.await(ctx, identified|testEnded, soon) && p.has(identified) && slices.ContainsFunc(other.senders(), func(key string) bool { return slices.Contains(x.senders(), key) })
+	if isOwn && (x.write || other.write) {
+		return p.await(ctx, testEnded, deadline) && (p.isDownload(ctx) || p.await(ctx, ended, deadline))
+	}
+	if !other.mints || p.isDownload(ctx) {
+		return true
+	}
+	if isOwn {
+		soon = deadline
+	}
+	if !p.await(ctx, announced|ended, soon) {
+		return !isOwn
+	}
+	carries := func(key string) bool {
+		x.noteKeys()
+		_, noted := x.toTest.values[key]
+		return noted
+	}
+	return p.has(ended) || !slices.ContainsFunc(other.announced, carries) || p.await(ctx, ended, deadline)
+}
+
+// sleep reports whether d has passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
