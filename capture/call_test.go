@@ -40,7 +40,7 @@ func TestCallsAndControlLegsAreRead(t *testing.T) {
 		return must(ParseRecord(`{"v":1,"id":"1","time":"2026-12-25T10:00:00Z",` + members + `}`))
 	}
 	r := read(`"kind":"call","pair":7,"leg":"test","service":"s","key":"k","request":{"method":"GET","url":"/p/12?q"},"response":{"status":200,"ms":1.5,"json":[1]}`)
-	if diff := cmp.Diff(&RecordCall{"7", "test", "s", RecordLeg{Status: 200, MS: 1.5, JSON: "[1]"}}, r.Call); diff != "" {
+	if diff := cmp.Diff(&RecordCall{Pair: "7", Leg: "test", Service: "s", Response: RecordLeg{Status: 200, MS: 1.5, JSON: "[1]"}}, r.Call); diff != "" {
 		t.Error(diff)
 	}
 	checkEqual(t, "a missing route is made from the request", r.Route+" "+r.Key, "GET /p/{id} k")
