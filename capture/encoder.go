@@ -123,7 +123,11 @@ func appendDifferences(b []byte, differences []redact.Difference) []byte {
 	b = appendName(b, "differ")
 	for i, d := range differences {
 		b = append(append(append(b, "[,"[min(i, 1)]), `{"prod":"`...), d.Prod...)
-		b = append(appendText(appendText(append(b, '"'), "test", d.Test), "how", string(d.How)), '}')
+		b = appendText(appendText(append(b, '"'), "test", d.Test), "how", string(d.How))
+		if d.Also != "" {
+			b = appendText(b, "also", d.Also)
+		}
+		b = append(b, '}')
 	}
 	return append(b, ']')
 }

@@ -56,7 +56,7 @@ func (j judge) result(ctx context.Context, total *score.Score, past *history) (*
 	})
 	if j.comparison.suggest {
 		var withheld []string
-		result.Suggestions, withheld = suggestions(r, causes)
+		result.Suggestions, withheld = suggestions(r, causes, j.list.redactor)
 		result.Warnings = append(result.Warnings, withheld...)
 		suggestReadable(result, r, &total.CallCensus, causes)
 	}

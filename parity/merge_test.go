@@ -38,6 +38,11 @@ func drawBatch(t *rapid.T, id int) lake.Batch {
 		Test: capture.RecordLeg{Status: 200, JSON: body(), Error: capture.Failure(pick("", "", "shed", "timeout"))},
 	}
 	r.Write = upTo(1) == 1
+	r.Request = fmt.Sprintf(`{"url":"/x/[word:%016d]"}`, upTo(20))
+	if upTo(2) == 0 {
+		r.Route = "POST /quotes"
+		r.Prod.JSON, r.Test.JSON = fmt.Sprintf(`{"token":"[word:%016d]"}`, upTo(20)), fmt.Sprintf(`{"token":"[word:%016d]"}`, upTo(200))
+	}
 	if upTo(100) == 57 {
 		r.Test.Error = capture.SameAsProd
 	}

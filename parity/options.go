@@ -72,7 +72,7 @@ type Options struct {
 	// of each run. Run reads it for the trend, and adds the lake's runs to it.
 	History string `yaml:"history"`
 
-	// Suggest fills the Result's Suggestions and Readable.
+	// Suggest fills the Result's Suggestions and Readable. With a Redactor, it finds more mints.
 	Suggest bool `yaml:"-"`
 
 	// Client, unless empty, is the token of the one client to explain, or its id if

@@ -150,14 +150,19 @@ type RuleEffect struct {
 	Hid []Field `json:"hid"`
 }
 
-// A Suggestion is a rule that would suppress what looks like a false alarm.
+// UnderRoutes is the value of Suggestion.Under for an entry of the proxy's routes.
+const UnderRoutes = "routes"
+
+// A Suggestion is a rule that would suppress what looks like a false alarm, or a route's mints.
 type Suggestion struct {
 	Rule     string     `json:"rule"`     // one line of YAML, as in {path: "$.asOf", within: 5s}
-	Kind     string     `json:"kind"`     // request id, clock, order, rounding, spelling, null, noise, moved, status or new field
+	Kind     string     `json:"kind"`     // request id, clock, order, rounding, spelling, null, noise, moved, status, new field or mints
 	Evidence string     `json:"evidence"` // a sentence, with no full stop
 	Pairs    int        `json:"pairs"`    // that support the rule
 	Clients  int        `json:"clients"`  // that fail on the field now
 	Example  Difference `json:"example"`
+	// Under is the key of the config under which Rule goes, unless that is parity.rules.
+	Under string `json:"under,omitempty"`
 }
 
 // An Explanation is all that is known of one client in the run.

@@ -94,6 +94,7 @@ func (s *shardedScore) add(batch lake.Batch) {
 			w.score.AddToRun(pair)
 			if s.comparison.suggest {
 				countHidden(w.score.RunCensus(pair.Run), r)
+				w.collectMints(w.score.RunMints(pair.Run))
 			}
 			s.update(r.Client, func(shard *score.Score) { shard.AddToClient(pair) })
 			if slices.Contains(s.explained, r.Client) {

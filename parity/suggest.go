@@ -15,6 +15,7 @@ import (
 	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity/internal/delta"
 	"github.com/darkfork/darkfork/parity/internal/score"
+	"github.com/darkfork/darkfork/redact"
 )
 
 const maxSuggestions = 200
@@ -35,16 +36,17 @@ type proposal struct {
 	route, path, action string
 }
 
-// suggestions returns the rules that the run's differences support, those that affect the
-// most failing clients first. The warnings say why some are withheld.
-func suggestions(r run, causes []*cause) (all []Suggestion, warnings []string) {
+// suggestions returns the mints and then the rules that the run's differences support, those that affect the
+// most failing clients first. The warnings say why some are withheld. redactor may be nil.
+func suggestions(r run, causes []*cause, redactor *redact.Redactor) (all []Suggestion, warnings []string) {
 	failing := map[score.Place]int{}
 	for _, c := range causes {
 		failing[c.Place] = len(c.clients)
 	}
+	mints, minted := suggestMints(r, failing, redactor)
 	var proposals []proposal
 	for _, c := range candidatesOf(r) {
-		if p, ok := c.propose(); ok {
+		if p, ok := c.propose(); ok && !minted[c.Place] {
 			p.Clients, p.Example = failing[c.Place], exampleOf(c.Field)
 			proposals = append(proposals, p)
 		}
@@ -60,7 +62,7 @@ func suggestions(r run, causes []*cause) (all []Suggestion, warnings []string) {
 			strings.Compare(a.action, b.action), strings.Compare(a.Example.Kind, b.Example.Kind), strings.Compare(a.Example.Path, b.Example.Path))
 	})
 	proposals, warnings = withoutOrderAsked(r, proposals)
-	all = []Suggestion{}
+	all = append([]Suggestion{}, mints...)
 	for _, p := range proposals {
 		// Go's quoting is valid YAML, and escapes terminal control codes.
 		p.Rule = "{" + p.action + "}"
@@ -74,7 +76,7 @@ func suggestions(r run, causes []*cause) (all []Suggestion, warnings []string) {
 			all = append(all, p.Suggestion)
 		}
 	}
-	return all, warnings
+	return all, append(warnings, mintsWarnings(r)...)
 }
 
 // candidatesOf returns one candidate for each field. It uses the field's differences that

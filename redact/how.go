@@ -30,6 +30,9 @@ const (
 type Difference struct {
 	Prod, Test string // the digits of their tokens
 	How        How
+	// Also has the digits, separated by spaces, of the other forms in which a client may send production's value
+	// back: a whole number as a JSON number or as text, and a secret after Bearer or Token.
+	Also string
 }
 
 // maxCompared is the length past which two texts are compared only from near where they part.

@@ -43,6 +43,23 @@ func (st *redactState) digitsOf(s side, i int) string {
 	return hex.EncodeToString(st.signer.digits(domain, text))
 }
 
+// otherForms returns the Also of a Difference for the i-th value.
+func (st *redactState) otherForms(s side, i int) string {
+	digits := func(domain byte, text []byte) string { return hex.EncodeToString(st.signer.digits(domain, text)) }
+	domain, _ := s.signedValue(i)
+	text := s.text(i)
+	isWhole := countDigits(text) == len(text) && leaf.IsNumber(text)
+	switch k := s.values[i].tokenKind; {
+	case isWhole && domain == domainNumber:
+		return digits(domainText, text)
+	case isWhole:
+		return digits(domainNumber, canonicalNumber(text))
+	case k == kind.Secret && len(text) <= maxCompared:
+		return digits(domainText, append([]byte("Bearer "), text...)) + " " + digits(domainText, append([]byte("Token "), text...))
+	}
+	return ""
+}
+
 // noteDifferences pairs each of production's values with the test path's in its position, or with
 // another that differs from it only slightly, as after a change of order.
 func (st *redactState) noteDifferences(prod, test side) {
@@ -68,7 +85,11 @@ func (st *redactState) noteDifferences(prod, test side) {
 		if how == Other && !evenUnlike {
 			return false
 		}
-		if d := (Difference{st.digitsOf(prod, i), st.digitsOf(test, j), how}); d.Prod != d.Test && !slices.Contains(x.Differences, d) {
+		d := Difference{Prod: st.digitsOf(prod, i), Test: st.digitsOf(test, j), How: how}
+		if how == Other {
+			d.Also = st.otherForms(prod, i)
+		}
+		if d.Prod != d.Test && !slices.Contains(x.Differences, d) {
 			x.Differences = append(x.Differences, d)
 		}
 		return how != Other

@@ -48,7 +48,7 @@ func (st *redactState) noteRetyped(prod, test side) {
 			}
 			mark(&st.memory, &c.retyped, hash, 1<<numbers.leg)
 			c.retypedNoted++
-			d := Difference{st.digitsOf(numbers, i), st.digitsOf(texts, j), Encoding}
+			d := Difference{Prod: st.digitsOf(numbers, i), Test: st.digitsOf(texts, j), How: Encoding}
 			if numbers.leg == testLeg {
 				d.Prod, d.Test = d.Test, d.Prod
 			}

@@ -142,6 +142,9 @@ func (a *app) loadClientList(cmd *cobra.Command) error {
 	c := &a.config
 	listed := c.Clients != "" && (c.Parity.Reveal || len(c.Parity.By) > 0 || cmd.Flags().Changed("clients"))
 	if !listed && c.Parity.Client == "" {
+		if c.Parity.Suggest { // without a key, it only cannot follow a small number that is readable in one place
+			c.Parity.Redactor, _ = c.ExistingRedactor()
+		}
 		return nil
 	}
 	var err error

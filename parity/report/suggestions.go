@@ -13,7 +13,16 @@ import (
 // writeSuggestions writes a config file and nothing else, so that it can be saved as one.
 func writeSuggestions(w io.Writer, r *parity.Result) error {
 	var s screen
-	s.suggestedRules(r)
+	mints, rules := splitSuggestions(r)
+	if len(mints) > 0 {
+		s.comment("", mintsAdvice)
+		s.lines = append(s.lines, "routes:")
+		s.suggested("  ", mints)
+		s.paragraph()
+	}
+	if len(rules) > 0 || len(mints) == 0 {
+		s.suggestedRules(r, rules)
+	}
 	s.suggestedReadable(r)
 	s.paragraph()
 	for _, warning := range r.Warnings {
@@ -28,14 +37,26 @@ func writeSuggestions(w io.Writer, r *parity.Result) error {
 
 const indent = "    "
 
-func (s *screen) suggestedRules(r *parity.Result) {
-	if len(r.Suggestions) == 0 {
+const mintsAdvice = "Values that each path makes up, and that clients send back. These go in the routes of proxy or replay, and take effect on new traffic. " +
+	"If a route is declared already, add the mints to its entry."
+
+func splitSuggestions(r *parity.Result) (mints, rules []parity.Suggestion) {
+	isMints := func(s parity.Suggestion) bool { return s.Under == parity.UnderRoutes }
+	return filter(r.Suggestions, isMints), filter(r.Suggestions, func(s parity.Suggestion) bool { return !isMints(s) })
+}
+
+func (s *screen) suggestedRules(r *parity.Result, rules []parity.Suggestion) {
+	if len(rules) == 0 {
 		s.comment("", "There is no rule to suggest: no difference looks like a false alarm.")
 		return
 	}
 	s.comment("", "Rules that run "+inert(r.Run)+" suggests. Each hides differences: keep only those that you agree with.")
 	s.lines = append(s.lines, "parity:", "  rules:")
-	for i, suggestion := range r.Suggestions {
+	s.suggested(indent, rules)
+}
+
+func (s *screen) suggested(indent string, all []parity.Suggestion) {
+	for i, suggestion := range all {
 		if i > 0 {
 			s.paragraph()
 		}

@@ -144,11 +144,18 @@ func suggestionEvidence(s parity.Suggestion) string {
 	return fmt.Sprintf("%s: %s; it now fails %s", inert(s.Kind), inert(s.Evidence), phrase.Count(s.Clients, "client"))
 }
 
-func suggestionTable(r *parity.Result, limit int) table {
-	columns := []column{{"Rule", pathStyle, 40}, {"Evidence", proseStyle, 40}, prodColumn, testColumn}
-	return newValueTable("Suggested rules", r.Suggestions, limit, columns, func(s parity.Suggestion) (parity.Difference, []string) {
-		return s.Example, []string{s.Rule, suggestionEvidence(s)}
-	}).withNote("None of these is in force. The text report gives them ready to paste.")
+func suggestionTables(r *parity.Result, limit int) []table {
+	list := func(title, subject string, all []parity.Suggestion) table {
+		columns := []column{{subject, pathStyle, 40}, {"Evidence", proseStyle, 40}, prodColumn, testColumn}
+		return newValueTable(title, all, limit, columns, func(s parity.Suggestion) (parity.Difference, []string) {
+			return s.Example, []string{s.Rule, suggestionEvidence(s)}
+		})
+	}
+	mints, rules := splitSuggestions(r)
+	return []table{
+		list("Suggested mints", "Route", mints).withNote(mintsAdvice),
+		list("Suggested rules", "Rule", rules).withNote("None of these is in force. The text report gives them ready to paste."),
+	}
 }
 
 func readableEvidence(f parity.ReadableField) string {
@@ -198,7 +205,8 @@ func appendix(r *parity.Result, limit int) []table {
 	all = append(all, excusedTables(r, limit)...)
 	all = append(all, ruleTable(r, limit))
 	all = append(all, hiddenTables(r, limit)...)
-	all = append(all, suggestionTable(r, limit), readableTable(r), reasonTable("Not compared", "Records", notComparedReasons(r), limit),
+	all = append(all, suggestionTables(r, limit)...)
+	all = append(all, readableTable(r), reasonTable("Not compared", "Records", notComparedReasons(r), limit),
 		reasonTable("Why clients are inconclusive", "Clients", inconclusiveReasons(r), limit), damageTable(r, limit), sidecarTable(r, limit))
 	return filter(all, func(t table) bool { return len(t.Rows) > 0 })
 }

@@ -59,6 +59,7 @@ type Run struct {
 	Fields  [delta.NumClasses]Table[FieldKey, Field]
 	Hints   Table[Hint, Support]
 	Census  Census // empty unless suggestions are asked for
+	Mints   Mints  // likewise
 	Rules   map[int]*RuleUse
 	Headers map[string]int // pairs, by the compared headers that they have
 	Details []Detail
@@ -229,6 +230,8 @@ func (s *Score) Merge(other *Score) {
 		r.Unforked.trim()
 		r.IgnoredRoutes.trim()
 		r.Hints.trim()
+		r.Mints.Differing.trim()
+		r.Mints.Sent.trim()
 		for class := range r.Fields {
 			r.Fields[class].trim()
 		}
@@ -257,6 +260,7 @@ func (r *Run) merge(other *Run) {
 	}
 	r.Hints.merge(&other.Hints, (*Support).merge)
 	r.Census.merge(&other.Census)
+	r.Mints.merge(&other.Mints)
 	mergeMaps(&r.Rules, other.Rules, (*RuleUse).merge)
 	addCounts(&r.Headers, other.Headers)
 	for _, d := range other.Details {
