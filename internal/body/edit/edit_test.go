@@ -57,8 +57,8 @@ func message(contentType, text string) edit.Message {
 }
 
 const (
-	form      = "application/x-www-form-urlencoded"
-	multipart = "multipart/form-data; boundary=B"
+	form     = "application/x-www-form-urlencoded"
+	formData = "multipart/form-data; boundary=B"
 )
 
 func field(name, headers, text string) string {
@@ -81,8 +81,8 @@ func TestLeaves(t *testing.T) {
 				".html[0].body[0].p[0](p.a ).script[0]=f(1)|.html[0].body[0].p[0](p.a ).script[0]=g(2)"},
 		{"csv", "text/csv", "a,b\n1,\"x\"\"\"\n2,\n", `[0].a=1|[0].b=x"|[1].a=2`},
 		{"text", "text/plain", "a\r\n\nb c", "[0]=a|[2]=b c"},
-		{"multipart", multipart, field("a", "", "1") + field("f", `; filename="f"`, "2") + field("a", "", `{"b":3}`) + "--B--", ".a[0]=1|.a[1].b=n:3"},
-		{"multipart that breaks off", multipart, field("a", "", "1") + field("b", "", "2"), ""},
+		{"multipart", formData, field("a", "", "1") + field("f", `; filename="f"`, "2") + field("a", "", `{"b":3}`) + "--B--", ".a[0]=1|.a[1].b=n:3"},
+		{"multipart that breaks off", formData, field("a", "", "1") + field("b", "", "2"), ""},
 		{"binary", "image/png", "a\x00", ""},
 		{"a table that turns opaque", "text/csv", "a\n1\n2,3\n", ""},
 		{"a page that is too deep", "text/html", "x" + strings.Repeat("<div>", 600), ""},
@@ -137,9 +137,9 @@ func TestReplacements(t *testing.T) {
 		{"not in latin-1", "text/plain; charset=iso-8859-1", "\xe9 121", "日", edit.Untyped, unchanged},
 		{"json is utf-8 whatever it declares", "application/json; charset=iso-8859-1", `["é",121]`, "7", edit.Untyped, `["é",7]`},
 		{"utf-16", "text/plain", "\xff\xfea\x001\x002\x001\x00", "7", edit.Untyped, "\xff\xfea\x007\x00"},
-		{"multipart", multipart, "121\r\n" + field("a", "\r\nContent-Length: 3", "121") + field("f", `; filename=""`, "121") + field("j", "", "[121]") + "--B--\r\n", "f1be", edit.Untyped,
+		{"multipart", formData, "121\r\n" + field("a", "\r\nContent-Length: 3", "121") + field("f", `; filename=""`, "121") + field("j", "", "[121]") + "--B--\r\n", "f1be", edit.Untyped,
 			"121\r\n" + field("a", "\r\nContent-Length: 4", "f1be") + field("f", `; filename=""`, "121") + field("j", "", `["f1be"]`) + "--B--\r\n"},
-		{"a boundary in a field", multipart, field("a", "", "121") + "--B--", "\r\n--B", edit.Untyped, unchanged},
+		{"a boundary in a field", formData, field("a", "", "121") + "--B--", "\r\n--B", edit.Untyped, unchanged},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			m := message(c.contentType, c.text)
