@@ -16,6 +16,9 @@ type counters struct {
 	// shed counts the pairs that were encoded without their contents, for lack of memory.
 	shed atomic.Int64
 
+	// playsBack is set for a tap that plays answers back.
+	playsBack atomic.Bool
+
 	// inFlight counts the forked requests that are not in seen yet.
 	inFlight atomic.Int64
 

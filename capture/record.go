@@ -57,7 +57,9 @@ type Record struct {
 	InFlight int64
 	Final    bool
 	OfCalls  bool // the tally counts calls, not pairs
-	Busy     bool // the totals had changed or requests were in flight, so the next tally is due within seconds
+	// PlaysBack says that the calls are those of a tap that plays answers back.
+	PlaysBack bool
+	Busy      bool // the totals had changed or requests were in flight, so the next tally is due within seconds
 	// Unforked counts by route the requests that were not forked since the process's previous tally.
 	Unforked []RouteCount
 
@@ -175,8 +177,8 @@ func (r *Record) HowDiffer(prod, test string) redact.How {
 	return ""
 }
 
-// readCall leaves Call nil if the call is unreadable. That is not an error, since no verdict
-// depends on a call.
+// readCall leaves Call nil if the call is unreadable. That is not an error: where a verdict rests on
+// calls, the tap's tallies show that one is missing.
 func (r *Record) readCall(f *recordFields) {
 	call := &RecordCall{Pair: f.pair, Leg: f.leg, Service: f.service, Playback: Playback(f.playback)}
 	if f.requestDepth > payload.MaxDepth+1 || call.Pair == "" || call.Response.setFrom(&f.response, nil) != nil {
@@ -210,6 +212,8 @@ func (r *Record) readTally(line string) error {
 			r.Started = value.Time()
 		case name.Str == "final":
 			r.Final = value.Type == gjson.True
+		case name.Str == "playback":
+			r.PlaysBack = value.Type == gjson.True
 		case name.Str == "busy":
 			r.Busy = value.Type == gjson.True
 		case name.Str == "routes":

@@ -92,6 +92,9 @@ func (w *tallyWriter) appendTally(b []byte, id string, at time.Time, t Tally, fi
 	if w.counters.unit == unitCalls {
 		b = appendText(b, "counts", unitCalls)
 	}
+	if w.counters.playsBack.Load() {
+		b = append(b, `,"playback":true`...)
+	}
 	b = appendText(b, "process", w.process)
 	b = appendTime(b, "started", w.started)
 	b = append(b, slices.Concat(members...)...)

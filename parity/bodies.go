@@ -109,5 +109,5 @@ func queryPart(prod, test, control string) delta.Part {
 		}
 		return delta.JSON{}.Root(raw)
 	}
-	return delta.Part{Format: delta.Markup{}, Label: "query:", Prod: root(prod), Test: root(test), Control: root(control)}
+	return delta.Part{Format: delta.Markup{}, Label: queryLabel, Prod: root(prod), Test: root(test), Control: root(control)}
 }

@@ -35,9 +35,7 @@ func attachCalls(total *score.Score, store *calls.Store, threshold *big.Rat) {
 	wanted := map[string][]**score.Calls{}
 	for _, r := range total.Runs {
 		for i := range r.Details {
-			for _, call := range store.ForPair(r.Details[i].ID) {
-				r.Details[i].Calls = append(r.Details[i].Calls, call.Line)
-			}
+			r.Details[i].Calls = linesOf(store.ForPair(r.Details[i].ID))
 		}
 		for _, c := range r.Clients {
 			for _, cc := range c.Causes[:min(len(c.Causes), score.MaxExamples)] {
@@ -65,6 +63,13 @@ func attachCalls(total *score.Score, store *calls.Store, threshold *big.Rat) {
 		})
 	}
 	workers.Wait()
+}
+
+func linesOf(records []capture.Record) (lines []string) {
+	for i := range records {
+		lines = append(lines, records[i].Line)
+	}
+	return lines
 }
 
 // A callComparer compares the calls of one pair at a time. Requests must be equal, and

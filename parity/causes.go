@@ -32,6 +32,10 @@ type affectedClient struct {
 
 // causeID is stored in histories and quoted in bug reports, so it must never change.
 func causeID(p score.Place) string {
+	if strings.HasPrefix(p.Path, writeLabel) {
+		callee, field := splitWritePath(p.Path)
+		p.Path = writeLabel + normalizeCallee(callee) + " " + field
+	}
 	sum := sha256.Sum256([]byte(normalizeRoute(p.Route) + "\x00" + p.Path + "\x00" + p.Kind + p.Statuses))
 	return hex.EncodeToString(sum[:4])
 }

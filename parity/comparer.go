@@ -56,6 +56,7 @@ type routeRules struct {
 	headers    []*rule
 	conditions []*rule
 	statuses   []*rule
+	writes     []*rule
 }
 
 func newComparer(how *comparison) *comparer {
@@ -249,6 +250,8 @@ func (c *comparer) rulesFor(route string) *routeRules {
 		case !r.covers(normalized), r.source.Cause != "":
 		case r.ignoresPair:
 			on.ignoring = append(on.ignoring, r.ID)
+		case r.write != nil:
+			on.writes = append(on.writes, r)
 		case r.header != "":
 			on.headers = append(on.headers, r)
 		case r.uncomparedIf != nil:

@@ -81,6 +81,7 @@ func explainClient(result *Result, r run, name string, baselines callBaselines, 
 	for _, kept := range r.Details {
 		if record, _ := capture.ParseRecord(kept.Line); record.Client == name { // it has been parsed once already
 			detail := c.detail(&record)
+			detail.addWrites(&kept, how.rules)
 			callRecords := make([]capture.Record, len(kept.Calls))
 			for i, line := range kept.Calls {
 				callRecords[i], _ = capture.ParseRecord(line)
@@ -125,6 +126,22 @@ func (c *comparer) detail(r *capture.Record) PairDetail {
 	d.MoreDifferences = len(d.Differences) > delta.MaxListAll || slices.Contains(c.outcome.More[:], true)
 	d.Differences = d.Differences[:min(len(d.Differences), delta.MaxListAll)]
 	return d
+}
+
+// addWrites adds what the pair's played-back calls changed.
+func (d *PairDetail) addWrites(kept *score.Detail, rules []*rule) {
+	if kept.Uncompared != "" {
+		d.Outcome, d.Reason, d.Delta, d.Differences, d.MoreDifferences = "uncompared", kept.Uncompared, 0, []Difference{}, false
+	}
+	for _, w := range kept.Writes {
+		if w.Class == delta.Over {
+			d.Outcome, d.Delta = string(Fail), w.Delta
+		}
+		d.Differences = append(d.Differences, annotatedDifference(w.Example, w.Finding, rules))
+	}
+	slices.SortStableFunc(d.Differences, func(a, b Difference) int { return compareBools(a.Excuse != "", b.Excuse != "") })
+	d.MoreDifferences = d.MoreDifferences || len(d.Differences) > delta.MaxListAll
+	d.Differences = d.Differences[:min(len(d.Differences), delta.MaxListAll)]
 }
 
 // annotatedDifference returns a difference with the id of its cause, or with the reason

@@ -77,6 +77,7 @@ func (j judge) result(ctx context.Context, total *score.Score, past *history) (*
 	}
 	result.Warnings = append(result.Warnings, passedOver(r, runs, j.run)...)
 	result.Warnings = append(result.Warnings, callWarnings(total)...)
+	result.Warnings = append(result.Warnings, writeAdvice(result.Causes)...)
 	result.Warnings = append(result.Warnings, operationWarnings(result)...)
 	return result, nil
 }

@@ -72,7 +72,7 @@ func baselinesOf(r run) callBaselines {
 	for _, c := range r.Clients {
 		withExamples := c.Causes[:min(len(c.Causes), score.MaxExamples)]
 		for i, cc := range withExamples {
-			if cc.Example.Calls != nil && !slices.ContainsFunc(withExamples[:i], func(g score.ClientCause) bool { return g.Example.ID == cc.Example.ID }) {
+			if cc.Example != nil && cc.Example.Calls != nil && !slices.ContainsFunc(withExamples[:i], func(g score.ClientCause) bool { return g.Example != nil && g.Example.ID == cc.Example.ID }) {
 				b := all[cc.Cause.Route]
 				b.failing.add(cc.Example.Calls)
 				all[cc.Cause.Route] = b

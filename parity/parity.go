@@ -21,8 +21,7 @@ func Run(ctx context.Context, l *lake.Lake, o Options) (*Result, error) {
 		return nil, err
 	}
 	return judgeWithHistory(ctx, cfg, func() (*score.Score, error) {
-		parts, err := cfg.scorer.scoreLake(ctx, l.Since(o.Since))
-		return mergeAll(parts), err
+		return cfg.scorer.scoreLake(ctx, l.Since(o.Since))
 	})
 }
 

@@ -24,9 +24,7 @@ type entryKey struct {
 // current pair's findings. It returns "" if none is hidden, or if no entry should or could.
 func (c *comparer) readableEntry(finding int) string {
 	f, place := &c.outcome.Findings[finding], c.pair.Findings[finding].Place
-	prod, prodHidden := payload.ParseToken(f.Prod.Text)
-	test, testHidden := payload.ParseToken(f.Test.Text)
-	if !prodHidden && !testHidden || prodHidden && !isShape(prod) || testHidden && !isShape(test) {
+	if !mayBeOpened(f) {
 		return ""
 	}
 	key := entryKey{place, body.JSON}
@@ -45,6 +43,13 @@ func (c *comparer) readableEntry(finding int) string {
 		c.entries[key] = entry
 	}
 	return entry
+}
+
+// mayBeOpened reports whether a value of a finding is hidden, and none is known to be personal.
+func mayBeOpened(f *delta.Finding) bool {
+	prod, prodHidden := payload.ParseToken(f.Prod.Text)
+	test, testHidden := payload.ParseToken(f.Test.Text)
+	return (prodHidden || testHidden) && (!prodHidden || isShape(prod)) && (!testHidden || isShape(test))
 }
 
 func isShape(t payload.Token) bool { return kind.Named(t.Kind).IsShape() }

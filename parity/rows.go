@@ -78,16 +78,18 @@ func decodePartial(row lakeread.Row) (*partial, error) {
 	return &p, nil
 }
 
-func eachPartial(ctx context.Context, in rows, visit func(key string, p *partial)) error {
+func eachPartial(ctx context.Context, in rows, visit func(key string, p *partial) error) error {
 	for row, err := range in {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
 		p, err := decodePartial(row)
+		if err == nil {
+			err = visit(row.Key, p)
+		}
 		if err != nil {
 			return err
 		}
-		visit(row.Key, p)
 	}
 	return nil
 }

@@ -25,6 +25,7 @@ type Rule struct {
 	// Path is a JSONPath pattern. The rule covers the values that it matches, and everything
 	// nested in them. Empty means the whole body, or with Ignore the whole pair.
 	// "header:NAME" is a response header, and "header:set-cookie.NAME" one cookie.
+	// "write:SERVICE ROUTE FIELD" is a field of a write that a tap played back; any of the three may be left out.
 	Path string `yaml:"path"`
 
 	// Ignore leaves the value out of the comparison.
@@ -119,8 +120,9 @@ type rule struct {
 	uncomparedIf   *expression.Condition
 	statuses       []statusChange
 	statusOnly     bool
-	header, cookie string    // what a header: path names
-	until          time.Time // of an accept rule
+	header, cookie string       // what a header: path names
+	write          *writeTarget // what a write: path names
+	until          time.Time    // of an accept rule
 }
 
 // compileRules gives each rule its index as its ID.
@@ -178,9 +180,12 @@ func (r Rule) compile() (*rule, error) {
 		statusOnly:  statusOnly,
 	}
 	var err error
-	if strings.HasPrefix(r.Path, headerLabel) {
+	switch {
+	case strings.HasPrefix(r.Path, headerLabel):
 		err = c.compileHeader()
-	} else {
+	case strings.HasPrefix(r.Path, writeLabel):
+		err = c.compileWrite()
+	default:
 		c.Path, err = payload.ParsePath(cmp.Or(r.Path, "$"))
 	}
 	if err != nil {
@@ -241,7 +246,9 @@ func (r *rule) covers(normalized string) bool {
 	return r.route == "" || normalized == r.route || strings.HasPrefix(normalized, r.route+" ")
 }
 
-func (r *rule) ignoresBodies() bool { return r.Ignore && r.route == "" && r.Path.At(payload.Root) }
+func (r *rule) ignoresBodies() bool {
+	return r.Ignore && r.route == "" && r.write == nil && r.Path.At(payload.Root)
+}
 
 // name is how reports refer to r.
 func (r *rule) name() string { return fmt.Sprintf("rule %d (%s)", r.ID+1, r.summary) }

@@ -20,14 +20,16 @@ type scorer struct {
 	explained  []string // the names of the client to explain, whose pairs are kept whole
 }
 
-// scoreLake reads l and returns its score in parts, as [shardedScore.finish] does.
-func (s scorer) scoreLake(ctx context.Context, l *lake.Lake) ([]*score.Score, error) {
+// scoreLake reads l and returns its score.
+func (s scorer) scoreLake(ctx context.Context, l *lake.Lake) (*score.Score, error) {
 	sharded := &shardedScore{scorer: s}
-	defer sharded.calls.Close()
+	defer sharded.close()
 	if err := l.Read(ctx, sharded.add); err != nil {
 		return nil, err
 	}
-	return sharded.finish(), nil
+	total := mergeAll(sharded.finish())
+	s.judgeWrites(total, &sharded.pending)
+	return total, nil
 }
 
 // A shardedScore is a score that many goroutines can add to at once. It is sharded by
@@ -37,7 +39,7 @@ func (s scorer) scoreLake(ctx context.Context, l *lake.Lake) ([]*score.Score, er
 type shardedScore struct {
 	scorer
 	shards [64]shard
-	calls  calls.Store
+	pending
 
 	mu   sync.Mutex
 	idle []*worker
@@ -52,6 +54,7 @@ type shard struct {
 type worker struct {
 	*comparer
 	score score.Score // holds the run's totals; each client's are in the shards
+	stubs []byte      // a block for the journal
 }
 
 func (s *shardedScore) getWorker() *worker {
@@ -97,18 +100,25 @@ func (s *shardedScore) add(batch lake.Batch) {
 				w.collectMints(w.score.RunMints(pair.Run))
 			}
 			s.update(r.Client, func(shard *score.Score) { shard.AddToClient(pair) })
+			var line string
 			if slices.Contains(s.explained, r.Client) {
-				w.score.AddDetail(pair, r.Line)
+				line = r.Line
+				w.score.AddDetail(pair, line)
+			}
+			if pair.IsCompared() || r.Minted != "" {
+				w.stubs = score.AppendStub(w.stubs, pair, false, r.Minted, line)
 			}
 		case r.Kind == "pair":
 			w.score.AddOutside(r.Run)
+			w.keepMinted(r)
 		case r.Call != nil:
-			s.calls.Add(r.Call.Pair, r.Line)
+			s.calls.Add(r)
+			w.score.Tapped.AddCall(r)
 			if s.comparison.suggest {
 				countHidden(&w.score.CallCensus, r)
 			}
 		case r.OfCalls:
-			w.score.AddTap(r.Process, r.Tally.Dropped)
+			w.score.Tapped.AddTally(r)
 		case r.Kind == "tally" && !s.window.endsBy(r.Time): // one before the window gives the totals at its start
 			tally := s.window.tallyOf(r, run)
 			s.update(r.Process, func(shard *score.Score) { shard.AddTally(r.Process, tally) })
@@ -135,9 +145,23 @@ func (s *shardedScore) add(batch lake.Batch) {
 			pair := w.compare(r)
 			w.score.AddMatched(pair)
 			s.update(r.Client, func(shard *score.Score) { shard.AddIfFailing(pair) })
+			if pair.Over || r.Minted != "" {
+				w.stubs = score.AppendStub(w.stubs, pair, true, r.Minted, "")
+			}
 		}
 	}
+	if len(w.stubs) >= calls.BlockSize {
+		s.stubs.Add(w.stubs)
+		w.stubs = w.stubs[:0]
+	}
 	s.update(batch.File, func(shard *score.Score) { shard.AddFile(batch.File, runs, batch.Damage) })
+}
+
+// keepMinted keeps the ids of a pair that is not scored, since later pairs may use them.
+func (w *worker) keepMinted(r *capture.Record) {
+	if r.Minted != "" {
+		w.stubs = score.AppendStub(w.stubs, &score.Pair{Route: new(string), Ignored: true}, false, r.Minted, "")
+	}
 }
 
 func (s *shardedScore) addManifest(r *capture.Record) {
@@ -152,11 +176,12 @@ func (s *shardedScore) addManifest(r *capture.Record) {
 }
 
 // finish returns the workers' merged totals, followed by the shards. It also compares the
-// calls, which had to wait until it was known which pairs fail.
+// calls, which had to wait until it was known which pairs fail. Played-back writes are left to judgeWrites.
 func (s *shardedScore) finish() []*score.Score {
 	scores := []*score.Score{new(score.Score)}
 	for _, w := range s.idle {
 		scores[0].Merge(&w.score)
+		s.stubs.Add(w.stubs)
 	}
 	for i := range s.shards {
 		scores = append(scores, &s.shards[i].score)

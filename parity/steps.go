@@ -38,6 +38,7 @@ type plan struct {
 // repeated no rows.
 type partial struct {
 	Score         score.Score
+	Pending       *pendingPart // if set, it is a row of its own, which is never merged
 	Files         int
 	Lines, Scores rowCounts
 }
@@ -129,13 +130,23 @@ func Merge(ctx context.Context, r io.Reader, o Options) (*Result, error) {
 	}
 	return judgeWithHistory(ctx, cfg, func() (*score.Score, error) {
 		var total partial
-		if err := eachPartial(ctx, in, func(_ string, part *partial) { total.merge(part) }); err != nil {
+		var waiting pending
+		defer waiting.close()
+		err := eachPartial(ctx, in, func(_ string, part *partial) error {
+			if part.Pending != nil {
+				waiting.receive(part.Pending)
+			}
+			total.merge(part)
+			return nil
+		})
+		if err != nil {
 			return nil, err
 		}
 		if total.Files != p.Files || total.Lines.Sent != total.Lines.Arrived || total.Scores.Sent != total.Scores.Arrived {
 			return nil, fmt.Errorf("the steps read %d of %d files, scored %d of %d lines and merged %d of %d scores: rows were lost or repeated, or a file grew between two tries",
 				total.Files, p.Files, total.Lines.Arrived, total.Lines.Sent, total.Scores.Arrived, total.Scores.Sent)
 		}
+		cfg.scorer.judgeWrites(&total.Score, &waiting)
 		return &total.Score, nil
 	})
 }
@@ -167,7 +178,9 @@ func scoreStep(ctx context.Context, p *plan, in rows, out *bufio.Writer) error {
 	}
 	cfg.scorer.explained = p.ClientNames
 	var receipt partial
-	parts, err := cfg.scorer.scoreLake(ctx, (*lake.Lake)(lakeread.Gather(func(yield func(lakeread.Row, error) bool) {
+	sharded := &shardedScore{scorer: cfg.scorer}
+	defer sharded.close()
+	err = (*lake.Lake)(lakeread.Gather(func(yield func(lakeread.Row, error) bool) {
 		for row, err := range in {
 			if err == nil && row.Key == receiptKey {
 				var other *partial
@@ -181,11 +194,17 @@ func scoreStep(ctx context.Context, p *plan, in rows, out *bufio.Writer) error {
 				return
 			}
 		}
-	})))
+	})).Read(ctx, sharded.add)
 	if err != nil {
 		return err
 	}
-	receipt.Scores.Sent = len(parts)
+	parts := sharded.finish()
+	sent, err := sendPending(out, &sharded.pending, parts[0].Tapped.PlayBack())
+	if err != nil {
+		return err
+	}
+	parts[0].StubsLost = sharded.failure()
+	receipt.Scores.Sent = sent + len(parts)
 	for i, part := range parts {
 		if err := writePartial(out, strconv.Itoa(i), &partial{Score: *part, Scores: rowCounts{Arrived: 1}}); err != nil {
 			return err
@@ -198,12 +217,16 @@ func scoreStep(ctx context.Context, p *plan, in rows, out *bufio.Writer) error {
 // busy client's score from every machine.
 func combineStep(ctx context.Context, _ *plan, in rows, out *bufio.Writer) error {
 	byKey := map[string]*partial{}
-	err := eachPartial(ctx, in, func(key string, part *partial) {
-		if known := byKey[key]; known != nil {
+	err := eachPartial(ctx, in, func(key string, part *partial) error {
+		switch known := byKey[key]; {
+		case part.Pending != nil:
+			return writePartial(out, key, part)
+		case known != nil:
 			known.merge(part)
-		} else {
+		default:
 			byKey[key] = part
 		}
+		return nil
 	})
 	if err != nil {
 		return err

@@ -70,6 +70,8 @@ func (r run) inconclusiveReason(c *score.Client) string {
 	switch route, mostlyUncompared := c.MostlyUncomparedRoute(); {
 	case r.SameAsProd:
 		return sameAsProdReason
+	case r.writesFailure() != "":
+		return r.writesFailure()
 	case r.hasManifests() && !c.Done && found == 0:
 		return "the replay did not reach it"
 	case r.hasManifests() && !c.Done:
@@ -138,6 +140,8 @@ func (l limits) judgeRun(r run, result *Result, w window) (Verdict, string) {
 		return Fail, broken
 	case r.SameAsProd:
 		return Inconclusive, sameAsProdReason
+	case r.writesFailure() != "":
+		return Inconclusive, r.writesFailure()
 	case unfinished != "":
 		return Inconclusive, unfinished
 	case compareShare(clients.Pass, clients.Total, l.minPassRate) < 0:

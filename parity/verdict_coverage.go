@@ -16,7 +16,7 @@ import (
 
 // coverageProblem returns why the run covers too little to pass, or "" if it covers enough.
 func (l limits) coverageProblem(r run, result *Result) string {
-	return cmp.Or(r.unchosen, r.emptyFileProblem(), l.missingProblem(r, result.Pairs), l.recordingProblem(r), r.gaps.problem)
+	return cmp.Or(r.unchosen, r.emptyFileProblem(), l.missingProblem(r, result.Pairs), l.recordingProblem(r), l.writesProblem(r), r.gaps.problem)
 }
 
 // missingProblem holds against maxMissing the requests that are not in the lake, and those that are and

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/darkfork/darkfork/internal/phrase"
@@ -56,6 +58,8 @@ func outstanding(r *Result, err error) string {
 		return phrase.Count(r.Coverage.Recorded-r.Coverage.Found, "pair")
 	case r.Coverage != nil && r.Pairs.Missing > 0: // a sidecar still holds them
 		return phrase.Count(r.Pairs.Missing, "pair")
+	case slices.ContainsFunc(r.Uncompared, func(u Uncompared) bool { return u.Reason == tapIsLate }), strings.Contains(r.Reason, callsAreLate):
+		return "the tap's calls"
 	}
 	return ""
 }

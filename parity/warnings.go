@@ -24,6 +24,7 @@ func runWarnings(r run, result *Result, how *comparison, damageElsewhere int) []
 	}
 	warnings = append(warnings, stateWarnings(r)...)
 	warnings = append(warnings, coverageWarnings(r, result, how)...)
+	warnings = append(warnings, playbackWarnings(r)...)
 	warnings = append(warnings, acceptWarnings(result, how)...)
 	if len(r.Keys) > 1 {
 		warn("the run mixes %d redaction keys (%s), so one client can count as several: give every proxy the same key",
@@ -85,11 +86,7 @@ func callWarnings(total *score.Score) (warnings []string) {
 	if total.CallsLost != "" {
 		warnings = append(warnings, fmt.Sprintf("the calls were not compared, for want of a temporary file (%s): set TMPDIR to a folder with room", total.CallsLost))
 	}
-	dropped := 0
-	for _, n := range total.Taps {
-		dropped += int(*n)
-	}
-	if dropped > 0 {
+	if dropped := total.Tapped.Dropped(); dropped > 0 {
 		warnings = append(warnings, "the lake lacks "+phrase.Count(dropped, "dropped call")+", so a path may seem to have left one out")
 	}
 	return warnings

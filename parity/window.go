@@ -18,7 +18,7 @@ type window struct {
 func (w window) endsBy(t time.Time) bool { return !w.until.IsZero() && !t.Before(w.until) }
 
 // runOf returns the name of a record's run. It returns "" for a record outside the window,
-// and for a call or a tally of calls, since calls affect no verdict.
+// and for a call or a tally of calls, since a call belongs to the run of its pair.
 func (w window) runOf(r *capture.Record) string {
 	if !w.since.IsZero() && r.Time.Before(w.since) || w.endsBy(r.Time) || r.Kind == "call" || r.OfCalls {
 		return ""

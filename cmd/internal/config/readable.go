@@ -31,6 +31,9 @@ func (c *Config) RedactOptions() redact.Options {
 			o.Names = append(o.Names, cookie)
 		}
 		for _, text := range [...]string{rule.Path, rule.TestPath} {
+			if i := strings.IndexByte(text, '$'); i >= 0 && strings.HasPrefix(text, "write:") {
+				text = text[i:]
+			}
 			path, _ := payload.ParsePath(text) // a mistake is reported by the command that scores
 			for _, step := range path.Steps() {
 				o.Names = append(o.Names, strings.TrimPrefix(step.Name, "@"), payload.SelectorLabel(step.Name))

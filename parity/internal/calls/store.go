@@ -1,10 +1,10 @@
-// Package calls stores a lake's call records until it is known which pairs fail, and matches
-// the calls of one leg with those of another.
+// Package calls keeps a lake's call records, and a stub of each pair, until the whole lake has been
+// read. It also matches the calls of one leg with those of another.
 package calls
 
 import (
 	"cmp"
-	"os"
+	"iter"
 	"slices"
 	"sync"
 
@@ -28,43 +28,33 @@ const (
 type Store struct {
 	mu      sync.Mutex
 	entries []entry
-	buffer  []byte
-	file    *os.File
-	written int64
+	lines   spill
 	sorted  bool
 	err     error
 }
 
 type entry struct {
-	pair         uint64
-	offset, size int64
+	pair   uint64
+	offset int64
+	size   int32
+	judged bool
+}
+
+// IsJudged reports whether a verdict rests on a call: it is a write at a tap that plays answers back, or
+// that tap had lost the answer for it.
+func IsJudged(r *capture.Record) bool {
+	return r.Call.Playback != "" && (r.Write || r.Call.Playback == capture.Lost && r.Call.Leg == "test")
 }
 
 // Add stores a call's line under the id of its pair.
-func (s *Store) Add(pair, line string) {
+func (s *Store) Add(r *capture.Record) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.buffer)+len(line) > maxBuffered && s.err == nil {
-		s.err = s.spill()
+	if s.err != nil {
+		return
 	}
-	if s.err == nil {
-		s.entries = append(s.entries, entry{xxhash.Sum64String(pair), s.written + int64(len(s.buffer)), int64(len(line))})
-		s.buffer = append(s.buffer, line...)
-	}
-}
-
-func (s *Store) spill() (err error) {
-	if s.file == nil {
-		s.file, err = os.CreateTemp("", "darkfork-calls-")
-		if err != nil {
-			return err
-		}
-		_ = os.Remove(s.file.Name()) // so that a crash leaves no file; where an open file cannot be removed, Close does it
-	}
-	_, err = s.file.Write(s.buffer)
-	s.written += int64(len(s.buffer))
-	s.buffer = s.buffer[:0]
-	return err
+	at, err := appendTo(&s.lines, r.Line, maxBuffered)
+	s.entries, s.err = append(s.entries, entry{xxhash.Sum64String(r.Call.Pair), at.offset, at.size, IsJudged(r)}), err
 }
 
 // Empty reports whether the store has no calls, or has failed.
@@ -75,51 +65,85 @@ func (s *Store) Err() error { return s.err }
 
 // ForPair returns the calls of a pair, in the order in which they were made.
 func (s *Store) ForPair(pair string) []capture.Record {
-	var found []capture.Record
-	for _, e := range s.entriesOf(xxhash.Sum64String(pair)) {
-		var line []byte
-		if from := e.offset - s.written; from >= 0 {
-			line = s.buffer[from : from+e.size]
-		} else {
-			line = make([]byte, e.size)
-			if _, err := s.file.ReadAt(line, e.offset); err != nil {
-				s.mu.Lock()
-				s.err = err
-				s.mu.Unlock()
-				return nil
+	found, _ := s.load(pair, s.entriesOf(pair))
+	return found
+}
+
+// Judged is like ForPair, for the calls that a verdict rests on. Only they count against the bounds. ok is false
+// if they are over those.
+func (s *Store) Judged(pair string) (found []capture.Record, ok bool) {
+	return s.load(pair, slices.DeleteFunc(slices.Clone(s.entriesOf(pair)), func(e entry) bool { return !e.judged }))
+}
+
+// HasJudged reports whether a verdict rests on any of a pair's calls.
+func (s *Store) HasJudged(pair string) bool {
+	return slices.ContainsFunc(s.entriesOf(pair), func(e entry) bool { return e.judged })
+}
+
+// JudgedLines yields the lines of all calls that a verdict rests on.
+func (s *Store) JudgedLines() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, e := range s.entries {
+			if !e.judged || s.err != nil {
+				continue
+			}
+			if line, ok := s.line(e); !ok || !yield(line) {
+				return
 			}
 		}
-		if r, _ := capture.ParseRecord(string(line)); r.Call != nil && r.Call.Pair == pair { // it has been parsed once already
+	}
+}
+
+func (s *Store) load(pair string, entries []entry) (found []capture.Record, ok bool) {
+	size := 0
+	for _, e := range entries {
+		size += int(e.size)
+	}
+	if len(entries) > maxCallsPerPair || size > maxBytesPerPair {
+		return nil, false
+	}
+	for _, e := range entries {
+		line, ok := s.line(e)
+		if !ok {
+			return nil, false
+		}
+		if r, _ := capture.ParseRecord(line); r.Call != nil && r.Call.Pair == pair { // it has been parsed once already
 			found = append(found, r)
 		}
 	}
 	slices.SortFunc(found, func(a, b capture.Record) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.ID, b.ID)) })
-	return found
+	return found, true
 }
 
-func (s *Store) entriesOf(pair uint64) []entry {
+func (s *Store) line(e entry) (line string, ok bool) {
+	line, err := s.lines.read(span{e.offset, e.size})
+	if err != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.err = err
+	}
+	return line, err == nil
+}
+
+func (s *Store) entriesOf(id string) []entry {
+	pair := xxhash.Sum64String(id)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.err != nil {
+		return nil
+	}
 	byPair := func(a, b entry) int { return cmp.Compare(a.pair, b.pair) }
 	if !s.sorted {
 		slices.SortFunc(s.entries, byPair)
 		s.sorted = true
 	}
 	from, _ := slices.BinarySearchFunc(s.entries, entry{pair: pair}, byPair)
-	to, size := from, int64(0)
-	for ; to < len(s.entries) && s.entries[to].pair == pair; to++ {
-		size += s.entries[to].size
-	}
-	if s.err != nil || to-from > maxCallsPerPair || size > maxBytesPerPair {
-		return nil
+	to := from
+	for to < len(s.entries) && s.entries[to].pair == pair {
+		to++
 	}
 	return s.entries[from:to]
 }
 
 // Close removes the temporary file, if there is one.
-func (s *Store) Close() {
-	if s.file != nil {
-		_ = s.file.Close() // its content is no longer needed
-		_ = os.Remove(s.file.Name())
-	}
-}
+func (s *Store) Close() { s.lines.close() }

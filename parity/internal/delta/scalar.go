@@ -12,7 +12,7 @@ import (
 // compareScalars returns the delta and kind of the difference between two scalars, and the
 // rule that lowered the delta, if any.
 func (w *Walker) compareScalars(s *scope, prod, test *Node) (fraction, Kind, *Rule) {
-	if prod.Type == test.Type && withoutKind(prod.Text) == withoutKind(test.Text) {
+	if prod.Type == test.Type && withoutKind(prod.Text) == withoutKind(test.Text) || w.isMadeUp(s, prod, test) {
 		return zeroDelta, "", nil
 	}
 	p, pIsNumber := s.number(prod)

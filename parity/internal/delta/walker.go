@@ -16,6 +16,8 @@ type Walker struct {
 	Suggest bool // fill in what only suggested rules need of a Finding
 	// Words and Differ are those of the record that is being compared.
 	Words, Differ string
+	// MadeUp, unless nil, makes two scalars equal if each side makes up its own.
+	MadeUp func(Change) bool
 
 	threshold limit
 	mean      bool

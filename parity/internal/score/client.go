@@ -29,8 +29,10 @@ type Client struct {
 	MayBeServed                   bool // an uncompared pair is not one that both legs refused
 	MoreCauses                    bool // it has more than MaxCauses
 
+	Successes int32 // the compared pairs that make Succeeded true
+
 	// From a replay's manifests: whether the replay finished the client, how many pairs it
-	// made, and why it skipped any steps.
+	// made, and why it skipped any steps. Problem may also name a write that could not be judged.
 	Done    bool
 	Made    int
 	Problem *string
@@ -64,7 +66,8 @@ func (b RouteBalance) route() *string { return cmp.Or(b.Route, &noRoute) }
 type ClientCause struct {
 	Cause   *Place
 	Delta   float64
-	Example *Example // nil beyond the client's first MaxExamples
+	Pairs   int32    // that have it
+	Example *Example // may be nil, as it is beyond the client's first MaxExamples
 	First   int64    // the time of the first pair that has it, in Unix milliseconds
 }
 
@@ -132,7 +135,10 @@ func (c *Client) add(p *Pair) {
 			c.Failing++
 		}
 		c.addBalance(p.Route, -1)
-		c.Succeeded = c.Succeeded || p.Succeeded
+		if p.Succeeded {
+			c.Succeeded = true
+			c.Successes++
+		}
 		c.addDifferences(p)
 	}
 }
@@ -145,7 +151,7 @@ func (c *Client) addDifferences(p *Pair) {
 	c.addAccepted(p.Accepted)
 	for i := range p.Findings {
 		if f := &p.Findings[i]; f.Class == delta.Over {
-			if cc, keepsExample := c.addCause(f.Place, f.Delta, p.Time.UnixMilli()); keepsExample && p.mayReplace(i, cc.Example) {
+			if cc, keepsExample := c.addCause(f.Place, 1, f.Delta, p.Time.UnixMilli()); keepsExample && p.mayReplace(i, cc.Example) {
 				cc.updateExample(p.Example(i))
 			}
 		}
@@ -186,7 +192,7 @@ func (cc *ClientCause) updateExample(e *Example) {
 // addCause records a delta for a cause, and reports whether the cause keeps an example. A
 // cause can only move down the sorted list. So one that ends among the first MaxExamples was
 // always among them, and has missed no example.
-func (c *Client) addCause(cause *Place, delta float64, at int64) (cc *ClientCause, keepsExample bool) {
+func (c *Client) addCause(cause *Place, pairs int32, delta float64, at int64) (cc *ClientCause, keepsExample bool) {
 	byCause := func(a, b ClientCause) int { return comparePlaces(a.Cause, b.Cause) }
 	i, known := slices.BinarySearchFunc(c.Causes, ClientCause{Cause: cause}, byCause)
 	if !known {
@@ -199,8 +205,16 @@ func (c *Client) addCause(cause *Place, delta float64, at int64) (cc *ClientCaus
 		}
 	}
 	cc = &c.Causes[i]
+	cc.Pairs += pairs
 	cc.Delta, cc.First = max(cc.Delta, delta), min(cc.First, at)
 	return cc, i < MaxExamples
+}
+
+// addProblem keeps the first by its text. problem may be nil.
+func (c *Client) addProblem(problem *string) {
+	if problem != nil && (c.Problem == nil || *problem < *c.Problem) {
+		c.Problem = problem
+	}
 }
 
 func (c *Client) merge(other *Client) {
@@ -211,9 +225,8 @@ func (c *Client) merge(other *Client) {
 	c.Failing += other.Failing
 	c.Done = c.Done || other.Done
 	c.Made = max(c.Made, other.Made)
-	if other.Problem != nil && (c.Problem == nil || *other.Problem < *c.Problem) {
-		c.Problem = other.Problem
-	}
+	c.addProblem(other.Problem)
+	c.Successes += other.Successes
 	c.Succeeded = c.Succeeded || other.Succeeded
 	c.MayBeServed = c.MayBeServed || other.MayBeServed
 	if other.Worst != nil {
@@ -222,7 +235,7 @@ func (c *Client) merge(other *Client) {
 	c.MoreCauses = c.MoreCauses || other.MoreCauses
 	c.addAccepted(other.Accepted)
 	for _, from := range other.Causes {
-		if cc, keepsExample := c.addCause(from.Cause, from.Delta, from.First); keepsExample {
+		if cc, keepsExample := c.addCause(from.Cause, from.Pairs, from.Delta, from.First); keepsExample {
 			cc.updateExample(from.Example)
 		}
 	}

@@ -66,7 +66,25 @@ type Detail struct {
 	Delta    float64
 	ID, Line string
 	Calls    []string // the lines of its call records
+
+	// These are what its played-back calls changed.
+	Writes     []WriteFinding
+	Uncompared string
 }
+
+// A WriteFinding is a difference between a pair's played-back writes.
+type WriteFinding struct {
+	Finding
+	Example *Example
+}
+
+// The values of a Detail's Urgency.
+const (
+	failingDetail = iota
+	uncomparedDetail
+	passingDetail
+	ignoredDetail
+)
 
 func compareDetails(a, b Detail) int {
 	return cmp.Or(a.Urgency-b.Urgency, cmp.Compare(b.Delta, a.Delta), strings.Compare(a.ID, b.ID))
@@ -75,14 +93,14 @@ func compareDetails(a, b Detail) int {
 // AddDetail keeps a pair's line, if it is among the first MaxDetails. Failing pairs come
 // first, then uncompared, passing and ignored ones.
 func (s *Score) AddDetail(p *Pair, line string) {
-	d := Detail{Urgency: 2, Delta: p.Delta, ID: strings.Clone(p.ID), Line: strings.Clone(line)}
+	d := Detail{Urgency: passingDetail, Delta: p.Delta, ID: strings.Clone(p.ID), Line: strings.Clone(line)}
 	switch {
 	case p.Over:
-		d.Urgency = 0
+		d.Urgency = failingDetail
 	case p.Uncompared != "":
-		d.Urgency = 1
+		d.Urgency = uncomparedDetail
 	case p.Ignored, p.Revalidated:
-		d.Urgency = 3
+		d.Urgency = ignoredDetail
 	}
 	insertBounded(&s.run(p.Run).Details, MaxDetails, d, compareDetails)
 }

@@ -23,11 +23,12 @@ type Score struct {
 	Runs       map[RunID]*Run
 	Files      map[string]*File
 	Processes  map[string]*Process
-	Unsigned   []Tally           // the tallies that have no process name
-	Taps       map[string]*int64 // dropped calls, by the process that records them
-	Outside    map[string]int    // pairs outside the time window, by the name of their run
-	CallCensus Census            // of all calls, which need not name their run; empty unless suggestions are asked for
-	CallsLost  string            // the error that kept the calls from being stored, if any
+	Unsigned   []Tally        // the tallies that have no process name
+	Outside    map[string]int // pairs outside the time window, by the name of their run
+	CallCensus Census         // of all calls, which need not name their run; empty unless suggestions are asked for
+	Tapped     Taps           // not Taps, which is a field of another type in earlier builds
+	StubsLost  string         // the error that kept the stubs of pairs from being stored, if any
+	CallsLost  string         // the error that kept the calls from being stored, if any
 }
 
 // A RunID tells runs apart. A live and a replayed run may share a name.
@@ -50,6 +51,8 @@ type Run struct {
 	SameAsProd  bool // some pair's test leg led to production
 
 	MissedWrites int // pairs, also on ignored routes
+
+	Playback *Playback // set only once all scores are merged
 
 	Unforked      Unforked              // from its tallies
 	IgnoredRoutes Table[RouteName, int] // pairs
@@ -137,9 +140,7 @@ func (s *Score) AddToRun(p *Pair) {
 		addCount(&r.Headers, name, 1)
 	}
 	s.AddMatched(p)
-	for _, rule := range p.Applied {
-		getOrCreate(&r.Rules, rule, identity).merge(&RuleUse{Matched: true, Pairs: 1})
-	}
+	r.addRuleUses(p)
 	switch {
 	case p.Ignored:
 		r.Ignored++
@@ -160,6 +161,16 @@ func (s *Score) AddToRun(p *Pair) {
 			route.add(p)
 		}
 	}
+	r.addFindings(p)
+}
+
+func (r *Run) addRuleUses(p *Pair) {
+	for _, rule := range p.Applied {
+		getOrCreate(&r.Rules, rule, identity).merge(&RuleUse{Matched: true, Pairs: 1})
+	}
+}
+
+func (r *Run) addFindings(p *Pair) {
 	for i := range p.Findings {
 		f := &p.Findings[i]
 		if field := r.Fields[f.Class].row(FieldKey{*f.Place, f.Rule}); field != nil {
@@ -178,12 +189,6 @@ func (s *Score) AddMatched(p *Pair) {
 	for _, rule := range p.Matched {
 		getOrCreate(&s.run(p.Run).Rules, rule, identity).Matched = true
 	}
-}
-
-// AddTap records a process's running total of dropped calls.
-func (s *Score) AddTap(process string, dropped int64) {
-	n := getOrCreate(&s.Taps, process, strings.Clone)
-	*n = max(*n, dropped)
 }
 
 // AddOutside counts a pair that is not in the window.
@@ -219,7 +224,8 @@ func (s *Score) Merge(other *Score) {
 	mergeMaps(&s.Files, other.Files, (*File).merge)
 	mergeMaps(&s.Processes, other.Processes, (*Process).merge)
 	s.Unsigned = append(s.Unsigned, other.Unsigned...)
-	mergeMaps(&s.Taps, other.Taps, func(into, from *int64) { *into = max(*into, *from) })
+	s.Tapped.merge(&other.Tapped)
+	s.StubsLost = max(s.StubsLost, other.StubsLost)
 	addCounts(&s.Outside, other.Outside)
 	s.CallCensus.merge(&other.CallCensus)
 	s.CallsLost = max(s.CallsLost, other.CallsLost)

@@ -11,17 +11,22 @@ type ServedRoute struct {
 
 func (r *ServedRoute) add(p *Pair) {
 	addTimes(&r.Prod, &r.Test, p)
-	switch {
-	case p.Uncompared != "":
+	if p.Uncompared != "" {
 		addCount(&r.Uncompared, p.Uncompared, 1)
-		return
-	case p.Over:
-		r.Failing++
-	default:
-		r.Passing++
+	} else {
+		r.addCompared(1, p.TestServed, p.Over)
 	}
-	if p.TestServed || !p.Over {
-		r.BothServed++
+}
+
+// addCompared counts n compared pairs, or takes them away if n is negative.
+func (r *ServedRoute) addCompared(n int, testServed, over bool) {
+	if over {
+		r.Failing += n
+	} else {
+		r.Passing += n
+	}
+	if testServed || !over {
+		r.BothServed += n
 	}
 }
 

@@ -1,0 +1,259 @@
+package parity
+
+import (
+	"cmp"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/body"
+	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/parity/internal/calls"
+	"github.com/darkfork/darkfork/parity/internal/delta"
+	"github.com/darkfork/darkfork/parity/internal/score"
+)
+
+// Why a pair's writes could not be judged. Each is the reason of an uncompared pair.
+const (
+	tapLostAnswer = "the tap lost production's answer"
+	tapGaveUp     = "the tap stopped waiting for production's call"
+	tapDropped    = "the tap dropped calls"
+	tapIsLate     = "the tap's calls have not arrived"
+	tooManyWrites = "too many writes to compare"
+	writeNotKept  = "a write's body was not stored"
+	writeIsHidden = "a write's number is hidden on one side"
+)
+
+// A writeComparer compares the played-back writes of one pair at a time. It is not safe for concurrent use.
+type writeComparer struct {
+	*comparer // for its caches, and its pair, which gets only the findings in writes
+	exact     *delta.Walker
+	current   twoWrites
+
+	unsure string // why the pair cannot pass, although no write is known to differ
+	budget int    // see maxMatchingCost
+}
+
+func newWriteComparer(how *comparison, minted *mintedIDs) *writeComparer {
+	c := &writeComparer{comparer: newComparer(how), exact: delta.NewWalker(new(big.Rat), false), current: twoWrites{minted: minted}}
+	c.exact.Suggest, c.exact.MadeUp = how.suggest, c.current.madeUp
+	return c
+}
+
+// compareWrites returns the differences between a pair's writes, which are valid until the next call. If the
+// tap is to blame for what the test path did, it returns a reason instead. doubt is why the lake may lack
+// some of the pair's calls, if it may.
+func (c *writeComparer) compareWrites(stub *score.Stub, records []capture.Record, doubt string) (p *score.Pair, uncompared string) {
+	p = &c.pair
+	*p = score.Pair{
+		Run: stub.Run, ID: stub.ID, Time: stub.Time, Client: stub.Client, Route: &c.rulesFor(stub.Route).route,
+		Example: func(finding int) *score.Example { return c.examples[c.indexOf(finding)] },
+	}
+	c.examples, c.unsure, c.budget = c.examples[:0], "", maxMatchingCost
+	legs := map[string][]*calls.Call{}
+	for i := range records {
+		r := &records[i]
+		if r.Call.Leg == "test" && r.Call.Playback == capture.Lost {
+			return p, tapLostAnswer
+		}
+		legs[r.Call.Leg] = append(legs[r.Call.Leg], calls.Parse(r))
+	}
+	prods, tests := c.withoutRetries(legs["prod"]), c.withoutRetries(legs["test"])
+	partners, extra := c.match(prods, tests)
+	controls, _ := calls.Match(prods, legs["control"])
+	if c.budget < 0 {
+		c.unsure = tooManyWrites
+		return p, ""
+	}
+	for i, prod := range prods {
+		switch test := partners[i]; {
+		case test == nil && doubt != "" && c.ruleOn(prod, "") == nil:
+			c.unsure = doubt
+		case test == nil:
+			c.add(prod, "", &delta.Finding{Kind: delta.Missing, Prod: requestNode(prod)}, c.ruleOn(prod, ""))
+		case test.Call.Playback == capture.Unmatched && c.distance(prod, test) == 0 && c.ruleOn(prod, "") == nil:
+			return p, tapGaveUp
+		default:
+			c.markWriteRules(prod, test)
+			if !c.compareOne(prod, test, cmp.Or(controls[i], prod), func(field string, f *delta.Finding, by *rule) { c.addField(prod, field, f, by) }) {
+				c.unsure = writeNotKept
+			}
+		}
+	}
+	for _, test := range extra {
+		// What was played back is a call that production made, so only its record can be missing.
+		unrecorded := doubt != "" || !slices.ContainsFunc(prods, func(prod *calls.Call) bool { return sameCallee(prod, test) })
+		if by := c.ruleOn(test, ""); by == nil && test.Call.Playback == capture.Played && unrecorded {
+			c.unsure = cmp.Or(doubt, tapIsLate)
+		} else {
+			c.add(test, "", &delta.Finding{Kind: delta.Added, Test: requestNode(test)}, by)
+		}
+	}
+	return p, ""
+}
+
+// compareOne shows visit each difference between two writes, with the rule that ignores it, if it is in no
+// Outcome. It returns false if their bodies could not be compared.
+func (c *writeComparer) compareOne(prod, test, control *calls.Call, visit func(field string, f *delta.Finding, by *rule)) (whole bool) {
+	c.current.prod, c.current.test = prod, test
+	var paths, queries [3]string
+	for i, call := range [...]*calls.Call{prod, test, control} {
+		paths[i], queries[i], _ = strings.Cut(call.URL, "?")
+	}
+	if !c.sameURL(prod, test) {
+		visit(urlField, &delta.Finding{Kind: delta.Value, Prod: textNode(paths[0]), Test: textNode(paths[1])}, c.ruleOn(prod, urlField))
+	}
+	walk := func(name string, part delta.Part) {
+		for _, r := range c.rulesOn(prod, name) {
+			part.Rules = append(part.Rules, &r.Rule)
+		}
+		o := c.exact.Compare(part)
+		for i := range o.Findings {
+			f := &o.Findings[i]
+			if name == queryLabel && string(f.Folded) == "$" {
+				visit(urlField, f, c.ruleOn(prod, urlField))
+			} else {
+				visit(string(f.Folded), f, nil)
+			}
+		}
+		if o.More[delta.Over] { // so that accepting all that are listed passes nobody
+			visit("$", &delta.Finding{Kind: delta.Value, Path: []byte("$"), Prod: part.Prod, Test: part.Test}, nil)
+		}
+	}
+	if queries[0] != queries[1] {
+		walk(queryLabel, queryPart(queries[0], queries[1], queries[2]))
+	}
+	if lacksBody(prod) || lacksBody(test) {
+		return c.ruleOn(prod, "$") != nil
+	}
+	sent := test.Sent
+	sent.JSON = c.current.withProdKeys()
+	walk("$", bodyPart(&prod.Sent, &sent, &control.Sent))
+	return true
+}
+
+// sameURL reports whether two writes have the same URL, up to the query.
+func (c *writeComparer) sameURL(prod, test *calls.Call) bool {
+	p, _, _ := strings.Cut(prod.URL, "?")
+	t, _, _ := strings.Cut(test.URL, "?")
+	return c.current.minted.same(p, t)
+}
+
+// lacksBody reports whether a write's record may lack a body that it had.
+func lacksBody(c *calls.Call) bool {
+	failure := c.Call.Response.Error
+	return c.Sent.Unread || (failure == capture.Shed || failure == capture.TooLarge) && bodyNode(&c.Sent).Type == delta.Absent
+}
+
+// requestNode stands for a write that only one path made.
+func requestNode(c *calls.Call) delta.Node {
+	r := requestOf(c.Record)
+	return textNode(strings.TrimSpace(r.Method + " " + r.URL + " " + r.Body))
+}
+
+// rulesOn returns the rules for one part of a write, which include those for all of it.
+func (c *writeComparer) rulesOn(call *calls.Call, part string) (rules []*rule) {
+	for _, r := range c.rulesFor(*c.pair.Route).writes {
+		if (r.write.part == "" || r.write.part == part) && r.write.covers(call.Call.Service, call.Route) {
+			rules = append(rules, r)
+		}
+	}
+	return rules
+}
+
+// ruleOn returns a rule that ignores a whole part of a write, or nil.
+func (c *writeComparer) ruleOn(call *calls.Call, part string) *rule {
+	for _, r := range c.rulesOn(call, part) {
+		if r.Ignore && r.Path.At(payload.Root) {
+			return r
+		}
+	}
+	return nil
+}
+
+// markWriteRules adds to the pair each rule whose field two writes have.
+func (c *writeComparer) markWriteRules(prod, test *calls.Call) {
+	for _, name := range []string{"$", queryLabel, urlField} {
+		var rules []*delta.Rule
+		for _, r := range c.rulesOn(prod, name) {
+			if r.Path.At(payload.Root) {
+				c.pair.Matched = append(c.pair.Matched, r.ID)
+			} else if !c.matchedInRun()[r.ID] {
+				rules = append(rules, &r.Rule)
+			}
+		}
+		_, prodQuery, _ := strings.Cut(prod.URL, "?")
+		_, testQuery, _ := strings.Cut(test.URL, "?")
+		switch {
+		case len(rules) == 0:
+		case name == queryLabel:
+			c.markMatchedRules(rules, queryPart(prodQuery, testQuery, ""), true)
+		default:
+			c.markMatchedRules(rules, bodyPart(&prod.Sent, &test.Sent, noLeg), true)
+		}
+	}
+}
+
+// addField adds a difference between two writes.
+func (c *writeComparer) addField(prod *calls.Call, field string, f *delta.Finding, by *rule) {
+	if f.Class == delta.Over && by == nil && (mayBeRespelled(&f.Prod, &f.Test) || mayBeRespelled(&f.Test, &f.Prod)) {
+		c.unsure = writeIsHidden
+		return
+	}
+	c.add(prod, field, f, by)
+}
+
+// add adds a finding to the pair, unless it has one at that place. The field of a whole write is empty.
+func (c *writeComparer) add(call *calls.Call, field string, f *delta.Finding, by *rule) {
+	p := &c.pair
+	prefix := writeLabel + payload.Truncate(call.Call.Service, maxName) + " " + payload.Truncate(call.Route, maxName) + " "
+	// Any difference is a whole one, since the threshold does not apply.
+	found := score.Finding{Class: f.Class, Rule: f.Rule, Place: c.internPlace([]byte(strings.TrimSpace(prefix+field)), f), Delta: 1}
+	if by != nil {
+		found.Class, found.Rule = delta.Hidden, by.ID
+	} else if rule, accepted := c.comparison.accepted[causeID(*found.Place)]; accepted && found.Class == delta.Over {
+		found.Class, found.Rule = delta.Hidden, rule
+		p.Accepted = append(p.Accepted, rule)
+	}
+	inClass := 0
+	for _, g := range p.Findings {
+		if g.Class == found.Class && g.Rule == found.Rule && *g.Place == *found.Place {
+			return
+		}
+		if g.Class == found.Class {
+			inClass++
+		}
+	}
+	if inClass == delta.MaxFindings {
+		p.MoreCauses = p.MoreCauses || found.Class == delta.Over
+		return
+	}
+	switch found.Class {
+	case delta.Over:
+		p.Over, p.Delta = true, 1
+	case delta.Hidden:
+		if !slices.Contains(p.Applied, found.Rule) {
+			p.Applied = append(p.Applied, found.Rule)
+		}
+	}
+	if found.Class != delta.Hidden {
+		found.Pattern, found.Gap, found.Keys = f.Look.Pattern, f.Look.Gap, f.Look.Keys
+	}
+	e := &score.Example{ID: strings.Clone(p.ID), Delta: 1, Place: found.Place, Values: score.ValuesOf(&f.Prod, &f.Test)}
+	if strings.HasPrefix(field, "$") {
+		e.Place = c.internPlace(append([]byte(prefix), f.Path...), f)
+		if call.Sent.JSON != "" && mayBeOpened(f) {
+			e.Readable = entryFor(field, body.JSON)
+		}
+	}
+	p.Findings, c.examples = append(p.Findings, found), append(c.examples, e)
+}
+
+// indexOf returns the index of a finding of the current pair. Its worst is the first that counts.
+func (c *writeComparer) indexOf(finding int) int {
+	if finding == score.Worst {
+		return slices.IndexFunc(c.pair.Findings, func(f score.Finding) bool { return f.Class == delta.Over })
+	}
+	return finding
+}

@@ -1,0 +1,132 @@
+package parity
+
+import (
+	"cmp"
+	"sync"
+
+	"github.com/darkfork/darkfork/parity/internal/calls"
+	"github.com/darkfork/darkfork/parity/internal/score"
+)
+
+// pending is what must wait until the whole lake has been read: a pair and its calls come in any order,
+// and so do the tallies that say whether any are missing.
+type pending struct {
+	calls calls.Store
+	stubs calls.Journal
+}
+
+func (p *pending) close() {
+	p.calls.Close()
+	p.stubs.Close()
+}
+
+// failure returns the error of a temporary file, or "".
+func (p *pending) failure() string {
+	if err := cmp.Or(p.calls.Err(), p.stubs.Err()); err != nil {
+		return err.Error()
+	}
+	return ""
+}
+
+// judgeWrites amends the score of a whole lake for the writes that a tap played back.
+func (s scorer) judgeWrites(total *score.Score, p *pending) {
+	if !total.Tapped.PlayBack() {
+		return
+	}
+	a := &amender{total: total, pending: p, gaps: map[score.RunID]*tapGaps{}, withdrawn: map[*score.Client]bool{}}
+	for id, r := range total.Runs {
+		if gaps := tapGapsOf(&total.Tapped, r, s.window); gaps != nil {
+			a.gaps[id], r.Playback = gaps, &gaps.Playback
+		}
+	}
+	a.survey()
+	p.stubs.Share(func(blocks <-chan string) {
+		c := newWriteComparer(s.comparison, &a.minted)
+		for block := range blocks {
+			for stub := range score.Stubs(block) {
+				if gaps := a.gaps[stub.Run]; gaps != nil && stub.Compared {
+					a.amend(c, stub, gaps)
+				}
+			}
+		}
+	})
+	for c := range a.withdrawn {
+		c.RefreshWorst()
+	}
+	for id, gaps := range a.gaps {
+		gaps.Failure = cmp.Or(total.CallsLost, total.StubsLost, p.failure())
+		details := total.Runs[id].Details
+		for i := range details {
+			if details[i].Calls == nil {
+				details[i].Calls = linesOf(p.calls.ForPair(details[i].ID))
+			}
+		}
+	}
+}
+
+// An amender holds the state of judgeWrites.
+type amender struct {
+	*pending
+	gaps   map[score.RunID]*tapGaps // of the runs that have played-back calls
+	minted mintedIDs
+
+	mu        sync.Mutex
+	total     *score.Score
+	withdrawn map[*score.Client]bool // the clients that had a failing pair made uncompared
+}
+
+// survey gathers the minted ids, and learns which routes make writes.
+func (a *amender) survey() {
+	stubs := map[*tapGaps]int{}
+	for block := range a.stubs.Blocks() {
+		for stub := range score.Stubs(block) {
+			a.minted.add(stub.Minted)
+			if gaps := a.gaps[stub.Run]; gaps != nil && stub.Compared && !stub.Repeat {
+				stubs[gaps]++
+				gaps.observe(stub, a.calls.HasJudged(stub.ID))
+			}
+		}
+	}
+	a.minted.sort()
+	for id, gaps := range a.gaps {
+		// A machine of a distributed job that got no played-back call sends no stubs.
+		if len(gaps.spans) > 0 {
+			gaps.Unseen += a.total.Runs[id].Compared - stubs[gaps]
+		}
+	}
+}
+
+func (a *amender) amend(c *writeComparer, stub *score.Stub, gaps *tapGaps) {
+	records, whole := a.calls.Judged(stub.ID)
+	var writes *score.Pair
+	var uncompared, unsure string
+	switch {
+	case !whole:
+		unsure = tooManyWrites
+	case len(records) > 0:
+		writes, uncompared = c.compareWrites(stub, records, gaps.doubt(stub))
+		unsure = c.unsure
+	case !stub.Over && gaps.hidesWrites(stub):
+		uncompared = gaps.doubt(stub)
+	default:
+		return
+	}
+
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch {
+	case uncompared != "":
+		a.total.MakeUncompared(stub, uncompared, nil)
+		if stub.Over {
+			a.withdrawn[a.total.Runs[stub.Run].Clients[stub.Client]] = true
+		}
+		if !stub.Repeat {
+			gaps.Unseen++
+		}
+	case stub.Repeat:
+	case unsure != "" && !stub.Over && (writes == nil || !writes.Over):
+		a.total.MakeUncompared(stub, unsure, new("a write could not be judged: "+unsure))
+	case writes != nil:
+		a.total.AddWrites(stub, writes)
+	}
+}
