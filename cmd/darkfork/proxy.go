@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	redislog "github.com/redis/go-redis/v9/logging"
 	"github.com/spf13/cobra"
 
 	"github.com/darkfork/darkfork/capture"
@@ -89,7 +88,6 @@ func (a *app) runProxy(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	redislog.Disable() // its logger is global, so the store leaves it to the program
 	return s.run(cmd, options, sinkOptions{}, proxy.New)
 }
 

@@ -105,7 +105,7 @@ func (c *Config) MintedStoreURL() (string, error) {
 		return c.MintedStore, nil
 	}
 	if _, has := u.User.Password(); has {
-		return "", fmt.Errorf("minted_store has a password, and %s is set too: remove one", storeVariable)
+		return "", fmt.Errorf("minted_store: it has a password, and %s is set too: remove one", storeVariable)
 	}
 	u.User = url.UserPassword(u.User.Username(), password)
 	return u.String(), nil

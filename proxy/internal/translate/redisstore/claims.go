@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/redis/go-redis/v9"
+	"github.com/gomodule/redigo/redis"
 
 	"github.com/darkfork/darkfork/proxy/internal/translate"
 )
@@ -25,27 +25,28 @@ const (
 
 // Claim implements translate.SharedStore.
 func (s *Store) Claim(ctx context.Context, c translate.Claim) error {
-	now := time.Now()
-	claim := redis.Z{Score: float64(now.Add(c.TTL).UnixMicro()), Member: s.member(c)}
-	return s.call(ctx, len(c.Keys), func(p redis.Pipeliner) {
-		for _, key := range c.Keys {
-			name := s.keys.name(claimKey, key)
-			p.ZAdd(ctx, name, claim)
-			p.PExpire(ctx, name, c.TTL+setLinger)
-			p.ZRemRangeByScore(ctx, name, "-inf", micros(now))
-			p.ZRemRangeByRank(ctx, name, 0, -maxClaims-1)
-		}
-	})
+	now, member := time.Now(), s.member(c)
+	commands := make([]command, 0, 4*len(c.Keys))
+	for _, key := range c.Keys {
+		name := s.keys.name(claimKey, key)
+		commands = append(commands,
+			command{"ZADD", name, micros(now.Add(c.TTL)), member},
+			command{"PEXPIRE", name, (c.TTL + setLinger).Milliseconds()},
+			command{"ZREMRANGEBYSCORE", name, "-inf", micros(now)},
+			command{"ZREMRANGEBYRANK", name, 0, -maxClaims - 1})
+	}
+	_, err := s.call(ctx, commands)
+	return err
 }
 
 // Release implements translate.SharedStore.
 func (s *Store) Release(ctx context.Context, c translate.Claim) error {
-	member := s.member(c)
-	return s.call(ctx, len(c.Keys), func(p redis.Pipeliner) {
-		for _, key := range c.Keys {
-			p.ZRem(ctx, s.keys.name(claimKey, key), member)
-		}
-	})
+	member, commands := s.member(c), make([]command, len(c.Keys))
+	for i, key := range c.Keys {
+		commands[i] = command{"ZREM", s.keys.name(claimKey, key), member}
+	}
+	_, err := s.call(ctx, commands)
+	return err
 }
 
 // IsClaimed implements translate.SharedStore.
@@ -60,24 +61,26 @@ func (s *Store) IsClaimed(ctx context.Context, keys []string, before time.Time) 
 // findClaim reads up to limit live claims on each key. If none arrived before that time, it returns
 // the keys that may have more.
 func (s *Store) findClaim(ctx context.Context, keys []string, before time.Time, limit int) (found bool, long []string, err error) {
-	live := &redis.ZRangeBy{Min: "(" + micros(time.Now()), Max: "+inf", Count: int64(limit)}
-	replies := make([]*redis.StringSliceCmd, len(keys))
-	err = s.call(ctx, len(keys), func(p redis.Pipeliner) {
-		for i, key := range keys {
-			replies[i] = p.ZRangeByScore(ctx, s.keys.name(claimKey, key), live) //nolint:staticcheck // ZRANGE BYSCORE needs Redis 6.2
-		}
-	})
+	afterNow, commands := "("+micros(time.Now()), make([]command, len(keys))
+	for i, key := range keys {
+		commands[i] = command{"ZRANGEBYSCORE", s.keys.name(claimKey, key), afterNow, "+inf", "LIMIT", 0, limit}
+	}
+	replies, err := s.call(ctx, commands)
 	if err != nil {
 		return false, nil, err
 	}
 	for i, reply := range replies {
-		for _, member := range reply.Val() {
+		members, err := redis.Strings(reply, nil)
+		if err != nil {
+			return false, nil, err
+		}
+		for _, member := range members {
 			text, _, _ := strings.Cut(member, " ")
 			if arrived, err := strconv.ParseInt(text, 10, 64); err == nil && arrived < before.UnixMicro() {
 				return true, nil, nil
 			}
 		}
-		if len(reply.Val()) == limit {
+		if len(members) == limit {
 			long = append(long, keys[i])
 		}
 	}

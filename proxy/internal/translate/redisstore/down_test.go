@@ -8,7 +8,6 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,14 +16,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/redis/go-redis/v9/logging"
-
 	"github.com/darkfork/darkfork/proxy/internal/translate"
 )
 
 const dummyKey, dummyPassword = "a-dummy-key-for-tests", "dummy-password"
-
-func init() { logging.Disable() }
 
 func must[T any](v T, err error) T {
 	if err != nil {
@@ -104,12 +99,7 @@ func (f *fakeServer) logged() string {
 
 func hang([]string) string { return "" }
 
-func acceptAll(command []string) string {
-	if command[0] == "hello" {
-		return "-ERR unknown command"
-	}
-	return "+OK"
-}
+func acceptAll([]string) string { return "+OK" }
 
 func TestAServerThatIsDownAtTheStartIsUsedOnceItIsUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -143,9 +133,6 @@ func TestAServerThatIsDownAtTheStartIsUsedOnceItIsUp(t *testing.T) {
 func TestAFrozenServerCostsBoundedTimeAndConnections(t *testing.T) {
 	// The breaker must open whether the store's timeout or the caller's comes first.
 	for _, patience := range []time.Duration{time.Hour, callTimeout / 2} {
-		// go-redis keeps timers in a sync.Pool, and one from another bubble is fatal. This empties it.
-		runtime.GC()
-		runtime.GC()
 		synctest.Test(t, func(t *testing.T) {
 			f := newFakeServer(t, hang)
 			ctx, cancel := context.WithTimeout(t.Context(), patience)
@@ -163,7 +150,7 @@ func TestAFrozenServerCostsBoundedTimeAndConnections(t *testing.T) {
 				t.Errorf("%d connections are open", f.running.Load())
 			}
 			calls.Wait()
-			if err := f.put(t.Context()); !errors.Is(err, errDown) || time.Since(start) > callTimeout+timePerKey {
+			if err := f.put(t.Context()); !errors.Is(err, errDown) || time.Since(start) > callTimeout+timePerCommand {
 				t.Errorf("after %v, the next call got: %v", time.Since(start), err)
 			}
 			if log := f.logged(); !strings.Contains(log, "did not answer in time") {
@@ -204,6 +191,42 @@ func TestErrorsNameTheCauseAndNotThePassword(t *testing.T) {
 				if !strings.Contains(text, cause) || strings.Contains(text, dummyPassword) {
 					t.Errorf("want %q and no password, got: %s", cause, text)
 				}
+			}
+		})
+	}
+}
+
+func TestCloseEndsEveryConnection(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFakeServer(t, acceptAll)
+		for range 3 * maxConnections {
+			must(0, f.put(t.Context()))
+		}
+		must(0, f.store.Close())
+		synctest.Wait()
+		if err := f.put(t.Context()); err == nil || f.running.Load() != 0 || f.dials.Load() > maxConnections {
+			t.Errorf("got %v, and %d of %d connections are open", err, f.running.Load(), f.dials.Load())
+		}
+	})
+}
+
+func TestOnlyAReplicasRefusalCostsAConnection(t *testing.T) {
+	for refusal, redials := range map[string]bool{"-OOM command not allowed": false, "-READONLY this is a replica": true} {
+		synctest.Test(t, func(t *testing.T) {
+			f := newFakeServer(t, func(command []string) string {
+				if command[0] == "SET" {
+					return refusal
+				}
+				return "+OK"
+			})
+			for range 3 * maxConnections {
+				if f.put(t.Context()) == nil {
+					t.Fatal("a write succeeded")
+				}
+				must(f.store.Get(t.Context(), []string{"cookie"}))
+			}
+			if n := f.dials.Load(); n > maxConnections != redials || !strings.Contains(f.logged(), refusal[1:]) {
+				t.Errorf("%s: %d dials, and this log:\n%s", refusal, n, f.logged())
 			}
 		})
 	}

@@ -3,22 +3,23 @@ package redisstore
 import (
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"os"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
-	"github.com/redis/go-redis/v9"
 	"github.com/sony/gobreaker/v2"
 
 	"github.com/darkfork/darkfork/internal/logs"
 )
 
 const (
-	// A call may take callTimeout, and timePerKey more for each key: 4.3 s for 65,536 keys.
-	callTimeout = time.Second
-	timePerKey  = 50 * time.Microsecond
+	// A call may take callTimeout, and timePerCommand more for each command: 4.3 s to get 65,536 keys.
+	callTimeout    = time.Second
+	timePerCommand = 25 * time.Microsecond
 	// A call that its caller gave up on within this time says nothing about the server.
 	minEvidence = callTimeout / 4
 
@@ -74,7 +75,7 @@ func (h *health) guard(ctx context.Context, timeout time.Duration, call func(con
 			h.backLog.Warn("minted_store is back", "address", h.address)
 		}
 		return nil
-	case errors.Is(err, context.Canceled), errors.Is(err, redis.ErrClosed):
+	case errors.Is(err, context.Canceled), errors.Is(err, errClosed):
 		return err
 	case isTimeout(err) && time.Since(start) < minEvidence:
 		return context.DeadlineExceeded
@@ -87,7 +88,7 @@ func (h *health) guard(ctx context.Context, timeout time.Duration, call func(con
 }
 
 func isTimeout(err error) bool {
-	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, redis.ErrPoolTimeout)
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded)
 }
 
 // cause says why a call failed. A server may quote the command that it refuses, and the
@@ -96,9 +97,12 @@ func (h *health) cause(err error) string {
 	if isTimeout(err) {
 		return "it did not answer in time"
 	}
+	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
+		return "it closed the connection: check whether it needs rediss://"
+	}
 	text := err.Error()
-	if strings.HasPrefix(text, "redis: ") && strings.Contains(text, "parse") {
-		return "its answer is not in the protocol of Redis: check the port, and whether it needs rediss://"
+	if strings.HasPrefix(text, "redigo: ") {
+		return "its answer is not in the protocol of Redis: check the port"
 	}
 	if i := strings.IndexAny(text, "'\"`"); i >= 0 {
 		text = text[:i] + "…"

@@ -60,11 +60,11 @@ func (k *keyring) encrypt(name, value string) []byte {
 }
 
 // decrypt returns "" unless stored is what encrypt gave for name.
-func (k *keyring) decrypt(name, stored string) string {
+func (k *keyring) decrypt(name string, stored []byte) string {
 	n := k.aead.NonceSize()
 	if len(stored) < n {
 		return ""
 	}
-	value, _ := k.aead.Open(nil, []byte(stored[:n]), []byte(stored[n:]), []byte(name)) // nil after an error
+	value, _ := k.aead.Open(nil, stored[:n], stored[n:], []byte(name)) // nil after an error
 	return string(value)
 }

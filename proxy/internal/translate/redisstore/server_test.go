@@ -22,7 +22,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/redis/go-redis/v9"
+	"github.com/gomodule/redigo/redis"
 
 	"github.com/darkfork/darkfork/proxy/internal/translate"
 )
@@ -31,7 +31,7 @@ import (
 type server struct {
 	t      *testing.T
 	socket string
-	admin  *redis.Client
+	admin  redis.Conn
 }
 
 func startServer(t *testing.T) *server {
@@ -41,10 +41,11 @@ func startServer(t *testing.T) *server {
 	cmd := exec.CommandContext(t.Context(), "redis-server", "--port", "0", "--unixsocket", s.socket, "--save", "", "--dir", dir)
 	lines := bufio.NewScanner(must(cmd.StdoutPipe()))
 	must(0, cmd.Start())
-	s.admin = redis.NewClient(&redis.Options{Network: "unix", Addr: s.socket, Protocol: 2})
-	t.Cleanup(func() { _, _, _ = s.admin.Close(), cmd.Wait(), os.RemoveAll(dir) })
+	t.Cleanup(func() { _, _ = cmd.Wait(), os.RemoveAll(dir) })
 	for lines.Scan() {
 		if strings.Contains(strings.ToLower(lines.Text()), "ready to accept") {
+			s.admin = must(redis.Dial("unix", s.socket))
+			t.Cleanup(func() { _ = s.admin.Close() })
 			return s
 		}
 	}
@@ -61,7 +62,11 @@ func (s *server) open(o Options) *Store {
 
 func (s *server) dial(context.Context, string) (net.Conn, error) { return net.Dial("unix", s.socket) }
 
-func (s *server) names() []string { return must(s.admin.Keys(s.t.Context(), "*").Result()) }
+func (s *server) names() []string { return must(redis.Strings(s.admin.Do("KEYS", "*"))) }
+
+func (s *server) ttl(name string) time.Duration {
+	return time.Duration(must(redis.Int(s.admin.Do("TTL", name)))) * time.Second
+}
 
 func put(t *testing.T, s *Store, keysAndValues ...string) {
 	var entries []translate.Entry
@@ -89,8 +94,12 @@ func TestOneStoreGetsWhatAnotherPut(t *testing.T) {
 		expect(t, s.open(other), []string{"changed"}, "")
 	}
 
-	must(0, s.admin.ClientKillByFilter(t.Context(), "TYPE", "normal").Err())
-	expect(t, b, []string{"changed"}, "new")
+	for range 2 { // the second time, every connection is stale
+		must(s.admin.Do("CLIENT", "KILL", "TYPE", "normal"))
+		for range maxConnections {
+			expect(t, b, []string{"changed"}, "new")
+		}
+	}
 }
 
 func TestALongList(t *testing.T) {
@@ -111,23 +120,23 @@ func TestEveryKeyExpiresAndGetRenews(t *testing.T) {
 	store := s.open(Options{TTL: 100 * time.Hour})
 	must(0, store.Claim(ctx, translate.Claim{ID: "1", Keys: []string{"key"}, Arrived: time.Now(), TTL: time.Minute}))
 	for _, name := range s.names() {
-		if ttl := must(s.admin.TTL(ctx, name).Result()); ttl <= 0 || ttl > time.Hour {
+		if ttl := s.ttl(name); ttl <= 0 || ttl > time.Hour {
 			t.Errorf("%s lives for %v", name, ttl)
 		}
 	}
 	expect(t, store, []string{"key"}, "value")
-	if ttl := must(s.admin.TTL(ctx, entry).Result()); ttl <= time.Hour {
+	if ttl := s.ttl(entry); ttl <= time.Hour {
 		t.Errorf("after Get, the entry lives for %v", ttl)
 	}
 }
 
 func TestAValueThatWasChangedOrMovedIsAbsent(t *testing.T) {
-	s, ctx := startServer(t), t.Context()
+	s := startServer(t)
 	store := s.open(Options{})
 	put(t, store, "ida", "her session")
-	stored := must(s.admin.Get(ctx, s.names()[0]).Result())
+	stored := must(redis.String(s.admin.Do("GET", s.names()[0])))
 	for key, value := range map[string]string{"moved": stored, "ida": stored[:len(stored)-1], "short": "x"} {
-		must(0, s.admin.Set(ctx, store.keys.name(entryKey, key), value, 0).Err())
+		must(s.admin.Do("SET", store.keys.name(entryKey, key), value))
 		expect(t, store, []string{key}, "")
 	}
 }
@@ -149,8 +158,8 @@ func TestTheServerSeesNothingReadable(t *testing.T) {
 	must(0, store.Release(ctx, claim))
 
 	var sets []string
-	for lines.Scan() && !strings.Contains(lines.Text(), `"zrem"`) {
-		if _, set, ok := strings.Cut(lines.Text(), `"set"`); ok {
+	for lines.Scan() && !strings.Contains(lines.Text(), `"ZREM"`) {
+		if _, set, ok := strings.Cut(lines.Text(), `"SET"`); ok {
 			sets = append(sets, set)
 		}
 		if regexp.MustCompile(fmt.Sprintf("readable|%x|%s", "readable", dummyKey)).MatchString(lines.Text()) {
@@ -206,13 +215,13 @@ func TestASetOfClaimsIsBounded(t *testing.T) {
 		end  time.Duration
 		want int64
 	}{{-time.Second, 1}, {time.Hour, maxClaims}} {
-		old := make([]redis.Z, maxClaims+10)
-		for i := range old {
-			old[i] = redis.Z{Score: float64(time.Now().Add(c.end).UnixMicro()), Member: i}
+		old := []any{name}
+		for i := range maxClaims + 10 {
+			old = append(old, micros(time.Now().Add(c.end)), i)
 		}
-		must(0, s.admin.ZAdd(ctx, name, old...).Err())
+		must(s.admin.Do("ZADD", old...))
 		must(0, store.Claim(ctx, translate.Claim{ID: "1", Keys: []string{"ida"}, Arrived: time.Now(), TTL: 2 * time.Hour}))
-		if n := must(s.admin.ZCard(ctx, name).Result()); n != c.want {
+		if n := must(redis.Int64(s.admin.Do("ZCARD", name))); n != c.want {
 			t.Errorf("with claims that end in %v, the set has %d", c.end, n)
 		}
 	}
@@ -220,7 +229,7 @@ func TestASetOfClaimsIsBounded(t *testing.T) {
 
 func TestAnErrorAfterAnAbsentKeyIsNotLost(t *testing.T) {
 	s, ctx := startServer(t), t.Context()
-	must(0, s.admin.Do(ctx, "ACL", "SETUSER", "default", "-pexpire").Err())
+	must(s.admin.Do("ACL", "SETUSER", "default", "-pexpire"))
 	_, err := s.open(Options{Logger: slog.New(slog.DiscardHandler)}).Get(ctx, []string{"absent"})
 	if err == nil || !strings.Contains(err.Error(), "NOPERM") {
 		t.Errorf("got %v", err)
@@ -229,11 +238,11 @@ func TestAnErrorAfterAnAbsentKeyIsNotLost(t *testing.T) {
 
 func TestAUserWithTheDocumentedCommandsOverTLS(t *testing.T) {
 	s, ctx := startServer(t), t.Context()
-	user := []any{"ACL", "SETUSER", "qa", "on", ">" + dummyPassword, "~orders:*"}
+	user := []any{"SETUSER", "qa", "on", ">" + dummyPassword, "~orders:*"}
 	for command := range strings.FieldsSeq("get set del pexpire zadd zrem zrangebyscore zremrangebyscore zremrangebyrank select") {
 		user = append(user, "+"+command)
 	}
-	must(0, s.admin.Do(ctx, user...).Err())
+	must(s.admin.Do("ACL", user...))
 
 	certified := httptest.NewTLSServer(nil) // for its certificate
 	certified.Close()

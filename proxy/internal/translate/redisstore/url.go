@@ -24,7 +24,7 @@ type location struct {
 var schemeHasTLS = map[string]bool{"redis": false, "rediss": true, "valkey": false, "valkeys": true}
 
 // parseURL quotes no part of the URL in its errors, since a password that was not escaped could be in
-// any. redis.ParseURL does quote them, and takes options that would lift the store's bounds.
+// any. redis.DialURL does quote them.
 func parseURL(text string) (location, error) {
 	u, err := url.Parse(text)
 	if err != nil || u.Fragment != "" {
