@@ -2,6 +2,7 @@ package translate
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"hash/maphash"
 	"net/http"
@@ -51,8 +52,18 @@ func (x *Translation) toProd(ctx context.Context, p *capture.Pair) capture.Failu
 	l.learnSessions(sessions)
 	a := &answer{Translation: x, pair: p, table: table{direction: toProd, client: x.client}}
 	unknown := x.hasUnknownSession(p, sessions)
-	if !unknown && !a.learn(l) {
+	if !unknown && !a.match(l) {
 		return capture.Shed
+	}
+	if a.dropRepeats(ctx, l) != nil {
+		return storeFailure(ctx)
+	}
+	for _, m := range a.matches {
+		l.add(m)
+		l.values++
+		if m.prod.class == mintedID {
+			a.list(m.prod.Text, m.test.Text)
+		}
 	}
 	if x.store(ctx, l) != nil {
 		return storeFailure(ctx)
@@ -96,8 +107,8 @@ type answer struct {
 	prodLeaves map[uint64]bool // the hashes of production's texts; nil until they are needed
 }
 
-// learn adds what the two answers have minted to l. It reports whether there was room to read them.
-func (a *answer) learn(l *lesson) bool {
+// match finds what the two answers have minted, and adds their ETag to l. It reports whether there was room to read them.
+func (a *answer) match(l *lesson) bool {
 	prod, test := &a.pair.Prod, &a.pair.Test
 	if prod.Status/100 != test.Status/100 || prod.Status >= http.StatusInternalServerError {
 		return true
@@ -113,17 +124,32 @@ func (a *answer) learn(l *lesson) bool {
 	if len(a.prodMints) == 0 {
 		return true
 	}
-	ok := a.work(len(test.Body), func(m alloc.Meter) {
+	return a.work(len(test.Body), func(m alloc.Meter) {
 		a.matches = a.matchMints(a.prodMints, a.mintsOf(test, a.message(m, test.Header, test.Body, true), created), a.pair.Request.Body)
 	})
-	for _, m := range a.matches {
-		l.add(m)
-		l.values++
-		if m.prod.class == mintedID {
-			a.list(m.prod.Text, m.test.Text)
-		}
+}
+
+// dropRepeats leaves an id as a difference if the request was a repeat, which production answered with
+// what it had made before, and the test path with something new.
+func (a *answer) dropRepeats(ctx context.Context, l *lesson) error {
+	key := cmp.Or(a.Head.Header.Get("Idempotency-Key"), a.Head.Header.Get("X-Idempotency-Key"))
+	if key == "" || a.pair.Prod.Status != http.StatusCreated {
+		return nil
 	}
-	return ok
+	t := table{direction: toTest}
+	keysOf := func(m match) []string { return t.keys("", "Idempotency-Key "+key+" "+m.prod.Text) }
+	for _, m := range a.matches {
+		t.findBy(keysOf(m))
+	}
+	err := t.fetch(ctx, a.translator.store)
+	a.matches = slices.DeleteFunc(a.matches, func(m match) bool {
+		if before := t.findBy(keysOf(m)); before.class != absent {
+			return before.text != m.test.Text
+		}
+		l.put(keysOf(m), value{class: token, text: m.test.Text})
+		return false
+	})
+	return err
 }
 
 func (a *answer) translate(ctx context.Context, l *lesson) capture.Failure {

@@ -195,7 +195,7 @@ func (x *Translation) classAfter(s *session, p *capture.Pair) class {
 	isPost := x.Head.Method != http.MethodGet && x.Head.Method != http.MethodHead
 	servedAlike := p.Prod.Status < http.StatusBadRequest && p.Prod.Status == p.Test.Status && !isLoginRedirect(&p.Test, &p.Prod)
 	switch {
-	case len(s.theirs) == 0 && s.class != foreign:
+	case len(s.theirs) == 0 && s.class == absent:
 		return absent
 	case isPost && servedAlike && (s.renewed && s.changed || loginPath.MatchString(pathOf(x.Head.URL))):
 		s.changed = s.changed || s.class != followed

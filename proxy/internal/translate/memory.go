@@ -87,9 +87,7 @@ func (m *memory) Put(_ context.Context, entries []Entry) error {
 		if decode(entry.Value).isID() {
 			to = &m.kept
 		}
-		if entry.Value != "" {
-			m.add(&stored{Entry: entry}, to, now)
-		}
+		m.add(&stored{Entry: entry}, to, now)
 	}
 	for m.trial.bytes+m.kept.bytes > m.size {
 		from := &m.trial

@@ -39,7 +39,7 @@ const (
 
 var (
 	antiForgeryField = regexp.MustCompile(`(?i)[cx]srf(?:.*(?:token|key))?_?$|^_token$|authenticity.?token|verification.?token|anti.?forgery|^form.?(?:token|key)$|^_wpnonce$`)
-	loginPath        = regexp.MustCompile(`(?i)log.?[io]n|sign.?[io]n|auth|sso|session|token`)
+	loginPath        = regexp.MustCompile(`(?i)log.?[io]n|sign.?[io]n|auth(?:$|[^o]|ori[sz])|\bsso\b|session|token`)
 	selfWords        = wordSet("self href url uri link location")
 )
 

@@ -101,7 +101,7 @@ func (x *Translation) replaceInRequest(meter alloc.Meter) capture.Request {
 	t.leaf = func(p *place, old edit.Value) (edit.Value, bool) {
 		v, ok := s.whole(old.Text, p.value)
 		if !ok {
-			text := s.parts(old.Text, p.list)
+			text := s.parts(old.Text, p.value, p.list)
 			return edit.Value{Text: text}, text != old.Text
 		}
 		if old.Type != v.from { // the client has changed the type, so the service takes that one

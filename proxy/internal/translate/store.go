@@ -10,7 +10,7 @@ import (
 type Store interface {
 	// Get returns the value of each key, or "" if it has none. It renews their time to live.
 	Get(ctx context.Context, keys []string) ([]string, error)
-	// Put stores the entries, in order. An empty value deletes its key.
+	// Put stores the entries, in order.
 	Put(ctx context.Context, entries []Entry) error
 }
 

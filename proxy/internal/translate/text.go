@@ -50,11 +50,11 @@ func (s *scanner) text(text string, k, list kinds) string {
 	if v, ok := s.whole(text, k); ok {
 		return v.text
 	}
-	return s.parts(text, list)
+	return s.parts(text, k, list)
 }
 
 // parts is like text, but does not try all of it.
-func (s *scanner) parts(text string, list kinds) string {
+func (s *scanner) parts(text string, k, list kinds) string {
 	if len(text) < 10 && !hasDigit(text) && !strings.ContainsAny(text, "/,.") || s.depth == maxNesting {
 		return text
 	}
@@ -62,6 +62,8 @@ func (s *scanner) parts(text string, list kinds) string {
 	defer func() { s.depth-- }()
 	if strings.ContainsAny(strings.ReplaceAll(text, ", ", ","), space) {
 		list = nil // it is a sentence
+	} else if !strings.Contains(text, ",") {
+		list = k
 	}
 	var before [2]string // the last two words
 	return replaceFields(text, wordSeparators, func(word string, mark byte) string {
@@ -144,7 +146,7 @@ func (s *scanner) url(text string) string {
 	rest := replaceFields(text[end:], "?&#", func(field string, _ byte) string {
 		key, raw, ok := strings.Cut(field, "=")
 		if !ok {
-			return s.parts(field, nil) // as in #/orders/121
+			return s.parts(field, nil, nil) // as in #/orders/121
 		}
 		n := s.names.of(unescape(key, body.QueryPart))
 		k, list := n.value, n.value
@@ -153,7 +155,7 @@ func (s *scanner) url(text string) string {
 			k, list = about.kinds, about.kinds
 		case n.isCursor():
 			k = k.or(about.cursors())
-		case n.isPlural && strings.Contains(raw, ","):
+		case n.isPlural:
 			list = n.thing
 		}
 		return key + "=" + s.escaped(raw, body.QueryPart, k, list)

@@ -157,7 +157,7 @@ func (x *Translation) newReader() *scanner {
 }
 
 // graphQLField matches a field that takes an id, as in order(id: $id).
-var graphQLField = regexp.MustCompile(`(\w+)\s*\([^()]{0,64}\bid\s*:`)
+var graphQLField = regexp.MustCompile(`(\w+)\s*\((?:[^()]{0,64}[\s,])?id\s*:`)
 
 // operandsOf returns what a bare id in a request names, if its operation says that and not its path.
 func (x *Translation) operandsOf(plain []byte, names names) kinds {

@@ -159,7 +159,7 @@ const (
 )
 
 // WriteNotForked says that a write goes to production alone. It may be a login that keeps its cookie, which
-// the test path's anonymous session would then no longer stand for. So that is forgotten: the test path
+// the test path's anonymous session would then no longer stand for. So from then on the test path
 // gets production's cookie, and either shares its sessions or shows that it does not. It never blocks.
 func (t *Translator) WriteNotForked(head capture.Request, client string) {
 	if head.Header["Cookie"] == nil || !t.hasAny.Load() && t.order.isEmpty() {
@@ -179,16 +179,12 @@ func (t *Translator) WriteNotForked(head capture.Request, client string) {
 		if x.awaitEarlier(ctx) != "" || x.toTest.fetch(ctx, t.store) != nil {
 			return
 		}
-		var entries []Entry
+		l := &lesson{toTest: x.toTest}
 		for _, s := range x.sentSessions() {
 			if s.class == anonymous || s.class == doubtful {
-				for _, key := range cookieKeys(&x.toTest, s.cookie) {
-					entries = append(entries, Entry{Key: key})
-				}
+				l.put(cookieKeys(&l.toTest, s.cookie), value{class: doubtful, text: s.String()})
 			}
 		}
-		if len(entries) > 0 {
-			_ = t.store.Put(ctx, entries) // a store that is down says so itself
-		}
+		_ = x.store(ctx, l) // a store that is down says so itself
 	}()
 }
