@@ -81,13 +81,13 @@ func (noHeaders) Header(string) (string, bool) { return "", false }
 type running struct {
 	Translation
 	exchange
-	t    *testing.T
+	t    testing.TB
 	pair capture.Pair
 }
 
 var serial int
 
-func begin(t *testing.T, translator *Translator, e exchange) *running {
+func begin(t testing.TB, translator *Translator, e exchange) *running {
 	first, h, body := parseMessage(e.request)
 	method, target, _ := strings.Cut(first, " ")
 	r := &running{exchange: e, t: t}
@@ -133,7 +133,7 @@ func (r *running) finish() {
 }
 
 // play takes the exchanges through one after another.
-func play(t *testing.T, translator *Translator, exchanges ...exchange) {
+func play(t testing.TB, translator *Translator, exchanges ...exchange) {
 	t.Helper()
 	for _, e := range exchanges {
 		r := begin(t, translator, e).answerProd()
