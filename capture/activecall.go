@@ -67,6 +67,9 @@ func (t *Tap) startRequest(service string, o origin, r *http.Request) *activeCal
 func (t *Tap) startCall(c Call) *activeCall {
 	if !t.addCall() {
 		t.recorder.Skip()
+		if c.Ended != nil {
+			c.Ended(nil)
+		}
 		return nil
 	}
 	ac := &activeCall{tap: t, account: bodybuf.Account{Budget: t.recorder.budget}, call: c}
@@ -144,14 +147,23 @@ func (ac *activeCall) end(failure Failure) {
 	ac.mu.Unlock()
 	c.Response.Failure = cmp.Or(failure, c.Response.Failure)
 	c.Response.Duration = time.Since(c.Time)
+	if c.Ended != nil && !c.Ended(&c) {
+		ac.tap.finishCall(nil)
+		return
+	}
+	c.Ended = nil // or the queue would keep what it refers to
 	ac.tap.finishCall(&c)
 }
 
 // skip stops recording a call that turned out to be a stream.
 func (ac *activeCall) skip() {
-	if ac.markEnded() {
-		ac.tap.finishCall(nil)
+	if !ac.markEnded() {
+		return
 	}
+	if ac.call.Ended != nil {
+		ac.call.Ended(nil)
+	}
+	ac.tap.finishCall(nil)
 }
 
 func (ac *activeCall) markEnded() (first bool) {

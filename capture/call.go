@@ -38,6 +38,10 @@ type Call struct {
 	// stored only if the part that was read is a complete JSON value.
 	RequestCut, ResponseCut bool
 
+	// Ended, unless nil, is shown the Call as it ends, or nil if it turns out to be a stream or the Tap
+	// is closing. It may keep the headers and bodies, but not change them, and must not block. If it
+	// returns false, the call is not recorded.
+	Ended func(*Call) (record bool)
 	// Prepare, unless nil, may change the ended Call before it is redacted. It runs in the
 	// background, so it can take the time to find the Client in a body.
 	Prepare func(*Call)

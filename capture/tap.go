@@ -84,6 +84,15 @@ func (t *Tap) Close(ctx context.Context) error {
 	return t.recorder.Close(ctx)
 }
 
+// Record records a call that has ended, and that its caller has answered by itself. It never blocks.
+func (t *Tap) Record(c *Call) {
+	if t.addCall() {
+		t.finishCall(c)
+	} else {
+		t.recorder.Skip()
+	}
+}
+
 // addCall counts a call as active. It returns false if the Tap is closing.
 func (t *Tap) addCall() bool {
 	t.mu.Lock()

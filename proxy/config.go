@@ -11,6 +11,7 @@ import (
 	"github.com/darkfork/darkfork/proxy/internal/route"
 	"github.com/darkfork/darkfork/proxy/internal/schema"
 	"github.com/darkfork/darkfork/proxy/internal/split"
+	"github.com/darkfork/darkfork/proxy/internal/tap"
 	"github.com/darkfork/darkfork/proxy/internal/upstream"
 )
 
@@ -21,6 +22,8 @@ type config struct {
 	server  *relay.Server
 	prod    *upstream.Upstream
 	schemas *schema.Source // those of prod
+
+	tap *tap.Handler // nil unless it is a tap
 
 	// A tap has none of these.
 	fork       *fork.Fork
@@ -71,7 +74,7 @@ func (p *Proxy) Reload(o Options) error {
 			u.CloseIdle()
 		}
 	}
-	if p.listener != nil && c.fork != nil {
+	if p.listeners != nil && c.fork != nil {
 		go p.logChanges(c, old)
 	}
 	return nil
@@ -80,7 +83,7 @@ func (p *Proxy) Reload(o Options) error {
 // checkNoLoop refuses a leg with the address that Serve listens on. The caller holds reloading.
 func (p *Proxy) checkNoLoop(c *config) error {
 	for _, u := range c.upstreams() {
-		if u.LeadsTo(p.listener) {
+		if slices.ContainsFunc(p.listeners, u.LeadsTo) {
 			return fmt.Errorf("%s: %s is the proxy's own address, so requests would loop: give the service's, or listen on another port", u.Name, u.Host())
 		}
 	}

@@ -77,6 +77,9 @@ type Options struct {
 	AdminToken string
 	LiveCanary LiveCanary
 
+	// Playback, unless nil, makes a tap keep production's answers for the test path. Only NewTap takes it.
+	Playback *Playback
+
 	// Logger is given nothing of a request or an answer but its redacted route. Nil means slog.Default.
 	Logger *slog.Logger
 	// Meter, unless nil, observes the Proxy and its Recorder.

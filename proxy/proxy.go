@@ -40,6 +40,7 @@ import (
 	"github.com/darkfork/darkfork/proxy/internal/relay"
 	"github.com/darkfork/darkfork/proxy/internal/replayapi"
 	"github.com/darkfork/darkfork/proxy/internal/split"
+	"github.com/darkfork/darkfork/proxy/internal/tap"
 	"github.com/darkfork/darkfork/proxy/internal/translate"
 	"github.com/darkfork/darkfork/proxy/internal/upstream"
 )
@@ -49,7 +50,7 @@ type Proxy struct {
 	config    atomic.Pointer[config]
 	configure func(o Options, old *config) (*config, error) // for a fork, or for a tap
 	reloading sync.Mutex
-	listener  net.Addr // guarded by reloading; nil until Serve
+	listeners []net.Addr // guarded by reloading; nil until Serve
 
 	// The rest lasts as long as the Proxy.
 	recorder    *capture.Recorder
@@ -61,6 +62,7 @@ type Proxy struct {
 	translator  *translate.Translator // nil in a tap
 	mintedStore io.Closer             // nil unless it is shared
 	calls       *capture.Tap          // nil unless it is a tap
+	playback    *tap.Player           // nil unless it is a tap with Options.Playback
 	splitter    split.Splitter
 	splits      *canaryapi.LeaseManager
 	draining    atomic.Bool // Serve is stopping, so connections should not be reused
@@ -223,6 +225,9 @@ func (p *Proxy) Close(ctx context.Context) error {
 	p.unforked.wait(ctx)
 	if p.mintedStore != nil {
 		_ = p.mintedStore.Close() // it holds nothing that is not sent
+	}
+	if p.playback != nil {
+		p.playback.Close()
 	}
 	if p.calls != nil {
 		err = p.calls.Close(context.WithoutCancel(ctx))

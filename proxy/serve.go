@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -23,7 +24,9 @@ import (
 type ServeOptions struct {
 	// Traffic takes the clients' requests, in HTTP/1.1 or HTTP/2. Serve closes it.
 	Traffic net.Listener
-	// TLS, unless nil, is spoken on Traffic.
+	// Playback takes the test path's calls to a tap that has Options.Playback. Serve closes it.
+	Playback net.Listener
+	// TLS, unless nil, is spoken on Traffic and Playback.
 	TLS *tls.Config
 	// Admin, unless nil, serves /healthz, /readyz, /metrics and /canary. Serve closes it.
 	Admin net.Listener
@@ -61,8 +64,14 @@ const (
 // Serve serves until ctx ends. Then it turns unready, drains, finishes requests
 // and legs, and closes the Proxy. It returns an error only if it cannot serve.
 func (p *Proxy) Serve(ctx context.Context, o ServeOptions) error {
+	if o.Playback != nil && p.playback == nil {
+		return errors.New("a Playback listener needs a tap with Options.Playback")
+	}
 	p.reloading.Lock()
-	p.listener = o.Traffic.Addr()
+	p.listeners = []net.Addr{o.Traffic.Addr()}
+	if o.Playback != nil {
+		p.listeners = append(p.listeners, o.Playback.Addr())
+	}
 	first := p.config.Load()
 	err := p.checkNoLoop(first)
 	p.reloading.Unlock()
@@ -71,28 +80,12 @@ func (p *Proxy) Serve(ctx context.Context, o ServeOptions) error {
 	}
 
 	var arrivals atomic.Int64
-	e := echo.New()
-	// Pre sees every method and path, where a route would not. Echo's own writer
-	// takes a 1xx for the final status, so the Proxy gets the one beneath it.
-	e.Pre(func(echo.HandlerFunc) echo.HandlerFunc {
-		return func(c echo.Context) error {
-			arrivals.Add(1)
-			p.ServeHTTP(c.Response().Writer, c.Request())
-			return nil
-		}
-	})
-	traffic := p.newServer(e, o)
-	traffic.TLSConfig, traffic.ConnContext = o.TLS.Clone(), relay.ConnContext
-	clients := relay.Listener{Listener: o.Traffic, Files: p.shared.Files}
-
-	failed := make(chan error, 2)
-	go func() {
-		if o.TLS != nil {
-			failed <- traffic.ServeTLS(clients, "", "")
-		} else {
-			failed <- traffic.Serve(clients)
-		}
-	}()
+	failed := make(chan error, 3)
+	servers := []*http.Server{p.servePort(o.Traffic, p, o, &arrivals, failed)}
+	if o.Playback != nil {
+		servers = append(servers, p.servePort(o.Playback, http.HandlerFunc(p.ServePlayback), o, &arrivals, failed))
+		p.logger.Info("playing production's answers back to the test path", "playback", o.Playback.Addr())
+	}
 	if o.Admin != nil {
 		admin := p.newServer(p.adminHandler(o), o)
 		defer admin.Close()
@@ -116,10 +109,46 @@ func (p *Proxy) Serve(ctx context.Context, o ServeOptions) error {
 	defer cancel()
 	p.draining.Store(true)
 	awaitQuiet(stop, &arrivals, cmp.Or(o.Drain, 5*time.Second))
-	if late := errors.Join(traffic.Shutdown(stop), traffic.Close(), p.Close(stop)); late != nil {
+	if late := errors.Join(shutDown(stop, servers), p.Close(stop)); late != nil {
 		p.logger.Warn("out of time to stop: what was still under way is canceled")
 	}
 	return err
+}
+
+// servePort serves handler on l in the background, and counts its requests in arrivals.
+func (p *Proxy) servePort(l net.Listener, handler http.Handler, o ServeOptions, arrivals *atomic.Int64, failed chan<- error) *http.Server {
+	e := echo.New()
+	// Pre sees every method and path, where a route would not. Echo's own writer
+	// takes a 1xx for the final status, so the handler gets the one beneath it.
+	e.Pre(func(echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			arrivals.Add(1)
+			handler.ServeHTTP(c.Response().Writer, c.Request())
+			return nil
+		}
+	})
+	s := p.newServer(e, o)
+	s.TLSConfig, s.ConnContext = o.TLS.Clone(), relay.ConnContext
+	clients := relay.Listener{Listener: l, Files: p.shared.Files}
+	go func() {
+		if o.TLS != nil {
+			failed <- s.ServeTLS(clients, "", "")
+		} else {
+			failed <- s.Serve(clients)
+		}
+	}()
+	return s
+}
+
+// shutDown stops the servers together, and cuts what is still under way when ctx ends.
+func shutDown(ctx context.Context, servers []*http.Server) error {
+	errs := make([]error, len(servers))
+	var all sync.WaitGroup
+	for i, s := range servers {
+		all.Go(func() { errs[i] = errors.Join(s.Shutdown(ctx), s.Close()) })
+	}
+	all.Wait()
+	return errors.Join(errs...)
 }
 
 func (p *Proxy) newServer(handler http.Handler, o ServeOptions) *http.Server {

@@ -139,6 +139,10 @@ func (s *sidecar) run(cmd *cobra.Command, options proxy.Options, sink sinkOption
 	if err != nil {
 		return err
 	}
+	serve.Playback, err = a.listenForPlayback(options)
+	if err != nil {
+		return err
+	}
 	a.warnUnknownVariables(cmd)
 	if err := s.reloader.Start(ctx, tel.Meter); err != nil {
 		return err

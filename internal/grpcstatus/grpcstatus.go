@@ -14,13 +14,14 @@ type Code struct {
 
 // The numbers of the codes that darkfork sends or stores by itself.
 const (
-	Canceled          = 1
-	Unknown           = 2
-	DeadlineExceeded  = 4
-	PermissionDenied  = 7
-	ResourceExhausted = 8
-	Internal          = 13
-	Unavailable       = 14
+	Canceled           = 1
+	Unknown            = 2
+	DeadlineExceeded   = 4
+	PermissionDenied   = 7
+	ResourceExhausted  = 8
+	FailedPrecondition = 9
+	Internal           = 13
+	Unavailable        = 14
 )
 
 // Codes is indexed by the number in a grpc-status. The HTTP statuses are those of google.rpc.Code,

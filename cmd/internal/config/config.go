@@ -109,6 +109,10 @@ type Tap struct {
 	Spool      string        `yaml:"spool"`
 
 	KeepForwardedFor bool `yaml:"keep_forwarded_for"`
+
+	Playback     string        `yaml:"playback"`
+	PlaybackWait time.Duration `yaml:"playback_wait"`
+	ForwardReads bool          `yaml:"forward_reads"`
 }
 
 // Breaker says when a leg's breaker opens, and for how long.

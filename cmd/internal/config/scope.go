@@ -39,7 +39,7 @@ var (
 			"minted_store", "minted_ttl", "max_minted",
 		},
 		live: []string{
-			"tap.routes", "tap.client_from", "tap.keep_forwarded_for",
+			"tap.routes", "tap.client_from", "tap.keep_forwarded_for", "tap.playback_wait", "tap.forward_reads",
 			"redact", "tap.tls", "tap.to.tls.ca", "tap.to.tls.cert", "tap.to.tls.key",
 		},
 		port: "tap.tls", answering: "tap.to",
