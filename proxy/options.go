@@ -68,7 +68,8 @@ type Options struct {
 	MintedStore string
 	// MintedTTL is how long such a value is kept after its last use. Zero means 7 days.
 	MintedTTL time.Duration
-	// MaxMinted bounds the bytes of those that are kept in memory. Zero means 32 MiB.
+	// MaxMinted bounds the bytes of those that are kept in memory. Zero means 32 MiB, or a sixth of the
+	// memory budget if that is less.
 	MaxMinted int64
 
 	// AdminToken lets a request that sends it as X-Darkfork-Token name its own
@@ -110,6 +111,6 @@ func (o *Options) validate() error {
 		return errors.New("minted_ttl and max_minted cannot be negative")
 	}
 	o.TestTimeout = cmp.Or(o.TestTimeout, 10*time.Second)
-	o.MintedTTL, o.MaxMinted = cmp.Or(o.MintedTTL, 7*24*time.Hour), cmp.Or(o.MaxMinted, 32<<20)
+	o.MintedTTL = cmp.Or(o.MintedTTL, 7*24*time.Hour)
 	return nil
 }

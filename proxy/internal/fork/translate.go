@@ -47,7 +47,7 @@ func (x *exchange) announce() {
 }
 
 func (x *exchange) translateAndRecord(pair *capture.Pair) {
-	if !x.translation.HasWork(pair) {
+	if !x.translation.Paired(pair) {
 		x.record(pair)
 		return
 	}

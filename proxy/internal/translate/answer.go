@@ -19,9 +19,10 @@ import (
 // retryDelay is the pause before what was learned is offered again to a store that is down.
 const retryDelay = 250 * time.Millisecond
 
-// HasWork reports whether ToProd has anything to do for p. It is quick, unlike ToProd.
-func (x *Translation) HasWork(p *capture.Pair) bool {
+// Paired takes the pair, and reports whether ToProd has anything to do for it. It is quick, unlike ToProd.
+func (x *Translation) Paired(p *capture.Pair) bool {
 	prod, test := &p.Prod, &p.Test
+	x.noteServed(test)
 	switch {
 	case x.claim != nil || x.replaced:
 		return true
@@ -246,8 +247,6 @@ func (a *answer) text(s *scanner, old string, scan func() string) string {
 	return scan()
 }
 
-var textSeed = maphash.MakeSeed()
-
 // isInProd reports whether production's answer has text as a value or a header. An id of the request's
 // subject is there too, after its kind and a NUL.
 func (a *answer) isInProd(text string) bool {
@@ -255,24 +254,24 @@ func (a *answer) isInProd(text string) bool {
 		prod, hashes := &a.pair.Prod, map[uint64]bool{}
 		for _, lines := range prod.Header {
 			for _, line := range lines {
-				hashes[maphash.String(textSeed, line)] = true
+				hashes[maphash.String(seed, line)] = true
 			}
 		}
 		t := tree{names: names{}, subject: a.subject, leaf: func(p *place, v edit.Value) (edit.Value, bool) {
 			for _, kind := range p.value {
 				if slices.Contains(a.subject.kinds, kind) {
-					hashes[maphash.String(textSeed, kind+"\x00"+v.Text)] = true
+					hashes[maphash.String(seed, kind+"\x00"+v.Text)] = true
 				}
 			}
 			if strings.ContainsAny(v.Text, space+"/?=:") {
-				hashes[maphash.String(textSeed, v.Text)] = true
+				hashes[maphash.String(seed, v.Text)] = true
 			}
 			return edit.Value{}, false
 		}}
 		t.edit(a.message(a.meter, prod.Header, prod.Body, true))
 		a.prodLeaves = hashes
 	}
-	return a.prodLeaves[maphash.String(textSeed, text)]
+	return a.prodLeaves[maphash.String(seed, text)]
 }
 
 // find is that of the table, and also knows the ids that the request named.

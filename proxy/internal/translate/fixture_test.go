@@ -126,7 +126,7 @@ func (r *running) send() string {
 
 func (r *running) finish() {
 	r.TestEnded()
-	if r.HasWork(&r.pair) {
+	if r.Paired(&r.pair) {
 		r.ToProd(r.t.Context(), &r.pair)
 	}
 	r.End()

@@ -11,7 +11,7 @@ import (
 const (
 	// entryOverhead is what an entry takes beside its key and its value.
 	entryOverhead = 200
-	// traceSlots is how many forgotten ids are remembered as forgotten, at most. Each takes 4 bytes.
+	// traceSlots is how many forgotten ids are remembered as forgotten, at most.
 	traceSlots = 1 << 20
 )
 
@@ -21,14 +21,13 @@ const (
 // sent. So a new entry is on trial until it is used, and those on trial are evicted first. An id
 // needs no trial, since it may be used days later.
 type memory struct {
-	size int64
+	size func() int64
 	ttl  time.Duration
-	seed maphash.Seed
 
 	mu               sync.Mutex
 	entries          map[string]*list.Element // of *stored
 	trial, kept      queue
-	traces           []uint32 // the hashes of forgotten ids; nil until there is one
+	traces           hashSet // of forgotten ids
 	evicted, expired int64
 }
 
@@ -53,8 +52,8 @@ type MemoryStats struct {
 	Evicted, Expired int64
 }
 
-func newMemory(size int64, ttl time.Duration) *memory {
-	return &memory{size: size, ttl: ttl, seed: maphash.MakeSeed(), entries: map[string]*list.Element{}}
+func newMemory(size func() int64, ttl time.Duration) *memory {
+	return &memory{size: size, ttl: ttl, traces: hashSet{size: traceSlots}, entries: map[string]*list.Element{}}
 }
 
 func (m *memory) Get(_ context.Context, keys []string) ([]string, error) {
@@ -67,7 +66,7 @@ func (m *memory) Get(_ context.Context, keys []string) ([]string, error) {
 			s := m.remove(e)
 			m.add(s, &m.kept, now)
 			values[i] = s.Value
-		} else if slot, mark := m.trace(key); slot != nil && *slot == mark {
+		} else if m.traces.has(maphash.String(seed, key)) {
 			values[i] = value{class: forgotten}.encode()
 		}
 	}
@@ -89,9 +88,9 @@ func (m *memory) Put(_ context.Context, entries []Entry) error {
 		}
 		m.add(&stored{Entry: entry}, to, now)
 	}
-	for m.trial.bytes+m.kept.bytes > m.size {
+	for size := m.size(); m.trial.bytes+m.kept.bytes > size; {
 		from := &m.trial
-		if from.bytes <= m.size/5 { // a new session must last until its next request
+		if from.bytes <= size/5 { // a new session must last until its next request
 			from = &m.kept
 		}
 		m.forget(from.Back())
@@ -125,29 +124,14 @@ func (m *memory) expire(now time.Time) {
 
 // forget removes an entry. An id leaves a trace, or it would be taken for one that both paths share.
 func (m *memory) forget(e *list.Element) {
-	s := m.remove(e)
-	if decode(s.Value).class != mintedID {
-		return
+	if s := m.remove(e); decode(s.Value).class == mintedID {
+		m.traces.add(maphash.String(seed, s.Key))
 	}
-	if m.traces == nil {
-		m.traces = make([]uint32, traceSlots)
-	}
-	slot, mark := m.trace(s.Key)
-	*slot = mark
-}
-
-// trace returns where a key's trace would be, and what it would be. The slot is nil if there are no traces.
-func (m *memory) trace(key string) (slot *uint32, mark uint32) {
-	if m.traces == nil {
-		return nil, 0
-	}
-	hash := maphash.String(m.seed, key)
-	return &m.traces[hash%traceSlots], uint32(hash>>32) | 1
 }
 
 func (m *memory) stats() MemoryStats {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.expire(time.Now())
-	return MemoryStats{Entries: int64(len(m.entries)), Bytes: m.trial.bytes + m.kept.bytes, MaxBytes: m.size, Evicted: m.evicted, Expired: m.expired}
+	return MemoryStats{Entries: int64(len(m.entries)), Bytes: m.trial.bytes + m.kept.bytes, MaxBytes: m.size(), Evicted: m.evicted, Expired: m.expired}
 }

@@ -19,7 +19,7 @@ type fakeShared struct {
 	err    error
 }
 
-func newFakeShared() *fakeShared { return &fakeShared{memory: newMemory(1<<20, time.Hour)} }
+func newFakeShared() *fakeShared { return &fakeShared{memory: newTranslator().memory} }
 
 func (f *fakeShared) fail(err error) {
 	f.mu.Lock()

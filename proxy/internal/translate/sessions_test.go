@@ -108,12 +108,14 @@ func TestASessionThatTheTestPathNeverHadProvesNothing(t *testing.T) {
 			{request: "GET /b | Cookie: sessionid=P2", sent: "GET /b | Cookie: sessionid=T2", test: "401", stored: unknown},
 		},
 
-		"but one that both accept is compared": {{request: old, prod: `200 | {"a":1}`, test: `200 | {"a":2}`}, {request: old, test: "500"}, {request: old, test: "302 | Location: /authors"}},
-		"and so is a known one":                {logIn, {request: "GET /a | Cookie: _ga=GA1.P3; sid=P1", sent: "GET /a | Cookie: _ga=GA1.P3; sid=T1", test: "401"}},
-		"and one that both paths minted alike": {{request: "POST /token", prod: `200 | {"access_token":"P1"}`, test: `200 | {"access_token":"P1"}`}, {request: "GET /a | Authorization: Bearer P1", test: "401"}},
-		"and a request with none":              {{request: "GET /a | Cookie: theme=dark; _ga=GA1.P3", test: "401"}},
-		"and a password or a key":              {{request: "GET /a | Authorization: Basic P3 | X-Api-Key: P3", test: "401"}},
-		"and a token that lacks a permission":  {{request: "GET /a | Authorization: Bearer P3", test: "403"}},
+		"but one that both accept is compared":    {{request: old, prod: `200 | {"a":1}`, test: `200 | {"a":2}`}, {request: old, test: "500"}},
+		"and a redirect elsewhere":                {{request: old, test: "302 | Location: /authors"}},
+		"and a refusal of what was served before": {{request: old}, {request: old, test: "401"}, {request: "GET /private | Cookie: sessionid=P3", test: "401", stored: unknown}},
+		"and so is a known one":                   {logIn, {request: "GET /a | Cookie: _ga=GA1.P3; sid=P1", sent: "GET /a | Cookie: _ga=GA1.P3; sid=T1", test: "401"}},
+		"and one that both paths minted alike":    {{request: "POST /token", prod: `200 | {"access_token":"P1"}`, test: `200 | {"access_token":"P1"}`}, {request: "GET /a | Authorization: Bearer P1", test: "401"}},
+		"and a request with none":                 {{request: "GET /a | Cookie: theme=dark; _ga=GA1.P3", test: "401"}},
+		"and a password or a key":                 {{request: "GET /a | Authorization: Basic P3 | X-Api-Key: P3", test: "401"}},
+		"and a token that lacks a permission":     {{request: "GET /a | Authorization: Bearer P3", test: "403"}},
 	}))
 }
 

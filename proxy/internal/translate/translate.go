@@ -6,6 +6,8 @@
 package translate
 
 import (
+	"cmp"
+	"hash/maphash"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -17,11 +19,14 @@ import (
 // smallBody is the most bytes that are read without waiting for the Budget's turn for large work.
 const smallBody = 256 << 10
 
-// Options configure a Translator. All but Shared are required.
+var seed = maphash.MakeSeed()
+
+// Options configure a Translator. All but Shared and Size are required.
 type Options struct {
 	// Shared, unless nil, keeps the values in place of memory.
 	Shared SharedStore
-	// TTL is how long memory keeps a value after its last use, and Size how many bytes it keeps.
+	// TTL is how long memory keeps a value after its last use, and Size how many bytes it keeps. Zero
+	// means a sixth of the Budget, which follows a small container, and at most 32 MiB.
 	TTL  time.Duration
 	Size int64
 
@@ -37,6 +42,7 @@ type Translator struct {
 	memory *memory     // nil if the store is shared
 	shared SharedStore // nil if it is not
 	order  order
+	served hashSet // see Translation.noteServed
 
 	// These spare the search for values of a sort that has never been learned.
 	hasAny, hasShort atomic.Bool
@@ -53,6 +59,7 @@ type Translator struct {
 func New(o Options) *Translator {
 	t := &Translator{
 		store: o.Shared, shared: o.Shared, budget: o.Budget, maxBody: o.MaxBody,
+		served:     hashSet{size: servedSlots},
 		turns:      make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)), // the other cores are production's
 		forgetting: make(chan struct{}, maxForgetting),
 	}
@@ -61,7 +68,7 @@ func New(o Options) *Translator {
 		t.hasShort.Store(true)
 		return t
 	}
-	t.memory = newMemory(o.Size, o.TTL)
+	t.memory = newMemory(func() int64 { return cmp.Or(o.Size, min(o.Budget.Max()/6, 32<<20)) }, o.TTL)
 	t.store = t.memory
 	return t
 }

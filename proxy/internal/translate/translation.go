@@ -49,7 +49,7 @@ func (r *Request) Overrides(name string) bool {
 //   - production's calls ProdAnswers and ProdEnded, and then Announce if that says so;
 //   - the test leg's calls ToTest and TestEnded.
 //
-// After both comes ToProd, and then End.
+// After both come Paired, ToProd if that says so, and End.
 type Translation struct {
 	Request
 	translator    *Translator

@@ -3,6 +3,7 @@ package translate
 import (
 	"bytes"
 	"context"
+	"hash/maphash"
 	"net/http"
 	"regexp"
 	"slices"
@@ -71,6 +72,26 @@ func mayBeRefusal(p *capture.Pair) bool {
 	return status >= 300 && status < 500 && (status < 400 || status != statusOf(&p.Prod))
 }
 
+// servedSlots is how many requests with credentials are remembered as served, at most.
+const servedSlots = 1 << 17
+
+// servedHash identifies the request's path and credentials. It is zero if there are none.
+func (x *Translation) servedHash() uint64 {
+	h := x.Head.Header
+	if h["Authorization"] == nil && h["Cookie"] == nil {
+		return 0
+	}
+	return maphash.Comparable(seed, [...]string{x.Head.Method, pathOf(x.Head.URL), h.Get("Authorization"), h.Get("Cookie")})
+}
+
+// noteServed remembers a request that the test path has served. If it refuses the same later, that is not for
+// lack of the session.
+func (x *Translation) noteServed(test *capture.Leg) {
+	if hash := x.servedHash(); hash != 0 && test.Failure == "" && statusOf(test)/100 == 2 {
+		x.translator.served.add(hash)
+	}
+}
+
 // hasUnknownSession reports whether the test leg proves nothing, since the test path never had the
 // client's session. sessions are the cookies as the pair has left them.
 func (x *Translation) hasUnknownSession(p *capture.Pair, sessions []session) bool {
@@ -86,6 +107,10 @@ func (x *Translation) hasUnknownSession(p *capture.Pair, sessions []session) boo
 	}
 	status := statusOf(&p.Test)
 	loggedOut := status == http.StatusUnauthorized || status == pageExpired || status == loginTimeout || isLoginRedirect(&p.Test, &p.Prod)
+	wasServed := x.translator.served.has(x.servedHash())
+	if (loggedOut || status == http.StatusForbidden && !x.write) && wasServed {
+		return false
+	}
 	if (loggedOut || status == http.StatusForbidden) && (slices.ContainsFunc(own, func(s session) bool { return !s.isFollowed() }) || x.endsUnknownSession(p)) {
 		return true
 	}

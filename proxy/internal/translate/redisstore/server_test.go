@@ -86,8 +86,8 @@ func expect(t *testing.T, s *Store, keys []string, want ...string) {
 func TestOneStoreGetsWhatAnotherPut(t *testing.T) {
 	s := startServer(t)
 	a, b := s.open(Options{}), s.open(Options{})
-	put(t, a, "changed", "old", "gone", "old", "", "\x00\xff\r\n", "changed", "new", "gone", "")
-	expect(t, b, []string{"absent", "changed", "gone", "", "changed"}, "", "new", "", "\x00\xff\r\n", "new")
+	put(t, a, "changed", "old", "", "\x00\xff\r\n", "changed", "new")
+	expect(t, b, []string{"absent", "changed", "", "changed"}, "", "new", "\x00\xff\r\n", "new")
 	expect(t, b, nil)
 
 	for _, other := range []Options{{URL: "?prefix=orders"}, {URL: "/1"}, {Key: []byte("another-dummy-key")}} {
@@ -262,7 +262,7 @@ func TestAUserWithTheDocumentedCommandsOverTLS(t *testing.T) {
 	}
 
 	store, claim := connect(dummyPassword, ca), translate.Claim{ID: "1", Keys: []string{"key"}, Arrived: time.Now(), TTL: time.Hour}
-	put(t, store, "key", "value", "gone", "")
+	put(t, store, "key", "value")
 	expect(t, store, []string{"key"}, "value")
 	must(0, store.Claim(ctx, claim))
 	must(store.IsClaimed(ctx, claim.Keys, time.Now()))

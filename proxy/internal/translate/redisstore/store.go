@@ -96,10 +96,7 @@ func (s *Store) Put(ctx context.Context, entries []translate.Entry) error {
 	commands := make([]command, len(entries))
 	for i, e := range entries {
 		name := s.keys.name(entryKey, e.Key)
-		commands[i] = command{"DEL", name}
-		if e.Value != "" {
-			commands[i] = command{"SET", name, s.keys.encrypt(name, e.Value), "PX", s.ttl.Milliseconds()}
-		}
+		commands[i] = command{"SET", name, s.keys.encrypt(name, e.Value), "PX", s.ttl.Milliseconds()}
 	}
 	_, err := s.call(ctx, commands)
 	return err
