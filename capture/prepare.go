@@ -72,6 +72,9 @@ func (e *encoder) prepare(p *Pair) redactedPair {
 	if x.Template == "" && p.Template != "" {
 		x.Template = e.withoutPersonal(p.Template)
 	}
+	if x.Template == "" {
+		x.Template = mintedTemplate(p.Request.URL, p.Minted)
+	}
 	x.Template = rpcTemplate(rpc, p.Route, x.Template)
 	for i := range messages {
 		m, prod := &messages[i], &messages[prodIndex]

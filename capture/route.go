@@ -2,6 +2,7 @@ package capture
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/darkfork/darkfork/internal/body/leaf"
@@ -47,6 +48,23 @@ func (e *encoder) withoutPersonal(template string) string {
 		return path + "?" + query
 	}
 	return path
+}
+
+// mintedTemplate returns a template with {id} wherever target's path has a minted value that looks
+// like a word, as the random id "face" does. Its other segments are empty, and so undeclared.
+func mintedTemplate(target string, minted []Minted) string {
+	if len(minted) == 0 {
+		return ""
+	}
+	path, _, _ := strings.Cut(target, "?")
+	segments := strings.Split(path, "/")
+	for i, segment := range segments {
+		segments[i] = ""
+		if slices.ContainsFunc(minted, func(m Minted) bool { return m.Prod == segment }) && leaf.IsPlainWord(segment) {
+			segments[i] = "{id}"
+		}
+	}
+	return strings.Join(segments, "/")
 }
 
 // isPersonal reports whether the redactor finds something, such as an email address, in a segment of a path.

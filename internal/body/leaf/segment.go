@@ -15,10 +15,15 @@ func IsPlainWord(segment string) bool {
 	if len(segment) <= MaxKeyLen && strings.Trim(segment, "abcdefghijklmnopqrstuvwxyz-_") == "" {
 		return true // most are, and need not be split into words
 	}
-	if len(segment) > MaxKeyLen || LooksGenerated(segment) || strings.ContainsFunc(segment, func(r rune) bool { return r > unicode.MaxASCII || r == '[' || isNotInIdentifier(r) }) {
+	if len(segment) > MaxKeyLen || LooksGenerated(segment) || isShortHex(segment) || strings.ContainsFunc(segment, func(r rune) bool { return r > unicode.MaxASCII || r == '[' || isNotInIdentifier(r) }) {
 		return false
 	}
 	return styleOf(segment, field.Words(segment)) != Data && !isSlugWithName(segment)
+}
+
+// isShortHex matches ids such as 5bf8, and not ec2 or b2b.
+func isShortHex(text string) bool {
+	return len(text) >= 4 && countDigits(text) > 0 && strings.Trim(text, "0123456789abcdefABCDEF") == ""
 }
 
 // isSlugWithName matches Eleni-Papadakis-invoice and comment-by-Dunmore.
