@@ -3,74 +3,105 @@
 package main
 
 import (
-	"bufio"
-	"os/exec"
-	"slices"
+	"net/url"
+	"regexp"
 	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
-	"github.com/tidwall/gjson"
 )
 
-// startDjango starts Django's admin, and returns a function that waits for its URL.
-func startDjango(t *testing.T, lastName string) (url func() string) {
-	cmd := exec.CommandContext(t.Context(), "/usr/bin/python3", "testdata/django_admin.py", ":memory:", lastName)
-	var log strings.Builder
-	cmd.Stderr = &log
-	lines := bufio.NewScanner(must(cmd.StdoutPipe()))
-	must(0, cmd.Start())
-	t.Cleanup(func() { _ = cmd.Wait() })
-	return func() string {
-		if !lines.Scan() {
-			t.Fatalf("Django did not start: %v\n%s", cmd.Wait(), &log)
-		}
-		return "http://127.0.0.1:" + lines.Text()
+// forkDjango starts two copies of Django's admin, each with its own database and SECRET_KEY, and a
+// sidecar in front of them. The arguments are the test path's.
+func forkDjango(t *testing.T, args ...string) (s *process, prod string) {
+	t.Parallel()
+	start := func(args ...string) func() string {
+		return startProgram(t, "/usr/bin/python3", append([]string{"testdata/django_admin.py"}, args...)...)
 	}
+	awaitProd, awaitTest := start(), start(args...)
+	prod = awaitProd()
+	return startSidecar(t, t.TempDir(), legsConfig(prod, awaitTest())+forkWrites), prod
 }
 
-func TestDjangoAdmin(t *testing.T) {
-	t.Parallel()
-	starting := []func() string{startDjango(t, "Thistlewood"), startDjango(t, "Thistlewood"), startDjango(t, "Thistledown")}
-	prod, same, changed := starting[0](), starting[1](), starting[2]()
-	const token = "['input[name=csrfmiddlewaretoken]']['@value']"
+// An adminUser uses Django's admin as a browser would.
+type adminUser struct {
+	*visitor
+	secrets []string // the cookies and anti-forgery values that it was given
+}
 
-	for _, c := range []struct {
-		why, config, verdict string
-		causes               []string
-	}{
-		{"against itself", legsConfig(prod, same) + "control: " + prod, "pass", nil},
-		{"with one cell changed", legsConfig(prod, changed) + "control: " + prod, "fail", []string{
-			"$..['table#result_list'].tbody.tr['td.field-last_name']",
-		}},
-		{"with no control leg", legsConfig(prod, same), "fail", []string{
-			"$..['form#changelist-form']" + token, "$..['form#group_form']" + token, "$..['form#login-form']" + token, "$..['form#user_form']" + token,
-		}},
-		{"with a rule in its place", legsConfig(prod, same) + `parity: {rules: [{path: "$..` + token + `", ignore: true}]}`, "pass", nil},
-	} {
-		s := startSidecar(t, t.TempDir(), c.config+"\n")
-		s.get("/admin/login/", "X-Client-Id: staff-1")
-		for _, page := range []string{"", "auth/user/", "auth/user/2/change/", "auth/group/add/"} {
-			if html := s.get("/admin/"+page, "X-Client-Id: staff-1", "Cookie: sessionid=dummy-session"); !strings.Contains(html, "Log out") {
-				t.Fatalf("/admin/%s is not logged in:\n%s", page, html)
-			}
-		}
-		s.stop()
+var antiForgeryField = regexp.MustCompile(`name="csrfmiddlewaretoken" value="(\w+)"`)
 
-		parity := command(t, "parity", "lake", "--config", "darkfork.yaml", "--format", "json")
-		parity.Dir = s.dir
-		out, _ := parity.Output() // the exit code repeats the verdict
-		var causes []string
-		for _, path := range gjson.GetBytes(out, "causes.#.path").Array() {
-			causes = append(causes, path.Str)
-		}
-		slices.Sort(causes)
-		got := []any{gjson.GetBytes(out, "verdict").Str, gjson.GetBytes(out, "pairs.compared").Int(), causes}
-		if diff := cmp.Diff([]any{c.verdict, int64(5), c.causes}, got); diff != "" {
-			t.Errorf("%s: %s", c.why, diff)
-		}
-		if text := s.lakeText(); strings.Contains(text, "Thistle") || strings.Contains(text, "@example.org") {
-			t.Errorf("%s: the lake holds a name or an address", c.why)
-		}
+// see fails the test unless the page has the text.
+func (u *adminUser) see(text, page string) string {
+	u.t.Helper()
+	if !strings.Contains(page, text) {
+		u.t.Fatalf("%q is not in:\n%s", text, page)
 	}
+	for _, cookie := range u.client.Jar.Cookies(must(url.Parse(u.urls[0]))) {
+		u.secrets = append(u.secrets, cookie.Value)
+	}
+	return page
+}
+
+func (u *adminUser) open(path, text string) string {
+	u.t.Helper()
+	return u.see(text, u.ask("GET", "/admin/"+path, ""))
+}
+
+// submit opens the form at path, and posts it with these fields. It should lead to a page with the text.
+func (u *adminUser) submit(path, fields, text string) {
+	u.t.Helper()
+	token := antiForgeryField.FindStringSubmatch(u.open(path, "csrfmiddlewaretoken"))[1]
+	u.secrets = append(u.secrets, token)
+	u.see(text, u.ask("POST", "/admin/"+path, "csrfmiddlewaretoken="+token+"&"+fields))
+}
+
+func (u *adminUser) logIn() {
+	u.submit("login/", "username=root&password=dummy-password&next=/admin/", "Site administration")
+}
+
+func (u *adminUser) editAndReadBack() {
+	u.open("auth/user/", "Thistlewood")
+	u.submit("auth/user/3/change/", "username=bo&last_name=Thistledown&email=bo%40example.org&is_active=on"+
+		"&date_joined_0=2026-01-05&date_joined_1=03:30:00&initial-date_joined_0=2026-01-05&initial-date_joined_1=03:30:00", "changed successfully")
+	u.open("auth/user/3/change/", "Thistledown")
+	u.open("auth/user/3/history/", "Changed Last name")
+}
+
+func (u *adminUser) work() {
+	u.logIn()
+	u.editAndReadBack()
+	u.submit("auth/group/add/", "name=Auditors", "added successfully")
+	u.submit("auth/group/1/delete/", "post=yes", "deleted successfully")
+	u.open("logout/", "Logged out")
+	u.open("auth/user/", "login-form")
+}
+
+func TestDjangoAdminPassesAgainstASecondCopy(t *testing.T) {
+	s, _ := forkDjango(t)
+	u := adminUser{visitor: newVisitor(t, "staff-1", s)}
+	u.work()
+	s.stop()
+	expectFinding(s, finding{Verdict: "pass", Compared: u.sent})
+	expectUnreadable(t, "the lake or the log", s.lakeText()+s.log.String(), append(u.secrets, "Thistle", "@example.org", "dummy-password")...)
+}
+
+func TestDjangoAdminFailsIfAnEditIsStoredWrongly(t *testing.T) {
+	s, _ := forkDjango(t, "bug")
+	u := adminUser{visitor: newVisitor(t, "staff-1", s)}
+	u.work()
+	s.stop()
+	expectFinding(s, finding{Verdict: "fail", Compared: u.sent, Causes: []string{
+		"GET /admin/auth/user/ $..['table#result_list'].tbody.tr['td.field-last_name'] value",
+		"GET /admin/auth/user/{id}/change/ $..['input#id_last_name']['@value'] value",
+	}})
+}
+
+func TestDjangoSessionFromBeforeTheSidecarIsNotCompared(t *testing.T) {
+	s, prod := forkDjango(t)
+	u := adminUser{visitor: newVisitor(t, "staff-1")}
+	u.urls = []string{prod}
+	u.logIn()
+	u.urls = []string{"http://" + s.listen} // cookies do not go by the port
+	u.editAndReadBack()
+	s.stop()
+	expectFinding(s, finding{Verdict: "inconclusive", Uncompared: []string{"test unknown_session"}})
 }
