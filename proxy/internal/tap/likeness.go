@@ -103,7 +103,7 @@ var (
 	versionSyntax = regexp.MustCompile(`^[vV]\d+(?:[._]\d+|alpha\d*|beta\d*)*$`)
 	wordSyntax    = regexp.MustCompile(`[\p{L}\d_-]+`)
 	// perCallName matches a name in lower case and without separators.
-	perCallName = regexp.MustCompile(`idempoten|(?:request|req|correlation|trace|span|invocation|deduplication)(?:id|token)$|clienttoken$|nonce$|signature$|^sig$|^$`)
+	perCallName = regexp.MustCompile(`idempoten|(?:request|req|correlation|trace|span|invocation|deduplication)(?:id|token)$|clienttoken$|nonce$|signature$|^sig$`)
 	// fixedWords end the names of codes that no path makes up.
 	fixedWords = wordSet(`sku port flag flags mask year month day week hour minute code subcode cd revision version page isin cusip`)
 	idWords    = wordSet(`id ids uuid guid ref reference key token cursor`)
