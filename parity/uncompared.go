@@ -82,7 +82,7 @@ var stateFailures = []struct {
 	why, advice string
 }{
 	{capture.UnknownSession, "the session began before the fork did, at a login that was not forked, or was forgotten",
-		"have the client log in again through the fork with --reads-only=false; several sidecars need minted_store"},
+		"have the client log in again through the fork with --reads-only=false; several sidecars need minted_store; --suggest finds tokens that need mints"},
 	{capture.ForgottenID, "the request names something whose id on the test path was forgotten", "raise max_minted or minted_ttl"},
 	{capture.Behind, "the test path is too slow to keep a client's order", "speed it up or raise test_timeout"},
 	{capture.StoreDown, "the store of ids and sessions did not answer in time", "check the server that minted_store names"},
