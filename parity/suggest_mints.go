@@ -76,8 +76,8 @@ func suggestMints(r run, failing map[score.Place]int, redactor *redact.Redactor)
 		e.Pairs, e.Clients = max(e.Pairs, f.Pairs), max(e.Clients, failing[f.Place])
 		if !slices.Contains(e.mints, plainOrQuoted(mint)) {
 			e.mints = append(e.mints, plainOrQuoted(mint))
-			e.evidence = append(e.evidence, fmt.Sprintf("%seach path has its own %s, and production's comes back in %s",
-				inPairs(f.Pairs, r.Routes.Rows[score.RouteName(f.Route)].Compared), mint, describePlace(at)))
+			e.evidence = append(e.evidence, inPairs(f.Pairs, r.Routes.Rows[score.RouteName(f.Route)].Compared)+
+				fmt.Sprintf("each path has its own %s, and production's comes back in %s", mint, describePlace(at)))
 		}
 	}
 	for _, e := range entries {

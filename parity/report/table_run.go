@@ -141,6 +141,9 @@ func hiddenTables(r *parity.Result, limit int) []table {
 }
 
 func suggestionEvidence(s parity.Suggestion) string {
+	if s.Under == parity.UnderRoutes && s.Clients == 0 { // the later requests may fail though the field fails nobody
+		return inert(s.Kind) + ": " + inert(s.Evidence)
+	}
 	return fmt.Sprintf("%s: %s; it now fails %s", inert(s.Kind), inert(s.Evidence), phrase.Count(s.Clients, "client"))
 }
 
