@@ -19,12 +19,15 @@ func (a *app) demoCommand() *cobra.Command {
 		Short: "See it work on two sample services, with no set-up",
 		Long: `Starts an old and a new portfolio service on this machine, and replays a list of
 500 clients against both for each of eight weeks of a migration. The new service
-has bugs that are fixed one by one, and in one week its pricing service breaks.`,
+has bugs that are fixed one by one, and in one week its pricing service breaks.
+
+It also has clients log in, order and pay on an old and a new shop. Each shop has
+its own sessions and ids, and a tap with playback sees that they are charged once.`,
 		Example: "  darkfork demo --out /tmp/darkfork-demo",
 		Args:    cli.AtMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			page := filepath.Join(out, "report.html")
-			result, err := demo.Run(cmd.Context(), out)
+			result, checkout, err := demo.Run(cmd.Context(), out)
 			if err != nil {
 				return fmt.Errorf("demo: %w", err)
 			}
@@ -32,12 +35,18 @@ has bugs that are fixed one by one, and in one week its pricing service breaks.`
 			if err := cli.Write(cli.Outputs{Format: "text", Files: []string{"html=" + page}}, report.Write, result); err != nil {
 				return err
 			}
+			fmt.Printf(`
+Also ran a checkout: %d clients logged in, ordered and paid on two shops with different sessions and ids.
+Each payment is made once: %d orders paid on production, %d on the test path by playback, %d charges.
+%d clients pass and %d fail: the new shop has a planted bug that charges large orders tenfold.
+`, checkout.Clients.Total, checkout.PaidOnProd, checkout.PaidOnTest, checkout.Charges, checkout.Clients.Pass, checkout.Clients.Fail)
 			_, err = fmt.Printf(`
 The report is in %s. To look closer:
 
   darkfork parity %[2]s --run %[3]s
   darkfork parity %[2]s --client %[4]s
   darkfork parity %[2]s --suggest
+  darkfork parity %[5]s
 
 To try your own service:
 
@@ -49,10 +58,11 @@ Or, for every client of a list:
 
   darkfork replay --prod http://127.0.0.1:8000 --test http://127.0.0.1:8001 \
     --clients clients.csv --request 'GET /clients/{{client}}/portfolio'
-`, page, shell.Command(filepath.Join(out, "lake")), demo.RunName(demo.BrokenWeek), shell.Command(result.Results[0].Client))
+`, page, shell.Command(filepath.Join(out, "lake")), demo.RunName(demo.BrokenWeek), shell.Command(result.Results[0].Client),
+				shell.Command(filepath.Join(out, demo.CheckoutLake)))
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&out, "out", "darkfork-demo", "leave the client list, the config, the lake and the report in this `folder`")
+	cmd.Flags().StringVar(&out, "out", "darkfork-demo", "leave the client list, the config, the lakes and the report in this `folder`")
 	return cmd
 }

@@ -1,8 +1,10 @@
 // Package demo runs the weeks of a small migration through the real replay, fork,
-// redactor, lake and scorer, on loopback.
+// redactor, lake and scorer, on loopback. Beside them it runs a checkout, whose
+// payments go through a tap with playback.
 package demo
 
 import (
+	"cmp"
 	"context"
 	"encoding/csv"
 	"errors"
@@ -14,6 +16,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -54,11 +57,12 @@ type demo struct {
 	redactor         *redact.Redactor
 	scoring          parity.Options
 	lake, clientList string
+	checkoutLake     string
 }
 
 // Run replays a list of clients into dir/lake once for each week, and scores the last.
-// It leaves the list and the config in dir too.
-func Run(ctx context.Context, dir string) (*parity.Result, error) {
+// It leaves the list, the config and the CheckoutLake in dir too.
+func Run(ctx context.Context, dir string) (*parity.Result, *Checkout, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var settings struct {
@@ -66,17 +70,29 @@ func Run(ctx context.Context, dir string) (*parity.Result, error) {
 		Parity parity.Options
 	}
 	if err := yaml.Unmarshal([]byte(config), &settings); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	settings.Redact.Key = []byte(key)
 	redactor, err := redact.New(settings.Redact)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	d := demo{newAccounts(), redactor, settings.Parity, filepath.Join(dir, "lake"), filepath.Join(dir, "clients.csv")}
+	d := demo{newAccounts(), redactor, settings.Parity, filepath.Join(dir, "lake"), filepath.Join(dir, "clients.csv"), filepath.Join(dir, CheckoutLake)}
 	if err := d.prepare(ctx, filepath.Join(dir, "demo.yaml")); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	var (
+		background  sync.WaitGroup // the checkout mostly waits, so it adds no time
+		checkout    *Checkout
+		checkoutErr error
+	)
+	background.Go(func() { checkout, checkoutErr = d.checkout(ctx) })
+	result, err := d.migrate(ctx)
+	background.Wait()
+	return result, checkout, cmp.Or(err, checkoutErr)
+}
+
+func (d *demo) migrate(ctx context.Context) (*parity.Result, error) {
 	for week := 1; week <= Weeks; week++ {
 		if err := d.replay(ctx, week); err != nil {
 			return nil, err
@@ -88,34 +104,43 @@ func Run(ctx context.Context, dir string) (*parity.Result, error) {
 // RunName returns the name of a week's run.
 func RunName(week int) string { return fmt.Sprint("week-", week) }
 
-func (d *demo) prepare(ctx context.Context, configFile string) error {
-	entries, err := os.ReadDir(d.lake)
+// emptyLake makes an empty lake, in place of an earlier demo's.
+func emptyLake(ctx context.Context, path string) error {
+	entries, err := os.ReadDir(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if _, err := os.Stat(filepath.Join(d.lake, markerFile)); err != nil && len(entries) > 0 {
-		return fmt.Errorf("%s is not a demo's lake: choose another folder with --out", d.lake)
+	if _, err := os.Stat(filepath.Join(path, markerFile)); err != nil && len(entries) > 0 {
+		return fmt.Errorf("%s is not a demo's lake: choose another folder with --out", path)
 	}
-	if err := os.RemoveAll(d.lake); err != nil {
+	if err := os.RemoveAll(path); err != nil {
 		return err
+	}
+	return files.Write(ctx, filepath.Join(path, markerFile), func(io.Writer) error { return nil })
+}
+
+func (d *demo) prepare(ctx context.Context, configFile string) error {
+	for _, path := range []string{d.lake, d.checkoutLake} {
+		if err := emptyLake(ctx, path); err != nil {
+			return err
+		}
 	}
 	rows := [][]string{{"id", "segment"}}
 	for _, a := range d.accounts {
 		rows = append(rows, []string{a.id, a.segment()})
 	}
 	return errors.Join(
-		files.Write(ctx, filepath.Join(d.lake, markerFile), func(io.Writer) error { return nil }),
 		files.Write(ctx, d.clientList, func(w io.Writer) error { return csv.NewWriter(w).WriteAll(rows) }),
 		files.Write(ctx, configFile, func(w io.Writer) error { _, err := io.WriteString(w, config); return err }),
 	)
 }
 
-func (d *demo) captureOptions() capture.Options {
-	return capture.Options{Sink: capture.Folder(d.lake), Redactor: d.redactor, Logger: discardLogger}
+func (d *demo) captureOptions(lake string) capture.Options {
+	return capture.Options{Sink: capture.Folder(lake), Redactor: d.redactor, Logger: discardLogger}
 }
 
 func (d *demo) replay(ctx context.Context, week int) (err error) {
-	tap, err := capture.NewTap(d.captureOptions())
+	tap, err := capture.NewTap(d.captureOptions(d.lake))
 	if err != nil {
 		return err
 	}
@@ -123,7 +148,7 @@ func (d *demo) replay(ctx context.Context, week int) (err error) {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 
-	o := replay.Options{Run: RunName(week), Recording: d.captureOptions(), Clients: d.clientList, Logger: discardLogger}
+	o := replay.Options{Run: RunName(week), Recording: d.captureOptions(d.lake), Clients: d.clientList, Logger: discardLogger}
 	for _, page := range []string{"portfolio", "statement"} {
 		o.Steps = append(o.Steps, replay.Step{Request: "GET /clients/{{client}}/" + page})
 		o.Proxy.Routes = append(o.Proxy.Routes, proxy.Route{Match: "GET /clients/{client}/" + page})

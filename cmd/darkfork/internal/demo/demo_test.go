@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/darkfork/darkfork/capture/lake"
@@ -78,12 +79,24 @@ func checkWeek(t *testing.T, week int, result *parity.Result) []string {
 	return slices.SortedFunc(maps.Keys(affectedClients), func(a, b string) int { return cmp.Compare(affectedClients[b], affectedClients[a]) })
 }
 
+func checkCheckout(t *testing.T, c *Checkout) {
+	t.Helper()
+	const bulk = shoppers / bulkEvery
+	if c.Charges != shoppers || c.PaidOnProd != shoppers || c.PaidOnTest != shoppers || c.Clients.Pass != shoppers-bulk || c.Clients.Fail != bulk {
+		t.Errorf("%d charges for %d and %d paid orders; the clients are %+v", c.Charges, c.PaidOnProd, c.PaidOnTest, c.Clients)
+	}
+	if len(c.Causes) != 1 || !strings.HasSuffix(c.Causes[0].Path, "amount") || len(c.Warnings) > 0 {
+		t.Errorf("the checkout's causes are %+v, and its warnings %q", c.Causes, c.Warnings)
+	}
+}
+
 func TestTheReportFindsWhatWasPlanted(t *testing.T) {
 	dir := t.TempDir()
-	result, err := Run(t.Context(), dir)
+	result, checkout, err := Run(t.Context(), dir)
 	if err != nil {
 		t.Fatal(err)
 	}
+	checkCheckout(t, checkout)
 	for i, planted := range checkWeek(t, Weeks, result) {
 		if c := result.Causes[i]; c.Kind+" "+c.Path != planted {
 			t.Errorf("cause %d is %s %s, want %s", i+1, c.Kind, c.Path, planted)
