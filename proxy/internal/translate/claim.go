@@ -13,8 +13,9 @@ import (
 
 const (
 	// claimDelay is how long after its arrival a request looks for claims. Production does not wait for
-	// a claim to be stored, so the client's next request can overtake it.
-	claimDelay = 50 * time.Millisecond
+	// a claim to be stored, so the client's next request can overtake it. It outlasts the 100 ms
+	// for which a container's CPU limit can stop a sidecar, and the making of a connection.
+	claimDelay = 250 * time.Millisecond
 	// The pause between two looks grows from minPoll to maxPoll.
 	minPoll, maxPoll = 5 * time.Millisecond, 200 * time.Millisecond
 	// maxClaimed bounds the values that one request claims, or looks for claims on.
@@ -62,7 +63,8 @@ func (x *Translation) awaitShared(ctx context.Context, deadline time.Time) captu
 	}
 	x.noteKeys()
 	keys = append(keys, x.toTest.first...)
-	for pause := time.Until(x.Arrived.Add(claimDelay)); sleep(ctx, pause); pause = min(max(minPoll, time.Since(x.Arrived)/4), maxPoll) {
+	first := x.Arrived.Add(min(claimDelay, x.Timeout/2))
+	for pause := time.Until(first); sleep(ctx, pause); pause = min(max(minPoll, time.Since(first)/4), maxPoll) {
 		switch claimed, err := x.translator.shared.IsClaimed(ctx, keys, x.Arrived); {
 		case err != nil:
 			return storeFailure(ctx)

@@ -199,12 +199,12 @@ func TestErrorsNameTheCauseAndNotThePassword(t *testing.T) {
 func TestCloseEndsEveryConnection(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFakeServer(t, acceptAll)
-		for range 3 * maxConnections {
+		for range 3 {
 			must(0, f.put(t.Context()))
 		}
 		must(0, f.store.Close())
 		synctest.Wait()
-		if err := f.put(t.Context()); err == nil || f.running.Load() != 0 || f.dials.Load() > maxConnections {
+		if err := f.put(t.Context()); err == nil || f.running.Load() != 0 || f.dials.Load() != 1 {
 			t.Errorf("got %v, and %d of %d connections are open", err, f.running.Load(), f.dials.Load())
 		}
 	})
@@ -219,13 +219,13 @@ func TestOnlyAReplicasRefusalCostsAConnection(t *testing.T) {
 				}
 				return "+OK"
 			})
-			for range 3 * maxConnections {
+			for range 3 {
 				if f.put(t.Context()) == nil {
 					t.Fatal("a write succeeded")
 				}
 				must(f.store.Get(t.Context(), []string{"cookie"}))
 			}
-			if n := f.dials.Load(); n > maxConnections != redials || !strings.Contains(f.logged(), refusal[1:]) {
+			if n := f.dials.Load(); n > 1 != redials || !strings.Contains(f.logged(), refusal[1:]) {
 				t.Errorf("%s: %d dials, and this log:\n%s", refusal, n, f.logged())
 			}
 		})

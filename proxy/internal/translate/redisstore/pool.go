@@ -24,7 +24,8 @@ type command []any
 type pool struct {
 	location
 	dial   func(context.Context, string) (net.Conn, error)
-	slots  chan *conn // those that are free; nil stands for one that is not connected
+	calls  chan struct{} // one for each that is under way
+	idle   chan *conn
 	open   context.Context
 	cancel context.CancelFunc // ends open, and so every connection
 }
@@ -36,35 +37,40 @@ type conn struct {
 }
 
 func newPool(at location, dial func(context.Context, string) (net.Conn, error)) *pool {
-	p := &pool{location: at, dial: dial, slots: make(chan *conn, maxConnections)}
+	p := &pool{location: at, dial: dial, calls: make(chan struct{}, maxConnections), idle: make(chan *conn, maxConnections)}
 	p.open, p.cancel = context.WithCancel(context.Background())
-	for range maxConnections {
-		p.slots <- nil
-	}
 	return p
 }
 
 // do sends the commands in one round trip, and returns their replies. They must be safe to repeat.
 func (p *pool) do(ctx context.Context, commands []command) (replies []any, err error) {
-	var c *conn
 	select {
-	case c = <-p.slots:
-		defer func() { p.slots <- c }()
+	case p.calls <- struct{}{}:
+		defer func() { <-p.calls }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if c != nil {
-		if replies, err = c.do(ctx, commands); !isSpoiled(err) {
+	select {
+	case c := <-p.idle:
+		if replies, err = p.use(ctx, c, commands); !isSpoiled(err) { // else it may only have been stale
 			return replies, err
 		}
-		c.close() // it may only have been stale
+	default:
 	}
-	if c, err = p.connect(ctx); err != nil {
+	c, err := p.connect(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if replies, err = c.do(ctx, commands); isSpoiled(err) {
+	return p.use(ctx, c, commands)
+}
+
+// use sends the commands on c, and then keeps or closes it.
+func (p *pool) use(ctx context.Context, c *conn, commands []command) ([]any, error) {
+	replies, err := c.do(ctx, commands)
+	if isSpoiled(err) {
 		c.close()
-		c = nil
+	} else {
+		p.idle <- c // there is room, since a call connects only if none is idle
 	}
 	return replies, err
 }

@@ -94,12 +94,8 @@ func TestOneStoreGetsWhatAnotherPut(t *testing.T) {
 		expect(t, s.open(other), []string{"changed"}, "")
 	}
 
-	for range 2 { // the second time, every connection is stale
-		must(s.admin.Do("CLIENT", "KILL", "TYPE", "normal"))
-		for range maxConnections {
-			expect(t, b, []string{"changed"}, "new")
-		}
-	}
+	must(s.admin.Do("CLIENT", "KILL", "TYPE", "normal"))
+	expect(t, b, []string{"changed"}, "new")
 }
 
 func TestALongList(t *testing.T) {
