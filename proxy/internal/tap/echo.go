@@ -49,18 +49,21 @@ func thingOf(key, parent string) string {
 	return strings.TrimRight(name, "ies") // so that categories and category differ little
 }
 
+// isBare reports whether an id of that thing names whatever its own message is about.
+func isBare(thing string) bool { return thing == "" || thing == theSubject }
+
 func sameThing(a, b string) bool { return strings.TrimSuffix(a, "y") == strings.TrimSuffix(b, "y") }
 
 // names reports whether the id in s is of that thing.
 func (s swap) names(thing string) bool {
-	isSubject := s.prod.last && (thing == "" || thing == theSubject) // GET /orders/121 gives {"id":121}
+	isSubject := s.prod.last && isBare(thing) // GET /orders/121 gives {"id":121}
 	return isLong(s.prod.Text) || isSubject || sameThing(thingOf(s.prod.key, s.prod.parent), thing)
 }
 
 func (e *echo) Leaf(v edit.Value) (edit.Value, bool) {
 	key, parent := e.names()
 	for _, s := range e.byProd[v.Text] {
-		if s.names(thingOf(key, parent)) && (s.prod.key == key || classOf(key, parent, v) != leaf.Quantity) {
+		if s.names(thingOf(key, parent)) && (s.prod.key == key || classOf(nameOf(key, parent), v) != leaf.Quantity) {
 			own := edit.Value{Text: s.test.Text}
 			if s.prod.Type == v.Type { // the dependency keeps the type that it was sent
 				own.Type = s.test.Type

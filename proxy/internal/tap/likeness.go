@@ -48,9 +48,36 @@ type likeness struct {
 
 var digestSeed = maphash.MakeSeed()
 
-// compare compares two requests of one route. known holds the ids that earlier calls of the pair
+// A comparer compares one request with those of production. It is not safe for concurrent use.
+type comparer struct {
+	test   *request
+	traits map[string]traits // of test's values, by place, as they are needed
+}
+
+// traits are what a value's names say. Finding them is most of the cost of a comparison.
+type traits struct {
+	name     leaf.Name
+	lastWord string
+	// perCall says that the value is usually new in each call. With mayNameCall, it may instead be all that
+	// tells two calls apart, as in /status?requestId=7, or an idempotency key made of an item's number.
+	perCall, mayNameCall bool
+}
+
+func (c *comparer) traitsOf(place string, v value) traits {
+	t, found := c.traits[place]
+	if found {
+		return t
+	}
+	folded := field.Fold(v.key)
+	t = traits{nameOf(v.key, v.parent), lastWord(v.key), v.isPerCall(), strings.Contains(folded, "idempoten") || v.part != inHeader && strings.HasSuffix(folded, "requestid")}
+	c.traits[place] = t
+	return t
+}
+
+// compare compares a request of the same route. known holds the ids that earlier calls of the pair
 // have shown to be the same thing.
-func compare(prod, test *request, known map[[2]string]swap) (l likeness) {
+func (c *comparer) compare(prod *request, known map[[2]string]swap) (l likeness) {
+	test := c.test
 	count := func(place string, at level) {
 		if at < inNothing {
 			l.distance[at]++
@@ -64,13 +91,17 @@ func compare(prod, test *request, known map[[2]string]swap) (l likeness) {
 		case !found:
 			count(place, levelOfLone(t))
 		case !isEqual(p, t):
-			at, isID := levelOf(p, t, prod, test)
+			at, isID := levelOf(c.traitsOf(place, t), p, t, prod, test)
+			switch _, isKnown := known[[2]string{p.Text, t.Text}]; {
+			case isID && isKnown:
+				at = inNothing
+			case isID && at == inID && contradicts(known, swap{p, t}):
+				at, isID = inSubject, false
+			}
 			if isID {
 				l.swaps = append(l.swaps, swap{p, t})
 			}
-			if _, same := known[[2]string{p.Text, t.Text}]; !same || !isID {
-				count(place, at)
-			}
+			count(place, at)
 		}
 	}
 	for place, p := range prod.values {
@@ -79,6 +110,19 @@ func compare(prod, test *request, known map[[2]string]swap) (l likeness) {
 		}
 	}
 	return l
+}
+
+// contradicts reports whether one of the ids in s is known to stand for another.
+func contradicts(known map[[2]string]swap, s swap) bool {
+	for ids, other := range known {
+		if ids[0] == s.prod.Text || ids[1] == s.test.Text {
+			thing := thingOf(s.prod.key, s.prod.parent)
+			if isLong(s.prod.Text) || !isBare(thing) && sameThing(thing, thingOf(other.prod.key, other.prod.parent)) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // sameRoute reports whether the requests have one route, as far as prod is known.
@@ -121,13 +165,6 @@ func (v value) isPerCall() bool {
 	return v.perCall || v.key == "_" || perCallName.MatchString(field.Fold(v.key)) // _ defeats caches
 }
 
-// mayNameTheCall reports whether a value that is usually new in each call may instead be all that
-// tells two calls apart, as in /status?requestId=7, or an idempotency key made of an item's number.
-func (v value) mayNameTheCall() bool {
-	name := field.Fold(v.key)
-	return strings.Contains(name, "idempoten") || v.part != inHeader && strings.HasSuffix(name, "requestid")
-}
-
 // levelOfLone is the level of a value that the other request lacks.
 func levelOfLone(v value) level {
 	if v.isPerCall() || v.part == inHeader && v.key != "range" {
@@ -138,18 +175,18 @@ func levelOfLone(v value) level {
 
 // levelOf says how much two values that differ matter, and whether they are ids. The first case that
 // fits decides.
-func levelOf(p, t value, prod, test *request) (at level, isID bool) {
+func levelOf(is traits, p, t value, prod, test *request) (at level, isID bool) {
 	prodTime, isProdTime := parseTime(p.Text)
 	testTime, isTestTime := parseTime(t.Text)
-	prodClass, testClass := classOf(p.key, p.parent, p.Value), classOf(t.key, t.parent, t.Value)
+	prodClass, testClass := classOf(is.name, p.Value), classOf(is.name, t.Value)
 	isQuantity := p.part != inPath && (prodClass == leaf.Quantity || testClass == leaf.Quantity)
-	word := lastWord(p.key)
+	word := is.lastWord
 	switch {
 	case strings.HasPrefix(p.Text, digestMark) || strings.HasPrefix(t.Text, digestMark):
 		return inSubject, false
-	case p.isPerCall() && p.mayNameTheCall():
+	case is.perCall && is.mayNameCall:
 		return inDetail, true
-	case p.isPerCall():
+	case is.perCall:
 		return inNothing, true
 	case isProdTime && isTestTime && !isQuantity && !idWords[word]:
 		return levelOfTimes(prodTime, testTime, prod, test), false
@@ -188,9 +225,13 @@ func lastWord(key string) string {
 	return words[len(words)-1]
 }
 
-func classOf(key, parent string, v edit.Value) leaf.Class {
+func nameOf(key, parent string) leaf.Name {
+	return leaf.Name(0).Member(leaf.ParseKey(parent)).Member(leaf.ParseKey(key))
+}
+
+func classOf(name leaf.Name, v edit.Value) leaf.Class {
 	syntax := [...]leaf.Syntax{edit.Untyped: leaf.Untyped, edit.String: leaf.String, edit.Number: leaf.Number}[v.Type]
-	return leaf.Of(leaf.Name(0).Member(leaf.ParseKey(parent)).Member(leaf.ParseKey(key)), []byte(v.Text), syntax)
+	return leaf.Of(name, []byte(v.Text), syntax)
 }
 
 // looksLikeID matches 121, f1be, ord-7 and a UUID, but not a word, a version, a date or a sentence.
@@ -218,20 +259,30 @@ func differInIDs(a, b string) bool {
 }
 
 func isDate(text string) bool {
-	_, err := time.Parse("20060102", text)
-	return leaf.IsDate([]byte(text)) || err == nil && text >= "1990" && text < "2100"
+	const compact = "20060102"
+	if len(text) != len(compact) {
+		return leaf.IsDate([]byte(text))
+	}
+	_, err := time.Parse(compact, text)
+	return err == nil && text >= "1990" && text < "2100"
 }
 
 var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02 15:04:05Z07:00", time.DateTime, time.RFC1123, "20060102T150405Z"}
 
 // parseTime reads an instant, or an epoch time from 2001 to 2096 in any unit from seconds to nanoseconds.
 func parseTime(text string) (time.Time, bool) {
+	if len(text) < len("1000000000") {
+		return time.Time{}, false
+	}
 	if epoch, err := strconv.ParseFloat(text, 64); err == nil {
 		for unit := 1.0; unit <= 1e9; unit *= 1e3 {
 			if seconds := epoch / unit; seconds >= 1e9 && seconds < 4e9 {
 				return time.Unix(int64(seconds), 0), true
 			}
 		}
+		return time.Time{}, false
+	}
+	if !strings.ContainsAny(text, ":T") {
 		return time.Time{}, false
 	}
 	for _, layout := range timeLayouts {

@@ -58,6 +58,7 @@ const (
 // A waiter is one call in search of its match.
 type waiter struct {
 	query
+	comparer
 	player *Player
 	pair   *pair
 	state  *legState
@@ -88,7 +89,7 @@ func (p *Player) find(q query) (match, *refusal) {
 	if p.waiters.Add(1) > maxWaiters {
 		return match{}, busy
 	}
-	w := &waiter{query: q, player: p, pair: p.store.open(q.pair)}
+	w := &waiter{query: q, comparer: comparer{q.request, map[string]traits{}}, player: p, pair: p.store.open(q.pair)}
 	w.state = &w.pair.legs[0]
 	if q.leg == controlLeg {
 		w.state = &w.pair.legs[1]
@@ -150,7 +151,7 @@ func (w *waiter) compareAll(calls []*keptCall) {
 		c := candidate{call: k, result: result}
 		if k.decision.Request.Method == w.request.method {
 			if prod := w.player.requestOf(k, result); sameRoute(prod, w.request) {
-				l := compare(prod, w.request, known)
+				l := w.compare(prod, known)
 				c.fits, c.distance, c.places = !w.request.read || !l.distance.isOtherThing(), l.distance, l.places
 			}
 		}
@@ -288,7 +289,7 @@ func (r *result) isWorthRetrying() bool {
 
 // matchOf remembers the ids in which c differs, for the leg's later calls.
 func (w *waiter) matchOf(c *candidate) match {
-	m := match{keptCall: c.call, swaps: compare(w.player.requestOf(c.call, c.result), w.request, nil).swaps}
+	m := match{keptCall: c.call, swaps: w.compare(w.player.requestOf(c.call, c.result), w.state.knownSwaps()).swaps}
 	s := w.state
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -303,7 +304,7 @@ func (w *waiter) matchOf(c *candidate) match {
 	for _, earlier := range s.known {
 		// A bare id names the subject of its own call, which may not be this one's.
 		earlier.prod.last = false
-		if thing := thingOf(earlier.prod.key, earlier.prod.parent); thing != "" && thing != theSubject || isLong(earlier.prod.Text) {
+		if !isBare(thingOf(earlier.prod.key, earlier.prod.parent)) || isLong(earlier.prod.Text) {
 			m.swaps = append(m.swaps, earlier)
 		}
 	}

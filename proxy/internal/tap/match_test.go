@@ -110,7 +110,9 @@ func TestCallsThatCannotBeToldApartMatchInOrder(t *testing.T) {
 		r.prod("DELETE /orders/122", "d")
 		r.test("DELETE /orders/9002", "d", 0)
 		r.test("GET /orders/9001", "a", settle)
-		r.test("GET /orders/9003", "unmatched", wait)
+		r.prod("GET /invoices?orderId=121", "e")
+		r.test("GET /invoices?orderId=9002", "unmatched", wait)
+		r.test("GET /orders/9003", "unmatched", 0)
 	})
 }
 

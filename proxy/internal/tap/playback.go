@@ -45,6 +45,7 @@ type shadowCall struct {
 	ref      propagation.LegRef
 	decision route.Decision
 	call     capture.Call
+	account  bodybuf.Account
 	held     bool // the body has been read, into call
 }
 
@@ -64,10 +65,10 @@ func (h *Handler) serveShadow(w http.ResponseWriter, in *http.Request, at port) 
 	s.ref, badRef = propagation.Read(in.Header)
 	s.call = h.newCall(d, s.ref)
 	s.call.ID, s.call.Time = propagation.BeginCall()
-	account := bodybuf.Account{Budget: h.Recorder.Budget()}
-	defer account.Close()
+	s.account.Budget = h.Recorder.Budget()
+	defer s.account.Close()
 	if !d.Stream && (at == playbackPort || !isRead(d)) {
-		s.readBody(&account)
+		s.readBody()
 	}
 
 	switch {
@@ -91,15 +92,15 @@ func (h *Handler) serveShadow(w http.ResponseWriter, in *http.Request, at port) 
 }
 
 // readBody holds the whole request, and resolves the decision with it.
-func (s *shadowCall) readBody(account *bodybuf.Account) {
+func (s *shadowCall) readBody() {
 	s.held = true
 	request := &s.call.Request
-	account.Charge(len(request.URL) + payload.HeaderSize(request.Header))
+	s.account.Charge(len(request.URL) + payload.HeaderSize(request.Header))
 	if s.in.Body != nil && s.in.ContentLength != 0 {
 		// A stream that no schema describes never ends. A writer with no deadlines is left to its server's.
 		conn := http.NewResponseController(s.w)
 		_ = conn.SetReadDeadline(time.Now().Add(max(s.Playback.wait(), time.Second)))
-		buffer := account.NewBuffer(s.Server.MaxBody, request.Header, s.in.ContentLength)
+		buffer := s.account.NewBuffer(s.Server.MaxBody, request.Header, s.in.ContentLength)
 		err := relay.Fill(buffer, s.in.Body)
 		body, discarded := buffer.Take()
 		request.Body, s.call.RequestFailure = body, capture.Failure(discarded)
@@ -134,10 +135,9 @@ func (s *shadowCall) mayForward() bool {
 }
 
 func (s *shadowCall) playBack() {
-	m, why := s.Player.find(query{
-		pair: s.ref.Pair, leg: s.ref.Leg, request: s.Player.describe(s.decision, s.call.Request.Body, true),
-		wait: s.Playback.wait(), mayForward: s.mayForward(),
-	})
+	request := s.Player.describe(s.decision, s.call.Request.Body, true)
+	s.account.Charge(request.size())
+	m, why := s.Player.find(query{pair: s.ref.Pair, leg: s.ref.Leg, request: request, wait: s.Playback.wait(), mayForward: s.mayForward()})
 	switch {
 	case why == noMatch && s.Server.Draining.Load():
 		s.fallBack(stopping)
