@@ -29,6 +29,8 @@ type Call struct {
 	// Playback is empty unless the tap plays answers back. Write then says that the request may have side effects.
 	Playback Playback
 	Write    bool
+	// PlayedFor is the whole request of production whose answer a write got, or nil. It is not stored.
+	PlayedFor *Request
 
 	Request Request
 	// RequestFailure is TooLarge or Shed if the request's body could not be kept.
@@ -62,6 +64,9 @@ const (
 // size estimates the bytes that c keeps in memory.
 func (c *Call) size() int64 {
 	request := len(c.Request.URL) + cap(c.Request.Body) + payload.HeaderSize(c.Request.Header)
+	if c.PlayedFor != nil {
+		request += len(c.PlayedFor.URL) + cap(c.PlayedFor.Body) + payload.HeaderSize(c.PlayedFor.Header)
+	}
 	return int64(request + cap(c.Response.Body) + payload.HeaderSize(c.Response.Header) + payload.HeaderSize(c.Response.Trailer))
 }
 
@@ -71,26 +76,34 @@ func (e *encoder) appendCall(b []byte, c *Call) []byte {
 		c.Prepare(c)
 		c.Prepare = nil // a large call is encoded twice
 	}
-	pair, route, request, response := e.prepareCall(c)
-	b = appendHead(e.grow(b, request, response), "call", c.ID, c.Time, "")
-	b = appendText(b, "pair", pair)
+	p := e.prepareCall(c)
+	b = appendHead(e.grow(b, p.request, p.response), "call", c.ID, c.Time, "")
+	b = appendText(b, "pair", p.pair)
 	b = appendText(b, "leg", c.Leg)
 	b = appendText(b, "service", payload.Truncate(c.Service, maxRoutePart))
 	b = appendText(b, "key", e.redactor.Fingerprint())
-	b = appendText(b, "route", route)
+	b = appendText(b, "route", p.route)
 	if c.Playback != "" {
 		b = appendText(b, "playback", string(c.Playback))
 	}
 	if c.Write {
 		b = append(b, `,"write":true`...)
 	}
-	b = appendRequest(b, c.Request.Method, &request)
-	b = appendLeg(appendName(b, "response"), &c.Response, &response)
-	return append(b, "}\n"...)
+	b = appendRequest(b, c.Request.Method, &p.request)
+	b = appendLeg(appendName(b, "response"), &c.Response, &p.response)
+	return append(e.appendAlike(b, c, &p), "}\n"...)
 }
 
-func (e *encoder) prepareCall(c *Call) (pair, route string, request, response message) {
-	request = e.decodePartial(c.Request.Header, c.Request.Body, c.RequestCut && c.RequestFailure == "")
+// A preparedCall is a decoded and redacted Call.
+type preparedCall struct {
+	pair, route       string
+	request, response message
+	sent              message // the request before redaction, which is never encoded
+}
+
+func (e *encoder) prepareCall(c *Call) preparedCall {
+	var response message
+	request := e.decodePartial(c.Request.Header, c.Request.Body, c.RequestCut && c.RequestFailure == "")
 	request.URL = cmp.Or(c.Request.URL, "/")
 	// If the request's body was lost, fail the call, so that it does not look like a call with
 	// no body.
@@ -108,14 +121,15 @@ func (e *encoder) prepareCall(c *Call) (pair, route string, request, response me
 	_, x.Template, _ = strings.Cut(c.Route, " ")
 	x.Template = rpcTemplate(rpc, c.Route, x.Template)
 	e.redactor.Redact(&x)
-	pair = c.Pair
+	pair, sent := c.Pair, request
 	if !propagation.IsGeneratedID(c.Pair) { // it may be personal, as a route's name may
 		id := redact.Exchange{Client: c.Client, Name: c.Pair}
 		e.redactor.Redact(&id)
 		pair = id.Name
 	}
 	request.Message, response.Message = x.Messages[0], x.Messages[1]
-	return pair, routeName(rpcRoute(rpc, c.Route, c.Request.Method, request.URL), x.Name, c.Request.Method, request.URL), request, response
+	route := routeName(rpcRoute(rpc, c.Route, c.Request.Method, request.URL), x.Name, c.Request.Method, request.URL)
+	return preparedCall{pair, route, request, response, sent}
 }
 
 // decodePartial is like decode, for a body whose reader may have stopped early. A json.Decoder

@@ -71,6 +71,9 @@ type RecordCall struct {
 	Pair, Leg, Service string
 	Response           RecordLeg
 	Playback           Playback
+	// Alike is a JSON array that says how the hidden values of a played write differ from production's. It is
+	// empty if they were not compared.
+	Alike string
 }
 
 // A RecordLeg is the result of one leg of a stored pair. It has either a Status or an Error.
@@ -180,7 +183,7 @@ func (r *Record) HowDiffer(prod, test string) redact.How {
 // readCall leaves Call nil if the call is unreadable. That is not an error: where a verdict rests on
 // calls, the tap's tallies show that one is missing.
 func (r *Record) readCall(f *recordFields) {
-	call := &RecordCall{Pair: f.pair, Leg: f.leg, Service: f.service, Playback: Playback(f.playback)}
+	call := &RecordCall{Pair: f.pair, Leg: f.leg, Service: f.service, Playback: Playback(f.playback), Alike: f.alike}
 	if f.requestDepth > payload.MaxDepth+1 || call.Pair == "" || call.Response.setFrom(&f.response, nil) != nil {
 		return
 	}

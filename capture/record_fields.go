@@ -16,7 +16,7 @@ type recordFields struct {
 	v                                               gjson.Result
 	kind, id, time, source, run, client, route, key string
 	pair, leg, service, playback                    string
-	request, differ, words, minted                  string
+	request, differ, words, minted, alike           string
 	aligned, write                                  bool
 	requestDepth                                    int
 	prod, test, control, response                   legFields
@@ -77,6 +77,8 @@ func (f *recordFields) set(name string, value gjson.Result) {
 		f.words = value.Raw
 	case "playback":
 		f.playback = value.Str
+	case "alike":
+		f.alike = value.Raw
 	case "minted":
 		f.minted = value.Raw
 	case "write":

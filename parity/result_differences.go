@@ -12,7 +12,8 @@ type Difference struct {
 	ID     string `json:"id"`               // of the pair
 	Client string `json:"client,omitempty"` // set if the difference is an example of a cause, field or suggestion
 	Route  string `json:"route"`
-	// Path is $ if the answers differ as a whole, and header:NAME for a header.
+	// Path is $ if the answers differ as a whole, header:NAME for a header, and
+	// write:SERVICE ROUTE FIELD for a write that a tap played back.
 	Path  string  `json:"path"`
 	Kind  string  `json:"kind"` // as in Cause, or moved for what a test_path rule hid
 	Delta float64 `json:"delta"`

@@ -160,7 +160,7 @@ func (s *shardedScore) add(batch lake.Batch) {
 // keepMinted keeps the ids of a pair that is not scored, since later pairs may use them.
 func (w *worker) keepMinted(r *capture.Record) {
 	if r.Minted != "" {
-		w.stubs = score.AppendStub(w.stubs, &score.Pair{Route: new(string), Ignored: true}, false, r.Minted, "")
+		w.stubs = score.AppendStub(w.stubs, &score.Pair{Client: r.Client, Route: new(string), Ignored: true}, false, r.Minted, "")
 	}
 }
 

@@ -16,13 +16,13 @@ import (
 
 // Why a pair's writes could not be judged. Each is the reason of an uncompared pair.
 const (
-	tapLostAnswer = "the tap lost production's answer"
-	tapGaveUp     = "the tap stopped waiting for production's call"
-	tapDropped    = "the tap dropped calls"
-	tapIsLate     = "the tap's calls have not arrived"
-	tooManyWrites = "too many writes to compare"
-	writeNotKept  = "a write's body was not stored"
-	writeIsHidden = "a write's number is hidden on one side"
+	tapLostAnswer  = "the tap lost production's answer"
+	tapDidNotMatch = "the tap refused a write that production made too"
+	tapDropped     = "the tap dropped calls"
+	tapIsLate      = "the tap's calls have not arrived"
+	tooManyWrites  = "too many writes to compare"
+	writeNotKept   = "a write's body was not stored"
+	writeIsHidden  = "a write's number is hidden on one side"
 )
 
 // A writeComparer compares the played-back writes of one pair at a time. It is not safe for concurrent use.
@@ -51,6 +51,7 @@ func (c *writeComparer) compareWrites(stub *score.Stub, records []capture.Record
 		Example: func(finding int) *score.Example { return c.examples[c.indexOf(finding)] },
 	}
 	c.examples, c.unsure, c.budget = c.examples[:0], "", maxMatchingCost
+	c.current.client = stub.Client
 	legs := map[string][]*calls.Call{}
 	for i := range records {
 		r := &records[i]
@@ -73,7 +74,7 @@ func (c *writeComparer) compareWrites(stub *score.Stub, records []capture.Record
 		case test == nil:
 			c.add(prod, "", &delta.Finding{Kind: delta.Missing, Prod: requestNode(prod)}, c.ruleOn(prod, ""))
 		case test.Call.Playback == capture.Unmatched && c.distance(prod, test) == 0 && c.ruleOn(prod, "") == nil:
-			return p, tapGaveUp
+			return p, tapDidNotMatch
 		default:
 			c.markWriteRules(prod, test)
 			if !c.compareOne(prod, test, cmp.Or(controls[i], prod), func(field string, f *delta.Finding, by *rule) { c.addField(prod, field, f, by) }) {
@@ -101,7 +102,7 @@ func (c *writeComparer) compareOne(prod, test, control *calls.Call, visit func(f
 	for i, call := range [...]*calls.Call{prod, test, control} {
 		paths[i], queries[i], _ = strings.Cut(call.URL, "?")
 	}
-	if !c.sameURL(prod, test) {
+	if !c.current.sameURL() {
 		visit(urlField, &delta.Finding{Kind: delta.Value, Prod: textNode(paths[0]), Test: textNode(paths[1])}, c.ruleOn(prod, urlField))
 	}
 	walk := func(name string, part delta.Part) {
@@ -131,13 +132,6 @@ func (c *writeComparer) compareOne(prod, test, control *calls.Call, visit func(f
 	sent.JSON = c.current.withProdKeys()
 	walk("$", bodyPart(&prod.Sent, &sent, &control.Sent))
 	return true
-}
-
-// sameURL reports whether two writes have the same URL, up to the query.
-func (c *writeComparer) sameURL(prod, test *calls.Call) bool {
-	p, _, _ := strings.Cut(prod.URL, "?")
-	t, _, _ := strings.Cut(test.URL, "?")
-	return c.current.minted.same(p, t)
 }
 
 // lacksBody reports whether a write's record may lack a body that it had.
@@ -197,7 +191,7 @@ func (c *writeComparer) markWriteRules(prod, test *calls.Call) {
 
 // addField adds a difference between two writes.
 func (c *writeComparer) addField(prod *calls.Call, field string, f *delta.Finding, by *rule) {
-	if f.Class == delta.Over && by == nil && (mayBeRespelled(&f.Prod, &f.Test) || mayBeRespelled(&f.Test, &f.Prod)) {
+	if f.Class == delta.Over && by == nil && c.current.test.Call.Alike == "" && (mayBeRespelled(&f.Prod, &f.Test) || mayBeRespelled(&f.Test, &f.Prod)) {
 		c.unsure = writeIsHidden
 		return
 	}

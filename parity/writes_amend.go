@@ -80,7 +80,7 @@ func (a *amender) survey() {
 	stubs := map[*tapGaps]int{}
 	for block := range a.stubs.Blocks() {
 		for stub := range score.Stubs(block) {
-			a.minted.add(stub.Minted)
+			a.minted.add(stub.Minted, stub.Client)
 			if gaps := a.gaps[stub.Run]; gaps != nil && stub.Compared && !stub.Repeat {
 				stubs[gaps]++
 				gaps.observe(stub, a.calls.HasJudged(stub.ID))

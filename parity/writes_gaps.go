@@ -232,9 +232,14 @@ func playbackWarnings(r run) (warnings []string) {
 	case p.Calls.Prod == 0:
 		warnings = append(warnings, "a tap plays answers back, but the lake has no call of it that names a pair, so no write was compared: both paths "+passOn)
 	}
-	if n := r.Uncompared[tapIsLate]; n > 0 {
-		warnings = append(warnings, fmt.Sprintf("the tap's calls for %s may not have arrived: stop the tap before scoring, or see --wait and darkfork flush; if it was killed, leave that time out with --since or --until",
-			phrase.Count(n, "pair")))
+	for _, advice := range [][2]string{
+		{tapIsLate, "stop the tap before scoring, or see --wait and darkfork flush; if it was killed, leave that time out with --since or --until"},
+		{tapLostAnswer, "the tap's log and metrics say why"},
+		{tapDidNotMatch, "point the test path at the tap's --playback port, or raise playback_wait"},
+	} {
+		if n := r.Uncompared[advice[0]]; n > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s not compared, since %s: %s", phrase.Count(n, "pair"), advice[0], advice[1]))
+		}
 	}
 	return warnings
 }

@@ -2,11 +2,13 @@ package parity
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/darkfork/darkfork/internal/alike"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/parity/internal/calls"
 	"github.com/darkfork/darkfork/parity/internal/delta"
@@ -24,16 +26,33 @@ var nonceName = regexp.MustCompile(`^(x|client|oauth|http)?(` +
 // twoWrites are production's write and the one that is being compared with it.
 type twoWrites struct {
 	prod, test *calls.Call
+	client     string
 	minted     *mintedIDs
+}
+
+// same reports whether two stored values that differ are equal, or would be but for minted ids.
+func (w *twoWrites) same(prod, test string) bool {
+	return w.minted.same(prod, test) && prod != test || slices.ContainsFunc(w.test.Alike(prod, test), func(v alike.Values) bool {
+		return v.How == alike.Equal || w.minted.fill(v, w.client)
+	})
+}
+
+// sameURL reports whether the writes have the same URL, up to the query.
+func (w *twoWrites) sameURL() bool {
+	prod, _, _ := strings.Cut(w.prod.URL, "?")
+	test, _, _ := strings.Cut(w.test.URL, "?")
+	return slices.EqualFunc(strings.Split(prod, "/"), strings.Split(test, "/"), func(p, t string) bool { return p == t || w.same(p, t) })
 }
 
 // madeUp reports whether two values differ only as each path makes them up for itself.
 func (w *twoWrites) madeUp(c delta.Change) bool {
 	switch {
-	case w.minted.same(c.Prod.Text, c.Test.Text) && c.Prod.Text != c.Test.Text:
+	case w.same(c.Prod.Text, c.Test.Text):
 		return true
 	case c.Strict || !isFilled(c.Prod) || !isFilled(c.Test):
 		return false
+	case slices.ContainsFunc(w.test.Alike(c.Prod.Text, c.Test.Text), func(v alike.Values) bool { return v.How == alike.Clock }):
+		return true
 	}
 	pattern, gap := (&delta.Finding{Kind: delta.Value, Prod: *c.Prod, Test: *c.Test}).Pattern()
 	if pattern == delta.Clock && !c.Quantity && gap <= (w.prod.Time.Sub(w.test.Time).Abs()+maxClockSkew).Seconds() {
@@ -64,7 +83,7 @@ func (w *twoWrites) withProdKeys() string {
 	return hiddenKey.ReplaceAllStringFunc(test, func(member string) string {
 		own := digitsOf(member[:strings.LastIndexByte(member, '"')])
 		for _, key := range prodKeys {
-			if w.minted.has(mintedHash(digitsOf(key[1]), own)) {
+			if w.minted.has(alike.Hash(digitsOf(key[1]), own)) {
 				return key[0]
 			}
 		}

@@ -71,7 +71,8 @@ func (c *writeComparer) match(prods, tests []*calls.Call) (partners, extra []*ca
 		func(prod, test *calls.Call) bool { return sameCallee(prod, test) && wasPlayed(test) },
 		// An id that looks like a word stays in the name of a route that is not declared.
 		func(prod, test *calls.Call) bool {
-			return prod.Call.Service == test.Call.Service && prod.Method == test.Method && wasPlayed(test) && c.sameURL(prod, test)
+			c.current.prod, c.current.test = prod, test
+			return prod.Call.Service == test.Call.Service && prod.Method == test.Method && wasPlayed(test) && c.current.sameURL()
 		},
 		sameCallee,
 	} {

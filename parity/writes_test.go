@@ -135,7 +135,7 @@ func TestPlayedBackWritesDecideTheVerdict(t *testing.T) {
 		{"a number that one side hides", "", both(`{"n":"`+order+`"}`, `{"n":4000.0}`), "inconclusive; a write's number is hidden on one side"},
 		{"a body that was not kept", "", []write{kept("1"), played("none").answered(`"error":"too_large"`)}, "inconclusive; a write's body was not stored"},
 		{"a lost answer", "", []write{kept(""), {playback: "lost", read: true}}, "inconclusive; the tap lost production's answer"},
-		{"production called too late", "", []write{kept(""), unmatched("")}, "inconclusive; the tap stopped waiting for production's call"},
+		{"production called too late", "", []write{kept(""), unmatched("")}, "inconclusive; the tap refused a write that production made too"},
 		{"production's record is missing", "", []write{played("")}, "inconclusive; the tap's calls have not arrived"},
 		{"many reads hide no write", "", append(both("1", "2"), slices.Repeat([]write{{playback: "played", read: true}}, 1001)...), "fail; value $"},
 		{"too many writes", "", slices.Repeat(both("1", "1"), 501), "inconclusive; too many writes to compare"},

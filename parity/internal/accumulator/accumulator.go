@@ -15,7 +15,7 @@ import (
 
 // An Accumulator scores pairs as one run, and keeps no bodies. The accumulators of many
 // processes merge to the Result that parity.Run would give for all of their pairs, except
-// for the calls and the trend. It is not safe for concurrent use.
+// for the trend and the calls, played-back writes among them. It is not safe for concurrent use.
 type Accumulator struct {
 	options parity.Options
 	engine  bridge.Engine

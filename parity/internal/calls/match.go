@@ -1,9 +1,12 @@
 package calls
 
 import (
+	"encoding/json"
+
 	"github.com/tidwall/gjson"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/alike"
 	"github.com/darkfork/darkfork/internal/payload"
 )
 
@@ -13,12 +16,34 @@ type Call struct {
 	Method, URL string
 	key         string            // URL without the kinds of its tokens
 	Sent        capture.RecordLeg // the request's headers and body
+
+	alike map[[2]string][]alike.Values // nil until it is needed
 }
 
 // Parse parses the request of a call record or a pair record.
 func Parse(r *capture.Record) *Call {
 	f := gjson.GetMany(r.Request, "method", "url", "headers", "json", "text", "digest", "unread", "format")
-	return &Call{r, f[0].Str, f[1].Str, payload.WithoutKinds(f[1].Str), capture.RecordLeg{Headers: f[2].Raw, JSON: f[3].Raw, Text: f[4].Raw, Digest: f[5].Raw, Unread: f[6].Bool(), Format: f[7].Str}}
+	sent := capture.RecordLeg{Headers: f[2].Raw, JSON: f[3].Raw, Text: f[4].Raw, Digest: f[5].Raw, Unread: f[6].Bool(), Format: f[7].Str}
+	return &Call{Record: r, Method: f[0].Str, URL: f[1].Str, key: payload.WithoutKinds(f[1].Str), Sent: sent}
+}
+
+// Alike returns the ways in which, by its record, a value of a played write is like one of production's.
+func (c *Call) Alike(prod, test string) []alike.Values {
+	if c.Call.Alike == "" {
+		return nil
+	}
+	key := func(prod, test string) [2]string {
+		return [2]string{payload.WithoutKinds(prod), payload.WithoutKinds(test)}
+	}
+	if c.alike == nil {
+		c.alike = map[[2]string][]alike.Values{}
+		var all []alike.Values
+		_ = json.Unmarshal([]byte(c.Call.Alike), &all) // what cannot be read excuses nothing
+		for _, v := range all {
+			c.alike[key(v.Prod, v.Test)] = append(c.alike[key(v.Prod, v.Test)], v)
+		}
+	}
+	return c.alike[key(prod, test)]
 }
 
 // matchKeys return what two calls must share to be matched, from the strictest key to the

@@ -24,12 +24,11 @@ const (
 type Client struct {
 	Compared, Uncompared, Ignored int
 	Revalidated                   int
-	Failing                       int  // of Compared
-	Succeeded                     bool // production answered a compared pair with a 2xx that holds no error
-	MayBeServed                   bool // an uncompared pair is not one that both legs refused
-	MoreCauses                    bool // it has more than MaxCauses
-
-	Successes int32 // the compared pairs that make Succeeded true
+	Failing                       int   // of Compared
+	Successes                     int32 // the compared pairs that make Succeeded true
+	Succeeded                     bool  // production answered a compared pair with a 2xx that holds no error
+	MayBeServed                   bool  // an uncompared pair is not one that both legs refused
+	MoreCauses                    bool  // it has more than MaxCauses
 
 	// From a replay's manifests: whether the replay finished the client, how many pairs it
 	// made, and why it skipped any steps. Problem may also name a write that could not be judged.
