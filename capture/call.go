@@ -29,7 +29,7 @@ type Call struct {
 	// Playback is empty unless the tap plays answers back. Write then says that the request may have side effects.
 	Playback Playback
 	Write    bool
-	// PlayedFor is the whole request of production whose answer a write got, or nil. It is not stored.
+	// PlayedFor is the whole request of production whose answer the call got, or nil. It is not stored.
 	PlayedFor *Request
 
 	Request Request

@@ -51,6 +51,10 @@ func NewTapOn(r *Recorder, maxHeld int64, logger *slog.Logger) *Tap {
 	return &Tap{recorder: r, idle: make(chan struct{}), badOriginLog: logs.NewThrottle(logger)}
 }
 
+// MarkPlayback makes the tallies say that answers are played back. A verdict then rests on the calls, also if
+// none of them reaches the lake.
+func (t *Tap) MarkPlayback() { t.recorder.counters.playsBack.Store(true) }
+
 // Held returns the bytes that count against Options.MaxHeld.
 func (t *Tap) Held() int64 { return t.recorder.budget.Held() }
 

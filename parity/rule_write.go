@@ -74,9 +74,12 @@ func (t *writeTarget) covers(service, route string) bool {
 	})
 }
 
-// writeAdvice says how to excuse the first cause that is a write, if there is one.
+// writeAdvice says how to excuse the first cause that is a field of a write, if there is one.
 func writeAdvice(causes []Cause) []string {
-	i := slices.IndexFunc(causes, func(c Cause) bool { return strings.HasPrefix(c.Path, writeLabel) && isRulePath(c.Route, c.Path) })
+	i := slices.IndexFunc(causes, func(c Cause) bool {
+		_, field := splitWritePath(c.Path)
+		return strings.HasPrefix(c.Path, writeLabel) && field != "" && isRulePath(c.Route, c.Path)
+	})
 	if i < 0 {
 		return nil
 	}

@@ -29,6 +29,7 @@ func NewTap(service string, o Options) (*Proxy, error) {
 	}
 	p.calls = capture.NewTapOn(o.Recorder, o.MaxHeld, o.Logger)
 	if o.Playback != nil {
+		p.calls.MarkPlayback()
 		p.playback, err = tap.NewPlayer(o.Recorder, o.Logger, o.Meter)
 		if err != nil {
 			return nil, err

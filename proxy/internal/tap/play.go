@@ -21,7 +21,8 @@ import (
 
 // play answers with what production's call got.
 func (s *shadowCall) play(m match) {
-	answer, why := m.result.Load().playable()
+	prod := m.result.Load()
+	answer, why := prod.playable()
 	switch h := s.in.Header; {
 	case why != nil:
 		s.fallBack(why)
@@ -36,6 +37,11 @@ func (s *shadowCall) play(m match) {
 		answer = s.adapt(answer, m)
 	}
 	s.Player.count(string(capture.Played))
+	if prod.whole {
+		request := m.decision.Request
+		request.Body = prod.body
+		s.call.PlayedFor = &request
+	}
 	s.record(capture.Played, answer)
 	if answer.Status == 0 {
 		answer = s.inPlaceOf(answer)
