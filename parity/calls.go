@@ -97,10 +97,12 @@ func (c *callComparer) compare(records []capture.Record) *score.Calls {
 	tests, extra := calls.Match(legs["prod"], legs["test"])
 	controls, _ := calls.Match(legs["prod"], legs["control"])
 	for i, prod := range legs["prod"] {
-		if tests[i] == nil {
+		switch test := tests[i]; {
+		case test == nil:
 			c.add(prod, "call", "", &delta.Finding{Kind: delta.Missing, Prod: textNode(prod.URL)})
-		} else {
-			c.compareOne(prod, tests[i], cmp.Or(controls[i], prod))
+		case test.Write && test.Call.Playback == capture.Played: // where it differs, that is a cause itself
+		default:
+			c.compareOne(prod, test, cmp.Or(controls[i], prod))
 		}
 	}
 	for _, test := range extra {

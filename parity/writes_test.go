@@ -13,6 +13,7 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/darkfork/darkfork/internal/alike"
 	"github.com/darkfork/darkfork/internal/seeded"
 	"github.com/darkfork/darkfork/parity"
 )
@@ -20,6 +21,7 @@ import (
 // A write describes a call at a tap that plays answers back. Empty fields get defaults.
 type write struct {
 	playback, route, url, sent, answer string
+	alike                              string
 	read                               bool
 }
 
@@ -32,8 +34,8 @@ func (w write) line(pairID string) string {
 	if w.sent == "none" {
 		body = ""
 	}
-	return fmt.Sprintf(`{"v":1,"kind":"call","id":%q,"time":%q,"pair":%q,"leg":%q,"service":"payments","route":%q,"playback":%q,"write":%t,"request":{"method":"POST","url":%q%s},"response":{%s}}`,
-		newID(), friday, pairID, leg, cmp.Or(w.route, "POST /charges"), w.playback, !w.read, cmp.Or(w.url, "/charges"), body, cmp.Or(w.answer, okLeg))
+	return fmt.Sprintf(`{"v":1,"kind":"call","id":%q,"time":%q,"pair":%q,"leg":%q,"service":"payments","route":%q,"playback":%q,"write":%t,"request":{"method":"POST","url":%q%s},"response":{%s}%s}`,
+		newID(), friday, pairID, leg, cmp.Or(w.route, "POST /charges"), w.playback, !w.read, cmp.Or(w.url, "/charges"), body, cmp.Or(w.answer, okLeg), w.alike)
 }
 
 func kept(sent string) write   { return write{playback: "kept", sent: sent} }
@@ -144,6 +146,19 @@ func TestPlayedBackWritesDecideTheVerdict(t *testing.T) {
 			r := run(t, options(t, "rules: ["+c.rule+"]"), pair{}.withWrites(c.writes...), mints(121, 9001), mints(122, 9002))
 			checkEqual(t, c.want, outcomeOfWrites(r))
 		})
+	}
+}
+
+func TestAShortIDInATextMustBeTheClientsOwn(t *testing.T) {
+	prod, test := tokenNumbered("text", 7), tokenNumbered("text", 8)
+	for _, c := range []struct {
+		client string
+		short  bool
+		want   string
+	}{{"a", false, "pass"}, {"a", true, "fail; value $"}, {"other", true, ""}} {
+		w := played(`"` + test + `"`)
+		w.alike = fmt.Sprintf(`,"alike":[{"prod":%q,"test":%q,"how":"parts","parts":[["0","%x"]],"short":%t}]`, prod, test, alike.Hash(fmt.Sprintf("%016x", 2), fmt.Sprintf("%016x", 3)), c.short)
+		checkEqual(t, c.want, outcomeOfWrites(run(t, parity.Options{}, pair{client: c.client}.withWrites(kept(`"`+prod+`"`), w), mints(2, 3))))
 	}
 }
 

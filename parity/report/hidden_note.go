@@ -14,7 +14,7 @@ import (
 
 // A hiddenNote tells how to read the hidden values that a report shows. It is empty if there are none.
 type hiddenNote struct {
-	Command string
+	Command string // empty if only the values of writes are hidden
 	Config  string // empty unless a field is hidden only by default
 }
 
@@ -36,9 +36,11 @@ func noteFor(r *parity.Result, shown iter.Seq[parity.Difference]) hiddenNote {
 		if !payload.HasToken(string(d.Prod)) && !payload.HasToken(string(d.Test)) {
 			continue
 		}
-		hidden = true
-		if client == "" && d.Client != capture.Unidentified {
-			client = d.Client
+		if !strings.HasPrefix(d.Path, "write:") { // a replay shows answers, and would only make the write again
+			hidden = true
+			if client == "" && d.Client != capture.Unidentified {
+				client = d.Client
+			}
 		}
 		if d.Readable == "" || len(entries) == maxNoteEntries {
 			continue
@@ -63,7 +65,7 @@ func noteFor(r *parity.Result, shown iter.Seq[parity.Difference]) hiddenNote {
 // that shows a hidden value, or -1, and the note that goes there.
 func firstWithNote(r *parity.Result, clients []parity.ClientResult, shown func(parity.ClientResult) []parity.Difference) (int, hiddenNote) {
 	for i, c := range clients {
-		if note := noteFor(r, slices.Values(shown(c))); note.Command != "" {
+		if note := noteFor(r, slices.Values(shown(c))); note != (hiddenNote{}) {
 			return i, note
 		}
 	}
