@@ -85,8 +85,8 @@ func checkCheckout(t *testing.T, c *Checkout) {
 	if c.Charges != shoppers || c.PaidOnProd != shoppers || c.PaidOnTest != shoppers || c.Clients.Pass != shoppers-bulk || c.Clients.Fail != bulk {
 		t.Errorf("%d charges for %d and %d paid orders; the clients are %+v", c.Charges, c.PaidOnProd, c.PaidOnTest, c.Clients)
 	}
-	if len(c.Causes) != 1 || !strings.HasSuffix(c.Causes[0].Path, "amount") || len(c.Warnings) > 0 {
-		t.Errorf("the checkout's causes are %+v, and its warnings %q", c.Causes, c.Warnings)
+	if len(c.Causes) != 1 || !strings.HasSuffix(c.Causes[0].Path, "amount") || c.Pairs.Compared != shoppers*len(checkoutSteps) {
+		t.Errorf("the checkout's causes are %+v, and its pairs %+v", c.Causes, c.Pairs)
 	}
 }
 
