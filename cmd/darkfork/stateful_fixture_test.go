@@ -64,7 +64,10 @@ func (v *visitor) ask(method, path, body string) string {
 	} else if body != "" {
 		r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	}
-	res := must(v.client.Do(r))
+	res, err := v.client.Do(r)
+	if err != nil {
+		v.t.Fatal(err)
+	}
 	defer res.Body.Close()
 	answer := string(must(io.ReadAll(res.Body)))
 	if res.StatusCode >= http.StatusMultipleChoices {
