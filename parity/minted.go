@@ -52,6 +52,13 @@ func (m *mintedIDs) has(hash uint64) bool {
 
 // same reports whether two texts are equal, once the test path's ids are taken for production's.
 func (m *mintedIDs) same(prod, test string) bool {
+	p, prodIsToken := payload.ParseToken(prod)
+	if t, testIsToken := payload.ParseToken(test); prodIsToken && testIsToken { // as most are, which is worth a shortcut
+		return p.Digits == t.Digits || m.has(alike.Hash(p.Digits, t.Digits))
+	}
+	if !payload.HasToken(prod) {
+		return prod == test
+	}
 	return slices.Equal(payload.SplitAtTokens(prod), payload.SplitAtTokens(test)) &&
 		slices.EqualFunc(payload.Tokens(prod), payload.Tokens(test), func(a, b string) bool {
 			p, t := digitsOf(a), digitsOf(b)

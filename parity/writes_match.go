@@ -83,6 +83,9 @@ func (c *writeComparer) match(prods, tests []*calls.Call) (partners, extra []*ca
 
 // matchAlike moves writes that fit from tests to partners, the most alike first.
 func (c *writeComparer) matchAlike(prods, tests, partners []*calls.Call, fits func(prod, test *calls.Call) bool) {
+	if len(prods) == 1 && len(tests) == 1 && tests[0] != nil && fits(prods[0], tests[0]) { // there is no choice
+		partners[0], tests[0] = tests[0], nil
+	}
 	type candidate struct{ prod, test, distance int }
 	var unequal []candidate
 	for i, prod := range prods {
