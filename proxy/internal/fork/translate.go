@@ -9,8 +9,9 @@ import (
 
 func (x *exchange) beginTranslation() {
 	r := x.request
+	peer, multiplexed := r.Connection()
 	x.translation.Begin(x.Translator, translate.Request{
-		ID: x.pair.ID, Arrived: x.pair.Time, Head: r.Request, Peer: r.RemoteAddr(), Rules: r.Mints(), Call: r.RPC.Call, Schema: x.pair.Schema,
+		ID: x.pair.ID, Arrived: x.pair.Time, Head: r.Request, Peer: peer, Multiplexed: multiplexed, Rules: r.Mints(), Call: r.RPC.Call, Schema: x.pair.Schema,
 		MayWrite: !r.Read, Ordered: x.ForksWrites, Required: x.account.Overdraw, Timeout: x.Timeout, Test: x.Test,
 	})
 }

@@ -64,8 +64,11 @@ func (s *Server) NewRequest(in *http.Request, d route.Decision, kind trace.SpanK
 // Context returns the context of the client's request.
 func (r *Request) Context() context.Context { return r.in.Context() }
 
-// RemoteAddr returns the address that the request came from. It is only for the goroutine that answers.
-func (r *Request) RemoteAddr() string { return r.in.RemoteAddr }
+// Connection returns the address that the request came from, and whether others may come beside it. It is only
+// for the goroutine that answers.
+func (r *Request) Connection() (peer string, multiplexed bool) {
+	return r.in.RemoteAddr, r.in.ProtoMajor > 1
+}
 
 // HasBody reports whether the request has a body.
 func (r *Request) HasBody() bool { return r.upload != nil }

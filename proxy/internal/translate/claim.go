@@ -17,7 +17,7 @@ const (
 	// for which a container's CPU limit can stop a sidecar, and the making of a connection.
 	claimDelay = 250 * time.Millisecond
 	// The pause between two looks grows from minPoll to maxPoll.
-	minPoll, maxPoll = 5 * time.Millisecond, 200 * time.Millisecond
+	minPoll, maxPoll = time.Millisecond, 100 * time.Millisecond
 	// maxClaimed bounds the values that one request claims, or looks for claims on.
 	maxClaimed = 256
 )
@@ -56,23 +56,29 @@ func (x *Translation) releaseShared(ctx context.Context) {
 	}
 }
 
-func (x *Translation) awaitShared(ctx context.Context, deadline time.Time) capture.Failure {
-	keys := x.senderKeys(true)
+func (x *Translation) awaitShared(ctx context.Context, w wait) capture.Failure {
+	x.noteKeys()
+	keys := slices.Concat(x.toTest.first, x.senderKeys(true))
 	if x.write {
 		keys = append(keys, x.senderKeys(false)...)
 	}
-	x.noteKeys()
-	keys = append(keys, x.toTest.first...)
-	first := x.Arrived.Add(min(claimDelay, x.Timeout/2))
-	for pause := time.Until(first); sleep(ctx, pause); pause = min(max(minPoll, time.Since(first)/4), maxPoll) {
+	if !sleep(ctx, time.Until(x.Arrived.Add(min(claimDelay, x.Timeout/2)))) {
+		return capture.Canceled
+	}
+	// A client's next leg gets here only after this sidecar's earlier ones, so it seldom has long to wait.
+	for start := time.Now(); ; {
+		if w.parallel && time.Now().After(w.lagging) {
+			keys = x.toTest.first
+		}
 		switch claimed, err := x.translator.shared.IsClaimed(ctx, keys, x.Arrived); {
 		case err != nil:
 			return storeFailure(ctx)
 		case !claimed:
 			return ""
-		case time.Now().After(deadline):
+		case time.Now().After(w.backlog):
 			return capture.Behind
+		case !sleep(ctx, min(max(minPoll, time.Since(start)/16), maxPoll)):
+			return capture.Canceled
 		}
 	}
-	return capture.Canceled
 }

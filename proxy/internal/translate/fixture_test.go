@@ -62,10 +62,11 @@ func parseLeg(text string) capture.Leg {
 
 // An exchange is one request with its two answers, and what must become of them.
 type exchange struct {
-	client, name string
-	mints        []string
-	request      string
-	prod, test   string // 200, if empty
+	client, name, peer string
+	mints              []string
+	readsOnly          bool
+	request            string
+	prod, test         string // 200, if empty
 	// sent is what the test path must get, and stored what its leg must be in the pair. Empty means that it is
 	// unchanged, and asProd that it has production's body and Location.
 	sent, stored string
@@ -102,8 +103,8 @@ func begin(t testing.TB, translator *Translator, e exchange) *running {
 	}
 	serial++
 	r.Begin(translator, Request{
-		ID: fmt.Sprint("pair-", serial), Arrived: time.Now(), Head: capture.Request{Method: method, URL: target, Header: h}, Peer: "127.0.0.1:1", Rules: rules,
-		MayWrite: method != http.MethodGet, Ordered: true, Timeout: timeout, Test: noHeaders{},
+		ID: fmt.Sprint("pair-", serial), Arrived: time.Now(), Head: capture.Request{Method: method, URL: target, Header: h}, Peer: cmp.Or(e.peer, fmt.Sprint("127.0.0.1:", serial)), Rules: rules,
+		MayWrite: method != http.MethodGet, Ordered: !e.readsOnly, Timeout: timeout, Test: noHeaders{},
 	})
 	return r
 }

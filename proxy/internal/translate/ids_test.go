@@ -52,6 +52,7 @@ func TestAnswersGetProductionsIDsBack(t *testing.T) {
 	} {
 		cases[target] = []exchange{{request: "GET " + target, prod: strings.ReplaceAll(answer, "ID", "121"), test: strings.ReplaceAll(answer, "ID", "9001"), stored: asProd}}
 	}
+	cases["a place in a list"] = []exchange{{request: "GET /menu", prod: `200 | [{"order":121},{"order":9001}]`, test: `200 | [{"order":121},{"order":9001}]`}}
 	pay := exchange{request: "POST /orders/121/pay", sent: "POST /orders/9001/pay", prod: `200 | {"id":121}`, test: `200 | {"id":9001}`, stored: asProd}
 	cases["an action answers with the thing"] = []exchange{pay}
 	cases["an item that has the order's number on both paths"] = []exchange{{request: "GET /items?order=121", sent: "GET /items?order=9001", prod: `200 | [{"id":121},{"id":9001}] `, test: `200 | [{"id":121},{"id":9001}]`}}
@@ -83,7 +84,12 @@ func TestWhatIsWrongStaysADifference(t *testing.T) {
 		"a body that disagrees with its Location": {{
 			request: "POST /orders", prod: `201 | Location: /orders/5 | {"id":5}`, test: `201 | Location: /orders/6 | {"id":7}`, stored: `201 | Location: /orders/5 | {"id":7}`,
 		}},
-		"one id for two things": {{request: "POST /orders", prod: `201 | [{"id":5},{"id":6}]`, test: `201 | [{"id":7},{"id":7}]`, stored: `201 | [{"id":5},{"id":5}]`}},
+		"production's id in a list":              {{request: "GET /orders", prod: `200 | [{"id":121}]`, test: `200 | [{"id":121}]`, stored: `200 | [{"id":9001}]`}},
+		"the same id again":                      {{request: "POST /orders", prod: `201 | {"id":122}`, test: `201 | {"id":9001}`, stored: `201 | {"id":121}`}},
+		"but not after it was deleted":           {{request: "DELETE /orders/121", sent: "DELETE /orders/9001"}, {request: "POST /orders", prod: `201 | {"id":122}`, test: `201 | {"id":9001}`, stored: asProd}},
+		"an id that was never set":               create("POST /orders", `201 | {"id":122}`, `201 | {"id":0}`),
+		"a write that would reach another order": {{request: "GET /orders/9001"}, {request: "DELETE /orders/9001", sent: "forgotten_id"}},
+		"one id for two things":                  {{request: "POST /orders", prod: `201 | [{"id":5},{"id":6}]`, test: `201 | [{"id":7},{"id":7}]`, stored: `201 | [{"id":5},{"id":5}]`}},
 		"a second order for a request that was repeated": {
 			{request: "POST /orders | Idempotency-Key: k", prod: `201 | {"id":122}`, test: `201 | {"id":9002}`, stored: asProd},
 			{request: "POST /orders | Idempotency-Key: k", prod: `201 | {"id":122}`, test: `201 | {"id":9003}`},
@@ -104,6 +110,25 @@ func TestTheIDOfA201IsFoundInItsUsualPlaces(t *testing.T) {
 			{request: "POST " + request, prod: "201 | " + strings.ReplaceAll(answer, "ID", "121"), test: "201 | " + strings.ReplaceAll(answer, "ID", "9001"), stored: asProd},
 			{request: "GET /orders/121", sent: "GET /orders/9001"},
 		}
+	}
+	playEach(t, nil, cases)
+}
+
+func TestKindsGoByTheirUsualNames(t *testing.T) {
+	cases := map[string][]exchange{}
+	for path, body := range map[string]string{
+		"/lists": `{"listId":ID}`, "/todo-lists": `{"todoListId":ID,"todoId":121}`, "/batches": `{"batch_id":ID}`, "/places": `{"place":{"id":ID}}`,
+		"/pull-requests": `{"pullRequestId":ID,"pull_request":ID}`, "/categories": `{"category":ID}`, "/people": `{"personId":ID}`, "/statuses": `{"status_id":ID}`,
+		"/auth/register": `{"userId":ID,"author":{"id":ID},"created_by":ID}`,
+	} {
+		cases[path] = []exchange{
+			{request: "POST " + path, prod: placeOrder.prod, test: placeOrder.test, stored: asProd},
+			{request: "POST /a | " + strings.ReplaceAll(body, "ID", "121"), sent: "POST /a | " + strings.ReplaceAll(body, "ID", "9001")},
+		}
+	}
+	cases["/me"] = []exchange{
+		{request: "POST /users", prod: placeOrder.prod, test: placeOrder.test, stored: asProd},
+		{request: "GET /me", prod: `200 | {"id":121}`, test: `200 | {"id":9001}`, stored: asProd},
 	}
 	playEach(t, nil, cases)
 }
@@ -164,6 +189,15 @@ func TestRoutesNameMore(t *testing.T) {
 			},
 			{request: "GET /orders?c=b2Zmc2V0%2BOjE%3D", sent: "GET /orders?c=dGVzdDoyMjIy"},
 			{request: "GET /orders?c=b2Zmc2V0+OjE=", sent: "GET /orders?c=dGVzdDoyMjIy"},
+		},
+		"a link to the next page": {
+			{
+				mints: []string{"$.next", "header:Link"}, request: "GET /orders",
+				prod:   `200 | Link: </orders?after=a1&limit=2>; rel=next | {"next":"/orders?cursor=cD0y"}`,
+				test:   `200 | Link: </orders?after=a2&limit=3>; rel=next | {"next":"/orders?cursor=cD0z"}`,
+				stored: `200 | Link: </orders?after=a1&limit=3>; rel=next | {"next":"/orders?cursor=cD0y"}`,
+			},
+			{request: "GET /orders?cursor=cD0y&after=a1&limit=2", sent: "GET /orders?cursor=cD0z&after=a2&limit=2"},
 		},
 		"each of a list": {
 			{mints: []string{"$.seats[*].id"}, request: "POST /book", prod: `200 | {"seats":[{"id":1},{"id":2}]}`, test: `200 | {"seats":[{"id":2},{"id":3}]}`, stored: asProd},

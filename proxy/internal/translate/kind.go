@@ -43,6 +43,10 @@ var (
 		save edit update change patch put set delete remove cancel bulk batch import api rest v`)
 	envelopes = wordSet(`data result results items content records rows value values edges node nodes hits objects entries elements
 		payload request response input output params variables args body envelope embedded attributes filter where text oid`)
+	nounVerbs = wordSet("place batch import view show change patch set")
+	// ownUser has the words of routes that are about the client's own user, and userRoles what a user is to a thing.
+	ownUser     = wordSet("me whoami register signup")
+	userRoles   = wordSet("author owner creator assignee created updated modified")
 	cursorWords = wordSet("cursor next prev previous after before marker continuation token page offset start from since")
 	extensions  = wordSet(".json .xml .html .htm .csv .pdf .php .do .action .jsp .asp .aspx .ashx .cgi")
 )
@@ -54,6 +58,7 @@ type name struct {
 	// isID says that it is only "id" or the like, and hasID that it ends in that.
 	isID, hasID bool
 	isPlural    bool
+	isVerb      bool // in a path, it says what is done
 	// isEnvelope says that it leaves the kind to the name above it.
 	isEnvelope bool
 	// thing is the kinds of the objects under it, and value those of a value that stands right under it.
@@ -69,25 +74,41 @@ func parseName(text string) *name {
 	if len(words) > 0 && idWords[words[len(words)-1]] {
 		words, n.hasID, n.isID = words[:len(words)-1], true, len(words) == 1
 	}
+	all := words
 	for len(words) > 0 && verbs[words[0]] {
 		words = words[1:]
 	}
 	for len(words) > 1 && (verbs[words[len(words)-1]] || isWrapping(words[len(words)-1])) {
 		words = words[:len(words)-1]
 	}
+	// Many verbs are nouns too: todoListId, batch_id, {"place": {"id": 7}}.
+	n.isVerb = len(words) == 0
+	if len(all) > 0 && (n.hasID && all[len(all)-1] != "by" || len(all) == 1 && nounVerbs[all[0]]) {
+		words = all
+	}
 	if len(words) == 0 {
 		n.isEnvelope = true
 		return n
 	}
-	n.isEnvelope, n.isPlural = len(words) == 1 && envelopes[words[0]] && !n.hasID, isPlural(words[len(words)-1])
+	last := words[len(words)-1]
+	if len(words) == 1 && ownUser[last] {
+		words = []string{"user"}
+	}
+	n.isEnvelope, n.isPlural = len(words) == 1 && envelopes[last] && !n.hasID, isPlural(last)
 	for i := range words { // a parentOrder is an order too
 		n.thing = append(n.thing, kindOf(words[i:]))
 	}
-	switch {
+	var aliases kinds
+	if all[len(all)-1] == "request" { // a pullRequest
+		aliases = kinds{kindOf(all)}
+	} else if userRoles[last] {
+		aliases = kinds{kindOf([]string{"user"})}
+	}
+	switch n.thing = n.thing.or(aliases); {
 	case n.hasID:
 		n.value = n.thing
 	case !n.isPlural: // "orders": 3 is a count, and "sortOrder": 3 is no order
-		n.value = n.thing[:1]
+		n.value = n.thing.first().or(aliases)
 	}
 	return n
 }
@@ -175,7 +196,7 @@ func (s subject) after(segment string, names names) subject {
 		return subject{kinds: s.kinds}
 	}
 	switch n := names.of(segment); {
-	case len(n.thing) == 0:
+	case len(n.thing) == 0 || n.isVerb:
 		return s
 	case s.isCollection && !n.isPlural: // /orders/recent
 		return subject{kinds: n.thing.first().or(s.kinds)}

@@ -44,7 +44,8 @@ func (x *Translation) matchMints(prod, test []mint, request []byte) (matches []m
 		if p.class == mintedID {
 			kind := strings.Join(p.kinds.first(), "") + "\x00"
 			was, seen := asTest[kind+p.Text]
-			if seen && was != t.Text || !seen && asProd[kind+t.Text] != "" || p.slot == idSlot && x.choseID(p.Text, request) {
+			isUnset := strings.Trim(t.Text, "0-") == "" && (p.slot == idSlot || p.slot == locationSlot) // 0, or the nil UUID
+			if isUnset && t.Text != p.Text || seen && was != t.Text || !seen && asProd[kind+t.Text] != "" || p.slot == idSlot && x.choseID(p.Text, request) {
 				continue
 			}
 			asTest[kind+p.Text], asProd[kind+t.Text] = t.Text, p.Text
@@ -114,12 +115,13 @@ func (l *lesson) addRandom(prod, test string) {
 	}
 }
 
-// etagKeys returns where an ETag is stored. A short one, such as a version's number, holds only for its path.
+// etagKeys returns where an ETag is stored. It holds for its path, and a random one also for any other that has none of its own.
 func etagKeys(t *table, tag, target string) []string {
+	keys := t.keys("", "ETag "+tag+" of "+pathOf(target))
 	if isRandom(tag) {
-		return t.keys("", "ETag "+tag)
+		keys = append(keys, t.keys("", "ETag "+tag)...)
 	}
-	return t.keys("", "ETag "+tag+" of "+pathOf(target))
+	return keys
 }
 
 // opaqueTag returns an ETag without its quotes and its mark of weakness.

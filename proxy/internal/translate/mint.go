@@ -30,6 +30,9 @@ type mint struct {
 	header string // the header that it is all of, if any
 }
 
+// locationSlot is that of the id in a Location's path.
+const locationSlot = "Location"
+
 // The slots of the id of a 201, the best first. An answer's ids are those of the best slot that it has.
 const (
 	idSlot        = "id"
@@ -79,7 +82,9 @@ func (x *Translation) mintsOf(leg *capture.Leg, m edit.Message, created bool) []
 		mints = locationMints(leg.Header.Get("Location"), x.Head.URL, r.names)
 	}
 	for _, rule := range x.Rules {
-		if text := leg.Header.Get(rule.header); rule.header != "Location" && isMintable(text) {
+		if rule.header == "Link" {
+			mints = append(mints, cursorMints("Link", strings.Join(leg.Header["Link"], ","), r)...)
+		} else if text := leg.Header.Get(rule.header); rule.header != "Location" && isMintable(text) {
 			n := r.names.of(strings.TrimPrefix(rule.header, "X-"))
 			mints = append(mints, mint{slot: rule.header, Value: edit.Value{Text: text}, kinds: declaredKinds(n, n.value, r.subject), class: mintedID, leaf: -1, header: rule.header})
 		}
@@ -95,6 +100,9 @@ func (x *Translation) mintsOf(leg *capture.Leg, m edit.Message, created bool) []
 		switch rule := t.ruleAt(p); {
 		case rule >= 0:
 			found.slot, found.kinds = strconv.Itoa(rule), declaredKinds(p.name, p.value, r.subject)
+			if len(mints) < maxMints {
+				mints = append(mints, cursorMints(found.slot, v.Text, r)...)
+			}
 		case p.isField && p.name.isAntiForgery(), !t.isHTML && !p.inArray && p.name.isToken():
 			found.slot, found.class = strings.Join(p.name.words, " "), token
 		case created && !t.isHTML:
@@ -173,6 +181,19 @@ func declaredKinds(n *name, own kinds, about subject) kinds {
 	}
 }
 
+var queryField = regexp.MustCompile(`[?&]([^=&#\s<>]+)=([^&#\s<>]+)`)
+
+// cursorMints returns the cursors in the queries of a minted text, such as the link to a list's next page.
+func cursorMints(slot, text string, r *scanner) (mints []mint) {
+	for _, field := range queryField.FindAllStringSubmatch(text, 16) {
+		n, value := r.names.of(field[1]), unescape(field[2], body.QueryPart)
+		if (n.isCursor() || isRandom(value)) && isMintable(value) {
+			mints = append(mints, mint{slot: slot + "?" + field[1], Value: edit.Value{Text: strings.Clone(value)}, kinds: r.subject.cursors(), class: mintedID, leaf: -1})
+		}
+	}
+	return mints
+}
+
 // locationMints returns the last id in a Location's path that is not in the request's, and the ids in its query.
 func locationMints(location, request string, names names) (mints []mint) {
 	if location == "" {
@@ -193,7 +214,7 @@ func locationMints(location, request string, names names) (mints []mint) {
 		path += segment + "/"
 		if segment != "" && (isMember || about.isID(segment)) && !strings.HasPrefix(asked, path) {
 			mints = nil
-			add("Location", unescape(withoutExtension(segment), body.PathPart), about.kinds)
+			add(locationSlot, unescape(withoutExtension(segment), body.PathPart), about.kinds)
 		}
 		about = about.after(segment, names)
 	}

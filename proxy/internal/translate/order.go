@@ -18,12 +18,17 @@ import (
 //
 //   - any that has minted a value which it carries;
 //   - its client's writes, and if it is a write, its client's reads too.
+//
+// A client that sends many requests at once would fall ever further behind, since each waits for the slowest
+// before it. So once such a client lags, a request waits only for those that are surely before it.
 
 const (
 	// streamWait is how long after its head an answer's end is waited for. One that takes longer is a download.
 	streamWait = 100 * time.Millisecond
 	// strangerWait bounds the wait to learn whether another client's answer has a value that is needed.
 	strangerWait = time.Second
+	// maxLag is how far a client with requests side by side may fall behind for the sake of its order.
+	maxLag = time.Second
 )
 
 // An order holds the Translations that a later one may have to wait for. They are bounded as legs and
@@ -85,6 +90,7 @@ type step uint8
 
 const (
 	identified step = 1 << iota // its client is known, and whether it is a write
+	waited                      // its test leg's turn has come
 	testEnded
 	prodEnded
 	announced
@@ -155,7 +161,7 @@ func (x *Translation) senders() []string {
 		return x.progress.senders
 	}
 	h := x.Head.Header
-	all := slices.Clone(h["Authorization"])
+	all := slices.Concat(h["Authorization"], h["X-Api-Key"], h["Api-Key"], h["X-Auth-Token"])
 	for _, c := range parseCookies(h["Cookie"]...) {
 		if isRandom(c.value) || isSessionName(c.name) {
 			all = append(all, c.String())
@@ -180,16 +186,54 @@ func (x *Translation) awaitEarlier(ctx context.Context) capture.Failure {
 	if len(earlier) == 0 && x.translator.shared == nil {
 		return ""
 	}
-	deadline := time.Now().Add(x.Timeout)
+	now := time.Now()
+	w := wait{deadline: now.Add(x.Timeout), lagging: now.Add(min(maxLag, x.Timeout/2)), parallel: x.isParallel(earlier)}
+	w.backlog = w.deadline
+	if !x.write { // it gives up sooner, which lets the writes catch up
+		w.backlog = now.Add(x.Timeout / 4 * 3)
+	}
 	for _, other := range earlier {
-		if !x.follow(ctx, other, deadline) {
+		if !x.follow(ctx, other, w) {
 			return waitFailure(ctx)
 		}
 	}
 	if x.translator.shared != nil {
-		return x.awaitShared(ctx, deadline)
+		return x.awaitShared(ctx, w)
 	}
 	return ""
+}
+
+// A wait has the limits of one request's wait for earlier legs.
+type wait struct {
+	deadline time.Time
+	backlog  time.Time // the deadline while an earlier leg is itself still waiting
+	lagging  time.Time // from then on, a parallel client's request passes those that are not surely before it
+	parallel bool
+}
+
+// isParallel reports whether a write of x's client has overlapped with another of its requests at production.
+func (x *Translation) isParallel(earlier []*Translation) bool {
+	var last *Translation
+	for _, other := range earlier {
+		if !x.sharesClient(other) {
+			continue
+		}
+		if last != nil && other.answersBefore < last.progress.rank && (other.write || last.write) {
+			return true
+		}
+		last = other
+	}
+	return false
+}
+
+func (x *Translation) sharesClient(other *Translation) bool {
+	return other.progress.has(identified) && slices.ContainsFunc(other.senders(), func(key string) bool { return slices.Contains(x.senders(), key) })
+}
+
+// surelyFollows reports whether x came after other on one connection, or is for the same single thing.
+func (x *Translation) surelyFollows(other *Translation) bool {
+	path := pathOf(x.Head.URL)
+	return x.Peer == other.Peer && x.Peer != "" && !x.Multiplexed || path == pathOf(other.Head.URL) && !subjectOf(path, names{}).isCollection
 }
 
 func waitFailure(ctx context.Context) capture.Failure {
@@ -200,12 +244,12 @@ func waitFailure(ctx context.Context) capture.Failure {
 }
 
 // follow waits for other, if x must. It reports whether that was over in time.
-func (x *Translation) follow(ctx context.Context, other *Translation, deadline time.Time) bool {
-	p := &other.progress
+func (x *Translation) follow(ctx context.Context, other *Translation, w wait) bool {
+	p, deadline := &other.progress, w.deadline
 	soon := p.answered.Add(strangerWait)
-	isOwn := p.await(ctx, identified|testEnded, soon) && p.has(identified) && slices.ContainsFunc(other.senders(), func(key string) bool { return slices.Contains(x.senders(), key) })
-	if isOwn && (x.write || other.write) {
-		return p.await(ctx, testEnded, deadline) && (p.isDownload(ctx) || p.await(ctx, ended, deadline))
+	isOwn := p.await(ctx, identified|testEnded, soon) && x.sharesClient(other)
+	if isOwn && (x.write || other.write) && (!w.parallel || x.surelyFollows(other) || p.await(ctx, waited|testEnded, w.lagging)) {
+		return p.await(ctx, waited|testEnded, w.backlog) && p.await(ctx, testEnded, deadline) && (p.isDownload(ctx) || p.await(ctx, ended, deadline))
 	}
 	if !other.mints || p.isDownload(ctx) {
 		return true

@@ -3,6 +3,8 @@ package translate
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -134,6 +136,49 @@ func TestRequestsThatOverlapAtProductionDoNotWaitForEachOther(t *testing.T) {
 		if sentA, sentB := sendLater(a)(), sendLater(b)(); sentA == "" || sentB == "" {
 			t.Errorf("their legs are %q and %q", sentA, sentB)
 		}
+	})
+}
+
+// Both paths take as long on average, but each request is slow on another one.
+func TestABusyClientDoesNotFallBehind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		translator := newTranslator()
+		var mu sync.Mutex
+		var all sync.WaitGroup
+		for connection := range 8 {
+			all.Go(func() {
+				random := rand.New(rand.NewPCG(1, uint64(connection)))
+				var before chan struct{}
+				for i := range 600 {
+					prodTakes, testTakes := time.Duration(random.IntN(100))*time.Millisecond, time.Duration(random.IntN(100))*time.Millisecond
+					mu.Lock()
+					r := begin(t, translator, exchange{client: "a", peer: fmt.Sprint("127.0.0.1:", connection), request: fmt.Sprintf("PUT /orders/%d-%d", connection, i)})
+					mu.Unlock()
+					answered, done, previous := make(chan struct{}), make(chan struct{}), before
+					all.Go(func() {
+						if sent := r.send(); sent == "behind" {
+							t.Errorf("%s is behind", r.request)
+						}
+						select {
+						case <-previous:
+						default:
+							if previous != nil {
+								t.Errorf("%s has overtaken the one before it on its connection", r.request)
+							}
+						}
+						time.Sleep(testTakes)
+						close(done)
+						<-answered
+						r.finish()
+					})
+					time.Sleep(prodTakes)
+					r.answerProd()
+					close(answered)
+					before = done
+				}
+			})
+		}
+		all.Wait()
 	})
 }
 

@@ -33,7 +33,9 @@ func (x *Translation) ToTest(ctx context.Context, client, name string, write boo
 	r.Body = body
 	defer func() { x.body, x.toTest.fetched = nil, true }()
 	t := x.translator
-	if failure := x.awaitEarlier(ctx); failure != "" || !t.hasAny.Load() {
+	failure = x.awaitEarlier(ctx)
+	x.progress.reach(waited)
+	if failure != "" || !t.hasAny.Load() {
 		return r, false, failure
 	}
 	switch x.noteKeys(); {
@@ -79,7 +81,11 @@ func (x *Translation) replaceInRequest(meter alloc.Meter) capture.Request {
 	s.find, s.short = x.findForTest, true // a leg that is still under way may learn the first short value
 	m := x.message(meter, in.Header, in.Body, false)
 	out := in
+	if x.write {
+		s.find = x.findTarget
+	}
 	out.URL = s.url(in.URL)
+	s.find = x.findForTest
 	header := replaceInHeader(in.Header, func(name, line string) string {
 		switch name {
 		case "Cookie":
@@ -129,6 +135,16 @@ func (x *Translation) findForTest(kind, text string) value {
 		if kind != "" && len(x.used) < maxListed {
 			x.used = append(x.used, usedID{kind, strings.Clone(text), v.text})
 		}
+	}
+	return v
+}
+
+// findTarget is findForTest for the URL of a write. If the test path has given an unknown id to something
+// else, as after a write that it missed, the write would change that.
+func (x *Translation) findTarget(kind, text string) value {
+	v := x.findForTest(kind, text)
+	if back := (table{direction: toProd, client: x.client}); v.class == absent && kind != "" && x.toTest.findBy(back.keys(kind, text)).class == mintedID {
+		x.forgot = true
 	}
 	return v
 }

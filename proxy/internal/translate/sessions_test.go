@@ -43,6 +43,14 @@ func TestSessionsAreFollowed(t *testing.T) {
 			{request: "GET /a | Cookie: JSESSIONID=P1", sent: "GET /a | Cookie: JSESSIONID=P1; connect.sid=T1", test: "200 | Set-Cookie: connect.sid=; Max-Age=0"},
 			{request: "GET /a | Cookie: JSESSIONID=P1"},
 		},
+		"but not with a cookie that everybody has": {
+			{request: "GET /", prod: "200 | Set-Cookie: lang=en", test: "200 | Set-Cookie: lang=en | Set-Cookie: sid=T1"},
+			{request: "GET / | Cookie: lang=en"},
+		},
+		"one ETag for two things": {
+			{request: "GET /carts/1", prod: `200 | Etag: "P1"`, test: `200 | Etag: "v1"`}, {request: "GET /carts/2", prod: `200 | Etag: "P1"`, test: `200 | Etag: "v2"`},
+			{request: `PUT /carts/1 | If-Match: "P1"`, sent: `PUT /carts/1 | If-Match: "v1"`},
+		},
 		"a short one": {
 			{request: "POST /login", prod: "200 | Set-Cookie: s=1", test: "200 | Set-Cookie: s=2"},
 			{request: "GET /a/1 | Cookie: s=1; t=1", sent: "GET /a/1 | Cookie: s=2; t=1"},
@@ -89,10 +97,16 @@ func TestASessionThatTheTestPathNeverHadProvesNothing(t *testing.T) {
 	const unknown = string(capture.UnknownSession)
 	old := "GET /a | Cookie: sessionid=P3"
 	playEach(t, nil, spelled(map[string][]exchange{
-		"a 401":                    {{request: old, test: "401", stored: unknown}},
-		"a redirect to log in":     {{request: old, test: "302 | Location: /login?next=/a", stored: unknown}},
-		"a bearer token":           {{request: "GET /a | Authorization: Bearer P3", test: "401", stored: unknown}},
-		"in GraphQL":               {{request: "GET /graphql | Authorization: Bearer P3", test: `200 | {"errors":[{"extensions":{"code":"UNAUTHENTICATED"}}]}`, stored: unknown}},
+		"a 401":                          {{request: old, test: "401", stored: unknown}},
+		"a redirect to log in":           {{request: old, test: "302 | Location: /login?next=/a", stored: unknown}},
+		"a bearer token":                 {{request: "GET /a | Authorization: Bearer P3", test: "401", stored: unknown}},
+		"in GraphQL":                     {{request: "GET /graphql | Authorization: Bearer P3", test: `200 | {"errors":[{"extensions":{"code":"UNAUTHENTICATED"}}]}`, stored: unknown}},
+		"a token in the query":           {{request: "GET /a?access_token=P3", test: "401", stored: unknown}},
+		"an empty cart, after a refusal": {{request: old, test: "401", stored: unknown}, {request: "GET /cart | Cookie: sessionid=P3", prod: "200 | [1]", test: "200 | []", stored: unknown}},
+		"and the form by which it logs in again is followed": {
+			{request: old, prod: `200 | <input name="_csrf" value="P2">`, test: `200 | Set-Cookie: sessionid=T1 | <input name="_csrf" value="T2">`, stored: unknown},
+			{request: "POST /login | Cookie: sessionid=P3 | _csrf=P2", sent: "POST /login | Cookie: sessionid=T1 | _csrf=T2"},
+		},
 		"a refresh token":          {{request: "POST /token | refresh_token=P3", test: "400", stored: unknown}},
 		"a form from before":       {{request: "POST /a | csrfmiddlewaretoken=P3", test: "403", stored: unknown}},
 		"a logout":                 {{request: "POST /logout | Cookie: sid=P3", prod: "200 | Set-Cookie: sid=; Max-Age=0", test: "401", stored: unknown}},
@@ -108,14 +122,37 @@ func TestASessionThatTheTestPathNeverHadProvesNothing(t *testing.T) {
 			{request: "GET /b | Cookie: sessionid=P2", sent: "GET /b | Cookie: sessionid=T2", test: "401", stored: unknown},
 		},
 
-		"but one that both accept is compared":    {{request: old, prod: `200 | {"a":1}`, test: `200 | {"a":2}`}, {request: old, test: "500"}},
-		"and a redirect elsewhere":                {{request: old, test: "302 | Location: /authors"}},
-		"and a refusal of what was served before": {{request: old}, {request: old, test: "401"}, {request: "GET /private | Cookie: sessionid=P3", test: "401", stored: unknown}},
-		"and so is a known one":                   {logIn, {request: "GET /a | Cookie: _ga=GA1.P3; sid=P1", sent: "GET /a | Cookie: _ga=GA1.P3; sid=T1", test: "401"}},
-		"and one that both paths minted alike":    {{request: "POST /token", prod: `200 | {"access_token":"P1"}`, test: `200 | {"access_token":"P1"}`}, {request: "GET /a | Authorization: Bearer P1", test: "401"}},
-		"and a request with none":                 {{request: "GET /a | Cookie: theme=dark; _ga=GA1.P3", test: "401"}},
-		"and a password or a key":                 {{request: "GET /a | Authorization: Basic P3 | X-Api-Key: P3", test: "401"}},
-		"and a token that lacks a permission":     {{request: "GET /a | Authorization: Bearer P3", test: "403"}},
+		"but one that both accept is compared":                {{request: old, prod: `200 | {"a":1}`, test: `200 | {"a":2}`}, {request: old, test: "500"}},
+		"and a redirect elsewhere":                            {{request: old, test: "302 | Location: /authors"}},
+		"and a refusal of what was served before":             {{request: old}, {request: old, test: "401"}, {request: "GET /private | Cookie: sessionid=P3", test: "401", stored: unknown}},
+		"and so is a known one":                               {logIn, {request: "GET /a | Cookie: _ga=GA1.P3; sid=P1", sent: "GET /a | Cookie: _ga=GA1.P3; sid=T1", test: "401"}},
+		"and one that both paths minted alike":                {{request: "POST /token", prod: `200 | {"access_token":"P1"}`, test: `200 | {"access_token":"P1"}`}, {request: "GET /a | Authorization: Bearer P1", test: "401"}},
+		"and a request with none":                             {{request: "GET /a | Cookie: theme=dark; _ga=GA1.P3", test: "401"}},
+		"and a password or a key":                             {{request: "GET /a | Authorization: Basic P3 | X-Api-Key: P3", test: "401"}},
+		"and a 500 that ends the session":                     {{request: old, test: "500 | Set-Cookie: sessionid=; Max-Age=0"}},
+		"and a login through the fork, whatever else is sent": {logIn, {request: "GET /a | X-Session-Id: tab-1 | Cookie: ai_session=P3; sid=P1", sent: "GET /a | X-Session-Id: tab-1 | Cookie: ai_session=P3; sid=T1", test: "401"}},
+		"and an anti-forgery token that was accepted":         {{request: "POST /a | Cookie: a=b | X-Csrf-Token: P3"}, {request: "POST /b | Cookie: a=b | X-Csrf-Token: P3", test: "422"}},
+		"and a session that the test path renews as it does its own": {
+			{request: old, test: "200 | Set-Cookie: sessionid=T1", stored: unknown},
+			{request: old, sent: "GET /a | Cookie: sessionid=T1", test: "200 | Set-Cookie: sessionid=T2"},
+			{request: "GET /a | Cookie: sessionid=P2", test: "200 | Set-Cookie: sessionid=T1"},
+		},
+		"and a token that lacks a permission": {{request: "GET /orders/1 | Authorization: Bearer P3"}, {request: "GET /orders/2 | Authorization: Bearer P3", test: "403"}},
+	}))
+}
+
+func TestWithOnlyReadsASharedSessionStaysProductions(t *testing.T) {
+	visit := exchange{request: "GET /", prod: logIn.prod, test: logIn.test, readsOnly: true}
+	own := exchange{request: "GET /cart | Cookie: sid=P1", sent: "GET /cart | Cookie: sid=T1", readsOnly: true}
+	shared := exchange{request: own.request, readsOnly: true}
+	accepted := exchange{request: "GET /a | Cookie: sid=P3", readsOnly: true}
+	rejected := exchange{request: "GET /b | Cookie: sid=P2", test: "401", stored: "unknown_session", readsOnly: true}
+	refused := own
+	refused.test, refused.stored = "401", "unknown_session"
+	playEach(t, nil, spelled(map[string][]exchange{
+		"the test path has accepted one of production's": {visit, own, accepted, shared},
+		"it has also refused one":                        {visit, accepted, rejected, own},
+		"the client has logged in elsewhere":             {visit, refused, {request: own.request, readsOnly: true, stored: "unknown_session"}},
 	}))
 }
 

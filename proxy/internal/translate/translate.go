@@ -42,10 +42,11 @@ type Translator struct {
 	memory *memory     // nil if the store is shared
 	shared SharedStore // nil if it is not
 	order  order
-	served hashSet // see Translation.noteServed
+	facts  facts
 
 	// These spare the search for values of a sort that has never been learned.
 	hasAny, hasShort atomic.Bool
+	hasRefused       atomic.Bool // and for a credential that was never refused
 
 	budget     *bodybuf.Budget
 	maxBody    int
@@ -59,7 +60,7 @@ type Translator struct {
 func New(o Options) *Translator {
 	t := &Translator{
 		store: o.Shared, shared: o.Shared, budget: o.Budget, maxBody: o.MaxBody,
-		served:     hashSet{size: servedSlots},
+		facts:      facts{hashSet{size: factSlots}},
 		turns:      make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)), // the other cores are production's
 		forgetting: make(chan struct{}, maxForgetting),
 	}

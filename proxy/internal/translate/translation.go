@@ -17,13 +17,14 @@ import (
 
 // A Request is what is known of a forked request when it arrives.
 type Request struct {
-	ID      string // its pair's
-	Arrived time.Time
-	Head    capture.Request // without its body
-	Peer    string          // the address that it came from, with its port
-	Rules   []Rule          // its route's
-	Call    rpc.Call
-	Schema  capture.Schema
+	ID          string // its pair's
+	Arrived     time.Time
+	Head        capture.Request // without its body
+	Peer        string          // the address that it came from, with its port
+	Multiplexed bool            // its connection may carry others at the same time
+	Rules       []Rule          // its route's
+	Call        rpc.Call
+	Schema      capture.Schema
 
 	// MayWrite says that it is not known to be a read, and Ordered that writes are forked, so that it must keep its place among them.
 	MayWrite, Ordered bool

@@ -23,6 +23,9 @@ type place struct {
 	cursors []payload.Cursor // one for each of the tree's rules
 }
 
+// isGuess reports whether p has a kind that its name may not mean, since that does not end in "id".
+func (p *place) isGuess() bool { return len(p.value) > 0 && !p.name.hasID }
+
 // A tree is the edit.Visitor that knows the place of each value.
 type tree struct {
 	names   names
