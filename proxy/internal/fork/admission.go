@@ -56,6 +56,23 @@ func (t *ticket) hold() {
 	t.group.legs.Add(int64(t.legs))
 }
 
+// yield gives up the room for one leg, of a ticket that is held.
+func (t *ticket) yield() {
+	t.legs--
+	t.group.legs.Add(-1)
+	t.group.slots.Release(1)
+}
+
+// resume undoes yield, if the room is free now.
+func (t *ticket) resume() bool {
+	if !t.group.slots.TryAcquire(1) {
+		return false
+	}
+	t.legs++
+	t.group.legs.Add(1)
+	return true
+}
+
 func (t *ticket) release() {
 	if t.held {
 		t.held = false

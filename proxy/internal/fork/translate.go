@@ -7,6 +7,9 @@ import (
 
 // A translation may read bodies and call a store, so none of that runs in production's goroutine.
 
+// waitingSize is about what an exchange and its goroutine take, beside its messages.
+const waitingSize = 16 << 10
+
 func (x *exchange) beginTranslation() {
 	r := x.request
 	peer, multiplexed := r.Connection()
@@ -19,8 +22,17 @@ func (x *exchange) beginTranslation() {
 // runTestLeg waits for the leg's turn, and sends it with the test path's own ids and sessions.
 func (x *exchange) runTestLeg(target string, body []byte) shadowAnswer {
 	d := x.shadows.decision
-	r, changed, failure := x.translation.ToTest(x.shadows.ctx, x.pair.Client, x.pair.Name, !d.Read, body)
+	// A leg that waits has no connection. So it counts against the memory budget, and leaves its place to others.
+	yields := x.translation.Identify(x.pair.Client, x.pair.Name, !d.Read) && !x.account.Overdraw
+	if yields {
+		x.account.Charge(waitingSize)
+		x.shadows.ticket.yield()
+	}
+	r, changed, failure := x.translation.ToTest(x.shadows.ctx, body)
 	x.endWait()
+	if yields && failure == "" && !x.shadows.ticket.resume() {
+		failure = capture.Shed
+	}
 	if failure != "" {
 		x.request.Observed.SkipLeg(x.Test.Observed, x.pair.ID, failure)
 		return shadowAnswer{Leg: capture.Leg{Failure: failure}}

@@ -12,7 +12,7 @@ const (
 	// These are of a cookie's name.
 	acceptsProd // it has accepted a session that production made
 	rejectsProd // it has turned one away
-	renews      // it sets a new value even for a session that it made itself
+	renews      // it sets the cookie again even for a session that it made itself
 )
 
 // factSlots is how many facts are remembered, at most.

@@ -120,7 +120,8 @@ func (r *running) answerProd() *running {
 
 // send returns the test leg's request, or its failure.
 func (r *running) send() string {
-	out, _, failure := r.ToTest(r.t.Context(), r.exchange.client, r.exchange.name, r.MayWrite, r.pair.Request.Body)
+	r.Identify(r.exchange.client, r.exchange.name, r.MayWrite)
+	out, _, failure := r.ToTest(r.t.Context(), r.pair.Request.Body)
 	r.pair.Test = parseLeg(cmp.Or(string(failure), r.test, "200"))
 	return cmp.Or(string(failure), formatMessage(out.Method+" "+out.URL, out.Header, out.Body))
 }

@@ -43,6 +43,7 @@ const (
 var (
 	antiForgeryField = regexp.MustCompile(`(?i)[cx]srf(?:.*(?:token|key))?_?$|^_token$|authenticity.?token|verification.?token|anti.?forgery|^form.?(?:token|key)$|^_wpnonce$`)
 	loginPath        = regexp.MustCompile(`(?i)log.?[io]n|sign.?[io]n|auth(?:$|[^o]|ori[sz])|\bsso\b|session|token`)
+	tokenName        = regexp.MustCompile(`s[sh](?:_t|T)oken`)
 	selfWords        = wordSet("self href url uri link location")
 )
 
@@ -66,10 +67,11 @@ func isTokenPath(target string) bool {
 
 // mentionsToken is a quick test that a body fails if it has no token and no anti-forgery field.
 func mentionsToken(data []byte, h http.Header) bool {
-	marks := []string{"ss_token", "sh_token", "ssToken", "shToken"}
-	if isHTML(h) {
-		marks = []string{"oken", "OKEN", "srf", "SRF", "orgery", "form_key", "_wpnonce"}
+	if !isHTML(h) {
+		// The first search starts with a rare letter, which makes it fast.
+		return bytes.Contains(data, []byte("ken")) && tokenName.Match(data)
 	}
+	marks := []string{"ken", "KEN", "srf", "SRF", "orgery", "form_key", "_wpnonce"}
 	return slices.ContainsFunc(marks, func(mark string) bool { return bytes.Contains(data, []byte(mark)) })
 }
 

@@ -104,6 +104,7 @@ type progress struct {
 	changed  chan struct{} // closed at the next step; nil while nobody waits
 	answered time.Time     // when production began to
 	rank     int64         // among the order's answers
+	turn     time.Time     // when it reached the step waited, unless it had none to wait for
 	listed   *list.Element
 	senders  []string // see Translation.senders
 }
@@ -147,6 +148,11 @@ func (p *progress) await(ctx context.Context, steps step, deadline time.Time) bo
 	}
 }
 
+// wasSentBy reports whether the test leg's turn comes by that time, or has come by then.
+func (p *progress) wasSentBy(ctx context.Context, t time.Time) bool {
+	return p.await(ctx, waited|testEnded, t) && !(p.has(waited) && p.turn.After(t))
+}
+
 // isDownload reports whether production's answer goes on for long after its head.
 func (p *progress) isDownload(ctx context.Context) bool {
 	return !p.await(ctx, prodEnded|ended, p.answered.Add(streamWait))
@@ -182,10 +188,12 @@ func (x *Translation) senders() []string {
 
 // awaitEarlier waits for the legs that x must follow.
 func (x *Translation) awaitEarlier(ctx context.Context) capture.Failure {
-	earlier := x.translator.order.before(x)
+	earlier := x.earlier
+	x.earlier = nil // or each would keep all before it alive
 	if len(earlier) == 0 && x.translator.shared == nil {
 		return ""
 	}
+	defer func() { x.progress.turn = time.Now() }()
 	now := time.Now()
 	w := wait{deadline: now.Add(x.Timeout), lagging: now.Add(min(maxLag, x.Timeout/2)), parallel: x.isParallel(earlier)}
 	w.backlog = w.deadline
@@ -248,7 +256,7 @@ func (x *Translation) follow(ctx context.Context, other *Translation, w wait) bo
 	p, deadline := &other.progress, w.deadline
 	soon := p.answered.Add(strangerWait)
 	isOwn := p.await(ctx, identified|testEnded, soon) && x.sharesClient(other)
-	if isOwn && (x.write || other.write) && (!w.parallel || x.surelyFollows(other) || p.await(ctx, waited|testEnded, w.lagging)) {
+	if isOwn && (x.write || other.write) && (!w.parallel || x.surelyFollows(other) || p.wasSentBy(ctx, w.lagging)) {
 		return p.await(ctx, waited|testEnded, w.backlog) && p.await(ctx, testEnded, deadline) && (p.isDownload(ctx) || p.await(ctx, ended, deadline))
 	}
 	if !other.mints || p.isDownload(ctx) {

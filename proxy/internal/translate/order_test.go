@@ -145,18 +145,18 @@ func TestABusyClientDoesNotFallBehind(t *testing.T) {
 		translator := newTranslator()
 		var mu sync.Mutex
 		var all sync.WaitGroup
-		for connection := range 8 {
+		for connection := range 20 {
 			all.Go(func() {
 				random := rand.New(rand.NewPCG(1, uint64(connection)))
 				var before chan struct{}
-				for i := range 600 {
+				for i := range 200 {
 					prodTakes, testTakes := time.Duration(random.IntN(100))*time.Millisecond, time.Duration(random.IntN(100))*time.Millisecond
 					mu.Lock()
 					r := begin(t, translator, exchange{client: "a", peer: fmt.Sprint("127.0.0.1:", connection), request: fmt.Sprintf("PUT /orders/%d-%d", connection, i)})
 					mu.Unlock()
 					answered, done, previous := make(chan struct{}), make(chan struct{}), before
 					all.Go(func() {
-						if sent := r.send(); sent == "behind" {
+						if sent := r.send(); sent == "behind" || time.Since(r.Arrived) > timeout/2 {
 							t.Errorf("%s is behind", r.request)
 						}
 						select {

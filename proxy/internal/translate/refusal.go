@@ -12,7 +12,7 @@ import (
 
 // statusOf returns a leg's status, or that which its protocol carries within a 200.
 func statusOf(leg *capture.Leg) int {
-	if leg.Status == http.StatusOK && len(leg.Body) < 4096 && bytes.Contains(leg.Body, []byte(`"UNAUTHENTICATED"`)) { // GraphQL
+	if leg.Status == http.StatusOK && len(leg.Body) < 4096 && bytes.Contains(leg.Body, []byte(`UNAUTHENTICATED"`)) { // GraphQL
 		return http.StatusUnauthorized
 	}
 	return rpc.HTTPStatus(leg.Status, leg.Header, leg.Trailer)

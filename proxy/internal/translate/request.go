@@ -20,15 +20,21 @@ var protocolHeaders = []string{
 	"Forwarded", "Host", "If-Modified-Since", "Last-Modified", "Origin", "Sec-", "Server", "Set-Cookie", "Trace", "User-Agent", "Vary", "Via", "X-Forwarded-",
 }
 
-// ToTest waits for the legs that must come first, and returns the request as the test path is to get
-// it, or else why it cannot be sent. changed says that it is not the client's.
-func (x *Translation) ToTest(ctx context.Context, client, name string, write bool, body []byte) (r capture.Request, changed bool, failure capture.Failure) {
+// Identify says whose the request is, and reports whether ToTest may have to wait.
+func (x *Translation) Identify(client, name string, write bool) (mayWait bool) {
 	if client == x.ID { // each request is a client of its own
 		client = ""
 	}
 	x.client, x.name, x.write = client, name, write
 	x.toTest = table{direction: toTest, client: client}
 	x.progress.reach(identified)
+	x.earlier = x.translator.order.before(x)
+	return len(x.earlier) > 0 || x.translator.shared != nil
+}
+
+// ToTest waits for the legs that must come first, and returns the request as the test path is to get
+// it, or else why it cannot be sent. changed says that it is not the client's.
+func (x *Translation) ToTest(ctx context.Context, body []byte) (r capture.Request, changed bool, failure capture.Failure) {
 	x.body, r = body, x.Head
 	r.Body = body
 	defer func() { x.body, x.toTest.fetched = nil, true }()

@@ -121,7 +121,7 @@ func (x *Translation) sessionsAfter(p *capture.Pair) []session {
 // does not know the session, unless it does it to its own too.
 func (x *Translation) noteReplaced(s *session, c cookie) {
 	facts := &x.translator.facts
-	if own, _ := s.theirs.get(s.name); own != "" && own != s.value && c.value != "" && own != c.value {
+	if own, _ := s.theirs.get(s.name); own != "" && own != s.value && c.value != "" {
 		facts.add(renews, s.name)
 	}
 	switch {

@@ -48,7 +48,7 @@ func (r *Request) Overrides(name string) bool {
 // A Translation follows one forked request. Its two halves run side by side:
 //
 //   - production's calls ProdAnswers and ProdEnded, and then Announce if that says so;
-//   - the test leg's calls ToTest and TestEnded.
+//   - the test leg's calls Identify, ToTest and TestEnded.
 //
 // After both come Paired, ToProd if that says so, and End.
 type Translation struct {
@@ -61,7 +61,8 @@ type Translation struct {
 	client, name string
 	write        bool
 
-	body     []byte // until the test leg is sent
+	earlier  []*Translation // those that it may have to wait for, until it has
+	body     []byte         // until the test leg is sent
 	toTest   table
 	hasKeys  bool // they have been noted in toTest
 	used     []usedID
