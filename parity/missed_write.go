@@ -30,8 +30,15 @@ func isWrite(r *capture.Record) bool {
 
 // missedWrite returns the current pair as a write that the test path missed, or nil if it is none.
 func (c *comparer) missedWrite(r *capture.Record, rules *routeRules) *score.MissedWrite {
-	if !isWrite(r) || r.Test.Error == "" && wasDone(outcomeOf(&r.Test, r)) {
+	if !isWrite(r) {
 		return nil
+	}
+	if r.Test.Error == "" && wasDone(outcomeOf(&r.Test, r)) {
+		if r.Prod.Error != capture.Canceled {
+			return nil
+		}
+		// Production may not have done it, and if it has, its ids are not known.
+		return &score.MissedWrite{Route: rules.route, ID: r.ID, Time: r.Time.UnixMilli(), Unsure: true, Reason: HungUp}
 	}
 	a := answersTo(r, &r.Prod, &r.Test, nil)
 	unsure := r.Prod.Error == capture.Canceled || r.Prod.Error == capture.Shed || r.Prod.Error == capture.TooLarge

@@ -44,22 +44,22 @@ func TestWhatCountsAsAMissedWrite(t *testing.T) {
 		config string
 		want   int
 	}{
-		"shed":                       {pair: shedWrite, want: 1},
-		"timed out":                  {pair: pair{test: `"error":"timeout"`, more: write}, want: 1},
-		"of an unknown session":      {pair: pair{test: `"error":"unknown_session"`, more: write}, want: 1},
-		"refused after a redirect":   {pair: pair{prod: `"status":302`, test: `"status":403`, more: write}, want: 1},
-		"an error inside a 200":      {pair: pair{route: "POST /graphql pay", prod: `"status":200,"json":{"data":{"a":1}}`, test: `"status":200,"json":{"errors":[{"message":"no"}]}`, more: write}, want: 1},
-		"nobody knows":               {pair: pair{prod: `"error":"canceled"`, test: `"error":"canceled"`, more: write}, want: 1},
-		"on an ignored route":        {pair: shedWrite, config: "rules: [{route: POST /orders, ignore: true}]", want: 1},
-		"an old record's DELETE":     {pair: pair{route: "DELETE /x", test: `"status":500`}, want: 1},
-		"an old record's 201":        {pair: pair{route: "POST /x", prod: `"status":201`, test: `"status":500`}, want: 1},
-		"a POST that may only read":  {pair: pair{route: "POST /search", test: `"status":500`}},
-		"a read":                     {pair: pair{test: `"error":"shed"`}},
-		"done, with another answer":  {pair: pair{test: differentLeg, more: write}},
-		"done by the test path only": {pair: pair{prod: `"error":"canceled"`, more: write}},
-		"refused by production too":  {pair: pair{prod: `"status":422`, test: `"error":"shed"`, more: write}},
-		"never sent to production":   {pair: pair{prod: `"error":"unreachable"`, test: `"error":"shed"`, more: write}},
-		"an intended status":         {pair: pair{test: `"status":409`, more: write}, config: "rules: [{status: {200: 409}}]"},
+		"shed":                      {pair: shedWrite, want: 1},
+		"timed out":                 {pair: pair{test: `"error":"timeout"`, more: write}, want: 1},
+		"of an unknown session":     {pair: pair{test: `"error":"unknown_session"`, more: write}, want: 1},
+		"refused after a redirect":  {pair: pair{prod: `"status":302`, test: `"status":403`, more: write}, want: 1},
+		"an error inside a 200":     {pair: pair{route: "POST /graphql pay", prod: `"status":200,"json":{"data":{"a":1}}`, test: `"status":200,"json":{"errors":[{"message":"no"}]}`, more: write}, want: 1},
+		"nobody knows":              {pair: pair{prod: `"error":"canceled"`, test: `"error":"canceled"`, more: write}, want: 1},
+		"on an ignored route":       {pair: shedWrite, config: "rules: [{route: POST /orders, ignore: true}]", want: 1},
+		"an old record's DELETE":    {pair: pair{route: "DELETE /x", test: `"status":500`}, want: 1},
+		"an old record's 201":       {pair: pair{route: "POST /x", prod: `"status":201`, test: `"status":500`}, want: 1},
+		"a POST that may only read": {pair: pair{route: "POST /search", test: `"status":500`}},
+		"a read":                    {pair: pair{test: `"error":"shed"`}},
+		"done, with another answer": {pair: pair{test: differentLeg, more: write}},
+		"its client hung up":        {pair: pair{prod: `"error":"canceled"`, more: write}, want: 1},
+		"refused by production too": {pair: pair{prod: `"status":422`, test: `"error":"shed"`, more: write}},
+		"never sent to production":  {pair: pair{prod: `"error":"unreachable"`, test: `"error":"shed"`, more: write}},
+		"an intended status":        {pair: pair{test: `"status":409`, more: write}, config: "rules: [{status: {200: 409}}]"},
 	} {
 		if got := run(t, options(t, c.config), lines(c.pair)).Pairs.MissedWrites; got != c.want {
 			t.Errorf("%s: %d missed writes, want %d", name, got, c.want)

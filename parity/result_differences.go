@@ -121,11 +121,14 @@ type MissedWrite struct {
 	Route string    `json:"route"`
 	Time  time.Time `json:"time"`
 	ID    string    `json:"id"` // of the pair
-	// Reason is the test leg's failure or outcome, as in "shed" or "500".
+	// Reason is the test leg's failure or outcome, as in "shed" or "500", or else HungUp.
 	Reason string `json:"reason"`
 	// Unsure says that the record lacks production's answer too.
 	Unsure bool `json:"unsure,omitempty"`
 }
+
+// HungUp is the Reason of a write that the test path did, and whose client hung up before production answered.
+const HungUp = "hung up"
 
 // A Field is a place at which answers differed without failing.
 type Field struct {

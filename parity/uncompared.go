@@ -83,7 +83,7 @@ var stateFailures = []struct {
 }{
 	{capture.UnknownSession, "the session began before the fork did, at a login that was not forked, or was forgotten",
 		"have the client log in again through the fork with --reads-only=false; several sidecars need minted_store; --suggest finds tokens that need mints"},
-	{capture.ForgottenID, "the request names something whose id on the test path was forgotten", "raise max_minted or minted_ttl"},
+	{capture.ForgottenID, "the id of something on the test path was forgotten, or a missed write has left a wrong one", "raise max_minted or minted_ttl, or restore the test path's data"},
 	{capture.Behind, "the test path is too slow to keep a client's order", "speed it up or raise test_timeout"},
 	{capture.StoreDown, "the store of ids and sessions did not answer in time", "check the server that minted_store names"},
 }

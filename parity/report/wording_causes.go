@@ -156,6 +156,9 @@ func missedWrite(w *parity.MissedWrite) string {
 	if w == nil {
 		return ""
 	}
+	if w.Reason == parity.HungUp {
+		return fmt.Sprintf("the client hung up on the write %s at %s, pair %s, so what production made of it is unknown", cutMiddle(inert(w.Route), itemWidth), formatTime(w.Time), inert(w.ID))
+	}
 	verb := "missed"
 	if w.Unsure {
 		verb = "may have missed"

@@ -148,7 +148,7 @@ func (a *answer) isInProd(text string) bool {
 func (a *answer) find(kind, text string) value {
 	v := a.table.find(kind, text)
 	a.forgot = a.forgot || v.class == forgotten
-	if v.class == mintedID {
+	if v.class == mintedID && a.write { // a list of many would make a read's record much larger
 		a.list(v.text, text)
 	}
 	if v.class != absent {
