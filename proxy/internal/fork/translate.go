@@ -7,9 +7,6 @@ import (
 
 // A translation may read bodies and call a store, so none of that runs in production's goroutine.
 
-// waitingSize is about what an exchange and its goroutine take, beside its messages.
-const waitingSize = 16 << 10
-
 func (x *exchange) beginTranslation() {
 	r := x.request
 	peer, multiplexed := r.Connection()
@@ -23,12 +20,13 @@ func (x *exchange) beginTranslation() {
 func (x *exchange) runTestLeg(target string, body []byte) shadowAnswer {
 	d := x.shadows.decision
 	// A leg that waits has no connection. So it counts against the memory budget, and leaves its place to others.
-	yields := x.translation.Identify(x.pair.Client, x.pair.Name, !d.Read) && !x.account.Overdraw
+	waitSize := x.translation.Identify(x.pair.Client, x.pair.Name, !d.Read, body)
+	yields := waitSize > 0 && !x.account.Overdraw
 	if yields {
-		x.account.Charge(waitingSize)
+		x.account.Charge(waitSize)
 		x.shadows.ticket.yield()
 	}
-	r, changed, failure := x.translation.ToTest(x.shadows.ctx, body)
+	r, changed, failure := x.translation.ToTest(x.shadows.ctx)
 	x.endWait()
 	if yields && failure == "" && !x.shadows.ticket.resume() {
 		failure = capture.Shed

@@ -120,8 +120,8 @@ func (r *running) answerProd() *running {
 
 // send returns the test leg's request, or its failure.
 func (r *running) send() string {
-	r.Identify(r.exchange.client, r.exchange.name, r.MayWrite)
-	out, _, failure := r.ToTest(r.t.Context(), r.pair.Request.Body)
+	r.Identify(r.exchange.client, r.exchange.name, r.MayWrite, r.pair.Request.Body)
+	out, _, failure := r.ToTest(r.t.Context())
 	r.pair.Test = parseLeg(cmp.Or(string(failure), r.test, "200"))
 	return cmp.Or(string(failure), formatMessage(out.Method+" "+out.URL, out.Header, out.Body))
 }
@@ -161,6 +161,9 @@ func play(t testing.TB, translator *Translator, exchanges ...exchange) {
 		format := func(l capture.Leg) string { return formatMessage(fmt.Sprint(l.Status, l.Failure), l.Header, l.Body) }
 		if format(got) != format(wantLeg) {
 			t.Errorf("%s: its test leg is stored as\n%s\nand not\n%s", e.request, format(got), format(wantLeg))
+		}
+		if o := &translator.order; o.isEmpty() && o.list.Len()+len(o.bySender)+len(o.byValue) > 0 {
+			t.Errorf("%s is still in the order", e.request)
 		}
 		if format(r.pair.Prod) != format(parseLeg(cmp.Or(e.prod, "200"))) || formatMessage(parseMessage(e.request)) != formatMessage(r.Head.Method+" "+r.Head.URL, r.Head.Header, r.pair.Request.Body) {
 			t.Errorf("%s: production's request or answer was changed", e.request)

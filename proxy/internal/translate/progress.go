@@ -30,8 +30,9 @@ type progress struct {
 	answered time.Time     // when production began to
 	rank     int64         // among the order's answers
 	turn     time.Time     // when it reached the step waited, unless it had none to wait for
-	listed   *list.Element
-	senders  []string // see Translation.senders
+	listed   *list.Element // in the order's list, or nil
+	indexed  bool          // it is in the order's index
+	senders  []string      // see Translation.senders
 }
 
 func (p *progress) reach(s step) {
@@ -63,11 +64,15 @@ func (p *progress) await(ctx context.Context, steps step, deadline time.Time) bo
 		}
 		changed := p.changed
 		p.mu.Unlock()
+		left := time.Until(deadline)
+		if left <= 0 {
+			return false
+		}
 		select {
 		case <-changed:
 		case <-ctx.Done():
 			return false
-		case <-time.After(time.Until(deadline)):
+		case <-time.After(left):
 			return false
 		}
 	}

@@ -20,23 +20,28 @@ var protocolHeaders = []string{
 	"Forwarded", "Host", "If-Modified-Since", "Last-Modified", "Origin", "Sec-", "Server", "Set-Cookie", "Trace", "User-Agent", "Vary", "Via", "X-Forwarded-",
 }
 
-// Identify says whose the request is, and reports whether ToTest may have to wait.
-func (x *Translation) Identify(client, name string, write bool) (mayWait bool) {
+// Identify says whose the request is, and gives its body. If ToTest may have to wait, it returns about how many
+// bytes that takes meanwhile, and else 0.
+func (x *Translation) Identify(client, name string, write bool, body []byte) (waitSize int) {
 	if client == x.ID { // each request is a client of its own
 		client = ""
 	}
-	x.client, x.name, x.write = client, name, write
+	x.client, x.name, x.write, x.body = client, name, write, body
 	x.toTest = table{direction: toTest, client: client}
 	x.progress.reach(identified)
-	x.earlier = x.translator.order.before(x)
-	return len(x.earlier) > 0 || x.translator.shared != nil
+	x.translator.order.moveToIndex(x)
+	if x.earlier = x.translator.order.before(x); len(x.earlier) == 0 && x.translator.shared == nil {
+		return 0
+	}
+	const goroutine, pointer = 16 << 10, 8
+	return goroutine + pointer*cap(x.earlier) + 2*len(body) // the last is for its keys
 }
 
 // ToTest waits for the legs that must come first, and returns the request as the test path is to get
 // it, or else why it cannot be sent. changed says that it is not the client's.
-func (x *Translation) ToTest(ctx context.Context, body []byte) (r capture.Request, changed bool, failure capture.Failure) {
-	x.body, r = body, x.Head
-	r.Body = body
+func (x *Translation) ToTest(ctx context.Context) (r capture.Request, changed bool, failure capture.Failure) {
+	r = x.Head
+	r.Body = x.body
 	defer func() { x.body, x.toTest.fetched = nil, true }()
 	t := x.translator
 	failure = x.awaitEarlier(ctx)
@@ -53,7 +58,7 @@ func (x *Translation) ToTest(ctx context.Context, body []byte) (r capture.Reques
 		return r, false, ""
 	}
 	var out capture.Request
-	if !x.work(len(body), func(m alloc.Meter) { out = x.replaceInRequest(m) }) {
+	if !x.work(len(x.body), func(m alloc.Meter) { out = x.replaceInRequest(m) }) {
 		return r, false, capture.Shed
 	}
 	if x.forgot {

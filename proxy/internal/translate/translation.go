@@ -97,6 +97,9 @@ func (x *Translation) ProdAnswers(status int, h http.Header) {
 // ProdEnded reports whether Announce must be called, which production must not wait for.
 func (x *Translation) ProdEnded() (announce bool) {
 	x.progress.reach(prodEnded)
+	if x.Ordered && !x.mints {
+		x.translator.order.moveToIndex(x)
+	}
 	return x.mints || x.Ordered && x.translator.shared != nil
 }
 
@@ -116,6 +119,7 @@ func (x *Translation) Announce(ctx context.Context, prod capture.Leg) {
 		}
 	}
 	x.progress.reach(announced)
+	x.translator.order.moveToIndex(x)
 	if x.translator.shared != nil {
 		x.claimShared(ctx)
 	}

@@ -27,11 +27,11 @@ func (t *Translator) WriteNotForked(head capture.Request, client string) {
 	}
 	x := &Translation{toTest: table{direction: toTest, client: client}, hasKeys: true}
 	x.Begin(t, Request{Head: head, Arrived: time.Now(), Ordered: true, Timeout: forgetTimeout})
-	x.earlier = t.order.before(x)
 	go func() {
 		defer func() { <-t.forgetting }()
 		ctx := context.Background()
 		x.sentSessions() // notes their keys
+		x.earlier = t.order.before(x)
 		if x.awaitEarlier(ctx) != "" || x.toTest.fetch(ctx, t.store) != nil {
 			return
 		}

@@ -118,6 +118,9 @@ func (x *Translation) follow(ctx context.Context, other *Translation, w wait) bo
 
 // sleep reports whether d has passed before ctx ended.
 func sleep(ctx context.Context, d time.Duration) bool {
+	if d <= 0 {
+		return ctx.Err() == nil
+	}
 	select {
 	case <-time.After(d):
 		return true
@@ -131,7 +134,15 @@ func sleep(ctx context.Context, d time.Duration) bool {
 func (x *Translation) senders() []string {
 	x.progress.mu.Lock()
 	defer x.progress.mu.Unlock()
+	return x.sendersLocked()
+}
+
+func (x *Translation) sendersLocked() []string {
 	if x.progress.senders != nil {
+		return x.progress.senders
+	}
+	if x.client != "" {
+		x.progress.senders = []string{"client " + x.client}
 		return x.progress.senders
 	}
 	h := x.Head.Header
@@ -141,9 +152,7 @@ func (x *Translation) senders() []string {
 			all = append(all, c.String())
 		}
 	}
-	if x.client != "" {
-		all = []string{"client " + x.client}
-	} else if len(all) == 0 {
+	if len(all) == 0 {
 		peer, _, _ := net.SplitHostPort(x.Peer)
 		if forwarded, _, _ := strings.Cut(h.Get("X-Forwarded-For"), ","); forwarded != "" {
 			peer = forwarded
