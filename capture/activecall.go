@@ -147,9 +147,8 @@ func (ac *activeCall) end(failure Failure) {
 	ac.mu.Unlock()
 	c.Response.Failure = cmp.Or(failure, c.Response.Failure)
 	c.Response.Duration = time.Since(c.Time)
-	if c.Ended != nil && !c.Ended(&c) {
-		ac.tap.finishCall(nil)
-		return
+	if c.Ended != nil {
+		c.Ended(&c)
 	}
 	c.Ended = nil // or the queue would keep what it refers to
 	ac.tap.finishCall(&c)

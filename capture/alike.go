@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,7 +19,7 @@ import (
 	"github.com/darkfork/darkfork/redact"
 )
 
-// Past these bounds, a write's record does not say which values are alike.
+// Past these bounds, a call's record does not say which values are alike.
 const (
 	maxAlikeBody  = 64 << 10
 	maxAlikeDepth = 32
@@ -34,15 +35,23 @@ type sentValue struct {
 	isNumber     bool
 }
 
-// appendAlike says how the values of a write differ from those of production's, where their tokens cannot show it.
-func (e *encoder) appendAlike(b []byte, c *Call, test *preparedCall) []byte {
-	if c.PlayedFor == nil || !c.Write || len(test.sent.Body) > maxAlikeBody {
+// appendPlayedFor adds what the scorer needs to compare a write, or a read with other ids, with production's.
+func (e *encoder) appendPlayedFor(b []byte, c *Call, test *preparedCall) []byte {
+	if c.PlayedFor == nil || c.Write && len(test.sent.Body) > maxAlikeBody || !c.Write && len(c.OtherIDs) == 0 {
 		return b
 	}
 	prodCall := *c
 	prodCall.Request, prodCall.RequestCut = *c.PlayedFor, false
 	prod := e.prepareCall(&prodCall)
-	if len(prod.sent.Body) > maxAlikeBody {
+	if !c.Write { // the scorer does not load production's reads, and could not tell which it was
+		b = appendRequest(appendName(b, "played_for"), c.PlayedFor.Method, &prod.request)
+	}
+	return e.appendAlike(b, c, &prod, test)
+}
+
+// appendAlike says how the values of a call differ from those of production's, where their tokens cannot show it.
+func (e *encoder) appendAlike(b []byte, c *Call, prod, test *preparedCall) []byte {
+	if max(len(prod.sent.Body), len(test.sent.Body)) > maxAlikeBody {
 		return b
 	}
 	cost := alikeCost * (len(prod.sent.Body) + len(test.sent.Body))
@@ -59,8 +68,13 @@ func (e *encoder) appendAlike(b []byte, c *Call, test *preparedCall) []byte {
 	}
 	all := []alike.Values{}
 	for _, t := range testValues {
-		if p, found := byPlace[t.place]; found && len(all) < maxAlike && payload.WithoutKinds(p.stored) != payload.WithoutKinds(t.stored) {
+		p, found := byPlace[t.place]
+		switch words := strings.Fields(p.sent); { // a tap does not count the layout of a query
+		case !found || len(all) >= maxAlike || payload.WithoutKinds(p.stored) == payload.WithoutKinds(t.stored):
+		case c.Write || slices.ContainsFunc(c.OtherIDs, func(id string) bool { return slices.Equal(strings.Fields(id), words) }):
 			all = append(all, e.alike(p, t, c.Time)...)
+		default:
+			all = append(all, alike.Values{Prod: p.stored, Test: t.stored, How: alike.NoID})
 		}
 	}
 	list, _ := json.Marshal(all) // strings always encode

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"net/http"
 	"strings"
@@ -29,8 +30,11 @@ type Call struct {
 	// Playback is empty unless the tap plays answers back. Write then says that the request may have side effects.
 	Playback Playback
 	Write    bool
-	// PlayedFor is the whole request of production whose answer the call got, or nil. It is not stored.
+	// PlayedFor is the whole request of production whose answer the call got, or nil. OtherIDs are its
+	// values in whose place the call has other ids. It is stored, redacted, only for a read that has some.
 	PlayedFor *Request
+	OtherIDs  []string
+	Held      Hold
 
 	Request Request
 	// RequestFailure is TooLarge or Shed if the request's body could not be kept.
@@ -41,12 +45,16 @@ type Call struct {
 	RequestCut, ResponseCut bool
 
 	// Ended, unless nil, is shown the Call as it ends, or nil if it turns out to be a stream or the Tap
-	// is closing. It may keep the headers and bodies, but not change them, and must not block. If it
-	// returns false, the call is not recorded.
-	Ended func(*Call) (record bool)
+	// is closing. It may keep the headers and bodies, but not change them, and must not block.
+	Ended func(*Call)
 	// Prepare, unless nil, may change the ended Call before it is redacted. It runs in the
 	// background, so it can take the time to find the Client in a body.
 	Prepare func(*Call)
+}
+
+// A Hold is the part of a call in which a tap kept it waiting, although the dependency would not have.
+type Hold struct {
+	After, For time.Duration // After counts from the call's Time
 }
 
 // A Playback says what a tap that plays answers back did with a call.
@@ -89,9 +97,12 @@ func (e *encoder) appendCall(b []byte, c *Call) []byte {
 	if c.Write {
 		b = append(b, `,"write":true`...)
 	}
-	b = appendRequest(b, c.Request.Method, &p.request)
+	if c.Held.For > 0 {
+		b = fmt.Appendf(b, `,"held":{"after_ms":%d,"ms":%d}`, c.Held.After.Milliseconds(), c.Held.For.Milliseconds())
+	}
+	b = appendRequest(appendName(b, "request"), c.Request.Method, &p.request)
 	b = appendLeg(appendName(b, "response"), &c.Response, &p.response)
-	return append(e.appendAlike(b, c, &p), "}\n"...)
+	return append(e.appendPlayedFor(b, c, &p), "}\n"...)
 }
 
 // A preparedCall is a decoded and redacted Call.

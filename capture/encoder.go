@@ -91,7 +91,7 @@ func (e *encoder) appendPair(b []byte, p *Pair) []byte {
 		b = append(b, `,"write":true`...)
 	}
 
-	b = appendRequest(b, p.Request.Method, &redacted.messages[requestIndex])
+	b = appendRequest(appendName(b, "request"), p.Request.Method, &redacted.messages[requestIndex])
 	for i, leg := range p.legs() {
 		b = appendName(b, [...]string{"prod", "test", "control"}[i])
 		b = appendLeg(b, leg, &redacted.messages[prodIndex+i])
@@ -141,7 +141,7 @@ func appendWords(b []byte, words map[string]string) []byte {
 }
 
 func appendRequest(b []byte, method string, m *message) []byte {
-	b = gjson.AppendJSONString(append(b, `,"request":{"method":`...), method)
+	b = gjson.AppendJSONString(append(b, `{"method":`...), method)
 	b = appendText(b, "url", m.URL)
 	if m.ordered != "" {
 		b = append(appendName(b, "ordered"), m.ordered...)

@@ -71,9 +71,12 @@ type RecordCall struct {
 	Pair, Leg, Service string
 	Response           RecordLeg
 	Playback           Playback
-	// Alike is a JSON array that says how the hidden values of a played write differ from production's. It is
+	// Alike is a JSON array that says how the hidden values of a played call differ from production's. It is
 	// empty if they were not compared.
 	Alike string
+	// PlayedFor is production's request, as JSON, if a read got the answer to one with other ids.
+	PlayedFor string
+	Held      Hold
 }
 
 // A RecordLeg is the result of one leg of a stored pair. It has either a Status or an Error.
@@ -184,6 +187,15 @@ func (r *Record) HowDiffer(prod, test string) redact.How {
 // calls, the tap's tallies show that one is missing.
 func (r *Record) readCall(f *recordFields) {
 	call := &RecordCall{Pair: f.pair, Leg: f.leg, Service: f.service, Playback: Playback(f.playback), Alike: f.alike}
+	if f.playedForDepth <= payload.MaxDepth+1 {
+		call.PlayedFor = f.playedFor
+	}
+	if f.held != "" {
+		ms := func(name string) time.Duration {
+			return time.Duration(gjson.Get(f.held, name).Int()) * time.Millisecond
+		}
+		call.Held = Hold{ms("after_ms"), ms("ms")}
+	}
 	if f.requestDepth > payload.MaxDepth+1 || call.Pair == "" || call.Response.setFrom(&f.response, nil) != nil {
 		return
 	}

@@ -15,10 +15,10 @@ import (
 type recordFields struct {
 	v                                               gjson.Result
 	kind, id, time, source, run, client, route, key string
-	pair, leg, service, playback                    string
+	pair, leg, service, playback, held, playedFor   string
 	request, differ, words, minted, alike           string
 	aligned, write                                  bool
-	requestDepth                                    int
+	requestDepth, playedForDepth                    int
 	prod, test, control, response                   legFields
 }
 
@@ -37,6 +37,8 @@ func (f *recordFields) read(line string) bool {
 			f.response.read(&s)
 		case "request":
 			f.request, f.requestDepth = s.Value()
+		case "played_for":
+			f.playedFor, f.playedForDepth = s.Value()
 		default:
 			raw, _ := s.Value()
 			f.set(name, gjson.Parse(raw))
@@ -77,6 +79,8 @@ func (f *recordFields) set(name string, value gjson.Result) {
 		f.words = value.Raw
 	case "playback":
 		f.playback = value.Str
+	case "held":
+		f.held = value.Raw
 	case "alike":
 		f.alike = value.Raw
 	case "minted":

@@ -32,9 +32,9 @@ type affectedClient struct {
 
 // causeID is stored in histories and quoted in bug reports, so it must never change.
 func causeID(p score.Place) string {
-	if strings.HasPrefix(p.Path, writeLabel) {
+	if label := callLabel(p.Path); label != "" {
 		callee, field := splitWritePath(p.Path)
-		p.Path = writeLabel + normalizeCallee(callee) + " " + field
+		p.Path = label + normalizeCallee(callee) + " " + field
 	}
 	sum := sha256.Sum256([]byte(normalizeRoute(p.Route) + "\x00" + p.Path + "\x00" + p.Kind + p.Statuses))
 	return hex.EncodeToString(sum[:4])

@@ -26,6 +26,7 @@ type Rule struct {
 	// nested in them. Empty means the whole body, or with Ignore the whole pair.
 	// "header:NAME" is a response header, and "header:set-cookie.NAME" one cookie.
 	// "write:SERVICE ROUTE FIELD" is a field of a write that a tap played back; any of the three may be left out.
+	// "read:" is the same for an id in a read.
 	Path string `yaml:"path"`
 
 	// Ignore leaves the value out of the comparison.
@@ -183,7 +184,7 @@ func (r Rule) compile() (*rule, error) {
 	switch {
 	case strings.HasPrefix(r.Path, headerLabel):
 		err = c.compileHeader()
-	case strings.HasPrefix(r.Path, writeLabel):
+	case callLabel(r.Path) != "":
 		err = c.compileWrite()
 	default:
 		c.Path, err = payload.ParsePath(cmp.Or(r.Path, "$"))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -150,12 +151,28 @@ func (c candidate) propose() (proposal, bool) {
 		return suggest("spelling", respelled.Pairs, action, "%s", evidence)
 	case hasPattern(delta.NullOrMissing, 90):
 		return suggest("null", c.Looks[delta.NullOrMissing].Pairs, "optional: true", "one side has null and the other nothing")
+	case hasPattern(delta.RandomID, 90) && 2*c.Steady <= c.Pairs && c.mayBeWritesOwnID():
+		return suggest("request id", c.Looks[delta.RandomID].Pairs, "ignore: true", "each path's write has a UUID of its own; take this only if the write makes it up, and does not look it up")
 	case ignorable && hasPattern(delta.RandomID, 90) && (isRequestIDPath(c.Path) || c.isNonce()):
 		return suggest("request id", c.Looks[delta.RandomID].Pairs, "ignore: true", "each side has a generated id of its own")
 	case ignorable && c.class == delta.Noise:
 		return suggest("noise", c.Pairs, "ignore: true", "the values differ")
 	}
 	return proposal{}, false
+}
+
+// ownIDPath matches the fields in which a write may name itself, or the thing that it makes.
+var ownIDPath = regexp.MustCompile(`(?i)(^\$(\[\*\])?\.(id|uuid|guid)|[.:](event|message|msg|command|job|task|batch|operation|transaction)[._]?(id|uuid|guid))$`)
+
+// mayBeWritesOwnID reports whether the field is a UUID that a played-back write may have made up. No record
+// tells that from the UUID of another event, so it is not allowed by default.
+func (c candidate) mayBeWritesOwnID() bool {
+	isUUID := func(value string) bool {
+		t, _ := payload.ParseToken(strings.Trim(value, `"`))
+		return kind.Named(t.Kind) == kind.UUID
+	}
+	_, name := splitWritePath(c.Path)
+	return callLabel(c.Path) == writeLabel && ownIDPath.MatchString(name) && isUUID(c.Example.Prod) && isUUID(c.Example.Test)
 }
 
 // isNonce reports whether the field is a random value that differs in nearly every pair. A

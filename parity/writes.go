@@ -6,7 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/alike"
 	"github.com/darkfork/darkfork/internal/body"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/parity/internal/calls"
@@ -25,7 +28,8 @@ const (
 	writeIsHidden  = "a write's number is hidden on one side"
 )
 
-// A writeComparer compares the played-back writes of one pair at a time. It is not safe for concurrent use.
+// A writeComparer compares the played-back writes of one pair at a time, and its reads that have other ids. It is
+// not safe for concurrent use.
 type writeComparer struct {
 	*comparer // for its caches, and its pair, which gets only the findings in writes
 	exact     *delta.Walker
@@ -59,6 +63,12 @@ func (c *writeComparer) compareWrites(stub *score.Stub, records []capture.Record
 			return p, tapLostAnswer
 		}
 		legs[r.Call.Leg] = append(legs[r.Call.Leg], calls.Parse(r))
+	}
+	for _, test := range legs["test"] {
+		c.compareRead(test)
+	}
+	for leg, all := range legs {
+		legs[leg] = slices.DeleteFunc(all, func(call *calls.Call) bool { return !call.Write })
 	}
 	prods, tests := c.withoutRetries(legs["prod"]), c.withoutRetries(legs["test"])
 	partners, extra := c.match(prods, tests)
@@ -94,6 +104,24 @@ func (c *writeComparer) compareWrites(stub *score.Stub, records []capture.Record
 	return p, ""
 }
 
+// compareRead adds the ids in which a read differs from the one whose answer it got, unless they are minted.
+// The dependency would have answered for another thing. The tap has seen to it that nothing else matters.
+func (c *writeComparer) compareRead(test *calls.Call) {
+	prod := test.PlayedFor()
+	if prod == nil {
+		return
+	}
+	c.markWriteRules(prod, test)
+	whole := c.compareOne(prod, test, prod, func(field string, f *delta.Finding, by *rule) {
+		if f.Kind != delta.Missing && f.Kind != delta.Added {
+			c.add(prod, field, f, by)
+		}
+	})
+	if !whole {
+		c.unsure = writeNotKept
+	}
+}
+
 // compareOne shows visit each difference between two writes, with the rule that ignores it, if it is in no
 // Outcome. It returns false if their bodies could not be compared.
 func (c *writeComparer) compareOne(prod, test, control *calls.Call, visit func(field string, f *delta.Finding, by *rule)) (whole bool) {
@@ -104,6 +132,13 @@ func (c *writeComparer) compareOne(prod, test, control *calls.Call, visit func(f
 	}
 	if !c.current.sameURL() {
 		visit(urlField, &delta.Finding{Kind: delta.Value, Prod: textNode(paths[0]), Test: textNode(paths[1])}, c.ruleOn(prod, urlField))
+	}
+	testHeaders := whoseHeaders(test)
+	for _, h := range whoseHeaders(prod) {
+		i := slices.IndexFunc(testHeaders, func(t headerField) bool { return t.field == h.field })
+		if i >= 0 && h.value != testHeaders[i].value && !c.current.same(h.value, testHeaders[i].value) {
+			visit(h.field, &delta.Finding{Kind: delta.Value, Prod: textNode(h.value), Test: textNode(testHeaders[i].value)}, c.ruleOn(prod, h.field))
+		}
 	}
 	walk := func(name string, part delta.Part) {
 		for _, r := range c.rulesOn(prod, name) {
@@ -134,10 +169,22 @@ func (c *writeComparer) compareOne(prod, test, control *calls.Call, visit func(f
 	return true
 }
 
+type headerField struct{ field, value string }
+
+// whoseHeaders returns the headers that say whom a call is for, each with its first value.
+func whoseHeaders(c *calls.Call) (found []headerField) {
+	for name, values := range gjson.Parse(c.Sent.Headers).ForEach {
+		if alike.SaysWhose(name.Str) {
+			found = append(found, headerField{headerLabel + strings.ToLower(name.Str), values.Get("0").Str})
+		}
+	}
+	return found
+}
+
 // lacksBody reports whether a write's record may lack a body that it had.
 func lacksBody(c *calls.Call) bool {
 	failure := c.Call.Response.Error
-	return c.Sent.Unread || (failure == capture.Shed || failure == capture.TooLarge) && bodyNode(&c.Sent).Type == delta.Absent
+	return c.Sent.Unread || c.Write && (failure == capture.Shed || failure == capture.TooLarge) && bodyNode(&c.Sent).Type == delta.Absent
 }
 
 // requestNode stands for a write that only one path made.
@@ -149,7 +196,7 @@ func requestNode(c *calls.Call) delta.Node {
 // rulesOn returns the rules for one part of a write, which include those for all of it.
 func (c *writeComparer) rulesOn(call *calls.Call, part string) (rules []*rule) {
 	for _, r := range c.rulesFor(*c.pair.Route).writes {
-		if (r.write.part == "" || r.write.part == part) && r.write.covers(call.Call.Service, call.Route) {
+		if (r.write.part == "" || r.write.part == part) && r.write.covers(call) {
 			rules = append(rules, r)
 		}
 	}
@@ -168,7 +215,11 @@ func (c *writeComparer) ruleOn(call *calls.Call, part string) *rule {
 
 // markWriteRules adds to the pair each rule whose field two writes have.
 func (c *writeComparer) markWriteRules(prod, test *calls.Call) {
-	for _, name := range []string{"$", queryLabel, urlField} {
+	parts := []string{"$", queryLabel, urlField}
+	for _, h := range whoseHeaders(prod) {
+		parts = append(parts, h.field)
+	}
+	for _, name := range parts {
 		var rules []*delta.Rule
 		for _, r := range c.rulesOn(prod, name) {
 			if r.Path.At(payload.Root) {
@@ -201,7 +252,7 @@ func (c *writeComparer) addField(prod *calls.Call, field string, f *delta.Findin
 // add adds a finding to the pair, unless it has one at that place. The field of a whole write is empty.
 func (c *writeComparer) add(call *calls.Call, field string, f *delta.Finding, by *rule) {
 	p := &c.pair
-	prefix := writeLabel + payload.Truncate(call.Call.Service, maxName) + " " + payload.Truncate(call.Route, maxName) + " "
+	prefix := labelOf(call) + payload.Truncate(call.Call.Service, maxName) + " " + payload.Truncate(call.Route, maxName) + " "
 	// Any difference is a whole one, since the threshold does not apply.
 	found := score.Finding{Class: f.Class, Rule: f.Rule, Place: c.internPlace([]byte(strings.TrimSpace(prefix+field)), f), Delta: 1}
 	if by != nil {

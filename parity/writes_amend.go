@@ -2,8 +2,10 @@ package parity
 
 import (
 	"cmp"
+	"slices"
 	"sync"
 
+	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/parity/internal/calls"
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
@@ -83,7 +85,7 @@ func (a *amender) survey() {
 			a.minted.add(stub.Minted, stub.Client)
 			if gaps := a.gaps[stub.Run]; gaps != nil && stub.Compared && !stub.Repeat {
 				stubs[gaps]++
-				gaps.observe(stub, a.calls.HasJudged(stub.ID))
+				gaps.observe(stub, a.calls.HasWrites(stub.ID))
 			}
 		}
 	}
@@ -106,14 +108,19 @@ func (a *amender) amend(c *writeComparer, stub *score.Stub, gaps *tapGaps) {
 	case len(records) > 0:
 		writes, uncompared = c.compareWrites(stub, records, gaps.doubt(stub))
 		unsure = c.unsure
-	case !stub.Over && gaps.hidesWrites(stub):
+	}
+	if uncompared == "" && !stub.Over && (writes == nil || !writes.Over) && gaps.hidesWrites(stub) && !a.calls.HasWrites(stub.ID) {
 		uncompared = gaps.doubt(stub)
-	default:
+	}
+	if writes == nil && uncompared+unsure == "" {
 		return
 	}
 
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	if held := heldMS(records, stub.TestMS); held > 0 {
+		a.total.Shorten(stub, held)
+	}
 	switch {
 	case uncompared != "":
 		a.total.MakeUncompared(stub, uncompared, nil)
@@ -130,3 +137,27 @@ func (a *amender) amend(c *writeComparer, stub *score.Stub, gaps *tapGaps) {
 		a.total.AddWrites(stub, writes)
 	}
 }
+
+// heldMS returns for how much of a test leg's time a tap kept some call of it waiting. The leg cannot have
+// waited for a call that was held for longer than the leg took.
+func heldMS(records []capture.Record, legMS float64) float64 {
+	type span struct{ from, to int64 }
+	var spans []span
+	for i := range records {
+		r := &records[i]
+		if ms := r.Call.Held.For.Milliseconds(); r.Call.Leg == "test" && ms > 0 && float64(ms) <= legMS+holdSlackMS && legMS > 0 {
+			from := r.Time.Add(r.Call.Held.After).UnixMilli()
+			spans = append(spans, span{from, from + ms})
+		}
+	}
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.from, b.from) })
+	var total, end int64
+	for _, s := range spans {
+		total += max(s.to-max(s.from, end), 0)
+		end = max(end, s.to)
+	}
+	return float64(total)
+}
+
+// holdSlackMS is how much later than its caller a tap may learn that a call was given up.
+const holdSlackMS = 100

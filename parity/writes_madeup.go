@@ -33,7 +33,7 @@ type twoWrites struct {
 // same reports whether two stored values that differ are equal, or would be but for minted ids.
 func (w *twoWrites) same(prod, test string) bool {
 	return w.minted.same(prod, test) && prod != test || slices.ContainsFunc(w.test.Alike(prod, test), func(v alike.Values) bool {
-		return v.How == alike.Equal || w.minted.fill(v, w.client)
+		return v.How == alike.Equal || v.How == alike.NoID || w.minted.fill(v, w.client)
 	})
 }
 

@@ -19,8 +19,8 @@ type Playback = tap.Playback
 // if empty is the URL's host. o.Recorder must be OfCalls.
 //
 // Of the other options, Playback, Routes, ClientFrom, Proto, KeepForwardedFor, MaxHeld, Logger, Meter
-// and Tracer apply. A route whose Fork is false is not recorded. Reload can change Playback's fields,
-// but cannot switch it on or off.
+// and Tracer apply. Without Playback, a route whose Fork is false is not recorded. Reload can change
+// Playback's fields, but cannot switch it on or off.
 func NewTap(service string, o Options) (*Proxy, error) {
 	o.MaxLegs, o.AdminToken = 1, "" // it has no legs, so it should not warn of the limit on files
 	p, err := newProxy(&o)

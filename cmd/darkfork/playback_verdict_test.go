@@ -43,7 +43,11 @@ func (s *chargingShop) serve(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, `{"id":%d}`, order)
 		return
 	}
-	now := time.Now()
+	call := func(method, target, body string, header ...string) {
+		send(s.t, http.DefaultClient, method, "http://"+s.payments+target, body,
+			append(header, "X-Darkfork-Pair: "+r.Header.Get("X-Darkfork-Pair"), "X-Darkfork-Leg: "+r.Header.Get("X-Darkfork-Leg"))...)
+	}
+	now, product, tenant := time.Now(), 1, "north"
 	charge := map[string]any{
 		"amount": json.Number("5.00"), "orderId": order, "order": order, "description": fmt.Sprintf("Order #%d", order), "reference": fmt.Sprintf("shop-%d-full", order),
 		"extra": json.Number("4000"), "idempotency_key": rand.Text(), "createdAt": now, "sent": float64(now.UnixMicro()) / 1e6,
@@ -55,29 +59,38 @@ func (s *chargingShop) serve(w http.ResponseWriter, r *http.Request) {
 			charge["amount"] = json.Number("50.00")
 		case "mixed-up":
 			charge["description"] = fmt.Sprintf("Order #%d", order-1)
+		case "misread":
+			product = 2
+		case "misfiled":
+			tenant = "south"
 		case "uncharged":
 			return
 		}
 	}
-	send(s.t, http.DefaultClient, http.MethodPost, fmt.Sprintf("http://%s/orders/%d/charges?for=%[2]d", s.payments, order), string(must(json.Marshal(charge))),
-		"Content-Type: application/json", "X-Darkfork-Pair: "+r.Header.Get("X-Darkfork-Pair"), "X-Darkfork-Leg: "+r.Header.Get("X-Darkfork-Leg"))
+	call(http.MethodGet, fmt.Sprintf("/products/%d?order=%d&signature=%s", product, order, rand.Text()), "")
+	call(http.MethodPost, fmt.Sprintf("/orders/%d/charges?for=%[1]d", order), string(must(json.Marshal(charge))), "Content-Type: application/json", "X-Tenant: "+tenant)
 }
 
 func TestAWrongChargeFailsThoughItsAnswerWasPlayedBack(t *testing.T) {
 	t.Parallel()
 	var charges atomic.Int64
-	payments := startServer(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"charge":%d}`, charges.Add(1)) })
-	dir, shared := t.TempDir(), "reads_only: false\ntap: {to: '"+payments+"', service: payments, playback: '127.0.0.1:0'}\n"
+	payments := startServer(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			fmt.Fprintf(w, `{"charge":%d}`, charges.Add(1))
+		}
+	})
+	dir, shared := t.TempDir(), "reads_only: false\ntap: {to: '"+payments+"', service: payments, playback: '127.0.0.1:0', playback_wait: 2s,\n"+
+		"  routes: [{match: 'POST /orders/{id}/charges', fork: false}]}\n" // which must not hide a write
 	tap := startCommand(t, "tap", dir, shared)
 	prod := &chargingShop{t: t, payments: tap.listen, next: 121, orders: map[string]int{}}
 	test := &chargingShop{t: t, payments: tap.awaitLog(`playback=(\S+)`), next: 9001, orders: map[string]int{}, hasBugs: true}
 	s := startSidecar(t, dir, shared+legsConfig(startServer(t, prod.serve), startServer(t, test.serve)))
-	for _, client := range []string{"healthy", "overcharged", "mixed-up", "uncharged"} {
+	for _, client := range []string{"healthy", "overcharged", "mixed-up", "misread", "misfiled", "uncharged"} {
 		for _, path := range []string{"/orders", "/checkout"} {
 			send(t, http.DefaultClient, http.MethodPost, "http://"+s.listen+path, "", "X-Client-Id: "+client)
 		}
 	}
-	s.awaitMetric(`darkfork_requests_total{outcome="recorded"} 8`)
+	s.awaitMetric(`darkfork_requests_total{outcome="recorded"} 12`)
 	s.stop()
 	tap.stop()
 
@@ -88,8 +101,11 @@ func TestAWrongChargeFailsThoughItsAnswerWasPlayedBack(t *testing.T) {
 	}
 	slices.Sort(got[1:])
 	const write = `["write:payments POST /orders/{id}/charges`
-	want := []string{"[1,3]", write + ` $.amount","value",1]`, write + ` $.description","value",1]`, write + `","missing",1]`}
-	if diff := cmp.Diff(want, got); diff != "" || exitStatus(err) != 1 || charges.Load() != 4 {
+	want := []string{
+		"[1,5]", `["read:payments GET /products/{id} url","value",1]`,
+		write + ` $.amount","value",1]`, write + ` $.description","value",1]`, write + ` header:x-tenant","value",1]`, write + `","missing",1]`,
+	}
+	if diff := cmp.Diff(want, got); diff != "" || exitStatus(err) != 1 || charges.Load() != 6 {
 		t.Errorf("%d charges, %v:\n%s", charges.Load(), err, diff)
 	}
 	if stored := s.lakeText(); strings.Contains(stored, "Order #") || strings.Contains(stored, "shop-") {

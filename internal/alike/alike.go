@@ -1,4 +1,4 @@
-// Package alike describes how two hidden values of a played-back write differ, so that the scorer can tell
+// Package alike describes how two hidden values of a played-back call differ, so that the scorer can tell
 // "Order 121" and "Order 9001" from two texts that have nothing in common. It names no part of either.
 package alike
 
@@ -33,10 +33,17 @@ const (
 	Equal   How = "equal" // in nothing, but each call is redacted by itself
 	Clock   How = "clock" // both are the time of the call
 	InParts How = "parts" // in Parts alone
+	NoID    How = "no_id" // in what does not change the answer to a read: a signature, a nonce, a spelling
 )
 
 // Hash stands for an id, given the digits of production's token and of the test path's.
 func Hash(prod, test string) uint64 { return xxhash.Sum64String(prod + test) }
+
+var whoseHeader = regexp.MustCompile(`(?i)(^|[-_])(account|tenant|customer|user|merchant|org|organi[sz]ation|on-behalf-of)([-_]?id)?$`)
+
+// SaysWhose reports whether a header of that name says whom a call is for, as X-Tenant-Id and Stripe-Account do.
+// Most others differ between any two programs.
+func SaysWhose(header string) bool { return whoseHeader.MatchString(header) }
 
 const maxText, maxParts, maxEnds = 4096, 8, 3
 

@@ -36,7 +36,7 @@ func noteFor(r *parity.Result, shown iter.Seq[parity.Difference]) hiddenNote {
 		if !payload.HasToken(string(d.Prod)) && !payload.HasToken(string(d.Test)) {
 			continue
 		}
-		if !strings.HasPrefix(d.Path, "write:") { // a replay shows answers, and would only make the write again
+		if !strings.HasPrefix(d.Path, "write:") && !strings.HasPrefix(d.Path, "read:") { // a replay shows answers, and would only make the write again
 			hidden = true
 			if client == "" && d.Client != capture.Unidentified {
 				client = d.Client

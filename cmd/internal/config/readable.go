@@ -31,7 +31,7 @@ func (c *Config) RedactOptions() redact.Options {
 			o.Names = append(o.Names, cookie)
 		}
 		for _, text := range [...]string{rule.Path, rule.TestPath} {
-			if i := strings.IndexByte(text, '$'); i >= 0 && strings.HasPrefix(text, "write:") {
+			if i := strings.IndexByte(text, '$'); i >= 0 && (strings.HasPrefix(text, "write:") || strings.HasPrefix(text, "read:")) {
 				text = text[i:]
 			}
 			path, _ := payload.ParsePath(text) // a mistake is reported by the command that scores

@@ -27,7 +27,17 @@ func Parse(r *capture.Record) *Call {
 	return &Call{Record: r, Method: f[0].Str, URL: f[1].Str, key: payload.WithoutKinds(f[1].Str), Sent: sent}
 }
 
-// Alike returns the ways in which, by its record, a value of a played write is like one of production's.
+// PlayedFor returns the request of production whose answer a read got, or nil unless that has other ids.
+func (c *Call) PlayedFor() *Call {
+	if c.Call.PlayedFor == "" {
+		return nil
+	}
+	prod := *c.Record
+	prod.Request = c.Call.PlayedFor
+	return Parse(&prod)
+}
+
+// Alike returns the ways in which, by its record, a value of a played call is like one of production's.
 func (c *Call) Alike(prod, test string) []alike.Values {
 	if c.Call.Alike == "" {
 		return nil

@@ -38,12 +38,14 @@ type entry struct {
 	offset int64
 	size   int32
 	judged bool
+	write  bool // at a tap that plays answers back
 }
 
-// IsJudged reports whether a verdict rests on a call: it is a write at a tap that plays answers back, or
-// that tap had lost the answer for it.
-func IsJudged(r *capture.Record) bool {
-	return r.Call.Playback != "" && (r.Write || r.Call.Playback == capture.Lost && r.Call.Leg == "test")
+// isJudged reports whether a verdict rests on a call at a tap that plays answers back. It does on a write, and on a
+// read of the test path whose answer was lost or was for other ids, or that the tap kept waiting.
+func isJudged(r *capture.Record) bool {
+	c := r.Call
+	return c.Playback != "" && (r.Write || c.Leg == "test" && (c.Playback == capture.Lost || c.PlayedFor != "" || c.Held.For > 0))
 }
 
 // Add stores a call's line under the id of its pair.
@@ -54,7 +56,7 @@ func (s *Store) Add(r *capture.Record) {
 		return
 	}
 	at, err := appendTo(&s.lines, r.Line, maxBuffered)
-	s.entries, s.err = append(s.entries, entry{xxhash.Sum64String(r.Call.Pair), at.offset, at.size, IsJudged(r)}), err
+	s.entries, s.err = append(s.entries, entry{xxhash.Sum64String(r.Call.Pair), at.offset, at.size, isJudged(r), r.Write && r.Call.Playback != ""}), err
 }
 
 // Empty reports whether the store has no calls, or has failed.
@@ -75,9 +77,9 @@ func (s *Store) Judged(pair string) (found []capture.Record, ok bool) {
 	return s.load(pair, slices.DeleteFunc(slices.Clone(s.entriesOf(pair)), func(e entry) bool { return !e.judged }))
 }
 
-// HasJudged reports whether a verdict rests on any of a pair's calls.
-func (s *Store) HasJudged(pair string) bool {
-	return slices.ContainsFunc(s.entriesOf(pair), func(e entry) bool { return e.judged })
+// HasWrites reports whether a pair made a write at a tap that plays answers back.
+func (s *Store) HasWrites(pair string) bool {
+	return slices.ContainsFunc(s.entriesOf(pair), func(e entry) bool { return e.write })
 }
 
 // JudgedLines yields the lines of all calls that a verdict rests on.

@@ -40,6 +40,18 @@ func (s *Score) AddWrites(pair *Stub, writes *Pair) {
 	}
 }
 
+// Shorten takes some time off the latency of a pair's test leg.
+func (s *Score) Shorten(pair *Stub, ms float64) {
+	const shortest = 0.001
+	r, left := s.Runs[pair.Run], max(pair.TestMS-ms, shortest)
+	if route := r.Routes.Rows[RouteName(pair.Route)]; route != nil {
+		route.Test.move(pair.TestMS, left)
+	}
+	if route := r.Served.Rows[RouteName(pair.Route)]; route != nil && pair.Served {
+		route.Test.move(pair.TestMS, left)
+	}
+}
+
 // MakeUncompared takes a compared pair out of the verdict, with its causes. Unless problem is nil, it also
 // keeps the client from passing. Neither text is cloned.
 func (s *Score) MakeUncompared(pair *Stub, reason string, problem *string) {

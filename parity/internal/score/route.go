@@ -117,6 +117,19 @@ func bucket(ms float64) int32 {
 	return int32(math.Round(micros/unit) * unit)
 }
 
+// move replaces one of h's durations.
+func (h Histogram) move(fromMS, toMS float64) {
+	switch from := bucket(fromMS); h[from] {
+	case 0:
+		return
+	case 1:
+		delete(h, from)
+	default:
+		h[from]--
+	}
+	h[bucket(toMS)]++
+}
+
 // Count returns how many durations h holds.
 func (h Histogram) Count() (total int) {
 	for _, n := range h {

@@ -3,6 +3,7 @@ package score
 import (
 	"encoding/binary"
 	"iter"
+	"math"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -15,6 +16,7 @@ type Stub struct {
 	Run               RunID
 	ID, Client, Route string
 	Time, End         time.Time // when its request arrived, and about when its legs had ended
+	TestMS            float64   // as counted in its route's latencies; 0 if it is not
 
 	Compared, Over, Succeeded, Served, TestServed bool
 	// Repeat says that a replay made the pair again, so that only its causes were added.
@@ -61,7 +63,11 @@ func AppendStub(block []byte, p *Pair, repeat bool, minted, line string) []byte 
 			causes++
 		}
 	}
-	for _, n := range [...]uint64{flags, uint64(p.Time.UnixMilli()), uint64(p.ProdMS + p.TestMS)} {
+	var testMS float64
+	if p.ProdMS > 0 && !repeat && !p.Revalidated {
+		testMS = p.TestMS
+	}
+	for _, n := range [...]uint64{flags, uint64(p.Time.UnixMilli()), uint64(p.ProdMS + p.TestMS), math.Float64bits(testMS)} {
 		block = binary.AppendUvarint(block, n)
 	}
 	for _, text := range [...]string{p.Run.Name, p.Run.Source, p.ID, p.Client, *p.Route, minted, line} {
@@ -93,6 +99,7 @@ func Stubs(block string) iter.Seq2[*Stub, string] {
 			}
 			s.Time = time.UnixMilli(int64(number()))
 			s.End = s.Time.Add(time.Duration(number()) * time.Millisecond)
+			s.TestMS = math.Float64frombits(number())
 			for _, text := range [...]*string{&s.Run.Name, &s.Run.Source, &s.ID, &s.Client, &s.Route, &s.Minted, &s.Line, &s.causes} {
 				size := number()
 				*text, block = block[:size], block[size:]

@@ -8,7 +8,9 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -29,14 +31,36 @@ type rig struct {
 	*Handler
 	t    *testing.T
 	pair string
+	sink *memorySink
 }
 
-type discard struct{}
+type memorySink struct {
+	mu    sync.Mutex
+	lines []byte
+}
 
-func (discard) Write(context.Context, []byte) error      { return nil }
-func (discard) WriteTally(context.Context, []byte) error { return nil }
-func (discard) Flush(context.Context) error              { return nil }
-func (discard) Close(context.Context) error              { return nil }
+func (s *memorySink) Write(_ context.Context, lines []byte) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lines = append(s.lines, lines...)
+	return nil
+}
+
+func (*memorySink) WriteTally(context.Context, []byte) error { return nil }
+func (*memorySink) Flush(context.Context) error              { return nil }
+func (*memorySink) Close(context.Context) error              { return nil }
+
+// records returns those of the test path's calls, in the order they began.
+func (r *rig) records() (all []capture.Record) {
+	time.Sleep(time.Minute)
+	r.sink.mu.Lock()
+	defer r.sink.mu.Unlock()
+	for line := range strings.Lines(string(r.sink.lines)) {
+		all = append(all, must(capture.ParseRecord(line)))
+	}
+	slices.SortFunc(all, func(a, b capture.Record) int { return strings.Compare(a.ID, b.ID) })
+	return all
+}
 
 func must[T any](v T, err error) T {
 	if err != nil {
@@ -49,8 +73,8 @@ var redactor = must(redact.New(redact.Options{Key: []byte("0123456789abcdef")}))
 
 func withRig(t *testing.T, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
-		logger := slog.New(slog.DiscardHandler)
-		recorder := must(capture.NewRecorder(capture.Options{Sink: discard{}, Redactor: redactor, OfCalls: true, Logger: logger}))
+		logger, sink := slog.New(slog.DiscardHandler), new(memorySink)
+		recorder := must(capture.NewRecorder(capture.Options{Sink: sink, Redactor: redactor, OfCalls: true, Logger: logger}))
 		policy := must(route.NewPolicy(route.Options{Routes: []route.Route{{Match: "GET /quotes/{symbol}"}, {Match: "POST /rpc", Read: new(true)}}}))
 		h := &Handler{
 			Server: &relay.Server{Policy: policy, MaxBody: recorder.MaxBody(), Draining: new(atomic.Bool)}, To: &upstream.Upstream{Title: "shop"},
@@ -63,7 +87,7 @@ func withRig(t *testing.T, test func(*rig)) {
 				t.Errorf("%d bytes are still held", held)
 			}
 		}()
-		test(&rig{h, t, "p-1"})
+		test(&rig{h, t, "p-1", sink})
 	})
 }
 

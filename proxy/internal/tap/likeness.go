@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/darkfork/darkfork/internal/alike"
 	"github.com/darkfork/darkfork/internal/body/edit"
 	"github.com/darkfork/darkfork/internal/body/field"
 	"github.com/darkfork/darkfork/internal/body/leaf"
@@ -44,6 +45,7 @@ type likeness struct {
 	distance distance
 	places   uint64 // a digest of the places that count in distance
 	swaps    []swap
+	ids      []string // production's values that differ in an id
 }
 
 var digestSeed = maphash.MakeSeed()
@@ -58,9 +60,15 @@ type comparer struct {
 type traits struct {
 	name     leaf.Name
 	lastWord string
+	isCount  bool // a whole number of that name is a quantity: days, but not order
 	// perCall says that the value is usually new in each call. With mayNameCall, it may instead be all that
 	// tells two calls apart, as in /status?requestId=7, or an idempotency key made of an item's number.
 	perCall, mayNameCall bool
+}
+
+// isQuantity is false for a small whole number that may as well be an id, as in "order":121.
+func (t traits) isQuantity(class leaf.Class, text string) bool {
+	return class == leaf.Quantity && (t.isCount || text == "0" || strings.ContainsAny(text, ".-"))
 }
 
 func (c *comparer) traitsOf(place string, v value) traits {
@@ -69,7 +77,9 @@ func (c *comparer) traitsOf(place string, v value) traits {
 		return t
 	}
 	folded := field.Fold(v.key)
-	t = traits{nameOf(v.key, v.parent), lastWord(v.key), v.isPerCall(), strings.Contains(folded, "idempoten") || v.part != inHeader && strings.HasSuffix(folded, "requestid")}
+	name, word := nameOf(v.key, v.parent), lastWord(v.key)
+	isCount := classOf(name, edit.Value{Text: "1234"}) == leaf.Quantity || countWords[word] || word == "" || strings.HasSuffix(word, "s")
+	t = traits{name, word, isCount, v.isPerCall(), strings.Contains(folded, "idempoten") || v.part != inHeader && strings.HasSuffix(folded, "requestid")}
 	c.traits[place] = t
 	return t
 }
@@ -92,6 +102,9 @@ func (c *comparer) compare(prod *request, known map[[2]string]swap) (l likeness)
 			count(place, levelOfLone(t))
 		case !isEqual(p, t):
 			at, isID := levelOf(c.traitsOf(place, t), p, t, prod, test)
+			if at == inID {
+				l.ids = append(l.ids, p.Text)
+			}
 			switch _, isKnown := known[[2]string{p.Text, t.Text}]; {
 			case isID && isKnown:
 				at = inNothing
@@ -147,9 +160,12 @@ var (
 	versionSyntax = regexp.MustCompile(`^[vV]\d+(?:[._]\d+|alpha\d*|beta\d*)*$`)
 	wordSyntax    = regexp.MustCompile(`[\p{L}\d_-]+`)
 	// perCallName matches a name in lower case and without separators.
-	perCallName = regexp.MustCompile(`idempoten|(?:request|req|correlation|trace|span|invocation|deduplication)(?:id|token)$|clienttoken$|nonce$|signature$|^sig$`)
+	perCallName = regexp.MustCompile(`idempoten|(?:request|req|correlation|trace|span|invocation|deduplication)(?:id|token)$|clienttoken$|nonce$|signature$|` +
+		`^(?:sig|cb|rnd|rand|random|nocache|cachebust(?:er)?)$`)
 	// fixedWords end the names of codes that no path makes up.
 	fixedWords = wordSet(`sku port flag flags mask year month day week hour minute code subcode cd revision version page isin cusip`)
+	// countWords end the names of small numbers that are no ids, beside the names of amounts.
+	countWords = wordSet(`n k num offset skip start end from to top take first last min max depth level index`)
 	idWords    = wordSet(`id ids uuid guid ref reference key token cursor`)
 )
 
@@ -179,7 +195,7 @@ func levelOf(is traits, p, t value, prod, test *request) (at level, isID bool) {
 	prodTime, isProdTime := parseTime(p.Text)
 	testTime, isTestTime := parseTime(t.Text)
 	prodClass, testClass := classOf(is.name, p.Value), classOf(is.name, t.Value)
-	isQuantity := p.part != inPath && (prodClass == leaf.Quantity || testClass == leaf.Quantity)
+	isQuantity := p.part != inPath && (is.isQuantity(prodClass, p.Text) || is.isQuantity(testClass, t.Text))
 	word := is.lastWord
 	switch {
 	case strings.HasPrefix(p.Text, digestMark) || strings.HasPrefix(t.Text, digestMark):
@@ -192,6 +208,8 @@ func levelOf(is traits, p, t value, prod, test *request) (at level, isID bool) {
 		return levelOfTimes(prodTime, testTime, prod, test), false
 	case p.Text == prod.client && t.Text == test.client, p.key == "range" && p.part == inHeader:
 		return inSubject, false
+	case p.part == inHeader && alike.SaysWhose(p.key):
+		return inID, areIDs(p.Text, t.Text)
 	case p.part == inHeader:
 		return inDetail, idWords[word] && areIDs(p.Text, t.Text)
 	case isQuantity:

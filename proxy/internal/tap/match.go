@@ -26,13 +26,14 @@ type query struct {
 }
 
 // settle is how long production must have been quiet before a call that is only alike is taken for
-// the match. By default it is 750 ms, so that it alone cannot make a route fail as over a second slow.
+// the match. By default it is 750 ms, which is within most callers' timeouts.
 func (q *query) settle() time.Duration { return q.wait * 3 / 20 }
 
 // A match is the call of production whose answer is to be played.
 type match struct {
 	*keptCall
-	swaps []swap // its own, and those of the pair's earlier calls
+	swaps []swap   // its own, and those of the pair's earlier calls
+	ids   []string // production's values that the caller has other ids for
 }
 
 // A legState is what one leg has been played of a pair. Production never takes its lock.
@@ -72,6 +73,7 @@ type waiter struct {
 type candidate struct {
 	call     *keptCall
 	result   *result // nil while it is under way
+	onRoute  bool    // it has the waiter's route
 	fits     bool    // it may be the match
 	distance distance
 	places   uint64
@@ -152,7 +154,7 @@ func (w *waiter) compareAll(calls []*keptCall) {
 		if k.decision.Request.Method == w.request.method {
 			if prod := w.player.requestOf(k, result); sameRoute(prod, w.request) {
 				l := w.compare(prod, known)
-				c.fits, c.distance, c.places = !w.request.read || !l.distance.isOtherThing(), l.distance, l.places
+				c.onRoute, c.fits, c.distance, c.places = true, !w.request.read || !l.distance.isOtherThing(), l.distance, l.places
 			}
 		}
 		w.candidates[i] = c
@@ -185,7 +187,7 @@ func (w *waiter) decide(v view) (best *candidate, why *refusal, until time.Time)
 	case best == nil:
 		return nil, noMatch, until
 	case !isRepeat:
-		w.player.habits.note(w.request.routeDigest(), best.places)
+		w.player.habits.note(w.request.routeDigest(), best.places, w.prodRepeats())
 	}
 	if s.taken == nil {
 		s.taken = map[*keptCall]bool{}
@@ -251,7 +253,7 @@ func (w *waiter) readyAt(v view, best *candidate, underWay, isRepeat bool) time.
 		return never
 	case best == nil && w.mayForward:
 		return w.vainSince(v, forReadThatMayPass).Add(w.settle())
-	case best != nil && !isRepeat && w.player.habits.isUsual(w.request.routeDigest(), best.places):
+	case best != nil && !isRepeat && w.player.habits.isUsual(w.request.routeDigest(), best.places, w.prodRepeats()):
 		return time.Time{}
 	case w.isProdBusy():
 		return never
@@ -272,6 +274,12 @@ func (w *waiter) isProdBusy() bool {
 	return slices.ContainsFunc(w.candidates, func(c candidate) bool { return c.result == nil })
 }
 
+// prodRepeats reports whether production has made more than one call on the route in this pair.
+func (w *waiter) prodRepeats() bool {
+	isOnRoute := func(c candidate) bool { return c.onRoute }
+	return slices.ContainsFunc(w.candidates[slices.IndexFunc(w.candidates, isOnRoute)+1:], isOnRoute)
+}
+
 // vainSince returns since when the leg has waited in this way with no move by production.
 func (w *waiter) vainSince(v view, kind int) time.Time {
 	since := &w.state.vain[kind]
@@ -289,7 +297,8 @@ func (r *result) isWorthRetrying() bool {
 
 // matchOf remembers the ids in which c differs, for the leg's later calls.
 func (w *waiter) matchOf(c *candidate) match {
-	m := match{keptCall: c.call, swaps: w.compare(w.player.requestOf(c.call, c.result), w.state.knownSwaps()).swaps}
+	l := w.compare(w.player.requestOf(c.call, c.result), w.state.knownSwaps())
+	m := match{c.call, l.swaps, l.ids}
 	s := w.state
 	s.mu.Lock()
 	defer s.mu.Unlock()

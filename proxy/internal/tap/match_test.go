@@ -29,6 +29,8 @@ func TestWhichCallsMatch(t *testing.T) {
 		{"an id in a path", "GET /orders/121", "GET /orders/9001", settle},
 		{"ids of two styles", "GET /orders/121/items", "GET /orders/f1be/items", settle},
 		{"an id in a query", "GET /charges?orderId=1", "GET /charges?orderId=2", settle},
+		{"a small one that is not named so", "GET /charges?order=1", "GET /charges?order=51", settle},
+		{"and in a write", `POST /c {"order":121}`, `POST /c {"order":9001}`, settle},
 		{"an id in a text", `POST /c {"note":"Order 121"}`, `POST /c {"note":"Order 9001"}`, settle},
 		{"an idempotency key", "POST /c\nIdempotency-Key: a", "POST /c\nIdempotency-Key: b", settle},
 		{"a time ago", "GET /p?since=1700000000", "GET /p?since=1700000002", settle},
@@ -46,6 +48,9 @@ func TestWhichCallsMatch(t *testing.T) {
 		{"another day", "GET /rates/2026-01-01", "GET /rates/2026-01-02", wait},
 		{"another hour", "GET /p?from=2026-01-01T10:00:00Z", "GET /p?from=2026-01-01T11:00:00Z", wait},
 		{"another amount", "GET /convert?amount=5000", "GET /convert?amount=50000", wait},
+		{"another offset", "GET /p?offset=20", "GET /p?offset=40", wait},
+		{"another limit", "GET /p?limit=20", "GET /p?limit=40", wait},
+		{"another period", "GET /p?days=7", "GET /p?days=30", wait},
 		{"another client", "GET /p\nX-Client-Id: 1", "GET /p\nX-Client-Id: 2", wait},
 		{"another range", "GET /p\nRange: bytes=0-1", "GET /p", wait},
 		{"another flag", `POST /rpc {"all":true}`, `POST /rpc {"all":false}`, wait},
@@ -157,12 +162,25 @@ func TestARouteThatAlwaysDiffersInOnePlaceStopsWaiting(t *testing.T) {
 			r.prod(`POST /c {"orderId":1,"productId":1}`, "yes")
 			r.test("POST /c "+test, "yes", waits)
 		}
-		for range usualAfter {
-			pair(`{"orderId":2,"productId":1}`, settle)
-		}
+		pair(`{"orderId":2,"productId":1}`, settle)
+		pair(`{"orderId":2,"productId":1}`, 0)
+		pair(`{"orderId":1,"productId":1}`, 0)
 		pair(`{"orderId":2,"productId":1}`, 0)
 		pair(`{"orderId":2,"productId":2}`, settle)
 		pair(`{"orderId":2,"productId":1}`, settle)
+	})
+}
+
+func TestARouteThatProductionRepeatsWaitsUntilManyMatchesAgree(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.prod("GET /orders/1", "a")
+		r.prod("GET /orders/2", "b")
+		r.test("GET /orders/2", "b", 0)
+		for i := range usualAfter + 1 {
+			r.pair += "1"
+			r.prod("GET /orders/1", "a")
+			r.test("GET /orders/2", "a", map[bool]time.Duration{true: settle}[i < usualAfter])
+		}
 	})
 }
 

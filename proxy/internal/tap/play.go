@@ -22,6 +22,9 @@ import (
 // play answers with what production's call got.
 func (s *shadowCall) play(m match) {
 	prod := m.result.Load()
+	if prod.ended.After(s.heldSince) { // until then, the dependency would have kept the caller waiting too
+		s.heldSince = prod.ended
+	}
 	answer, why := prod.playable()
 	switch h := s.in.Header; {
 	case why != nil:
@@ -40,7 +43,7 @@ func (s *shadowCall) play(m match) {
 	if prod.whole {
 		request := m.decision.Request
 		request.Body = prod.body
-		s.call.PlayedFor = &request
+		s.call.PlayedFor, s.call.OtherIDs = &request, m.ids
 	}
 	s.record(capture.Played, answer)
 	if answer.Status == 0 {

@@ -3,11 +3,13 @@ package tap
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/darkfork/darkfork/capture"
@@ -47,6 +49,9 @@ type shadowCall struct {
 	call     capture.Call
 	account  bodybuf.Account
 	held     bool // the body has been read, into call
+
+	heldSince time.Time                 // when the tap's own waiting began; zero if it has not
+	hungUpAt  atomic.Pointer[time.Time] // nil unless the caller hung up during that
 }
 
 // ServePlayback serves the test path's port.
@@ -137,7 +142,10 @@ func (s *shadowCall) mayForward() bool {
 func (s *shadowCall) playBack() {
 	request := s.Player.describe(s.decision, s.call.Request.Body, true)
 	s.account.Charge(request.size())
+	s.heldSince = time.Now()
+	stop := context.AfterFunc(s.in.Context(), func() { s.hungUpAt.Store(new(time.Now())) })
 	m, why := s.Player.find(query{pair: s.ref.Pair, leg: s.ref.Leg, request: request, wait: s.Playback.wait(), mayForward: s.mayForward()})
+	stop()
 	switch {
 	case why == noMatch && s.Server.Draining.Load():
 		s.fallBack(stopping)
@@ -146,6 +154,16 @@ func (s *shadowCall) playBack() {
 	default:
 		s.play(m)
 	}
+}
+
+// heldCall returns the call, with the time for which the tap has kept its caller waiting.
+func (s *shadowCall) heldCall() capture.Call {
+	const least = 5 * time.Millisecond // less is not worth the scorer's time
+	call, until := s.call, *cmp.Or(s.hungUpAt.Load(), new(time.Now()))
+	if held := until.Sub(s.heldSince); !s.heldSince.IsZero() && held >= least {
+		call.Held = capture.Hold{After: s.heldSince.Sub(call.Time), For: held}
+	}
+	return call
 }
 
 // fallBack answers a call for which there is nothing to play.
@@ -167,7 +185,7 @@ func (s *shadowCall) forwardRead() {
 		in.Body, in.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	}
 	s.Player.count(string(capture.Forwarded))
-	call := s.call
+	call := s.heldCall()
 	call.Playback, call.Request.Body = capture.Forwarded, nil
 	s.forward(s.w, in, s.decision, s.ref, func(base http.RoundTripper, out *http.Request) (res *http.Response, err error) {
 		if s.isRecorded() {
@@ -184,7 +202,7 @@ func (s *shadowCall) forwardRead() {
 }
 
 func (s *shadowCall) isRecorded() bool {
-	return s.ref.Pair != "" && s.ref.Leg != prodLeg && !s.decision.ProdOnly
+	return s.ref.Pair != "" && s.ref.Leg != prodLeg
 }
 
 // record records a call that the tap answers by itself.
@@ -193,7 +211,7 @@ func (s *shadowCall) record(result capture.Playback, answer capture.Leg) {
 		s.Recorder.Skip()
 		return
 	}
-	call := s.call
+	call := s.heldCall()
 	call.Playback, call.Response = result, answer
 	call.Response.Duration = time.Since(call.Time)
 	s.Calls.Record(&call)

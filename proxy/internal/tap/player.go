@@ -66,13 +66,10 @@ func (p *Player) Close() { p.store.close() }
 func (p *Player) count(result string) { p.counts[result].Add(1) }
 
 // keep notes that production has begun a call, and returns its capture.Call.Ended.
-func (p *Player) keep(pair string, d route.Decision) func(*capture.Call) bool {
+func (p *Player) keep(pair string, d route.Decision) func(*capture.Call) {
 	p.count(string(capture.Kept))
 	k := p.store.begin(pair, d)
-	return func(c *capture.Call) bool {
-		p.store.end(k, c)
-		return !d.ProdOnly
-	}
+	return func(c *capture.Call) { p.store.end(k, c) }
 }
 
 // decode runs f, which decodes a body, when its turn has come.

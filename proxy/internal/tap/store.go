@@ -85,6 +85,7 @@ type result struct {
 	body   []byte // the request's
 	whole  bool   // body is all of it
 	answer capture.Leg
+	ended  time.Time
 	lost   *refusal // why it cannot be played, if so
 }
 
@@ -161,6 +162,7 @@ func (s *store) end(k *keptCall, c *capture.Call) {
 	if int64(size) > s.limit()/2 { // it would drop most of the others
 		r, size = &result{lost: answerLost}, 0
 	}
+	r.ended = time.Now()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	p := k.pair

@@ -46,9 +46,9 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, in *http.Request) {
 		h.serveShadow(w, in, productionPort)
 		return
 	}
-	// A caller's own record does not say what playback did, so with playback the tap records too.
-	recorded := h.Player == nil && (in.Header[propagation.RecordedHeader] != nil || d.ProdOnly)
-	if ref.Pair == "" || d.Stream || recorded {
+	// With playback a verdict rests on the tap's records, so neither a caller's own record nor a route turns them off.
+	skips := h.Player == nil && (in.Header[propagation.RecordedHeader] != nil || d.ProdOnly)
+	if ref.Pair == "" || d.Stream || skips {
 		h.Recorder.Skip()
 		h.forward(w, in, d, ref, nil)
 		return
