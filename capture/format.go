@@ -30,6 +30,7 @@ const (
 
 	UnknownSession Failure = "unknown_session" // refused, as its session began before the fork did, or was forgotten
 	ForgottenID    Failure = "forgotten_id"    // its request or its answer has an id whose counterpart was forgotten
+	NotModified    Failure = "not_modified"    // it was a 304 for its own ETag, where production sent a body that had not changed
 	Behind         Failure = "behind"          // not sent, as the client's earlier legs did not end in time
 	StoreDown      Failure = "store_down"      // the store of minted values did not answer in time
 )

@@ -69,7 +69,7 @@ func (c *comparer) refusalsDiffer(a *answers, rules []*rule) bool {
 func failureName(f capture.Failure) string {
 	switch f {
 	case capture.Timeout, capture.Broken, capture.Unreachable, capture.BreakerOpen, capture.Shed, capture.TooLarge, capture.Canceled,
-		capture.UnknownSession, capture.ForgottenID, capture.Behind, capture.StoreDown:
+		capture.UnknownSession, capture.ForgottenID, capture.NotModified, capture.Behind, capture.StoreDown:
 		return string(f)
 	}
 	return "unknown error"
@@ -84,6 +84,7 @@ var stateFailures = []struct {
 	{capture.UnknownSession, "the session began before the fork did, at a login that was not forked, or was forgotten",
 		"have the client log in again through the fork with --reads-only=false; several sidecars need minted_store; --suggest finds tokens that need mints"},
 	{capture.ForgottenID, "the id of something on the test path was forgotten, or a missed write has left a wrong one", "raise max_minted or minted_ttl, or restore the test path's data"},
+	{capture.NotModified, "the test path answered 304 for its own ETag, while production gave an unchanged body a new one", "have production's hosts agree on their ETags"},
 	{capture.Behind, "the test path is too slow to keep a client's order", "speed it up or raise test_timeout"},
 	{capture.StoreDown, "the store of ids and sessions did not answer in time", "check the server that minted_store names"},
 }

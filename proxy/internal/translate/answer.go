@@ -28,13 +28,14 @@ func (x *Translation) hasWork(p *capture.Pair) bool {
 	case x.claim != nil || x.replaced:
 		return true
 	case prod.Failure != "" || test.Failure != "":
-		return false
+		return x.mayRenew(p)
 	case x.mints || test.Status != prod.Status || test.Header["Set-Cookie"] != nil || etagsDiffer(p) || len(x.toTest.values) > 0:
 		return true
 	case x.translator.hasAny.Load() || x.translator.hasRefused.Load() || test.Header["Location"] != nil || test.Trailer != nil:
 		return true
 	}
-	return !bytes.Equal(prod.Body, test.Body) && (prod.Header["Content-Encoding"] != nil || mentionsToken(prod.Body, prod.Header) || refusesSession(p))
+	hasCredentials := x.Head.Header["Authorization"] != nil || x.Head.Header["Cookie"] != nil
+	return !bytes.Equal(prod.Body, test.Body) && (prod.Header["Content-Encoding"] != nil || mentionsToken(prod.Body, prod.Header) || hasCredentials && refusesSession(p))
 }
 
 // ToProd learns what p has minted, and puts production's values into its test leg. If that leg proves
@@ -45,6 +46,8 @@ func (x *Translation) ToProd(ctx context.Context, p *capture.Pair) {
 		if failure := x.toProd(ctx, p); failure != "" {
 			p.Test = capture.Leg{Failure: failure, Duration: p.Test.Duration}
 		}
+	} else if x.mayRenew(p) {
+		x.carrySessions(ctx, p)
 	}
 	p.Minted = x.minted
 }
@@ -76,10 +79,13 @@ func (x *Translation) toProd(ctx context.Context, p *capture.Pair) capture.Failu
 	if unknown {
 		return capture.UnknownSession
 	}
+	if x.isRightlyNotModified(p) {
+		return capture.NotModified
+	}
 	return a.restore(ctx, l)
 }
 
-// store goes on trying for the Timeout, since every later request of the client may need the lesson.
+// store goes on trying, since every later request of the client may need the lesson.
 func (x *Translation) store(ctx context.Context, l *lesson) error {
 	if len(l.entries) == 0 {
 		return nil
@@ -89,12 +95,17 @@ func (x *Translation) store(ctx context.Context, l *lesson) error {
 	if l.hasShort {
 		t.hasShort.Store(true)
 	}
+	err := x.retry(ctx, func() error { return t.store.Put(ctx, l.entries) })
+	if err == nil {
+		t.learned.Add(int64(l.values))
+	}
+	return err
+}
+
+// retry calls the store until it answers, for up to the Timeout.
+func (x *Translation) retry(ctx context.Context, call func() error) error {
 	for deadline := time.Now().Add(x.Timeout); ; {
-		err := t.store.Put(ctx, l.entries)
-		if err == nil {
-			t.learned.Add(int64(l.values))
-		}
-		if err == nil || time.Now().After(deadline) || !sleep(ctx, retryDelay) {
+		if err := call(); err == nil || time.Now().After(deadline) || !sleep(ctx, retryDelay) {
 			return err
 		}
 	}
@@ -116,11 +127,11 @@ type answer struct {
 // match finds what the two answers have minted, and adds their ETag to l. It reports whether there was room to read them.
 func (a *answer) match(l *lesson) bool {
 	prod, test := &a.pair.Prod, &a.pair.Test
+	if etagsDiffer(a.pair) {
+		l.learnETag(a.pair)
+	}
 	if prod.Status/100 != test.Status/100 || prod.Status >= http.StatusInternalServerError {
 		return true
-	}
-	if etagsDiffer(a.pair) {
-		l.learnETag(a.pair, bytes.Contains(prod.Body, []byte(opaqueTag(prod.Header.Get("Etag")))))
 	}
 	created := prod.Status == http.StatusCreated || test.Status == http.StatusCreated
 	isKnown := a.hasProdMints && created == (prod.Status == http.StatusCreated) || !a.mints && !created && bytes.Equal(prod.Body, test.Body)

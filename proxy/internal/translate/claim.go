@@ -52,7 +52,7 @@ func (x *Translation) claimShared(ctx context.Context) {
 
 func (x *Translation) releaseShared(ctx context.Context) {
 	if x.claim != nil {
-		_ = x.translator.shared.Release(ctx, *x.claim) // it expires by itself
+		_ = x.translator.shared.Release(context.WithoutCancel(ctx), *x.claim) // even in a stop; if it fails, the claim expires
 	}
 }
 

@@ -64,8 +64,8 @@ func (all cookies) with(c cookie) cookies {
 }
 
 // setCookies returns the last that an answer says of each cookie. One that it deletes has no value.
-func setCookies(h http.Header) (all cookies) {
-	for _, line := range h["Set-Cookie"] {
+func setCookies(lines []string) (all cookies) {
+	for _, line := range lines {
 		first, attributes, _ := strings.Cut(line, ";")
 		for _, c := range parseCookies(first) {
 			parsed, _ := http.ParseSetCookie("name=value;" + attributes) // the name and the value are valid

@@ -6,13 +6,12 @@ import "hash/maphash"
 type fact uint8
 
 const (
-	served  fact = iota // it has accepted these credentials on this route, or this anti-forgery token
+	served  fact = iota // it has accepted these credentials on this route, or this credential, anti-forgery token or ETag
 	refused             // it does not know this credential
 
 	// These are of a cookie's name.
 	acceptsProd // it has accepted a session that production made
 	rejectsProd // it has turned one away
-	renews      // it sets the cookie again even for a session that it made itself
 )
 
 // factSlots is how many facts are remembered, at most.

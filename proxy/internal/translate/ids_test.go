@@ -25,6 +25,7 @@ func TestAShortIDIsReplacedWhereItNamesItsKind(t *testing.T) {
 		"POST /a | order_id=ID&amount=121", "POST /a | Content-Type: text/xml | <pay order-id='ID'><order><id>ID</id><size>121</size></order></pay>",
 		"POST /a | Content-Type: text/csv | order_id,count\nID,121\n",
 		`POST /graphql | {"variables":{"id":ID},"query":"query($id: ID!) { order(id: $id) { total } }"}`, `POST /graphql | {"query":"{ order(id: ID) { total } }"}`,
+		`POST /graphql | {"query":"mutation U($input: I!) {\n  payOrder(input: $input) { id } }","variables":{"input":{"id":"ID"}}}`,
 	} {
 		with := func(id string) string { return strings.ReplaceAll(strings.ReplaceAll(request, "ID!", "Int"), "ID", id) }
 		cases[request] = []exchange{{request: with("121"), sent: with("9001")}}
@@ -112,6 +113,17 @@ func TestTheIDOfA201IsFoundInItsUsualPlaces(t *testing.T) {
 		}
 	}
 	playEach(t, nil, cases)
+}
+
+func TestALongListIsTranslatedToItsEnd(t *testing.T) {
+	var list strings.Builder
+	for id := range maxKeys / 2 {
+		fmt.Fprintf(&list, `{"id":%d},`, 100000+id)
+	}
+	read := exchange{client: "a", request: "GET /orders", prod: "200 | [" + list.String() + `{"id":121}]`, test: "200 | [" + list.String() + `{"id":9001}]`, stored: asProd}
+	play(t, newTranslator(), placeOrder, read)
+	read.stored = "shed" // and never half translated
+	play(t, newTranslator(func(o *Options) { o.Shared = newFakeShared() }), placeOrder, read)
 }
 
 func TestKindsGoByTheirUsualNames(t *testing.T) {

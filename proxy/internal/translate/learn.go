@@ -9,7 +9,6 @@ import (
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/body/edit"
-	"github.com/darkfork/darkfork/internal/header"
 )
 
 // maxListed bounds a pair's Minted.
@@ -41,6 +40,9 @@ func (x *Translation) matchMints(prod, test []mint, request []byte) (matches []m
 		}
 		t := others[0]
 		bySlot[p.slot] = others[1:]
+		if p.class == token && p.Text != t.Text && strings.ContainsAny(t.Text, space+"{}[]<>") { // [object Promise], {{csrf_token}}
+			continue
+		}
 		if p.class == mintedID {
 			kind := strings.Join(p.kinds.first(), "") + "\x00"
 			was, seen := asTest[kind+p.Text]
@@ -112,39 +114,6 @@ func kindsToStore(text string, k kinds) kinds {
 func (l *lesson) addRandom(prod, test string) {
 	if isRandom(prod) && isRandom(test) {
 		l.add(match{mint{Value: edit.Value{Text: prod}, class: token}, mint{Value: edit.Value{Text: test}}})
-	}
-}
-
-// etagKeys returns where an ETag is stored. It holds for its path, and a random one also for any other that has none of its own.
-func etagKeys(t *table, tag, target string) []string {
-	keys := t.keys("", "ETag "+tag+" of "+pathOf(target))
-	if isRandom(tag) {
-		keys = append(keys, t.keys("", "ETag "+tag)...)
-	}
-	return keys
-}
-
-// opaqueTag returns an ETag without its quotes and its mark of weakness.
-func opaqueTag(etag string) string {
-	return strings.Trim(strings.TrimPrefix(strings.TrimSpace(etag), "W/"), `"`)
-}
-
-func etagsDiffer(p *capture.Pair) bool {
-	prod, test := p.Prod.Header["Etag"], p.Test.Header["Etag"]
-	return prod != nil && test != nil && prod[0] != test[0]
-}
-
-// learnETag needs no way back: the header is compared only if the user asks for that.
-func (l *lesson) learnETag(p *capture.Pair, inBody bool) {
-	prod, test := opaqueTag(p.Prod.Header.Get("Etag")), p.Test.Header.Get("Etag")
-	target := p.Request.URL
-	if location := p.Prod.Header.Get("Location"); p.Prod.Status == http.StatusCreated && location != "" {
-		target = header.Resolve(location, target).Path
-	}
-	l.put(etagKeys(&l.toTest, prod, target), value{class: token, text: test})
-	l.values++
-	if inBody {
-		l.addRandom(prod, opaqueTag(test))
 	}
 }
 

@@ -57,20 +57,28 @@ func newMemory(size func() int64, ttl time.Duration) *memory {
 }
 
 func (m *memory) Get(_ context.Context, keys []string) ([]string, error) {
-	values, now := make([]string, len(keys)), time.Now()
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.expire(now)
+	values := make([]string, len(keys))
 	for i, key := range keys {
-		if e := m.entries[key]; e != nil {
-			s := m.remove(e)
-			m.add(s, &m.kept, now)
-			values[i] = s.Value
-		} else if m.traces.has(maphash.String(seed, key)) {
-			values[i] = value{class: forgotten}.encode()
-		}
+		values[i] = m.get(key)
 	}
 	return values, nil
+}
+
+func (m *memory) get(key string) string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.entries[key] != nil {
+		now := time.Now()
+		if m.expire(now); m.entries[key] != nil {
+			s := m.remove(m.entries[key])
+			m.add(s, &m.kept, now)
+			return s.Value
+		}
+	}
+	if m.traces.has(maphash.String(seed, key)) {
+		return value{class: forgotten}.encode()
+	}
+	return ""
 }
 
 func (m *memory) Put(_ context.Context, entries []Entry) error {

@@ -29,12 +29,9 @@ type order struct {
 // An index has the Translations of each key.
 type index map[string][]*Translation
 
-func (i *index) add(keys []string, x *Translation) {
-	if *i == nil {
-		*i = index{}
-	}
+func (i index) add(keys []string, x *Translation) {
 	for _, key := range keys {
-		(*i)[key] = append((*i)[key], x)
+		i[key] = append(i[key], x)
 	}
 }
 

@@ -206,6 +206,23 @@ func TestADownloadHoldsUpNoWrite(t *testing.T) {
 	})
 }
 
+func TestACookieOfAPageThatStillStreamsIsWaitedFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		translator := newTranslator()
+		page := begin(t, translator, exchange{request: "GET /", prod: "200 | Set-Cookie: sid=" + random("p"), test: "200 | Set-Cookie: sid=" + random("t")})
+		page.send()
+		page.pair.Prod = parseLeg(page.prod)
+		page.ProdAnswers(200, page.pair.Prod.Header)
+		result := sendLater(begin(t, translator, exchange{request: "GET /cart | Cookie: sid=" + random("p")}))
+		early := result()
+		page.ProdEnded()
+		page.finish()
+		if sent := result(); early != "" || !strings.Contains(sent, random("t")) {
+			t.Errorf("its leg is %q, and after the page %q", early, sent)
+		}
+	})
+}
+
 func TestAStoreThatIsDownCostsPairs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		shared := newFakeShared()

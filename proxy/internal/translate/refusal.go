@@ -3,6 +3,7 @@ package translate
 import (
 	"bytes"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/darkfork/darkfork/capture"
@@ -10,9 +11,12 @@ import (
 	"github.com/darkfork/darkfork/internal/header"
 )
 
+// notLoggedIn matches what GraphQL servers say in place of a 401.
+var notLoggedIn = regexp.MustCompile(`(?i)unauthenticated|not authenticated|unauthori[sz]ed|logged in|authentication (?:required|credentials)`)
+
 // statusOf returns a leg's status, or that which its protocol carries within a 200.
 func statusOf(leg *capture.Leg) int {
-	if leg.Status == http.StatusOK && len(leg.Body) < 4096 && bytes.Contains(leg.Body, []byte(`UNAUTHENTICATED"`)) { // GraphQL
+	if leg.Status == http.StatusOK && len(leg.Body) < 4096 && bytes.Contains(leg.Body, []byte(`"errors"`)) && notLoggedIn.Match(leg.Body) {
 		return http.StatusUnauthorized
 	}
 	return rpc.HTTPStatus(leg.Status, leg.Header, leg.Trailer)

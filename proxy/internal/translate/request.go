@@ -42,20 +42,15 @@ func (x *Translation) Identify(client, name string, write bool, body []byte) (wa
 func (x *Translation) ToTest(ctx context.Context) (r capture.Request, changed bool, failure capture.Failure) {
 	r = x.Head
 	r.Body = x.body
-	defer func() { x.body, x.toTest.fetched = nil, true }()
+	defer func() { x.body, x.toTest.memory, x.toTest.fetched = nil, nil, true }() // it keeps what the leg was sent with
 	t := x.translator
 	failure = x.awaitEarlier(ctx)
 	x.progress.reach(waited)
 	if failure != "" || !t.hasAny.Load() {
 		return r, false, failure
 	}
-	switch x.noteKeys(); {
-	case x.toTest.full:
-		return r, false, capture.Shed
-	case x.toTest.fetch(ctx, t.store) != nil:
-		return r, false, storeFailure(ctx)
-	case len(x.toTest.values) == 0:
-		return r, false, ""
+	if failure := x.toTest.fill(ctx, t, x.noteKeys); failure != "" || x.toTest.isEmpty() {
+		return r, false, failure
 	}
 	var out capture.Request
 	if !x.work(len(x.body), func(m alloc.Meter) { out = x.replaceInRequest(m) }) {
@@ -89,7 +84,7 @@ func storeFailure(ctx context.Context) capture.Failure {
 func (x *Translation) replaceInRequest(meter alloc.Meter) capture.Request {
 	in, s := x.Head, x.newReader()
 	in.Body = x.body
-	s.find, s.short = x.findForTest, true // a leg that is still under way may learn the first short value
+	s.find, s.short = x.findForTest, s.short || !x.toTest.fetched // a leg that is still under way may learn the first short value
 	m := x.message(meter, in.Header, in.Body, false)
 	out := in
 	if x.write {
@@ -158,16 +153,6 @@ func (x *Translation) findTarget(kind, text string) value {
 		x.forgot = true
 	}
 	return v
-}
-
-func (x *Translation) replaceETags(line string) string {
-	t := &x.toTest
-	return replaceFields(line, ", ", func(etag string, _ byte) string {
-		if v := t.findBy(etagKeys(t, opaqueTag(etag), x.Head.URL)); v.class == token {
-			return v.text
-		}
-		return etag
-	})
 }
 
 // replaceInHeader returns h with f's result for each line, or nil if none has changed. A value that cannot

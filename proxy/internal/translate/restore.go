@@ -27,23 +27,21 @@ func (a *answer) restore(ctx context.Context, l *lesson) capture.Failure {
 	if readsBody {
 		size = len(test.Body)
 	}
-	if !a.work(size, func(m alloc.Meter) { a.replace(m, readsBody) }) {
-		return capture.Shed
-	}
-	if a.table.fetch(ctx, a.translator.store) != nil {
-		return storeFailure(ctx)
+	note := func() { a.table.full = !a.work(size, func(m alloc.Meter) { a.replace(m, readsBody) }) || a.table.full }
+	if failure := a.table.fill(ctx, a.translator, note); failure != "" {
+		return failure
 	}
 	for _, e := range l.entries { // another pair may have minted the same short value since
 		if strings.HasPrefix(e.Key, string(toProd)) {
 			a.table.set(e.Key, decode(e.Value))
 		}
 	}
-	if len(a.table.values)+len(a.used)+len(a.matches) == 0 {
+	if a.table.isEmpty() && len(a.used)+len(a.matches) == 0 {
 		return ""
 	}
 	var out capture.Leg
 	switch ok := a.work(size+min(size, len(prod.Body)), func(m alloc.Meter) { out = a.replace(m, readsBody) }); {
-	case !ok || a.table.full:
+	case !ok:
 		return capture.Shed
 	case a.forgot:
 		return capture.ForgottenID
@@ -56,7 +54,7 @@ func (a *answer) restore(ctx context.Context, l *lesson) capture.Failure {
 func (a *answer) replace(meter alloc.Meter, readsBody bool) capture.Leg {
 	out, s := a.pair.Test, a.newReader()
 	s.find, a.meter, a.subject = a.find, meter, s.subject
-	a.subject.kinds = s.names.of(a.name).thing.first().or(s.subject.kinds)
+	a.subject.kinds = s.names.of(a.name).thing.or(s.subject.kinds)
 	if header := replaceInHeader(out.Header, func(name, line string) string { return a.header(s, name, line) }); header != nil {
 		out.Header = header
 	}

@@ -84,7 +84,7 @@ func (x *Translation) sentSessions() (all []session) {
 // sessionsAfter returns the client's cookies once it has both answers. Cookies go together by their names.
 // One that only the test path sets, as after a change of framework, goes with another of production's.
 func (x *Translation) sessionsAfter(p *capture.Pair) []session {
-	all, prodSet, testSet := x.sentSessions(), setCookies(p.Prod.Header), setCookies(p.Test.Header)
+	all, prodSet, testSet := x.sentSessions(), setCookies(p.Prod.Header["Set-Cookie"]), setCookies(p.Test.Header["Set-Cookie"])
 	for _, c := range prodSet {
 		i := slices.IndexFunc(all, func(s session) bool { return s.name == c.name })
 		if i < 0 {
@@ -96,7 +96,7 @@ func (x *Translation) sessionsAfter(p *capture.Pair) []session {
 	for _, c := range testSet {
 		if s := ownerOf(c, all, testSet); s != nil {
 			if !prodSet.has(s.name) && s.name == c.name && s.value != c.value {
-				x.noteReplaced(s, c)
+				s.noteReplaced(c)
 			}
 			s.theirs, s.changed = s.theirs.with(c), true
 		}
@@ -119,14 +119,10 @@ func (x *Translation) sessionsAfter(p *capture.Pair) []session {
 
 // noteReplaced is for a cookie that the test path alone has deleted, or given a new value. It does that if it
 // does not know the session, unless it does it to its own too.
-func (x *Translation) noteReplaced(s *session, c cookie) {
-	facts := &x.translator.facts
-	if own, _ := s.theirs.get(s.name); own != "" && own != s.value && c.value != "" {
-		facts.add(renews, s.name)
-	}
-	switch {
+func (s *session) noteReplaced(c cookie) {
+	switch own, _ := s.theirs.get(s.name); {
 	case s.isFollowed():
-	case c.value != "" && facts.has(renews, s.name):
+	case c.value != "" && own != "" && own != s.value:
 		s.class = doubtful
 	default:
 		s.class = foreign

@@ -5,13 +5,14 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/body/edit"
 )
 
 const (
 	// maxValue is the most bytes of a minted value.
 	maxValue = 64 << 10
-	// maxKeys bounds what is looked up for one request or answer.
+	// maxKeys bounds the keys that are noted for one request or answer.
 	maxKeys = 1 << 16
 )
 
@@ -61,15 +62,16 @@ func decode(s string) value {
 
 func (v value) isID() bool { return v.class == mintedID || v.class == sharedID }
 
-// A table is the entries that concern one request or answer. The message is read twice: first to
-// collect the keys that it may have, which one call then fetches, and again to replace the values.
+// A table is the entries that concern one request or answer. For a shared store, the message
+// is read twice: first to note the keys that it may have, which one call then fetches, and again to replace the values.
 type table struct {
 	direction direction
 	client    string
 	values    map[string]value
 	first     []string // the first maxClaimed of their keys that are for all clients
 	fetched   bool
-	full      bool // there were over maxKeys, or there was no room to look for them
+	memory    *memory // unless nil, it is asked for each key that values lacks
+	full      bool    // there were over maxKeys, or there was no room to look for them
 }
 
 // keys returns where a value is stored, the most specific key first. A value of no kind is unique, and
@@ -88,6 +90,11 @@ func (t *table) find(kind, text string) value { return t.findBy(t.keys(kind, tex
 func (t *table) findBy(keys []string) (found value) {
 	for i, key := range keys {
 		v, noted := t.values[key]
+		if !noted && t.memory != nil {
+			if v = decode(t.memory.get(key)); v.class != absent {
+				t.set(key, v)
+			}
+		}
 		switch {
 		case !t.fetched && !noted:
 			t.set(key, value{})
@@ -114,6 +121,24 @@ func (t *table) set(key string, v value) {
 	}
 	t.values[key] = v
 }
+
+// fill readies t for the reading that replaces values. note is the reading before that, which memory does not need.
+func (t *table) fill(ctx context.Context, from *Translator, note func()) capture.Failure {
+	if from.memory != nil {
+		t.values, t.memory, t.fetched, t.full = nil, from.memory, true, false
+		return ""
+	}
+	if note(); t.full {
+		return capture.Shed
+	}
+	if t.fetch(ctx, from.store) != nil {
+		return storeFailure(ctx)
+	}
+	return ""
+}
+
+// isEmpty reports whether no key has a value.
+func (t *table) isEmpty() bool { return t.memory == nil && len(t.values) == 0 }
 
 // fetch looks up the keys that were noted, and keeps those that have a value.
 func (t *table) fetch(ctx context.Context, store Store) error {

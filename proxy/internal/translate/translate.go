@@ -60,6 +60,7 @@ type Translator struct {
 func New(o Options) *Translator {
 	t := &Translator{
 		store: o.Shared, shared: o.Shared, budget: o.Budget, maxBody: o.MaxBody,
+		order:      order{bySender: index{}, byValue: index{}},
 		facts:      facts{hashSet{size: factSlots}},
 		turns:      make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)), // the other cores are production's
 		forgetting: make(chan struct{}, maxForgetting),

@@ -61,17 +61,20 @@ type Translation struct {
 	client, name string
 	write        bool
 
-	earlier  []*Translation // those that it may have to wait for, until it has
-	body     []byte         // until the test leg is sent
-	toTest   table
-	hasKeys  bool // they have been noted in toTest
-	used     []usedID
-	minted   []capture.Minted
-	replaced bool // the test leg differs from production's
-	forgot   bool // an id that is needed was forgotten
+	earlier    []*Translation // those that it may have to wait for, until it has
+	body       []byte         // until the test leg is sent
+	toTest     table
+	hasKeys    bool // they have been noted in toTest
+	used       []usedID
+	minted     []capture.Minted
+	replaced   bool   // the test leg differs from production's
+	hasTag     bool   // an ETag was replaced
+	taggedBody string // the bodyHash that production gave it for
+	forgot     bool   // an id that is needed was forgotten
 
 	// Production's half sets these.
-	mints        bool // its answer may mint
+	mints        bool     // its answer may mint
+	prodCookies  []string // the lines of Set-Cookie
 	prodMints    []mint
 	hasProdMints bool     // they have been looked for
 	announced    []string // their keys
@@ -88,7 +91,7 @@ func (x *Translation) Begin(t *Translator, r Request) {
 
 // ProdAnswers is called with the head of production's answer, before the client has it. It does not block.
 func (x *Translation) ProdAnswers(status int, h http.Header) {
-	x.mints = x.mayMint(status, h)
+	x.mints, x.prodCookies = x.mayMint(status, h), h["Set-Cookie"]
 	if x.mints || x.Ordered {
 		x.translator.order.add(x)
 	}
@@ -114,7 +117,7 @@ func (x *Translation) Announce(ctx context.Context, prod capture.Leg) {
 				x.announced = append(x.announced, t.keys(kind, m.Text)...)
 			}
 		}
-		for _, c := range setCookies(prod.Header) {
+		for _, c := range setCookies(x.prodCookies) {
 			x.announced = append(x.announced, cookieKeys(&t, c)...)
 		}
 	}
@@ -159,18 +162,21 @@ func (x *Translation) message(m alloc.Meter, h http.Header, data []byte, isAnswe
 func (x *Translation) newReader() *scanner {
 	s := &scanner{names: names{}, short: x.translator.hasShort.Load()}
 	s.subject = subjectOf(x.Head.URL, s.names)
+	if x.Call.Method != "" { // PayOrder is about an order
+		s.subject.kinds = s.subject.kinds.or(s.names.of(x.Call.Method).thing)
+	}
 	return s
 }
 
-// graphQLField matches a field that takes an id, as in order(id: $id).
-var graphQLField = regexp.MustCompile(`(\w+)\s*\((?:[^()]{0,64}[\s,])?id\s*:`)
+// graphQLField matches the first field that has arguments, as in { payOrder(id: $id), in a JSON string.
+var graphQLField = regexp.MustCompile(`\{(?:\s|\\[nrt])*(?:\w+\s*:\s*)?(\w+)\s*\(`)
 
 // operandsOf returns what a bare id in a request names, if its operation says that and not its path.
 func (x *Translation) operandsOf(plain []byte, names names) kinds {
-	k := names.of(x.name).thing.first()
+	k := names.of(x.name).thing
 	if graphql.IsEndpoint(pathOf(x.Head.URL)) {
 		if m := graphQLField.FindSubmatch(plain); m != nil {
-			k = names.of(string(m[1])).thing.first().or(k)
+			k = names.of(string(m[1])).thing.or(k)
 		}
 	}
 	return k

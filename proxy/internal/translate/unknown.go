@@ -3,7 +3,6 @@ package translate
 import (
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,13 +16,20 @@ import (
 // the test path shows that it does not know it.
 
 var (
-	sessionName = regexp.MustCompile(`(?i)sess|sid$|auth|token|jwt|login|remember|identity|aspnet`)
-	// otherCookie matches the cookies of analytics and of load balancers.
-	otherCookie = regexp.MustCompile(`(?i)^(?:_ga|_gid|_gcl|_fb|_hj|_pk_|_uet|_cl|__utm|__cf|cf_|__stripe|ajs_|amp_|mp_|intercom|optanon|awsalb)`)
+	sessionWords = strings.Fields("sess auth token jwt login remember identity aspnet")
+	// otherCookies start the names of the cookies of analytics and of load balancers.
+	otherCookies = strings.Fields("_ga _gid _gcl _fb _hj _pk_ _uet _cl __utm __cf cf_ __stripe ai_ ajs_ amp_ mp_ intercom optanon awsalb")
 )
 
+func isOtherCookie(name string) bool {
+	name = strings.ToLower(name)
+	return slices.ContainsFunc(otherCookies, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
 func isSessionName(name string) bool {
-	return sessionName.MatchString(name) && !otherCookie.MatchString(name) && !antiForgeryField.MatchString(name)
+	lower := strings.ToLower(name)
+	has := func(word string) bool { return strings.Contains(lower, word) }
+	return (strings.HasSuffix(lower, "sid") || slices.ContainsFunc(sessionWords, has)) && !has("srf") && !has("forgery") && !has("verification") && !isOtherCookie(lower)
 }
 
 // logins returns those of the request's cookies that may say who the client is.
@@ -32,7 +38,7 @@ func logins(all []session) []session {
 	if slices.ContainsFunc(all, func(s session) bool { return isSessionName(s.name) }) {
 		return slices.DeleteFunc(all, func(s session) bool { return !isSessionName(s.name) })
 	}
-	return slices.DeleteFunc(all, func(s session) bool { return !isRandom(s.sentValue) || otherCookie.MatchString(s.name) })
+	return slices.DeleteFunc(all, func(s session) bool { return !isRandom(s.sentValue) || isOtherCookie(s.name) })
 }
 
 // hasUnknownSession reports whether the test leg proves nothing, since the test path never had the
@@ -40,22 +46,25 @@ func logins(all []session) []session {
 func (x *Translation) hasUnknownSession(p *capture.Pair, sessions []session) bool {
 	facts := &x.translator.facts
 	unknown, isForeign := x.unknownCredentials(p, sessions)
-	switch {
+	switch credentials := x.credentials(); {
 	case statusOf(&p.Test) >= http.StatusInternalServerError: // no session explains that
 		return false
+	case facts.has(served, x.route()+credentials):
 	case isForeign:
 		return true
-	case facts.has(served, x.servedKey()):
 	case slices.ContainsFunc(unknown, func(credential string) bool { return facts.has(refused, credential) }):
 		return true // its other pages may look right, and be those of a visitor
 	case len(unknown) > 0 && refusesSession(p):
+		if statusOf(&p.Test) == http.StatusForbidden && facts.has(served, credentials) { // it may be only this route
+			return true
+		}
 		for _, credential := range unknown {
 			facts.add(refused, credential)
 		}
 		x.translator.hasRefused.Store(true)
 		return true
 	}
-	return refusesField(p) && x.hasUnknownField(p)
+	return refusesField(p) && x.hasUnknownField(p) || x.refusesUnknownTag(p)
 }
 
 // unknownCredentials returns the session cookies and tokens of the request that the test path did not make.
@@ -97,31 +106,46 @@ func (x *Translation) unknownCredentials(p *capture.Pair, sessions []session) (u
 	return unknown, isForeign
 }
 
-// servedKey stands for the request's credentials on its route. It is empty if there are none.
-func (x *Translation) servedKey() string {
-	authorization, cookies := x.Head.Header.Get("Authorization"), x.Head.Header.Get("Cookie")
-	if authorization == "" && cookies == "" {
-		return ""
+// credentials returns the request's Authorization and session cookies as one text.
+func (x *Translation) credentials() string {
+	text := x.Head.Header.Get("Authorization")
+	var sent []session
+	for _, c := range parseCookies(x.Head.Header["Cookie"]...) {
+		sent = append(sent, session{cookie: c, sentValue: c.value})
 	}
-	route := replaceFields(pathOf(x.Head.URL), "/", func(segment string, _ byte) string {
+	for _, s := range logins(sent) {
+		text += "\n" + s.String()
+	}
+	return text
+}
+
+// route returns the request's method and path, without its ids.
+func (x *Translation) route() string {
+	return x.Head.Method + replaceFields(pathOf(x.Head.URL), "/", func(segment string, _ byte) string {
 		if hasDigit(segment) {
 			return "{id}"
 		}
 		return segment
-	})
-	return x.Head.Method + route + "\n" + authorization + "\n" + cookies
+	}) + " "
 }
 
 // noteServed remembers what the test path has accepted. If it refuses that later, the session is not why.
 func (x *Translation) noteServed(p *capture.Pair) {
-	key := x.servedKey()
-	if key == "" || p.Test.Failure != "" || statusOf(&p.Test) >= http.StatusBadRequest || isLoginRedirect(&p.Test, &p.Prod) {
+	facts := &x.translator.facts
+	if tag := p.Prod.Header["Etag"]; x.Ordered && tag != nil && slices.Equal(tag, p.Test.Header["Etag"]) {
+		facts.add(served, opaqueTag(tag[0]))
+	}
+	credentials := x.credentials()
+	if credentials == "" && !x.write || p.Test.Failure != "" || statusOf(&p.Test) >= http.StatusBadRequest || isLoginRedirect(&p.Test, &p.Prod) {
 		return
 	}
-	x.translator.facts.add(served, key)
+	if credentials != "" {
+		facts.add(served, credentials)
+		facts.add(served, x.route()+credentials)
+	}
 	for name, values := range x.Head.Header {
 		if x.write && antiForgeryField.MatchString(name) {
-			x.translator.facts.add(served, values[0])
+			facts.add(served, values[0])
 		}
 	}
 }

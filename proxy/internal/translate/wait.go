@@ -33,7 +33,9 @@ func (x *Translation) awaitEarlier(ctx context.Context) capture.Failure {
 	if len(earlier) == 0 && x.translator.shared == nil {
 		return ""
 	}
-	defer func() { x.progress.turn = time.Now() }()
+	if !x.progress.has(waited | testEnded) {
+		defer func() { x.progress.turn = time.Now() }()
+	}
 	now := time.Now()
 	w := wait{deadline: now.Add(x.Timeout), lagging: now.Add(min(maxLag, x.Timeout/2)), parallel: x.isParallel(earlier)}
 	w.backlog = w.deadline
@@ -99,7 +101,18 @@ func (x *Translation) follow(ctx context.Context, other *Translation, w wait) bo
 	if isOwn && (x.write || other.write) && (!w.parallel || x.surelyFollows(other) || p.wasSentBy(ctx, w.lagging)) {
 		return p.await(ctx, waited|testEnded, w.backlog) && p.await(ctx, testEnded, deadline) && (p.isDownload(ctx) || p.await(ctx, ended, deadline))
 	}
-	if !other.mints || p.isDownload(ctx) {
+	carries := func(key string) bool {
+		x.noteKeys()
+		_, noted := x.toTest.values[key]
+		return noted
+	}
+	if !other.mints {
+		return true
+	}
+	if p.isDownload(ctx) { // a browser uses a page's cookies before it has all of the page
+		if slices.ContainsFunc(setCookies(other.prodCookies), func(c cookie) bool { return carries(cookieKeys(&table{direction: toTest}, c)[0]) }) {
+			p.await(ctx, ended, w.backlog)
+		}
 		return true
 	}
 	if isOwn {
@@ -107,11 +120,6 @@ func (x *Translation) follow(ctx context.Context, other *Translation, w wait) bo
 	}
 	if !p.await(ctx, announced|ended, soon) {
 		return !isOwn
-	}
-	carries := func(key string) bool {
-		x.noteKeys()
-		_, noted := x.toTest.values[key]
-		return noted
 	}
 	return p.has(ended) || !slices.ContainsFunc(other.announced, carries) || p.await(ctx, ended, deadline)
 }

@@ -48,7 +48,7 @@ func NewShadow(name string, o Options, so ShadowOptions, shared Shared) (*Shadow
 		return nil, err
 	}
 	u.Observed = shared.Observer.Leg(name, u.Address(), capture.BreakerOpen, capture.SameAsProd,
-		capture.UnknownSession, capture.ForgottenID, capture.Behind, capture.StoreDown)
+		capture.UnknownSession, capture.ForgottenID, capture.NotModified, capture.Behind, capture.StoreDown)
 	u.connections = newConnections(u, shared.Files.DialSpare, connectionLimits{maxHeader: maxShadowHeader, maxConns: so.MaxConns})
 	return &Shadow{
 		Upstream: u, options: so, files: shared.Files, overlap: overlap{resolver: shared.Resolver}, breaker: newBreaker(name, so, shared.Logger), via: []string{viaMark(so.Prod, u)},
