@@ -37,11 +37,11 @@ type sentValue struct {
 
 // appendPlayedFor adds what the scorer needs to compare a write, or a read with other ids, with production's.
 func (e *encoder) appendPlayedFor(b []byte, c *Call, test *preparedCall) []byte {
-	if c.PlayedFor == nil || c.Write && len(test.sent.Body) > maxAlikeBody || !c.Write && len(c.OtherIDs) == 0 {
+	if c.PlayedFor == nil || c.Write && len(test.sent.Body) > maxAlikeBody || !c.Write && len(c.PlayedFor.OtherIDs) == 0 {
 		return b
 	}
 	prodCall := *c
-	prodCall.Request, prodCall.RequestCut = *c.PlayedFor, false
+	prodCall.Request, prodCall.Client, prodCall.RequestCut = c.PlayedFor.Request, c.PlayedFor.Client, false
 	prod := e.prepareCall(&prodCall)
 	if !c.Write { // the scorer does not load production's reads, and could not tell which it was
 		b = appendRequest(appendName(b, "played_for"), c.PlayedFor.Method, &prod.request)
@@ -71,7 +71,7 @@ func (e *encoder) appendAlike(b []byte, c *Call, prod, test *preparedCall) []byt
 		p, found := byPlace[t.place]
 		switch words := strings.Fields(p.sent); { // a tap does not count the layout of a query
 		case !found || len(all) >= maxAlike || payload.WithoutKinds(p.stored) == payload.WithoutKinds(t.stored):
-		case c.Write || slices.ContainsFunc(c.OtherIDs, func(id string) bool { return slices.Equal(strings.Fields(id), words) }):
+		case c.Write || slices.ContainsFunc(c.PlayedFor.OtherIDs, func(id string) bool { return slices.Equal(strings.Fields(id), words) }):
 			all = append(all, e.alike(p, t, c.Time)...)
 		default:
 			all = append(all, alike.Values{Prod: p.stored, Test: t.stored, How: alike.NoID})

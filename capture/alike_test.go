@@ -30,9 +30,25 @@ func TestAPlayedWriteSaysHowItsHiddenValuesDiffer(t *testing.T) {
 	} {
 		line := string(r.encoder.Load().appendCall(nil, &Call{
 			ID: "1", Time: time.Unix(1798192800, 0), Pair: testPairID, Leg: "test", Playback: Played, Write: true, Response: Leg{Status: 200},
-			Request: Request{"POST", "/charges", c.header, []byte(c.test)}, PlayedFor: &Request{"POST", "/charges", c.header, []byte(c.prod)},
+			Request: Request{"POST", "/charges", c.header, []byte(c.test)}, PlayedFor: &PlayedFor{Request: Request{"POST", "/charges", c.header, []byte(c.prod)}},
 		}))
 		checkEqual(t, c.why, gjson.Get(must(ParseRecord(line)).Call.Alike, "#.how").Raw, c.want)
 		checkEqual(t, c.why+": a value is readable", strings.Contains(line, "Lindqvist") || strings.Contains(line, "example.com"), false)
 	}
+}
+
+func TestAPlayedReadWithOtherIDsHasProductionsRequestRedactedForItsClient(t *testing.T) {
+	r := newRecorder(t, Options{Sink: &memorySink{}, OfCalls: true})
+	defer closeRecorder(t, r)
+	record := func(ids ...string) *RecordCall {
+		return must(ParseRecord(string(r.encoder.Load().appendCall(nil, &Call{
+			ID: "1", Time: time.Unix(1798192800, 0), Pair: testPairID, Leg: "test", Playback: Played, Response: Leg{Status: 200},
+			Request:   Request{Method: "GET", URL: "/shops/orders/9001?sig=b2"},
+			PlayedFor: &PlayedFor{Request{Method: "GET", URL: "/shops/orders/121?sig=a1"}, "shops", ids},
+		})))).Call
+	}
+	checkEqual(t, "with the same ids", record().PlayedFor, "")
+	c := record("121")
+	checkEqual(t, "the client is hidden", strings.HasPrefix(gjson.Get(c.PlayedFor, "url").Str, "/[client:"), true)
+	checkEqual(t, "only the id counts", gjson.Get(c.Alike, "#.how").Raw, `["no_id","parts","no_id"]`)
 }

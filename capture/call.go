@@ -30,10 +30,8 @@ type Call struct {
 	// Playback is empty unless the tap plays answers back. Write then says that the request may have side effects.
 	Playback Playback
 	Write    bool
-	// PlayedFor is the whole request of production whose answer the call got, or nil. OtherIDs are its
-	// values in whose place the call has other ids. It is stored, redacted, only for a read that has some.
-	PlayedFor *Request
-	OtherIDs  []string
+	// PlayedFor is nil unless the call got the answer to a request of production that is known whole.
+	PlayedFor *PlayedFor
 	Held      Hold
 
 	Request Request
@@ -50,6 +48,14 @@ type Call struct {
 	// Prepare, unless nil, may change the ended Call before it is redacted. It runs in the
 	// background, so it can take the time to find the Client in a body.
 	Prepare func(*Call)
+}
+
+// PlayedFor is the request of production whose answer a call got. It is stored, redacted, only for a read
+// that has OtherIDs.
+type PlayedFor struct {
+	Request
+	Client   string   // as in its own Call
+	OtherIDs []string // its values in whose place the call has other ids
 }
 
 // A Hold is the part of a call in which a tap kept it waiting, although the dependency would not have.

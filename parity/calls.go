@@ -100,7 +100,7 @@ func (c *callComparer) compare(records []capture.Record) *score.Calls {
 		switch test := tests[i]; {
 		case test == nil:
 			c.add(prod, "call", "", &delta.Finding{Kind: delta.Missing, Prod: textNode(prod.URL)})
-		case test.Write && test.Call.Playback == capture.Played: // where it differs, that is a cause itself
+		case test.Write && test.Call.Playback == capture.Played, test.Call.PlayedFor != "": // where it differs, that is a cause itself
 		default:
 			c.compareOne(prod, test, cmp.Or(controls[i], prod))
 		}

@@ -41,9 +41,8 @@ func (s *shadowCall) play(m match) {
 	}
 	s.Player.count(string(capture.Played))
 	if prod.whole {
-		request := m.decision.Request
-		request.Body = prod.body
-		s.call.PlayedFor, s.call.OtherIDs = &request, m.ids
+		s.call.PlayedFor = &capture.PlayedFor{Request: m.decision.Request, Client: s.Player.requestOf(m.keptCall, prod).client, OtherIDs: m.ids}
+		s.call.PlayedFor.Body = prod.body
 	}
 	s.record(capture.Played, answer)
 	if answer.Status == 0 {
