@@ -26,6 +26,18 @@ func TestVisitorsDoNotPushOutSessionsOrIDs(t *testing.T) {
 	}
 }
 
+func TestASessionThatHasExpiredIsUnknownEvenWhereItWasServed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		translator := newTranslator()
+		all := spelled(map[string][]exchange{"": {
+			logIn, {request: "GET /a | Cookie: sid=P1", sent: "GET /a | Cookie: sid=T1"}, {request: "GET /a | Cookie: sid=P1", test: "401", stored: "unknown_session"},
+		}})[""]
+		play(t, translator, all[:2]...)
+		time.Sleep(time.Hour)
+		play(t, translator, all[2])
+	})
+}
+
 func TestAnIDLastsForItsTimeToLiveAfterEachUse(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		translator := newTranslator()

@@ -42,7 +42,10 @@ func (x *Translation) Identify(client, name string, write bool, body []byte) (wa
 func (x *Translation) ToTest(ctx context.Context) (r capture.Request, changed bool, failure capture.Failure) {
 	r = x.Head
 	r.Body = x.body
-	defer func() { x.body, x.toTest.memory, x.toTest.fetched = nil, nil, true }() // it keeps what the leg was sent with
+	defer func() {
+		x.body, x.sentHeader = nil, r.Header
+		x.toTest.memory, x.toTest.fetched = nil, true // it keeps only what the leg was sent with
+	}()
 	t := x.translator
 	failure = x.awaitEarlier(ctx)
 	x.progress.reach(waited)

@@ -67,10 +67,11 @@ type Translation struct {
 	hasKeys    bool // they have been noted in toTest
 	used       []usedID
 	minted     []capture.Minted
-	replaced   bool   // the test leg differs from production's
-	hasTag     bool   // an ETag was replaced
-	taggedBody string // the bodyHash that production gave it for
-	forgot     bool   // an id that is needed was forgotten
+	sentHeader http.Header // the test leg's
+	replaced   bool        // the test leg differs from production's
+	hasTag     bool        // an ETag was replaced
+	taggedBody string      // the bodyHash that production gave it for
+	forgot     bool        // an id that is needed was forgotten
 
 	// Production's half sets these.
 	mints        bool     // its answer may mint

@@ -106,11 +106,14 @@ func (x *Translation) unknownCredentials(p *capture.Pair, sessions []session) (u
 	return unknown, isForeign
 }
 
-// credentials returns the request's Authorization and session cookies as one text.
+// credentials returns the Authorization and the session cookies that the test path got, as one text.
 func (x *Translation) credentials() string {
-	text := x.Head.Header.Get("Authorization")
+	if x.sentHeader["Authorization"] == nil && x.sentHeader["Cookie"] == nil {
+		return ""
+	}
+	text := x.sentHeader.Get("Authorization")
 	var sent []session
-	for _, c := range parseCookies(x.Head.Header["Cookie"]...) {
+	for _, c := range parseCookies(x.sentHeader["Cookie"]...) {
 		sent = append(sent, session{cookie: c, sentValue: c.value})
 	}
 	for _, s := range logins(sent) {
@@ -143,7 +146,7 @@ func (x *Translation) noteServed(p *capture.Pair) {
 		facts.add(served, credentials)
 		facts.add(served, x.route()+credentials)
 	}
-	for name, values := range x.Head.Header {
+	for name, values := range x.sentHeader {
 		if x.write && antiForgeryField.MatchString(name) {
 			facts.add(served, values[0])
 		}
