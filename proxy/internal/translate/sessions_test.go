@@ -116,10 +116,11 @@ func TestASessionThatTheTestPathNeverHadProvesNothing(t *testing.T) {
 	const unknown = string(capture.UnknownSession)
 	old := "GET /a | Cookie: sessionid=P3"
 	playEach(t, nil, spelled(map[string][]exchange{
-		"a 401":                          {{request: old, test: "401", stored: unknown}},
-		"a redirect to log in":           {{request: old, test: "302 | Location: /login?next=/a", stored: unknown}},
-		"a bearer token":                 {{request: "GET /a | Authorization: Bearer P3", test: "401", stored: unknown}},
-		"in GraphQL":                     {{request: "GET /graphql | Authorization: Bearer P3", test: `200 | {"errors":[{"extensions":{"code":"UNAUTHENTICATED"}}]}`, stored: unknown}},
+		"a 401":                {{request: old, test: "401", stored: unknown}},
+		"a redirect to log in": {{request: old, test: "302 | Location: /login?next=/a", stored: unknown}},
+		"a bearer token":       {{request: "GET /a | Authorization: Bearer P3", test: "401", stored: unknown}},
+		"in GraphQL":           {{request: "GET /graphql | Authorization: Bearer P3", test: `200 | {"errors":[{"extensions":{"code":"UNAUTHENTICATED"}}]}`, stored: unknown}},
+		"a page for visitors, after another session was refused": {{request: old, test: "401", stored: unknown}, {request: "GET / | Cookie: sessionid=P2", prod: "200 | <p>Hello Bo", test: "200 | <p>Log in", stored: unknown}},
 		"a token in the query":           {{request: "GET /a?access_token=P3", test: "401", stored: unknown}},
 		"an empty cart, after a refusal": {{request: old, test: "401", stored: unknown}, {request: "GET /cart | Cookie: sessionid=P3", prod: "200 | [1]", test: "200 | []", stored: unknown}},
 		"and the form by which it logs in again is followed": {

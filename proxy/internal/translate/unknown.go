@@ -75,7 +75,9 @@ func (x *Translation) unknownCredentials(p *capture.Pair, sessions []session) (u
 	}
 	loggedIn := false
 	for _, s := range logins(sessions) {
-		loggedIn, isForeign = loggedIn || s.class == followed, isForeign || s.class == foreign
+		// A test path with data of its own that has turned one of production's sessions away knows none of them.
+		isStranger := s.class == absent && x.Ordered && x.translator.facts.has(rejectsProd, s.name)
+		loggedIn, isForeign = loggedIn || s.class == followed, isForeign || s.class == foreign || isStranger
 		if !s.isFollowed() {
 			unknown = append(unknown, s.name+"="+s.sentValue)
 		}
