@@ -108,7 +108,10 @@ func (x *Translation) sessionsAfter(p *capture.Pair) []session {
 		case s.class == anonymous && !x.Ordered && refusesSession(p): // its client may have logged in elsewhere
 			*s = s.untranslated()
 		case s.class == foreign || !s.isFollowed() && len(s.theirs) == 0 && refusesSession(p) && statusOf(&p.Test) != http.StatusForbidden:
-			facts.add(rejectsProd, s.name)
+			if !x.wasServed() {
+				facts.add(rejectsProd, s.name)
+				x.translator.hasRefused.Store(true)
+			}
 		case s.class == absent && p.Test.Status == p.Prod.Status && !testSet.has(s.name):
 			facts.add(acceptsProd, s.name)
 		}

@@ -146,7 +146,7 @@ func TestASessionThatTheTestPathNeverHadProvesNothing(t *testing.T) {
 
 		"but one that both accept is compared":                      {{request: old, prod: `200 | {"a":1}`, test: `200 | {"a":2}`}, {request: old, test: "500"}},
 		"and a redirect elsewhere":                                  {{request: old, test: "302 | Location: /authors"}},
-		"and a refusal of what was served before":                   {{request: old}, {request: old, test: "401"}, {request: "GET /private | Cookie: sessionid=P3", test: "401", stored: unknown}},
+		"and a refusal of what was served before":                   {{request: old}, {request: old, test: "401"}, {request: "GET /b | Cookie: sessionid=P2", test: "200 | [1]"}, {request: "GET /private | Cookie: sessionid=P3", test: "401", stored: unknown}},
 		"and so is a known one":                                     {logIn, {request: "GET /a | Cookie: _ga=GA1.P3; sid=P1", sent: "GET /a | Cookie: _ga=GA1.P3; sid=T1", test: "401"}},
 		"and one that both paths minted alike":                      {{request: "POST /token", prod: `200 | {"access_token":"P1"}`, test: `200 | {"access_token":"P1"}`}, {request: "GET /a | Authorization: Bearer P1", test: "401"}},
 		"and a logout of what was served, whatever analytics sends": {{request: old + "; _ga=P1"}, {request: old + "; _ga=P2", test: "200 | Set-Cookie: sessionid=; Max-Age=0"}},

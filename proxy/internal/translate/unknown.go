@@ -46,16 +46,16 @@ func logins(all []session) []session {
 func (x *Translation) hasUnknownSession(p *capture.Pair, sessions []session) bool {
 	facts := &x.translator.facts
 	unknown, isForeign := x.unknownCredentials(p, sessions)
-	switch credentials := x.credentials(); {
+	switch {
 	case statusOf(&p.Test) >= http.StatusInternalServerError: // no session explains that
 		return false
-	case facts.has(served, x.route()+credentials):
+	case x.wasServed():
 	case isForeign:
 		return true
 	case slices.ContainsFunc(unknown, func(credential string) bool { return facts.has(refused, credential) }):
 		return true // its other pages may look right, and be those of a visitor
 	case len(unknown) > 0 && refusesSession(p):
-		if statusOf(&p.Test) == http.StatusForbidden && facts.has(served, credentials) { // it may be only this route
+		if statusOf(&p.Test) == http.StatusForbidden && facts.has(served, x.credentials()) { // it may be only this route
 			return true
 		}
 		for _, credential := range unknown {
@@ -132,6 +132,11 @@ func (x *Translation) route() string {
 		}
 		return segment
 	}) + " "
+}
+
+// wasServed reports whether the test path has lately served these credentials on this route.
+func (x *Translation) wasServed() bool {
+	return x.translator.facts.has(served, x.route()+x.credentials())
 }
 
 // noteServed remembers what the test path has accepted. If it refuses that later, the session is not why.
