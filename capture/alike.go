@@ -3,7 +3,6 @@ package capture
 import (
 	"encoding/json"
 	"math"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/darkfork/darkfork/internal/body/kind"
 	"github.com/darkfork/darkfork/internal/body/leaf"
 	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/internal/urltext"
 	"github.com/darkfork/darkfork/redact"
 )
 
@@ -142,17 +142,10 @@ func (c *preparedCall) values() (all []sentValue, ok bool) {
 	for i := range all {
 		all[i].stored = stored[i].sent
 		if strings.HasPrefix(all[i].place, "/") {
-			all[i].sent = unescapeSegment(all[i].sent)
+			all[i].sent = urltext.UnescapePath(all[i].sent)
 		}
 	}
 	return all, true
-}
-
-func unescapeSegment(segment string) string {
-	if plain, err := url.PathUnescape(segment); err == nil {
-		return plain
-	}
-	return segment
 }
 
 // leavesOf lists the segments of a request's path, and the leaves of its query and its body as the scorer reads them.

@@ -2,8 +2,9 @@ package header
 
 import (
 	"cmp"
-	"net/url"
 	"strings"
+
+	"github.com/darkfork/darkfork/internal/urltext"
 )
 
 // mediaAliases gives the usual name of each media type that has several.
@@ -79,7 +80,7 @@ func readDisposition(lines []string, _ *Context) Meaning {
 			plain = unquote(value.In(line))
 		case lower == "filename*":
 			encoded, _ := Extended(line, value)
-			extended = unescape(encoded.In(line), url.PathUnescape)
+			extended = urltext.UnescapePath(encoded.In(line))
 		case s.Start == 0 && name == s:
 			kind = lower
 		}
@@ -96,11 +97,3 @@ func readDisposition(lines []string, _ *Context) Meaning {
 var quotedPairs = strings.NewReplacer(`\\`, `\`, `\"`, `"`)
 
 func unquote(text string) string { return quotedPairs.Replace(text) }
-
-// unescape returns text as it is if it has a bad escape.
-func unescape(text string, decode func(string) (string, error)) string {
-	if plain, err := decode(text); err == nil {
-		return plain
-	}
-	return text
-}

@@ -2,12 +2,12 @@ package header
 
 import (
 	"cmp"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/darkfork/darkfork/internal/body/leaf"
+	"github.com/darkfork/darkfork/internal/urltext"
 )
 
 // A URL is a reference that has been resolved against a request's path. Its parts are still escaped.
@@ -101,13 +101,13 @@ func (m Meaning) appendURL(id string, u URL, c *Context) Meaning {
 		m = append(m, Part{Name: id + "host", Value: origin})
 	}
 	for i, segment := range strings.Split(strings.TrimPrefix(u.Path, "/"), "/") {
-		m = append(m, Part{Name: id + "/" + strconv.Itoa(i), Prefix: "/", Value: segmentEscapes.Replace(unescape(segment, url.PathUnescape))})
+		m = append(m, Part{Name: id + "/" + strconv.Itoa(i), Prefix: "/", Value: segmentEscapes.Replace(urltext.UnescapePath(segment))})
 	}
 	query, fragment, _ := strings.Cut(strings.TrimPrefix(u.Rest, "?"), "#")
 	first := len(m)
 	for field := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' }) {
 		name, value, _ := strings.Cut(field, "=")
-		name, value = fieldEscapes.Replace(unescape(name, url.QueryUnescape)), fieldEscapes.Replace(unescape(value, url.QueryUnescape))
+		name, value = fieldEscapes.Replace(urltext.UnescapeQuery(name)), fieldEscapes.Replace(urltext.UnescapeQuery(value))
 		m = append(m, Part{Name: id + "?" + withoutKinds(name), Prefix: "&" + name + "=", Value: value})
 	}
 	if fields := m[first:]; len(fields) > 0 {
@@ -118,7 +118,7 @@ func (m Meaning) appendURL(id string, u URL, c *Context) Meaning {
 		}
 	}
 	if fragment != "" {
-		m = append(m, Part{Name: id + "#", Prefix: "#", Value: unescape(fragment, url.PathUnescape)})
+		m = append(m, Part{Name: id + "#", Prefix: "#", Value: urltext.UnescapePath(fragment)})
 	}
 	return m
 }
@@ -133,7 +133,7 @@ func readLocation(lines []string, c *Context) Meaning {
 		last := strings.LastIndexByte(path, '/') + 1
 		asked, _ := cutBefore(c.URL, "?")
 		isMember := path[:last] == strings.TrimSuffix(asked, "/")+"/" // of the collection that was posted to
-		if id := unescape(path[last:], url.PathUnescape); (isMember || !leaf.IsPlainWord(path[last:])) && !leaf.IsNoValue(id) {
+		if id := urltext.UnescapePath(path[last:]); (isMember || !leaf.IsPlainWord(path[last:])) && !leaf.IsNoValue(id) {
 			u.Path = path[:last] + "{id}" + u.Path[len(path):]
 		}
 	}
@@ -181,7 +181,7 @@ func readLinkParameters(line string, all Span) (relations string, others Meaning
 		name, value := Parameter(line, s)
 		lower, text := strings.ToLower(name.In(line)), unquote(value.In(line))
 		if encoded, ok := Extended(line, value); ok && strings.HasSuffix(lower, "*") {
-			lower, text = strings.TrimSuffix(lower, "*"), unescape(encoded.In(line), url.PathUnescape)
+			lower, text = strings.TrimSuffix(lower, "*"), urltext.UnescapePath(encoded.In(line))
 		}
 		if IsLinkKeyword(lower) {
 			text = strings.ToLower(text)

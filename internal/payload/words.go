@@ -37,3 +37,12 @@ func startsWord(letters []rune, i int) bool {
 	}
 	return rest[0] != 's' || len(rest) > 1 && unicode.IsLower(rest[1])
 }
+
+// WordSet returns the set of the words in list, which white space separates.
+func WordSet(list string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(list) {
+		set[word] = true
+	}
+	return set
+}

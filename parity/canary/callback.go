@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v7"
+
+	"github.com/darkfork/darkfork/internal/pause"
 )
 
 const (
@@ -56,7 +58,7 @@ func (q *tenantQueue) startCallback(e Experiment) {
 			}
 			e.Callback = &Delivery{Problem: err.Error()}
 			q.update(e)
-			if sleep(q.ctx, wait.NextBackOff()) != nil {
+			if pause.For(q.ctx, wait.NextBackOff()) != nil {
 				return
 			}
 		}

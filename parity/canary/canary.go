@@ -144,12 +144,3 @@ func (o *orchestrator) pollInterval() time.Duration { return min(time.Second, o.
 // callTimeout is short enough for one poll, which makes up to three rounds of calls, to fit in a
 // lease.
 func (o *orchestrator) callTimeout() time.Duration { return o.Lease / 4 }
-
-// sleep waits for d, or until ctx ends. It returns the cause if ctx has ended.
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return context.Cause(ctx)
-}

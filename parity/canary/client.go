@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/darkfork/darkfork/internal/pause"
 	"github.com/darkfork/darkfork/internal/rest"
 )
 
@@ -74,7 +75,7 @@ func (c Client) Wait(ctx context.Context, id string, progress func(Experiment)) 
 				progress(e)
 			}
 		}
-		if err := sleep(ctx, clientPollInterval); err != nil {
+		if err := pause.For(ctx, clientPollInterval); err != nil {
 			return e, err
 		}
 	}
@@ -123,7 +124,7 @@ func (c Client) call(ctx context.Context, method, path string, in any, out respo
 		if !anyAnswered || time.Now().After(deadline) {
 			return cmp.Or(context.Cause(ctx), fmt.Errorf("%w: %s", errNoLeader, strings.Join(problems, "; ")))
 		}
-		if err := sleep(ctx, clientPollInterval); err != nil {
+		if err := pause.For(ctx, clientPollInterval); err != nil {
 			return err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/darkfork/darkfork/internal/canaryapi"
+	"github.com/darkfork/darkfork/internal/pause"
 	"github.com/darkfork/darkfork/internal/rest"
 )
 
@@ -118,7 +119,7 @@ func (f *fleet) reattach(ctx context.Context, proxies int) error {
 		if !retryable || time.Now().After(deadline) {
 			return cmp.Or(err, fmt.Errorf("it found %d of the %d proxies", len(f.members), proxies))
 		}
-		if err := sleep(ctx, f.queue.pollInterval()); err != nil {
+		if err := pause.For(ctx, f.queue.pollInterval()); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/darkfork/darkfork/internal/canaryapi"
+	"github.com/darkfork/darkfork/internal/pause"
 	"github.com/darkfork/darkfork/parity"
 )
 
@@ -117,7 +118,7 @@ func (r *experimentRunner) start() error {
 		}
 		e.Reason = err.Error()
 		q.update(*e)
-		if err := sleep(r.ctx, q.pollInterval()); err != nil {
+		if err := pause.For(r.ctx, q.pollInterval()); err != nil {
 			return err
 		}
 	}

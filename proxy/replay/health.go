@@ -11,6 +11,7 @@ import (
 	"github.com/cenkalti/backoff/v7"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/pause"
 	"github.com/darkfork/darkfork/proxy/replay/internal/pace"
 )
 
@@ -151,7 +152,7 @@ func (m *healthMonitor) awaitUp(failed *request, read bool, failedAt time.Time) 
 		if left <= 0 {
 			return m.giveUp(fault, timeout)
 		}
-		if err := pace.Sleep(m.r.runCtx, min(backOff.NextBackOff(), left)); err != nil {
+		if err := pause.For(m.r.runCtx, min(backOff.NextBackOff(), left)); err != nil {
 			return err
 		}
 		if fault, err = m.probe(probes[i%len(probes)], strict); err != nil {
@@ -189,7 +190,7 @@ func (m *healthMonitor) slowDown(h stepHealth, timeout time.Duration) error {
 	}
 	defer m.r.gate.Block()()
 	m.r.slowdownLog.Warn(m.name+" is failing: clients are sent slowly until it is back", "why", h.lastFault, "give_up_after", timeout)
-	return pace.Sleep(m.r.runCtx, min(down/4, maxBackOff))
+	return pause.For(m.r.runCtx, min(down/4, maxBackOff))
 }
 
 // giveUp stops the run. It does so itself, so that no request goes out between the

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/darkfork/darkfork/internal/logs"
+	"github.com/darkfork/darkfork/internal/pause"
 	"github.com/darkfork/darkfork/proxy/internal/route"
 	"github.com/darkfork/darkfork/proxy/internal/schema"
 	"github.com/darkfork/darkfork/proxy/replay/internal/pace"
@@ -90,7 +91,7 @@ func runWith(ctx context.Context, o Options, openFork func(*replay) error) (*Sum
 func withGracePeriod(ctx context.Context, by time.Duration) (context.Context, context.CancelFunc) {
 	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	context.AfterFunc(ctx, func() {
-		_ = pace.Sleep(later, by)
+		_ = pause.For(later, by)
 		cancel()
 	})
 	return later, cancel

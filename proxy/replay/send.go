@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/pause"
 	"github.com/darkfork/darkfork/proxy/replay/internal/pace"
 )
 
@@ -121,7 +122,7 @@ func (jr *jobRunner) send(q *request) (*capture.Pair, error) {
 		}
 
 		if failing != nil {
-			err = pace.Sleep(jr.pauseContext(kind), firstRetryDelay<<(tries-1))
+			err = pause.For(jr.pauseContext(kind), firstRetryDelay<<(tries-1))
 		}
 		// Before the last try, wait until the service is known to be up, so that a
 		// recorded failure is specific to this client.
@@ -147,7 +148,7 @@ func (jr *jobRunner) pauseAfter(q *request, read bool, failing *healthMonitor) {
 	if failing == nil && jr.testHealth.keepsFailing(q.step) {
 		failing = jr.testHealth
 	}
-	if failing != nil && pace.Sleep(jr.runCtx, firstRetryDelay) == nil {
+	if failing != nil && pause.For(jr.runCtx, firstRetryDelay) == nil {
 		jr.stopOn(failing.awaitUp(q, read, failedAt))
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/proxy/replay/internal/pace"
+	"github.com/darkfork/darkfork/internal/pause"
 )
 
 // runJobs plays the remaining jobs on Concurrency workers, until all are done or the run
@@ -111,7 +111,7 @@ func (r *replay) stopOn(err error) {
 }
 
 func every(ctx context.Context, period time.Duration, do func()) {
-	for pace.Sleep(ctx, period) == nil {
+	for pause.For(ctx, period) == nil {
 		do()
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/darkfork/darkfork/internal/body/kind"
+	"github.com/darkfork/darkfork/internal/payload"
 )
 
 // maxPhraseWords is the most words that an entry of phrases consists of.
@@ -118,29 +119,21 @@ var roles = func() map[string]Role {
 
 var (
 	// qualifiers may follow a personal phrase without changing what it is.
-	qualifiers = set(`value text string str raw plain hash hashed masked encrypted formatted normalized list line info
+	qualifiers = payload.WordSet(`value text string str raw plain hash hashed masked encrypted formatted normalized list line info
 		details data home work business primary secondary alt old new last four digits confirm confirmation kana kanji pem
 		en ar local latin display deg degrees`)
 	// pairPrefixes start the names of a label and value pair: fieldName and fieldValue.
-	pairPrefixes = set(`field attribute property param parameter claim header id identifier document contact string`)
+	pairPrefixes = payload.WordSet(`field attribute property param parameter claim header id identifier document contact string`)
 	// lookupKeyPrefixes come before a "key" that identifies something and is not a secret.
-	lookupKeyPrefixes = set(`idempotency partition sort range row primary foreign cache object public routing lookup`)
+	lookupKeyPrefixes = payload.WordSet(`idempotency partition sort range row primary foreign cache object public routing lookup`)
 	// metadataSuffixes end a name that refers to personal data but holds none, as in address_id.
-	metadataSuffixes = set(`id ids check collection validation source format policy provider template required preference`)
+	metadataSuffixes = payload.WordSet(`id ids check collection validation source format policy provider template required preference`)
 	// neutralWords imply nothing about a value, and are not people's names.
-	neutralWords = set(`description title message notes items result url default api`)
+	neutralWords = payload.WordSet(`description title message notes items result url default api`)
 	// identifierWords end the name of a number that is no quantity.
-	identifierWords = set(`id ids code number no zip version year status type date time timestamp at created updated modified expires`)
+	identifierWords = payload.WordSet(`id ids code number no zip version year status type date time timestamp at created updated modified expires`)
 	// dateWords name a date or a part of one.
-	dateWords = set(`date time timestamp year month day`)
+	dateWords = payload.WordSet(`date time timestamp year month day`)
 	// countPrefixes start the name of a count, as in total_emails.
-	countPrefixes = set(`total num count max min`)
+	countPrefixes = payload.WordSet(`total num count max min`)
 )
-
-func set(list string) map[string]bool {
-	table := map[string]bool{}
-	for word := range strings.FieldsSeq(list) {
-		table[word] = true
-	}
-	return table
-}

@@ -180,12 +180,12 @@ func isKnown(word string) bool {
 }
 
 var (
-	documents = set(`.pdf .doc .docx .xls .xlsx .csv .txt .zip .png .jpg .jpeg .gif .webp .heic .vcf`)
+	documents = payload.WordSet(`.pdf .doc .docx .xls .xlsx .csv .txt .zip .png .jpg .jpeg .gif .webp .heic .vcf`)
 	// envelopes wrap an object that may have another style of keys.
-	envelopes = set(`data d result results return response request body payload content fields attributes properties
+	envelopes = payload.WordSet(`data d result results return response request body payload content fields attributes properties
 		headers metadata meta detail details input output record item value`)
 	// commonWords are found in headings and qualified names, and are seldom people's names.
-	commonWords = set(`a of for in on to by per and or from is has order invoice payment transaction trade market book unit
+	commonWords = payload.WordSet(`a of for in on to by per and or from is has order invoice payment transaction trade market book unit
 		vat interest gain loss change average avg due start end open close high low opening closing settlement credit
 		debit basis yield period quarter summary comment memo remark source target origin destination level priority state
 		reason action active  previous next prev link href self edge node context odata api rpc svc v session menu tools nav avatar logo icon http
@@ -193,11 +193,3 @@ var (
 		logout admin config setting export import print view edit save send text html htm json xml csv tsv pdf js css
 		map png jpg jpeg gif svg ico txt php asp aspx asmx jsp do cgi yaml woff wasm envelope form table panel button`)
 )
-
-func set(list string) map[string]bool {
-	table := map[string]bool{}
-	for word := range strings.FieldsSeq(list) {
-		table[word] = true
-	}
-	return table
-}

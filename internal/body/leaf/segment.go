@@ -7,6 +7,7 @@ import (
 
 	"github.com/darkfork/darkfork/internal/body/field"
 	"github.com/darkfork/darkfork/internal/body/kind"
+	"github.com/darkfork/darkfork/internal/payload"
 )
 
 // IsPlainWord reports whether a segment of a URL's path may be a part of a route's name: orders,
@@ -68,9 +69,9 @@ func leadsToPerson(key string, f field.Field) bool {
 }
 
 var (
-	searches = set(`search lookup find details edit delete`)
+	searches = payload.WordSet(`search lookup find details edit delete`)
 	// notPeople are the words that often stand where a person would.
-	notPeople = set(`me self my current all new add edit create update delete change remove list count search lookup find query
+	notPeople = payload.WordSet(`me self my current all new add edit create update delete change remove list count search lookup find query
 		batch bulk import export login logout signin signout signup sign_in sign_out sign_up sign-in sign-out sign-up register verify confirm
 		reset forgot refresh revoke validate settings preferences profile password security billing notifications summary overview
 		details info status history balance balances portfolio holdings orders cart checkout transactions statements invoices

@@ -168,10 +168,10 @@ func (x *exchange) endHalf() {
 func (x *exchange) end() {
 	x.shadows.stop(nil)
 	if x.skipped.Load() || x.shadows.notForked {
-		defer x.leave()
-		x.account.Close()
-		x.noteUnforked()
-		x.consumer.Skip()
+		x.finish(func() {
+			x.noteUnforked()
+			x.consumer.Skip()
+		})
 		return
 	}
 	pair := x.pair // a copy, so that the consumer does not keep the exchange alive
@@ -194,15 +194,11 @@ func (x *exchange) end() {
 	x.translateAndRecord(&pair)
 }
 
-func (x *exchange) record(pair *capture.Pair) {
-	defer x.leave()
+// finish releases what x holds, has report tell the consumer, and counts x out of its Group.
+func (x *exchange) finish(report func()) {
+	defer x.Group.leave()
+	defer x.land()
 	x.translation.End()
 	x.account.Close()
-	x.consumer.Record(pair)
-}
-
-func (x *exchange) leave() {
-	x.translation.End()
-	x.land()
-	x.Group.leave()
+	report()
 }

@@ -58,13 +58,14 @@ func (x *exchange) announce() {
 }
 
 func (x *exchange) translateAndRecord(pair *capture.Pair) {
+	record := func() { x.consumer.Record(pair) }
 	if !x.translation.Paired(pair) {
-		x.record(pair)
+		x.finish(record)
 		return
 	}
 	x.account.StopWaiting()
 	go func() {
-		defer x.record(pair)
+		defer x.finish(record)
 		defer x.recoverLeg(&pair.Test)
 		before := pair.Test.Failure
 		if x.translation.ToProd(x.Group.ctx, pair); before == "" {

@@ -1,6 +1,10 @@
 package route
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/darkfork/darkfork/internal/urltext"
+)
 
 // An index holds templates by the segments of their paths. An OpenAPI document may declare thousands,
 // and production's leg must not wait while each is tried.
@@ -55,7 +59,7 @@ func (x *index) find(method, target string) (*Template, params) {
 func (s *search) descend(x *index, path string) {
 	s.try(x.open)
 	segment, rest, more := strings.Cut(path, "/")
-	for _, next := range [...]*index{x.literals[unescapePath(segment)], x.any} {
+	for _, next := range [...]*index{x.literals[urltext.UnescapePath(segment)], x.any} {
 		switch {
 		case next == nil:
 		case more:

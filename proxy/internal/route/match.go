@@ -3,6 +3,8 @@ package route
 import (
 	"slices"
 	"strings"
+
+	"github.com/darkfork/darkfork/internal/urltext"
 )
 
 // A param is the value that a request has in the place of a placeholder.
@@ -43,7 +45,7 @@ func (t *Template) match(method, target string) (found params, ok bool) {
 		}
 		var segment string
 		segment, path, more = strings.Cut(path, "/")
-		found, ok = p.match(unescapePath(segment), found)
+		found, ok = p.match(urltext.UnescapePath(segment), found)
 		if !ok {
 			return nil, false
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/darkfork/darkfork/internal/hop"
 	"github.com/darkfork/darkfork/internal/propagation"
+	"github.com/darkfork/darkfork/internal/urltext"
 )
 
 // rawTarget is the path and query as the client spelled them. It reads the URL
@@ -45,27 +46,12 @@ func endToEnd(r *http.Request) http.Header {
 	return h
 }
 
-// unescapePath and unescapeQuery leave text with a bad escape as it is.
-func unescapePath(text string) string {
-	if plain, err := url.PathUnescape(text); err == nil {
-		return plain
-	}
-	return text
-}
-
-func unescapeQuery(text string) string {
-	if plain, err := url.QueryUnescape(text); err == nil {
-		return plain
-	}
-	return text
-}
-
 // queryValue returns the first value of a field. Unlike url.ParseQuery, it does
 // not give up on a field for a semicolon or a bad escape.
 func queryValue(query, name string) (value string, found bool) {
 	for field := range strings.SplitSeq(query, "&") {
-		if key, value, _ := strings.Cut(field, "="); unescapeQuery(key) == name {
-			return unescapeQuery(value), true
+		if key, value, _ := strings.Cut(field, "="); urltext.UnescapeQuery(key) == name {
+			return urltext.UnescapeQuery(value), true
 		}
 	}
 	return "", false

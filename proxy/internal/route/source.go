@@ -12,6 +12,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/internal/urltext"
 )
 
 // A source is a place in a request that holds a client's id or a route's name.
@@ -69,7 +70,7 @@ func (s source) read(d *Decision, id string, body []byte) string {
 		value, _ = queryValue(query, s.name)
 	case "cookie":
 		if cookie, err := (&http.Request{Header: header}).Cookie(s.name); err == nil {
-			value = unescapePath(cookie.Value)
+			value = urltext.UnescapePath(cookie.Value)
 		}
 	case "body":
 		if len(body) == 0 {

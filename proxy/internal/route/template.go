@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/darkfork/darkfork/internal/urltext"
 	"github.com/darkfork/darkfork/proxy/internal/translate"
 )
 
@@ -105,7 +106,7 @@ func (t *Template) parse() error {
 	path, query, _ := strings.Cut(t.text, "?")
 	segments := strings.Split(path, "/")
 	for i, segment := range segments {
-		p, err := parsePattern(segment, unescapePath)
+		p, err := parsePattern(segment, urltext.UnescapePath)
 		if err != nil {
 			return err
 		}
@@ -119,11 +120,11 @@ func (t *Template) parse() error {
 	}
 	for field := range strings.FieldsFuncSeq(query, func(c rune) bool { return c == '&' }) {
 		key, value, _ := strings.Cut(field, "=")
-		p, err := parsePattern(value, unescapeQuery)
+		p, err := parsePattern(value, urltext.UnescapeQuery)
 		if err != nil || p.rest || strings.ContainsAny(key, "{}") {
 			return fmt.Errorf("write the query field %q as key=value or key={name}", field)
 		}
-		t.query = append(t.query, queryPattern{unescapeQuery(key), p})
+		t.query = append(t.query, queryPattern{urltext.UnescapeQuery(key), p})
 	}
 	names := t.placeholders()
 	slices.Sort(names)

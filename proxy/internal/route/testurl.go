@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/darkfork/darkfork/internal/urltext"
 )
 
 func (t *Template) checkTestURL() error {
@@ -44,7 +46,7 @@ func (d *Decision) TestTarget(client string) (target string, ok bool) {
 	_, sent, _ := strings.Cut(d.Request.URL, "?")
 	for field := range strings.FieldsFuncSeq(sent, func(r rune) bool { return r == '&' }) {
 		key, _, _ := strings.Cut(field, "=")
-		if !slices.ContainsFunc(d.template.query, func(q queryPattern) bool { return q.key == unescapeQuery(key) }) {
+		if !slices.ContainsFunc(d.template.query, func(q queryPattern) bool { return q.key == urltext.UnescapeQuery(key) }) {
 			fields = append(fields, field)
 		}
 	}
@@ -81,7 +83,7 @@ func escapeForPath(p param) string {
 
 func escapeForQuery(p param) string {
 	if p.raw {
-		return url.QueryEscape(unescapePath(p.value))
+		return url.QueryEscape(urltext.UnescapePath(p.value))
 	}
 	return url.QueryEscape(p.value)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/darkfork/darkfork/internal/body/edit"
 	"github.com/darkfork/darkfork/internal/body/field"
 	"github.com/darkfork/darkfork/internal/body/leaf"
+	"github.com/darkfork/darkfork/internal/payload"
 )
 
 // An echo is the edit.Visitor that puts a caller's own ids where an answer repeats production's.
@@ -32,7 +33,7 @@ func isLong(id string) bool {
 }
 
 // envelopes wrap what a message is about.
-var envelopes = wordSet(`data result params variables input payload attributes body response request`)
+var envelopes = payload.WordSet(`data result params variables input payload attributes body response request`)
 
 const theSubject = "." // the thing of an id that stands directly in an envelope
 

@@ -163,10 +163,10 @@ var (
 	perCallName = regexp.MustCompile(`idempoten|(?:request|req|correlation|trace|span|invocation|deduplication)(?:id|token)$|clienttoken$|nonce$|signature$|` +
 		`^(?:sig|cb|rnd|rand|random|nocache|cachebust(?:er)?)$`)
 	// fixedWords end the names of codes that no path makes up.
-	fixedWords = wordSet(`sku port flag flags mask year month day week hour minute code subcode cd revision version page isin cusip`)
+	fixedWords = payload.WordSet(`sku port flag flags mask year month day week hour minute code subcode cd revision version page isin cusip`)
 	// countWords end the names of small numbers that are no ids, beside the names of amounts.
-	countWords = wordSet(`n k num offset skip start end from to top take first last min max depth level index`)
-	idWords    = wordSet(`id ids uuid guid ref reference key token cursor`)
+	countWords = payload.WordSet(`n k num offset skip start end from to top take first last min max depth level index`)
+	idWords    = payload.WordSet(`id ids uuid guid ref reference key token cursor`)
 )
 
 func isEqual(p, t value) bool {

@@ -6,7 +6,6 @@ import (
 	"hash"
 	"iter"
 	"maps"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,7 +19,9 @@ import (
 	"github.com/darkfork/darkfork/internal/graphql"
 	"github.com/darkfork/darkfork/internal/inflate"
 	"github.com/darkfork/darkfork/internal/jsonscan"
+	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/internal/propagation"
+	"github.com/darkfork/darkfork/internal/urltext"
 	"github.com/darkfork/darkfork/proxy/internal/route"
 )
 
@@ -59,19 +60,11 @@ type value struct {
 }
 
 // ignoredHeaders say how a call travels, and not what it asks.
-var ignoredHeaders = wordSet(`host user-agent accept accept-encoding accept-charset content-type content-length content-encoding content-md5
+var ignoredHeaders = payload.WordSet(`host user-agent accept accept-encoding accept-charset content-type content-length content-encoding content-md5
 	content-digest digest date te expect via forwarded baggage traceparent tracestate b3 uber-trace-id sentry-trace newrelic
 	grpc-timeout grpc-encoding grpc-accept-encoding connect-timeout-ms x-real-ip x-amz-content-sha256 authorization cookie`)
 
 var ignoredHeaderPrefixes = []string{"x-forwarded-", "x-b3-", "x-envoy-", "x-datadog-", "sec-"}
-
-func wordSet(list string) map[string]bool {
-	set := map[string]bool{}
-	for word := range strings.FieldsSeq(list) {
-		set[word] = true
-	}
-	return set
-}
 
 // describe takes a request apart. whole says that body is all of its body.
 func (p *Player) describe(d route.Decision, body []byte, whole bool) *request {
@@ -128,7 +121,7 @@ func (r *request) addTarget(target string) {
 	r.segments = strings.Split(path, "/")
 	previous := ""
 	for i, segment := range r.segments {
-		segment = unescape(segment, url.PathUnescape)
+		segment = urltext.UnescapePath(segment)
 		r.segments[i] = segment
 		r.values["path "+strconv.Itoa(i)] = value{Value: edit.Value{Text: segment}, parent: previous, last: i == len(r.segments)-1}
 		previous = segment
@@ -150,18 +143,11 @@ func queryFields(query string) iter.Seq2[string, string] {
 	return func(yield func(name, value string) bool) {
 		for field := range strings.SplitSeq(query, "&") {
 			name, text, _ := strings.Cut(field, "=")
-			if field != "" && !yield(unescape(name, url.QueryUnescape), unescape(text, url.QueryUnescape)) {
+			if field != "" && !yield(urltext.UnescapeQuery(name), urltext.UnescapeQuery(text)) {
 				return
 			}
 		}
 	}
-}
-
-func unescape(text string, decode func(string) (string, error)) string {
-	if plain, err := decode(text); err == nil {
-		return plain
-	}
-	return text
 }
 
 func (r *request) addBody(meter alloc.Meter, d *route.Decision, body []byte, maxBody int) {

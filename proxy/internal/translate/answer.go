@@ -8,6 +8,7 @@ import (
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/alloc"
+	"github.com/darkfork/darkfork/internal/pause"
 )
 
 // retryDelay is the pause before what was learned is offered again to a store that is down.
@@ -105,7 +106,7 @@ func (x *Translation) store(ctx context.Context, l *lesson) error {
 // retry calls the store until it answers, for up to the Timeout.
 func (x *Translation) retry(ctx context.Context, call func() error) error {
 	for deadline := time.Now().Add(x.Timeout); ; {
-		if err := call(); err == nil || time.Now().After(deadline) || !sleep(ctx, retryDelay) {
+		if err := call(); err == nil || time.Now().After(deadline) || pause.For(ctx, retryDelay) != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/internal/pause"
 )
 
 // Sidecars that share a store keep one order through it. Each claims its client and its minted values
@@ -62,7 +63,7 @@ func (x *Translation) awaitShared(ctx context.Context, w wait) capture.Failure {
 	if x.write {
 		keys = append(keys, x.senderKeys(false)...)
 	}
-	if !sleep(ctx, time.Until(x.Arrived.Add(min(claimDelay, x.Timeout/2)))) {
+	if pause.For(ctx, time.Until(x.Arrived.Add(min(claimDelay, x.Timeout/2)))) != nil {
 		return capture.Canceled
 	}
 	// A client's next leg gets here only after this sidecar's earlier ones, so it seldom has long to wait.
@@ -77,7 +78,7 @@ func (x *Translation) awaitShared(ctx context.Context, w wait) capture.Failure {
 			return ""
 		case time.Now().After(w.backlog):
 			return capture.Behind
-		case !sleep(ctx, min(max(minPoll, time.Since(start)/16), maxPoll)):
+		case pause.For(ctx, min(max(minPoll, time.Since(start)/16), maxPoll)) != nil:
 			return capture.Canceled
 		}
 	}

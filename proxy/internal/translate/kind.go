@@ -26,29 +26,21 @@ func (k kinds) or(others kinds) kinds {
 
 func (k kinds) first() kinds { return k[:min(1, len(k))] }
 
-func wordSet(words string) map[string]bool {
-	set := map[string]bool{}
-	for _, word := range strings.Fields(words) {
-		set[word] = true
-	}
-	return set
-}
-
 var (
-	idWords = wordSet("id ids uuid uuids guid pk")
+	idWords = payload.WordSet("id ids uuid uuids guid pk")
 	// refWords may end the name of a minted field: quoteRef is a quote.
-	refWords = wordSet("ref reference number no code key handle slug")
+	refWords = payload.WordSet("ref reference number no code key handle slug")
 	// verbs say what is done to a thing, and envelopes what it is wrapped in. Neither says what it is.
-	verbs = wordSet(`get fetch read view show find lookup search list all by detail details create add new make place submit insert
+	verbs = payload.WordSet(`get fetch read view show find lookup search list all by detail details create add new make place submit insert
 		save edit update change patch put set delete remove cancel bulk batch import api rest v`)
-	envelopes = wordSet(`data result results items content records rows value values edges node nodes hits objects entries elements
+	envelopes = payload.WordSet(`data result results items content records rows value values edges node nodes hits objects entries elements
 		payload request response input output params variables args body envelope embedded attributes filter where text oid`)
-	nounVerbs = wordSet("place batch import view show change patch set")
+	nounVerbs = payload.WordSet("place batch import view show change patch set")
 	// ownUser has the words of routes that are about the client's own user, and userRoles what a user is to a thing.
-	ownUser     = wordSet("me whoami register signup")
-	userRoles   = wordSet("author owner creator assignee created updated modified")
-	cursorWords = wordSet("cursor next prev previous after before marker continuation token page offset start from since")
-	extensions  = wordSet(".json .xml .html .htm .csv .pdf .php .do .action .jsp .asp .aspx .ashx .cgi")
+	ownUser     = payload.WordSet("me whoami register signup")
+	userRoles   = payload.WordSet("author owner creator assignee created updated modified")
+	cursorWords = payload.WordSet("cursor next prev previous after before marker continuation token page offset start from since")
+	extensions  = payload.WordSet(".json .xml .html .htm .csv .pdf .php .do .action .jsp .asp .aspx .ashx .cgi")
 )
 
 // A name is what the name of a field, a header or a segment says about the values under it.
@@ -213,8 +205,7 @@ func withoutExtension(segment string) string {
 }
 
 func subjectOf(target string, names names) (s subject) {
-	target, _, _ = strings.Cut(target, "?")
-	for segment := range strings.SplitSeq(target, "/") {
+	for segment := range strings.SplitSeq(pathOf(target), "/") {
 		s = s.after(segment, names)
 	}
 	return s

@@ -13,6 +13,7 @@ import (
 	"github.com/darkfork/darkfork/internal/body/edit"
 	"github.com/darkfork/darkfork/internal/body/leaf"
 	"github.com/darkfork/darkfork/internal/header"
+	"github.com/darkfork/darkfork/internal/payload"
 )
 
 // maxMints bounds what is learned from one answer.
@@ -44,7 +45,7 @@ var (
 	antiForgeryField = regexp.MustCompile(`(?i)[cx]srf(?:.*(?:token|key))?_?$|^_token$|authenticity.?token|verification.?token|anti.?forgery|^form.?(?:token|key)$|^_wpnonce$`)
 	loginPath        = regexp.MustCompile(`(?i)log.?[io]n|sign.?[io]n|auth(?:$|[^o]|ori[sz])|\bsso\b|session|token`)
 	tokenName        = regexp.MustCompile(`s[sh](?:_t|T)oken`)
-	selfWords        = wordSet("self href url uri link location")
+	selfWords        = payload.WordSet("self href url uri link location")
 )
 
 func isHTML(h http.Header) bool { return strings.Contains(h.Get("Content-Type"), "html") }
@@ -207,8 +208,7 @@ func locationMints(location, request string, names names) (mints []mint) {
 		}
 	}
 	u := header.Resolve(location, request)
-	asked, _, _ := strings.Cut(request, "?")
-	asked = strings.TrimSuffix(asked, "/") + "/"
+	asked := strings.TrimSuffix(pathOf(request), "/") + "/"
 	var about subject
 	path := ""
 	for segment := range strings.SplitSeq(u.Path, "/") {

@@ -21,7 +21,7 @@ const (
 // the test path's anonymous session would then no longer stand for. So from then on the test path
 // gets production's cookie, and either shares its sessions or shows that it does not. It never blocks.
 func (t *Translator) WriteNotForked(head capture.Request, client string) {
-	if head.Header["Cookie"] == nil || !t.hasAny.Load() && t.order.isEmpty() {
+	if head.Header["Cookie"] == nil || !t.mayHaveLearned() {
 		return
 	}
 	select {
@@ -47,9 +47,12 @@ func (t *Translator) WriteNotForked(head capture.Request, client string) {
 	}()
 }
 
+// mayHaveLearned reports whether the store has a value, or a leg under way may add one.
+func (t *Translator) mayHaveLearned() bool { return t.hasAny.Load() || !t.order.isEmpty() }
+
 // mayRenew reports whether production may have given a known session a new value, in a pair that lacks the test leg.
 func (x *Translation) mayRenew(p *capture.Pair) bool {
-	return x.prodCookies != nil && x.Head.Header["Cookie"] != nil && (x.translator.hasAny.Load() || !x.translator.order.isEmpty()) && p.Test.Failure != capture.SameAsProd
+	return x.prodCookies != nil && x.Head.Header["Cookie"] != nil && x.translator.mayHaveLearned() && p.Test.Failure != capture.SameAsProd
 }
 
 // carrySessions has each new value stand for what the old one did. Some services renew a session with every answer,

@@ -85,17 +85,16 @@ func storeFailure(ctx context.Context) capture.Failure {
 
 // replaceInRequest is one reading of the request: see table.
 func (x *Translation) replaceInRequest(meter alloc.Meter) capture.Request {
-	in, s := x.Head, x.newReader()
-	in.Body = x.body
+	out, s := x.Head, x.newReader()
+	out.Body = x.body
 	s.find, s.short = x.findForTest, s.short || !x.toTest.fetched // a leg that is still under way may learn the first short value
-	m := x.message(meter, in.Header, in.Body, false)
-	out := in
+	m := x.message(meter, x.Head.Header, x.body, false)
 	if x.write {
 		s.find = x.findTarget
 	}
-	out.URL = s.url(in.URL)
+	out.URL = s.url(x.Head.URL)
 	s.find = x.findForTest
-	header := replaceInHeader(in.Header, func(name, line string) string {
+	header := replaceInHeader(x.Head.Header, func(name, line string) string {
 		switch name {
 		case "Cookie":
 			return x.replaceCookies(line, s)
@@ -131,7 +130,7 @@ func (x *Translation) replaceInRequest(meter alloc.Meter) capture.Request {
 			delete(out.Header, name)
 		}
 	}
-	x.replaced = body != nil || header != nil || out.URL != in.URL
+	x.replaced = body != nil || header != nil || out.URL != x.Head.URL
 	return out
 }
 

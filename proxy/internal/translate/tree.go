@@ -135,7 +135,7 @@ func (t *tree) Leaf(v edit.Value) (edit.Value, bool) {
 	return t.leaf(p, v)
 }
 
-var typeWords = wordSet("type object typename")
+var typeWords = payload.WordSet("type object typename")
 
 func (t *tree) Close() { t.places = t.places[:len(t.places)-1] }
 

@@ -124,19 +124,6 @@ func (x *Translation) follow(ctx context.Context, other *Translation, w wait) bo
 	return p.has(ended) || !slices.ContainsFunc(other.announced, carries) || p.await(ctx, ended, deadline)
 }
 
-// sleep reports whether d has passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	if d <= 0 {
-		return ctx.Err() == nil
-	}
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
 // senders returns the keys by which two requests are of one client. Without an id, that is a credential
 // that they share, and with none of those, an address.
 func (x *Translation) senders() []string {

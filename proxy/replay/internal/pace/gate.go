@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/darkfork/darkfork/internal/pause"
 )
 
 // MaxRetryAfter caps the pause that one answer can ask for.
@@ -66,11 +68,11 @@ func (g *Gate) Wait(pauseCtx, queueCtx context.Context, kind RequestKind) error 
 			err = context.Cause(pauseCtx)
 		case !until.IsZero():
 			// Check every minute, since timers stop while a machine is suspended.
-			err = Sleep(pauseCtx, min(time.Until(until), time.Minute))
+			err = pause.For(pauseCtx, min(time.Until(until), time.Minute))
 		case queued:
 			return nil
 		default:
-			err = Sleep(queueCtx, g.limiter.Reserve().Delay())
+			err = pause.For(queueCtx, g.limiter.Reserve().Delay())
 		}
 		if err != nil {
 			return err
@@ -149,15 +151,4 @@ func RetryAfter(h http.Header) time.Duration {
 		now = time.Now()
 	}
 	return min(max(at.Sub(now), 0), MaxRetryAfter)
-}
-
-// Sleep waits for d or until ctx is done, and returns ctx's cause.
-func Sleep(ctx context.Context, d time.Duration) error {
-	if d > 0 {
-		select {
-		case <-time.After(d):
-		case <-ctx.Done():
-		}
-	}
-	return context.Cause(ctx)
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/darkfork/darkfork/proxy/replay/internal/pace"
+	"github.com/darkfork/darkfork/internal/pause"
 )
 
 // S3 has no lock that ends with its process, so a state there is leased: its owner saves it
@@ -40,7 +40,7 @@ func lockLocal(ctx context.Context, folder, name, run string, wait time.Duration
 		case waited >= wait:
 			return nil, busyError(run)
 		}
-		if err := pace.Sleep(ctx, pollInterval); err != nil {
+		if err := pause.For(ctx, pollInterval); err != nil {
 			return nil, err
 		}
 	}
@@ -49,7 +49,7 @@ func lockLocal(ctx context.Context, folder, name, run string, wait time.Duration
 // awaitLease watches a state that has an owner. It returns an error if the owner saves it.
 func (s *Store) awaitLease(ctx context.Context) error {
 	for start := time.Now(); time.Since(start) < leaseTime; {
-		if err := pace.Sleep(ctx, pollInterval); err != nil {
+		if err := pause.For(ctx, pollInterval); err != nil {
 			return err
 		}
 		_, version, err := load(ctx, s.name, s.state.Run, s.state.Shard)
@@ -66,7 +66,7 @@ func (s *Store) awaitLease(ctx context.Context) error {
 // renewLease saves the state every renewInterval until ctx ends. It ignores errors, since the
 // next save that matters reports one that lasts.
 func (s *Store) renewLease(ctx context.Context) {
-	for pace.Sleep(ctx, renewInterval) == nil {
+	for pause.For(ctx, renewInterval) == nil {
 		_ = s.update(ctx, func(*State) {})
 	}
 }
