@@ -22,6 +22,7 @@ type judge struct {
 	query      clientQuery
 	list       clientList
 	operations []string
+	command    []string
 	now        func() time.Time
 }
 
@@ -49,6 +50,7 @@ func (j judge) result(ctx context.Context, total *score.Score, past *history) (*
 	causes := causesOf(r)
 	baselines := baselinesOf(r)
 	result := j.overview(r, total)
+	result.Command = j.command
 	result.Results = clientResults(r, causes, baselines, j.comparison.rules)
 	result.Forgiven = forgivenFields(r, causes)
 	result.Causes, result.CausesCut = rankCauses(r, causes, baselines, result.Clients, func(c *cause) bool {

@@ -78,6 +78,17 @@ type Options struct {
 	// Client, unless empty, is the token of the one client to explain, or its id if
 	// there is a Redactor.
 	Client string `yaml:"-"`
+	// Cause and Pair, unless empty, are the id of the one cause or the one pair to explain.
+	Cause string `yaml:"-"`
+	Pair  string `yaml:"-"`
+
+	// KeepPairs fills the Result's Kept, from which the HTML report shows whole pairs. They wait in a
+	// temporary file while the lake is read.
+	KeepPairs bool `yaml:"-"`
+
+	// Command is the command line that judges the lake with these options, word by word, without
+	// --run, --client, --cause, --pair and the outputs. Reports print commands that start with it.
+	Command []string `yaml:"-" json:"-"`
 
 	// Wait is how long to keep re-reading the lake until the run has arrived, with all the
 	// records that its manifests or tallies report.
@@ -164,7 +175,7 @@ func (o Options) validate() (*config, error) {
 		options: o,
 		scorer:  scorer{window: w, comparison: how, explained: query.names},
 		judge: judge{
-			run: o.Run, window: w, comparison: how, limits: verdictLimits, query: query, operations: o.Operations, now: now,
+			run: o.Run, window: w, comparison: how, limits: verdictLimits, query: query, operations: o.Operations, command: o.Command, now: now,
 			list: clientList{clients: o.Clients, columns: o.By, reveal: o.Reveal, redactor: o.Redactor},
 		},
 	}, nil

@@ -1,6 +1,7 @@
 package parity
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/darkfork/darkfork/capture/lake"
@@ -99,7 +100,23 @@ type Result struct {
 	// client's, Results holds it alone, and Causes only its causes. All counts are
 	// still the run's.
 	Client *Explanation `json:"client,omitempty"`
+	// Cause is nil unless the options name one. Then Verdict is Fail, Results holds the cause's
+	// clients, Causes starts with it, and the pairs are those of its examples.
+	Cause *Explanation `json:"cause,omitempty"`
+	// Pair is nil unless the options name one. Then Verdict and Reason are that pair's, Results
+	// holds its client, and Causes only its causes.
+	Pair *Explanation `json:"pair,omitempty"`
+
+	// Kept holds pairs by their ids, if the options ask for it: those of the causes' examples, and
+	// then each failing client's worst, for as many as there is room.
+	Kept map[string]*PairDetail `json:"-"`
+
+	// Command is that of the options.
+	Command []string `json:"-"`
 }
+
+// Explanation returns Client, Cause or Pair, whichever is set, or nil.
+func (r *Result) Explanation() *Explanation { return cmp.Or(r.Client, r.Cause, r.Pair) }
 
 // ClientCounts counts a run's clients by verdict.
 type ClientCounts struct {
