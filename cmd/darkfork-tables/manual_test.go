@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/darkfork/darkfork/cmd/internal/clitest"
-	"github.com/darkfork/darkfork/cmd/internal/config"
+	"github.com/darkfork/darkfork/internal/strictyaml"
 	"github.com/darkfork/darkfork/parity/table"
 )
 
@@ -42,7 +42,7 @@ func TestTheManualsSuitesAreValid(t *testing.T) {
 		if strings.HasPrefix(block[1], "events:") {
 			into = new(table.AsOf)
 		}
-		if err := config.Decode("the manual", []byte(block[1]), into); err != nil {
+		if err := strictyaml.Decode("the manual", []byte(block[1]), into); err != nil {
 			t.Errorf("%v in\n%s", err, block[1])
 		}
 	}

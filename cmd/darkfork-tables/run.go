@@ -14,6 +14,7 @@ import (
 	"github.com/darkfork/darkfork/cmd/internal/cli"
 	"github.com/darkfork/darkfork/cmd/internal/config"
 	"github.com/darkfork/darkfork/internal/files"
+	"github.com/darkfork/darkfork/internal/strictyaml"
 	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/parity/report"
 	"github.com/darkfork/darkfork/parity/table"
@@ -107,7 +108,7 @@ func loadYAML[T any](noun, file string) (loaded T, err error) {
 	if err != nil {
 		return loaded, fmt.Errorf("cannot read the %s: %w", noun, err)
 	}
-	err = config.Decode(file, text, &loaded)
+	err = strictyaml.Decode(file, text, &loaded)
 	return loaded, err
 }
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/darkfork/darkfork/cmd/internal/config"
 	"github.com/darkfork/darkfork/internal/files"
+	"github.com/darkfork/darkfork/internal/strictyaml"
 	"github.com/darkfork/darkfork/parity/report"
 )
 
@@ -33,7 +33,7 @@ func (o *Outputs) Flags(cmd *cobra.Command) {
 // run.
 func (o Outputs) Check() error {
 	if !slices.Contains(report.Formats(), o.Format) {
-		return fmt.Errorf("unknown --format %q: %s", o.Format, config.Suggest(o.Format, report.Formats()))
+		return fmt.Errorf("unknown --format %q: %s", o.Format, strictyaml.Suggest(o.Format, report.Formats()))
 	}
 	for _, text := range o.Files {
 		format, file, _ := strings.Cut(text, "=")

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/darkfork/darkfork/cmd/internal/config"
+	"github.com/darkfork/darkfork/internal/strictyaml"
 )
 
 // Root adds the shared flags and error handling to a program's root command, and adds commands to
@@ -67,7 +68,7 @@ func KnownCommand(cmd *cobra.Command, args []string) error {
 			names = append(names, sub.Name())
 		}
 	}
-	return fmt.Errorf("unknown command %q: %s", args[0], config.Suggest(args[0], names))
+	return fmt.Errorf("unknown command %q: %s", args[0], strictyaml.Suggest(args[0], names))
 }
 
 // AtMost returns an Args check that rejects more than n arguments.
@@ -105,7 +106,7 @@ func flagError(cmd *cobra.Command, err error) error {
 		if short := unknown.GetSpecifiedShortnames(); short != "" {
 			typed = "-" + short
 		}
-		return fmt.Errorf("unknown flag %s: %s", typed, config.Suggest(typed, names))
+		return fmt.Errorf("unknown flag %s: %s", typed, strictyaml.Suggest(typed, names))
 	}
 	return fmt.Errorf("%w: see %s --help", err, cmd.CommandPath())
 }

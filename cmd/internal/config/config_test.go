@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/pflag"
 
+	"github.com/darkfork/darkfork/internal/strictyaml"
 	"github.com/darkfork/darkfork/parity/canary"
 	"github.com/darkfork/darkfork/proxy"
 	"github.com/darkfork/darkfork/proxy/replay"
@@ -251,7 +252,7 @@ func TestDocSamplesLoadAndEveryKeyIsDocumented(t *testing.T) {
 		Config{}, Leg{}, ClientTLS{}, ServerTLS{}, proxy.Route{}, replay.Options{}, replay.Step{}, replay.OAuth2{},
 		proxy.LiveCanary{}, Canary{}, Tenant{}, canary.Live{}, canary.Success{},
 	} {
-		for key := range yamlKeys(reflect.TypeOf(section)) {
+		for key := range strictyaml.Keys(reflect.TypeOf(section)) {
 			if !strings.Contains(manual, "`"+key+"`") {
 				t.Errorf("the manual does not have the key %s", key)
 			}

@@ -22,6 +22,9 @@ type Leg struct {
 	MaxAge      time.Duration     `yaml:"max_age"`
 }
 
+// ShorthandKey names the key whose value may stand for the whole leg.
+func (Leg) ShorthandKey() string { return "url" }
+
 // ClientTLS names the PEM files for connecting to a service.
 type ClientTLS struct {
 	CA         string `yaml:"ca" config:"file"`

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/darkfork/darkfork/internal/strictyaml"
 )
 
 // Load fills in c after flags have been parsed into it. A flag overrides its DARKFORK_* variable,
@@ -108,19 +110,5 @@ func UnknownVariables(flags []string) (unknown []string) {
 
 // InvalidValue returns a message that says value is wrong for f, and what f takes.
 func InvalidValue(f *pflag.Flag, value string) string {
-	return fmt.Sprintf("%q is not %s", value, typeHints[f.Value.Type()])
-}
-
-// typeHints describes, for error messages, each type of flag or key whose value can be invalid.
-var typeHints = map[string]string{
-	"age":            "an age: write one such as 30d or 12h",
-	"bool":           "a switch: write true or false",
-	"duration":       "a duration: write one such as 10s or 500ms",
-	"float64":        "a number: write one such as 50 or 0.5, with no unit",
-	"shard":          "a shard: write which of how many, as in 2/8",
-	"int":            "a whole number: write one such as 100",
-	"size":           "a size: write one such as 4MiB",
-	"stringSlice":    "a list: write a,b, and put a name that has a comma or a quote in double quotes",
-	"stringToString": "a list of COLUMN=VALUE: write one such as total=0.01,rate=1%",
-	"time":           "a time: write 2026-12-25, 2026-12-25T10:00:00Z, or how long ago, as in 36h or 7d",
+	return fmt.Sprintf("%q is not %s", value, strictyaml.TypeHint(f.Value.Type()))
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/darkfork/darkfork/internal/files"
+	"github.com/darkfork/darkfork/internal/strictyaml"
 )
 
 // yamlVariable holds the config file's text, for a container that cannot mount a file.
@@ -56,6 +57,6 @@ func readFile(ctx context.Context, location string, maxSize int) ([]byte, error)
 
 // Empty reports whether f has nothing but spaces and comments.
 func (f File) Empty() bool {
-	root, err := parse(f.Text)
+	root, err := strictyaml.Parse(f.Text)
 	return root == nil && err == nil
 }

@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/darkfork/darkfork/internal/strictyaml"
 )
 
 // A Scope says which keys a command uses, and which of those can change while it runs. Every key
@@ -133,12 +135,12 @@ func (s Scope) settings(c *Config) []setting {
 
 func settingsOf(prefix string, section reflect.Value) (all []setting) {
 	for _, field := range reflect.VisibleFields(section.Type()) {
-		key := yamlKey(field)
+		key := strictyaml.Key(field)
 		if key == "" {
 			continue
 		}
 		value := section.FieldByIndex(field.Index)
-		if value.Kind() == reflect.Struct && len(yamlKeys(field.Type)) > 0 {
+		if value.Kind() == reflect.Struct && len(strictyaml.Keys(field.Type)) > 0 {
 			all = append(all, settingsOf(prefix+key+".", value)...)
 		} else {
 			all = append(all, setting{prefix + key, value, field.Tag.Get("config") == "file"})

@@ -8,12 +8,14 @@ import (
 	"testing"
 
 	"github.com/spf13/pflag"
+
+	"github.com/darkfork/darkfork/internal/strictyaml"
 )
 
 func decoded(t *testing.T, text string) *Config {
 	t.Helper()
 	var c Config
-	if err := Decode("the test", []byte(text), &c); err != nil {
+	if err := strictyaml.Decode("the test", []byte(text), &c); err != nil {
 		t.Fatal(err)
 	}
 	return &c

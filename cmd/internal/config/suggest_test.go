@@ -20,6 +20,7 @@ import (
 	"github.com/darkfork/darkfork/capture/lake"
 	"github.com/darkfork/darkfork/cmd/internal/config"
 	"github.com/darkfork/darkfork/internal/seeded"
+	"github.com/darkfork/darkfork/internal/strictyaml"
 	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/parity/report"
 	"github.com/darkfork/darkfork/redact"
@@ -88,7 +89,7 @@ func suggest(t fataler, records string, o parity.Options) (*parity.Result, strin
 	var printed bytes.Buffer
 	check(t, report.Write(&printed, "text", r))
 	var pasted config.Config
-	if err := config.Decode("rules.yaml", printed.Bytes(), &pasted); err != nil || len(pasted.Parity.Rules) != len(r.Suggestions) {
+	if err := strictyaml.Decode("rules.yaml", printed.Bytes(), &pasted); err != nil || len(pasted.Parity.Rules) != len(r.Suggestions) {
 		t.Fatal(err, "\n", printed.String())
 	}
 	return r, printed.String(), pasted.Parity.Rules
