@@ -43,7 +43,7 @@ Exits with 0 for pass, 1 for fail, 3 for inconclusive, and 2 if it cannot score.
 // nil result is not reported.
 func (a *app) withParityFlags(cmd *cobra.Command, judge func(context.Context, *lake.Lake, parity.Options) (*parity.Result, error)) *cobra.Command {
 	var outputs cli.Outputs
-	var by []string
+	prepare := a.judgingFlags(cmd)
 	cmd.Args = cli.AtMost(1)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		defer scoringGC.apply()()
@@ -54,15 +54,7 @@ func (a *app) withParityFlags(cmd *cobra.Command, judge func(context.Context, *l
 		if err != nil {
 			return err
 		}
-		a.config.Parity.Run = a.config.Run
-		a.config.Parity.Logger = a.logger
-		if by != nil {
-			a.config.Parity.By = by
-		}
-		if err := a.loadClientList(cmd); err != nil {
-			return err
-		}
-		if err := a.config.LoadOpenAPI(cmd.Context()); err != nil {
+		if err := prepare(); err != nil {
 			return err
 		}
 		result, err := judge(cmd.Context(), l, a.config.Parity)
@@ -75,6 +67,18 @@ func (a *app) withParityFlags(cmd *cobra.Command, judge func(context.Context, *l
 		return cli.ExitFor(result.Verdict)
 	}
 	o, f := &a.config.Parity, cmd.Flags()
+	f.DurationVar(&o.Wait, "wait", 0, "wait up to this long for records that are known to be on their way, as in 20m")
+	f.BoolVar(&o.Suggest, "suggest", false, "print rules for what looks like noise, and fields that could be readable, with the evidence; they are not applied")
+	f.StringVar(&o.Client, "client", "", "explain the one client with this `id` or token, and exit with its verdict")
+	outputs.Flags(cmd)
+	return cmd
+}
+
+// judgingFlags gives cmd the flags that say how a lake is judged. Once they and the config are
+// read, prepare completes a.config.Parity.
+func (a *app) judgingFlags(cmd *cobra.Command) (prepare func() error) {
+	var by []string
+	o, f := &a.config.Parity, cmd.Flags()
 	f.SortFlags = false
 	f.StringVar(&a.config.Run, "run", "", "judge the run of this `name`, or the newest live or replay one (default the newest)")
 	f.Var((*config.Time)(&o.Since), "since", "leave out pairs before this time: 2026-12-25, 2026-12-25T10:00:00Z, or how long ago, as in 36h or 7d")
@@ -86,26 +90,35 @@ func (a *app) withParityFlags(cmd *cobra.Command, judge func(context.Context, *l
 	f.StringVar(&o.MaxFailingPairs, "max-failing-pairs", "0%", "forgive a client up to this `share` of its compared pairs over the threshold")
 	f.Float64Var(&o.MaxSlowdown, "max-slowdown", 10, "a run fails if a route's median on the test path is over a second, and over this `factor` times production's")
 	f.StringVar(&o.Score, "score", "worst", "a pair's delta is its `worst` leaf's, or the mean of all")
-	f.DurationVar(&o.Wait, "wait", 0, "wait up to this long for records that are known to be on their way, as in 20m")
 	f.StringVar(&o.History, "history", "", "keep a summary of each run in this `folder` or s3://bucket/prefix, and take the trend from it")
 	a.openAPIFlag(f, "say which operations were compared, of")
-	f.BoolVar(&o.Suggest, "suggest", false, "print rules for what looks like noise, and fields that could be readable, with the evidence; they are not applied")
-	f.StringVar(&o.Client, "client", "", "explain the one client with this `id` or token, and exit with its verdict")
 	a.clientListFlags(f)
 	f.StringArrayVar(&by, "by", nil, "show pass rates by this `column` of the client list; may be repeated")
 	f.BoolVar(&o.Reveal, "reveal", false, "show the listed clients' real ids in place of their tokens; needs the redaction key")
 	cli.KeyFlag(f, &a.config)
-	outputs.Flags(cmd)
 	cli.CompleteWith(cmd, "score", "worst", "mean")
 	cli.CompleteWith(cmd, "run", "live", "replay")
-	return cmd
+	return func() error {
+		o.Run, o.Logger = a.config.Run, a.logger
+		if by != nil {
+			o.By = by
+		}
+		if err := a.loadClientList(cmd); err != nil {
+			return err
+		}
+		return a.config.LoadOpenAPI(cmd.Context())
+	}
+}
+
+func (a *app) lakeLocation(args []string) string {
+	if len(args) > 0 {
+		return args[0]
+	}
+	return cmp.Or(os.Getenv("DARKFORK_LAKE"), a.config.Lake, defaultLake)
 }
 
 func (a *app) openLake(args []string) (*lake.Lake, error) {
-	location := cmp.Or(os.Getenv("DARKFORK_LAKE"), a.config.Lake, defaultLake)
-	if len(args) > 0 {
-		location = args[0]
-	}
+	location := a.lakeLocation(args)
 	if location == "-" {
 		if a.config.Parity.Wait > 0 || a.config.Clients == "-" {
 			return nil, errors.New("standard input can be read only once: with --wait or --clients -, name a folder or s3://bucket/prefix")
