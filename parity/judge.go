@@ -129,12 +129,14 @@ func clientResults(r run, causes []*cause, baselines callBaselines, rules []*rul
 		ranks[c.Place] = i
 	}
 	results := make([]ClientResult, 0, len(r.Clients))
+	excused := excusedLists{}
 	for name, c := range r.Clients {
 		if !countsAsClient(name, c) {
 			continue
 		}
 		result := ClientResult{Client: name, Delta: c.Delta, Pairs: c.Compared + c.Uncompared, Compared: c.Compared, Failing: failingPairs(c), Uncompared: c.Uncompared}
 		result.Verdict, result.Reason = r.judgeClient(c)
+		result.Excused = excused.of(c.Excused, rules)
 		if len(c.Accepted) > 0 {
 			result.addAccepted(c.Accepted, rules)
 		}

@@ -143,6 +143,9 @@ type ClientResult struct {
 	Accepted []string `json:"accepted,omitempty"` // the ids of its accepted causes
 
 	Worst *Difference `json:"worst,omitempty"` // nil if Delta is 0
+	// Excused holds one of its differences for each kind of excuse: the threshold, noise and rules. They
+	// have only a Route, a Path, a Kind and an Excuse. Clients may share the list.
+	Excused []Difference `json:"-"`
 
 	// These are set for a failing client. Causes holds the ids of its causes, and
 	// Differences its worst difference for up to eight of them. Calls holds up to eight

@@ -45,6 +45,8 @@ type Client struct {
 
 	Accepted []int // the accept rules whose causes it has, sorted
 
+	Excused Excused
+
 	Missed *MissedWrites // nil for most clients
 
 	Routes     []RouteBalance // the first listedRoutes
@@ -149,10 +151,10 @@ func (c *Client) addDifferences(p *Pair) {
 	c.MoreCauses = c.MoreCauses || p.MoreCauses
 	c.addAccepted(p.Accepted)
 	for i := range p.Findings {
-		if f := &p.Findings[i]; f.Class == delta.Over {
-			if cc, keepsExample := c.addCause(f.Place, 1, f.Delta, p.Time.UnixMilli()); keepsExample && p.mayReplace(i, cc.Example) {
-				cc.updateExample(p.Example(i))
-			}
+		if f := &p.Findings[i]; f.Class != delta.Over {
+			c.Excused.add(f)
+		} else if cc, keepsExample := c.addCause(f.Place, 1, f.Delta, p.Time.UnixMilli()); keepsExample && p.mayReplace(i, cc.Example) {
+			cc.updateExample(p.Example(i))
 		}
 	}
 }
@@ -233,6 +235,7 @@ func (c *Client) merge(other *Client) {
 	}
 	c.MoreCauses = c.MoreCauses || other.MoreCauses
 	c.addAccepted(other.Accepted)
+	c.Excused.merge(other.Excused)
 	for _, from := range other.Causes {
 		if cc, keepsExample := c.addCause(from.Cause, from.Pairs, from.Delta, from.First); keepsExample {
 			cc.updateExample(from.Example)
