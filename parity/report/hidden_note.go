@@ -9,6 +9,7 @@ import (
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/internal/shell"
 	"github.com/darkfork/darkfork/parity"
 )
 
@@ -53,7 +54,7 @@ func noteFor(r *parity.Result, shown iter.Seq[parity.Difference]) hiddenNote {
 	}
 	var note hiddenNote
 	if hidden {
-		note.Command = "darkfork replay --only " + shellWord(cmp.Or(client, "ID")) + " --show"
+		note.Command = "darkfork replay --only " + shell.Quote(cmp.Or(client, "ID")) + " --show"
 	}
 	if len(entries) > 0 && r.Suggestions == nil {
 		note.Config = config(entries)
@@ -118,9 +119,9 @@ func everyDifference(r *parity.Result, others ...parity.Difference) iter.Seq[par
 			return !slices.ContainsFunc(list, func(d parity.Difference) bool { return !yield(d) })
 		}
 		var leading []parity.Difference
-		if r.Client != nil {
-			for _, p := range r.Client.Pairs {
-				leading = append(leading, clientDifferences(explainedClient(r).Client, p.Differences, p.CallDifferences)...)
+		if e := r.Explanation(); e != nil {
+			for _, p := range e.Pairs {
+				leading = append(leading, clientDifferences(cmp.Or(p.Client, explainedClient(r).Client), p.Differences, p.CallDifferences)...)
 			}
 		} else {
 			for _, c := range r.Causes {

@@ -33,7 +33,7 @@ func runData(r *parity.Result) map[string]any {
 		causes[safeText(c.ID)] = mapSlice([]string{causeLabel(c.Path, c.Kind, c.Statuses), c.Kind, c.Route}, safeText)
 	}
 	return map[string]any{
-		"causes": causes, "command": explainCommand(r), "usual": usualNote,
+		"causes": causes, "command": command(r, "--client"), "usual": usualNote,
 		"listBlock": listBlock, "detailsBlock": detailsBlock,
 	}
 }

@@ -33,7 +33,7 @@ func writeText(w io.Writer, r *parity.Result) error {
 		s.wrap(strings.ToUpper(string(r.Verdict))+"  ", inert(r.Reason))
 	}
 	s.paragraph()
-	if r.Client != nil {
+	if r.Explanation() != nil {
 		s.explanation(r)
 		return s.writeTo(w)
 	}

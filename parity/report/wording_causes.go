@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity"
@@ -17,7 +16,7 @@ const (
 // causesToFix returns how many causes the headline names: the few whose fixes reach the
 // minimum pass rate, or else about three. Fixing the last of them always raises the rate.
 func causesToFix(r *parity.Result) int {
-	if r.Client != nil { // its causes are not the run's first
+	if r.Explanation() != nil { // its causes are not the run's first
 		return 0
 	}
 	n, rate := 0, r.PassRate
@@ -173,16 +172,6 @@ func clientStatus(c parity.ClientResult) string {
 		text += ", " + phrase.Number(c.Uncompared) + " uncompared"
 	}
 	return join("; ", text, inert(c.Change), inert(c.Reason))
-}
-
-// explainCommand is the command that explains a client, without its last argument, the client.
-func explainCommand(r *parity.Result) string {
-	return "darkfork parity LAKE --run " + shellWord(r.Run) + " --client"
-}
-
-// shellWord quotes text so that pasting it into a shell runs none of it.
-func shellWord(text string) string {
-	return "'" + strings.ReplaceAll(safeText(text), "'", `'\''`) + "'"
 }
 
 // trimCommonPrefix drops most of a long common prefix, so that a narrow column

@@ -10,7 +10,7 @@ import (
 
 // passScope returns the words that follow PASS, as in "for reads", if it does not cover everything.
 func passScope(r *parity.Result) string {
-	if r.Verdict != parity.Pass || r.Covers == "" || r.Client != nil {
+	if r.Verdict != parity.Pass || r.Covers == "" || r.Explanation() != nil {
 		return ""
 	}
 	return "for " + safeText(r.Covers)
