@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/darkfork/darkfork/parity/internal/causerank"
 	"github.com/darkfork/darkfork/parity/internal/delta"
+	"github.com/darkfork/darkfork/parity/internal/pattern"
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
@@ -75,38 +75,38 @@ func comparePlaces(a, b score.Place) int {
 	return cmp.Or(strings.Compare(a.Route, b.Route), strings.Compare(a.Path, b.Path), strings.Compare(a.Kind, b.Kind), strings.Compare(a.Statuses, b.Statuses))
 }
 
-// rankCauses returns the causes for which keep is true, in the order in which fixing them
-// makes the most clients pass. cut counts those beyond maxListedCauses.
-func rankCauses(r run, all []*cause, baselines callBaselines, clients ClientCounts, keep func(*cause) bool) (listed []Cause, cut int) {
-	// Fixing its causes makes a client pass only if all of them are known, and nothing else
-	// makes it inconclusive.
-	causesByClient := map[string][]int{}
-	for i, c := range all {
-		for _, a := range c.clients {
-			if client := r.Clients[a.client]; !client.MoreCauses && r.inconclusiveReason(client) == "" {
-				causesByClient[a.client] = append(causesByClient[a.client], i)
+// rankCauses lists in result the causes for which keep is true and their bugs, in the order in which
+// fixing them makes the most clients pass.
+func rankCauses(result *Result, r run, all []*cause, baselines callBaselines, keep func(*cause) bool) {
+	result.Causes, result.Bugs = []Cause{}, []Bug{}
+	for _, bug := range rankBugs(r, all, result.Clients) {
+		listed, cut := len(result.Causes), result.CausesCut
+		for _, c := range bug.causes {
+			switch {
+			case !keep(c.cause):
+			case len(result.Causes) == maxListedCauses:
+				result.CausesCut++
+			default:
+				result.Causes = append(result.Causes, c.describe(r, bug.ID, baselines))
 			}
 		}
-	}
-	listed = []Cause{}
-	for _, step := range causerank.Rank(len(all), causesByClient) {
-		c := all[step.Cause]
-		if !keep(c) {
-			continue
+		if len(result.Causes) > listed {
+			result.Bugs = append(result.Bugs, bug.Bug)
+		} else if result.CausesCut > cut {
+			result.BugsCut++
 		}
-		if len(listed) == maxListedCauses {
-			cut++
-			continue
-		}
-		n := len(c.clients)
-		listed = append(listed, Cause{
-			ID: c.id, Route: c.Route, Path: c.Path, Kind: c.Kind, Statuses: c.Statuses, Clients: n, Default: c.restsOn(),
-			Fixes: step.Alone, PassRateAfter: float64(clients.Pass+step.Cumulative) / float64(clients.Total),
-			Delta:    Spread{c.clients[n-1].Delta, c.clients[(n-1)/2].Delta, c.clients[0].Delta},
-			Examples: c.examples(r), LikelyCause: c.likelyCause(r, baselines),
-		})
 	}
-	return listed, cut
+}
+
+func (c rankedCause) describe(r run, bug string, baselines callBaselines) Cause {
+	n, differences := len(c.clients), c.differences(r)
+	return Cause{
+		ID: c.id, Bug: bug, Route: c.Route, Path: c.Path, Kind: c.Kind, Statuses: c.Statuses, Clients: n, Default: c.restsOn(),
+		Fixes: c.fixes, PassRateAfter: c.passRateAfter,
+		Delta: Spread{c.clients[n-1].Delta, c.clients[(n-1)/2].Delta, c.clients[0].Delta},
+		Size:  sizesOf(c.cause, differences), Pattern: patternOf(c.cause, differences),
+		Examples: c.examples(r), LikelyCause: c.likelyCause(r, baselines),
+	}
 }
 
 // examples returns the worst, the median and the mildest of the clients' examples.
@@ -127,5 +127,5 @@ func (c *cause) examples(r run) []Difference {
 func valuesOf(v score.Values) Values { return Values{[]byte(v.Prod), []byte(v.Test), v.Clipped, v.How} }
 
 func differenceOf(e *score.Example) Difference {
-	return Difference{ID: e.ID, Route: e.Place.Route, Path: e.Place.Path, Kind: e.Place.Kind, Delta: e.Delta, Values: valuesOf(e.Values), Readable: e.Readable}
+	return Difference{ID: e.ID, Route: e.Place.Route, Path: e.Place.Path, Kind: e.Place.Kind, Delta: e.Delta, Size: pattern.Size(e), Values: valuesOf(e.Values), Readable: e.Readable}
 }

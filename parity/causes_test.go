@@ -74,15 +74,18 @@ func TestCausesRankByWhatFixingThemGains(t *testing.T) {
 		differingIn(2, "cash", "small"), differingIn(3, "wide", "x"), differingIn(30, "wide", "y", "z", "shares", "value", "a", "b", "c", "d", "e", "f"),
 		lines(partlyShed, pair{client: "doubtful", route: "GET /y", test: `"error":"shed"`}))
 	var got []string
-	for _, c := range r.Causes[:5] {
-		got = append(got, fmt.Sprintf("%s: %d clients, %d alone, %.2f", c.Path, c.Clients, c.Fixes, c.PassRateAfter))
+	for _, c := range r.Causes {
+		if c.Clients != 30 {
+			got = append(got, fmt.Sprintf("%s: %d clients, %d alone, %.2f", c.Path, c.Clients, c.Fixes, c.PassRateAfter))
+		}
 	}
 	checkEqual(t, []string{
-		"$.cash: 22 clients, 20 alone, 0.29",
-		"$.shares: 60 clients, 0 alone, 0.29", // one bug, two causes
-		"$.value: 60 clients, 0 alone, 0.59",
-		"$.small: 8 clients, 5 alone, 0.66", // one of the clients would still be inconclusive
-		"$.wide: 33 clients, 0 alone, 0.66",
+		"$.shares: 60 clients, 0 alone, 0.09", // one bug, two causes
+		"$.value: 60 clients, 0 alone, 0.39",
+		"$.wide: 33 clients, 0 alone, 0.39", // the first of a bug that frees 30 more
+		"$.cash: 22 clients, 20 alone, 0.89",
+		"$.small: 8 clients, 5 alone, 0.96", // one of the clients would still be inconclusive
+		"$.x: 3 clients, 0 alone, 0.99",
 	}, got)
 	checkEqual(t, 0.99, r.Causes[len(r.Causes)-1].PassRateAfter)
 }

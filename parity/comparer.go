@@ -229,7 +229,7 @@ func (c *comparer) example(finding int) *score.Example {
 		c.id = strings.Clone(c.pair.ID)
 	}
 	if c.examples[1+finding] == nil {
-		e := &score.Example{ID: c.id, Delta: f.Delta, Place: c.internPlace(f.Path, f), Values: score.ValuesOf(&f.Prod, &f.Test), Exact: f.Exact}
+		e := &score.Example{ID: c.id, Delta: f.Delta, Place: c.internPlace(f.Path, f), Values: score.ValuesOf(&f.Prod, &f.Test), Exact: f.Exact, Amounts: f.Amounts, Emptied: f.Emptied}
 		e.How = redact.How(strings.Clone(payload.Truncate(string(c.record.HowDiffer(f.Prod.Text, f.Test.Text)), maxName)))
 		if finding != score.Worst {
 			e.Readable = c.readableEntry(finding)

@@ -53,7 +53,7 @@ func (j judge) result(ctx context.Context, total *score.Score, past *history) (*
 	result.Command = j.command
 	result.Results = clientResults(r, causes, baselines, j.comparison.rules)
 	result.Forgiven = forgivenFields(r, causes)
-	result.Causes, result.CausesCut = rankCauses(r, causes, baselines, result.Clients, func(c *cause) bool {
+	rankCauses(result, r, causes, baselines, func(c *cause) bool {
 		return explained == "" || slices.ContainsFunc(c.clients, func(a affectedClient) bool { return a.client == explained })
 	})
 	if j.comparison.suggest {

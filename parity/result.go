@@ -55,6 +55,9 @@ type Result struct {
 	// clients pass. CausesCut counts the rest.
 	Causes    []Cause `json:"causes"`
 	CausesCut int     `json:"causes_cut"`
+	// Bugs holds the bugs of Causes, in the same order. BugsCut counts the rest.
+	Bugs    []Bug `json:"bugs"`
+	BugsCut int   `json:"bugs_cut"`
 
 	// Accepted has an entry for each accept rule that has not ended.
 	Accepted []Accepted `json:"accepted"`

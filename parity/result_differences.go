@@ -17,6 +17,8 @@ type Difference struct {
 	Path  string  `json:"path"`
 	Kind  string  `json:"kind"` // as in Cause, or moved for what a test_path rule hid
 	Delta float64 `json:"delta"`
+	// Size is set for two amounts whose Delta was capped at 1, and is what it would be: 99 for a 100-fold error.
+	Size float64 `json:"size,omitempty"`
 	Values
 	// Readable is the entry of redact.readable that would show a hidden side in new traffic. It is
 	// empty if the value or its field is personal, or if no entry names that field alone.
@@ -62,6 +64,30 @@ type Cause struct {
 	Examples []Difference `json:"examples"` // up to three, worst first
 
 	LikelyCause *LikelyCause `json:"likely_cause,omitempty"`
+
+	Bug string `json:"bug"` // the ID of the Bug that it is a part of
+	// Size is Delta with no cap, over the clients whose difference is between two amounts. It is nil if none's is.
+	Size    *Spread  `json:"size,omitempty"`
+	Pattern *Pattern `json:"pattern,omitempty"`
+}
+
+// A Bug is the causes that hit the same clients, or nearly. Most bugs have one cause.
+type Bug struct {
+	ID      string   `json:"id"`      // that of its first cause
+	Causes  []string `json:"causes"`  // their ids, those with the most clients first
+	Clients int      `json:"clients"` // that have any of them
+	// Fixes and PassRateAfter are as in Cause, with all of its causes fixed together.
+	Fixes         int     `json:"fixes"`
+	PassRateAfter float64 `json:"pass_rate_after"`
+}
+
+// A Pattern says how the test path's value follows from production's, for all or nearly all of a cause's clients.
+type Pattern struct {
+	// Kind is factor, sign, offset, rounded, truncated, shift, empty, null, zero, constant, string, number,
+	// spelling, case, spaces, encoding or cut.
+	Kind    string `json:"kind"`
+	Text    string `json:"text"`    // as in "×100" or "always empty"
+	Clients int    `json:"clients"` // whose worst difference for the cause shows it
 }
 
 // A Default is the reason why two numbers must be equal, and the config that changes that.

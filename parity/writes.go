@@ -285,7 +285,7 @@ func (c *writeComparer) add(call *calls.Call, field string, f *delta.Finding, by
 	if found.Class != delta.Hidden {
 		found.Pattern, found.Gap, found.Keys = f.Look.Pattern, f.Look.Gap, f.Look.Keys
 	}
-	e := &score.Example{ID: strings.Clone(p.ID), Delta: 1, Place: found.Place, Values: score.ValuesOf(&f.Prod, &f.Test)}
+	e := &score.Example{ID: strings.Clone(p.ID), Delta: 1, Place: found.Place, Values: score.ValuesOf(&f.Prod, &f.Test), Amounts: f.Amounts}
 	if strings.HasPrefix(field, "$") {
 		e.Place = c.internPlace(append([]byte(prefix), f.Path...), f)
 		if call.Sent.JSON != "" && mayBeOpened(f) {

@@ -1,7 +1,7 @@
-// Package causerank orders causes by how many clients pass once they are fixed.
+// Package causerank groups causes into bugs, and orders either by how many clients pass once they are fixed.
 //
-// A client passes only when all of its causes are fixed, and one bug often shows up as
-// several causes, none of which helps alone. So the ranking is greedy over sets: each round
+// A client passes only when all of its causes are fixed, so a cause may not
+// help alone. So the ranking is greedy over sets: each round
 // picks the set of causes that makes the most clients pass per cause in the set.
 package causerank
 
@@ -16,9 +16,8 @@ const maxRounds = 200
 
 // A Step is one cause in the ranking.
 type Step struct {
-	Cause      int
-	Alone      int // the clients that have no other cause
-	Cumulative int // the clients that pass once this cause and all before it are fixed
+	Cause int
+	Alone int // the clients that have no other cause
 }
 
 // A group counts the clients that have the same unfixed causes.
@@ -32,13 +31,12 @@ type ranking struct {
 	byCause [][]*group // a group that was merged into another stays here, with no clients
 	alone   []int
 	fixed   []bool
-	passing int
 	steps   []Step
 }
 
 // Rank orders the causes 0 to n-1, given each client's causes in ascending order. In a tie,
 // the lower number comes first.
-func Rank(n int, clients map[string][]int) []Step {
+func Rank(n int, clients [][]int) []Step {
 	r := ranking{groups: map[string]*group{}, byCause: make([][]*group, n), alone: make([]int, n), fixed: make([]bool, n)}
 	for _, causes := range clients {
 		if len(causes) == 1 {
@@ -107,12 +105,10 @@ func (r *ranking) fix(cause int) {
 		}
 		delete(r.groups, g.key())
 		g.unfixed = slices.DeleteFunc(g.unfixed, func(c int) bool { return c == cause })
-		if len(g.unfixed) == 0 {
-			r.passing += g.clients
-		} else {
+		if len(g.unfixed) > 0 {
 			r.addGroup(g)
 		}
 	}
 	r.fixed[cause] = true
-	r.steps = append(r.steps, Step{cause, r.alone[cause], r.passing})
+	r.steps = append(r.steps, Step{cause, r.alone[cause]})
 }

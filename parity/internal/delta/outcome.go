@@ -53,6 +53,10 @@ type Finding struct {
 	Field bool
 	// Exact is set for two numbers that differ, and get no relative delta by default.
 	Exact Exactness
+	// Amounts is set for a delta of 1 between two numbers that are no ids or codes.
+	Amounts bool
+	// Emptied says that the test path has no element at all where one is missing.
+	Emptied bool
 
 	// Path has production's index for an element that was matched out of order.
 	// Folded has [*] for indexes and map keys.
@@ -92,7 +96,7 @@ func (o *Outcome) Excuse(by func(*Finding) (rule int, excused bool)) {
 		return
 	}
 	o.Delta, o.Over = min(o.Delta, worst.Delta), worst.Class == Over
-	o.Worst = Finding{Class: worst.Class, Kind: worst.Kind, Delta: worst.Delta, Prod: worst.Prod, Test: worst.Test, Path: append(o.Worst.Path[:0], worst.Path...)}
+	o.Worst = Finding{Class: worst.Class, Kind: worst.Kind, Delta: worst.Delta, Prod: worst.Prod, Test: worst.Test, Amounts: worst.Amounts, Path: append(o.Worst.Path[:0], worst.Path...)}
 }
 
 // Lean returns -1 if the test path's quantity is the smaller in size, and 1 if it is the larger.
@@ -161,6 +165,7 @@ func (w *Walker) addDifference(d fraction, over bool, leaves int, kind Kind, pro
 	if o := &w.out; d.value > o.worst.value || over && o.Worst.Class != Over {
 		o.worst = d
 		o.Worst = Finding{Class: class, Kind: kind, Delta: d.value, Prod: *prod, Test: *test, Path: w.appendPath(o.Worst.Path[:0], false)}
+		o.Worst.Amounts = kind == Value && d.value == 1 && w.areAmounts(prod, test)
 	}
 }
 
@@ -206,6 +211,8 @@ func (w *Walker) addFinding(class Class, kind Kind, delta float64, prod, test *N
 		Field: kind == Missing && w.atField() || kind == Added && w.Suggest && w.atNewField(),
 		Path:  w.appendPath(f.Path[:0], false), Folded: append(f.Folded[:0], w.scratch...),
 	}
+	f.Amounts = kind == Value && delta == 1 && w.areAmounts(prod, test)
+	f.Emptied = kind == Missing && len(w.path) > 0 && bytes.HasSuffix(f.Folded, []byte("[*]")) && len(w.levels[len(w.path)-1].test) == 0
 	if class == Over && kind == Value && delta == 1 {
 		f.Exact = w.exactness(prod, test)
 	}

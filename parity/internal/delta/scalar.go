@@ -142,6 +142,14 @@ var timeLayouts = []struct {
 	{time.DateOnly, false},
 }
 
+// TimeLayouts returns the spellings of a time that rules can read.
+func TimeLayouts() (layouts []string) {
+	for _, l := range timeLayouts {
+		layouts = append(layouts, l.layout)
+	}
+	return layouts
+}
+
 func parseTime(text string) (at time.Time, zoned, ok bool) {
 	const longest = 64
 	if len(text) > longest {

@@ -33,6 +33,8 @@ type Example struct {
 	Values
 	Readable string // the entry of redact.readable that would show its hidden values, if any
 	Exact    delta.Exactness
+	Amounts  bool // as in delta.Finding
+	Emptied  bool
 	Calls    *Calls // nil unless the pair's calls were compared
 }
 

@@ -1,0 +1,114 @@
+package pattern
+
+import (
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+
+	"github.com/darkfork/darkfork/parity/internal/score"
+)
+
+const (
+	// maxMagnitude bounds the numbers that are looked at, both ways, so that floats hold their products.
+	maxMagnitude = 1e100
+	// floatDigits is how many digits a float holds. A fraction with more has the error of float arithmetic.
+	floatDigits = 15
+)
+
+// A number is exact in its text, which may be a fraction such as 1/3.
+type number struct {
+	text  string
+	value float64 // the nearest float
+}
+
+var zero, one, minusOne = number{"0", 0}, number{"1", 1}, number{"-1", -1}
+
+// numberIn returns the number that a JSON value is, or that it holds as a string.
+func numberIn(value string) (number, bool) {
+	if isString(value) {
+		value = value[1 : len(value)-1]
+	}
+	for i := range len(value) {
+		if c := value[i]; (c < '0' || c > '9') && c != '.' && c != '-' && (i == 0 || c != 'e' && c != 'E' && c != '+') {
+			return number{}, false
+		}
+	}
+	f, err := strconv.ParseFloat(value, 64)
+	if f == 0 { // or too small for a float
+		return number{"0", 0}, err == nil && strings.Trim(value, "-0.") == ""
+	}
+	return number{value, f}, err == nil && math.Abs(f) < maxMagnitude && math.Abs(f) > 1/maxMagnitude
+}
+
+func numbersOf(e *score.Example) (prod, test number, ok bool) {
+	if prod, ok = numberIn(e.Prod); ok {
+		test, ok = numberIn(e.Test)
+	}
+	return prod, test, ok && !e.Clipped
+}
+
+// Size returns |test − prod| ÷ |prod| for two amounts whose delta was capped at 1, and otherwise 0. e may be nil.
+func Size(e *score.Example) float64 {
+	if e == nil || !e.Amounts {
+		return 0
+	}
+	prod, test, ok := numbersOf(e)
+	if !ok || prod.value == 0 {
+		return 0
+	}
+	const scale = 1e9 // rounds off the error of floats
+	if size := math.Round(math.Abs(test.value/prod.value-1)*scale) / scale; size >= 1 {
+		return size
+	}
+	return 0 // they had to be equal
+}
+
+func (n number) exact() *big.Rat {
+	r, _ := new(big.Rat).SetString(n.text) // it has been parsed as a float, and is of a bounded size
+	return r
+}
+
+func (n number) equals(other number) bool {
+	return n.value == other.value && (n.text == other.text || n.exact().Cmp(other.exact()) == 0)
+}
+
+// places returns the place of n's last digit that is not 0: 2 for 1.250, and -2 for 300.
+func (n number) places() int {
+	digits, places := n.text, 0
+	if e := strings.IndexAny(digits, "eE"); e >= 0 {
+		exponent, _ := strconv.Atoi(digits[e+1:])
+		digits, places = digits[:e], -exponent
+	}
+	whole, fraction, _ := strings.Cut(digits, ".")
+	if fraction = strings.TrimRight(fraction, "0"); fraction != "" {
+		return places + len(fraction)
+	}
+	return places - len(whole) + len(strings.TrimRight(whole, "0"))
+}
+
+// hasFloatError reports whether n looks like 1998.9999999999998.
+func (n number) hasFloatError() bool {
+	return len(n.text) > floatDigits && n.places() > 0 && math.Abs(n.value)*math.Pow10(n.places()) >= math.Pow10(floatDigits-1)
+}
+
+// A line is a pattern of the form test = factor × prod + offset.
+type line struct{ factor, offset number }
+
+// compareGap compares the distance of test from the line with tenths × 10^-(places+1). Floats
+// decide where they can, and exact arithmetic the rest.
+func (l line) compareGap(prod, test number, tenths int64, places int) int {
+	product := l.factor.value * prod.value
+	over := math.Abs(test.value-product-l.offset.value) - float64(tenths)*math.Pow10(-places-1)
+	maxError := 1e-14 * max(math.Abs(test.value), math.Abs(product), math.Abs(l.offset.value))
+	switch {
+	case over > maxError:
+		return 1
+	case over < -maxError, prod.hasFloatError() || test.hasFloatError():
+		return -1
+	}
+	gap := prod.exact()
+	gap.Add(gap.Mul(gap, l.factor.exact()), l.offset.exact())
+	limit := number{text: strconv.FormatInt(tenths, 10) + "e" + strconv.Itoa(-places-1)}
+	return gap.Abs(gap.Sub(gap, test.exact())).Cmp(limit.exact())
+}
