@@ -60,24 +60,31 @@ type demo struct {
 	checkoutLake     string
 }
 
-// Run replays a list of clients into dir/lake once for each week, and scores the last.
-// It leaves the list, the config and the CheckoutLake in dir too.
-func Run(ctx context.Context, dir string) (*parity.Result, *Checkout, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
+func newDemo(dir string) (*demo, error) {
 	var settings struct {
 		Redact redact.Options
 		Parity parity.Options
 	}
 	if err := yaml.Unmarshal([]byte(config), &settings); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	settings.Redact.Key = []byte(key)
 	redactor, err := redact.New(settings.Redact)
 	if err != nil {
+		return nil, err
+	}
+	return &demo{newAccounts(), redactor, settings.Parity, filepath.Join(dir, "lake"), filepath.Join(dir, "clients.csv"), filepath.Join(dir, CheckoutLake)}, nil
+}
+
+// Run replays a list of clients into dir/lake once for each week, and scores the last.
+// It leaves the list, the config and the CheckoutLake in dir too.
+func Run(ctx context.Context, dir string) (*parity.Result, *Checkout, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	d, err := newDemo(dir)
+	if err != nil {
 		return nil, nil, err
 	}
-	d := demo{newAccounts(), redactor, settings.Parity, filepath.Join(dir, "lake"), filepath.Join(dir, "clients.csv"), filepath.Join(dir, CheckoutLake)}
 	if err := d.prepare(ctx, filepath.Join(dir, "demo.yaml")); err != nil {
 		return nil, nil, err
 	}
@@ -149,23 +156,37 @@ func (d *demo) replay(ctx context.Context, week int) (err error) {
 	defer stop()
 
 	o := replay.Options{Run: RunName(week), Recording: d.captureOptions(d.lake), Clients: d.clientList, Logger: discardLogger}
-	for _, page := range []string{"portfolio", "statement"} {
+	for _, page := range pages {
 		o.Steps = append(o.Steps, replay.Step{Request: "GET /clients/{{client}}/" + page})
-		o.Proxy.Routes = append(o.Proxy.Routes, proxy.Route{Match: "GET /clients/{client}/" + page})
 	}
-	for upstream, v := range map[*proxy.Upstream]version{&o.Proxy.Prod: {false, week}, &o.Proxy.Control: {false, week}, &o.Proxy.Test: {true, week}} {
-		pricing := pricingClient{Client: &http.Client{Transport: tap.Transport("pricing", &http.Transport{MaxIdleConnsPerHost: 16})}}
-		pricing.url, err = serve(running, v.pricing())
-		if err != nil {
-			return err
-		}
-		upstream.URL, err = serve(running, v.service(d.accounts, pricing))
-		if err != nil {
-			return err
-		}
+	o.Proxy, err = d.startLegs(running, tap, week)
+	if err != nil {
+		return err
 	}
 	_, err = replay.Run(ctx, o)
 	return err
+}
+
+// pages are what each client asks for.
+var pages = []string{"portfolio", "statement"}
+
+// startLegs serves a week's services until ctx ends, and returns the options of a proxy before them.
+func (d *demo) startLegs(ctx context.Context, tap *capture.Tap, week int) (o proxy.Options, err error) {
+	for _, page := range pages {
+		o.Routes = append(o.Routes, proxy.Route{Match: "GET /clients/{client}/" + page})
+	}
+	for upstream, v := range map[*proxy.Upstream]version{&o.Prod: {false, week}, &o.Control: {false, week}, &o.Test: {true, week}} {
+		pricing := pricingClient{Client: &http.Client{Transport: tap.Transport("pricing", &http.Transport{MaxIdleConnsPerHost: 16})}}
+		pricing.url, err = serve(ctx, v.pricing())
+		if err != nil {
+			return o, err
+		}
+		upstream.URL, err = serve(ctx, v.service(d.accounts, pricing))
+		if err != nil {
+			return o, err
+		}
+	}
+	return o, nil
 }
 
 // serve serves handler on loopback until ctx ends, and returns its URL.
@@ -180,7 +201,16 @@ func serve(ctx context.Context, handler http.Handler) (string, error) {
 	return "http://" + listener.Addr().String(), nil
 }
 
-func (d *demo) score(ctx context.Context) (*parity.Result, error) {
+// Scoring returns the options by which the demo in dir judges its lake.
+func Scoring(dir string) (parity.Options, error) {
+	d, err := newDemo(dir)
+	if err != nil {
+		return parity.Options{}, err
+	}
+	return d.options(), nil
+}
+
+func (d *demo) options() parity.Options {
 	o := d.scoring
 	o.Redactor = d.redactor
 	o.By = []string{"segment"}
@@ -191,9 +221,13 @@ func (d *demo) score(ctx context.Context) (*parity.Result, error) {
 			}
 		}
 	}
+	return o
+}
+
+func (d *demo) score(ctx context.Context) (*parity.Result, error) {
 	l, err := lake.Open(d.lake)
 	if err != nil {
 		return nil, err
 	}
-	return parity.Run(ctx, l, o)
+	return parity.Run(ctx, l, d.options())
 }
