@@ -40,6 +40,9 @@ func Count(n int, noun string) string {
 	return Number(n) + " " + noun
 }
 
+// Part formats some of a number of things: "1 of 10 pairs".
+func Part(n, total int, noun string) string { return Number(n) + " of " + Count(total, noun) }
+
 // Metric formats the value of a live canary's metric, whose unit is "share", "ms" or "count".
 func Metric(value float64, unit string) string {
 	switch unit {

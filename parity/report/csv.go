@@ -13,13 +13,14 @@ import (
 func writeCSV(w io.Writer, r *parity.Result) error {
 	out := csv.NewWriter(w)
 	err := out.Write([]string{"client", "token", "verdict", "delta", "pairs", "compared", "failing", "reason", "change", "causes",
-		"route", "path", "kind", "prod", "test", "pair", "likely_cause", "how", "note"})
+		"route", "path", "kind", "prod", "test", "pair", "likely_cause", "how", "note", "size", "bugs", "patterns"})
 	noted, note := firstWithNote(r, r.Results, func(c parity.ClientResult) []parity.Difference {
 		if c.Worst == nil {
 			return nil
 		}
 		return clientDifferences(c.Client, []parity.Difference{*c.Worst}, likelyCalls(c.Calls))
 	})
+	causes := indexCauses(r)
 	for i := 0; i < len(r.Results) && err == nil; i++ {
 		c := &r.Results[i]
 		worst := make([]string, 6)
@@ -33,7 +34,8 @@ func writeCSV(w io.Writer, r *parity.Result) error {
 		}
 		row := []string{c.Client, c.Token, string(c.Verdict), strconv.FormatFloat(c.Delta, 'f', -1, 64),
 			strconv.Itoa(c.Pairs), strconv.Itoa(c.Compared), strconv.Itoa(c.Failing), c.Reason, c.Change, strings.Join(c.Causes, " ")}
-		err = out.Write(mapSlice(append(append(row, worst...), clientCause(*c), how, noteText), phrase.Cell))
+		err = out.Write(mapSlice(append(append(row, worst...), clientCause(*c), how, noteText,
+			clientDelta(r, *c), strings.Join(causes.bugs(c.Causes), " "), strings.Join(causes.patterns(c.Causes), "; ")), phrase.Cell))
 	}
 	out.Flush()
 	return out.Error()

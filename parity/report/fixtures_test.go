@@ -41,6 +41,7 @@ func richResult() *parity.Result {
 	date := differing(activity, "$.settled", "value", 1, `"2026-12-24T23:00:00Z"`, `"2026-12-25T23:00:00Z"`)
 	cash := differing(portfolio, "$.cash", "value", .0001, "-100.00", "-100.01")
 	clock := differing(portfolio, "$.asOf", "value", 1, `"12:00:00.120"`, `"12:00:00.134"`)
+	price.Size = 99
 	price.Cause, total.Cause, note.Cause, date.Cause = "3fa91c07", "b27e5d10", "90c4e8aa", "5d1b7f32"
 
 	cause := func(d parity.Difference, path string, clients, fixes int, after float64) parity.Cause {
@@ -96,6 +97,7 @@ func richResult() *parity.Result {
 		Damage:     []lake.Damage{{File: "lake/a.ndjson", Line: 17, Problem: "not whole JSON"}},
 		Warnings:   []string{"rule 2 (tolerance on $.fees) matched nothing"},
 	}
+	r.Causes[0].Size, r.Causes[0].Pattern = &parity.Spread{Min: 99, Median: 99, Max: 99}, &parity.Pattern{Kind: "factor", Text: "×100", Clients: 3}
 	r.Results[0].Token, r.Results[0].Calls = "[client:252f10c83610ebca]", []parity.CallDifference{quote, nonce}
 	r.Causes[0].New, r.Causes[0].FirstRun, r.Causes[0].LikelyCause = true, r.Run, likely
 	for i, rate := range []float64{.2, .3, .4, .6, .7, .3} {

@@ -52,7 +52,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 				"'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
 		},
 		"number": phrase.Number, "count": phrase.Count, "percent": phrase.Percent, "limit": phrase.Limit,
-		"name": safeText, "cutMiddle": cutMiddle, "causeLabel": causeLabel, "deltaRange": deltaRange, "formatTime": formatTime,
+		"name": safeText, "cutMiddle": cutMiddle, "causeLabel": causeLabel, "deltaRange": deltaRange, "causeDelta": causeDelta, "formatTime": formatTime,
 		"sentence": func(text string) string { return cut(inert(text), 4*maxTextSize) },
 		"share":    func(part, whole int) string { return cssPercent(float64(part) / float64(max(whole, 1))) },
 		"offset":   cssPercent, "add": func(a, b int) int { return a + b }, "sub": func(a, b int) int { return a - b },
@@ -60,6 +60,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 		"likelyCause": likelyCause, "clientCause": clientCause, "changesCaveat": changesCaveat, "examples": exampleTable,
 		"explainedClient": explainedClient, "clientStatus": clientStatus, "request": request, "answers": answers, "outcome": outcome,
 		"passScope": passScope, "isRescored": isRescored, "defaultAdvice": defaultAdvice, "defaultConfig": defaultConfig,
+		"bugOf": bugOf, "oneBug": oneBug, "pattern": pattern,
 		"pairTables": pairTables, "otherPairs": otherPairs,
 		"isToken":       func(text string) bool { _, ok := payload.ParseToken(text); return ok },
 		"commandAdvice": func() string { return commandAdvice }, "configAdvice": func() string { return configAdvice },

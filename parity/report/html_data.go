@@ -1,10 +1,11 @@
 package report
 
 import (
+	"encoding/json"
 	"slices"
+	"strconv"
 
 	"github.com/darkfork/darkfork/internal/payload"
-	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity"
 )
 
@@ -48,7 +49,8 @@ func listData(r *parity.Result, clients []parity.ClientResult, limits clientLimi
 		"verdict":  mapSlice(clients, func(c client) int { return texts.number(string(c.Verdict)) }),
 		"change":   mapSlice(clients, func(c client) int { return texts.number(c.Change) }),
 		"reason":   mapSlice(clients, func(c client) int { return texts.number(payload.Truncate(c.Reason, limits.name*2)) }),
-		"delta":    mapSlice(clients, func(c client) string { return phrase.Percent(c.Delta, r.Threshold) }),
+		"delta":    mapSlice(clients, func(c client) string { return clientDelta(r, c) }),
+		"size":     mapSlice(clients, func(c client) json.Number { return json.Number(strconv.FormatFloat(clientSize(c), 'g', 4, 64)) }),
 		"pairs":    mapSlice(clients, func(c client) int { return c.Pairs }),
 		"compared": mapSlice(clients, func(c client) int { return c.Compared }),
 		"failing":  mapSlice(clients, func(c client) int { return c.Failing }),
@@ -77,7 +79,7 @@ func detailsData(r *parity.Result, clients []parity.ClientResult, worstOnly bool
 			}
 			return mapSlice(all, func(d parity.Difference) []any {
 				return []any{texts.number(fieldLabel(d.Path, d.Kind)), texts.number(d.Kind), texts.number(d.Route), texts.number(d.Cause),
-					texts.number(d.ID), phrase.Percent(d.Delta, r.Threshold), safeText(value(d.Prod)), safeText(value(d.Test)), texts.number(hiddenWords(d.Values))}
+					texts.number(d.ID), differenceDelta(r, d), safeText(value(d.Prod)), safeText(value(d.Test)), texts.number(hiddenWords(d.Values))}
 			})
 		}),
 		"calls": mapSlice(clients, func(c parity.ClientResult) [][]any {

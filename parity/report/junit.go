@@ -70,7 +70,9 @@ func writeJUnit(w io.Writer, r *parity.Result) error {
 	noted, note := firstWithNote(r, failing, func(c parity.ClientResult) []parity.Difference {
 		return clientDifferences(c.Client, append(slices.Clip(differencesOf(c)), *c.Worst), likelyCalls(c.Calls))
 	})
-	details := []string{headline(r), missedWrites(r.Pairs)}
+	causes := indexCauses(r)
+	bugs, _ := causeNotes(r, r.Causes[:causesToFix(r)])
+	details := slices.Concat([]string{headline(r)}, bugs, []string{missedWrites(r.Pairs)})
 	for _, line := range acceptedCauses(r) {
 		details = append(details, "accepted: "+line)
 	}
@@ -82,7 +84,7 @@ func writeJUnit(w io.Writer, r *parity.Result) error {
 		name: "darkfork parity", run: run,
 		size: len(r.Results), failures: len(failing), skipped: len(withVerdict(r, parity.Inconclusive)),
 		at: func(i int) testcase {
-			t := clientCase(r, r.Results[i])
+			t := clientCase(r, r.Results[i], causes)
 			if i == noted {
 				t.Failure.Text += "\n\n" + strings.Join(note.lines(), "\n")
 			}
@@ -91,7 +93,7 @@ func writeJUnit(w io.Writer, r *parity.Result) error {
 	}.writeTo(w)
 }
 
-func clientCase(r *parity.Result, c parity.ClientResult) testcase {
+func clientCase(r *parity.Result, c parity.ClientResult, causes causesByID) testcase {
 	t := testcase{Class: "darkfork.clients", Name: inert(c.Client)}
 	switch c.Verdict {
 	case parity.Inconclusive:
@@ -99,8 +101,20 @@ func clientCase(r *parity.Result, c parity.ClientResult) testcase {
 	case parity.Fail:
 		lines := []string{clientStatus(c)}
 		for _, d := range differencesOf(c) {
-			lines = append(lines, fmt.Sprintf("%s (%s)", difference(d),
-				inert(join(", ", d.Kind, "delta "+phrase.Percent(d.Delta, r.Threshold), d.Cause, "pair "+d.ID))))
+			var size, bug string
+			if hasSize(d) {
+				size = "delta " + differenceDelta(r, d)
+			}
+			if of := causes[d.Cause]; of != nil && of.Bug != "" && of.Bug != of.ID {
+				bug = "one bug with " + of.Bug
+			}
+			lines = append(lines, fmt.Sprintf("%s (%s)", difference(d), inert(join(", ", d.Kind, size, d.Cause, bug, "pair "+d.ID))))
+		}
+		if shown := len(differencesOf(c)); shown < len(c.Causes) {
+			lines = append(lines, "these are "+phrase.Part(shown, len(c.Causes), "cause"))
+		}
+		for _, text := range causes.patterns(c.Causes) {
+			lines = append(lines, "pattern of "+text)
 		}
 		if likely := clientCause(c); likely != "" {
 			lines = append(lines, "likely cause: "+likely)

@@ -48,11 +48,13 @@ func (d *document) summary(r *parity.Result) {
 	}
 	d.block(append(facts, append([]string{bullet("Not compared", notCompared(r))}, warningBullets(r)...)...)...)
 
-	d.table("###", causeTable(r, markdownRows))
-	d.block(likelyBullets(first(r.Causes, markdownRows))...)
-	d.defaults(first(r.Causes, markdownRows))
+	t, causes := causeTable(r, markdownRows, markdownItems)
+	d.table("###", t)
+	d.causeNotes(r, causes)
+	d.block(likelyBullets(causes)...)
+	d.defaults(causes)
 	folded := append([]table{worstTable(r, markdownItems)}, appendix(r, markdownRows)...)
-	d.hidden(noteFor(r, slices.Values(append(shownIn(folded), likelyDifferences(first(r.Causes, markdownRows), drops)...))))
+	d.hidden(noteFor(r, slices.Values(append(shownIn(folded), likelyDifferences(causes, drops)...))))
 	for _, t := range folded {
 		if len(t.Rows) > 0 {
 			// A code span escapes nothing within <summary>, so a title that needs one goes in the body.
@@ -63,6 +65,12 @@ func (d *document) summary(r *parity.Result) {
 			d.block("<details><summary>" + title + "</summary>\n\n" + inside + markdownTable(t) + "\n\n</details>")
 		}
 	}
+}
+
+func (d *document) causeNotes(r *parity.Result, causes []parity.Cause) {
+	bugs, _ := causeNotes(r, causes)
+	d.block(append(mapSlice(bugs, func(text string) string { return bullet("Bug", text) }),
+		mapSlice(causes, func(c parity.Cause) string { return bullet("Pattern of "+code(safeText(c.ID)), pattern(c)) })...)...)
 }
 
 func (d *document) defaults(causes []parity.Cause) {

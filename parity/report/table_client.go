@@ -39,8 +39,8 @@ func answers(p parity.PairDetail) string {
 }
 
 func outcome(r *parity.Result, p parity.PairDetail) string {
-	if p.Delta > 0 && p.Reason == "" {
-		return inert(p.Outcome) + ", delta " + phrase.Percent(p.Delta, r.Threshold)
+	if size := pairDelta(r, p); p.Delta > 0 && p.Reason == "" && size != "" {
+		return inert(p.Outcome) + ", delta " + size
 	}
 	return inert(join(": ", p.Outcome, p.Reason))
 }
@@ -61,8 +61,8 @@ func sharedCauseTable(r *parity.Result, limit int) table {
 
 func exampleTable(r *parity.Result, c parity.Cause) table {
 	columns := []column{clientColumn, {"Pair", codeStyle, 26}, fieldColumn, numberColumn("Delta"), prodColumn, testColumn}
-	return newValueTable("Examples", c.Examples, len(c.Examples), columns, func(d parity.Difference) (parity.Difference, []string) {
-		return d, []string{d.Client, d.ID, fieldLabel(d.Path, d.Kind), phrase.Percent(d.Delta, r.Threshold)}
+	return newValueTable(withPart("Examples", len(c.Examples), c.Clients, "client"), c.Examples, len(c.Examples), columns, func(d parity.Difference) (parity.Difference, []string) {
+		return d, []string{d.Client, d.ID, fieldLabel(d.Path, d.Kind), differenceDelta(r, d)}
 	})
 }
 
@@ -73,7 +73,7 @@ func differenceTable(r *parity.Result, p parity.PairDetail, limit int) table {
 		if d.Excuse != "" {
 			why = "excused: " + d.Excuse
 		}
-		return d, []string{fieldLabel(d.Path, d.Kind), d.Kind, phrase.Percent(d.Delta, r.Threshold), why}
+		return d, []string{fieldLabel(d.Path, d.Kind), d.Kind, differenceDelta(r, d), why}
 	})
 	if p.MoreDifferences {
 		t.Title = fmt.Sprintf("The first %d of more differences", len(p.Differences))

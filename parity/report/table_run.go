@@ -11,16 +11,24 @@ import (
 	"github.com/darkfork/darkfork/parity"
 )
 
-// causeTable always holds the few causes that the headline names.
-func causeTable(r *parity.Result, limit int) table {
+// causeTable shows up to limit bugs, and always the few that the headline names. Each has a row for up to
+// perBug of its causes, which it also returns.
+func causeTable(r *parity.Result, limit, perBug int) (t table, shown []parity.Cause) {
 	columns := []column{causeColumn, numberColumn("Clients"), numberColumn("Fixes"), numberColumn("After"), kindColumn, fieldColumn, routeColumn}
-	t := newTable("Top causes", r.Causes, max(limit, min(causesToFix(r), maxFixes)), columns, func(c parity.Cause) []string {
-		return []string{causeID(c, r.Run), phrase.Number(c.Clients), phrase.Number(c.Fixes), phrase.Percent(c.PassRateAfter, r.MinPassRate),
-			c.Kind, causeLabel(c.Path, c.Kind, c.Statuses), c.Route}
-	})
-	t.Total += r.CausesCut
-	t.Subtitle = headline(r)
-	return t.withNote("Fixes counts the clients that pass if that cause alone is fixed. After is the pass rate once it and all above it are.")
+	t = table{Title: "Top causes", Subtitle: headline(r), Columns: columns, Total: len(r.Causes) + r.CausesCut,
+		Note: "Fixes counts the clients that pass if that cause alone is fixed. After is the pass rate once it and all above it are."}
+	for _, b := range first(bugsOf(r), max(limit, min(len(bugsToFix(r)), maxFixes))) {
+		for i, c := range first(b.Listed, perBug) {
+			row := []string{causeID(c, r.Run), phrase.Number(b.Clients), phrase.Number(b.Fixes), phrase.Percent(b.PassRateAfter, r.MinPassRate)}
+			if i > 0 {
+				row = []string{"+ " + row[0], "", "", ""}
+				t.Note = "A cause with + is one bug with the one above. Fixes counts the clients that pass if that bug alone is fixed. After is the pass rate once it and all above it are."
+			}
+			t.Rows = append(t.Rows, mapSlice(append(row, c.Kind, causeLabel(c.Path, c.Kind, c.Statuses), c.Route), safeText))
+			shown = append(shown, c)
+		}
+	}
+	return t, shown
 }
 
 func causeID(c parity.Cause, run string) string {
@@ -99,7 +107,7 @@ func neverSucceededTable(r *parity.Result, limit int) table {
 func fieldTable(r *parity.Result, title string, fields []parity.Field, limit int) table {
 	columns := []column{fieldColumn, kindColumn, routeColumn, numberColumn("Pairs"), numberColumn("Largest delta"), prodColumn, testColumn}
 	return newValueTable(title, fields, limit, columns, func(f parity.Field) (parity.Difference, []string) {
-		return f.Example, []string{fieldLabel(f.Path, f.Kind), f.Kind, f.Route, phrase.Number(f.Pairs), phrase.Percent(f.Example.Delta, r.Threshold)}
+		return f.Example, []string{fieldLabel(f.Path, f.Kind), f.Kind, f.Route, phrase.Number(f.Pairs), differenceDelta(r, f.Example)}
 	})
 }
 

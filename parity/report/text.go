@@ -42,11 +42,11 @@ func writeText(w io.Writer, r *parity.Result) error {
 	// Shorten the two tables until the report fits the screen.
 	for rows := textRows; ; rows-- {
 		whole := screen{slices.Clone(s.lines)}
-		whole.causes(r, rows)
+		causes := whole.causes(r, rows)
 		worst := worstTable(r, rows)
 		whole.table(withBriefValues(worst))
 		whole.paragraph()
-		whole.hidden(noteFor(r, slices.Values(append(worst.differences, likelyDifferences(first(r.Causes, rows), textAnomalies(r))...))))
+		whole.hidden(noteFor(r, slices.Values(append(worst.differences, likelyDifferences(causes, textAnomalies(r))...))))
 		whole.breakdowns(r)
 		whole.excused(r)
 		whole.notes(r)
@@ -88,11 +88,12 @@ func textAnomalies(r *parity.Result) []anomaly {
 	return first(anomalies(r, last(upToThisRun(r), textAnomaly)), 1)
 }
 
-func (s *screen) causes(r *parity.Result, limit int) {
-	t := causeTable(r, limit)
+// causes returns those that it shows.
+func (s *screen) causes(r *parity.Result, limit int) []parity.Cause {
+	t, shown := causeTable(r, limit, max(limit-1, 2))
 	from := len(s.lines)
 	s.table(t)
-	shown, table := first(r.Causes, len(t.Rows)), strings.Join(s.lines[from:], "\n")
+	table := strings.Join(s.lines[from:], "\n")
 	// The path into a page is often too long for its column, and all of it is needed to find the place.
 	for _, c := range first(shown, limit/2) {
 		line := gutter + inert(c.ID) + " is at " + inert(c.Path)
@@ -100,8 +101,20 @@ func (s *screen) causes(r *parity.Result, limit int) {
 			s.lines = append(s.lines, line)
 		}
 	}
+	s.causeNotes(r, shown)
 	s.likelyCauses(shown, limit/2)
 	s.defaults(shown, limit/2)
+	return shown
+}
+
+func (s *screen) causeNotes(r *parity.Result, causes []parity.Cause) {
+	bugs, patterns := causeNotes(r, causes)
+	for _, text := range bugs {
+		s.wrap(gutter, text)
+	}
+	if len(patterns) > 0 {
+		s.wrap(gutter, "pattern of "+strings.Join(patterns, "; of "))
+	}
 }
 
 // defaults does not wrap the config, since that would break what is to be pasted.
@@ -126,7 +139,7 @@ func worstTable(r *parity.Result, limit int) table {
 	t := newValueTable("Worst clients", worstByField(failing, limit), limit, columns, func(c parity.ClientResult) (parity.Difference, []string) {
 		d := *c.Worst
 		d.Client = c.Client
-		return d, []string{phrase.Percent(c.Delta, r.Threshold), c.Client, fieldLabel(d.Path, d.Kind)}
+		return d, []string{clientDelta(r, c), c.Client, fieldLabel(d.Path, d.Kind)}
 	})
 	t.Total = len(failing)
 	return t

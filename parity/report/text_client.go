@@ -23,6 +23,7 @@ func (s *screen) explanation(r *parity.Result) {
 		s.hidden(noteFor(r, everyDifference(r)))
 	}
 	s.table(sharedCauseTable(r, math.MaxInt))
+	s.causeNotes(r, r.Causes)
 	s.likelyCauses(r.Causes, math.MaxInt)
 	s.defaults(r.Causes, math.MaxInt)
 	s.table(causeClientTable(r, markdownRows))

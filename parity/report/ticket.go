@@ -130,10 +130,14 @@ func subjectFacts(r *parity.Result) []fact {
 	switch {
 	case r.Cause != nil:
 		cause := explainedCause(r)
+		b, fixed := bugOf(r, cause), "it alone"
+		if len(b.Causes) > 1 {
+			fixed = "its bug"
+		}
 		return []fact{
 			{"Cause", fmt.Sprintf("%s: %s on %s (%s)", inert(cause.ID), causeLabel(cause.Path, cause.Kind, cause.Statuses), inert(cause.Route), inert(cause.Kind))},
-			{"Clients", fmt.Sprintf("%s of the run's %s have it; fixing it alone makes %s pass", phrase.Number(cause.Clients), phrase.Number(r.Clients.Total), phrase.Number(cause.Fixes))},
-			{"Delta", deltaRange(cause.Delta, r.Threshold)},
+			{"Clients", fmt.Sprintf("%s of the run's %s have it; fixing %s makes %s pass", phrase.Number(cause.Clients), phrase.Number(r.Clients.Total), fixed, phrase.Number(b.Fixes))},
+			{"Delta", cmp.Or(deltaRange(r, cause), causeDelta(r, cause))},
 			{"First seen", inert(cause.FirstRun)},
 		}
 	case r.Pair != nil:

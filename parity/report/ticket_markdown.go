@@ -21,6 +21,7 @@ func (d *document) ticket(r *parity.Result) {
 		warningBullets(r))...)
 	d.block("To see this again:\n\n" + codeBlock("sh", againCommand(r))) // early, since the end may not fit
 	d.table("###", sharedCauseTable(r, bugRows))
+	d.causeNotes(r, first(r.Causes, bugRows))
 	d.defaults(first(r.Causes, bugRows))
 
 	pairs := r.Explanation().Pairs
@@ -84,7 +85,7 @@ func (d *document) withoutPairs(r *parity.Result) {
 	d.block("## Expected and actual")
 	columns := []column{{"Pair", codeStyle, 26}, routeColumn, fieldColumn, numberColumn("Delta"), prodColumn, testColumn}
 	d.table("###", expectedAndActual(newValueTable("Differences", known, bugRows, columns, func(d parity.Difference) (parity.Difference, []string) {
-		return d, []string{d.ID, d.Route, fieldLabel(d.Path, d.Kind), phrase.Percent(d.Delta, r.Threshold)}
+		return d, []string{d.ID, d.Route, fieldLabel(d.Path, d.Kind), differenceDelta(r, d)}
 	})))
 	d.block("The report that this was copied from does not hold these pairs. The command above gives their requests and bodies.")
 }

@@ -76,6 +76,14 @@ func join(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }
 
+// withPart follows the start of a list with "(1 of 10 pairs)", unless that is all of it.
+func withPart(text string, shown, total int, noun string) string {
+	if shown >= total || text == "" {
+		return text
+	}
+	return text + " (" + phrase.Part(shown, total, noun) + ")"
+}
+
 func clientCounts(c parity.ClientCounts) string {
 	passing := phrase.Number(c.Pass-c.Accepted) + " pass"
 	if c.Accepted > 0 {

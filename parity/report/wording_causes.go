@@ -8,49 +8,6 @@ import (
 	"github.com/darkfork/darkfork/parity"
 )
 
-const (
-	defaultFixes = 3
-	maxFixes     = 5 // every format shows this many causes when the headline needs them
-)
-
-// causesToFix returns how many causes the headline names: the few whose fixes reach the
-// minimum pass rate, or else about three. Fixing the last of them always raises the rate.
-func causesToFix(r *parity.Result) int {
-	if r.Explanation() != nil { // its causes are not the run's first
-		return 0
-	}
-	n, rate := 0, r.PassRate
-	for i, c := range r.Causes {
-		if c.PassRateAfter <= rate {
-			continue
-		}
-		if i < maxFixes && rate < r.MinPassRate && c.PassRateAfter >= r.MinPassRate {
-			return i + 1
-		}
-		rate = c.PassRateAfter
-		if i < defaultFixes || n == 0 {
-			n = i + 1
-		}
-	}
-	return n
-}
-
-// headline says what to fix first, and what that gains.
-func headline(r *parity.Result) string {
-	n := causesToFix(r)
-	if n == 0 {
-		return ""
-	}
-	which := fmt.Sprintf("these %d causes", n)
-	switch {
-	case n == 1:
-		which = "the first cause"
-	case n > maxFixes:
-		which = "the first " + phrase.Count(n, "cause")
-	}
-	return fmt.Sprintf("Fix %s and %s pass", which, phrase.Percent(r.Causes[n-1].PassRateAfter, r.MinPassRate))
-}
-
 // defaultAdvice says why a cause's numbers must be equal. The lines of defaultConfig follow it.
 func defaultAdvice(d *parity.Default) string {
 	advice := "If it is an amount, add:"
@@ -70,14 +27,6 @@ func defaultConfig(d *parity.Default) []string {
 
 func withDefault(causes []parity.Cause) []parity.Cause {
 	return filter(causes, func(c parity.Cause) bool { return c.Default != nil })
-}
-
-func deltaRange(s parity.Spread, threshold float64) string {
-	low, high := phrase.Percent(s.Min, threshold), phrase.Percent(s.Max, threshold)
-	if low == high {
-		return low
-	}
-	return low + " to " + high
 }
 
 func bothValues(v parity.Values) string {

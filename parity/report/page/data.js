@@ -20,7 +20,7 @@ async function readClients(run) {
   for (const list of await Promise.all(reading)) {
     const text = n => list.texts[n];
     list.client.forEach((client, i) => clients.push({
-      index: clients.length, client, token: list.token[i], delta: list.delta[i],
+      index: clients.length, client, token: list.token[i], delta: list.delta[i], size: list.size[i],
       verdict: text(list.verdict[i]), change: text(list.change[i]), reason: text(list.reason[i]), field: text(list.field[i]),
       pairs: list.pairs[i], compared: list.compared[i], failing: list.failing[i], causes: list.causes[i].map(text),
       searched: '',
