@@ -108,7 +108,8 @@ func acceptedCauses(r run, how *comparison, effects []RuleEffect) []Accepted {
 func acceptWarnings(result *Result, how *comparison) (warnings []string) {
 	for _, r := range how.rules {
 		if _, accepted := how.accepted[r.source.Cause]; r.source.Cause != "" && !accepted {
-			warnings = append(warnings, fmt.Sprintf("%s ended on %s, so its cause counts again: fix the cause, or give a later date", r.name(), r.source.Until))
+			warnings = append(warnings, fmt.Sprintf("rule %d accepted the cause %s (%s). It ended on %s, so its cause counts again: fix the cause, or give a later date",
+				r.ID+1, r.source.Cause, payload.Truncate(r.source.Accept, maxProblem), r.source.Until))
 		}
 	}
 	for _, a := range result.Accepted {

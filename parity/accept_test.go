@@ -39,7 +39,7 @@ func TestAnAcceptedCauseFailsNobodyAndStaysInTheResult(t *testing.T) {
 	o.Client, o.Now = "", time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)
 	r = run(t, o, all...)
 	checkEqual(t, []any{before.Clients, []parity.Accepted{}}, []any{r.Clients, r.Accepted})
-	checkEqual(t, "rule 1 (accept of "+fee+") ended on 2027-03-01, so its cause counts again: fix the cause, or give a later date", r.Warnings[0])
+	checkEqual(t, "rule 1 accepted the cause "+fee+" (fees round per lot). It ended on 2027-03-01, so its cause counts again: fix the cause, or give a later date", r.Warnings[0])
 }
 
 func TestAcceptingACauseExcusesNoOther(t *testing.T) {

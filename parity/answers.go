@@ -53,7 +53,9 @@ func (a *answers) outcomePart() (part delta.Part, differs bool) {
 
 // appendContent appends what is compared once the outcomes agree. The bodies come first.
 func (a *answers) appendContent(parts []delta.Part) []delta.Part {
-	parts = append(parts, bodyPart(a.prod.RecordLeg, a.test.RecordLeg, a.control))
+	bodies := bodyPart(a.prod.RecordLeg, a.test.RecordLeg, a.control)
+	bodies.IsBody = true
+	parts = append(parts, bodies)
 	if o := a.prod.outcome; o.protocol == "grpc" && o.class != succeeded {
 		parts = append(parts, grpcErrorPart(a.prod.RecordLeg, a.test.RecordLeg, a.control))
 	}

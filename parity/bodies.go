@@ -18,12 +18,7 @@ func bodyPart(prod, test, control *capture.RecordLeg) delta.Part {
 		whole.Numbered = prod.Format == body.Protobuf
 		return whole
 	}
-	p := readTree(prod, prod)
-	t := p
-	if !sameBody(prod, test) {
-		t = readTree(test, prod)
-	}
-	p, t = p.beside(t), t.beside(p)
+	p, t := readTrees(prod, test)
 	switch {
 	case p.format != nil && p.format == t.format:
 		part := delta.Part{Format: delta.FormatOf(p.format.Shape), Prod: p.root, Test: t.root}
@@ -60,6 +55,16 @@ func sameBody(a, b *capture.RecordLeg) bool {
 type tree struct {
 	format *body.Format // nil if there is no body, or it can only be compared as a whole
 	root   delta.Node
+}
+
+// readTrees reads two bodies in the shapes in which they are compared.
+func readTrees(prod, test *capture.RecordLeg) (p, t tree) {
+	p = readTree(prod, prod)
+	t = p
+	if !sameBody(prod, test) {
+		t = readTree(test, prod)
+	}
+	return p.beside(t), t.beside(p)
 }
 
 // readTree reads a leg's body as the format that its record names. If that names none, the format

@@ -12,15 +12,15 @@ func (l excusedLists) of(e score.Excused, rules []*rule) []Difference {
 	if known {
 		return list
 	}
-	add := func(p *score.Place, excuse string) {
+	add := func(p *score.Place, excuse, text string) {
 		if p != nil {
-			list = append(list, Difference{Route: p.Route, Path: p.Path, Kind: p.Kind, Excuse: excuse})
+			list = append(list, Difference{Route: p.Route, Path: p.Path, Kind: p.Kind, Excuse: excuse, ExcuseText: text})
 		}
 	}
-	add(e.Within, "within the threshold")
-	add(e.Noise, "noise")
+	add(e.Within, ExcuseWithin, ExcuseWithin)
+	add(e.Noise, ExcuseNoise, "production gave something else when asked again (the control leg), so it varies by itself")
 	if e.Hidden != nil {
-		add(e.Hidden, rules[e.Rule].name())
+		add(e.Hidden, rules[e.Rule].label(), rules[e.Rule].sentence())
 	}
 	l[e] = list
 	return list

@@ -40,6 +40,7 @@ type comparer struct {
 	matched    map[score.RunID][]bool // by rule ID: the rule has matched, so its path need not be searched again
 	key        []byte
 	parts      []delta.Part
+	linesMade  int // see maxLinesInAll
 
 	record   *capture.Record
 	pair     score.Pair
@@ -104,7 +105,7 @@ func (c *comparer) compare(r *capture.Record) *score.Pair {
 	p.Uncompared = ""
 	ruling := c.evalConditions(r, rules.conditions)
 	if by := ruling.excludedBy; by != nil {
-		return c.exclude(by, by.name())
+		return c.exclude(by, by.label())
 	}
 
 	if p.Succeeded {
@@ -114,11 +115,11 @@ func (c *comparer) compare(r *capture.Record) *score.Pair {
 	o := c.compareAnswers(&a, rules)
 	p.Notes = append(p.Notes, o.Notes...)
 	if ruling.failed && !o.Over { // an expression that fails counts as a difference
-		o = c.walker.Compare(delta.Part{Kind: delta.Value, Prod: bodyNode(&r.Prod), Test: bodyNode(&r.Test)})
+		o = c.walker.Compare(delta.Part{Kind: delta.Value, Prod: bodyNode(&r.Prod), Test: bodyNode(&r.Test), IsBody: true})
 	}
 	c.accept(o)
 	if by := ruling.unknown; by != nil && !o.Over { // the worse of true and false
-		return c.exclude(by, by.name()+" needs a hidden value")
+		return c.exclude(by, by.label()+" needs a hidden value")
 	}
 	c.setOutcome(o, a.control != noLeg)
 	if c.comparison.suggest && !ruling.failed {
@@ -230,6 +231,10 @@ func (c *comparer) example(finding int) *score.Example {
 	}
 	if c.examples[1+finding] == nil {
 		e := &score.Example{ID: c.id, Delta: f.Delta, Place: c.internPlace(f.Path, f), Values: score.ValuesOf(&f.Prod, &f.Test), Exact: f.Exact, Amounts: f.Amounts, Emptied: f.Emptied}
+		e.TestPath = f.TestPath
+		if f.Control.Type != delta.Absent {
+			e.Control = score.ValuesOf(&f.Prod, &f.Control).Test
+		}
 		e.How = redact.How(strings.Clone(payload.Truncate(string(c.record.HowDiffer(f.Prod.Text, f.Test.Text)), maxName)))
 		if finding != score.Worst {
 			e.Readable = c.readableEntry(finding)

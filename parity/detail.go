@@ -2,77 +2,169 @@ package parity
 
 import (
 	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/payload"
+	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity/internal/delta"
 	"github.com/darkfork/darkfork/parity/internal/score"
+	"github.com/darkfork/darkfork/redact"
 )
 
 // detail compares a pair again, and lists each difference separately.
 func (c *comparer) detail(r *capture.Record) PairDetail {
-	c.walker.ListAll = true
-	p := c.compare(r)
+	p := c.compareListingAll(r)
 	d := PairDetail{
 		ID: r.ID, Time: r.Time.UTC(), Client: r.Client, Route: r.Route, Request: requestOf(r), Sent: legRequestsOf(r), Prod: answerOf(&r.Prod, r), Test: answerOf(&r.Test, r),
 		Outcome: string(Pass), Reason: p.Uncompared, Delta: p.Delta, Differences: []Difference{},
 	}
+	c.addAnswers(&d, r)
 	switch {
 	case p.Ignored:
 		d.Outcome = "ignored"
-		return d
 	case p.Revalidated:
 		d.Outcome = "revalidated"
-		return d
 	case p.Uncompared != "":
 		d.Outcome = "uncompared"
+	default:
+		if p.Over {
+			d.Outcome = string(Fail)
+		}
+		d.Lines = c.lines(r, c.outcome, c.addDifferences(&d))
 		return d
-	case p.Over:
-		d.Outcome = string(Fail)
 	}
+	d.Lines = c.lines(r, nil, nil)
+	return d
+}
+
+// compareListingAll is compare with a finding for each difference.
+func (c *comparer) compareListingAll(r *capture.Record) *score.Pair {
+	c.walker.ListAll = true
+	p := c.compare(r)
+	if !p.MoreCauses || len(p.Accepted) == 0 {
+		return p
+	}
+	// The differences past the list may all be accepted too, which shows only once they are grouped by cause.
+	c.walker.ListAll = false
+	grouped := *c.compare(r)
+	c.walker.ListAll = true
+	p = c.compare(r)
+	p.Over, p.Delta = grouped.Over, grouped.Delta
+	return p
+}
+
+// addDifferences lists the current pair's differences, and returns the index that each finding got.
+func (c *comparer) addDifferences(d *PairDetail) (listed map[int]int) {
+	listed = map[int]int{}
 	for class := range delta.NumClasses {
-		for i, f := range p.Findings {
-			if f.Class == class {
-				d.Differences = append(d.Differences, annotatedDifference(c.revealedExample(i), f, c.comparison.rules))
+		for i, f := range c.pair.Findings {
+			if f.Class != class || len(listed) == delta.MaxListAll {
+				continue
 			}
+			difference := annotatedDifference(c.revealedExample(i), f, c.comparison.rules)
+			if class == delta.Within {
+				difference.ExcuseText = c.comparison.withinText(&c.outcome.Findings[i])
+			}
+			listed[i] = len(d.Differences)
+			d.Differences = append(d.Differences, difference)
 		}
 	}
-	d.MoreDifferences = len(d.Differences) > delta.MaxListAll || slices.Contains(c.outcome.More[:], true)
-	d.Differences = d.Differences[:min(len(d.Differences), delta.MaxListAll)]
-	return d
+	d.MoreDifferences = len(c.pair.Findings) > len(listed) || slices.Contains(c.outcome.More[:], true)
+	return listed
+}
+
+// addAnswers adds each leg's headers, and the bodies that were not compared because the outcomes differ.
+func (c *comparer) addAnswers(d *PairDetail, r *capture.Record) {
+	o := c.comparison.originals
+	d.Prod.Headers, d.Test.Headers = responseHeaders(&r.Prod, o), responseHeaders(&r.Test, o)
+	if r.Control != nil {
+		d.Control = new(answerOf(r.Control, r))
+		d.Control.Headers = responseHeaders(r.Control, o)
+	}
+	a := answersTo(r, &r.Prod, &r.Test, nil)
+	if _, differs := a.outcomePart(); differs {
+		d.Prod.Body, d.Test.Body = bodyStart(&r.Prod, o), bodyStart(&r.Test, o)
+	}
+}
+
+// The bounds of an Answer.
+const (
+	maxShownHeaders = 100
+	maxShownAnswer  = 2000 // bytes of its body, and of each header
+)
+
+// responseHeaders returns a leg's headers by name, and then its trailers. o may be nil.
+func responseHeaders(l *capture.RecordLeg, o *redact.Originals) (all []Header) {
+	for _, object := range [...]string{l.Headers, l.Trailers} {
+		from := len(all)
+		for name, values := range gjson.Parse(object).ForEach {
+			for _, value := range values.Array() {
+				text := value.String()
+				if o != nil {
+					text = o.Reveal(text)
+				}
+				all = append(all, Header{Name: strings.Clone(strings.ToLower(payload.Truncate(name.Str, maxName))), Value: strings.Clone(payload.Truncate(text, maxShownAnswer))})
+			}
+		}
+		slices.SortStableFunc(all[from:], func(a, b Header) int { return strings.Compare(a.Name, b.Name) })
+	}
+	if len(all) > maxShownHeaders {
+		return append(all[:maxShownHeaders:maxShownHeaders], Header{Name: "…", Value: phrase.Number(len(all)-maxShownHeaders) + " more"})
+	}
+	return all
+}
+
+func bodyStart(l *capture.RecordLeg, o *redact.Originals) string {
+	text := storedBody(l)
+	if o != nil && l.JSON != "" {
+		text = o.RevealJSON(text)
+	} else if o != nil {
+		text = o.Reveal(text)
+	}
+	return payload.Truncate(text, maxShownAnswer)
 }
 
 // addWrites adds what the pair's played-back calls changed.
 func (d *PairDetail) addWrites(kept *score.Detail, rules []*rule) {
+	if kept.Uncompared == "" && len(kept.Writes) == 0 {
+		return
+	}
+	own := len(d.Differences)
 	if kept.Uncompared != "" {
-		d.Outcome, d.Reason, d.Delta, d.Differences, d.MoreDifferences = "uncompared", kept.Uncompared, 0, []Difference{}, false
+		d.Outcome, d.Reason, d.Delta, d.Differences, d.MoreDifferences, own = "uncompared", kept.Uncompared, 0, []Difference{}, false, 0
 	}
+	counting := slices.IndexFunc(d.Differences, func(d Difference) bool { return d.Excuse != "" })
+	if counting < 0 {
+		counting = own
+	}
+	inserted := 0 // the writes that count come before all that is excused
 	for _, w := range kept.Writes {
+		at := len(d.Differences)
 		if w.Class == delta.Over {
-			d.Outcome, d.Delta = string(Fail), w.Delta
+			d.Outcome, d.Delta, at = string(Fail), w.Delta, counting+inserted
+			inserted++
 		}
-		d.Differences = append(d.Differences, annotatedDifference(w.Example, w.Finding, rules))
+		d.Differences = slices.Insert(d.Differences, at, annotatedDifference(w.Example, w.Finding, rules))
 	}
-	slices.SortStableFunc(d.Differences, func(a, b Difference) int { return compareBools(a.Excuse != "", b.Excuse != "") })
 	d.MoreDifferences = d.MoreDifferences || len(d.Differences) > delta.MaxListAll
 	d.Differences = d.Differences[:min(len(d.Differences), delta.MaxListAll)]
-}
 
-// annotatedDifference returns a difference with the id of its cause, or with the reason
-// why it does not count.
-func annotatedDifference(e *score.Example, f score.Finding, rules []*rule) Difference {
-	d := differenceOf(e)
-	switch f.Class {
-	case delta.Within:
-		d.Excuse = "within the threshold"
-	case delta.Noise:
-		d.Excuse = "noise"
-	case delta.Hidden:
-		d.Excuse = rules[f.Rule].name()
-	default:
-		d.Cause = causeID(*f.Place)
+	for i := range d.Lines {
+		l := &d.Lines[i]
+		indexes := slices.DeleteFunc(l.Differences(), func(index int) bool { return index >= own })
+		for k, index := range indexes {
+			if index >= counting {
+				indexes[k] += inserted
+			}
+		}
+		l.setDifferences(slices.DeleteFunc(indexes, func(index int) bool { return index >= delta.MaxListAll }))
+		if kept.Uncompared != "" && l.Mark != "" {
+			l.Mark = LineDiffers
+		}
 	}
-	return d
 }
 
 func callsOf(callRecords []capture.Record) []Call {

@@ -32,7 +32,11 @@ func fieldsOf(r run, class delta.Class, limit int, keep func(score.FieldKey) boo
 	})
 	fields := []Field{}
 	for _, k := range keys[:min(len(keys), limit)] {
-		fields = append(fields, Field{k.Route, k.Path, k.Kind, rows[k].Pairs, exampleOf(rows[k])})
+		example := exampleOf(rows[k])
+		if class == delta.Noise {
+			example.excuseAsNoise()
+		}
+		fields = append(fields, Field{k.Route, k.Path, k.Kind, rows[k].Pairs, example})
 	}
 	return fields
 }
@@ -55,7 +59,7 @@ func ruleEffects(r run, rules []*rule) []RuleEffect {
 	for _, rule := range rules {
 		use := cmp.Or(r.Rules[rule.ID], new(score.RuleUse))
 		effects = append(effects, RuleEffect{
-			Rule: rule.ID + 1, Summary: rule.summary, Matched: use.Matched, Pairs: use.Pairs,
+			Rule: rule.ID + 1, Summary: rule.summary, Sentence: rule.sentence(), Matched: use.Matched, Pairs: use.Pairs,
 			WholePairs: rule.ignoresPair || rule.uncomparedIf != nil,
 			Hid:        fieldsOf(r, delta.Hidden, maxListedHidden, func(k score.FieldKey) bool { return k.Rule == rule.ID }),
 		})

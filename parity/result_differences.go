@@ -14,9 +14,12 @@ type Difference struct {
 	Route  string `json:"route"`
 	// Path is $ if the answers differ as a whole, header:NAME for a header, and
 	// write:SERVICE ROUTE FIELD for a write that a tap played back.
-	Path  string  `json:"path"`
-	Kind  string  `json:"kind"` // as in Cause, or moved for what a test_path rule hid
-	Delta float64 `json:"delta"`
+	Path string `json:"path"`
+	// TestPath is set if an element on Path was matched with one at another index. It is Path with the
+	// test path's indexes.
+	TestPath string  `json:"test_path,omitempty"`
+	Kind     string  `json:"kind"` // as in Cause, or moved for what a test_path rule hid
+	Delta    float64 `json:"delta"`
 	// Size is set for two amounts whose Delta was capped at 1, and is what it would be: 99 for a 100-fold error.
 	Size float64 `json:"size,omitempty"`
 	Values
@@ -25,9 +28,12 @@ type Difference struct {
 	Readable string `json:"readable,omitempty"`
 
 	Cause string `json:"cause,omitempty"` // the cause's id; set in the Differences of a ClientResult or PairDetail
-	// Excuse is set in a PairDetail for a difference that does not count, and says why:
-	// "within the threshold", "noise", or a rule's name.
-	Excuse string `json:"excuse,omitempty"`
+	// Excuse is set in a PairDetail and in an example of noise, for a difference that does not count. It is
+	// ExcuseWithin, ExcuseNoise, or a rule's number and summary. ExcuseText says it in plain words.
+	Excuse     string `json:"excuse,omitempty"`
+	ExcuseText string `json:"excuse_text,omitempty"`
+	// Control is the control leg's value for noise, as JSON. It is empty if only the order varied.
+	Control json.RawMessage `json:"control,omitempty"`
 }
 
 // Values are the two sides of a difference, as JSON. A side with no value is empty. Clipped
@@ -167,8 +173,9 @@ type Field struct {
 
 // A RuleEffect is what a rule did in the run.
 type RuleEffect struct {
-	Rule    int    `json:"rule"`    // from 1
-	Summary string `json:"summary"` // as in "tolerance on $.cash"
+	Rule     int    `json:"rule"`     // from 1
+	Summary  string `json:"summary"`  // as in "tolerance on $.cash"
+	Sentence string `json:"sentence"` // as in "rule 2 allows $.cash to differ by up to 0.01"
 	// Matched says that some pair had the rule's route, and its path.
 	Matched bool `json:"matched"`
 	// Pairs counts the pairs in which the rule hid a difference. If WholePairs is set, the

@@ -33,7 +33,8 @@ type PairDetail struct {
 	Differences     []Difference `json:"differences"`
 	MoreDifferences bool         `json:"more_differences,omitempty"`
 
-	// Lines holds the two bodies side by side.
+	// Lines holds the two bodies side by side. Past 50,000 rows, or fewer if the Result has many large
+	// bodies, it has only the rows around Differences.
 	Lines []Line `json:"-"`
 
 	Calls           []Call           `json:"calls"` // by leg, then in the order that they were made
@@ -52,12 +53,30 @@ type Answer struct {
 	Body string `json:"body,omitempty"`
 }
 
-// A Line is one row of two bodies that are shown side by side. A side that lacks the row is empty.
+// A Line is one row of two bodies that are shown side by side. Each value has a row of its own, beside
+// the one that it was compared with, in production's order.
 type Line struct {
-	Prod, Test string // indented
+	Prod, Test string // indented; empty for a side that lacks the row
+	Mark       LineMark
 	// Difference is the index in PairDetail.Differences of the difference that the row is a part of, or -1.
+	// If it is a part of several, Others has the rest.
 	Difference int
+	Others     []int
+	// Note says what the sides do not show, as in "[2], which is [0] on the test path".
+	Note string
+	// Cut says that the row stands for values that are left out of a large body, or has a part of a long one.
+	Cut bool
 }
+
+// A LineMark says whether the sides of a Line differ. It is empty if they are equal, however they are spelled.
+type LineMark string
+
+// The marks of a row that differs. One that is past the listed differences has them too.
+const (
+	LineCounts  LineMark = "counts"
+	LineExcused LineMark = "excused"
+	LineDiffers LineMark = "differs" // the bodies were not compared, or it is not known whether the row counts
+)
 
 // A Call is a request that one leg made to a dependency.
 type Call struct {

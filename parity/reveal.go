@@ -22,6 +22,10 @@ func (c *comparer) revealedExample(finding int) *score.Example {
 		how := e.How // of two credentials
 		e.Values = score.ValuesOf(&prod, &test)
 		e.How = how
+		if control := revealNode(c.outcome.Findings[finding].Control, o); control.Type != delta.Absent {
+			e.Control = score.ValuesOf(&prod, &control).Test
+		}
+		e.TestPath = o.Reveal(e.TestPath)
 	}
 	return &e
 }
@@ -55,6 +59,9 @@ func revealExplanation(result *Result, asked string, o *redact.Originals) {
 		p.Request.URL = payload.Truncate(o.Reveal(p.Request.URL), maxShownRequest)
 		p.Request.Body = payload.Truncate(o.RevealJSON(p.Request.Body), maxShownRequest)
 		p.Prod.Outcome, p.Test.Outcome = o.Reveal(p.Prod.Outcome), o.Reveal(p.Test.Outcome)
+		if p.Control != nil {
+			p.Control.Outcome = o.Reveal(p.Control.Outcome)
+		}
 		for j, d := range p.Differences {
 			p.Differences[j].Path = o.Reveal(d.Path)
 			hasSecret = hasSecret || strings.Contains(string(d.Prod)+string(d.Test), "[secret:")

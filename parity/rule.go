@@ -250,6 +250,3 @@ func (r *rule) covers(normalized string) bool {
 func (r *rule) ignoresBodies() bool {
 	return r.Ignore && r.route == "" && r.write == nil && r.Path.At(payload.Root)
 }
-
-// name is how reports refer to r.
-func (r *rule) name() string { return fmt.Sprintf("rule %d (%s)", r.ID+1, r.summary) }

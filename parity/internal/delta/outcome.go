@@ -61,6 +61,11 @@ type Finding struct {
 	// Path has production's index for an element that was matched out of order.
 	// Folded has [*] for indexes and map keys.
 	Path, Folded []byte
+	// TestPath is empty unless an element on Path has another index on the test path. It is then Path
+	// with the test path's indexes.
+	TestPath string
+	// Control is what the control leg has for Noise. It is Absent if that leg only had another order.
+	Control Node
 
 	Look Look // set by a Walker with Suggest
 }
@@ -97,6 +102,7 @@ func (o *Outcome) Excuse(by func(*Finding) (rule int, excused bool)) {
 	}
 	o.Delta, o.Over = min(o.Delta, worst.Delta), worst.Class == Over
 	o.Worst = Finding{Class: worst.Class, Kind: worst.Kind, Delta: worst.Delta, Prod: worst.Prod, Test: worst.Test, Amounts: worst.Amounts, Path: append(o.Worst.Path[:0], worst.Path...)}
+	o.Worst.TestPath = worst.TestPath
 }
 
 // Lean returns -1 if the test path's quantity is the smaller in size, and 1 if it is the larger.
@@ -107,6 +113,8 @@ type findings struct {
 	Findings []Finding
 	More     [NumClasses]bool // there were more of a class than are kept
 	kept     [NumClasses]int
+
+	alignment *alignment // nil unless one was kept
 }
 
 func (f *findings) reset() { *f = findings{Findings: f.Findings[:0]} }
@@ -166,6 +174,7 @@ func (w *Walker) addDifference(d fraction, over bool, leaves int, kind Kind, pro
 		o.worst = d
 		o.Worst = Finding{Class: class, Kind: kind, Delta: d.value, Prod: *prod, Test: *test, Path: w.appendPath(o.Worst.Path[:0], false)}
 		o.Worst.Amounts = kind == Value && d.value == 1 && w.areAmounts(prod, test)
+		o.Worst.TestPath = w.testPath(o.Worst.Path)
 	}
 }
 
@@ -177,6 +186,9 @@ func (w *Walker) addFinding(class Class, kind Kind, delta float64, prod, test *N
 	o := &w.out
 	rule := 0
 	maxKept := MaxFindings
+	if w.aligning() {
+		w.alignFinding(class, kind, test)
+	}
 	if !w.listing() || o.More[class] {
 		return
 	}
@@ -213,6 +225,10 @@ func (w *Walker) addFinding(class Class, kind Kind, delta float64, prod, test *N
 	}
 	f.Amounts = kind == Value && delta == 1 && w.areAmounts(prod, test)
 	f.Emptied = kind == Missing && len(w.path) > 0 && bytes.HasSuffix(f.Folded, []byte("[*]")) && len(w.levels[len(w.path)-1].test) == 0
+	f.TestPath = w.testPath(f.Path)
+	if class == Noise && kind != Order && (!w.inShuffled || w.marks[prod.Offset]&displaced == 0) {
+		f.Control = w.controls[prod.Offset]
+	}
 	if class == Over && kind == Value && delta == 1 {
 		f.Exact = w.exactness(prod, test)
 	}

@@ -52,6 +52,27 @@ func (w *Walker) appendPath(path []byte, fold bool) []byte {
 	return path
 }
 
+// testPath returns the path of the current node with the test path's indexes, or "" if that is path.
+func (w *Walker) testPath(path []byte) string {
+	isRematched := func(s step) bool { return s.index >= 0 && s.prodAt != s.testAt && min(s.prodAt, s.testAt) != unmatched }
+	if !slices.ContainsFunc(w.path, isRematched) {
+		return ""
+	}
+	own := w.path
+	w.path = slices.Clone(own)
+	for i, s := range own {
+		if isRematched(s) {
+			w.path[i].index = int(s.testAt)
+		}
+	}
+	other := string(w.appendPath(nil, false))
+	w.path = own
+	if other == string(path) { // a selector names the element
+		return ""
+	}
+	return other
+}
+
 // isMapKey reports whether a member's name is data, so that a cause must not
 // depend on it.
 func (w *Walker) isMapKey(l *level, name string) bool {

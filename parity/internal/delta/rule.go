@@ -55,6 +55,9 @@ type step struct {
 	implicit  bool // the element is in an implicit array, so a path may skip this step
 	attribute bool
 	repeats   bool // the member is an implicit array
+
+	// prodAt and testAt are set where two children are compared: the index of each, or unmatched.
+	prodAt, testAt int32
 }
 
 func (s *scope) apply(r *Rule) {

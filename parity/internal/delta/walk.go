@@ -137,7 +137,11 @@ func (w *Walker) compareChildren(prod, test *Node) {
 		partners = w.realign(l, prod, test)
 	}
 	if partners != nil {
+		findings := len(w.out.Findings)
 		w.compareByPartner(prod, l, partners)
+		if prod.Type == Array && w.aligning() {
+			w.alignElements(partners, findings)
+		}
 	} else {
 		w.compareByPosition(prod, l)
 		if prod.Type == Array && !w.inDryRun && !w.totals.moved {
@@ -157,16 +161,32 @@ func (w *Walker) compareChildren(prod, test *Node) {
 	}
 }
 
+// compareChild compares production's child i with the test path's child j. Either may be unmatched.
+func (w *Walker) compareChild(parent *Node, l *level, i, j int) {
+	prod, test := absent, absent
+	var to step
+	if j != unmatched {
+		test = &l.test[j]
+	}
+	if i != unmatched {
+		prod, to = &l.prod[i], stepTo(parent, l.prod, i)
+	} else {
+		to = stepTo(parent, l.test, j)
+	}
+	to.prodAt, to.testAt = int32(i), int32(j)
+	w.compareAt(to, prod, test)
+}
+
 func (w *Walker) compareByPosition(parent *Node, l *level) {
 	for i := range l.prod {
-		test := absent
-		if i < len(l.test) {
-			test = &l.test[i]
+		j := i
+		if j >= len(l.test) {
+			j = unmatched
 		}
-		w.compareAt(stepTo(parent, l.prod, i), &l.prod[i], test)
+		w.compareChild(parent, l, i, j)
 	}
 	for j := len(l.prod); j < len(l.test); j++ {
-		w.compareAt(stepTo(parent, l.test, j), absent, &l.test[j])
+		w.compareChild(parent, l, unmatched, j)
 	}
 }
 
@@ -175,16 +195,14 @@ func (w *Walker) compareByPosition(parent *Node, l *level) {
 func (w *Walker) compareByPartner(parent *Node, l *level, partners []int) {
 	taken := make([]bool, len(l.test))
 	for i, j := range partners {
-		test := absent
 		if j != unmatched {
-			test = &l.test[j]
 			taken[j] = true
 		}
-		w.compareAt(stepTo(parent, l.prod, i), &l.prod[i], test)
+		w.compareChild(parent, l, i, j)
 	}
 	for j := range l.test {
 		if !taken[j] {
-			w.compareAt(stepTo(parent, l.test, j), absent, &l.test[j])
+			w.compareChild(parent, l, unmatched, j)
 		}
 	}
 }

@@ -47,6 +47,8 @@ type Walker struct {
 	words       map[string]string // Words, once it has been parsed
 	inShuffled  bool              // the walk is comparing a shuffled array by position
 	hidingRule  *Rule             // if set, the walk only lists what this rule hid
+	inBody      bool              // the walk is of bodies whose alignment is kept
+	inLeftovers bool              // the walk follows a rearrangement, and not the bodies
 	inDryRun    bool              // only the totals are recorded
 	budget      int               // the bytes that matching and expressions may still read
 	reserve     int               // once less budget than this is left, the control pass uses quick matching
@@ -100,6 +102,8 @@ type Part struct {
 	Label string
 	// Numbered says that a field may have a number for a name. Such a key is otherwise data.
 	Numbered bool
+	// IsBody marks the one part that a Layout can show, if the Walker has ListAll.
+	IsBody bool
 
 	moved *rearrangement // set if moves have changed Test
 }
@@ -160,6 +164,13 @@ func (w *Walker) walk(which pass, p *Part) {
 		// clear would take time in proportion to a map's largest size.
 		w.marks, w.shuffleKeys, w.controls = map[int]mark{}, map[int]string{}, map[int]Node{}
 	}
+	w.inBody = p.IsBody && w.ListAll
+	if w.inBody {
+		w.out.alignment = new(alignment)
+		if p.Format != nil {
+			w.out.alignment.prod, w.out.alignment.test = p.Prod, p.Test
+		}
+	}
 	if p.Format != nil && p.Control.Type != Absent && p.Control.Raw != p.Prod.Raw && p.Test.Raw != p.Prod.Raw {
 		before := w.totals
 		w.begin(controlPass, p, &p.Control)
@@ -170,7 +181,9 @@ func (w *Walker) walk(which pass, p *Part) {
 	if p.Format != nil {
 		w.compare(&p.Prod, &p.Test)
 		if p.moved != nil {
+			w.inLeftovers = true
 			w.compareLeftovers(p.moved, p.moved.root(), false)
+			w.inLeftovers = false
 		}
 		return
 	}

@@ -31,6 +31,8 @@ type Example struct {
 	Delta float64
 	Place *Place // not folded
 	Values
+	TestPath string // as in delta.Finding
+	Control  string // the control leg's value, as JSON, if that excuses the difference
 	Readable string // the entry of redact.readable that would show its hidden values, if any
 	Exact    delta.Exactness
 	Amounts  bool // as in delta.Finding
@@ -49,7 +51,8 @@ type Values struct {
 // same id, and may have other values.
 func (e *Example) compare(other *Example) int {
 	return cmp.Or(cmp.Compare(other.Delta, e.Delta), strings.Compare(e.ID, other.ID),
-		strings.Compare(e.Test, other.Test), strings.Compare(e.Prod, other.Prod), comparePlaces(e.Place, other.Place))
+		strings.Compare(e.Test, other.Test), strings.Compare(e.Prod, other.Prod), comparePlaces(e.Place, other.Place),
+		strings.Compare(e.TestPath, other.TestPath), strings.Compare(e.Control, other.Control))
 }
 
 // Calls lists the differences between the calls of one pair's two legs. It is immutable.
