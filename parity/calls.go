@@ -27,25 +27,29 @@ var callParts = []string{"call", "request", "answer"}
 
 // attachCalls compares the calls of the failing pairs that clients keep as examples, and of
 // each route's sample of passing pairs, and stores the differences in total. For the client
-// that is being explained, it stores the call records themselves.
+// that is being explained, it stores the call records themselves. A pair is compared again only if it has more calls.
 func attachCalls(total *score.Score, store *calls.Store, threshold *big.Rat) {
 	if store.Empty() {
 		return
 	}
 	wanted := map[string][]**score.Calls{}
+	want := func(id string, target **score.Calls) {
+		if n := store.Count(id); n > 0 && (*target == nil || (*target).Records != n) {
+			wanted[id] = append(wanted[id], target)
+		}
+	}
 	for _, r := range total.Runs {
 		for i := range r.Details {
 			r.Details[i].Calls = linesOf(store.ForPair(r.Details[i].ID))
 		}
 		for _, c := range r.Clients {
 			for _, cc := range c.Causes[:min(len(c.Causes), score.MaxExamples)] {
-				wanted[cc.Example.ID] = append(wanted[cc.Example.ID], &cc.Example.Calls)
+				want(cc.Example.ID, &cc.Example.Calls)
 			}
 		}
 		for _, route := range r.Routes.Rows {
 			for i := range route.Baseline {
-				sampled := &route.Baseline[i]
-				wanted[sampled.ID] = append(wanted[sampled.ID], &sampled.Calls)
+				want(route.Baseline[i].ID, &route.Baseline[i].Calls)
 			}
 		}
 	}
@@ -111,7 +115,7 @@ func (c *callComparer) compare(records []capture.Record) *score.Calls {
 	slices.SortStableFunc(c.found, func(a, b score.CallDifference) int {
 		return cmp.Or(compareBools(a.Noise, b.Noise), compareParts(a.Part, b.Part))
 	})
-	return &score.Calls{Differences: append([]score.CallDifference(nil), c.found[:min(len(c.found), maxCallDifferences)]...)}
+	return &score.Calls{Differences: append([]score.CallDifference(nil), c.found[:min(len(c.found), maxCallDifferences)]...), Records: len(records)}
 }
 
 func (c *callComparer) compareOne(prod, test, control *calls.Call) {

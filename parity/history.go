@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/darkfork/darkfork/internal/files"
 	"github.com/darkfork/darkfork/parity/internal/clientset"
+	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
 const (
@@ -50,6 +52,13 @@ type history struct {
 	readOnly  bool
 	summaries []*runSummary // stored; their client sets are loaded only when needed
 	unsaved   []*runSummary // for save to write
+
+	computed map[score.RunID]*runSummary // of the lake's other runs, for a lake that is judged again
+}
+
+// forget drops the computed summaries of the runs that did not end before t.
+func (h *history) forget(t time.Time) {
+	maps.DeleteFunc(h.computed, func(_ score.RunID, s *runSummary) bool { return !s.Last.Before(t) })
 }
 
 func loadHistory(ctx context.Context, location string) (*history, error) {
@@ -92,7 +101,7 @@ func loadHistory(ctx context.Context, location string) (*history, error) {
 // load reads a stored summary, with its client sets. An unreadable summary is an error,
 // because a trend with a run missing could show an old cause as new.
 func (s *runSummary) load(ctx context.Context) error {
-	if s.path == "" {
+	if s.path == "" || s.Passing != nil {
 		return nil
 	}
 	r, err := files.Open(ctx, s.path)

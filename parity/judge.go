@@ -19,21 +19,52 @@ type judge struct {
 	window     window
 	comparison *comparison
 	limits     limits
-	query      clientQuery
+	query      query
+	keepPairs  bool
+	pairs      pairReader
 	list       clientList
 	operations []string
 	command    []string
 	now        func() time.Time
 }
 
+// A judgement is the Result of a whole run, with what it takes to narrow that to a query. It shares no
+// memory that would change if the score grew.
+type judgement struct {
+	result     *Result
+	baselines  callBaselines
+	causePairs map[string]int // by the ids of the causes
+	unchosen   string         // as in the run
+	emptyFiles []string
+
+	// The score's own pairs of the query, and how many the query's client has.
+	details []score.Detail
+	found   int
+}
+
+func (d *judgement) runID() score.RunID {
+	return score.RunID{Name: d.result.Run, Source: d.result.Source}
+}
+
 // result judges the chosen run. It queues new summaries in past, and does not save them.
 func (j judge) result(ctx context.Context, total *score.Score, past *history) (*Result, error) {
+	judged, err := j.judgeRun(ctx, total, past)
+	if err != nil {
+		return nil, err
+	}
+	return j.explain(judged)
+}
+
+func (j judge) judgeRun(ctx context.Context, total *score.Score, past *history) (*judgement, error) {
 	runs := runsOf(total, j.window, j.limits.maxFailing, j.now())
-	r, err := chooseRun(runs, j.run)
+	r, explained, err := j.choose(runs)
 	if err != nil {
 		return nil, err
 	}
 	r.gaps = gapsOf(r, j.comparison.rules)
+	if j.query.pair != "" {
+		j.run = r.Name
+	}
 	if !isRunName(j.run) {
 		stored := past.summaries
 		if !j.window.since.IsZero() { // a part of a run is no match for a whole one
@@ -41,13 +72,12 @@ func (j judge) result(ctx context.Context, total *score.Score, past *history) (*
 		}
 		r.unchosen = whyNameIt(r, runs, stored)
 	}
-	var explained string
-	if j.query.client != "" {
-		if explained, err = j.query.find(r, runs); err != nil {
+	causes := causesOf(r)
+	if j.query.cause != "" {
+		if explained, err = j.clientWithCause(r, causes, runs); err != nil {
 			return nil, err
 		}
 	}
-	causes := causesOf(r)
 	baselines := baselinesOf(r)
 	result := j.overview(r, total)
 	result.Command = j.command
@@ -73,15 +103,21 @@ func (j judge) result(ctx context.Context, total *score.Score, past *history) (*
 	if err := j.list.apply(r, result); err != nil {
 		return nil, err
 	}
-	if explained != "" {
-		explainClient(result, r, explained, baselines, j.comparison)
-		revealExplanation(result, j.query.client, j.comparison.originals)
-	}
 	result.Warnings = append(result.Warnings, passedOver(r, runs, j.run)...)
 	result.Warnings = append(result.Warnings, callWarnings(total)...)
 	result.Warnings = append(result.Warnings, writeAdvice(result.Causes)...)
 	result.Warnings = append(result.Warnings, operationWarnings(result)...)
-	return result, nil
+
+	judged := &judgement{result: result, baselines: baselines, causePairs: map[string]int{}, unchosen: r.unchosen, emptyFiles: r.emptyFiles, details: r.Details}
+	for _, c := range causes {
+		for _, a := range c.clients {
+			judged.causePairs[c.id] += int(a.Pairs)
+		}
+	}
+	if c := r.Clients[explained]; c != nil {
+		judged.found = c.Found()
+	}
+	return judged, nil
 }
 
 // overview returns a Result with the run's counts, verdict and warnings.

@@ -84,7 +84,7 @@ type Options struct {
 
 	// KeepPairs fills the Result's Kept, from which the HTML report shows whole pairs. They wait in a
 	// temporary file while the lake is read.
-	KeepPairs bool `yaml:"-"`
+	KeepPairs bool `yaml:"-" json:"-"`
 
 	// Command is the command line that judges the lake with these options, word by word, without
 	// --run, --client, --cause, --pair and the outputs. Reports print commands that start with it.
@@ -135,10 +135,12 @@ func (o Options) validate() (*config, error) {
 		return nil, errors.New("--reveal needs the real ids: give their list with --clients FILE")
 	case len(o.By) > 0 && o.Clients == nil:
 		return nil, errors.New("--by names a column of the client list: give that with --clients FILE")
-	case o.Suggest && o.Client != "":
-		return nil, errors.New("--suggest and --client ask for different reports: give one")
 	case o.Clients != nil && o.Redactor == nil:
 		return nil, errors.New("a list of clients needs a Redactor")
+	}
+	asked, err := newQuery(o)
+	if err != nil {
+		return nil, err
 	}
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	o.MinClients = max(o.MinClients, 1)
@@ -170,12 +172,15 @@ func (o Options) validate() (*config, error) {
 	}
 	w := window{since: o.Since, until: o.Until}
 	how := &comparison{threshold: threshold, score: o.Score, headers: o.Headers, rules: rules, accepted: acceptedAt(now(), rules), suggest: o.Suggest, originals: o.Originals}
-	query := newClientQuery(o.Client, o.Redactor)
+	keep := keepNone
+	if o.Cause != "" || o.KeepPairs && asked.isEmpty() {
+		keep = keepExamples
+	}
 	return &config{
 		options: o,
-		scorer:  scorer{window: w, comparison: how, explained: query.names},
+		scorer:  scorer{window: w, comparison: how, explained: asked.names, pair: asked.pair, keep: keep},
 		judge: judge{
-			run: o.Run, window: w, comparison: how, limits: verdictLimits, query: query, operations: o.Operations, command: o.Command, now: now,
+			run: o.Run, window: w, comparison: how, limits: verdictLimits, query: asked, keepPairs: o.KeepPairs, operations: o.Operations, command: o.Command, now: now,
 			list: clientList{clients: o.Clients, columns: o.By, reveal: o.Reveal, redactor: o.Redactor},
 		},
 	}, nil

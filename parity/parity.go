@@ -7,9 +7,9 @@ package parity
 
 import (
 	"context"
+	"time"
 
 	"github.com/darkfork/darkfork/capture/lake"
-	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
 // Run reads l on all cores, and judges one of its runs. It reads l only once, unless o.Wait
@@ -20,26 +20,29 @@ func Run(ctx context.Context, l *lake.Lake, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return judgeWithHistory(ctx, cfg, func() (*score.Score, error) {
+	return judgeWithHistory(ctx, cfg, func() (*scoredLake, error) {
 		return cfg.scorer.scoreLake(ctx, l.Since(o.Since))
 	})
 }
 
 // judgeWithHistory loads the history, judges the score that getScore returns, and saves
 // the history. It calls getScore only once, unless Wait is set.
-func judgeWithHistory(ctx context.Context, cfg *config, getScore func() (*score.Score, error)) (*Result, error) {
+func judgeWithHistory(ctx context.Context, cfg *config, getScore func() (*scoredLake, error)) (*Result, error) {
 	o := cfg.options
 	past, err := loadHistory(ctx, o.History)
 	if err != nil {
 		return nil, err
 	}
-	past.readOnly = o.Client != "" || o.Suggest // these investigate a run, and must not change its record
+	past.readOnly = !cfg.judge.query.isEmpty() || o.Suggest // these investigate a run, and must not change its record
 	result, err := waitForRun(ctx, o.Wait, o.Logger, func() (*Result, error) {
 		total, err := getScore()
 		if err != nil {
 			return nil, err
 		}
-		return cfg.judge.result(ctx, total, past)
+		defer total.close()
+		past.forget(time.Time{})
+		cfg.judge.pairs = total.pairs
+		return cfg.judge.result(ctx, total.Score, past)
 	})
 	if err != nil {
 		return nil, err

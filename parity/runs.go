@@ -2,7 +2,6 @@ package parity
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math/big"
 	"regexp"
@@ -27,11 +26,6 @@ const (
 
 	// A run that is not named needs one in this many of the clients of the run before.
 	minShareOfClients = 10
-)
-
-var (
-	errNoSuchRun    = errors.New("matches no run")
-	errNoSuchClient = errors.New("no such client")
 )
 
 // A run is a run that can be judged: it has pairs or manifests, or its tallies report pairs.
@@ -140,7 +134,7 @@ func chooseRun(runs []run, want string) (run, error) {
 	}
 	newest := matching[len(matching)-1]
 	if slices.ContainsFunc(matching, func(r run) bool { return r.Source != newest.Source }) {
-		return run{}, fmt.Errorf("the lake holds both live and replayed runs: choose with --run live, --run replay or --run NAME, of %s", listRuns(matching))
+		return run{}, invalid(fmt.Errorf("the lake holds both live and replayed runs: choose with --run live, --run replay or --run NAME, of %s", listRuns(matching)))
 	}
 	return newest, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/capture/lake"
+	"github.com/darkfork/darkfork/parity/internal/archive"
 	"github.com/darkfork/darkfork/parity/internal/calls"
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
@@ -17,19 +18,45 @@ import (
 type scorer struct {
 	window     window
 	comparison *comparison
-	explained  []string // the names of the client to explain, whose pairs are kept whole
+	explained  []string // the names of the client to explain, whose pairs are kept in the score
+	pair       string   // the id of a pair that is kept there too
+	keep       keeping
+}
+
+// A keeping says which records a scorer keeps in the archive.
+type keeping int
+
+const (
+	keepNone     keeping = iota
+	keepExamples         // the pairs that may become examples
+	keepAll              // for a score that is judged again and again as it grows
+)
+
+// A scoredLake is the score of a whole lake, and what it takes to show its pairs.
+type scoredLake struct {
+	*score.Score
+	pairs pairReader
+	close func()
+}
+
+func (s scorer) explains(r *capture.Record) bool {
+	return r.ID == s.pair || slices.Contains(s.explained, r.Client)
 }
 
 // scoreLake reads l and returns its score.
-func (s scorer) scoreLake(ctx context.Context, l *lake.Lake) (*score.Score, error) {
+func (s scorer) scoreLake(ctx context.Context, l *lake.Lake) (*scoredLake, error) {
 	sharded := &shardedScore{scorer: s}
-	defer sharded.close()
 	if err := l.Read(ctx, sharded.add); err != nil {
+		sharded.close()
 		return nil, err
 	}
-	total := mergeAll(sharded.finish())
-	s.judgeWrites(total, &sharded.pending)
-	return total, nil
+	return s.amend(mergeAll(sharded.finish()), &sharded.pending), nil
+}
+
+// amend completes the score of a whole lake.
+func (s scorer) amend(total *score.Score, p *pending) *scoredLake {
+	writes := s.judgeWrites(total, p)
+	return &scoredLake{total, pairReader{p.pairs.Snapshot(), s.keep == keepAll, &p.calls, writes}, p.close}
 }
 
 // A shardedScore is a score that many goroutines can add to at once. It is sharded by
@@ -55,6 +82,7 @@ type worker struct {
 	*comparer
 	score score.Score // holds the run's totals; each client's are in the shards
 	stubs []byte      // a block for the journal
+	kept  archive.Writer
 }
 
 func (s *shardedScore) getWorker() *worker {
@@ -91,6 +119,9 @@ func (s *shardedScore) add(batch lake.Batch) {
 		r := &batch.Records[i]
 		run := s.window.runOf(r)
 		runs[run]++
+		if s.keep == keepAll && r.Kind != "part" && (r.Kind != "pair" || run == "") {
+			w.kept.Add(r, nil, false)
+		}
 		switch {
 		case r.Kind == "pair" && run != "":
 			pair := w.compare(r)
@@ -99,9 +130,9 @@ func (s *shardedScore) add(batch lake.Batch) {
 				countHidden(w.score.RunCensus(pair.Run), r)
 				w.collectMints(w.score.RunMints(pair.Run))
 			}
-			s.update(r.Client, func(shard *score.Score) { shard.AddToClient(pair) })
+			s.addToClient(w, pair, (*score.Score).AddToClient, false)
 			var line string
-			if slices.Contains(s.explained, r.Client) {
+			if s.explains(r) {
 				line = r.Line
 				w.score.AddDetail(pair, line)
 			}
@@ -144,17 +175,34 @@ func (s *shardedScore) add(batch lake.Batch) {
 		if r.Source == replay {
 			pair := w.compare(r)
 			w.score.AddMatched(pair)
-			s.update(r.Client, func(shard *score.Score) { shard.AddIfFailing(pair) })
+			s.addToClient(w, pair, (*score.Score).AddIfFailing, true)
+			if pair.Over && s.explains(r) {
+				w.score.AddDetail(pair, r.Line)
+			}
 			if pair.Over || r.Minted != "" {
 				w.stubs = score.AppendStub(w.stubs, pair, true, r.Minted, "")
 			}
 		}
 	}
+	s.pairs.Store(&w.kept)
 	if len(w.stubs) >= calls.BlockSize {
 		s.stubs.Add(w.stubs)
 		w.stubs = w.stubs[:0]
 	}
 	s.update(batch.File, func(shard *score.Score) { shard.AddFile(batch.File, runs, batch.Damage) })
+}
+
+// addToClient adds the pair that w has just compared to its client's shard, and keeps its record if that is wanted.
+func (s *shardedScore) addToClient(w *worker, pair *score.Pair, add func(*score.Score, *score.Pair), repeat bool) {
+	// A write may fail once its calls are known.
+	keep := s.keep == keepAll || s.keep == keepExamples && w.record.Write
+	s.update(pair.Client, func(shard *score.Score) {
+		add(shard, pair)
+		keep = keep || s.keep == keepExamples && pair.Over && shard.Runs[pair.Run].Clients[pair.Client].HasExampleOf(pair.ID)
+	})
+	if keep {
+		w.kept.Add(w.record, pair, repeat)
+	}
 }
 
 // keepMinted keeps the ids of a pair that is not scored, since later pairs may use them.
@@ -175,24 +223,37 @@ func (s *shardedScore) addManifest(r *capture.Record) {
 	}
 }
 
-// finish returns the workers' merged totals, followed by the shards. It also compares the
-// calls, which had to wait until it was known which pairs fail. Played-back writes are left to judgeWrites.
-func (s *shardedScore) finish() []*score.Score {
+// parts returns the workers' merged totals, followed by the shards. Once they have been merged into
+// another score, s can take more batches.
+func (s *shardedScore) parts() []*score.Score {
 	scores := []*score.Score{new(score.Score)}
 	for _, w := range s.idle {
 		scores[0].Merge(&w.score)
 		s.stubs.Add(w.stubs)
+		w.stubs = w.stubs[:0]
 	}
 	for i := range s.shards {
 		scores = append(scores, &s.shards[i].score)
 	}
+	return scores
+}
+
+// finish returns the parts of the score.
+func (s *shardedScore) finish() []*score.Score {
+	scores := s.parts()
+	s.compareCalls(scores...)
+	return scores
+}
+
+// compareCalls compares the calls, which had to wait until it was known which pairs fail. Played-back writes are
+// left to judgeWrites.
+func (s *shardedScore) compareCalls(scores ...*score.Score) {
 	for _, part := range scores {
 		attachCalls(part, &s.calls, s.comparison.threshold)
 	}
 	if err := s.calls.Err(); err != nil {
 		scores[0].CallsLost = err.Error()
 	}
-	return scores
 }
 
 func mergeAll(scores []*score.Score) *score.Score {

@@ -128,10 +128,10 @@ func Merge(ctx context.Context, r io.Reader, o Options) (*Result, error) {
 	if given, _ := json.Marshal(cfg.options); !bytes.Equal(given, planned) {
 		return nil, errors.New("the settings are not those of the plan: give plan and merge the same")
 	}
-	return judgeWithHistory(ctx, cfg, func() (*score.Score, error) {
+	var waiting pending
+	defer waiting.close()
+	return judgeWithHistory(ctx, cfg, func() (*scoredLake, error) {
 		var total partial
-		var waiting pending
-		defer waiting.close()
 		err := eachPartial(ctx, in, func(_ string, part *partial) error {
 			if part.Pending != nil {
 				waiting.receive(part.Pending)
@@ -146,8 +146,7 @@ func Merge(ctx context.Context, r io.Reader, o Options) (*Result, error) {
 			return nil, fmt.Errorf("the steps read %d of %d files, scored %d of %d lines and merged %d of %d scores: rows were lost or repeated, or a file grew between two tries",
 				total.Files, p.Files, total.Lines.Arrived, total.Lines.Sent, total.Scores.Arrived, total.Scores.Sent)
 		}
-		cfg.scorer.judgeWrites(&total.Score, &waiting)
-		return &total.Score, nil
+		return cfg.scorer.amend(&total.Score, &waiting), nil
 	})
 }
 
@@ -176,7 +175,7 @@ func scoreStep(ctx context.Context, p *plan, in rows, out *bufio.Writer) error {
 	if err != nil {
 		return err
 	}
-	cfg.scorer.explained = p.ClientNames
+	cfg.scorer.explained, cfg.scorer.keep = p.ClientNames, keepNone // an archive would stay on this machine
 	var receipt partial
 	sharded := &shardedScore{scorer: cfg.scorer}
 	defer sharded.close()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity/internal/clientset"
+	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
 const (
@@ -80,7 +81,7 @@ func (h *history) series(judged *runSummary, truncated bool, runs []run, w windo
 	add(judged)
 	for _, r := range runs {
 		if known := byName[r.Name]; !r.truncated && r.Source == judged.Source && r.scope() == judged.Scope && (known == nil || known.Pairs < r.pairsFound()) {
-			add(summarize(r, causesOf(r), baselinesOf(r), how))
+			add(h.summaryOf(r, how))
 		}
 	}
 	for _, s := range byName {
@@ -90,6 +91,17 @@ func (h *history) series(judged *runSummary, truncated bool, runs []run, w windo
 	}
 	slices.SortFunc(all, func(a, b *runSummary) int { return cmp.Or(a.Last.Compare(b.Last), strings.Compare(a.Run, b.Run)) })
 	return all, warnings
+}
+
+func (h *history) summaryOf(r run, how *comparison) *runSummary {
+	if s := h.computed[r.RunID]; s != nil && s.Last.Equal(r.last) && s.Pairs == r.pairsFound() {
+		return s
+	}
+	if h.computed == nil {
+		h.computed = map[score.RunID]*runSummary{}
+	}
+	h.computed[r.RunID] = summarize(r, causesOf(r), baselinesOf(r), how)
+	return h.computed[r.RunID]
 }
 
 // addTrend fills in the parts of a result that depend on other runs: the trend, the changes,

@@ -46,6 +46,8 @@ func outstanding(r *Result, err error) string {
 		return "the run's first records"
 	case errors.Is(err, errNoSuchClient):
 		return "the client's records"
+	case errors.Is(err, errNoSuchPair):
+		return "the pair"
 	case err != nil:
 		return ""
 	case r.Replay == nil && r.Source == replay:

@@ -2,10 +2,12 @@ package parity
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"sync"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/parity/internal/archive"
 	"github.com/darkfork/darkfork/parity/internal/calls"
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
@@ -15,11 +17,13 @@ import (
 type pending struct {
 	calls calls.Store
 	stubs calls.Journal
+	pairs archive.Archive // the records that the scorer keeps
 }
 
 func (p *pending) close() {
 	p.calls.Close()
 	p.stubs.Close()
+	p.pairs.Close()
 }
 
 // failure returns the error of a temporary file, or "".
@@ -30,16 +34,23 @@ func (p *pending) failure() string {
 	return ""
 }
 
-// judgeWrites amends the score of a whole lake for the writes that a tap played back.
-func (s scorer) judgeWrites(total *score.Score, p *pending) {
+// judgeWrites amends the score of a whole lake for the writes that a tap played back. It returns nil if none did.
+// For a score that will grow, it amends copies of the runs, and puts them in a new total.Runs.
+func (s scorer) judgeWrites(total *score.Score, p *pending) *writeJudge {
 	if !total.Tapped.PlayBack() {
-		return
+		return nil
 	}
-	a := &amender{total: total, pending: p, gaps: map[score.RunID]*tapGaps{}, withdrawn: map[*score.Client]bool{}}
+	a := &amender{writeJudge: &writeJudge{calls: &p.calls, gaps: map[score.RunID]*tapGaps{}}, stubs: &p.stubs, total: total, withdrawn: map[*score.Client]bool{}}
+	total.Runs = maps.Clone(total.Runs)
 	for id, r := range total.Runs {
-		if gaps := tapGapsOf(&total.Tapped, r, s.window); gaps != nil {
-			a.gaps[id], r.Playback = gaps, &gaps.Playback
+		gaps := tapGapsOf(&total.Tapped, r, s.window)
+		if gaps == nil {
+			continue
 		}
+		if s.keep == keepAll {
+			total.Runs[id] = r.Amendable()
+		}
+		a.gaps[id], total.Runs[id].Playback = gaps, &gaps.Playback
 	}
 	a.survey()
 	p.stubs.Share(func(blocks <-chan string) {
@@ -64,13 +75,57 @@ func (s scorer) judgeWrites(total *score.Score, p *pending) {
 			}
 		}
 	}
+	return a.writeJudge
+}
+
+// A writeJudge knows enough of a whole lake to judge the writes of any one pair.
+type writeJudge struct {
+	calls  *calls.Store
+	gaps   map[score.RunID]*tapGaps // of the runs that have played-back calls
+	minted mintedIDs
+}
+
+// An amendment is what a pair's played-back calls change. At most one of writes and uncompared is set.
+type amendment struct {
+	writes     *score.Pair
+	uncompared string  // the reason
+	problem    *string // set if that also keeps the client from passing
+	heldMS     float64
+}
+
+func (j *writeJudge) judge(c *writeComparer, stub *score.Stub, gaps *tapGaps) amendment {
+	records, whole := j.calls.Judged(stub.ID)
+	var writes *score.Pair
+	var uncompared, unsure string
+	switch {
+	case !whole:
+		unsure = tooManyWrites
+	case len(records) > 0:
+		writes, uncompared = c.compareWrites(stub, records, gaps.doubt(stub))
+		unsure = c.unsure
+	}
+	fails := stub.Over || writes != nil && writes.Over
+	if uncompared == "" && !fails && gaps.hidesWrites(stub) && !j.calls.HasWrites(stub.ID) {
+		uncompared = gaps.doubt(stub)
+	}
+	if writes == nil && uncompared+unsure == "" {
+		return amendment{}
+	}
+	a := amendment{uncompared: uncompared, heldMS: heldMS(records, stub.TestMS)}
+	switch {
+	case uncompared != "", stub.Repeat:
+	case unsure != "" && !fails:
+		a.uncompared, a.problem = unsure, new("a write could not be judged: "+unsure)
+	default:
+		a.writes = writes
+	}
+	return a
 }
 
 // An amender holds the state of judgeWrites.
 type amender struct {
-	*pending
-	gaps   map[score.RunID]*tapGaps // of the runs that have played-back calls
-	minted mintedIDs
+	*writeJudge
+	stubs *calls.Journal
 
 	mu        sync.Mutex
 	total     *score.Score
@@ -99,42 +154,27 @@ func (a *amender) survey() {
 }
 
 func (a *amender) amend(c *writeComparer, stub *score.Stub, gaps *tapGaps) {
-	records, whole := a.calls.Judged(stub.ID)
-	var writes *score.Pair
-	var uncompared, unsure string
-	switch {
-	case !whole:
-		unsure = tooManyWrites
-	case len(records) > 0:
-		writes, uncompared = c.compareWrites(stub, records, gaps.doubt(stub))
-		unsure = c.unsure
-	}
-	if uncompared == "" && !stub.Over && (writes == nil || !writes.Over) && gaps.hidesWrites(stub) && !a.calls.HasWrites(stub.ID) {
-		uncompared = gaps.doubt(stub)
-	}
-	if writes == nil && uncompared+unsure == "" {
+	change := a.judge(c, stub, gaps)
+	if change == (amendment{}) {
 		return
 	}
-
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if held := heldMS(records, stub.TestMS); held > 0 {
-		a.total.Shorten(stub, held)
+	if change.heldMS > 0 {
+		a.total.Shorten(stub, change.heldMS)
 	}
-	switch {
-	case uncompared != "":
-		a.total.MakeUncompared(stub, uncompared, nil)
-		if stub.Over {
-			a.withdrawn[a.total.Runs[stub.Run].Clients[stub.Client]] = true
-		}
-		if !stub.Repeat {
-			gaps.Unseen++
-		}
-	case stub.Repeat:
-	case unsure != "" && !stub.Over && (writes == nil || !writes.Over):
-		a.total.MakeUncompared(stub, unsure, new("a write could not be judged: "+unsure))
-	case writes != nil:
-		a.total.AddWrites(stub, writes)
+	if change.writes != nil {
+		a.total.AddWrites(stub, change.writes)
+	}
+	if change.uncompared == "" {
+		return
+	}
+	a.total.MakeUncompared(stub, change.uncompared, change.problem)
+	if stub.Over {
+		a.withdrawn[a.total.Runs[stub.Run].Clients[stub.Client]] = true
+	}
+	if !stub.Repeat && change.problem == nil {
+		gaps.Unseen++
 	}
 }
 

@@ -1,6 +1,6 @@
 // Package lakeread reads lakes. Package capture/lake is its public API, and documents
-// what a reader can rely on. Only parity uses [Lake.Files], [Scatter] and [Gather], which
-// spread the reading over many machines.
+// what a reader can rely on. Only parity uses [Lake.Follow], and [Lake.Files], [Scatter] and [Gather],
+// which spread the reading over many machines.
 package lakeread
 
 import (
@@ -38,12 +38,28 @@ type Damage struct {
 
 // Read calls visit with every batch of the lake, from several goroutines at once.
 func (l *Lake) Read(ctx context.Context, visit func(Batch)) error {
+	r := newReader()
+	err := r.read(ctx, func(ctx context.Context, s *splitter) error { return l.feed(ctx, s, l.since) }, visit)
+	if err == nil {
+		r.parts.reportIncomplete(r.seen.hasPair, visit)
+	}
+	return err
+}
+
+// A reader holds what one batch needs to know of those before it.
+type reader struct {
+	seen  *idSet
+	parts *joiner
+}
+
+func newReader() reader { return reader{newIDSet(), newJoiner(maxPendingBytes)} }
+
+// read calls visit with the batches of all that feed passes to its splitter.
+func (r reader) read(ctx context.Context, feed func(context.Context, *splitter) error, visit func(Batch)) error {
 	group, ctx := errgroup.WithContext(ctx)
 	workers := runtime.GOMAXPROCS(0)
 	chunks := make(chan *chunk, workers)
 	inFlight := semaphore.NewWeighted(maxInFlightBytes)
-	seen := newIDSet()
-	parts := newJoiner(maxPendingBytes)
 
 	// After a failure, Read does not wait for this goroutine. It may be blocked on an idle
 	// stream, and exits by itself once that read returns.
@@ -52,7 +68,7 @@ func (l *Lake) Read(ctx context.Context, visit func(Batch)) error {
 		defer close(chunks)
 		prevDone := make(chan struct{})
 		close(prevDone)
-		feedErr = l.feed(ctx, newSplitter(func(c *chunk) error {
+		feedErr = feed(ctx, newSplitter(func(c *chunk) error {
 			if err := inFlight.Acquire(ctx, c.weight()); err != nil {
 				return err
 			}
@@ -64,7 +80,7 @@ func (l *Lake) Read(ctx context.Context, visit func(Batch)) error {
 			case <-ctx.Done():
 				return ctx.Err()
 			}
-		}), l.since)
+		}))
 	}()
 
 	work := func(c *chunk) error {
@@ -78,12 +94,12 @@ func (l *Lake) Read(ctx context.Context, visit func(Batch)) error {
 		if err != nil {
 			return err
 		}
-		seen.dedupe(&batch, 0)
+		r.seen.dedupe(&batch, 0)
 		deduped := len(batch.Records)
-		if err := parts.join(&batch, found); err != nil {
+		if err := r.parts.join(&batch, found); err != nil {
 			return err
 		}
-		seen.dedupe(&batch, deduped)
+		r.seen.dedupe(&batch, deduped)
 		close(c.done)
 		visit(batch)
 		return nil
@@ -105,11 +121,7 @@ func (l *Lake) Read(ctx context.Context, visit func(Batch)) error {
 			}
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	parts.reportIncomplete(seen.hasPair, visit)
-	return nil
+	return group.Wait()
 }
 
 // A chunk is whole lines of one file, not yet parsed into a Batch.
@@ -119,6 +131,7 @@ type chunk struct {
 	lines  int
 	text   string
 	damage []Damage
+	last   bool // of its file
 
 	// Chunks are parsed in any order, but deduplicated in file order. Each waits for prevDone,
 	// which is the previous chunk's done, and then closes its own.

@@ -65,6 +65,19 @@ func feedObjects(ctx context.Context, s *splitter, b *bucket.Bucket, objects fun
 	}
 }
 
+// allOf returns a listing of the given objects.
+func allOf(objects []bucket.Entry) func(context.Context) iter.Seq2[bucket.Entry, error] {
+	return func(context.Context) iter.Seq2[bucket.Entry, error] {
+		return func(yield func(bucket.Entry, error) bool) {
+			for _, o := range objects {
+				if !yield(o, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // spansOf yields the spans of each object, with no data yet.
 func spansOf(objects iter.Seq2[bucket.Entry, error]) iter.Seq2[span, error] {
 	return func(yield func(span, error) bool) {

@@ -119,7 +119,11 @@ func (l fileList) feed(ctx context.Context, s *splitter) error {
 		if err != nil {
 			return err
 		}
-		return feedObjects(ctx, s, b, func(context.Context) iter.Seq2[bucket.Entry, error] { return l.objects })
+		objects := make([]bucket.Entry, len(l))
+		for i, f := range l {
+			objects[i] = f.Object
+		}
+		return feedObjects(ctx, s, b, allOf(objects))
 	}
 	// Without this check, every file would be reported as deleted during the read.
 	if _, err := os.Stat(l[0].Root); err != nil {
@@ -135,14 +139,6 @@ func (l fileList) feed(ctx context.Context, s *splitter) error {
 		}
 	}
 	return nil
-}
-
-func (l fileList) objects(yield func(bucket.Entry, error) bool) {
-	for _, f := range l {
-		if !yield(f.Object, nil) {
-			return
-		}
-	}
 }
 
 // scatter emits a Row for each line of c and for each of its Damage entries. The Data is the

@@ -22,6 +22,8 @@ const (
 	bufferSize = 64 << 10
 	chunkSize  = 256 << 10
 	chunkLines = 512
+
+	cutGzip = "gzip is cut or corrupt; the rest of the file is lost"
 )
 
 var gzipMagic = []byte{0x1f, 0x8b}
@@ -72,7 +74,7 @@ func (s *splitter) split(name string, r io.Reader) error {
 		}
 		switch number := c.first + c.lines; {
 		case err != nil && !errors.Is(err, io.EOF):
-			c.damage = append(c.damage, Damage{name, number, "gzip is cut or corrupt; the rest of the file is lost"})
+			c.damage = append(c.damage, Damage{name, number, cutGzip})
 			if _, parseErr := capture.ParseRecord(string(line)); parseErr != nil {
 				line = nil // do not report the partial line as damage too
 			}
@@ -85,7 +87,7 @@ func (s *splitter) split(name string, r io.Reader) error {
 		if err == nil && s.text.Len() < chunkSize && c.lines < chunkLines {
 			continue
 		}
-		c.text = s.text.String()
+		c.text, c.last = s.text.String(), err != nil
 		s.text.Reset()
 		next := &chunk{file: name, first: c.first + c.lines}
 		if emitErr := s.emit(c); emitErr != nil || err != nil {

@@ -16,6 +16,11 @@ import (
 // to finish that line.
 const partialLineWait = 250 * time.Millisecond
 
+const (
+	deletedFile   = "deleted while the lake was being read"
+	irregularFile = "not a regular file"
+)
+
 // A visitor is called for each file of a tree.
 type visitor interface {
 	file(name string) error
@@ -66,7 +71,7 @@ func walkFolder(v visitor, folder string, oldest cutoff, visited map[string]bool
 		case info.Mode().IsRegular():
 			err = v.file(name)
 		default:
-			err = v.unreadable(name, "not a regular file") // opening a pipe could block forever
+			err = v.unreadable(name, irregularFile) // opening a pipe could block forever
 		}
 		if err != nil {
 			return err
@@ -88,7 +93,7 @@ func sortKey(entry fs.DirEntry) string {
 // otherwise returns err. A dangling link still exists, so it is an error.
 func handleOpenError(v visitor, name string, err error) error {
 	if _, statErr := os.Lstat(name); errors.Is(statErr, fs.ErrNotExist) {
-		return v.unreadable(name, "deleted while the lake was being read")
+		return v.unreadable(name, deletedFile)
 	}
 	return err
 }

@@ -4,6 +4,8 @@ import (
 	"iter"
 	"runtime"
 	"sync"
+
+	"github.com/darkfork/darkfork/parity/internal/spill"
 )
 
 const (
@@ -17,8 +19,8 @@ const (
 // back. The zero Journal is empty.
 type Journal struct {
 	mu     sync.Mutex
-	blocks []span
-	text   spill
+	blocks []spill.Span
+	text   spill.Text
 	err    error
 }
 
@@ -29,7 +31,7 @@ func (j *Journal) Add(block []byte) {
 	if j.err != nil || len(block) == 0 {
 		return
 	}
-	at, err := appendTo(&j.text, block, maxBufferedBlocks)
+	at, err := spill.Append(&j.text, block, maxBufferedBlocks)
 	j.blocks, j.err = append(j.blocks, at), err
 }
 
@@ -37,8 +39,8 @@ func (j *Journal) Add(block []byte) {
 func (j *Journal) Blocks() iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for i := 0; i < len(j.blocks) && j.err == nil; i++ {
-			block, err := j.text.read(j.blocks[i])
-			if j.err = err; err != nil || !yield(block) {
+			block, err := j.text.Read(j.blocks[i])
+			if j.err = err; err != nil || !yield(string(block)) {
 				return
 			}
 		}
@@ -63,4 +65,4 @@ func (j *Journal) Share(work func(blocks <-chan string)) {
 func (j *Journal) Err() error { return j.err }
 
 // Close removes the temporary file, if there is one.
-func (j *Journal) Close() { j.text.close() }
+func (j *Journal) Close() { j.text.Close() }

@@ -11,6 +11,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/darkfork/darkfork/capture"
+	"github.com/darkfork/darkfork/parity/internal/spill"
 )
 
 const (
@@ -23,13 +24,13 @@ const (
 	maxBytesPerPair = 64 << 20
 )
 
-// A Store collects calls from any number of goroutines, and afterwards looks them up by
-// pair. Its index takes 24 bytes of memory for each call. The zero Store is empty.
+// A Store collects calls and looks them up by pair, for any number of goroutines.
+// Its index takes 24 bytes of memory for each call. The zero Store is empty.
 type Store struct {
 	mu      sync.Mutex
 	entries []entry
-	lines   spill
-	sorted  bool
+	lines   spill.Text
+	sorted  int // how many of the entries are sorted by pair
 	err     error
 }
 
@@ -55,15 +56,26 @@ func (s *Store) Add(r *capture.Record) {
 	if s.err != nil {
 		return
 	}
-	at, err := appendTo(&s.lines, r.Line, maxBuffered)
-	s.entries, s.err = append(s.entries, entry{xxhash.Sum64String(r.Call.Pair), at.offset, at.size, isJudged(r), r.Write && r.Call.Playback != ""}), err
+	at, err := spill.Append(&s.lines, r.Line, maxBuffered)
+	s.entries, s.err = append(s.entries, entry{xxhash.Sum64String(r.Call.Pair), at.Offset, at.Size, isJudged(r), r.Write && r.Call.Playback != ""}), err
 }
 
 // Empty reports whether the store has no calls, or has failed.
-func (s *Store) Empty() bool { return len(s.entries) == 0 || s.err != nil }
+func (s *Store) Empty() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.entries) == 0 || s.err != nil
+}
 
 // Err returns the error from writing or reading the temporary file, if any.
-func (s *Store) Err() error { return s.err }
+func (s *Store) Err() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.err
+}
+
+// Count returns how many calls of a pair the store has.
+func (s *Store) Count(pair string) int { return len(s.entriesOf(pair)) }
 
 // ForPair returns the calls of a pair, in the order in which they were made.
 func (s *Store) ForPair(pair string) []capture.Record {
@@ -74,7 +86,7 @@ func (s *Store) ForPair(pair string) []capture.Record {
 // Judged is like ForPair, for the calls that a verdict rests on. Only they count against the bounds. ok is false
 // if they are over those.
 func (s *Store) Judged(pair string) (found []capture.Record, ok bool) {
-	return s.load(pair, slices.DeleteFunc(slices.Clone(s.entriesOf(pair)), func(e entry) bool { return !e.judged }))
+	return s.load(pair, slices.DeleteFunc(s.entriesOf(pair), func(e entry) bool { return !e.judged }))
 }
 
 // HasWrites reports whether a pair made a write at a tap that plays answers back.
@@ -82,7 +94,7 @@ func (s *Store) HasWrites(pair string) bool {
 	return slices.ContainsFunc(s.entriesOf(pair), func(e entry) bool { return e.write })
 }
 
-// JudgedLines yields the lines of all calls that a verdict rests on.
+// JudgedLines yields the lines of all calls that a verdict rests on. No call may be added meanwhile.
 func (s *Store) JudgedLines() iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for _, e := range s.entries {
@@ -118,13 +130,13 @@ func (s *Store) load(pair string, entries []entry) (found []capture.Record, ok b
 }
 
 func (s *Store) line(e entry) (line string, ok bool) {
-	line, err := s.lines.read(span{e.offset, e.size})
+	text, err := s.lines.Read(spill.Span{Offset: e.offset, Size: e.size})
 	if err != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.err = err
 	}
-	return line, err == nil
+	return string(text), err == nil
 }
 
 func (s *Store) entriesOf(id string) []entry {
@@ -134,18 +146,31 @@ func (s *Store) entriesOf(id string) []entry {
 	if s.err != nil {
 		return nil
 	}
-	byPair := func(a, b entry) int { return cmp.Compare(a.pair, b.pair) }
-	if !s.sorted {
-		slices.SortFunc(s.entries, byPair)
-		s.sorted = true
-	}
+	s.sort()
 	from, _ := slices.BinarySearchFunc(s.entries, entry{pair: pair}, byPair)
 	to := from
 	for to < len(s.entries) && s.entries[to].pair == pair {
 		to++
 	}
-	return s.entries[from:to]
+	return slices.Clone(s.entries[from:to])
+}
+
+func byPair(a, b entry) int { return cmp.Compare(a.pair, b.pair) }
+
+// sort sorts the new entries, and merges them into the others from the end.
+func (s *Store) sort() {
+	old, added := s.entries[:s.sorted], s.entries[s.sorted:]
+	slices.SortFunc(added, byPair)
+	if s.sorted = len(s.entries); len(old) == 0 {
+		return
+	}
+	for added = slices.Clone(added); len(added) > 0; added = added[:len(added)-1] {
+		e := added[len(added)-1]
+		at, _ := slices.BinarySearchFunc(old, e, byPair)
+		copy(s.entries[at+len(added):], old[at:])
+		s.entries[at+len(added)-1], old = e, old[:at]
+	}
 }
 
 // Close removes the temporary file, if there is one.
-func (s *Store) Close() { s.lines.close() }
+func (s *Store) Close() { s.lines.Close() }

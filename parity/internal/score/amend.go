@@ -30,12 +30,7 @@ func (s *Score) AddWrites(pair *Stub, writes *Pair) {
 		}
 	}
 	if d := r.detailOf(pair); d != nil {
-		for i, f := range writes.Findings {
-			d.Writes = append(d.Writes, WriteFinding{f, writes.Example(i)})
-		}
-		if writes.Over {
-			d.Urgency, d.Delta = failingDetail, writes.Delta
-		}
+		d.AddWrites(writes)
 		r.putDetail(d)
 	}
 }
@@ -89,7 +84,7 @@ func (s *Score) MakeUncompared(pair *Stub, reason string, problem *string) {
 		addCount(&route.Uncompared, reason, 1)
 	}
 	if d := r.detailOf(pair); d != nil {
-		d.Urgency, d.Delta, d.Uncompared = uncomparedDetail, 0, reason
+		d.MakeUncompared(reason)
 		r.putDetail(d)
 	}
 }
@@ -155,4 +150,4 @@ func (r *Run) detailOf(pair *Stub) *Detail {
 	return &d
 }
 
-func (r *Run) putDetail(d *Detail) { insertBounded(&r.Details, MaxDetails, *d, compareDetails) }
+func (r *Run) putDetail(d *Detail) { insertBounded(&r.Details, MaxDetails, *d, CompareDetails) }

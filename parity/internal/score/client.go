@@ -159,6 +159,11 @@ func (c *Client) addDifferences(p *Pair) {
 	}
 }
 
+// HasExampleOf reports whether one of the client's examples is of a pair.
+func (c *Client) HasExampleOf(pair string) bool {
+	return c.Worst != nil && c.Worst.ID == pair || slices.ContainsFunc(c.Causes, func(cc ClientCause) bool { return cc.Example != nil && cc.Example.ID == pair })
+}
+
 func (c *Client) addAccepted(rules []int) {
 	for _, rule := range rules {
 		if i, known := slices.BinarySearch(c.Accepted, rule); !known {

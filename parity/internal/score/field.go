@@ -58,6 +58,7 @@ func (e *Example) compare(other *Example) int {
 // Calls lists the differences between the calls of one pair's two legs. It is immutable.
 type Calls struct {
 	Differences []CallDifference
+	Records     int // how many calls the pair had when they were compared
 }
 
 // A CallDifference is one difference between production's calls and the test path's.

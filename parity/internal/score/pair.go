@@ -60,7 +60,7 @@ func (p *Pair) mayReplace(finding int, e *Example) bool {
 // MaxDetails limits the pairs that are kept for the client that is being explained.
 const MaxDetails = 50
 
-// A Detail is a pair of the client that is being explained.
+// A Detail is a pair that is being explained.
 type Detail struct {
 	Urgency  int // lower is shown first
 	Delta    float64
@@ -86,21 +86,46 @@ const (
 	ignoredDetail
 )
 
-func compareDetails(a, b Detail) int {
+// Urgency ranks the pair as a Detail.
+func (p *Pair) Urgency() int {
+	switch {
+	case p.Over:
+		return failingDetail
+	case p.Uncompared != "":
+		return uncomparedDetail
+	case p.Ignored, p.Revalidated:
+		return ignoredDetail
+	}
+	return passingDetail
+}
+
+// CompareDetails orders pairs as they are shown.
+func CompareDetails(a, b Detail) int {
 	return cmp.Or(a.Urgency-b.Urgency, cmp.Compare(b.Delta, a.Delta), strings.Compare(a.ID, b.ID))
 }
 
 // AddDetail keeps a pair's line, if it is among the first MaxDetails. Failing pairs come
 // first, then uncompared, passing and ignored ones.
 func (s *Score) AddDetail(p *Pair, line string) {
-	d := Detail{Urgency: passingDetail, Delta: p.Delta, ID: strings.Clone(p.ID), Line: strings.Clone(line)}
-	switch {
-	case p.Over:
-		d.Urgency = failingDetail
-	case p.Uncompared != "":
-		d.Urgency = uncomparedDetail
-	case p.Ignored, p.Revalidated:
-		d.Urgency = ignoredDetail
+	insertBounded(&s.run(p.Run).Details, MaxDetails, p.Detail(strings.Clone(line)), CompareDetails)
+}
+
+// Detail returns the pair as a Detail with no calls yet.
+func (p *Pair) Detail(line string) Detail {
+	return Detail{Urgency: p.Urgency(), Delta: p.Delta, ID: strings.Clone(p.ID), Line: line}
+}
+
+// AddWrites adds the differences between the pair's writes.
+func (d *Detail) AddWrites(writes *Pair) {
+	for i, f := range writes.Findings {
+		d.Writes = append(d.Writes, WriteFinding{f, writes.Example(i)})
 	}
-	insertBounded(&s.run(p.Run).Details, MaxDetails, d, compareDetails)
+	if writes.Over {
+		d.Urgency, d.Delta = failingDetail, writes.Delta
+	}
+}
+
+// MakeUncompared takes the pair out of the verdict.
+func (d *Detail) MakeUncompared(reason string) {
+	d.Urgency, d.Delta, d.Uncompared = uncomparedDetail, 0, reason
 }

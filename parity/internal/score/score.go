@@ -270,6 +270,6 @@ func (r *Run) merge(other *Run) {
 	mergeMaps(&r.Rules, other.Rules, (*RuleUse).merge)
 	addCounts(&r.Headers, other.Headers)
 	for _, d := range other.Details {
-		insertBounded(&r.Details, MaxDetails, d, compareDetails)
+		insertBounded(&r.Details, MaxDetails, d, CompareDetails)
 	}
 }

@@ -1,0 +1,118 @@
+package parity
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+)
+
+const maxListedTurns = 1000
+
+// A Trial says what more rules would make of a run.
+type Trial struct {
+	Before TrialVerdict `json:"before"`
+	After  TrialVerdict `json:"after"`
+
+	// These count the clients whose verdict would change, by their new one. A client none of whose pairs
+	// would still be compared is inconclusive.
+	Passes       int `json:"passes"`
+	Fails        int `json:"fails"`
+	Inconclusive int `json:"inconclusive"`
+	// Turned holds up to 1,000 of them. Those that would not pass come first.
+	Turned []Turn `json:"turned"`
+
+	// Rules and Accepted are those of the tried rules, and Warnings those that the run does not have now.
+	Rules    []RuleEffect `json:"rules"`
+	Accepted []Accepted   `json:"accepted"`
+	Warnings []string     `json:"warnings"`
+}
+
+// A TrialVerdict is the verdict on a run, as in a Result.
+type TrialVerdict struct {
+	Verdict  Verdict      `json:"verdict"`
+	Reason   string       `json:"reason"`
+	PassRate float64      `json:"pass_rate"`
+	Clients  ClientCounts `json:"clients"`
+}
+
+// A Turn is a client whose verdict would change.
+type Turn struct {
+	Client string  `json:"client"`
+	Token  string  `json:"token,omitempty"` // if Client was revealed
+	From   Verdict `json:"from"`
+	To     Verdict `json:"to"`
+}
+
+// Try scores a run again, with rules after the options' own. It changes nothing. That takes about as long as
+// reading the run did, and one trial runs at a time.
+func (l *Live) Try(ctx context.Context, runName string, rules []Rule) (*Trial, error) {
+	if len(rules) == 0 {
+		return nil, invalid(errors.New("there is no rule to try"))
+	}
+	if _, err := compileRules(rules); err != nil { // alone, so that the error counts from the first of them
+		return nil, invalid(err)
+	}
+	o := l.options
+	o.Rules = slices.Concat(o.Rules, rules)
+	cfg, err := o.validate()
+	if err != nil {
+		return nil, invalid(err)
+	}
+	if err := l.trying.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer l.trying.Release(1)
+	s, err := l.loaded(ctx)
+	if err != nil {
+		return nil, err
+	}
+	before, err := l.judgeWhole(ctx, s, cmp.Or(runName, o.Run))
+	if err != nil {
+		return nil, err
+	}
+
+	sharded := &shardedScore{scorer: cfg.scorer}
+	defer sharded.close()
+	if err := before.pairs.archive.Replay(ctx, before.result.Run, sharded.add); err != nil {
+		return nil, err
+	}
+	total := cfg.scorer.amend(mergeAll(sharded.parts()), &sharded.pending)
+	j := cfg.judge
+	runs := runsOf(total.Score, j.window, j.limits.maxFailing, j.now())
+	i := slices.IndexFunc(runs, func(r run) bool { return r.RunID == before.runID() })
+	if i < 0 {
+		return nil, invalid(errors.New("the run has no pairs to try a rule on"))
+	}
+	// These rest on the lake's files and other runs, which were not read again.
+	r := runs[i]
+	total.Files, r.unchosen, r.emptyFiles = before.damaged, before.unchosen, before.emptyFiles
+	r.gaps = gapsOf(r, j.comparison.rules)
+	return newTrial(before.result, j.overview(r, total.Score), r), nil
+}
+
+func newTrial(before, after *Result, r run) *Trial {
+	verdictOf := func(r *Result) TrialVerdict { return TrialVerdict{r.Verdict, r.Reason, r.PassRate, r.Clients} }
+	t := &Trial{
+		Before: verdictOf(before), After: verdictOf(after), Rules: after.Rules[len(before.Rules):],
+		Accepted: slices.DeleteFunc(after.Accepted, func(a Accepted) bool { return a.Rule <= len(before.Rules) }),
+		Warnings: slices.DeleteFunc(after.Warnings, func(w string) bool { return slices.Contains(before.Warnings, w) }),
+	}
+	counts := map[Verdict]*int{Pass: &t.Passes, Fail: &t.Fails, Inconclusive: &t.Inconclusive}
+	turned := map[Verdict][]Turn{}
+	for i := range before.Results {
+		was, verdict := &before.Results[i], Inconclusive
+		if c := r.Clients[was.name()]; c != nil && countsAsClient(was.name(), c) {
+			verdict, _ = r.judgeClient(c)
+		}
+		if verdict == was.Verdict {
+			continue
+		}
+		if *counts[verdict]++; len(turned[verdict]) < maxListedTurns {
+			turned[verdict] = append(turned[verdict], Turn{was.Client, was.Token, was.Verdict, verdict})
+		}
+	}
+	all := slices.Concat(turned[Fail], turned[Inconclusive], turned[Pass])
+	t.Turned = append([]Turn{}, all[:min(len(all), maxListedTurns)]...)
+	return t
+}
