@@ -46,16 +46,75 @@ type Table struct {
 	Where    string    `json:"where,omitempty"`
 	Window   *Window   `json:"window,omitempty"`
 
+	Tolerances []Tolerance       `json:"tolerances,omitempty"` // all that were given, by column
+	Types      map[string]string `json:"types,omitempty"`      // what the user had columns compared as
+	Nulls      []string          `json:"nulls,omitempty"`      // the marks that were read as null
+
 	Checks   []Check        `json:"checks"` // those that ran, in order
 	Schema   []SchemaChange `json:"schema,omitempty"`
 	Columns  []ColumnDiff   `json:"columns,omitempty"` // that differ, most rows first
 	Warnings []string       `json:"warnings,omitempty"`
+
+	// DifferentRows are some of the rows that both sides have and that differ. They are the
+	// first example of each of Columns, then the second, and so on.
+	DifferentRows []WholeRow `json:"different_rows,omitempty"`
+}
+
+// A Tolerance is how far a column's values may lie apart, and what that forgave.
+type Tolerance struct {
+	Column string `json:"column"`
+	Amount string `json:"amount"` // as it was given: 0.01, 0.1% or 5s
+	// Rows counts the keys whose values are not the same, but within the tolerance. Such a
+	// key may still differ in another column.
+	Rows    int          `json:"rows"`
+	Largest []RowExample `json:"largest,omitempty"` // the first few of them, farthest apart first
+}
+
+// A WholeRow is a key with its compared columns, on each side that has it.
+type WholeRow struct {
+	Key json.RawMessage `json:"key"` // an object
+	// Cells are in the table's order. Of a very wide row, those that differ are kept first.
+	Cells   []Cell `json:"cells"`
+	Columns int    `json:"columns"` // how many cells the row has in all
+}
+
+// Shortened returns r with at most limit cells. It keeps those that differ, then those that
+// were tolerated, and then the first.
+func (r WholeRow) Shortened(limit int) WholeRow {
+	keep := make([]bool, len(r.Cells))
+	for _, wanted := range []func(Cell) bool{
+		func(c Cell) bool { return c.Differs }, func(c Cell) bool { return c.Tolerated }, func(Cell) bool { return true },
+	} {
+		for i, c := range r.Cells {
+			if limit > 0 && !keep[i] && wanted(c) {
+				keep[i] = true
+				limit--
+			}
+		}
+	}
+	cells := []Cell{}
+	for i, c := range r.Cells {
+		if keep[i] {
+			cells = append(cells, c)
+		}
+	}
+	r.Cells = cells
+	return r
+}
+
+// A Cell is one column of a WholeRow.
+type Cell struct {
+	Column string `json:"column"`
+	Values
+	Differs   bool `json:"differs,omitempty"`
+	Tolerated bool `json:"tolerated,omitempty"` // the values are not the same, but within a tolerance
 }
 
 // KeyCounts say what became of the distinct keys of both sides.
 type KeyCounts struct {
 	Keys      int     `json:"keys"`
 	Matching  int     `json:"matching"`
+	Tolerated int     `json:"tolerated,omitempty"` // of Matching, those that match only within a tolerance
 	Different int     `json:"different"`
 	OnlyProd  int     `json:"only_prod"`
 	OnlyTest  int     `json:"only_test"`
@@ -69,8 +128,9 @@ type TableSide struct {
 	// Selected counts the rows that pass the filter and the sample. In a stream, it counts
 	// only those that need a match.
 	Selected      int          `json:"selected"`
-	Late          int          `json:"late,omitempty"`      // rows of a stream's window that need no match
-	Unmatched     []RowExample `json:"unmatched,omitempty"` // rows that are on this side only
+	Late          int          `json:"late,omitempty"`           // rows of a stream's window that need no match
+	Unmatched     []RowExample `json:"unmatched,omitempty"`      // rows that are on this side only
+	UnmatchedRows []WholeRow   `json:"unmatched_rows,omitempty"` // the same rows, cell by cell
 	DuplicateKeys int          `json:"duplicate_keys,omitempty"`
 	Duplicates    []RowExample `json:"duplicates,omitempty"`
 }
@@ -124,6 +184,8 @@ type Job struct {
 
 	LogErrors int      `json:"log_errors,omitempty"`
 	LogLines  []string `json:"log_lines,omitempty"` // the first few of them
+	// LogIgnored counts the lines that would be errors but for the job's log_ignore.
+	LogIgnored int `json:"log_ignored,omitempty"`
 }
 
 // A JobLeg reports how one of a job's two commands ran.

@@ -43,7 +43,7 @@ func loadAsset(names ...string) asset {
 }
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
-	style, script := loadAsset("page.css"), loadAsset("data.js", "client.js", "table.js")
+	style, script := loadAsset("page.css", "tablediff.css"), loadAsset("data.js", "client.js", "table.js")
 	return template.Must(template.New("page.html").Funcs(template.FuncMap{
 		"style":  func() template.CSS { return template.CSS(style.Text) },
 		"script": func() template.JS { return template.JS(script.Text) },

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -21,6 +20,7 @@ type section struct {
 	Verdict      parity.Verdict
 	Facts        []fact
 	Lists        []table
+	Rows         []rowGroup
 	Notable      bool // it does not pass, or it has something that its row in the overview lacks
 }
 
@@ -36,6 +36,7 @@ var (
 	verdictColumn = column{"Verdict", proseStyle, len(parity.Inconclusive)}
 	keyColumn     = column{"Key", codeStyle, 24}
 	sideColumn    = column{"Side", proseStyle, 4}
+	changeColumn  = column{"Difference", proseStyle, 20}
 	nameColumn    = column{"Column", codeStyle, 20}
 )
 
@@ -49,19 +50,22 @@ func overview(r *parity.Tables, limit int) []table {
 		jobs.Subtitle = fmt.Sprintf("They cover %s of %s of tags", phrase.Number(r.Tags.Covered), phrase.Count(r.Tags.Total, "combination"))
 	}
 	columns := []column{verdictColumn, {"Table", codeStyle, 30}, numberColumn("Keys"), numberColumn("Different"), numberColumn("Only prod"), numberColumn("Only test"), numberColumn("Delta")}
+	if slices.ContainsFunc(r.Tables, func(t parity.Table) bool { return len(t.Tolerances) > 0 }) {
+		columns = append(columns, numberColumn("Tolerated"))
+	}
 	tables := newTable("Tables", r.Tables, limit, columns, func(t parity.Table) []string {
 		if t.KeyCounts == nil {
-			return []string{string(t.Verdict), t.Name, "", "", "", "", ""}
+			return append([]string{string(t.Verdict), t.Name}, make([]string, len(columns)-2)...)
 		}
 		return []string{string(t.Verdict), t.Name, phrase.Number(t.Keys), phrase.Number(t.Different),
-			phrase.Number(t.OnlyProd), phrase.Number(t.OnlyTest), phrase.Percent(t.Delta, t.Threshold)}
+			phrase.Number(t.OnlyProd), phrase.Number(t.OnlyTest), phrase.Percent(t.Delta, t.Threshold), phrase.Number(t.Tolerated)}[:len(columns)]
 	})
 	if isSingleTable(r) {
 		tables.Rows = nil
 	}
 	skipped := newTable("Skipped", r.Skipped, limit, []column{{"Name", codeStyle, 30}, {"Reason", proseStyle, 60}},
 		func(s parity.Skipped) []string { return []string{s.Name, s.Reason} })
-	return filter([]table{jobs, tables, skipped}, func(t table) bool { return len(t.Rows) > 0 })
+	return filter([]table{jobs, tables, excludedTable(r, limit), skipped}, func(t table) bool { return len(t.Rows) > 0 })
 }
 
 // isSingleTable reports whether r has one table and no jobs, so that its verdict is that table's.
@@ -97,18 +101,31 @@ func jobSection(j parity.Job) section {
 	for _, line := range j.LogLines {
 		s.addFact("Test's log", line)
 	}
+	if len(j.LogLines) > 0 && j.LogErrors > len(j.LogLines) {
+		s.addFact("Test's log", fmt.Sprintf("These are %d of %s.", len(j.LogLines), phrase.Count(j.LogErrors, "error line")))
+	}
+	if j.LogIgnored > 0 {
+		s.addFact("Ignored", "log_ignore forgave "+phrase.Count(j.LogIgnored, "error line")+" in the test's log.")
+	}
 	s.Notable = len(s.Facts) > 0
 	return s
 }
 
+// isNotable reports whether a table does not pass, or its row in the overview leaves out what helped it to pass.
+func isNotable(t parity.Table) bool {
+	return t.Verdict != parity.Pass || len(t.Schema)+len(t.Warnings)+len(t.Tolerances)+len(t.Types)+len(t.Nulls) > 0 ||
+		t.Where != "" || t.Prod.Late+t.Test.Late > 0 || t.KeyCounts != nil && t.Matching < t.Keys
+}
+
 func tableSection(t parity.Table, limit int) section {
 	s := section{Name: safeText(t.Name), Reason: cut(inert(t.Reason), 4*maxTextSize), Verdict: t.Verdict}
-	s.Notable = t.Verdict != parity.Pass || len(t.Schema)+len(t.Warnings) > 0
+	s.Notable = isNotable(t)
 	s.addFact("Prod", describeSide(t, t.Prod))
 	s.addFact("Test", describeSide(t, t.Test))
 	s.addFact("Key", strings.Join(t.Key, ", "))
 	s.addFact("Where", t.Where)
-	s.addFact("Excluded", strings.Join(t.Excluded, ", "))
+	s.addFact("Excluded", nameList(t.Excluded))
+	s.addReadingFacts(t)
 	if w := t.Window; w != nil {
 		s.addFact("Window", formatTime(w.Start)+" to "+formatTime(w.End))
 		if !w.SoftCutoff.IsZero() {
@@ -119,8 +136,16 @@ func tableSection(t parity.Table, limit int) section {
 		s.addFact("Late", fmt.Sprintf("%s of prod and %s of test, which need no match", phrase.Count(t.Prod.Late, "row"), phrase.Number(t.Test.Late)))
 	}
 	if c := t.KeyCounts; c != nil && c.Keys > 0 {
-		s.addFact("Keys", fmt.Sprintf("%s: %s matching, %s different, %s only in prod, %s only in test", phrase.Number(c.Keys),
-			phrase.Number(c.Matching), phrase.Number(c.Different), phrase.Number(c.OnlyProd), phrase.Number(c.OnlyTest)))
+		matching := phrase.Number(c.Matching-c.Tolerated) + " matching"
+		if c.Tolerated > 0 {
+			matching += ", " + phrase.Number(c.Tolerated) + " within a tolerance"
+		}
+		s.addFact("Keys", fmt.Sprintf("%s: %s, %s different, %s only in prod, %s only in test", phrase.Number(c.Keys),
+			matching, phrase.Number(c.Different), phrase.Number(c.OnlyProd), phrase.Number(c.OnlyTest)))
+	}
+	s.addFact("Threshold", thresholdSentence(t))
+	for _, tolerance := range t.Tolerances {
+		s.addFact("Tolerance", toleranceSentence(t, tolerance))
 	}
 	if !strings.Contains(t.Reason, t.Error) {
 		s.addFact("Error", t.Error)
@@ -128,16 +153,14 @@ func tableSection(t parity.Table, limit int) section {
 	for _, warning := range first(t.Warnings, limit) {
 		s.addFact("Warning", warning)
 	}
+	if len(t.Warnings) > limit {
+		s.addFact("Warning", fmt.Sprintf("These are %d of %s.", limit, phrase.Count(len(t.Warnings), "warning")))
+	}
 	schema := newTable("Changes of schema", t.Schema, limit, []column{nameColumn, {"Change", proseStyle, 7}, {"Prod", codeStyle, 20}, {"Test", codeStyle, 20}},
 		func(c parity.SchemaChange) []string { return []string{c.Column, c.Change, c.Prod, c.Test} })
-	duplicates := bySide("Duplicate keys", t.Prod.Duplicates, t.Test.Duplicates, t.Prod.DuplicateKeys+t.Test.DuplicateKeys,
-		numberColumn("Rows"), func(e parity.RowExample) string { return phrase.Number(e.Rows) })
-	s.Lists = []table{schema, duplicates, columnTable(t, limit)}
-	if t.KeyCounts != nil {
-		s.Lists = append(s.Lists, bySide("Rows on one side only", t.Prod.Unmatched, t.Test.Unmatched, t.OnlyProd+t.OnlyTest,
-			column{"Row", valueStyle, 40}, func(e parity.RowExample) string { return string(e.Prod) + string(e.Test) }))
-	}
-	s.Lists = filter(s.Lists, func(t table) bool { return len(t.Rows) > 0 })
+	differing := exampleList("Columns that differ", "differing cell", t.Columns, limit)
+	s.Lists = filter([]table{schema, duplicateTable(t), differing, toleratedList(t, limit)}, func(t table) bool { return len(t.Rows) > 0 })
+	s.Rows = rowGroups(t, limit)
 	return s
 }
 
@@ -152,46 +175,54 @@ func describeSide(t parity.Table, side parity.TableSide) string {
 	return fmt.Sprintf("%s (%s)", side.Location, phrase.Count(side.Rows, "row"))
 }
 
-func bySide(title string, prod, test []parity.RowExample, total int, last column, cell func(parity.RowExample) string) table {
-	t := table{Title: title, Columns: []column{sideColumn, keyColumn, last}, Total: total}
-	for i, examples := range [][]parity.RowExample{prod, test} {
+func duplicateTable(t parity.Table) table {
+	list := table{Title: "Duplicate keys", Columns: []column{sideColumn, keyColumn, numberColumn("Rows")}, Total: t.Prod.DuplicateKeys + t.Test.DuplicateKeys}
+	for i, examples := range [][]parity.RowExample{t.Prod.Duplicates, t.Test.Duplicates} {
 		for _, e := range examples {
-			t.Rows = append(t.Rows, []string{[]string{"prod", "test"}[i], keyValues(e), safeText(cell(e))})
+			list.Rows = append(list.Rows, []string{[]string{"prod", "test"}[i], keyValues(e.Key), phrase.Number(e.Rows)})
 		}
 	}
-	return t
+	return list
 }
 
 // keyValues leaves out the names of the key's columns, which the section has stated.
-func keyValues(e parity.RowExample) string {
+func keyValues(key []byte) string {
 	var values []string
-	gjson.ParseBytes(e.Key).ForEach(func(_, v gjson.Result) bool {
+	gjson.ParseBytes(key).ForEach(func(_, v gjson.Result) bool {
 		values = append(values, value([]byte(v.Raw)))
 		return true
 	})
 	return safeText(strings.Join(values, ", "))
 }
 
-// columnTable gives each column one example before it gives any a second.
-func columnTable(t parity.Table, limit int) table {
-	list := table{Title: "Columns that differ", Columns: []column{nameColumn, numberColumn("Rows"), keyColumn, {"Prod", valueStyle, 24}, {"Test", valueStyle, 24}, hiddenColumn}}
-	for _, c := range first(t.Columns, limit) {
+// exampleList gives each column one example before it gives any a second. noun is what a column's Rows count.
+func exampleList(title, noun string, columns []parity.ColumnDiff, limit int) table {
+	list := table{Title: title, Columns: []column{nameColumn, numberColumn("Rows"), keyColumn, {"Prod", valueStyle, 24}, {"Test", valueStyle, 24}, changeColumn}}
+	shown, total := 0, 0
+	for _, c := range first(columns, limit) {
 		label := []string{safeText(c.Name), phrase.Number(c.Rows)}
 		if len(c.Examples) == 0 {
 			list.Rows = append(list.Rows, append(label, "", "", "", ""))
 		}
-		for _, e := range first(c.Examples, max(1, limit/len(t.Columns))) {
-			list.Rows = append(list.Rows, append(label, keyValues(e), safeText(value(e.Prod)), safeText(value(e.Test)), cmp.Or(howWords(e.How), hiddenWords(e.Values))))
+		for _, e := range first(c.Examples, max(1, limit/len(columns))) {
+			list.Rows = append(list.Rows, append(label, keyValues(e.Key), safeText(value(e.Prod)), safeText(value(e.Test)), cellChange(e.Values)))
 			label = []string{"", ""}
+			shown++
 		}
+	}
+	for _, c := range columns {
+		total += c.Rows
+	}
+	if shown < total {
+		list.Subtitle = fmt.Sprintf("Shown: %s of %s", phrase.Number(shown), phrase.Count(total, noun))
 	}
 	if last := len(list.Columns) - 1; !slices.ContainsFunc(list.Rows, func(row []string) bool { return row[last] != "" }) {
 		list.Columns = list.Columns[:last]
 		list.Rows = mapSlice(list.Rows, func(row []string) []string { return row[:last] })
 	}
 	list.Total = len(list.Rows)
-	if len(t.Columns) > limit {
-		list.Total = len(t.Columns)
+	if len(columns) > limit {
+		list.Total = len(columns)
 	}
 	return list
 }

@@ -45,13 +45,14 @@ func writeTablesText(w io.Writer, r *parity.Tables) error {
 
 func (s *screen) section(part section) {
 	for _, f := range part.Facts {
-		s.item(f.Label, f.Text)
+		s.item(f.Label, briefTokens(f.Text))
 	}
-	for _, t := range part.Lists {
+	for _, t := range part.allLists() {
+		t.Title = briefTokens(t.Title)
 		t.Rows = mapSlice(t.Rows, func(row []string) []string { return mapSlice(row, briefTokens) })
-		if i := slices.IndexFunc(t.Columns, func(c column) bool { return c.Name == "Prod" && c.Style == valueStyle }); i >= 0 {
+		if i := slices.IndexFunc(t.Columns, func(c column) bool { return c.Name == "Test" && c.Style == valueStyle }) - 1; i >= 0 && t.Columns[i].Name == "Prod" {
 			for _, row := range t.Rows {
-				if max(width(row[i]), width(row[i+1])) > t.Columns[i].preferredWidth {
+				if row[i] != row[i+1] && max(width(row[i]), width(row[i+1])) > t.Columns[i].preferredWidth {
 					row[i], row[i+1] = trimCommonPrefix(row[i], row[i+1])
 				}
 			}
@@ -78,11 +79,12 @@ func writeTablesHTML(w io.Writer, r *parity.Tables) error {
 // writeTablesCSV has a row for each job and each table, skipped ones included.
 func writeTablesCSV(w io.Writer, r *parity.Tables) error {
 	rows := [][]string{{"kind", "name", "verdict", "reason", "partial", "keys", "matching", "different", "only_prod", "only_test", "delta",
-		"columns", "prod_seconds", "test_seconds"}}
+		"columns", "prod_seconds", "test_seconds", "tolerated", "tolerances", "threshold", "excluded", "revealed"}}
 	add := func(kind, name string, verdict parity.Verdict, reason string, from int, rest ...string) {
 		row := make([]string, len(rows[0]))
 		copy(row, []string{kind, name, string(verdict), reason, strconv.FormatBool(r.Partial)})
 		copy(row[from:], rest)
+		row[len(row)-1] = strconv.FormatBool(r.Revealed)
 		rows = append(rows, mapSlice(row, phrase.Cell))
 	}
 	decimal := func(f float64) string { return strconv.FormatFloat(f, 'f', -1, 64) }
@@ -90,12 +92,15 @@ func writeTablesCSV(w io.Writer, r *parity.Tables) error {
 		add("job", j.Name, j.Verdict, j.Reason, slices.Index(rows[0], "prod_seconds"), decimal(j.Prod.Seconds), decimal(j.Test.Seconds))
 	}
 	for _, t := range r.Tables {
-		var counts []string
+		counts, tolerated := make([]string, 7), ""
 		if t.KeyCounts != nil {
+			tolerated = strconv.Itoa(t.Tolerated)
 			counts = append(mapSlice([]int{t.Keys, t.Matching, t.Different, t.OnlyProd, t.OnlyTest}, strconv.Itoa), decimal(t.Delta),
 				strings.Join(mapSlice(t.Columns, func(c parity.ColumnDiff) string { return c.Name }), ", "))
 		}
-		add("table", t.Name, t.Verdict, t.Reason, slices.Index(rows[0], "keys"), counts...)
+		tolerances := mapSlice(t.Tolerances, func(tolerance parity.Tolerance) string { return toleranceSentence(t, tolerance) })
+		add("table", t.Name, t.Verdict, t.Reason, slices.Index(rows[0], "keys"), append(counts, "", "", tolerated,
+			strings.Join(tolerances, " "), decimal(t.Threshold), strings.Join(t.Excluded, ", "))...)
 	}
 	for _, s := range r.Skipped {
 		add("skipped", s.Name, "", s.Reason, 0)
@@ -117,7 +122,7 @@ func writeTablesMarkdown(w io.Writer, r *parity.Tables) error {
 			d.block("### " + code(part.Name) + " " + strings.ToUpper(string(part.Verdict)) + ": " + escapeProse(part.Reason))
 		}
 		d.block(mapSlice(part.Facts, func(f fact) string { return bullet(f.Label, f.Text) })...)
-		for _, t := range part.Lists {
+		for _, t := range part.allLists() {
 			d.table("####", t)
 		}
 	}
@@ -134,6 +139,8 @@ func writeTablesJUnit(w io.Writer, r *parity.Tables) error {
 			t.Failure = f
 		case parity.Inconclusive:
 			t.Skipped = f
+		default:
+			t.Output = join("\n", part.Reason, f.Text)
 		}
 		return t
 	}
@@ -147,6 +154,9 @@ func writeTablesJUnit(w io.Writer, r *parity.Tables) error {
 		}))
 	notes := mapSlice(valueNotes(r, notableSections(r, screenRows)), func(note fact) string { return note.Label + ": " + note.Text })
 	run := runCase(r.Verdict, r.Reason, slices.Concat(r.Infrastructure, notes))
+	if run.Failure == nil {
+		run.Output = join("\n", append([]string{"pass: " + inert(r.Reason)}, notes...)...)
+	}
 	if r.Partial {
 		run.Name += " of a partial run"
 	}

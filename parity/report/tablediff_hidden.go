@@ -33,7 +33,9 @@ func valueNotes(r *parity.Tables, shown []section) (notes []fact) {
 }
 
 func hidesCells(s section) bool {
-	return slices.ContainsFunc(s.Lists, func(t table) bool { return slices.ContainsFunc(slices.Concat(t.Rows...), payload.HasToken) })
+	return slices.ContainsFunc(s.allLists(), func(t table) bool {
+		return payload.HasToken(t.Title) || slices.ContainsFunc(slices.Concat(t.Rows...), payload.HasToken)
+	})
 }
 
 var wholeToken = regexp.MustCompile(`(\[[a-z]+:[0-9a-f]{4})[0-9a-f]{12}\]`)

@@ -27,10 +27,10 @@ type tableChecker struct {
 
 	prod, test side
 	keys       []column
-	compared   []column // the other columns that are compared
-	redactOnly []column // neither compared nor shown, but their personal values are redacted in the others
-	differing  *plan.Node
-	done       bool // no further check can be made
+	compared   []column   // the other columns that are compared
+	redactOnly []column   // neither compared nor shown, but their personal values are redacted in the others
+	differing  *plan.Node // the keys that do not match; nil if there are none
+	done       bool       // no further check can be made
 	result     parity.Table
 }
 
@@ -84,7 +84,7 @@ func (r *run) judgeTable(ctx context.Context, t Table, allowMissingTest bool) (p
 func newTableChecker(t Table, allowMissingTest bool) *tableChecker {
 	tc := &tableChecker{Table: t, allowMissingTest: allowMissingTest}
 	tc.threshold, _ = share.Parse(cmp.Or(t.Threshold, "0%"))
-	tc.result = parity.Table{Name: t.Name, Key: t.Key, Where: t.Where, Checks: []parity.Check{}}
+	tc.result = parity.Table{Name: t.Name, Key: t.Key, Where: t.Where, Tolerances: t.tolerances(), Types: t.Types, Nulls: t.Nulls, Checks: []parity.Check{}}
 	tc.result.Threshold, _ = tc.threshold.Float64()
 	tc.result.Prod.Location, tc.result.Test.Location = t.Prod, t.Test
 	tc.prod, tc.test = side{name: "prod", result: &tc.result.Prod}, side{name: "test", result: &tc.result.Test}

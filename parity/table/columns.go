@@ -24,6 +24,8 @@ type column struct {
 	// derived is a column computed from this one. For a key column it holds the join key. For any other it says
 	// whether the two sides differ.
 	derived plan.Column
+	// tolerated, if there is a tolerance, says whether the two sides are within it without being the same.
+	tolerated plan.Column
 }
 
 func (tc *tableChecker) cell(c column, s *side) value.Cell {
@@ -71,9 +73,9 @@ func (tc *tableChecker) column(name string) (column, error) {
 
 // settingFor returns the setting for the named column, whatever the case of its key, or "".
 func settingFor(settings map[string]string, name string) string {
-	for key, setting := range settings {
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		if source.FoldName(key) == source.FoldName(name) {
-			return setting
+			return settings[key]
 		}
 	}
 	return ""
@@ -164,6 +166,7 @@ func (tc *tableChecker) addColumn(list *[]column, name string) error {
 	n := len(tc.keys) + len(tc.compared)
 	c.Column = c.Derive("v", n, c.Name)
 	c.derived = plan.NewColumn("d", n, "differs("+c.Name+")")
+	c.tolerated = plan.NewColumn("w", n, "tolerated("+c.Name+")")
 	if list == &tc.keys {
 		c.derived = c.Derive("k", n, "key("+c.Name+")")
 	}

@@ -19,21 +19,25 @@ var (
 	onlyTest = plan.Not(plan.InProd.Expr())
 )
 
-// planContent returns a node with a row for each key, and one with only the keys that do not match.
-func (tc *tableChecker) planContent() (allKeys, differing *plan.Node) {
+// planContent returns a node with a row for each key, and one with only the keys that do not match, or match only
+// within a tolerance.
+func (tc *tableChecker) planContent() (allKeys, inexact *plan.Node) {
 	if tc.Stream != nil {
 		allKeys = tc.streamDiff().Temp("keys that need a match")
 	} else {
 		allKeys = tc.diff("rows by key", tc.prod.rows, tc.test.rows)
 	}
+	if len(tc.withTolerance()) > 0 {
+		return allKeys, allKeys.Filter("keys that do not match exactly", plan.Any(plan.Differs.Expr(), tc.anyTolerated())).Temp("the differing and the tolerated rows")
+	}
 	return allKeys, allKeys.Filter("keys that do not match", plan.Differs.Expr()).Temp("the differing rows")
 }
 
-// checkContent joins the two tables once, and stores only the keys that do not match. The counts of differences
-// and the examples are queried from those.
+// checkContent joins the two tables once, and stores only the keys that do not match exactly. The counts of
+// differences and the examples are queried from those.
 func (tc *tableChecker) checkContent(ctx context.Context) (finding, error) {
 	var counts parity.KeyCounts
-	allKeys, differing := tc.planContent()
+	allKeys, inexact := tc.planContent()
 	if tc.Stream != nil {
 		row, err := tc.session.Summarize(ctx, allKeys, plan.Count)
 		if err != nil {
@@ -41,11 +45,14 @@ func (tc *tableChecker) checkContent(ctx context.Context) (finding, error) {
 		}
 		counts.Keys = int(row.Int(0))
 	}
-	aggregates := []plan.Expr{plan.Count, plan.CountIf(onlyProd), plan.CountIf(onlyTest)}
+	aggregates := []plan.Expr{plan.CountIf(plan.Differs.Expr()), plan.CountIf(onlyProd), plan.CountIf(onlyTest), plan.Count}
 	for _, c := range tc.compared {
 		aggregates = append(aggregates, plan.CountIf(c.derived.Expr()))
 	}
-	row, err := tc.session.Summarize(ctx, differing, aggregates...)
+	for _, c := range tc.withTolerance() {
+		aggregates = append(aggregates, plan.CountIf(c.tolerated.Expr()))
+	}
+	row, err := tc.session.Summarize(ctx, inexact, aggregates...)
 	if err != nil {
 		return finding{}, tc.wrapError(err)
 	}
@@ -55,18 +62,27 @@ func (tc *tableChecker) checkContent(ctx context.Context) (finding, error) {
 		counts.Keys = tc.prod.result.Selected + counts.OnlyTest
 	}
 	counts.Matching = counts.Keys - unmatched
+	counts.Tolerated = int(row.Int(3)) - unmatched
 	counts.Different = unmatched - counts.OnlyProd - counts.OnlyTest
 	counts.Delta = float64(unmatched) / float64(counts.Keys)
 	tc.result.KeyCounts = &counts
+	rowsByColumn, rowsByTolerance := row[4:4+len(tc.compared)], row[4+len(tc.compared):]
+	for i, c := range tc.withTolerance() {
+		tc.toleranceOf(c).Rows = int(rowsByTolerance.Int(i))
+	}
 
+	tc.setStep("examples")
 	if unmatched > 0 {
-		tc.differing = differing
-		tc.setStep("examples")
-		if err := tc.describeDifferences(ctx, row[3:]); err != nil && ctx.Err() == nil {
-			return finding{}, err
-		} else if err != nil { // the verdict does not need the examples
-			tc.result.Warnings = append(tc.result.Warnings, "the timeout left some examples out")
-		}
+		tc.differing = inexact.Filter("", plan.Differs.Expr())
+		err = tc.describeDifferences(ctx, rowsByColumn)
+	}
+	if err == nil {
+		err = tc.describeTolerated(ctx, inexact)
+	}
+	if err != nil && ctx.Err() == nil {
+		return finding{}, err
+	} else if err != nil { // the verdict does not need the examples
+		tc.result.Warnings = append(tc.result.Warnings, "the timeout left some examples out")
 	}
 	return tc.judgeKeyCounts(counts), nil
 }
@@ -86,6 +102,10 @@ func (tc *tableChecker) judgeKeyCounts(c parity.KeyCounts) finding {
 	}
 	text := fmt.Sprintf("%s of %s (%s) %s not match", phrase.Number(unmatched), phrase.Count(c.Keys, "key"), phrase.Percent(c.Delta, tc.result.Threshold), verb)
 	switch {
+	case c.Tolerated > 0 && unmatched == 0:
+		return finding{parity.Pass, tc.toleratedReason(c)}
+	case c.Tolerated > 0 && !tc.overThreshold(unmatched, c.Keys):
+		return finding{parity.Pass, text + ", within the threshold of " + limit + "; " + tc.toleratedReason(c)}
 	case c.Keys == 1 && unmatched == 0:
 		return finding{parity.Pass, "the one key matches"}
 	case unmatched == 0:
@@ -112,19 +132,28 @@ func (tc *tableChecker) describeDifferences(ctx context.Context, rowsByColumn pl
 		tc.result.Columns = append(tc.result.Columns, parity.ColumnDiff{Name: c.Name, Type: string(c.Kind), Rows: int(rowsByColumn.Int(i))})
 	}
 	differ = differ[:min(len(differ), maxExampleColumns)]
+	byColumn := make([][]difference, len(differ))
 	for at := 0; at < len(differ) && err == nil; at++ {
-		tc.result.Columns[at].Examples, err = tc.examples(ctx, tc.compared[differ[at]].derived.Expr(), len(tc.keys)+differ[at])
+		byColumn[at], err = tc.firstDifferences(ctx, tc.compared[differ[at]].derived.Expr())
+		tc.result.Columns[at].Examples = tc.examples(byColumn[at], len(tc.keys)+differ[at])
 	}
+	tc.result.DifferentRows = tc.wholeRows(chooseRows(byColumn, len(tc.keys)))
 	if tc.result.OnlyProd > 0 && err == nil {
-		tc.result.Prod.Unmatched, err = tc.examples(ctx, onlyProd, wholeRow)
+		err = tc.describeUnmatched(ctx, &tc.result.Prod, onlyProd)
 	}
 	if tc.result.OnlyTest > 0 && err == nil {
-		tc.result.Test.Unmatched, err = tc.examples(ctx, onlyTest, wholeRow)
+		err = tc.describeUnmatched(ctx, &tc.result.Test, onlyTest)
 	}
 	if err != nil {
 		return err
 	}
 	return tc.warnOfUnreadable(ctx, differ)
+}
+
+func (tc *tableChecker) describeUnmatched(ctx context.Context, side *parity.TableSide, chosen plan.Expr) error {
+	rows, err := tc.firstDifferences(ctx, chosen)
+	side.Unmatched, side.UnmatchedRows = tc.examples(rows, wholeRow), tc.wholeRows(rows)
+	return err
 }
 
 // warnOfUnreadable warns of cells that differ because they cannot be parsed as their column's kind. differ holds

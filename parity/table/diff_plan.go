@@ -69,7 +69,8 @@ func inSample(key []plan.Expr, share *big.Rat) plan.Expr {
 	return plan.SQL("md5($1) < $2", plan.Concat(parts...), plan.Text(fmt.Sprintf("%0*x", digits, bound)))
 }
 
-// diff joins the rows of the two sides by key, and adds for each compared column whether it differs.
+// diff joins the rows of the two sides by key, and adds for each compared column whether it differs, and
+// whether its tolerance forgave it.
 func (tc *tableChecker) diff(description string, prod, test *plan.Node) *plan.Node {
 	var same []plan.Output
 	for _, c := range tc.compared {
@@ -80,5 +81,5 @@ func (tc *tableChecker) diff(description string, prod, test *plan.Node) *plan.No
 		}
 		same = append(same, plan.Output{Column: c.derived, From: agree})
 	}
-	return plan.Diff(description, prod, test, tc.keyIDs(), same)
+	return plan.Diff(description, prod, test, tc.keyIDs(), same, tc.toleratedFlags())
 }

@@ -19,11 +19,12 @@ const (
 	wholeRow    = -1
 )
 
-// A difference is one key that does not match. Each side has a redacted JSON value for each of
+// A difference is one key that does not match exactly. Each side has a redacted JSON value for each of
 // tableChecker.columns, or is nil if it lacks the row.
 type difference struct {
 	prod, test []string
 	differs    []bool       // by column
+	tolerated  []bool       // by column
 	how        []redact.How // by column, if its cells are hidden
 }
 
@@ -35,32 +36,32 @@ func (d difference) anyRow() []string {
 	return d.test
 }
 
-// eachDifference calls each with the differing rows where chosen is true, in the order of their keys.
-// A limit of zero means all.
-func (tc *tableChecker) eachDifference(ctx context.Context, chosen plan.Expr, limit int, each func(difference) error) error {
+// eachDifference calls each with the rows of a keyed diff, in the given order.
+func (tc *tableChecker) eachDifference(ctx context.Context, rows *plan.Node, order []plan.Column, each func(difference) error) error {
+	const perColumn = 4
 	columns := tc.columns()
 	outputs := []plan.Expr{plan.InProd.Expr(), plan.InTest.Expr()}
 	for i, c := range columns {
-		cells, differs := c.diffCells(), plan.False
+		cells, differs, tolerated := c.diffCells(), plan.False, plan.False
 		if i >= len(tc.keys) && i < len(tc.keys)+len(tc.compared) {
 			differs = c.derived.Expr()
+			if c.tolerance != nil {
+				tolerated = c.tolerated.Expr()
+			}
 		}
-		outputs = append(outputs, cells[0].AsText(), cells[1].AsText(), differs)
+		outputs = append(outputs, cells[0].AsText(), cells[1].AsText(), differs, tolerated)
 	}
-	rows := tc.differing.Filter("", chosen)
-	if limit > 0 {
-		rows = rows.Top("", limit, tc.keyIDs()...)
-	}
-	return tc.session.Each(ctx, rows, tc.keyIDs(), outputs, func(row plan.Row) error {
+	return tc.session.Each(ctx, rows, order, outputs, func(row plan.Row) error {
 		var sides [2][]string
-		d := difference{differs: make([]bool, len(columns))}
+		d := difference{differs: make([]bool, len(columns)), tolerated: make([]bool, len(columns))}
 		for i, c := range columns {
+			own := row[2+perColumn*i:]
 			for at, cell := range c.diffCells() {
 				if row.Bool(at) {
-					sides[at] = append(sides[at], tc.run.toJSON(row[2+3*i+at], cell.Type, c.Kind))
+					sides[at] = append(sides[at], tc.run.toJSON(own[at], cell.Type, c.Kind))
 				}
 			}
-			d.differs[i] = row.Bool(2 + 3*i + 2)
+			d.differs[i], d.tolerated[i] = own.Bool(2), own.Bool(3)
 		}
 		d.how = tc.run.redactRows(columns, sides[:]...)
 		d.prod, d.test = sides[0], sides[1]
@@ -68,28 +69,45 @@ func (tc *tableChecker) eachDifference(ctx context.Context, chosen plan.Expr, li
 	})
 }
 
-// examples returns the first differing rows where chosen is true. It shows one column, given by its index, or all
-// if that is wholeRow.
-func (tc *tableChecker) examples(ctx context.Context, chosen plan.Expr, column int) (list []parity.RowExample, err error) {
-	err = tc.eachDifference(ctx, chosen, maxExamples, func(d difference) error {
-		shown := func(values []string) *delta.Node {
-			switch {
-			case values == nil:
-				return &delta.Node{}
-			case column == wholeRow:
-				return nodeOf(tc.nonKeyJSON(values))
-			}
-			return nodeOf(values[column])
-		}
-		v := score.ValuesOf(shown(d.prod), shown(d.test))
-		values := parity.Values{Prod: []byte(v.Prod), Test: []byte(v.Test), Clipped: v.Clipped}
-		if column != wholeRow {
-			values.How = d.how[column]
-		}
-		list = append(list, parity.RowExample{Key: tc.keyOf(d.anyRow()), Values: values})
+// topDifferences returns the first rows of a keyed diff, in the given order.
+func (tc *tableChecker) topDifferences(ctx context.Context, rows *plan.Node, limit int, order []plan.Column) (list []difference, err error) {
+	err = tc.eachDifference(ctx, rows.Top("", limit, order...), order, func(d difference) error {
+		list = append(list, d)
 		return nil
 	})
 	return list, err
+}
+
+// firstDifferences returns the first differing rows, by key, where chosen is true.
+func (tc *tableChecker) firstDifferences(ctx context.Context, chosen plan.Expr) ([]difference, error) {
+	return tc.topDifferences(ctx, tc.differing.Filter("", chosen), maxExamples, tc.keyIDs())
+}
+
+// examples shows one column of each row, given by its index, or all if that is wholeRow.
+func (tc *tableChecker) examples(rows []difference, column int) (list []parity.RowExample) {
+	for _, d := range rows {
+		list = append(list, parity.RowExample{Key: tc.keyOf(d.anyRow()), Values: tc.valuesOf(d, column)})
+	}
+	return list
+}
+
+// valuesOf returns both sides of one column, or of all if that is wholeRow. Long values are clipped.
+func (tc *tableChecker) valuesOf(d difference, column int) parity.Values {
+	shown := func(values []string) *delta.Node {
+		switch {
+		case values == nil:
+			return &delta.Node{}
+		case column == wholeRow:
+			return nodeOf(tc.nonKeyJSON(values))
+		}
+		return nodeOf(values[column])
+	}
+	v := score.ValuesOf(shown(d.prod), shown(d.test))
+	values := parity.Values{Prod: []byte(v.Prod), Test: []byte(v.Test), Clipped: v.Clipped}
+	if column != wholeRow && d.differs[column] {
+		values.How = d.how[column]
+	}
+	return values
 }
 
 func nodeOf(raw string) *delta.Node {

@@ -248,7 +248,7 @@ func (r *run) runCommands(ctx context.Context, j Job, dir string, result *parity
 		c := job.Command{
 			Script: []string{j.Prod, j.Test}[i], Output: filepath.Join(dir, name), Timeout: cmp.Or(j.Timeout, defaultJobTimeout),
 			Env:     []string{"DARKFORK_JOB_LEG=" + name, "DARKFORK_JOB_INPUT=" + j.Input, "DARKFORK_JOB_START=" + j.Start},
-			IsError: func(line string) bool { return isError(line) && !isIgnored(line) },
+			IsError: isError, IsIgnored: isIgnored,
 		}
 		for leg.Attempts == 0 || outcome.Death != "" && leg.Attempts <= *cmp.Or(j.Retries, new(defaultRetries)) {
 			leg.Attempts++
@@ -270,7 +270,7 @@ func (r *run) runCommands(ctx context.Context, j Job, dir string, result *parity
 			return []finding{{parity.Inconclusive, died + ", so no data was compared"}}, nil
 		}
 	}
-	result.LogErrors = outcome.Errors
+	result.LogErrors, result.LogIgnored = outcome.Errors, outcome.Ignored
 	if outcome.Errors == 0 {
 		return nil, nil
 	}

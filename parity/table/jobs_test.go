@@ -71,6 +71,7 @@ two fail 1+1: b: the test table is missing: test/b does not exist []
 always: the test command died in 3 of 3 attempts (signal: killed: lost `+token+`)
 hung: the prod command died in 1 of 1 attempt (no end within 500ms)`)
 	expect(t, fmt.Sprint(r.Reason, r.Skipped), "4 of 9 jobs fail: other, silent, noisy and more (1 job skipped)[{off disabled: it samples at random}]")
+	expect(t, fmt.Sprint(r.Jobs[0].LogIgnored, r.Jobs[6].LogIgnored), "0 1")
 	if slept, killed := r.Jobs[0].Test.Seconds, r.Jobs[7].Prod.Seconds; slept < 0.1 || killed <= 0 {
 		t.Errorf("the run time is %v for the command that slept 0.1 s, and %v for the one that was killed", slept, killed)
 	}

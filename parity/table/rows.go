@@ -11,7 +11,6 @@ import (
 
 	"github.com/darkfork/darkfork/internal/files"
 	"github.com/darkfork/darkfork/internal/phrase"
-	"github.com/darkfork/darkfork/parity/table/internal/plan"
 	"github.com/darkfork/darkfork/parity/table/internal/source"
 )
 
@@ -68,7 +67,7 @@ func (tc *tableChecker) writeRows(ctx context.Context) error {
 		return nil
 	}
 	tc.setStep("writing rows")
-	return tc.eachDifference(ctx, plan.True, 0, func(d difference) error {
+	return tc.eachDifference(ctx, tc.differing, tc.keyIDs(), func(d difference) error {
 		kind := "different"
 		if d.test == nil {
 			kind = "only_prod"

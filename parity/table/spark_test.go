@@ -119,6 +119,11 @@ func TestSparkReadsATableSavedAnotherWay(t *testing.T) {
 	}
 }
 
+func TestSparkSaysWhatEachToleranceForgave(t *testing.T) {
+	t.Parallel()
+	testWhatEachToleranceForgave(t, onSpark(t, options(t)))
+}
+
 func TestSparkJoinCases(t *testing.T) {
 	for _, c := range joinCases {
 		t.Run(c.why, func(t *testing.T) {

@@ -110,14 +110,14 @@ func (tc *tableChecker) narrowToWindow(ctx context.Context, w *parity.Window) (f
 // streamDiff returns a node with a row for each key that must have a match. A late row may repeat a key, so each
 // due row takes its best match on the other side, and each key takes the worse result of its two sides.
 func (tc *tableChecker) streamDiff() *plan.Node {
-	keys, differs := tc.keyIDs(), plan.Differs.Expr()
+	keys, differs, tolerated := tc.keyIDs(), plan.Differs.Expr(), tc.anyTolerated()
 	prodWritten, testWritten := plan.Prod(writeTime).Expr(), plan.Test(writeTime).Expr()
 	best := func(name string, pairs *plan.Node, due plan.Column) *plan.Node {
-		return pairs.Filter("due in "+name, due.Expr()).First("the best match", keys, differs, prodWritten, testWritten)
+		return pairs.Filter("due in "+name, due.Expr()).First("the best match", keys, differs, tolerated, prodWritten, testWritten)
 	}
 	ofProd := best("prod", tc.diff("matches for prod's rows", tc.prod.due, tc.test.rows), plan.InProd)
 	ofTest := best("test", tc.diff("matches for test's rows", tc.prod.rows, tc.test.due), plan.InTest)
-	return ofProd.Union("rows of both sides", ofTest).First("the worse of a key's rows", keys, plan.Not(differs), prodWritten, testWritten)
+	return ofProd.Union("rows of both sides", ofTest).First("the worse of a key's rows", keys, plan.Not(differs), plan.Not(tolerated), prodWritten, testWritten)
 }
 
 // matchesMayArrive reports whether matching rows may still be written.

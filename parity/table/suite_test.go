@@ -209,7 +209,7 @@ func TestWhatIsNotComparedStillShowsWhatIsPersonal(t *testing.T) {
 		must(diff(t, header+prod, "id,note\n1,rang Mara Quill\n", table.Table{}, o)),
 		must(diff(t, header+prod+prod, header+test, table.Table{Key: []string{"value"}}, o)),
 	})))
-	if regexp.MustCompile(`Quill|4155552671|411111|555555`).MatchString(shown) || strings.Count(shown, "rang [name:") != 2 || !strings.Contains(shown, "[phone:") {
+	if regexp.MustCompile(`Quill|4155552671|411111|555555`).MatchString(shown) || strings.Count(shown, "rang [name:") != 4 || !strings.Contains(shown, "[phone:") {
 		t.Errorf("got %s", shown)
 	}
 }

@@ -42,6 +42,28 @@ func setTableVerdict(t *parity.Table) {
 
 const maxNamesInReason = 3
 
+// forgivenKeys ends the sentence of a run that passes with what it took for that, if anything.
+func forgivenKeys(tables []parity.Table) string {
+	var tolerated, unmatched int
+	for _, t := range tables {
+		if t.KeyCounts != nil {
+			tolerated += t.Tolerated
+			unmatched += t.Keys - t.Matching
+		}
+	}
+	var parts []string
+	if tolerated > 0 {
+		parts = append(parts, "a tolerance forgave "+phrase.Count(tolerated, "key"))
+	}
+	if unmatched > 0 {
+		parts = append(parts, "a threshold forgave "+phrase.Count(unmatched, "key"))
+	}
+	if parts == nil {
+		return ""
+	}
+	return ", but " + strings.Join(parts, " and ")
+}
+
 // setRunVerdict sets a run's verdict and reason from its jobs, or from its tables if it ran no jobs.
 func setRunVerdict(r *parity.Tables) {
 	noun := "table"
@@ -66,7 +88,7 @@ func setRunVerdict(r *parity.Tables) {
 	case len(parts) == 1:
 		r.Reason = soleReason
 	case verdict == parity.Pass:
-		r.Reason = "all " + phrase.Count(len(parts), noun) + " pass"
+		r.Reason = "all " + phrase.Count(len(parts), noun) + " pass" + forgivenKeys(r.Tables)
 	default:
 		verbs := map[parity.Verdict][2]string{parity.Fail: {"fails", "fail"}, parity.Inconclusive: {"is inconclusive", "are inconclusive"}}
 		r.Reason = fmt.Sprintf("%d of %s %s: %s", len(names), phrase.Count(len(parts), noun), verbs[verdict][min(len(names)-1, 1)],

@@ -21,11 +21,12 @@ const (
 
 // A Command is one leg of a job.
 type Command struct {
-	Script  string
-	Env     []string // added to this process's environment
-	Output  string   // the folder that it writes to. Its log is Output + ".log"
-	Timeout time.Duration
-	IsError func(line string) bool
+	Script    string
+	Env       []string // added to this process's environment
+	Output    string   // the folder that it writes to. Its log is Output + ".log"
+	Timeout   time.Duration
+	IsError   func(line string) bool
+	IsIgnored func(line string) bool // asked only of error lines
 }
 
 // An Outcome is the result of one attempt. Its lines are not redacted.
@@ -35,6 +36,7 @@ type Outcome struct {
 	LastLine   string
 	Errors     int
 	ErrorLines []string // the first few
+	Ignored    int      // error lines that are not counted in Errors
 }
 
 // Run makes one attempt, in an emptied output folder. It then kills the command's process group, so that no
@@ -103,7 +105,11 @@ func (c Command) scan(log io.Reader, o *Outcome) error {
 			if strings.TrimSpace(line) != "" {
 				o.LastLine = line
 			}
-			if c.IsError(line) {
+			switch {
+			case !c.IsError(line):
+			case c.IsIgnored(line):
+				o.Ignored++
+			default:
 				o.Errors++
 				if o.Errors <= maxErrorLines {
 					o.ErrorLines = append(o.ErrorLines, line)

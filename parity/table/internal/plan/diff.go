@@ -21,8 +21,9 @@ func Test(c Column) Column { return Column{"test_" + c.id, "test." + c.Name, c.S
 // Diff is a full outer join of two nodes that have the same columns. Keys match if they are equal or both null.
 //
 // Each expression in same is true where the Prod and Test sides of a column agree. Its column in the result holds
-// the opposite: it is true where both rows exist and differ in that column.
-func Diff(description string, prod, test *Node, keys []Column, same []Output) *Node {
+// the opposite: it is true where both rows exist and differ in that column. The outputs in more are
+// added to the result, and may use those columns.
+func Diff(description string, prod, test *Node, keys []Column, same, more []Output) *Node {
 	var paired []Output
 	var on []string
 	for _, k := range keys {
@@ -42,8 +43,9 @@ func Diff(description string, prod, test *Node, keys []Column, same []Output) *N
 		compared = append(compared, Output{s.Column, All(both, Not(s.From))})
 		reasons = append(reasons, s.Expr())
 	}
-	return newBlockingNode("keyed diff", description, append(columnsOf(compared), Differs), []*Node{prod, test}, func(w writer, in []string) string {
-		return "SELECT *, " + w.selectList([]Output{{Differs, Any(reasons...)}}) + " FROM (SELECT " + w.selectList(compared) +
+	last := append([]Output{{Differs, Any(reasons...)}}, more...)
+	return newBlockingNode("keyed diff", description, columnsOf(append(slices.Clip(compared), last...)), []*Node{prod, test}, func(w writer, in []string) string {
+		return "SELECT *, " + w.selectList(last) + " FROM (SELECT " + w.selectList(compared) +
 			" FROM (SELECT " + w.selectList(paired) + " FROM (SELECT *, true AS here FROM " + in[0] +
 			") p FULL JOIN (SELECT *, true AS here FROM " + in[1] + ") t ON " + strings.Join(on, " AND ") + ") paired) judged"
 	})

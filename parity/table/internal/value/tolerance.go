@@ -56,6 +56,39 @@ func (c Comparison) Within(tolerance Tolerance, prod, test plan.Expr) plan.Expr 
 	return plan.Case(byFloats, plan.True, c.Same(prod, test), plan.True, plan.SQL("coalesce($1, false)", byDecimals))
 }
 
+// Inexact is the opposite of Same, for cells that are within a tolerance. It is cheaper where they are plainly apart.
+func (c Comparison) Inexact(prod, test plan.Expr) plan.Expr {
+	differ := plan.Not(c.Same(prod, test))
+	if c.Kind != Number || c.nativelyComparable() || c.prod.Bits == 32 || c.test.Bits == 32 {
+		return differ
+	}
+	p, t := Cell{c.prod, prod}, Cell{c.test, test}
+	apart := plan.SQL("abs($1 - $2) BETWEEN abs($1) * 1e-12 + 1e-300 AND 1e300", roughFloat(p), roughFloat(t))
+	return plan.Case(plan.Equal(p.AsText(), t.AsText()), plan.False, apart, plan.True, differ)
+}
+
+// roughFloat is like Comparison.float, but does not clean or check the text.
+func roughFloat(x Cell) plan.Expr {
+	if x.Native && x.Kind == Number {
+		return plan.SQL("CAST($1 AS DOUBLE)", x.Expr)
+	}
+	return plan.SQL("try_cast($1 AS DOUBLE)", x.AsText())
+}
+
+// Gap ranks cells that are within the tolerance by how far apart they are, in the tolerance's own measure.
+func (c Comparison) Gap(tolerance Tolerance, prod, test plan.Expr) plan.Expr {
+	p, t := Cell{c.prod, prod}, Cell{c.test, test}
+	if tolerance.Kind == Instant {
+		return plan.SQL("abs($1 - $2)", c.Micros(p), c.Micros(t))
+	}
+	// Floats cannot tell long numbers apart that differ in their last digits.
+	gap := plan.SQL("coalesce(nullif(abs($1 - $2), 0), CAST(abs($3 - $4) AS DOUBLE), 0)", c.float(p), c.float(t), c.decimal(p), c.decimal(t))
+	if tolerance.relative {
+		return plan.SQL("coalesce($1 / nullif(abs($2), 0), 0)", gap, c.float(p))
+	}
+	return gap
+}
+
 // float returns x as a double, or null if it is not a number.
 func (c Comparison) float(x Cell) plan.Expr {
 	if x.Native && x.Kind == Number && x.Bits != 32 {
