@@ -15,10 +15,18 @@ import (
 	"github.com/darkfork/darkfork/internal/firehosetest"
 )
 
-// missingMetrics returns the metrics and labels that the alert rules use but the scraped text
-// lacks. Any word with an underscore counts as a metric, since no function in the rules has one.
-func missingMetrics(c checkout, metrics string) (missing []string) {
-	for _, expr := range stringList(c.documents("deploy/prometheus/sidecar.rules.yaml")[0].Get("groups.#.rules.#.expr|@flatten")) {
+func ruleQueries(c checkout, file string) []string {
+	return stringList(c.documents(file)[0].Get("groups.#.rules.#.expr|@flatten"))
+}
+
+func missingMetrics(c checkout, metrics string) []string {
+	return missingIn(metrics, ruleQueries(c, "deploy/prometheus/sidecar.rules.yaml"))
+}
+
+// missingIn returns the metrics and labels that the queries use but the scraped text lacks. Any word
+// with an underscore counts as a metric.
+func missingIn(metrics string, queries []string) (missing []string) {
+	for _, expr := range queries {
 		for _, m := range regexp.MustCompile(`([a-z]+_\w+)(?:\{(.*?)\})?`).FindAllStringSubmatch(expr, -1) {
 			series := regexp.MustCompile(`(?m)^`+m[1]+`[{ ].*`).FindAllString(metrics, -1)
 			for label := range strings.SplitSeq(m[2], ", ") {

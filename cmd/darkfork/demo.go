@@ -2,18 +2,21 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/darkfork/darkfork/cmd/darkfork/internal/demo"
 	"github.com/darkfork/darkfork/cmd/internal/cli"
+	"github.com/darkfork/darkfork/internal/files"
 	"github.com/darkfork/darkfork/internal/shell"
 	"github.com/darkfork/darkfork/parity/report"
 )
 
 func (a *app) demoCommand() *cobra.Command {
 	var out string
+	var serve bool
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "See it work on two sample services, with no set-up",
@@ -22,14 +25,26 @@ func (a *app) demoCommand() *cobra.Command {
 has bugs that are fixed one by one, and in one week its pricing service breaks.
 
 It also has clients log in, order and pay on an old and a new shop. Each shop has
-its own sessions and ids, and a tap with playback sees that they are charged once.`,
-		Example: "  darkfork demo --out /tmp/darkfork-demo",
+its own sessions and ids, and a tap with playback sees that they are charged once.
+
+With --serve it then sends live traffic through a proxy, and serves the report.`,
+		Example: "  darkfork demo --out /tmp/darkfork-demo\n  darkfork demo --serve",
 		Args:    cli.AtMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			port, err := a.demoPort(cmd, serve)
+			if err != nil {
+				return err
+			}
 			page := filepath.Join(out, "report.html")
 			result, checkout, err := demo.Run(cmd.Context(), out)
 			if err != nil {
 				return fmt.Errorf("demo: %w", err)
+			}
+			if serve {
+				if err := files.Write(cmd.Context(), page, func(w io.Writer) error { return report.Write(w, "html", result) }); err != nil {
+					return err
+				}
+				return a.serveDemo(cmd, port, out)
 			}
 			fmt.Print("Replayed eight weeks of a migration from an old portfolio service to a new one with planted bugs.\n\n")
 			if err := cli.Write(cli.Outputs{Format: "text", Files: []string{"html=" + page}}, report.Write, result); err != nil {
@@ -47,6 +62,7 @@ The report is in %s. To look closer:
   darkfork parity %[2]s --client %[4]s
   darkfork parity %[2]s --suggest
   darkfork parity %[5]s
+  darkfork serve %[2]s
 
 To try your own service:
 
@@ -64,5 +80,7 @@ Or, for every client of a list:
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "darkfork-demo", "leave the client list, the config, the lakes and the report in this `folder`")
+	cmd.Flags().BoolVar(&serve, "serve", false, "go on with live traffic, and serve the report until Ctrl-C")
+	a.reportPortFlags(cmd)
 	return cmd
 }

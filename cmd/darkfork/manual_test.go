@@ -27,7 +27,7 @@ import (
 var (
 	codeBlock    = regexp.MustCompile("(?s)```(sh|yaml)\n(.*?)```")
 	runnableLine = regexp.MustCompile(`(^|\| |&& |=\S+ )darkfork [a-z]|^curl .*127\.0\.0\.1`)
-	serverLine   = regexp.MustCompile(`darkfork (proxy |tap |canary --)`)
+	serverLine   = regexp.MustCompile(`darkfork (proxy |tap |canary --|serve |demo --serve)`)
 )
 
 func manualPages() []string {
@@ -44,6 +44,7 @@ type manualFixture struct {
 	sidecar      *process // runs for the whole page
 	blockSidecar *process // started by the current code block, if any
 	orchestrator *process // once started, runs to the end of the page
+	report       *process // the last serve, which does too
 	deliver      func()   // copies what the stream has received to the bucket
 }
 
@@ -62,7 +63,7 @@ func newManualFixture(t *testing.T) *manualFixture {
 		} else {
 			toS3.ServeHTTP(w, req)
 		}
-	})), "PATH="+os.Getenv("PATH"), "DARKFORK_REDACT_KEY="+testKey, "GORACE=atexit_sleep_ms=0", "DARKFORK_LISTEN=127.0.0.1:0", "DARKFORK_ADMIN=127.0.0.1:0")
+	})), "PATH="+os.Getenv("PATH"), "DARKFORK_REDACT_KEY="+testKey, "GORACE=atexit_sleep_ms=0", "DARKFORK_LISTEN=127.0.0.1:0", "DARKFORK_SERVE_LISTEN=127.0.0.1:0", "DARKFORK_ADMIN=127.0.0.1:0")
 	f.env = append(f.env, "DARKFORK_CONFIG_YAML=drain: 5ms") // so that a sidecar with no --config stops quickly
 
 	f.sidecar = startSidecar(t, f.dir, legsConfig(f.service, f.service+"/canary")+"test_timeout: 3s", "DARKFORK_ADMIN_TOKEN="+testKey)
@@ -95,6 +96,8 @@ func (f *manualFixture) localize(text string) string {
 			return f.service + "/canary"
 		case "http://127.0.0.1:8002":
 			return f.service + "/baseline"
+		case "http://127.0.0.1:9920":
+			return "http://" + f.report.listen
 		case "http://127.0.0.1:9910":
 			return "http://" + f.orchestrator.listen
 		case "window: 5m":
@@ -152,6 +155,10 @@ func (f *manualFixture) run(line string) error {
 		s.start()
 		if s.admin != "" {
 			f.blockSidecar = s
+			return nil
+		}
+		if strings.Contains(line, "serve") {
+			f.report = s
 			return nil
 		}
 		f.orchestrator = s

@@ -39,6 +39,7 @@ which beats the --config file.`,
 		a.replayCommand(),
 		a.tapCommand(),
 		a.parityCommand(),
+		a.serveCommand(),
 		a.canaryCommand(),
 		a.flushCommand(),
 		a.redactCommand(),
@@ -94,7 +95,7 @@ func (a *app) clientListFlags(f *pflag.FlagSet) {
 func allFlagNames(root *cobra.Command) []string {
 	names := []string{"config"}
 	for _, cmd := range root.Commands() {
-		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, config.VariableStem(f)) })
 		names = append(names, allFlagNames(cmd)...)
 	}
 	return names

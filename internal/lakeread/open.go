@@ -23,6 +23,9 @@ type Lake struct {
 	location string // empty for a stream
 }
 
+// ErrNoLake is wrapped by the error of Open for a path that does not exist.
+var ErrNoLake = errors.New("there is no lake")
+
 // Open returns the lake at a path or an s3:// location.
 func Open(location string) (*Lake, error) {
 	if err := files.Check(location); err != nil {
@@ -34,13 +37,18 @@ func Open(location string) (*Lake, error) {
 		}}, nil
 	}
 	if _, err := os.Stat(location); errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("there is no lake at %s: name the folder or file that the records were written to", location)
+		return nil, fmt.Errorf("%w at %s: name the folder or file that the records were written to", ErrNoLake, location)
 	} else if err != nil {
 		return nil, fmt.Errorf("open the lake: %w", err)
 	}
-	return &Lake{location: location, feed: func(_ context.Context, s *splitter, since time.Time) error {
-		return walkTree(s, location, cutoffFor(since))
-	}}, nil
+	return Folder(location), nil
+}
+
+// Folder returns the lake at a path, which need not exist yet if the lake is only followed.
+func Folder(path string) *Lake {
+	return &Lake{location: path, feed: func(_ context.Context, s *splitter, since time.Time) error {
+		return walkTree(s, path, cutoffFor(since))
+	}}
 }
 
 // FromReader returns a lake that reads from r. Errors and Damage refer to it by name. It can

@@ -26,7 +26,7 @@ func (s *server) handle(pattern string, h func(http.ResponseWriter, *http.Reques
 		ctx, cancel := context.WithTimeout(r.Context(), maxWait)
 		defer cancel()
 		if err := h(w, r.WithContext(ctx)); err != nil {
-			writeError(w, err)
+			writeError(w, s.withStatus(err))
 		}
 	})
 }

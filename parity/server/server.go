@@ -7,18 +7,22 @@ package server
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log"
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/metric"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/darkfork/darkfork/capture/lake"
 	"github.com/darkfork/darkfork/internal/logs"
+	"github.com/darkfork/darkfork/internal/pause"
 	"github.com/darkfork/darkfork/parity"
 )
 
@@ -28,6 +32,7 @@ const (
 	readTimeout    = 10 * time.Second
 	idleTimeout    = 2 * time.Minute
 	stopTimeout    = 5 * time.Second
+	statusPause    = 500 * time.Millisecond
 )
 
 // Options say how a lake is judged, and who may see the result. The zero value judges by the
@@ -53,7 +58,10 @@ type Options struct {
 
 type server struct {
 	Options
-	mux *http.ServeMux
+	live            *parity.Live
+	mux             *http.ServeMux
+	instance        string // keeps the ETags of two processes apart
+	reports, trials *semaphore.Weighted
 }
 
 // Listen listens on a TCP address. Unless there is a token, it refuses any but loopback.
@@ -75,11 +83,30 @@ func Serve(ctx context.Context, listener net.Listener, l *lake.Lake, o Options) 
 		return err
 	}
 	o.Logger = cmp.Or(o.Logger, slog.Default())
-	s := &server{Options: o, mux: http.NewServeMux()}
+	o.Parity.Logger = cmp.Or(o.Parity.Logger, o.Logger)
+	live, err := parity.Follow(l, o.Parity)
+	if err != nil {
+		return err
+	}
+	s := &server{
+		Options: o, live: live, mux: http.NewServeMux(), instance: rand.Text(),
+		reports: semaphore.NewWeighted(maxReports), trials: semaphore.NewWeighted(maxTrials),
+	}
 	s.routes()
+	if o.Meter != nil {
+		registered, err := s.registerMetrics()
+		if err != nil {
+			return err
+		}
+		defer registered.Unregister() //nolint:errcheck // the meter outlives the server
+	}
 
+	var following sync.WaitGroup
+	defer following.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	following.Go(func() { live.Run(ctx) })
+	following.Go(func() { s.logReadErrors(ctx) })
 	web := &http.Server{
 		Handler:     guard{token: o.Token, loopback: isLoopback(listener.Addr()), next: s.mux},
 		BaseContext: func(net.Listener) context.Context { return ctx }, // so that a stop ends the requests that wait
@@ -106,8 +133,29 @@ func Serve(ctx context.Context, listener net.Listener, l *lake.Lake, o Options) 
 	return nil
 }
 
+// logReadErrors logs when the lake can no longer be read, and when it can again, until ctx ends.
+func (s *server) logReadErrors(ctx context.Context) {
+	failing := false
+	for pause.For(ctx, statusPause) == nil {
+		switch status := s.live.Status(); {
+		case ctx.Err() != nil:
+		case status.Error != "" && !failing:
+			s.Logger.Warn("cannot read the lake, so there is no verdict: it is tried again", "error", status.Error)
+			failing = true
+		case status.Error == "" && failing:
+			s.Logger.Info("the lake can be read again")
+			failing = false
+		}
+	}
+}
+
 func (s *server) routes() {
 	s.handle("/", notFound)
+	s.handle("/api/v1/report", s.serveReport)
+	s.handle("/api/v1/runs", s.serveRuns)
+	s.handle("/api/v1/status", s.serveStatus)
+	s.handle("/api/v1/try", s.serveTry)
+	s.handle("/page/drafts", s.serveDrafts)
 	s.pageRoutes()
 	if s.Metrics != nil {
 		s.mux.Handle("/metrics", s.Metrics)

@@ -71,6 +71,7 @@ type Config struct {
 	Tap    Tap            `yaml:"tap"`
 	Replay replay.Options `yaml:"replay"`
 	Parity parity.Options `yaml:"parity"`
+	Serve  Serve          `yaml:"serve"`
 	Canary Canary         `yaml:"canary"`
 
 	Operations []openapi.Operation `yaml:"-"` // see LoadOpenAPI

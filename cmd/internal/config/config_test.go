@@ -250,7 +250,7 @@ func TestDocSamplesLoadAndEveryKeyIsDocumented(t *testing.T) {
 	}
 	for _, section := range []any{
 		Config{}, Leg{}, ClientTLS{}, ServerTLS{}, proxy.Route{}, replay.Options{}, replay.Step{}, replay.OAuth2{},
-		proxy.LiveCanary{}, Canary{}, Tenant{}, canary.Live{}, canary.Success{},
+		proxy.LiveCanary{}, Serve{}, Canary{}, Tenant{}, canary.Live{}, canary.Success{},
 	} {
 		for key := range strictyaml.Keys(reflect.TypeOf(section)) {
 			if !strings.Contains(manual, "`"+key+"`") {

@@ -65,16 +65,33 @@ func SetFlagsFromEnv(flags *pflag.FlagSet) (err error) {
 		return fmt.Errorf("%s and %s are both set: unset one", keyVariable, variableName(KeyFileFlag))
 	}
 	flags.VisitAll(func(f *pflag.Flag) {
-		value := os.Getenv(variableName(f.Name))
+		variable := variableName(VariableStem(f))
+		value := os.Getenv(variable)
 		// DARKFORK_VERSION is more likely to hold an image's tag than to mean --version.
 		if f.Changed || value == "" || err != nil || f.Name == "version" {
 			return
 		}
 		if err = flags.Set(f.Name, value); err != nil {
-			err = fmt.Errorf("%s: %s", variableName(f.Name), InvalidValue(f, value))
+			err = fmt.Errorf("%s: %s", variable, InvalidValue(f, value))
 		}
 	})
 	return err
+}
+
+const stemAnnotation = "variable"
+
+// OwnVariable gives a flag a variable with the command's name in it, as in DARKFORK_SERVE_LISTEN. The
+// plain variable is then left to the other commands.
+func OwnVariable(f *pflag.Flag, command string) {
+	f.Annotations = map[string][]string{stemAnnotation: {command + "-" + f.Name}}
+}
+
+// VariableStem returns the words from which a flag's variable is named.
+func VariableStem(f *pflag.Flag) string {
+	if own := f.Annotations[stemAnnotation]; own != nil {
+		return own[0]
+	}
+	return f.Name
 }
 
 func variableName(flag string) string {
@@ -99,7 +116,7 @@ func Override(key string, onCommandLine map[string]bool) string {
 func UnknownVariables(flags []string) (unknown []string) {
 	for _, setting := range os.Environ() {
 		name, _, _ := strings.Cut(setting, "=")
-		known := slices.Contains([]string{keyVariable, tokenVariable, storeVariable, yamlVariable, ProdPassword, TestPassword, SparkToken}, name) ||
+		known := slices.Contains([]string{keyVariable, tokenVariable, storeVariable, yamlVariable, ServeToken, ProdPassword, TestPassword, SparkToken}, name) ||
 			slices.ContainsFunc(flags, func(f string) bool { return variableName(f) == name })
 		if strings.HasPrefix(name, "DARKFORK_") && !known && !strings.Contains(name, "_PORT") && !strings.Contains(name, "_SERVICE_") {
 			unknown = append(unknown, name)

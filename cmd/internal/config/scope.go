@@ -26,7 +26,7 @@ type Scope struct {
 // The scopes of the commands that a mistake in another command's section must not stop.
 var (
 	ProxyScope = Scope{
-		unused: []string{"tap", "replay", "parity", "canary", "clients", "client_column", "client_separator"},
+		unused: []string{"tap", "replay", "parity", "serve", "canary", "clients", "client_column", "client_separator"},
 		live: []string{
 			"share", "routes", "reads_only", "client_from", "baggage", "keep_forwarded_for", "test", "control", "test_timeout",
 			"breaker", "live_canary", "redact", "tls", "prod.tls.ca", "prod.tls.cert", "prod.tls.key",
@@ -35,7 +35,7 @@ var (
 	}
 	TapScope = Scope{
 		unused: []string{
-			"replay", "parity", "canary", "clients", "client_column", "client_separator",
+			"replay", "parity", "serve", "canary", "clients", "client_column", "client_separator",
 			"prod", "test", "control", "listen", "admin", "tls", "routes", "openapi", "proto", "client_from", "reads_only", "baggage", "keep_forwarded_for",
 			"share", "test_timeout", "max_legs", "breaker", "live_canary", "spool", "run", "admin_token_file",
 			"minted_store", "minted_ttl", "max_minted",

@@ -1,0 +1,105 @@
+
+const turnsShown = 12; // of each kind, until the reader asks for all
+
+// askServer throws the server's own words for an error.
+async function askServer(route, query, signal) {
+  const answer = await fetch(`${route}?${new URLSearchParams(query)}`, {signal, headers: {'X-Requested-With': 'darkfork'}});
+  if (answer.status === 431) throw new Error('the YAML is too long');
+  const body = await answer.json();
+  if (!answer.ok) throw new Error(body.error);
+  return body;
+}
+
+// tryPanel lets the reader try rules on a cause. It takes the run's name and the cause's id.
+function tryPanel(run, cause) {
+  const choice = withAttributes(make('select'), {'aria-label': 'A rule to start from'});
+  const editor = withAttributes(make('textarea'), {rows: 3, spellcheck: false, autocapitalize: 'off', 'aria-label': 'The rule, as YAML'});
+  const button = make('button', 'primary', 'Try it');
+  const outcome = withAttributes(make('div', 'outcome'), {role: 'status'});
+  const panel = make('details', 'try card', make('summary', '', 'Try a rule, or accept this cause'),
+    make('div', 'try-form', choice, editor,
+      make('p', 'actions', button, make('span', 'note', 'It scores this run again, and saves nothing. A list tries several rules at once.')), outcome));
+  const fail = error => error.name === 'AbortError' || outcome.replaceChildren(make('p', 'refusal fail', `${error.message}.`));
+
+  // An outcome is shown only beside the text that it is for.
+  let trying = null;
+  function forget() {
+    trying?.abort();
+    trying = null;
+    outcome.replaceChildren();
+  }
+  function choose() {
+    editor.value = choice.value;
+    forget();
+  }
+  async function attempt() {
+    forget();
+    trying = new AbortController();
+    outcome.append(make('p', 'muted', 'Scoring the run again…'));
+    try {
+      outcome.replaceChildren(...trialView(await askServer('api/v1/try', {run, rule: editor.value}, trying.signal)));
+    } catch (error) {
+      fail(error);
+    }
+  }
+
+  panel.addEventListener('toggle', () => {
+    if (!panel.open || choice.length) return;
+    askServer('page/drafts', {run, cause}).then(drafts => {
+      choice.replaceChildren(...drafts.map(draft => new Option(draft.name, draft.yaml)));
+      if (!editor.value) choose();
+    }, fail);
+  });
+  choice.addEventListener('change', choose);
+  editor.addEventListener('input', forget);
+  editor.addEventListener('keydown', event => event.key === 'Enter' && (event.ctrlKey || event.metaKey) && attempt());
+  button.addEventListener('click', attempt);
+  return panel;
+}
+
+function trialView(trial) {
+  const side = ({verdict, pass_rate: rate, clients}) => make('span', 'side', make('span', `tag ${verdict}`, verdict), ' ',
+    // Rounded down, so that a rate just short of the required one does not seem to reach it.
+    make('b', '', `${Math.floor(rate * 10000 + 1e-6) / 100}%`), ' ', make('small', '', `${number(clients.pass)} of ${number(clients.total)} pass`));
+  const turns = [['fail', trial.fails, 'would fail'], ['inconclusive', trial.inconclusive, 'would be inconclusive'], ['pass', trial.passes, 'would pass']]
+    .filter(([, count]) => count).map(([verdict, count, words]) => turnList(trial.turned.filter(turn => turn.to === verdict), verdict, count, words));
+  return [
+    make('p', 'rates', side(trial.before), make('span', 'muted', ' → '), side(trial.after)),
+    make('p', 'note', `With it: ${trial.after.reason}.`),
+    ...(turns.length ? turns : [make('p', '', 'No client’s verdict would change.')]),
+    ...trial.rules.filter(rule => rule.pairs).map(rule =>
+      make('p', 'note', `It would ${rule.whole_pairs ? 'leave out' : 'excuse a difference in'} ${counted(rule.pairs, 'pair')}: ${rule.summary}.`)),
+    ...trial.warnings.map(warning => make('p', 'inconclusive', make('strong', '', 'Warning: '), `${warning}.`)),
+    ...yamlView(trial.yaml),
+  ];
+}
+
+function turnList(listed, verdict, count, words) {
+  const item = turn => make('li', '', link({client: turn.token || turn.client}, '', make('code', '', turn.client)));
+  const list = make('ul', '', ...listed.slice(0, turnsShown).map(item));
+  if (listed.length > turnsShown) {
+    const more = make('button', 'link', `Show ${listed.length < count ? 'the first' : 'all'} ${number(listed.length)}`);
+    more.addEventListener('click', () => {
+      list.lastChild.replaceWith(...listed.slice(turnsShown).map(item));
+      list.children[turnsShown].firstChild.focus();
+    });
+    list.append(make('li', '', more));
+  }
+  return make('div', `turned ${verdict}`, make('p', '', make('strong', '', counted(count, 'client')), ` ${words}`), list);
+}
+
+function yamlView(yaml) {
+  const text = make('pre', 'command', yaml), status = make('span', 'note');
+  const copier = (label, className, copied) => {
+    const button = make('button', className, label);
+    button.addEventListener('click', async () => {
+      const done = await copyText(copied);
+      status.textContent = done ? '✓ Copied' : 'The browser would not copy. The YAML is selected: copy it yourself.';
+      if (!done) getSelection().selectAllChildren(text);
+    });
+    return button;
+  };
+  return [text,
+    make('p', 'actions', copier('Copy YAML', 'primary', yaml), copier('Copy only the entries', '', yaml.slice(yaml.indexOf('    - '))), status),
+    make('p', 'note', 'To keep it, paste the YAML into your config and start the server again. If the config has rules, put only the entries after them.')];
+}
