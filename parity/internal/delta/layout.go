@@ -73,7 +73,9 @@ func (l Layout) Rows(prod, test Body, o *Outcome) []Row {
 	for _, i := range a.listed {
 		if f := &o.Findings[i]; !w.placed[i] {
 			r := Row{Marks: []Mark{{i, f.Class, f.Kind}}, Note: "at " + w.reveal(string(f.Path), false)}
-			r.Prod, r.Test, r.Cut = clip(w.reveal(f.Prod.Raw, true), w.reveal(f.Test.Raw, true), shortValue)
+			if f.Kind != Moved && f.Kind != Order { // their values have rows already
+				r.Prod, r.Test, r.Cut = clip(w.reveal(f.Prod.Raw, true), w.reveal(f.Test.Raw, true), shortValue)
+			}
 			w.add(r)
 		}
 	}
