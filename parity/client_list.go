@@ -21,15 +21,16 @@ const maxGroups = 1000
 // A clientList is the user's list of real client ids.
 type clientList struct {
 	clients  iter.Seq2[string, []string] // each id with its value in each column; nil if there is no list
-	columns  []string
+	columns  []string                    // those to group by
+	others   []string                    // those whose values follow
 	reveal   bool
 	redactor *redact.Redactor
 }
 
 // apply matches a run's clients against the list. It groups them by each column, warns
 // of clients that are on one side only, and with reveal replaces tokens by real ids. It
-// changes no verdict.
-func (l clientList) apply(r run, result *Result) error {
+// changes no verdict. It gives visit the token and the values of each listed client of the run.
+func (l clientList) apply(r run, result *Result, visit func(token string, values []string)) error {
 	if l.clients == nil || len(result.Results) == 0 {
 		return nil
 	}
@@ -53,6 +54,7 @@ func (l clientList) apply(r run, result *Result) error {
 		for column := range groups {
 			groups[column].add(cmp.Or(values[column], "(empty)"), &result.Results[i])
 		}
+		visit(token, values)
 		inList[i] = true
 		if l.reveal {
 			result.Results[i].Client, result.Results[i].Token = strings.Clone(id), token

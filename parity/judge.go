@@ -100,9 +100,11 @@ func (j judge) judgeRun(ctx context.Context, total *score.Score, past *history) 
 			return nil, err
 		}
 	}
-	if err := j.list.apply(r, result); err != nil {
+	traits := newTraitSearch(r, &total.Samples, causes, j.list)
+	if err := j.list.apply(r, result, traits.list.add); err != nil {
 		return nil, err
 	}
+	traits.addTo(result.Causes)
 	result.Warnings = append(result.Warnings, passedOver(r, runs, j.run)...)
 	result.Warnings = append(result.Warnings, callWarnings(total)...)
 	result.Warnings = append(result.Warnings, writeAdvice(result.Causes)...)

@@ -97,11 +97,12 @@ type Options struct {
 	Logger *slog.Logger `yaml:"-" json:"-"`
 
 	// Clients, unless nil, yields distinct real client ids, each with its values for the
-	// columns that By names. The Result warns if some are not in the run, and with Reveal it
+	// columns that By and then Columns name. Traits are sought among both. The Result warns if some are not in the run, and with Reveal it
 	// shows the ids instead of their tokens. Clients needs the Redactor that the run was
 	// recorded with.
 	Clients  iter.Seq2[string, []string] `yaml:"-" json:"-"`
 	By       []string                    `yaml:"by"`
+	Columns  []string                    `yaml:"-" json:"-"`
 	Reveal   bool                        `yaml:"-"`
 	Redactor *redact.Redactor            `yaml:"-" json:"-"`
 
@@ -181,7 +182,7 @@ func (o Options) validate() (*config, error) {
 		scorer:  scorer{window: w, comparison: how, explained: asked.names, pair: asked.pair, keep: keep},
 		judge: judge{
 			run: o.Run, window: w, comparison: how, limits: verdictLimits, query: asked, keepPairs: o.KeepPairs, operations: o.Operations, command: o.Command, now: now,
-			list: clientList{clients: o.Clients, columns: o.By, reveal: o.Reveal, redactor: o.Redactor},
+			list: clientList{clients: o.Clients, columns: o.By, others: o.Columns, reveal: o.Reveal, redactor: o.Redactor},
 		},
 	}, nil
 }

@@ -70,6 +70,7 @@ type Cause struct {
 	Examples []Difference `json:"examples"` // up to three, worst first
 
 	LikelyCause *LikelyCause `json:"likely_cause,omitempty"`
+	Traits      []Trait      `json:"traits,omitempty"` // up to three, the most telling first
 
 	Bug string `json:"bug"` // the ID of the Bug that it is a part of
 	// Size is Delta with no cap, over the clients whose difference is between two amounts. It is nil if none's is.

@@ -67,6 +67,7 @@ type shardedScore struct {
 	scorer
 	shards [64]shard
 	pending
+	sampler sampler
 
 	mu   sync.Mutex
 	idle []*worker
@@ -83,6 +84,7 @@ type worker struct {
 	score score.Score // holds the run's totals; each client's are in the shards
 	stubs []byte      // a block for the journal
 	kept  archive.Writer
+	facts factReader
 }
 
 func (s *shardedScore) getWorker() *worker {
@@ -126,6 +128,7 @@ func (s *shardedScore) add(batch lake.Batch) {
 		case r.Kind == "pair" && run != "":
 			pair := w.compare(r)
 			w.score.AddToRun(pair)
+			s.sampler.add(pair, r, &w.facts)
 			if s.comparison.suggest {
 				countHidden(w.score.RunCensus(pair.Run), r)
 				w.collectMints(w.score.RunMints(pair.Run))
@@ -226,7 +229,8 @@ func (s *shardedScore) addManifest(r *capture.Record) {
 // parts returns the workers' merged totals, followed by the shards. Once they have been merged into
 // another score, s can take more batches.
 func (s *shardedScore) parts() []*score.Score {
-	scores := []*score.Score{new(score.Score)}
+	scores := []*score.Score{{Samples: s.sampler.samples}}
+	s.sampler.samples = score.Samples{}
 	for _, w := range s.idle {
 		scores[0].Merge(&w.score)
 		s.stubs.Add(w.stubs)

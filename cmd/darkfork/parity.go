@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -174,7 +175,9 @@ func (a *app) loadClientList(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	c.Parity.Clients, err = list.Values(c.Parity.By)
+	const maxTraitColumns = 64
+	c.Parity.Columns = list.OtherColumns(c.Parity.By, maxTraitColumns)
+	c.Parity.Clients, err = list.Values(slices.Concat(c.Parity.By, c.Parity.Columns))
 	if err != nil {
 		return fmt.Errorf("--by: %w", err)
 	}

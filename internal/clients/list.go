@@ -83,6 +83,22 @@ func (l *List) Values(names []string) (iter.Seq2[string, []string], error) {
 	}, nil
 }
 
+// OtherColumns returns up to limit columns that Values can give, other than those that are named.
+func (l *List) OtherColumns(named []string, limit int) (others []string) {
+	taken := map[Column]bool{}
+	for _, name := range named {
+		if column, err := l.Column(name); err == nil {
+			taken[column] = true
+		}
+	}
+	for i := 0; i < len(l.columns) && len(others) < limit; i++ {
+		if column, err := l.Column(l.columns[i]); err == nil && !taken[column] && l.columns[i] != l.idColumn {
+			others = append(others, l.columns[i])
+		}
+	}
+	return others
+}
+
 // IDColumn returns the name of the id column. It is empty if the file has no header.
 func (l *List) IDColumn() string { return l.idColumn }
 

@@ -13,7 +13,8 @@ import (
 func writeCSV(w io.Writer, r *parity.Result) error {
 	out := csv.NewWriter(w)
 	err := out.Write([]string{"client", "token", "verdict", "delta", "pairs", "compared", "failing", "reason", "change", "causes",
-		"route", "path", "kind", "prod", "test", "pair", "likely_cause", "how", "note", "size", "bugs", "patterns"})
+		"route", "path", "kind", "prod", "test", "pair", "likely_cause", "how", "note", "size", "bugs", "patterns", "traits"})
+	traits := traitLinesOf(r)
 	noted, note := firstWithNote(r, r.Results, func(c parity.ClientResult) []parity.Difference {
 		if c.Worst == nil {
 			return nil
@@ -35,7 +36,8 @@ func writeCSV(w io.Writer, r *parity.Result) error {
 		row := []string{c.Client, c.Token, string(c.Verdict), strconv.FormatFloat(c.Delta, 'f', -1, 64),
 			strconv.Itoa(c.Pairs), strconv.Itoa(c.Compared), strconv.Itoa(c.Failing), c.Reason, c.Change, strings.Join(c.Causes, " ")}
 		err = out.Write(mapSlice(append(append(row, worst...), clientCause(*c), how, noteText,
-			clientDelta(r, *c), strings.Join(causes.bugs(c.Causes), " "), strings.Join(causes.patterns(c.Causes), "; ")), phrase.Cell))
+			clientDelta(r, *c), strings.Join(causes.bugs(c.Causes), " "), strings.Join(causes.patterns(c.Causes), "; "),
+			strings.Join(traits.ofClient(*c), "; ")), phrase.Cell))
 	}
 	out.Flush()
 	return out.Error()

@@ -57,7 +57,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 		"share":    func(part, whole int) string { return cssPercent(float64(part) / float64(max(whole, 1))) },
 		"offset":   cssPercent, "add": func(a, b int) int { return a + b }, "sub": func(a, b int) int { return a - b },
 		"runOrigin": runOrigin, "criterion": criterion, "coverage": coverage, "headline": headline, "causeNovelty": causeNovelty,
-		"likelyCause": likelyCause, "clientCause": clientCause, "changesCaveat": changesCaveat, "examples": exampleTable,
+		"trait": traitHTML, "likelyCause": likelyCause, "clientCause": clientCause, "changesCaveat": changesCaveat, "examples": exampleTable,
 		"explainedClient": explainedClient, "clientStatus": clientStatus, "request": request, "answers": answers, "outcome": outcome,
 		"passScope": passScope, "isRescored": isRescored, "defaultAdvice": defaultAdvice, "defaultConfig": defaultConfig,
 		"bugOf": bugOf, "oneBug": oneBug, "pattern": pattern,

@@ -73,6 +73,10 @@ func writeJUnit(w io.Writer, r *parity.Result) error {
 	causes := indexCauses(r)
 	bugs, _ := causeNotes(r, r.Causes[:causesToFix(r)])
 	details := slices.Concat([]string{headline(r)}, bugs, []string{missedWrites(r.Pairs)})
+	traits := traitLinesOf(r)
+	for _, c := range first(r.Causes, markdownRows) {
+		details = append(details, traits[c.ID]...)
+	}
 	for _, line := range acceptedCauses(r) {
 		details = append(details, "accepted: "+line)
 	}
@@ -84,7 +88,7 @@ func writeJUnit(w io.Writer, r *parity.Result) error {
 		name: "darkfork parity", run: run,
 		size: len(r.Results), failures: len(failing), skipped: len(withVerdict(r, parity.Inconclusive)),
 		at: func(i int) testcase {
-			t := clientCase(r, r.Results[i], causes)
+			t := clientCase(r, r.Results[i], causes, traits)
 			if i == noted {
 				t.Failure.Text += "\n\n" + strings.Join(note.lines(), "\n")
 			}
@@ -93,7 +97,7 @@ func writeJUnit(w io.Writer, r *parity.Result) error {
 	}.writeTo(w)
 }
 
-func clientCase(r *parity.Result, c parity.ClientResult, causes causesByID) testcase {
+func clientCase(r *parity.Result, c parity.ClientResult, causes causesByID, traits traitLines) testcase {
 	t := testcase{Class: "darkfork.clients", Name: inert(c.Client)}
 	switch c.Verdict {
 	case parity.Inconclusive:
@@ -116,6 +120,7 @@ func clientCase(r *parity.Result, c parity.ClientResult, causes causesByID) test
 		for _, text := range causes.patterns(c.Causes) {
 			lines = append(lines, "pattern of "+text)
 		}
+		lines = append(lines, traits.ofClient(c)...)
 		if likely := clientCause(c); likely != "" {
 			lines = append(lines, "likely cause: "+likely)
 		}

@@ -51,6 +51,7 @@ func (d *document) summary(r *parity.Result) {
 	t, causes := causeTable(r, markdownRows, markdownItems)
 	d.table("###", t)
 	d.causeNotes(r, causes)
+	d.block(traitBullets(causes)...)
 	d.block(likelyBullets(causes)...)
 	d.defaults(causes)
 	folded := append([]table{worstTable(r, markdownItems)}, appendix(r, markdownRows)...)

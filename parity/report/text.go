@@ -102,6 +102,7 @@ func (s *screen) causes(r *parity.Result, limit int) []parity.Cause {
 		}
 	}
 	s.causeNotes(r, shown)
+	s.traits(shown, 1)
 	s.likelyCauses(shown, limit/2)
 	s.defaults(shown, limit/2)
 	return shown

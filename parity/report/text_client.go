@@ -24,6 +24,7 @@ func (s *screen) explanation(r *parity.Result) {
 	}
 	s.table(sharedCauseTable(r, math.MaxInt))
 	s.causeNotes(r, r.Causes)
+	s.traits(r.Causes, math.MaxInt)
 	s.likelyCauses(r.Causes, math.MaxInt)
 	s.defaults(r.Causes, math.MaxInt)
 	s.table(causeClientTable(r, markdownRows))

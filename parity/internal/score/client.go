@@ -105,6 +105,14 @@ func (c *Client) Balances() iter.Seq2[*string, int] {
 	}
 }
 
+// NetCompared returns the client's compared pairs on a route, less its uncompared ones.
+func (c *Client) NetCompared(route string) int {
+	if i := slices.IndexFunc(c.Routes, func(b RouteBalance) bool { return *b.route() == route }); i >= 0 {
+		return -c.Routes[i].Lead
+	}
+	return -c.MoreRoutes[route]
+}
+
 func (c *Client) addBalance(route *string, by int) {
 	switch i := slices.IndexFunc(c.Routes, func(b RouteBalance) bool { return *b.route() == *route }); {
 	case i >= 0:

@@ -27,6 +27,7 @@ type Score struct {
 	Outside    map[string]int // pairs outside the time window, by the name of their run
 	CallCensus Census         // of all calls, which need not name their run; empty unless suggestions are asked for
 	Tapped     Taps           // not Taps, which is a field of another type in earlier builds
+	Samples    Samples        // empty in a dark canary
 	StubsLost  string         // the error that kept the stubs of pairs from being stored, if any
 	CallsLost  string         // the error that kept the calls from being stored, if any
 }
@@ -225,6 +226,7 @@ func (s *Score) Merge(other *Score) {
 	mergeMaps(&s.Processes, other.Processes, (*Process).merge)
 	s.Unsigned = append(s.Unsigned, other.Unsigned...)
 	s.Tapped.merge(&other.Tapped)
+	s.Samples.merge(&other.Samples)
 	s.StubsLost = max(s.StubsLost, other.StubsLost)
 	addCounts(&s.Outside, other.Outside)
 	s.CallCensus.merge(&other.CallCensus)

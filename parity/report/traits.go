@@ -1,0 +1,54 @@
+package report
+
+import (
+	"html/template"
+
+	"github.com/darkfork/darkfork/parity"
+)
+
+// traitText gives a trait as plain text, with backticks around its names and values.
+func traitText(t parity.Trait) string {
+	return t.Sentence(func(text string) string { return "`" + safeText(text) + "`" })
+}
+
+func traitHTML(t parity.Trait) template.HTML {
+	t.In, t.Test = template.HTMLEscapeString(t.In), template.HTMLEscapeString(t.Test)
+	return template.HTML(t.Sentence(func(text string) string { return "<code>" + template.HTMLEscapeString(safeText(text)) + "</code>" }))
+}
+
+// traits shows up to limit traits of each cause.
+func (s *screen) traits(causes []parity.Cause, limit int) {
+	for _, c := range causes {
+		for _, t := range first(c.Traits, limit) {
+			s.wrap(gutter+inert(c.ID)+": ", traitText(t))
+		}
+	}
+}
+
+func traitBullets(causes []parity.Cause) (bullets []string) {
+	for _, c := range causes {
+		for _, t := range c.Traits {
+			bullets = append(bullets, "- **Trait of "+code(safeText(c.ID))+":** "+t.Sentence(func(text string) string { return code(safeText(text)) }))
+		}
+	}
+	return bullets
+}
+
+// traitLines has the traits of each cause as plain text, by the cause's id.
+type traitLines map[string][]string
+
+func traitLinesOf(r *parity.Result) traitLines {
+	lines := traitLines{}
+	for _, c := range r.Causes {
+		lines[c.ID] = mapSlice(c.Traits, func(t parity.Trait) string { return "trait of " + inert(c.ID) + ": " + traitText(t) })
+	}
+	return lines
+}
+
+// ofClient returns the best trait of each of a client's first causes.
+func (l traitLines) ofClient(c parity.ClientResult) (lines []string) {
+	for _, id := range c.Causes {
+		lines = append(lines, first(l[id], 1)...)
+	}
+	return first(lines, textRows)
+}
