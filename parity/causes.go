@@ -77,13 +77,13 @@ func comparePlaces(a, b score.Place) int {
 
 // rankCauses lists in result the causes for which keep is true and their bugs, in the order in which
 // fixing them makes the most clients pass.
-func rankCauses(result *Result, r run, all []*cause, baselines callBaselines, keep func(*cause) bool) {
+func rankCauses(result *Result, r run, all []*cause, baselines callBaselines, keep func(*Bug, *cause) bool) {
 	result.Causes, result.Bugs = []Cause{}, []Bug{}
 	for _, bug := range rankBugs(r, all, result.Clients) {
 		listed, cut := len(result.Causes), result.CausesCut
 		for _, c := range bug.causes {
 			switch {
-			case !keep(c.cause):
+			case !keep(&bug.Bug, c.cause):
 			case len(result.Causes) == maxListedCauses:
 				result.CausesCut++
 			default:

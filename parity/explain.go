@@ -34,6 +34,7 @@ func (j judge) explain(judged *judgement) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	result.Warnings = append(result.Warnings, writeAdvice(result.Causes)...)
 	return result, nil
 }
 
@@ -57,6 +58,8 @@ func (r *Result) keepClient(names ...string) (found bool) {
 
 func (r *Result) keepCauses(keep func(Cause) bool) {
 	r.Causes = slices.DeleteFunc(slices.Clone(r.Causes), func(c Cause) bool { return !keep(c) })
+	r.Bugs = slices.DeleteFunc(slices.Clone(r.Bugs), func(b Bug) bool { return !slices.ContainsFunc(r.Causes, func(c Cause) bool { return c.Bug == b.ID }) })
+	r.CausesCut, r.BugsCut = 0, 0
 }
 
 func (j judge) explainClient(result *Result, judged *judgement) (err error) {
@@ -90,7 +93,8 @@ func (j judge) explainCause(result *Result, judged *judgement) error {
 		return errNoSuchCause
 	}
 	asked := result.Causes[i]
-	result.Causes, result.CausesCut = []Cause{asked}, 0
+	result.keepCauses(func(c Cause) bool { return c.Bug == asked.Bug })
+	slices.SortStableFunc(result.Causes, func(a, b Cause) int { return compareBools(a.ID != asked.ID, b.ID != asked.ID) })
 	all := result.Results[:result.Clients.Fail]
 	result.Results = make([]ClientResult, 0, asked.Clients)
 	for i := range all {
@@ -129,7 +133,6 @@ func (j judge) explainPair(result *Result, judged *judgement) error {
 	result.keepCauses(func(c Cause) bool {
 		return slices.ContainsFunc(p.Differences, func(d Difference) bool { return d.Cause == c.ID })
 	})
-	result.CausesCut = 0
 	switch threshold := phrase.Limit(result.Threshold); p.Outcome {
 	case string(Fail):
 		result.Verdict, result.Reason = Fail, "the pair differs by over the threshold of "+threshold

@@ -73,17 +73,18 @@ func (j judge) judgeRun(ctx context.Context, total *score.Score, past *history) 
 		r.unchosen = whyNameIt(r, runs, stored)
 	}
 	causes := causesOf(r)
-	if j.query.cause != "" {
-		if explained, err = j.clientWithCause(r, causes, runs); err != nil {
-			return nil, err
-		}
+	if err := j.checkCause(r, causes, runs); err != nil {
+		return nil, err
 	}
 	baselines := baselinesOf(r)
 	result := j.overview(r, total)
 	result.Command = j.command
 	result.Results = clientResults(r, causes, baselines, j.comparison.rules)
 	result.Forgiven = forgivenFields(r, causes)
-	rankCauses(result, r, causes, baselines, func(c *cause) bool {
+	rankCauses(result, r, causes, baselines, func(bug *Bug, c *cause) bool {
+		if j.query.cause != "" {
+			return slices.Contains(bug.Causes, j.query.cause)
+		}
 		return explained == "" || slices.ContainsFunc(c.clients, func(a affectedClient) bool { return a.client == explained })
 	})
 	if j.comparison.suggest {
@@ -107,7 +108,6 @@ func (j judge) judgeRun(ctx context.Context, total *score.Score, past *history) 
 	traits.addTo(result.Causes)
 	result.Warnings = append(result.Warnings, passedOver(r, runs, j.run)...)
 	result.Warnings = append(result.Warnings, callWarnings(total)...)
-	result.Warnings = append(result.Warnings, writeAdvice(result.Causes)...)
 	result.Warnings = append(result.Warnings, operationWarnings(result)...)
 
 	judged := &judgement{result: result, baselines: baselines, causePairs: map[string]int{}, unchosen: r.unchosen, emptyFiles: r.emptyFiles, details: r.Details}

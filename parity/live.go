@@ -105,7 +105,7 @@ func (l *Live) Runs(ctx context.Context) ([]RunInfo, error) {
 }
 
 // Result returns what [Run] would for the records so far. It waits until the lake has been read to its end
-// once, and fails while a part of it cannot be read. Callers share the Result, and must not change it.
+// once, and fails while a part of it cannot be read. Results share memory, so do not change one.
 func (l *Live) Result(ctx context.Context, q Query) (*Result, error) {
 	o := l.options
 	o.Run, o.Client, o.Cause, o.Pair = cmp.Or(q.Run, o.Run), q.Client, q.Cause, q.Pair

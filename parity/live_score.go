@@ -105,9 +105,6 @@ func (s *liveScore) runOfPair(j judge) (string, error) {
 }
 
 func (d *liveJudgement) explainFor(j judge) (*Result, error) {
-	if j.query.isEmpty() {
-		return d.result, nil
-	}
 	j.pairs = d.pairs
 	return j.explain(d.judgement)
 }

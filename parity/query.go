@@ -145,12 +145,12 @@ func (q query) findClient(r run, runs []run) (string, error) {
 	return "", fmt.Errorf("--client: the run %q has %w: %s", payload.Truncate(r.Name, 100), errNoSuchClient, advice)
 }
 
-// clientWithCause returns the worst client that has the query's cause. That no client has it is an error and
-// not a pass, since a mistyped id would look the same.
-func (j judge) clientWithCause(r run, causes []*cause, runs []run) (string, error) {
+// checkCause returns an error if the query is for a cause that no client has. That is no pass, since a mistyped
+// id would look the same.
+func (j judge) checkCause(r run, causes []*cause, runs []run) error {
 	isAsked := func(c *cause) bool { return c.id == j.query.cause }
-	if i := slices.IndexFunc(causes, isAsked); i >= 0 {
-		return causes[i].clients[0].client, nil
+	if j.query.cause == "" || slices.ContainsFunc(causes, isAsked) {
+		return nil
 	}
 	advice := "check the id, and the threshold and rules of the report that gave it"
 	others := slices.DeleteFunc(slices.Clone(runs), func(r run) bool { return !slices.ContainsFunc(causesOf(r), isAsked) })
@@ -159,5 +159,5 @@ func (j judge) clientWithCause(r run, causes []*cause, runs []run) (string, erro
 	} else if len(others) > 0 {
 		advice = "choose with --run one that has, of " + listRuns(others)
 	}
-	return "", fmt.Errorf("--cause %s: the run %q has %w: %s", j.query.cause, payload.Truncate(r.Name, 100), errNoSuchCause, advice)
+	return fmt.Errorf("--cause %s: the run %q has %w: %s", j.query.cause, payload.Truncate(r.Name, 100), errNoSuchCause, advice)
 }

@@ -104,7 +104,7 @@ type Result struct {
 	// still the run's.
 	Client *Explanation `json:"client,omitempty"`
 	// Cause is nil unless the options name one. Then Verdict is Fail, Results holds the cause's
-	// clients, Causes starts with it, and the pairs are those of its examples.
+	// clients, Causes it and then the rest of its bug, and the pairs are those of its examples.
 	Cause *Explanation `json:"cause,omitempty"`
 	// Pair is nil unless the options name one. Then Verdict and Reason are that pair's, Results
 	// holds its client, and Causes only its causes.

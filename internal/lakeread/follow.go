@@ -24,7 +24,7 @@ type Follower struct {
 	reader
 	lake   *Lake
 	bucket *bucket.Bucket // nil for a folder
-	root   string // a path, or a prefix in the bucket
+	root   string         // a path, or a prefix in the bucket
 	files  map[string]*followedFile
 
 	nextFullListing time.Time
