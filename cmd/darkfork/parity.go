@@ -58,6 +58,7 @@ func (a *app) withParityFlags(cmd *cobra.Command, judge func(context.Context, *l
 		if err := prepare(); err != nil {
 			return err
 		}
+		a.config.Parity.KeepPairs = outputs.Has("html")
 		result, err := judge(cmd.Context(), l, a.config.Parity)
 		if err != nil || result == nil {
 			return err

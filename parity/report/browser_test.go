@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -28,6 +29,9 @@ type browser struct {
 	testing.TB
 	ctx context.Context
 	dir string
+
+	server         *atomic.Pointer[string] // the address of the live page, if there is one
+	failsToConnect *atomic.Bool            // the test has stopped the server
 }
 
 func newBrowser(t testing.TB) browser {
@@ -44,7 +48,7 @@ func newBrowser(t testing.TB) browser {
 	ctx, closeTab := chromedp.NewContext(ctx)
 	t.Cleanup(closeTab)
 
-	b := browser{t, ctx, t.TempDir()}
+	b := browser{t, ctx, t.TempDir(), new(atomic.Pointer[string]), new(atomic.Bool)}
 	var mu sync.Mutex
 	var faults []string
 	err = chromedp.Listen(ctx, func(event any) {
@@ -52,7 +56,7 @@ func newBrowser(t testing.TB) browser {
 		defer mu.Unlock()
 		switch e := event.(type) {
 		case *network.EventRequestWillBeSent:
-			if e.Request.URL != b.address() {
+			if server := b.server.Load(); e.Request.URL != b.address() && (server == nil || !strings.HasPrefix(e.Request.URL, *server)) {
 				faults = append(faults, "a request for "+e.Request.URL)
 			}
 		case *runtime.EventExceptionThrown:
@@ -60,7 +64,9 @@ func newBrowser(t testing.TB) browser {
 		case *runtime.EventConsoleAPICalled:
 			faults = append(faults, fmt.Sprint("a call of console.", e.Type))
 		case *log.EventEntryAdded:
-			faults = append(faults, e.Entry.Text)
+			if !b.failsToConnect.Load() || !strings.HasPrefix(e.Entry.Text, "Failed to load resource") {
+				faults = append(faults, e.Entry.Text)
+			}
 		}
 	})
 	if err != nil {
@@ -155,14 +161,14 @@ func TestPageSearchesSortsAndOpens(t *testing.T) {
 	b.click("[data-change='newly failing']")
 	b.expectText("#found", "^2 of")
 	b.click(".client .opener")
-	b.expectText("#rows .panel", "100.00\t106.00", "the answer from prices", `--run '2026-W52' --client '[client:252f10c83610ebca]'`)
+	b.expectText("#rows .panel", "100.00\t106.00", "the answer from prices", `--run 2026-W52 --client '[client:252f10c83610ebca]'`)
 	b.expectText("#rows .usual", "query:nonce")
 
 	b.click(".cause .opener")
 	b.expectText(".cause .panel", "seen in 3 of 3 failing pairs", "25.50")
 	b.click(".cause .panel button")
 	b.expectText("#found", "^3 of")
-	b.click("#cause")
+	b.click("#with")
 	b.expectText("#found", "^10$")
 }
 
@@ -186,7 +192,7 @@ func TestPageWorksByKeyboard(t *testing.T) {
 	b.expectText(":focus-visible[aria-expanded=true]", "cd0aa985")
 	b.expectText("#rows .panel", "is forgiven")
 	b.do(chromedp.KeyEvent(" "))
-	b.expectTrue(`!document.querySelector('#rows .panel').checkVisibility()`)
+	b.expectTrue(`!document.querySelector('#rows .panel')`)
 }
 
 func TestPageShowsHostileTextAsText(t *testing.T) {

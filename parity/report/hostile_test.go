@@ -96,7 +96,7 @@ func TestPayloadTextIsNeverMarkupInThePage(t *testing.T) {
 			if n.Type == html.ElementNode && n.Data == "script" {
 				if len(n.Attr) == 0 {
 					scripts++
-				} else if !json.Valid([]byte(n.FirstChild.Data)) {
+				} else if n.Attr[0].Val == "application/json" && !json.Valid([]byte(n.FirstChild.Data)) {
 					t.Errorf("%s: a payload ended a block of data: %s", name, n.FirstChild.Data)
 				}
 			}

@@ -9,6 +9,7 @@ import (
 	"html/template"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 	"sync"
 
@@ -18,11 +19,10 @@ import (
 )
 
 const (
-	pageSize        = 9_900_000 // mail servers often refuse more than 10 MB
-	frameSize       = 1_500_000 // the part of pageSize for everything except the client table
-	pageRows        = 200       // of each list
-	pageRuns        = 104
-	pageFirstCauses = 8 // causes shown before "Show all" is clicked
+	pageSize  = 9_900_000 // mail servers often refuse more than 10 MB
+	frameSize = 1_500_000 // the part of pageSize for everything except the client table
+	pageRows  = 200       // of each list
+	pageRuns  = 104
 )
 
 //go:embed page
@@ -42,16 +42,32 @@ func loadAsset(names ...string) asset {
 	return asset{text, "sha256-" + base64.StdEncoding.EncodeToString(sum[:])}
 }
 
-var pageTemplate = sync.OnceValue(func() *template.Template {
-	style, script := loadAsset("page.css", "tablediff.css"), loadAsset("data.js", "client.js", "table.js")
+// A program is the script of one form of the page, and the policy under which it runs.
+type program struct {
+	Script template.JS
+	Policy string
+}
+
+// newProgram joins the scripts of every page to those of a source of data, which may connect as allowed.
+func newProgram(connect string, source ...string) program {
+	script := loadAsset(slices.Concat([]string{"dom.js", "address.js", "data.js", "ticket.js", "client.js", "table.js", "causes.js", "pair.js", "viewer.js"}, source, []string{"main.js"})...)
+	return program{template.JS(script.Text), "default-src 'none'; style-src '" + pageStyle().Hash + "'; script-src '" + script.Hash + "'; " + connect +
+		"base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"}
+}
+
+var (
+	pageStyle    = sync.OnceValue(func() asset { return loadAsset("page.css", "pair.css", "tablediff.css") })
+	pageTemplate = sync.OnceValue(func() *template.Template { return newTemplate(newProgram("", "file.js")) })
+)
+
+func newTemplate(p program) *template.Template {
 	return template.Must(template.New("page.html").Funcs(template.FuncMap{
-		"style":  func() template.CSS { return template.CSS(style.Text) },
-		"script": func() template.JS { return template.JS(script.Text) },
-		"policy": func() string {
-			return "default-src 'none'; style-src '" + style.Hash + "'; script-src '" + script.Hash +
-				"'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
-		},
-		"number": phrase.Number, "count": phrase.Count, "percent": phrase.Percent, "limit": phrase.Limit,
+		"style":         func() template.CSS { return template.CSS(pageStyle().Text) },
+		"policy":        func() string { return p.Policy },
+		"script":        func() template.JS { return p.Script },
+		"hiddenAmounts": hiddenAmounts, "anomalyOfRun": anomalyOfRun, "partID": partID, "hasClientTable": hasClientTable,
+		"subject": func(kind, id string) ticketButton { return ticketButton{kind, safeText(id)} },
+		"number":  phrase.Number, "count": phrase.Count, "percent": phrase.Percent, "limit": phrase.Limit,
 		"name": safeText, "cutMiddle": cutMiddle, "causeLabel": causeLabel, "deltaRange": deltaRange, "causeDelta": causeDelta, "formatTime": formatTime,
 		"sentence": func(text string) string { return cut(inert(text), 4*maxTextSize) },
 		"share":    func(part, whole int) string { return cssPercent(float64(part) / float64(max(whole, 1))) },
@@ -65,33 +81,39 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 		"isToken":       func(text string) bool { _, ok := payload.ParseToken(text); return ok },
 		"commandAdvice": func() string { return commandAdvice }, "configAdvice": func() string { return configAdvice },
 	}).ParseFS(pageFiles, "page/*.html"))
-})
+}
+
+// A ticketButton names the ticket that a button copies.
+type ticketButton struct{ Kind, ID string }
 
 // A page is a result with each of its lists cut to Rows.
 type page struct {
-	R                        *parity.Result
-	Rows, CausesToFix, First int
-	Warnings                 []string
-	Chart                    *chart
-	Runs                     table
-	Anomalies                []anomaly
-	Causes                   []parity.Cause
-	SharedCauses             table
-	Pairs                    []parity.PairDetail
-	OtherPairs               int
-	Appendix                 []table
-	Hidden                   hiddenNote
+	R            *parity.Result
+	Rows         int
+	Warnings     []string
+	Chart        *chart
+	Runs         table
+	Anomalies    []anomaly
+	Causes       []parity.Cause
+	CauseRows    []causeRow // one for each of Causes
+	SharedCauses table
+	Pairs        []parity.PairDetail
+	OtherPairs   int
+	Appendix     []table
+	Hidden       hiddenNote
+	Explained    ticketButton // empty unless the result explains a client, a cause or a pair
 }
 
 func newPage(r *parity.Result, rows int) page {
 	p := page{
-		R: r, Rows: rows, CausesToFix: causesToFix(r), First: pageFirstCauses,
-		Warnings: first(r.Warnings, rows), Causes: first(r.Causes, rows),
+		R: r, Rows: rows, Warnings: first(r.Warnings, rows), Causes: first(r.Causes, rows),
 	}
-	if r.Client != nil {
+	p.CauseRows = causeRows(r, p.Causes)
+	if e := r.Explanation(); e != nil {
+		p.Explained.Kind, p.Explained.ID = subjectOf(r)
 		p.SharedCauses = sharedCauseTable(r, rows)
-		p.Pairs = first(r.Client.Pairs, rows)
-		p.OtherPairs = len(r.Client.Pairs) - len(p.Pairs) + r.Client.PairsCut
+		p.Pairs = first(e.Pairs, rows)
+		p.OtherPairs = len(e.Pairs) - len(p.Pairs) + e.PairsCut
 		p.Hidden = noteFor(r, everyDifference(r))
 		return p
 	}
@@ -101,8 +123,13 @@ func newPage(r *parity.Result, rows int) page {
 	return p
 }
 
+// Title is that of the browser's tab.
+func (p page) Title() string {
+	return join(" · ", string(p.R.Verdict), safeText(p.R.Run), "darkfork parity")
+}
+
 // writeHTML stays within pageSize for any result. It halves the lists until the page
-// without its clients fits frameSize, and gives the clients the rest.
+// without its data fits frameSize, and gives the data the rest.
 func writeHTML(w io.Writer, r *parity.Result) error {
 	var frame bytes.Buffer
 	for rows := pageRows; frame.Len() == 0 || frame.Len() > frameSize && rows > 0; rows /= 2 {
@@ -118,8 +145,8 @@ func writeHTML(w io.Writer, r *parity.Result) error {
 
 	out := bufio.NewWriter(w) // it keeps the first error for Flush
 	_, _ = out.Write(frame.Bytes())
-	if r.Client == nil && len(r.Results) > 0 {
-		for _, element := range clientData(r, pageSize-frame.Len()-end.Len()) {
+	if len(r.Results) > 0 || r.Explanation() != nil {
+		for _, element := range pageData(r, pageSize-frame.Len()-end.Len()) {
 			_, _ = out.WriteString(element)
 		}
 	}

@@ -34,7 +34,8 @@ func runData(r *parity.Result) map[string]any {
 		causes[safeText(c.ID)] = mapSlice([]string{causeLabel(c.Path, c.Kind, c.Statuses), c.Kind, c.Route}, safeText)
 	}
 	return map[string]any{
-		"causes": causes, "command": command(r, "--client"), "usual": usualNote,
+		"name": safeText(r.Run), "causes": causes, "changes": r.Changes != nil, "usual": usualNote,
+		"commands":  map[string]string{"client": command(r, "--client"), "cause": command(r, "--cause"), "pair": command(r, "--pair")},
 		"listBlock": listBlock, "detailsBlock": detailsBlock,
 	}
 }
@@ -43,6 +44,16 @@ func runData(r *parity.Result) map[string]any {
 func listData(r *parity.Result, clients []parity.ClientResult, limits clientLimits) map[string]any {
 	type client = parity.ClientResult
 	texts := newStringTable()
+	known := map[*parity.Difference]string{} // most clients share a list
+	excused := func(c client) string {
+		if len(c.Excused) == 0 {
+			return ""
+		}
+		if known[&c.Excused[0]] == "" {
+			known[&c.Excused[0]] = payload.Truncate(excusedFields(c), limits.name*2)
+		}
+		return known[&c.Excused[0]]
+	}
 	data := map[string]any{
 		"client":   mapSlice(clients, func(c client) string { return payload.Truncate(inert(c.Client), limits.name) }),
 		"token":    mapSlice(clients, func(c client) string { return payload.Truncate(inert(c.Token), limits.name) }),
@@ -55,6 +66,7 @@ func listData(r *parity.Result, clients []parity.ClientResult, limits clientLimi
 		"compared": mapSlice(clients, func(c client) int { return c.Compared }),
 		"failing":  mapSlice(clients, func(c client) int { return c.Failing }),
 		"causes":   mapSlice(clients, func(c client) []int { return mapSlice(first(c.Causes, limits.causes), texts.number) }),
+		"excused":  mapSlice(clients, func(c client) int { return texts.number(excused(c)) }),
 		"field": mapSlice(clients, func(c client) int {
 			if c.Worst == nil || limits.field == 0 {
 				return texts.number("")

@@ -23,8 +23,8 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden reports")
 
-// assets have files of their own, and so are left out of the golden pages.
-var assets = regexp.MustCompile(`(?s)<style>.*?</style>\n|<script>.*?</script>\n|sha256-[^=]+=`)
+// assets have files of their own, and so are left out of the golden pages, as is what is compressed.
+var assets = regexp.MustCompile(`(?s)<style>.*?</style>\n|<script(?: type="application/gzip"[^>]*)?>.*?</script>\n|sha256-[^=]+=`)
 
 func judge(t *testing.T, l *lake.Lake, rules ...parity.Rule) *parity.Result {
 	t.Helper()

@@ -47,6 +47,11 @@ func (o Outputs) Check() error {
 	return nil
 }
 
+// Has reports whether any of the reports is of this format.
+func (o Outputs) Has(format string) bool {
+	return o.Format == format || slices.ContainsFunc(o.Files, func(text string) bool { return strings.HasPrefix(text, format+"=") })
+}
+
 // Write writes every report, even after one fails, and returns all the errors.
 func Write[R any](o Outputs, write func(io.Writer, string, R) error, result R) error {
 	var errs []error

@@ -1,14 +1,4 @@
 
-// make builds an element. A child that is a string becomes a text node, never markup.
-function make(tag, className, ...children) {
-  const element = document.createElement(tag);
-  if (className) element.className = className;
-  element.append(...children.filter(Boolean));
-  return element;
-}
-
-const number = n => n.toLocaleString('en-US');
-
 // sideBySide makes the cells of two values, and highlights where long ones differ. Where two tokens
 // differ says nothing, so it gives what is known of hidden values instead.
 function sideBySide({prod, test, hidden}) {
@@ -32,10 +22,24 @@ function comparison(subject, rows) {
   return make('div', 'card', make('table', 'sides', make('thead', '', head), make('tbody', '', ...rows)));
 }
 
-function clientPanel(run, client, details) {
+const pairLink = id => source.holds(id) ? link({pair: id}, '', id) : id;
+const causeLink = id => document.querySelector(`[data-cause="${CSS.escape(id)}"]`) ? link({cause: id}, '', id) : id;
+
+// pairList is for the live page, which can open every pair.
+function pairList({pairs, otherPairs}) {
+  const head = make('tr', '', make('th', '', 'Its pairs'), make('th', '', 'Outcome'), make('th', 'wide', 'Answers'), make('th', 'wide', 'Time'));
+  const rows = pairs.map(p => withAttributes(make('tr', '',
+    make('td', 'path', link({pair: p.id}, '', p.request)),
+    make('td', '', make('span', `tag ${p.verdict}`, p.outcome), p.excused && make('small', '', p.excused)),
+    make('td', 'wide muted', p.answers), make('td', 'wide muted', p.time)), {'data-key': p.id}));
+  return make('div', 'pairs', make('div', 'card', make('table', '', make('thead', '', head), make('tbody', '', ...rows))),
+    otherPairs && make('p', 'note', otherPairs));
+}
+
+function clientPanel(client, details) {
   const differences = (details?.differences ?? []).map(d => make('tr', '',
     make('td', '', make('code', '', d.field), ' ', make('span', 'tag', d.kind), ' ', make('b', '', d.delta),
-      make('small', '', [d.route, d.cause && `cause ${d.cause}`, `pair ${d.pair}`].filter(Boolean).join(' · '))),
+      make('small', '', d.route, d.cause && ' · cause ', d.cause && causeLink(d.cause), ' · pair ', pairLink(d.pair))),
     ...sideBySide(d)));
   const calls = (details?.calls ?? []).map(c => make('tr', c.usual ? 'usual' : '',
     make('td', '', c.change, c.usual && make('small', '', run.usual)), ...sideBySide(c)));
@@ -43,40 +47,57 @@ function clientPanel(run, client, details) {
   let note = '';
   if (!details) note = 'This page had no room for the differences of this client.';
   else if (details.worstOnly && client.causes.length > 1) note = 'This page had room only for the worst difference of this client.';
-  else if (!differences.length) note = 'No compared pair differs.';
+  else if (!differences.length && !client.excused) note = client.compared ? 'No compared pair differs.' : 'None of its pairs was compared.';
   const shown = new Set(details?.differences.map(d => d.cause));
   const others = client.causes.filter(id => !shown.has(id)).map(id =>
-    make('li', '', make('code', '', id), ' ', run.causes.get(id)?.join(' · ')));
-  const id = (client.token || client.client).replaceAll("'", "'\\''");
+    make('li', '', make('code', '', causeLink(id)), ' ', run.causes.get(id)?.join(' · ')));
+  const worst = details?.pairs?.[0]?.id ?? run.worstPairs?.get(client.id);
 
   return make('div', 'panel',
-    client.reason && make('p', '', make('strong', '', 'Reason: '), client.reason),
-    details?.missedWrite && make('p', '', make('strong', '', 'Likely cause: '), details.missedWrite),
+    client.reason && make('p', 'reason', make('strong', '', 'Reason: '), client.reason),
+    details?.missedWrite && make('p', 'missed', make('strong', '', 'Likely cause: '), details.missedWrite),
     differences.length && comparison('Difference', differences),
+    client.excused && make('p', 'excused', make('strong', '', 'Excused differences'), ' include ', client.excused, '.'),
     note && make('p', 'note', note),
     others.length && make('ul', 'note', ...others),
     calls.length && comparison(details.calls.every(c => c.usual) ? 'Its calls to dependencies' : 'Likely cause: its calls to dependencies', calls),
-    make('p', 'note', 'All its pairs and calls: ', make('code', 'command', `${run.command} '${id}'`)));
+    make('p', 'actions', worst && link({pair: worst}, 'button', client.failing ? 'Open its worst pair' : 'Open its first pair'), copyButton('client', client.id)),
+    details?.pairs?.length && pairList(details),
+    make('p', 'explain note', 'All its pairs and calls: ', make('code', 'command', commandFor('client', client.id))));
 }
 
-function clientRow(run, client) {
-  const opener = make('button', 'opener code', client.client);
-  opener.setAttribute('aria-expanded', 'false');
+function clientRow(client) {
+  const opener = withAttributes(make('button', 'opener code', client.client), {'aria-expanded': client === opened.client, 'data-client': client.id});
   const causes = client.causes.slice(0, 2).join(' ');
-  const row = make('tr', 'client',
-    make('td', 'subject', opener, client.token && make('small', 'code', client.token)),
-    make('td', 'marks', make('span', `tag ${client.verdict}`, client.verdict), ' ', client.change && make('span', 'tag', client.change)),
+  return withAttributes(make('tr', 'client',
+    make('td', 'subject', opener, client.token && make('small', 'code', client.token), client.field && make('small', 'code narrow', client.field)),
+    make('td', 'marks', make('span', `tag ${client.verdict}`, client.verdict), ' ', client.change && make('span', 'tag wide', client.change)),
     make('td', 'n', client.delta),
-    make('td', 'n', number(client.failing)),
-    make('td', 'n', number(client.compared), client.compared < client.pairs && make('span', 'muted', ` of ${number(client.pairs)}`)),
-    make('td', 'prose', client.field && make('code', '', client.field), client.reason && make('small', '', client.reason)),
-    make('td', 'code muted', causes, client.causes.length > 2 && ` +${client.causes.length - 2}`));
-
-  const cell = make('td');
-  cell.colSpan = row.cells.length;
-  opener.addEventListener('click', () => {
-    row.after(make('tr', 'opened', cell));
-    readDetails(run, client).then(details => cell.append(clientPanel(run, client, details)));
-  }, {once: true});
-  return row;
+    make('td', 'n wide', number(client.failing)),
+    make('td', 'n wide', number(client.compared), client.compared < client.pairs && make('span', 'muted', ` of ${number(client.pairs)}`)),
+    make('td', 'prose wide', client.field && make('code', '', client.field), client.reason && make('small', '', client.reason)),
+    make('td', 'code muted wide', causes, client.causes.length > 2 && ` +${client.causes.length - 2}`)), {'data-key': `row ${client.id}`});
 }
+
+// opened is the open client. Its details are undefined while they are being read.
+let opened = {};
+
+function openedRow() {
+  const {client, details, error} = opened;
+  const panel = details === undefined ? make('p', 'note', error ?? 'Reading…') : clientPanel(client, details);
+  return withAttributes(make('tr', 'opened', withAttributes(make('td', '', panel), {colspan: Object.keys(sorts).length})), {'data-key': `panel ${client.id}`});
+}
+
+async function readOpened() {
+  const reading = opened;
+  try {
+    reading.details = await source.details(reading.client);
+  } catch (error) {
+    reading.error = `This client cannot be read: ${error.message}.`;
+  }
+  if (reading === opened) quietly(showClients);
+}
+
+on('click', '[data-client]', opener => {
+  holdingStill(opener, () => go({client: opener.dataset.client === opened.client?.id ? '' : opener.dataset.client}));
+});

@@ -1,39 +1,33 @@
-'use strict';
 
-const byId = id => document.getElementById(id);
+// The page gets its data from `source`, which file.js or live.js defines:
+//
+//   start()           reads the clients, and passes them to setClients
+//   changed()         tells it that the address has changed
+//   runToKeep()       the run for the next address
+//   details(client)   a client's differences, or null if there was no room for them
+//   holds(id)         whether a pair can be opened
+//   pair(id)          {view, client, run}, or null
+//   notHeld(id)       the elements that say why a pair is null
+//   findPairs(word)   [{id, client}] for the pairs that have this id
+//   ticket(kind, id)  the ticket of a cause, a client or a pair, or null
 
-// block reads one of the data elements. It returns null if the page does not have it.
-async function block(kind, from = 0) {
-  const element = byId(`${kind}-${from}`);
-  if (!element) return null;
-  if (element.type === 'application/json') return JSON.parse(element.textContent);
-  const binary = atob(element.textContent);
-  const bytes = new Uint8Array(binary.length);
-  for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
-  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream('gzip'))).json();
-}
-
-async function readClients(run) {
-  const reading = [];
-  for (let from = 0; byId(`list-${from}`); from += run.listBlock) reading.push(block('list', from));
+// clientsOf turns blocks of columns into clients. A client's id is what the address holds of it.
+function clientsOf(lists) {
   const clients = [];
-  for (const list of await Promise.all(reading)) {
+  for (const list of lists) {
     const text = n => list.texts[n];
     list.client.forEach((client, i) => clients.push({
-      index: clients.length, client, token: list.token[i], delta: list.delta[i], size: list.size[i],
+      index: clients.length, id: list.ids?.[i] ?? (list.token[i] || client), client, token: list.token[i], delta: list.delta[i], size: list.size[i],
       verdict: text(list.verdict[i]), change: text(list.change[i]), reason: text(list.reason[i]), field: text(list.field[i]),
       pairs: list.pairs[i], compared: list.compared[i], failing: list.failing[i], causes: list.causes[i].map(text),
-      searched: '',
+      excused: text(list.excused[i]), searched: '',
     }));
   }
   return clients;
 }
 
-// readDetails returns null for a client whose details the page had no room for.
-async function readDetails(run, client) {
-  const i = client.index % run.detailsBlock;
-  const details = await block('details', client.index - i);
-  if (!details) return null;
+// detailsOf takes one client's part from a block of details.
+function detailsOf(details, i) {
   const text = n => details.texts[n];
   return {
     worstOnly: details.thin,

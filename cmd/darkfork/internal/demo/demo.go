@@ -229,5 +229,7 @@ func (d *demo) score(ctx context.Context) (*parity.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parity.Run(ctx, l, d.options())
+	o := d.options()
+	o.KeepPairs = true // for the page
+	return parity.Run(ctx, l, o)
 }

@@ -1,0 +1,52 @@
+
+// The viewer is the dialog that shows the address's pair. viewed is the id of that pair.
+let viewed = '';
+
+async function showPair() {
+  const viewer = byId('viewer'), id = state.pair;
+  if (id === viewed) return;
+  viewed = id;
+  if (!id) {
+    viewer.close();
+    viewer.replaceChildren();
+    return;
+  }
+  const about = make('p', 'note'), actions = make('p', 'actions', make('button', 'close', 'Close'));
+  const content = withAttributes(make('div', 'content', make('p', 'note', 'Reading…')), {'aria-busy': true, tabindex: -1});
+  const title = withAttributes(make('h2', '', 'Pair ', make('code', '', id)), {id: 'viewed'});
+  viewer.replaceChildren(make('div', 'bar', make('div', '', title, about), actions), content);
+  if (!viewer.open) viewer.showModal();
+  content.focus(); // so that the arrow keys scroll it
+  try {
+    const pair = await source.pair(id);
+    if (pair) {
+      const isHere = (!pair.run || pair.run === run?.name) && clientNamed(pair.client);
+      about.append('Client ', make('code', '', isHere ? link({client: pair.client}, '', isHere.client) : pair.client), pair.run ? `, in the run ${pair.run}` : '');
+      actions.prepend(copyButton('pair', id));
+      content.replaceChildren(pairView(pair.view, {cause: causeLink}));
+      if (document.activeElement === content) actions.querySelector('button').focus();
+    } else {
+      content.replaceChildren(...source.notHeld(id));
+    }
+  } catch (error) {
+    content.replaceChildren(make('p', '', `This pair cannot be read: ${error.message}.`));
+  }
+  content.removeAttribute('aria-busy');
+}
+
+on('click', '#viewer .close', () => go({pair: '', client: state.client}));
+byId('viewer').addEventListener('cancel', event => {
+  event.preventDefault();
+  go({pair: '', client: state.client});
+});
+
+// showPlaced fills in a pair of the report on one client, cause or pair.
+async function showPlaced(part) {
+  const place = part.querySelector('[data-pair]');
+  if (!place) return;
+  const id = place.dataset.pair;
+  place.removeAttribute('data-pair');
+  const pair = await source.pair(id);
+  if (pair) place.replaceChildren(pairView(pair.view));
+  else place.append(...source.notHeld(id));
+}
