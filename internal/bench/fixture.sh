@@ -115,7 +115,7 @@ load() { start_load "$@"; await_load; }
 # cpu prints the CPU time that the proxy has used, in microseconds.
 cpu() { awk '{ ns += $1 } END { printf "%.0f", ns / 1000 }' "/proc/$pid"/task/*/schedstat; }
 
-# memory VmRSS|VmHWM prints the proxy's current or peak memory, in MiB.
+# memory VmRSS|VmHWM prints the current or peak memory of pid, in MiB.
 memory() { awk -v name="$1:" '$1 == name { printf "%.1f", $2 / 1024 }' "/proc/$pid/status"; }
 
 metric() { fetch "$admin/metrics" | awk -v name="$1" '$1 == name { print $2 + 0 }'; }
@@ -126,13 +126,36 @@ drain_lake() {
   rm -rf "$work/lake"
 }
 
+# store_pair sets pair to a record that the proxy has stored.
+store_pair() {
+  start_origins
+  start_proxy --lake "$work/lake"
+  fetch "$proxy/clients/C10042/portfolio" -H 'X-Client-Id: C10042' >/dev/null
+  stop "$pid" "$prod_pid" "$test_pid"
+  pair=$(grep -h '"kind":"pair"' "$work"/lake/*/*/*/*/*)
+  rm -r "$work/lake"
+}
+
+# pairs COUNT CLIENTS [FIRST [EVERY]] repeats that pair under other clients, and ids that count from FIRST.
+# One client in EVERY fails.
+pairs() {
+  awk -v count="$1" -v clients="$2" -v first="${3:-0}" -v every="${4:-0}" '{
+    id = index($0, "\"id\":\"") + 6; client = index($0, "[client:") + 8
+    head = substr($0, 1, id - 1); middle = substr($0, id + 26, client - id - 26); failing = tail = substr($0, client + 16)
+    sub(/412870.56/, "4128.7055", failing)
+    for (i = first; i < first + count; i++)
+      print head sprintf("%026d", i) middle sprintf("%016x", i % clients) (every && i % clients % every == 0 ? failing : tail)
+  }' <<<"$pair"
+}
+
 calc() { awk "BEGIN { print $1 }"; }
 
-# record ROW COLUMN FORMULA saves one round's figure. median and minimum take ROW COLUMN,
+# record ROW COLUMN FORMULA saves one round's figure. median, minimum and maximum take ROW COLUMN,
 # and print that statistic over the rounds.
 record() { calc "$3" >>"$work/figures.$1.$2"; }
 median() { sort -g "$work/figures.$1.$2" | awk '{ all[NR] = $1 } END { print (all[int((NR + 1) / 2)] + all[int(NR / 2) + 1]) / 2 }'; }
 minimum() { sort -g "$work/figures.$1.$2" | sed -n 1p; }
+maximum() { sort -g "$work/figures.$1.$2" | sed -n '$p'; }
 
 # target LABEL FORMULA COMPARISON prints whether a figure meets its target. After a miss,
 # the script's exit code is 1.
