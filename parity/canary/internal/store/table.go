@@ -15,10 +15,21 @@ import (
 
 // A table is a Store in a DynamoDB table with the string keys tenant and id.
 type table struct {
-	client *dynamodb.Client
+	client client
 	name   *string
 	lease  time.Duration
 }
+
+// A client has the few calls that a table makes. With a *dynamodb.Client in its place, the linker would
+// keep all of DynamoDB's, which take 1.6 MB.
+type client struct {
+	GetItem            call[dynamodb.GetItemInput, dynamodb.GetItemOutput]
+	PutItem            call[dynamodb.PutItemInput, dynamodb.PutItemOutput]
+	TransactWriteItems call[dynamodb.TransactWriteItemsInput, dynamodb.TransactWriteItemsOutput]
+	Query              call[dynamodb.QueryInput, dynamodb.QueryOutput]
+}
+
+type call[In, Out any] func(context.Context, *In, ...func(*dynamodb.Options)) (*Out, error)
 
 type item = map[string]types.AttributeValue
 
@@ -45,7 +56,8 @@ func openTable(ctx context.Context, name string, lease time.Duration) (*table, e
 	if err != nil {
 		return nil, err
 	}
-	t := &table{dynamodb.NewFromConfig(config), &name, lease}
+	c := dynamodb.NewFromConfig(config)
+	t := &table{client{c.GetItem, c.PutItem, c.TransactWriteItems, c.Query}, &name, lease}
 	if _, err = t.readLease(ctx, slowCallTimeout); err != nil {
 		return nil, fmt.Errorf("it needs a table in %s with the partition key tenant and the sort key id, both strings: %w", config.Region, err)
 	}
@@ -62,19 +74,20 @@ func (t *term) Load(ctx context.Context, tenant string, limit int) ([]Document, 
 	}
 	ctx, cancel := context.WithTimeout(ctx, slowCallTimeout)
 	defer cancel()
-	pages := dynamodb.NewQueryPaginator(t.client, &dynamodb.QueryInput{
+	query := &dynamodb.QueryInput{
 		TableName: t.name, ConsistentRead: new(true), ScanIndexForward: new(false), Limit: new(int32(limit)),
 		KeyConditionExpression: new("tenant = :tenant"), ExpressionAttributeValues: item{":tenant": stringAttr(tenant)},
-	})
+	}
 	var documents []Document
-	for pages.HasMorePages() && len(documents) < limit {
-		page, err := pages.NextPage(ctx)
+	for more := true; more && len(documents) < limit; {
+		page, err := t.client.Query(ctx, query)
 		if err != nil {
 			return nil, err
 		}
 		for _, i := range page.Items[:min(len(page.Items), limit-len(documents))] {
 			documents = append(documents, Document{stringOf(i, "id"), []byte(stringOf(i, "experiment"))})
 		}
+		query.ExclusiveStartKey, more = page.LastEvaluatedKey, len(page.LastEvaluatedKey) > 0
 	}
 	slices.Reverse(documents)
 	return documents, nil
