@@ -83,7 +83,7 @@ func (a *app) lakeToFollow(args []string) (*lake.Lake, error) {
 // reportPortFlags registers the flags of the live report's port.
 func (a *app) reportPortFlags(cmd *cobra.Command) {
 	c, f := &a.config.Serve, cmd.Flags()
-	f.StringVar(&c.Listen, "listen", defaultReportAddress, "the live report's `address` (its variable is DARKFORK_SERVE_LISTEN)")
+	f.StringVar(&c.Listen, "listen", defaultReportAddress, "the live report's `address`, also set by DARKFORK_SERVE_LISTEN")
 	f.StringVar(&c.TokenFile, "token-file", "", "ask every request for the token in this `file` (default "+config.ServeToken+")")
 	// DARKFORK_LISTEN is the proxy's port, and DARKFORK_TOKEN_FILE a publisher's token.
 	config.OwnVariable(f.Lookup("listen"), "serve")

@@ -17,9 +17,8 @@ import (
 	"github.com/darkfork/darkfork/parity/report"
 )
 
-// maxReports is how many reports on a whole run or a cause are sent at once. Each may keep a
-// result of its own in memory for as long as its reader takes.
-const maxReports = 2
+// maxReports is how many reports are made or sent at once.
+const maxReports = 16
 
 var mediaTypes = map[string]string{
 	"json": "application/json", "csv": "text/csv; charset=utf-8", "junit": "application/xml", "html": "text/html; charset=utf-8",
@@ -63,25 +62,22 @@ func (s *server) serveReport(w http.ResponseWriter, r *http.Request) error {
 		w.WriteHeader(http.StatusNotModified)
 		return nil
 	}
-	if q.Client == "" && q.Pair == "" {
-		if err := s.reports.Acquire(r.Context(), 1); err != nil {
-			return err
-		}
-		defer s.reports.Release(1)
+	if err := s.reports.Acquire(r.Context(), 1); err != nil {
+		return err
 	}
-	tag := s.etag() // before the result, which may then be newer than its tag, but never older
-	result, err := s.live.Result(r.Context(), q)
+	defer s.reports.Release(1)
+	made, err := s.render(r.Context(), reportQuery{q, format})
 	if err != nil {
 		return err
 	}
-	if tag != "" {
-		w.Header().Set("ETag", "W/"+tag)
+	if made.etag != "" {
+		w.Header().Set("ETag", "W/"+made.etag)
 	}
 	w.Header().Set("Content-Type", cmp.Or(mediaTypes[format], "text/plain; charset=utf-8"))
 	if format == "html" { // it has a policy of its own, which holds once it is a file
 		w.Header().Set("Content-Disposition", `attachment; filename="report.html"`)
 	}
-	if r.Method != http.MethodHead && report.Write(w, format, result) != nil {
+	if r.Method != http.MethodHead && made.writeTo(w) != nil {
 		panic(http.ErrAbortHandler) // so that a part is not taken for the whole
 	}
 	return nil

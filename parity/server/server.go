@@ -62,6 +62,7 @@ type server struct {
 	mux             *http.ServeMux
 	instance        string // keeps the ETags of two processes apart
 	reports, trials *semaphore.Weighted
+	renderer        renderer
 }
 
 // Listen listens on a TCP address. Unless there is a token, it refuses any but loopback.
@@ -90,7 +91,7 @@ func Serve(ctx context.Context, listener net.Listener, l *lake.Lake, o Options) 
 	}
 	s := &server{
 		Options: o, live: live, mux: http.NewServeMux(), instance: rand.Text(),
-		reports: semaphore.NewWeighted(maxReports), trials: semaphore.NewWeighted(maxTrials),
+		reports: semaphore.NewWeighted(maxReports), trials: semaphore.NewWeighted(maxTrials), renderer: renderer{turn: semaphore.NewWeighted(1)},
 	}
 	s.routes()
 	if o.Meter != nil {
