@@ -79,10 +79,10 @@ func richResult() *parity.Result {
 			cause(price, "$.holdings[*].price", 3, 2, .5), cause(total, total.Path, 2, 1, .7), cause(note, note.Path, 1, 1, .8), cause(date, date.Path, 1, 1, .9),
 		},
 		Changes:         &parity.Changes{Since: "2026-W51", NewlyFailing: 2, NewlyFixed: 1, Flaky: 1},
-		WithinThreshold: field(cash, 12), Noise: field(clock, 96), Forgiven: field(total, 1),
+		WithinThreshold: field(cash, 12), Noise: field(noisy(clock), 96), Forgiven: field(total, 1),
 		Rules: []parity.RuleEffect{
-			{Rule: 1, Summary: "ignore on $.meta", Matched: true, Pairs: 230, Hid: field(differing(portfolio, "$.meta.requestId", "value", 1, `"r-1"`, `"r-2"`), 230)},
-			{Rule: 2, Summary: "tolerance on $.fees"},
+			{Rule: 1, Summary: "ignore on $.meta", Sentence: "rule 1 ignores $.meta", Matched: true, Pairs: 230, Hid: field(differing(portfolio, "$.meta.requestId", "value", 1, `"r-1"`, `"r-2"`), 230)},
+			{Rule: 2, Summary: "tolerance on $.fees", Sentence: "rule 2 allows $.fees to differ by up to 0.01"},
 		},
 		Routes: []parity.Route{
 			{Route: portfolio, Pairs: 200, Compared: 197, Failing: 6, Succeeded: 200, Prod: &parity.Latency{P50: 12.3, P95: 30, P99: 51}, Test: &parity.Latency{P50: 14.1, P95: 41, P99: 77}},
@@ -133,7 +133,7 @@ func scopedResult() *parity.Result {
 		Causes: []parity.Cause{exact, broken},
 		Accepted: []parity.Accepted{{Rule: 1, Cause: "218aee41", Reason: "fees round per lot", Until: "2027-03-01", Clients: 34,
 			Field: &parity.Field{Route: portfolio, Path: fee.Path, Kind: fee.Kind, Pairs: 34, Example: fee}}},
-		Rules:    []parity.RuleEffect{{Rule: 1, Summary: "accept of 218aee41", Matched: true, Pairs: 34}},
+		Rules:    []parity.RuleEffect{{Rule: 1, Summary: "accept of 218aee41", Sentence: "rule 1 accepts the cause 218aee41 until 2027-03-01: fees round per lot", Matched: true, Pairs: 34}},
 		Untested: []parity.Untested{{Route: "POST /orders", Requests: 57, State: parity.StateNotForked, Reason: "write"}},
 		Operations: []parity.Operation{
 			{Route: portfolio, State: parity.StateCompared, Requests: 200}, {Route: "POST /orders", State: parity.StateNotForked, Requests: 57, Reason: "write"},
@@ -159,7 +159,6 @@ func explainedResult() *parity.Result {
 	r := richResult()
 	r.Results, r.Causes, r.Reason = r.Results[:1], r.Causes[:2], "2 of its 4 compared pairs fail"
 	clock := r.Noise[0].Example
-	clock.Excuse = "noise"
 	call := func(leg string) parity.Call {
 		return parity.Call{Leg: leg, Service: "prices", Request: parity.Request{Method: "GET", URL: "/quotes/17"}, Answer: parity.Answer{Status: 200, MS: 3.2}}
 	}
@@ -203,4 +202,10 @@ func largeResult(n int) *parity.Result {
 		r.Results = append(r.Results, c)
 	}
 	return r
+}
+
+func noisy(d parity.Difference) parity.Difference {
+	d.Control, d.Excuse = []byte(`"12:00:00.127"`), parity.ExcuseNoise
+	d.ExcuseText = `production gave "12:00:00.127" when asked again (the control leg), so it varies by itself`
+	return d
 }

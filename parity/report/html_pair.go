@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity"
 )
 
@@ -61,7 +60,7 @@ func pairData(r *parity.Result, p *parity.PairDetail, limit int) *pairJSON {
 		Answers: answerRows(p), More: p.MoreDifferences,
 		Differences: mapSlice(p.Differences, func(d parity.Difference) differenceJSON {
 			return differenceJSON{
-				Field: safeText(fieldLabel(d.Path, d.Kind)), Kind: safeText(d.Kind), Delta: phrase.Percent(d.Delta, r.Threshold), Where: safeText(rematch(d)),
+				Field: safeText(fieldLabel(d.Path, d.Kind)), Kind: safeText(d.Kind), Delta: differenceDelta(r, d), Where: safeText(rematch(d)),
 				Prod: safeText(value(d.Prod)), Test: safeText(value(d.Test)), Hidden: hiddenWords(d.Values), Cause: safeText(d.Cause), Excuse: excuse(d),
 			}
 		}),

@@ -101,7 +101,7 @@ func clientCase(r *parity.Result, c parity.ClientResult, causes causesByID, trai
 	t := testcase{Class: "darkfork.clients", Name: inert(c.Client)}
 	switch c.Verdict {
 	case parity.Inconclusive:
-		t.Skipped = &junitMessage{Message: inert(c.Reason)}
+		t.Skipped = &junitMessage{Message: inert(ruleInWords(r, c.Reason))}
 	case parity.Fail:
 		lines := []string{clientStatus(c)}
 		for _, d := range differencesOf(c) {

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -116,6 +117,7 @@ func (s *screen) table(t table) {
 	s.paragraph()
 	s.wrap("", t.heading())
 
+	t, below := t.withoutSentences()
 	rows := append([][]string{mapSlice(t.Columns, func(c column) string { return strings.ToLower(c.Name) })}, t.Rows...)
 	widths := make([]int, len(t.Columns))
 	for _, row := range rows {
@@ -136,7 +138,7 @@ func (s *screen) table(t table) {
 		}
 		widths[widest]--
 	}
-	for _, row := range rows {
+	for n, row := range rows {
 		line := ""
 		for i, cell := range row {
 			switch size := widths[i]; t.Columns[i].Style {
@@ -149,5 +151,30 @@ func (s *screen) table(t table) {
 			}
 		}
 		s.lines = append(s.lines, strings.TrimRight(line, " "))
+		for _, sentence := range below[n-1] {
+			s.wrap(gutter+gutter, sentence)
+		}
 	}
+}
+
+// withoutSentences takes the sentences out of t, and returns them by row. A column that had nothing else goes too.
+func (t table) withoutSentences() (table, map[int][]string) {
+	sentences := map[int][]string{}
+	t.Columns, t.Rows = slices.Clone(t.Columns), mapSlice(t.Rows, slices.Clone)
+	for at := len(t.Columns) - 1; at >= 0; at-- {
+		if t.Columns[at].preferredWidth != sentenceWidth {
+			continue
+		}
+		for i, row := range t.Rows {
+			if width(row[at]) > sentenceWidth {
+				sentences[i], row[at] = append(sentences[i], row[at]), ""
+			}
+		}
+		t.Columns[at].preferredWidth = width(t.Columns[at].Name)
+		if !slices.ContainsFunc(t.Rows, func(row []string) bool { return row[at] != "" }) {
+			t.Columns = slices.Delete(t.Columns, at, at+1)
+			t.Rows = mapSlice(t.Rows, func(row []string) []string { return slices.Delete(row, at, at+1) })
+		}
+	}
+	return t, sentences
 }

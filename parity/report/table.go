@@ -49,7 +49,11 @@ var (
 	prodColumn   = column{"Prod", valueStyle, 9}
 	testColumn   = column{"Test", valueStyle, 9}
 	hiddenColumn = column{"Hidden difference", proseStyle, 20}
+	whereColumn  = column{"Matched element", proseStyle, sentenceWidth}
 )
+
+// sentenceWidth is the preferredWidth of a column of sentences. A terminal shows a longer cell whole, below its row.
+const sentenceWidth = 11
 
 // newTable makes a row of each of the first limit items.
 func newTable[T any](title string, list []T, limit int, columns []column, row func(T) []string) table {
@@ -58,7 +62,8 @@ func newTable[T any](title string, list []T, limit int, columns []column, row fu
 }
 
 // newValueTable is newTable for rows that each show a difference. row leaves out the cells of
-// prodColumn and testColumn. If a value is hidden, a column after those says what is known of it.
+// prodColumn and testColumn. If a value is hidden, a column after those says what is known of it. If an
+// element was matched out of place, the last column says where it stood.
 func newValueTable[T any](title string, list []T, limit int, columns []column, row func(T) (parity.Difference, []string)) table {
 	t := table{Title: title, Columns: columns, Total: len(list)}
 	at := slices.Index(columns, prodColumn)
@@ -71,6 +76,19 @@ func newValueTable[T any](title string, list []T, limit int, columns []column, r
 		t.Columns = slices.Insert(t.Columns, at+2, hiddenColumn)
 		for i, d := range t.differences {
 			t.Rows[i] = slices.Insert(t.Rows[i], at+2, hiddenWords(d.Values))
+		}
+	}
+	// A row that folds its indexes has no one element.
+	where := make([]string, len(t.Rows))
+	for i, d := range t.differences {
+		if slices.Contains(t.Rows[i], safeText(fieldLabel(d.Path, d.Kind))) {
+			where[i] = safeText(rematch(d))
+		}
+	}
+	if slices.ContainsFunc(where, func(text string) bool { return text != "" }) {
+		t.Columns = append(slices.Clip(t.Columns), whereColumn)
+		for i := range t.Rows {
+			t.Rows[i] = append(t.Rows[i], where[i])
 		}
 	}
 	return t

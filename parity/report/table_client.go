@@ -42,7 +42,7 @@ func outcome(r *parity.Result, p parity.PairDetail) string {
 	if size := pairDelta(r, p); p.Delta > 0 && p.Reason == "" && size != "" {
 		return inert(p.Outcome) + ", delta " + size
 	}
-	return inert(join(": ", p.Outcome, p.Reason))
+	return inert(join(": ", p.Outcome, ruleInWords(r, p.Reason)))
 }
 
 func otherPairs(n int) string {
@@ -67,13 +67,9 @@ func exampleTable(r *parity.Result, c parity.Cause) table {
 }
 
 func differenceTable(r *parity.Result, p parity.PairDetail, limit int) table {
-	columns := []column{fieldColumn, kindColumn, numberColumn("Delta"), prodColumn, testColumn, {"Cause or excuse", proseStyle, 24}}
+	columns := []column{fieldColumn, kindColumn, numberColumn("Delta"), prodColumn, testColumn, {"Cause or excuse", proseStyle, sentenceWidth}}
 	t := newValueTable("Differences", p.Differences, limit, columns, func(d parity.Difference) (parity.Difference, []string) {
-		why := d.Cause
-		if d.Excuse != "" {
-			why = "excused: " + d.Excuse
-		}
-		return d, []string{fieldLabel(d.Path, d.Kind), d.Kind, differenceDelta(r, d), why}
+		return d, []string{fieldLabel(d.Path, d.Kind), d.Kind, differenceDelta(r, d), cmp.Or(excuse(d), d.Cause)}
 	})
 	if p.MoreDifferences {
 		t.Title = fmt.Sprintf("The first %d of more differences", len(p.Differences))

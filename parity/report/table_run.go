@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -116,11 +117,25 @@ func excusedTables(r *parity.Result, limit int) []table {
 	return []table{
 		fieldTable(r, "Fields within the threshold", r.WithinThreshold, limit).
 			withNote("These differed by no more than " + phrase.Limit(r.Threshold) + "."),
-		fieldTable(r, "Noise set aside", r.Noise, limit).
-			withNote("In these pairs the control leg differed from production in the same way."),
+		noiseTable(r, limit),
 		fieldTable(r, "Forgiven", r.Forgiven, limit).
 			withNote("These failed in no more than " + phrase.Limit(r.MaxFailingPairs) + " of a client's compared pairs."),
 	}
+}
+
+func noiseTable(r *parity.Result, limit int) table {
+	t := fieldTable(r, "Noise set aside", r.Noise, limit)
+	at := slices.Index(t.Columns, testColumn)
+	t.Columns = slices.Insert(t.Columns, at, column{"Prod, asked again", valueStyle, 9})
+	for i, d := range t.differences {
+		again := "(another order)"
+		if len(d.Control) > 0 {
+			again = safeText(value(d.Control))
+		}
+		t.Rows[i] = slices.Insert(t.Rows[i], at, again)
+	}
+	return t.withNote("The control leg asks production a second time. In these pairs it gave something else when asked again, " +
+		"so the field varies by itself, and a like difference on the test path does not count.")
 }
 
 func ruleEffect(e parity.RuleEffect) string {
@@ -136,15 +151,15 @@ func ruleEffect(e parity.RuleEffect) string {
 }
 
 func ruleTable(r *parity.Result, limit int) table {
-	columns := []column{numberColumn("Rule"), {"Says", pathStyle, 40}, {"Effect", proseStyle, 40}}
+	columns := []column{numberColumn("Rule"), {"Says", proseStyle, 40}, {"Effect", proseStyle, 40}}
 	return newTable("Rules", r.Rules, limit, columns, func(e parity.RuleEffect) []string {
-		return []string{strconv.Itoa(e.Rule), e.Summary, ruleEffect(e)}
+		return []string{strconv.Itoa(e.Rule), ruleSentence(e), ruleEffect(e)}
 	})
 }
 
 func hiddenTables(r *parity.Result, limit int) []table {
 	return mapSlice(first(r.Rules, limit), func(e parity.RuleEffect) table {
-		return fieldTable(r, fmt.Sprintf("What rule %d hid", e.Rule), e.Hid, limit).withNote(safeText(e.Summary) + "; deltas are as under no rule.")
+		return fieldTable(r, fmt.Sprintf("What rule %d hid", e.Rule), e.Hid, limit).withNote(safeText(ruleSentence(e)) + "; deltas are as under no rule.")
 	})
 }
 

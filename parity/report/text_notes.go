@@ -12,6 +12,8 @@ import (
 // shortNameWidth is the width of a name in a line that lists several.
 const shortNameWidth = 40
 
+const textRules = 3
+
 func (s *screen) breakdowns(r *parity.Result) {
 	for _, b := range first(r.By, textColumns) {
 		s.inlineList(cut("By "+inert(b.Column), labelWidth-1), mapSlice(b.Groups, func(g parity.Group) string {
@@ -49,12 +51,18 @@ func (s *screen) excused(r *parity.Result) {
 	fields(cut("Within "+phrase.Limit(r.Threshold), labelWidth-1), r.WithinThreshold)
 	s.inlineList("No success", mapSlice(neverSucceededRoutes(r), func(route parity.Route) string { return counted(inert(route.Route), route.Pairs) }))
 	fields("Noise", r.Noise)
+	if len(r.Noise) > 0 && r.Noise[0].Example.ExcuseText != "" {
+		f := r.Noise[0]
+		s.item("", cutMiddle(fieldLabel(f.Path, f.Kind), shortNameWidth)+": "+inert(f.Example.ExcuseText))
+	}
 	fields("Forgiven", r.Forgiven)
 	hiding := filter(r.Rules, func(e parity.RuleEffect) bool {
 		return e.Pairs > 0 && !slices.ContainsFunc(r.Accepted, func(a parity.Accepted) bool { return a.Rule == e.Rule })
 	})
 	slices.SortStableFunc(hiding, func(a, b parity.RuleEffect) int { return b.Pairs - a.Pairs })
-	s.inlineList("Rules hid", mapSlice(hiding, func(e parity.RuleEffect) string { return counted(inert(e.Summary), e.Pairs) }))
+	s.list("Rules hid", mapSlice(first(hiding, textRules), func(e parity.RuleEffect) string {
+		return phrase.Count(e.Pairs, "pair") + ": " + cutMiddle(ruleSentence(e), 2*screenWidth)
+	}), len(hiding), "other rule")
 }
 
 func (s *screen) notes(r *parity.Result) {

@@ -152,7 +152,7 @@ func notComparedReasons(r *parity.Result) []reasonCount {
 	all := []reasonCount{{r.Pairs.Dropped, "dropped"}, {r.Pairs.Missing, "missing from the lake"},
 		{r.Pairs.Lost, "likely lost by silent sidecars"}, {r.Pairs.Unreadable, "unreadable"}}
 	for _, u := range r.Uncompared {
-		all = append(all, reasonCount{u.Pairs, inert(u.Reason)})
+		all = append(all, reasonCount{u.Pairs, inert(ruleInWords(r, u.Reason))})
 	}
 	all = append(all, reasonCount{r.Pairs.Ignored, "on ignored routes"}, reasonCount{r.Pairs.Revalidated, "that production answered with 304"})
 	return slices.DeleteFunc(all, func(g reasonCount) bool { return g.Count == 0 })
@@ -186,7 +186,7 @@ func inconclusiveReasons(r *parity.Result) []reasonCount {
 	}
 	var all []reasonCount
 	for reason, n := range counts {
-		all = append(all, reasonCount{n, inert(reason)})
+		all = append(all, reasonCount{n, inert(ruleInWords(r, reason))})
 	}
 	slices.SortFunc(all, func(a, b reasonCount) int { return cmp.Or(b.Count-a.Count, strings.Compare(a.Reason, b.Reason)) })
 	return all

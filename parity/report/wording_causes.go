@@ -35,7 +35,7 @@ func bothValues(v parity.Values) string {
 
 // difference says on one line where two answers differ, and how.
 func difference(d parity.Difference) string {
-	return fmt.Sprintf("%s on %s: %s", fieldLabel(d.Path, d.Kind), inert(d.Route), bothValues(d.Values))
+	return join("; at ", fmt.Sprintf("%s on %s: %s", fieldLabel(d.Path, d.Kind), inert(d.Route), bothValues(d.Values)), rematch(d))
 }
 
 // callChange says how the calls of the two paths differ, without the values.

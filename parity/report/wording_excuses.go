@@ -25,6 +25,20 @@ func ruleSentence(e parity.RuleEffect) string {
 	return inert(cmp.Or(e.Sentence, fmt.Sprintf("rule %d (%s)", e.Rule, e.Summary)))
 }
 
+// ruleInWords returns the reason why a pair is uncompared, with what its rule does in place of the rule's summary.
+func ruleInWords(r *parity.Result, reason string) string {
+	if !strings.Contains(reason, "rule ") {
+		return reason
+	}
+	for _, e := range r.Rules {
+		subject := fmt.Sprintf("rule %d ", e.Rule)
+		if effect, ok := strings.CutPrefix(e.Sentence, subject); ok {
+			reason = strings.Replace(reason, subject+"("+e.Summary+")", subject+"("+effect+")", 1)
+		}
+	}
+	return reason
+}
+
 // rematch says where an element that was matched out of place stood on each side, as in
 // "$.holdings[2], which is [0] on the test path". It returns "" for any other difference.
 func rematch(d parity.Difference) string {
