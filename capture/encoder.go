@@ -95,6 +95,7 @@ func (e *encoder) appendPair(b []byte, p *Pair) []byte {
 	for i, leg := range p.legs() {
 		b = appendName(b, [...]string{"prod", "test", "control"}[i])
 		b = appendLeg(b, leg, &redacted.messages[prodIndex+i])
+		b = append(appendSent(b[:len(b)-len("}")], &redacted.sent[i]), '}')
 	}
 	if redacted.aligned {
 		b = append(b, `,"aligned":true`...)

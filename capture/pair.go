@@ -51,6 +51,8 @@ type Pair struct {
 	Request    Request
 	Prod, Test Leg
 	Control    *Leg // nil if there was no control leg
+	// Sent says where production's leg, the test leg and the control leg went. Any may be nil.
+	Sent [3]*Sent
 }
 
 // A Minted is a value that each path has made up for itself.
@@ -75,7 +77,7 @@ type Leg struct {
 	Inflated bool          // Body no longer has the header's Content-Encoding
 
 	// URL is the service's, as in http://10.0.0.5:8000/v2, and Host is the header that it got in place
-	// of the client's, if any. Neither is stored. With them, a link to the test path's own address is
+	// of the client's, if any. Neither is stored: see Sent. With them, a link to the test path's own address is
 	// recorded as production spells its own. Without them, the hosts in headers are not compared.
 	URL, Host string
 }
@@ -85,6 +87,9 @@ func (p *Pair) size() int64 {
 	n := len(p.Client) + len(p.Name) + len(p.Request.URL) + cap(p.Request.Body) + payload.HeaderSize(p.Request.Header)
 	for _, leg := range p.legs() {
 		n += cap(leg.Body) + payload.HeaderSize(leg.Header) + payload.HeaderSize(leg.Trailer)
+	}
+	for _, s := range p.Sent {
+		n += s.size()
 	}
 	for _, m := range p.Minted {
 		n += len(m.Prod) + len(m.Test)

@@ -30,6 +30,7 @@ type message struct {
 type redactedPair struct {
 	client, route string
 	messages      [4]message // the request, then the legs
+	sent          [3]sentMessage
 	differences   []redact.Difference
 	words         map[string]string
 	aligned       bool // see Record.Aligned
@@ -85,10 +86,12 @@ func (e *encoder) prepare(p *Pair) redactedPair {
 		}
 	}
 	asked := asksForOrder(&messages[requestIndex])
+	x.Sent = e.changesOf(p, x.Template, &out.sent)
 	e.redactor.Redact(&x)
 	for i := range messages {
 		messages[i].Message = x.Messages[i]
 	}
+	keepChanges(p, &messages[requestIndex], x.Sent, &out.sent)
 	if request := &messages[requestIndex]; asked != ordering.Unknown && asked != asksForOrder(request) {
 		request.ordered = strconv.FormatBool(asked == ordering.Yes)
 	}

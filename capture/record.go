@@ -94,6 +94,10 @@ type RecordLeg struct {
 	Format             string // the format that the body was read as, such as "xml"; empty if not stated
 	Size               int64  // the size of the body that Digest was computed from; 0 if not stated
 	Unread             bool   // calls only: the body was not read to its end, so it is not stored
+
+	// To is the leg's URL, if the record has it. Sent is a JSON object with what differed between the
+	// leg's request and the pair's, or empty.
+	To, Sent string
 }
 
 // ErrNewerRecord is wrapped by the error for a record whose format is newer than [Version].

@@ -133,6 +133,10 @@ func (f *legFields) set(name, raw string) {
 		f.MS = gjson.Parse(raw).Num
 	case "headers":
 		f.Headers = raw
+	case "to":
+		f.To = gjson.Parse(raw).Str
+	case "sent":
+		f.Sent = raw
 	case "trailers":
 		f.Trailers = raw
 	case "format":
@@ -170,7 +174,7 @@ func (l *RecordLeg) setFrom(f *legFields, prod *RecordLeg) error {
 	case f.mistyped:
 		return errors.New("has a field of the wrong type")
 	case l.Error != "":
-		*l = RecordLeg{Error: l.Error, MS: l.MS}
+		*l = RecordLeg{Error: l.Error, MS: l.MS, To: l.To, Sent: l.Sent}
 	case l.Status < 100 || l.Status > 999:
 		return errors.New("has neither status nor error")
 	case f.bodies > 1:

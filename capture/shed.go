@@ -16,7 +16,7 @@ func (p *Pair) shed() *Pair {
 		}
 	}
 	bare.Prod, bare.Test, bare.Control = Leg{Failure: Shed}, Leg{Failure: Shed}, nil
-	bare.Minted = nil
+	bare.Minted, bare.Sent = nil, [3]*Sent{}
 	if p.Test.Failure == SameAsProd { // it decides the run's verdict
 		bare.Test.Failure = SameAsProd
 	}

@@ -45,6 +45,8 @@ type Exchange struct {
 	// Messages are the request, if the first has a URL, and then the responses of production, the
 	// test path and the control leg.
 	Messages []Message
+	// Sent, if not empty, says how the request was changed for some legs.
+	Sent []Sent
 	// Differences is set by Redact. It has at most 200, and 2,000 more between a number and its string.
 	Differences []Difference
 	// Words is set by Redact for the hidden lines, cells and texts of a page that vary on the
@@ -120,6 +122,7 @@ func (r *Redactor) Redact(x *Exchange) {
 		st.write(x, part)
 	}
 	x.Name = st.redactRouteName(x.Name)
+	st.redactSent(x)
 	if x.Client != "" {
 		st.counts = nil
 		x.Client = string(st.appendToken(st.out[:0], kind.Client, st.client))

@@ -33,6 +33,7 @@ type shadows struct {
 	decision  *route.Decision // the request's own, or its resolved copy
 	notForked bool            // once resolved, the decision forbids the legs
 
+	changes   legRequest // the test leg's; its target is empty if it is all the client's
 	test      shadowAnswer
 	testEnded atomic.Bool
 	control   *shadowAnswer // nil unless that leg was tried
@@ -106,6 +107,9 @@ func (x *exchange) runShadows() {
 		d.IdentifyByHead(&x.pair, x.request.BodyHead())
 	}
 	target, hasTarget := d.TestTarget(x.pair.Client)
+	if hasTarget && target != d.Request.URL {
+		s.changes.target = target
+	}
 	switch {
 	case x.skipped.Load(): // so body may be gone
 		return

@@ -39,6 +39,7 @@ func (x *exchange) runTestLeg(target string, body []byte) shadowAnswer {
 	if changed {
 		sent.target = d.TranslatedTarget(x.pair.Client, r.URL)
 		x.account.Charge(len(r.Body))
+		x.shadows.changes = sent
 	}
 	return x.runLeg(x.Test, &sent)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/urltext"
 )
 
@@ -55,6 +56,24 @@ func (d *Decision) TestTarget(client string) (target string, ok bool) {
 		target += "?" + strings.Join(fields, "&")
 	}
 	return target, ok
+}
+
+// TestTemplate returns the route's test_url, or "".
+func (d *Decision) TestTemplate() string {
+	if d.template == nil {
+		return ""
+	}
+	return d.template.testURL
+}
+
+// TestTarget is that of the Decision on a request with this method and target. It returns "" if there is none.
+func (p *Policy) TestTarget(method, target, client string) string {
+	d := Decision{Request: capture.Request{URL: target}}
+	d.template, d.params = p.templates.find(method, target)
+	if moved, ok := d.TestTarget(client); ok {
+		return moved
+	}
+	return ""
 }
 
 // TranslatedTarget is like TestTarget, for the request once its path and query are those of translated.

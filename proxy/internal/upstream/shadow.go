@@ -49,6 +49,8 @@ func NewShadow(name string, o Options, so ShadowOptions, shared Shared) (*Shadow
 	}
 	u.Observed = shared.Observer.Leg(name, u.Address(), capture.BreakerOpen, capture.SameAsProd,
 		capture.UnknownSession, capture.ForgottenID, capture.NotModified, capture.Behind, capture.StoreDown)
+	_, hasOwnHost := u.headers["Host"]
+	u.sent.ForwardsHost = !hasOwnHost && u.isNamed()
 	u.connections = newConnections(u, shared.Files.DialSpare, connectionLimits{maxHeader: maxShadowHeader, maxConns: so.MaxConns})
 	return &Shadow{
 		Upstream: u, options: so, files: shared.Files, overlap: overlap{resolver: shared.Resolver}, breaker: newBreaker(name, so, shared.Logger), via: []string{viaMark(so.Prod, u)},
@@ -63,7 +65,7 @@ func (s *Shadow) Has(o Options, so ShadowOptions) bool { return s.Upstream.Has(o
 // IP address or localhost. A name may be that of an ingress, which would send a request with the
 // client's Host to production.
 func (s *Shadow) NewRequest(ctx context.Context, method, host, target string, h http.Header) *http.Request {
-	if _, set := s.headers["Host"]; !set && s.isNamed() {
+	if s.sent.ForwardsHost {
 		if h["X-Forwarded-Host"] == nil && host != "" { // one that is there names the client's already
 			h["X-Forwarded-Host"] = []string{host}
 		}

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/darkfork/darkfork/capture"
 	"github.com/darkfork/darkfork/internal/hop"
 	"github.com/darkfork/darkfork/proxy/internal/observe"
 	"github.com/darkfork/darkfork/proxy/internal/openfiles"
@@ -57,6 +58,7 @@ type Upstream struct {
 	options Options
 	endpoint
 	headers     map[string]string // by canonical name
+	sent        *capture.Sent
 	connections *connections
 	relayed     atomic.Int64 // the Attempts between Begin and End
 }
@@ -95,6 +97,10 @@ func parse(name string, o Options) (*Upstream, error) {
 		}
 		u.headers[header] = value
 	}
+	u.sent = &capture.Sent{To: u.baseURL, Settings: u.headers}
+	if u.h2c {
+		u.sent.To = "h2c://" + u.host + u.basePath
+	}
 	return u, nil
 }
 
@@ -119,6 +125,9 @@ func (u *Upstream) Header(name string) (value string, set bool) {
 // Own returns the addresses that the service may take for its own: the leg's URL, and the Host that
 // its options set, if any.
 func (u *Upstream) Own() (url, host string) { return u.baseURL, u.headers["Host"] }
+
+// Sent says where the leg's requests go, and what its options change in them. The caller must not modify it.
+func (u *Upstream) Sent() *capture.Sent { return u.sent }
 
 // NewRequest returns a request with no body for target, a path and a query. It takes over h,
 // and applies the leg's own headers to it and to host. An empty host means the URL's.
