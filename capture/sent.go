@@ -1,7 +1,6 @@
 package capture
 
 import (
-	"bytes"
 	"cmp"
 	"net/http"
 	"slices"
@@ -10,8 +9,8 @@ import (
 	"github.com/darkfork/darkfork/redact"
 )
 
-// maxSentBody is the largest body that is stored a second time, for the ids that were translated in it.
-const maxSentBody = 16 << 10
+// MaxSentBody is the largest body that is stored a second time, for the ids that were translated in it.
+const MaxSentBody = 16 << 10
 
 // A Sent says where a leg went, and how the request was changed for it. Many pairs may share one, so it
 // must not be modified once it is in a Pair.
@@ -29,6 +28,8 @@ type Sent struct {
 	URL, Template string
 	Header        http.Header
 	Body          []byte
+	// LargeBody stands in place of a Body of over MaxSentBody.
+	LargeBody bool
 }
 
 // size estimates the bytes that s keeps in memory for one pair.
@@ -69,23 +70,29 @@ func (e *encoder) changesOf(p *Pair, template string, out *[3]sentMessage) []red
 				changes.Header = withHeader(changes.Header, name, values)
 			}
 		}
-		if len(s.Body) > 0 && !bytes.Equal(s.Body, p.Request.Body) {
-			out[i].message = e.changedBody(p, s.Body, changes)
+		for name := range p.Request.Header {
+			if s.Header != nil && s.Header[name] == nil {
+				changes.Header = withHeader(changes.Header, name, nil)
+			}
+		}
+		if len(s.Body) > 0 || s.LargeBody {
+			out[i].message = e.changedBody(p, s, changes)
 		}
 	}
 	return all
 }
 
 // changedBody decodes the body that a leg got in place of the request's, and adds it to changes.
-func (e *encoder) changedBody(p *Pair, body []byte, changes *redact.Sent) message {
-	if len(body) > maxSentBody {
-		return message{unread: true}
+func (e *encoder) changedBody(p *Pair, s *Sent, changes *redact.Sent) message {
+	header := s.Header
+	if header == nil {
+		header = p.Request.Header
 	}
-	decoded := []message{e.decode(p.Request.Header, body)}
+	decoded := []message{e.decode(header, s.Body)}
 	decoded[0].URL = p.Request.URL
 	e.decodeRPC(p.Schema, &p.Request, decoded)
 	m := decoded[0]
-	if m.failure != "" || m.size > maxSentBody {
+	if s.LargeBody || m.failure != "" || m.size > MaxSentBody {
 		return message{unread: true}
 	}
 	changes.Body, changes.Opaque = m.Body, m.Opaque

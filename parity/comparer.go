@@ -27,6 +27,7 @@ type comparison struct {
 	suggest   bool           // also collect the evidence for suggested rules
 
 	originals *redact.Originals // see reveal.go; usually nil
+	legs      Legs
 }
 
 // A comparer turns pair records into score.Pairs. It is not safe for concurrent use.

@@ -18,7 +18,7 @@ import (
 func (c *comparer) detail(r *capture.Record) PairDetail {
 	p := c.compareListingAll(r)
 	d := PairDetail{
-		ID: r.ID, Time: r.Time.UTC(), Client: r.Client, Route: r.Route, Request: requestOf(r), Sent: legRequestsOf(r), Prod: answerOf(&r.Prod, r), Test: answerOf(&r.Test, r),
+		ID: r.ID, Time: r.Time.UTC(), Client: r.Client, Route: r.Route, Request: requestOf(r), Sent: legRequestsOf(r, c.comparison.legs), Prod: answerOf(&r.Prod, r), Test: answerOf(&r.Test, r),
 		Outcome: string(Pass), Reason: p.Uncompared, Delta: p.Delta, Differences: []Difference{},
 	}
 	c.addAnswers(&d, r)

@@ -25,6 +25,7 @@ type judge struct {
 	list       clientList
 	operations []string
 	command    []string
+	replayWith []string // Options.ReplayFlags
 	now        func() time.Time
 }
 
@@ -78,7 +79,7 @@ func (j judge) judgeRun(ctx context.Context, total *score.Score, past *history) 
 	}
 	baselines := baselinesOf(r)
 	result := j.overview(r, total)
-	result.Command = j.command
+	result.Command, result.ReplayFlags = j.command, j.replayWith
 	result.Results = clientResults(r, causes, baselines, j.comparison.rules)
 	result.Forgiven = forgivenFields(r, causes)
 	rankCauses(result, r, causes, baselines, func(bug *Bug, c *cause) bool {

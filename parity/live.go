@@ -69,6 +69,7 @@ type RunInfo struct {
 
 // Follow returns a Live for a folder, a file or an S3 prefix. It reads nothing before [Live.Run].
 func Follow(l *lake.Lake, o Options) (*Live, error) {
+	o.Command = o.commandFor(locationOf(l))
 	if o.Suggest || o.Client+o.Cause+o.Pair != "" || o.Wait != 0 {
 		return nil, errors.New("a lake that is followed takes no Suggest, Client, Cause, Pair or Wait")
 	}

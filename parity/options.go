@@ -87,8 +87,13 @@ type Options struct {
 	KeepPairs bool `yaml:"-" json:"-"`
 
 	// Command is the command line that judges the lake with these options, word by word, without
-	// --run, --client, --cause, --pair and the outputs. Reports print commands that start with it.
+	// --run, --client, --cause, --pair and the outputs. Reports print commands that start with it. Nil
+	// means the result of CommandLine, for the lake's location.
 	Command []string `yaml:"-" json:"-"`
+	// ReplayFlags, unless nil, are all that "darkfork replay --only ID --show" needs to ask both paths again.
+	ReplayFlags []string `yaml:"-" json:"-"`
+	// Legs are for the tickets of pairs whose records do not say where they went.
+	Legs Legs `yaml:"-" json:"-"`
 
 	// Wait is how long to keep re-reading the lake until the run has arrived, with all the
 	// records that its manifests or tallies report.
@@ -172,7 +177,7 @@ func (o Options) validate() (*config, error) {
 		now = func() time.Time { return o.Now }
 	}
 	w := window{since: o.Since, until: o.Until}
-	how := &comparison{threshold: threshold, score: o.Score, headers: o.Headers, rules: rules, accepted: acceptedAt(now(), rules), suggest: o.Suggest, originals: o.Originals}
+	how := &comparison{threshold: threshold, score: o.Score, headers: o.Headers, rules: rules, accepted: acceptedAt(now(), rules), suggest: o.Suggest, originals: o.Originals, legs: o.Legs}
 	keep := keepNone
 	if o.Cause != "" || o.KeepPairs && asked.isEmpty() {
 		keep = keepExamples
@@ -181,7 +186,8 @@ func (o Options) validate() (*config, error) {
 		options: o,
 		scorer:  scorer{window: w, comparison: how, explained: asked.names, pair: asked.pair, keep: keep},
 		judge: judge{
-			run: o.Run, window: w, comparison: how, limits: verdictLimits, query: asked, keepPairs: o.KeepPairs, operations: o.Operations, command: o.Command, now: now,
+			run: o.Run, window: w, comparison: how, limits: verdictLimits, query: asked, keepPairs: o.KeepPairs, operations: o.Operations, now: now,
+			command: o.commandFor(""), replayWith: o.ReplayFlags,
 			list: clientList{clients: o.Clients, columns: o.By, others: o.Columns, reveal: o.Reveal, redactor: o.Redactor},
 		},
 	}, nil

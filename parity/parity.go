@@ -16,6 +16,7 @@ import (
 // is set. An error means that there is no verdict: the options are invalid, the lake or the
 // history cannot be used, or it is not clear which run is meant.
 func Run(ctx context.Context, l *lake.Lake, o Options) (*Result, error) {
+	o.Command = o.commandFor(locationOf(l))
 	cfg, err := o.validate()
 	if err != nil {
 		return nil, err

@@ -114,8 +114,9 @@ type Result struct {
 	// then each failing client's worst, for as many as there is room.
 	Kept map[string]*PairDetail `json:"-"`
 
-	// Command is that of the options.
-	Command []string `json:"-"`
+	// Command and ReplayFlags are those of the options.
+	Command     []string `json:"-"`
+	ReplayFlags []string `json:"-"`
 }
 
 // Explanation returns Client, Cause or Pair, whichever is set, or nil.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math/big"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/darkfork/darkfork/internal/lakeread"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/internal/phrase"
+	"github.com/darkfork/darkfork/internal/shell"
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
@@ -193,16 +193,8 @@ func describeScope(scope string) string {
 	return "a sample"
 }
 
-var plainRunName = regexp.MustCompile(`^[\w.:+/@-]+$`)
-
 // quoteRun returns a run's name as it would be typed into a shell.
-func quoteRun(name string) string {
-	if name = payload.Truncate(name, 512); plainRunName.MatchString(name) {
-		return name
-	}
-	quoted := strconv.Quote(name) // a lake is untrusted input
-	return "'" + strings.ReplaceAll(quoted[1:len(quoted)-1], "'", `'\''`) + "'"
-}
+func quoteRun(name string) string { return shell.Command(payload.Truncate(name, 512)) }
 
 // listRuns lists runs by source, newest first. Names are quoted, because a lake is untrusted
 // input.

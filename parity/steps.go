@@ -32,6 +32,7 @@ type plan struct {
 	Options     Options
 	ClientNames []string // computed by Plan, so that the redaction key is not sent to other machines
 	Files       int
+	Command     []string // in which a relative time is that of Options
 }
 
 // A partial is a part of a lake's score. Its counts let Merge check that the engine lost and
@@ -81,7 +82,7 @@ func Plan(ctx context.Context, l *lake.Lake, o Options, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	text, err := json.Marshal(plan{cfg.options, cfg.scorer.explained, len(files)})
+	text, err := json.Marshal(plan{cfg.options, cfg.scorer.explained, len(files), o.commandFor(locationOf(l))})
 	if err != nil {
 		return err
 	}
@@ -120,6 +121,7 @@ func Merge(ctx context.Context, r io.Reader, o Options) (*Result, error) {
 		return nil, err
 	}
 	o.Since, o.Until, o.Now = p.Options.Since, p.Options.Until, p.Options.Now // a relative time such as "7d" means a later instant by now
+	o.Command = p.Command
 	cfg, err := o.validate()
 	if err != nil {
 		return nil, err

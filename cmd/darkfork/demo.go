@@ -58,9 +58,10 @@ Each payment is made once: %d orders paid on production, %d on the test path by 
 			_, err = fmt.Printf(`
 The report is in %s. To look closer:
 
-  darkfork parity %[2]s --run %[3]s
-  darkfork parity %[2]s --client %[4]s
-  darkfork parity %[2]s --suggest
+  %[2]s --run %[3]s
+  %[2]s --client %[4]s
+  %[2]s --cause %[6]s --format markdown
+  %[2]s --suggest
   darkfork parity %[5]s
   darkfork serve %[2]s
 
@@ -74,8 +75,8 @@ Or, for every client of a list:
 
   darkfork replay --prod http://127.0.0.1:8000 --test http://127.0.0.1:8001 \
     --clients clients.csv --request 'GET /clients/{{client}}/portfolio'
-`, page, shell.Command(filepath.Join(out, "lake")), demo.RunName(demo.BrokenWeek), shell.Command(result.Results[0].Client),
-				shell.Command(filepath.Join(out, demo.CheckoutLake)))
+`, page, shell.Command(result.Command...), demo.RunName(demo.BrokenWeek), shell.Command(result.Results[0].Client),
+				shell.Command(files.Absolute(filepath.Join(out, demo.CheckoutLake))), result.Causes[0].ID)
 			return err
 		},
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/darkfork/darkfork/cmd/internal/config"
 	"github.com/darkfork/darkfork/internal/clients"
 	"github.com/darkfork/darkfork/internal/files"
+	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/parity"
 	"github.com/darkfork/darkfork/parity/report"
 )
@@ -36,6 +37,7 @@ Exits with 0 for pass, 1 for fail, 3 for inconclusive, and 2 if it cannot score.
   darkfork parity ./lake --history ./history --clients clients.csv --by segment
   darkfork parity ./lake --suggest > rules.yaml
   darkfork parity ./lake --client C10042 --format markdown > bug.md
+  darkfork parity ./lake --cause 218aee41 --format markdown > bug.md
   darkfork parity ./lake --threshold 1% --format json | jq '.results[0]'`,
 	}, parity.Run)
 }
@@ -50,6 +52,11 @@ func (a *app) withParityFlags(cmd *cobra.Command, judge func(context.Context, *l
 		defer scoringGC.apply()()
 		if err := outputs.Check(); err != nil {
 			return err
+		}
+		for _, flag := range []string{"client", "cause", "pair"} { // an unset variable of the shell would give the run's verdict
+			if a.onCommandLine[flag] && cmd.Flag(flag).Value.String() == "" {
+				return fmt.Errorf("--%s is empty: give it an id from a report, or leave it out", flag)
+			}
 		}
 		l, err := a.openLake(args)
 		if err != nil {
@@ -72,6 +79,8 @@ func (a *app) withParityFlags(cmd *cobra.Command, judge func(context.Context, *l
 	f.DurationVar(&o.Wait, "wait", 0, "wait up to this long for records that are known to be on their way, as in 20m")
 	f.BoolVar(&o.Suggest, "suggest", false, "print rules for what looks like noise, and fields that could be readable, with the evidence; they are not applied")
 	f.StringVar(&o.Client, "client", "", "explain the one client with this `id` or token, and exit with its verdict")
+	f.StringVar(&o.Cause, "cause", "", "explain the one cause with this `id`, and exit with 1 if it fails a client")
+	f.StringVar(&o.Pair, "pair", "", "explain the one pair with this `id`, and exit with its verdict")
 	outputs.Flags(cmd)
 	return cmd
 }
@@ -102,8 +111,9 @@ func (a *app) judgingFlags(cmd *cobra.Command) (prepare func() error) {
 	cli.CompleteWith(cmd, "run", "live", "replay")
 	return func() error {
 		o.Run, o.Logger = a.config.Run, a.logger
+		a.setCommands(f, a.lakeLocation(f.Args()))
 		if by != nil {
-			o.By = by
+			o.By = slices.DeleteFunc(by, func(column string) bool { return column == "" }) // --by= is for none
 		}
 		if err := a.loadClientList(cmd); err != nil {
 			return err
@@ -156,6 +166,10 @@ func checkHistoryOutsideLake(lake, history string) error {
 func (a *app) loadClientList(cmd *cobra.Command) error {
 	c := &a.config
 	listed := c.Clients != "" && (c.Parity.Reveal || len(c.Parity.By) > 0 || cmd.Flags().Changed("clients"))
+	if token, isToken := payload.ClientToken(c.Parity.Client); !listed && isToken && token == c.Parity.Client {
+		c.Parity.Redactor, _ = c.ExistingRedactor() // a command from a report must run where the key is not
+		return nil
+	}
 	if !listed && c.Parity.Client == "" {
 		if c.Parity.Suggest { // without a key, it only cannot follow a small number that is readable in one place
 			c.Parity.Redactor, _ = c.ExistingRedactor()

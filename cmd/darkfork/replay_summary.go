@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/darkfork/darkfork/cmd/internal/config"
 	"github.com/darkfork/darkfork/internal/shell"
 	"github.com/darkfork/darkfork/proxy/replay"
 )
@@ -61,10 +61,10 @@ func (a *app) replaySummary(cmd *cobra.Command, o replay.Options, s *replay.Summ
 		fmt.Fprintf(&b, "\n%s\n", a.parityHint(cmd, o))
 	case o.State == "" || o.Only != "":
 		b.WriteString("\nThe run has no --state, so it can only start over.\n")
-	case a.onCommandLine["header"]: // a header may hold a credential, so the command line is not printed
+	case a.onCommandLine["header"] || config.IsInline(config.Location(cmd.Flags())): // either may hold a credential, so the command line is not printed
 		fmt.Fprintf(&b, "\nTo go on, give the same command with %s.\n", shell.Command("--run", o.Run))
 	default:
-		again := slices.Clone(os.Args)
+		again := a.replayAgain(cmd.Flags())
 		if a.config.Run == "" {
 			again = append(again, "--run", o.Run)
 		}
@@ -80,7 +80,7 @@ func (a *app) parityHint(cmd *cobra.Command, o replay.Options) string {
 	if o.Shards > 1 && o.Only == "" {
 		lead += ", once every shard has finished"
 	}
-	lake, wait := c.Lake, ""
+	lake, wait, unknown := c.Lake, "", ""
 	switch {
 	case o.Via != "":
 		// The sidecar may still be storing the last pairs.
@@ -89,26 +89,22 @@ func (a *app) parityHint(cmd *cobra.Command, o replay.Options) string {
 			wait = "20m"
 		}
 		if lake == defaultLake && !cmd.Flags().Changed("lake") {
-			lake, lead = "LAKE", lead+", with the sidecar's lake for LAKE"
+			unknown, lead = "the lake of the sidecar", lead+", with the sidecar's lake for LAKE"
 		}
 	case a.usesFirehose():
 		wait = "20m"
 		if isFolder(lake) {
-			lake, lead = "s3://BUCKET/PREFIX", lead+", with the place that the stream delivers to"
+			unknown, lead = "the place in S3", lead+", with the s3://BUCKET/PREFIX that the stream delivers to for LAKE"
 		}
 	}
-	if strings.HasPrefix(lake, "-") {
-		lake = "./" + lake
+	words := append(a.parityWords(cmd.Flags(), lake), "--run", o.Run)
+	if unknown != "" {
+		words[2] = shell.Variable("LAKE", unknown)
 	}
-	words := []string{"darkfork", "parity", lake}
-	if file := cmd.Flags().Lookup("config").Value.String(); file != "" {
-		words = append(words, "--config", file) // for its rules
-	}
-	words = append(words, "--run", o.Run)
 	if wait != "" {
 		words = append(words, "--wait", wait)
 	}
-	return lead + ":\n  " + shell.Command(words...)
+	return lead + ":\n  " + shell.CommandWithVariables(words...)
 }
 
 func countOf(n int, noun string) string {

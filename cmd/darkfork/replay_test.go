@@ -187,7 +187,7 @@ func TestAKilledReplayIsInconclusiveAndResumesToTheSameReport(t *testing.T) {
 
 	f.logins.Store(0)
 	output := f.replay(0, "--run", "week")
-	f.checkContains(output, "done before this start", "darkfork parity ./lake --config darkfork.yaml --run week\n")
+	f.checkContains(output, "done before this start", fmt.Sprintf("darkfork parity %s/lake --config %[1]s/darkfork.yaml --run week\n", f.dir))
 	if n := f.logins.Load(); n > 290 {
 		t.Errorf("%d clients were replayed again", n)
 	}

@@ -65,3 +65,6 @@ func FromReader(name string, r io.Reader) *Lake {
 
 // Since returns l without the hour folders that can hold no record from t on.
 func (l *Lake) Since(t time.Time) *Lake { return &Lake{l.feed, t, l.location} }
+
+// Location returns what l was opened with, or "" for a stream.
+func (l *Lake) Location() string { return l.location }

@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/csv"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 )
 
 func writeCSV(w io.Writer, r *parity.Result) error {
+	r = asRows(r)
 	out := csv.NewWriter(w)
 	err := out.Write([]string{"client", "token", "verdict", "delta", "pairs", "compared", "failing", "reason", "change", "causes",
 		"route", "path", "kind", "prod", "test", "pair", "likely_cause", "how", "note", "size", "bugs", "patterns", "traits"})
@@ -31,7 +33,9 @@ func writeCSV(w io.Writer, r *parity.Result) error {
 			how = hiddenWords(d.Values)
 		}
 		if i == noted {
-			noteText = strings.Join(mapSlice(note.lines(), strings.TrimSpace), " ")
+			// The command comes last, so that the rest of the cell can be pasted.
+			lines := slices.Concat(hiddenNote{Config: note.Config}.lines(), hiddenNote{Command: note.Command, Whole: note.Whole}.lines())
+			noteText = strings.Join(mapSlice(lines, strings.TrimSpace), " ")
 		}
 		row := []string{c.Client, c.Token, string(c.Verdict), strconv.FormatFloat(c.Delta, 'f', -1, 64),
 			strconv.Itoa(c.Pairs), strconv.Itoa(c.Compared), strconv.Itoa(c.Failing), c.Reason, c.Change, strings.Join(c.Causes, " ")}

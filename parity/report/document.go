@@ -82,7 +82,7 @@ func markdownTable(t table) string {
 
 func (d *document) hidden(n hiddenNote) {
 	if n.Command != "" {
-		d.block("**Hidden values.** " + commandAdvice + "\n\n" + codeBlock("sh", n.Command))
+		d.block("**Hidden values.** " + n.Advice() + "\n\n" + codeBlock("sh", n.Command))
 	}
 	if n.Config != "" {
 		d.block(configAdvice + "\n\n" + codeBlock("yaml", n.Config))

@@ -16,6 +16,7 @@ import (
 // A hiddenNote tells how to read the hidden values that a report shows. It is empty if there are none.
 type hiddenNote struct {
 	Command string // empty if only the values of writes are hidden
+	Whole   bool   // Command lacks nothing
 	Config  string // empty unless a field is hidden only by default
 }
 
@@ -54,7 +55,11 @@ func noteFor(r *parity.Result, shown iter.Seq[parity.Difference]) hiddenNote {
 	}
 	var note hiddenNote
 	if hidden {
-		note.Command = "darkfork replay --only " + shell.Quote(cmp.Or(client, "ID")) + " --show"
+		only := shell.Variable("CLIENT", "the id or the token of a client")
+		if client != "" {
+			only = shell.Quote(client)
+		}
+		note.Command, note.Whole = join(" ", "darkfork replay --only", only, "--show", shell.Command(r.ReplayFlags...)), len(r.ReplayFlags) > 0
 	}
 	if len(entries) > 0 && r.Suggestions == nil {
 		note.Config = config(entries)
@@ -73,11 +78,19 @@ func firstWithNote(r *parity.Result, clients []parity.ClientResult, shown func(p
 	return -1, hiddenNote{}
 }
 
+// Advice returns the sentence that leads to the command.
+func (n hiddenNote) Advice() string {
+	if n.Whole {
+		return "To see the real values now, run:"
+	}
+	return commandAdvice
+}
+
 // lines returns the note as plain text, with what is to be pasted on lines of its own.
 func (n hiddenNote) lines() []string {
 	var lines []string
 	if n.Command != "" {
-		lines = append(lines, commandAdvice, gutter+n.Command)
+		lines = append(lines, n.Advice(), gutter+n.Command)
 	}
 	if n.Config != "" {
 		lines = append(lines, configAdvice, gutter+n.Config)

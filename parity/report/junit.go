@@ -66,6 +66,7 @@ func (s junitSuite) writeTo(w io.Writer) error {
 }
 
 func writeJUnit(w io.Writer, r *parity.Result) error {
+	r = asRows(r)
 	failing := withVerdict(r, parity.Fail)
 	noted, note := firstWithNote(r, failing, func(c parity.ClientResult) []parity.Difference {
 		return clientDifferences(c.Client, append(slices.Clip(differencesOf(c)), *c.Worst), likelyCalls(c.Calls))
@@ -79,6 +80,9 @@ func writeJUnit(w io.Writer, r *parity.Result) error {
 	}
 	for _, line := range acceptedCauses(r) {
 		details = append(details, "accepted: "+line)
+	}
+	if r.Explanation() != nil {
+		details = append(details, "To see this again:", gutter+againCommand(r))
 	}
 	run := runCase(r.Verdict, r.Reason, append(details, r.Warnings...))
 	if run.Failure == nil {
@@ -99,6 +103,9 @@ func writeJUnit(w io.Writer, r *parity.Result) error {
 
 func clientCase(r *parity.Result, c parity.ClientResult, causes causesByID, traits traitLines) testcase {
 	t := testcase{Class: "darkfork.clients", Name: inert(c.Client)}
+	if r.Pair != nil {
+		t.Class, t.Name = "darkfork.pairs", inert(explainedPair(r).ID)
+	}
 	switch c.Verdict {
 	case parity.Inconclusive:
 		t.Skipped = &junitMessage{Message: inert(ruleInWords(r, c.Reason))}

@@ -54,6 +54,9 @@ func (d *document) summary(r *parity.Result) {
 	d.block(traitBullets(causes)...)
 	d.block(likelyBullets(causes)...)
 	d.defaults(causes)
+	if r.Verdict == parity.Fail && len(r.Causes) > 0 {
+		d.block("For a ticket on the first cause:\n\n" + codeBlock("sh", command(r, "--cause", r.Causes[0].ID, "--format", "markdown")))
+	}
 	folded := append([]table{worstTable(r, markdownItems)}, appendix(r, markdownRows)...)
 	d.hidden(noteFor(r, slices.Values(append(shownIn(folded), likelyDifferences(causes, drops)...))))
 	for _, t := range folded {

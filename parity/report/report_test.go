@@ -28,7 +28,7 @@ var assets = regexp.MustCompile(`(?s)<style>.*?</style>\n|<script(?: type="appli
 
 func judge(t *testing.T, l *lake.Lake, rules ...parity.Rule) *parity.Result {
 	t.Helper()
-	r, err := parity.Run(t.Context(), l, parity.Options{Rules: rules, Now: noon})
+	r, err := parity.Run(t.Context(), l, parity.Options{Rules: rules, Now: noon, Command: []string{"darkfork", "parity", "/data/lake"}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -136,7 +136,7 @@ func (d *document) otherPairs(r *parity.Result, pairs []parity.PairDetail) {
 		if p.Test.Body != "" {
 			d.bodies("####", p)
 		}
-		if r.Cause == nil && p.Outcome == string(parity.Fail) {
+		if r.Client != nil && r.Verdict == parity.Fail && p.Outcome == string(parity.Fail) {
 			d.block("For its own ticket:\n\n" + codeBlock("sh", command(r, "--pair", p.ID, "--format", "markdown")))
 		}
 	}

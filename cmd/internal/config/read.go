@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -27,10 +28,18 @@ type File struct {
 // Location returns the value of --config: a path, a place in S3, or "".
 func Location(flags *pflag.FlagSet) string { return flags.Lookup("config").Value.String() }
 
+// IsInline reports whether the value of --config is the config itself, as one line of YAML in braces.
+func IsInline(location string) bool {
+	return strings.HasPrefix(location, "{") && strings.HasSuffix(location, "}")
+}
+
 // Read returns the config at location or, if that is "", the one in DARKFORK_CONFIG_YAML.
 func Read(ctx context.Context, location string) (File, error) {
 	if location == "" {
 		return File{yamlVariable, []byte(os.Getenv(yamlVariable))}, nil
+	}
+	if IsInline(location) {
+		return File{"--config", []byte(location)}, nil
 	}
 	text, err := readFile(ctx, location, maxFileSize)
 	if errors.Is(err, context.DeadlineExceeded) {

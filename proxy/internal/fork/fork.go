@@ -185,7 +185,7 @@ func (x *exchange) end() {
 	if x.shadows.control != nil {
 		pair.Control = new(x.shadows.control.take())
 	}
-	pair.Sent = x.sent()
+	pair.Sent = x.sent(pair.Request.Body)
 	if capture.Failure(discarded) == capture.Shed && pair.Test.Failure == "" {
 		pair.Test = capture.Leg{Failure: capture.Shed} // a pair without its request would mislead
 	}

@@ -85,7 +85,9 @@ func Run(ctx context.Context, dir string) (*parity.Result, *Checkout, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := d.prepare(ctx, filepath.Join(dir, "demo.yaml")); err != nil {
+	configFile := filepath.Join(dir, "demo.yaml")
+	d.scoring.Command = d.scoring.CommandLine(d.lake, configFile)
+	if err := d.prepare(ctx, configFile); err != nil {
 		return nil, nil, err
 	}
 	var (
