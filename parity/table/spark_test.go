@@ -122,6 +122,7 @@ func TestSparkReadsATableSavedAnotherWay(t *testing.T) {
 func TestSparkSaysWhatEachToleranceForgave(t *testing.T) {
 	t.Parallel()
 	testWhatEachToleranceForgave(t, onSpark(t, options(t)))
+	testStreamPrefersAnExactMatch(t, onSpark(t, options(t)))
 }
 
 func TestSparkJoinCases(t *testing.T) {

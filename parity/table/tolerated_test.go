@@ -85,11 +85,14 @@ func TestAPassWithinAToleranceIsNotAPlainMatch(t *testing.T) {
 
 func TestAStreamPrefersAnExactMatchToAToleratedOne(t *testing.T) {
 	t.Parallel()
+	testStreamPrefersAnExactMatch(t, options(t))
+}
+
+func testStreamPrefersAnExactMatch(t *testing.T, o table.Options) {
 	const header, past = "id,total,at,written\n", "9,0,2026-03-01T11:00:00Z,2026-03-01T11:00:00Z\n"
 	row := func(id, total, written string) string {
 		return id + "," + total + ",2026-03-01T10:00:00Z,2026-03-01T" + written + ":00Z\n"
 	}
-	o := options(t)
 	o.Redactor = redactorThatOpens("id")
 	r := must(diff(t, header+row("1", "5", "10:01")+row("2", "5", "10:01")+past,
 		header+row("1", "5.5", "11:01")+row("1", "5", "11:02")+row("2", "5.5", "10:01")+past,
