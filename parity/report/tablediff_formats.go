@@ -16,6 +16,7 @@ import (
 const (
 	screenRows   = 12 // the rows that a terminal shows of each list
 	listedTables = 1000
+	pageCells    = 40_000 // of all whole rows on a page
 )
 
 func writeTablesText(w io.Writer, r *parity.Tables) error {
@@ -71,6 +72,9 @@ func writeTablesJSON(w io.Writer, r *parity.Tables) error {
 
 func writeTablesHTML(w io.Writer, r *parity.Tables) error {
 	shown := first(sections(r, pageRows), listedTables)
+	for limit := pageRows / 2; limit >= limitPerRow && countCells(shown) > pageCells; limit /= 2 {
+		shown = first(sections(r, limit), listedTables)
+	}
 	return pageTemplate().ExecuteTemplate(w, "tablediff.html", map[string]any{
 		"R": r, "Overview": overview(r, listedTables), "Sections": shown, "Notes": valueNotes(r, shown), "IsSingleTable": isSingleTable(r),
 	})

@@ -106,6 +106,17 @@ func showRow(row parity.WholeRow, sides []string) shownRow {
 	return shown
 }
 
+func countCells(sections []section) (n int) {
+	for _, s := range sections {
+		for _, g := range s.Rows {
+			for _, row := range g.Rows {
+				n += len(row.Cells)
+			}
+		}
+	}
+	return n
+}
+
 // allLists returns the section's lists, and then each whole row as a list of its cells.
 func (s section) allLists() []table {
 	lists := slices.Clone(s.Lists)
