@@ -63,7 +63,7 @@ The report is in %s. To look closer:
   %[2]s --cause %[6]s --format markdown
   %[2]s --suggest
   darkfork parity %[5]s
-  darkfork serve %[2]s
+  darkfork serve %[7]s
 
 To try your own service:
 
@@ -76,7 +76,7 @@ Or, for every client of a list:
   darkfork replay --prod http://127.0.0.1:8000 --test http://127.0.0.1:8001 \
     --clients clients.csv --request 'GET /clients/{{client}}/portfolio'
 `, page, shell.Command(result.Command...), demo.RunName(demo.BrokenWeek), shell.Command(result.Results[0].Client),
-				shell.Command(files.Absolute(filepath.Join(out, demo.CheckoutLake))), result.Causes[0].ID)
+				shell.Command(files.Absolute(filepath.Join(out, demo.CheckoutLake))), result.Causes[0].ID, shell.Command(result.Command[2:]...))
 			return err
 		},
 	}
