@@ -240,6 +240,9 @@ func (c *comparer) example(finding int) *score.Example {
 		if finding != score.Worst {
 			e.Readable = c.readableEntry(finding)
 		}
+		if !c.outcome.More[f.Class] {
+			e.Others = int32(max(f.Count-1, 0))
+		}
 		c.examples[1+finding] = e
 	}
 	return c.examples[1+finding]

@@ -72,7 +72,8 @@ func (c *comparer) addDifferences(d *PairDetail) (listed map[int]int) {
 			d.Differences = append(d.Differences, difference)
 		}
 	}
-	d.MoreDifferences = len(c.pair.Findings) > len(listed) || slices.Contains(c.outcome.More[:], true)
+	d.DifferencesCut = len(c.pair.Findings) - len(listed) + c.outcome.Unlisted
+	d.MoreDifferences = d.DifferencesCut > 0
 	return listed
 }
 
@@ -112,7 +113,7 @@ func responseHeaders(l *capture.RecordLeg, o *redact.Originals) (all []Header) {
 		slices.SortStableFunc(all[from:], func(a, b Header) int { return strings.Compare(a.Name, b.Name) })
 	}
 	if len(all) > maxShownHeaders {
-		return append(all[:maxShownHeaders:maxShownHeaders], Header{Name: "…", Value: phrase.Number(len(all)-maxShownHeaders) + " more"})
+		return append(all[:maxShownHeaders:maxShownHeaders], Header{Name: "…", Value: phrase.Part(maxShownHeaders, len(all), "header")})
 	}
 	return all
 }
@@ -134,7 +135,7 @@ func (d *PairDetail) addWrites(kept *score.Detail, rules []*rule) {
 	}
 	own := len(d.Differences)
 	if kept.Uncompared != "" {
-		d.Outcome, d.Reason, d.Delta, d.Differences, d.MoreDifferences, own = "uncompared", kept.Uncompared, 0, []Difference{}, false, 0
+		d.Outcome, d.Reason, d.Delta, d.Differences, d.DifferencesCut, own = "uncompared", kept.Uncompared, 0, []Difference{}, 0, 0
 	}
 	counting := slices.IndexFunc(d.Differences, func(d Difference) bool { return d.Excuse != "" })
 	if counting < 0 {
@@ -149,8 +150,8 @@ func (d *PairDetail) addWrites(kept *score.Detail, rules []*rule) {
 		}
 		d.Differences = slices.Insert(d.Differences, at, annotatedDifference(w.Example, w.Finding, rules))
 	}
-	d.MoreDifferences = d.MoreDifferences || len(d.Differences) > delta.MaxListAll
-	d.Differences = d.Differences[:min(len(d.Differences), delta.MaxListAll)]
+	listed, cut := shorten(d.Differences, delta.MaxListAll)
+	d.Differences, d.DifferencesCut, d.MoreDifferences = listed, d.DifferencesCut+cut, d.DifferencesCut+cut > 0
 
 	for i := range d.Lines {
 		l := &d.Lines[i]

@@ -71,6 +71,9 @@ func (l limits) evidenceWarnings(r run, result *Result, now time.Time) (warnings
 				phrase.Number(route.Failing), phrase.Count(route.Failing+route.Passing, "compared pair")))
 		}
 	}
+	if len(routes) > maxNamedRoutes {
+		routes[maxNamedRoutes-1] += " (these are " + phrase.Part(maxNamedRoutes, len(routes), "such warning") + ")"
+	}
 	warnings = append(warnings, routes[:min(len(routes), maxNamedRoutes)]...)
 	if result.Clients.Total == 1 && r.scope() != scopeOnly {
 		warnings = append(warnings, "the run has only one client, which says little about any other")
@@ -83,7 +86,8 @@ func (l limits) evidenceWarnings(r run, result *Result, now time.Time) (warnings
 			}
 		}
 		if len(routes) > maxNamedRoutes {
-			routes = append(routes[:maxNamedRoutes], "and "+phrase.Count(len(routes)-maxNamedRoutes, "other route"))
+			routes[maxNamedRoutes-1] += " (" + phrase.Part(maxNamedRoutes, len(routes), "route") + ")"
+			routes = routes[:maxNamedRoutes]
 		}
 		if len(routes) > 0 {
 			warnings = append(warnings, fmt.Sprintf("production's answers were all %s on %s, so agreement there shows little", answers, strings.Join(routes, ", ")))
@@ -100,13 +104,17 @@ func biasWarnings(r run) (warnings []string) {
 		f := rows[k]
 		return f.Pairs >= minPattern && 10*max(f.Lean, -f.Lean) >= 9*f.Pairs && f.Example.Delta >= minBias
 	}
-	for _, f := range fieldsOf(r, delta.Within, maxBiases, isBiased) {
+	biased, cut := fieldsOf(r, delta.Within, maxBiases, isBiased)
+	for _, f := range biased {
 		lean, way := rows[score.FieldKey{Place: score.Place{Route: f.Route, Path: f.Path, Kind: f.Kind}}].Lean, "higher"
 		if lean < 0 {
 			lean, way = -lean, "lower"
 		}
 		warnings = append(warnings, fmt.Sprintf("%s on %q leans one way: it is %s on the test path in %s of the %s in which it differs within the threshold, by up to %s. If that is wrong, give it exact: true",
 			f.Path, payload.Truncate(f.Route, maxName), way, phrase.Number((f.Pairs+lean)/2), phrase.Count(f.Pairs, "pair"), phrase.Percent(f.Example.Delta, 1)))
+	}
+	if cut > 0 {
+		warnings[maxBiases-1] += ". These are " + phrase.Part(maxBiases, maxBiases+cut, "field") + " that lean"
 	}
 	return warnings
 }

@@ -22,28 +22,35 @@ func exampleOf(f *score.Field) Difference {
 	return d
 }
 
-// fieldsOf returns up to limit fields of a class, the most common first. keep filters them,
+// shorten returns up to limit items, and counts the rest.
+func shorten[T any](list []T, limit int) (kept []T, cut int) {
+	n := min(len(list), limit)
+	return list[:n], len(list) - n
+}
+
+// fieldsOf returns up to limit fields of a class, the most common first, and counts the rest. keep filters them,
 // unless it is nil.
-func fieldsOf(r run, class delta.Class, limit int, keep func(score.FieldKey) bool) []Field {
+func fieldsOf(r run, class delta.Class, limit int, keep func(score.FieldKey) bool) (fields []Field, cut int) {
 	rows := r.Fields[class].Rows
 	keys := slices.DeleteFunc(slices.Collect(maps.Keys(rows)), func(k score.FieldKey) bool { return keep != nil && !keep(k) })
 	slices.SortFunc(keys, func(a, b score.FieldKey) int {
 		return cmp.Or(rows[b].Pairs-rows[a].Pairs, comparePlaces(a.Place, b.Place))
 	})
-	fields := []Field{}
-	for _, k := range keys[:min(len(keys), limit)] {
+	fields = []Field{}
+	keys, cut = shorten(keys, limit)
+	for _, k := range keys {
 		example := exampleOf(rows[k])
 		if class == delta.Noise {
 			example.excuseAsNoise()
 		}
 		fields = append(fields, Field{k.Route, k.Path, k.Kind, rows[k].Pairs, example})
 	}
-	return fields
+	return fields, cut
 }
 
 // forgivenFields returns the fields that are over the threshold but made no client fail,
 // because MaxFailingPairs allowed it.
-func forgivenFields(r run, causes []*cause) []Field {
+func forgivenFields(r run, causes []*cause) (fields []Field, cut int) {
 	failing := map[score.Place]bool{}
 	for _, c := range causes {
 		failing[c.Place] = true
@@ -58,10 +65,11 @@ func ruleEffects(r run, rules []*rule) []RuleEffect {
 	effects := []RuleEffect{}
 	for _, rule := range rules {
 		use := cmp.Or(r.Rules[rule.ID], new(score.RuleUse))
+		hid, cut := fieldsOf(r, delta.Hidden, maxListedHidden, func(k score.FieldKey) bool { return k.Rule == rule.ID })
 		effects = append(effects, RuleEffect{
 			Rule: rule.ID + 1, Summary: rule.summary, Sentence: rule.sentence(), Matched: use.Matched, Pairs: use.Pairs,
 			WholePairs: rule.ignoresPair || rule.uncomparedIf != nil,
-			Hid:        fieldsOf(r, delta.Hidden, maxListedHidden, func(k score.FieldKey) bool { return k.Rule == rule.ID }),
+			Hid:        hid, HidCut: cut,
 		})
 	}
 	return effects

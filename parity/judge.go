@@ -81,7 +81,7 @@ func (j judge) judgeRun(ctx context.Context, total *score.Score, past *history) 
 	result := j.overview(r, total)
 	result.Command, result.ReplayFlags = j.command, j.replayWith
 	result.Results = clientResults(r, causes, baselines, j.comparison.rules)
-	result.Forgiven = forgivenFields(r, causes)
+	result.Forgiven, result.ForgivenCut = forgivenFields(r, causes)
 	rankCauses(result, r, causes, baselines, func(bug *Bug, c *cause) bool {
 		if j.query.cause != "" {
 			return slices.Contains(bug.Causes, j.query.cause)
@@ -139,10 +139,10 @@ func (j judge) overview(r run, total *score.Score) *Result {
 		Untested:   r.gaps.listed(),
 		Covers:     r.gaps.covers(),
 		Trend:      []TrendPoint{}, By: []Breakdown{},
-
-		WithinThreshold: fieldsOf(r, delta.Within, maxListedFields, nil),
-		Noise:           fieldsOf(r, delta.Noise, maxListedFields, nil),
 	}
+	result.WithinThreshold, result.WithinThresholdCut = fieldsOf(r, delta.Within, maxListedFields, nil)
+	result.Noise, result.NoiseCut = fieldsOf(r, delta.Noise, maxListedFields, nil)
+	result.RoutesCut, result.UntestedCut = len(r.Routes.Rows)-len(result.Routes), len(r.gaps.untested)-len(result.Untested)
 	result.Accepted = acceptedCauses(r, j.comparison, result.Rules)
 	result.PassRate = result.Clients.passRate()
 	for _, n := range r.Uncompared {
@@ -188,6 +188,9 @@ func clientResults(r run, causes []*cause, baselines callBaselines, rules []*rul
 			for _, cc := range slices.SortedFunc(slices.Values(c.Causes), byRank) {
 				result.addCause(causes[ranks[*cc.Cause]], cc, baselines)
 			}
+			if result.Calls, result.CallsCut = shorten(result.Calls, maxClientCalls); result.CallsCut > 0 {
+				result.Calls = slices.Clone(result.Calls) // frees the rest
+			}
 		}
 		results = append(results, result)
 	}
@@ -210,7 +213,6 @@ func (c *ClientResult) addCause(of *cause, cc score.ClientCause, baselines callB
 	d.Cause = of.id
 	c.Differences = append(c.Differences, d)
 	c.Calls = baselines.appendDifferences(c.Calls, of.Route, cc.Example.Calls)
-	c.Calls = c.Calls[:min(len(c.Calls), maxClientCalls)]
 }
 
 func uncomparedCounts(r run) []Uncompared {

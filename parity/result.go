@@ -73,6 +73,10 @@ type Result struct {
 	WithinThreshold []Field `json:"within_threshold"`
 	Noise           []Field `json:"noise"`
 	Forgiven        []Field `json:"forgiven"`
+	// These count the fields beyond that.
+	WithinThresholdCut int `json:"within_threshold_cut,omitempty"`
+	NoiseCut           int `json:"noise_cut,omitempty"`
+	ForgivenCut        int `json:"forgiven_cut,omitempty"`
 
 	// Rules has an entry for each of the options' rules, in their order.
 	Rules []RuleEffect `json:"rules"`
@@ -82,9 +86,11 @@ type Result struct {
 	Readable *ReadableOffer `json:"readable,omitempty"`
 
 	// Routes holds up to 1,000 routes, the busiest first.
-	Routes []Route `json:"routes"`
+	Routes    []Route `json:"routes"`
+	RoutesCut int     `json:"routes_cut,omitempty"`
 	// Untested holds up to 1,000 routes of which nothing was compared, the busiest first.
-	Untested []Untested `json:"untested"`
+	Untested    []Untested `json:"untested"`
+	UntestedCut int        `json:"untested_cut,omitempty"`
 	// Operations has an entry for each of the options' operations.
 	Operations []Operation `json:"operations,omitempty"`
 	// By has an entry for each column that the options name.
@@ -157,6 +163,7 @@ type ClientResult struct {
 	Causes      []string         `json:"causes,omitempty"`
 	Differences []Difference     `json:"-"`
 	Calls       []CallDifference `json:"calls,omitempty"`
+	CallsCut    int              `json:"calls_cut,omitempty"`
 	// MissedWrite is set for a failing client if that is a likely cause of its later differences.
 	MissedWrite *MissedWrite `json:"missed_write,omitempty"`
 }

@@ -22,6 +22,8 @@ type Difference struct {
 	Delta    float64 `json:"delta"`
 	// Size is set for two amounts whose Delta was capped at 1, and is what it would be: 99 for a 100-fold error.
 	Size float64 `json:"size,omitempty"`
+	// Others counts the pair's further differences of this kind at the same field of other elements.
+	Others int `json:"others,omitempty"`
 	Values
 	// Readable is the entry of redact.readable that would show a hidden side in new traffic. It is
 	// empty if the value or its field is personal, or if no entry names that field alone.
@@ -185,7 +187,8 @@ type RuleEffect struct {
 	WholePairs bool `json:"whole_pairs,omitempty"`
 	// Hid holds up to 20 fields that the rule hid, the most common first, with the deltas
 	// that they would have without any rule.
-	Hid []Field `json:"hid"`
+	Hid    []Field `json:"hid"`
+	HidCut int     `json:"hid_cut,omitempty"` // counts the rest
 }
 
 // UnderRoutes is the value of Suggestion.Under for an entry of the proxy's routes.

@@ -32,6 +32,7 @@ type PairDetail struct {
 	// Differences holds up to 200, those that count first.
 	Differences     []Difference `json:"differences"`
 	MoreDifferences bool         `json:"more_differences,omitempty"`
+	DifferencesCut  int          `json:"differences_cut,omitempty"` // counts those
 
 	// Lines holds the two bodies side by side. Past 50,000 rows, or fewer if the Result has many large
 	// bodies, it has only the rows around Differences.

@@ -19,8 +19,9 @@ type TrendPoint struct {
 	// Anomaly marks a statistically significant drop in the pass rate since the previous
 	// run. NewCauses then holds up to ten causes that the previous run did not have, those
 	// with the most clients first.
-	Anomaly   bool       `json:"anomaly"`
-	NewCauses []NewCause `json:"new_causes,omitempty"`
+	Anomaly      bool       `json:"anomaly"`
+	NewCauses    []NewCause `json:"new_causes,omitempty"`
+	NewCausesCut int        `json:"new_causes_cut,omitempty"`
 
 	// Changed names the settings that differ from those of the run before: rules,
 	// threshold, score, max_failing_pairs, headers or key. It has scoring if darkfork's own defaults do.

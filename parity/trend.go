@@ -120,7 +120,7 @@ func addTrend(ctx context.Context, result *Result, series []*runSummary, judged 
 			if p.Anomaly {
 				had := before.causeIDs()
 				p.NewCauses = slices.DeleteFunc(slices.Clone(s.Causes), func(c NewCause) bool { return had[c.ID] })
-				p.NewCauses = p.NewCauses[:min(len(p.NewCauses), maxNewCauses)]
+				p.NewCauses, p.NewCausesCut = shorten(p.NewCauses, maxNewCauses)
 			}
 		}
 		result.Trend = append(result.Trend, p)

@@ -77,7 +77,7 @@ func newTemplate(p program) *template.Template {
 		"explainedClient": explainedClient, "clientStatus": clientStatus, "request": request, "answers": answers, "outcome": outcome,
 		"passScope": passScope, "isRescored": isRescored, "defaultAdvice": defaultAdvice, "defaultConfig": defaultConfig,
 		"bugOf": bugOf, "oneBug": oneBug, "pattern": pattern,
-		"pairTables": pairTables, "otherPairs": otherPairs,
+		"pairTables": pairTables, "shownPairs": shownPairs,
 		"isToken":       func(text string) bool { _, ok := payload.ParseToken(text); return ok },
 		"commandAdvice": func() string { return commandAdvice }, "configAdvice": func() string { return configAdvice },
 	}).ParseFS(pageFiles, "page/*.html"))

@@ -90,7 +90,7 @@ func detailsData(r *parity.Result, clients []parity.ClientResult, worstOnly bool
 				all = []parity.Difference{*c.Worst}
 			}
 			return mapSlice(all, func(d parity.Difference) []any {
-				return []any{texts.number(fieldLabel(d.Path, d.Kind)), texts.number(d.Kind), texts.number(d.Route), texts.number(d.Cause),
+				return []any{texts.number(differenceLabel(d)), texts.number(d.Kind), texts.number(d.Route), texts.number(d.Cause),
 					texts.number(d.ID), differenceDelta(r, d), safeText(value(d.Prod)), safeText(value(d.Test)), texts.number(hiddenWords(d.Values))}
 			})
 		}),

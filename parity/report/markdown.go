@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity"
 )
 
@@ -39,12 +38,12 @@ func (d *document) summary(r *parity.Result) {
 			bullet("Changes", verdictChanges(r.Changes)),
 		}
 	}
-	for _, line := range first(acceptedCauses(r), markdownItems) {
+	for _, line := range endWithPart(first(acceptedCauses(r), markdownItems), len(r.Accepted), "cause") {
 		facts = append(facts, bullet("Accepted", line))
 	}
 	drops := first(anomalies(r, last(upToThisRun(r), markdownRuns)), 2)
-	for _, a := range drops {
-		facts = append(facts, bullet("Anomaly", a.summary()))
+	for _, line := range endWithPart(mapSlice(drops, anomaly.summary), countAnomalies(r), "anomalous run") {
+		facts = append(facts, bullet("Anomaly", line))
 	}
 	d.block(append(facts, append([]string{bullet("Not compared", notCompared(r))}, warningBullets(r)...)...)...)
 
@@ -88,11 +87,7 @@ func runBullet(r *parity.Result) string {
 }
 
 func warningBullets(r *parity.Result) []string {
-	lines := mapSlice(first(r.Warnings, markdownItems), func(warning string) string { return bullet("Warning", warning) })
-	if rest := len(r.Warnings) - len(lines); rest > 0 {
-		lines = append(lines, "- and "+phrase.Count(rest, "other warning"))
-	}
-	return lines
+	return mapSlice(endWithPart(first(r.Warnings, markdownItems), len(r.Warnings), "warning"), func(warning string) string { return bullet("Warning", warning) })
 }
 
 func likelyBullets(causes []parity.Cause) []string {

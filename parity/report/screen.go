@@ -81,13 +81,13 @@ func (s *screen) item(label, text string) {
 	}
 }
 
-// inlineList shows as many items as fit on one line, and counts the rest.
-func (s *screen) inlineList(label string, items []string) {
+// inlineList shows as many items as fit on one line. cut counts those that items already lacks.
+func (s *screen) inlineList(label string, items []string, cut int) {
 	line := ""
 	for n := 1; n <= len(items); n++ {
 		longer := strings.Join(items[:n], ", ")
-		if n < len(items) {
-			longer += " and " + phrase.Number(len(items)-n) + " more"
+		if total := len(items) + cut; n < total {
+			longer += "; " + phrase.Number(n) + " of " + phrase.Number(total)
 		}
 		if n > 1 && width(longer) > itemWidth {
 			break
@@ -97,12 +97,9 @@ func (s *screen) inlineList(label string, items []string) {
 	s.item(label, line)
 }
 
-// list shows the first items of a total under one label, and counts the rest.
+// list shows the first items of a total under one label.
 func (s *screen) list(label string, items []string, total int, noun string) {
-	for i, text := range items {
-		if rest := total - len(items); rest > 0 && i == len(items)-1 {
-			text += " (and " + phrase.Count(rest, noun) + ")"
-		}
+	for _, text := range endWithPart(items, total, noun) {
 		s.item(label, text)
 		label = ""
 	}

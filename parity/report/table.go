@@ -94,6 +94,21 @@ func newValueTable[T any](title string, list []T, limit int, columns []column, r
 	return t
 }
 
+// tablesOf makes a table of each of the first limit items. The last says if there are more.
+func tablesOf[T any](list []T, limit int, noun string, of func(T) table) []table {
+	all := mapSlice(first(list, limit), of)
+	if n := len(all); 0 < n && n < len(list) {
+		all[n-1].Note = join(" ", all[n-1].Note, "The report has a table for "+phrase.Part(n, len(list), noun)+".")
+	}
+	return all
+}
+
+// withCut counts the items that the result has already left out.
+func (t table) withCut(cut int) table {
+	t.Total += cut
+	return t
+}
+
 func (t table) withNote(note string) table {
 	t.Note = note
 	return t

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -45,24 +44,29 @@ func outcome(r *parity.Result, p parity.PairDetail) string {
 	return inert(join(": ", p.Outcome, ruleInWords(r, p.Reason)))
 }
 
-func otherPairs(n int) string {
-	if n == 0 {
+// shownPairs says how many pairs an explanation shows, if there are others.
+func shownPairs(shown, others int) string {
+	if others == 0 {
 		return ""
 	}
-	return "Not shown: " + phrase.Count(n, "other pair") + "."
+	return "Shown: " + phrase.Part(shown, shown+others, "pair") + "."
 }
 
 func sharedCauseTable(r *parity.Result, limit int) table {
 	columns := []column{causeColumn, numberColumn("Clients"), kindColumn, fieldColumn, routeColumn}
-	return newTable("Causes, and the clients that share each", r.Causes, limit, columns, func(c parity.Cause) []string {
+	t := newTable("Causes, and the clients that share each", r.Causes, limit, columns, func(c parity.Cause) []string {
 		return []string{causeID(c, r.Run), phrase.Number(c.Clients), c.Kind, causeLabel(c.Path, c.Kind, c.Statuses), c.Route}
 	})
+	if r.Client != nil { // the run may list only some of its causes
+		t.Total = max(t.Total, len(explainedClient(r).Causes))
+	}
+	return t
 }
 
 func exampleTable(r *parity.Result, c parity.Cause) table {
 	columns := []column{clientColumn, {"Pair", codeStyle, 26}, fieldColumn, numberColumn("Delta"), prodColumn, testColumn}
 	return newValueTable(withPart("Examples", len(c.Examples), c.Clients, "client"), c.Examples, len(c.Examples), columns, func(d parity.Difference) (parity.Difference, []string) {
-		return d, []string{d.Client, d.ID, fieldLabel(d.Path, d.Kind), differenceDelta(r, d)}
+		return d, []string{d.Client, d.ID, differenceLabel(d), differenceDelta(r, d)}
 	})
 }
 
@@ -71,9 +75,7 @@ func differenceTable(r *parity.Result, p parity.PairDetail, limit int) table {
 	t := newValueTable("Differences", p.Differences, limit, columns, func(d parity.Difference) (parity.Difference, []string) {
 		return d, []string{fieldLabel(d.Path, d.Kind), d.Kind, differenceDelta(r, d), cmp.Or(excuse(d), d.Cause)}
 	})
-	if p.MoreDifferences {
-		t.Title = fmt.Sprintf("The first %d of more differences", len(p.Differences))
-	}
+	t.Total += p.DifferencesCut
 	return t
 }
 

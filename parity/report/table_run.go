@@ -63,7 +63,7 @@ func trendTable(r *parity.Result, limit int) table {
 
 func groupTables(r *parity.Result, limit int) []table {
 	columns := []column{{"Group", codeStyle, 24}, numberColumn("Pass rate"), numberColumn("Clients"), numberColumn("Pass"), numberColumn("Fail"), numberColumn("Inconclusive")}
-	return mapSlice(first(r.By, limit), func(b parity.Breakdown) table {
+	return tablesOf(r.By, limit, "column", func(b parity.Breakdown) table {
 		t := newTable("Pass rate by "+safeText(b.Column), b.Groups, limit, columns, func(g parity.Group) []string {
 			c := g.Clients
 			return []string{g.Value, phrase.Percent(g.PassRate, r.MinPassRate),
@@ -91,7 +91,7 @@ func latencyTable(r *parity.Result, limit int) table {
 	columns := []column{routeColumn, numberColumn("Pairs"), numberColumn("Failing"), numberColumn("p50"), numberColumn("p95"), numberColumn("p99")}
 	return newTable("Latency by route", timedRoutes(r), limit, columns, func(route parity.Route) []string {
 		return append([]string{route.Route, phrase.Number(route.Pairs), phrase.Number(route.Failing)}, percentiles(route)...)
-	}).withNote("Milliseconds, prod → test, over the same pairs.")
+	}).withCut(r.RoutesCut).withNote("Milliseconds, prod → test, over the same pairs.")
 }
 
 func neverSucceededRoutes(r *parity.Result) []parity.Route {
@@ -105,26 +105,26 @@ func neverSucceededTable(r *parity.Result, limit int) table {
 	}).withNote("On these, the two paths have at most been seen to fail alike.")
 }
 
-func fieldTable(r *parity.Result, title string, fields []parity.Field, limit int) table {
+func fieldTable(r *parity.Result, title string, fields []parity.Field, cut, limit int) table {
 	columns := []column{fieldColumn, kindColumn, routeColumn, numberColumn("Pairs"), numberColumn("Largest delta"), prodColumn, testColumn}
 	return newValueTable(title, fields, limit, columns, func(f parity.Field) (parity.Difference, []string) {
 		return f.Example, []string{fieldLabel(f.Path, f.Kind), f.Kind, f.Route, phrase.Number(f.Pairs), differenceDelta(r, f.Example)}
-	})
+	}).withCut(cut)
 }
 
 // excusedTables list the differences that failed no client.
 func excusedTables(r *parity.Result, limit int) []table {
 	return []table{
-		fieldTable(r, "Fields within the threshold", r.WithinThreshold, limit).
+		fieldTable(r, "Fields within the threshold", r.WithinThreshold, r.WithinThresholdCut, limit).
 			withNote("These differed by no more than " + phrase.Limit(r.Threshold) + "."),
 		noiseTable(r, limit),
-		fieldTable(r, "Forgiven", r.Forgiven, limit).
+		fieldTable(r, "Forgiven", r.Forgiven, r.ForgivenCut, limit).
 			withNote("These failed in no more than " + phrase.Limit(r.MaxFailingPairs) + " of a client's compared pairs."),
 	}
 }
 
 func noiseTable(r *parity.Result, limit int) table {
-	t := fieldTable(r, "Noise set aside", r.Noise, limit)
+	t := fieldTable(r, "Noise set aside", r.Noise, r.NoiseCut, limit)
 	at := slices.Index(t.Columns, testColumn)
 	t.Columns = slices.Insert(t.Columns, at, column{"Prod, asked again", valueStyle, 9})
 	for i, d := range t.differences {
@@ -158,8 +158,9 @@ func ruleTable(r *parity.Result, limit int) table {
 }
 
 func hiddenTables(r *parity.Result, limit int) []table {
-	return mapSlice(first(r.Rules, limit), func(e parity.RuleEffect) table {
-		return fieldTable(r, fmt.Sprintf("What rule %d hid", e.Rule), e.Hid, limit).withNote(safeText(ruleSentence(e)) + "; deltas are as under no rule.")
+	hiding := filter(r.Rules, func(e parity.RuleEffect) bool { return len(e.Hid) > 0 })
+	return tablesOf(hiding, limit, "such rule", func(e parity.RuleEffect) table {
+		return fieldTable(r, fmt.Sprintf("What rule %d hid", e.Rule), e.Hid, e.HidCut, limit).withNote(safeText(ruleSentence(e)) + "; deltas are as under no rule.")
 	})
 }
 

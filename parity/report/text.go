@@ -75,13 +75,11 @@ func (s *screen) overview(r *parity.Result) {
 	s.item("Coverage", coverage(r))
 	s.inlineList("Not tested", mapSlice(r.Untested, func(u parity.Untested) string {
 		return cutMiddle(inert(u.Route), shortNameWidth) + " (" + cut(inert(u.Reason), shortNameWidth) + ")"
-	}))
-	s.list("Accepted", first(acceptedCauses(r), textRows), len(r.Accepted), "other cause")
+	}), r.UntestedCut)
+	s.list("Accepted", first(acceptedCauses(r), textRows), len(r.Accepted), "cause")
 	s.item("Pass rate", passRates(r, textRuns))
 	s.item("Changes", verdictChanges(r.Changes))
-	for _, a := range textAnomalies(r) {
-		s.item("Anomaly", cut(a.summary(), 3*itemWidth))
-	}
+	s.list("Anomaly", mapSlice(textAnomalies(r), func(a anomaly) string { return cut(a.summary(), 3*itemWidth) }), countAnomalies(r), "anomalous run")
 }
 
 func textAnomalies(r *parity.Result) []anomaly {
@@ -120,8 +118,13 @@ func (s *screen) causeNotes(r *parity.Result, causes []parity.Cause) {
 
 // defaults does not wrap the config, since that would break what is to be pasted.
 func (s *screen) defaults(causes []parity.Cause, limit int) {
-	for _, c := range first(withDefault(causes), limit) {
-		s.wrap(gutter, inert(c.ID)+" "+defaultAdvice(c.Default))
+	all := withDefault(causes)
+	for i, c := range first(all, limit) {
+		id := inert(c.ID)
+		if i == limit-1 {
+			id = withPart(id, limit, len(all), "such cause")
+		}
+		s.wrap(gutter, id+" "+defaultAdvice(c.Default))
 		for _, line := range defaultConfig(c.Default) {
 			s.lines = append(s.lines, gutter+gutter+line)
 		}
@@ -129,8 +132,12 @@ func (s *screen) defaults(causes []parity.Cause, limit int) {
 }
 
 func (s *screen) likelyCauses(causes []parity.Cause, limit int) {
-	for _, c := range first(filter(causes, func(c parity.Cause) bool { return c.LikelyCause != nil }), limit) {
-		s.wrap(gutter, cut("likely cause of "+inert(c.ID)+": "+likelyCause(c.LikelyCause), 3*itemWidth))
+	all := filter(causes, func(c parity.Cause) bool { return c.LikelyCause != nil })
+	lines := mapSlice(first(all, limit), func(c parity.Cause) string {
+		return cut("likely cause of "+inert(c.ID)+": "+likelyCause(c.LikelyCause), 3*itemWidth)
+	})
+	for _, line := range endWithPart(lines, len(all), "likely cause") {
+		s.wrap(gutter, line)
 	}
 }
 

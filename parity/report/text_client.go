@@ -36,7 +36,7 @@ func (s *screen) explanation(r *parity.Result) {
 		}
 	}
 	s.paragraph()
-	s.wrap("", otherPairs(e.PairsCut))
+	s.wrap("", shownPairs(len(e.Pairs), e.PairsCut))
 	if !e.Revealed {
 		s.verbatim("To see this again:", againCommand(r))
 	}

@@ -37,7 +37,7 @@ func around(p parity.PairDetail) []string {
 	for i, line := range p.Lines {
 		switch {
 		case len(lines) >= aroundLines:
-			return append(lines, "  …")
+			return append(lines, withPart("  …", i, len(p.Lines), "line"))
 		case !shown[i]:
 			if i == 0 || shown[i-1] {
 				add(" ", "…")
@@ -65,7 +65,7 @@ func answerBodies(p parity.PairDetail) []answerBody {
 func (b answerBody) lines() []string {
 	lines := strings.Split(strings.TrimRight(strings.ReplaceAll(b.text, "\r\n", "\n"), "\n"), "\n")
 	if len(lines) > aroundLines {
-		lines = append(lines[:aroundLines], "…")
+		lines = append(lines[:aroundLines], withPart("…", aroundLines, len(lines), "line"))
 	}
 	return mapSlice(lines, func(line string) string { return cut(inert(strings.ReplaceAll(line, "\t", gutter)), 5*maxTextSize) })
 }

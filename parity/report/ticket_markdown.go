@@ -34,7 +34,7 @@ func (d *document) ticket(r *parity.Result) {
 	}
 	d.hidden(noteFor(r, everyDifference(r)))
 
-	likely := likelyBullets(first(r.Causes, markdownRows))
+	likely := likelyBullets(first(r.Causes, bugRows))
 	if r.Cause == nil {
 		likely = slices.Insert(likely, 0, bullet("For this client", clientCause(explainedClient(r))))
 	}
@@ -86,7 +86,7 @@ func (d *document) withoutPairs(r *parity.Result) {
 	d.block("## Expected and actual")
 	columns := []column{{"Pair", codeStyle, 26}, routeColumn, fieldColumn, numberColumn("Delta"), prodColumn, testColumn}
 	d.table("###", expectedAndActual(newValueTable("Differences", known, bugRows, columns, func(d parity.Difference) (parity.Difference, []string) {
-		return d, []string{d.ID, d.Route, fieldLabel(d.Path, d.Kind), differenceDelta(r, d)}
+		return d, []string{d.ID, d.Route, differenceLabel(d), differenceDelta(r, d)}
 	})))
 	d.block("The report that this was copied from does not hold these pairs. The command above gives their requests and bodies.")
 }
@@ -128,6 +128,9 @@ func (d *document) otherPairs(r *parity.Result, pairs []parity.PairDetail) {
 	t.Total += r.Explanation().PairsCut
 	d.table("##", t)
 	differing := filter(pairs, func(p parity.PairDetail) bool { return len(p.Differences)+len(p.CallDifferences) > 0 })
+	if len(differing) > markdownItems {
+		d.block("Shown in full below: " + phrase.Part(markdownItems, len(differing), "other pair") + " that differ.")
+	}
 	for _, p := range first(differing, markdownItems) {
 		d.block("### Pair " + code(safeText(p.ID)))
 		for _, t := range pairTables(r, p, markdownRows) {

@@ -43,6 +43,14 @@ func fieldLabel(path, kind string) string {
 	return inert(path)
 }
 
+// differenceLabel is fieldLabel for a difference that may stand for those of other elements.
+func differenceLabel(d parity.Difference) string {
+	if d.Others == 0 {
+		return fieldLabel(d.Path, d.Kind)
+	}
+	return fieldLabel(d.Path, d.Kind) + " (1 of " + phrase.Number(1+d.Others) + " in the pair)"
+}
+
 // causeLabel is fieldLabel for a cause, which has its statuses if it is of that kind.
 func causeLabel(path, kind, statuses string) string {
 	return cmp.Or(inert(statuses), fieldLabel(path, kind))
@@ -82,6 +90,15 @@ func withPart(text string, shown, total int, noun string) string {
 		return text
 	}
 	return text + " (" + phrase.Part(shown, total, noun) + ")"
+}
+
+// endWithPart is withPart for items that each have a line.
+func endWithPart(items []string, total int, noun string) []string {
+	items = slices.Clone(items)
+	if n := len(items); n > 0 {
+		items[n-1] = withPart(items[n-1], n, total, noun)
+	}
+	return items
 }
 
 func clientCounts(c parity.ClientCounts) string {

@@ -35,7 +35,7 @@ func bothValues(v parity.Values) string {
 
 // difference says on one line where two answers differ, and how.
 func difference(d parity.Difference) string {
-	return join("; at ", fmt.Sprintf("%s on %s: %s", fieldLabel(d.Path, d.Kind), inert(d.Route), bothValues(d.Values)), rematch(d))
+	return join("; at ", fmt.Sprintf("%s on %s: %s", differenceLabel(d), inert(d.Route), bothValues(d.Values)), rematch(d))
 }
 
 // callChange says how the calls of the two paths differ, without the values.
@@ -97,7 +97,8 @@ func likelyCalls(calls []parity.CallDifference) []parity.CallDifference {
 
 // clientCause gives the likely cause of one client's differences, if it has one.
 func clientCause(c parity.ClientResult) string {
-	return join("; ", append([]string{missedWrite(c.MissedWrite)}, mapSlice(likelyCalls(c.Calls), callDifference)...)...)
+	calls := endWithPart(mapSlice(likelyCalls(c.Calls), callDifference), len(c.Calls)+c.CallsCut, "call difference")
+	return join("; ", append([]string{missedWrite(c.MissedWrite)}, calls...)...)
 }
 
 func missedWrite(w *parity.MissedWrite) string {

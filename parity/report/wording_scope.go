@@ -44,7 +44,7 @@ func untestedTable(r *parity.Result, limit int) table {
 	columns := []column{routeColumn, numberColumn("Requests"), {"State", proseStyle, 20}, {"Reason", proseStyle, 40}}
 	return newTable("Routes that were not tested", r.Untested, limit, columns, func(u parity.Untested) []string {
 		return []string{u.Route, phrase.Number(u.Requests), u.State, u.Reason}
-	})
+	}).withCut(r.UntestedCut)
 }
 
 // operationsByState groups the API's operations, with the compared ones last.

@@ -47,19 +47,20 @@ func passRates(r *parity.Result, limit int) string {
 	if len(runs) < 2 {
 		return ""
 	}
-	return strings.Join(mapSlice(runs, func(t parity.TrendPoint) string {
+	return withPart(strings.Join(mapSlice(runs, func(t parity.TrendPoint) string {
 		text := cutMiddle(inert(t.Run), 24) + " " + phrase.Percent(t.PassRate, r.MinPassRate)
 		if m := trendNotes(t); m != "" {
 			text += " (" + m + ")"
 		}
 		return text
-	}), " → ")
+	}), " → "), len(runs), len(upToThisRun(r)), "run")
 }
 
 // An anomaly is a drop in the trend, in words.
 type anomaly struct {
 	Run, Drop string
 	Causes    []parity.NewCause
+	Total     int // of its new causes
 }
 
 // anomalies lists those among some of the trend's runs, the newest first.
@@ -79,9 +80,13 @@ func anomalies(r *parity.Result, runs []parity.TrendPoint) []anomaly {
 		} else if len(t.NewCauses) == 0 {
 			drop += ", with no new cause"
 		}
-		all = append(all, anomaly{safeText(t.Run), join("; ", drop, settingsChanged(t.Changed)), t.NewCauses})
+		all = append(all, anomaly{safeText(t.Run), join("; ", drop, settingsChanged(t.Changed)), t.NewCauses, len(t.NewCauses) + t.NewCausesCut})
 	}
 	return all
+}
+
+func countAnomalies(r *parity.Result) int {
+	return len(filter(upToThisRun(r), func(t parity.TrendPoint) bool { return t.Anomaly }))
 }
 
 // summary describes the drop, and the new cause that has the most clients.
@@ -92,8 +97,8 @@ func (a anomaly) summary() string {
 	}
 	c := a.Causes[0]
 	text += fmt.Sprintf("; new: %s %s (%s)", inert(c.ID), cutMiddle(causeLabel(c.Path, c.Kind, c.Statuses), 40), phrase.Count(c.Clients, "client"))
-	if len(a.Causes) > 1 {
-		text += fmt.Sprintf(" and %d more", len(a.Causes)-1)
+	if a.Total > 1 {
+		text += ", " + phrase.Part(1, a.Total, "new cause")
 	}
 	if l := c.LikelyCause; l != nil && l.MissedWrite != nil {
 		text += "; likely cause: " + missedWrite(l.MissedWrite)

@@ -57,6 +57,8 @@ type Finding struct {
 	Amounts bool
 	// Emptied says that the test path has no element at all where one is missing.
 	Emptied bool
+	// Count is how many differences it is the worst of. It is too low once its class has More.
+	Count int
 
 	// Path has production's index for an element that was matched out of order.
 	// Folded has [*] for indexes and map keys.
@@ -112,6 +114,7 @@ func (f *Finding) Lean() int { return cmp.Compare(sizeOf(f.Test.Text), sizeOf(f.
 type findings struct {
 	Findings []Finding
 	More     [NumClasses]bool // there were more of a class than are kept
+	Unlisted int              // the differences that were passed over for that
 	kept     [NumClasses]int
 
 	alignment *alignment // nil unless one was kept
@@ -189,7 +192,11 @@ func (w *Walker) addFinding(class Class, kind Kind, delta float64, prod, test *N
 	if w.aligning() {
 		w.alignFinding(class, kind, test)
 	}
-	if !w.listing() || o.More[class] {
+	if !w.listing() {
+		return
+	}
+	if o.More[class] {
+		o.Unlisted++
 		return
 	}
 	if class == Hidden {
@@ -205,13 +212,17 @@ func (w *Walker) addFinding(class Class, kind Kind, delta float64, prod, test *N
 			f = g
 		}
 	}
-	look := w.addLook(f, class, kind, prod, test)
+	look, count := w.addLook(f, class, kind, prod, test), 1
+	if f != nil {
+		count += f.Count
+	}
 	switch {
 	case f != nil && delta <= f.Delta:
-		f.Look = look
+		f.Look, f.Count = look, count
 		return
 	case f == nil && o.kept[class] == maxKept:
 		o.More[class] = true
+		o.Unlisted++
 		return
 	case f == nil:
 		o.kept[class]++
@@ -219,7 +230,7 @@ func (w *Walker) addFinding(class Class, kind Kind, delta float64, prod, test *N
 		f = &o.Findings[len(o.Findings)-1]
 	}
 	*f = Finding{
-		Class: class, Rule: rule, Kind: kind, Delta: delta, Prod: *prod, Test: *test, Look: look,
+		Class: class, Rule: rule, Kind: kind, Delta: delta, Prod: *prod, Test: *test, Look: look, Count: count,
 		Field: kind == Missing && w.atField() || kind == Added && w.Suggest && w.atNewField(),
 		Path:  w.appendPath(f.Path[:0], false), Folded: append(f.Folded[:0], w.scratch...),
 	}

@@ -37,6 +37,7 @@ type Example struct {
 	Exact    delta.Exactness
 	Amounts  bool // as in delta.Finding
 	Emptied  bool
+	Others   int32  // the other differences that the pair has at its folded path
 	Calls    *Calls // nil unless the pair's calls were compared
 }
 
@@ -52,7 +53,7 @@ type Values struct {
 func (e *Example) compare(other *Example) int {
 	return cmp.Or(cmp.Compare(other.Delta, e.Delta), strings.Compare(e.ID, other.ID),
 		strings.Compare(e.Test, other.Test), strings.Compare(e.Prod, other.Prod), comparePlaces(e.Place, other.Place),
-		strings.Compare(e.TestPath, other.TestPath), strings.Compare(e.Control, other.Control))
+		strings.Compare(e.TestPath, other.TestPath), strings.Compare(e.Control, other.Control), cmp.Compare(other.Others, e.Others))
 }
 
 // Calls lists the differences between the calls of one pair's two legs. It is immutable.

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity/internal/delta"
@@ -51,5 +53,25 @@ func excerpt(n *delta.Node, from int) string {
 	if from > 0 {
 		text = "…" + text
 	}
+	if n.Type == delta.Array {
+		text += elementsIn(n.Text, from, from+maxValueBytes)
+	}
 	return phrase.Quote(text)
+}
+
+// elementsIn says how many of a JSON array's elements have a part between two offsets, unless all do.
+func elementsIn(array string, from, to int) string {
+	var shown, all int
+	if root := gjson.Parse(array); root.IsArray() {
+		root.ForEach(func(_, element gjson.Result) bool {
+			if all++; element.Index < to && element.Index+len(element.Raw) > from {
+				shown++
+			}
+			return true
+		})
+	}
+	if shown == all {
+		return ""
+	}
+	return " (" + phrase.Part(shown, all, "element") + ")"
 }
