@@ -115,7 +115,7 @@ func (c *callComparer) compare(records []capture.Record) *score.Calls {
 	slices.SortStableFunc(c.found, func(a, b score.CallDifference) int {
 		return cmp.Or(compareBools(a.Noise, b.Noise), compareParts(a.Part, b.Part))
 	})
-	return &score.Calls{Differences: append([]score.CallDifference(nil), c.found[:min(len(c.found), maxCallDifferences)]...), Records: len(records)}
+	return &score.Calls{Differences: append([]score.CallDifference(nil), c.found[:min(len(c.found), maxCallDifferences)]...), Cut: max(len(c.found)-maxCallDifferences, 0), Records: len(records)}
 }
 
 func (c *callComparer) compareOne(prod, test, control *calls.Call) {

@@ -28,6 +28,7 @@ type cause struct {
 type affectedClient struct {
 	client string
 	*score.ClientCause
+	size float64 // Delta with no cap, or 0 if the difference has no size
 }
 
 // causeID is stored in histories and quoted in bug reports, so it must never change.
@@ -56,13 +57,16 @@ func causesOf(r run) []*cause {
 				byPlace[c.Place] = c
 				all = append(all, c)
 			}
-			c.clients = append(c.clients, affectedClient{name, cc})
+			c.clients = append(c.clients, affectedClient{name, cc, sizeOf(cc)})
 		}
 	}
 	for _, c := range all {
 		slices.SortFunc(c.clients, func(a, b affectedClient) int {
 			if a.Delta != b.Delta {
 				return cmp.Compare(b.Delta, a.Delta)
+			}
+			if a.size != b.size {
+				return cmp.Compare(b.size, a.size)
 			}
 			return strings.Compare(a.client, b.client)
 		})
@@ -104,7 +108,7 @@ func (c rankedCause) describe(r run, bug string, baselines callBaselines) Cause 
 		ID: c.id, Bug: bug, Route: c.Route, Path: c.Path, Kind: c.Kind, Statuses: c.Statuses, Clients: n, Default: c.restsOn(),
 		Fixes: c.fixes, PassRateAfter: c.passRateAfter,
 		Delta: Spread{c.clients[n-1].Delta, c.clients[(n-1)/2].Delta, c.clients[0].Delta},
-		Size:  sizesOf(c.cause, differences), Pattern: patternOf(c.cause, differences),
+		Size:  c.sizes(differences), Pattern: patternOf(c.cause, differences),
 		Examples: c.examples(r), LikelyCause: c.likelyCause(r, baselines),
 	}
 }

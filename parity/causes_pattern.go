@@ -33,14 +33,22 @@ func patternOf(c *cause, differences []*score.Example) *Pattern {
 	return &Pattern{p.Kind, p.Text, p.Count}
 }
 
-// sizesOf returns nil if none of the differences has a size.
-func sizesOf(c *cause, differences []*score.Example) *Spread {
-	var sizes []float64
-	for i, e := range differences {
-		if d := c.clients[i].Delta; d < 1 {
-			sizes = append(sizes, d)
-		} else if size := pattern.Size(e); size > 0 {
-			sizes = append(sizes, size)
+func sizeOf(cc *score.ClientCause) float64 {
+	if cc.Delta < 1 {
+		return cc.Delta
+	}
+	return pattern.Size(cc.Example)
+}
+
+// sizes returns nil if none of the differences has a size.
+func (c *cause) sizes(differences []*score.Example) *Spread {
+	sizes := make([]float64, 0, len(differences))
+	for i, a := range slices.Backward(c.clients) {
+		if a.Example == nil {
+			a.size = max(a.size, pattern.Size(differences[i]))
+		}
+		if a.size > 0 {
+			sizes = append(sizes, a.size)
 		}
 	}
 	if len(sizes) == 0 {

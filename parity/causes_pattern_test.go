@@ -109,4 +109,5 @@ func TestOnlyAmountsHaveASize(t *testing.T) {
 	}
 	r := run(t, parity.Options{}, changed("10>11", "10>30", "10>1000"))
 	checkEqual(t, &parity.Spread{Min: .1, Median: 2, Max: 99}, r.Causes[0].Size)
+	checkEqual(t, "1000", string(r.Causes[0].Examples[0].Test)) // the worst, though two have a delta of 1
 }

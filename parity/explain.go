@@ -208,7 +208,11 @@ func (j judge) details(kept []score.Detail, judged *judgement) []PairDetail {
 			callRecords[i], _ = capture.ParseRecord(line)
 		}
 		detail.Calls = callsOf(callRecords)
-		detail.CallDifferences = judged.baselines.appendDifferences([]CallDifference{}, record.Route, callComparer.compare(callRecords))
+		compared := callComparer.compare(callRecords)
+		detail.CallDifferences = judged.baselines.appendDifferences([]CallDifference{}, record.Route, compared)
+		if compared != nil {
+			detail.CallDifferencesCut = compared.Cut
+		}
 		pairs = append(pairs, detail)
 	}
 	return pairs

@@ -188,8 +188,8 @@ func clientResults(r run, causes []*cause, baselines callBaselines, rules []*rul
 			for _, cc := range slices.SortedFunc(slices.Values(c.Causes), byRank) {
 				result.addCause(causes[ranks[*cc.Cause]], cc, baselines)
 			}
-			if result.Calls, result.CallsCut = shorten(result.Calls, maxClientCalls); result.CallsCut > 0 {
-				result.Calls = slices.Clone(result.Calls) // frees the rest
+			if calls, cut := shorten(result.Calls, maxClientCalls); cut > 0 {
+				result.Calls, result.CallsCut = slices.Clone(calls), result.CallsCut+cut // the copy frees the rest
 			}
 		}
 		results = append(results, result)
@@ -213,6 +213,9 @@ func (c *ClientResult) addCause(of *cause, cc score.ClientCause, baselines callB
 	d.Cause = of.id
 	c.Differences = append(c.Differences, d)
 	c.Calls = baselines.appendDifferences(c.Calls, of.Route, cc.Example.Calls)
+	if calls := cc.Example.Calls; calls != nil { // several causes may come from one pair
+		c.CallsCut = max(c.CallsCut, calls.Cut)
+	}
 }
 
 func uncomparedCounts(r run) []Uncompared {

@@ -38,8 +38,9 @@ type PairDetail struct {
 	// bodies, it has only the rows around Differences.
 	Lines []Line `json:"-"`
 
-	Calls           []Call           `json:"calls"` // by leg, then in the order that they were made
-	CallDifferences []CallDifference `json:"call_differences"`
+	Calls              []Call           `json:"calls"` // by leg, then in the order that they were made
+	CallDifferences    []CallDifference `json:"call_differences"`
+	CallDifferencesCut int              `json:"call_differences_cut,omitempty"`
 }
 
 // An Answer has a Status or an Error.

@@ -104,6 +104,7 @@ func detailsData(r *parity.Result, clients []parity.ClientResult, worstOnly bool
 			})
 		}),
 	}
+	data["callTotals"] = mapSlice(clients, func(c parity.ClientResult) int { return len(c.Calls) + c.CallsCut })
 	if slices.ContainsFunc(clients, func(c parity.ClientResult) bool { return c.MissedWrite != nil }) {
 		data["missed"] = mapSlice(clients, func(c parity.ClientResult) string { return safeText(missedWrite(c.MissedWrite)) })
 	}

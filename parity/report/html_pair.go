@@ -21,7 +21,8 @@ type pairJSON struct {
 	Request     []legsRow        `json:"request"`
 	Answers     []legsRow        `json:"answers"` // production's, the test path's, and any control leg's
 	Differences []differenceJSON `json:"differences"`
-	More        bool             `json:"more,omitempty"` // there are more differences
+	More        string           `json:"more,omitempty"`      // says how many differences are left out
+	MoreCalls   string           `json:"moreCalls,omitempty"` // and how many between calls
 
 	Calls           [][]string       `json:"calls,omitempty"` // leg, service, request, its body, answer
 	CallDifferences []differenceJSON `json:"callDifferences,omitempty"`
@@ -57,7 +58,8 @@ type differenceJSON struct {
 func pairData(r *parity.Result, p *parity.PairDetail, limit int) *pairJSON {
 	data := &pairJSON{
 		ID: safeText(p.ID), Client: safeText(p.Client), Route: safeText(p.Route), Time: formatTime(p.Time), Outcome: safeText(p.Outcome), Verdict: outcome(r, *p),
-		Answers: answerRows(p), More: p.MoreDifferences,
+		Answers: answerRows(p), More: shownOf(len(p.Differences), p.DifferencesCut, "difference"),
+		MoreCalls: shownOf(len(p.CallDifferences), p.CallDifferencesCut, "call difference"),
 		Differences: mapSlice(p.Differences, func(d parity.Difference) differenceJSON {
 			return differenceJSON{
 				Field: safeText(fieldLabel(d.Path, d.Kind)), Kind: safeText(d.Kind), Delta: differenceDelta(r, d), Where: safeText(rematch(d)),

@@ -44,13 +44,15 @@ func outcome(r *parity.Result, p parity.PairDetail) string {
 	return inert(join(": ", p.Outcome, ruleInWords(r, p.Reason)))
 }
 
-// shownPairs says how many pairs an explanation shows, if there are others.
-func shownPairs(shown, others int) string {
+// shownOf says how many of a list are shown, if there are others.
+func shownOf(shown, others int, noun string) string {
 	if others == 0 {
 		return ""
 	}
-	return "Shown: " + phrase.Part(shown, shown+others, "pair") + "."
+	return "Shown: " + phrase.Part(shown, shown+others, noun) + "."
 }
+
+func shownPairs(shown, others int) string { return shownOf(shown, others, "pair") }
 
 func sharedCauseTable(r *parity.Result, limit int) table {
 	columns := []column{causeColumn, numberColumn("Clients"), kindColumn, fieldColumn, routeColumn}
@@ -96,7 +98,7 @@ func callDifferenceTable(p parity.PairDetail, limit int) table {
 			text += " (" + usualNote + ")"
 		}
 		return parity.Difference{Values: d.Values}, []string{text}
-	})
+	}).withCut(p.CallDifferencesCut)
 }
 
 func pairTables(r *parity.Result, p parity.PairDetail, limit int) []table {

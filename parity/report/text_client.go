@@ -75,6 +75,7 @@ func (s *screen) pair(r *parity.Result, p parity.PairDetail) {
 			s.item("Calls differ", callDifference(d))
 		}
 	}
+	s.item("", shownOf(len(p.CallDifferences), p.CallDifferencesCut, "call difference"))
 }
 
 func (s *screen) reproduction(p parity.PairDetail) {

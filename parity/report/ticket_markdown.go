@@ -22,7 +22,7 @@ func (d *document) ticket(r *parity.Result) {
 	d.block("To see this again:\n\n" + codeBlock("sh", againCommand(r))) // early, since the end may not fit
 	d.table("###", sharedCauseTable(r, bugRows))
 	d.causeNotes(r, first(r.Causes, bugRows))
-	d.block(traitBullets(first(r.Causes, markdownRows))...)
+	d.block(traitBullets(first(r.Causes, bugRows))...)
 	d.defaults(first(r.Causes, bugRows))
 
 	pairs := r.Explanation().Pairs

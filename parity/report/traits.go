@@ -19,8 +19,8 @@ func traitHTML(t parity.Trait) template.HTML {
 // traits shows up to limit traits of each cause.
 func (s *screen) traits(causes []parity.Cause, limit int) {
 	for _, c := range causes {
-		for _, t := range first(c.Traits, limit) {
-			s.wrap(gutter+inert(c.ID)+": ", traitText(t))
+		for _, text := range endWithPart(mapSlice(first(c.Traits, limit), traitText), len(c.Traits), "trait") {
+			s.wrap(gutter+inert(c.ID)+": ", text)
 		}
 	}
 }
@@ -47,8 +47,9 @@ func traitLinesOf(r *parity.Result) traitLines {
 
 // ofClient returns the best trait of each of a client's first causes.
 func (l traitLines) ofClient(c parity.ClientResult) (lines []string) {
+	total := 0
 	for _, id := range c.Causes {
-		lines = append(lines, first(l[id], 1)...)
+		lines, total = append(lines, first(l[id], 1)...), total+len(l[id])
 	}
-	return first(lines, textRows)
+	return endWithPart(first(lines, textRows), total, "trait")
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/darkfork/darkfork/internal/ascii"
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
@@ -29,10 +30,8 @@ func numberIn(value string) (number, bool) {
 	if isString(value) {
 		value = value[1 : len(value)-1]
 	}
-	for i := range len(value) {
-		if c := value[i]; (c < '0' || c > '9') && c != '.' && c != '-' && (i == 0 || c != 'e' && c != 'E' && c != '+') {
-			return number{}, false
-		}
+	if value == "" || !ascii.IsDigit(value[len(value)-1]) || strings.IndexByte(value, 'x') >= 0 || strings.IndexByte(value, 'X') >= 0 { // ParseFloat reads Inf and hex too
+		return number{}, false
 	}
 	f, err := strconv.ParseFloat(value, 64)
 	if f == 0 { // or too small for a float
@@ -76,7 +75,7 @@ func (n number) equals(other number) bool {
 // places returns the place of n's last digit that is not 0: 2 for 1.250, and -2 for 300.
 func (n number) places() int {
 	digits, places := n.text, 0
-	if e := strings.IndexAny(digits, "eE"); e >= 0 {
+	if e := max(strings.IndexByte(digits, 'e'), strings.IndexByte(digits, 'E')); e >= 0 {
 		exponent, _ := strconv.Atoi(digits[e+1:])
 		digits, places = digits[:e], -exponent
 	}

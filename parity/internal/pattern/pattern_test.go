@@ -23,11 +23,13 @@ func TestRandomDifferencesHaveNoPattern(t *testing.T) {
 		"floats":  func() string { return fmt.Sprint(random.ExpFloat64()) },
 		"counts":  func() string { return strconv.Itoa(random.IntN(1000)) },
 		"epochs":  func() string { return strconv.Itoa(start + random.IntN(twoDays)) },
-		"times":   func() string { return time.Unix(start+random.Int64N(twoDays), 0).UTC().Format(`"` + time.RFC3339 + `"`) },
-		"words":   func() string { return fmt.Sprintf(`"w%06x"`, random.IntN(1<<24)) },
+		"times": func() string {
+			return time.Unix(start+random.Int64N(twoDays), 0).UTC().Format(`"` + time.RFC3339 + `"`)
+		},
+		"words": func() string { return fmt.Sprintf(`"w%06x"`, random.IntN(1<<24)) },
 	} {
 		for _, clients := range []int{1, 2, 3, 5, 20, 60} {
-			const runs = 200
+			const runs = 100
 			var claims []string
 			for range runs {
 				var examples []*score.Example

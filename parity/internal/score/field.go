@@ -59,6 +59,7 @@ func (e *Example) compare(other *Example) int {
 // Calls lists the differences between the calls of one pair's two legs. It is immutable.
 type Calls struct {
 	Differences []CallDifference
+	Cut         int // counts the further ones
 	Records     int // how many calls the pair had when they were compared
 }
 

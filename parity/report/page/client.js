@@ -36,6 +36,9 @@ function pairList({pairs, otherPairs}) {
     otherPairs && make('p', 'note', otherPairs));
 }
 
+// ofAll follows the title of a list that may be shortened.
+const ofAll = (shown, total) => shown < total ? ` (${number(shown)} of ${number(total)})` : '';
+
 function clientPanel(client, details) {
   const differences = (details?.differences ?? []).map(d => make('tr', '',
     make('td', '', make('code', '', d.field), ' ', make('span', 'tag', d.kind), ' ', make('b', '', d.delta),
@@ -56,11 +59,11 @@ function clientPanel(client, details) {
   return make('div', 'panel',
     client.reason && make('p', 'reason', make('strong', '', 'Reason: '), client.reason),
     details?.missedWrite && make('p', 'missed', make('strong', '', 'Likely cause: '), details.missedWrite),
-    differences.length && comparison('Difference', differences),
+    differences.length && comparison(client.failing ? `The worst difference of each cause${ofAll(differences.length, client.causes.length)}` : 'Its largest difference', differences),
     client.excused && make('p', 'excused', make('strong', '', 'Excused differences'), ' include ', client.excused, '.'),
     note && make('p', 'note', note),
     others.length && make('ul', 'note', ...others),
-    calls.length && comparison(details.calls.every(c => c.usual) ? 'Its calls to dependencies' : 'Likely cause: its calls to dependencies', calls),
+    calls.length && comparison((details.calls.every(c => c.usual) ? 'Its calls to dependencies' : 'Likely cause: its calls to dependencies') + ofAll(calls.length, details.callTotal), calls),
     make('p', 'actions', worst && link({pair: worst}, 'button', client.failing ? 'Open its worst pair' : 'Open its first pair'), copyButton('client', client.id)),
     details?.pairs?.length && pairList(details),
     make('p', 'explain note', 'All its pairs and calls: ', make('code', 'command', commandFor('client', client.id))));
@@ -76,7 +79,7 @@ function clientRow(client) {
     make('td', 'n wide', number(client.failing)),
     make('td', 'n wide', number(client.compared), client.compared < client.pairs && make('span', 'muted', ` of ${number(client.pairs)}`)),
     make('td', 'prose wide', client.field && make('code', '', client.field), client.reason && make('small', '', client.reason)),
-    make('td', 'code muted wide', causes, client.causes.length > 2 && ` +${client.causes.length - 2}`)), {'data-key': `row ${client.id}`});
+    make('td', 'code muted wide', causes, ofAll(2, client.causes.length))), {'data-key': `row ${client.id}`});
 }
 
 // opened is the open client. Its details are undefined while they are being read.

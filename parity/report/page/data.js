@@ -31,6 +31,7 @@ function detailsOf(details, i) {
   const text = n => details.texts[n];
   return {
     worstOnly: details.thin,
+    callTotal: details.callTotals[i],
     missedWrite: details.missed?.[i],
     differences: details.differences[i].map(([field, kind, route, cause, pair, delta, prod, test, hidden]) =>
       ({field: text(field), kind: text(kind), route: text(route), cause: text(cause), pair: text(pair), delta, prod, test, hidden: text(hidden)})),

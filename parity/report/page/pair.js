@@ -110,15 +110,16 @@ const pairView = (() => {
     if (!rows.length) return data.outcome === 'pass' && section('Differences', make('p', 'note', 'The two answers are equal.'));
     return section(`Differences: ${number(rows.length - excused)} ${rows.length - excused === 1 ? 'counts' : 'count'}, ${number(excused)} excused`,
       grid('pv-differences', 'Field', ['prod', 'test'], firstFew(rows, 'difference')),
-      data.more && make('p', 'note', `Only the first ${number(rows.length)} are listed. The bodies mark the others too.`));
+      data.more && make('p', 'note', `${data.more} The bodies mark the others too.`));
   }
 
-  function callSections({calls = [], callDifferences = []}, options) {
+  function callSections({calls = [], callDifferences = [], moreCalls}, options) {
     const rows = calls.map(([leg, service, request, body, answer]) => row('', [`${legNames[leg] ?? leg} → ${service}`],
       side('all', ...withTokens(request), body && make('div', 'muted', ...withTokens(body)), make('div', '', `→ ${answer}`))));
     return [
       callDifferences.length && section('Differences between the calls',
-        grid('pv-differences', 'Difference', ['prod', 'test'], firstFew(callDifferences.map(d => differenceRow(d, d.excuse ? 'excused' : 'differs', options)), 'difference'))),
+        grid('pv-differences', 'Difference', ['prod', 'test'], firstFew(callDifferences.map(d => differenceRow(d, d.excuse ? 'excused' : 'differs', options)), 'difference')),
+        moreCalls && make('p', 'note', moreCalls)),
       calls.length && section('Calls to dependencies', grid('pv-calls', 'Caller', ['Request and answer'], firstFew(rows, 'call')))];
   }
 

@@ -78,7 +78,7 @@ function turnList(listed, verdict, count, words) {
   const item = turn => make('li', '', link({client: turn.token || turn.client}, '', make('code', '', turn.client)));
   const list = make('ul', '', ...listed.slice(0, turnsShown).map(item));
   if (listed.length > turnsShown) {
-    const more = make('button', 'link', `Show ${listed.length < count ? 'the first' : 'all'} ${number(listed.length)}`);
+    const more = make('button', 'link', `Show ${listed.length < count ? 'the first' : 'all'} ${number(listed.length)} (${turnsShown} of ${number(count)} shown)`);
     more.addEventListener('click', () => {
       list.lastChild.replaceWith(...listed.slice(turnsShown).map(item));
       list.children[turnsShown].firstChild.focus();
