@@ -56,7 +56,7 @@ func newProgram(connect string, source ...string) program {
 }
 
 var (
-	pageStyle    = sync.OnceValue(func() asset { return loadAsset("page.css", "pair.css", "tablediff.css") })
+	pageStyle    = sync.OnceValue(func() asset { return loadAsset("page.css", "pair.css", "tablediff.css", "try.css") })
 	pageTemplate = sync.OnceValue(func() *template.Template { return newTemplate(newProgram("", "file.js")) })
 )
 
@@ -101,6 +101,7 @@ type page struct {
 	OtherPairs   int
 	Appendix     []table
 	Hidden       hiddenNote
+	IsLive       bool
 	Explained    ticketButton // empty unless the result explains a client, a cause or a pair
 }
 

@@ -68,9 +68,13 @@ func itemsOf(r *parity.Result, listed []parity.ClientResult) iter.Seq[item] {
 		}
 		if e := r.Explanation(); e != nil {
 			kind, id := subjectOf(r)
-			if kind != "pair" {
-				l.add(kind, id, func() item { return item{ticket: ticket(r, subject{})} })
-			}
+			l.add(kind, id, func() item {
+				it := item{ticket: ticket(r, subject{})}
+				if r.Pair != nil {
+					it.view = pairData(r, new(explainedPair(r)), filePairRows)
+				}
+				return it
+			})
 			for _, p := range e.Pairs {
 				l.addPair(p.ID)
 			}

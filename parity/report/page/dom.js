@@ -94,3 +94,10 @@ function on(type, selector, handle) {
     if (element) handle(element, event);
   });
 }
+
+// A key that moves the focus as it goes down must not also press what then has the focus.
+let keyedElement;
+document.addEventListener('keydown', event => keyedElement = event.target, true);
+document.addEventListener('keypress', event => {
+  if (event.key === 'Enter' && event.target !== keyedElement) event.preventDefault();
+});
