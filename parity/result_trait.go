@@ -36,7 +36,7 @@ type Trait struct {
 func (t Trait) Sentence(code func(string) string) string {
 	subject := code(t.Field)
 	switch {
-	case t.In != inAnswer:
+	case t.In == inRequest, t.In == inColumn:
 		subject = "the " + t.In + "'s " + subject
 	case t.Field == statusField:
 		subject = "production's status"
@@ -53,6 +53,9 @@ func (t Trait) Sentence(code func(string) string) string {
 }
 
 func (t Trait) predicate(code func(string) string) string {
+	if strings.Trim(t.Test, "abcdefghijklmnopqrstuvwxyz ") != "" { // a Trait may have been read from JSON
+		t.Test = code(t.Test)
+	}
 	if len(t.Values) == 0 {
 		return t.Test
 	}

@@ -158,15 +158,6 @@ func (t *routeTable) contrast(c *cause, alpha float64) *trait.Contrast {
 	return k
 }
 
-func (t *routeTable) index(facts func(sampledRow) string) *trait.Table {
-	table := new(trait.Table)
-	for i, row := range t.rows {
-		table.Add(i, facts(row))
-	}
-	table.Finish(len(t.rows))
-	return table
-}
-
 // A foundTrait is a trait that has passed its test.
 type foundTrait struct {
 	trait.Trait
@@ -204,13 +195,13 @@ func (s *traitSearch) find(c *cause) (found []foundTrait) {
 			continue
 		}
 		if t.pairs == nil {
-			t.pairs = t.index(func(row sampledRow) string { return row.Facts })
+			t.pairs = trait.NewTable(len(t.rows), func(i int) string { return t.rows[i].Facts })
 		}
 		contrast := t.contrast(c, share)
 		traits := t.pairs.Find(contrast)
 		if own && len(s.list.facts) > 0 {
 			if t.columns == nil {
-				t.columns = t.index(func(row sampledRow) string { return s.list.facts[row.Client] })
+				t.columns = trait.NewTable(len(t.rows), func(i int) string { return s.list.facts[t.rows[i].Client] })
 			}
 			traits = append(traits, slices.DeleteFunc(t.columns.Find(contrast), s.list.mustHide)...)
 		}
@@ -246,8 +237,9 @@ func plainest(found []foundTrait) (chosen []foundTrait) {
 			compareBools(a.route != "", b.route != ""), cmp.Compare(a.Field[0], b.Field[0]), len(a.Field)-len(b.Field),
 			strings.Compare(a.Field, b.Field), strings.Compare(a.route, b.route))
 	})
+	present := slices.DeleteFunc(slices.Clone(found), func(t foundTrait) bool { return t.Test != trait.Present })
 	for _, t := range found {
-		if len(chosen) < maxTraits && 1-t.Lead() <= 3*(1-found[0].Lead()) && !slices.ContainsFunc(chosen, t.repeats) {
+		if len(chosen) < maxTraits && 1-t.Lead() <= 3*(1-found[0].Lead()) && !slices.ContainsFunc(chosen, t.repeats) && !slices.ContainsFunc(present, t.followsFrom) {
 			chosen = append(chosen, t)
 		}
 	}
@@ -257,12 +249,22 @@ func plainest(found []foundTrait) (chosen []foundTrait) {
 // repeats reports whether t adds nothing to an earlier trait: it is about that field or one around or inside it, or
 // it has the same counts and no value to name.
 func (t *foundTrait) repeats(earlier foundTrait) bool {
-	within := func(inner, outer string) bool {
-		rest, ok := strings.CutPrefix(inner, outer)
-		return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
-	}
-	same := t.Failing == earlier.Failing && t.Passing == earlier.Passing
-	return within(t.Field, earlier.Field) || within(earlier.Field, t.Field) || same && (t.Test != trait.Is || t.own)
+	return t.Field == earlier.Field || isInside(t.Field, earlier.Field) || isInside(earlier.Field, t.Field) ||
+		t.countsAs(earlier) && (t.Test != trait.Is || t.own)
+}
+
+// followsFrom reports whether t only says that an object around its field is present.
+func (t *foundTrait) followsFrom(present foundTrait) bool {
+	return t.countsAs(present) && t.route == present.route && isInside(t.Field, present.Field)
+}
+
+func (t *foundTrait) countsAs(other foundTrait) bool {
+	return t.Failing == other.Failing && t.Passing == other.Passing
+}
+
+func isInside(path, outer string) bool {
+	rest, ok := strings.CutPrefix(path, outer)
+	return ok && (strings.HasPrefix(rest, ".") || strings.HasPrefix(rest, "["))
 }
 
 var testNames = map[trait.Test]string{

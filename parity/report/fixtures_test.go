@@ -99,6 +99,13 @@ func richResult() *parity.Result {
 	}
 	r.Causes[0].Size, r.Causes[0].Pattern = &parity.Spread{Min: 99, Median: 99, Max: 99}, &parity.Pattern{Kind: "factor", Text: "×100", Clients: 3}
 	r.Results[0].Token, r.Results[0].Calls = "[client:252f10c83610ebca]", []parity.CallDifference{quote, nonce}
+	r.Causes[0].Traits = []parity.Trait{
+		{In: "answer", Field: "$.type", Test: "is", Values: []string{"ira"}, Failing: 3, FailingSeen: 3, PassingSeen: 8},
+		{In: "request", Route: activity, Field: "query:limit", Test: "is over", Values: []string{"1000"}, Failing: 3, FailingSeen: 3, PassingSeen: 7, Sampled: true},
+	}
+	for i, t := range r.Causes[0].Traits {
+		r.Causes[0].Traits[i].Text = t.Sentence(func(text string) string { return "`" + text + "`" })
+	}
 	r.Causes[0].New, r.Causes[0].FirstRun, r.Causes[0].LikelyCause = true, r.Run, likely
 	for i, rate := range []float64{.2, .3, .4, .6, .7, .3} {
 		r.Trend = append(r.Trend, parity.TrendPoint{Run: fmt.Sprint("2026-W", 47+i), PassRate: rate, Clients: 10, Fail: 9 - int(rate*10+.5), Inconclusive: 1})

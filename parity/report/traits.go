@@ -12,7 +12,6 @@ func traitText(t parity.Trait) string {
 }
 
 func traitHTML(t parity.Trait) template.HTML {
-	t.In, t.Test = template.HTMLEscapeString(t.In), template.HTMLEscapeString(t.Test)
 	return template.HTML(t.Sentence(func(text string) string { return "<code>" + template.HTMLEscapeString(safeText(text)) + "</code>" }))
 }
 

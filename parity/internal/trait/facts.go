@@ -23,7 +23,8 @@ const (
 
 	maxValues    = 64 // of one field in one pair
 	maxValueLen  = 80
-	maxCodeLen   = 6 // a whole number of more digits in a list is only part of a range
+	maxHashed    = 1024 // values that begin with the same bytes count as equal
+	maxCodeLen   = 6    // a whole number of more digits in a list is only part of a range
 	maxFieldsMap = 4096
 )
 
@@ -31,8 +32,9 @@ const (
 const (
 	fieldTag  = 'f' // the field's name
 	textTag   = 't' // a value
+	tokenTag  = 'k' // a value that is one token
 	numberTag = 'n' // a value that is a number, in its canonical form
-	longTag   = 'l' // the start of a value, and then eight bytes of its hash
+	hashedTag = 'h' // the start of a value that is long or holds tokens, and then eight bytes of a hash
 	nullTag   = '0'
 	emptyTag  = 'e'
 	rangeTag  = 'r' // the least and the greatest of several numbers
@@ -114,9 +116,11 @@ func (e *Entry) Add(text string) {
 		if e.numbers.count == 1 || x == math.Trunc(x) && len(text) <= maxCodeLen {
 			e.add(value{numberTag, payload.CanonicalNumber(text)})
 		}
-	case len(text) > maxValueLen:
-		hash := binary.BigEndian.AppendUint64(nil, xxhash.Sum64String(withoutKinds(text)))
-		e.add(value{longTag, payload.Truncate(text, maxValueLen) + string(hash)})
+	case len(text) <= maxValueLen && isToken(text):
+		e.add(value{tokenTag, text})
+	case len(text) > maxValueLen, payload.HasToken(text):
+		hash := binary.BigEndian.AppendUint64(nil, xxhash.Sum64String(payload.WithoutKinds(text[:min(len(text), maxHashed)])))
+		e.add(value{hashedTag, payload.Truncate(text, maxValueLen) + string(hash)})
 	default:
 		e.add(value{textTag, text})
 	}
@@ -140,15 +144,22 @@ func (e *Entry) add(v value) {
 	}
 }
 
-// withoutKinds returns what a value compares by.
-func withoutKinds(text string) string {
-	if token, whole := payload.ParseToken(text); whole {
-		return text[1+len(token.Kind):]
+func isToken(text string) bool {
+	_, whole := payload.ParseToken(text)
+	return whole
+}
+
+// key returns what v compares by. Tokens compare by their digits.
+func (v value) key() string {
+	switch v.tag {
+	case tokenTag:
+		return v.text[len(v.text)-len(":0123456789abcdef]"):]
+	case hashedTag:
+		return v.text[len(v.text)-8:]
+	case nullTag:
+		return "\xff"
 	}
-	if strings.Contains(text, "[") {
-		return payload.WithoutKinds(text)
-	}
-	return text
+	return v.text
 }
 
 // Facts returns the pair's facts in at most limit bytes, and starts the next pair. If they do not fit,

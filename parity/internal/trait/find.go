@@ -323,7 +323,7 @@ func (s *search) rarest(values []*holders) int {
 func valuesOf(all []*holders) (values []Value) {
 	for _, h := range all {
 		v := Value{h.text, h.tag == nullTag}
-		if h.tag == longTag {
+		if h.tag == hashedTag {
 			v.Text = v.Text[:len(v.Text)-8]
 		}
 		values = append(values, v)

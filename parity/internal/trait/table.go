@@ -6,8 +6,9 @@ import (
 	"strconv"
 )
 
-// A Table indexes facts by field and value. A row is one pair of one client. The zero value is empty.
+// A Table indexes facts by field and value. A row is one pair of one client.
 type Table struct {
+	rows       int
 	byName     map[string]*field
 	fields     []*field
 	incomplete []int32 // the rows that may lack fields
@@ -16,7 +17,7 @@ type Table struct {
 type field struct {
 	name     string
 	rows     []int32
-	byValue  map[value]*holders
+	byValue  map[string]*holders
 	values   []*holders
 	repeated bool    // some row has several values
 	more     []int32 // the rows that have more values than these
@@ -64,8 +65,17 @@ func (s *scale) varies() bool {
 	return len(s.lows) > 0 && s.lows[0].x != s.highs[0].x
 }
 
-// Add adds facts to a row. Rows must be added in rising order.
-func (t *Table) Add(row int, facts string) {
+// NewTable indexes the facts of each row.
+func NewTable(rows int, facts func(row int) string) *Table {
+	t := &Table{rows: rows, byName: map[string]*field{}}
+	for row := range rows {
+		t.add(int32(row), facts(row))
+	}
+	t.prune()
+	return t
+}
+
+func (t *Table) add(row int32, facts string) {
 	var f *field
 	var values int
 	for facts != "" {
@@ -74,20 +84,23 @@ func (t *Table) Add(row int, facts string) {
 		switch {
 		case v.tag == fieldTag:
 			f, values = t.field(v.text), 0
-			f.rows = append(f.rows, int32(row))
+			if len(f.rows) == commonAfter {
+				f.reserve((t.rows - int(row)) * commonAfter / int(row))
+			}
+			f.rows = append(f.rows, row)
 		case f == nil:
-			t.incomplete = append(t.incomplete, int32(row))
+			t.incomplete = append(t.incomplete, row)
 		case v.tag == moreTag:
-			f.more, f.repeated = append(f.more, int32(row)), true
+			f.more, f.repeated = append(f.more, row), true
 		case v.tag == rangeTag:
 			low, high := readSpan(v.text)
-			f.numbers.add(int32(row), low, high)
+			f.numbers.add(row, low, high)
 			f.repeated = true
 		case v.tag == lengthTag:
 			low, high := readSpan(v.text)
-			f.lengths.add(int32(row), low, high)
+			f.lengths.add(row, low, high)
 		default:
-			f.add(int32(row), v)
+			f.add(row, v)
 			values++
 			f.repeated = f.repeated || values > 1
 		}
@@ -97,27 +110,31 @@ func (t *Table) Add(row int, facts string) {
 func (t *Table) field(name string) *field {
 	f := t.byName[name]
 	if f == nil {
-		if t.byName == nil {
-			t.byName = map[string]*field{}
-		}
-		f = &field{name: name, byValue: map[value]*holders{}}
+		f = &field{name: name, byValue: map[string]*holders{}}
 		t.byName[name] = f
 		t.fields = append(t.fields, f)
 	}
 	return f
 }
 
+// commonAfter is the number of rows from which a field's share of all rows is estimated.
+const commonAfter = 16
+
+func (f *field) reserve(rows int) {
+	f.rows = slices.Grow(f.rows, rows)
+	for _, s := range []*scale{&f.numbers, &f.lengths} {
+		if len(s.lows) > 0 {
+			s.lows, s.highs = slices.Grow(s.lows, rows), slices.Grow(s.highs, rows)
+		}
+	}
+}
+
 func (f *field) add(row int32, v value) {
-	key := v
-	switch v.tag {
-	case numberTag:
+	if v.tag == numberTag {
 		x, _ := strconv.ParseFloat(v.text, 64)
 		f.numbers.add(row, x, x)
-	case textTag:
-		key.text = withoutKinds(v.text)
-	case longTag:
-		key.text = v.text[len(v.text)-8:]
 	}
+	key := v.key()
 	h := f.byValue[key]
 	if h == nil {
 		h = &holders{value: v}
@@ -129,15 +146,15 @@ func (f *field) add(row int32, v value) {
 	}
 }
 
-// Finish follows the last Add. It drops what could tell no clients apart: the values that only one
+// prune drops what could tell no clients apart: the values that only one
 // row has, and the fields that are alike in all rows.
-func (t *Table) Finish(rows int) {
+func (t *Table) prune() {
 	t.fields = slices.DeleteFunc(t.fields, func(f *field) bool {
 		f.numbers.sort()
 		f.lengths.sort()
-		f.values = slices.DeleteFunc(f.values, func(h *holders) bool { return len(h.rows) < 2 || len(h.rows) == rows })
+		f.values = slices.DeleteFunc(f.values, func(h *holders) bool { return len(h.rows) < 2 || len(h.rows) == t.rows })
 		f.byValue = nil
-		return len(f.rows) < 2 || len(f.rows) == rows && len(f.values) == 0 && !f.numbers.varies() && !f.lengths.varies()
+		return len(f.rows) < 2 || len(f.rows) == t.rows && len(f.values) == 0 && !f.numbers.varies() && !f.lengths.varies()
 	})
 	t.byName = nil
 }
