@@ -59,7 +59,7 @@ func listData(r *parity.Result, clients []parity.ClientResult, limits clientLimi
 		"token":    mapSlice(clients, func(c client) string { return payload.Truncate(inert(c.Token), limits.name) }),
 		"verdict":  mapSlice(clients, func(c client) int { return texts.number(string(c.Verdict)) }),
 		"change":   mapSlice(clients, func(c client) int { return texts.number(c.Change) }),
-		"reason":   mapSlice(clients, func(c client) int { return texts.number(payload.Truncate(c.Reason, limits.name*2)) }),
+		"reason":   mapSlice(clients, func(c client) int { return texts.number(payload.Truncate(ruleInWords(r, c.Reason), limits.name*2)) }),
 		"delta":    mapSlice(clients, func(c client) string { return clientDelta(r, c) }),
 		"size":     mapSlice(clients, func(c client) json.Number { return json.Number(strconv.FormatFloat(clientSize(c), 'g', 4, 64)) }),
 		"pairs":    mapSlice(clients, func(c client) int { return c.Pairs }),
@@ -91,7 +91,7 @@ func detailsData(r *parity.Result, clients []parity.ClientResult, worstOnly bool
 			}
 			return mapSlice(all, func(d parity.Difference) []any {
 				return []any{texts.number(differenceLabel(d)), texts.number(d.Kind), texts.number(d.Route), texts.number(d.Cause),
-					texts.number(d.ID), differenceDelta(r, d), safeText(value(d.Prod)), safeText(value(d.Test)), texts.number(hiddenWords(d.Values))}
+					texts.number(d.ID), differenceDelta(r, d), safeText(value(d.Prod)), safeText(value(d.Test)), texts.number(hiddenWords(d.Values)), texts.number(rematch(d))}
 			})
 		}),
 		"calls": mapSlice(clients, func(c parity.ClientResult) [][]any {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -77,6 +78,6 @@ func anomalyOfRun(r *parity.Result) string {
 // excusedFields names some of a client's differences that do not count.
 func excusedFields(c parity.ClientResult) string {
 	return strings.Join(mapSlice(c.Excused, func(d parity.Difference) string {
-		return cutMiddle(fieldLabel(d.Path, d.Kind), 60) + ": " + cut(inert(d.Excuse), 150)
+		return cutMiddle(fieldLabel(d.Path, d.Kind), 60) + ": " + cut(inert(cmp.Or(d.ExcuseText, d.Excuse)), 150)
 	}), "; ")
 }

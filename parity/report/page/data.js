@@ -33,8 +33,8 @@ function detailsOf(details, i) {
     worstOnly: details.thin,
     callTotal: details.callTotals[i],
     missedWrite: details.missed?.[i],
-    differences: details.differences[i].map(([field, kind, route, cause, pair, delta, prod, test, hidden]) =>
-      ({field: text(field), kind: text(kind), route: text(route), cause: text(cause), pair: text(pair), delta, prod, test, hidden: text(hidden)})),
+    differences: details.differences[i].map(([field, kind, route, cause, pair, delta, prod, test, hidden, where]) =>
+      ({field: text(field), kind: text(kind), route: text(route), cause: text(cause), pair: text(pair), delta, prod, test, hidden: text(hidden), where: text(where)})),
     calls: details.calls[i].map(([change, usual, prod, test, hidden]) => ({change: text(change), usual, prod, test, hidden: text(hidden)})),
   };
 }
