@@ -38,10 +38,10 @@ func (s *screen) breakdowns(r *parity.Result) {
 	for i, route := range shown {
 		p := percentiles(route)
 		figures := fmt.Sprintf(": p50 %s, p95 %s, p99 %s", p[0], p[1], p[2])
-		if i == len(shown)-1 {
-			figures = withPart(figures, len(shown), len(timed)+r.RoutesCut, "route")
+		if total := len(timed) + r.RoutesCut; i == len(shown)-1 && len(shown) < total {
+			figures += fmt.Sprintf("; %d of %s", len(shown), phrase.Number(total))
 		}
-		lines[i] = cutMiddle(inert(route.Route), max(itemWidth-width(figures), shortNameWidth/2)) + figures
+		lines[i] = cutMiddle(inert(route.Route), max(itemWidth-width(figures), shortNameWidth/3)) + figures
 	}
 	s.list("Latency, ms", lines, len(lines), "route")
 }

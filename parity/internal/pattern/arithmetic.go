@@ -90,16 +90,16 @@ func powerOfTen(from *score.Example, roundedTo int) []candidate {
 	return []candidate{{kind: "factor", text: sign + phrase.Number(int(math.Pow10(size))), holds: line{factor, zero}.holds(-power, roundedTo)}}
 }
 
-// factors proposes the ratio of two numbers with more and more digits, and its inverse.
+// factors proposes a divisor and a factor, with more and more digits.
 func factors(from *score.Example, roundedTo int) (all []candidate) {
 	r, ok := ratio(from)
 	for digits := 1; ok && digits <= maxFactorDigits; digits++ {
-		if f := withDigits(r, digits); f.value != 1 {
-			all = append(all, candidate{kind: "factor", text: "×" + f.text, distinct: several, holds: line{f, zero}.holds(f.places(), roundedTo)})
-		}
 		if f := withDigits(1/r, digits); math.Abs(f.value) > 1 {
 			inverse := number{f.exact().Inv(f.exact()).String(), 1 / f.value}
 			all = append(all, candidate{kind: "factor", text: "÷" + f.text, distinct: several, holds: line{inverse, zero}.holds(maxPlaces, roundedTo)})
+		}
+		if f := withDigits(r, digits); f.value != 1 {
+			all = append(all, candidate{kind: "factor", text: "×" + f.text, distinct: several, holds: line{f, zero}.holds(f.places(), roundedTo)})
 		}
 	}
 	return all
