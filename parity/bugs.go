@@ -86,8 +86,8 @@ func causesByClient(r run, all []*cause) (clients [][]int, fixable int) {
 		byPlace[c.Place] = i
 	}
 	var others [][]int
-	for _, client := range r.Clients {
-		if !r.fails(client) || len(client.Causes) == 0 {
+	for _, client := range r.failingClients {
+		if len(client.Causes) == 0 {
 			continue
 		}
 		causes := make([]int, len(client.Causes))

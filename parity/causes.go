@@ -45,10 +45,7 @@ func causeID(p score.Place) string {
 func causesOf(r run) []*cause {
 	var all []*cause
 	byPlace := map[score.Place]*cause{}
-	for name, client := range r.Clients {
-		if !r.fails(client) {
-			continue
-		}
+	for name, client := range r.failingClients {
 		for i := range client.Causes {
 			cc := &client.Causes[i]
 			c := byPlace[*cc.Cause]

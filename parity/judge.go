@@ -167,13 +167,22 @@ func clientResults(r run, causes []*cause, baselines callBaselines, rules []*rul
 	for i, c := range causes {
 		ranks[c.Place] = i
 	}
-	results := make([]ClientResult, 0, len(r.Clients))
-	excused := excusedLists{}
-	for name, c := range r.Clients {
-		if !countsAsClient(name, c) {
-			continue
+	clients := r.judgeClients().all
+	urgency := []Verdict{Fail, Inconclusive, Pass}
+	slices.SortFunc(clients, func(a, b judgedClient) int {
+		switch {
+		case a.verdict != b.verdict:
+			return slices.Index(urgency, a.verdict) - slices.Index(urgency, b.verdict)
+		case a.delta != b.delta:
+			return cmp.Compare(b.delta, a.delta)
 		}
-		result := ClientResult{Client: name, Delta: c.Delta, Pairs: c.Compared + c.Uncompared, Compared: c.Compared, Failing: failingPairs(c), Uncompared: c.Uncompared}
+		return strings.Compare(a.name, b.name)
+	})
+	results := make([]ClientResult, 0, len(clients))
+	excused := excusedLists{}
+	for _, judged := range clients {
+		c := judged.Client
+		result := ClientResult{Client: judged.name, Delta: c.Delta, Pairs: c.Compared + c.Uncompared, Compared: c.Compared, Failing: failingPairs(c), Uncompared: c.Uncompared}
 		result.Verdict, result.Reason = r.judgeClient(c)
 		result.Excused = excused.of(c.Excused, rules)
 		if len(c.Accepted) > 0 {
@@ -194,13 +203,6 @@ func clientResults(r run, causes []*cause, baselines callBaselines, rules []*rul
 		}
 		results = append(results, result)
 	}
-	urgency := []Verdict{Fail, Inconclusive, Pass}
-	slices.SortFunc(results, func(a, b ClientResult) int {
-		if a.Verdict != b.Verdict {
-			return slices.Index(urgency, a.Verdict) - slices.Index(urgency, b.Verdict)
-		}
-		return cmp.Or(cmp.Compare(b.Delta, a.Delta), strings.Compare(a.Client, b.Client))
-	})
 	return results
 }
 

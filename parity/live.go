@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// maxCachedRuns limits the judgements that are kept, each of which lists all of a run's clients.
-	maxCachedRuns = 2
+	// The newest judgement is kept, and older ones up to these limits on all together.
+	maxCachedRuns    = 8
+	maxCachedClients = 100_000
 
 	// If judging takes over slowJudgement, a query for a part of a run is answered from an outdated judgement
 	// of at most this age. A pair itself never changes.
@@ -208,8 +209,13 @@ func (l *Live) judgeWhole(ctx context.Context, s *liveScore, run string) (*liveJ
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.current == s {
-		others := slices.DeleteFunc(slices.Clone(l.cache), func(c *liveJudgement) bool { return c.run == run })
-		l.cache = append([]*liveJudgement{judged}, others[:min(len(others), maxCachedRuns-1)]...)
+		cache, clients := []*liveJudgement{judged}, len(judged.result.Results)
+		for _, c := range l.cache {
+			if n := len(c.result.Results); c.run != run && len(cache) < maxCachedRuns && clients+n <= maxCachedClients {
+				cache, clients = append(cache, c), clients+n
+			}
+		}
+		l.cache = cache
 	}
 	return judged, nil
 }

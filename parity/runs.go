@@ -37,6 +37,7 @@ type run struct {
 	truncated  bool     // the window excludes a part of it
 	emptyFiles []string // those of its time to which a sidecar could write nothing
 	writes     writeEvidence
+	judged     *judgedClients // filled when first needed
 
 	// These are set only for the run that is judged.
 	gaps     gaps
@@ -51,7 +52,7 @@ func runsOf(total *score.Score, w window, maxFailing *big.Rat, now time.Time) []
 	coverage := total.Coverage(now, w.until)
 	named := map[string]bool{}
 	for id, scored := range total.Runs {
-		r := run{RunID: id, Run: scored, last: scored.Last, maxFailing: maxFailing}
+		r := run{RunID: id, Run: scored, last: scored.Last, maxFailing: maxFailing, judged: new(judgedClients)}
 		if len(r.Clients) == 0 && !r.hasManifests() { // only a duplicate record or a tally names this run
 			continue
 		}

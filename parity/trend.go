@@ -37,9 +37,8 @@ func summarize(r run, causes []*cause, baselines callBaselines, how *comparison)
 		s.Causes = append(s.Causes, NewCause{c.id, c.Route, c.Path, c.Kind, c.Statuses, len(c.clients), c.likelyCause(r, baselines)})
 	}
 	names := map[Verdict][]string{}
-	for name, c := range r.Clients {
-		verdict, _ := r.judgeClient(c)
-		names[verdict] = append(names[verdict], name)
+	for _, c := range r.judgeClients().all {
+		names[c.verdict] = append(names[c.verdict], c.name)
 	}
 	s.Passing, s.Failing = clientset.New(names[Pass]), clientset.New(names[Fail])
 	return s

@@ -1,6 +1,7 @@
 package parity
 
 import (
+	"cmp"
 	"fmt"
 	"math/big"
 
@@ -94,16 +95,46 @@ func (r run) inconclusiveReason(c *score.Client) string {
 	return ""
 }
 
-func countClients(r run) ClientCounts {
-	n := ClientCounts{Total: r.unnamedClients(), Inconclusive: r.unnamedClients()}
+// A judgedClient is a client that counts in its run.
+type judgedClient struct {
+	*score.Client
+	name    string
+	verdict Verdict
+	delta   float64
+}
+
+// judgedClients are judged once for a run, since each walk over many clients takes long.
+type judgedClients struct {
+	all    []judgedClient
+	counts ClientCounts
+}
+
+func (r run) judgeClients() *judgedClients {
+	j := cmp.Or(r.judged, new(judgedClients))
+	if j.all != nil {
+		return j
+	}
+	j.all, j.counts = make([]judgedClient, 0, len(r.Clients)), ClientCounts{Total: r.unnamedClients(), Inconclusive: r.unnamedClients()}
 	for name, c := range r.Clients {
 		if countsAsClient(name, c) {
 			verdict, _ := r.judgeClient(c)
-			n.add(verdict, len(c.Accepted) > 0)
+			j.all = append(j.all, judgedClient{c, name, verdict, c.Delta})
+			j.counts.add(verdict, len(c.Accepted) > 0)
 		}
 	}
-	return n
+	return j
 }
+
+// failingClients yields the clients that fail, with their names.
+func (r run) failingClients(yield func(string, *score.Client) bool) {
+	for _, c := range r.judgeClients().all {
+		if c.verdict == Fail && !yield(c.name, c.Client) {
+			return
+		}
+	}
+}
+
+func countClients(r run) ClientCounts { return r.judgeClients().counts }
 
 func (n *ClientCounts) add(verdict Verdict, accepted bool) {
 	n.Total++

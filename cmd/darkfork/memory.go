@@ -48,11 +48,7 @@ func planMemory(wanted, container, goMemLimit int64) memoryPlan {
 // limitMemory fits budget into the container, and sets the runtime's soft limit until ctx ends,
 // unless the user has set one.
 func limitMemory(ctx context.Context, budget *bodybuf.Budget, logger *slog.Logger) {
-	container := int64(math.MaxInt64)
-	if limit, err := memlimit.FromCgroup(); err == nil && limit < math.MaxInt64 { // an error means no limit that can be known
-		container = int64(limit)
-	}
-	plan := planMemory(budget.Max(), container, debug.SetMemoryLimit(-1))
+	plan := planMemory(budget.Max(), containerMemory(), debug.SetMemoryLimit(-1))
 	if plan.maxHeld < budget.Max() {
 		logger.Info("max_held is lowered to fit the container's memory limit or GOMEMLIMIT", "max_held", humanize.IBytes(uint64(plan.maxHeld)))
 		budget.SetMax(plan.maxHeld)
@@ -61,6 +57,23 @@ func limitMemory(ctx context.Context, budget *bodybuf.Budget, logger *slog.Logge
 	if os.Getenv("GOMEMLIMIT") == "" {
 		go plan.keepSoftLimit(ctx)
 	}
+}
+
+// limitReportMemory has the live report collect more often rather than take over 512 MiB, for as long as
+// what it holds allows. The ballast counts against the limit, but takes no memory.
+func limitReportMemory(ctx context.Context) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		ceiling := containerMemory()/10*9 - programSize + int64(scoringGC.ballast)
+		go memoryPlan{softLimit: min(448<<20+int64(scoringGC.ballast), ceiling), ceiling: ceiling}.keepSoftLimit(ctx)
+	}
+}
+
+// containerMemory returns math.MaxInt64 if no limit can be known.
+func containerMemory() int64 {
+	if limit, err := memlimit.FromCgroup(); err == nil && limit < math.MaxInt64 {
+		return int64(limit)
+	}
+	return math.MaxInt64
 }
 
 // collectBefore collects garbage if a buffer of this size might not fit under the soft limit. Go

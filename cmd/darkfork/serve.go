@@ -46,6 +46,7 @@ In the config file, its own settings stand under serve. On SIGTERM it exits with
 	cmd.Flag("history").Usage = "take the trend from the history that parity keeps in this `folder` or s3://bucket/prefix"
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		defer scoringGC.apply()()
+		limitReportMemory(cmd.Context())
 		l, err := a.lakeToFollow(args)
 		if err != nil {
 			return err

@@ -6,10 +6,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/klauspost/compress/s2"
@@ -22,9 +24,9 @@ import (
 )
 
 // maxBuffered is how many compressed bytes stay in memory. A small lake needs no file.
-const maxBuffered = 8 << 20
+const maxBuffered = 4 << 20
 
-// An Archive is safe for concurrent use. Its index takes 24 bytes of memory for each pair. The zero Archive is empty.
+// An Archive is safe for concurrent use. Its index takes 16 bytes of memory for each pair. The zero Archive is empty.
 type Archive struct {
 	text spill.Text
 
@@ -42,14 +44,20 @@ type block struct {
 }
 
 type entry struct {
-	id, client uint64
-	delta      float32
-	line       uint16
-	urgency    uint8
+	id     uint64
+	client uint32
+	line   uint16
+	rank   uint16 // the most urgent pair has the lowest
 }
 
-func clientHash(run score.RunID, client string) uint64 {
-	return xxhash.Sum64String(client) + 3*xxhash.Sum64String(run.Name) + 5*xxhash.Sum64String(run.Source)
+func clientHash(run score.RunID, client string) uint32 {
+	return uint32(xxhash.Sum64String(client) + 3*xxhash.Sum64String(run.Name) + 5*xxhash.Sum64String(run.Source))
+}
+
+// rankOf orders pairs by their urgency, which takes two bits, and then roughly by their deltas.
+func rankOf(p *score.Pair) uint16 {
+	const steps = 1<<14 - 1
+	return uint16(p.Urgency())<<14 | uint16(steps-math.Ceil(steps*math.Sqrt(p.Delta)))
 }
 
 // A Writer collects the records of one batch at a time, for one goroutine.
@@ -64,7 +72,7 @@ type Writer struct {
 func (w *Writer) Add(r *capture.Record, p *score.Pair, repeat bool) {
 	b := &w.block
 	if p != nil {
-		b.pairs = append(b.pairs, entry{xxhash.Sum64String(p.ID), clientHash(p.Run, p.Client), float32(p.Delta), uint16(w.lines), uint8(p.Urgency())})
+		b.pairs = append(b.pairs, entry{xxhash.Sum64String(p.ID), clientHash(p.Run, p.Client), uint16(w.lines), rankOf(p)})
 	}
 	if r.Kind == "tally" || r.Kind == "call" || r.Minted != "" {
 		w.forAnyRun = true
@@ -134,7 +142,7 @@ func (s Snapshot) lines(b *block) ([]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the temporary file of pairs: %w", err)
 	}
-	lines := strings.Split(string(text), "\x00")
+	lines := strings.Split(unsafe.String(unsafe.SliceData(text), len(text)), "\x00") // nothing else has text
 	return lines[:len(lines)-1], nil
 }
 
@@ -144,9 +152,7 @@ type Ref struct {
 	*entry
 }
 
-func mostUrgentFirst(a, b Ref) int {
-	return cmp.Or(cmp.Compare(a.urgency, b.urgency), cmp.Compare(b.delta, a.delta))
-}
+func mostUrgentFirst(a, b Ref) int { return cmp.Compare(a.rank, b.rank) }
 
 // Find returns those of the pairs that s has, each once and in the order given. Of a pair's attempts, it takes the worst.
 func (s Snapshot) Find(ids ...string) (refs []Ref, _ error) {
@@ -177,7 +183,7 @@ func (s Snapshot) Find(ids ...string) (refs []Ref, _ error) {
 }
 
 // OfClient returns up to limit of a client's pairs, the most urgent first, and the newest of equals. total
-// counts them all, but for repeats.
+// counts them all, but for repeats. Rarely, another client's pairs are among them.
 func (s Snapshot) OfClient(run score.RunID, client string, limit int) (found []Ref, total int) {
 	hash := clientHash(run, client)
 	for _, b := range slices.Backward(s.blocks) {
