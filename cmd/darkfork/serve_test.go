@@ -264,7 +264,7 @@ func TestTheDemoIsServedLive(t *testing.T) {
 	if first.Get("source").Str != "live" || gjson.Get(runs, "#").Int() != 9 || gjson.Get(week, "trend.#").Int() != 8 {
 		t.Errorf("it starts at %s, of the runs %s", first.Get("run"), runs)
 	}
-	for _, part := range []string{"causes.#.likely_cause|0", "noise.0", "within_threshold.0", "rules.0.hid.0"} {
+	for _, part := range []string{"causes.#.likely_cause|0", "noise.0", "within_threshold.0", "rules.0.hid.0", "causes.#.traits|@flatten|0", "causes.#.pattern|0"} {
 		if !first.Get(part).Exists() {
 			t.Errorf("the live run has no %s", part)
 		}

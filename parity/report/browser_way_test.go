@@ -85,6 +85,12 @@ func (b browser) copyTicket(within string, parts ...string) string {
 	b.Helper()
 	b.press(within + " [data-ticket]")
 	b.expectText(within+" .copied .pass", "Copied")
+	return b.paste(parts...)
+}
+
+// paste returns the clipboard's text, which must have the parts.
+func (b browser) paste(parts ...string) string {
+	b.Helper()
 	b.eval(`window.pasted = null; document.addEventListener('paste', e => window.pasted = e.clipboardData.getData('text/plain'), {once: true})`)
 	if _, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: kb.KeyDown, Commands: []string{"paste"}}); err != nil {
 		b.Fatal(err)

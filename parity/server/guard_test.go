@@ -15,7 +15,7 @@ import (
 const tryRoute = "/api/v1/try?rule=%7Bpath:+$.total,+ignore:+true%7D"
 
 var (
-	everyRoute = []string{"/api/v1/report", "/api/v1/runs", "/api/v1/status", tryRoute, "/metrics"}
+	everyRoute = []string{"/", "/page/clients", "/api/v1/report", "/api/v1/runs", "/api/v1/status", tryRoute, "/metrics"}
 	noMetrics  = http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
 )
 
@@ -91,8 +91,8 @@ func TestAnotherSiteMayOnlyLink(t *testing.T) {
 		s.expectStatus(everyRoute, http.StatusOK, own)
 	}
 	link := []string{"Sec-Fetch-Site: cross-site", "Sec-Fetch-Dest: document"}
-	s.expectStatus([]string{"/api/v1/report"}, http.StatusOK, link...)
-	s.expectStatus([]string{tryRoute}, http.StatusForbidden, link...)
+	s.expectStatus([]string{"/", "/api/v1/report"}, http.StatusOK, link...)
+	s.expectStatus([]string{tryRoute, "/page/try"}, http.StatusForbidden, link...)
 }
 
 func TestEveryRouteOnlyReadsAndIsInert(t *testing.T) {

@@ -16,6 +16,9 @@ import (
 	"github.com/darkfork/darkfork/parity/report"
 )
 
+// maxClientTables is how many client tables are sent at once. Each may keep a result in memory.
+const maxClientTables = 2
+
 // pageRoutes adds the page, and the routes from which its script brings it up to date.
 func (s *server) pageRoutes() {
 	s.handle("/{$}", s.servePage(report.WriteLive))
@@ -60,10 +63,10 @@ func (s *server) judgePage(ctx context.Context, p *report.LivePage) (err error) 
 }
 
 func (s *server) serveClients(w http.ResponseWriter, r *http.Request) error {
-	if err := s.reports.Acquire(r.Context(), 1); err != nil {
+	if err := s.clientTables.Acquire(r.Context(), 1); err != nil {
 		return err
 	}
-	defer s.reports.Release(1)
+	defer s.clientTables.Release(1)
 	result, err := s.live.Result(r.Context(), parity.Query{Run: r.URL.Query().Get("run")})
 	if err != nil {
 		return err

@@ -58,11 +58,11 @@ type Options struct {
 
 type server struct {
 	Options
-	live            *parity.Live
-	mux             *http.ServeMux
-	instance        string // keeps the ETags of two processes apart
-	reports, trials *semaphore.Weighted
-	renderer        renderer
+	live                          *parity.Live
+	mux                           *http.ServeMux
+	instance                      string // keeps the ETags of two processes apart
+	reports, clientTables, trials *semaphore.Weighted
+	renderer                      renderer
 }
 
 // Listen listens on a TCP address. Unless there is a token, it refuses any but loopback.
@@ -91,7 +91,8 @@ func Serve(ctx context.Context, listener net.Listener, l *lake.Lake, o Options) 
 	}
 	s := &server{
 		Options: o, live: live, mux: http.NewServeMux(), instance: rand.Text(),
-		reports: semaphore.NewWeighted(maxReports), trials: semaphore.NewWeighted(maxTrials), renderer: renderer{turn: semaphore.NewWeighted(1)},
+		reports: semaphore.NewWeighted(maxReports), clientTables: semaphore.NewWeighted(maxClientTables), trials: semaphore.NewWeighted(maxTrials),
+		renderer: renderer{turn: semaphore.NewWeighted(1)},
 	}
 	s.routes()
 	if o.Meter != nil {
@@ -156,6 +157,7 @@ func (s *server) routes() {
 	s.handle("/api/v1/runs", s.serveRuns)
 	s.handle("/api/v1/status", s.serveStatus)
 	s.handle("/api/v1/try", s.serveTry)
+	s.handle("/page/try", s.serveTryForPage)
 	s.handle("/page/drafts", s.serveDrafts)
 	s.pageRoutes()
 	if s.Metrics != nil {

@@ -56,6 +56,16 @@ func (s *server) serveTry(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
+// serveTryForPage gives a mistake in a rule the status 200, since a browser logs any other as a fault of the page.
+func (s *server) serveTryForPage(w http.ResponseWriter, r *http.Request) error {
+	err := s.serveTry(w, r)
+	if err != nil && rest.Status(s.withStatus(err)) == http.StatusBadRequest {
+		writeJSON(w, http.StatusOK, rest.StatusError{Message: err.Error()})
+		return nil
+	}
+	return err
+}
+
 // isDeliberate reports whether r cannot be the doing of another site's page. Over plain HTTP a
 // browser does not say who made a request, and adds the password by itself. But only the report's own
 // page can add a header.

@@ -3,10 +3,13 @@ const turnsShown = 12; // of each kind, until the reader asks for all
 
 // askServer throws the server's own words for an error.
 async function askServer(route, query, signal) {
-  const answer = await fetch(`${route}?${new URLSearchParams(query)}`, {signal, headers: {'X-Requested-With': 'darkfork'}});
+  const url = new URL(`${route}?${new URLSearchParams(query)}`, location.origin + location.pathname);
+  const answer = await fetch(url, {signal, headers: {'X-Requested-With': 'darkfork'}}).catch(error => {
+    throw signal?.aborted ? error : new Error('the server does not answer');
+  });
   if (answer.status === 431) throw new Error('the YAML is too long');
   const body = await answer.json();
-  if (!answer.ok) throw new Error(body.error);
+  if (body.error) throw new Error(body.error);
   return body;
 }
 
@@ -19,7 +22,7 @@ function tryPanel(run, cause) {
   const panel = make('details', 'try card', make('summary', '', 'Try a rule, or accept this cause'),
     make('div', 'try-form', choice, editor,
       make('p', 'actions', button, make('span', 'note', 'It scores this run again, and saves nothing. A list tries several rules at once.')), outcome));
-  const fail = error => error.name === 'AbortError' || outcome.replaceChildren(make('p', 'refusal fail', `${error.message}.`));
+  const fail = error => error.name === 'AbortError' || outcome.replaceChildren(make('p', 'refusal fail', `Not tried: ${error.message}`));
 
   // An outcome is shown only beside the text that it is for.
   let trying = null;
@@ -37,7 +40,7 @@ function tryPanel(run, cause) {
     trying = new AbortController();
     outcome.append(make('p', 'muted', 'Scoring the run again…'));
     try {
-      outcome.replaceChildren(...trialView(await askServer('api/v1/try', {run, rule: editor.value}, trying.signal)));
+      outcome.replaceChildren(...trialView(await askServer('page/try', {run, rule: editor.value}, trying.signal)));
     } catch (error) {
       fail(error);
     }

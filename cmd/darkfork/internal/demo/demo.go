@@ -45,6 +45,7 @@ parity:
   rules:
     - {path: $.meta.servedAt, within: 1m}
 `
+	configFile = "demo.yaml"
 	// markerFile marks a lake as the demo's, so that a later demo may delete it.
 	markerFile = ".demo"
 )
@@ -73,6 +74,7 @@ func newDemo(dir string) (*demo, error) {
 	if err != nil {
 		return nil, err
 	}
+	settings.Parity.Command = settings.Parity.CommandLine(filepath.Join(dir, "lake"), filepath.Join(dir, configFile))
 	return &demo{newAccounts(), redactor, settings.Parity, filepath.Join(dir, "lake"), filepath.Join(dir, "clients.csv"), filepath.Join(dir, CheckoutLake)}, nil
 }
 
@@ -85,9 +87,7 @@ func Run(ctx context.Context, dir string) (*parity.Result, *Checkout, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	configFile := filepath.Join(dir, "demo.yaml")
-	d.scoring.Command = d.scoring.CommandLine(d.lake, configFile)
-	if err := d.prepare(ctx, configFile); err != nil {
+	if err := d.prepare(ctx, filepath.Join(dir, configFile)); err != nil {
 		return nil, nil, err
 	}
 	var (
@@ -128,7 +128,7 @@ func emptyLake(ctx context.Context, path string) error {
 	return files.Write(ctx, filepath.Join(path, markerFile), func(io.Writer) error { return nil })
 }
 
-func (d *demo) prepare(ctx context.Context, configFile string) error {
+func (d *demo) prepare(ctx context.Context, configPath string) error {
 	for _, path := range []string{d.lake, d.checkoutLake} {
 		if err := emptyLake(ctx, path); err != nil {
 			return err
@@ -140,7 +140,7 @@ func (d *demo) prepare(ctx context.Context, configFile string) error {
 	}
 	return errors.Join(
 		files.Write(ctx, d.clientList, func(w io.Writer) error { return csv.NewWriter(w).WriteAll(rows) }),
-		files.Write(ctx, configFile, func(w io.Writer) error { _, err := io.WriteString(w, config); return err }),
+		files.Write(ctx, configPath, func(w io.Writer) error { _, err := io.WriteString(w, config); return err }),
 	)
 }
 
