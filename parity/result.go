@@ -154,7 +154,7 @@ type ClientResult struct {
 
 	Worst *Difference `json:"worst,omitempty"` // nil if Delta is 0
 	// Excused holds one of its differences for each kind of excuse: the threshold, noise and rules. They
-	// have only a Route, a Path, a Kind and an Excuse. Clients may share the list.
+	// have only a Route, a Path, a Kind and an excuse. Clients may share the list.
 	Excused []Difference `json:"-"`
 
 	// These are set for a failing client. Causes holds the ids of its causes, and

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -10,6 +11,8 @@ import (
 )
 
 // Values and deltas reach the script as text, since JavaScript would print 100.00 as 100.
+
+const maxQuotedName = 4000 // bytes
 
 // A stringTable stores each text of a block once, and refers to it by number.
 type stringTable struct {
@@ -44,13 +47,17 @@ func runData(r *parity.Result) map[string]any {
 func listData(r *parity.Result, clients []parity.ClientResult, limits clientLimits) map[string]any {
 	type client = parity.ClientResult
 	texts := newStringTable()
-	known := map[*parity.Difference]string{} // most clients share a list
-	excused := func(c client) string {
+	// Most clients share a list of excused differences. The first list is the empty one.
+	excuses, known := [][][]int{{}}, map[*parity.Difference]int{}
+	excused := func(c client) int {
 		if len(c.Excused) == 0 {
-			return ""
+			return 0
 		}
-		if known[&c.Excused[0]] == "" {
-			known[&c.Excused[0]] = payload.Truncate(excusedFields(c), limits.name*2)
+		if known[&c.Excused[0]] == 0 {
+			known[&c.Excused[0]] = len(excuses)
+			excuses = append(excuses, mapSlice(c.Excused, func(d parity.Difference) []int {
+				return []int{texts.number(payload.Truncate(fieldLabel(d.Path, d.Kind), limits.name)), texts.number(excuse(d))}
+			}))
 		}
 		return known[&c.Excused[0]]
 	}
@@ -66,7 +73,7 @@ func listData(r *parity.Result, clients []parity.ClientResult, limits clientLimi
 		"compared": mapSlice(clients, func(c client) int { return c.Compared }),
 		"failing":  mapSlice(clients, func(c client) int { return c.Failing }),
 		"causes":   mapSlice(clients, func(c client) []int { return mapSlice(first(c.Causes, limits.causes), texts.number) }),
-		"excused":  mapSlice(clients, func(c client) int { return texts.number(excused(c)) }),
+		"excused":  mapSlice(clients, excused),
 		"field": mapSlice(clients, func(c client) int {
 			if c.Worst == nil || limits.field == 0 {
 				return texts.number("")
@@ -74,7 +81,7 @@ func listData(r *parity.Result, clients []parity.ClientResult, limits clientLimi
 			return texts.number(payload.Truncate(fieldLabel(c.Worst.Path, c.Worst.Kind), limits.field))
 		}),
 	}
-	data["texts"] = texts.texts
+	data["texts"], data["excuses"] = texts.texts, excuses
 	return data
 }
 
@@ -107,6 +114,15 @@ func detailsData(r *parity.Result, clients []parity.ClientResult, worstOnly bool
 	data["callTotals"] = mapSlice(clients, func(c parity.ClientResult) int { return len(c.Calls) + c.CallsCut })
 	if slices.ContainsFunc(clients, func(c parity.ClientResult) bool { return c.MissedWrite != nil }) {
 		data["missed"] = mapSlice(clients, func(c parity.ClientResult) string { return safeText(missedWrite(c.MissedWrite)) })
+	}
+	commands := map[int]string{} // for the names that the script cannot quote, since it has only what is shown of them
+	for i := range clients {
+		if id := cmp.Or(clients[i].Token, clients[i].Client); id != clientKey(&clients[i]) && len(id) <= maxQuotedName {
+			commands[i] = command(r, "--client", id)
+		}
+	}
+	if len(commands) > 0 {
+		data["commands"] = commands
 	}
 	data["texts"] = texts.texts
 	return data

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -73,11 +72,4 @@ func anomalyOfRun(r *parity.Result) string {
 		return a.Drop
 	}
 	return ""
-}
-
-// excusedFields names some of a client's differences that do not count.
-func excusedFields(c parity.ClientResult) string {
-	return strings.Join(mapSlice(c.Excused, func(d parity.Difference) string {
-		return cutMiddle(fieldLabel(d.Path, d.Kind), 60) + ": " + cut(inert(cmp.Or(d.ExcuseText, d.Excuse)), 150)
-	}), "; ")
 }

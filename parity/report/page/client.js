@@ -50,7 +50,7 @@ function clientPanel(client, details) {
   let note = '';
   if (!details) note = 'This page had no room for the differences of this client.';
   else if (details.worstOnly && client.causes.length > 1) note = 'This page had room only for the worst difference of this client.';
-  else if (!differences.length && !client.excused) note = client.compared ? 'No compared pair differs.' : 'None of its pairs was compared.';
+  else if (!differences.length && !client.excused.length) note = client.compared ? 'No compared pair differs.' : 'None of its pairs was compared.';
   const shown = new Set(details?.differences.map(d => d.cause));
   const others = client.causes.filter(id => !shown.has(id)).map(id =>
     make('li', '', make('code', '', causeLink(id)), ' ', run.causes.get(id)?.join(' · ')));
@@ -60,13 +60,14 @@ function clientPanel(client, details) {
     client.reason && make('p', 'reason', make('strong', '', 'Reason: '), client.reason),
     details?.missedWrite && make('p', 'missed', make('strong', '', 'Likely cause: '), details.missedWrite),
     differences.length && comparison(client.failing ? `The worst difference of each cause${ofAll(differences.length, client.causes.length)}` : 'Its largest difference', differences),
-    client.excused && make('p', 'excused', make('strong', '', 'Excused differences'), ' include ', client.excused, '.'),
+    client.excused.length && make('div', 'excused', make('strong', '', 'Its excused differences include'),
+      make('ul', '', ...client.excused.map(([field, excuse]) => make('li', '', make('code', '', field), ' ', make('span', 'muted', excuse))))),
     note && make('p', 'note', note),
     others.length && make('ul', 'note', ...others),
     calls.length && comparison((details.calls.every(c => c.usual) ? 'Its calls to dependencies' : 'Likely cause: its calls to dependencies') + ofAll(calls.length, details.callTotal), calls),
     make('p', 'actions', worst && link({pair: worst}, 'button', client.failing ? 'Open its worst pair' : 'Open its first pair'), copyButton('client', client.id)),
     details?.pairs?.length && pairList(details),
-    make('p', 'explain note', 'All its pairs and calls: ', make('code', 'command', commandFor('client', client.id))));
+    make('p', 'explain note', 'All its pairs and calls: ', make('code', 'command', details?.command ?? commandFor('client', client.id))));
 }
 
 function clientRow(client) {

@@ -16,11 +16,12 @@ function clientsOf(lists) {
   const clients = [];
   for (const list of lists) {
     const text = n => list.texts[n];
+    const excuses = list.excuses.map(fields => fields.map(pair => pair.map(text)));
     list.client.forEach((client, i) => clients.push({
       index: clients.length, id: list.ids?.[i] ?? (list.token[i] || client), client, token: list.token[i], delta: list.delta[i], size: list.size[i],
       verdict: text(list.verdict[i]), change: text(list.change[i]), reason: text(list.reason[i]), field: text(list.field[i]),
       pairs: list.pairs[i], compared: list.compared[i], failing: list.failing[i], causes: list.causes[i].map(text),
-      excused: text(list.excused[i]), searched: '',
+      excused: excuses[list.excused[i]], searched: '',
     }));
   }
   return clients;
@@ -32,6 +33,7 @@ function detailsOf(details, i) {
   return {
     worstOnly: details.thin,
     callTotal: details.callTotals[i],
+    command: details.commands?.[i],
     missedWrite: details.missed?.[i],
     differences: details.differences[i].map(([field, kind, route, cause, pair, delta, prod, test, hidden, where]) =>
       ({field: text(field), kind: text(kind), route: text(route), cause: text(cause), pair: text(pair), delta, prod, test, hidden: text(hidden), where: text(where)})),

@@ -13,7 +13,8 @@ const unfinished = new Set();
 // quietly makes an update that the reader did not ask for just now. What is being read stays where it is.
 function quietly(update) {
   const inUse = [document.activeElement.closest('main *'), openerIn('#rows')?.closest('tr').nextElementSibling, openerIn('#causes')?.closest('tbody')];
-  holdingStill(scrollY > 0 ? inUse.find(element => element && isInView(element)) : null, () => {
+  const isWatching = scrollY === 0 && !document.activeElement.matches('input, textarea'); // so the verdict stays in view
+  holdingStill(isWatching ? null : inUse.find(element => element && isInView(element)), () => {
     if (update(true)) unfinished.delete(update);
     else unfinished.add(update);
   });

@@ -5,12 +5,13 @@ function copyButton(kind, id) {
     withAttributes(make('span', 'copied'), {role: 'status', 'data-own': ''}));
 }
 
-const commandFor = (kind, id) => `${run.commands[kind]} '${id.replaceAll("'", "'\\''")}'`;
+// commandFor leaves out what does not print, which a terminal could act on.
+const commandFor = (kind, id) => `${run.commands[kind]} '${id.replace(/\p{C}/gu, '').replaceAll("'", "'\\''")}'`;
 
 // briefTicket is for what the file had no room for a ticket of. No line of a payload's can end its code block.
 async function briefTicket(kind, id) {
   const client = kind === 'client' && clientNamed(id);
-  const differences = client && (await source.details(client))?.differences || [];
+  const {differences = [], command = commandFor(kind, id)} = client && await source.details(client) || {};
   const facts = [
     `Run ${run.name}`,
     client ? `Client ${client.client}: ${client.verdict}, ${number(client.failing)} failing of ${counted(client.compared, 'compared pair')}` : `The ${kind} ${id}`,
@@ -18,8 +19,8 @@ async function briefTicket(kind, id) {
     ...differences.map(d => `At ${d.field} on ${d.route}: expected ${d.prod}, actual ${d.test} (pair ${d.pair})`),
     ...(client ? client.causes : [id]).filter(cause => run.causes.has(cause)).map(cause => `Cause ${cause}: ${run.causes.get(cause).join(', ')}`),
   ];
-  return [`## darkfork: a ${kind}`, '', '```text', ...facts.filter(Boolean), '```', '',
-    'This prints the whole ticket:', '', '```sh', `${commandFor(kind, id)} --format markdown`, '```', ''].join('\n');
+  return [`# A ${kind} in darkfork's report`, '', '```text', ...facts.filter(Boolean), '```', '',
+    'This prints the whole ticket:', '', '```sh', `${command} --format markdown`, '```', ''].join('\n');
 }
 
 // copyText returns whether it has copied. A page from plain http has no navigator.clipboard.
