@@ -27,6 +27,10 @@ type pairJSON struct {
 	Calls           [][]string       `json:"calls,omitempty"` // leg, service, request, its body, answer
 	CallDifferences []differenceJSON `json:"callDifferences,omitempty"`
 
+	// Unlike says that the outcomes differ. TestBody is then the start of the test path's body.
+	Unlike   bool   `json:"unlike,omitempty"`
+	TestBody string `json:"testBody,omitempty"`
+
 	// Lines has each row as prod, test, mark, differences and note, without any empty ones at the end. The
 	// test side is 0 if it is production's text.
 	Lines    [][]any `json:"lines"`
@@ -60,12 +64,7 @@ func pairData(r *parity.Result, p *parity.PairDetail, limit int) *pairJSON {
 		ID: safeText(p.ID), Client: safeText(p.Client), Route: safeText(p.Route), Time: formatTime(p.Time), Outcome: safeText(p.Outcome), Verdict: outcome(r, *p),
 		Answers: answerRows(p), More: shownOf(len(p.Differences), p.DifferencesCut, "difference"),
 		MoreCalls: shownOf(len(p.CallDifferences), p.CallDifferencesCut, "call difference"),
-		Differences: mapSlice(p.Differences, func(d parity.Difference) differenceJSON {
-			return differenceJSON{
-				Field: safeText(fieldLabel(d.Path, d.Kind)), Kind: safeText(d.Kind), Delta: differenceDelta(r, d), Where: safeText(rematch(d)),
-				Prod: safeText(value(d.Prod)), Test: safeText(value(d.Test)), Hidden: hiddenWords(d.Values), Cause: safeText(d.Cause), Excuse: excuse(d),
-			}
-		}),
+		Differences: mapSlice(p.Differences, func(d parity.Difference) differenceJSON { return differenceData(r, d) }),
 		Calls: mapSlice(p.Calls, func(c parity.Call) []string {
 			return []string{safeText(c.Leg), safeText(c.Service), request(c.Request), inertLines(c.Request.Body), answer(c.Answer)}
 		}),
@@ -79,6 +78,23 @@ func pairData(r *parity.Result, p *parity.PairDetail, limit int) *pairJSON {
 	}
 	data.Legs, data.Request = requestRows(p)
 	data.Lines, data.LinesCut = lineRows(p.Lines, limit)
+	if p.Prod.Body+p.Test.Body != "" {
+		data.Unlike, data.TestBody = true, inertLines(strings.ReplaceAll(p.Test.Body, "\r\n", "\n"))
+	}
+	return data
+}
+
+func differenceData(r *parity.Result, d parity.Difference) differenceJSON {
+	data := differenceJSON{
+		Field: safeText(fieldLabel(d.Path, d.Kind)), Kind: safeText(d.Kind), Where: safeText(rematch(d)),
+		Prod: safeText(value(d.Prod)), Test: safeText(value(d.Test)), Hidden: hiddenWords(d.Values), Cause: safeText(d.Cause), Excuse: excuse(d),
+	}
+	if size := differenceDelta(r, d); size != d.Kind {
+		data.Delta = size
+	}
+	if d.Kind == "order" && d.Clipped { // a part of a long array says less than its rows do
+		data.Prod, data.Test = "(elements)", "(elements in another order)"
+	}
 	return data
 }
 

@@ -81,7 +81,7 @@ func newValueTable[T any](title string, list []T, limit int, columns []column, r
 	// A row that folds its indexes has no one element.
 	where := make([]string, len(t.Rows))
 	for i, d := range t.differences {
-		if slices.Contains(t.Rows[i], safeText(fieldLabel(d.Path, d.Kind))) {
+		if slices.Contains(t.Rows[i], safeText(fieldLabel(d.Path, d.Kind))) || slices.Contains(t.Rows[i], safeText(differenceLabel(d))) {
 			where[i] = safeText(rematch(d))
 		}
 	}

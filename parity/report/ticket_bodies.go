@@ -42,7 +42,7 @@ func around(p parity.PairDetail) []string {
 			if i == 0 || shown[i-1] {
 				add(" ", "…")
 			}
-		case line.Prod == line.Test && line.Difference < 0:
+		case line.Prod == line.Test && (line.Difference < 0 || line.Mark == parity.LineExcused):
 			add(" ", line.Prod)
 		default:
 			add("-", line.Prod)

@@ -50,6 +50,22 @@ func (s *spot) at(key spotKey) *spot {
 	return s.below[key]
 }
 
+func (s *spot) hasNoneBelow() bool { return s == nil || len(s.below) == 0 }
+
+// nearListed returns the positions in an array that are at or near a Finding.
+func (s *spot) nearListed() map[int]bool {
+	near := map[int]bool{}
+	if s == nil {
+		return near
+	}
+	for key, below := range s.below {
+		for i := -contextItems; i <= contextItems && below.hasListed; i++ {
+			near[int(max(key.prod, key.test))+i] = true
+		}
+	}
+	return near
+}
+
 // aligning reports whether the current walk adds to an alignment.
 func (w *Walker) aligning() bool { return w.inBody && w.listing() }
 

@@ -102,6 +102,22 @@ type entry struct {
 	covering       []Mark // from above, for all of its rows
 	heading        []Mark // from above, for its first row
 	note           string
+	gap            *gap // if set, the entry only stands for others
+}
+
+// A gap counts siblings that are left out.
+type gap struct {
+	prods, tests int
+	differs      bool
+}
+
+func (g *gap) add(e *entry, judged bool) {
+	if e.gap != nil {
+		*g = gap{g.prods + e.gap.prods, g.tests + e.gap.tests, g.differs || e.gap.differs}
+		return
+	}
+	g.prods, g.tests = g.prods+min(int(e.prod.Type), 1), g.tests+min(int(e.test.Type), 1)
+	g.differs = g.differs || e.spot != nil || len(e.covering)+len(e.heading) > 0 || !judged && e.prod.Raw != e.test.Raw
 }
 
 func (e *entry) hasListed() bool {
@@ -249,21 +265,18 @@ func (w *rowWriter) writeAll(entries []entry, covering []Mark, depth int) {
 	isNear := func(i int) bool {
 		return slices.ContainsFunc(entries[max(i-contextItems, 0):min(i+contextItems+1, len(entries))], func(e entry) bool { return e.hasListed() })
 	}
+	isShown := func(i int) bool { return entries[i].gap == nil && (w.left > 0 || isNear(i)) }
 	for i := 0; i < len(entries) && !w.exhausted(); {
-		if w.left > 0 || isNear(i) {
+		if isShown(i) {
 			w.write(entries[i], depth)
 			i++
 			continue
 		}
-		r := Row{Cut: true, Marks: covering}
-		var prods, tests int
-		for ; i < len(entries) && !isNear(i); i++ {
-			e := &entries[i]
-			prods, tests = prods+min(int(e.prod.Type), 1), tests+min(int(e.test.Type), 1)
-			r.Unjudged = r.Unjudged || e.spot != nil || len(e.covering)+len(e.heading) > 0 || !w.judged && e.prod.Raw != e.test.Raw
+		var g gap
+		for ; i < len(entries) && !isShown(i); i++ {
+			g.add(&entries[i], w.judged)
 		}
-		r.Prod, r.Test = leftOut(prods, depth), leftOut(tests, depth)
-		w.add(r)
+		w.add(Row{Prod: leftOut(g.prods, depth), Test: leftOut(g.tests, depth), Marks: covering, Unjudged: g.differs, Cut: true})
 	}
 }
 

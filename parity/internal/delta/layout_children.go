@@ -19,6 +19,9 @@ func (w *rowWriter) children(parent *entry, kind Type, covering []Mark) []entry 
 		}
 		w.number(entries, members, parent)
 	}
+	if slices.ContainsFunc(entries, func(e entry) bool { return e.gap != nil }) { // they were matched by position
+		return entries
+	}
 	return inProductionsOrder(entries)
 }
 
@@ -42,7 +45,13 @@ func (w *rowWriter) matched(parent *entry, kind Type, covering []Mark) []entry {
 		reordered = slices.DeleteFunc(slices.Clone(parent.spot.marks), func(m Mark) bool { return m.kind != Order || m.Class != Over })
 	}
 
-	entries := make([]entry, 0, max(len(prods), len(tests)))
+	// An array can have millions of elements, so those that will not be shown get no entries.
+	shown := max(len(prods), len(tests))
+	var near map[int]bool
+	if kind == Array && partners == nil && !w.syntax.isMarkup() && parent.move.hasNoneBelow() {
+		shown, near = min(shown, max(w.left, 0)), parent.spot.nearListed()
+	}
+	entries := make([]entry, 0, shown)
 	taken := make([]bool, len(tests))
 	add := func(i, j int) {
 		e := entry{isMember: kind == Object, prod: absent, test: absent, prodAt: i, testAt: j, covering: covering}
@@ -63,7 +72,14 @@ func (w *rowWriter) matched(parent *entry, kind Type, covering []Mark) []entry {
 				e.note = fmt.Sprintf("[%d], which is [%d] on the test path", i, j)
 			}
 		}
-		entries = append(entries, e)
+		if at := max(i, j); near == nil || at < shown || near[at] {
+			entries = append(entries, e)
+			return
+		}
+		if len(entries) == 0 || entries[len(entries)-1].gap == nil {
+			entries = append(entries, entry{gap: new(gap)})
+		}
+		entries[len(entries)-1].gap.add(&e, w.judged)
 	}
 	for i := range prods {
 		switch {

@@ -58,11 +58,13 @@ const pairView = (() => {
   }
 
   const section = (title, ...children) => make('section', '', make('h3', '', title), ...children);
+  const legend = meanings => make('p', 'note pv-legend', ...Object.entries(meanings).map(([mark, text]) => make('span', `pv-${mark}`, sign(mark), ` ${text}`)));
+  const hasUnjudged = rows => rows.some(element => element.classList.contains('pv-differs'));
   const markOf = differences => differences.some(d => !d.excuse) ? 'counts' : 'excused';
   const reason = (d, options) => d.excuse ? [d.excuse] : d.cause ? ['cause ', options.cause?.(d.cause) ?? make('code', '', d.cause)] : [];
 
   function legsRow(legs, {name, values, differences = []}, data) {
-    if (values.length === 1) return row('', [name], side('all', ...withTokens(values[0])));
+    if (values.length === 1) return row('', [name], side('all', ...withTokens(values[0]), make('span', 'pv-aside pv-alike', legs.length > 2 ? 'on all legs' : 'on both')));
     const isStatus = name === 'Status';
     const mark = differences.length ? markOf(differences.map(i => data.differences[i])) : !isStatus && values[0] !== values[1] ? 'differs' : '';
     return row(mark, [name], ...values.map((value, i) => side(legs[i],
@@ -70,14 +72,14 @@ const pairView = (() => {
   }
 
   function requestSection(data) {
-    const differs = data.request.some(r => r.values.length > 1);
-    const table = grid('pv-request', '', differs ? data.legs : ['Every leg got the same'], data.request.map(r => legsRow(data.legs, r, data)));
-    return section('Request', table, differs && make('p', 'note', 'What all legs got alike is shown once.'));
+    const rows = data.request.map(r => legsRow(data.legs, r, data));
+    return section('Request, as each leg got it', grid('pv-request', '', data.legs, rows), hasUnjudged(rows) && legend({differs: 'differs between the legs'}));
   }
 
   function answerSection(data) {
     const legs = ['prod', 'test', 'control'].slice(0, data.answers[0].values.length);
-    return section('Status and headers', grid('pv-answers', '', legs, data.answers.map(r => legsRow(legs, r, data))),
+    const rows = data.answers.map(r => legsRow(legs, r, data));
+    return section('Status and headers', grid('pv-answers', '', legs, rows), hasUnjudged(rows) && legend({differs: 'differs, and is not held against the pair'}),
       legs.length > 2 && make('p', 'note', 'The control leg is the same request, sent to production’s code a second time. It shows what varies by itself.'));
   }
 
@@ -107,8 +109,10 @@ const pairView = (() => {
   function differenceSection(data, options, bodies) {
     const excused = data.differences.filter(d => d.excuse).length;
     const rows = data.differences.map((d, i) => differenceRow(d, markOf([d]), options, bodies.has(i) && (() => bodies.show(i))));
-    if (!rows.length) return data.outcome === 'pass' && section('Differences', make('p', 'note', 'The two answers are equal.'));
-    return section(`Differences: ${number(rows.length - excused)} ${rows.length - excused === 1 ? 'counts' : 'count'}, ${number(excused)} excused`,
+    if (!rows.length) return data.outcome === 'pass' && section('Differences', make('p', 'note', 'Nothing that is compared differs.'));
+    const counting = rows.length - excused;
+    const totals = [counting && `${number(counting)} that count${counting === 1 ? 's' : ''}`, excused && `${number(excused)} excused`];
+    return section(`Differences: ${totals.filter(Boolean).join(', ')}`,
       grid('pv-differences', 'Field', ['prod', 'test'], firstFew(rows, 'difference')),
       data.more && make('p', 'note', `${data.more} The bodies mark the others too.`));
   }
@@ -132,16 +136,20 @@ const pairView = (() => {
 
     function lineElement(at) {
       const {prod, test, mark, differences, note} = lines[at];
+      // Shared spaces become padding, so that a long value wraps below itself.
+      const indent = Math.min(...[prod, test].filter(Boolean).map(text => text.search(/[^ ]|$/)));
+      const isAside = note && prod && prod === test;
       const cell = (leg, text, other) => {
-        const element = side(leg, ...(mark ? parted(text.trimStart(), other.trimStart()) : withTokens(text.trimStart())));
-        element.style.setProperty('--indent', text.length - text.trimStart().length);
+        const own = text.slice(indent);
+        const element = side(leg, ...(mark && !data.unlike ? parted(own, other.slice(indent)) : withTokens(own)), isAside && leg === 'prod' && make('span', 'pv-aside', note));
+        element.style.setProperty('--indent', indent);
         element.classList.toggle('pv-absent', !text);
         return element;
       };
       const element = row(mark, null, ...(prod || test ? [cell('prod', prod, test), cell('test', test, prod)] : []));
       element.classList.toggle('pv-same', prod === test);
       const starting = differences.filter(i => firstRows.get(i) === at).map(i => data.differences[i]);
-      const notes = [note && [note], ...starting.map(d => [`${d.kind}${d.hidden ? `, ${d.hidden}` : ''} · `, ...reason(d, options)])];
+      const notes = [note && !isAside && [note], ...starting.map(d => [[d.field, d.delta === 'differs' ? d.hidden : d.delta ?? d.kind, ''].filter(part => part !== undefined).join(' · '), ...reason(d, options)])];
       element.append(...notes.filter(Boolean).map(parts => make('div', 'pv-note', ...parts)));
       elements.set(at, element);
       return element;
@@ -188,7 +196,7 @@ const pairView = (() => {
     // What counts is shown first, and the start of each listed difference before its other rows.
     const open = new Set();
     const openAround = at => {
-      if (open.size < atOnce) for (let i = Math.max(at - near, 0); i <= at + near; i++) open.add(i);
+      if (open.size < (data.unlike ? 20 : atOnce)) for (let i = Math.max(at - near, 0); i <= at + near; i++) open.add(i);
     };
     [...firstRows].sort(([a], [b]) => a - b).forEach(([, at]) => openAround(at));
     for (const mark of ['counts', 'differs', 'excused']) lines.forEach((line, at) => line.mark === mark && openAround(at));
@@ -196,12 +204,12 @@ const pairView = (() => {
 
     const table = grid('pv-bodies', null, ['prod', 'test'], stretch(0, lines.length, at => open.has(at)));
     const marks = new Set(lines.map(line => line.mark));
-    const meanings = {counts: 'counts', excused: 'is excused', differs: 'differs, and was not judged by itself'};
-    const legend = Object.keys(signs).filter(mark => marks.has(mark)).map(mark => make('span', `pv-${mark}`, sign(mark), ` ${meanings[mark]}`));
+    const unjudged = data.unlike ? 'differs, as the outcomes do' : 'differs, with no verdict of its own';
+    const meanings = Object.entries({counts: 'counts', excused: 'is excused', differs: unjudged}).filter(([mark]) => marks.has(mark));
     const empty = ['prod', 'test'].filter(leg => !lines.some(line => line[leg]) && !data.linesCut);
     return {
       element: section('Bodies',
-        legend.length && make('p', 'note pv-legend', ...legend),
+        meanings.length && legend(Object.fromEntries(meanings)),
         empty.length && make('p', 'note', empty.length > 1 ? 'Neither answer has a stored body.' : `${empty[0] === 'prod' ? 'Production' : 'The test path'} has no stored body.`),
         lines.length && table, data.linesCut && make('p', 'note', data.linesCut)),
       has: i => firstRows.has(i),
@@ -217,6 +225,8 @@ const pairView = (() => {
     const bodies = bodiesView(data, options);
     return make('div', 'pv',
       make('p', 'pv-facts', make('span', `tag ${data.outcome}`, data.verdict), make('code', '', data.route), make('span', 'muted', data.time)),
-      differenceSection(data, options, bodies), bodies.element, requestSection(data), answerSection(data), ...callSections(data, options));
+      differenceSection(data, options, bodies),
+      data.testBody && section('The test path’s answer', make('pre', 'pv-answer', ...withTokens(data.testBody))),
+      bodies.element, requestSection(data), answerSection(data), ...callSections(data, options));
   };
 })();
