@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"html/template"
 
 	"github.com/darkfork/darkfork/parity"
@@ -17,8 +18,14 @@ func traitHTML(t parity.Trait) template.HTML {
 
 // traits shows up to limit traits of each cause.
 func (s *screen) traits(causes []parity.Cause, limit int) {
+	said := map[[2]string]bool{} // the causes of a bug mostly share theirs
 	for _, c := range causes {
 		for _, text := range endWithPart(mapSlice(first(c.Traits, limit), traitText), len(c.Traits), "trait") {
+			key := [2]string{cmp.Or(c.Bug, c.ID), text}
+			if said[key] {
+				continue
+			}
+			said[key] = true
 			s.wrap(gutter+inert(c.ID)+": ", text)
 		}
 	}

@@ -94,11 +94,20 @@ func (n number) hasFloatError() bool {
 // A line is a pattern of the form test = factor × prod + offset.
 type line struct{ factor, offset number }
 
-// compareGap compares the distance of test from the line with tenths × 10^-(places+1). Floats
-// decide where they can, and exact arithmetic the rest.
-func (l line) compareGap(prod, test number, tenths int64, places int) int {
+// A margin is tenths × 10^-(places+1): 5 tenths are half of a number's last place.
+type margin struct{ tenths, places int }
+
+func (m margin) value() float64 { return float64(m.tenths) * math.Pow10(-m.places-1) }
+
+func (m margin) exact() *big.Rat {
+	return number{text: strconv.Itoa(m.tenths) + "e" + strconv.Itoa(-m.places-1)}.exact()
+}
+
+// compareGap compares the distance of test from the line with what the two numbers' margins allow.
+// Floats decide where they can, and exact arithmetic the rest.
+func (l line) compareGap(prod, test number, ofProd, ofTest margin) int {
 	product := l.factor.value * prod.value
-	over := math.Abs(test.value-product-l.offset.value) - float64(tenths)*math.Pow10(-places-1)
+	over := math.Abs(test.value-product-l.offset.value) - ofTest.value() - math.Abs(l.factor.value)*ofProd.value()
 	maxError := 1e-14 * max(math.Abs(test.value), math.Abs(product), math.Abs(l.offset.value))
 	switch {
 	case over > maxError:
@@ -106,8 +115,8 @@ func (l line) compareGap(prod, test number, tenths int64, places int) int {
 	case over < -maxError, prod.hasFloatError() || test.hasFloatError():
 		return -1
 	}
-	gap := prod.exact()
+	gap, limit := prod.exact(), ofProd.exact()
 	gap.Add(gap.Mul(gap, l.factor.exact()), l.offset.exact())
-	limit := number{text: strconv.FormatInt(tenths, 10) + "e" + strconv.Itoa(-places-1)}
-	return gap.Abs(gap.Sub(gap, test.exact())).Cmp(limit.exact())
+	limit.Add(limit.Abs(limit.Mul(limit, l.factor.exact())), ofTest.exact())
+	return gap.Abs(gap.Sub(gap, test.exact())).Cmp(limit)
 }
