@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"net/http"
 	"slices"
@@ -15,8 +16,10 @@ import (
 	"github.com/darkfork/darkfork/parity"
 )
 
-// acceptedFor is how long the draft of an accept lasts.
-const acceptedFor = 30 * 24 * time.Hour
+const (
+	acceptedFor = 30 * 24 * time.Hour // how long the draft of an accept lasts
+	maxBugRules = 200                 // more would not fit in a URL
+)
 
 // A draft is a rule for the page to offer, which its reader may edit before trying it.
 type draft struct {
@@ -33,12 +36,16 @@ func (s *server) serveDrafts(w http.ResponseWriter, r *http.Request) error {
 	if i < 0 {
 		return rest.Errorf(http.StatusNotFound, "the run has no cause %.20q", r.FormValue("cause"))
 	}
-	writeJSON(w, http.StatusOK, draftsFor(result.Causes[i], cmp.Or(s.Parity.Now, time.Now())))
+	var bug parity.Bug
+	if j := slices.IndexFunc(result.Bugs, func(b parity.Bug) bool { return b.ID == result.Causes[i].Bug }); j >= 0 {
+		bug = result.Bugs[j]
+	}
+	writeJSON(w, http.StatusOK, draftsFor(result.Causes[i], bug, cmp.Or(s.Parity.Now, time.Now())))
 	return nil
 }
 
 // draftsFor returns the rules that fit a cause, those that hide least first.
-func draftsFor(c parity.Cause, now time.Time) (drafts []draft) {
+func draftsFor(c parity.Cause, bug parity.Bug, now time.Time) (drafts []draft) {
 	add := func(name string, rule parity.Rule) {
 		if rule.Validate() == nil {
 			drafts = append(drafts, draft{name, ruleYAML(rule)})
@@ -81,7 +88,17 @@ func draftsFor(c parity.Cause, now time.Time) (drafts []draft) {
 	case prod.Str != "" && strings.EqualFold(prod.Str, test.Str):
 		here("Allow upper or lower case", parity.Rule{Equal: "upper(prod) == upper(test)"})
 	}
-	add("Accept the cause until a date", parity.Rule{Cause: c.ID, Accept: "a known difference", Until: now.UTC().Add(acceptedFor).Format(time.DateOnly)})
+	accept := func(cause string) parity.Rule {
+		return parity.Rule{Cause: cause, Accept: "a known difference", Until: now.UTC().Add(acceptedFor).Format(time.DateOnly)}
+	}
+	if n := len(bug.Causes); n > 1 && n <= maxBugRules { // to accept one of them would turn nobody
+		var list []string
+		for _, cause := range bug.Causes {
+			list = append(list, "- "+ruleYAML(accept(cause)))
+		}
+		drafts = append(drafts, draft{fmt.Sprintf("Accept the bug's %d causes until a date", n), strings.Join(list, "\n")})
+	}
+	add("Accept the cause until a date", accept(c.ID))
 	if c.Kind == "status" || c.Kind == "no answer" {
 		add("Ignore the whole route", parity.Rule{Route: c.Route, Ignore: true})
 	} else {
@@ -90,17 +107,16 @@ func draftsFor(c parity.Cause, now time.Time) (drafts []draft) {
 	return drafts
 }
 
-// largestGap returns how far apart the sides of a cause's examples are at most, if parse can read them all.
+// largestGap returns how far apart the sides of a cause's examples are at most, of those that parse can read.
 func largestGap(c parity.Cause, parse func(string) (float64, error)) (gap float64, ok bool) {
 	for _, e := range c.Examples {
 		prod, prodErr := parse(gjson.ParseBytes(e.Prod).String())
 		test, testErr := parse(gjson.ParseBytes(e.Test).String())
-		if prodErr != nil || testErr != nil {
-			return 0, false
+		if prodErr == nil && testErr == nil {
+			gap, ok = max(gap, math.Abs(prod-test)), true
 		}
-		gap = max(gap, math.Abs(prod-test))
 	}
-	return gap, len(c.Examples) > 0 && gap <= math.MaxFloat64
+	return gap, ok && gap <= math.MaxFloat64
 }
 
 // roundUp returns the least number with one significant digit that is not below x, but for the

@@ -113,3 +113,17 @@ func TestEachDraftClearsItsCause(t *testing.T) {
 		}
 	}
 }
+
+func TestADraftAcceptsAWholeBug(t *testing.T) {
+	var records string
+	for _, client := range strings.Split("abcdefghijkl", "") {
+		records += pairLine(client, `{"fee":1.5,"total":11.5}`, `{"fee":3.5,"total":13.5}`)
+	}
+	s := startSite(t, records+pairLine("z", `{}`, `{}`), server.Options{})
+	drafts := s.get("/page/drafts?cause=" + s.get("/api/v1/report").field("causes.1.id").Str)
+	for name, want := range map[string]int64{"Accept the cause*": 0, "Accept the bug's 2 causes*": 12} {
+		if r := s.try(drafts.field(`#(name%"` + name + `").yaml`).Str); r.status != http.StatusOK || r.field("passes").Int() != want {
+			t.Errorf("%s of %s: got %s", name, drafts.body, r.body)
+		}
+	}
+}

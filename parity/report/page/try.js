@@ -60,16 +60,21 @@ function tryPanel(run, cause) {
   return panel;
 }
 
+// passPercent does not round up to a tenth, which a required rate is likely to be.
+function passPercent(rate) {
+  const nearest = Math.round(rate * 10000);
+  return `${(nearest % 10 ? nearest : Math.floor(rate * 10000 + 1e-6)) / 100}%`;
+}
+
 function trialView(trial) {
   const side = ({verdict, pass_rate: rate, clients}) => make('span', 'side', make('span', `tag ${verdict}`, verdict), ' ',
-    // Rounded down, so that a rate just short of the required one does not seem to reach it.
-    make('b', '', `${Math.floor(rate * 10000 + 1e-6) / 100}%`), ' ', make('small', '', `${number(clients.pass)} of ${number(clients.total)} pass`));
+    make('b', '', passPercent(rate)), ' ', make('small', '', `${number(clients.pass)} of ${number(clients.total)} pass`));
   const turns = [['fail', trial.fails, 'would fail'], ['inconclusive', trial.inconclusive, 'would be inconclusive'], ['pass', trial.passes, 'would pass']]
     .filter(([, count]) => count).map(([verdict, count, words]) => turnList(trial.turned.filter(turn => turn.to === verdict), verdict, count, words));
   return [
     make('p', 'rates', side(trial.before), make('span', 'muted', ' → '), side(trial.after)),
     make('p', 'note', `With it: ${trial.after.reason}.`),
-    ...(turns.length ? turns : [make('p', '', 'No client’s verdict would change.')]),
+    ...(turns.length ? turns : [make('p', '', 'No client’s verdict would change. ', make('span', 'muted', 'A client passes only once none of its causes is left.'))]),
     ...trial.rules.filter(rule => rule.pairs).map(rule =>
       make('p', 'note', `It would ${rule.whole_pairs ? 'leave out' : 'excuse a difference in'} ${counted(rule.pairs, 'pair')}: ${rule.summary}.`)),
     ...trial.warnings.map(warning => make('p', 'inconclusive', make('strong', '', 'Warning: '), `${warning}.`)),
