@@ -51,6 +51,10 @@ func TestRecordsAreWrittenAsVersion1(t *testing.T) {
 			Request: Request{Method: "GET", URL: "/clients/C10042/at/mara?k=tiny-key"}, Prod: okLeg("1"), Test: okLeg("1")},
 		grpcPair(),
 		{ID: "hidden", Request: Request{Method: "GET", URL: "/a"}, Prod: okLeg("Ida at 10:01"), Test: okLeg("IDA at 10:01"), Control: new(okLeg("Ida at 10:02"))},
+		{ID: "sent", Route: "POST /orders/{id}", Request: Request{"POST", "/orders/ord_1", http.Header{"Host": {"shop.example"}, "X-Debug": {"1"}}, []byte(`{"of":"ord_1"}`)},
+			Prod: okLeg("1"), Test: Leg{Failure: Timeout}, Sent: [3]*Sent{{To: "http://10.0.0.5:8000"}, {
+				To: "https://next.example/v2", ForwardsHost: true, Settings: map[string]string{"X-Debug": "", "X-Gate": "hush"}, URL: "/orders/ord_2", Body: []byte(`{"of":"ord_2"}`),
+			}}},
 	} {
 		p.Time = at
 		got = r.encoder.Load().appendPair(got, &p)

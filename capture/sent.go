@@ -61,8 +61,9 @@ func (e *encoder) changesOf(p *Pair, template string, out *[3]sentMessage) []red
 		changes.Address, changes.Settings = s.To, s.Settings
 		if s.URL != "" && s.URL != p.Request.URL {
 			changes.URL, changes.Template = s.URL, cmp.Or(s.Template, template)
+			changes.StandsFor = make(map[string]string, len(p.Minted))
 			for _, m := range p.Minted {
-				changes.Hidden = append(changes.Hidden, m.Test)
+				changes.StandsFor[m.Test] = m.Prod
 			}
 		}
 		for name, values := range s.Header {

@@ -3,6 +3,8 @@ package parity
 import (
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity/internal/delta"
@@ -59,6 +61,12 @@ func revealExplanation(result *Result, asked string, o *redact.Originals) {
 		p.Request.URL = payload.Truncate(o.Reveal(p.Request.URL), maxShownRequest)
 		p.Request.Body = payload.Truncate(o.RevealJSON(p.Request.Body), maxShownRequest)
 		p.Prod.Outcome, p.Test.Outcome = o.Reveal(p.Prod.Outcome), o.Reveal(p.Test.Outcome)
+		if gjson.Valid(p.Test.Body) {
+			p.Test.Body = o.RevealJSON(p.Test.Body)
+		} else {
+			p.Test.Body = o.Reveal(p.Test.Body)
+		}
+		p.Prod.Body = "" // it is no error, and would show more of the client than differs
 		if p.Control != nil {
 			p.Control.Outcome = o.Reveal(p.Control.Outcome)
 		}

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"regexp"
@@ -24,10 +25,10 @@ type Sent struct {
 
 	// Message has only the URL, the headers and the body that are not the client's.
 	Message
-	// Template is that of URL. Hidden are values of URL that are never readable. Neither is one that the
-	// client's URL hides.
-	Template string
-	Hidden   []string
+	// Template is that of URL. A value there is hidden if the client's URL hides it, or the value that it
+	// stands for, by StandsFor.
+	Template  string
+	StandsFor map[string]string
 }
 
 // redactSent runs after the messages are written.
@@ -53,7 +54,7 @@ func (st *redactState) redactChanges(s *Sent, clientURL *document) {
 	st.base, st.cloned = nil, nil
 	st.read(&one, 0)
 	if s.URL != "" {
-		hideAgain(st.parts[from].document, clientURL, s.Hidden)
+		hideAgain(st.parts[from].document, clientURL, s.StandsFor)
 	}
 	for _, part := range st.parts[from:] {
 		st.write(&one, part)
@@ -63,11 +64,8 @@ func (st *redactState) redactChanges(s *Sent, clientURL *document) {
 
 // hideAgain hides the values of a leg's URL that the client's hides, since a test_url may move one to a
 // place that would show it.
-func hideAgain(d, clientURL *document, others []string) {
+func hideAgain(d, clientURL *document, standsFor map[string]string) {
 	hidden := map[string]kind.Kind{}
-	for _, value := range others {
-		hidden[value] = kind.Word
-	}
 	if clientURL != nil {
 		for _, s := range clientURL.slots {
 			if s.tokenKind != kind.None {
@@ -77,7 +75,8 @@ func hideAgain(d, clientURL *document, others []string) {
 	}
 	for i := range d.slots {
 		s := &d.slots[i]
-		if k := hidden[string(d.decode(s.start, s.end, s.codec))]; k != kind.None && s.tokenKind == kind.None && s.mode&(isKey|kept) == 0 {
+		value := string(d.decode(s.start, s.end, s.codec))
+		if k := cmp.Or(hidden[value], hidden[standsFor[value]]); k != kind.None && s.tokenKind == kind.None && s.mode&(isKey|kept) == 0 {
 			s.leaf, s.tokenKind = leaf.Other, k
 		}
 	}

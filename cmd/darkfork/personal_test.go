@@ -40,6 +40,7 @@ var personalCases = []personalCase{
 	{place: "a route's placeholder", line: "GET /by-name/‹Wexlerby›"},
 	{place: "a route's {client}, when the id comes from elsewhere", line: "GET /get.do?cid=‹R55012›"},
 	{place: "a route's query placeholder", line: "GET /find.do?who=‹Yarrowby›"},
+	{place: "a value that test_url moves under a descriptor", line: "GET /moved/‹thistlewood›?surname=‹Movedson›"},
 	{place: "the query", line: "GET /search?last_name=‹Quillfeather›&q=‹4111111111111111›"},
 	{place: "a secret header", line: "GET /a", header: "Authorization: Basic ‹dXNlcjpzM2NyM3Q›"},
 	{place: "an API key", line: "GET /a", header: "X-Api-Key: ‹k3y-0f-the-caller›"},
@@ -111,9 +112,10 @@ func TestNothingPersonalIsStoredLoggedExportedOrReported(t *testing.T) {
 	// The test path's bodies differ by a newline, so that both legs' bodies are stored.
 	prod, test := &recordingService{}, &recordingService{suffix: "\n"}
 	collector := startCollector(t, "http/protobuf", new(collector))
-	s := startSidecar(t, t.TempDir(), legsConfig(startServer(t, prod.ServeHTTP), startServer(t, test.ServeHTTP))+`
+	s := startSidecar(t, t.TempDir(), legsConfig(startServer(t, prod.ServeHTTP), "{url: "+startServer(t, test.ServeHTTP)+", headers: {X-Gate: hush-hush}}")+`
 reads_only: false
 routes:
+  - {match: 'GET /moved/{login}', test_url: '/v2?type={login}&api_key=hush-hush'}
   - {match: 'GET /by-name/{surname}'}
   - {match: 'GET /get.do?cid={client}'}
   - {match: 'GET /find.do?who={surname}'}
@@ -145,6 +147,13 @@ routes:
 		outputs["the "+format+" report"] = string(out)
 		if exitStatus(err) != 1 {
 			t.Fatalf("parity: %v\n%s", err, out)
+		}
+	}
+	tickets, _ := command(t, "parity", s.lake, "--config", s.dir+"/darkfork.yaml", "--client", "(unidentified)", "--format", "json").CombinedOutput()
+	outputs["the legs' requests"] = string(tickets)
+	for name, text := range outputs {
+		if strings.Contains(text, "hush-hush") || name == "the legs' requests" && !strings.Contains(text, "/v2?type=") {
+			t.Errorf("%s has a credential of the test leg, or lacks its request: %.500s", name, text)
 		}
 	}
 	if n := strings.Count(outputs["the lake"], `"kind":"pair"`); n != len(personalCases) {

@@ -9,7 +9,7 @@ import (
 )
 
 func TestAShellGetsTheSameWordsBack(t *testing.T) {
-	words := []string{"plain", "", "two words", "it's", "$HOME", "`true`", "a;b", "*", "~", "=x", "a\nb", `back\slash`, "GET /c/{{client}}"}
+	words := []string{"plain", "", "two words", "it's", "$HOME", "`true`", "a;b", "*", "~", "=x", "a\nb", "-%s\\n\x1b1\u202e\xff'!$(false)", `back\slash`, "GET /c/{{client}}"}
 	out, err := exec.Command("sh", "-c", Command(append([]string{"printf", "%s|"}, words...)...)).Output()
 	if want := strings.Join(words, "|") + "|"; err != nil || string(out) != want {
 		t.Errorf("got %q, %v, want %q", out, err, want)

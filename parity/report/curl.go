@@ -5,10 +5,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/darkfork/darkfork/internal/header"
 	"github.com/darkfork/darkfork/internal/hop"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/internal/shell"
@@ -41,11 +43,17 @@ func curl(q parity.LegRequest) string {
 	lines := []string{pipe + shell.Command(head...) + " " + url}
 	headers := sendableHeaders(q)
 	for _, h := range headers {
+		if strings.EqualFold(h.Name, "content-type") && data != "" && !needsBodyFile(q) {
+			h.Value = asStored(h.Value, q.Body)
+		}
 		if h.Value == "" {
 			lines = append(lines, "-H "+shell.Quote(h.Name+";"))
 		} else {
 			lines = append(lines, "-H "+shell.Quote(h.Name+": "+h.Value))
 		}
+	}
+	if data == "" && slices.Contains([]string{http.MethodPost, http.MethodPut, http.MethodPatch}, q.Method) {
+		lines = append(lines, "-H 'content-length: 0'") // some servers refuse these with no length
 	}
 	// A header with no value keeps curl from adding its own.
 	own := []string{"accept", "user-agent"}
@@ -57,6 +65,18 @@ func curl(q parity.LegRequest) string {
 	})
 	lines = append(lines, strings.Join(mapSlice(own, func(name string) string { return "-H " + name + ":" }), " "), data)
 	return join(" \\\n  ", lines...)
+}
+
+var charsetParameter = regexp.MustCompile(`(?i)(;\s*charset=)[^;]*`)
+
+// asStored returns the Content-Type of a body as it is stored, which is in UTF-8.
+func asStored(contentType, body string) string {
+	charset := header.Charset(contentType)
+	isASCII := !strings.ContainsFunc(body, func(r rune) bool { return r > unicode.MaxASCII })
+	if charset == "" || isASCII && !strings.HasPrefix(charset, "utf-") {
+		return contentType
+	}
+	return charsetParameter.ReplaceAllString(contentType, "${1}utf-8")
 }
 
 func canSend(q parity.LegRequest) bool {
@@ -162,8 +182,7 @@ var grpcMethod = regexp.MustCompile(`^/\w[\w.]*/\w+$`)
 
 // isGRPC reports whether q is a call that grpcurl can make. curl cannot turn JSON back into protobuf.
 func isGRPC(q parity.LegRequest) bool {
-	media, _, _ := strings.Cut(headerOf(q, "content-type"), "+")
-	return media == "application/grpc" && q.Inexact == parity.BodyProtobuf && grpcMethod.MatchString(targetOf(q))
+	return strings.TrimSuffix(headerOf(q, "content-type"), "+proto") == "application/grpc" && q.Inexact == parity.BodyProtobuf && grpcMethod.MatchString(targetOf(q))
 }
 
 func grpcurl(q parity.LegRequest) string {

@@ -135,6 +135,9 @@ func everyDifference(r *parity.Result, others ...parity.Difference) iter.Seq[par
 		if e := r.Explanation(); e != nil {
 			for _, p := range e.Pairs {
 				leading = append(leading, clientDifferences(cmp.Or(p.Client, explainedClient(r).Client), p.Differences, p.CallDifferences)...)
+				if p.Test.Body != "" {
+					leading = append(leading, parity.Difference{Client: p.Client, Values: parity.Values{Test: []byte(p.Test.Body)}})
+				}
 			}
 		} else {
 			for _, c := range r.Causes {

@@ -81,12 +81,13 @@ func writeJUnit(w io.Writer, r *parity.Result) error {
 	for _, line := range acceptedCauses(r) {
 		details = append(details, "accepted: "+line)
 	}
+	details = append(details, r.Warnings...)
 	if r.Explanation() != nil {
 		details = append(details, "To see this again:", gutter+againCommand(r))
 	}
-	run := runCase(r.Verdict, r.Reason, append(details, r.Warnings...))
+	run := runCase(r.Verdict, r.Reason, details)
 	if run.Failure == nil {
-		run.Output = join("\n", mapSlice(slices.Concat([]string{join(" ", "pass", passScope(r)) + ": " + r.Reason}, details, r.Warnings), inert)...)
+		run.Output = join("\n", mapSlice(slices.Concat([]string{join(" ", "pass", passScope(r)) + ": " + r.Reason}, details), inert)...)
 	}
 	return junitSuite{
 		name: "darkfork parity", run: run,

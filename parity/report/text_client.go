@@ -2,6 +2,7 @@ package report
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/darkfork/darkfork/parity"
@@ -35,8 +36,10 @@ func (s *screen) explanation(r *parity.Result) {
 			s.reproduction(p)
 		}
 	}
-	s.paragraph()
-	s.wrap("", shownPairs(len(e.Pairs), e.PairsCut))
+	if e.PairsCut > 0 {
+		s.paragraph()
+		s.wrap("", shownPairs(len(e.Pairs), e.PairsCut))
+	}
 	if !e.Revealed {
 		s.verbatim("To see this again:", againCommand(r))
 	}
@@ -56,13 +59,12 @@ func (s *screen) pair(r *parity.Result, p parity.PairDetail) {
 	s.table(withBriefValues(differenceTable(r, p, math.MaxInt)))
 	if revealed {
 		s.valuesInFull(p.Differences, from)
-	} else {
-		for _, b := range answerBodies(p) {
-			s.verbatim(b.title, b.lines()...)
-		}
-		if p.Outcome == string(parity.Fail) || r.Pair != nil {
-			s.verbatim(aroundTitle, mapSlice(around(p), func(line string) string { return cut(line, screenWidth-len(gutter)) })...)
-		}
+	}
+	for _, b := range answerBodies(p) {
+		s.verbatim(b.title, folded(b.lines(), screenWidth-len(gutter))...)
+	}
+	if !revealed && (p.Outcome == string(parity.Fail) || r.Pair != nil) {
+		s.verbatim(aroundTitle, mapSlice(around(p), func(line string) string { return cut(line, screenWidth-len(gutter)) })...)
 	}
 	s.table(callTable(p, math.MaxInt))
 	if len(p.CallDifferences) > 0 {
@@ -87,6 +89,16 @@ func (s *screen) reproduction(p parity.PairDetail) {
 		s.verbatim("To send it to "+legTitle(q.Leg)+":", strings.Split(curl(q), "\n")...)
 	}
 	s.table(hiddenValueTable(p, math.MaxInt))
+}
+
+// folded breaks each line after every size characters.
+func folded(lines []string, size int) (all []string) {
+	for _, line := range lines {
+		for part := range slices.Chunk([]rune(line), size) {
+			all = append(all, string(part))
+		}
+	}
+	return all
 }
 
 // verbatim shows lines under a title, if there are any. It does not wrap them, since that would break

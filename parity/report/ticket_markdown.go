@@ -92,6 +92,7 @@ func (d *document) withoutPairs(r *parity.Result) {
 }
 
 func (d *document) reproduction(p parity.PairDetail) {
+	p.Sent = fitting(p.Sent)
 	d.block("## How to reproduce")
 	d.block("Recorded at " + formatTime(p.Time) + " as pair " + code(safeText(p.ID)) + ":\n\n" + codeBlock("http", cut(request(p.Request), 5*maxTextSize)))
 	if p.Request.Body != "" && !slices.ContainsFunc(p.Sent, showsBody) {
@@ -102,6 +103,24 @@ func (d *document) reproduction(p parity.PairDetail) {
 		d.block("To " + legTitle(q.Leg) + ":\n\n" + codeBlock("sh", strings.Split(curl(q), "\n")...))
 	}
 	d.table("###", hiddenValueTable(p, bugRows))
+}
+
+// fitting shortens the legs' commands so that they leave room for the rest of a document. A body can take
+// four times its size in one.
+func fitting(sent []parity.LegRequest) (fit []parity.LegRequest) {
+	const room, roomForControl = 18_000, 4000
+	for _, q := range sent {
+		if len(curl(q)) > room {
+			q.Inexact = parity.BodyCut
+		}
+		if len(curl(q)) > room {
+			q.Inexact = parity.HeadCut
+		}
+		if q.Leg != "control" || len(curl(q)) <= roomForControl {
+			fit = append(fit, q)
+		}
+	}
+	return fit
 }
 
 func (d *document) expectedAndActual(r *parity.Result, p parity.PairDetail) {

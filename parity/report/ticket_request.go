@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity"
@@ -53,7 +55,7 @@ func hiddenValues(p parity.PairDetail) []*hiddenValue {
 	byToken := map[string]*hiddenValue{}
 	for _, q := range filter(p.Sent, canSend) {
 		find := func(part, text string) {
-			between := payload.SplitAtTokens(text)
+			between, isJSON := payload.SplitAtTokens(text), gjson.Valid(text)
 			for i, token := range payload.Tokens(text) {
 				v := byToken[token]
 				if v == nil {
@@ -63,6 +65,9 @@ func hiddenValues(p parity.PairDetail) []*hiddenValue {
 				place := part
 				if m := nameBefore.FindStringSubmatch(between[i][max(len(between[i])-nameRoom, 0):]); m != nil {
 					place += " " + m[1] + m[2] + m[3]
+				}
+				if strings.HasPrefix(token, "[number:") && strings.HasSuffix(between[i], `"`) && isJSON {
+					place += " (a number, so drop its quotes)"
 				}
 				if len(v.places) < maxPlaces && !slices.Contains(v.places, place) {
 					v.places = append(v.places, place)
