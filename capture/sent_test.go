@@ -34,7 +34,7 @@ func TestALegStoresOnlyWhatWasChangedForIt(t *testing.T) {
 		{"a translated session is hidden", redact.Options{}, Sent{Header: with("Cookie", "sid=two")}, `{"sent":{"headers":{"cookie":["sid=[secret]"]}}}`},
 		{"a translation may drop a header", redact.Options{}, Sent{Header: with("Cookie")}, `{"sent":{"headers":{"cookie":[]}}}`},
 		{"a hidden value stays so where it is moved", redact.Options{}, Sent{URL: "/v2/mara?type=mara&status=open"},
-			`{"sent":{"url":"/v2/[word]?type=[word]&status=open"}}`},
+			`{"sent":{"url":"/v2/[word]?type=[word]\u0026status=open"}}`},
 		{"so does one that stands for it", redact.Options{}, Sent{URL: "/find?type=ida"}, `{"sent":{"url":"/find?type=[word]"}}`},
 		{"a translated body is redacted", redact.Options{}, Sent{Body: []byte(`{"email":"a@example.com","total":2.5}`)}, `{"sent":{"json":{"email":"[email]","total":2.5}}}`},
 		{"what an answer shows to be personal is hidden in it too", redact.Options{Readable: []string{"$"}}, Sent{Body: []byte(`{"note":"for Lindqvist"}`)},

@@ -23,7 +23,9 @@ func TestACommandHoldsRulesThatCameFromNoFile(t *testing.T) {
 	}}
 	words := o.CommandLine("s3://bucket/pairs", "")
 	inline := words[slices.Index(words, "--config")+1]
-	var read struct{ Parity parity.Options }
+	var read struct {
+		Parity parity.Options `yaml:"parity"`
+	}
 	root, err := strictyaml.Parse([]byte(inline))
 	if err == nil {
 		err = strictyaml.DecodeNode(root, &read)

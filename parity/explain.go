@@ -2,11 +2,10 @@ package parity
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/darkfork/darkfork/capture"
-	"github.com/darkfork/darkfork/internal/phrase"
+	"github.com/darkfork/darkfork/parity/internal/reason"
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
@@ -71,8 +70,7 @@ func (j judge) explainClient(result *Result, judged *judgement) (err error) {
 	result.CausesCut = len(one.Causes) - len(result.Causes)
 	result.Verdict, result.Reason = one.Verdict, one.Reason
 	if one.Reason == "" || one.Verdict == Fail {
-		result.Reason = fmt.Sprintf("%s of the client's %s over the threshold of %s",
-			phrase.Number(one.Failing), phrase.Count(one.Compared, "compared pair"), phrase.Limit(result.Threshold))
+		result.Reason = reason.Client(one.Failing, one.Compared, result.Threshold)
 	}
 	kept, total := judged.details, judged.found
 	if j.pairs.complete {
@@ -103,7 +101,7 @@ func (j judge) explainCause(result *Result, judged *judgement) error {
 		}
 	}
 	result.Verdict = Fail
-	result.Reason = fmt.Sprintf("the cause %s fails %s of %s", asked.ID, phrase.Number(asked.Clients), phrase.Count(result.Clients.Total, "client"))
+	result.Reason = reason.Cause(asked.ID, asked.Clients, result.Clients.Total)
 
 	var ids []string
 	for _, d := range asked.Examples {
@@ -133,14 +131,8 @@ func (j judge) explainPair(result *Result, judged *judgement) error {
 	result.keepCauses(func(c Cause) bool {
 		return slices.ContainsFunc(p.Differences, func(d Difference) bool { return d.Cause == c.ID })
 	})
-	switch threshold := phrase.Limit(result.Threshold); p.Outcome {
-	case string(Fail):
-		result.Verdict, result.Reason = Fail, "the pair differs by over the threshold of "+threshold
-	case string(Pass):
-		result.Verdict, result.Reason = Pass, "the pair is within the threshold of "+threshold
-	default:
-		result.Verdict, result.Reason = Inconclusive, "the pair was not compared: "+cmp.Or(p.Reason, "it is "+p.Outcome)
-	}
+	verdict, why := reason.Pair(p.Outcome, p.Reason, result.Threshold)
+	result.Verdict, result.Reason = Verdict(verdict), why
 	result.Pair = &Explanation{Pairs: pairs}
 	result.revealClients(pairs)
 	return nil

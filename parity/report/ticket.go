@@ -8,6 +8,7 @@ import (
 
 	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity"
+	"github.com/darkfork/darkfork/parity/internal/reason"
 )
 
 // A subject is what a ticket is about: one of a result's clients, causes or pairs. A Pair may come with its
@@ -65,24 +66,27 @@ func narrow(r *parity.Result, about subject) *parity.Result {
 	switch p, cause, c := about.Pair, about.Cause, about.Client; {
 	case p != nil:
 		one.Pair, e.Pairs = e, []parity.PairDetail{*p}
-		one.Verdict, one.Reason = parity.Inconclusive, outcome(r, *p)
-		if v := parity.Verdict(p.Outcome); v == parity.Pass || v == parity.Fail {
-			one.Verdict = v
-		}
+		verdict, why := reason.Pair(p.Outcome, p.Reason, r.Threshold)
+		one.Verdict, one.Reason = parity.Verdict(verdict), why
 		one.Causes = causes(mapSlice(p.Differences, func(d parity.Difference) string { return d.Cause }))
 		if c == nil {
-			one.Results = clients(func(c *parity.ClientResult) bool { return cmp.Or(c.Token, c.Client) == p.Client }, 1)
+			one.Results = clients(func(c *parity.ClientResult) bool { return c.Client == p.Client || c.Token == p.Client }, 1)
 		}
 	case cause != nil:
 		one.Cause, one.Causes = e, []parity.Cause{*cause}
-		one.Verdict, one.Reason = parity.Fail, "the cause fails "+phrase.Count(cause.Clients, "client")
+		for i := range r.Causes {
+			if other := &r.Causes[i]; other.Bug == cause.Bug && other.Bug != "" && other.ID != cause.ID {
+				one.Causes = append(one.Causes, *other)
+			}
+		}
+		one.Verdict, one.Reason = parity.Fail, reason.Cause(cause.ID, cause.Clients, r.Clients.Total)
 		one.Results = clients(func(c *parity.ClientResult) bool { return slices.Contains(c.Causes, cause.ID) }, min(cause.Clients, markdownRows))
 		keep(cause.Examples...)
 	case c != nil:
 		one.Client, one.Causes = e, causes(c.Causes)
 		one.Verdict, one.Reason = c.Verdict, c.Reason
 		if c.Reason == "" || c.Verdict == parity.Fail {
-			one.Reason = fmt.Sprintf("%s of the client's %s over the threshold of %s", phrase.Number(c.Failing), phrase.Count(c.Compared, "compared pair"), phrase.Limit(r.Threshold))
+			one.Reason = reason.Client(c.Failing, c.Compared, r.Threshold)
 		}
 		if c.Worst != nil {
 			keep(*c.Worst)
