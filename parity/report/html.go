@@ -78,8 +78,8 @@ func newTemplate(p program) *template.Template {
 		"passScope": passScope, "isRescored": isRescored, "defaultAdvice": defaultAdvice, "defaultConfig": defaultConfig,
 		"bugOf": bugOf, "oneBug": oneBug, "pattern": pattern,
 		"pairTables": pairTables, "shownPairs": shownPairs,
-		"isToken":       func(text string) bool { _, ok := payload.ParseToken(text); return ok },
-		"commandAdvice": func() string { return commandAdvice }, "configAdvice": func() string { return configAdvice },
+		"isToken":      func(text string) bool { _, ok := payload.ParseToken(text); return ok },
+		"configAdvice": func() string { return configAdvice },
 	}).ParseFS(pageFiles, "page/*.html"))
 }
 
