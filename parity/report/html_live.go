@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"math"
 	"slices"
 	"sync"
 
@@ -14,8 +15,8 @@ import (
 )
 
 const (
-	livePairRows = 50_000 // of one pair's bodies
-	liveRuns     = 1000   // that can be chosen from the list
+	livePairRows = math.MaxInt // a pair's Lines are bounded already
+	liveRuns     = 1000        // that can be chosen from the list
 )
 
 var (

@@ -27,7 +27,7 @@ type pairJSON struct {
 	Calls           [][]string       `json:"calls,omitempty"` // leg, service, request, its body, answer
 	CallDifferences []differenceJSON `json:"callDifferences,omitempty"`
 
-	// Unlike says that the outcomes differ. TestBody is then the start of the test path's body.
+	// Unlike says that the outcomes differ, so the bodies were not compared. TestBody is then the start of the test path's body.
 	Unlike   bool   `json:"unlike,omitempty"`
 	TestBody string `json:"testBody,omitempty"`
 
@@ -63,7 +63,7 @@ func pairData(r *parity.Result, p *parity.PairDetail, limit int) *pairJSON {
 	data := &pairJSON{
 		ID: safeText(p.ID), Client: safeText(p.Client), Route: safeText(p.Route), Time: formatTime(p.Time), Outcome: safeText(p.Outcome), Verdict: outcome(r, *p),
 		Answers: answerRows(p), More: shownOf(len(p.Differences), p.DifferencesCut, "difference"),
-		MoreCalls: shownOf(len(p.CallDifferences), p.CallDifferencesCut, "call difference"),
+		MoreCalls:   shownOf(len(p.CallDifferences), p.CallDifferencesCut, "call difference"),
 		Differences: mapSlice(p.Differences, func(d parity.Difference) differenceJSON { return differenceData(r, d) }),
 		Calls: mapSlice(p.Calls, func(c parity.Call) []string {
 			return []string{safeText(c.Leg), safeText(c.Service), request(c.Request), inertLines(c.Request.Body), answer(c.Answer)}
@@ -78,7 +78,7 @@ func pairData(r *parity.Result, p *parity.PairDetail, limit int) *pairJSON {
 	}
 	data.Legs, data.Request = requestRows(p)
 	data.Lines, data.LinesCut = lineRows(p.Lines, limit)
-	if p.Prod.Body+p.Test.Body != "" {
+	if p.Prod.Body+p.Test.Body != "" && slices.ContainsFunc(p.Lines, func(l parity.Line) bool { return l.Mark == parity.LineDiffers }) {
 		data.Unlike, data.TestBody = true, inertLines(strings.ReplaceAll(p.Test.Body, "\r\n", "\n"))
 	}
 	return data

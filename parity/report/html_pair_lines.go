@@ -37,7 +37,7 @@ func lineRows(lines []parity.Line, limit int) (rows [][]any, cut string) {
 	}
 	switch {
 	case left > 0:
-		cut = "This page has room for " + phrase.Number(len(lines)-left) + " of " + phrase.Count(len(lines), "row") + ". darkfork serve shows them all."
+		cut = "This page has room for " + phrase.Number(len(lines)-left) + " of " + phrase.Count(len(lines), "row") + ". darkfork serve has room for more."
 	case slices.ContainsFunc(lines, func(l parity.Line) bool { return l.Cut }):
 		cut = "The bodies are too large to show whole. The rows say what is left out."
 	}
