@@ -2,6 +2,7 @@ package parity
 
 import (
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -169,6 +170,9 @@ func (f *factReader) addContainer(path []byte, n delta.Node, depth int) {
 	if n.Type == delta.Array && count > maxFactElements {
 		count = maxFactElements
 		f.SetIncomplete()
+	}
+	if n.Type == delta.Object { // so that a long list does not use up the bounds before a short field is read
+		slices.SortStableFunc(f.nodes[from:], func(a, b delta.Node) int { return len(a.Raw)>>9 - len(b.Raw)>>9 })
 	}
 	for i := range count {
 		switch child := f.nodes[from+i]; {

@@ -2,6 +2,7 @@ package parity
 
 import (
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/darkfork/darkfork/internal/body/leaf"
 	"github.com/darkfork/darkfork/internal/payload"
 	"github.com/darkfork/darkfork/internal/phrase"
 	"github.com/darkfork/darkfork/parity/internal/trait"
@@ -17,6 +19,8 @@ import (
 
 // minSharedCell is how many clients must have each value of a trait, unless --by names its column.
 const minSharedCell = 5
+
+var fullName = regexp.MustCompile(`\p{Lu}\p{Ll}*[.,]? +\p{Lu}\p{Ll}`)
 
 // listFacts holds the cells of the sampled clients.
 type listFacts struct {
@@ -55,7 +59,11 @@ func (l *listFacts) mustHide(t trait.Trait) bool {
 }
 
 // isPersonal reports whether the redactor, with the user's settings, would find anything personal in a field.
+// Under a name that says nothing, so is what is written like a person's name.
 func (l *listFacts) isPersonal(column, text string) bool {
+	if leaf.ParseKey(column).Style != leaf.Known && fullName.MatchString(text) {
+		return true
+	}
 	x := redact.Exchange{Messages: []redact.Message{{
 		Header: http.Header{"Content-Type": {"application/json"}}, Body: []byte("{" + phrase.Quote(column) + ":" + phrase.Quote(text) + "}"),
 	}}}

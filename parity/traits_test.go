@@ -99,10 +99,13 @@ func TestKindsOfTraits(t *testing.T) {
 		pairs func(int, bool) []pair
 		want  string
 	}{
-		"an element":        {field(`"h":[{"s":"A"},{"s":"B"}]`, `"h":[{"s":"A"},{"s":"C"}]`), "`$.h[*].s` is `B`" + counts},
-		"null":              {field(`"a":null`, `"a":"x"`), "`$.a` is null" + counts},
-		"an empty list":     {field(`"h":[]`, `"h":[{"s":"A"}]`), "`$.h` is empty" + counts},
-		"a missing object":  {field(`"a":1`, `"a":1,"o":{"x":1,"y":2}`), "`$.o` is absent" + counts},
+		"an element":       {field(`"h":[{"s":"A"},{"s":"B"}]`, `"h":[{"s":"A"},{"s":"C"}]`), "`$.h[*].s` is `B`" + counts},
+		"null":             {field(`"a":null`, `"a":"x"`), "`$.a` is null" + counts},
+		"an empty list":    {field(`"h":[]`, `"h":[{"s":"A"}]`), "`$.h` is empty" + counts},
+		"a missing object": {field(`"a":1`, `"a":1,"o":{"x":1,"y":2}`), "`$.o` is absent" + counts},
+		"after a long list": {answer(func(i int, s bool) string {
+			return either(i < 2, `"h":[`+strings.Repeat(`[`+strings.Repeat("1,", 20)+`1],`, 300)+`1],`, "") + `"type":` + either(s, `"ira"`, `"joint"`)
+		}), "`$.type` is `ira`" + counts},
 		"a map's keys fold": {answer(func(i int, s bool) string { return fmt.Sprintf(`"m":{"%d":%t}`, 1000000+i, s) }), "`$.m[*]` is `true`" + counts},
 		"a number's spellings": {answer(func(i int, s bool) string { return `"n":` + either(s, of(i, "1.50", "1.5"), "2") }),
 			"`$.n` is `1.5`" + counts},
@@ -196,6 +199,7 @@ func TestTraitsOfAListShowNothingPersonal(t *testing.T) {
 		{"branch", "Leeds", false, true},
 		{"last_name", "Dunmore", false, false},
 		{"advisor", "Dunmore", false, false},
+		{"betreuer", "Eleni Dunmore", false, false},
 		{"religion", "none", false, false},
 		{"zip", "19355", false, false},
 		{"notes", "eleni@example.com", false, false},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 )
 
 const (
@@ -123,7 +124,7 @@ func (t *Table) Find(c *Contrast) []Trait {
 		if best := s.best(f, limit); best != nil {
 			found = append(found, Trait{
 				Field: f.name, Test: best.test, Values: valuesOf(best.values), Rarest: s.rarest(best.values), Bound: best.bound,
-				Partial: incomplete || best.test == Is && s.hasAny(f.more),
+				Partial: incomplete && (f.repeated || len(f.rows) < t.rows || strings.Contains(f.name, "[*]")) || best.test == Is && s.hasAny(f.more),
 				Failing: best.n[Failing], FailingSeen: s.all[Failing], Passing: best.n[Passing], PassingSeen: s.all[Passing],
 			})
 		}
