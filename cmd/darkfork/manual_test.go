@@ -97,6 +97,9 @@ func (f *manualFixture) localize(text string) string {
 		case "http://127.0.0.1:8002":
 			return f.service + "/baseline"
 		case "http://127.0.0.1:9920":
+			if f.report == nil { // a comment on the line that starts it
+				return found
+			}
 			return "http://" + f.report.listen
 		case "http://127.0.0.1:9910":
 			return "http://" + f.orchestrator.listen

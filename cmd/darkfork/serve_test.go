@@ -37,19 +37,19 @@ func startServe(t *testing.T, dir string, env []string, args ...string) *process
 	return s
 }
 
-// awaitField asks for path until a field of the answer is as wanted, and returns the answer.
-func (s *process) awaitField(path, field string, wanted func(gjson.Result) bool) string {
+// awaitReport asks for the report until a field of it is as wanted, and returns it.
+func (s *process) awaitReport(field string, wanted func(gjson.Result) bool) string {
 	s.t.Helper()
 	giveUp := time.After(time.Minute)
 	for tick := time.Tick(20 * time.Millisecond); ; {
-		body := s.get(path)
+		body := s.get("/api/v1/report")
 		if wanted(gjson.Get(body, field)) {
 			return body
 		}
 		select {
 		case <-tick:
 		case <-giveUp:
-			s.t.Fatalf("%s of %s is still %s: %.2000s", field, path, gjson.Get(body, field), body)
+			s.t.Fatalf("%s is still %s: %.2000s", field, gjson.Get(body, field), body)
 		}
 	}
 }
@@ -58,11 +58,11 @@ func atLeast(n int64) func(gjson.Result) bool {
 	return func(r gjson.Result) bool { return r.Int() >= n }
 }
 
-func parityIn(t *testing.T, dir string, args ...string) (string, int) {
+func parityIn(t *testing.T, dir string, args ...string) string {
 	cmd := command(t, append([]string{"parity"}, args...)...)
 	cmd.Dir = dir
-	out, err := cmd.Output()
-	return string(out), exitStatus(err)
+	out, _ := cmd.Output() // the exit status is the verdict
+	return string(out)
 }
 
 func TestServeFollowsAFolderFromBeforeItIsMade(t *testing.T) {
@@ -79,9 +79,9 @@ func TestServeFollowsAFolderFromBeforeItIsMade(t *testing.T) {
 
 	must(0, os.Mkdir(filepath.Join(dir, "lake"), 0o700))
 	writeFile(t, filepath.Join(dir, "lake", "a"), servedPair("live", "a", "GET /a", 102))
-	s.awaitField("/api/v1/report", "clients.pass", atLeast(1))
+	s.awaitReport("clients.pass", atLeast(1))
 	writeFile(t, filepath.Join(dir, "lake", "b"), servedPair("live", "b", "GET /a", 103))
-	served := s.awaitField("/api/v1/report", "clients.fail", atLeast(1))
+	served := s.awaitReport("clients.fail", atLeast(1))
 	ticket := s.get("/api/v1/report?client=b&format=markdown")
 	s.stop()
 
@@ -91,10 +91,10 @@ func TestServeFollowsAFolderFromBeforeItIsMade(t *testing.T) {
 	if left := slices.Concat(must(os.ReadDir(dir)), must(os.ReadDir(home))); len(left) != 2 {
 		t.Errorf("beside the lake and the config, it left some of %v", left)
 	}
-	if want, _ := parityIn(t, dir, append(flags, "--client", "b", "--format", "markdown")...); ticket != want {
+	if want := parityIn(t, dir, append(flags, "--client", "b", "--format", "markdown")...); ticket != want {
 		t.Errorf("served\n%s\nwant\n%s", ticket, want)
 	}
-	if want, _ := parityIn(t, dir, append(flags, "--format", "json")...); served != want {
+	if want := parityIn(t, dir, append(flags, "--format", "json")...); served != want {
 		t.Errorf("served\n%s\nwant\n%s", served, want)
 	}
 }
@@ -113,7 +113,7 @@ func TestTheYAMLOfATrialGivesItsVerdictInAConfig(t *testing.T) {
 	} {
 		trial := gjson.Parse(s.get("/api/v1/try?rule=" + url.QueryEscape(rule)))
 		writeFile(t, filepath.Join(dir, "pasted.yaml"), trial.Get("yaml").Str)
-		out, _ := parityIn(t, dir, "lake", "--config", "pasted.yaml", "--format", "json")
+		out := parityIn(t, dir, "lake", "--config", "pasted.yaml", "--format", "json")
 		if got := gjson.Get(out, "{verdict,reason,pass_rate,clients}"); got.Raw != trial.Get("after").Raw || got.Get("[verdict,clients.pass]").Raw != want {
 			t.Errorf("%s promised %s and gave %s, want %s", rule, trial.Raw, got.Raw, want)
 		}
@@ -136,7 +136,7 @@ func TestServeGivesNoVerdictWhileAnObjectInS3IsDenied(t *testing.T) {
 	}
 
 	deny(s3, "nothing")
-	s.awaitField("/api/v1/report", "clients.fail", atLeast(1))
+	s.awaitReport("clients.fail", atLeast(1))
 	s.awaitMetric("darkfork_lake_unreadable 0")
 }
 
@@ -258,7 +258,7 @@ func TestTheDemoIsServedLive(t *testing.T) {
 	t.Parallel()
 	s := startServe(t, t.TempDir(), nil, "demo", "--serve")
 	first := gjson.Parse(s.get("/api/v1/report"))
-	s.awaitField("/api/v1/report", "pairs.total", atLeast(first.Get("pairs.total").Int()+1))
+	s.awaitReport("pairs.total", atLeast(first.Get("pairs.total").Int()+1))
 	runs, week := s.get("/api/v1/runs"), s.get("/api/v1/report?run=week-8")
 	s.stop()
 	if first.Get("source").Str != "live" || gjson.Get(runs, "#").Int() != 9 || gjson.Get(week, "trend.#").Int() != 8 {
@@ -269,7 +269,7 @@ func TestTheDemoIsServedLive(t *testing.T) {
 			t.Errorf("the live run has no %s", part)
 		}
 	}
-	if out, _ := parityIn(t, s.dir, "darkfork-demo/lake", "--run", "live", "--format", "json"); gjson.Get(out, "[pairs.uncompared,pairs.missing,pairs.dropped]").Raw != "[0,0,0]" {
+	if out := parityIn(t, s.dir, "darkfork-demo/lake", "--run", "live", "--format", "json"); gjson.Get(out, "[pairs.uncompared,pairs.missing,pairs.dropped]").Raw != "[0,0,0]" {
 		t.Errorf("after the stop, the lake has %s", gjson.Get(out, "pairs"))
 	}
 }

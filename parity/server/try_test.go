@@ -44,7 +44,7 @@ func TestATrialSaysWhomARuleTurnsAndChangesNothing(t *testing.T) {
 func TestABadRuleGetsTheConfigsError(t *testing.T) {
 	s := startSite(t, threeClients, server.Options{})
 	for rule, want := range map[string]string{
-		"path: $.total\ntolerence: 1":                `rule: line 2: unknown key "tolerence": did you mean tolerance?`,
+		"path: $.total\ntolernce: 1":                 `rule: line 2: unknown key "tolernce": did you mean tolerance?`,
 		"- {path: $.a, ignore: true}\n- {path: $.b}": "rule: line 2: the rule does nothing",
 		"{path: $.a, within: soon}":                  `"soon" is not a duration`,
 		"{cause: 218aee41, accept: why}":             "is not a date",
