@@ -42,7 +42,7 @@ func writeText(w io.Writer, r *parity.Result) error {
 	// Shorten the two tables until the report fits the screen.
 	for rows := textRows; ; rows-- {
 		whole := screen{slices.Clone(s.lines)}
-		causes := whole.causes(r, rows)
+		causes := whole.causes(r, max(rows, 2))
 		worst := worstTable(r, rows)
 		whole.table(withBriefValues(worst))
 		whole.paragraph()
@@ -50,7 +50,7 @@ func writeText(w io.Writer, r *parity.Result) error {
 		whole.breakdowns(r)
 		whole.excused(r)
 		whole.notes(r)
-		if len(whole.lines) <= screenHeight || rows == 2 {
+		if len(whole.lines) <= screenHeight || rows == 1 {
 			whole.operations(r)
 			return whole.writeTo(w)
 		}
@@ -77,7 +77,11 @@ func (s *screen) overview(r *parity.Result) {
 		return cutMiddle(inert(u.Route), shortNameWidth) + " (" + cut(inert(u.Reason), shortNameWidth) + ")"
 	}), r.UntestedCut)
 	s.list("Accepted", first(acceptedCauses(r), textRows), len(r.Accepted), "cause")
-	s.item("Pass rate", passRates(r, textRuns))
+	rates := passRates(r, textRuns)
+	if fewer := passRates(r, textRuns-1); width(rates) > itemWidth && width(fewer) <= itemWidth {
+		rates = fewer
+	}
+	s.item("Pass rate", rates)
 	s.item("Changes", verdictChanges(r.Changes))
 	s.list("Anomaly", mapSlice(textAnomalies(r), func(a anomaly) string { return cut(a.summary(), 3*itemWidth) }), countAnomalies(r), "anomalous run")
 }

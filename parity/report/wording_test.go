@@ -87,6 +87,6 @@ func TestAShortenedListSaysHowManyOfHowMany(t *testing.T) {
 
 	r = richResult()
 	r.Warnings, r.NoiseCut, r.Rules[0].HidCut, r.Trend[5].NewCausesCut = strings.Fields("a b c d e f g"), 9, 4, 2
-	checkSays(t, "text", r, "(4 of 7 warnings)", "(96 pairs); 1 of 10", "(4 of 6 runs)", "1 of 3 new causes")
+	checkSays(t, "text", r, "(4 of 7 warnings)", "(96 pairs); 1 of 10", "(3 of 6 runs)", "1 of 3 new causes")
 	checkSays(t, "markdown", r, "(5 of 7 warnings)", "Noise set aside (1 of 10)", "What rule 1 hid (1 of 5)")
 }
