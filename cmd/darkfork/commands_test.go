@@ -107,7 +107,10 @@ func TestEveryPrintedCommandGivesTheSameVerdictElsewhere(t *testing.T) {
 				t.Errorf("%s %s has a secret", format, subject)
 			}
 			found := printedCommands(format, text, "darkfork parity")
-			if len(found) == 0 && (format == "markdown" || subject != "" && (format == "text" || format == "junit")) {
+			if _, data, ok := strings.Cut(text, `"commands":`); ok && format == "html" { // the page's script adds the id
+				found = append(found, gjson.Get(data, "pair").Str+" p1", gjson.Get(data, "client").Str+" "+shell.Quote(ada))
+			}
+			if len(found) == 0 && (format == "markdown" || format == "html" || subject != "" && (format == "text" || format == "junit")) {
 				t.Errorf("%s %s has no command:\n%s", format, subject, text)
 			}
 			commands = append(commands, found...)
