@@ -40,7 +40,7 @@ var personalCases = []personalCase{
 	{place: "a route's placeholder", line: "GET /by-name/‹Wexlerby›"},
 	{place: "a route's {client}, when the id comes from elsewhere", line: "GET /get.do?cid=‹R55012›"},
 	{place: "a route's query placeholder", line: "GET /find.do?who=‹Yarrowby›"},
-	{place: "a value that test_url moves under a descriptor", line: "GET /moved/‹thistlewood›?surname=‹Movedson›"},
+	{place: "a value that test_url moves under a descriptor", line: "GET /users/‹thistlewood›/moved?surname=‹Movedson›"},
 	{place: "the query", line: "GET /search?last_name=‹Quillfeather›&q=‹4111111111111111›"},
 	{place: "a secret header", line: "GET /a", header: "Authorization: Basic ‹dXNlcjpzM2NyM3Q›"},
 	{place: "an API key", line: "GET /a", header: "X-Api-Key: ‹k3y-0f-the-caller›"},
@@ -115,7 +115,7 @@ func TestNothingPersonalIsStoredLoggedExportedOrReported(t *testing.T) {
 	s := startSidecar(t, t.TempDir(), legsConfig(startServer(t, prod.ServeHTTP), "{url: "+startServer(t, test.ServeHTTP)+", headers: {X-Gate: hush-hush}}")+`
 reads_only: false
 routes:
-  - {match: 'GET /moved/{login}', test_url: '/v2?type={login}&api_key=hush-hush'}
+  - {match: 'GET /users/{login}/moved', test_url: '/v2?type={login}&api_key=hush-hush'}
   - {match: 'GET /by-name/{surname}'}
   - {match: 'GET /get.do?cid={client}'}
   - {match: 'GET /find.do?who={surname}'}
