@@ -88,7 +88,7 @@ func TestShowExplainsAReportWithRealValues(t *testing.T) {
 	out := f.replay(1, "--only", token, "--show")
 	checkOutput(t, out, []string{
 		"K1 " + token, "GET /people/K1?for=kim@example.com&word=[secret:", `"Berg\u001b[2J"`, `"mara.lindqvist@example.com"`, `"mara.lindqvist@example.org"`,
-		" 80200112349876", " 80200112349877", "Due monthly.", "Due weekly.", `"Upward"`, "excused: rule 1", "excused: noise", "$.by['tom@example.com']",
+		" 80200112349876", " 80200112349877", "Due monthly.", "Due weekly.", `"Upward"`, "excused: rule 1", "excused as noise", "$.by['tom@example.com']",
 		`"got for=kim%40example.com&word=[secret:`,
 	}, []string{"opensesame", "abracadabra", "fixed-bearer", "chocolate-chip", "back-door", "\x1b", "matched nothing", "--run", "--show", "firstName"})
 	causes := regexp.MustCompile(`(?m)^  [0-9a-f]{8}  .*`)
