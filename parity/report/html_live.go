@@ -81,7 +81,7 @@ func newLiveView(p LivePage) liveView {
 func runChoices(p LivePage) []runChoice {
 	all := []runChoice{{"", "The newest"}}
 	if p.Default != "" {
-		all[0].Label = "The server's: " + safeText(p.Default)
+		all[0].Label = "The default (" + cutMiddle(safeText(p.Default), 60) + ")"
 	}
 	if slices.ContainsFunc(p.Runs, func(run parity.RunInfo) bool { return run.Source != p.Runs[0].Source }) {
 		all = append(all, runChoice{"live", "The newest live run"}, runChoice{"replay", "The newest replay"})

@@ -60,6 +60,9 @@ func (g guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for name, value := range safetyHeaders {
 		w.Header().Set(name, value)
 	}
+	if !isLoopbackHost(r.Host) && r.Header.Get("Sec-Fetch-Site") == "" {
+		w.Header().Del("Cross-Origin-Opener-Policy") // on plain http from another machine, a browser ignores it and logs an error
+	}
 	setPolicy(w, dataPolicy)
 	if err := g.check(w.Header(), r); err != nil {
 		writeError(w, err)
