@@ -137,8 +137,22 @@ func TestTheLivePageSaysWhatStateItIsIn(t *testing.T) {
 	b.expectText("#waiting", "no verdict", "w52")
 	b.visit(s, "?run=w52")
 	b.expectText("#beat.pass", "live")
-	b.failsToConnect.Store(true)
+	b.expectText("#found", "^60$")
+
+	b.requestsFail.Store(true)
+	newer := filepath.Join(s.dir, "newer.ndjson")
+	if err := os.WriteFile(newer, []byte(`{"v":2,"kind":"pair"}`+"\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	b.expectText("#trouble p", "The lake cannot be read", "newer.ndjson")
+	if err := os.Remove(newer); err != nil {
+		t.Fatal(err)
+	}
+	b.expectText("#beat.pass", "live")
+	b.waitUntil(`!document.querySelector('#trouble p')`)
+
 	s.stop()
+	b.expectText("#beat.fail", "offline")
 	b.expectText("#trouble p", "the server does not answer")
 	b.expectText("#summary", "50% of clients pass")
 }

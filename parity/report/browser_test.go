@@ -30,8 +30,8 @@ type browser struct {
 	ctx context.Context
 	dir string
 
-	server         *atomic.Pointer[string] // the address of the live page, if there is one
-	failsToConnect *atomic.Bool            // the test has stopped the server
+	server       *atomic.Pointer[string] // the address of the live page, if there is one
+	requestsFail *atomic.Bool            // the test makes requests fail
 }
 
 func newBrowser(t testing.TB) browser {
@@ -64,7 +64,7 @@ func newBrowser(t testing.TB) browser {
 		case *runtime.EventConsoleAPICalled:
 			faults = append(faults, fmt.Sprint("a call of console.", e.Type))
 		case *log.EventEntryAdded:
-			if !b.failsToConnect.Load() || !strings.HasPrefix(e.Entry.Text, "Failed to load resource") {
+			if !b.requestsFail.Load() || !strings.HasPrefix(e.Entry.Text, "Failed to load resource") {
 				faults = append(faults, e.Entry.Text)
 			}
 		}
@@ -242,6 +242,7 @@ func TestPageSaysWhatItHadNoRoomFor(t *testing.T) {
 		b.search(r.Results[place].Client[8:20])
 		b.click(".client .opener")
 		b.expectText("#rows .panel", want)
+		b.copyTicket("#rows", r.Results[place].Client, "--client")
 	}
 }
 

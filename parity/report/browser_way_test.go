@@ -166,6 +166,9 @@ func TestTheFileLeadsFromVerdictToTicket(t *testing.T) {
 	b.press("#viewer .close")
 	b.expectText(".client", "c58") // though it is on another page
 	b.copyTicket("#rows", "Client c58: pass", "--client 'c58' --format markdown")
+	b.press(".cause .opener")
+	b.expectText(".cause.open .panel", "Copy ticket")
+	b.expectText("#rows .panel", "--client 'c58'")
 }
 
 func TestThePageOfOneSubjectCopiesItsMarkdown(t *testing.T) {

@@ -105,9 +105,9 @@ type page struct {
 	Explained    ticketButton // empty unless the result explains a client, a cause or a pair
 }
 
-func newPage(r *parity.Result, rows int) page {
+func newPage(r *parity.Result, rows int, isLive bool) page {
 	p := page{
-		R: r, Rows: rows, Warnings: first(r.Warnings, rows), Causes: first(r.Causes, rows),
+		R: r, Rows: rows, IsLive: isLive, Warnings: first(r.Warnings, rows), Causes: first(r.Causes, rows),
 	}
 	p.CauseRows = causeRows(r, p.Causes)
 	if e := r.Explanation(); e != nil {
@@ -120,7 +120,11 @@ func newPage(r *parity.Result, rows int) page {
 	}
 	p.Chart, p.Runs, p.Anomalies = newChart(r), trendTable(r, pageRuns), first(anomalies(r, recent(r, pageRuns)), rows)
 	p.Appendix = appendix(r, rows)
-	p.Hidden = noteFor(r, everyDifference(r, append(shownIn(p.Appendix), likelyDifferences(nil, p.Anomalies)...)...))
+	searched := *r
+	if isLive { // it is made at each change, and the causes' examples stand for the other clients
+		searched.Results = first(r.Results, listBlock)
+	}
+	p.Hidden = noteFor(r, everyDifference(&searched, append(shownIn(p.Appendix), likelyDifferences(nil, p.Anomalies)...)...))
 	return p
 }
 
@@ -135,7 +139,7 @@ func writeHTML(w io.Writer, r *parity.Result) error {
 	var frame bytes.Buffer
 	for rows := pageRows; frame.Len() == 0 || frame.Len() > frameSize && rows > 0; rows /= 2 {
 		frame.Reset()
-		if err := pageTemplate().Execute(&frame, newPage(r, rows)); err != nil {
+		if err := pageTemplate().Execute(&frame, newPage(r, rows, false)); err != nil {
 			return err
 		}
 	}
@@ -146,10 +150,8 @@ func writeHTML(w io.Writer, r *parity.Result) error {
 
 	out := bufio.NewWriter(w) // it keeps the first error for Flush
 	_, _ = out.Write(frame.Bytes())
-	if len(r.Results) > 0 || r.Explanation() != nil {
-		for _, element := range pageData(r, pageSize-frame.Len()-end.Len()) {
-			_, _ = out.WriteString(element)
-		}
+	for _, element := range pageData(r, pageSize-frame.Len()-end.Len()) {
+		_, _ = out.WriteString(element)
 	}
 	_, _ = out.Write(end.Bytes())
 	return out.Flush()

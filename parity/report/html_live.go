@@ -69,8 +69,8 @@ func newLiveView(p LivePage) liveView {
 	if r == nil {
 		return v
 	}
-	v.Page = new(newPage(r, pageRows))
-	v.Page.IsLive, v.Title = true, v.Page.Title()
+	v.Page = new(newPage(r, pageRows, true))
+	v.Title = v.Page.Title()
 	// Naming a run can lift the doubt that makes it inconclusive, and a click must not change the verdict.
 	if r.Verdict != parity.Inconclusive && len(filter(p.Runs, func(run parity.RunInfo) bool { return run.Name == r.Run })) == 1 {
 		v.Keep = r.Run

@@ -7,8 +7,10 @@ import (
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,5 +69,31 @@ func TestLongListsAreCutInThePage(t *testing.T) {
 		if page := render(t, "html", r); len(page) >= 10_000_000 || !strings.Contains(page, " of 1,000</small>") {
 			t.Errorf("the page has %d bytes, or does not say what it leaves out", len(page))
 		}
+	}
+}
+
+func TestPairsThatDoNotFitLeaveRoomForTheClients(t *testing.T) {
+	r := largeResult(1000)
+	r.Kept = map[string]*parity.PairDetail{}
+	source := rand.NewChaCha8([32]byte{})
+	for _, c := range r.Results[:500] {
+		p := &parity.PairDetail{ID: c.Worst.ID, Client: c.Client, Outcome: "fail"}
+		for range 200 {
+			value := make([]byte, 90)
+			_, _ = source.Read(value)
+			text := base64.StdEncoding.EncodeToString(value)
+			p.Lines = append(p.Lines, parity.Line{Prod: text, Test: text, Difference: -1})
+		}
+		r.Kept[p.ID] = p
+	}
+	page := render(t, "html", r)
+	var held int
+	for _, contents := range blocks[[][]any](t, page, "contents") {
+		held += len(slices.DeleteFunc(contents, func(item []any) bool { return item[0] != "pair" }))
+	}
+	notice := strings.Join(blocks[string](t, page, "notice"), "")
+	first := blocks[struct{ Thin bool }](t, page, "details")[0]
+	if len(page) >= 10_000_000 || held < 300 || first.Thin || !strings.Contains(notice, fmt.Sprintf("the worst pair of %d of the 500 failing clients", held)) {
+		t.Errorf("%d bytes hold %d pairs, and say %q", len(page), held, notice)
 	}
 }

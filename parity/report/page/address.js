@@ -28,7 +28,7 @@ let wasTyping = false;
 function go(changes, {typing = false, replace = false} = {}) {
   const before = state;
   state = {...state, run: source.runToKeep(), ...changes};
-  if (changes.client === undefined && !isListed(state.client)) state.client = '';
+  if ('page' in changes && !('client' in changes) && !isListed(state.client)) state.client = '';
   const url = addressOf(state);
   if (url.href !== location.href) history[replace || typing && wasTyping ? 'replaceState' : 'pushState'](null, '', url);
   wasTyping = typing;

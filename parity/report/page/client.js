@@ -67,7 +67,7 @@ function clientPanel(client, details) {
     calls.length && comparison((details.calls.every(c => c.usual) ? 'Its calls to dependencies' : 'Likely cause: its calls to dependencies') + ofAll(calls.length, details.callTotal), calls),
     make('p', 'actions', worst && link({pair: worst}, 'button', client.failing ? 'Open its worst pair' : 'Open its first pair'), copyButton('client', client.id)),
     details?.pairs?.length && pairList(details),
-    make('p', 'explain note', 'All its pairs and calls: ', make('code', 'command', details?.command ?? commandFor('client', client.id))));
+    make('p', 'explain note', 'All its pairs and calls: ', make('code', 'command', details?.command ?? commandFor('client', client.token || client.client))));
 }
 
 function clientRow(client) {

@@ -14,11 +14,12 @@
 // clientsOf turns blocks of columns into clients. A client's id is what the address holds of it.
 function clientsOf(lists) {
   const clients = [];
+  const idOf = name => !lists[0].ids && name.endsWith('…') ? `${name}${clients.length}` : name; // names that were cut may be alike
   for (const list of lists) {
     const text = n => list.texts[n];
     const excuses = list.excuses.map(fields => fields.map(pair => pair.map(text)));
     list.client.forEach((client, i) => clients.push({
-      index: clients.length, id: list.ids?.[i] ?? (list.token[i] || client), client, token: list.token[i], delta: list.delta[i], size: list.size[i],
+      index: clients.length, id: list.ids?.[i] ?? idOf(list.token[i] || client), client, token: list.token[i], delta: list.delta[i], size: list.size[i],
       verdict: text(list.verdict[i]), change: text(list.change[i]), reason: text(list.reason[i]), field: text(list.field[i]),
       pairs: list.pairs[i], compared: list.compared[i], failing: list.failing[i], causes: list.causes[i].map(text),
       excused: excuses[list.excused[i]], searched: '',

@@ -39,7 +39,6 @@ let pairIndex;
 const source = {
   async start() {
     const about = await block('run');
-    if (!about) return;
     about.worstPairs = new Map();
     (await blocks('contents', 1)).forEach((items, block) => items.forEach(([kind, id, client, isWorst], at) => {
       contents.set(`${kind} ${id}`, {kind, id, client, block, at});

@@ -67,7 +67,7 @@ function follower({name, rest, subject, version = () => lake.version, read}) {
   };
 }
 
-let freshMain;
+let freshMain = main.cloneNode(true);
 
 function showMain(keepSelection) {
   const fresh = freshMain.cloneNode(true);
@@ -102,10 +102,13 @@ const followMain = follower({
 });
 
 let listedRun = null;
-const runOfMain = () => byId('clients') ? `${main.dataset.judged} ${main.dataset.name}` : null;
+const runOfMain = () => byId('clients') ? `${main.dataset.source} ${main.dataset.name}` : null;
+
+// The lake's version also grows with time alone. The clients are then read again only if their counts have changed.
+const clientsVersion = () => `${lake.grownVersion} ${freshMain.querySelector('#summary dl')?.textContent}`;
 
 const followClients = follower({
-  name: 'client table', rest: 8, subject: runOfMain,
+  name: 'client table', rest: 8, subject: runOfMain, version: clientsVersion,
   async read() {
     if (listedRun !== runOfMain()) byId('clients').ariaBusy = true;
     const lines = await ask('page/clients', {run: shownRun('judged')}, 'text');
@@ -121,7 +124,7 @@ const followClients = follower({
 });
 
 const followOpened = follower({
-  name: 'open client', rest: 4, subject: () => '', version: () => `${lake.version} ${performance.now() - lake.changedAt > staleMS}`,
+  name: 'open client', rest: 4, subject: () => '', version: () => `${clientsVersion()} ${performance.now() - lake.changedAt > staleMS}`,
   async read() {
     if (opened.client && (opened.details || opened.error)) await readOpened();
     if (!searched.pairs.length) await searchPairs();
@@ -132,6 +135,14 @@ const followOpened = follower({
   },
 });
 
+function takeStatus(status) {
+  const isAfresh = troubles.has('server') || status.error !== lake.error;
+  // Records are counted as they are read, which may be a version before they are scored.
+  const quietVersions = status.records !== lake.records ? 0 : lake.quietVersions + (status.version !== lake.version);
+  const grownVersion = quietVersions <= 1 ? status.version : lake.grownVersion;
+  lake = {...status, epoch: lake.epoch + isAfresh, quietVersions, grownVersion, changedAt: grownVersion === lake.grownVersion ? lake.changedAt : performance.now()};
+}
+
 let timer, isPolling = false;
 
 // poll asks nothing while the tab is hidden.
@@ -141,8 +152,7 @@ async function poll() {
   isPolling = true;
   try {
     const status = await ask('api/v1/status', {}, 'json', statusMS);
-    const isAfresh = troubles.has('server') || status.error !== lake.error;
-    lake = {...status, epoch: lake.epoch + isAfresh, changedAt: status.version === lake.version ? lake.changedAt : performance.now()};
+    takeStatus(status);
     troubles.delete('server');
     setTrouble('lake', status.error && `The lake cannot be read, so this page may be out of date: ${status.error}.`);
     followMain();

@@ -32,6 +32,7 @@ addEventListener('beforeprint', () => {
 });
 
 async function start() {
+  state.cause ||= document.querySelector('#summary [data-ticket=cause]')?.dataset.id ?? ''; // the report on one cause
   showCauses(document);
   await source.start();
   show(state);

@@ -11,7 +11,7 @@ const commandFor = (kind, id) => `${run.commands[kind]} '${id.replace(/\p{C}/gu,
 // briefTicket is for what the file had no room for a ticket of. No line of a payload's can end its code block.
 async function briefTicket(kind, id) {
   const client = kind === 'client' && clientNamed(id);
-  const {differences = [], command = commandFor(kind, id)} = client && await source.details(client) || {};
+  const {differences = [], command = commandFor(kind, client ? client.token || client.client : id)} = client && await source.details(client) || {};
   const facts = [
     `Run ${run.name}`,
     client ? `Client ${client.client}: ${client.verdict}, ${number(client.failing)} failing of ${counted(client.compared, 'compared pair')}` : `The ${kind} ${id}`,

@@ -20,8 +20,9 @@ async function showPair() {
   try {
     const pair = await source.pair(id);
     if (pair) {
-      const isHere = (!pair.run || pair.run === run?.name) && clientNamed(pair.client);
-      about.append('Client ', make('code', '', isHere ? link({client: pair.client}, '', isHere.client) : pair.client), pair.run ? `, in the run ${pair.run}` : '');
+      const name = clientNamed(pair.client)?.client ?? pair.view.client;
+      const isHere = byId('clients') && pair.run === document.querySelector('main').dataset.name;
+      about.append('Client ', make('code', '', isHere ? link({client: pair.client}, '', name) : name), pair.run ? `, in the run ${pair.run}` : '');
       actions.prepend(copyButton('pair', id));
       content.replaceChildren(pairView(pair.view, {cause: causeLink}));
       if (document.activeElement === content) actions.querySelector('button').focus();
@@ -34,10 +35,10 @@ async function showPair() {
   content.removeAttribute('aria-busy');
 }
 
-on('click', '#viewer .close', () => go({pair: '', client: state.client}));
+on('click', '#viewer .close', () => go({pair: ''}));
 byId('viewer').addEventListener('cancel', event => {
   event.preventDefault();
-  go({pair: '', client: state.client});
+  go({pair: ''});
 });
 
 // showPlaced fills in a pair of the report on one client, cause or pair.
