@@ -4,6 +4,7 @@ package report_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/url"
 	"os"
@@ -122,15 +123,14 @@ func (b browser) search(text string) {
 	b.do(chromedp.Evaluate[chromedp.Void](`document.getElementById('search').select()`), chromedp.SendKeys(chromedp.CSS("#search"), text))
 }
 
-// expectText waits for the first element that selector matches, and checks its text.
+// expectText waits until the first element that selector matches shows each of the parts. ^ and $ stand around its text.
 func (b browser) expectText(selector string, parts ...string) {
 	b.Helper()
-	text, err := chromedp.Run(b.ctx, chromedp.Poll[string](fmt.Sprintf(
-		`(e => e?.checkVisibility() && '^' + e.innerText + '$')(document.querySelector(%q))`, selector)))
-	for _, part := range parts {
-		if err != nil || !strings.Contains(text, part) {
-			b.Fatalf("%s shows %q, want %q in it (%v)", selector, text, part, err)
-		}
+	shown := fmt.Sprintf(`(e => e?.checkVisibility() ? '^' + e.innerText + '$' : '')(document.querySelector(%q))`, selector)
+	wanted, _ := json.Marshal(parts)
+	if _, err := chromedp.Run(b.ctx, chromedp.Poll[bool](fmt.Sprintf(`%s.every(part => %s.includes(part))`, wanted, shown))); err != nil {
+		text, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string](shown))
+		b.Fatalf("%s shows %q, want %q in it (%v)", selector, text, parts, err)
 	}
 }
 
@@ -201,7 +201,7 @@ func TestPageShowsHostileTextAsText(t *testing.T) {
 	b.search("<img ada")
 	b.expectText("#found", "^1 of")
 	b.click(".client .opener")
-	b.expectText("#rows .panel", "</script><img src=evil", `\u202e`, `;=evil'\'' &evil;`)
+	b.expectText("#rows .panel", "</script><img src=evil", `\u202e`, `--client "$(printf`)
 	b.expectTrue(`!document.querySelector('img')`)
 
 	b.open(withInjectedText(explainedResult(), hostile))
