@@ -75,8 +75,8 @@ func hideAgain(d, clientURL *document, standsFor map[string]string) {
 	}
 	for i := range d.slots {
 		s := &d.slots[i]
-		value := string(d.decode(s.start, s.end, s.codec))
-		if k := cmp.Or(hidden[value], hidden[standsFor[value]]); k != kind.None && s.tokenKind == kind.None && s.mode&(isKey|kept) == 0 {
+		value := d.decode(s.start, s.end, s.codec)
+		if k := cmp.Or(hidden[string(value)], hidden[standsFor[string(value)]]); k != kind.None && s.tokenKind == kind.None && s.mode&(isKey|kept) == 0 {
 			s.leaf, s.tokenKind = leaf.Other, k
 		}
 	}

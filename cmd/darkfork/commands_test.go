@@ -172,7 +172,7 @@ func TestAFlagThatRestoresADefaultIsPrintedToo(t *testing.T) {
 func TestTheCommandsOfAReplayRunElsewhere(t *testing.T) {
 	t.Parallel()
 	f, elsewhere := newReplayFixture(t, 20), t.TempDir()
-	env := append(f.env, "DARKFORK_REDACT_KEY="+testKey)
+	env := append([]string{"DARKFORK_REDACT_KEY=" + testKey}, f.env...)
 	stopped, _ := f.interrupt(syscall.SIGTERM, func(logins int64) bool { return logins == 3 }, "--concurrency=1", "--rate", "200")
 	f.onLogin.Store(nil)
 	again := printedCommands("text", stopped, `\S*darkfork replay`)

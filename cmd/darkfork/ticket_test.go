@@ -120,7 +120,11 @@ routes: [{match: 'GET /old/{page}', test_url: '/new?page={page}'}]
 		r.URL.Opaque, r.URL.RawQuery, _ = strings.Cut(target, "?")
 		r.Host = "shop.test"
 		maps.Copy(r.Header, c.header)
-		must(0, must(client.Do(r)).Body.Close())
+		res, err := client.Do(r)
+		if err != nil {
+			t.Fatal(err)
+		}
+		res.Body.Close()
 		for tick := time.Tick(5 * time.Millisecond); strings.Count(s.lakeText(), `"kind":"pair"`) <= i; {
 			<-tick
 		}
