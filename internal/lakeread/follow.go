@@ -10,7 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/darkfork/darkfork/internal/files"
 	"github.com/darkfork/darkfork/internal/files/bucket"
@@ -30,16 +33,22 @@ type Follower struct {
 	nextFullListing time.Time
 	hourParents     map[string]bool // what stands before the hour folders of the lake's files
 	deleted         bool
+	renamed         map[string]bool // the old and the new names of the files that were read on under a new one
+	unread          error           // why files of the last listing are still to be read
 	broken          error
+
+	mu      sync.Mutex
+	damaged map[string]bool // the files of the damage that Read has reported
 }
 
 // A followedFile is a file that has been listed, and how much of it has been read.
 type followedFile struct {
 	entry // as it was when it was last read
 
-	offset  int64  // in bytes
-	lines   int    // the line feeds before offset
-	sum     uint64 // of the bytes just before offset
+	offset  int64         // in bytes
+	lines   int           // the line feeds before offset
+	sum     uint64        // of the bytes just before offset
+	digest  xxhash.Digest // of all bytes before offset
 	gzipped bool
 	sealed  bool    // it cannot be read on from offset
 	open    *Damage // what is wrong with the rest of it, for now
@@ -59,7 +68,10 @@ func (l *Lake) Follow() (*Follower, error) {
 	if l.location == "" || err == nil && !info.IsDir() && !info.Mode().IsRegular() {
 		return nil, errors.New("a stream cannot be followed: name a folder, a file or s3://bucket/prefix")
 	}
-	return &Follower{reader: newReader(), lake: l, root: filepath.Clean(l.location), files: map[string]*followedFile{}, hourParents: map[string]bool{}}, nil
+	return &Follower{
+		reader: newReader(), lake: l, root: filepath.Clean(l.location), files: map[string]*followedFile{},
+		hourParents: map[string]bool{}, renamed: map[string]bool{}, damaged: map[string]bool{},
+	}, nil
 }
 
 // Interval is how long to wait between two calls of Read.
@@ -70,8 +82,19 @@ func (f *Follower) Interval() time.Duration {
 	return 100 * time.Millisecond
 }
 
-// Deleted reports whether lines that were read have left the lake with their file.
-func (f *Follower) Deleted() bool { return f.deleted }
+// Deleted reports whether lines that were read have left the lake with their file. A renamed file counts
+// only if it has damage, which is held against the runs that were read under the same name.
+func (f *Follower) Deleted() bool {
+	if f.deleted || len(f.renamed) == 0 {
+		return f.deleted
+	}
+	for name := range f.damaged {
+		if f.renamed[name] {
+			return true
+		}
+	}
+	return slices.ContainsFunc(f.OpenDamage(), func(d Damage) bool { return f.renamed[d.File] })
+}
 
 // Broken reports whether the last error of Read was one after which only a new Follower can go on.
 func (f *Follower) Broken() bool { return f.broken != nil }
@@ -82,10 +105,14 @@ func (f *Follower) Read(ctx context.Context, visit func(Batch)) error {
 	if f.broken != nil {
 		return f.broken
 	}
+	if f.unread != nil && time.Now().Before(f.nextFullListing) { // the newest hours may lack the files that are left
+		return f.unread
+	}
 	listed, err := f.list(ctx)
 	if err != nil {
 		return err
 	}
+	f.unread = nil
 	changed := slices.DeleteFunc(listed, func(e entry) bool { return f.files[e.name].isUnchanged(e) })
 	if len(changed) == 0 {
 		return nil
@@ -98,13 +125,21 @@ func (f *Follower) Read(ctx context.Context, visit func(Batch)) error {
 			return feedErr
 		}
 		return nil
-	}, visit)
+	}, func(b Batch) {
+		f.mu.Lock()
+		for _, d := range b.Damage {
+			f.damaged[d.File] = true
+		}
+		f.mu.Unlock()
+		visit(b)
+	})
 	if f.broken != nil {
 		return f.broken
 	}
 	if partly, ok := errors.AsType[partlyRead](feedErr); ok {
 		f.broken = partly.error
 	}
+	f.unread = feedErr
 	return feedErr
 }
 
@@ -121,10 +156,9 @@ func (f *Follower) feed(ctx context.Context, s *splitter, changed []entry) (err 
 		c.first += file.lines
 		for i := range c.damage {
 			c.damage[i].Line += file.lines
-			file.sealed = file.sealed || c.damage[i].Problem == cutGzip
 		}
 		if midFile = !c.last; c.last {
-			file.lines, file.sealed = c.first+c.lines-2, file.sealed || f.bucket != nil
+			file.endAt(c)
 		}
 		return emit(c)
 	}
@@ -137,6 +171,22 @@ func (f *Follower) feed(ctx context.Context, s *splitter, changed []entry) (err 
 		return partlyRead{err}
 	}
 	return err
+}
+
+// endAt notes the last chunk of what a file holds for now. It takes a cut in a local gzip file out of the
+// chunk, since the rest may yet be written.
+func (f *followedFile) endAt(c *chunk) {
+	f.lines, f.open = c.first+c.lines-2, nil
+	isCut := len(c.damage) > 0 && c.damage[len(c.damage)-1].Problem == cutGzip
+	if !f.gzipped {
+		f.sealed = isCut || f.object != bucket.Entry{}
+		return
+	}
+	f.sealed = c.text != "" && !strings.HasSuffix(c.text, "\n") // it is read on by whole lines
+	if isCut {
+		last := len(c.damage) - 1
+		f.open, c.damage = new(c.damage[last]), c.damage[:last]
+	}
 }
 
 func (f *Follower) feedFiles(s *splitter, changed []entry) error {
@@ -184,10 +234,10 @@ func (f *followedFile) isUnchanged(e entry) bool {
 }
 
 // OpenDamage returns the damage that may yet go away, which Read does not report: an unfinished last line,
-// an empty file, or a record with a part missing. It is sorted.
+// a cut gzip file, an empty file, or a record with a part missing. It is sorted.
 func (f *Follower) OpenDamage() (damage []Damage) {
 	for file := range maps.Values(f.files) {
-		if file.open != nil && (file.info == nil || isAtRest(file.info)) {
+		if file.open != nil && (file.info == nil || file.gzipped || isAtRest(file.info)) {
 			damage = append(damage, *file.open)
 		}
 	}

@@ -48,35 +48,65 @@ func (f *followedFile) readOn(s *splitter, e entry) error {
 		return err
 	}
 	if end > f.offset {
-		if err := s.split(e.name, io.NewSectionReader(file, f.offset, end-f.offset)); err != nil {
+		if err := f.splitTo(s, e.name, file, end); err != nil {
 			return err
 		}
 	}
 	if open != nil && open.Problem != EmptyFile {
 		open.Line = f.lines + 1
 	}
-	f.entry, f.offset, f.sum, f.open = e, end, sum, open
+	if !f.gzipped { // endAt has noted a cut
+		f.open = open
+	}
+	f.entry, f.offset, f.sum = e, end, sum
+	return nil
+}
+
+// splitTo passes to s the lines from the offset to end. A gzip file that was cut is decompressed from its start.
+func (f *followedFile) splitTo(s *splitter, name string, file *os.File, end int64) error {
+	from, skip, digest := f.offset, 0, f.digest
+	if f.gzipped && (f.open != nil || !isGzipAt(file, from, end)) {
+		from, skip = 0, f.lines
+	}
+	if from == 0 {
+		digest.Reset()
+	}
+	if err := s.splitAfter(name, io.TeeReader(io.NewSectionReader(file, from, end-from), &digest), skip); err != nil {
+		return err
+	}
+	f.digest = digest
 	return nil
 }
 
 // hasGrown reports whether a changed file can be read on. It returns ErrRewritten if what was read has changed.
 func (f *followedFile) hasGrown(file *os.File, now fs.FileInfo) (bool, error) {
-	switch {
+	var sum, want uint64
+	var err error
+	switch isSame := os.SameFile(now, f.info); {
 	case f.offset == 0:
 		return true, nil
-	case f.sealed || !os.SameFile(now, f.info) || now.Size() < f.offset:
+	case f.sealed || now.Size() < f.offset:
 		return false, ErrRewritten
-	case now.Size() != f.info.Size():
-	case isAtRest(now): // as when a sidecar on a full disk writes over its last tally
-		return false, ErrRewritten
-	default: // an append sets the time before the size
+	case isSame && now.Size() != f.info.Size():
+		sum, err = sumBefore(file, f.offset)
+		want = f.sum
+	case isSame && !isAtRest(now): // an append sets the time before the size
 		return false, nil
+	default: // a copy may have taken its place or set its time, or a sidecar on a full disk written over its last tally
+		digest := xxhash.New()
+		_, err = io.Copy(digest, io.NewSectionReader(file, 0, f.offset))
+		sum, want = digest.Sum64(), f.digest.Sum64()
 	}
-	sum, err := sumBefore(file, f.offset)
-	if err == nil && sum != f.sum {
+	if err == nil && sum != want {
 		err = ErrRewritten
 	}
 	return err == nil, err
+}
+
+func isGzipAt(file *os.File, from, end int64) bool {
+	magic := make([]byte, min(int64(len(gzipMagic)), end-from))
+	_, _ = file.ReadAt(magic, from) // the read that follows fails too
+	return bytes.Equal(magic, gzipMagic)
 }
 
 func sumBefore(file *os.File, end int64) (uint64, error) {
@@ -88,17 +118,13 @@ func sumBefore(file *os.File, end int64) (uint64, error) {
 // endOfRecords returns how far a file can be read now, and what is wrong with the rest.
 func (f *followedFile) endOfRecords(file *os.File, e entry) (end int64, open *Damage, err error) {
 	size := e.info.Size()
+	if f.offset == 0 {
+		f.gzipped = isGzipAt(file, 0, size)
+	}
 	if size == 0 && isSidecarFile(e.name) {
 		return 0, &Damage{File: e.name, Problem: EmptyFile}, nil
 	}
-	if f.offset == 0 && size >= int64(len(gzipMagic)) {
-		magic := make([]byte, len(gzipMagic))
-		if _, err := file.ReadAt(magic, 0); err != nil {
-			return 0, nil, err
-		}
-		f.gzipped = bytes.Equal(magic, gzipMagic)
-	}
-	if f.gzipped { // if it is cut, it is read anew once it changes
+	if f.gzipped {
 		return size, nil, nil
 	}
 	var last []byte // the line with no line feed

@@ -38,19 +38,45 @@ func (f *Follower) list(ctx context.Context) (listed []entry, err error) {
 	if listed, err = f.listBelow(ctx, f.root); err != nil {
 		return nil, err
 	}
-	names := make(map[string]bool, len(listed))
 	for _, e := range listed {
-		names[e.name] = true
 		f.addHourParent(e)
 	}
-	maps.DeleteFunc(f.files, func(name string, file *followedFile) bool {
-		f.deleted = f.deleted || !names[name] && (file.offset > 0 || file.sealed)
-		return !names[name]
-	})
+	f.dropUnlisted(listed)
 	if len(listed) > manyFiles {
 		f.nextFullListing = start.Add(listingShare * time.Since(start))
 	}
 	return listed, nil
+}
+
+// dropUnlisted forgets the files that a full listing lacks. One that was renamed is read on under its new name.
+func (f *Follower) dropUnlisted(listed []entry) {
+	names := make(map[string]bool, len(listed))
+	var added []entry
+	for _, e := range listed {
+		names[e.name] = true
+		if e.info != nil && f.files[e.name] == nil {
+			added = append(added, e)
+		}
+	}
+	for name, file := range f.files {
+		if names[name] {
+			continue
+		}
+		delete(f.files, name)
+		if file.offset == 0 && !file.sealed {
+			continue
+		}
+		i := slices.IndexFunc(added, func(e entry) bool { return os.SameFile(e.info, file.info) && f.files[e.name] == nil })
+		if i < 0 {
+			f.deleted = true
+			continue
+		}
+		file.name = added[i].name
+		f.files[file.name], f.renamed[name], f.renamed[file.name] = file, true, true
+		if file.open != nil {
+			file.open.File = file.name
+		}
+	}
 }
 
 func (f *Follower) addHourParent(e entry) {

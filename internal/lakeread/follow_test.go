@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -118,16 +119,16 @@ func TestAFollowerSeesWhatAReadDoesWhereverTheWritesEnd(t *testing.T) {
 }
 
 func TestAFollowerNoticesThatAFileWasRewritten(t *testing.T) {
-	whole := gzipped(pairLine("a") + pairLine("b"))
+	same := strings.Repeat(pairLine("c"), 100)
 	for name, c := range map[string]struct {
 		before, after string
 		renamed       bool
 	}{
-		"shorter":             {before: pairLine("a") + pairLine("b"), after: pairLine("a")},
-		"as long":             {before: pairLine("a"), after: pairLine("b")},
-		"longer":              {before: pairLine("a"), after: pairLine("b") + pairLine("c")},
-		"replaced":            {before: pairLine("a"), after: pairLine("a") + pairLine("b"), renamed: true},
-		"a cut gzip finished": {before: whole[:len(whole)-12], after: whole},
+		"shorter":          {before: pairLine("a") + pairLine("b"), after: pairLine("a")},
+		"as long":          {before: pairLine("a"), after: pairLine("b")},
+		"longer":           {before: pairLine("a"), after: pairLine("b") + pairLine("c")},
+		"replaced":         {before: pairLine("a") + same, after: pairLine("b") + same + same, renamed: true},
+		"far from its end": {before: pairLine("a") + same, after: pairLine("b") + same},
 	} {
 		t.Run(name, func(t *testing.T) {
 			file := filepath.Join(t.TempDir(), "a")

@@ -47,7 +47,10 @@ func (s *splitter) unreadable(name, problem string) error {
 
 // split emits the lines of r. It detects gzip by content, since objects that Firehose writes
 // may have no extension.
-func (s *splitter) split(name string, r io.Reader) error {
+func (s *splitter) split(name string, r io.Reader) error { return s.splitAfter(name, r, 0) }
+
+// splitAfter is split without the first skip lines. It numbers the others from 1.
+func (s *splitter) splitAfter(name string, r io.Reader, skip int) error {
 	source := &errorTrackingReader{Reader: r}
 	s.raw.Reset(source)
 	lines := s.raw
@@ -58,6 +61,9 @@ func (s *splitter) split(name string, r io.Reader) error {
 		}
 		s.unzipped.Reset(&s.unzip)
 		lines = s.unzipped
+	}
+	for ; skip > 0 && err == nil; skip-- {
+		_, _, err = readLine(lines)
 	}
 
 	c := &chunk{file: name, first: 1}
