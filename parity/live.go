@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -19,7 +18,7 @@ const (
 	maxCachedRuns    = 8
 	maxCachedClients = 100_000
 
-	// If judging takes over slowJudgement, a query for a part of a run is answered from an outdated judgement
+	// If judging takes over slowJudgement, a query for a client or a pair is answered from an outdated judgement
 	// of at most this age. A pair itself never changes.
 	slowJudgement          = 100 * time.Millisecond
 	maxClientAge           = 2 * time.Second
@@ -43,7 +42,6 @@ type Live struct {
 	changed chan struct{} // closed and replaced when Loading or err changes
 	current *liveScore    // nil while loading
 	growth  int           // counts the changes of the score
-	cache   []*liveJudgement
 }
 
 // A Status says how far a Live is.
@@ -97,13 +95,11 @@ func (l *Live) Status() Status {
 
 // Runs returns the lake's runs, newest first. It waits as Result does.
 func (l *Live) Runs(ctx context.Context) ([]RunInfo, error) {
-	s, err := l.loaded(ctx)
-	if err != nil {
-		return nil, err
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return s.runs, nil
+	return withScore(ctx, l, func(s *liveScore) ([]RunInfo, error) {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		return s.runs, nil
+	})
 }
 
 // Result returns what [Run] would for the records so far. It waits until the lake has been read to its end
@@ -115,18 +111,18 @@ func (l *Live) Result(ctx context.Context, q Query) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := l.loaded(ctx)
-	if err != nil {
-		return nil, err
-	}
+	return withScore(ctx, l, func(s *liveScore) (*Result, error) { return l.answer(ctx, s, o.Run, asked) })
+}
+
+func (l *Live) answer(ctx context.Context, s *liveScore, run string, q query) (_ *Result, err error) {
 	j := s.config.judge
-	j.run, j.query = o.Run, asked
-	for _, judged := range l.cachedFor(j) {
+	j.run, j.query = run, q
+	for _, judged := range l.cachedFor(s, j) {
 		if result, err := judged.explainFor(j); !errors.Is(err, ErrNotFound) {
 			return result, err
 		}
 	}
-	if q.Pair != "" {
+	if q.pair != "" {
 		if j.run, err = s.runOfPair(j); err != nil {
 			return nil, err
 		}
@@ -136,7 +132,7 @@ func (l *Live) Result(ctx context.Context, q Query) (*Result, error) {
 		if result, err := judged.explainFor(j); !errors.Is(err, ErrNotFound) {
 			return result, err
 		}
-	} else if q.Pair == "" || !errors.Is(err, ErrInvalid) {
+	} else if q.pair == "" || !errors.Is(err, ErrInvalid) {
 		return nil, err
 	}
 	// The run's own result lacks what was asked for. This finds it after all, or says what to try.
@@ -150,11 +146,30 @@ func (l *Live) Result(ctx context.Context, q Query) (*Result, error) {
 	return judged.explainFor(j)
 }
 
-// loaded waits until the lake has been read to its end, or cannot be read.
+// withScore calls use with the score of the whole lake, whose temporary files stay until it returns. If that
+// score is abandoned meanwhile, it waits for the next.
+func withScore[T any](ctx context.Context, l *Live, use func(*liveScore) (T, error)) (answer T, _ error) {
+	for {
+		s, err := l.loaded(ctx)
+		if err != nil {
+			return answer, err
+		}
+		answer, err = use(s)
+		s.users.Done()
+		if !errors.Is(err, errAbandoned) {
+			return answer, err
+		}
+	}
+}
+
+// loaded waits until the lake has been read to its end, or cannot be read. It adds the caller to the score's users.
 func (l *Live) loaded(ctx context.Context) (*liveScore, error) {
 	for {
 		l.mu.Lock()
 		s, err, changed := l.current, l.err, l.changed
+		if s != nil && err == nil {
+			s.users.Add(1)
+		}
 		l.mu.Unlock()
 		if s != nil || err != nil {
 			return s, err
@@ -167,22 +182,23 @@ func (l *Live) loaded(ctx context.Context) (*liveScore, error) {
 	}
 }
 
-// cachedFor returns the judgements that are recent enough to answer j's query.
-func (l *Live) cachedFor(j judge) []*liveJudgement {
+// cachedFor returns the judgements of s that are recent enough to answer j's query.
+func (l *Live) cachedFor(s *liveScore, j judge) (recent []*liveJudgement) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(l.cache), func(c *liveJudgement) bool {
-		isSlow, age := c.took > slowJudgement, time.Since(c.at)
-		switch {
-		case j.query.pair != "":
-			return c.version != l.status.Version && (!isSlow || c.growth != l.growth && age > maxPairAge)
-		case c.run != j.run:
-			return true
-		case j.query.isEmpty():
-			return c.version != l.status.Version
+	for _, c := range s.cache {
+		isCurrent := c.version == l.status.Version
+		servesFor := func(maxAge time.Duration) bool {
+			return isCurrent || c.took > slowJudgement && (c.growth == l.growth || time.Since(c.at) <= maxAge)
 		}
-		return c.version != l.status.Version && (!isSlow || c.growth != l.growth && age > maxClientAge)
-	})
+		switch {
+		case j.query.pair != "" && servesFor(maxPairAge),
+			c.run == j.run && j.query.client != "" && servesFor(maxClientAge),
+			c.run == j.run && isCurrent:
+			recent = append(recent, c)
+		}
+	}
+	return recent
 }
 
 // judgeWhole returns the current judgement of a run.
@@ -193,12 +209,15 @@ func (l *Live) judgeWhole(ctx context.Context, s *liveScore, run string) (*liveJ
 	defer l.scoring.Release(1)
 	j := s.config.judge
 	j.run = run
-	if cached := l.cachedFor(j); len(cached) > 0 { // another request has made it meanwhile
+	if cached := l.cachedFor(s, j); len(cached) > 0 { // another request has made it meanwhile
 		return cached[0], nil
 	}
 	l.mu.Lock()
-	version, growth := l.status.Version, l.growth
+	version, growth, isCurrent := l.status.Version, l.growth, l.current == s
 	l.mu.Unlock()
+	if !isCurrent {
+		return nil, errAbandoned
+	}
 	// Others may be waiting for this judgement, so it is finished even if its caller goes away.
 	judged, err := s.judge(context.WithoutCancel(ctx), j)
 	if err != nil {
@@ -208,14 +227,12 @@ func (l *Live) judgeWhole(ctx context.Context, s *liveScore, run string) (*liveJ
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.current == s {
-		cache, clients := []*liveJudgement{judged}, len(judged.result.Results)
-		for _, c := range l.cache {
-			if n := len(c.result.Results); c.run != run && len(cache) < maxCachedRuns && clients+n <= maxCachedClients {
-				cache, clients = append(cache, c), clients+n
-			}
+	cache, clients := []*liveJudgement{judged}, len(judged.result.Results)
+	for _, c := range s.cache {
+		if n := len(c.result.Results); c.run != run && len(cache) < maxCachedRuns && clients+n <= maxCachedClients {
+			cache, clients = append(cache, c), clients+n
 		}
-		l.cache = cache
 	}
+	s.cache = cache
 	return judged, nil
 }

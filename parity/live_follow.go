@@ -16,20 +16,26 @@ import (
 const (
 	// retryPause is the least time after a failure that makes a Live start again.
 	retryPause = 2 * time.Second
-	// After a file is deleted, the lake is read again, but for at most one part in this many of the time.
+	// After a file is deleted, the lake is read again. If files go on being deleted, that takes at most one part in
+	// this many of the time.
 	rereadShare = 20
 )
 
 // Run follows the lake until ctx ends. It starts again if a file that it has read is rewritten or deleted, or if an
 // accept rule ends. A failure shows in Status, and Run keeps trying.
 func (l *Live) Run(ctx context.Context) {
-	for ctx.Err() == nil {
+	var closing sync.WaitGroup
+	defer closing.Wait()
+	for share := time.Duration(0); ctx.Err() == nil; share = rereadShare {
 		started := time.Now()
-		err := l.follow(ctx)
+		s, err := l.follow(ctx, share)
 		if errors.Is(err, lakeread.ErrRewritten) {
 			err = nil
 		}
 		l.publish(nil, err)
+		if s != nil {
+			closing.Go(func() { s.users.Wait(); s.sharded.close() })
+		}
 		if err != nil {
 			_ = pause.For(ctx, max(retryPause, min(time.Since(started), time.Minute))) // the loop checks ctx
 		}
@@ -37,41 +43,41 @@ func (l *Live) Run(ctx context.Context) {
 	l.publish(nil, ctx.Err())
 }
 
-// follow reads the lake from its start, and then its new records. It returns once it has to start again.
-func (l *Live) follow(ctx context.Context) error {
+// follow reads the lake from its start, and then its new records. It returns its score once it has to start again.
+// A deleted file makes it do so only after share times as long as the first read took.
+func (l *Live) follow(ctx context.Context, share time.Duration) (*liveScore, error) {
 	cfg, err := l.options.validate()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	follower, err := l.lake.Follow()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	s := newLiveScore(cfg)
-	defer s.sharded.close()
 	l.update(func() { l.status.Records = 0 })
 	started := time.Now()
 	var mayReread, versioned time.Time
 	for {
 		err := l.readOn(ctx, s, follower)
 		if follower.Broken() {
-			return err
+			return s, err
 		}
 		l.publish(s, err)
 		now := time.Now()
 		if mayReread.IsZero() && err == nil {
-			mayReread, versioned = now.Add(rereadShare*now.Sub(started)), now
+			mayReread, versioned = now.Add(share*now.Sub(started)), now
 		}
 		if now.Sub(versioned) > maxUnchangedVersionAge {
 			l.update(func() { l.status.Version++ })
 			versioned = now
 		}
 		how := cfg.judge.comparison
-		if follower.Deleted() && now.After(mayReread) || !maps.Equal(how.accepted, acceptedAt(cfg.judge.now(), how.rules)) {
-			return nil
+		if follower.Deleted() && !now.Before(mayReread) || !maps.Equal(how.accepted, acceptedAt(cfg.judge.now(), how.rules)) {
+			return s, nil
 		}
 		if err := pause.For(ctx, follower.Interval()); err != nil {
-			return err
+			return s, err
 		}
 	}
 }
@@ -92,8 +98,8 @@ func (l *Live) readOn(ctx context.Context, s *liveScore, follower *lakeread.Foll
 	})
 	if follower.Broken() {
 		lock()
-		l.update(func() { l.current, l.cache = nil, nil }) // before anyone can judge a score that has lost records
-		s.broken = err
+		l.update(l.withdraw)
+		s.abandoned = true // before anyone can judge it
 		return err
 	}
 	if damage := follower.OpenDamage(); locked || !slices.Equal(damage, s.openDamage) {
@@ -122,11 +128,17 @@ func (l *Live) publish(s *liveScore, err error) {
 	if err != nil && s != l.current { // it has never been read whole
 		s = nil
 	}
-	if s != l.current || (s == nil) != l.status.Loading {
-		l.current, l.cache, l.status.Loading = s, nil, s == nil
+	if s != l.current {
+		l.current, l.status.Loading = s, s == nil
 		l.wake()
 	}
 	l.setError(err)
+}
+
+// withdraw makes requests wait for the next score. It needs l.mu.
+func (l *Live) withdraw() {
+	l.current, l.status.Loading = nil, true
+	l.wake()
 }
 
 // setError needs l.mu.

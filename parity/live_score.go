@@ -2,6 +2,7 @@ package parity
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -11,14 +12,20 @@ import (
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
+var errAbandoned = errors.New("the lake is being read again")
+
 // A liveScore is the score of a lake since a Live last began to read it. Live.scoring guards it.
 type liveScore struct {
 	config     *config
 	sharded    *shardedScore // what has not been merged into total yet
 	total      score.Score
 	openDamage []lake.Damage
-	broken     error     // why it lacks records, if it does
-	runs       []RunInfo // guarded by Live.mu
+	abandoned  bool // it has lost records
+	users      sync.WaitGroup
+
+	// Live.mu guards these.
+	runs  []RunInfo
+	cache []*liveJudgement
 
 	past       *history
 	pastLoaded time.Time
@@ -74,8 +81,8 @@ func (s *liveScore) merge(openDamage []lake.Damage) []RunInfo {
 }
 
 func (s *liveScore) judge(ctx context.Context, j judge) (*liveJudgement, error) {
-	if s.broken != nil {
-		return nil, s.broken
+	if s.abandoned {
+		return nil, errAbandoned
 	}
 	start := time.Now()
 	if s.past == nil || s.past.location != "" && start.Sub(s.pastLoaded) > maxHistoryAge {

@@ -63,11 +63,11 @@ func (l *Live) Try(ctx context.Context, runName string, rules []Rule) (*Trial, e
 		return nil, err
 	}
 	defer l.trying.Release(1)
-	s, err := l.loaded(ctx)
-	if err != nil {
-		return nil, err
-	}
-	before, err := l.judgeWhole(ctx, s, cmp.Or(runName, o.Run))
+	return withScore(ctx, l, func(s *liveScore) (*Trial, error) { return l.try(ctx, s, cmp.Or(runName, o.Run), cfg) })
+}
+
+func (l *Live) try(ctx context.Context, s *liveScore, runName string, cfg *config) (*Trial, error) {
+	before, err := l.judgeWhole(ctx, s, runName)
 	if err != nil {
 		return nil, err
 	}

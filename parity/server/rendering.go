@@ -19,6 +19,9 @@ type reportQuery struct {
 	format string
 }
 
+// hasETag is false for a client or a pair, whose result may rest on a judgement from before the last version.
+func (q reportQuery) hasETag() bool { return q.Client+q.Pair == "" }
+
 // A rendering is a written report. It is kept compressed, so that a slow reader holds a few MB, and
 // not a result of a hundred.
 type rendering struct {
@@ -36,7 +39,7 @@ type renderer struct {
 
 // render returns a report that is no older than the call.
 func (s *server) render(ctx context.Context, q reportQuery) (*rendering, error) {
-	if q.Client != "" || q.Pair != "" {
+	if !q.hasETag() {
 		return s.renderAnew(ctx, q)
 	}
 	asked := time.Now()
@@ -58,6 +61,9 @@ func (s *server) renderAnew(ctx context.Context, q reportQuery) (*rendering, err
 	}
 	// The result may be newer than its ETag, but never older.
 	r := &rendering{reportQuery: q, etag: s.etag(), started: time.Now()}
+	if !q.hasETag() {
+		r.etag = ""
+	}
 	result, err := s.live.Result(ctx, q.Query)
 	if err != nil {
 		return nil, err
