@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"github.com/darkfork/darkfork/parity/internal/causerank"
-	"github.com/darkfork/darkfork/parity/internal/delta"
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
@@ -15,11 +14,10 @@ type rankedBug struct {
 	causes []rankedCause
 }
 
-// A rankedCause is a cause with the fields of a Cause that depend on the others.
+// A rankedCause is a cause with the number of clients that it alone fails.
 type rankedCause struct {
 	*cause
-	fixes         int
-	passRateAfter float64
+	alone int
 }
 
 // rankBugs groups the causes into bugs, in the order in which fixing them makes the most clients pass.
@@ -27,8 +25,7 @@ func rankBugs(r run, all []*cause, counts ClientCounts) []rankedBug {
 	clients, fixable := causesByClient(r, all)
 	clientsOn := sync.OnceValue(func() map[string]int { return clientsByRoute(r) })
 	groups := causerank.Bugs(len(all), clients, func(i, j int, o causerank.Overlap) bool {
-		a, b := all[i], all[j]
-		return o.IsExact() && areRelated(a.Place, b.Place) || o.IsBeyondChance(min(clientsOn()[a.Route], clientsOn()[b.Route]))
+		return o.IsExact() || o.IsBeyondChance(min(clientsOn()[all[i].Route], clientsOn()[all[j].Route]))
 	})
 	bugOf := make([]int, len(all))
 	for bug, causes := range groups {
@@ -50,29 +47,28 @@ func rankBugs(r run, all []*cause, counts ClientCounts) []rankedBug {
 	}
 	steps := causerank.Rank(len(groups), bugsByClient[:fixable])
 
-	// A client passes once the last of its causes is fixed.
-	position, next := make([]int, len(all)), 0
-	for _, step := range steps {
-		for _, c := range groups[step.Cause] {
-			position[c], next = next, next+1
-		}
+	// A client passes once the last of its bugs is fixed.
+	position := make([]int, len(groups))
+	for i, step := range steps {
+		position[step.Cause] = i
 	}
-	alone, freed := make([]int, len(all)), make([]int, len(all))
-	for _, causes := range clients[:fixable] {
+	alone, freed := make([]int, len(all)), make([]int, len(groups))
+	for i, causes := range clients[:fixable] {
 		if len(causes) == 1 {
 			alone[causes[0]]++
 		}
-		freed[slices.MaxFunc(causes, func(a, b int) int { return position[a] - position[b] })]++
+		freed[slices.MaxFunc(bugsByClient[i], func(a, b int) int { return position[a] - position[b] })]++
 	}
 
 	ranked, passing := make([]rankedBug, len(steps)), counts.Pass
 	for i, step := range steps {
+		passing += freed[step.Cause]
 		b := &ranked[i]
-		b.Bug = Bug{ID: all[groups[step.Cause][0]].id, Clients: having[step.Cause], Fixes: step.Alone}
+		b.Bug = Bug{
+			ID: all[groups[step.Cause][0]].id, Clients: having[step.Cause], Fixes: step.Alone, PassRateAfter: float64(passing) / float64(counts.Total),
+		}
 		for _, c := range groups[step.Cause] {
-			passing += freed[c]
-			b.PassRateAfter = float64(passing) / float64(counts.Total)
-			b.Causes, b.causes = append(b.Causes, all[c].id), append(b.causes, rankedCause{all[c], alone[c], b.PassRateAfter})
+			b.Causes, b.causes = append(b.Causes, all[c].id), append(b.causes, rankedCause{all[c], alone[c]})
 		}
 	}
 	return ranked
@@ -101,13 +97,6 @@ func causesByClient(r run, all []*cause) (clients [][]int, fixable int) {
 		}
 	}
 	return append(clients, others...), len(clients)
-}
-
-// areRelated reports whether two places are in one answer, or are one field on two routes. The same
-// clients then make them one bug, even if those are a single client or all.
-func areRelated(a, b score.Place) bool {
-	hasBody := func(p score.Place) bool { return p.Kind != string(delta.Status) && p.Kind != string(delta.NoAnswer) }
-	return a.Route == b.Route && hasBody(a) && hasBody(b) || a.Path == b.Path && a.Kind == b.Kind && a.Path != "$"
 }
 
 func clientsByRoute(r run) map[string]int {

@@ -39,10 +39,10 @@ func TestCausesThatHitTheSameClientsAreOneBug(t *testing.T) {
 		{"nearly all overlap with all anyway", lake{differingIn(95, "x", "y"), differingIn(5, "x")}, "$.x: 100 clients, fixes 5, 0.05; $.y: 95 clients, fixes 0, 1.00"},
 		{"a client with another bug is not fixed", lake{differingIn(8, "x", "y"), differingIn(2, "x", "y", "z")}, "$.x+$.y: 10 clients, fixes 8, 0.80; $.z: 2 clients, fixes 0, 1.00"},
 		{"two routes, for the same few", lake{onTwoRoutes(45, "", ""), onTwoRoutes(5, "x", "y")}, "$.x+$.y: 5 clients, fixes 5, 1.00"},
-		{"two routes, for one client", lake{onTwoRoutes(49, "", ""), onTwoRoutes(1, "x", "y")}, "$.x: 1 clients, fixes 0, 0.98; $.y: 1 clients, fixes 0, 1.00"},
-		{"two routes, for all", lake{onTwoRoutes(50, "x", "y")}, "$.x: 50 clients, fixes 0, 0.00; $.y: 50 clients, fixes 0, 1.00"},
-		{"for all that call them", lake{differingIn(50), onTwoRoutes(50, "x", "y")}, "$.x: 50 clients, fixes 0, 0.50; $.y: 50 clients, fixes 0, 1.00"},
-		{"unless it is one field", lake{onTwoRoutes(50, "x", "x")}, "$.x+$.x: 50 clients, fixes 50, 1.00"},
+		{"two routes, for one client", lake{onTwoRoutes(49, "", ""), onTwoRoutes(1, "x", "y")}, "$.x+$.y: 1 clients, fixes 1, 1.00"},
+		{"two routes, for all", lake{onTwoRoutes(50, "x", "y")}, "$.x+$.y: 50 clients, fixes 50, 1.00"},
+		{"for all that call them", lake{differingIn(50), onTwoRoutes(50, "x", "y")}, "$.x+$.y: 50 clients, fixes 50, 1.00"},
+		{"three of ten", lake{onTwoRoutes(7, "", ""), onTwoRoutes(3, "x", "y")}, "$.x+$.y: 3 clients, fixes 3, 1.00"},
 	} {
 		r := run(t, parity.Options{}, c.lake...)
 		var got []string
@@ -50,8 +50,8 @@ func TestCausesThatHitTheSameClientsAreOneBug(t *testing.T) {
 		for _, b := range r.Bugs {
 			var paths []string
 			for i, id := range b.Causes {
-				if causes[i].ID != id || causes[i].Bug != b.ID {
-					t.Errorf("%s: the cause %+v is in the place of %s of the bug %s", c.why, causes[i], id, b.ID)
+				if causes[i].ID != id || causes[i].Bug != b.ID || causes[i].Fixes != b.Fixes || causes[i].PassRateAfter != b.PassRateAfter {
+					t.Errorf("%s: the cause %+v does not fit the place of %s in the bug %+v", c.why, causes[i], id, b)
 				}
 				paths = append(paths, causes[i].Path)
 			}

@@ -88,7 +88,7 @@ func rankCauses(result *Result, r run, all []*cause, baselines callBaselines, ke
 			case len(result.Causes) == maxListedCauses:
 				result.CausesCut++
 			default:
-				result.Causes = append(result.Causes, c.describe(r, bug.ID, baselines))
+				result.Causes = append(result.Causes, c.describe(r, &bug.Bug, baselines))
 			}
 		}
 		if len(result.Causes) > listed {
@@ -99,11 +99,11 @@ func rankCauses(result *Result, r run, all []*cause, baselines callBaselines, ke
 	}
 }
 
-func (c rankedCause) describe(r run, bug string, baselines callBaselines) Cause {
+func (c rankedCause) describe(r run, bug *Bug, baselines callBaselines) Cause {
 	n, differences := len(c.clients), c.differences(r)
 	return Cause{
-		ID: c.id, Bug: bug, Route: c.Route, Path: c.Path, Kind: c.Kind, Statuses: c.Statuses, Clients: n, Default: c.restsOn(),
-		Fixes: c.fixes, PassRateAfter: c.passRateAfter,
+		ID: c.id, Bug: bug.ID, Route: c.Route, Path: c.Path, Kind: c.Kind, Statuses: c.Statuses, Clients: n, Default: c.restsOn(),
+		Fixes: bug.Fixes, PassRateAfter: bug.PassRateAfter, FixesAlone: c.alone,
 		Delta: Spread{c.clients[n-1].Delta, c.clients[(n-1)/2].Delta, c.clients[0].Delta},
 		Size:  c.sizes(differences), Pattern: patternOf(c.cause, differences),
 		Examples: c.examples(r), LikelyCause: c.likelyCause(r, baselines),

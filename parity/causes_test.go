@@ -76,13 +76,13 @@ func TestCausesRankByWhatFixingThemGains(t *testing.T) {
 	var got []string
 	for _, c := range r.Causes {
 		if c.Clients != 30 {
-			got = append(got, fmt.Sprintf("%s: %d clients, %d alone, %.2f", c.Path, c.Clients, c.Fixes, c.PassRateAfter))
+			got = append(got, fmt.Sprintf("%s: %d clients, %d alone, %.2f", c.Path, c.Clients, c.FixesAlone, c.PassRateAfter))
 		}
 	}
 	checkEqual(t, []string{
-		"$.shares: 60 clients, 0 alone, 0.09", // one bug, two causes
+		"$.shares: 60 clients, 0 alone, 0.39", // one bug, two causes
 		"$.value: 60 clients, 0 alone, 0.39",
-		"$.wide: 33 clients, 0 alone, 0.39", // the first of a bug that frees 30 more
+		"$.wide: 33 clients, 0 alone, 0.69", // the first of a bug that frees 30 more
 		"$.cash: 22 clients, 20 alone, 0.89",
 		"$.small: 8 clients, 5 alone, 0.96", // one of the clients would still be inconclusive
 		"$.x: 3 clients, 0 alone, 0.99",

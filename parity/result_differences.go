@@ -63,10 +63,11 @@ type Cause struct {
 	New      bool   `json:"new"` // there is a run before this one, and it did not have the cause
 
 	Clients int `json:"clients"`
-	// Fixes is how many clients would pass if this cause alone were fixed, and
-	// PassRateAfter the run's pass rate if it and all that rank above it were.
+	// Fixes and PassRateAfter are those of its Bug.
 	Fixes         int     `json:"fixes"`
 	PassRateAfter float64 `json:"pass_rate_after"`
+	// FixesAlone is how many clients would pass if it were fixed or accepted, and the rest of its bug were not.
+	FixesAlone int `json:"fixes_alone"`
 
 	Delta    Spread       `json:"delta"`    // of each client's worst delta for this cause
 	Examples []Difference `json:"examples"` // up to three, worst first
@@ -85,7 +86,8 @@ type Bug struct {
 	ID      string   `json:"id"`      // that of its first cause
 	Causes  []string `json:"causes"`  // their ids, those with the most clients first
 	Clients int      `json:"clients"` // that have any of them
-	// Fixes and PassRateAfter are as in Cause, with all of its causes fixed together.
+	// Fixes is how many clients would pass if this bug alone were fixed, and
+	// PassRateAfter the run's pass rate if it and all that rank above it were.
 	Fixes         int     `json:"fixes"`
 	PassRateAfter float64 `json:"pass_rate_after"`
 }
