@@ -92,7 +92,7 @@ func TestAHistoryReplacesExpiredPairs(t *testing.T) {
 	for _, w := range weeks {
 		r = runWithHistory(t, history, "", w)
 	}
-	checkEqual(t, run(t, parity.Options{}, weeks...), r)
+	checkEqual(t, run(t, parity.Options{Command: r.Command}, weeks...), r)
 
 	// The result is the same if a run is scored again, or if half of an old run has expired
 	// from the lake.

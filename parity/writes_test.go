@@ -306,7 +306,7 @@ func TestStepsJudgeWritesAsOneMachineDoes(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, "records.jsonl"), []byte(strings.Join(all, "\n")), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	o := parity.Options{Now: time.Date(2026, 12, 25, 10, 1, 0, 0, time.UTC)}
+	o := parity.Options{Now: time.Date(2026, 12, 25, 10, 1, 0, 0, time.UTC), Command: []string{"darkfork", "parity", dir}}
 	want, wantErr := tryRun(o, all)
 	got, err := engine{machineOf: lastByte}.run(dir, o)
 	if err := cmp.Or(wantErr, err); err != nil {
