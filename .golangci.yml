@@ -34,7 +34,7 @@ linters:
             - {pkg: github.com/darkfork/darkfork/proxy, desc: proxy and parity meet only in the record}
         # The scorer and the reports work without the server, which only the command starts.
         server-is-the-top:
-          files: ["$all", "!**/cmd/**", "!**/parity/server/**", "!**/internal/bench/**"]
+          files: ["$all", "!**/cmd/**", "!**/parity/server/**", "!**/internal/bench/**", "!**/parity/report/browser_live_test.go"]
           deny:
             - {pkg: github.com/darkfork/darkfork/parity/server, desc: the server imports parity and report}
         # A service that embeds these must not link a cloud SDK.

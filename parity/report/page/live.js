@@ -56,7 +56,7 @@ function follower({name, rest, subject, version = () => lake.version, read}) {
     try {
       const apply = await read();
       if (subject() === wanted.subject) apply?.();
-      [shown, notBefore] = [subject() === wanted.subject ? wanted : {}, performance.now() + rest * (performance.now() - began)];
+      [shown, notBefore] = [subject() === wanted.subject ? wanted : {}, performance.now() + rest() * (performance.now() - began)];
       setTrouble(name, '');
     } catch (error) {
       [shown, notBefore] = [{subject: wanted.subject}, performance.now() + retryMS];
@@ -86,7 +86,7 @@ function showOwnParts() {
 }
 
 const followMain = follower({
-  name: 'verdict', rest: 2, subject: () => state.run,
+  name: 'verdict', rest: () => 2, subject: () => state.run,
   async read() {
     const answer = await ask('page/main', {run: state.run}, 'document');
     return () => {
@@ -108,7 +108,7 @@ const runOfMain = () => byId('clients') ? `${main.dataset.source} ${main.dataset
 const clientsVersion = () => `${lake.grownVersion} ${freshMain.querySelector('#summary dl')?.textContent}`;
 
 const followClients = follower({
-  name: 'client table', rest: 8, subject: runOfMain, version: clientsVersion,
+  name: 'client table', rest: () => clients.length > run?.listBlock ? 8 : 1, subject: runOfMain, version: clientsVersion,
   async read() {
     if (listedRun !== runOfMain()) byId('clients').ariaBusy = true;
     const lines = await ask('page/clients', {run: shownRun('judged')}, 'text');
@@ -124,7 +124,7 @@ const followClients = follower({
 });
 
 const followOpened = follower({
-  name: 'open client', rest: 4, subject: () => '', version: () => `${clientsVersion()} ${performance.now() - lake.changedAt > staleMS}`,
+  name: 'open client', rest: () => 4, subject: () => '', version: () => `${clientsVersion()} ${performance.now() - lake.changedAt > staleMS}`,
   async read() {
     if (opened.client && (opened.details || opened.error)) await readOpened();
     if (!searched.pairs.length) await searchPairs();
