@@ -55,6 +55,7 @@ type Status struct {
 // A Query asks a Live for a result. Its fields are those of [Options], and an empty Run means the options' own.
 type Query struct {
 	Run, Client, Cause, Pair string
+	KeepPairs                bool
 }
 
 // A RunInfo describes one run of a lake.
@@ -72,7 +73,6 @@ func Follow(l *lake.Lake, o Options) (*Live, error) {
 	if o.Suggest || o.Client+o.Cause+o.Pair != "" || o.Wait != 0 {
 		return nil, errors.New("a lake that is followed takes no Suggest, Client, Cause, Pair or Wait")
 	}
-	o.KeepPairs = false
 	if _, err := o.validate(); err != nil {
 		return nil, err
 	}
@@ -111,18 +111,20 @@ func (l *Live) Result(ctx context.Context, q Query) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return withScore(ctx, l, func(s *liveScore) (*Result, error) { return l.answer(ctx, s, o.Run, asked) })
+	return withScore(ctx, l, func(s *liveScore) (*Result, error) {
+		j := s.config.judge
+		j.run, j.query, j.keepPairs = o.Run, asked, q.KeepPairs
+		return l.answer(ctx, s, j)
+	})
 }
 
-func (l *Live) answer(ctx context.Context, s *liveScore, run string, q query) (_ *Result, err error) {
-	j := s.config.judge
-	j.run, j.query = run, q
+func (l *Live) answer(ctx context.Context, s *liveScore, j judge) (_ *Result, err error) {
 	for _, judged := range l.cachedFor(s, j) {
 		if result, err := judged.explainFor(j); !errors.Is(err, ErrNotFound) {
 			return result, err
 		}
 	}
-	if q.pair != "" {
+	if j.query.pair != "" {
 		if j.run, err = s.runOfPair(j); err != nil {
 			return nil, err
 		}
@@ -132,7 +134,7 @@ func (l *Live) answer(ctx context.Context, s *liveScore, run string, q query) (_
 		if result, err := judged.explainFor(j); !errors.Is(err, ErrNotFound) {
 			return result, err
 		}
-	} else if q.pair == "" || !errors.Is(err, ErrInvalid) {
+	} else if j.query.pair == "" || !errors.Is(err, ErrInvalid) {
 		return nil, err
 	}
 	// The run's own result lacks what was asked for. This finds it after all, or says what to try.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/darkfork/darkfork/capture/lake"
+	"github.com/darkfork/darkfork/internal/s3test"
 	"github.com/darkfork/darkfork/parity"
 )
 
@@ -84,5 +86,46 @@ func TestLiveQueriesAndTrialsGoOnWhileTheLakeGrowsAndIsReadAgain(t *testing.T) {
 				t.Fatal(err, gocmp.Diff(want, got))
 			}
 		}
+	}
+}
+
+func TestAnEarlierPassIsNotGivenWhileNewRecordsAreBeingRead(t *testing.T) {
+	s3 := s3test.New(t, "lake")
+	s3.Put("s3://lake/a", lines(pair{})[0])
+	l, err := lake.Open("s3://lake")
+	if err != nil {
+		t.Fatal(err)
+	}
+	live, err := parity.Follow(l, parity.Options{Now: afterFriday})
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer cancel()
+	running.Go(func() { live.Run(ctx) })
+	if r, err := live.Result(ctx, parity.Query{}); err != nil || r.Verdict != parity.Pass {
+		t.Fatal(r, err)
+	}
+
+	// The object's first range comes, and its second never does.
+	s3.Inject(func(c s3test.Call) s3test.Fault {
+		return func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+			if c.Op == "GET" && !strings.HasPrefix(r.Header.Get("Range"), "bytes=0-") {
+				s3test.Hang(w, r, serve)
+				return
+			}
+			serve(w, r)
+		}
+	})
+	s3.Put("s3://lake/b", lines(pair{id: "failing", test: differentLeg})[0]+strings.Repeat("\n"+strings.Repeat(" ", 1<<10), 2<<10))
+	for live.Status().Records < 2 {
+		time.Sleep(10 * time.Millisecond)
+	}
+	impatient, giveUp := context.WithCancel(ctx)
+	giveUp()
+	if r, err := live.Result(impatient, parity.Query{}); err == nil {
+		t.Error("it did not wait, and said", r.Verdict)
 	}
 }

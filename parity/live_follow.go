@@ -85,7 +85,10 @@ func (l *Live) follow(ctx context.Context, share time.Duration) (*liveScore, err
 // readOn adds the lake's new records to s. It keeps others from judging s only if there are any.
 func (l *Live) readOn(ctx context.Context, s *liveScore, follower *lakeread.Follower) error {
 	locked := false
-	lock := sync.OnceFunc(func() { locked = l.scoring.Acquire(context.WithoutCancel(ctx), 1) == nil })
+	lock := sync.OnceFunc(func() {
+		locked = l.scoring.Acquire(context.WithoutCancel(ctx), 1) == nil
+		l.update(func() { l.status.Version++ }) // so that no earlier verdict is given while a large file is read
+	})
 	defer func() {
 		if locked {
 			l.scoring.Release(1)

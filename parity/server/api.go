@@ -54,6 +54,7 @@ func (s *server) serveReport(w http.ResponseWriter, r *http.Request) error {
 	}
 	q := parity.Query{Run: given.Get("run"), Client: given.Get("client"), Cause: given.Get("cause"), Pair: given.Get("pair")}
 	format := cmp.Or(given.Get("format"), "json")
+	q.KeepPairs = format == "html"
 	if !slices.Contains(report.Formats(), format) {
 		return rest.Errorf(http.StatusBadRequest, "unknown format %.100q: %s", format, strictyaml.Suggest(format, report.Formats()))
 	}

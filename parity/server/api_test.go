@@ -22,8 +22,9 @@ func TestTheReportIsParitys(t *testing.T) {
 		"": {Run: "live"}, "run=then": {Run: "then"}, "client=b": {Run: "live", Client: "b"}, "cause=" + cause: {Run: "live", Cause: cause}, "pair=pc": {Run: "live", Pair: "pc"},
 	} {
 		o.Threshold, o.Now = "0.5%", testNow
-		result := must(parity.Run(t.Context(), must(lake.Open(s.lake)), o))
-		for _, format := range []string{"json", "text", "markdown", "csv", "junit"} {
+		for _, format := range report.Formats() {
+			o.KeepPairs = format == "html"
+			result := must(parity.Run(t.Context(), must(lake.Open(s.lake)), o))
 			var want strings.Builder
 			must(0, report.Write(&want, format, result))
 			if got := s.get("/api/v1/report?format=" + format + "&" + query); got.status != http.StatusOK || got.body != want.String() {
