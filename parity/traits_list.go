@@ -20,7 +20,8 @@ import (
 // minSharedCell is how many clients must have each value of a trait, unless --by names its column.
 const minSharedCell = 5
 
-var fullName = regexp.MustCompile(`\p{Lu}\p{Ll}*[.,]? +\p{Lu}\p{Ll}`)
+// fullName matches two words in any case, since exports often have names in capitals.
+var fullName = regexp.MustCompile(`\pL\pM*([.,] *|\s+)\pL`)
 
 // listFacts holds the cells of the sampled clients.
 type listFacts struct {
