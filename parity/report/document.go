@@ -128,6 +128,9 @@ func escapeProse(text string) string {
 			return word
 		}
 		core := strings.TrimRight(word, ",;:")
+		if strings.HasSuffix(core, "].") { // a sentence ends with a token
+			core = core[:len(core)-1]
+		}
 		if !strings.Contains(core, "(") {
 			core = strings.TrimRight(core, ")")
 		}

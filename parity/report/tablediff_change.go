@@ -42,10 +42,8 @@ func numberChange(prod, test gjson.Result) string {
 		return ""
 	case ratio == -1:
 		return "sign flipped"
-	case ratio >= minFactor && !math.IsInf(ratio, 0):
-		return "×" + largeNumber(ratio)
-	case ratio > 0 && 1/ratio >= minFactor:
-		return "÷" + largeNumber(1/ratio)
+	case largeFactor(ratio) != "":
+		return largeFactor(ratio)
 	}
 	gap := strconv.FormatFloat(test.Num-prod.Num, 'g', 4, 64)
 	if !strings.ContainsAny(prod.Raw+test.Raw, "eE") { // then it can be exact

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"regexp"
@@ -115,8 +116,8 @@ func (s *screen) causeNotes(r *parity.Result, causes []parity.Cause) {
 	for _, text := range bugs {
 		s.wrap(gutter, text)
 	}
-	if len(patterns) > 0 {
-		s.wrap(gutter, "pattern of "+strings.Join(patterns, "; of "))
+	for _, text := range patterns {
+		s.wrap(gutter, "pattern of "+text)
 	}
 }
 
@@ -191,10 +192,15 @@ var arrayIndex = regexp.MustCompile(`\[\d+\]`)
 // worstByField picks the worst client at each field before a second one at any, since
 // five rows of one bug say no more than one. The picks keep their order.
 func worstByField(failing []parity.ClientResult, limit int) []parity.ClientResult {
+	order := make([]int, len(failing)) // a result orders them by the capped delta
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(clientSize(failing[b]), clientSize(failing[a])), a-b) })
 	var leading, repeats []int
 	seen := map[[3]string]bool{}
 	for i := 0; i < len(failing) && len(leading) < limit; i++ {
-		d := failing[i].Worst
+		d := failing[order[i]].Worst
 		if cause := [3]string{d.Route, arrayIndex.ReplaceAllLiteralString(d.Path, "[*]"), d.Kind}; !seen[cause] {
 			seen[cause] = true
 			leading = append(leading, i)
@@ -204,7 +210,7 @@ func worstByField(failing []parity.ClientResult, limit int) []parity.ClientResul
 	}
 	var picks []parity.ClientResult
 	for _, i := range slices.Sorted(slices.Values(first(append(leading, repeats...), limit))) {
-		picks = append(picks, failing[i])
+		picks = append(picks, failing[order[i]])
 	}
 	return picks
 }

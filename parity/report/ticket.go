@@ -140,7 +140,7 @@ func subjectFacts(r *parity.Result) []fact {
 		}
 		return []fact{
 			{"Cause", fmt.Sprintf("%s: %s on %s (%s)", inert(cause.ID), causeLabel(cause.Path, cause.Kind, cause.Statuses), inert(cause.Route), inert(cause.Kind))},
-			{"Clients", fmt.Sprintf("%s of the run's %s have it; fixing %s makes %s pass", phrase.Number(cause.Clients), phrase.Number(r.Clients.Total), fixed, phrase.Number(b.Fixes))},
+			{"Clients", fmt.Sprintf("%s of the run's %s have it; fixing %s %s", phrase.Number(cause.Clients), phrase.Number(r.Clients.Total), fixed, gain(b))},
 			{"Delta", cmp.Or(deltaRange(r, cause), causeDelta(r, cause))},
 			{"First seen", inert(cause.FirstRun)},
 		}

@@ -96,8 +96,16 @@ func oneBug(b parity.Bug) string {
 		return ""
 	}
 	named := first(b.Causes, namedCauses)
-	return fmt.Sprintf("%s are one bug: it hits %s, and fixing it makes %s pass",
-		withPart(inert(strings.Join(named, " + ")), len(named), len(b.Causes), "cause"), phrase.Count(b.Clients, "client"), phrase.Number(b.Fixes))
+	return fmt.Sprintf("%s are one bug: it hits %s, and fixing it %s",
+		withPart(inert(strings.Join(named, " + ")), len(named), len(b.Causes), "cause"), phrase.Count(b.Clients, "client"), gain(b))
+}
+
+// gain says what fixing only this bug does.
+func gain(b parity.Bug) string {
+	if b.Fixes == 0 {
+		return "is not enough for any to pass"
+	}
+	return "makes " + phrase.Number(b.Fixes) + " pass"
 }
 
 // pattern gives a cause's pattern and the clients that show it, or "" if it has none.

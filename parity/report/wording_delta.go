@@ -21,20 +21,28 @@ const minFactor = 10
 func differenceDelta(r *parity.Result, d parity.Difference) string {
 	prod, prodOK := amount(d.Prod)
 	test, testOK := amount(d.Test)
-	switch ratio := test / prod; {
+	switch factor := largeFactor(test / prod); {
 	case !hasSize(d) && d.Kind != "value":
 		return inert(d.Kind)
 	case !hasSize(d) && prodOK && testOK && prod == 0 && test != 0:
 		return "from 0"
 	case !hasSize(d):
 		return "differs"
-	case !prodOK || !testOK:
-	case ratio >= minFactor:
+	case prodOK && testOK && factor != "":
+		return factor
+	}
+	return sizeInPercent(max(d.Delta, d.Size), r.Threshold)
+}
+
+// largeFactor gives a ratio as in "×100" or "÷100", or "" if it is not that far from 1.
+func largeFactor(ratio float64) string {
+	switch {
+	case ratio >= minFactor && !math.IsInf(ratio, 0):
 		return "×" + largeNumber(ratio)
 	case ratio > 0 && 1/ratio >= minFactor:
 		return "÷" + largeNumber(1/ratio)
 	}
-	return sizeInPercent(max(d.Delta, d.Size), r.Threshold)
+	return ""
 }
 
 func hasSize(d parity.Difference) bool { return d.Delta < 1 || d.Size > 0 }

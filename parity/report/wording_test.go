@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"html"
+	"slices"
 	"strings"
 	"testing"
 
@@ -89,4 +90,26 @@ func TestAShortenedListSaysHowManyOfHowMany(t *testing.T) {
 	r.Warnings, r.NoiseCut, r.Rules[0].HidCut, r.Trend[5].NewCausesCut = strings.Fields("a b c d e f g"), 9, 4, 2
 	checkSays(t, "text", r, "(4 of 7 warnings)", "(96 pairs); 1 of 10", "(3 of 6 runs)", "1 of 3 new causes")
 	checkSays(t, "markdown", r, "(5 of 7 warnings)", "Noise set aside (1 of 10)", "What rule 1 hid (1 of 5)")
+}
+
+func TestWorstClientsAreThoseWithTheLargestRealSize(t *testing.T) {
+	bodies := slices.Repeat([][2]string{{`{"total":1.5}`, `{"total":-1.5}`}}, 9)
+	r := scoreBodies(t, parity.Options{}, append(bodies, [2]string{`{"total":1.5}`, `{"total":150}`})...)
+	checkSays(t, "text", r, "test ×100 c9 $.total 1.5 150 200% c0")
+}
+
+func TestABugThatGainsNothingAloneSaysSo(t *testing.T) {
+	const prod = `{"cash":1.5,"fee":1.5,"tax":1.5}`
+	bodies := append(slices.Repeat([][2]string{{prod, `{"cash":3,"fee":1.5,"tax":1.5}`}}, 4), [2]string{prod, `{"cash":3,"fee":3,"tax":3}`})
+	r := scoreBodies(t, parity.Options{}, bodies...)
+	checkSays(t, "text", r, "it hits 1 client, and fixing it is not enough for any to pass")
+	r = scoreBodies(t, parity.Options{Cause: r.Causes[1].ID}, bodies...)
+	checkSays(t, "markdown", r, "fixing its bug is not enough for any to pass")
+}
+
+func TestEachPatternHasALineOfText(t *testing.T) {
+	r := scoreBodies(t, parity.Options{}, [2]string{`{"cash":1.5,"fee":1.5}`, `{"cash":150,"fee":-1.5}`})
+	if text := render(t, "text", r); strings.Count(text, "\n  pattern of ") != 2 {
+		t.Error(text)
+	}
 }
