@@ -72,7 +72,7 @@ func writeJUnit(w io.Writer, r *parity.Result) error {
 		return clientDifferences(c.Client, append(slices.Clip(differencesOf(c)), *c.Worst), likelyCalls(c.Calls))
 	})
 	causes := indexCauses(r)
-	bugs, _ := causeNotes(r, r.Causes[:causesToFix(r)])
+	bugs := bugNotes(r, r.Causes[:causesToFix(r)])
 	details := slices.Concat([]string{headline(r)}, bugs, []string{missedWrites(r.Pairs)})
 	traits := traitLinesOf(r)
 	for _, c := range first(r.Causes, markdownRows) {

@@ -71,9 +71,8 @@ func (d *document) summary(r *parity.Result) {
 }
 
 func (d *document) causeNotes(r *parity.Result, causes []parity.Cause) {
-	bugs, _ := causeNotes(r, causes)
-	d.block(append(mapSlice(bugs, func(text string) string { return bullet("Bug", text) }),
-		mapSlice(causes, func(c parity.Cause) string { return bullet("Pattern of "+code(safeText(c.ID)), pattern(c)) })...)...)
+	d.block(append(mapSlice(bugNotes(r, causes), func(text string) string { return bullet("Bug", text) }),
+		mapSlice(patternNotes(causes), func(n causeNote) string { return bullet("Pattern of "+n.label(), n.text) })...)...)
 }
 
 func (d *document) defaults(causes []parity.Cause) {

@@ -112,12 +112,11 @@ func (s *screen) causes(r *parity.Result, limit int) []parity.Cause {
 }
 
 func (s *screen) causeNotes(r *parity.Result, causes []parity.Cause) {
-	bugs, patterns := causeNotes(r, causes)
-	for _, text := range bugs {
+	for _, text := range bugNotes(r, causes) {
 		s.wrap(gutter, text)
 	}
-	for _, text := range patterns {
-		s.wrap(gutter, "pattern of "+text)
+	for _, note := range patternNotes(causes) {
+		s.wrap(gutter, "pattern of "+note.String())
 	}
 }
 

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"html/template"
 
 	"github.com/darkfork/darkfork/parity"
@@ -12,32 +11,26 @@ func traitText(t parity.Trait) string {
 	return t.Sentence(func(text string) string { return "`" + safeText(text) + "`" })
 }
 
+func traitMarkdown(t parity.Trait) string {
+	return t.Sentence(func(text string) string { return code(safeText(text)) })
+}
+
 func traitHTML(t parity.Trait) template.HTML {
 	return template.HTML(t.Sentence(func(text string) string { return "<code>" + template.HTMLEscapeString(safeText(text)) + "</code>" }))
 }
 
 // traits shows up to limit traits of each cause.
 func (s *screen) traits(causes []parity.Cause, limit int) {
-	said := map[[2]string]bool{} // the causes of a bug mostly share theirs
-	for _, c := range causes {
-		for _, text := range endWithPart(mapSlice(first(c.Traits, limit), traitText), len(c.Traits), "trait") {
-			key := [2]string{cmp.Or(c.Bug, c.ID), text}
-			if said[key] {
-				continue
-			}
-			said[key] = true
-			s.wrap(gutter+inert(c.ID)+": ", text)
-		}
+	for _, n := range notesOn(causes, func(c parity.Cause) []string {
+		return endWithPart(mapSlice(first(c.Traits, limit), traitText), len(c.Traits), "trait")
+	}) {
+		s.wrap(gutter+inert(n.ids[0])+": ", n.text)
 	}
 }
 
-func traitBullets(causes []parity.Cause) (bullets []string) {
-	for _, c := range causes {
-		for _, t := range c.Traits {
-			bullets = append(bullets, "- **Trait of "+code(safeText(c.ID))+":** "+t.Sentence(func(text string) string { return code(safeText(text)) }))
-		}
-	}
-	return bullets
+func traitBullets(causes []parity.Cause) []string {
+	notes := notesOn(causes, func(c parity.Cause) []string { return mapSlice(c.Traits, traitMarkdown) })
+	return mapSlice(notes, func(n causeNote) string { return "- **Trait of " + n.label() + ":** " + n.text })
 }
 
 // traitLines has the traits of each cause as plain text, by the cause's id.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -122,17 +123,47 @@ func pattern(c parity.Cause) string {
 	}
 }
 
-// causeNotes returns the sentences on the bugs of these causes, and on their patterns.
-func causeNotes(r *parity.Result, causes []parity.Cause) (bugs, patterns []string) {
+// bugNotes returns the sentences on the bugs of these causes.
+func bugNotes(r *parity.Result, causes []parity.Cause) (bugs []string) {
 	for _, c := range causes {
 		if text := oneBug(bugOf(r, c)); text != "" && !slices.Contains(bugs, text) {
 			bugs = append(bugs, text)
 		}
-		if c.Pattern != nil {
-			patterns = append(patterns, inert(c.ID)+": "+pattern(c))
+	}
+	return bugs
+}
+
+// A causeNote is a sentence that holds for some causes of one bug.
+type causeNote struct {
+	ids       []string
+	bug, text string
+}
+
+// String gives the ids and then the sentence.
+func (n causeNote) String() string { return inert(strings.Join(n.ids, ", ")) + ": " + n.text }
+
+// label names the note's causes in Markdown.
+func (n causeNote) label() string {
+	return strings.Join(mapSlice(n.ids, func(id string) string { return code(safeText(id)) }), ", ")
+}
+
+// notesOn gives the sentences of each cause. Those that the causes of a bug share come once.
+func notesOn(causes []parity.Cause, sentences func(parity.Cause) []string) (notes []causeNote) {
+	for _, c := range causes {
+		bug := cmp.Or(c.Bug, c.ID)
+		for _, text := range sentences(c) {
+			if i := slices.IndexFunc(notes, func(n causeNote) bool { return n.bug == bug && n.text == text }); i >= 0 {
+				notes[i].ids = append(notes[i].ids, c.ID)
+			} else {
+				notes = append(notes, causeNote{[]string{c.ID}, bug, text})
+			}
 		}
 	}
-	return bugs, patterns
+	return notes
+}
+
+func patternNotes(causes []parity.Cause) []causeNote {
+	return notesOn(filter(causes, func(c parity.Cause) bool { return c.Pattern != nil }), func(c parity.Cause) []string { return []string{pattern(c)} })
 }
 
 // causesByID is for a report that is a list of clients, and looks up the causes of each.

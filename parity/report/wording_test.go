@@ -107,6 +107,19 @@ func TestABugThatGainsNothingAloneSaysSo(t *testing.T) {
 	checkSays(t, "markdown", r, "fixing its bug is not enough for any to pass")
 }
 
+func TestTheCausesOfABugSayWhatTheyShareOnce(t *testing.T) {
+	const passing = `{"type":"roth","cash":1.5,"fee":1.5}`
+	r := scoreBodies(t, parity.Options{}, slices.Concat(slices.Repeat([][2]string{{passing, passing}}, 40),
+		slices.Repeat([][2]string{{`{"type":"ira","cash":1.5,"fee":1.5}`, `{"type":"ira","cash":150,"fee":150}`}}, 10))...)
+	for _, format := range []string{"text", "markdown"} {
+		checkSays(t, format, r, r.Causes[0].ID+", "+r.Causes[1].ID+":")
+		got := render(t, format, r)
+		if strings.Count(got, "for all 10 clients") != 1 || strings.Count(got, "10 of 10 failing clients") != 1 {
+			t.Errorf("%s:\n%s", format, got)
+		}
+	}
+}
+
 func TestEachPatternHasALineOfText(t *testing.T) {
 	r := scoreBodies(t, parity.Options{}, [2]string{`{"cash":1.5,"fee":1.5}`, `{"cash":150,"fee":-1.5}`})
 	if text := render(t, "text", r); strings.Count(text, "\n  pattern of ") != 2 {
