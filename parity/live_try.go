@@ -72,7 +72,7 @@ func (l *Live) try(ctx context.Context, s *liveScore, runName string, cfg *confi
 		return nil, err
 	}
 
-	sharded := &shardedScore{scorer: cfg.scorer}
+	sharded := &shardedScore{scorer: cfg.scorer, sampler: sampler{off: true}} // a trial shows no traits
 	defer sharded.close()
 	if err := before.pairs.archive.Replay(ctx, before.result.Run, sharded.add); err != nil {
 		return nil, err

@@ -37,13 +37,15 @@ const (
 
 // A sampler keeps the facts of some pairs. It is safe for concurrent use.
 type sampler struct {
+	off bool
+
 	mu      sync.Mutex
 	samples score.Samples
 }
 
 // add decodes a pair only if a sample wants it, and not under the lock.
 func (s *sampler) add(p *score.Pair, r *capture.Record, reader *factReader) {
-	if !p.IsCompared() || p.Client == capture.Unidentified {
+	if s.off || !p.IsCompared() || p.Client == capture.Unidentified {
 		return
 	}
 	size := min(len(r.Request)+len(r.Prod.JSON)+len(r.Prod.Text), trait.MaxFacts)
