@@ -17,3 +17,11 @@ func TestAPageOfManyWideTablesShowsLessOfEach(t *testing.T) {
 		t.Errorf("the page has %d cells, or does not say what it left out", cells)
 	}
 }
+
+func TestAKeyThatEndsASentenceKeepsTheFullStopOutOfItsCode(t *testing.T) {
+	r := singleTableResult()
+	r.Tables[0].DifferentRows[0].Key = []byte(`{"id":"[number:cf09a69f2fa1f183]"}`)
+	if got := render(t, "markdown", r); !strings.Contains(got, "`[number:cf09a69f2fa1f183]`. Differs") {
+		t.Error(got)
+	}
+}
