@@ -86,7 +86,7 @@ function showOwnParts() {
 }
 
 const followMain = follower({
-  name: 'verdict', rest: () => 2, subject: () => state.run,
+  name: 'verdict', rest: () => 0.5, subject: () => state.run,
   async read() {
     const answer = await ask('page/main', {run: state.run}, 'document');
     return () => {
