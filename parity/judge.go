@@ -22,6 +22,7 @@ type judge struct {
 	query      query
 	keepPairs  bool
 	pairs      pairReader
+	worst      *worstCache // nil unless the score is judged again
 	list       clientList
 	operations []string
 	command    []string
@@ -80,7 +81,7 @@ func (j judge) judgeRun(ctx context.Context, total *score.Score, past *history) 
 	baselines := baselinesOf(r)
 	result := j.overview(r, total)
 	result.Command, result.ReplayFlags = j.command, j.replayWith
-	result.Results = clientResults(r, causes, baselines, j.comparison.rules)
+	result.Results = clientResults(r, causes, baselines, j.comparison.rules, j.worst)
 	result.Forgiven, result.ForgivenCut = forgivenFields(r, causes)
 	rankCauses(result, r, causes, baselines, func(bug *Bug, c *cause) bool {
 		if j.query.cause != "" {
@@ -162,7 +163,7 @@ func (j judge) overview(r run, total *score.Score) *Result {
 	return result
 }
 
-func clientResults(r run, causes []*cause, baselines callBaselines, rules []*rule) []ClientResult {
+func clientResults(r run, causes []*cause, baselines callBaselines, rules []*rule, worst *worstCache) []ClientResult {
 	ranks := make(map[score.Place]int, len(causes))
 	for i, c := range causes {
 		ranks[c.Place] = i
@@ -180,6 +181,7 @@ func clientResults(r run, causes []*cause, baselines callBaselines, rules []*rul
 	})
 	results := make([]ClientResult, 0, len(clients))
 	excused := excusedLists{}
+	defer worst.endJudgement()
 	for _, judged := range clients {
 		c := judged.Client
 		result := ClientResult{Client: judged.name, Delta: c.Delta, Pairs: c.Compared + c.Uncompared, Compared: c.Compared, Failing: failingPairs(c), Uncompared: c.Uncompared}
@@ -189,7 +191,7 @@ func clientResults(r run, causes []*cause, baselines callBaselines, rules []*rul
 			result.addAccepted(c.Accepted, rules)
 		}
 		if c.Worst != nil {
-			result.Worst = new(differenceOf(c.Worst))
+			result.Worst = worst.of(c.Worst)
 		}
 		if result.Verdict == Fail {
 			result.MissedWrite = r.writes.ofClient(c)

@@ -67,12 +67,14 @@ func (l *Live) Try(ctx context.Context, runName string, rules []Rule) (*Trial, e
 }
 
 func (l *Live) try(ctx context.Context, s *liveScore, runName string, cfg *config) (*Trial, error) {
-	before, err := l.judgeWhole(ctx, s, runName)
+	judged, err := l.judgeWhole(ctx, s, runName)
 	if err != nil {
 		return nil, err
 	}
+	before, clients := judged.withoutResults()
 
-	sharded := &shardedScore{scorer: cfg.scorer, sampler: sampler{off: true}} // a trial shows no traits
+	cfg.scorer.verdictsOnly = true
+	sharded := &shardedScore{scorer: cfg.scorer}
 	defer sharded.close()
 	if err := before.pairs.archive.Replay(ctx, before.result.Run, sharded.add); err != nil {
 		return nil, err
@@ -88,10 +90,25 @@ func (l *Live) try(ctx context.Context, s *liveScore, runName string, cfg *confi
 	r := runs[i]
 	total.Files, r.unchosen, r.emptyFiles = before.damaged, before.unchosen, before.emptyFiles
 	r.gaps = gapsOf(r, j.comparison.rules)
-	return newTrial(before.result, j.overview(r, total.Score), r), nil
+	return newTrial(before.result, j.overview(r, total.Score), clients, r), nil
 }
 
-func newTrial(before, after *Result, r run) *Trial {
+// withoutResults returns a copy of d that has only each client's verdict, in From. The lake may be judged
+// many more times during a trial, and each list of results takes much memory.
+func (d *liveJudgement) withoutResults() (*liveJudgement, []Turn) {
+	clients := make([]Turn, len(d.result.Results))
+	for i := range clients {
+		c := &d.result.Results[i]
+		clients[i] = Turn{Client: c.Client, Token: c.Token, From: c.Verdict}
+	}
+	light := *d
+	light.judgement = new(*d.judgement)
+	light.result = new(*d.result)
+	light.result.Results = nil
+	return &light, clients
+}
+
+func newTrial(before, after *Result, clients []Turn, r run) *Trial {
 	verdictOf := func(r *Result) TrialVerdict { return TrialVerdict{r.Verdict, r.Reason, r.PassRate, r.Clients} }
 	t := &Trial{
 		Before: verdictOf(before), After: verdictOf(after), Rules: after.Rules[len(before.Rules):],
@@ -100,16 +117,18 @@ func newTrial(before, after *Result, r run) *Trial {
 	}
 	counts := map[Verdict]*int{Pass: &t.Passes, Fail: &t.Fails, Inconclusive: &t.Inconclusive}
 	turned := map[Verdict][]Turn{}
-	for i := range before.Results {
-		was, verdict := &before.Results[i], Inconclusive
-		if c := r.Clients[was.name()]; c != nil && countsAsClient(was.name(), c) {
-			verdict, _ = r.judgeClient(c)
+	for _, turn := range clients {
+		name := cmp.Or(turn.Token, turn.Client)
+		turn.To = Inconclusive
+		if c := r.Clients[name]; c != nil && countsAsClient(name, c) {
+			turn.To, _ = r.judgeClient(c)
 		}
-		if verdict == was.Verdict {
+		if turn.To == turn.From {
 			continue
 		}
-		if *counts[verdict]++; len(turned[verdict]) < maxListedTurns {
-			turned[verdict] = append(turned[verdict], Turn{was.Client, was.Token, was.Verdict, verdict})
+		*counts[turn.To]++
+		if len(turned[turn.To]) < maxListedTurns {
+			turned[turn.To] = append(turned[turn.To], turn)
 		}
 	}
 	all := slices.Concat(turned[Fail], turned[Inconclusive], turned[Pass])

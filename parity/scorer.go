@@ -21,6 +21,8 @@ type scorer struct {
 	explained  []string // the names of the client to explain, whose pairs are kept in the score
 	pair       string   // the id of a pair that is kept there too
 	keep       keeping
+
+	verdictsOnly bool // leave out traits and clients' examples, which take time and memory
 }
 
 // A keeping says which records a scorer keeps in the archive.
@@ -84,7 +86,7 @@ type worker struct {
 	score score.Score // holds the run's totals; each client's are in the shards
 	stubs []byte      // a block for the journal
 	kept  archive.Writer
-	facts factReader
+	blank score.Pair // the current pair with no examples
 }
 
 func (s *shardedScore) getWorker() *worker {
@@ -128,7 +130,9 @@ func (s *shardedScore) add(batch lake.Batch) {
 		case r.Kind == "pair" && run != "":
 			pair := w.compare(r)
 			w.score.AddToRun(pair)
-			s.sampler.add(pair, r, &w.facts)
+			if !s.verdictsOnly {
+				s.sampler.add(pair, r)
+			}
 			if s.comparison.suggest {
 				countHidden(w.score.RunCensus(pair.Run), r)
 				w.collectMints(w.score.RunMints(pair.Run))
@@ -195,8 +199,14 @@ func (s *shardedScore) add(batch lake.Batch) {
 	s.update(batch.File, func(shard *score.Score) { shard.AddFile(batch.File, runs, batch.Damage) })
 }
 
+var blankExample = &score.Example{Place: new(score.Place)}
+
 // addToClient adds the pair that w has just compared to its client's shard, and keeps its record if that is wanted.
 func (s *shardedScore) addToClient(w *worker, pair *score.Pair, add func(*score.Score, *score.Pair), repeat bool) {
+	if s.verdictsOnly {
+		w.blank, pair = *pair, &w.blank
+		pair.Example = func(int) *score.Example { return blankExample }
+	}
 	// A write may fail once its calls are known.
 	keep := s.keep == keepAll || s.keep == keepExamples && w.record.Write
 	s.update(pair.Client, func(shard *score.Score) {
@@ -229,8 +239,7 @@ func (s *shardedScore) addManifest(r *capture.Record) {
 // parts returns the workers' merged totals, followed by the shards. Once they have been merged into
 // another score, s can take more batches.
 func (s *shardedScore) parts() []*score.Score {
-	scores := []*score.Score{{Samples: s.sampler.samples}}
-	s.sampler.samples = score.Samples{}
+	scores := []*score.Score{{Samples: s.sampler.take()}}
 	for _, w := range s.idle {
 		scores[0].Merge(&w.score)
 		s.stubs.Add(w.stubs)

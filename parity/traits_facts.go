@@ -37,15 +37,12 @@ const (
 
 // A sampler keeps the facts of some pairs. It is safe for concurrent use.
 type sampler struct {
-	off bool
-
 	mu      sync.Mutex
 	samples score.Samples
 }
 
-// add decodes a pair only if a sample wants it, and not under the lock.
-func (s *sampler) add(p *score.Pair, r *capture.Record, reader *factReader) {
-	if s.off || !p.IsCompared() || p.Client == capture.Unidentified {
+func (s *sampler) add(p *score.Pair, r *capture.Record) {
+	if !p.IsCompared() || p.Client == capture.Unidentified {
 		return
 	}
 	size := min(len(r.Request)+len(r.Prod.JSON)+len(r.Prod.Text), trait.MaxFacts)
@@ -55,10 +52,37 @@ func (s *sampler) add(p *score.Pair, r *capture.Record, reader *factReader) {
 	if !wanted {
 		return
 	}
-	facts := reader.facts(r, min(4*size+256, trait.MaxFacts))
+	facts := factsLater(r, min(4*size+256, trait.MaxFacts))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.samples.Add(p, facts)
+}
+
+// take returns the samples, and empties s. No pair may be added meanwhile.
+func (s *sampler) take() (samples score.Samples) {
+	samples, s.samples = s.samples, score.Samples{}
+	samples.ReadFacts()
+	return samples
+}
+
+var factReaders = sync.Pool{New: func() any { return new(factReader) }}
+
+// factsLater returns a function that gives a pair's facts. It keeps a copy of a small pair of JSON, and decodes
+// any other at once.
+func factsLater(r *capture.Record, limit int) func() string {
+	read := func(r *capture.Record) string {
+		reader := factReaders.Get().(*factReader)
+		defer factReaders.Put(reader)
+		return reader.facts(r, limit)
+	}
+	if len(r.Request)+len(r.Prod.JSON) > trait.MaxFacts || r.Prod.Text != "" {
+		facts := read(r)
+		return func() string { return facts }
+	}
+	route, request, status, answer := strings.Clone(r.Route), strings.Clone(r.Request), r.Prod.Status, strings.Clone(r.Prod.JSON)
+	return sync.OnceValue(func() string {
+		return read(&capture.Record{Route: route, Request: request, Prod: capture.RecordLeg{Status: status, JSON: answer}})
+	})
 }
 
 // A factReader lists the fields of a pair's request and of production's answer. The zero value is ready.

@@ -3,10 +3,12 @@ package score
 import (
 	"cmp"
 	"math"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/darkfork/darkfork/parity/internal/delta"
 )
@@ -19,7 +21,7 @@ const (
 	routeSampleBudget = 48 << 20
 	causeSampleBudget = 24 << 20
 
-	sampledOverhead = 96
+	sampledOverhead = 320
 )
 
 // Samples hold the fields of some pairs, among which the traits of causes are sought. A cause has a sample
@@ -56,6 +58,8 @@ type Sampled struct {
 	Hash, Pair uint64 // of Client, and of the pair's id
 	Client     string
 	Facts      string // as package trait packs them
+
+	facts func() string // stands for Facts until ReadFacts
 }
 
 // Fraction estimates the share of all clients that s has.
@@ -80,16 +84,35 @@ func (s *Samples) Offer(p *Pair, size int) (wanted bool) {
 	return wanted
 }
 
-// Add keeps the facts of a pair that Offer wanted.
-func (s *Samples) Add(p *Pair, facts string) {
+// Add keeps a pair that Offer wanted. Most are displaced by later ones, so facts is called only by ReadFacts.
+func (s *Samples) Add(p *Pair, facts func() string) {
 	c := sampledOf(p)
-	c.Client, c.Facts = strings.Clone(p.Client), facts
+	c.Client, c.facts = strings.Clone(p.Client), facts
 	s.each(p, func(pool *SamplePool, key SampleKey, budget int) {
 		if sample := pool.sample(key); sample != nil {
 			pool.put(sample, c)
 			pool.fit(budget)
 		}
 	})
+}
+
+// ReadFacts fills in the Facts of the pairs that were added, on all cores. It must come before s is merged.
+func (s *Samples) ReadFacts() {
+	var readers errgroup.Group
+	readers.SetLimit(runtime.GOMAXPROCS(0))
+	for _, pool := range []*SamplePool{&s.Routes, &s.Causes} {
+		for _, sample := range pool.Samples {
+			for chunk := range slices.Chunk(sample.Clients, 128) {
+				readers.Go(func() error {
+					for i := range chunk {
+						chunk[i].Facts, chunk[i].facts = chunk[i].facts(), nil
+					}
+					return nil
+				})
+			}
+		}
+	}
+	_ = readers.Wait() // none fails
 }
 
 func sampledOf(p *Pair) Sampled {

@@ -18,10 +18,11 @@ func TestSamplesOverTheirBudgetMergeInAnyOrder(t *testing.T) {
 		all := make([]Samples, parts)
 		for _, i := range random.Perm(len(pairs)) {
 			if part := &all[random.IntN(parts)]; part.Offer(&pairs[i], i) {
-				part.Add(&pairs[i], pairs[i].ID)
+				part.Add(&pairs[i], func() string { return pairs[i].ID })
 			}
 		}
 		for i := range all {
+			all[i].ReadFacts()
 			total.merge(&all[i])
 		}
 		return total
