@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/darkfork/darkfork/parity/internal/delta"
-	"github.com/darkfork/darkfork/parity/internal/pattern"
 	"github.com/darkfork/darkfork/parity/internal/score"
 )
 
@@ -128,7 +127,7 @@ func (c *cause) examples(r run) []Difference {
 func valuesOf(v score.Values) Values { return Values{[]byte(v.Prod), []byte(v.Test), v.Clipped, v.How} }
 
 func differenceOf(e *score.Example) Difference {
-	d := Difference{ID: e.ID, Route: e.Place.Route, Path: e.Place.Path, TestPath: e.TestPath, Kind: e.Place.Kind, Delta: e.Delta, Size: pattern.Size(e), Values: valuesOf(e.Values), Readable: e.Readable, Others: int(e.Others)}
+	d := Difference{ID: e.ID, Route: e.Place.Route, Path: e.Place.Path, TestPath: e.TestPath, Kind: e.Place.Kind, Delta: e.Delta, Size: e.Size, Values: valuesOf(e.Values), Readable: e.Readable, Others: int(e.Others)}
 	if e.Control != "" {
 		d.Control = []byte(e.Control)
 	}

@@ -37,15 +37,18 @@ func sizeOf(cc *score.ClientCause) float64 {
 	if cc.Delta < 1 {
 		return cc.Delta
 	}
-	return pattern.Size(cc.Example)
+	if cc.Example == nil {
+		return 0
+	}
+	return cc.Example.Size
 }
 
 // sizes returns nil if none of the differences has a size.
 func (c *cause) sizes(differences []*score.Example) *Spread {
 	sizes := make([]float64, 0, len(differences))
 	for i, a := range slices.Backward(c.clients) {
-		if a.Example == nil {
-			a.size = max(a.size, pattern.Size(differences[i]))
+		if a.Example == nil && differences[i] != nil {
+			a.size = max(a.size, differences[i].Size)
 		}
 		if a.size > 0 {
 			sizes = append(sizes, a.size)

@@ -193,11 +193,12 @@ func (c *comparer) matchedInRun() []bool {
 func (c *comparer) setOutcome(o *delta.Outcome, hasControl bool) {
 	p := &c.pair
 	p.Delta, p.Over, p.MoreCauses = o.Delta, o.Over, o.Over && o.More[delta.Over]
+	p.Size = o.Worst.Size
 	c.outcome, c.id = o, ""
 	c.examples = append(c.examples[:0], make([]*score.Example, 1+len(o.Findings))...)
 	for i := range o.Findings {
 		f := &o.Findings[i]
-		kept := score.Finding{Class: f.Class, Rule: f.Rule, Place: c.internPlace(f.Folded, f), Delta: f.Delta}
+		kept := score.Finding{Class: f.Class, Rule: f.Rule, Place: c.internPlace(f.Folded, f), Delta: f.Delta, Size: f.Size}
 		if f.Class == delta.Over && !o.Over { // the leaf is over the threshold, but the pair's mean is not
 			kept.Class = delta.Within
 		}
@@ -231,7 +232,7 @@ func (c *comparer) example(finding int) *score.Example {
 		c.id = strings.Clone(c.pair.ID)
 	}
 	if c.examples[1+finding] == nil {
-		e := &score.Example{ID: c.id, Delta: f.Delta, Place: c.internPlace(f.Path, f), Values: score.ValuesOf(&f.Prod, &f.Test), Exact: f.Exact, Amounts: f.Amounts, Emptied: f.Emptied}
+		e := &score.Example{ID: c.id, Delta: f.Delta, Place: c.internPlace(f.Path, f), Values: score.ValuesOf(&f.Prod, &f.Test), Exact: f.Exact, Size: f.Size, Emptied: f.Emptied}
 		e.TestPath = f.TestPath
 		if f.Control.Type != delta.Absent {
 			e.Control = score.ValuesOf(&f.Prod, &f.Control).Test

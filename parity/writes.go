@@ -254,7 +254,7 @@ func (c *writeComparer) add(call *calls.Call, field string, f *delta.Finding, by
 	p := &c.pair
 	prefix := labelOf(call) + payload.Truncate(call.Call.Service, maxName) + " " + payload.Truncate(call.Route, maxName) + " "
 	// Any difference is a whole one, since the threshold does not apply.
-	found := score.Finding{Class: f.Class, Rule: f.Rule, Place: c.internPlace([]byte(strings.TrimSpace(prefix+field)), f), Delta: 1}
+	found := score.Finding{Class: f.Class, Rule: f.Rule, Place: c.internPlace([]byte(strings.TrimSpace(prefix+field)), f), Delta: 1, Size: f.Size}
 	if by != nil {
 		found.Class, found.Rule = delta.Hidden, by.ID
 	} else if rule, accepted := c.comparison.accepted[causeID(*found.Place)]; accepted && found.Class == delta.Over {
@@ -276,7 +276,7 @@ func (c *writeComparer) add(call *calls.Call, field string, f *delta.Finding, by
 	}
 	switch found.Class {
 	case delta.Over:
-		p.Over, p.Delta = true, 1
+		p.Over, p.Delta, p.Size = true, 1, max(p.Size, f.Size)
 	case delta.Hidden:
 		if !slices.Contains(p.Applied, found.Rule) {
 			p.Applied = append(p.Applied, found.Rule)
@@ -285,7 +285,7 @@ func (c *writeComparer) add(call *calls.Call, field string, f *delta.Finding, by
 	if found.Class != delta.Hidden {
 		found.Pattern, found.Gap, found.Keys = f.Look.Pattern, f.Look.Gap, f.Look.Keys
 	}
-	e := &score.Example{ID: strings.Clone(p.ID), Delta: 1, Place: found.Place, Values: score.ValuesOf(&f.Prod, &f.Test), Amounts: f.Amounts}
+	e := &score.Example{ID: strings.Clone(p.ID), Delta: 1, Place: found.Place, Values: score.ValuesOf(&f.Prod, &f.Test), Size: f.Size}
 	if strings.HasPrefix(field, "$") {
 		e.Place = c.internPlace(append([]byte(prefix), f.Path...), f)
 		if call.Sent.JSON != "" && mayBeOpened(f) {
@@ -295,10 +295,12 @@ func (c *writeComparer) add(call *calls.Call, field string, f *delta.Finding, by
 	p.Findings, c.examples = append(p.Findings, found), append(c.examples, e)
 }
 
-// indexOf returns the index of a finding of the current pair. Its worst is the first that counts.
+// indexOf returns the index of a finding of the current pair. Its worst is the first of the largest that count.
 func (c *writeComparer) indexOf(finding int) int {
 	if finding == score.Worst {
-		return slices.IndexFunc(c.pair.Findings, func(f score.Finding) bool { return f.Class == delta.Over })
+		return slices.IndexFunc(c.pair.Findings, func(f score.Finding) bool {
+			return f.Class == delta.Over && delta.CompareSizes(f.Size, c.pair.Size) == 0
+		})
 	}
 	return finding
 }

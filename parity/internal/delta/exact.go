@@ -40,15 +40,6 @@ func (w *Walker) exactness(prod, test *Node) Exactness {
 	}
 }
 
-// areAmounts reports whether it makes sense to say how many times one value is the other, if both are numbers.
-func (w *Walker) areAmounts(prod, test *Node) bool {
-	if w.label != "" || w.format == nil || prod.container() || test.container() {
-		return false
-	}
-	p, t := w.classOf(prod), w.classOf(test)
-	return w.level().scope.numeric != nil || p == leaf.Quantity || t == leaf.Quantity || p == leaf.Whole && t == leaf.Whole
-}
-
 func mayBeNumber(n *Node) bool {
 	if t, ok := payload.ParseToken(n.Text); ok {
 		return kind.Named(t.Kind) == kind.Number || kind.Named(t.Kind) == kind.Digits

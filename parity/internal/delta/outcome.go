@@ -53,8 +53,8 @@ type Finding struct {
 	Field bool
 	// Exact is set for two numbers that differ, and get no relative delta by default.
 	Exact Exactness
-	// Amounts is set for a delta of 1 between two numbers that are no ids or codes.
-	Amounts bool
+	// Size is what Delta would be with no cap, if it is 1 between two numbers that are no ids or codes. Otherwise it is 0.
+	Size float64
 	// Emptied says that the test path has no element at all where one is missing.
 	Emptied bool
 	// Count is how many differences it is the worst of. It is too low once its class has More.
@@ -95,7 +95,7 @@ func (o *Outcome) Excuse(by func(*Finding) (rule int, excused bool)) {
 				f.Class, f.Rule, changed = Hidden, rule, true
 			}
 		}
-		if f.Class <= Within && cmp.Or(cmp.Compare(worst.Class, f.Class), cmp.Compare(f.Delta, worst.Delta)) > 0 {
+		if f.Class <= Within && cmp.Or(cmp.Compare(worst.Class, f.Class), cmp.Compare(f.Delta, worst.Delta), CompareSizes(f.Size, worst.Size)) > 0 {
 			worst = f
 		}
 	}
@@ -103,7 +103,7 @@ func (o *Outcome) Excuse(by func(*Finding) (rule int, excused bool)) {
 		return
 	}
 	o.Delta, o.Over = min(o.Delta, worst.Delta), worst.Class == Over
-	o.Worst = Finding{Class: worst.Class, Kind: worst.Kind, Delta: worst.Delta, Prod: worst.Prod, Test: worst.Test, Amounts: worst.Amounts, Path: append(o.Worst.Path[:0], worst.Path...)}
+	o.Worst = Finding{Class: worst.Class, Kind: worst.Kind, Delta: worst.Delta, Prod: worst.Prod, Test: worst.Test, Size: worst.Size, Path: append(o.Worst.Path[:0], worst.Path...)}
 	o.Worst.TestPath = worst.TestPath
 }
 
@@ -173,10 +173,10 @@ func (w *Walker) addDifference(d fraction, over bool, leaves int, kind Kind, pro
 	if w.mean && d != fullDelta {
 		w.fractions = append(w.fractions, d)
 	}
-	if o := &w.out; d.value > o.worst.value || over && o.Worst.Class != Over {
+	size := w.uncapped(kind, d.value, prod, test)
+	if o := &w.out; d.value > o.worst.value || over && o.Worst.Class != Over || CompareSizes(size, o.Worst.Size) > 0 {
 		o.worst = d
-		o.Worst = Finding{Class: class, Kind: kind, Delta: d.value, Prod: *prod, Test: *test, Path: w.appendPath(o.Worst.Path[:0], false)}
-		o.Worst.Amounts = kind == Value && d.value == 1 && w.areAmounts(prod, test)
+		o.Worst = Finding{Class: class, Kind: kind, Delta: d.value, Size: size, Prod: *prod, Test: *test, Path: w.appendPath(o.Worst.Path[:0], false)}
 		o.Worst.TestPath = w.testPath(o.Worst.Path)
 	}
 }
@@ -216,8 +216,9 @@ func (w *Walker) addFinding(class Class, kind Kind, delta float64, prod, test *N
 	if f != nil {
 		count += f.Count
 	}
+	size := w.uncapped(kind, delta, prod, test)
 	switch {
-	case f != nil && delta <= f.Delta:
+	case f != nil && delta <= f.Delta && CompareSizes(size, f.Size) <= 0:
 		f.Look, f.Count = look, count
 		return
 	case f == nil && o.kept[class] == maxKept:
@@ -230,11 +231,10 @@ func (w *Walker) addFinding(class Class, kind Kind, delta float64, prod, test *N
 		f = &o.Findings[len(o.Findings)-1]
 	}
 	*f = Finding{
-		Class: class, Rule: rule, Kind: kind, Delta: delta, Prod: *prod, Test: *test, Look: look, Count: count,
+		Class: class, Rule: rule, Kind: kind, Delta: delta, Size: size, Prod: *prod, Test: *test, Look: look, Count: count,
 		Field: kind == Missing && w.atField() || kind == Added && w.Suggest && w.atNewField(),
 		Path:  w.appendPath(f.Path[:0], false), Folded: append(f.Folded[:0], w.scratch...),
 	}
-	f.Amounts = kind == Value && delta == 1 && w.areAmounts(prod, test)
 	f.Emptied = kind == Missing && len(w.path) > 0 && bytes.HasSuffix(f.Folded, []byte("[*]")) && len(w.levels[len(w.path)-1].test) == 0
 	f.TestPath = w.testPath(f.Path)
 	if class == Noise && kind != Order && (!w.inShuffled || w.marks[prod.Offset]&displaced == 0) {

@@ -47,22 +47,6 @@ func numbersOf(e *score.Example) (prod, test number, ok bool) {
 	return prod, test, ok && !e.Clipped
 }
 
-// Size returns |test − prod| ÷ |prod| for two amounts whose delta was capped at 1, and otherwise 0. e may be nil.
-func Size(e *score.Example) float64 {
-	if e == nil || !e.Amounts {
-		return 0
-	}
-	prod, test, ok := numbersOf(e)
-	if !ok || prod.value == 0 {
-		return 0
-	}
-	const scale = 1e9 // rounds off the error of floats
-	if size := math.Round(math.Abs(test.value/prod.value-1)*scale) / scale; size >= 1 {
-		return size
-	}
-	return 0 // they had to be equal
-}
-
 func (n number) exact() *big.Rat {
 	r, _ := new(big.Rat).SetString(n.text) // it has been parsed as a float, and is of a bounded size
 	return r

@@ -153,7 +153,7 @@ func (c *Client) add(p *Pair) {
 }
 
 func (c *Client) addDifferences(p *Pair) {
-	if p.Delta > 0 && (c.Worst == nil || cmp.Or(c.compareToWorst(p.Over, p.Delta), strings.Compare(p.ID, c.Worst.ID)) <= 0) {
+	if p.Delta > 0 && (c.Worst == nil || cmp.Or(c.compareToWorst(p.Over, p.Delta, p.Size), strings.Compare(p.ID, c.Worst.ID)) <= 0) {
 		c.updateWorst(p.Over, p.Delta, p.Example(Worst))
 	}
 	c.MoreCauses = c.MoreCauses || p.MoreCauses
@@ -181,10 +181,10 @@ func (c *Client) addAccepted(rules []int) {
 }
 
 // compareToWorst returns a negative number for a pair that is worse than the client's worst.
-func (c *Client) compareToWorst(over bool, delta float64) int {
+func (c *Client) compareToWorst(over bool, d, size float64) int {
 	switch {
 	case over == c.Over:
-		return cmp.Compare(c.Delta, delta)
+		return cmp.Or(cmp.Compare(c.Delta, d), delta.CompareSizes(c.Worst.Size, size))
 	case over:
 		return -1
 	}
@@ -192,7 +192,7 @@ func (c *Client) compareToWorst(over bool, delta float64) int {
 }
 
 func (c *Client) updateWorst(over bool, delta float64, e *Example) {
-	if c.Worst == nil || cmp.Or(c.compareToWorst(over, delta), strings.Compare(e.ID, c.Worst.ID), e.compare(c.Worst)) < 0 {
+	if c.Worst == nil || cmp.Or(c.compareToWorst(over, delta, e.Size), strings.Compare(e.ID, c.Worst.ID), e.compare(c.Worst)) < 0 {
 		c.Over, c.Delta, c.Worst = over, delta, e
 	}
 }

@@ -29,13 +29,13 @@ func comparePlaces(a, b *Place) int {
 type Example struct {
 	ID    string // of the pair
 	Delta float64
-	Place *Place // not folded
+	Size  float64 // as in delta.Finding
+	Place *Place  // not folded
 	Values
 	TestPath string // as in delta.Finding
 	Control  string // the control leg's value, as JSON, if that excuses the difference
 	Readable string // the entry of redact.readable that would show its hidden values, if any
 	Exact    delta.Exactness
-	Amounts  bool // as in delta.Finding
 	Emptied  bool
 	Others   int32  // the other differences that the pair has at its folded path
 	Calls    *Calls // nil unless the pair's calls were compared
@@ -51,7 +51,7 @@ type Values struct {
 // compare orders examples worst first. A pair that a replay made again has the
 // same id, and may have other values.
 func (e *Example) compare(other *Example) int {
-	return cmp.Or(cmp.Compare(other.Delta, e.Delta), strings.Compare(e.ID, other.ID),
+	return cmp.Or(cmp.Compare(other.Delta, e.Delta), delta.CompareSizes(other.Size, e.Size), strings.Compare(e.ID, other.ID),
 		strings.Compare(e.Test, other.Test), strings.Compare(e.Prod, other.Prod), comparePlaces(e.Place, other.Place),
 		strings.Compare(e.TestPath, other.TestPath), strings.Compare(e.Control, other.Control), cmp.Compare(other.Others, e.Others))
 }
@@ -81,6 +81,7 @@ type Finding struct {
 	Rule  int
 	Place *Place // folded
 	Delta float64
+	Size  float64
 	Lean  int // of a quantity within the threshold: -1 if the test path's is smaller, and 1 if larger
 
 	// These are set only if suggestions are asked for.

@@ -44,7 +44,8 @@ type Pair struct {
 
 	// These are set for a compared pair.
 	Delta      float64
-	Over       bool // decided exactly, whereas Delta is rounded
+	Size       float64 // of its worst leaf, as in delta.Finding
+	Over       bool    // decided exactly, whereas Delta is rounded
 	Findings   []Finding
 	Accepted   []int      // the accept rules that took a finding out of the verdict
 	Hints      []PairHint // only if suggestions are asked for
@@ -54,7 +55,8 @@ type Pair struct {
 
 // mayReplace reports whether a finding could sort before e, without building its example.
 func (p *Pair) mayReplace(finding int, e *Example) bool {
-	return e == nil || cmp.Or(cmp.Compare(e.Delta, p.Findings[finding].Delta), strings.Compare(p.ID, e.ID)) <= 0
+	f := &p.Findings[finding]
+	return e == nil || cmp.Or(cmp.Compare(e.Delta, f.Delta), delta.CompareSizes(e.Size, f.Size), strings.Compare(p.ID, e.ID)) <= 0
 }
 
 // MaxDetails limits the pairs that are kept for the client that is being explained.
@@ -62,10 +64,10 @@ const MaxDetails = 50
 
 // A Detail is a pair that is being explained.
 type Detail struct {
-	Urgency  int // lower is shown first
-	Delta    float64
-	ID, Line string
-	Calls    []string // the lines of its call records
+	Urgency     int // lower is shown first
+	Delta, Size float64
+	ID, Line    string
+	Calls       []string // the lines of its call records
 
 	// These are what its played-back calls changed.
 	Writes     []WriteFinding
@@ -101,7 +103,7 @@ func (p *Pair) Urgency() int {
 
 // CompareDetails orders pairs as they are shown.
 func CompareDetails(a, b Detail) int {
-	return cmp.Or(a.Urgency-b.Urgency, cmp.Compare(b.Delta, a.Delta), strings.Compare(a.ID, b.ID))
+	return cmp.Or(a.Urgency-b.Urgency, cmp.Compare(b.Delta, a.Delta), delta.CompareSizes(b.Size, a.Size), strings.Compare(a.ID, b.ID))
 }
 
 // AddDetail keeps a pair's line, if it is among the first MaxDetails. Failing pairs come
@@ -112,7 +114,7 @@ func (s *Score) AddDetail(p *Pair, line string) {
 
 // Detail returns the pair as a Detail with no calls yet.
 func (p *Pair) Detail(line string) Detail {
-	return Detail{Urgency: p.Urgency(), Delta: p.Delta, ID: strings.Clone(p.ID), Line: line}
+	return Detail{Urgency: p.Urgency(), Delta: p.Delta, Size: p.Size, ID: strings.Clone(p.ID), Line: line}
 }
 
 // AddWrites adds the differences between the pair's writes.
@@ -121,11 +123,11 @@ func (d *Detail) AddWrites(writes *Pair) {
 		d.Writes = append(d.Writes, WriteFinding{f, writes.Example(i)})
 	}
 	if writes.Over {
-		d.Urgency, d.Delta = failingDetail, writes.Delta
+		d.Urgency, d.Delta, d.Size = failingDetail, writes.Delta, max(d.Size, writes.Size)
 	}
 }
 
 // MakeUncompared takes the pair out of the verdict.
 func (d *Detail) MakeUncompared(reason string) {
-	d.Urgency, d.Delta, d.Uncompared = uncomparedDetail, 0, reason
+	d.Urgency, d.Delta, d.Size, d.Uncompared = uncomparedDetail, 0, 0, reason
 }
