@@ -55,3 +55,14 @@ func TestPageMakesFewRowsOfALargePair(t *testing.T) {
 	b.click(".pv-bodies > .pv-fold:last-child")
 	b.expectTrue(`document.querySelectorAll('.pv-row').length < 1200`)
 }
+
+func TestPageShowsTheCallsThatMayExplainAPairBeforeItsBodies(t *testing.T) {
+	r := scorePairs(t, excusingRules, parity.Options{Pair: "p0"}, excusedPair)
+	p := &r.Pair.Pairs[0]
+	p.Calls = []parity.Call{{Leg: "test", Service: "prices", Request: parity.Request{Method: "POST", URL: "/quotes", Body: `{"lots":2}`}}}
+	p.CallDifferences = []parity.CallDifference{{Service: "prices", Route: "POST /quotes", Values: parity.Values{Prod: []byte("1.5"), Test: []byte("150")}}}
+	b := newBrowser(t)
+	b.open(r)
+	b.expectText(".pv section:nth-of-type(2)", "Differences between the calls", "150", "may be why the answers differ")
+	b.expectText(".pv-calls", "Test path → prices", `{"lots":2}`)
+}

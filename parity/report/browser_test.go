@@ -255,3 +255,9 @@ func BenchmarkPage(b *testing.B) {
 	}
 	b.ReportMetric(float64(size), "page-bytes")
 }
+
+func TestPageListsTheLargestErrorFirst(t *testing.T) {
+	b := newBrowser(t)
+	b.open(scoreBodies(t, parity.Options{}, [2]string{`{"total":1.5}`, `{"total":18}`}, [2]string{`{"total":1.5}`, `{"total":150}`}))
+	b.expectText(".client", "c1", "×100")
+}

@@ -165,10 +165,15 @@ func TestTheFileLeadsFromVerdictToTicket(t *testing.T) {
 	b.expectText("#viewer", "does not hold the pair", "--run w52 --pair 'nowhere'")
 	b.press("#viewer .close")
 	b.expectText(".client", "c58") // though it is on another page
-	b.copyTicket("#rows", "Client c58: pass", "--client 'c58' --format markdown")
+	b.expectText(".opener:focus", "c58")
+	b.copyTicket("#rows", "# Client `c58`: pass", "--client 'c58' --format markdown")
 	b.press(".cause .opener")
 	b.expectText(".cause.open .panel", "Copy ticket")
 	b.expectText("#rows .panel", "--client 'c58'")
+
+	b.search("pair-of-59") // which passes, so the file does not name it
+	b.press("#matches a")
+	b.expectText("#viewer", "--pair 'pair-of-59'")
 }
 
 func TestThePageOfOneSubjectCopiesItsMarkdown(t *testing.T) {

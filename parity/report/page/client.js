@@ -41,7 +41,7 @@ const ofAll = (shown, total) => shown < total ? ` (${number(shown)} of ${number(
 
 function clientPanel(client, details) {
   const differences = (details?.differences ?? []).map(d => make('tr', '',
-    make('td', '', make('code', '', d.field), ' ', make('span', 'tag', d.kind), ' ', make('b', '', d.delta), d.where && make('small', '', d.where),
+    make('td', '', make('code', '', d.field), ' ', make('span', 'tag', d.kind), ' ', d.delta !== d.kind && make('b', '', d.delta), d.where && make('small', '', d.where),
       make('small', '', d.route, d.cause && ' · cause ', d.cause && causeLink(d.cause), ' · pair ', pairLink(d.pair))),
     ...sideBySide(d)));
   const calls = (details?.calls ?? []).map(c => make('tr', c.usual ? 'usual' : '',

@@ -45,6 +45,7 @@ const source = {
       if (isWorst) about.worstPairs.set(client, id);
     }));
     const notice = await block('notice');
+    about.isPartial = Boolean(notice);
     if (notice) Object.assign(byId('notice'), {textContent: notice, hidden: false});
     setClients(about, clientsOf(await blocks('list', about.listBlock)));
   },

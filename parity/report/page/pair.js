@@ -8,12 +8,7 @@ const pairView = (() => {
   const words = {counts: 'counts', excused: 'excused', differs: 'differs'};
   const token = /(\[[a-z]+:[0-9a-f]{16}\])/;
 
-  const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? '' : 's'}`;
-
-  function titled(element, title) {
-    element.title = title;
-    return element;
-  }
+  const titled = (element, title) => withAttributes(element, {title});
 
   // withTokens returns a text as nodes, in which each hidden value is set apart.
   const withTokens = text => text.split(token).map((part, i) =>
@@ -95,7 +90,7 @@ const pairView = (() => {
   function firstFew(rows, noun) {
     const few = 10;
     if (rows.length <= few + 2) return rows;
-    const button = make('button', 'pv-fold', `Show ${count(rows.length - few, `more ${noun}`)} (${few} of ${number(rows.length)} shown)`);
+    const button = make('button', 'pv-fold', `Show ${counted(rows.length - few, `more ${noun}`)} (${few} of ${number(rows.length)} shown)`);
     button.addEventListener('click', () => replaceFocused(button, rows.slice(few)));
     return [...rows.slice(0, few), button];
   }
@@ -117,14 +112,16 @@ const pairView = (() => {
       data.more && make('p', 'note', `${data.more} The bodies mark the others too.`));
   }
 
-  function callSections({calls = [], callDifferences = [], moreCalls}, options) {
+  function callDifferenceSection({callDifferences = [], moreCalls}, options) {
+    const rows = callDifferences.map(d => differenceRow(d, d.excuse ? 'excused' : 'differs', options));
+    return rows.length && section('Differences between the calls', grid('pv-differences', 'Difference', ['prod', 'test'], firstFew(rows, 'difference')),
+      hasUnjudged(rows) && legend({differs: 'does not count by itself, and may be why the answers differ'}), moreCalls && make('p', 'note', moreCalls));
+  }
+
+  function callSection({calls = []}) {
     const rows = calls.map(([leg, service, request, body, answer]) => row('', [`${legNames[leg] ?? leg} → ${service}`],
-      side('all', ...withTokens(request), body && make('div', 'muted', ...withTokens(body)), make('div', '', `→ ${answer}`))));
-    return [
-      callDifferences.length && section('Differences between the calls',
-        grid('pv-differences', 'Difference', ['prod', 'test'], firstFew(callDifferences.map(d => differenceRow(d, d.excuse ? 'excused' : 'differs', options)), 'difference')),
-        moreCalls && make('p', 'note', moreCalls)),
-      calls.length && section('Calls to dependencies', grid('pv-calls', 'Caller', ['Request and answer'], firstFew(rows, 'call')))];
+      side('all', ...withTokens(request), body && make('div', '', ...withTokens(body)), make('div', 'muted', `→ ${answer}`))));
+    return rows.length && section('Calls to dependencies', grid('pv-calls', 'Caller', ['Request and answer'], firstFew(rows, 'call')));
   }
 
   // bodiesView lays out only the rows that are in view, and makes a button of each stretch between them.
@@ -157,7 +154,7 @@ const pairView = (() => {
 
     function fold(from, to) {
       const differing = lines.slice(from, to).filter(line => line.mark).length;
-      const rows = differing ? `${count(to - from, 'row')}, with a difference in ${number(differing)}` : count(to - from, 'equal row');
+      const rows = differing ? `${counted(to - from, 'row')}, with a difference in ${number(differing)}` : counted(to - from, 'equal row');
       const button = make('button', `pv-fold${differing ? ' pv-differs' : ''}`, to - from > atOnce ? `Show ${atOnce} of ${rows}` : `Show ${rows}`);
       const own = {from, to, open(start, end) {
         folds.delete(own);
@@ -222,11 +219,12 @@ const pairView = (() => {
   }
 
   return (data, options = {}) => {
-    const bodies = bodiesView(data, options);
+    const bodies = bodiesView(data, options), callDifferences = callDifferenceSection(data, options);
+    const mayExplain = data.outcome === 'fail' && data.callDifferences?.some(d => !d.excuse);
     return make('div', 'pv',
       make('p', 'pv-facts', make('span', `tag ${data.outcome}`, data.verdict), make('code', '', data.route), make('span', 'muted', data.time)),
-      differenceSection(data, options, bodies),
+      differenceSection(data, options, bodies), mayExplain && callDifferences,
       data.testBody && section('The test path’s answer', make('pre', 'pv-answer', ...withTokens(data.testBody))),
-      bodies.element, requestSection(data), answerSection(data), ...callSections(data, options));
+      bodies.element, requestSection(data), answerSection(data), !mayExplain && callDifferences, callSection(data));
   };
 })();

@@ -53,7 +53,9 @@ function remembered(work) {
 // A sort is a column's name, with a minus before it if it descends.
 const ordered = remembered((all, sort) => {
   const name = sort.replace(/^-/, '');
-  return Object.hasOwn(sorts, name) ? sorted(sorts[name].key, name === sort ? 1 : -1) : all;
+  if (Object.hasOwn(sorts, name)) return sorted(sorts[name].key, name === sort ? 1 : -1);
+  // A result orders its clients by the capped delta. A file that had no room for all has the most of those that are first so.
+  return run.isPartial ? all : sorted(c => c.verdict === 'fail' ? c.size : -1, -1);
 });
 
 const filtered = remembered((list, search, verdict, change, cause, pairs) => {
@@ -109,11 +111,13 @@ function showControls() {
   }
 }
 
-function showFoundPairs(keepSelection) {
+function showFoundPairs(keepSelection, foundNothing) {
   const shown = 3;
   const lines = searched.pairs.slice(0, shown).map(p => make('p', '', 'Pair ', make('code', '', link({pair: p.id}, '', p.id)), ' is of the client ',
     make('code', '', clientNamed(p.client)?.client ?? p.client), p.run && p.run !== run.name && `, in the run ${p.run}`, '.'));
   if (searched.pairs.length > shown) lines.push(make('p', 'note', `These are ${shown} of ${counted(searched.pairs.length, 'pair')}.`));
+  const mayBePair = foundNothing && /^\S+$/.test(searched.word) && !searched.pairs.length && !source.holds(searched.word);
+  if (mayBePair) lines.push(make('p', 'note', 'This file names only the worst pairs. If that is the id of another, ', link({pair: searched.word}, '', 'a command shows it'), '.'));
   const missing = state.client && !opened.client && make('p', '', 'This run has no client ', make('code', '', state.client), '.');
   return patch(byId('matches'), withAttributes(make('div', '', ...lines, missing), {id: 'matches'}), keepSelection);
 }
@@ -147,7 +151,7 @@ function showClients(keepSelection) {
   byId('previous').ariaDisabled = page === 1;
   byId('next').ariaDisabled = page === pages;
   byId('clients').removeAttribute('aria-busy');
-  return [patch(byId('rows'), body, keepSelection), showFoundPairs(keepSelection)].every(Boolean);
+  return [patch(byId('rows'), body, keepSelection), showFoundPairs(keepSelection, !found.length)].every(Boolean);
 }
 
 on('input', '#search', input => go({q: input.value, page: ''}, {typing: true}));

@@ -19,7 +19,9 @@ async function briefTicket(kind, id) {
     ...differences.map(d => `At ${d.field} on ${d.route}: expected ${d.prod}, actual ${d.test} (pair ${d.pair})`),
     ...(client ? client.causes : [id]).filter(cause => run.causes.has(cause)).map(cause => `Cause ${cause}: ${run.causes.get(cause).join(', ')}`),
   ];
-  return [`# A ${kind} in darkfork's report`, '', '```text', ...facts.filter(Boolean), '```', '',
+  const name = client ? client.client : id, verdict = client ? `: ${client.verdict}` : '';
+  const title = `${kind[0].toUpperCase()}${kind.slice(1)} \`${name.replace(/[`\p{C}]/gu, '')}\`${verdict}`;
+  return [`# ${title}`, '', '```text', ...facts.filter(Boolean), '```', '',
     'This prints the whole ticket:', '', '```sh', `${command} --format markdown`, '```', ''].join('\n');
 }
 

@@ -76,7 +76,7 @@ function trialView(trial) {
     make('p', 'note', `With it: ${trial.after.reason}.`),
     ...(turns.length ? turns : [make('p', '', 'No client’s verdict would change. ', make('span', 'muted', 'A client passes only once none of its causes is left.'))]),
     ...trial.rules.filter(rule => rule.pairs).map(rule =>
-      make('p', 'note', `It would ${rule.whole_pairs ? 'leave out' : 'excuse a difference in'} ${counted(rule.pairs, 'pair')}: ${rule.summary}.`)),
+      make('p', 'note', `It would ${rule.whole_pairs ? 'leave out' : 'excuse a difference in'} ${counted(rule.pairs, 'pair')}: ${rule.sentence}.`)),
     ...trial.warnings.map(warning => make('p', 'inconclusive', make('strong', '', 'Warning: '), `${warning}.`)),
     ...yamlView(trial.yaml),
   ];

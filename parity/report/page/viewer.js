@@ -9,6 +9,8 @@ async function showPair() {
   if (!id) {
     viewer.close();
     viewer.replaceChildren();
+    // After a link or a reload, nothing had the focus before the viewer.
+    if (!document.activeElement.closest('main')) (openerIn('#rows') ?? openerIn('#causes'))?.focus({preventScroll: true});
     return;
   }
   const about = make('p', 'note'), actions = make('p', 'actions', make('button', 'close', 'Close'));
