@@ -120,10 +120,13 @@ func codeBlock(language string, lines ...string) string {
 
 var plainWord = regexp.MustCompile(`^\(?(\pL+(['-]\pL+)*|\d[\d,]*(\.\d+)?%?|\dxx|\d{4}-(W\d\d|\d\d-\d\d)|\d\d(:\d\d)+|→)\)?[.,;:]?$`)
 
+// proseWord matches a word, or a whole rule, which must be copied as one.
+var proseWord = regexp.MustCompile(`\{[a-z_]+: .*\}[^\s\pZ]*|[^\s\pZ]+`)
+
 // escapeProse is for a sentence that may quote a payload: whatever in it is not a plain
 // word or number becomes code. It must not start a line, where a number can start a list.
 func escapeProse(text string) string {
-	return strings.Join(mapSlice(strings.Fields(cut(inert(text), 2*maxTextSize)), func(word string) string {
+	return strings.Join(mapSlice(proseWord.FindAllString(cut(inert(text), 2*maxTextSize), -1), func(word string) string {
 		if plainWord.MatchString(word) {
 			return word
 		}

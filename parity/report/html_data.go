@@ -97,8 +97,9 @@ func detailsData(r *parity.Result, clients []parity.ClientResult, worstOnly bool
 				all = []parity.Difference{*c.Worst}
 			}
 			return mapSlice(all, func(d parity.Difference) []any {
+				prod, test := sides(d)
 				return []any{texts.number(differenceLabel(d)), texts.number(d.Kind), texts.number(d.Route), texts.number(d.Cause),
-					texts.number(d.ID), differenceDelta(r, d), safeText(value(d.Prod)), safeText(value(d.Test)), texts.number(hiddenWords(d.Values)), texts.number(rematch(d))}
+					texts.number(d.ID), differenceDelta(r, d), safeText(prod), safeText(test), texts.number(hiddenWords(d.Values)), texts.number(rematch(d))}
 			})
 		}),
 		"calls": mapSlice(clients, func(c parity.ClientResult) [][]any {

@@ -85,15 +85,13 @@ func pairData(r *parity.Result, p *parity.PairDetail, limit int) *pairJSON {
 }
 
 func differenceData(r *parity.Result, d parity.Difference) differenceJSON {
+	prod, test := sides(d)
 	data := differenceJSON{
 		Field: safeText(fieldLabel(d.Path, d.Kind)), Kind: safeText(d.Kind), Where: safeText(rematch(d)),
-		Prod: safeText(value(d.Prod)), Test: safeText(value(d.Test)), Hidden: hiddenWords(d.Values), Cause: safeText(d.Cause), Excuse: excuse(d),
+		Prod: safeText(prod), Test: safeText(test), Hidden: hiddenWords(d.Values), Cause: safeText(d.Cause), Excuse: excuse(d),
 	}
 	if size := differenceDelta(r, d); size != d.Kind {
 		data.Delta = size
-	}
-	if d.Kind == "order" && d.Clipped { // a part of a long array says less than its rows do
-		data.Prod, data.Test = "(elements)", "(elements in another order)"
 	}
 	return data
 }

@@ -70,7 +70,8 @@ func newValueTable[T any](title string, list []T, limit int, columns []column, r
 	for _, item := range first(list, limit) {
 		d, cells := row(item)
 		t.differences = append(t.differences, d)
-		t.Rows = append(t.Rows, mapSlice(slices.Insert(cells, at, value(d.Prod), value(d.Test)), safeText))
+		prod, test := sides(d)
+		t.Rows = append(t.Rows, mapSlice(slices.Insert(cells, at, prod, test), safeText))
 	}
 	if slices.ContainsFunc(t.differences, func(d parity.Difference) bool { return hiddenWords(d.Values) != "" }) {
 		t.Columns = slices.Insert(t.Columns, at+2, hiddenColumn)

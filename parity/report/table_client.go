@@ -83,8 +83,11 @@ func differenceTable(r *parity.Result, p parity.PairDetail, limit int) table {
 
 func callTable(p parity.PairDetail, limit int) table {
 	columns := []column{{"Leg", proseStyle, 20}, {"Service", codeStyle, 20}, {"Request", pathStyle, 30}, {"Answer", proseStyle, 30}}
+	if slices.ContainsFunc(first(p.Calls, limit), func(c parity.Call) bool { return c.Request.Body != "" }) {
+		columns = append(columns, column{"Request's body", codeStyle, 40})
+	}
 	return newTable("Calls", p.Calls, limit, columns, func(c parity.Call) []string {
-		return []string{c.Leg, c.Service, request(c.Request), answer(c.Answer)}
+		return []string{c.Leg, c.Service, request(c.Request), answer(c.Answer), c.Request.Body}[:len(columns)]
 	})
 }
 

@@ -40,7 +40,7 @@ func (d *document) ticket(r *parity.Result) {
 	}
 	if r.Verdict == parity.Fail || len(pairs) > 0 && len(pairs[0].Calls) > 0 {
 		d.block("## Likely cause")
-		d.block(cmp.Or(join("\n", likely...), "No recorded call to a dependency points to one."))
+		d.block(cmp.Or(join("\n", likely...), withoutLikelyCause(r)))
 	}
 	if len(pairs) > 0 {
 		d.table("###", expectedAndActual(callDifferenceTable(pairs[0], bugRows)))
@@ -50,6 +50,13 @@ func (d *document) ticket(r *parity.Result) {
 	if len(pairs) > 0 {
 		d.otherPairs(r, pairs[1:])
 	}
+}
+
+func withoutLikelyCause(r *parity.Result) string {
+	if slices.ContainsFunc(r.Causes, func(c parity.Cause) bool { return strings.HasPrefix(c.Path, "write:") }) {
+		return "The test path does not write to a dependency what production does."
+	}
+	return "No recorded call to a dependency points to one."
 }
 
 func ticketTitle(r *parity.Result) string {
@@ -65,7 +72,13 @@ func ticketTitle(r *parity.Result) string {
 	case r.Pair != nil:
 		p := explainedPair(r)
 		if len(p.Differences) > 0 && r.Verdict == parity.Fail {
-			return differs(&p.Differences[0]) + " in pair " + name(p.ID)
+			worst := &p.Differences[0]
+			for i, d := range p.Differences {
+				if d.Excuse == "" && max(d.Delta, d.Size) > max(worst.Delta, worst.Size) {
+					worst = &p.Differences[i]
+				}
+			}
+			return differs(worst) + " in pair " + name(p.ID)
 		}
 		return fmt.Sprintf("Pair %s: %s", name(p.ID), r.Verdict)
 	case c.Worst != nil && r.Verdict == parity.Fail:

@@ -32,6 +32,14 @@ func value(side []byte) string {
 	return inert(string(side))
 }
 
+// sides gives a difference's two values. A part of a long array that was reordered would say less than words do.
+func sides(d parity.Difference) (prod, test string) {
+	if d.Kind == "order" && d.Clipped {
+		return "(elements)", "(elements in another order)"
+	}
+	return value(d.Prod), value(d.Test)
+}
+
 // fieldLabel names the place of a difference.
 func fieldLabel(path, kind string) string {
 	switch {
