@@ -40,8 +40,9 @@ func (b browser) expectCopied(t *testing.T, want string) {
 }
 
 func TestARuleIsTriedOnACauseAndCopied(t *testing.T) {
+	s := serve(t, accountLake()) // first, so that it outlasts the page
 	b := newBrowser(t)
-	b.visit(serve(t, accountLake()), "")
+	b.visit(s, "")
 	b.click("#summary .top a")
 	b.press(".try summary")
 	b.waitUntil(`document.querySelector('.try textarea').value.includes('path: "$.total", tolerance: ')`)
