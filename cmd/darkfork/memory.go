@@ -64,7 +64,7 @@ func limitMemory(ctx context.Context, budget *bodybuf.Budget, logger *slog.Logge
 func limitReportMemory(ctx context.Context) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		ceiling := containerMemory()/10*9 - programSize + int64(scoringGC.ballast)
-		go memoryPlan{softLimit: min(448<<20+int64(scoringGC.ballast), ceiling), ceiling: ceiling}.keepSoftLimit(ctx)
+		go memoryPlan{softLimit: min(424<<20+int64(scoringGC.ballast), ceiling), ceiling: ceiling}.keepSoftLimit(ctx)
 	}
 }
 
