@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/darkfork/darkfork/internal/strictyaml"
 	"github.com/darkfork/darkfork/parity"
@@ -45,7 +46,7 @@ func TestARuleIsTriedOnACauseAndCopied(t *testing.T) {
 	b.visit(s, "")
 	b.click("#summary .top a")
 	b.press(".try summary")
-	b.waitUntil(`document.querySelector('.try textarea').value.includes('path: "$.total", tolerance: ')`)
+	b.waitUntil(`document.querySelector('.try textarea').value.includes('accept: ')`)
 
 	b.tryRule("{path: $.total, " + strings.ReplaceAll(plantedTag, ": ", "") + ": 1}")
 	b.expectText(".try .refusal", "line 1")
@@ -64,7 +65,7 @@ func TestARuleIsTriedOnACauseAndCopied(t *testing.T) {
 	b.click(".try .turned a")
 	b.waitUntil(`document.querySelector('#rows .opener[aria-expanded=true]')?.textContent === document.querySelector('.try .turned a').textContent`)
 
-	b.do(chromedp.Focus(chromedp.CSS(".try select")), chromedp.KeyEvent("A"))
+	b.do(chromedp.Focus(chromedp.CSS(".try select")), chromedp.KeyEvent(kb.ArrowDown), chromedp.KeyEvent(kb.ArrowUp))
 	b.waitUntil(`/accept: .*until: /.test(document.querySelector('.try textarea').value)`)
 	b.press(".try-form > .actions button")
 	b.expectText(".try .rates", "100%", "60 of 60")

@@ -50,7 +50,7 @@ type program struct {
 
 // newProgram joins the scripts of every page to those of a source of data, which may connect as allowed.
 func newProgram(connect string, source ...string) program {
-	script := loadAsset(slices.Concat([]string{"dom.js", "address.js", "data.js", "ticket.js", "client.js", "table.js", "causes.js", "pair.js", "viewer.js"}, source, []string{"main.js"})...)
+	script := loadAsset(slices.Concat([]string{"dom.js", "values.js", "address.js", "data.js", "ticket.js", "client.js", "table.js", "causes.js", "pair.js", "viewer.js"}, source, []string{"main.js"})...)
 	return program{template.JS(script.Text), "default-src 'none'; style-src '" + pageStyle().Hash + "'; script-src '" + script.Hash + "'; " + connect +
 		"base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"}
 }

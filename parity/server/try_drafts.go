@@ -19,6 +19,7 @@ import (
 const (
 	acceptedFor = 30 * 24 * time.Hour // how long the draft of an accept lasts
 	maxBugRules = 200                 // more would not fit in a URL
+	wildError   = 9                   // a tolerance for an error of ten times or more would let any value pass
 )
 
 // A draft is a rule for the page to offer, which its reader may edit before trying it.
@@ -75,6 +76,7 @@ func draftsFor(c parity.Cause, bug parity.Bug, now time.Time) (drafts []draft) {
 		add("Take the new status as intended", parity.Rule{Route: c.Route, Status: map[string]string{from: to}})
 	case c.Kind == "order":
 		here("Match the elements in any order", parity.Rule{Unordered: true})
+	case areNumbers && c.Size != nil && c.Size.Median >= wildError:
 	case areNumbers && numberGap > 0:
 		here("Allow a tolerance", parity.Rule{Tolerance: roundUp(numberGap), Numeric: c.Default != nil || prod.Type == gjson.String || test.Type == gjson.String})
 	case areNumbers:

@@ -89,7 +89,8 @@ func TestTheYAMLOfATrialMeansWhatWasTried(t *testing.T) {
 func TestEachDraftClearsItsCause(t *testing.T) {
 	for first, record := range map[string]string{
 		"tolerance: 0.3}":              pairLine("a", `{"fee":1.0}`, `{"fee":1.3}`),
-		"tolerance: 200}":              pairLine("a", `{"it's: #1":[1.5]}`, `{"it's: #1":[150.0]}`),
+		"tolerance: 200}":              pairLine("a", `{"it's: #1":[31.5]}`, `{"it's: #1":[150.0]}`),
+		"2027-01-24}":                  pairLine("a", `{"fee":1.5}`, `{"fee":150.0}`),
 		"numeric: true, tolerance: 2}": pairLine("a", `{"fee":"1.00"}`, `{"fee":"2.25"}`),
 		"numeric: true}":               pairLine("a", `{"version":1000}`, `{"version":1001}`),
 		"numeric: true, exact: true}":  pairLine("a", `{"risk":3}`, `{"risk":"3"}`),

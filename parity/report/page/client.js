@@ -1,20 +1,9 @@
 
-// sideBySide makes the cells of two values, and highlights where long ones differ. Where two tokens
+// sideBySide makes the cells of two values, and highlights where they differ. Where two tokens
 // differ says nothing, so it gives what is known of hidden values instead.
 function sideBySide({prod, test, hidden}) {
   if (hidden) return [make('td', 'value prod', prod), make('td', 'value test', test, make('span', 'how', hidden))];
-  const [a, b] = [[...prod], [...test]];
-  const shorter = Math.min(a.length, b.length);
-  let head = 0, tail = 0;
-  while (head < shorter && a[head] === b[head]) head++;
-  while (tail < shorter - head && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
-  const cell = (side, letters) => {
-    const part = (from, to) => letters.slice(from, to).join('');
-    if (head + tail < 8) return make('td', `value ${side}`, part(0));
-    const end = letters.length - tail;
-    return make('td', `value ${side}`, part(0, head), make('mark', '', part(head, end)), part(end));
-  };
-  return [cell('prod', a), cell('test', b)];
+  return [make('td', 'value prod', ...parted(prod, test)), make('td', 'value test', ...parted(test, prod))];
 }
 
 function comparison(subject, rows) {

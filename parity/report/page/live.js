@@ -12,13 +12,17 @@ const pause = ms => new Promise(resolve => setTimeout(resolve, ms));
 
 // ask returns the answer of one of the server's routes. It uses no fetch, since only this can parse
 // the page's own markup under a policy that lets no script make markup of a string.
-function ask(route, query, responseType = 'json', timeout = answerMS) {
+function ask(route, query, {responseType = 'json', timeout = answerMS, signal} = {}) {
   return new Promise((resolve, reject) => {
     const request = Object.assign(new XMLHttpRequest(), {responseType, timeout});
     request.open('GET', new URL(`${route}?${new URLSearchParams(Object.entries(query).filter(([, value]) => value))}`, location.origin + location.pathname));
+    request.setRequestHeader('X-Requested-With', 'darkfork'); // which no other site's page can send
+    signal?.addEventListener('abort', () => request.abort());
+    request.onabort = () => reject(signal?.reason ?? new Error('the request was stopped'));
     request.onerror = request.ontimeout = () => reject(new Error('the server does not answer'));
     request.onload = () => {
       if (request.status === 200) resolve(request.response);
+      else if (request.status === 431) reject(new Error('the text is too long'));
       else reject(new Error(request.response?.error ?? `the server answered ${request.status}`));
     };
     request.send();
@@ -88,7 +92,7 @@ function showOwnParts() {
 const followMain = follower({
   name: 'verdict', rest: () => 0.5, subject: () => state.run,
   async read() {
-    const answer = await ask('page/main', {run: state.run}, 'document');
+    const answer = await ask('page/main', {run: state.run}, {responseType: 'document'});
     return () => {
       const fresh = answer.querySelector('main'), isSameRun = fresh.dataset.name === main.dataset.name;
       if (fresh.dataset.name === undefined && lake.error && main.dataset.name) return; // the last verdict stays, under the error
@@ -111,7 +115,7 @@ const followClients = follower({
   name: 'client table', rest: () => clients.length > run?.listBlock ? 8 : 1, subject: runOfMain, version: clientsVersion,
   async read() {
     if (listedRun !== runOfMain()) byId('clients').ariaBusy = true;
-    const lines = await ask('page/clients', {run: shownRun('judged')}, 'text');
+    const lines = await ask('page/clients', {run: shownRun('judged')}, {responseType: 'text'});
     const [about, ...lists] = lines.trimEnd().split('\n').map(line => JSON.parse(line));
     return () => {
       const isFirst = listedRun === null;
@@ -151,7 +155,7 @@ async function poll() {
   if (isPolling || document.hidden) return;
   isPolling = true;
   try {
-    const status = await ask('api/v1/status', {}, 'json', statusMS);
+    const status = await ask('api/v1/status', {}, {timeout: statusMS});
     takeStatus(status);
     troubles.delete('server');
     setTrouble('lake', status.error && `The lake cannot be read, so this page may be out of date: ${status.error}.`);
@@ -195,6 +199,6 @@ const source = {
     return pair ? [{id: word, client: pair.client, run: pair.run}] : [];
   },
   async ticket(kind, id) {
-    return kind === 'pair' && id === lastPair.id && lastPair.ticket || ask('api/v1/report', {run: shownRun('judged'), [kind]: id, format: 'markdown'}, 'text');
+    return kind === 'pair' && id === lastPair.id && lastPair.ticket || ask('api/v1/report', {run: shownRun('judged'), [kind]: id, format: 'markdown'}, {responseType: 'text'});
   },
 };

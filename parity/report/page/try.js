@@ -1,18 +1,6 @@
 
 const turnsShown = 12; // of each kind, until the reader asks for all
 
-// askServer throws the server's own words for an error.
-async function askServer(route, query, signal) {
-  const url = new URL(`${route}?${new URLSearchParams(query)}`, location.origin + location.pathname);
-  const answer = await fetch(url, {signal, headers: {'X-Requested-With': 'darkfork'}}).catch(error => {
-    throw signal?.aborted ? error : new Error('the server does not answer');
-  });
-  if (answer.status === 431) throw new Error('the YAML is too long');
-  const body = await answer.json();
-  if (body.error) throw new Error(body.error);
-  return body;
-}
-
 // tryPanel lets the reader try rules on a cause. It takes the run's name and the cause's id.
 function tryPanel(run, cause) {
   const choice = withAttributes(make('select'), {'aria-label': 'A rule to start from'});
@@ -40,7 +28,9 @@ function tryPanel(run, cause) {
     trying = new AbortController();
     outcome.append(make('p', 'muted', 'Scoring the run again…'));
     try {
-      outcome.replaceChildren(...trialView(await askServer('page/try', {run, rule: editor.value}, trying.signal)));
+      const trial = await ask('page/try', {run, rule: editor.value}, {signal: trying.signal});
+      if (trial.error) throw new Error(trial.error);
+      outcome.replaceChildren(...trialView(trial));
     } catch (error) {
       fail(error);
     }
@@ -48,7 +38,7 @@ function tryPanel(run, cause) {
 
   panel.addEventListener('toggle', () => {
     if (!panel.open || choice.length) return;
-    askServer('page/drafts', {run, cause}).then(drafts => {
+    ask('page/drafts', {run, cause}).then(drafts => {
       choice.replaceChildren(...drafts.map(draft => new Option(draft.name, draft.yaml)));
       if (!editor.value) choose();
     }, fail);
