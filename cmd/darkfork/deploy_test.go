@@ -257,7 +257,7 @@ func TestAMistakeInADeploymentIsFound(t *testing.T) {
 		read                func(checkout) []container
 		file, old, new, why string
 	}{
-		{checkout.image, "Dockerfile", `["help"]`, `["serve"]`, `unknown command "serve"`},
+		{checkout.image, "Dockerfile", `["help"]`, `["listen"]`, `unknown command "listen"`},
 		{checkout.compose, "Dockerfile", `"health"]`, `"health", "--live"]`, "its health check"},
 		{checkout.compose, "deploy/compose/darkfork.yaml", "client_from", "clients_from", `unknown key "clients_from"`},
 		{checkout.kubernetes, "deploy/kubernetes/prod.yaml", "--prod=http://", "--prod=", "--prod"},
