@@ -22,7 +22,7 @@ type judge struct {
 	query      query
 	keepPairs  bool
 	pairs      pairReader
-	worst      *worstCache // nil unless the score is judged again
+	shared     *differenceCache // nil unless the score is judged again
 	list       clientList
 	operations []string
 	command    []string
@@ -81,7 +81,7 @@ func (j judge) judgeRun(ctx context.Context, total *score.Score, past *history) 
 	baselines := baselinesOf(r)
 	result := j.overview(r, total)
 	result.Command, result.ReplayFlags = j.command, j.replayWith
-	result.Results = clientResults(r, causes, baselines, j.comparison.rules, j.worst)
+	result.Results = clientResults(r, causes, baselines, j.comparison.rules, j.shared)
 	result.Forgiven, result.ForgivenCut = forgivenFields(r, causes)
 	rankCauses(result, r, causes, baselines, func(bug *Bug, c *cause) bool {
 		if j.query.cause != "" {
@@ -163,7 +163,7 @@ func (j judge) overview(r run, total *score.Score) *Result {
 	return result
 }
 
-func clientResults(r run, causes []*cause, baselines callBaselines, rules []*rule, worst *worstCache) []ClientResult {
+func clientResults(r run, causes []*cause, baselines callBaselines, rules []*rule, shared *differenceCache) []ClientResult {
 	ranks := make(map[score.Place]int, len(causes))
 	for i, c := range causes {
 		ranks[c.Place] = i
@@ -181,7 +181,9 @@ func clientResults(r run, causes []*cause, baselines callBaselines, rules []*rul
 	})
 	results := make([]ClientResult, 0, len(clients))
 	excused := excusedLists{}
-	defer worst.endJudgement()
+	defer shared.endJudgement()
+	var examples []*score.Example
+	var ids []string // of their causes
 	for _, judged := range clients {
 		c := judged.Client
 		result := ClientResult{Client: judged.name, Delta: c.Delta, Pairs: c.Compared + c.Uncompared, Compared: c.Compared, Failing: failingPairs(c), Uncompared: c.Uncompared}
@@ -190,35 +192,37 @@ func clientResults(r run, causes []*cause, baselines callBaselines, rules []*rul
 		if len(c.Accepted) > 0 {
 			result.addAccepted(c.Accepted, rules)
 		}
-		if c.Worst != nil {
-			result.Worst = worst.of(c.Worst)
-		}
+		examples, ids = examples[:0], ids[:0]
 		if result.Verdict == Fail {
 			result.MissedWrite = r.writes.ofClient(c)
 			byRank := func(a, b score.ClientCause) int { return ranks[*a.Cause] - ranks[*b.Cause] }
 			for _, cc := range slices.SortedFunc(slices.Values(c.Causes), byRank) {
-				result.addCause(causes[ranks[*cc.Cause]], cc, baselines)
+				of := causes[ranks[*cc.Cause]]
+				result.Causes = append(result.Causes, of.id)
+				if cc.Example != nil {
+					examples, ids = append(examples, cc.Example), append(ids, of.id)
+					result.addCalls(of.Route, cc.Example.Calls, baselines)
+				}
 			}
 			if calls, cut := shorten(result.Calls, maxClientCalls); cut > 0 {
 				result.Calls, result.CallsCut = slices.Clone(calls), result.CallsCut+cut // the copy frees the rest
 			}
+		}
+		if c.Worst != nil {
+			d := shared.of(c.Worst, examples, ids)
+			result.Worst, result.Differences = &d.worst, d.byCause
+		} else if len(examples) > 0 { // a delta can be over a threshold of 0, and still round to 0
+			result.Differences = shared.of(examples[0], examples, ids).byCause
 		}
 		results = append(results, result)
 	}
 	return results
 }
 
-func (c *ClientResult) addCause(of *cause, cc score.ClientCause, baselines callBaselines) {
-	c.Causes = append(c.Causes, of.id)
-	if cc.Example == nil {
-		return
-	}
-	d := differenceOf(cc.Example)
-	d.Cause = of.id
-	c.Differences = append(c.Differences, d)
-	c.Calls = baselines.appendDifferences(c.Calls, of.Route, cc.Example.Calls)
-	if calls := cc.Example.Calls; calls != nil { // several causes may come from one pair
-		c.CallsCut = max(c.CallsCut, calls.Cut)
+func (c *ClientResult) addCalls(route string, calls *score.Calls, baselines callBaselines) {
+	if calls != nil {
+		c.Calls = baselines.appendDifferences(c.Calls, route, calls)
+		c.CallsCut = max(c.CallsCut, calls.Cut) // several causes may come from one pair
 	}
 }
 

@@ -47,7 +47,7 @@ type liveJudgement struct {
 }
 
 func newLiveScore(cfg *config) *liveScore {
-	cfg.scorer.keep, cfg.judge.worst = keepAll, new(worstCache)
+	cfg.scorer.keep, cfg.judge.shared = keepAll, new(differenceCache)
 	return &liveScore{config: cfg, sharded: &shardedScore{scorer: cfg.scorer}, runs: []RunInfo{}}
 }
 
@@ -114,31 +114,4 @@ func (s *liveScore) runOfPair(j judge) (string, error) {
 func (d *liveJudgement) explainFor(j judge) (*Result, error) {
 	j.pairs = d.pairs
 	return j.explain(d.judgement)
-}
-
-// A worstCache lets a judgement share its clients' worst differences with the one before. They are half of
-// a result's memory, and several results may be in use at once. A nil worstCache shares nothing.
-type worstCache struct {
-	last, next map[*score.Example]*Difference
-}
-
-func (w *worstCache) of(e *score.Example) *Difference {
-	if w == nil {
-		return new(differenceOf(e))
-	}
-	d := w.last[e]
-	if d == nil {
-		d = new(differenceOf(e))
-	}
-	if w.next == nil {
-		w.next = make(map[*score.Example]*Difference, len(w.last))
-	}
-	w.next[e] = d
-	return d
-}
-
-func (w *worstCache) endJudgement() {
-	if w != nil {
-		w.last, w.next = w.next, nil
-	}
 }
