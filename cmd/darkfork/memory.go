@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"slices"
 	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -30,6 +31,7 @@ type memoryPlan struct {
 	maxHeld   int64 // the budget
 	softLimit int64 // the runtime's, which also covers garbage
 	ceiling   int64 // the most that softLimit may be raised to
+	patience  int   // how many more seconds must show a need before it is raised
 }
 
 // planMemory fits the budget that is wanted into a container's limit and the user's GOMEMLIMIT.
@@ -60,11 +62,12 @@ func limitMemory(ctx context.Context, budget *bodybuf.Budget, logger *slog.Logge
 }
 
 // limitReportMemory has the live report collect more often rather than take over 512 MiB, for as long as
-// what it holds allows. The ballast counts against the limit, but takes no memory.
+// what it holds allows. The ballast counts against the limit, but takes no memory. What is allocated
+// during a collection counts as in use, so one second proves no need.
 func limitReportMemory(ctx context.Context) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		ceiling := containerMemory()/10*9 - programSize + int64(scoringGC.ballast)
-		go memoryPlan{softLimit: min(424<<20+int64(scoringGC.ballast), ceiling), ceiling: ceiling}.keepSoftLimit(ctx)
+		go memoryPlan{softLimit: min(424<<20+int64(scoringGC.ballast), ceiling), ceiling: ceiling, patience: 5}.keepSoftLimit(ctx)
 	}
 }
 
@@ -91,13 +94,15 @@ func (p memoryPlan) collectBefore(bytes int64) {
 func (p memoryPlan) keepSoftLimit(ctx context.Context) {
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(p.softLimit))
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+	var inUse []int64
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(time.Second):
 			metrics.Read(samples)
-			debug.SetMemoryLimit(p.softLimitFor(int64(samples[0].Value.Uint64() + samples[1].Value.Uint64())))
+			inUse = append(inUse[max(len(inUse)-p.patience, 0):], int64(samples[0].Value.Uint64()+samples[1].Value.Uint64()))
+			debug.SetMemoryLimit(p.softLimitFor(slices.Min(inUse)))
 		}
 	}
 }
