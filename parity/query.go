@@ -153,10 +153,10 @@ func (j judge) checkCause(r run, causes []*cause, runs []run) error {
 		return nil
 	}
 	advice := "check the id, and the threshold and rules of the report that gave it"
-	others := slices.DeleteFunc(slices.Clone(runs), func(r run) bool { return !slices.ContainsFunc(causesOf(r), isAsked) })
+	lacksIt := func(r run) bool { return !slices.ContainsFunc(causesOf(r), isAsked) }
 	if rule, accepted := j.comparison.accepted[j.query.cause]; accepted {
 		advice = j.comparison.rules[rule].name() + " accepts it"
-	} else if len(others) > 0 {
+	} else if others := slices.DeleteFunc(slices.Clone(runs), lacksIt); len(others) > 0 {
 		advice = "choose with --run one that has, of " + listRuns(others)
 	}
 	return fmt.Errorf("--cause %s: the run %q has %w: %s", j.query.cause, payload.Truncate(r.Name, 100), errNoSuchCause, advice)

@@ -137,7 +137,7 @@ func (s *shardedScore) add(batch lake.Batch) {
 				countHidden(w.score.RunCensus(pair.Run), r)
 				w.collectMints(w.score.RunMints(pair.Run))
 			}
-			s.addToClient(w, pair, (*score.Score).AddToClient, false)
+			s.addToClient(w, pair, false)
 			var line string
 			if s.explains(r) {
 				line = r.Line
@@ -182,7 +182,7 @@ func (s *shardedScore) add(batch lake.Batch) {
 		if r.Source == replay {
 			pair := w.compare(r)
 			w.score.AddMatched(pair)
-			s.addToClient(w, pair, (*score.Score).AddIfFailing, true)
+			s.addToClient(w, pair, true)
 			if pair.Over && s.explains(r) {
 				w.score.AddDetail(pair, r.Line)
 			}
@@ -202,7 +202,7 @@ func (s *shardedScore) add(batch lake.Batch) {
 var blankExample = &score.Example{Place: new(score.Place)}
 
 // addToClient adds the pair that w has just compared to its client's shard, and keeps its record if that is wanted.
-func (s *shardedScore) addToClient(w *worker, pair *score.Pair, add func(*score.Score, *score.Pair), repeat bool) {
+func (s *shardedScore) addToClient(w *worker, pair *score.Pair, repeat bool) {
 	if s.verdictsOnly {
 		w.blank, pair = *pair, &w.blank
 		pair.Example = func(int) *score.Example { return blankExample }
@@ -210,7 +210,11 @@ func (s *shardedScore) addToClient(w *worker, pair *score.Pair, add func(*score.
 	// A write may fail once its calls are known.
 	keep := s.keep == keepAll || s.keep == keepExamples && w.record.Write
 	s.update(pair.Client, func(shard *score.Score) {
-		add(shard, pair)
+		if repeat {
+			shard.AddIfFailing(pair)
+		} else {
+			shard.AddToClient(pair)
+		}
 		keep = keep || s.keep == keepExamples && pair.Over && shard.Runs[pair.Run].Clients[pair.Client].HasExampleOf(pair.ID)
 	})
 	if keep {

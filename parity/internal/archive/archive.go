@@ -156,6 +156,9 @@ func mostUrgentFirst(a, b Ref) int { return cmp.Compare(a.rank, b.rank) }
 
 // Find returns those of the pairs that s has, each once and in the order given. Of a pair's attempts, it takes the worst.
 func (s Snapshot) Find(ids ...string) (refs []Ref, _ error) {
+	if len(ids) == 0 {
+		return nil, s.err
+	}
 	found := make(map[uint64]Ref, len(ids))
 	var filter [1 << 16]bool // far faster than the map
 	for _, id := range ids {
