@@ -20,6 +20,7 @@ func quoteService(t *testing.T, firstQuote int64) string {
 	var quotes atomic.Int64
 	mint := func(value string) string { made.Store(value, true); return value }
 	return startServer(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json") // a guess takes some random texts for a font
 		knows := func(value string) bool { _, ok := made.Load(value); return ok }
 		switch after := r.URL.Query().Get("after"); {
 		case r.URL.Path == "/login":
